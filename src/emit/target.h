@@ -1,0 +1,45 @@
+// All that the emitter asks of a machine. A target also builds the function that the body goes in.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "ir/ir.h"
+
+namespace gk::emit {
+
+using Builder = llvm::IRBuilder<>;
+
+// Hooks emit at the builder's position, and may add blocks and leave the builder in a later one.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // How many threads, neighbours along x, run as one vector. At 1 no vector is ever emitted.
+  virtual int lanes() const = 0;
+
+  // Whether a masked load or store costs no more than a plain one.
+  virtual bool has_cheap_masks() const { return false; }
+
+  // A scalar i32. The thread index along x is that of the first lane.
+  virtual llvm::Value* geometry(Builder& builder, ir::Geometry which, int axis) = 0;
+
+  // The arguments are all floats or all doubles, and all scalars or all vectors. `mask` is null
+  // for scalars; lanes outside it hold anything, and should not lead to a slow path.
+  virtual llvm::Value* math(Builder& builder, ir::MathFunction function,
+                            llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) = 0;
+
+  // The scalar function to call. Throws CompileError if this machine cannot have it.
+  virtual llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) = 0;
+
+  // Records a failure and ends the thread's group, so it terminates the block. `site` and `lane`
+  // are i32s, and `details` holds ir::kMaxDetails doubles. Called at most once for a function.
+  virtual void fail(Builder& builder, llvm::Value* site, llvm::Value* lane,
+                    llvm::ArrayRef<llvm::Value*> details) = 0;
+
+  virtual void warn(Builder& builder, ir::Warning warning, int site) = 0;
+
+  // Emitted before each new round of a loop, so that a target can let the launch be stopped.
+  virtual void poll(Builder& /*builder*/) {}
+};
+
+}  // namespace gk::emit

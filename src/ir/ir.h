@@ -1,0 +1,172 @@
+// The typed, structured IR: the code of one thread, in static single assignment form.
+//
+// A region is a list of nodes. Three nodes hold regions: `if`, `block` and `loop`. Each has a
+// label, and `exit label(values)` leaves it from any depth and gives it its results. A loop also
+// has parameters, which `next(values)`, at the end of its body, sets for the following round. No
+// region runs off its end: the last node jumps, fails, or is a construct that is never left.
+//
+//   %s = loop L1 (%k = 0, %sum = 0.0) {
+//     %more = lt %k, %n
+//     if L2 %more { exit L2 } else { exit L1 (%sum) }
+//     %x = load %p, %k
+//     ...
+//     next (%k1, %sum1)
+//   }
+//
+// Operations are the machine's, not R's. The front end carries an integer's NA in a separate bool,
+// and never lets the number decide anything while that bool is set. So an integer result that does
+// not fit its type is simply unspecified (but harmless), and passes may reason as if it fitted.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/math.h"
+#include "ir/op.h"
+#include "ir/type.h"
+
+namespace gk::ir {
+
+// An index into its function's table of values.
+struct Value {
+  int id = -1;
+
+  explicit operator bool() const { return id >= 0; }
+  bool operator==(Value other) const { return id == other.id; }
+  bool operator!=(Value other) const { return id != other.id; }
+  bool operator<(Value other) const { return id < other.id; }
+};
+
+using Values = std::vector<Value>;
+
+// How a value differs between threads that are neighbours along x.
+struct Shape {
+  enum class Kind : std::uint8_t {
+    Uniform,       // The same in all of them.
+    Linear,        // An integer: that of the first thread plus `stride` for each step.
+    LikelyLinear,  // Linear unless a real is fractional or an integer is NA.
+    Varying
+  };
+  Kind kind = Kind::Uniform;
+  std::int64_t stride = 0;
+
+  bool uniform() const { return kind == Kind::Uniform; }
+  bool linear() const { return kind == Kind::Linear; }
+  bool operator==(const Shape& other) const { return kind == other.kind && stride == other.stride; }
+};
+
+struct ValueInfo {
+  // An undefined value fills a place that is never read, such as a variable not yet set.
+  enum class Kind : std::uint8_t { Computed, Constant, Undefined };
+  Type type = Type::Bool;
+  Kind kind = Kind::Computed;
+  std::int64_t integer = 0;  // Of a constant that is not a real.
+  double real = 0;           // Of a constant that is.
+  Shape shape;               // Set by mark_shapes.
+};
+
+enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
+
+// A launch reports each kind of warning once.
+enum class Warning : std::uint8_t { IntegerOverflow, IntegerCoercion, RawCoercion };
+inline constexpr int kWarningKinds = 3;
+
+// How many numbers a failure can carry to its message.
+inline constexpr int kMaxDetails = 4;
+
+struct Node;
+using Region = std::list<Node>;
+
+struct Node {
+  Op op = Op::Block;
+  Values operands;
+  Values results;
+  // By op: the MathFunction, Geometry, Warning, or index into the function's routines.
+  int selector = 0;
+  int axis = 0;   // Of a geometry.
+  int site = 0;   // Of a check, failure or warning: the front end's number for the place, from 1.
+  int label = 0;  // Of a construct, or the one that an exit leaves.
+  Values parameters;  // Of a loop; its operands are their first values.
+  std::vector<Region> regions;
+  bool divergent = false;  // Neighbouring threads may leave it apart. Set by mark_shapes.
+
+  Value result() const { return results.front(); }
+};
+
+struct Parameter {
+  std::string name;
+  Value value;
+  // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
+  bool read_only = false;
+};
+
+// A function defined outside the module, such as one of libdevice's.
+struct Routine {
+  std::string name;
+  std::optional<Type> result;
+  std::vector<Type> parameters;
+};
+
+class Function {
+ public:
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::vector<Routine> routines;
+  // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
+  Node body;
+  // An entry point; otherwise a device routine.
+  bool is_kernel = true;
+  // Reals may be contracted and reassociated.
+  bool fast_math = false;
+  // The function has exactly its declared parameters, so it has nowhere to report to: a failure
+  // just ends the thread, and warnings are dropped.
+  bool c_abi = false;
+  // The only block shape that it will be launched with, if that is known.
+  std::optional<Dim3> block_size;
+
+  Value add_value(Type type);
+  int add_label() { return ++labels_; }
+  Value integer(Type type, std::int64_t value);
+  Value real(Type type, double value);
+  Value boolean(bool value) { return integer(Type::Bool, value ? 1 : 0); }
+  // A whole number as a constant of any arithmetic type.
+  Value number(Type type, std::int64_t value);
+  Value undefined(Type type);
+
+  const ValueInfo& operator[](Value value) const { return values_[value.id]; }
+  ValueInfo& operator[](Value value) { return values_[value.id]; }
+  Type type(Value value) const { return values_[value.id].type; }
+  bool is_constant(Value value) const { return (*this)[value].kind == ValueInfo::Kind::Constant; }
+  bool is_undefined(Value value) const { return (*this)[value].kind == ValueInfo::Kind::Undefined; }
+  // Whether `value` is this constant. Neither real zero counts, as the two differ.
+  bool equals(Value value, std::int64_t number) const;
+  int value_count() const { return static_cast<int>(values_.size()); }
+  int label_count() const { return labels_ + 1; }
+
+ private:
+  Value intern(const ValueInfo& info, std::int64_t bits);
+
+  std::vector<ValueInfo> values_;
+  std::map<std::tuple<Type, ValueInfo::Kind, std::int64_t>, Value> constants_;
+  int labels_ = 0;
+};
+
+// Calls `visit` on `node` and then on every node inside it, in program order.
+template <class NodeType, class Visit>
+void walk(NodeType& node, Visit&& visit) {
+  visit(node);
+  for (auto& region : node.regions) {
+    for (auto& inner : region) walk(inner, visit);
+  }
+}
+
+std::string print(const Function& function);
+
+// Throws InternalError, naming `stage`, unless the function is well formed.
+void verify(const Function& function, const std::string& stage);
+
+}  // namespace gk::ir

@@ -1,0 +1,102 @@
+// The one list of operations.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gk::ir {
+
+// What a pass may do with a node.
+enum class Effect : std::uint8_t {
+  None,       // Cheap and pure: may be removed, shared, or run when it was not asked for.
+  Costly,     // Pure, but not worth running when it was not asked for.
+  Reads,      // May be removed, but not moved.
+  Acts,       // Stays.
+  Construct,  // Holds regions.
+  Jump        // Ends its region.
+};
+
+// How operand and result types relate.
+enum class Signature : std::uint8_t {
+  Same,     // All have one type.
+  Compare,  // Operands of one type give a bool.
+  Other
+};
+
+// Each row: enumerator, printed name, operand count (-1 if it varies), signature, effect.
+// clang-format off
+#define GK_OPS(X)                                                                                 \
+  X(Add, add, 2, Same, None)                                                                      \
+  X(Sub, sub, 2, Same, None)                                                                      \
+  X(Mul, mul, 2, Same, None)                                                                      \
+  X(Div, div, 2, Same, None)             /* Of reals. */                                          \
+  X(FloorDiv, floordiv, 2, Same, Costly) /* R's %/%; unspecified for an integer divisor of 0. */  \
+  X(FloorMod, floormod, 2, Same, Costly) /* R's %%, likewise. */                                  \
+  X(Neg, neg, 1, Same, None)                                                                      \
+  X(Abs, abs, 1, Same, None)                                                                      \
+  X(Min, min, 2, Same, None)             /* b < a ? b : a */                                      \
+  X(Max, max, 2, Same, None)             /* a < b ? b : a */                                      \
+  X(Sqrt, sqrt, 1, Same, Costly)                                                                  \
+  X(Floor, floor, 1, Same, None)                                                                  \
+  X(Ceil, ceil, 1, Same, None)                                                                    \
+  X(Trunc, trunc, 1, Same, None)                                                                  \
+  X(Round, round, 1, Same, None)         /* Halves go to the even neighbour. */                   \
+  X(Fma, fma, 3, Same, None)             /* a * b + c, rounded once. */                           \
+  X(Math, math, -1, Same, Costly)                                                                 \
+  X(And, and, 2, Same, None)                                                                      \
+  X(Or, or, 2, Same, None)                                                                        \
+  X(Xor, xor, 2, Same, None)                                                                      \
+  X(Not, not, 1, Same, None)                                                                      \
+  X(ShiftLeft, shl, 2, Same, None)       /* By the count modulo the width; drops high bits. */    \
+  X(ShiftRight, shr, 2, Same, None)      /* Likewise, and brings in zeros. */                     \
+  X(Equal, eq, 2, Compare, None)         /* These three are false beside a NaN. */                \
+  X(Less, lt, 2, Compare, None)                                                                   \
+  X(LessEqual, le, 2, Compare, None)                                                              \
+  X(Unordered, unordered, 2, Compare, None) /* Either real is a NaN. */                           \
+  X(Within, within, 2, Compare, None)    /* 1 <= a <= b, where b is not negative. */              \
+  X(AddOverflows, add_overflows, 2, Compare, None) /* The magnitude passes the type's maximum. */ \
+  X(SubOverflows, sub_overflows, 2, Compare, None)                                                \
+  X(MulOverflows, mul_overflows, 2, Compare, None)                                                \
+  X(Select, select, 3, Other, None)                                                               \
+  X(Convert, convert, 1, Other, None)    /* To an integer it truncates. */                        \
+  X(Reinterpret, reinterpret, 1, Other, None)                                                     \
+  X(Geometry, geometry, 0, Other, None)  /* An i32. */                                            \
+  X(Load, load, 2, Other, Reads)         /* pointer, i64 element offset */                        \
+  X(Store, store, 3, Other, Acts)        /* pointer, i64 element offset, value */                 \
+  X(Call, call, -1, Other, Acts)                                                                  \
+  X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
+  X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \
+  X(If, if, 1, Other, Construct)                                                                  \
+  X(Block, block, 0, Other, Construct)                                                            \
+  X(Loop, loop, -1, Other, Construct)                                                             \
+  X(Exit, exit, -1, Other, Jump)                                                                  \
+  X(Next, next, -1, Other, Jump)                                                                  \
+  X(Fail, fail, -1, Other, Jump)         /* Ends the launch. Pairs of a number and its NA flag. */
+// clang-format on
+
+enum class Op : std::uint8_t {
+#define GK_ENUMERATOR(enumerator, name, arity, signature, effect) enumerator,
+  GK_OPS(GK_ENUMERATOR)
+#undef GK_ENUMERATOR
+};
+
+struct OpInfo {
+  const char* name;
+  int arity;
+  Signature signature;
+  Effect effect;
+};
+
+inline constexpr std::array kOps = {
+#define GK_ROW(enumerator, name, arity, signature, effect) \
+  OpInfo{#name, arity, Signature::signature, Effect::effect},
+    GK_OPS(GK_ROW)
+#undef GK_ROW
+};
+
+constexpr const OpInfo& info(Op op) { return kOps[static_cast<int>(op)]; }
+constexpr bool is_pure(Op op) { return info(op).effect <= Effect::Costly; }
+constexpr bool is_construct(Op op) { return info(op).effect == Effect::Construct; }
+constexpr bool is_jump(Op op) { return info(op).effect == Effect::Jump; }
+
+}  // namespace gk::ir

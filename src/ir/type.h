@@ -1,0 +1,30 @@
+// Machine types. R's logicals, NA and array shapes are built from these by the front end.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gk::ir {
+
+// Byte is unsigned; the other integers are signed.
+enum class Type : std::uint8_t { Bool, Byte, Int32, Int64, Float, Double, Pointer };
+
+constexpr bool is_real(Type type) { return type == Type::Float || type == Type::Double; }
+constexpr bool is_integer(Type type) { return type == Type::Int32 || type == Type::Int64; }
+
+constexpr int size_in_bytes(Type type) {
+  constexpr std::array<int, 7> kSizes = {1, 1, 4, 8, 4, 8, 8};
+  return kSizes[static_cast<int>(type)];
+}
+
+constexpr const char* name_of(Type type) {
+  constexpr std::array<const char*, 7> kNames = {"bool", "byte", "i32", "i64", "f32", "f64", "ptr"};
+  return kNames[static_cast<int>(type)];
+}
+
+// A size or a position along x, y and z.
+using Dim3 = std::array<std::int64_t, 3>;
+
+constexpr std::int64_t volume(const Dim3& size) { return size[0] * size[1] * size[2]; }
+
+}  // namespace gk::ir

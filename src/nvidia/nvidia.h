@@ -1,0 +1,45 @@
+// NVIDIA's code and devices. This is the folder's public face, and shows nothing of LLVM or CUDA.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/ir.h"
+#include "runtime/device.h"
+
+namespace gk::nvidia {
+
+struct ModuleSource {
+  std::string id;
+  std::string data_layout;
+  std::vector<const ir::Function*> functions;
+};
+
+// The data layout of this LLVM's NVPTX target.
+std::string default_data_layout();
+
+// Throws ArgumentError unless code can be made under this layout.
+void check_data_layout(const std::string& layout);
+
+// The module's LLVM IR, tidied but not linked with libdevice. Needs no toolkit.
+std::string llvm_text(const ModuleSource& module);
+
+// PTX for `arch` ("sm_75" to "sm_120"), from a module or from LLVM IR text in either dialect.
+std::string generate_ptx(const ModuleSource& module, const std::string& arch,
+                         runtime::Backend backend);
+std::string generate_ptx(const std::string& llvm_text, const std::string& arch,
+                         runtime::Backend backend);
+
+// LLVM IR text in the dialect that libNVVM reads. Its own output, and PTX, pass through unchanged.
+std::string to_nvvm_dialect(const std::string& code);
+
+// Whether libdevice was found, without which a GPU cannot run elementary functions.
+bool has_toolkit();
+
+// Starts the driver on first use. Empty, never an error, where there is no driver or no GPU.
+const std::vector<runtime::Device*>& devices();
+
+// Why devices() is empty, and what to do about it.
+std::string why_no_devices();
+
+}  // namespace gk::nvidia
