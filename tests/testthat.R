@@ -1,0 +1,4 @@
+library(testthat)
+library(gpukernel)
+
+test_check("gpukernel")
