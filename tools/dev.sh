@@ -1,0 +1,42 @@
+#!/bin/sh
+# Installs the working tree into an R library, compiling only what changed.
+#   sh tools/dev.sh [LIBRARY]     then, for the default:     R_LIBS=build/lib Rscript ...
+# Each library has its own objects under build/dev, so several builds can share one tree.
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+mkdir -p "${1:-$root/build/lib}"
+library=$(cd "${1:-$root/build/lib}" && pwd)
+stage=$root/build/dev/$(echo "${library#"$root"/}" | tr -c 'A-Za-z0-9\n' -)
+
+mkdir -p "$stage/src"
+cd "$stage"
+exec 9>.lock
+flock 9
+
+# R builds in place, so it is given a mirror of the package, with links to the C++ sources.
+rm -rf R inst
+for part in DESCRIPTION NAMESPACE LICENSE configure R inst; do
+  cp -Rp "$root/$part" .
+done
+find src -type l -delete
+cp -Rsn "$root/src" .
+# Leftovers of a plain R CMD INSTALL in the tree must not be taken for ours, or written through.
+find src -type l \( -name '*.o' -o -name '*.so' -o -name Makevars \) -delete
+
+settings=$({
+  find src -name '*.cpp' | sort
+  cat configure src/Makevars.in
+  echo "${LLVM_CONFIG:-}"
+} | cksum)
+if [ "$settings" != "$(cat .settings 2>/dev/null)" ]; then
+  ./configure
+  # Make notices neither a removed source nor changed flags.
+  rm -f src/gpukernel.so
+  flags=$(grep -v '^OBJECTS' src/Makevars)
+  [ "$flags" = "$(cat .flags 2>/dev/null)" ] || find src \( -name '*.o' -o -name '*.gch' \) -delete
+  echo "$flags" >.flags
+  echo "$settings" >.settings
+fi
+
+R_MAKEVARS_USER=$root/tools/dev.mk MAKEFLAGS="-s -k -j$(nproc) ${MAKEFLAGS:-}" \
+  R CMD INSTALL --no-configure --no-docs --no-staged-install --library="$library" .
