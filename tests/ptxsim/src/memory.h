@@ -1,0 +1,80 @@
+// The address space that all devices share.
+//
+// Each allocation has a 4 GiB slot to itself, so one table lookup checks an access to the byte,
+// an overrun never reaches a neighbour, and the host crashes if it follows a device pointer.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "device.h"
+
+namespace ptxsim {
+
+// Large and negative as an integer, a float or a double, so it is unlikely to pass for an answer.
+// A NaN would pass for R's NA.
+constexpr uint8_t kPoisonByte = 0xED;
+constexpr uint64_t kPoison = kPoisonByte * 0x0101010101010101ull;
+
+// Where the other state spaces appear among generic addresses: above any host pointer.
+constexpr uint64_t kSharedWindow = 0x8001ull << 32;
+constexpr uint64_t kLocalWindow = 0x8002ull << 32;
+constexpr uint64_t kParamWindow = 0x8003ull << 32;
+constexpr uint64_t kCodeWindow = 0x8004ull << 32;
+
+constexpr bool in_window(uint64_t address, uint64_t window) {
+  return address >> 32 == window >> 32;
+}
+
+class Memory {
+ public:
+  enum class Use : uint8_t { kBuffer, kVariable, kConstant };
+  static constexpr int kAnyDevice = -1;
+
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+
+  // Both poison what they return. Devices see pinned memory at its host address.
+  uint64_t allocate(int device, uint64_t size, Use use);
+  void* allocate_pinned(int device, uint64_t size);
+
+  // Both return false unless given the start of a live allocation of that kind.
+  bool release(uint64_t address, Use use);
+  bool release_pinned(void* pointer);
+  void release_all(int device);
+
+  uint64_t used(int device) const { return used_[device]; }
+
+  // The host copy of `size` bytes, or null unless they lie within one allocation.
+  uint8_t* find(uint64_t address, uint64_t size, int device, bool writing) const {
+    const uint64_t slot = (address >> 32) - kFirstSlot;
+    if (slot >= slots_.size()) return find_pinned(address, size);
+    const Slot& found = slots_[slot];
+    const uint32_t offset = static_cast<uint32_t>(address);
+    if (size > found.size || offset > found.size - size || !found.data) return nullptr;
+    if (device != found.device && device != kAnyDevice) return nullptr;
+    return writing && found.use == Use::kConstant ? nullptr : found.data + offset;
+  }
+  uint8_t* find_pinned(uint64_t address, uint64_t size) const;
+
+  // Why `device` could not use `address`.
+  std::string describe_stray(uint64_t address, int device) const;
+
+ private:
+  struct Slot {
+    uint8_t* data;  // Null once freed.
+    uint64_t size;
+    int device;
+    Use use;
+  };
+  static constexpr uint64_t kFirstSlot = 0x10000;
+
+  std::vector<Slot> slots_;  // Never reused, so a stale pointer stays invalid.
+  std::map<uint64_t, Slot> pinned_;
+  uint64_t used_[kDeviceCount] = {};
+};
+
+}  // namespace ptxsim
