@@ -1,0 +1,109 @@
+// The CUDA driver's entry points, and the rules for calling them.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace gk::nvidia {
+
+namespace cuda {
+
+using Result = int;
+using Device = int;
+using Address = unsigned long long;
+using Context = struct OpaqueContext*;
+using Module = struct OpaqueModule*;
+using Function = struct OpaqueFunction*;
+using Stream = struct OpaqueStream*;
+
+enum class Attribute : int {
+  MaxBlockThreads = 1,
+  MaxBlockX = 2,
+  MaxBlockY = 3,
+  MaxBlockZ = 4,
+  MaxGridX = 5,
+  MaxGridY = 6,
+  MaxGridZ = 7,
+  Processors = 16,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76
+};
+
+enum class JitOption : int { ErrorLog = 5, ErrorLogSize = 6 };
+
+inline constexpr Result kSuccess = 0;
+inline constexpr unsigned kHostAllocDeviceMap = 2;
+
+}  // namespace cuda
+
+// Each row: our name, the symbol, and the parameters. Where a symbol has a version, the one
+// without it is an older function with other parameters.
+// clang-format off
+#define GK_DRIVER_FUNCTIONS(X)                                                                    \
+  X(init, cuInit, (unsigned))                                                                     \
+  X(error_name, cuGetErrorName, (cuda::Result, const char**))                                     \
+  X(error_string, cuGetErrorString, (cuda::Result, const char**))                                 \
+  X(device_count, cuDeviceGetCount, (int*))                                                       \
+  X(device, cuDeviceGet, (cuda::Device*, int))                                                    \
+  X(device_name, cuDeviceGetName, (char*, int, cuda::Device))                                     \
+  X(device_attribute, cuDeviceGetAttribute, (int*, cuda::Attribute, cuda::Device))                \
+  X(device_memory, cuDeviceTotalMem_v2, (std::size_t*, cuda::Device))                             \
+  X(retain_context, cuDevicePrimaryCtxRetain, (cuda::Context*, cuda::Device))                     \
+  X(push_context, cuCtxPushCurrent_v2, (cuda::Context))                                           \
+  X(pop_context, cuCtxPopCurrent_v2, (cuda::Context*))                                            \
+  X(allocate, cuMemAlloc_v2, (cuda::Address*, std::size_t))                                       \
+  X(free, cuMemFree_v2, (cuda::Address))                                                          \
+  X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                               \
+  X(free_host, cuMemFreeHost, (void*))                                                            \
+  X(map_host, cuMemHostGetDevicePointer_v2, (cuda::Address*, void*, unsigned))                    \
+  X(copy_to_device, cuMemcpyHtoD_v2, (cuda::Address, const void*, std::size_t))                   \
+  X(copy_to_host, cuMemcpyDtoH_v2, (void*, cuda::Address, std::size_t))                           \
+  X(load_module, cuModuleLoadDataEx,                                                              \
+    (cuda::Module*, const void*, unsigned, cuda::JitOption*, void**))                             \
+  X(unload_module, cuModuleUnload, (cuda::Module))                                                \
+  X(find_function, cuModuleGetFunction, (cuda::Function*, cuda::Module, const char*))             \
+  X(launch, cuLaunchKernel,                                                                       \
+    (cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
+     cuda::Stream, void**, void**))                                                               \
+  X(synchronize, cuStreamSynchronize, (cuda::Stream))
+// clang-format on
+
+struct Driver {
+#define GK_POINTER(name, symbol, parameters) cuda::Result(*name) parameters;
+  GK_DRIVER_FUNCTIONS(GK_POINTER)
+#undef GK_POINTER
+};
+
+// Opens and starts the driver on first use. Throws DeviceError if it cannot, and in a process
+// that was forked after the start.
+const Driver& driver();
+
+// `action` completes "Could not ...". `log` is what the driver wrote about the failure.
+[[noreturn]] void throw_driver_error(cuda::Result result, const std::string& action,
+                                     const std::string& log = "");
+
+inline void check(cuda::Result result, const char* action) {
+  if (result != cuda::kSuccess) throw_driver_error(result, action);
+}
+
+// Makes a context current, and then puts back the one that another package may have been using.
+class CurrentContext {
+ public:
+  explicit CurrentContext(cuda::Context context);
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext();
+};
+
+// For destructors: calls `release` with the context current. Where that cannot be, in a forked
+// child or as the process ends, there is nothing left to release.
+template <class Release>
+void release_in(cuda::Context context, Release&& release) noexcept {
+  try {
+    const CurrentContext current(context);
+    release();
+  } catch (...) {
+  }
+}
+
+}  // namespace gk::nvidia

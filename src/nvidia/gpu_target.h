@@ -1,0 +1,34 @@
+// The emitter's view of an NVIDIA GPU.
+#pragma once
+
+#include <optional>
+
+#include "emit/target.h"
+
+namespace gk::nvidia {
+
+// Serves one function.
+class GpuTarget final : public emit::Target {
+ public:
+  // `mailbox` is the function's pointer to a Mailbox, or null if it has nowhere to report to.
+  GpuTarget(const std::optional<ir::Dim3>& block_size, llvm::Value* mailbox)
+      : block_size_(block_size), mailbox_(mailbox) {}
+
+  int lanes() const override { return 1; }
+  llvm::Value* geometry(emit::Builder& builder, ir::Geometry which, int axis) override;
+  llvm::Value* math(emit::Builder& builder, ir::MathFunction function,
+                    llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) override;
+  llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override;
+  void fail(emit::Builder& builder, llvm::Value* site, llvm::Value* lane,
+            llvm::ArrayRef<llvm::Value*> details) override;
+  void warn(emit::Builder& builder, ir::Warning warning, int site) override;
+
+ private:
+  llvm::Value* field(emit::Builder& builder, std::size_t offset) const;
+  void raise_flag(emit::Builder& builder) const;
+
+  std::optional<ir::Dim3> block_size_;
+  llvm::Value* mailbox_;
+};
+
+}  // namespace gk::nvidia

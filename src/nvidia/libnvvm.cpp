@@ -1,0 +1,125 @@
+#include "nvidia/libnvvm.h"
+
+#include <cstddef>
+#include <iterator>
+
+#include "ir/error.h"
+#include "nvidia/library.h"
+#include "nvidia/toolkit.h"
+
+namespace gk::nvidia {
+namespace {
+
+using Result = int;
+using Handle = struct OpaqueProgram*;
+
+constexpr Result kSuccess = 0;
+constexpr Result kInvalidIr = 6;
+constexpr Result kCompilationFailed = 9;
+
+// Each row: our name, the symbol, and the parameters.
+// clang-format off
+#define GK_NVVM_FUNCTIONS(X)                                                                     \
+  X(create, nvvmCreateProgram, (Handle*))                                                        \
+  X(destroy, nvvmDestroyProgram, (Handle*))                                                      \
+  X(add, nvvmAddModuleToProgram, (Handle, const char*, std::size_t, const char*))                \
+  X(add_lazily, nvvmLazyAddModuleToProgram, (Handle, const char*, std::size_t, const char*))     \
+  X(verify, nvvmVerifyProgram, (Handle, int, const char**))                                      \
+  X(compile, nvvmCompileProgram, (Handle, int, const char**))                                    \
+  X(result_size, nvvmGetCompiledResultSize, (Handle, std::size_t*))                              \
+  X(result, nvvmGetCompiledResult, (Handle, char*))                                              \
+  X(log_size, nvvmGetProgramLogSize, (Handle, std::size_t*))                                     \
+  X(log, nvvmGetProgramLog, (Handle, char*))
+// clang-format on
+
+struct Nvvm {
+  Nvvm() {
+    const Library library("libNVVM", libnvvm_path());
+    library.bind(describe, "nvvmGetErrorString");
+#define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
+    GK_NVVM_FUNCTIONS(GK_BIND)
+#undef GK_BIND
+  }
+
+  const char* (*describe)(Result);
+#define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
+  GK_NVVM_FUNCTIONS(GK_POINTER)
+#undef GK_POINTER
+};
+
+const Nvvm& nvvm() {
+  static const Nvvm functions;
+  return functions;
+}
+
+class Program {
+ public:
+  Program() { check(nvvm().create(&handle_)); }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { nvvm().destroy(&handle_); }
+
+  Handle handle() const { return handle_; }
+
+  void check(Result result) const {
+    if (result == kSuccess) return;
+    std::string log;
+    if (handle_) read(nvvm().log_size, nvvm().log, log);
+    const std::string reason = nvvm().describe(result) + (log.empty() ? "" : ": " + log);
+    if (result == kInvalidIr || result == kCompilationFailed) {
+      throw CompileError("libNVVM could not compile the code. " + reason);
+    }
+    throw DeviceError("libNVVM failed. " + reason);
+  }
+
+  std::string ptx() const {
+    std::string text;
+    check(read(nvvm().result_size, nvvm().result, text));
+    return text;
+  }
+
+ private:
+  Result read(decltype(Nvvm::log_size) get_size, decltype(Nvvm::log) get, std::string& text) const {
+    std::size_t size = 0;
+    if (const Result result = get_size(handle_, &size)) return result;
+    text.assign(size + 1, '\0');
+    const Result result = get(handle_, text.data());
+    text.resize(text.find('\0'));
+    return result;
+  }
+
+  Handle handle_ = nullptr;
+};
+
+// libNVVM takes an intrinsic that it does not know for an external function, and reports success.
+void refuse_unknown_intrinsics(const std::string& ptx) {
+  const std::size_t start = ptx.find(" llvm.");
+  if (start == std::string::npos) return;
+  const std::size_t end = ptx.find_first_of("(,; \n", start + 1);
+  throw CompileError("libNVVM does not know `" + ptx.substr(start + 1, end - start - 1) + "`.");
+}
+
+}  // namespace
+
+void load_libnvvm() { nvvm(); }
+
+std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract) {
+  const std::string target = "-arch=compute_" + std::to_string(arch.number);
+  const char* options[] = {target.c_str(), contract ? "-fma=1" : "-fma=0", "-ftz=0", "-prec-div=1",
+                           "-prec-sqrt=1"};
+  const int count = static_cast<int>(std::size(options));
+  const Program program;
+  program.check(nvvm().add(program.handle(), text.data(), text.size(), "module"));
+  // The compiler crashes on some code that the verifier refuses.
+  program.check(nvvm().verify(program.handle(), count, options));
+  if (text.find("@__nv_") != std::string::npos) {
+    const std::string& bitcode = libdevice_bitcode();
+    program.check(nvvm().add_lazily(program.handle(), bitcode.data(), bitcode.size(), "libdevice"));
+  }
+  program.check(nvvm().compile(program.handle(), count, options));
+  const std::string ptx = program.ptx();
+  refuse_unknown_intrinsics(ptx);
+  return ptx;
+}
+
+}  // namespace gk::nvidia

@@ -1,0 +1,16 @@
+// PTX through NVIDIA's own compiler.
+#pragma once
+
+#include <string>
+
+#include "nvidia/arch.h"
+
+namespace gk::nvidia {
+
+// Opens the library, if it is not yet open. Throws DeviceError.
+void load_libnvvm();
+
+// `text` is in libNVVM's dialect. With `contract`, any product may be fused with a sum.
+std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract);
+
+}  // namespace gk::nvidia
