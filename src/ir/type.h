@@ -22,6 +22,9 @@ constexpr const char* name_of(Type type) {
   return kNames[static_cast<int>(type)];
 }
 
+// R's NA_real_, as a quiet NaN.
+inline constexpr std::uint64_t kNaBits = 0x7ff80000000007a2;
+
 // A size or a position along x, y and z.
 using Dim3 = std::array<std::int64_t, 3>;
 

@@ -1,0 +1,142 @@
+// R's `%/%` and `%%`.
+#include <llvm/IR/PatternMatch.h>
+
+#include "emit/operations.h"
+
+namespace gk::emit {
+namespace {
+
+namespace Intrinsic = llvm::Intrinsic;
+namespace Match = llvm::PatternMatch;
+using llvm::Value;
+
+Value* integer_quotient(Builder& b, Value* x, Value* y) {
+  llvm::Type* type = x->getType();
+  const llvm::APInt* constant = nullptr;
+  const bool is_constant = Match::match(y, Match::m_APInt(constant));
+  if (is_constant && constant->isStrictlyPositive() && constant->isPowerOf2()) {
+    return b.CreateAShr(x, constant->logBase2());
+  }
+  if (!is_constant && type->isVectorTy() && type->getScalarSizeInBits() == 32) {
+    // Vector units divide only reals. A double is too fine to round across a whole number here.
+    llvm::Type* reals = type->getWithNewType(b.getDoubleTy());
+    Value* ratio = b.CreateFDiv(b.CreateSIToFP(x, reals), b.CreateSIToFP(y, reals));
+    return b.CreateFreeze(b.CreateFPToSI(b.CreateUnaryIntrinsic(Intrinsic::floor, ratio), type));
+  }
+  // Dividing by 0, or the least integer by -1, would trap.
+  Value* one = llvm::ConstantInt::get(type, 1);
+  Value* is_unit_or_zero = b.CreateICmpULE(b.CreateAdd(y, one), llvm::ConstantInt::get(type, 2));
+  Value* divisor = b.CreateSelect(is_unit_or_zero, one, y);
+  Value* quotient = b.CreateSDiv(x, divisor);
+  Value* rest = b.CreateSub(x, b.CreateMul(quotient, divisor));
+  Value* rounded_up = b.CreateAnd(b.CreateIsNotNull(rest), b.CreateIsNeg(b.CreateXor(rest, y)));
+  return b.CreateSelect(is_unit_or_zero, b.CreateMul(x, y),
+                        b.CreateSub(quotient, b.CreateZExt(rounded_up, type)));
+}
+
+class RealDivision {
+ public:
+  RealDivision(Group& group, Value* x, Value* y)
+      : group_(group),
+        b_(group.builder),
+        x_(x),
+        y_(y),
+        ratio_(b_.CreateFDiv(x, y)),
+        whole_(floor(ratio_)),
+        rest_(subtract_multiple(x, whole_)) {}
+
+  Value* quotient() {
+    Value* under = b_.CreateSelect(b_.CreateFCmpOGE(abs(rest_), abs(y_)), number(1), number(0));
+    Value* corrected = b_.CreateFAdd(whole_, b_.CreateSelect(opposes_y(rest_), number(-1), under));
+    Value* small = b_.CreateSelect(opposes_y(x_), number(-1), number(0));
+    Value* is_whole = b_.CreateFCmpUGT(abs(ratio_), number(is_double() ? 0x1p53 : 0x1p24));
+    return b_.CreateSelect(
+        is_whole, ratio_,
+        b_.CreateSelect(b_.CreateFCmpOLT(abs(ratio_), number(1)), small, corrected));
+  }
+
+  Value* remainder() {
+    Value* unsettled = b_.CreateOr(opposes_y(rest_), b_.CreateFCmpUGE(abs(rest_), abs(y_)));
+    Value* result = group_.choose(
+        group_.in_any_lane(unsettled), [&] { return b_.CreateSelect(unsettled, settle(), rest_); },
+        [&] { return rest_; });
+    return b_.CreateFAdd(result, number(0));  // R's zero remainder is never -0.
+  }
+
+ private:
+  bool is_double() const { return x_->getType()->getScalarType()->isDoubleTy(); }
+  Value* number(double value) const { return llvm::ConstantFP::get(x_->getType(), value); }
+  Value* abs(Value* value) { return b_.CreateUnaryIntrinsic(Intrinsic::fabs, value); }
+  Value* floor(Value* value) { return b_.CreateUnaryIntrinsic(Intrinsic::floor, value); }
+  Value* fma(Value* a, Value* b, Value* c) {
+    return b_.CreateIntrinsic(Intrinsic::fma, {a->getType()}, {a, b, c});
+  }
+
+  Value* opposes_y(Value* value) {
+    return b_.CreateSelect(b_.CreateFCmpOLT(y_, number(0)), b_.CreateFCmpOGT(value, number(0)),
+                           b_.CreateFCmpOLT(value, number(0)));
+  }
+
+  Value* leading_bit(Value* value) {
+    llvm::Type* bits = value->getType()->getWithNewType(b_.getInt64Ty());
+    return b_.CreateBitCast(b_.CreateAnd(b_.CreateBitCast(value, bits), 0x7ffULL << 52),
+                            value->getType());
+  }
+
+  // from - times * y. R rounds the product to the 64 bits of x86's long double, and so do we.
+  Value* subtract_multiple(Value* from, Value* times) {
+    const llvm::APFloat* constant = nullptr;
+    Value* high = b_.CreateFMul(times, y_);
+    if (Match::match(y_, Match::m_APFloat(constant)) && constant->getExactInverse(nullptr)) {
+      return b_.CreateFSub(from, high);
+    }
+    Value* low = fma(times, y_, b_.CreateFNeg(high));
+    if (is_double()) {
+      Value* rounder = b_.CreateFMul(leading_bit(high), number(0x1.8p-11));
+      low = b_.CreateFSub(b_.CreateFAdd(low, rounder), rounder);
+    }
+    return b_.CreateFSub(b_.CreateFSub(from, high), low);
+  }
+
+  // The remainder when the rounded ratio was not good enough.
+  Value* settle() {
+    if (!is_double()) {
+      Value* mask = x_->getType()->isVectorTy() ? group_.mask() : nullptr;
+      Value* exact = group_.target.math(b_, ir::MathFunction::Fmod, {x_, y_}, mask);
+      return b_.CreateSelect(opposes_y(exact), b_.CreateFAdd(exact, y_), exact);
+    }
+    Value* again = subtract_multiple(rest_, floor(b_.CreateFDiv(rest_, y_)));
+    // With |x| < |y| the answer is x or x + y, but R makes it 0 where its own sum equals y.
+    Value* half_step =
+        b_.CreateFMul(leading_bit(b_.CreateFMul(y_, number(1 - 0x1p-53))), number(0x1p-64));
+    Value* vanishes = b_.CreateAnd(b_.CreateFCmpOLE(abs(x_), half_step),
+                                   b_.CreateFCmpOLE(abs(y_), number(0x1p52)));
+    Value* wrapped = b_.CreateSelect(vanishes, number(0), b_.CreateFAdd(x_, y_));
+    return b_.CreateSelect(b_.CreateFCmpOLT(abs(x_), abs(y_)),
+                           b_.CreateSelect(opposes_y(x_), wrapped, x_), again);
+  }
+
+  Group& group_;
+  Builder& b_;
+  Value* x_;
+  Value* y_;
+  Value* ratio_;
+  Value* whole_;
+  Value* rest_;
+};
+
+}  // namespace
+
+Value* emit_floor_division(Group& group, ir::Op op, Value* x, Value* y) {
+  Builder& b = group.builder;
+  const Builder::FastMathFlagGuard guard(b);
+  b.clearFastMathFlags();
+  if (x->getType()->isFPOrFPVectorTy()) {
+    RealDivision division(group, x, y);
+    return op == ir::Op::FloorDiv ? division.quotient() : division.remainder();
+  }
+  Value* quotient = integer_quotient(b, x, y);
+  return op == ir::Op::FloorDiv ? quotient : b.CreateSub(x, b.CreateMul(quotient, y));
+}
+
+}  // namespace gk::emit

@@ -1,0 +1,203 @@
+#include "emit/group.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include "emit/emit.h"
+
+namespace gk::emit {
+
+llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type) {
+  switch (type) {
+    case ir::Type::Bool:
+      return llvm::Type::getInt1Ty(context);
+    case ir::Type::Float:
+      return llvm::Type::getFloatTy(context);
+    case ir::Type::Double:
+      return llvm::Type::getDoubleTy(context);
+    case ir::Type::Pointer:
+      return llvm::PointerType::get(context, 0);
+    default:
+      return llvm::Type::getIntNTy(context, 8 * ir::size_in_bytes(type));
+  }
+}
+
+Group::Group(const ir::Function& function, Target& target, Builder& builder, llvm::Value* mask)
+    : function(function),
+      target(target),
+      builder(builder),
+      lanes(target.lanes()),
+      values_(function.value_count()),
+      definitions_(function.value_count()) {
+  if (lanes == 1) return;
+  mask_ = variable(mask->getType());
+  set_mask(mask);
+}
+
+llvm::Type* Group::vector_type(llvm::Type* element) const {
+  return llvm::FixedVectorType::get(element, lanes);
+}
+
+llvm::Type* Group::held_type(ir::Value value) const {
+  if (shape(value).linear()) return builder.getInt64Ty();
+  llvm::Type* element = llvm_type(builder.getContext(), function.type(value));
+  return is_uniform(value) ? element : vector_type(element);
+}
+
+void Group::define(ir::Value value, llvm::Value* held, const ir::Node* node) {
+  values_[value.id] = held;
+  definitions_[value.id] = node;
+}
+
+llvm::Value* Group::scalar(ir::Value uniform) const {
+  const ir::ValueInfo& info = function[uniform];
+  if (info.kind == ir::ValueInfo::Kind::Computed) return values_[uniform.id];
+  llvm::Type* type = held_type(uniform);
+  if (info.kind == ir::ValueInfo::Kind::Undefined) return llvm::Constant::getNullValue(type);
+  if (ir::is_real(info.type)) return llvm::ConstantFP::get(type, info.real);
+  return llvm::ConstantInt::get(type, info.integer, ir::is_integer(info.type));
+}
+
+llvm::Value* Group::base(ir::Value uniform_or_linear) const {
+  if (!is_uniform(uniform_or_linear)) return values_[uniform_or_linear.id];
+  return builder.CreateSExt(scalar(uniform_or_linear), builder.getInt64Ty());
+}
+
+llvm::Constant* Group::steps(llvm::Type* element, std::int64_t stride) const {
+  llvm::SmallVector<llvm::Constant*, 32> steps;
+  for (int lane = 0; lane < lanes; ++lane) {
+    steps.push_back(llvm::ConstantInt::getSigned(element, lane * stride));
+  }
+  return llvm::ConstantVector::get(steps);
+}
+
+llvm::Value* Group::vector(ir::Value value) const {
+  if (is_vector(value)) return values_[value.id];
+  if (is_uniform(value)) return builder.CreateVectorSplat(lanes, scalar(value));
+  llvm::Type* element = llvm_type(builder.getContext(), function.type(value));
+  llvm::Value* first = builder.CreateVectorSplat(lanes, builder.CreateTrunc(base(value), element));
+  return builder.CreateAdd(first, steps(element, shape(value).stride));
+}
+
+llvm::Value* Group::held_like(ir::Value value, ir::Value model) const {
+  if (is_uniform(model)) return scalar(value);
+  return shape(model).linear() ? base(value) : vector(value);
+}
+
+llvm::Value* Group::in_lane(ir::Value value, llvm::Value* lane) const {
+  if (is_uniform(value)) return scalar(value);
+  if (is_vector(value)) return builder.CreateExtractElement(vector(value), lane);
+  llvm::Value* distance = builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()),
+                                            builder.getInt64(shape(value).stride));
+  return builder.CreateTrunc(builder.CreateAdd(base(value), distance),
+                             llvm_type(builder.getContext(), function.type(value)));
+}
+
+llvm::Value* Group::mask() const { return mask_ == nullptr ? nullptr : read(mask_); }
+
+void Group::set_mask(llvm::Value* mask) const { builder.CreateStore(mask, mask_); }
+
+llvm::Value* Group::where(llvm::Value* condition) const {
+  return builder.CreateAnd(mask(), condition);
+}
+
+llvm::Value* Group::in_any_lane(llvm::Value* condition) const {
+  return condition->getType()->isVectorTy() ? any(where(condition)) : condition;
+}
+
+llvm::Value* Group::in_bit_order(llvm::Value* lanes_on) const {
+  const llvm::DataLayout& layout = builder.GetInsertBlock()->getModule()->getDataLayout();
+  return layout.isLittleEndian() ? lanes_on : builder.CreateVectorReverse(lanes_on);
+}
+
+llvm::Value* Group::bits(llvm::Value* lanes_on) const {
+  return builder.CreateBitCast(in_bit_order(lanes_on), builder.getIntNTy(lanes));
+}
+
+llvm::Value* Group::without_first(llvm::Value* lanes_on) const {
+  llvm::Value* set = bits(lanes_on);
+  llvm::Value* rest = builder.CreateAnd(set, builder.CreateSub(set, builder.getIntN(lanes, 1)));
+  return in_bit_order(builder.CreateBitCast(rest, lanes_on->getType()));
+}
+
+llvm::Value* Group::any(llvm::Value* lanes_on) const {
+  return builder.CreateIsNotNull(bits(lanes_on));
+}
+
+llvm::Value* Group::all(llvm::Value* lanes_on) const {
+  return builder.CreateIsNull(builder.CreateNot(bits(lanes_on)));
+}
+
+llvm::Value* Group::first_lane(llvm::Value* lanes_on) const {
+  llvm::Value* count =
+      builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits(lanes_on), builder.getTrue());
+  return builder.CreateZExtOrTrunc(count, builder.getInt32Ty());
+}
+
+llvm::AllocaInst* Group::variable(llvm::Type* type) const {
+  llvm::BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
+  return Builder(&entry, entry.begin()).CreateAlloca(type);
+}
+
+llvm::Value* Group::read(llvm::AllocaInst* variable) const {
+  return builder.CreateLoad(variable->getAllocatedType(), variable);
+}
+
+llvm::BasicBlock* Group::new_block(const char* name) const {
+  return llvm::BasicBlock::Create(builder.getContext(), name,
+                                  builder.GetInsertBlock()->getParent());
+}
+
+void Group::branch_rarely(llvm::Value* condition, llvm::BasicBlock* rare,
+                          llvm::BasicBlock* usual) const {
+  builder.CreateCondBr(condition, rare, usual,
+                       llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+}
+
+llvm::Value* Group::choose(llvm::Value* condition, Code rare, Code usual) const {
+  llvm::BasicBlock* rare_block = new_block("rare");
+  llvm::BasicBlock* usual_block = new_block("usual");
+  llvm::BasicBlock* end = new_block("chosen");
+  branch_rarely(condition, rare_block, usual_block);
+  const auto arm = [&](llvm::BasicBlock*& block, Code code) {
+    builder.SetInsertPoint(block);
+    llvm::Value* value = code();
+    block = builder.GetInsertBlock();
+    builder.CreateBr(end);
+    return value;
+  };
+  llvm::Value* rare_value = arm(rare_block, rare);
+  llvm::Value* usual_value = arm(usual_block, usual);
+  builder.SetInsertPoint(end);
+  if (usual_value == nullptr) return nullptr;
+  llvm::PHINode* value = builder.CreatePHI(usual_value->getType(), 2);
+  value->addIncoming(rare_value, rare_block);
+  value->addIncoming(usual_value, usual_block);
+  return value;
+}
+
+llvm::Value* Group::for_each_lane(const ir::Node& node,
+                                  llvm::function_ref<llvm::Value*(llvm::Value*)> code) const {
+  if (lanes == 1) return code(builder.getInt32(0));
+  llvm::AllocaInst* results = node.results.empty() ? nullptr : variable(held_type(node.result()));
+  llvm::AllocaInst* waiting = variable(vector_type(builder.getInt1Ty()));
+  if (results != nullptr) {
+    builder.CreateStore(llvm::Constant::getNullValue(results->getAllocatedType()), results);
+  }
+  builder.CreateStore(mask(), waiting);
+  llvm::BasicBlock* again = new_block("lane");
+  llvm::BasicBlock* end = new_block("lanes_done");
+  builder.CreateBr(again);
+  builder.SetInsertPoint(again);
+  llvm::Value* lane = first_lane(read(waiting));
+  llvm::Value* result = code(lane);
+  if (results != nullptr) {
+    builder.CreateStore(result, builder.CreateGEP(result->getType(), results, lane));
+  }
+  llvm::Value* rest = without_first(read(waiting));
+  builder.CreateStore(rest, waiting);
+  builder.CreateCondBr(any(rest), again, end);
+  builder.SetInsertPoint(end);
+  return results == nullptr ? nullptr : read(results);
+}
+
+}  // namespace gk::emit

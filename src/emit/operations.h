@@ -1,0 +1,19 @@
+// The nodes that hold no regions and do not jump. Each gives its result, held as its shape calls
+// for, or null if it has none.
+#pragma once
+
+#include "emit/group.h"
+
+namespace gk::emit {
+
+llvm::Value* emit_pure(Group& group, const ir::Node& node);
+
+// `%/%` or `%%` of scalars or vectors.
+llvm::Value* emit_floor_division(Group& group, ir::Op op, llvm::Value* x, llvm::Value* y);
+
+// A load or a store.
+llvm::Value* emit_access(Group& group, const ir::Node& node);
+
+llvm::Value* emit_call(Group& group, const ir::Node& node);
+
+}  // namespace gk::emit

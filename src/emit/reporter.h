@@ -1,0 +1,33 @@
+// Checks, failures and warnings. All failures meet in one block, which hands them to the target.
+#pragma once
+
+#include <array>
+
+#include "emit/group.h"
+
+namespace gk::emit {
+
+class Reporter {
+ public:
+  explicit Reporter(Group& group) : group_(group), b_(group.builder) {}
+
+  void check(const ir::Node& node);
+  void fail(const ir::Node& node);
+  void warn(const ir::Node& node);
+  // Fills the shared block, once the body is complete.
+  void finish();
+
+ private:
+  // A scalar that is true only if the check passes in every lane, where one is cheap; else null.
+  llvm::Value* quick_proof(ir::Value holds);
+  // `lanes_on` holds those that fail, and is null at one lane.
+  void jump_to_failure(int site, llvm::ArrayRef<ir::Value> details, llvm::Value* lanes_on);
+  llvm::Value* detail(ir::Value number, ir::Value missing, llvm::Value* lane);
+
+  Group& group_;
+  Builder& b_;
+  llvm::BasicBlock* failure_ = nullptr;
+  std::array<llvm::PHINode*, 2 + ir::kMaxDetails> fields_{};  // Site, lane and details.
+};
+
+}  // namespace gk::emit

@@ -1,0 +1,52 @@
+#include "ir/ir.h"
+
+#include <cstring>
+
+namespace gk::ir {
+
+Value Function::add_value(Type type) {
+  ValueInfo info;
+  info.type = type;
+  values_.push_back(info);
+  return {value_count() - 1};
+}
+
+Value Function::intern(const ValueInfo& info, std::int64_t bits) {
+  const auto [entry, is_new] = constants_.try_emplace({info.type, info.kind, bits});
+  if (is_new) {
+    values_.push_back(info);
+    entry->second = {value_count() - 1};
+  }
+  return entry->second;
+}
+
+Value Function::integer(Type type, std::int64_t value) {
+  if (type == Type::Bool) value &= 1;
+  if (type == Type::Byte) value &= 0xff;
+  if (type == Type::Int32) value = static_cast<std::int32_t>(value);
+  return intern({type, ValueInfo::Kind::Constant, value, 0, {}}, value);
+}
+
+Value Function::real(Type type, double value) {
+  if (type == Type::Float) value = static_cast<float>(value);
+  std::int64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return intern({type, ValueInfo::Kind::Constant, 0, value, {}}, bits);
+}
+
+Value Function::number(Type type, std::int64_t value) {
+  return is_real(type) ? real(type, static_cast<double>(value)) : integer(type, value);
+}
+
+Value Function::undefined(Type type) {
+  return intern({type, ValueInfo::Kind::Undefined, 0, 0, {}}, 0);
+}
+
+bool Function::equals(Value value, std::int64_t number) const {
+  if (!is_constant(value)) return false;
+  const ValueInfo& info = (*this)[value];
+  if (!is_real(info.type)) return info.integer == number;
+  return number != 0 && info.real == static_cast<double>(number);
+}
+
+}  // namespace gk::ir
