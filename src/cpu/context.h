@@ -1,0 +1,29 @@
+// What the scheduler and generated code share. Each thread of a launch has a context of its own.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/device.h"
+#include "runtime/report.h"
+
+namespace gk::cpu {
+
+struct Context {
+  // Blocks are numbered with x varying fastest. The entry advances `block` as it goes, and reads
+  // `end_block` anew after each one, so that a poll can hand the rest to other threads.
+  std::int64_t block = 0;
+  std::int64_t end_block = 0;
+  std::array<std::int32_t, 3> grid{};
+  // The rounds of any loop, that over the blocks included, left before `poll` is called.
+  std::int32_t countdown = 0;
+  // Returns the next countdown, or 0 to make the entry return at once.
+  std::int32_t (*poll)(Context*) noexcept = nullptr;
+  // Holds the lowest site of each warning. The block of a failure is left in `block`.
+  runtime::Report report;
+};
+
+// Runs the context's blocks, of which there is at least one, unless one fails or a poll says stop.
+using Entry = void (*)(const runtime::Slot* arguments, Context* context);
+
+}  // namespace gk::cpu

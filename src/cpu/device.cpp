@@ -1,0 +1,90 @@
+// The host behind the device interface.
+#include <unistd.h>
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+#include "cpu/buffer.h"
+#include "cpu/cpu.h"
+#include "cpu/crew.h"
+#include "cpu/jit.h"
+#include "cpu/lanes.h"
+#include "cpu/machine.h"
+#include "cpu/scheduler.h"
+
+namespace gk::cpu {
+namespace {
+
+using runtime::Dim3;
+
+class HostExecutable final : public runtime::Executable {
+ public:
+  explicit HostExecutable(const ir::Function& kernel) : code_(kernel) {}
+
+  runtime::Report launch(const Dim3& grid, const runtime::Slot* arguments,
+                         runtime::Interrupter& interrupter) override {
+    return run_blocks(code_.entry(), grid, arguments, interrupter, block_time_);
+  }
+
+ private:
+  Code code_;
+  Duration block_time_{0};
+};
+
+// Where the system gives the maker's name for the processor.
+std::string model_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.rfind("model name", 0) == 0 && colon != std::string::npos) {
+      return line.substr(colon + 2);
+    }
+  }
+  return host_machine().name;
+}
+
+runtime::DeviceInfo describe_host() {
+  runtime::DeviceInfo info;
+  info.id = "cpu";
+  info.name = model_name();
+  info.arch = host_machine().name;
+  info.processors = core_count();
+  info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  // CUDA's limits on a block, so that a shape that runs here also runs on a GPU.
+  info.max_block_threads = 1024;
+  info.max_block = {1024, 1024, 64};
+  info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};
+  info.shares_host_memory = true;
+  return info;
+}
+
+class HostDevice final : public runtime::Device {
+ public:
+  const runtime::DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<runtime::Buffer> allocate(std::size_t bytes) override {
+    return allocate_buffer(bytes);
+  }
+
+  Dim3 choose_block(const Dim3& /*threads*/) const override {
+    return {widest_group(host_machine()), 1, 1};
+  }
+
+  std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
+                                               runtime::Backend /*backend*/) override {
+    return std::make_unique<HostExecutable>(kernel);
+  }
+
+ private:
+  const runtime::DeviceInfo info_ = describe_host();
+};
+
+}  // namespace
+
+runtime::Device& device() {
+  static HostDevice host;
+  return host;
+}
+
+}  // namespace gk::cpu

@@ -1,0 +1,324 @@
+#include "cpu/entry.h"
+
+#include <llvm/IR/MDBuilder.h>
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "cpu/branch.h"
+#include "cpu/context.h"
+#include "cpu/lanes.h"
+#include "cpu/libm.h"
+#include "cpu/vector_math.h"
+#include "emit/emit.h"
+#include "ir/error.h"
+
+namespace gk::cpu {
+namespace {
+
+using emit::Builder;
+using llvm::BasicBlock;
+using llvm::Value;
+using runtime::Report;
+
+// Repeats `round`, which is given a counter that begins at `first`, and returns its next value and
+// whether to go on.
+template <class Round>
+void emit_loop(Builder& builder, const char* name, Value* first, Round&& round) {
+  BasicBlock* before = builder.GetInsertBlock();
+  BasicBlock* head = add_block(builder, name);
+  builder.CreateBr(head);
+  builder.SetInsertPoint(head);
+  llvm::PHINode* counter = builder.CreatePHI(first->getType(), 2, name);
+  counter->addIncoming(first, before);
+  const auto [next, again] = round(counter);
+  counter->addIncoming(next, builder.GetInsertBlock());
+  BasicBlock* after = add_block(builder, llvm::Twine(name) + ".done");
+  builder.CreateCondBr(again, head, after);
+  builder.SetInsertPoint(after);
+}
+
+// Repeats `body` for 0, step, ... below `end`.
+template <class Body>
+void emit_count(Builder& builder, const char* name, std::int64_t end, int step, Body&& body) {
+  if (end <= step) return body(builder.getInt32(0));
+  emit_loop(builder, name, builder.getInt32(0), [&](Value* index) {
+    body(index);
+    Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
+    return std::pair(next, builder.CreateICmpULT(next, builder.getInt32(end)));
+  });
+}
+
+// Emits a function of the context and the kernel's parameters that runs the context's blocks.
+class HostTarget final : public emit::Target {
+ public:
+  HostTarget(const ir::Function& kernel, const Machine& machine, Imports& imports)
+      : kernel_(kernel),
+        machine_(machine),
+        imports_(imports),
+        math_(machine, imports),
+        block_size_(*kernel.block_size),
+        lanes_(choose_lanes(kernel, machine)) {}
+
+  void define(llvm::Function& function) {
+    Builder builder(BasicBlock::Create(function.getContext(), "start", &function));
+    context_ = function.getArg(0);
+    for (llvm::Argument& argument : llvm::drop_begin(function.args())) {
+      arguments_.push_back(&argument);
+    }
+    Value* saved_countdown = field(builder, offsetof(Context, countdown));
+    countdown_ = builder.CreateAlloca(builder.getInt32Ty(), nullptr, "countdown");
+    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), saved_countdown), countdown_);
+    leave_ = add_block(builder, "leave");
+    Builder(leave_).CreateRetVoid();
+    emit_blocks(builder);
+    builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), countdown_), saved_countdown);
+    builder.CreateBr(leave_);
+  }
+
+  int lanes() const override { return lanes_; }
+  bool has_cheap_masks() const override { return machine_.isa == Isa::Avx512; }
+
+  Value* geometry(Builder& builder, ir::Geometry which, int axis) override {
+    if (which == ir::Geometry::ThreadIndex) return thread_[axis];
+    if (which == ir::Geometry::BlockIndex) return block_[axis];
+    if (which == ir::Geometry::GridSize) return grid_[axis];
+    return builder.getInt32(block_size_[axis]);
+  }
+
+  Value* math(Builder& builder, ir::MathFunction function, llvm::ArrayRef<Value*> arguments,
+              Value* mask) override {
+    return math_.emit(builder, function, arguments, mask);
+  }
+
+  llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override {
+    const LibmFunction found = find_in_libm(routine);
+    std::vector<llvm::Type*> parameters;
+    for (const ir::Type type : routine.parameters) {
+      parameters.push_back(emit::llvm_type(module.getContext(), type));
+    }
+    llvm::Type* result = emit::llvm_type(module.getContext(), *routine.result);
+    return imports_.declare(module, found.name, llvm::FunctionType::get(result, parameters, false),
+                            found.address, llvm::MemoryEffects::none());
+  }
+
+  void fail(Builder& builder, Value* site, Value* lane, llvm::ArrayRef<Value*> details) override {
+    builder.CreateStore(site, report_field(builder, offsetof(Report, failed_site)));
+    for (int axis = 0; axis < 3; ++axis) {
+      Value* index = axis == 0 ? builder.CreateAdd(thread_[0], lane) : thread_[axis];
+      builder.CreateStore(
+          index, report_field(builder, offsetof(Report, thread) + axis * sizeof(std::int32_t)));
+    }
+    for (std::size_t i = 0; i < details.size(); ++i) {
+      builder.CreateStore(details[i],
+                          report_field(builder, offsetof(Report, details) + i * sizeof(double)));
+    }
+    builder.CreateBr(leave_);
+  }
+
+  void warn(Builder& builder, ir::Warning warning, int site) override {
+    Value* place = report_field(
+        builder, offsetof(Report, warned_sites) + static_cast<int>(warning) * sizeof(std::int32_t));
+    Value* old = builder.CreateLoad(builder.getInt32Ty(), place);
+    Value* keep = builder.CreateAnd(builder.CreateIsNotNull(old),
+                                    builder.CreateICmpULT(old, builder.getInt32(site)));
+    builder.CreateStore(builder.CreateSelect(keep, old, builder.getInt32(site)), place);
+  }
+
+  void poll(Builder& builder) override {
+    llvm::Type* i32 = builder.getInt32Ty();
+    Value* left = builder.CreateSub(builder.CreateLoad(i32, countdown_), builder.getInt32(1));
+    builder.CreateStore(left, countdown_);
+    BasicBlock* ask = add_block(builder, "poll");
+    BasicBlock* resume = add_block(builder, "polled");
+    branch_rarely(builder, builder.CreateIsNull(left), ask, resume);
+
+    builder.SetInsertPoint(ask);
+    Value* callee = builder.CreateLoad(builder.getPtrTy(), field(builder, offsetof(Context, poll)));
+    llvm::CallInst* fresh = builder.CreateCall(
+        llvm::FunctionType::get(i32, {builder.getPtrTy()}, false), callee, {context_});
+    fresh->setDoesNotThrow();
+    fresh->setOnlyAccessesInaccessibleMemOrArgMem();  // So that loads may move across it.
+    builder.CreateStore(fresh, countdown_);
+    branch_rarely(builder, builder.CreateIsNull(fresh), leave_, resume);
+    builder.SetInsertPoint(resume);
+  }
+
+ private:
+  Value* field(Builder& builder, std::size_t offset) const {
+    return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), context_, offset);
+  }
+
+  Value* report_field(Builder& builder, std::size_t offset) const {
+    return field(builder, offsetof(Context, report) + offset);
+  }
+
+  Value* load_block_number(Builder& builder, std::size_t offset) const {
+    return builder.CreateLoad(builder.getInt64Ty(), field(builder, offset));
+  }
+
+  // Loads the grid's size, and returns the position in it of the context's first block.
+  std::array<Value*, 3> emit_first_position(Builder& builder) {
+    llvm::MDNode* positive = llvm::MDBuilder(builder.getContext())
+                                 .createRange(llvm::APInt(32, 1), llvm::APInt(32, 1U << 31));
+    std::array<Value*, 3> position{};
+    Value* rest = load_block_number(builder, offsetof(Context, block));
+    for (int axis = 0; axis < 3; ++axis) {
+      llvm::LoadInst* size =
+          builder.CreateLoad(builder.getInt32Ty(),
+                             field(builder, offsetof(Context, grid) + axis * sizeof(std::int32_t)));
+      size->setMetadata(llvm::LLVMContext::MD_range, positive);
+      grid_[axis] = size;
+      Value* divisor = builder.CreateZExt(size, builder.getInt64Ty());
+      Value* index = axis == 2 ? rest : builder.CreateURem(rest, divisor);
+      // The mask changes nothing, but tells LLVM that the index is not negative.
+      position[axis] = builder.CreateAnd(builder.CreateTrunc(index, size->getType()), INT32_MAX);
+      rest = builder.CreateUDiv(rest, divisor);
+    }
+    return position;
+  }
+
+  // A loop for each axis, so that what depends only on y and z is worked out once for a row.
+  void emit_blocks(Builder& builder) {
+    std::array<Value*, 3> starts = emit_first_position(builder);
+    BasicBlock* finished = add_block(builder, "finished");
+    emit_axis(builder, 2, starts, finished);
+    builder.CreateBr(finished);
+    builder.SetInsertPoint(finished);
+  }
+
+  void emit_axis(Builder& builder, int axis, const std::array<Value*, 3>& first,
+                 BasicBlock* finished) {
+    constexpr std::array kNames = {"block.x", "block.y", "block.z"};
+    // Only the first pass along an axis begins part of the way through.
+    Value* start = first[axis];
+    for (int outer = axis + 1; outer < 3; ++outer) {
+      start = builder.CreateSelect(builder.CreateICmpEQ(block_[outer], first[outer]), start,
+                                   builder.getInt32(0));
+    }
+    emit_loop(builder, kNames[axis], start, [&](Value* index) {
+      block_[axis] = index;
+      if (axis == 0) {
+        emit_groups(builder);
+        emit_advance(builder, finished);
+      } else {
+        emit_axis(builder, axis - 1, first, finished);
+      }
+      Value* next = builder.CreateAdd(index, builder.getInt32(1), "", true, true);
+      return std::pair(next, builder.CreateICmpULT(next, grid_[axis]));
+    });
+  }
+
+  void emit_advance(Builder& builder, BasicBlock* finished) {
+    // Before the count moves on, so that a poll always finds `block` to be under way.
+    poll(builder);
+    Value* next = builder.CreateAdd(load_block_number(builder, offsetof(Context, block)),
+                                    builder.getInt64(1));
+    builder.CreateStore(next, field(builder, offsetof(Context, block)));
+    Value* end = load_block_number(builder, offsetof(Context, end_block));
+    BasicBlock* more = add_block(builder, "more");
+    builder.CreateCondBr(builder.CreateICmpSLT(next, end), more, finished);
+    builder.SetInsertPoint(more);
+  }
+
+  void emit_groups(Builder& builder) {
+    emit_count(builder, "thread.z", block_size_[2], 1, [&](Value* z) {
+      emit_count(builder, "thread.y", block_size_[1], 1, [&](Value* y) {
+        emit_count(builder, "thread.x", block_size_[0], lanes_, [&](Value* x) {
+          thread_ = {x, y, z};
+          emit::emit_body(kernel_, *this, builder, arguments_, emit_group_mask(builder));
+        });
+      });
+    });
+  }
+
+  Value* emit_group_mask(Builder& builder) const {
+    if (lanes_ == 1) return nullptr;
+    if (block_size_[0] % lanes_ == 0) return builder.CreateVectorSplat(lanes_, builder.getTrue());
+    std::vector<llvm::Constant*> numbers;
+    for (int lane = 0; lane < lanes_; ++lane) numbers.push_back(builder.getInt32(lane));
+    Value* left = builder.CreateSub(builder.getInt32(block_size_[0]), thread_[0]);
+    return builder.CreateICmpSLT(llvm::ConstantVector::get(numbers),
+                                 builder.CreateVectorSplat(lanes_, left));
+  }
+
+  const ir::Function& kernel_;
+  const Machine& machine_;
+  Imports& imports_;
+  VectorMath math_;
+  const ir::Dim3 block_size_;
+  const int lanes_;
+  std::vector<Value*> arguments_;
+  Value* context_ = nullptr;
+  Value* countdown_ = nullptr;  // A variable, which ends up in a register.
+  BasicBlock* leave_ = nullptr;
+  std::array<Value*, 3> grid_{};
+  std::array<Value*, 3> block_{};
+  std::array<Value*, 3> thread_{};
+};
+
+llvm::Function* add_function(llvm::Module& module, const std::string& name,
+                             llvm::ArrayRef<llvm::Type*> parameters,
+                             llvm::GlobalValue::LinkageTypes linkage) {
+  auto* type =
+      llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), parameters, false);
+  llvm::Function* function = llvm::Function::Create(type, linkage, name, module);
+  function->setDoesNotThrow();
+  // Many processors with AVX-512 are tuned to split each vector into halves of 256 bits.
+  function->addFnAttr("prefer-vector-width", "512");
+  function->addFnAttr("min-legal-vector-width", "512");
+  return function;
+}
+
+// The kernel's parameters are those of a function, as only these can be marked `noalias`.
+llvm::Function* declare_blocks(const ir::Function& kernel, llvm::Module& module) {
+  std::vector<llvm::Type*> types = {llvm::PointerType::get(module.getContext(), 0)};
+  for (const ir::Parameter& parameter : kernel.parameters) {
+    types.push_back(emit::llvm_type(module.getContext(), kernel.type(parameter.value)));
+  }
+  // The suffix keeps a kernel named `exp` apart from the library's function.
+  llvm::Function* function =
+      add_function(module, kernel.name + ".blocks", types, llvm::Function::InternalLinkage);
+  function->getArg(0)->setName("context");
+  function->addParamAttr(0, llvm::Attribute::NoAlias);
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    llvm::Argument* argument = function->getArg(i + 1);
+    argument->setName(kernel.parameters[i].name);
+    if (kernel.parameters[i].read_only && argument->getType()->isPointerTy()) {
+      argument->addAttr(llvm::Attribute::NoAlias);
+      argument->addAttr(llvm::Attribute::ReadOnly);
+    }
+  }
+  return function;
+}
+
+Value* unpack(Builder& builder, Value* slot, llvm::Type* type) {
+  if (type->isPointerTy()) return builder.CreateIntToPtr(slot, type);
+  return builder.CreateBitCast(
+      builder.CreateTrunc(slot, builder.getIntNTy(type->getScalarSizeInBits())), type);
+}
+
+}  // namespace
+
+void emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
+                Imports& imports) {
+  ensure(kernel.block_size.has_value(), "a kernel for the CPU has a block size");
+  llvm::Function* blocks = declare_blocks(kernel, module);
+  HostTarget(kernel, machine, imports).define(*blocks);
+
+  llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
+  llvm::Function* entry =
+      add_function(module, kEntryName, {pointer, pointer}, llvm::Function::ExternalLinkage);
+  Builder builder(BasicBlock::Create(module.getContext(), "start", entry));
+  std::vector<Value*> arguments = {entry->getArg(1)};
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
+    Value* place = builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), entry->getArg(0), i);
+    arguments.push_back(unpack(builder, builder.CreateLoad(builder.getInt64Ty(), place),
+                               blocks->getArg(i + 1)->getType()));
+  }
+  builder.CreateCall(blocks, arguments);
+  builder.CreateRetVoid();
+}
+
+}  // namespace gk::cpu

@@ -1,0 +1,18 @@
+// A kernel as an LLVM module for the host.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include "cpu/imports.h"
+#include "cpu/machine.h"
+#include "ir/ir.h"
+
+namespace gk::cpu {
+
+inline constexpr const char* kEntryName = "gk_entry";
+
+// Defines the function kEntryName, whose type is Entry.
+void emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
+                Imports& imports);
+
+}  // namespace gk::cpu

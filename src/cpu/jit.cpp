@@ -1,0 +1,125 @@
+#include "cpu/jit.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#if LLVM_VERSION_MAJOR >= 20
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#endif
+
+#include <string>
+
+#include "cpu/cpu.h"
+#include "cpu/entry.h"
+#include "cpu/imports.h"
+#include "cpu/machine.h"
+#include "emit/llvm_support.h"
+
+namespace gk::cpu {
+namespace {
+
+namespace orc = llvm::orc;
+
+// The emitter has already vectorised and inlined, so most of default<O2> would find nothing to do.
+constexpr const char* kPasses =
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+
+// A kernel as optimised LLVM IR.
+class Program {
+ public:
+  explicit Program(const ir::Function& kernel)
+      : machine_(chosen_machine()), module_(kernel.name, context_) {
+    llvm::TargetMachine& generator = *machine_.code_generator;
+#if LLVM_VERSION_MAJOR >= 21
+    module_.setTargetTriple(generator.getTargetTriple());
+#else
+    module_.setTargetTriple(generator.getTargetTriple().str());
+#endif
+    module_.setDataLayout(generator.createDataLayout());
+    emit_entry(kernel, machine_, module_, imports_);
+    const std::string faults = emit::find_faults(module_);
+    if (!faults.empty()) throw InternalError("the LLVM IR for the CPU is malformed: " + faults);
+    emit::run_passes(module_, generator, kPasses);
+  }
+
+  std::string text() const { return emit::print(module_); }
+  std::string generate(llvm::CodeGenFileType kind) {
+    return emit::generate_code(module_, *machine_.code_generator, kind);
+  }
+  const Imports& imports() const { return imports_; }
+
+ private:
+  const Machine& machine_;
+  llvm::LLVMContext context_;
+  llvm::Module module_;
+  Imports imports_;
+};
+
+void check(llvm::Error error) {
+  if (error) throw InternalError(llvm::toString(std::move(error)));
+}
+
+// It only links, and does so on the calling thread, so a forked child can go on using it. It is
+// never destroyed, as R may free a kernel after static destructors have run.
+orc::LLJIT& linker() {
+  static orc::LLJIT* const jit = [] {
+    orc::LLJITBuilder builder;
+    builder.setNumCompileThreads(0).setPlatformSetUp(orc::setUpInactivePlatform);
+    std::unique_ptr<orc::LLJIT> made = emit::take(builder.create());
+    // The default prints. A failure also makes the lookup fail, which is what we report.
+    made->getExecutionSession().setErrorReporter(
+        [](llvm::Error error) { llvm::consumeError(std::move(error)); });
+    return made.release();
+  }();
+  return *jit;
+}
+
+}  // namespace
+
+// Each kernel has a library of its own, so that names cannot clash.
+class Code::Library {
+ public:
+  Library() : dylib_(create()) {}
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library() { llvm::consumeError(linker().getExecutionSession().removeJITDylib(dylib_)); }
+
+  Entry link(const std::string& object, const Imports& imports) {
+    orc::SymbolMap symbols;
+    for (const auto& [name, address] : imports.addresses()) {
+      symbols[linker().mangleAndIntern(name)] = {
+          orc::ExecutorAddr::fromPtr(address),
+          llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
+    }
+    if (!symbols.empty()) check(dylib_.define(orc::absoluteSymbols(std::move(symbols))));
+    check(linker().addObjectFile(dylib_, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    return emit::take(linker().lookup(dylib_, kEntryName)).toPtr<Entry>();
+  }
+
+ private:
+  static orc::JITDylib& create() {
+    static std::uint64_t count = 0;
+    auto dylib = linker().createJITDylib("kernel" + std::to_string(++count));
+    check(dylib.takeError());
+    return *dylib;
+  }
+
+  orc::JITDylib& dylib_;
+};
+
+Code::Code(const ir::Function& kernel) {
+  Program program(kernel);
+  const std::string object = program.generate(llvm::CodeGenFileType::ObjectFile);
+  library_ = std::make_unique<Library>();
+  entry_ = library_->link(object, program.imports());
+}
+
+Code::~Code() = default;
+
+std::string llvm_text(const ir::Function& kernel) { return Program(kernel).text(); }
+
+std::string assembly(const ir::Function& kernel) {
+  return Program(kernel).generate(llvm::CodeGenFileType::AssemblyFile);
+}
+
+}  // namespace gk::cpu

@@ -1,0 +1,30 @@
+#include "cpu/lanes.h"
+
+namespace gk::cpu {
+namespace {
+
+// Four independent registers hide the latency of a chain of arithmetic; more would spill.
+constexpr int kRegistersPerValue = 4;
+
+int doubles_per_register(const Machine& machine) { return machine.register_bits() / 64; }
+
+}  // namespace
+
+int widest_group(const Machine& machine) {
+  return kRegistersPerValue * doubles_per_register(machine);
+}
+
+int choose_lanes(const ir::Function& kernel, const Machine& machine) {
+  const std::int64_t width = (*kernel.block_size)[0];
+  // Idle lanes cost as much as busy ones, and each group adds about a register's worth.
+  const auto cost = [&](int lanes) {
+    return (width + lanes - 1) / lanes * (lanes + doubles_per_register(machine));
+  };
+  int best = widest_group(machine);
+  for (int lanes = best / 2; lanes >= 1; lanes /= 2) {
+    if (cost(lanes) < cost(best)) best = lanes;
+  }
+  return best;
+}
+
+}  // namespace gk::cpu

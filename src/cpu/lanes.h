@@ -1,0 +1,14 @@
+// How many threads run as one vector.
+#pragma once
+
+#include "cpu/machine.h"
+#include "ir/ir.h"
+
+namespace gk::cpu {
+
+int widest_group(const Machine& machine);
+
+// A power of two, at most widest_group(). The kernel has its block size.
+int choose_lanes(const ir::Function& kernel, const Machine& machine);
+
+}  // namespace gk::cpu
