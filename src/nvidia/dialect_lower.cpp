@@ -54,17 +54,15 @@ class Rewriter {
     return builder_.CreateCall(old_.getModule()->getOrInsertFunction(name, type), arguments);
   }
 
-  Value* call_libdevice(const char* name, llvm::ArrayRef<Value*> arguments) {
+  Value* from_libdevice(const char* name) {
     if (!type_->isFloatTy() && !type_->isDoubleTy()) refuse_in_dialect(old_);
-    return call(libdevice_name(name, type_), type_, arguments);
+    return call_libdevice(builder_, name, {operand(0)});
   }
 
   Value* rewrite() {
     switch (old_.getOpcode()) {
       case llvm::Instruction::FNeg:
         return negate(operand(0));
-      case llvm::Instruction::FRem:  // libNVVM's own is inexact.
-        return call_libdevice("fmod", {operand(0), operand(1)});
       case llvm::Instruction::Freeze:
         return freeze(operand(0));
       case llvm::Instruction::Fence:
@@ -177,30 +175,31 @@ class Rewriter {
       case intrinsic::cttz:
       case intrinsic::bswap:
       case intrinsic::bitreverse:
+      case intrinsic::memcpy:
+      case intrinsic::memmove:
+      case intrinsic::memset:
+      case intrinsic::trap:
+        return keep();
       case intrinsic::sadd_with_overflow:
       case intrinsic::ssub_with_overflow:
       case intrinsic::smul_with_overflow:
       case intrinsic::uadd_with_overflow:
       case intrinsic::usub_with_overflow:
       case intrinsic::umul_with_overflow:
-      case intrinsic::memcpy:
-      case intrinsic::memmove:
-      case intrinsic::memset:
-      case intrinsic::trap:
-        return keep();
+        return widen_if_narrow(llvm::cast<llvm::WithOverflowInst>(call));
       case intrinsic::expect:
       case intrinsic::expect_with_probability:
         return operand(0);
       case intrinsic::fabs:
-        return call_libdevice("fabs", {operand(0)});
+        return from_libdevice("fabs");
       case intrinsic::trunc:
-        return call_libdevice("trunc", {operand(0)});
+        return from_libdevice("trunc");
       case intrinsic::round:
-        return call_libdevice("round", {operand(0)});
+        return from_libdevice("round");
       case intrinsic::rint:
       case intrinsic::nearbyint:
       case intrinsic::roundeven:
-        return call_libdevice("rint", {operand(0)});
+        return from_libdevice("rint");
       case intrinsic::fmuladd:
         return builder_.CreateFAdd(builder_.CreateFMul(operand(0), operand(1)), operand(2));
       case intrinsic::minimum:
@@ -329,6 +328,20 @@ class Rewriter {
         builder_.CreateSelect(builder_.CreateFCmpOGE(real, bound(end)), integer(~least), result);
     return builder_.CreateSelect(builder_.CreateFCmpUNO(real, real),
                                  llvm::Constant::getNullValue(type_), result);
+  }
+
+  // libNVVM tests for overflow at 16, 32 and 64 bits only.
+  Value* widen_if_narrow(const llvm::WithOverflowInst& call) {
+    llvm::Type* narrow = operand(0)->getType();
+    if (!narrow->isIntegerTy() || narrow->getIntegerBitWidth() >= 16) return keep();
+    const auto widen = [&](Value* value) {
+      return builder_.CreateIntCast(value, builder_.getInt32Ty(), call.isSigned());
+    };
+    Value* left = widen(operand(0));
+    Value* exact = builder_.CreateBinOp(call.getBinaryOp(), left, widen(operand(1)));
+    Value* wrapped = builder_.CreateTrunc(exact, narrow);
+    Value* result = builder_.CreateInsertValue(llvm::UndefValue::get(type_), wrapped, 0);
+    return builder_.CreateInsertValue(result, builder_.CreateICmpNE(widen(wrapped), exact), 1);
   }
 
   Value* saturate(const llvm::SaturatingInst& call) {

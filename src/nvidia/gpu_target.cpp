@@ -71,12 +71,7 @@ llvm::Value* GpuTarget::geometry(Builder& builder, ir::Geometry which, int axis)
 
 llvm::Value* GpuTarget::math(Builder& builder, ir::MathFunction function,
                              llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* /*mask*/) {
-  llvm::Type* real = arguments.front()->getType();
-  const std::vector<llvm::Type*> parameters(arguments.size(), real);
-  return builder.CreateCall(
-      module_of(builder).getOrInsertFunction(libdevice_name(ir::info(function).name, real),
-                                             llvm::FunctionType::get(real, parameters, false)),
-      arguments);
+  return call_libdevice(builder, ir::info(function).name, arguments);
 }
 
 llvm::FunctionCallee GpuTarget::routine(llvm::Module& module, const ir::Routine& routine) {

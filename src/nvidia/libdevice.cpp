@@ -73,8 +73,14 @@ void answer_reflection(llvm::Module& module, const Arch& arch) {
 
 }  // namespace
 
-std::string libdevice_name(const std::string& name, const llvm::Type* real) {
-  return kPrefix + name + (real->isFloatTy() ? "f" : "");
+llvm::Value* call_libdevice(llvm::IRBuilder<>& builder, const std::string& name,
+                            llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::Type* real = arguments.front()->getType();
+  const std::vector<llvm::Type*> parameters(arguments.size(), real);
+  const llvm::FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      kPrefix + name + (real->isFloatTy() ? "f" : ""),
+      llvm::FunctionType::get(real, parameters, false));
+  return builder.CreateCall(callee, arguments);
 }
 
 std::string resolve_routine(const std::string& name, llvm::FunctionType* type) {

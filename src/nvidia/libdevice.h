@@ -1,6 +1,7 @@
 // NVIDIA's maths library, which is LLVM bitcode.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include <string>
@@ -9,8 +10,10 @@
 
 namespace gk::nvidia {
 
-// libdevice's name for the C function `name` at a real type, such as `__nv_expf`.
-std::string libdevice_name(const std::string& name, const llvm::Type* real);
+// Calls libdevice's version of the C function `name`, on arguments that are all floats or all
+// doubles.
+llvm::Value* call_libdevice(llvm::IRBuilder<>& builder, const std::string& name,
+                            llvm::ArrayRef<llvm::Value*> arguments);
 
 // The symbol to call for a routine: libdevice's if it has one of this name, with or without its
 // prefix, and otherwise `name`. Throws CompileError if libdevice's has another type.

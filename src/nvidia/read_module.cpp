@@ -1,5 +1,6 @@
 // Parses and checks LLVM IR that a user supplies.
 #include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Intrinsics.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/TargetParser/Triple.h>
@@ -40,6 +41,19 @@ void check_declarations(const llvm::Module& module) {
   }
 }
 
+// Both back ends would expand `frem` to an inexact divide, round and multiply.
+void make_remainders_exact(llvm::Function& function) {
+  for (llvm::Instruction& old : llvm::make_early_inc_range(llvm::instructions(function))) {
+    const llvm::Type* type = old.getType();
+    if (old.getOpcode() != llvm::Instruction::FRem || !(type->isFloatTy() || type->isDoubleTy())) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(&old);
+    old.replaceAllUsesWith(call_libdevice(builder, "fmod", {old.getOperand(0), old.getOperand(1)}));
+    old.eraseFromParent();
+  }
+}
+
 void rename_definitions(llvm::Module& module) {
   std::vector<llvm::GlobalValue*> misnamed;
   std::vector<std::string> names;
@@ -75,6 +89,7 @@ std::unique_ptr<llvm::Module> read_module(llvm::LLVMContext& context, const std:
   if (!faults.empty()) throw CompileError("The LLVM IR is not valid: " + faults);
   check_declarations(*module);
   rename_definitions(*module);
+  for (llvm::Function& function : *module) make_remainders_exact(function);
   return module;
 }
 
