@@ -1,0 +1,90 @@
+#!/bin/sh
+# Installs whatever is missing, on Debian 12 or later or Ubuntu 24.04 or later.
+#   sh tools/setup.sh [build | test | lint]     each includes those before it; the default is test
+set -eu
+cd "$(dirname "$0")/.."
+
+purpose=${1:-test}
+case $purpose in
+  build | test | lint) ;;
+  *)
+    echo "usage: sh tools/setup.sh [build | test | lint]" >&2
+    exit 2
+    ;;
+esac
+
+missing=
+
+# need PACKAGE COMMAND...: the package is missing if the command fails. Asking what works, and not
+# what apt has installed, respects an R or an LLVM that came from elsewhere.
+need() {
+  package=$1
+  shift
+  "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+
+need_programs() {
+  for program in "$@"; do need "$program" command -v "$program"; done
+}
+
+need_r_packages() {
+  for name in "$@"; do
+    need "r-cran-$(echo "$name" | tr '[:upper:]' '[:lower:]')" Rscript -e "find.package('$name')"
+  done
+}
+
+has_r_toolchain() {
+  R CMD config --cppflags && $(R CMD config CXX17) --version && make --version
+}
+
+has_llvm() {
+  [ -n "${LLVM_CONFIG:-}" ] ||
+    for version in 19 20 21 22; do
+      [ -d "$("llvm-config-$version" --includedir)/llvm" ] && break
+    done
+}
+
+as_root() {
+  if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+need r-base-dev has_r_toolchain
+need llvm-19-dev has_llvm
+need libsleef-dev pkg-config --exists sleef
+need libtbb-dev pkg-config --exists tbb
+need_programs pkg-config ccache
+need_r_packages Rcpp
+
+fetch_cuda=false
+if [ "$purpose" != build ]; then
+  need_r_packages testthat withr knitr
+  need_programs clang-19 # The simulator's tests run its PTX as well as nvcc's.
+  if ! sh tools/find-cuda.sh >/dev/null; then
+    fetch_cuda=true
+    need python3-pip python3 -m pip --version
+  fi
+fi
+
+if [ "$purpose" = lint ]; then
+  need_r_packages lintr roxygen2 codetools rmarkdown
+  need_programs clang-format-19 clang-tidy-19 pandoc
+fi
+
+if [ -n "$missing" ]; then
+  if ! command -v apt-get >/dev/null; then
+    echo "Please install your system's equivalents of these Debian packages:$missing" >&2
+    exit 1
+  fi
+  echo "Installing:$missing"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
+
+if $fetch_cuda; then
+  echo "Fetching NVIDIA's CUDA compiler into build/cuda"
+  python3 -m pip install --quiet --upgrade --target build/cuda --only-binary :all: \
+    'nvidia-cuda-nvcc==13.0.*' 'nvidia-nvvm==13.0.*' 'nvidia-cuda-crt==13.0.*' \
+    'nvidia-cuda-runtime==13.0.*' 'nvidia-cuda-cccl==13.0.*' 'nvidia-cuda-nvrtc==13.0.*' \
+    'nvidia-nvjitlink==13.0.*'
+  sh tools/find-cuda.sh >/dev/null
+fi
