@@ -6,6 +6,7 @@
 # branch. An `if` on a NaN is an error, so each function first sends away what is missing.
 
 log_two <- 0.6931471805599453
+root_two_pi <- 2.5066282746310007
 log_root_two_pi <- 0.9189385332046728
 inverse_root_two_pi <- 0.3989422804014327
 
@@ -20,3 +21,38 @@ is_odd <- function(x) 0.5 * x != trunc(0.5 * x)
 undefined <- function(total) if (is.na(total)) total else NaN
 
 rational <- function(x, top, bottom) .polynomial(x, top) / .polynomial(x, bottom)
+
+# Call `f` on its arguments as doubles, unless one is missing. The result is a float if they are.
+in_double1 <- function(x, f) {
+  .like(if (is.na(x)) as.double(x) else f(as.double(x)), x)
+}
+
+in_double2 <- function(x, a, f) {
+  .like(if (is.na(x) || is.na(a)) as.double(x) + a else f(as.double(x), as.double(a)), x, a)
+}
+
+in_double3 <- function(x, a, b, f) {
+  result <- if (is.na(x) || is.na(a) || is.na(b)) {
+    as.double(x) + a + b
+  } else {
+    f(as.double(x), as.double(a), as.double(b))
+  }
+  .like(result, x, a, b)
+}
+
+# log(top / bottom), even if the quotient is out of range. `log_bottom` is used only then.
+log_ratio <- function(top, bottom, log_bottom = .log(bottom)) {
+  ratio <- top / bottom
+  if (is.finite(ratio) && min(ratio, bottom) > 1e-300) .log(ratio) else .log(top) - log_bottom
+}
+
+# log(1 - exp(x)) for x <= 0 (Maechler's switch).
+log1mexp <- function(x) if (isTRUE(x > -log_two)) .log(-expm1(x)) else log1p(-exp(x))
+
+# The product of a + a_error and b + b_error, less the rounded a * b.
+product_error <- function(a, a_error, b, b_error) {
+  .fma(a_error, b, .fma(a, b_error, .fma(a, b, -(a * b))))
+}
+
+# R takes a count that is within 1e-7 of a whole number as that number.
+is_nearly_whole <- function(x) is.finite(x) && abs(x - .round(x)) <= 1e-7 * max(1, abs(x))

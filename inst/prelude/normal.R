@@ -1,4 +1,4 @@
-# The normal distribution.
+# The normal and log-normal distributions.
 
 dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
   gap <- .real(x) - .real(mean)
@@ -45,4 +45,55 @@ normal_probability <- function(z, log_p) {
   if (log_p && z <= 0) return(.log(factor) - 0.5 * z * z)
   tail <- factor * bell_curve(abs(z))
   if (log_p) log1p(-tail) else if (z > 0) 1 - tail else tail
+}
+
+qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
+  in_double3(p, mean, sd, function(p, mean, sd) {
+    if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else -Inf)
+    if (!is_probability(p, log.p) || sd < 0) return(NaN)
+    mean + sd * normal_quantile(p, lower.tail, log.p)
+  })
+}
+
+# Giles's change of variable, with one fit for all that a 53-bit uniform can reach.
+central_normal_quantile <- function(lower, upper, excess) {
+  excess * rational(-.log(4 * lower * upper), normal_quantile_top, normal_quantile_bottom)
+}
+
+# For a probability strictly between 0 and 1.
+normal_quantile <- function(p, lower_tail, log_p) {
+  tails <- both_tails(p, lower_tail, log_p)
+  if (tails$lower * tails$upper > 1e-17) {
+    return(central_normal_quantile(tails$lower, tails$upper, tails$excess))
+  }
+  # Newton's method from the asymptote. The given tail is the small one, unless it is a logarithm
+  # so near 0 that the other tail is its negative.
+  log_tail <- if (log_p && p < -1) p else .log(abs(p))
+  z <- sqrt(2) * sqrt(-log_tail - 0.5 * .log(-log_tail) - log_root_two_pi - 0.5 * log_two)
+  for (step in 1:3) {
+    factor <- scaled_normal_tail(z)
+    z <- z + (.log(factor) - .fma(0.5 * z, z, log_tail)) * min(root_two_pi * factor, 1 / z)
+  }
+  if (tails$excess < 0) -z else z
+}
+
+dlnorm <- function(x, meanlog = 0, sdlog = 1, log = FALSE) {
+  in_double3(x, meanlog, sdlog, function(x, meanlog, sdlog) {
+    if (sdlog < 0 || (x == Inf && meanlog == Inf)) return(NaN)
+    if (sdlog == 0) return(point_density(isTRUE(.log(x) == meanlog), log))
+    if (x <= 0) return(no_density(log))
+    log_x <- .log(x)
+    from_log(dnorm(log_x, meanlog, sdlog, log = TRUE) - log_x, log)
+  })
+}
+
+plnorm <- function(q, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FALSE) {
+  in_double3(q, meanlog, sdlog, function(q, meanlog, sdlog) {
+    if (q <= 0 && sdlog >= 0) return(all_or_none(FALSE, lower.tail, log.p))
+    pnorm(.log(q), meanlog, sdlog, lower.tail, log.p)
+  })
+}
+
+qlnorm <- function(p, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FALSE) {
+  exp(qnorm(p, meanlog, sdlog, lower.tail, log.p))
 }

@@ -52,15 +52,13 @@ whole_power <- function(x, y) {
   bits <- as.integer(abs(y))
   repeat {
     if (bitwAnd(bits, 1L) == 1L) {
-      product <- power * base
-      error <- .fma(error, base, .fma(power, base_error, .fma(power, base, -product)))
-      power <- product
+      error <- product_error(power, error, base, base_error)
+      power <- power * base
     }
     bits <- bitwShiftR(bits, 1L)
     if (bits == 0L) break
-    square <- base * base
-    base_error <- .fma(base + base, base_error, .fma(base, base, -square))
-    base <- square
+    base_error <- product_error(base, base_error, base, base_error)
+    base <- base * base
   }
   if (is.finite(error) && error != 0) power + error else power
 }
