@@ -1,6 +1,7 @@
 #include "emit/group.h"
 
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
 
 #include "emit/emit.h"
 

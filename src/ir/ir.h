@@ -23,6 +23,8 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "ir/math.h"
@@ -102,6 +104,8 @@ struct Parameter {
   Value value;
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
   bool read_only = false;
+  // Of a number: it is whole, and between these two.
+  std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
 };
 
 // A function defined outside the module, such as one of libdevice's.
@@ -127,6 +131,8 @@ class Function {
   bool c_abi = false;
   // The only block shape that it will be launched with, if that is known.
   std::optional<Dim3> block_size;
+  // No launch has more threads than this along any axis.
+  std::int64_t max_threads = std::int64_t{1} << 41;
 
   Value add_value(Type type);
   int add_label() { return ++labels_; }

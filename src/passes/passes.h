@@ -1,0 +1,41 @@
+// The passes. Each is defined in the file of its name.
+#pragma once
+
+#include <vector>
+
+#include "ir/ir.h"
+
+namespace gk::passes {
+
+// Folds constants, shares equal computations, and dissolves constructs that decide nothing.
+void simplify(ir::Function& function);
+
+void remove_dead_code(ir::Function& function);
+
+// Replaces what has only one possible value by that value. Tests for NA, for overflow and of
+// subscripts go this way.
+void fold_ranges(ir::Function& function);
+
+// Computes in integers the doubles that are provably whole, such as the `i + 1` of `x[i + 1]`.
+void narrow_reals(ir::Function& function);
+
+// Gives each innermost counted loop a copy without subscript checks, taken when the first and last
+// rounds would pass them.
+void version_loops(ir::Function& function);
+
+// Turns a small `if` with no effects into selects.
+void flatten_branches(ir::Function& function);
+
+// Sets the shape of each value, and marks the constructs that are divergent.
+void mark_shapes(ir::Function& function);
+
+// How a device runs threads, which decides what is worth doing.
+enum class Threads : std::uint8_t { Scalar, InLanes };
+
+// Runs the pipeline, verifying after each pass.
+void optimise(ir::Function& function, Threads threads);
+
+// For each parameter, whether a subscript or a loop's end is computed from it.
+std::vector<bool> find_index_parameters(const ir::Function& function);
+
+}  // namespace gk::passes

@@ -1,0 +1,39 @@
+#include "passes/passes.h"
+
+namespace gk::passes {
+namespace {
+
+struct Pass {
+  const char* name;
+  void (*run)(ir::Function&);
+  std::optional<Threads> only_for = std::nullopt;
+};
+
+const std::vector<Pass> kPipeline = {
+    {"simplify", simplify},  // First, so that a fact about one value serves all its twins.
+    {"remove_dead_code", remove_dead_code},
+    {"fold_ranges", fold_ranges},
+    {"simplify", simplify},
+    {"narrow_reals", narrow_reals},
+    {"simplify", simplify},
+    {"flatten_branches", flatten_branches},  // After ranges, which learn from branches.
+    {"remove_dead_code", remove_dead_code},
+    // A group of lanes shares one scalar check, which is not worth compiling a loop twice for.
+    {"version_loops", version_loops, Threads::Scalar},
+    {"simplify", simplify},
+    {"remove_dead_code", remove_dead_code},
+    {"mark_shapes", mark_shapes, Threads::InLanes},  // Last: a rewrite would leave its marks stale.
+};
+
+}  // namespace
+
+void optimise(ir::Function& function, Threads threads) {
+  ir::verify(function, "the front end");
+  for (const Pass& pass : kPipeline) {
+    if (pass.only_for.value_or(threads) != threads) continue;
+    pass.run(function);
+    ir::verify(function, pass.name);
+  }
+}
+
+}  // namespace gk::passes

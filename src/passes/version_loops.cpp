@@ -1,0 +1,190 @@
+// A subscript that is a linear function of a loop's counter is within its extent in every round if
+// it is in the first and the last. Checks in a loop cost little themselves, but stop its unrolling.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/builder.h"
+#include "passes/flow.h"
+#include "passes/passes.h"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+// A copy of a construct with values and labels of its own.
+Node clone(Function& function, Node construct) {
+  std::map<Value, Value> values;
+  std::map<int, int> labels;
+  walk(construct, [&](Node& node) {
+    for (Value& operand : node.operands) {
+      if (const auto copy = values.find(operand); copy != values.end()) operand = copy->second;
+    }
+    for (Values* defined : {&node.results, &node.parameters}) {
+      for (Value& value : *defined) {
+        const Value original = value;
+        value = values[original] = function.add_value(function.type(original));
+      }
+    }
+    if (is_construct(node.op)) labels[node.label] = function.add_label();
+    if (const auto copy = labels.find(node.label); copy != labels.end()) node.label = copy->second;
+  });
+  return construct;
+}
+
+class Versioner {
+ public:
+  Versioner(Function& function, const Flow& flow, Region& region, Region::iterator loop)
+      : f_(function), flow_(flow), region_(region), loop_(loop), builder_(function, region, loop) {
+    walk(*loop, [&](const Node& node) {
+      inside_.insert(node.results.begin(), node.results.end());
+      inside_.insert(node.parameters.begin(), node.parameters.end());
+    });
+  }
+
+  void run() {
+    Region& body = loop_->regions[0];
+    hoist_invariants(body);
+    const auto guard = std::find_if(body.begin(), body.end(),
+                                    [](const Node& node) { return is_construct(node.op); });
+    if (guard == body.end() || !find_counter(*guard)) return;
+    std::vector<Node*> checks;
+    for (auto later = std::next(guard); later != body.end(); ++later) {
+      walk(*later, [&](Node& node) {
+        if (node.op == Op::Check && prove(node)) checks.push_back(&node);
+      });
+    }
+    if (!checks.empty()) split(checks);
+  }
+
+ private:
+  bool is_invariant(Value value) const { return inside_.count(value) == 0; }
+
+  void hoist_invariants(Region& body) {
+    for (auto node = body.begin(); node != body.end();) {
+      const auto here = node++;
+      for (Region& inner : here->regions) hoist_invariants(inner);
+      if (info(here->op).effect != Effect::None ||
+          !std::all_of(here->operands.begin(), here->operands.end(),
+                       [&](Value value) { return is_invariant(value); })) {
+        continue;
+      }
+      inside_.erase(here->result());
+      region_.splice(loop_, body, here);
+    }
+  }
+
+  // Looks for `if (k < n) {} else leave`, or the same with `<=`, where k goes up by one.
+  bool find_counter(const Node& guard) {
+    const Node* next = next_of(*loop_);
+    if (next == nullptr || guard.op != Op::If || guard.regions[1].size() != 1 ||
+        ends_in_exit(guard.regions[1], guard)) {
+      return false;
+    }
+    const Node* test = flow_.definition(guard.operands[0]);
+    if (test == nullptr || (test->op != Op::Less && test->op != Op::LessEqual)) return false;
+    counter_ = test->operands[0];
+    const Node* widening = flow_.definition(counter_, Op::Convert);
+    if (widening != nullptr && f_.type(counter_) == Type::Int64) counter_ = widening->operands[0];
+    const Values& parameters = loop_->parameters;
+    const std::size_t k =
+        std::find(parameters.begin(), parameters.end(), counter_) - parameters.begin();
+    if (k == parameters.size() || !is_integer(f_.type(counter_)) ||
+        !is_invariant(test->operands[1])) {
+      return false;
+    }
+    const Node* step = flow_.definition(next->operands[k], Op::Add);
+    if (step == nullptr || step->operands[0] != counter_ || !f_.equals(step->operands[1], 1))
+      return false;
+    const Value limit = builder_.convert(test->operands[1], Type::Int64);
+    ends_ = {builder_.convert(loop_->operands[k], Type::Int64),
+             builder_.sub(limit, builder_.like(limit, test->op == Op::Less ? 1 : 0))};
+    safe_ = f_.boolean(true);
+    return true;
+  }
+
+  // `budget` bounds the work on expressions that share their parts.
+  bool is_linear(Value value, int& budget) const {
+    if (!is_integer(f_.type(value)) || --budget < 0) return false;
+    if (value == counter_ || is_invariant(value)) return true;
+    const Node& node = *flow_.definition(value);
+    const Values& in = node.operands;
+    const bool keeps_linear = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Convert ||
+                              (node.op == Op::Mul && (is_invariant(in[0]) || is_invariant(in[1])));
+    return keeps_linear &&
+           std::all_of(in.begin(), in.end(), [&](Value part) { return is_linear(part, budget); });
+  }
+
+  // The true value when the counter is `at`. If 64 bits cannot hold it, the loop is not safe.
+  Value evaluate(Value value, Value at) {
+    if (value == counter_) return at;
+    if (is_invariant(value)) return builder_.convert(value, Type::Int64);
+    const Node& node = *flow_.definition(value);
+    if (node.op == Op::Convert) return evaluate(node.operands[0], at);
+    const Values in = {evaluate(node.operands[0], at), evaluate(node.operands[1], at)};
+    const Op overflows = node.op == Op::Add   ? Op::AddOverflows
+                         : node.op == Op::Sub ? Op::SubOverflows
+                                              : Op::MulOverflows;
+    safe_ = builder_.both(safe_, builder_.negate(builder_.apply(overflows, in)));
+    return builder_.apply(node.op, in);
+  }
+
+  bool prove(const Node& check) {
+    const Node* test = flow_.definition(check.operands[0], Op::Within);
+    int budget = 32;
+    if (test == nullptr || !is_invariant(test->operands[1]) ||
+        !is_linear(test->operands[0], budget)) {
+      return false;
+    }
+    for (const Value end : ends_) {
+      const Value index = evaluate(test->operands[0], end);
+      safe_ = builder_.both(safe_, builder_.apply(Op::Within, {index, test->operands[1]}));
+    }
+    return true;
+  }
+
+  void split(const std::vector<Node*>& checks) {
+    Node checked = clone(f_, *loop_);
+    for (Node* check : checks) check->operands[0] = f_.boolean(true);
+    Node& branch = builder_.construct(Op::If, {safe_});
+    branch.results = loop_->results;
+    for (Value& result : loop_->results) result = f_.add_value(f_.type(result));
+    branch.regions[0].splice(branch.regions[0].end(), region_, loop_);
+    branch.regions[1].push_back(std::move(checked));
+    for (Region& arm : branch.regions) Builder(f_, arm).exit(branch.label, arm.front().results);
+  }
+
+  Function& f_;
+  const Flow& flow_;
+  Region& region_;
+  const Region::iterator loop_;
+  Builder builder_;
+  std::set<Value> inside_;
+  Value counter_;
+  std::array<Value, 2> ends_;
+  Value safe_;
+};
+
+// Returns whether the region holds a loop.
+bool version_region(Function& function, const Flow& flow, Region& region) {
+  bool has_loop = false;
+  for (auto node = region.begin(); node != region.end();) {
+    const auto here = node++;
+    bool nests = false;
+    for (Region& inner : here->regions) nests = version_region(function, flow, inner) || nests;
+    has_loop = has_loop || nests || here->op == Op::Loop;
+    if (here->op == Op::Loop && !nests && !flow.exits(*here).empty()) {
+      Versioner(function, flow, region, here).run();
+    }
+  }
+  return has_loop;
+}
+
+}  // namespace
+
+void version_loops(Function& function) {
+  version_region(function, Flow(function), function.body.regions[0]);
+}
+
+}  // namespace gk::passes
