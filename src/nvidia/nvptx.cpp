@@ -12,6 +12,15 @@
 namespace gk::nvidia {
 namespace {
 
+// A third of the time of default<O2>, for machine code of the same size and register count: ptxas
+// optimises again, and nothing is vectorised.
+constexpr const char* kPasses =
+    "function(sroa,simplifycfg),always-inline,cgscc(inline,function-attrs),globaldce,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,correlated-propagation,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full),"
+    "sroa,gvn,sccp,dse,loop-mssa(licm),loop-unroll<O2>,adce,instcombine<no-verify-fixpoint>,"
+    "simplifycfg),globaldce";
+
 #if LLVM_VERSION_MAJOR >= 21
 llvm::Triple triple() { return llvm::Triple(kTriple); }
 #else
@@ -109,7 +118,7 @@ void tidy(llvm::Module& module) {
 
 std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
   llvm::TargetMachine& machine = machine_for(arch);
-  emit::run_passes(module, machine, "default<O2>");
+  emit::run_passes(module, machine, kPasses);
   std::string ptx = emit::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
   if (arch.number != arch.llvm_number) {
     // A later architecture has every instruction of an earlier one.
