@@ -46,7 +46,7 @@ pexp <- function(q, rate = 1, lower.tail = TRUE, log.p = FALSE) {
 
 # A probability from the cumulative hazard, whose logarithm is used only where it underflows.
 from_hazard <- function(hazard, log_hazard, lower_tail, log_p) {
-  if (lower_tail && log_p && isTRUE(hazard < 1e-300)) return(log_hazard)
+  if (isTRUE(hazard < 1e-300) && lower_tail && log_p) return(log_hazard)
   from_log_tail(-hazard, FALSE, lower_tail, log_p)
 }
 

@@ -10,6 +10,10 @@ root_two_pi <- 2.5066282746310007
 log_root_two_pi <- 0.9189385332046728
 inverse_root_two_pi <- 0.3989422804014327
 
+# A lazy argument that is first used inside a branch or a loop would be compiled there, perhaps
+# several times over.
+force <- function(x) x
+
 is_positive <- function(x) is.finite(x) && x > 0
 
 is_whole <- function(x) is.finite(x) && x == trunc(x)
@@ -18,26 +22,28 @@ is_whole <- function(x) is.finite(x) && x == trunc(x)
 is_odd <- function(x) 0.5 * x != trunc(0.5 * x)
 
 # The answer to missing or invalid arguments, given their sum: NA stays NA.
-undefined <- function(total) if (is.na(total)) total else NaN
+undefined <- function(total) if (is.na(total)) total else .like(NaN, total)
 
 rational <- function(x, top, bottom) .polynomial(x, top) / .polynomial(x, bottom)
 
 # Call `f` on its arguments as doubles, unless one is missing. The result is a float if they are.
 in_double1 <- function(x, f) {
-  .like(if (is.na(x)) as.double(x) else f(as.double(x)), x)
+  first <- as.double(x)
+  .like(if (is.na(first)) first else f(first), x)
 }
 
 in_double2 <- function(x, a, f) {
-  .like(if (is.na(x) || is.na(a)) as.double(x) + a else f(as.double(x), as.double(a)), x, a)
+  first <- as.double(x)
+  second <- as.double(a)
+  .like(if (is.na(first) || is.na(second)) first + second else f(first, second), x, a)
 }
 
 in_double3 <- function(x, a, b, f) {
-  result <- if (is.na(x) || is.na(a) || is.na(b)) {
-    as.double(x) + a + b
-  } else {
-    f(as.double(x), as.double(a), as.double(b))
-  }
-  .like(result, x, a, b)
+  first <- as.double(x)
+  second <- as.double(a)
+  third <- as.double(b)
+  absent <- is.na(first) || is.na(second) || is.na(third)
+  .like(if (absent) first + second + third else f(first, second, third), x, a, b)
 }
 
 # log(top / bottom), even if the quotient is out of range. `log_bottom` is used only then.

@@ -81,6 +81,7 @@ is_near_normal <- function(saddle) isTRUE(saddle$size >= 100 && saddle$deviance 
 large_shape_slope <- function(saddle, skew) {
   w <- sqrt(2 * saddle$deviance)
   step <- 1 / sqrt(saddle$size)
+  skew_squared <- skew * skew
   previous <- root_two_pi * scaled_normal_tail(w)
   moment <- 1
   total <- previous
@@ -91,13 +92,13 @@ large_shape_slope <- function(saddle, skew) {
     coefficient <- 0
     for (j in 0:(k %/% 2L)) {
       used <- used + 1L
-      coefficient <- .fma(coefficient, skew * skew, large_shape_terms[used])
+      coefficient <- .fma(coefficient, skew_squared, large_shape_terms[used])
     }
     if (k %% 2L == 1L) coefficient <- coefficient * skew
     step_power <- step_power * step
     total <- .fma(coefficient * step_power, moment, total)
     w_power <- w_power * w
-    following <- .fma(k, previous, w_power)
+    following <- .fma(as.double(k), previous, w_power)
     previous <- moment
     moment <- following
   }

@@ -3,9 +3,9 @@
 dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
   gap <- .real(x) - .real(mean)
   if (!is_positive(sd)) {
-    if (is.na(x) || is.na(mean) || !isTRUE(sd >= 0)) return(undefined(gap + sd))
-    if (sd == 0 && is.na(gap)) return(NaN)
-    return(if (sd == 0 && gap == 0) Inf else if (log) -Inf else 0)
+    invalid <- is.na(x) || is.na(mean) || !isTRUE(sd >= 0) || (sd == 0 && is.na(gap))
+    if (invalid) return(undefined(gap + sd))
+    return(.like(point_density(sd == 0 && gap == 0, log), gap, sd))
   }
   z <- gap / sd
   if (log) {
@@ -17,7 +17,7 @@ dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
 
 pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   gap <- .real(q) - .real(mean)
-  if (is.na(gap) || !isTRUE(sd >= 0)) return(undefined(gap + sd))
+  if (!isTRUE(sd >= 0) || is.na(gap)) return(undefined(gap + sd))
   z <- gap / abs(sd)
   if (!is_positive(sd) && is.na(z)) z <- .like(if (gap < 0) -Inf else Inf, z)
   normal_probability(if (lower.tail) z else -z, log.p)

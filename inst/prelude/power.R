@@ -69,7 +69,7 @@ general_power <- function(x, y) {
   # Where R and C differ.
   if (isTRUE(x == 1)) return(x)
   if (is.na(x) || is.na(y)) return(x + y)
-  if (x < 0 && !is_whole(y)) return(NaN)
+  if (x < 0 && !is_whole(y)) return(.like(NaN, x))
   if (is.infinite(x)) power + 0 else power
 }
 

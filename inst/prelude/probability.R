@@ -3,7 +3,10 @@
 # What a double misses of log(2).
 log_two_error <- 2.3190468138462996e-17
 
-from_log <- function(value, log) if (log) value else exp(value)
+from_log <- function(value, log) {
+  force(value)
+  if (log) value else exp(value)
+}
 
 no_density <- function(log) if (log) -Inf else 0
 
@@ -16,6 +19,7 @@ all_or_none <- function(all, lower_tail, log_p) {
 
 # The tail that was asked for, from the logarithm of the lower tail or of the upper.
 from_log_tail <- function(value, is_lower, lower_tail, log_p) {
+  force(value)
   if (is_lower == as.logical(lower_tail)) return(from_log(value, log_p))
   if (log_p) log1mexp(value) else -expm1(value)
 }

@@ -139,6 +139,7 @@ walking_limit <- 30
 
 # Inversion, from the mass at 0 and the ratio of the mass at each count to that before it.
 walk_from_zero <- function(mass, ratio_at) {
+  force(mass)
   u <- .uniform()
   k <- 0
   # The masses may round to a total a little under 1, so the walk also ends when they run out.
@@ -154,6 +155,8 @@ walk_from_zero <- function(mass, ratio_at) {
 # Hormann's transformed rejection with a squeeze, over 0:top. `a` and `b` shape the hat, and
 # log_mass() is scaled to it.
 transformed_rejection <- function(centre, a, b, squeeze, top, log_mass) {
+  force(a)
+  force(squeeze)
   # Added to a large centre, the offset would be rounded before it is floored.
   base <- floor(centre)
   repeat {
@@ -169,9 +172,10 @@ transformed_rejection <- function(centre, a, b, squeeze, top, log_mass) {
 poisson_draw <- function(lambda) {
   if (lambda < walking_limit) return(walk_from_zero(exp(-lambda), function(k) lambda * (1 / k)))
   b <- 0.931 + 2.53 * sqrt(lambda)
-  log_hat <- .log(1.1239 + 1.1328 / (b - 3.4))
+  # At the edges of some counts the published hat is 0.4% too low and the squeeze 0.6% too high.
+  log_hat <- .log(1.01 * (1.1239 + 1.1328 / (b - 3.4)))
   transformed_rejection(
-    lambda + 0.43, 0.02483 * b - 0.059, b, 0.9277 - 3.6224 / (b - 2), Inf,
+    lambda + 0.43, 0.02483 * b - 0.059, b, 0.98 * (0.9277 - 3.6224 / (b - 2)), Inf,
     function(k) poisson_log_mass(k, lambda) - log_hat
   )
 }

@@ -145,7 +145,7 @@ choose <- function(n, k) {
     for (j in seq_len(choice$k)) {
       term <- if (choice$rest > 0) choice$rest + (j - 1) else choice$n - (j - 1)
       factor <- term / j
-      error <- product_error(product, error, factor, .fma(-factor, j, term) * (1 / j))
+      error <- product_error(product, error, factor, .fma(-factor, as.double(j), term) * (1 / j))
       product <- product * factor
     }
     choice$sign * abs(if (is.finite(error)) product + error else product)
