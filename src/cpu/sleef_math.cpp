@@ -98,6 +98,12 @@ llvm::Value* out_of_range(MathFunction function, llvm::ArrayRef<Real> arguments)
   }
 }
 
+// These are x itself near 0, where SLEEF halves x and so loses the last bit of a subnormal.
+bool begins_as_identity(MathFunction function) {
+  return function == MathFunction::Tan || function == MathFunction::Tanh ||
+         function == MathFunction::Asinh || function == MathFunction::Atanh;
+}
+
 }  // namespace
 
 Attempt call_sleef(const Machine& machine, Imports& imports, MathFunction function,
@@ -116,6 +122,8 @@ Attempt call_sleef(const Machine& machine, Imports& imports, MathFunction functi
                                               version.address, llvm::MemoryEffects::none()),
                               pieces);
   });
+  if (begins_as_identity(function))
+    result = select(abs(arguments[0]) < 1e-30, arguments[0], result);
   // SLEEF makes a NaN of its own, which would turn R's NA into NaN.
   const Real nan_argument = arguments.size() == 1
                                 ? arguments[0]

@@ -1,9 +1,11 @@
 #include "cpu/vector_math.h"
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cpu/branch.h"
+#include "cpu/inline_math.h"
 #include "cpu/libm.h"
 #include "cpu/real.h"
 #include "cpu/sleef_math.h"
@@ -47,7 +49,8 @@ Value* VectorMath::emit(emit::Builder& builder, ir::MathFunction function,
   std::vector<Real> arguments;
   for (Value* value : values) arguments.emplace_back(builder, value);
 
-  const Attempt attempt = call_sleef(machine_, imports_, function, arguments, mask);
+  const std::optional<Attempt> own = inline_math(machine_, function, arguments);
+  const Attempt attempt = own ? *own : call_sleef(machine_, imports_, function, arguments, mask);
   if (attempt.unusual == nullptr) return attempt.result.value();
 
   // The usual path comes before the branch, so that LLVM can hoist it out of a loop.
