@@ -15,10 +15,10 @@ struct Context {
   std::int64_t block = 0;
   std::int64_t end_block = 0;
   std::array<std::int32_t, 3> grid{};
-  // The rounds of any loop, that over the blocks included, left before `poll` is called.
+  // The rounds of any loop, that over the groups included, left before `poll` is called.
   std::int32_t countdown = 0;
-  // Returns the next countdown, or 0 to make the entry return at once.
-  std::int32_t (*poll)(Context*) noexcept = nullptr;
+  // Sets the next countdown, or 0 to make the entry return at once.
+  void (*poll)(Context*) noexcept = nullptr;
   // Holds the lowest site of each warning. The block of a failure is left in `block`.
   runtime::Report report;
 };

@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <vector>
 
-#include "cpu/branch.h"
 #include "cpu/context.h"
 #include "cpu/lanes.h"
 #include "cpu/libm.h"
+#include "cpu/rare_path.h"
 #include "cpu/vector_math.h"
 #include "emit/emit.h"
 #include "ir/error.h"
@@ -136,10 +136,8 @@ class HostTarget final : public emit::Target {
 
     builder.SetInsertPoint(ask);
     Value* callee = builder.CreateLoad(builder.getPtrTy(), field(builder, offsetof(Context, poll)));
-    llvm::CallInst* fresh = builder.CreateCall(
-        llvm::FunctionType::get(i32, {builder.getPtrTy()}, false), callee, {context_});
-    fresh->setDoesNotThrow();
-    fresh->setOnlyAccessesInaccessibleMemOrArgMem();  // So that loads may move across it.
+    call_rarely(builder, machine_, callee, context_);
+    Value* fresh = builder.CreateLoad(i32, field(builder, offsetof(Context, countdown)));
     builder.CreateStore(fresh, countdown_);
     branch_rarely(builder, builder.CreateIsNull(fresh), leave_, resume);
     builder.SetInsertPoint(resume);
@@ -181,9 +179,9 @@ class HostTarget final : public emit::Target {
 
   // A loop for each axis, so that what depends only on y and z is worked out once for a row.
   void emit_blocks(Builder& builder) {
-    std::array<Value*, 3> starts = emit_first_position(builder);
+    const std::array<Value*, 3> first = emit_first_position(builder);
     BasicBlock* finished = add_block(builder, "finished");
-    emit_axis(builder, 2, starts, finished);
+    emit_axis(builder, 2, first, finished);
     builder.CreateBr(finished);
     builder.SetInsertPoint(finished);
   }
@@ -211,8 +209,6 @@ class HostTarget final : public emit::Target {
   }
 
   void emit_advance(Builder& builder, BasicBlock* finished) {
-    // Before the count moves on, so that a poll always finds `block` to be under way.
-    poll(builder);
     Value* next = builder.CreateAdd(load_block_number(builder, offsetof(Context, block)),
                                     builder.getInt64(1));
     builder.CreateStore(next, field(builder, offsetof(Context, block)));
@@ -228,6 +224,7 @@ class HostTarget final : public emit::Target {
         emit_count(builder, "thread.x", block_size_[0], lanes_, [&](Value* x) {
           thread_ = {x, y, z};
           emit::emit_body(kernel_, *this, builder, arguments_, emit_group_mask(builder));
+          poll(builder);  // A kernel with no loop of its own may still have very many blocks.
         });
       });
     });

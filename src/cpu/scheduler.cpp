@@ -72,18 +72,19 @@ class Launch {
     Launch& launch;
   };
 
-  static std::int32_t poll_worker(Context* context) noexcept {
-    return static_cast<Thread*>(context)->launch.wants(context->block) ? kLongestCountdown : 0;
+  static void poll_worker(Context* context) noexcept {
+    Thread& worker = *static_cast<Thread*>(context);
+    worker.countdown = worker.launch.wants(worker.block) ? kLongestCountdown : 0;
   }
 
-  static std::int32_t poll_caller(Context* context) noexcept {
+  static void poll_caller(Context* context) noexcept {
     Thread& caller = *static_cast<Thread*>(context);
     Launch& launch = caller.launch;
     const Clock::time_point now = Clock::now();
     launch.consider_sharing(caller, Duration(now - launch.start_) / (caller.block + 1));
     launch.ask_interrupter(now);
     launch.caller_countdown_ = std::min(2 * launch.caller_countdown_, kLongestCountdown);
-    return launch.wants(caller.block) ? launch.caller_countdown_ : 0;
+    caller.countdown = launch.wants(caller.block) ? launch.caller_countdown_ : 0;
   }
 
   bool wants(std::int64_t block) const { return block < wanted_end_; }

@@ -100,8 +100,9 @@ llvm::Value* out_of_range(MathFunction function, llvm::ArrayRef<Real> arguments)
 
 // These are x itself near 0, where SLEEF halves x and so loses the last bit of a subnormal.
 bool begins_as_identity(MathFunction function) {
-  return function == MathFunction::Tan || function == MathFunction::Tanh ||
-         function == MathFunction::Asinh || function == MathFunction::Atanh;
+  return function == MathFunction::Log1p || function == MathFunction::Tan ||
+         function == MathFunction::Tanh || function == MathFunction::Asinh ||
+         function == MathFunction::Atanh;
 }
 
 }  // namespace

@@ -1,12 +1,14 @@
 #include "cpu/vector_math.h"
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "cpu/branch.h"
 #include "cpu/inline_math.h"
 #include "cpu/libm.h"
+#include "cpu/rare_path.h"
 #include "cpu/real.h"
 #include "cpu/sleef_math.h"
 #include "ir/error.h"
@@ -17,17 +19,25 @@ namespace {
 using llvm::Value;
 
 constexpr int kMaxLanes = 64;
-// The scratch space has a row of lanes for the result, and one for each argument.
-constexpr int kScratchRows = 3;
 
-// Called by generated code: works out the lanes whose bits are set, one at a time.
+// What generated code hands over when some lanes need the C library.
 template <class T>
-void patch_lanes(void* function, std::int32_t arity, std::uint64_t lanes, T* rows) noexcept {
-  for (; lanes != 0; lanes &= lanes - 1) {
-    T* lane = rows + __builtin_ctzll(lanes);
-    *lane = arity == 1
-                ? reinterpret_cast<T (*)(T)>(function)(lane[kMaxLanes])
-                : reinterpret_cast<T (*)(T, T)>(function)(lane[kMaxLanes], lane[2 * kMaxLanes]);
+struct Patch {
+  void* function;
+  std::uint64_t arity;
+  std::uint64_t lanes;  // A bit for each that is wanted.
+  std::array<T, kMaxLanes> result;
+  std::array<std::array<T, kMaxLanes>, 2> arguments;
+};
+
+template <class T>
+void apply_patch(Patch<T>* patch) noexcept {
+  const auto& [x, y] = patch->arguments;
+  for (std::uint64_t lanes = patch->lanes; lanes != 0; lanes &= lanes - 1) {
+    const int i = __builtin_ctzll(lanes);
+    patch->result[i] = patch->arity == 1
+                           ? reinterpret_cast<T (*)(T)>(patch->function)(x[i])
+                           : reinterpret_cast<T (*)(T, T)>(patch->function)(x[i], y[i]);
   }
 }
 
@@ -62,7 +72,9 @@ Value* VectorMath::emit(emit::Builder& builder, ir::MathFunction function,
   llvm::BasicBlock* after = add_block(builder, "math.done");
   branch_rarely(builder, builder.CreateIsNotNull(lane_bits), rare, after);
   builder.SetInsertPoint(rare);
-  Value* patched = call_libm(function, arguments, attempt.result, lane_bits);
+  Value* patched = attempt.result.is_double()
+                       ? call_libm<double>(function, arguments, attempt.result, lane_bits)
+                       : call_libm<float>(function, arguments, attempt.result, lane_bits);
   builder.CreateBr(after);
   builder.SetInsertPoint(after);
   llvm::PHINode* result = builder.CreatePHI(patched->getType(), 2);
@@ -72,6 +84,7 @@ Value* VectorMath::emit(emit::Builder& builder, ir::MathFunction function,
 }
 
 // Returns `result` with the C library's answer in the lanes given.
+template <class T>
 Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,
                              Value* lane_bits) {
   ensure(result.lanes() <= kMaxLanes, "a group's lanes fit a 64-bit mask");
@@ -85,35 +98,36 @@ Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arg
   llvm::Function* scalar =
       imports_.declare(module, found.name, llvm::FunctionType::get(element, parameters, false),
                        found.address, llvm::MemoryEffects::none());
-  llvm::Function* patch = imports_.declare(
-      module, wide ? "gk_patch_doubles" : "gk_patch_floats",
-      llvm::FunctionType::get(
-          builder.getVoidTy(),
-          {scalar->getType(), builder.getInt32Ty(), builder.getInt64Ty(), builder.getPtrTy()},
-          false),
-      wide ? reinterpret_cast<void*>(&patch_lanes<double>)
-           : reinterpret_cast<void*>(&patch_lanes<float>),
-      llvm::MemoryEffects::argMemOnly());
+  llvm::Function* apply =
+      imports_.declare(module, wide ? "gk.patch_doubles" : "gk.patch_floats",
+                       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                       reinterpret_cast<void*>(&apply_patch<T>), llvm::MemoryEffects::argMemOnly());
 
-  Value* rows = scratch(builder);
-  const llvm::Align alignment(sizeof(double));
-  builder.CreateAlignedStore(result.value(), rows, alignment);
+  Value* patch = scratch(builder);
+  const llvm::Align alignment(alignof(Patch<T>));
+  const auto store = [&](Value* value, std::size_t offset) {
+    Value* place = builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), patch, offset);
+    builder.CreateAlignedStore(value, place, alignment);
+    return place;
+  };
+  store(scalar, offsetof(Patch<T>, function));
+  store(builder.getInt64(arguments.size()), offsetof(Patch<T>, arity));
+  store(builder.CreateZExt(lane_bits, builder.getInt64Ty()), offsetof(Patch<T>, lanes));
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    Value* row = builder.CreateConstInBoundsGEP1_64(element, rows, (i + 1) * kMaxLanes);
-    builder.CreateAlignedStore(arguments[i].value(), row, alignment);
+    store(arguments[i].value(), offsetof(Patch<T>, arguments) + i * kMaxLanes * sizeof(T));
   }
-  builder.CreateCall(patch, {scalar, builder.getInt32(arguments.size()),
-                             builder.CreateZExt(lane_bits, builder.getInt64Ty()), rows});
-  return builder.CreateAlignedLoad(result.type(), rows, alignment);
+  Value* patched = store(result.value(), offsetof(Patch<T>, result));
+  call_rarely(builder, machine_, apply, patch);
+  return builder.CreateAlignedLoad(result.type(), patched, alignment);
 }
 
+// Room for a Patch of either type.
 Value* VectorMath::scratch(emit::Builder& builder) {
   if (scratch_ == nullptr) {
     llvm::BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
-    scratch_ =
-        emit::Builder(&start, start.begin())
-            .CreateAlloca(llvm::ArrayType::get(builder.getDoubleTy(), kScratchRows * kMaxLanes),
-                          nullptr, "math.scratch");
+    llvm::Type* bytes = llvm::ArrayType::get(builder.getInt8Ty(), sizeof(Patch<double>));
+    scratch_ = emit::Builder(&start, start.begin()).CreateAlloca(bytes, nullptr, "math.patch");
+    scratch_->setAlignment(llvm::Align(alignof(Patch<double>)));
   }
   return scratch_;
 }

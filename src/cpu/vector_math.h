@@ -20,6 +20,7 @@ class VectorMath {
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask);
 
  private:
+  template <class T>
   llvm::Value* call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,
                          llvm::Value* lane_bits);
   llvm::Value* scratch(emit::Builder& builder);
