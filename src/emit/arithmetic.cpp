@@ -162,7 +162,12 @@ llvm::Value* emit_pure(Group& group, const ir::Node& node) {
   }
 
   llvm::SmallVector<llvm::Value*, 3> in;
-  for (const ir::Value operand : node.operands) in.push_back(group.held_like(operand, result));
+  for (const ir::Value operand : node.operands) {
+    // The steps of linear operands may cancel, and then the first lane's result is everyone's.
+    const bool cancels = group.is_uniform(result) && !group.is_uniform(operand);
+    in.push_back(cancels ? b.CreateTrunc(group.base(operand), held)
+                         : group.held_like(operand, result));
+  }
   const Type type = group.function.type(node.operands[0]);
   switch (node.op) {
     case Op::Convert:

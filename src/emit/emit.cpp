@@ -58,6 +58,8 @@ class Emitter {
 
   Value* emit_node(const ir::Node& node) {
     switch (node.op) {
+      case Op::Table:
+        return emit_table(group_, node);
       case Op::Load:
       case Op::Store:
         return emit_access(group_, node);

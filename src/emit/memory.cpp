@@ -97,6 +97,19 @@ class Access {
 
 }  // namespace
 
+Value* emit_table(Group& group, const ir::Node& node) {
+  llvm::SmallVector<llvm::Constant*> entries;
+  for (const ir::Value entry : group.function.tables[node.selector]) {
+    entries.push_back(llvm::cast<llvm::Constant>(group.scalar(entry)));
+  }
+  auto* type = llvm::ArrayType::get(entries.front()->getType(), entries.size());
+  auto* table = new llvm::GlobalVariable(
+      *group.builder.GetInsertBlock()->getModule(), type, true, llvm::GlobalValue::InternalLinkage,
+      llvm::ConstantArray::get(type, entries), "", nullptr, llvm::GlobalValue::NotThreadLocal,
+      group.target.table_address_space());
+  return group.builder.CreateAddrSpaceCast(table, group.builder.getPtrTy());
+}
+
 Value* emit_access(Group& group, const ir::Node& node) { return Access(group, node).emit(); }
 
 Value* emit_call(Group& group, const ir::Node& node) {

@@ -11,6 +11,8 @@ llvm::Value* emit_pure(Group& group, const ir::Node& node);
 // `%/%` or `%%` of scalars or vectors.
 llvm::Value* emit_floor_division(Group& group, ir::Op op, llvm::Value* x, llvm::Value* y);
 
+llvm::Value* emit_table(Group& group, const ir::Node& node);
+
 // A load or a store.
 llvm::Value* emit_access(Group& group, const ir::Node& node);
 

@@ -20,6 +20,9 @@ class Target {
   // Whether a masked load or store costs no more than a plain one.
   virtual bool has_cheap_masks() const { return false; }
 
+  // Where constant tables go.
+  virtual unsigned table_address_space() const { return 0; }
+
   // A scalar i32. The thread index along x is that of the first lane.
   virtual llvm::Value* geometry(Builder& builder, ir::Geometry which, int axis) = 0;
 

@@ -87,7 +87,7 @@ struct Node {
   Op op = Op::Block;
   Values operands;
   Values results;
-  // By op: the MathFunction, Geometry, Warning, or index into the function's routines.
+  // By op: the MathFunction, Geometry, Warning, or index into the function's routines or tables.
   int selector = 0;
   int axis = 0;   // Of a geometry.
   int site = 0;   // Of a check, failure or warning: the front end's number for the place, from 1.
@@ -102,8 +102,10 @@ struct Node {
 struct Parameter {
   std::string name;
   Value value;
+  bool is_written = false;  // Of a pointer, through this name.
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
   bool read_only = false;
+  int address_space = 0;  // Of a pointer, as its type declares it for NVIDIA's IR.
   // Of a number: it is whole, and between these two.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
 };
@@ -120,6 +122,7 @@ class Function {
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<Routine> routines;
+  std::vector<Values> tables;  // Each holds constants of one type.
   // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
   Node body;
   // An entry point; otherwise a device routine.

@@ -61,6 +61,7 @@ enum class Signature : std::uint8_t {
   X(Convert, convert, 1, Other, None)    /* To an integer it truncates. */                        \
   X(Reinterpret, reinterpret, 1, Other, None)                                                     \
   X(Geometry, geometry, 0, Other, None)  /* An i32. */                                            \
+  X(Table, table, 0, Other, None)        /* A pointer to one of the function's tables. */         \
   X(Load, load, 2, Other, Reads)         /* pointer, i64 element offset */                        \
   X(Store, store, 3, Other, Acts)        /* pointer, i64 element offset, value */                 \
   X(Call, call, -1, Other, Acts)                                                                  \
@@ -95,6 +96,10 @@ inline constexpr std::array kOps = {
 };
 
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<int>(op)]; }
+// Of `add`, `sub` or `mul`.
+constexpr Op overflow_test(Op op) {
+  return op == Op::Add ? Op::AddOverflows : op == Op::Sub ? Op::SubOverflows : Op::MulOverflows;
+}
 constexpr bool is_pure(Op op) { return info(op).effect <= Effect::Costly; }
 constexpr bool is_construct(Op op) { return info(op).effect == Effect::Construct; }
 constexpr bool is_jump(Op op) { return info(op).effect == Effect::Jump; }

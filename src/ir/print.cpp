@@ -59,6 +59,8 @@ class Printer {
         return std::string(" ") + kMathFunctions[node.selector].name;
       case Op::Geometry:
         return std::string(" ") + kGeometry[node.selector] + '.' + "xyz"[node.axis];
+      case Op::Table:
+        return " of " + std::to_string(f_.tables[node.selector].size());
       case Op::Call:
         return ' ' + f_.routines[node.selector].name;
       default:

@@ -39,9 +39,8 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
   llvm::LLVMContext& context = module.getContext();
   std::vector<llvm::Type*> parameters;
   for (const ir::Parameter& parameter : source.parameters) {
-    // PTX has no parameters of one bit.
     const ir::Type type = source.type(parameter.value);
-    parameters.push_back(emit::llvm_type(context, type == ir::Type::Bool ? ir::Type::Byte : type));
+    parameters.push_back(type == ir::Type::Pointer ? llvm::PointerType::get(context, parameter.address_space) : emit::llvm_type(context, type));
   }
   if (!source.c_abi) parameters.push_back(emit::llvm_type(context, ir::Type::Pointer));
   llvm::Type* result = source.is_kernel || source.body.results.empty()
@@ -66,8 +65,7 @@ void define(llvm::Function& function, const ir::Function& source) {
       argument->addAttr(llvm::Attribute::NoAlias);
       argument->addAttr(llvm::Attribute::ReadOnly);
     }
-    const bool is_bool = source.type(parameter.value) == ir::Type::Bool;
-    arguments.push_back(is_bool ? builder.CreateIsNotNull(argument) : argument);
+    arguments.push_back(parameter.address_space == 0 ? argument : builder.CreateAddrSpaceCast(argument, builder.getPtrTy()));
   }
   llvm::Argument* mailbox = source.c_abi ? nullptr : function.getArg(arguments.size());
   if (mailbox) mailbox->setName("report");

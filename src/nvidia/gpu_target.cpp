@@ -18,8 +18,6 @@ namespace {
 using emit::Builder;
 using runtime::Report;
 
-constexpr unsigned kGlobalSpace = 1;
-
 static_assert(offsetof(Mailbox, report) == 0, "a field has one offset in both");
 
 llvm::Module& module_of(Builder& builder) { return *builder.GetInsertBlock()->getModule(); }

@@ -7,6 +7,8 @@
 
 namespace gk::nvidia {
 
+inline constexpr unsigned kGlobalSpace = 1;
+
 // Serves one function.
 class GpuTarget final : public emit::Target {
  public:
@@ -15,6 +17,7 @@ class GpuTarget final : public emit::Target {
       : block_size_(block_size), mailbox_(mailbox) {}
 
   int lanes() const override { return 1; }
+  unsigned table_address_space() const override { return kGlobalSpace; }
   llvm::Value* geometry(emit::Builder& builder, ir::Geometry which, int axis) override;
   llvm::Value* math(emit::Builder& builder, ir::MathFunction function,
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) override;

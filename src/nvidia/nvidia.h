@@ -15,9 +15,6 @@ struct ModuleSource {
   std::vector<const ir::Function*> functions;
 };
 
-// The data layout of this LLVM's NVPTX target.
-std::string default_data_layout();
-
 // Throws ArgumentError unless code can be made under this layout.
 void check_data_layout(const std::string& layout);
 

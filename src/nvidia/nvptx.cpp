@@ -100,8 +100,6 @@ std::string layout_fault(const llvm::DataLayout& layout) {
   return "";
 }
 
-std::string default_data_layout() { return native_layout().getStringRepresentation(); }
-
 void check_data_layout(const std::string& layout) {
   llvm::Expected<llvm::DataLayout> parsed = llvm::DataLayout::parse(layout);
   const std::string fault = parsed ? layout_fault(*parsed) : llvm::toString(parsed.takeError());

@@ -14,7 +14,8 @@ constexpr Shape kVarying{Kind::Varying, 0};
 
 Shape stepping(bool exactly, std::int64_t stride) {
   constexpr std::int64_t kMaxStride = 1 << 20;
-  if (stride == 0 || std::abs(stride) > kMaxStride) return kVarying;
+  if (stride == 0) return exactly ? Shape{} : kVarying;
+  if (std::abs(stride) > kMaxStride) return kVarying;
   return {exactly ? Kind::Linear : Kind::LikelyLinear, stride};
 }
 

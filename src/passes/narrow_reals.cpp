@@ -1,6 +1,7 @@
 // A whole double gains an integer twin, which subscripts and comparisons then use. Nothing real is
 // rewritten, so -0 is safe; where only the twin is used, the double dies.
 #include <algorithm>
+#include <unordered_set>
 
 #include "ir/builder.h"
 #include "passes/passes.h"
@@ -15,7 +16,14 @@ class Narrower {
  public:
   explicit Narrower(Function& function)
       : f_(function),
-        ranges_(analyse_ranges(function)),
+        ranges_(analyse_ranges(function,
+                               [&](Node& node, const std::vector<Range>& operands) {
+                                 const auto may_be_nan = [](const Range& range) {
+                                   return range.nan;
+                                 };
+                                 if (std::none_of(operands.begin(), operands.end(), may_be_nan))
+                                   sees_no_nan_.insert(&node);
+                               })),
         twins_(ranges_.size()),
         constructs_(function.label_count()) {}
 
@@ -37,11 +45,16 @@ class Narrower {
   }
 
   bool is_whole(Value value) const {
-    return f_.type(value) == Type::Double && range(value).whole &&
-           range(value).is_within(0x1p53 - 1);
+    Range numbers = range(value);
+    numbers.nan = false;
+    return f_.type(value) == Type::Double && numbers.whole && numbers.is_within(0x1p53 - 1);
   }
 
+  // It means nothing while the double is a NaN.
   Value twin(Value value) {
+    if (f_.type(value) == Type::Double && f_.is_constant(value) && range(value).nan) {
+      return f_.undefined(Type::Int64);
+    }
     if (!is_whole(value)) return {};
     if (!f_.is_constant(value)) return twins_[value.id];
     return f_.integer(Type::Int64, static_cast<std::int64_t>(f_[value].real));
@@ -92,7 +105,12 @@ class Narrower {
 
   void narrow_node(Builder& builder, Node& node) {
     const Values operands = twinned_operands(node);
-    if (node.op == Op::Check || node.op == Op::Fail) node.operands = operands;
+    const bool sees_no_nan = sees_no_nan_.count(&node) != 0;
+    if ((node.op == Op::Check || node.op == Op::Fail) && sees_no_nan) node.operands = operands;
+    narrow_floor(node);
+    const bool looks_at_nan =
+        node.op == Op::Min || node.op == Op::Max || info(node.op).signature == Signature::Compare;
+    if (looks_at_nan && !sees_no_nan) return;
     const auto is_still_real = [&](Value value) { return is_real(f_.type(value)); };
     if (!is_pure(node.op) || std::any_of(operands.begin(), operands.end(), is_still_real)) return;
 
@@ -104,6 +122,17 @@ class Narrower {
       twins_[result.id] = compute_twin(builder, node.op, operands);
     } else if (!is_still_real(result) && node.op != Op::Unordered && node.op != Op::Reinterpret) {
       node.operands = operands;
+    }
+  }
+
+  // R finds the length of `a:b` as floor(n + a little).
+  void narrow_floor(const Node& node) {
+    if (node.op == Op::Add && twin(node.operands[0]) && range(node.operands[0]).is_within(0x1p52)) {
+      const Range added = range(node.operands[1]);
+      if (added.low > 0 && added.is_within(0.25)) floors_[node.result()] = twin(node.operands[0]);
+    }
+    if (node.op == Op::Floor && floors_.count(node.operands[0]) != 0) {
+      twins_[node.result().id] = floors_[node.operands[0]];
     }
   }
 
@@ -145,7 +174,9 @@ class Narrower {
   }
 
   Function& f_;
+  std::unordered_set<const Node*> sees_no_nan_;
   const std::vector<Range> ranges_;
+  std::map<Value, Value> floors_;  // The twin of the floor of a whole number plus a little.
   Values twins_;
   std::vector<const Node*> constructs_;
 };

@@ -222,7 +222,7 @@ Range fit(Range range, Type type) {
 
 Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<Range> operands) {
   const Type type = function.type(node.result());
-  if (!ir::is_pure(node.op)) return Range::all(type);
+  if (!ir::is_pure(node.op) || type == Type::Pointer) return Range::all(type);
   if (node.op == Op::Geometry) return fit(geometry(function, node), type);
   if (node.op == Op::Select) {
     if (operands[0].is_single()) return operands[operands[0].is(true) ? 1 : 2];

@@ -123,10 +123,7 @@ class Versioner {
     const Node& node = *flow_.definition(value);
     if (node.op == Op::Convert) return evaluate(node.operands[0], at);
     const Values in = {evaluate(node.operands[0], at), evaluate(node.operands[1], at)};
-    const Op overflows = node.op == Op::Add   ? Op::AddOverflows
-                         : node.op == Op::Sub ? Op::SubOverflows
-                                              : Op::MulOverflows;
-    safe_ = builder_.both(safe_, builder_.negate(builder_.apply(overflows, in)));
+    safe_ = builder_.both(safe_, builder_.negate(builder_.apply(overflow_test(node.op), in)));
     return builder_.apply(node.op, in);
   }
 

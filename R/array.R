@@ -1,0 +1,58 @@
+#' An array that stays on a device
+#'
+#' Kernels read and write a `gpuArray` in place, with no copy at each launch. `x[]` brings it back
+#' to R. It is a reference: `y <- x` is a second name for the same array. It survives [saveRDS()];
+#' if its device is absent when it is read again, it goes to the default one.
+#'
+#' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
+#'   which is copied.
+#' @param type The [type][types] of its elements, if not that of `x`.
+#' @param device As for [.gpu()].
+#' @return A `gpuArray`, with the attributes of `x`.
+#' @examples
+#' bump <- compileGPUKernel(function(x) {
+#'   i <- globalIndex()
+#'   if (i <= length(x)) x[i] <- x[i] + 1
+#' })
+#' x <- gpuArray(c(1, 2, 3), FloatType)
+#' for (round in 1:4) .gpu(bump, x, threads = length(x))
+#' x[]
+#' @export
+gpuArray <- function(x, type = NULL, device = NULL) {
+  if (!is.null(type) && !is_data_type(type)) abort("`type` must be a type, such as `FloatType`.")
+  if (inherits(x, "gpuArray")) {
+    if (is.null(type)) type <- new_type(x$form$type)
+    if (is.null(device)) device <- array_device(x)
+    x <- x[]
+  }
+  stored <- array_upload(x, type$name, device)
+  attributes <- attributes(x)
+  # These classes say how the elements are stored.
+  if (is.factor(x) && stored$type != "integer") attributes$class <- NULL
+  if (inherits(x, "integer64") && stored$type != "int64") attributes$class <- NULL
+  form <- list(type = stored$type, length = length(x), attributes = attributes)
+  fields <- list(format = 1L, form = form, bytes = stored$bytes, device = stored$device)
+  structure(list2env(fields, parent = emptyenv()), class = "gpuArray")
+}
+
+#' @export
+`[.gpuArray` <- function(x, ...) {
+  attributes <- x$form$attributes
+  values <- array_download(x, "integer64" %in% attributes$class)
+  attributes(values) <- attributes
+  if (nargs() == 2L && missing(..1)) values else values[...]
+}
+
+#' @export
+length.gpuArray <- function(x) x$form$length
+
+#' @export
+dim.gpuArray <- function(x) x$form$attributes[["dim"]]
+
+#' @export
+print.gpuArray <- function(x, ...) {
+  size <- format(if (is.null(dim(x))) length(x) else dim(x), scientific = FALSE, trim = TRUE)
+  cat(sprintf("<gpuArray %s [%s] on %s>\n", x$form$type, paste(size, collapse = " x "), array_device(x)))
+  if (length(x) <= 100L) print(x[], ...) else cat(format(x[1:6]), "...\n")
+  invisible(x)
+}

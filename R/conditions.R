@@ -1,0 +1,65 @@
+# Errors and warnings. The C++ code signals its own through these too.
+
+# `place` is list(code, srcref). `kind` is "compile", "runtime", "device" or NULL.
+abort <- function(message, kind = NULL, hint = "", place = NULL, ...) {
+  lines <- c(message, paste("i", c(describe_place(place), hint[nzchar(hint)]), recycle0 = TRUE))
+  classes <- c(sprintf("gpukernel_%s_error", kind), "gpukernel_error")
+  stop(errorCondition(paste(lines, collapse = "\n"), ..., class = classes))
+}
+
+quote_code <- function(code) {
+  lines <- deparse(code, width.cutoff = 120L, nlines = 2L, backtick = TRUE)
+  text <- trimws(lines[1L])
+  if (length(lines) > 1L || nchar(text) > 120L) paste(substr(text, 1L, 120L), "...") else text
+}
+
+describe_place <- function(place) {
+  file <- if (inherits(place$srcref, "srcref")) basename(attr(place$srcref, "srcfile")$filename)
+  parts <- c(
+    if (length(file) == 1L && nzchar(file)) sprintf("%s:%d", file, place$srcref[1L]),
+    if (!is.null(place$code)) sprintf("`%s`", quote_code(place$code))
+  )
+  switch(length(parts), sprintf("In %s.", parts), sprintf("At %s, in %s.", parts[1L], parts[2L]))
+}
+
+# The value of one part of a kernel's message.
+phrase_value <- function(phrase) {
+  if (!is.null(phrase$code)) return(quote_code(phrase$code[[1L]]))
+  if (!is.null(phrase$arguments)) {
+    arguments <- lapply(phrase$arguments, phrase_value)
+    names(arguments) <- vapply(phrase$arguments, `[[`, "", "name")
+    return(do.call(get(phrase$text, baseenv()), arguments))
+  }
+  if (is.null(phrase$number)) return(phrase$text)
+  number <- phrase$number
+  switch(phrase$type,
+    raw = as.raw(number),
+    logical = as.logical(number),
+    integer = as.integer(number),
+    int64 = if (isTRUE(abs(number) > .Machine$integer.max)) number else as.integer(number),
+    number
+  )
+}
+
+compose_message <- function(phrases) {
+  show <- function(phrase) {
+    tryCatch(as.character(phrase_value(phrase)), error = function(e) "(a message that failed)")
+  }
+  paste(unlist(lapply(phrases, show)), collapse = "")
+}
+
+abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim) {
+  axes <- seq_len(max(1L, which(grid_dim * block_dim > 1)))
+  index <- (block * block_dim + thread + 1)[axes]
+  show <- function(x) toString(format(x[axes], scientific = FALSE, trim = TRUE))
+  who <- sprintf(
+    "In thread %s by `globalIndex()` (blockIdx %s; threadIdx %s).",
+    show(index), show(block), show(thread)
+  )
+  abort(compose_message(phrases), "runtime", c(who, hint), place, thread = index)
+}
+
+warn_launch <- function(phrases, place) {
+  message <- paste0(compose_message(phrases), "\ni ", describe_place(place))
+  warning(warningCondition(message, class = "gpukernel_warning"))
+}

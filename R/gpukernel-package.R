@@ -1,0 +1,32 @@
+#' gpukernel: R functions as GPU kernels
+#'
+#' [compileGPUKernel()] turns an R function into a kernel, and [.gpu()] runs it on an NVIDIA GPU or
+#' on every core and vector lane of the CPU. [kernel-language] describes the R that kernels take.
+#'
+#' @section Options:
+#' * `gpukernel.device`: `"cpu"`, `"cuda"` or a name such as `"cuda:1"`. The default is the first
+#'   GPU if the CUDA toolkit was found too, and otherwise the CPU.
+#' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core.
+#' * `gpukernel.backend`: `"llvm"` (the default) or `"nvvm"`, which makes the PTX for a launch.
+#'
+#' @section Environment variables:
+#' * `CUDA_HOME`: the CUDA toolkit, if it is not found without help.
+#' * `GPUKERNEL_CUDA_DRIVER`: a driver library to open in place of `libcuda.so.1`.
+#' * `GPUKERNEL_CPU`: LLVM's name for a CPU to compile for in place of this one, such as
+#'   `x86-64-v3`.
+#'
+#' @section Conditions:
+#' Every error has the class `gpukernel_error`. Code that cannot be compiled adds
+#' `gpukernel_compile_error`, a failure inside a kernel `gpukernel_runtime_error`, and trouble with
+#' a device, its driver or the toolkit `gpukernel_device_error`. Warnings from a kernel have the
+#' class `gpukernel_warning`.
+#'
+#' @useDynLib gpukernel, .registration = TRUE
+#' @importFrom Rcpp evalCpp
+#' @importClassesFrom Rcpp Module
+#' @importFrom methods as coerce setAs setOldClass
+#' @exportMethod coerce
+#' @aliases coerce,gpukernel_module,character-method coerce,gpukernel_function,Module-method
+#'   coerce,gpukernel_kernel,Module-method
+#' @keywords internal
+"_PACKAGE"

@@ -1,0 +1,62 @@
+#' Run a kernel
+#'
+#' Runs the kernel once in each thread of a grid of blocks, and returns when all have ended.
+#'
+#' `.gpu()` never changes an R vector: a kernel writes to a copy, which is returned. A [gpuArray]
+#' is not copied, and is written in place. A vector of length 1 serves as a scalar or as an array.
+#'
+#' A failure in a thread, such as a subscript out of bounds, is an R error that quotes the code and
+#' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()]; one on a GPU does not.
+#'
+#' @param .kernel From [compileGPUKernel()] or [loadGPUModule()].
+#' @param ... The kernel's arguments, by position or by full name.
+#' @param .args More of them, as a list. This also serves for arguments with names such as `device`.
+#' @param gridDim,blockDim The number of blocks, and of threads in each, along up to three axes. A
+#'   block has at most 1024 threads.
+#' @param threads In place of `gridDim`, the number of threads along up to three axes. It is rounded
+#'   up to whole blocks, so the kernel must test its index. Without `blockDim`, the device chooses.
+#' @param device `"cpu"`, `"cuda"` or a name from [gpuDevices()]. The default is that of the
+#'   `gpuArray`s among the arguments, or else the option `gpukernel.device`.
+#' @return The array that the kernel writes, with its attributes, or a named list if it writes
+#'   several. A `gpuArray` is returned invisibly, and so is `NULL` if nothing is written.
+#' @examples
+#' times_table <- function(m) {
+#'   i <- globalIndex(1)
+#'   j <- globalIndex(2)
+#'   if (i <= nrow(m) && j <= ncol(m)) m[i, j] <- i * j
+#' }
+#' .gpu(compileGPUKernel(times_table), matrix(0L, 3, 5), threads = c(3, 5))
+#' @name dot-gpu
+#' @export
+.gpu <- function(.kernel, ..., .args = NULL, gridDim = NULL, blockDim = NULL, threads = NULL,
+                 device = NULL) {
+  arguments <- if (is.null(.args)) list(...) else c(list(...), check_arguments(.args))
+  result <- .Call(`_gpukernel_launch_kernel`, .kernel, arguments, gridDim, blockDim, threads, device)
+  if (is.null(result) || is.environment(result)) invisible(result) else result
+}
+
+check_arguments <- function(x) {
+  if (!is.list(x)) abort("`.args` must be a list.")
+  as.list(x)
+}
+
+match_formals <- function(fun, given) match_names(names(formals(fun)), given, "the launch")
+
+refuse_kernel <- function(given) {
+  hint <- if (is_compiled(given[[1L]])) {
+    "This is a device routine. `setGPUKernel()` makes one into a kernel."
+  } else {
+    "`compileGPUKernel()` makes one from an R function."
+  }
+  abort("`.kernel` must be a kernel.", hint = hint)
+}
+
+#' List the devices
+#'
+#' @return A data frame with a row for the CPU and one for each NVIDIA GPU from sm_75 on: the name
+#'   to give as `device`, the maker's name, the architecture, the number of cores or
+#'   multiprocessors, and the memory in bytes.
+#' @examples
+#' gpuDevices()
+#' @export
+gpuDevices <- function() do.call(rbind, lapply(list_devices(), as.data.frame))

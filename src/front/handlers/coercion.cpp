@@ -1,0 +1,122 @@
+// `as.*` and `is.*`.
+#include <limits>
+
+#include "front/handlers/families.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+
+template <RType kType>
+Value lower_as(Lowering& cx, const Call& call) {
+  Scalar result = coerce(cx, cx.scalar(call["x"]), kType);
+  result.is_literal = false;
+  result.input = -1;
+  return result;
+}
+
+Value answer(Lowering& cx, ir::Value truth) { return known(cx.b, RType::Logical, truth); }
+
+Value lower_is_na(Lowering& cx, const Call& call) {
+  return answer(cx, is_na(cx.b, cx.scalar(call["x"])));
+}
+
+Value lower_is_nan(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const Scalar x = cx.scalar(call["x"]);
+  if (!is_real(x.type)) return answer(cx, cx.f.boolean(false));
+  if (x.type == RType::Float) return answer(cx, b.is_nan(x.number));
+  // R knows its NA by the low word alone.
+  const ir::Value bits = b.reinterpret(x.number, ir::Type::Int64);
+  const ir::Value low_word = b.both(bits, b.like(bits, 0xffffffff));
+  const ir::Value is_marked = b.equal(low_word, b.like(bits, ir::kNaBits & 0xffffffff));
+  return answer(cx, b.both(b.is_nan(x.number), b.negate(is_marked)));
+}
+
+template <bool kFinite>
+Value lower_is_finite(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const Scalar x = cx.scalar(call["x"]);
+  if (!is_real(x.type)) {
+    return answer(cx, kFinite && x.type != RType::Raw ? b.negate(x.missing) : cx.f.boolean(false));
+  }
+  const ir::Value infinity =
+      cx.f.real(cx.f.type(x.number), std::numeric_limits<double>::infinity());
+  return answer(cx,
+                b.apply(kFinite ? Op::Less : Op::Equal, {b.apply(Op::Abs, {x.number}), infinity}));
+}
+
+template <RType... kTypes>
+Value lower_has_type(Lowering& cx, const Call& call) {
+  const Value value = cx.lower(call["x"]);
+  if (value.as<Unusable>() != nullptr || value.as<Partial>() != nullptr) {
+    cx.refuse("Cannot tell the type of " + describe(value) + ".");
+  }
+  const std::optional<RType> type = element_type(value);
+  return answer(cx, cx.f.boolean(((type == kTypes) || ...)));
+}
+
+template <class... Kinds>
+Value lower_is_kind(Lowering& cx, const Call& call) {
+  const Value value = cx.lower(call["x"]);
+  const auto* partial = value.as<Partial>();
+  if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.negate(partial->exists));
+  if (value.as<Unusable>() != nullptr)
+    cx.refuse("Cannot tell the kind of " + describe(value) + ".");
+  return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
+}
+
+template <bool kMatrix>
+Value lower_is_array(Lowering& cx, const Call& call) {
+  const Value value = cx.lower(call["x"]);
+  const std::size_t rank = value.as<Array>() != nullptr ? value.as<Array>()->extents.size() : 0;
+  return answer(cx, cx.f.boolean(kMatrix ? rank == 2 : rank > 0));
+}
+
+}  // namespace
+
+Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
+  if (type == RType::Logical) return to_logical(cx.b, x);
+  if (is_real(type)) return promote(cx.b, x, type);
+  const Narrowed narrowed = narrow(cx.b, x, type);
+  if (type == RType::Raw) {
+    cx.warn(narrowed.lost, ir::Warning::RawCoercion,
+            "out-of-range values treated as 0 in coercion to raw");
+  } else {
+    cx.warn(narrowed.lost, ir::Warning::IntegerCoercion,
+            "NAs introduced by coercion to integer range");
+  }
+  return narrowed.scalar;
+}
+
+Handlers coercion_handlers() {
+  using T = RType;
+  return {
+      {"as.logical", {"x"}, lower_as<T::Logical>},
+      {"as.raw", {"x"}, lower_as<T::Raw>},
+      {"as.integer", {"x"}, lower_as<T::Integer>},
+      {"as.integer64", {"x"}, lower_as<T::Int64>},
+      {"as.single", {"x"}, lower_as<T::Float>},
+      {"as.double", {"x"}, lower_as<T::Double>},
+      {"as.numeric", {"x"}, lower_as<T::Double>},
+      {"is.na", {"x"}, lower_is_na},
+      {"is.nan", {"x"}, lower_is_nan},
+      {"is.finite", {"x"}, lower_is_finite<true>},
+      {"is.infinite", {"x"}, lower_is_finite<false>},
+      {"is.logical", {"x"}, lower_has_type<T::Logical>},
+      {"is.raw", {"x"}, lower_has_type<T::Raw>},
+      {"is.integer", {"x"}, lower_has_type<T::Integer, T::Int64>},
+      {"is.double", {"x"}, lower_has_type<T::Float, T::Double>},
+      {"is.numeric", {"x"}, lower_has_type<T::Integer, T::Int64, T::Float, T::Double>},
+      {"is.null", {"x"}, lower_is_kind<Null>},
+      {"is.function", {"x"}, lower_is_kind<Callable>},
+      {"is.character", {"x"}, lower_is_kind<Text>},
+      {"is.list", {"x"}, lower_is_kind<List, OuterList>},
+      {"is.matrix", {"x"}, lower_is_array<true>},
+      {"is.array", {"x"}, lower_is_array<false>},
+  };
+}
+
+}  // namespace gk::front

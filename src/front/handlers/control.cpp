@@ -1,0 +1,175 @@
+// Control flow and functions.
+#include "front/handlers/families.h"
+
+namespace gk::front {
+namespace {
+
+Value lower_braces(Lowering& cx, const Call& call) {
+  SEXP srcrefs = cx.frame->in_prelude ? R_NilValue : r::srcref(call.code());
+  const Scoped outer(cx.place, cx.place);
+  Value last;
+  R_xlen_t position = 0;
+  for (const Argument& statement : call.dots()) {
+    if (TYPEOF(srcrefs) == VECSXP && ++position < Rf_xlength(srcrefs)) {
+      cx.place.srcref = VECTOR_ELT(srcrefs, position);
+    }
+    cx.place = cx.place_of(statement.expression);
+    last = cx.lower(statement.expression);
+  }
+  return last;
+}
+
+Value lower_or_null(Lowering& cx, SEXP given) {
+  return given != nullptr ? cx.lower(given) : Null{};
+}
+
+Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
+
+Value lower_if(Lowering& cx, const Call& call) {
+  return cx.branch(
+      cx.condition(call["cond"]), [&] { return cx.lower(call["yes"]); },
+      [&] { return lower_or_null(cx, call.given("no")); });
+}
+
+Value lower_for(Lowering& cx, const Call& call) {
+  SEXP variable = call["var"];
+  if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
+  const Value over = cx.lower(call["seq"]);
+  // After a loop of no rounds R leaves NULL in the variable.
+  cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
+  if (over.as<Null>() != nullptr) return Null{};
+  const ir::Value length = length_of(cx, over);
+  if (!length) cx.refuse("Cannot loop over " + describe(over) + ".");
+  ir::Value round;
+  cx.loop(
+      call.code(), [&](ir::Value rounds) { return cx.b.less(round = rounds, length); },
+      [&] {
+        cx.assign(*cx.frame, variable, element_at(cx, over, round));
+        return cx.lower(call["body"]);
+      });
+  return Null{};
+}
+
+template <bool kTests>
+Value lower_while(Lowering& cx, const Call& call) {
+  cx.loop(
+      call.code(),
+      [&](ir::Value /*rounds*/) {
+        return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true);
+      },
+      [&] { return cx.lower(call["body"]); });
+  return Null{};
+}
+
+template <Join* Frame::Loop::* kTarget>
+Value lower_jump(Lowering& cx, const Call& call) {
+  Join* target = cx.frame->loop != nullptr ? cx.frame->loop->*kTarget : nullptr;
+  if (target == nullptr) cx.refuse(quoted(call.callee()) + " is not inside a loop's body.");
+  cx.leave(*target, Null{});
+}
+
+Value lower_return(Lowering& cx, const Call& call) {
+  if (cx.frame->on_return == nullptr) cx.refuse("There is no function to return from.");
+  Value value = lower_or_null(cx, call.given("value"));
+  cx.leave(*cx.frame->on_return, std::move(value));
+}
+
+// With a number that selects nothing R gives NULL, which is of use only as a statement.
+Value choose_by_number(Lowering& cx, const Scalar& selector, const std::vector<Argument>& cases,
+                       std::size_t k) {
+  if (k == cases.size()) return Null{};
+  const auto position =
+      known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, static_cast<int>(k) + 1));
+  const Scoped nested = cx.go_deeper();
+  return cx.branch(
+      compare(cx, ir::Op::Equal, selector, position).number,
+      [&] { return cx.lower(cases[k].expression); },
+      [&] { return choose_by_number(cx, selector, cases, k + 1); });
+}
+
+Value lower_switch(Lowering& cx, const Call& call) {
+  const Value selector = cx.lower(call["EXPR"]);
+  const std::vector<Argument>& cases = call.dots();
+  const auto* text = selector.as<Text>();
+  if (text == nullptr) {
+    const Scalar number = coerce(cx, cx.number(cx.scalar(selector, call["EXPR"])), RType::Integer);
+    Value chosen = choose_by_number(cx, number, cases, 0);
+    if (auto* partial = chosen.as<Partial>())
+      partial->reason = "`switch()` has no such alternative.";
+    return chosen;
+  }
+  const auto named = [&](const std::string& name) {
+    return std::find_if(cases.begin(), cases.end(),
+                        [&](const Argument& c) { return c.name == name; });
+  };
+  auto chosen = named(text->text) != cases.end() ? named(text->text) : named("");
+  while (chosen != cases.end() && chosen->expression == R_MissingArg) ++chosen;
+  return chosen != cases.end() ? cx.lower(chosen->expression) : Null{};
+}
+
+Value lower_function(Lowering& cx, const Call& call) {
+  Callable closure;
+  closure.closure = {CADR(call.code()), CADDR(call.code()), nullptr};
+  if (!Rf_isPairList(closure.closure.formals) || TYPEOF(closure.closure.formals) == LANGSXP) {
+    cx.refuse("A function's formal arguments are malformed.");
+  }
+  closure.frame = cx.frame;
+  closure.name = "function";
+  return closure;
+}
+
+Value lower_device_function(Lowering& cx, const Call& call) {
+  Value marked = cx.lower(call["f"]);
+  if (marked.as<Callable>() == nullptr)
+    cx.refuse("`deviceFunction()` needs a function, not " + describe(marked) + ".");
+  marked.as<Callable>()->writes_through = true;
+  return marked;
+}
+
+Value lower_missing(Lowering& cx, const Call& call) {
+  if (TYPEOF(call["x"]) != SYMSXP) cx.refuse("`missing()` needs the name of an argument.");
+  return known(cx.b, RType::Logical, cx.f.boolean(cx.frame->absent.count(call["x"]) != 0));
+}
+
+Value lower_namespace(Lowering& cx, const Call& call) {
+  const auto is_name = [](SEXP x) {
+    return TYPEOF(x) == SYMSXP || (TYPEOF(x) == STRSXP && Rf_length(x) == 1);
+  };
+  if (!is_name(call["pkg"]) || !is_name(call["name"]))
+    cx.refuse("`::` needs a package and a name.");
+  const std::string name = r::text(call["name"]);
+  if (r::text(call["pkg"]) == "gpukernel") {
+    if (const auto ours = cx.construct(name)) return *ours;
+  }
+  SEXP object = r::evaluate_or_null(call.code());
+  if (object == nullptr)
+    cx.refuse("The object " + quoted(name) + " was not found in that package.");
+  return cx.import({name}, cx.keep(object), true);
+}
+
+}  // namespace
+
+Handlers control_handlers() {
+  return {
+      {"{", {"..."}, lower_braces},
+      {"(", {"x"}, lower_identity},
+      {"identity", {"x"}, lower_identity},
+      {"invisible", {"x"}, lower_identity},
+      {"force", {"x"}, lower_identity},
+      {"if", {"cond", "yes", "no"}, lower_if},
+      {"switch", {"EXPR", "..."}, lower_switch},
+      {"for", {"var", "seq", "body"}, lower_for},
+      {"while", {"cond", "body"}, lower_while<true>},
+      {"repeat", {"body"}, lower_while<false>},
+      {"break", {}, lower_jump<&Frame::Loop::on_break>},
+      {"next", {}, lower_jump<&Frame::Loop::on_next>},
+      {"return", {"value"}, lower_return},
+      {"function", {"..."}, lower_function},
+      {"deviceFunction", {"f"}, lower_device_function},
+      {"missing", {"x"}, lower_missing},
+      {"::", {"pkg", "name"}, lower_namespace},
+      {":::", {"pkg", "name"}, lower_namespace},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,63 @@
+// The handlers, a file for each family. Supporting a function is a handler, a row and a test.
+#pragma once
+
+#include <vector>
+
+#include "front/lowering.h"
+
+namespace gk::front {
+
+using Handlers = std::vector<Handler>;
+
+Handlers arithmetic_handlers();
+Handlers assignment_handlers();
+Handlers coercion_handlers();
+Handlers condition_handlers();
+Handlers control_handlers();
+Handlers logic_handlers();
+Handlers math_handlers();
+Handlers prelude_handlers();
+Handlers sequence_handlers();
+Handlers shape_handlers();
+Handlers subscript_handlers();
+Handlers summary_handlers();
+Handlers thread_handlers();
+Handlers vector_handlers();
+
+// What several families need.
+
+// R's `+`, `-` or `*`.
+Scalar arithmetic(Lowering& cx, ir::Op op, const Scalar& x, const Scalar& y);
+// R's `==`, `<` or `<=`.
+Scalar compare(Lowering& cx, ir::Op op, const Scalar& x, const Scalar& y);
+// R's `&` or `|` of logicals.
+Scalar connect(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
+// The real type that a function of these numbers computes in.
+Scalar real_model(const Lowering& cx, const std::vector<Scalar>& values);
+// As `as.integer()` or `as.raw()` would, with their warning.
+Scalar coerce(Lowering& cx, const Scalar& x, RType type);
+// A bool from a flag such as `na.rm`, which is false if it is not given.
+ir::Value flag(Lowering& cx, SEXP given);
+
+// Brings the elements to one type. A single one without a name becomes a scalar.
+Value combine(Lowering& cx, Vector vector);
+std::optional<RType> element_type(const Value& value);
+// A scalar or a short vector, as a short vector.
+std::optional<Vector> as_vector(const Value& value);
+// Null unless it has elements of one type. The result is an i64.
+ir::Value length_of(Lowering& cx, const Value& value);
+// The element at an i64 offset, which is within its length.
+Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
+
+// The offset that these subscripts select in a reference, after checking them.
+ir::Value locate(Lowering& cx, const Array& array, SEXP name,
+                 const std::vector<Argument>& subscripts);
+// The same for one subscript of something of this length.
+ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length,
+                         const std::string& name);
+// What follows a `$`.
+std::string field_name(const Lowering& cx, SEXP name);
+// The name of a variable in backquotes, or else `otherwise`.
+std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise);
+
+}  // namespace gk::front

@@ -1,0 +1,133 @@
+// Short vectors and lists, and the elements of anything that has them.
+#include "front/handlers/families.h"
+
+namespace gk::front {
+namespace {
+
+Value lower_c(Lowering& cx, const Call& call) {
+  Vector all;
+  bool has_names = false;
+  for (const Argument& argument : call.dots()) {
+    const Value value = cx.lower(argument.expression);
+    if (value.as<Null>() != nullptr) continue;
+    Vector part = as_vector(value).value_or(Vector{});
+    if (part.elements.empty()) part.elements = {cx.scalar(value, argument.expression)};
+    if (!argument.name.empty()) {
+      // R numbers the names of a longer part; such names cannot be asked for here.
+      part.names.assign(part.elements.size(),
+                        part.elements.size() == 1 && part.names.empty() ? argument.name : "");
+    }
+    has_names = has_names || !part.names.empty();
+    part.names.resize(part.elements.size());
+    all.elements.insert(all.elements.end(), part.elements.begin(), part.elements.end());
+    all.names.insert(all.names.end(), part.names.begin(), part.names.end());
+  }
+  if (!has_names) all.names.clear();
+  return all.elements.empty() ? Null{} : combine(cx, std::move(all));
+}
+
+Value lower_list(Lowering& cx, const Call& call) {
+  List list;
+  for (const Argument& argument : call.dots()) {
+    list.elements.push_back(cx.lower(argument.expression));
+    list.names.push_back(argument.name);
+  }
+  return list;
+}
+
+Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {
+  return from_stored(cx.b, type, cx.b.load(info(type).stored, pointer, offset));
+}
+
+Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Value offset) {
+  ir::Builder& b = cx.b;
+  if (cx.f.is_constant(offset)) {
+    // A constant beyond the end has failed its check already.
+    return elements[std::clamp<std::int64_t>(cx.f[offset].integer, 0,
+                                             static_cast<std::int64_t>(elements.size()) - 1)];
+  }
+  constexpr std::size_t kMaxSelects = 4;
+  const auto is_constant = [&](const Scalar& x) {
+    return cx.f.is_constant(x.number) && cx.f.is_constant(x.missing);
+  };
+  if (elements.size() > kMaxSelects && std::all_of(elements.begin(), elements.end(), is_constant)) {
+    ir::Values stored;
+    for (const Scalar& element : elements) stored.push_back(to_stored(b, element));
+    Scalar found = load(cx, elements[0].type, cx.table(stored), offset);
+    found.is_literal = elements[0].is_literal;
+    return found;
+  }
+  Scalar found = elements[0];
+  for (std::size_t k = 1; k < elements.size(); ++k) {
+    found = select(b, b.equal(offset, b.like(offset, static_cast<std::int64_t>(k))), elements[k],
+                   found);
+  }
+  return found;
+}
+
+Scalar sequence_element(Lowering& cx, const Sequence& sequence, ir::Value offset) {
+  ir::Builder& b = cx.b;
+  const ir::Value final = b.sub(sequence.length, b.like(offset, 1));
+  if (sequence.is_reversed) offset = b.sub(final, offset);
+  if (sequence.pointer) return load(cx, sequence.type, sequence.pointer, offset);
+  ir::Value number =
+      b.add(sequence.first, b.mul(b.convert(offset, cx.f.type(sequence.step)), sequence.step));
+  if (sequence.last) number = b.select(b.equal(offset, final), sequence.last, number);
+  return known(b, sequence.type, b.convert(number, machine_type(sequence.type)));
+}
+
+}  // namespace
+
+Value combine(Lowering& cx, Vector vector) {
+  Scalar model = vector.elements[0];
+  for (const Scalar& element : vector.elements) {
+    if ((element.type == RType::Raw) != (model.type == RType::Raw))
+      cx.refuse("Raw values cannot be mixed with others.");
+    model = common_model(model, element);
+  }
+  for (Scalar& element : vector.elements) {
+    element = promote(cx.b, element, model.type);
+    element.is_literal = model.is_literal;
+    element.input = -1;
+  }
+  return vector.elements.size() == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
+}
+
+std::optional<Vector> as_vector(const Value& value) {
+  if (const auto* scalar = value.as<Scalar>()) return Vector{{*scalar}, {}};
+  return value.as<Vector>() != nullptr ? std::optional(*value.as<Vector>()) : std::nullopt;
+}
+
+std::optional<RType> element_type(const Value& value) {
+  if (const auto* scalar = value.as<Scalar>()) return scalar->type;
+  if (const auto* vector = value.as<Vector>()) return vector->elements[0].type;
+  if (const auto* array = value.as<Array>()) return array->type;
+  if (const auto* sequence = value.as<Sequence>()) return sequence->type;
+  return std::nullopt;
+}
+
+ir::Value length_of(Lowering& cx, const Value& value) {
+  if (const auto* array = value.as<Array>()) {
+    if (array->is_reference) cx.need_hidden_parameters("An array's length");
+    return array->length;
+  }
+  if (const auto* sequence = value.as<Sequence>()) return sequence->length;
+  const auto vector = as_vector(value);
+  return vector ? cx.f.integer(ir::Type::Int64, static_cast<std::int64_t>(vector->elements.size()))
+                : ir::Value{};
+}
+
+Scalar element_at(Lowering& cx, const Value& value, ir::Value offset) {
+  if (const auto* array = value.as<Array>()) return load(cx, array->type, array->pointer, offset);
+  if (const auto* sequence = value.as<Sequence>()) return sequence_element(cx, *sequence, offset);
+  return vector_element(cx, as_vector(value).value().elements, offset);
+}
+
+Handlers vector_handlers() {
+  return {
+      {"c", {"..."}, lower_c},
+      {"list", {"..."}, lower_list},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,253 @@
+// The walk itself, and how it reports.
+#include "front/lowering.h"
+
+#include <algorithm>
+
+namespace gk::front {
+namespace {
+
+// The first keeps us within the C stack; the second bounds the growth that inlining can cause.
+constexpr int kMaxDepth = 1000;
+constexpr int kMaxSteps = 500000;
+
+ir::Values flatten(const std::vector<Scalar>& details) {
+  ir::Values parts;
+  for (const Scalar& scalar : details) parts.insert(parts.end(), {scalar.number, scalar.missing});
+  return parts;
+}
+
+}  // namespace
+
+Phrase detail(int position, RType type) {
+  Phrase phrase("");
+  phrase.kind = Phrase::Kind::Detail;
+  phrase.detail = position;
+  phrase.type = type;
+  return phrase;
+}
+
+Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
+              SEXP keeper) {
+  Discoveries discoveries;
+  for (;;) {
+    try {
+      return Lowering(definition, arguments, discoveries, prelude, keeper).run();
+    } catch (const Restart&) {
+      SETCDR(keeper, R_NilValue);
+    }
+  }
+}
+
+Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
+                   Discoveries& discoveries, SEXP prelude, SEXP keeper)
+    : b(f, f.body.regions.emplace_back()),
+      definition_(definition),
+      arguments_(arguments),
+      discoveries_(discoveries),
+      prelude_(prelude),
+      keeper_(keeper) {}
+
+Program Lowering::run() {
+  const Callable callee = from_definition(definition_);
+  frame = &enter(callee, R_NilValue);
+  place.srcref = r::srcref(r::element(definition_, "fun"));
+  f.name = callee.name;
+  f.is_kernel = options().is_kernel;
+  f.fast_math = options().fast_math;
+  f.c_abi = options().c_abi;
+  f.body.label = f.add_label();
+
+  int position = 0;
+  for (SEXP formal = callee.closure.formals; formal != R_NilValue;
+       formal = CDR(formal), ++position) {
+    const bool is_given =
+        arguments_ ? (*arguments_)[position] != R_MissingArg
+                   : VECTOR_ELT(r::element(definition_, "types"), position) != R_NilValue;
+    if (is_given) {
+      set(*frame, TAG(formal), take_argument(position, TAG(formal)));
+      continue;
+    }
+    guard({r::text(TAG(formal)), position}, R_MissingArg);
+    frame->absent.insert(TAG(formal));
+    bind(*frame, TAG(formal), {CAR(formal), frame, place});
+  }
+
+  const auto returned = declared_type(r::element(definition_, "return_type"));
+  if (returned) f.body.results = {f.add_value(info(returned->type).stored)};
+  try {
+    const Value result = run_body(*frame);
+    b.exit(f.body.label, returned ? ir::Values{to_stored(b, *result.as<Scalar>())} : ir::Values{});
+  } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): the region is already ended.
+  }
+  f.body.regions[0].splice(f.body.regions[0].begin(), prologue_);
+  for (const auto& [input, where] : snapshots_) {
+    if (!program.inputs[input].is_written) continue;
+    throw UserError(where,
+                    "R would work on a copy of " + quoted(program.inputs[input].source.name) +
+                        ", but the kernel writes to it.",
+                    "Loop over its positions instead, as in `rev(seq_along(x))`.");
+  }
+  declare_parameters();
+  return std::move(program);
+}
+
+Place Lowering::place_of(SEXP code) const {
+  return frame->in_prelude ? place : Place{code, place.srcref};
+}
+
+Scoped<int> Lowering::go_deeper() {
+  if (depth_ >= kMaxDepth) {
+    refuse("The code is nested more than " + std::to_string(kMaxDepth) + " deep.",
+           "Give its inner parts names, in statements of their own.");
+  }
+  return {depth_, depth_ + 1};
+}
+
+Value Lowering::lower(SEXP expression) {
+  if (ready_ && ready_->first == expression) return std::exchange(ready_, std::nullopt)->second;
+  const Scoped nested = go_deeper();
+  if (++steps_ > kMaxSteps) {
+    refuse(
+        "With its helpers inlined, the code has more than " + std::to_string(kMaxSteps) + " parts.",
+        "Each call of a helper is a copy of it. Call it from a loop instead.");
+  }
+  if (expression == R_MissingArg) refuse("An argument is empty.");
+  if (TYPEOF(expression) == SYMSXP) return read(expression);
+  if (TYPEOF(expression) == LANGSXP) return lower_chain(expression);
+  return import({"a constant"}, expression, true);
+}
+
+Value Lowering::lower_call(SEXP call) {
+  const Scoped here(place, place_of(call));
+  const Callable callee = resolve(CAR(call));
+  return this->call(callee, call, arguments_of(call));
+}
+
+// `a + b + c + ...` is nested as deep as it is long, so it is walked with a loop.
+Value Lowering::lower_chain(SEXP call) {
+  static const std::set<SEXP> operators = [] {
+    std::set<SEXP> symbols;
+    for (const char* name : {"+", "-", "*", "/", "&", "|", "&&", "||", "("}) {
+      symbols.insert(Rf_install(name));
+    }
+    return symbols;
+  }();
+  const auto starts_with_first_operand = [&](SEXP link) {
+    if (operators.count(CAR(link)) == 0 || TYPEOF(CADR(link)) != LANGSXP) return false;
+    if (TAG(CDR(link)) != R_NilValue || TAG(CDDR(link)) != R_NilValue) return false;
+    const Scoped here(place, place_of(link));
+    const Handler* handler = resolve(CAR(link)).handler;
+    return handler != nullptr && CAR(link) == Rf_install(handler->name);
+  };
+  std::vector<SEXP> links;
+  for (; starts_with_first_operand(call); call = CADR(call)) links.push_back(call);
+  Value value = lower_call(call);
+  for (auto link = links.rbegin(); link != links.rend(); ++link) {
+    ready_.emplace(CADR(*link), std::move(value));
+    value = lower_call(*link);
+  }
+  return value;
+}
+
+Scalar Lowering::scalar(SEXP expression) { return scalar(lower(expression), expression); }
+
+Scalar Lowering::scalar(const Value& value, SEXP code) {
+  if (const auto* scalar = value.as<Scalar>()) return *scalar;
+  if (const auto* partial = value.as<Partial>()) {
+    check(partial->exists, {"A number is needed, but this is NULL: " + partial->reason});
+    return partial->scalar;
+  }
+  const auto* vector = value.as<Vector>();
+  if (vector != nullptr && vector->elements.size() == 1) return vector->elements[0];
+  const auto* array = value.as<Array>();
+  if (array != nullptr && array->inputs.size() == 1) {
+    Input& input = program.inputs[*array->inputs.begin()];
+    const auto data =
+        arguments_ || input.source.argument < 0 ? r::data(peek(input.source)) : std::nullopt;
+    if (data && data->length == 1) {
+      input.is_single = true;
+      const ir::Value first = f.integer(ir::Type::Int64, 0);
+      return from_stored(b, array->type, b.load(info(array->type).stored, array->pointer, first));
+    }
+  }
+  const bool has_elements =
+      array != nullptr || vector != nullptr || value.as<Sequence>() != nullptr;
+  const bool is_named = TYPEOF(code) == SYMSXP && !frame->in_prelude;
+  refuse("A single number is needed, but " + (is_named ? quoted(r::text(code)) : "this") + " is " +
+             describe(value) + ".",
+         has_elements ? "A kernel works on one element at a time: use a subscript or a loop." : "");
+}
+
+Scalar Lowering::number(const Scalar& value) const {
+  if (value.type == RType::Raw)
+    refuse("A raw value is not a number.", "Convert it with `as.integer()`.");
+  return value;
+}
+
+ir::Value Lowering::condition(SEXP expression) {
+  const Scalar test = to_logical(b, scalar(expression));
+  const Scoped here(place, place_of(expression));
+  check(b.negate(test.missing), {"A condition is NA: missing value where TRUE/FALSE needed."}, {},
+        "Test with `is.na()` first, or use `isTRUE()`.");
+  return test.number;
+}
+
+void Lowering::refuse(const std::string& message, const std::string& hint) const {
+  throw UserError(place, message, hint);
+}
+
+int Lowering::site(std::vector<Phrase> message, const std::string& hint) {
+  program.sites.push_back({place, std::move(message), hint});
+  return static_cast<int>(program.sites.size());
+}
+
+void Lowering::check(ir::Value holds, std::vector<Phrase> message,
+                     const std::vector<Scalar>& details, const std::string& hint) {
+  if (!f.equals(holds, 1)) b.check(holds, site(std::move(message), hint), flatten(details));
+}
+
+void Lowering::fail(std::vector<Phrase> message, const std::vector<Scalar>& details) {
+  b.fail(site(std::move(message)), flatten(details));
+  throw Unreachable{};
+}
+
+void Lowering::warn(ir::Value when, ir::Warning warning, const char* message) {
+  if (!f.equals(when, 0)) b.warn(when, warning, site({message}));
+}
+
+Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::string& what) {
+  const bool is_wider = value.type < type && !(value.type == RType::Raw && type == RType::Logical);
+  if (value.type == type || is_wider || type == RType::Float) {
+    Scalar same = promote(b, value, type);
+    same.is_literal = false;
+    return same;
+  }
+  Scalar result;
+  ir::Value kept = f.boolean(true);
+  if (type == RType::Logical) {
+    result = to_logical(b, value);
+  } else {
+    const Narrowed narrowed = narrow(b, value, type);
+    result = narrowed.scalar;
+    kept = b.negate(narrowed.lost);
+  }
+  if (type == RType::Logical || is_real(value.type)) {
+    const ir::Value back = type == RType::Logical ? b.convert(result.number, f.type(value.number))
+                                                  : b.apply(ir::Op::Trunc, {value.number});
+    kept = b.both(kept, b.either(b.equal(back, value.number), result.missing));
+  }
+  const std::string coercion =
+      type == RType::Int64 ? "trunc" : std::string("as.") + info(type).name;
+  check(kept,
+        {"Cannot store ", detail(0, value.type),
+         " in " + what + ", which holds " + info(type).noun + " values."},
+        {value}, "Convert it with " + quoted(coercion + "()") + " if that is what you mean.");
+  return result;
+}
+
+SEXP Lowering::keep(SEXP object) {
+  SETCDR(keeper_, Rf_cons(object, CDR(keeper_)));
+  return object;
+}
+
+}  // namespace gk::front

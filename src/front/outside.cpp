@@ -1,0 +1,234 @@
+// Arguments and captured values. Numbers become parameters, so each launch sees their current
+// values; anything else is compiled in, under a guard.
+#include <limits>
+
+#include "front/lowering.h"
+
+namespace gk::front {
+namespace {
+
+// More elements than R allows in a vector that fits any machine.
+constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
+
+SEXP take_step(SEXP list, const Source::Step& step) {
+  using Kind = Source::Step::Kind;
+  if (list == nullptr || TYPEOF(list) != VECSXP) return nullptr;
+  switch (step.kind) {
+    case Kind::Position:
+      return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
+    case Kind::Length:
+      return Rf_ScalarInteger(Rf_length(list));
+    case Kind::Rows:
+      if (!Rf_inherits(list, "data.frame")) return R_NilValue;
+      return Rf_ScalarInteger(Rf_length(Rf_getAttrib(list, R_RowNamesSymbol)));
+    default:
+      return r::element(list, step.name,
+                        step.kind == Kind::PartialName && !Rf_inherits(list, "tbl_df"));
+  }
+}
+
+bool is_findable(const Source& source) { return source.argument >= 0 || source.symbol != nullptr; }
+
+}  // namespace
+
+SEXP fetch(const Source& source, const std::vector<SEXP>& arguments) {
+  SEXP object = source.argument >= 0 ? arguments[source.argument]
+                : source.is_called   ? r::lookup_function(source.environment, source.symbol)
+                                     : r::lookup(source.environment, source.symbol);
+  for (const Source::Step& step : source.steps) object = take_step(object, step);
+  return object;
+}
+
+SEXP Lowering::peek(const Source& source) const {
+  static const std::vector<SEXP> none;
+  return fetch(source, arguments_ ? *arguments_ : none);
+}
+
+void Lowering::guard(const Source& source, SEXP expected) {
+  if (!is_findable(source)) return;
+  program.guards.push_back(
+      {source, expected == nullptr || expected == R_MissingArg ? expected : keep(expected)});
+}
+
+Value Lowering::add_input(Input input) {
+  const int index = static_cast<int>(program.inputs.size());
+  const bool is_argument = input.source.argument >= 0 && input.source.steps.empty();
+  const auto parameter = [&](ir::Type type) {
+    return input.values.emplace_back(f.add_value(type));
+  };
+  Value value;
+  if (input.is_array) {
+    Array array{input.type, parameter(ir::Type::Pointer), {}, {}, is_argument, {index}};
+    array.length = f.c_abi ? f.undefined(ir::Type::Int64) : parameter(ir::Type::Int64);
+    for (int k = 0; k < input.rank && input.rank > 1; ++k) {
+      array.extents.push_back(f.c_abi ? array.length : parameter(ir::Type::Int64));
+    }
+    value = array;
+  } else {
+    ir::Builder at_entry(f, prologue_);
+    Scalar scalar = from_stored(at_entry, input.type, parameter(info(input.type).stored));
+    if (is_argument) scalar.input = index;
+    input.is_single = true;
+    value = scalar;
+  }
+  program.inputs.push_back(std::move(input));
+  return value;
+}
+
+Value Lowering::take_argument(int position, SEXP symbol) {
+  Input input;
+  input.source = {r::text(symbol), position};
+  SEXP types = r::element(definition_, "types");
+  const auto type = types != R_NilValue ? declared_type(VECTOR_ELT(types, position)) : std::nullopt;
+  SEXP object = arguments_ ? (*arguments_)[position] : nullptr;
+  const auto data = object != nullptr ? r::data(object) : std::nullopt;
+  if (object != nullptr && !data) {
+    const bool is_usable = object == R_NilValue || TYPEOF(object) == VECSXP ||
+                           Rf_isFunction(object) ||
+                           (TYPEOF(object) == STRSXP && Rf_length(object) == 1);
+    if (is_usable && !type) return import(input.source, object, false);
+    throw ArgumentError("The argument " + quoted(input.source.name) +
+                        " must hold numbers, not be " + r::describe(object) + ".");
+  }
+  input.is_declared = type.has_value();
+  input.address_space = type ? type->address_space : 0;
+  input.type = type ? type->type : data.value().type;
+  input.rank = data ? data->rank() : std::max(1, discoveries_.ranks[position]);
+  input.is_array = type ? type->is_pointer
+                        : data->length != 1 || data->on_device || input.rank > 1 ||
+                              discoveries_.arrays.count(position) != 0;
+  return add_input(std::move(input));
+}
+
+void Lowering::want_array(const Value& value, int rank) {
+  if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && scalar->input >= 0) {
+    const Input& input = program.inputs[scalar->input];
+    if (!input.is_declared && discoveries_.arrays.insert(input.source.argument).second)
+      throw Restart{};
+  }
+  const auto* array = value.as<Array>();
+  if (array == nullptr || arguments_ || rank == 1) return;
+  // A pointer's type does not give its rank, so until there is an argument the code must.
+  for (const int input : array->inputs) {
+    const int argument = program.inputs[input].source.argument;
+    if (argument < 0 || discoveries_.ranks[argument] >= rank) continue;
+    discoveries_.ranks[argument] = rank;
+    throw Restart{};
+  }
+}
+
+void Lowering::will_write(const Array& array, const std::string& what) {
+  if (!array.is_reference) {
+    refuse("Cannot write to " + what + ", which is not one of the kernel's array arguments.",
+           "Pass it to the kernel as an argument of its own.");
+  }
+  for (const int input : array.inputs) program.inputs[input].is_written = true;
+}
+
+void Lowering::will_snapshot(const Array& array) {
+  for (const int input : array.inputs) snapshots_.try_emplace(input, place);
+}
+
+void Lowering::need_hidden_parameters(const std::string& what) const {
+  if (f.c_abi) {
+    refuse(what + " needs a hidden parameter, and `.abi = \"C\"` has none.",
+           "Pass sizes as arguments, and report faults through an array.");
+  }
+}
+
+ir::Value Lowering::table(const ir::Values& constants) {
+  const auto known = std::find(f.tables.begin(), f.tables.end(), constants);
+  ir::Node& node = b.insert(ir::Op::Table, {}, ir::Type::Pointer);
+  node.selector = static_cast<int>(known - f.tables.begin());
+  if (known == f.tables.end()) f.tables.push_back(constants);
+  return node.result();
+}
+
+Value Lowering::literal(SEXP object, const r::Data& data) {
+  if (data.length == 0 || data.on_device) return Unusable{"a vector that cannot be compiled in"};
+  Vector vector;
+  SEXP names = Rf_getAttrib(object, R_NamesSymbol);
+  for (R_xlen_t k = 0; k < data.length; ++k) {
+    vector.elements.push_back(constant(b, object, data.type, k));
+    vector.elements.back().is_literal =
+        data.type == RType::Double && (options().use_float || frame->in_prelude);
+    if (names != R_NilValue) vector.names.emplace_back(Rf_translateCharUTF8(STRING_ELT(names, k)));
+  }
+  if (data.rank() == 1)
+    return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
+  ir::Values stored;
+  for (const Scalar& element : vector.elements) stored.push_back(to_stored(b, element));
+  Array array{data.type, table(stored), f.integer(ir::Type::Int64, data.length), {}, false, {}};
+  for (int k = 0; k < data.rank(); ++k)
+    array.extents.push_back(b.like(array.length, INTEGER_ELT(data.dim, k)));
+  return array;
+}
+
+Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
+  const auto data = r::data(object);
+  const bool is_fixed = is_constant || (f.c_abi && source.argument < 0);
+  const bool is_list = TYPEOF(object) == VECSXP && !data;
+  if (is_fixed || (!data && !is_list)) guard(source, object);
+  if (data && is_fixed) {
+    Value value = literal(object, *data);
+    // A captured double that `.abi` has fixed is still not a literal.
+    if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
+    return value;
+  }
+  if (data) {
+    const auto [entry, is_new] = imports_.try_emplace({source.environment, source.name});
+    if (is_new) {
+      Input input;
+      input.source = source;
+      input.type = data->type;
+      input.rank = data->rank();
+      input.is_array = data->length != 1 || data->on_device || input.rank > 1;
+      entry->second = add_input(std::move(input));
+    }
+    return entry->second;
+  }
+  if (is_list) return OuterList{source, object, is_constant};
+  if (object == R_NilValue) return Null{};
+  if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
+    return callable(object, source.name);
+  if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
+    return Text{r::text(object)};
+  }
+  return Unusable{r::describe(object)};
+}
+
+Value Lowering::element_of(const OuterList& list, const Source::Step& step,
+                           const std::string& spelling) {
+  Source source = list.source;
+  source.name += spelling;
+  source.steps.push_back(step);
+  SEXP object = take_step(list.object, step);
+  if (object == nullptr)
+    refuse("The subscript of " + quoted(list.source.name) + " is out of bounds.");
+  if (step.kind >= Source::Step::Kind::Length) keep(object);
+  // A constant list is under a guard already.
+  return import(list.is_constant ? Source{source.name} : source, object, list.is_constant);
+}
+
+// The declared parameters come first, in their order, and the hidden ones after.
+void Lowering::declare_parameters() {
+  std::vector<ir::Parameter> hidden;
+  for (const Input& input : program.inputs) {
+    for (std::size_t k = 0; k < input.values.size(); ++k) {
+      ir::Parameter parameter;
+      parameter.name = input.source.name;
+      parameter.value = input.values[k];
+      parameter.is_written = k == 0 && input.is_written;
+      parameter.address_space = k == 0 ? input.address_space : 0;
+      if (k > 0) {
+        parameter.name += k == 1 ? ".length" : ".dim" + std::to_string(k - 1);
+        parameter.bounds = {0, k == 1 ? kMaxLength : std::numeric_limits<int>::max()};
+      }
+      const bool is_declared = k == 0 && input.source.argument >= 0 && input.source.steps.empty();
+      (is_declared ? f.parameters : hidden).push_back(std::move(parameter));
+    }
+  }
+  f.parameters.insert(f.parameters.end(), hidden.begin(), hidden.end());
+}
+
+}  // namespace gk::front

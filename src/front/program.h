@@ -1,0 +1,120 @@
+// The front end's face: an R function goes in, and IR comes out with all that a launch must know.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "front/r.h"
+#include "ir/error.h"
+#include "ir/ir.h"
+
+namespace gk::front {
+
+using ir::RType;
+
+// Where in the user's code. R keeps a srcref only for whole statements, and often none.
+struct Place {
+  SEXP code = R_NilValue;
+  SEXP srcref = R_NilValue;
+};
+
+// Code that cannot be compiled.
+struct UserError : CompileError {
+  UserError(const Place& place, const std::string& message, std::string hint)
+      : CompileError(message), place(place), hint(std::move(hint)) {}
+  Place place;
+  std::string hint;
+};
+
+// Part of a message that is put together only if a launch fails.
+struct Phrase {
+  enum class Kind : std::uint8_t { Text, Code, Detail, Call };
+
+  Phrase(std::string words) : text(std::move(words)) {}  // NOLINT: reads best when implicit
+  Phrase(const char* words) : text(words) {}             // NOLINT: likewise
+
+  Kind kind = Kind::Text;
+  std::string text;            // The words, or the name of the function to call.
+  SEXP code = R_NilValue;      // To quote.
+  int detail = 0;              // Which of the report's numbers,
+  RType type = RType::Double;  // and as what type.
+  std::vector<Phrase> arguments;
+  std::string name;  // As an argument of a call.
+};
+
+// A place where a launch can fail or warn.
+struct Site {
+  Place place;
+  std::vector<Phrase> message;
+  std::string hint;
+};
+
+// How to find a value at a launch.
+struct Source {
+  struct Step {
+    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, Rows };
+    Kind kind;
+    std::string name;
+    int position = 0;
+  };
+
+  std::string name;   // As the code spells it.
+  int argument = -1;  // Otherwise it is found from the environment.
+  SEXP environment = nullptr;
+  SEXP symbol = nullptr;
+  bool is_called = false;
+  std::vector<Step> steps{};  // Into a list.
+};
+
+// What the source holds now, or null. `arguments` has R_MissingArg for each that is not given.
+SEXP fetch(const Source& source, const std::vector<SEXP>& arguments);
+
+// The code was compiled for this very value, or for its absence.
+struct Guard {
+  Source source;
+  SEXP expected;
+};
+
+// Numbers that reach the code through parameters.
+struct Input {
+  Source source;
+  RType type = RType::Double;
+  bool is_declared = false;  // Other types are converted to it, not compiled for.
+  bool is_array = false;
+  bool is_single = false;  // The code takes it to have one element.
+  bool is_written = false;
+  int rank = 1;
+  int address_space = 0;
+  // The number; or the address, the length and, past rank 1, each extent.
+  ir::Values values;
+};
+
+struct Program {
+  ir::Function function;
+  std::vector<Site> sites;  // Site n is at n - 1.
+  std::vector<Guard> guards;
+  std::vector<Input> inputs;
+};
+
+struct DeclaredType {
+  RType type;
+  bool is_pointer;
+  int address_space;
+};
+
+// Reads a type object of the package; VoidType and NULL give nothing.
+std::optional<DeclaredType> declared_type(SEXP type);
+
+// Compiles a definition, the list that R/compile.R makes. Given the arguments of a launch, it
+// compiles for them; without, for the declared types. R objects that the program refers to are
+// hung from `keeper`, a cons cell that must outlive it.
+Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
+              SEXP keeper);
+
+// The constructs that are written in C++.
+std::vector<std::string> handler_names();
+
+}  // namespace gk::front

@@ -1,0 +1,167 @@
+#include "front/r.h"
+
+#include <Rversion.h>
+
+#include <Rcpp/Lightest>
+
+#include "ir/error.h"
+
+namespace gk::front::r {
+namespace {
+
+// The accessors that these replace left R's API in 4.5.
+#if R_VERSION >= R_Version(4, 5, 0)
+SEXP parent(SEXP environment) { return R_ParentEnv(environment); }
+
+SEXP find(SEXP environment, SEXP symbol, bool inherits) {
+  return Rcpp::unwindProtect(
+      [&] { return R_getVarEx(symbol, environment, inherits ? TRUE : FALSE, nullptr); });
+}
+#else
+SEXP parent(SEXP environment) { return ENCLOS(environment); }
+SEXP R_ClosureFormals(SEXP function) { return FORMALS(function); }  // NOLINT: R's name
+SEXP R_ClosureEnv(SEXP function) { return CLOENV(function); }       // NOLINT: R's name
+
+SEXP find(SEXP environment, SEXP symbol, bool inherits) {
+  SEXP value = inherits ? Rf_findVar(symbol, environment) : Rf_findVarInFrame(environment, symbol);
+  if (value == R_UnboundValue || value == R_MissingArg) return nullptr;
+  if (TYPEOF(value) != PROMSXP) return value;
+  return PRVALUE(value) != R_UnboundValue ? PRVALUE(value) : evaluate(value, environment);
+}
+#endif
+
+template <class NameAt>
+std::optional<std::size_t> match(std::size_t count, NameAt name_at, const std::string& name,
+                                 bool partly) {
+  std::optional<std::size_t> partial;
+  int partial_matches = 0;
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::string_view candidate = name_at(k);
+    if (candidate == name) return k;
+    if (partly && candidate.substr(0, name.size()) == name && ++partial_matches == 1) partial = k;
+  }
+  return partial_matches == 1 ? partial : std::nullopt;
+}
+
+}  // namespace
+
+std::string text(SEXP symbol_or_string) {
+  return Rf_translateCharUTF8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
+                                                                 : STRING_ELT(symbol_or_string, 0));
+}
+
+SEXP symbol(const std::string& name) {
+  return Rcpp::unwindProtect(
+      [&] { return Rf_installTrChar(Rcpp::Shield<SEXP>(Rf_mkCharCE(name.c_str(), CE_UTF8))); });
+}
+
+SEXP srcref(SEXP object) { return Rf_getAttrib(object, Rf_install("srcref")); }
+
+bool is_call_to(SEXP expression, const char* name) {
+  return TYPEOF(expression) == LANGSXP && CAR(expression) == Rf_install(name);
+}
+
+SEXP lookup(SEXP environment, SEXP symbol) { return find(environment, symbol, true); }
+
+SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
+
+SEXP lookup_function(SEXP environment, SEXP symbol) {
+  SEXP nearest = lookup(environment, symbol);
+  if (nearest == nullptr || Rf_isFunction(nearest)) return nearest;
+  for (; environment != R_EmptyEnv; environment = parent(environment)) {
+    SEXP value = lookup_here(environment, symbol);
+    if (value != nullptr && Rf_isFunction(value)) return value;
+  }
+  return nullptr;
+}
+
+SEXP evaluate(SEXP expression, SEXP environment) {
+  return Rcpp::Rcpp_fast_eval(expression, environment);
+}
+
+SEXP call_with(SEXP function, SEXP argument) {
+  const Rcpp::Shield<SEXP> quoted(Rf_lang2(R_QuoteSymbol, argument));
+  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(function, quoted)), R_BaseEnv);
+}
+
+SEXP evaluate_or_null(SEXP expression) {
+  int failed = 0;
+  SEXP value = R_tryEvalSilent(expression, R_BaseEnv, &failed);
+  return failed != 0 ? nullptr : value;
+}
+
+std::optional<std::size_t> match_name(const std::vector<std::string>& names,
+                                      const std::string& name, bool partly) {
+  return match(names.size(), [&](std::size_t k) { return names[k].c_str(); }, name, partly);
+}
+
+SEXP element(SEXP list, const std::string& name, bool partly) {
+  if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  const auto name_at = [&](std::size_t k) {
+    return Rf_translateCharUTF8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
+  };
+  const auto found = match(Rf_xlength(names), name_at, name, partly);
+  return found ? VECTOR_ELT(list, static_cast<R_xlen_t>(*found)) : R_NilValue;
+}
+
+Closure closure(SEXP function) {
+  return {R_ClosureFormals(function), R_ClosureExpr(function), R_ClosureEnv(function)};
+}
+
+ir::RType type_named(SEXP name) {
+  if (TYPEOF(name) == STRSXP && Rf_xlength(name) == 1) {
+    for (std::size_t k = 0; k < ir::kRTypes.size(); ++k) {
+      if (std::strcmp(ir::kRTypes[k].name, CHAR(STRING_ELT(name, 0))) == 0) {
+        return static_cast<ir::RType>(k);
+      }
+    }
+  }
+  throw ArgumentError("A type is damaged, or is not one that a kernel can hold.");
+}
+
+bool Data::is_consistent() const {
+  if (dim == R_NilValue) return true;
+  if (TYPEOF(dim) != INTSXP) return false;
+  double product = 1;
+  for (int k = 0; k < Rf_length(dim); ++k) product *= std::max(0, INTEGER_ELT(dim, k));
+  return product == static_cast<double>(length);
+}
+
+std::optional<Data> data(SEXP object) {
+  const auto in_r = [&](ir::RType type) {
+    return Data{type, Rf_xlength(object), Rf_getAttrib(object, R_DimSymbol), false};
+  };
+  switch (TYPEOF(object)) {
+    case RAWSXP:
+      return in_r(ir::RType::Raw);
+    case LGLSXP:
+      return in_r(ir::RType::Logical);
+    case INTSXP:
+      return in_r(ir::RType::Integer);
+    case REALSXP:
+      return in_r(Rf_inherits(object, "integer64") ? ir::RType::Int64 : ir::RType::Double);
+    case ENVSXP: {
+      if (!Rf_inherits(object, "gpuArray")) return std::nullopt;
+      static SEXP form_symbol = Rf_install("form");
+      SEXP form = lookup_here(object, form_symbol);
+      return Data{type_named(element(form, "type")),
+                  static_cast<std::int64_t>(Rf_asReal(element(form, "length"))),
+                  element(element(form, "attributes"), "dim"), true};
+    }
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string describe(SEXP object) {
+  if (object == R_NilValue) return "NULL";
+  if (Rf_isFunction(object)) return "a function";
+  if (Rf_inherits(object, "data.frame")) return "a data frame";
+  if (TYPEOF(object) == VECSXP) return "a list";
+  if (Rf_isVectorAtomic(object))
+    return std::string("a vector of type ") + Rf_type2char(TYPEOF(object));
+  return std::string("an object of type ") + Rf_type2char(TYPEOF(object));
+}
+
+}  // namespace gk::front::r

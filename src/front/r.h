@@ -1,0 +1,73 @@
+// What the front end reads of R.
+#pragma once
+
+#ifndef R_NO_REMAP
+#define R_NO_REMAP
+#endif
+#include <Rinternals.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/r_type.h"
+
+namespace gk::front::r {
+
+// In UTF-8, of a symbol or of the first of a character vector.
+std::string text(SEXP symbol_or_string);
+SEXP symbol(const std::string& name);
+
+SEXP srcref(SEXP object);
+
+bool is_call_to(SEXP expression, const char* name);
+
+// The value that a name has from this environment, with promises forced; null if it has none.
+SEXP lookup(SEXP environment, SEXP symbol);
+// The same, passing over what is not a function, as a call does.
+SEXP lookup_function(SEXP environment, SEXP symbol);
+// The same, in this environment alone.
+SEXP lookup_here(SEXP environment, SEXP symbol);
+
+// An R error or interrupt arrives as a C++ exception, which the glue passes on.
+SEXP evaluate(SEXP expression, SEXP environment);
+// In the base environment; null if that is an error.
+SEXP evaluate_or_null(SEXP expression);
+// `function(quote(argument))`
+SEXP call_with(SEXP function, SEXP argument);
+
+// The position of `name`, or with `partly` of the only name that begins with it.
+std::optional<std::size_t> match_name(const std::vector<std::string>& names,
+                                      const std::string& name, bool partly);
+
+// `list[[name]]`, or with `partly` `list$name`; R's NULL if there is none.
+SEXP element(SEXP list, const std::string& name, bool partly = false);
+
+struct Closure {
+  SEXP formals;
+  SEXP body;
+  SEXP environment;
+};
+Closure closure(SEXP function);
+
+// A vector, matrix or array of numbers, whether R's own or a gpuArray.
+struct Data {
+  ir::RType type;
+  std::int64_t length;
+  SEXP dim;  // R's NULL or integers.
+  bool on_device;
+
+  // Whether the extents multiply to the length, as R ensures of its own vectors.
+  bool is_consistent() const;
+  int rank() const { return dim == R_NilValue ? 1 : Rf_length(dim); }
+};
+std::optional<Data> data(SEXP object);
+
+// Of the `name` in ir::kRTypes.
+ir::RType type_named(SEXP name);
+
+// Such as "a character vector", for messages.
+std::string describe(SEXP object);
+
+}  // namespace gk::front::r

@@ -1,0 +1,40 @@
+#include "front/value.h"
+
+namespace gk::front {
+namespace {
+
+std::string with_article(RType type, const char* kind) {
+  return (type == RType::Integer ? "an " : "a ") + std::string(ir::info(type).noun) + kind;
+}
+
+struct Describer {
+  std::string operator()(const Null& /*null*/) const { return "NULL"; }
+  std::string operator()(const Scalar& scalar) const { return with_article(scalar.type, " value"); }
+  std::string operator()(const Partial& partial) const {
+    return (*this)(partial.scalar) + " or NULL";
+  }
+  std::string operator()(const Vector& vector) const {
+    return with_article(vector.elements.front().type, " vector of length ") +
+           std::to_string(vector.elements.size());
+  }
+  std::string operator()(const Array& array) const {
+    const std::size_t rank = array.extents.size();
+    return with_article(array.type, rank == 0 ? " vector" : rank == 2 ? " matrix" : " array");
+  }
+  std::string operator()(const Sequence& sequence) const {
+    return with_article(sequence.type, " vector");
+  }
+  std::string operator()(const List& /*list*/) const { return "a list"; }
+  std::string operator()(const OuterList& list) const { return r::describe(list.object); }
+  std::string operator()(const Text& /*text*/) const { return "a string"; }
+  std::string operator()(const Callable& /*callable*/) const { return "a function"; }
+  std::string operator()(const Unusable& unusable) const { return unusable.what; }
+};
+
+}  // namespace
+
+std::string describe(const Value& value) {
+  return std::visit(Describer{}, static_cast<const Value::variant&>(value));
+}
+
+}  // namespace gk::front

@@ -1,0 +1,116 @@
+// What an R expression is at compile time.
+#pragma once
+
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "front/program.h"
+
+namespace gk::front {
+
+struct Frame;
+struct Handler;
+struct Value;
+
+struct Null {};
+
+// One number. A real's NA is a NaN; any other's is `missing`, and then `number` means nothing,
+// except that a logical's, which is a bool, is false.
+struct Scalar {
+  RType type = RType::Logical;
+  ir::Value number;
+  ir::Value missing;
+  // A double made only from literals, which is single beside single-precision data.
+  bool is_literal = false;
+  // The argument of length 1 that this is, untouched: a subscript turns it into an array.
+  int input = -1;
+};
+
+// A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
+struct Partial {
+  Scalar scalar;
+  ir::Value exists;
+  std::string reason = "a branch gave no value.";
+};
+
+// A vector of a length known at compile time, such as `c(a, b)`. Its elements have one type.
+struct Vector {
+  std::vector<Scalar> elements;
+  std::vector<std::string> names;  // Empty, or one for each.
+};
+
+// Elements in memory.
+struct Array {
+  RType type = RType::Double;
+  ir::Value pointer;
+  ir::Value length;
+  ir::Values extents;  // Empty for a plain vector.
+  bool is_reference = false;
+  std::set<int> inputs;  // Those that it may be.
+};
+
+// A vector whose elements are worked out when they are wanted, such as `1:n`.
+struct Sequence {
+  RType type = RType::Integer;
+  bool is_reversed = false;
+  ir::Value length;
+  ir::Value pointer;  // If the elements are in memory. Otherwise they are `first + k * step`,
+  ir::Value first;    // in doubles or in 64-bit integers,
+  ir::Value step;
+  ir::Value last;  // and if this is given they never pass it.
+};
+
+struct List {
+  std::vector<Value> elements;
+  std::vector<std::string> names;  // One for each.
+};
+
+// An R list outside the kernel, whose elements become inputs as they are used.
+struct OuterList {
+  Source source;
+  SEXP object = nullptr;
+  bool is_constant = false;
+};
+
+struct Text {
+  std::string text;
+};
+
+struct Callable {
+  const Handler* handler = nullptr;  // A construct written in C++; or
+  SEXP rewriter = nullptr;           // a handler written in R; or
+  SEXP external = nullptr;           // the signature of a routine outside the module; or
+  r::Closure closure{};              // R code, defined outside the kernel or else
+  Frame* frame = nullptr;            // in this frame.
+  SEXP definition = nullptr;         // Of a compiled routine, for its types.
+  bool writes_through = false;
+  std::string name;
+};
+
+// Harmless until it is used, such as a variable that is a number on one path and a list on another.
+struct Unusable {
+  std::string what;
+};
+
+struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, OuterList, Text,
+                            Callable, Unusable> {
+  using variant::variant;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(this);
+  }
+  template <class Kind>
+  Kind* as() {
+    return std::get_if<Kind>(this);
+  }
+};
+
+// Such as "a double vector", for messages.
+std::string describe(const Value& value);
+
+inline std::string quoted(const std::string& code) { return '`' + code + '`'; }
+
+}  // namespace gk::front

@@ -1,0 +1,116 @@
+// Reading and setting variables, by R's rules of scope.
+#include "front/lowering.h"
+
+namespace gk::front {
+
+Slot Lowering::slot(Frame& owner, SEXP symbol) {
+  const auto [entry, is_new] = owner.slots.try_emplace(symbol, slots_);
+  if (is_new) ++slots_;
+  return entry->second;
+}
+
+Frame* Lowering::owner(Frame* start, SEXP symbol) const {
+  for (; start != nullptr; start = start->callee.frame) {
+    const auto slot = start->slots.find(symbol);
+    if (slot != start->slots.end() && state_[slot->second]) return start;
+  }
+  return nullptr;
+}
+
+void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
+  const auto& declared = owner.options->local_types;
+  if (owner.callee.definition != nullptr && !declared.empty()) {
+    if (const auto type = declared.find(r::text(symbol)); type != declared.end()) {
+      value = convert_exactly(scalar(value, R_NilValue), type->second, quoted(type->first));
+    }
+  }
+  const bool may_hold_closure = value.as<Callable>() != nullptr || value.as<List>() != nullptr;
+  closure_escaped_ = closure_escaped_ || (&owner != frame && may_hold_closure);
+  set(owner, symbol, std::move(value));
+}
+
+void Lowering::set(Frame& owner, SEXP symbol, Value value) {
+  state_.set(slot(owner, symbol), std::make_shared<const Binding>(
+                                      Binding{std::move(value), f.boolean(true), std::nullopt}));
+}
+
+void Lowering::bind(Frame& owner, SEXP symbol, const Promise& promise) {
+  state_.set(slot(owner, symbol),
+             std::make_shared<const Binding>(Binding{std::nullopt, f.boolean(false), promise}));
+}
+
+Value Lowering::read(SEXP symbol) { return read_from(frame, symbol); }
+
+Value Lowering::read_from(Frame* start, SEXP symbol) {
+  Frame* found = owner(start, symbol);
+  return found != nullptr ? read_in(*found, symbol) : read_outside(symbol);
+}
+
+Value Lowering::force(Frame& owner, SEXP symbol, const Promise& promise) {
+  const std::string name = quoted(r::text(symbol));
+  if (promise.expression == R_MissingArg)
+    refuse("The argument " + name + " is missing, with no default.");
+  if (!forcing_.insert(slot(owner, symbol)).second)
+    refuse("The default of " + name + " depends on itself.");
+  const std::shared_ptr<void> done(nullptr, [&](void*) { forcing_.erase(slot(owner, symbol)); });
+  const Scoped there(frame, promise.frame);
+  const Scoped where(place, promise.place);
+  Value value = lower(promise.expression);
+  set(owner, symbol, value);
+  return value;
+}
+
+Value Lowering::read_in(Frame& owner, SEXP symbol) {
+  const BindingPtr binding = state_[slot(owner, symbol)];
+  const Code current = [&] { return *binding->value; };
+  if (f.equals(binding->is_set, 1)) return current();
+  if (binding->promise && binding->promise->expression != nullptr) {
+    Value value =
+        branch(binding->is_set, current, [&] { return force(owner, symbol, *binding->promise); });
+    set(owner, symbol, value);
+    return value;
+  }
+
+  // Until the variable is set, R would find one further out. Only a number there can stand in.
+  const bool could_be_number = !binding->value || binding->value->as<Scalar>() != nullptr;
+  if (!binding->promise && could_be_number) {
+    Frame* further = owner.callee.frame;
+    SEXP outer = peek(outer_source(symbol, false));
+    const auto data = outer != nullptr ? r::data(outer) : std::nullopt;
+    if (this->owner(further, symbol) != nullptr ||
+        (data && data->length == 1 && !data->on_device)) {
+      return branch(binding->is_set, current, [&] { return read_from(further, symbol); });
+    }
+  }
+  const Phrase message = "The variable " + quoted(r::text(symbol)) + " is used before it is set.";
+  if (f.equals(binding->is_set, 0)) fail({message});
+  check(binding->is_set, {message}, {}, "Give it a value before the branch or loop that sets it.");
+  set(owner, symbol, *binding->value);
+  return current();
+}
+
+Source Lowering::outer_source(SEXP symbol, bool is_called) const {
+  const Frame* outermost = frame;
+  while (outermost->callee.frame != nullptr) outermost = outermost->callee.frame;
+  return {r::text(symbol), -1, outermost->callee.closure.environment, symbol, is_called, {}};
+}
+
+Value Lowering::read_outside(SEXP symbol) {
+  const Source source = outer_source(symbol, false);
+  // These come first, as a script may well have a `blockDim` of its own to launch with.
+  const Handler* built_in = find_handler(source.name);
+  if (built_in != nullptr && built_in->use == Handler::Use::Variable) {
+    if (const auto variable = construct(source.name)) return call(*variable, symbol, {});
+  }
+  SEXP object = peek(source);
+  if (object == nullptr) {
+    if (const auto function = construct(source.name)) return *function;
+    refuse("The object " + quoted(source.name) + " was not found.");
+  }
+  if (frame->in_prelude) return import({source.name}, object, true);
+  // `pi` and its kin are constants until something masks them.
+  const bool is_constant = object == r::lookup_here(R_BaseEnv, symbol);
+  return import(source, object, is_constant);
+}
+
+}  // namespace gk::front

@@ -1,0 +1,32 @@
+// The types of R's data, and how each is stored.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "ir/type.h"
+
+namespace gk::ir {
+
+// From Logical on, each can stand for those before it.
+enum class RType : std::uint8_t { Raw, Logical, Integer, Int64, Float, Double };
+
+struct RTypeInfo {
+  const char* name;  // As the R code of the package spells it.
+  const char* noun;  // For messages.
+  Type stored;
+};
+
+inline constexpr std::array<RTypeInfo, 6> kRTypes = {{
+    {"raw", "raw", Type::Byte},
+    {"logical", "logical", Type::Int32},
+    {"integer", "integer", Type::Int32},
+    {"int64", "64-bit integer", Type::Int64},
+    {"float", "float", Type::Float},
+    {"double", "double", Type::Double},
+}};
+
+constexpr const RTypeInfo& info(RType type) { return kRTypes[static_cast<int>(type)]; }
+constexpr bool is_real(RType type) { return is_real(info(type).stored); }
+
+}  // namespace gk::ir

@@ -1,0 +1,172 @@
+#include "kernel.h"
+
+#include <R_ext/Altrep.h>
+
+#include <algorithm>
+
+#include "passes/passes.h"
+
+namespace gk {
+namespace {
+
+constexpr std::size_t kMaxPrograms = 16;
+constexpr std::size_t kMaxVariants = 32;
+
+// The most recently used comes first. R objects hang from the external pointer, not from a global
+// list: they often lead back to the kernel, which could then never be collected.
+struct Cache {
+  struct Entry {
+    std::shared_ptr<Specialisation> specialisation;
+    SEXP keeper;
+  };
+  std::vector<Entry> entries;
+};
+
+// An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
+R_altrep_class_t cache_class;
+
+SEXP cache_pointer(SEXP function) {
+  static SEXP symbol = Rf_install("cache");
+  SEXP handle = field(function, symbol);
+  if (ALTREP(handle) != 0 && R_altrep_inherits(handle, cache_class) != FALSE)
+    return R_altrep_data1(handle);
+  const Rcpp::XPtr<Cache> pointer(new Cache);
+  Rf_defineVar(symbol, Rcpp::Shield<SEXP>(R_new_altrep(cache_class, pointer, R_NilValue)),
+               function);
+  return pointer;
+}
+
+std::vector<Cache::Entry>& entries_in(SEXP pointer) {
+  return static_cast<Cache*>(R_ExternalPtrAddr(pointer))->entries;
+}
+
+Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
+  const Rcpp::RObject prelude = package_function("prelude")();
+  const Rcpp::RObject keeper = Rf_cons(definition_of(function), R_NilValue);
+  return {std::make_shared<Specialisation>(
+              front::lower(definition_of(function), arguments, prelude, keeper)),
+          keeper};
+}
+
+bool is_same(SEXP found, SEXP expected) {
+  if (found == expected) return true;
+  if (found == nullptr || expected == nullptr || TYPEOF(found) != TYPEOF(expected)) return false;
+  constexpr int kBitForBitWithEnvironments = 1 | 2 | 16;
+  return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
+}
+
+bool fits(const front::Input& input, SEXP object) {
+  const auto data = object != nullptr ? front::r::data(object) : std::nullopt;
+  if (!data || (!input.is_declared && data->type != input.type)) return false;
+  if (input.is_declared && !input.is_array) return true;  // Its length is checked as it is passed.
+  return data->rank() == input.rank && (!input.is_single || data->length == 1) &&
+         (input.is_array || !data->on_device);
+}
+
+}  // namespace
+
+Specialisation::Specialisation(front::Program lowered)
+    : program(std::move(lowered)), is_index_(passes::find_index_parameters(program.function)) {
+  for (const ir::Parameter& parameter : program.function.parameters) {
+    positions_.emplace(parameter.value, static_cast<int>(positions_.size()));
+  }
+}
+
+bool Specialisation::accepts(const std::vector<SEXP>& arguments, Rcpp::List& objects) const {
+  for (const front::Guard& guard : program.guards) {
+    if (!is_same(front::fetch(guard.source, arguments), guard.expected)) return false;
+  }
+  objects = Rcpp::List(program.inputs.size());
+  R_xlen_t k = 0;
+  for (const front::Input& input : program.inputs) {
+    SEXP object = front::fetch(input.source, arguments);
+    if (object != nullptr) SET_VECTOR_ELT(objects, k++, object);
+    if (!fits(input, object)) return false;
+  }
+  return true;
+}
+
+std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device& device,
+                                                                runtime::Backend backend,
+                                                                const runtime::LaunchShape& shape,
+                                                                const runtime::Slot* arguments,
+                                                                bool has_aliases) {
+  if (!facts_) facts_.emplace();
+  facts_->observe(program.function, is_index_, shape, arguments, has_aliases);
+  for (const Variant& variant : variants_) {
+    if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
+      return variant.code;
+  }
+  ir::Function kernel = as_launched();
+  passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
+                                                            : passes::Threads::Scalar);
+  std::shared_ptr<runtime::Executable> code = device.compile(kernel, backend);
+  if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
+  variants_.push_back({&device, backend, *facts_, code});
+  return code;
+}
+
+ir::Function Specialisation::as_launched() const {
+  ir::Function kernel = program.function;
+  if (facts_) facts_->apply(kernel);
+  return kernel;
+}
+
+SEXP definition_of(SEXP function) {
+  static SEXP symbol = Rf_install("definition");
+  return field(function, symbol);
+}
+
+Kept specialise(SEXP kernel, const std::vector<SEXP>& arguments, Rcpp::List& objects) {
+  const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
+  std::vector<Cache::Entry>& entries = entries_in(pointer);
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    // Forcing a captured promise runs R code, which may launch this kernel too.
+    const Kept candidate{entries[k].specialisation, entries[k].keeper};
+    if (!candidate.specialisation->accepts(arguments, objects)) continue;
+    const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
+    std::rotate(entries.begin(), entry, entry + 1);
+    return candidate;
+  }
+  const Kept made = lower(kernel, arguments);
+  if (!made.specialisation->accepts(arguments, objects)) {
+    throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
+  }
+  entries.insert(entries.begin(), {made.specialisation, made.keeper});
+  entries.resize(std::min(entries.size(), kMaxPrograms));
+  Rcpp::List keepers;
+  for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
+  R_SetExternalPtrProtected(pointer, keepers);
+  return made;
+}
+
+std::shared_ptr<Specialisation> last_launched(SEXP function) {
+  const std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));
+  return entries.empty() ? nullptr : entries.front().specialisation;
+}
+
+std::optional<Kept> general_program(SEXP function) {
+  if (front::r::element(definition_of(function), "types") != R_NilValue)
+    return lower(function, std::nullopt);
+  auto last = last_launched(function);
+  return last ? std::optional(Kept{std::move(last), R_NilValue}) : std::nullopt;
+}
+
+}  // namespace gk
+
+// [[Rcpp::init]]
+void register_kernel_cache(DllInfo* library) {
+  gk::cache_class = R_make_altraw_class("gpukernel_cache", "gpukernel", library);
+  R_set_altrep_Length_method(gk::cache_class, [](SEXP /*handle*/) -> R_xlen_t { return 0; });
+  R_set_altvec_Dataptr_method(gk::cache_class,
+                              [](SEXP handle, Rboolean /*writable*/) -> void* { return handle; });
+}
+
+// Compiles a function for its declared types, for the sake of the errors.
+// [[Rcpp::export(rng = false)]]
+void check_function(SEXP compiled) {
+  gk::with_conditions([&] { gk::general_program(compiled); });
+}
+
+// [[Rcpp::export(rng = false)]]
+std::vector<std::string> handler_names() { return gk::front::handler_names(); }

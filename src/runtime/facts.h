@@ -1,0 +1,33 @@
+// What a launch can vouch for, so that the passes can drop checks. Each fact is coarse, because
+// each new combination of them costs a compile.
+#pragma once
+
+#include <vector>
+
+#include "runtime/launch_shape.h"
+
+namespace gk::runtime {
+
+class Facts {
+ public:
+  // `is_index` marks the parameters whose sizes are worth knowing. `has_aliases` is whether an
+  // array that is written is also passed under another name.
+  void observe(const ir::Function& kernel, const std::vector<bool>& is_index,
+               const LaunchShape& shape, const Slot* arguments, bool has_aliases);
+  void apply(ir::Function& kernel) const;
+
+  bool operator==(const Facts& other) const {
+    return block_ == other.block_ && thread_bits_ == other.thread_bits_ && bits_ == other.bits_ &&
+           has_aliases_ == other.has_aliases_;
+  }
+
+ private:
+  Dim3 block_{};
+  int thread_bits_ = 0;
+  // For each parameter, n if it is whole and from 1 to 2^n, -n if it is whole and within 2^n of 0,
+  // and otherwise 0.
+  std::vector<std::int8_t> bits_;
+  bool has_aliases_ = false;
+};
+
+}  // namespace gk::runtime

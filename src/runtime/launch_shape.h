@@ -1,0 +1,26 @@
+// From what the user asked for to a grid of blocks that the device allows.
+#pragma once
+
+#include <optional>
+
+#include "runtime/device.h"
+
+namespace gk::runtime {
+
+struct LaunchRequest {
+  std::optional<Dim3> grid;
+  std::optional<Dim3> block;
+  std::optional<Dim3> threads;
+};
+
+struct LaunchShape {
+  Dim3 grid;
+  Dim3 block;
+
+  bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
+};
+
+// Throws ArgumentError, naming the limit, if the device cannot run it.
+LaunchShape plan_launch(const Device& device, const LaunchRequest& request);
+
+}  // namespace gk::runtime
