@@ -28,14 +28,16 @@ class Narrower {
         constructs_(function.label_count()) {}
 
   void run() {
-    Region& body = f_.body.regions[0];
-    Builder builder(f_, body, body.begin());
+    Region prologue;  // Kept apart for now, or its conversions would be replaced by themselves.
+    Builder builder(f_, prologue);
     for (const Parameter& parameter : f_.parameters) {
       if (is_whole(parameter.value)) {
         twins_[parameter.value.id] = builder.convert(parameter.value, Type::Int64);
       }
     }
+    Region& body = f_.body.regions[0];
     narrow_region(body, f_.body);
+    body.splice(body.begin(), prologue);
   }
 
  private:
