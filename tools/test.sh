@@ -15,7 +15,7 @@ list_jobs() {
   suite="Rscript tools/run-tests.R"
   for backend in llvm nvvm; do
     on_cuda="GPUKERNEL_TEST_DEVICE=cuda GPUKERNEL_TEST_BACKEND=$backend"
-    echo "simulator-$backend $on_cuda sh tools/with-ptxsim.sh $suite"
+    echo "simulator-$backend $on_cuda sh tools/with-ptxas.sh $suite"
     if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then echo "gpu-$backend $on_cuda $suite"; fi
   done
   echo "cpu GPUKERNEL_TEST_DEVICE=cpu $suite"

@@ -1,5 +1,7 @@
 // Driver API: modules, and the attributes of their kernels.
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 #include "driver.h"
 
@@ -44,10 +46,19 @@ struct JitOptions {
   }
 };
 
+// Named by its contents, so that twins share a file and processes can share the folder.
+void save(std::string_view image) {
+  const char* folder = std::getenv("PTXSIM_SAVE");
+  if (!folder) return;
+  const std::string name = std::to_string(std::hash<std::string_view>{}(image));
+  std::ofstream(std::string(folder) + "/" + name + ".ptx") << image;
+}
+
 std::unique_ptr<Module> load(std::string_view image, int device) {
   if (image.substr(0, 4) == "\177ELF" || image.substr(0, 4) == "\x50\xED\x55\xBA")
     throw Error{kNoBinaryForGpu, "the simulator runs PTX, not a CUBIN or a fat binary"};
   if (image.find(".version") == image.npos) throw Error{kInvalidImage, "the image is not PTX"};
+  save(image);
   return std::make_unique<Module>(image, driver().memory, device);
 }
 
