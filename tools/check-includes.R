@@ -30,7 +30,7 @@ reachable <- function(headers) {
 layer_of <- function(header) {
   if (header %in% files) {
     sub("/.*", "", dirname(header))
-  } else if (grepl("^llvm(-c)?/", header)) {
+  } else if (grepl("^llvm(-c)?/", header) && basename(header) != "OMPGridValues.h") { # Constants.
     "LLVM"
   } else if (grepl("^R", header)) {
     "R"

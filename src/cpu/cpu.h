@@ -17,6 +17,9 @@ void set_thread_limit(int threads);
 // Copies into memory that has just been allocated, as fast as the machine allows.
 void copy_to_fresh_memory(void* destination, const void* source, std::size_t bytes);
 
+// How many of the kernel's threads run as one vector. It has its block size.
+int lane_count(const ir::Function& kernel);
+
 // The optimised LLVM IR and the assembly of a kernel, as `device().compile()` makes them.
 std::string llvm_text(const ir::Function& kernel);
 std::string assembly(const ir::Function& kernel);

@@ -12,6 +12,7 @@
 #include "cpu/lanes.h"
 #include "cpu/machine.h"
 #include "cpu/scheduler.h"
+#include "runtime/grid_values.h"
 
 namespace gk::cpu {
 namespace {
@@ -51,9 +52,8 @@ runtime::DeviceInfo describe_host() {
   info.arch = host_machine().name;
   info.processors = core_count();
   info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  // CUDA's limits on a block, so that a shape that runs here also runs on a GPU.
-  info.max_block_threads = 1024;
-  info.max_block = {1024, 1024, 64};
+  info.max_block_threads = runtime::kMaxBlockThreads;
+  info.max_block = {runtime::kMaxBlockThreads, runtime::kMaxBlockThreads, 64};
   info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};
   info.shares_host_memory = true;
   return info;
@@ -86,5 +86,7 @@ runtime::Device& device() {
   static HostDevice host;
   return host;
 }
+
+int lane_count(const ir::Function& kernel) { return choose_lanes(kernel, chosen_machine()); }
 
 }  // namespace gk::cpu

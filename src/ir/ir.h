@@ -117,11 +117,20 @@ struct Routine {
   std::vector<Type> parameters;
 };
 
+// CUDA C++, and how to compile it.
+struct CudaSource {
+  std::string name;
+  std::string code;
+  std::map<std::string, std::string> headers;
+  std::vector<std::string> options;
+};
+
 class Function {
  public:
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<Routine> routines;
+  std::vector<CudaSource> linked;  // Where a GPU finds the routines that are not libdevice's.
   std::vector<Values> tables;  // Each holds constants of one type.
   // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
   Node body;
