@@ -1,0 +1,77 @@
+bump <- compileGPUKernel(function(x, by) {
+  i <- globalIndex()
+  if (i <= length(x)) x[i] <- x[i] + by[1]
+})
+
+test_that("an array comes back as it went", {
+  for (x in list(
+    edge_doubles, edge_integers, c(TRUE, NA), as.raw(0:255), numeric(), c(a = 1i), factor(c("p", NA)),
+    Titanic, matrix(0L, 0, 3), as.Date("2020-02-29")
+  )) {
+    stored <- gpuArray(x)
+    expect_identical(stored[], x)
+    expect_identical(list(length(stored), dim(stored)), list(length(x), dim(x)))
+  }
+})
+
+test_that("an array takes R's subscripts", {
+  m <- matrix(1:6, 2)
+  x <- gpuArray(m)
+  expect_identical(list(x[2:3], x[2, ], x[, 2, drop = FALSE]), list(m[2:3], m[2, ], m[, 2, drop = FALSE]))
+})
+
+test_that("an array is converted to `type` if that loses nothing", {
+  expect_identical(gpuArray(c(1, NA), Int32Type)[], c(1L, NA))
+  expect_identical(gpuArray(1 / 3, FloatType)[], 11184811 / 2^25)
+  expect_identical(gpuArray(gpuArray(1:2), DoubleType)[], c(1, 2))
+  expect_bad_argument(gpuArray(0.5, Int32Type), "`x`")
+})
+
+test_that("an array is written in place, but its source and its copies are not", {
+  source <- c(1, 2)
+  x <- gpuArray(source)
+  alias <- x
+  copy <- gpuArray(x)
+  before <- x[]
+  expect_identical(expect_invisible(.gpu(bump, x, gpuArray(10), threads = 2)), x)
+  expect_identical(alias[], c(11, 12))
+  expect_identical(list(source, copy[], before), rep(list(c(1, 2)), 3))
+})
+
+test_that("an array of another type can be read but not written", {
+  kernel <- compileGPUKernel(function(x, by) x[1] <- by[1], list(DoublePtrType, DoublePtrType))
+  expect_identical(.gpu(kernel, 0, gpuArray(5L), blockDim = 1), 5)
+  expect_bad_argument(.gpu(kernel, gpuArray(5L), 0, blockDim = 1), "written in place")
+})
+
+test_that("a captured array is read where it is", {
+  table <- gpuArray(c(1, 2))
+  kernel <- compileGPUKernel(function(x) x[1] <- table[2])
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 2)
+  .gpu(bump, table, 1, threads = 2)
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 3)
+})
+
+test_that("a launch goes where its arrays are", {
+  skip_if(on_cpu())
+  x <- gpuArray(1, device = "cpu")
+  expect_identical(.gpu(bump, x, 1, threads = 1)[], 2)
+  expect_bad_argument(.gpu(bump, x, gpuArray(1), threads = 1), "is on")
+  expect_identical(.gpu(bump, gpuArray(x, device = "cuda"), gpuArray(1), threads = 1)[], 3)
+})
+
+test_that("an array is saved with its latest contents", {
+  x <- gpuArray(c(a = 1, b = 2), FloatType)
+  for (round in 1:2) {
+    .gpu(bump, x, 1, threads = 2)
+    copy <- unserialize(serialize(x, NULL))
+    expect_identical(.gpu(bump, copy, 10, threads = 2)[], c(a = 11, b = 12) + round)
+  }
+})
+
+test_that("arrays print", {
+  expect_snapshot({
+    gpuArray(matrix(1:4, 2), FloatType, "cpu")
+    gpuArray(1:100000, device = "cpu")
+  })
+})

@@ -1,0 +1,128 @@
+# nolint start: brace_linter, semicolon_linter. Small programs read best on one line.
+
+test_that("arguments are matched by name, by part of a name and by position", {
+  blend <- function(value, weight = 0.5, offset = weight * 2) value * weight + offset
+  passes <- function(...) blend(...)
+  expect_expressions(alist(
+    blend(a), blend(a, 3), blend(offset = 1, a), blend(weight = a, 3), blend(a, off = 2),
+    blend(a, , 7), passes(a, offset = 1), (function(x, ...) max(...) - x)(1, a, 2),
+    log(base = 2, x = 2^a), (function(p, q) if (missing(q)) p else q)(a), a |> blend(2),
+    (function(p) (function(q) missing(q))(p))(), (function(p = 1) { p <- 2; missing(p) })()
+  ), list(a = c(1, 2, 3)))
+})
+
+test_that("arguments are evaluated when first used, once, and where they were written", {
+  either <- function(test, yes, no) if (test) yes else no
+  twice <- function(x) x + x
+  late <- function(x, y = x * 2) { x <- x + 1; y }
+  in_loop <- function(x, n) { s <- 0; for (k in seq_len(n)) s <- s + x; s }
+  perhaps <- function(x, test) { if (test) x; x }
+  expect_expressions(alist(
+    either(a > 0, a, stop("not lazy")), late(a),
+    { n <- 0; twice(n <- n + 1) + n },
+    { n <- 0; in_loop(n <- n + 1, a - 1) + 10 * n },
+    { n <- 0; perhaps(n <- n + 1, a > 1) + 10 * n },
+    { n <- 1; f <- function(x) { n <<- 5; x }; f(n) },
+    (function() { either(a > 1, return(7), 0); 8 })(),
+    { s <- 0; for (k in 1:4) { either(k > a, break, 0); s <- s + k }; s }
+  ), list(a = c(1, 2, 3)))
+})
+
+test_that("closures see and change the variables around them", {
+  adder <- function(n) function(x) x + n
+  compose <- function(f, g) function(x) g(f(x))
+  counter <- function() { n <- 0L; function() n <<- n + 1L }
+  expect_expressions(alist(
+    adder(a)(1), compose(sqrt, adder(a))(4), (\(f) f(a, 2))(`-`), (function(f) f(a))(abs),
+    { first <- counter(); second <- counter(); for (k in seq_len(a)) first(); first() * 10L + second() },
+    { s <- 0L; add <- function(v) s <<- s + v; for (k in 1:a) add(k / 2); s },
+    { n <- 1; f <- function() n; n <- a; f() },
+    { n <- a; f <- function() { n <- n + 1; n }; f() * n },
+    { n <- 0; f <- function() { n <- 1; (function() n <<- a)(); n }; f() + 10 * n },
+    { n <- 10; f <- function() { if (a > 1) n <- 1; n }; f() },
+    { f <- adder(a); a <- 100; f(1) },
+    { v <- c(0, 0, 0); (function() v[a] <<- 1)(); v[2] }
+  ), list(a = c(1, 2, 3)))
+})
+
+test_that("a masked name is the user's, and a variable does not hide a function", {
+  sqrt <- function(x) x + 100
+  `%+%` <- function(p, q) 10 * p + q
+  pi <- 3
+  expect_expressions(alist(
+    sqrt(a), base::sqrt(a), a %+% 1, pi * a, { max <- 2; max(max, a) }, { c <- a; c(c, 1)[1] },
+    { `+` <- function(p, q) p * q; a + 3 }, { root <- base::sqrt; root(a) },
+    { threadIdx <- list(x = a); threadIdx$x }, { `(` <- function(x) -x; (a) }
+  ), list(a = c(1, 4)))
+})
+
+test_that("the library is not affected by what the user masks", {
+  exp <- function(x) 0
+  expect_expressions(alist(dnorm(a), stats::pnorm(a), exp(a)), list(a = c(-1, 0.5)), 1e-14)
+})
+
+test_that("a helper sees its own environment, not its caller's", {
+  helper <- local({ size <- 5; function(x) x * size })
+  size <- 7
+  expect_expressions(alist(helper(a) + size, { size <- 1; helper(a) }), list(a = 1:2))
+})
+
+test_that("captured scalars, vectors and lists have their values at the launch", {
+  rate <- 2L
+  table <- c(10, 20)
+  settings <- list(shift = 1, inner = list(flag = TRUE))
+  f <- function(x) x[1] <- rate * table[length(table)] + settings$shift * settings$inner$flag
+  kernel <- compileGPUKernel(f, list(x = DoublePtrType))
+  changes <- alist(
+    NULL, rate <- 3L, rate <- 0.5, rate <- NA, rate <- TRUE, table[2] <- 5, table <- 1:7, table <- 4,
+    settings$shift <- 9, settings$inner$flag <- FALSE, settings <- rev(settings)
+  )
+  for (change in changes) {
+    eval(change)
+    expect_identical(.gpu(kernel, 0, blockDim = 1), as.double(f(0)), label = deparse1(change))
+  }
+})
+
+test_that("a helper that is redefined, or newly masks a name, is seen at the next launch", {
+  scaler <- function(by) function(x) x * by
+  inner <- function(x) x + 1
+  helper <- function(x) inner(x)
+  f <- function(x) x[1] <- abs(helper(x[1])) * pi
+  kernel <- compileGPUKernel(f)
+  changes <- alist(
+    NULL, inner <- function(x) x - 9, helper <- scaler(2), helper <- scaler(3),
+    environment(helper)$by <- 4, abs <- function(x) -x, pi <- 3, rm(abs, pi), helper <- sqrt
+  )
+  for (change in changes) {
+    eval(change)
+    expect_identical(.gpu(kernel, 4, blockDim = 1), f(4), label = deparse1(change))
+  }
+})
+
+test_that("a captured variable that goes away or becomes text is an error", {
+  going <- 2
+  kernel <- compileGPUKernel(function(x) x[1] <- going)
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 2)
+  going <- "two"
+  expect_refused(.gpu(kernel, 0, blockDim = 1), "going")
+  rm(going)
+  expect_refused(.gpu(kernel, 0, blockDim = 1), "going.*not found")
+})
+
+test_that("promises and active bindings are evaluated", {
+  make <- function(by) compileGPUKernel(function(x) x[1] <- by + live)
+  current <- 1
+  makeActiveBinding("live", function() current, environment())
+  kernel <- make(5 * 2)
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 11)
+  current <- 2
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 12)
+  expect_error(.gpu(make(stop("from the promise")), 0, blockDim = 1), "from the promise")
+})
+
+test_that("a class with its own arithmetic is not treated as plain numbers", {
+  level <- factor("b", c("a", "b"))
+  expect_identical(run_once(function(x) x[1] <- as.integer(level), 0L), 2L)
+})
+
+# nolint end
