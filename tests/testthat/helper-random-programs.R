@@ -51,7 +51,8 @@ random_branches <- list(
     "<min|max|pmin|pmax>(<D>, <D>, na.rm = <TRUE|FALSE|FALSE>)", "as.double(<M>)", "x[<S>]",
     "x[[<S>]]", "m[<R>, <K>]", "m[<S>]", "trace[i, <K>]", "weights[<K>]", "weights[<S>]", "v[<K>]",
     "(if (<C>) <D> else <D>)", "blend(<D>)", "blend(offset = <N>, <D>)", "blend(<D>, <D>)",
-    "either(<C>, <D>, <D>)", "accumulate(<D>)", "twice(blend, <D>)", "first_above(x, <D>, <B>)"
+    "either(<C>, <D>, <D>)", "accumulate(<D>)", "twice(blend, <D>)", "first_above(x, <D>, <B>)",
+    "c(3, 1, 4, 1, 5, 9)[<B> + 1]"
   ),
   M = c(
     "(if (<C>) <N> else <N>)", "ifelse(<L>, <N>, <N>)", "either(<C>, <N>, <N>)",

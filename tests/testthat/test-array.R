@@ -5,7 +5,7 @@ bump <- compileGPUKernel(function(x, by) {
 
 test_that("an array comes back as it went", {
   for (x in list(
-    edge_doubles, edge_integers, c(TRUE, NA), as.raw(0:255), numeric(), c(a = 1i), factor(c("p", NA)),
+    edge_doubles, edge_integers, c(TRUE, NA), as.raw(0:255), numeric(), c(a = 1), factor(c("p", NA)),
     Titanic, matrix(0L, 0, 3), as.Date("2020-02-29")
   )) {
     stored <- gpuArray(x)

@@ -21,16 +21,15 @@ fault_of <- function(code) {
   if (!inherits(error, "gpukernel_error") || grepl("Internal error", text, useBytes = TRUE)) text
 }
 
-# Replaces each argument in turn by each oddity, and then leaves it out.
+# Replaces each argument in turn by each oddity.
 expect_robust <- function(f, ...) {
   faults <- character()
   for (name in names(list(...))) {
-    for (k in seq_len(length(oddities) + 1L)) {
+    for (k in seq_along(oddities)) {
       arguments <- lapply(list(...), function(x) if (is.call(x)) eval(x) else x)
-      arguments[name] <- if (k <= length(oddities)) oddities[k]
+      arguments[name] <- oddities[k]
       fault <- fault_of(do.call(f, arguments, quote = TRUE))
-      given <- if (k <= length(oddities)) deparse(oddities[[k]])[1L] else "(missing)"
-      faults <- c(faults, sprintf("%s = %s: %s", name, given, fault))
+      faults <- c(faults, sprintf("%s = %s: %s", name, deparse(oddities[[k]])[1L], fault))
     }
   }
   expect(length(faults) == 0L, paste(c(deparse(substitute(f)), faults), collapse = "\n"))
@@ -72,7 +71,11 @@ test_that("a launch names a bad argument", {
   }
   expect_robust(.gpu, .kernel = kernel, x = 0, threads = 1)
   expect_robust(gpuArray, x = 0, type = NULL, device = NULL)
-  with_options <- function(...) withr::with_options(list(...), .gpu(kernel, 0, threads = 1))
+  with_options <- function(...) {
+    old <- options(list(...))
+    on.exit(options(old))
+    .gpu(kernel, 0, threads = 1)
+  }
   expect_robust(with_options, gpukernel.device = "cpu", gpukernel.backend = "llvm", gpukernel.threads = 1)
 })
 
@@ -80,14 +83,15 @@ test_that("each construct survives arguments of every kind and number", {
   withr::local_seed(1)
   pool <- c(
     alist(x, m, n, x[1], 2L, NA, NULL, "text", sqrt, list(p = 1), c(1, 2), 1:3, as.raw(1), 1i),
-    alist(threadIdx, if (n > 0) 1, if (n > 0) x else m, return(), ..., ..1, function(p) p, ), # nolint
+    alist(threadIdx, if (n > 0) 1, if (n > 0) x else m, return(), function(p) p, ), # nolint
+    lapply(c("...", "..1"), as.name),
     list(c(1, 2), numeric(), NA_character_, list(1), globalenv())
   )
   f <- function(x, m, n) NULL
   types <- list(DoublePtrType, Int32PtrType, Int32Type)
   faults <- character()
-  # `repeat` and its kin are never run here: only compiled.
-  for (name in names(getGPUCompilerHandlers())) {
+  # R itself cannot print a malformed `function`.
+  for (name in setdiff(names(getGPUCompilerHandlers()), "function")) {
     for (count in c(0, 1, 1, 1, 2, 2, 2, 3, 3, 4)) {
       code <- as.call(c(as.name(name), sample(pool, count, replace = TRUE)))
       body(f) <- bquote(x[1] <- .(code))

@@ -86,8 +86,8 @@ test_that("a shape that no device takes is refused", {
   expect_bad_argument(.gpu(negate, 1, threads = 1, gridDim = 1), "threads")
   expect_bad_argument(.gpu(negate, 1, blockDim = c(32, 33)), "1024")
   expect_bad_argument(.gpu(negate, 1, threads = 1, blockDim = 0), "blockDim")
-  expect_bad_argument(.gpu(negate, 1, gridDim = 2^31, blockDim = 1), "gridDim|grid")
-  expect_bad_argument(.gpu(negate, 1, threads = c(2^52, 2^52)), "threads|grid")
+  expect_bad_argument(.gpu(negate, 1, gridDim = 2^31, blockDim = 1), "limit")
+  expect_bad_argument(.gpu(negate, 1, threads = c(2^52, 2^52)), "limit")
 })
 
 test_that("devices are listed, and chosen by name", {

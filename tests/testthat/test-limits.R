@@ -29,7 +29,7 @@ test_that("loops nested 20 deep compile, though each changes a type", {
 
 test_that("nesting past the limit is refused", {
   wraps <- list(
-    function(code, k) call("(", code), function(code, k) call("+", 1, code),
+    function(code, k) call("{", code), function(code, k) call("+", 1, code),
     function(code, k) call("if", quote(a > 0), code, 0), function(code, k) call("dnorm", code),
     function(code, k) call("for", quote(k), quote(1:2), code),
     function(code, k) as.call(list(call("function", NULL, code)))
