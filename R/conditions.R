@@ -50,6 +50,9 @@ compose_message <- function(phrases) {
 
 abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim) {
   axes <- seq_len(max(1L, which(grid_dim * block_dim > 1)))
+  # A device may count a block's threads as one long row.
+  strides <- cumprod(c(1, block_dim[1:2]))
+  thread <- sum(thread * strides) %/% strides %% block_dim
   index <- (block * block_dim + thread + 1)[axes]
   show <- function(x) toString(format(x[axes], scientific = FALSE, trim = TRUE))
   who <- sprintf(
@@ -57,6 +60,17 @@ abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_di
     show(index), show(block), show(thread)
   )
   abort(compose_message(phrases), "runtime", c(who, hint), place, thread = index)
+}
+
+# `phrases` holds one call, of `print()`, `cat()`, `message()` or `warning()`.
+show_message <- function(phrases, place) {
+  call <- phrases[[1L]]
+  if (call$text == "warning") warn_launch(call$arguments, place) else phrase_value(call)
+}
+
+warn_lost_output <- function(count, limit) {
+  message <- sprintf("The kernel gave %.0f messages, of which only %.0f are shown.", count, limit)
+  warning(warningCondition(message, class = "gpukernel_warning"))
 }
 
 warn_launch <- function(phrases, place) {

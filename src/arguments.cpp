@@ -18,6 +18,19 @@ SEXP download(SEXP gpu_array, const r::Data& form) {
   return storage;
 }
 
+// Two of R's uniform draws, each of which has about 32 bits.
+runtime::Slot draw_seed() {
+  runtime::Slot seed = 0;
+  Rcpp::unwindProtect([&] {
+    GetRNGstate();
+    for (const int shift : {0, 32})
+      seed |= static_cast<runtime::Slot>(unif_rand() * 0x1p32) << shift;
+    PutRNGstate();
+    return R_NilValue;
+  });
+  return seed;
+}
+
 runtime::Slot slot_of(const void* address) { return reinterpret_cast<runtime::Slot>(address); }
 
 }  // namespace
@@ -59,24 +72,34 @@ Arguments::Arguments(const Specialisation& kernel, Rcpp::List objects, runtime::
   for (R_xlen_t k = 0; k < objects_.size(); ++k) {
     const ir::Values& values = inputs_[k].values;
     const r::Data form = r::data(objects_[k]).value();
-    slots_[kernel.position(values[0])] =
-        inputs_[k].is_array ? pass_array(k, form) : pass_scalar(k, form);
+    if (!inputs_[k].is_array) {
+      pass_scalar(k, form);
+      continue;
+    }
+    slots_[kernel.position(values[0])] = pass_array(k, form);
     for (std::size_t part = 1; part < values.size(); ++part) {
       slots_[kernel.position(values[part])] = part == 1 ? form.length : INTEGER(form.dim)[part - 2];
     }
   }
+  const front::Program& program = kernel.program;
+  if (program.seed) slots_[kernel.position(program.seed)] = draw_seed();
+  if (program.output) slots_[kernel.position(program.output)] = output_.emplace(device).address();
 }
 
-runtime::Slot Arguments::pass_scalar(R_xlen_t input, const r::Data& form) {
+void Arguments::show_output() const {
+  if (output_) output_->show(kernel_.program);
+}
+
+void Arguments::pass_scalar(R_xlen_t input, const r::Data& form) {
   const std::string& name = inputs_[input].source.name;
   if (form.length != 1) {
     throw ArgumentError("The argument `" + name + "` must be a single value, but has length " +
                         std::to_string(form.length) + ".");
   }
   if (form.on_device) objects_[input] = download(objects_[input], form);
-  runtime::Slot slot = 0;
-  convert(elements_of(objects_[input], form), inputs_[input].type, &slot, name);
-  return slot;
+  // The parts of a complex number are neighbouring parameters.
+  convert(elements_of(objects_[input], form), inputs_[input].type,
+          &slots_[kernel_.position(inputs_[input].values[0])], name);
 }
 
 runtime::Slot Arguments::pass_array(R_xlen_t input, const r::Data& form) {

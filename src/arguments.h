@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernel.h"
+#include "output.h"
 
 namespace gk {
 
@@ -22,12 +23,15 @@ class Arguments {
   const runtime::Slot* slots() const { return slots_.data(); }
   bool has_aliases() const;
 
+  // Once the launch has ended, even in failure.
+  void show_output() const;
+
   // The array that was written, or a named list of several, or NULL.
   SEXP results();
 
  private:
   runtime::Slot pass_array(R_xlen_t input, const front::r::Data& form);
-  runtime::Slot pass_scalar(R_xlen_t input, const front::r::Data& form);
+  void pass_scalar(R_xlen_t input, const front::r::Data& form);
   SEXP result(R_xlen_t input);
 
   const Specialisation& kernel_;
@@ -37,6 +41,7 @@ class Arguments {
   Rcpp::List copies_;  // In host memory, for inputs that are converted or written.
   std::vector<std::unique_ptr<runtime::Buffer>> buffers_;
   std::vector<runtime::Slot> slots_;
+  std::optional<Output> output_;
 };
 
 }  // namespace gk

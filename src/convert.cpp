@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstring>
 #include <limits>
 
@@ -11,6 +12,8 @@ namespace gk {
 namespace {
 
 using ir::RType;
+
+using Complex = std::complex<double>;
 
 // Calls `visit` with a value of the C type that stores `type`.
 template <class Visit>
@@ -27,6 +30,8 @@ void with_c_type(RType type, const Visit& visit) {
       return visit(float{});
     case RType::Double:
       return visit(double{});
+    case RType::Complex:
+      return visit(Complex{});
   }
 }
 
@@ -39,7 +44,14 @@ bool is_na(T value) {
 // Returns whether the value is unchanged, or is a real that was rounded.
 template <class From, class To>
 bool convert_one(From value, To& result) {
-  if constexpr (std::is_floating_point_v<To>) {
+  if constexpr (std::is_same_v<From, Complex>) {
+    return convert_one(value.real(), result) && (value.imag() == 0 || std::isnan(value.real()));
+  } else if constexpr (std::is_same_v<To, Complex>) {
+    double real = 0;
+    const bool is_kept = convert_one(value, real);
+    result = real;
+    return is_kept;
+  } else if constexpr (std::is_floating_point_v<To>) {
     result = std::is_integral_v<From> && is_na(value) ? static_cast<To>(NA_REAL)
                                                       : static_cast<To>(value);
     if constexpr (std::is_same_v<From, std::int64_t> && std::is_same_v<To, double>) {
@@ -66,9 +78,11 @@ std::int64_t convert_all(const Elements& from, RType to, void* destination, bool
       const auto* source = static_cast<const decltype(source_type)*>(from.data);
       auto* result = static_cast<decltype(result_type)*>(destination);
       for (; k < from.length; ++k) {
-        const bool is_kept =
-            convert_one(source[k], result[k]) &&
-            (to != RType::Logical || result[k] == 0 || result[k] == 1 || is_na(result[k]));
+        bool is_kept = convert_one(source[k], result[k]);
+        if constexpr (std::is_integral_v<decltype(result_type)>) {
+          is_kept = is_kept &&
+                    (to != RType::Logical || result[k] == 0 || result[k] == 1 || is_na(result[k]));
+        }
         if (!is_kept && stops) return;
       }
     });
@@ -79,7 +93,7 @@ std::int64_t convert_all(const Elements& from, RType to, void* destination, bool
 }  // namespace
 
 std::size_t bytes_for(RType type, std::int64_t length) {
-  return static_cast<std::size_t>(length) * size_in_bytes(info(type).stored);
+  return static_cast<std::size_t>(length) * size_in_bytes(info(type).stored) * info(type).parts;
 }
 
 Elements elements_of(SEXP vector, const front::r::Data& form) {
@@ -109,6 +123,8 @@ SEXP allocate_storage(RType type, std::int64_t length) {
       return allocate_vector(LGLSXP, length);
     case RType::Integer:
       return allocate_vector(INTSXP, length);
+    case RType::Complex:
+      return allocate_vector(CPLXSXP, length);
     case RType::Int64:
     case RType::Double:
       return allocate_vector(REALSXP, length);
@@ -119,6 +135,7 @@ SEXP allocate_storage(RType type, std::int64_t length) {
 
 void* address_of(SEXP storage) {
   if (TYPEOF(storage) == RAWSXP) return RAW(storage);
+  if (TYPEOF(storage) == CPLXSXP) return COMPLEX(storage);
   return TYPEOF(storage) == REALSXP ? static_cast<void*>(REAL(storage)) : INTEGER(storage);
 }
 

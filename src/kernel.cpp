@@ -66,7 +66,9 @@ bool fits(const front::Input& input, SEXP object) {
 }  // namespace
 
 Specialisation::Specialisation(front::Program lowered)
-    : program(std::move(lowered)), is_index_(passes::find_index_parameters(program.function)) {
+    : program(std::move(lowered)),
+      is_index_(passes::find_index_parameters(program.function)),
+      is_size_(passes::find_size_parameters(program.function)) {
   for (const ir::Parameter& parameter : program.function.parameters) {
     positions_.emplace(parameter.value, static_cast<int>(positions_.size()));
   }
@@ -93,6 +95,7 @@ std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device&
                                                                 bool has_aliases) {
   if (!facts_) facts_.emplace();
   facts_->observe(program.function, is_index_, shape, arguments, has_aliases);
+  if (!program.function.scratch.empty()) size_scratch(shape, arguments);
   for (const Variant& variant : variants_) {
     if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
       return variant.code;
@@ -104,6 +107,32 @@ std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device&
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   variants_.push_back({&device, backend, *facts_, code});
   return code;
+}
+
+void Specialisation::size_scratch(const runtime::LaunchShape& shape,
+                                  const runtime::Slot* arguments) {
+  std::vector<runtime::Slot> sizes(shape.block.begin(), shape.block.end());
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    if (is_size_[k]) sizes.push_back(arguments[k]);
+  }
+  std::int64_t threads = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    threads = std::max(threads, shape.grid[axis] * shape.block[axis]);
+  sizes.push_back(threads);
+  if (sizes == sized_for_) return;
+
+  ir::Function exact = program.function;
+  exact.block_size = shape.block;
+  exact.max_threads = threads;
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    const auto size = runtime::whole_number(exact.type(exact.parameters[k].value), arguments[k]);
+    if (is_size_[k] && size) exact.parameters[k].bounds = {*size, *size};
+  }
+  passes::size_scratch(exact);
+  std::vector<std::int64_t> capacities;
+  for (const ir::Scratch& array : exact.scratch) capacities.push_back(array.capacity);
+  facts_->set_capacities(capacities);
+  sized_for_ = std::move(sizes);
 }
 
 ir::Function Specialisation::as_launched() const {
@@ -165,7 +194,12 @@ void register_kernel_cache(DllInfo* library) {
 // Compiles a function for its declared types, for the sake of the errors.
 // [[Rcpp::export(rng = false)]]
 void check_function(SEXP compiled) {
-  gk::with_conditions([&] { gk::general_program(compiled); });
+  gk::with_conditions([&] {
+    const std::optional<gk::Kept> kept = gk::general_program(compiled);
+    if (!kept || kept->specialisation->program.function.scratch.empty()) return;
+    gk::ir::Function function = kept->specialisation->program.function;
+    gk::passes::size_scratch(function);
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

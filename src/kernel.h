@@ -38,8 +38,12 @@ class Specialisation {
     std::shared_ptr<runtime::Executable> code;
   };
 
+  void size_scratch(const runtime::LaunchShape& shape, const runtime::Slot* arguments);
+
   std::map<ir::Value, int> positions_;
   std::vector<bool> is_index_;
+  std::vector<bool> is_size_;
+  std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
   std::optional<runtime::Facts> facts_;
   std::vector<Variant> variants_;
 };

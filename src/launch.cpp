@@ -49,30 +49,12 @@ class RInterrupter : public runtime::Interrupter {
   std::exception_ptr jump_;
 };
 
-Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const runtime::Report& report) {
-  using Kind = front::Phrase::Kind;
-  using Rcpp::Named;
-  Rcpp::List parts;
-  for (const front::Phrase& phrase : phrases) {
-    Rcpp::List part =
-        Rcpp::List::create(Named("name") = utf8(phrase.name), Named("text") = utf8(phrase.text));
-    if (phrase.kind == Kind::Code) part["code"] = Rcpp::List::create(phrase.code);
-    if (phrase.kind == Kind::Call) part["arguments"] = to_r(phrase.arguments, report);
-    if (phrase.kind == Kind::Detail) {
-      part["number"] = report.details[phrase.detail];
-      part["type"] = info(phrase.type).name;
-    }
-    parts.push_back(part);
-  }
-  return parts;
-}
-
 void raise(const front::Program& program, const runtime::Report& report,
            const runtime::LaunchShape& shape) {
   if (report.failed_site != 0) {
     const front::Site& site = program.sites.at(report.failed_site - 1);
     package_function("abort_launch")(
-        to_r(site.message, report), utf8(site.hint), gk::to_r(site.place),
+        to_r(site.message, report.details.data()), utf8(site.hint), to_r(site.place),
         Rcpp::IntegerVector(report.block.begin(), report.block.end()),
         Rcpp::IntegerVector(report.thread.begin(), report.thread.end()),
         Rcpp::NumericVector(shape.grid.begin(), shape.grid.end()),
@@ -81,7 +63,7 @@ void raise(const front::Program& program, const runtime::Report& report,
   for (const int warned : report.warned_sites) {
     if (warned == 0) continue;
     const front::Site& site = program.sites.at(warned - 1);
-    package_function("warn_launch")(to_r(site.message, report), gk::to_r(site.place));
+    package_function("warn_launch")(to_r(site.message, report.details.data()), to_r(site.place));
   }
 }
 
@@ -104,6 +86,7 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
     RInterrupter interrupter;
     const runtime::Report report = executable->launch(shape.grid, arguments.slots(), interrupter);
     interrupter.resume();
+    arguments.show_output();
     raise(code.program, report, shape);
   }
   return arguments.results();

@@ -103,6 +103,30 @@ class HostTarget final : public emit::Target {
                             found.address, llvm::MemoryEffects::none());
   }
 
+  Value* shared_array(Builder& builder, const ir::Function& function, int index) override {
+    Value*& memory = shared_arrays_[index];
+    if (memory == nullptr) {
+      const ir::Scratch& array = function.scratch[index];
+      BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
+      memory = Builder(&start, start.begin())
+                   .CreateAlloca(llvm::ArrayType::get(
+                       emit::llvm_type(builder.getContext(), array.type), array.capacity));
+    }
+    return memory;
+  }
+
+  Value* barrier(Builder& /*builder*/, Value* count) override {
+    if (ir::volume(block_size_) != block_size_[0] || block_size_[0] > lanes_) {
+      throw CompileError("On the CPU, a barrier needs a block of one group.");
+    }
+    return count;
+  }
+
+  void fence(Builder& builder, ir::Scope scope) override {
+    if (scope == ir::Scope::Device)
+      builder.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+  }
+
   void fail(Builder& builder, Value* site, Value* lane, llvm::ArrayRef<Value*> details) override {
     builder.CreateStore(site, report_field(builder, offsetof(Report, failed_site)));
     for (int axis = 0; axis < 3; ++axis) {
@@ -247,6 +271,7 @@ class HostTarget final : public emit::Target {
   const ir::Dim3 block_size_;
   const int lanes_;
   std::vector<Value*> arguments_;
+  std::map<int, Value*> shared_arrays_;
   Value* context_ = nullptr;
   Value* countdown_ = nullptr;  // A variable, which ends up in a register.
   BasicBlock* leave_ = nullptr;

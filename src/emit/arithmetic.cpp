@@ -104,6 +104,8 @@ llvm::Value* on_integers(Builder& b, Op op, Type type, Operands in) {
       return b.CreateSub(in[0], in[1]);
     case Op::Mul:
       return b.CreateMul(in[0], in[1]);
+    case Op::MulLow:
+      return b.CreateMul(b.CreateAnd(in[0], 0xffffffff), b.CreateAnd(in[1], 0xffffffff));
     case Op::Neg:
       return b.CreateNeg(in[0]);
     case Op::Abs:
@@ -153,6 +155,11 @@ llvm::Value* emit_pure(Group& group, const ir::Node& node) {
   if (node.op == Op::Geometry) {
     return b.CreateZExt(
         group.target.geometry(b, static_cast<ir::Geometry>(node.selector), node.axis), held);
+  }
+  if (node.op == Op::OwnOffset) {
+    llvm::Value* row = b.CreateMul(group.held_like(node.operands[0], result),
+                                   llvm::ConstantInt::get(held, group.lanes));
+    return held->isVectorTy() ? b.CreateAdd(row, group.steps(b.getInt64Ty(), 1)) : row;
   }
   if (node.op == Op::Select) {
     const ir::Value condition = node.operands[0];

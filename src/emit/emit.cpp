@@ -27,7 +27,8 @@ bool is_trivial(const ir::Region& region) {
 
 class Emitter {
  public:
-  explicit Emitter(Group& group) : group_(group), b_(group.builder), reporter_(group) {}
+  explicit Emitter(Group& group)
+      : group_(group), b_(group.builder), reporter_(group), threads_(group.mask()) {}
 
   void run() {
     emit_construct(group_.function.body);
@@ -60,6 +61,20 @@ class Emitter {
     switch (node.op) {
       case Op::Table:
         return emit_table(group_, node);
+      case Op::Allocate:
+        return emit_allocate(group_, node);
+      case Op::Capacity:
+        return b_.getInt64(group_.function.scratch[node.selector].capacity);
+      case Op::Atomic:
+        return emit_atomic(group_, node);
+      case Op::Fence:
+      case Op::Barrier:
+      case Op::Lane:
+      case Op::Ballot:
+      case Op::Shuffle:
+        return emit_cooperation(group_, node);
+      case Op::Together:
+        return are_together();
       case Op::Load:
       case Op::Store:
         return emit_access(group_, node);
@@ -88,6 +103,13 @@ class Emitter {
       default:
         return emit_pure(group_, node);
     }
+  }
+
+  Value* are_together() const {
+    if (group_.lanes == 1) return b_.getTrue();
+    Value* seen = group_.mask();
+    if (scopes_.front()->divergent) seen = b_.CreateOr(seen, group_.read(scopes_.front()->arrived));
+    return b_.CreateICmpEQ(group_.bits(seen), group_.bits(threads_));
   }
 
   llvm::AllocaInst* zeroed_variable(llvm::Type* type) {
@@ -222,6 +244,7 @@ class Emitter {
   Group& group_;
   Builder& b_;
   Reporter reporter_;
+  Value* const threads_;  // The lanes that began.
   std::vector<Scope*> scopes_;
 };
 

@@ -154,6 +154,16 @@ void Group::branch_rarely(llvm::Value* condition, llvm::BasicBlock* rare,
                        llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
 }
 
+void Group::rarely(llvm::Value* condition, llvm::function_ref<void()> code) const {
+  llvm::BasicBlock* rare = new_block("rare");
+  llvm::BasicBlock* end = new_block("usual");
+  branch_rarely(condition, rare, end);
+  builder.SetInsertPoint(rare);
+  code();
+  builder.CreateBr(end);
+  builder.SetInsertPoint(end);
+}
+
 llvm::Value* Group::choose(llvm::Value* condition, Code rare, Code usual) const {
   llvm::BasicBlock* rare_block = new_block("rare");
   llvm::BasicBlock* usual_block = new_block("usual");

@@ -5,6 +5,7 @@
 // Lanes that are off hold anything, so no operation may trap or make poison on their account.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "emit/target.h"
@@ -20,6 +21,7 @@ class Group {
   Target& target;
   Builder& builder;
   const int lanes;
+  std::map<int, llvm::AllocaInst*> local_arrays;
 
   ir::Shape shape(ir::Value value) const {
     return lanes == 1 ? ir::Shape{} : function[value].shape;
@@ -53,12 +55,16 @@ class Group {
   llvm::Value* in_any_lane(llvm::Value* condition) const;
   llvm::Value* any(llvm::Value* lanes_on) const;
   llvm::Value* all(llvm::Value* lanes_on) const;
+  // An integer whose lowest bit is the first lane.
+  llvm::Value* bits(llvm::Value* lanes_on) const;
   llvm::Value* first_lane(llvm::Value* lanes_on) const;
 
   llvm::AllocaInst* variable(llvm::Type* type) const;
   llvm::Value* read(llvm::AllocaInst* variable) const;
   llvm::BasicBlock* new_block(const char* name) const;
   void branch_rarely(llvm::Value* condition, llvm::BasicBlock* rare, llvm::BasicBlock* usual) const;
+
+  void rarely(llvm::Value* condition, llvm::function_ref<void()> code) const;
 
   using Code = llvm::function_ref<llvm::Value*()>;
   // `usual()`, or `rare()` if the scalar condition holds. Both give a value, or both give null.
@@ -69,8 +75,6 @@ class Group {
 
  private:
   llvm::Value* in_bit_order(llvm::Value* lanes_on) const;
-  // An integer whose lowest bit is the first lane.
-  llvm::Value* bits(llvm::Value* lanes_on) const;
   llvm::Value* without_first(llvm::Value* lanes_on) const;
 
   std::vector<llvm::Value*> values_;

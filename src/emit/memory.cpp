@@ -110,6 +110,19 @@ Value* emit_table(Group& group, const ir::Node& node) {
   return group.builder.CreateAddrSpaceCast(table, group.builder.getPtrTy());
 }
 
+Value* emit_allocate(Group& group, const ir::Node& node) {
+  const ir::Scratch& array = group.function.scratch[node.selector];
+  if (array.is_shared)
+    return group.target.shared_array(group.builder, group.function, node.selector);
+  llvm::AllocaInst*& memory = group.local_arrays[node.selector];
+  if (memory == nullptr) {
+    llvm::Type* element = llvm_type(group.builder.getContext(), array.type);
+    memory = group.variable(llvm::ArrayType::get(element, array.capacity * group.lanes));
+    if (group.lanes > 1) memory->setAlignment(llvm::Align(64));
+  }
+  return memory;
+}
+
 Value* emit_access(Group& group, const ir::Node& node) { return Access(group, node).emit(); }
 
 Value* emit_call(Group& group, const ir::Node& node) {

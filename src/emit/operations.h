@@ -13,6 +13,12 @@ llvm::Value* emit_floor_division(Group& group, ir::Op op, llvm::Value* x, llvm::
 
 llvm::Value* emit_table(Group& group, const ir::Node& node);
 
+// A pointer to a scratch array.
+llvm::Value* emit_allocate(Group& group, const ir::Node& node);
+llvm::Value* emit_atomic(Group& group, const ir::Node& node);
+// A barrier, a fence or a warp operation.
+llvm::Value* emit_cooperation(Group& group, const ir::Node& node);
+
 // A load or a store.
 llvm::Value* emit_access(Group& group, const ir::Node& node);
 

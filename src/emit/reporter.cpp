@@ -47,13 +47,9 @@ void Reporter::fail(const ir::Node& node) {
 void Reporter::warn(const ir::Node& node) {
   if (group_.function.c_abi) return;
   const ir::Value when = node.operands[0];
-  group_.choose(
-      group_.in_any_lane(group_.held_like(when, when)),
-      [&]() -> Value* {
-        group_.target.warn(b_, static_cast<ir::Warning>(node.selector), node.site);
-        return nullptr;
-      },
-      []() -> Value* { return nullptr; });
+  group_.rarely(group_.in_any_lane(group_.held_like(when, when)), [&] {
+    group_.target.warn(b_, static_cast<ir::Warning>(node.selector), node.site);
+  });
 }
 
 Value* Reporter::detail(ir::Value number, ir::Value missing, Value* lane) {

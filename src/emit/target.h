@@ -9,6 +9,16 @@ namespace gk::emit {
 
 using Builder = llvm::IRBuilder<>;
 
+// Of a machine whose threads are scalars and run in warps. Each waits for the warp's other threads.
+class WarpOperations {
+ public:
+  virtual ~WarpOperations() = default;
+  virtual llvm::Value* lane(Builder& builder) = 0;
+  // An i32.
+  virtual llvm::Value* ballot(Builder& builder, llvm::Value* vote) = 0;
+  virtual llvm::Value* shuffle(Builder& builder, llvm::Value* value, llvm::Value* lane) = 0;
+};
+
 // Hooks emit at the builder's position, and may add blocks and leave the builder in a later one.
 class Target {
  public:
@@ -33,6 +43,21 @@ class Target {
 
   // The scalar function to call. Throws CompileError if this machine cannot have it.
   virtual llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) = 0;
+
+  // The address of one of the function's shared arrays. Called once for each use.
+  virtual llvm::Value* shared_array(Builder& builder, const ir::Function& function, int index) = 0;
+
+  // Waits for the block's other threads, but for those that have ended. Given an i32, gives its sum
+  // over the block; at one lane it is 0 or 1.
+  virtual llvm::Value* barrier(Builder& builder, llvm::Value* count) = 0;
+
+  virtual void fence(Builder& builder, ir::Scope scope) = 0;
+
+  // Whether another group may be changing this pointer's array at the same moment.
+  virtual bool is_contested(ir::Value /*pointer*/) const { return true; }
+
+  // Null where a warp is a group, which then has ir::kWarpSize lanes.
+  virtual WarpOperations* warp() { return nullptr; }
 
   // Records a failure and ends the thread's group, so it terminates the block. `site` and `lane`
   // are i32s, and `details` holds ir::kMaxDetails doubles. Called at most once for a function.

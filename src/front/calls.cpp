@@ -172,6 +172,19 @@ Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argume
   return lower(code);
 }
 
+Value Lowering::call_prelude(const std::string& name, SEXP call,
+                             const std::vector<Scalar>& operands) {
+  SEXP function = r::lookup_here(prelude_, r::symbol(name));
+  if (function == nullptr) refuse("This is not supported for " + describe(operands[0]) + ".");
+  Callable callee;
+  callee.closure = r::closure(function);
+  Frame& inner = enter(callee, call);
+  SEXP formal = callee.closure.formals;
+  for (const Scalar& operand : operands)
+    set(inner, TAG(std::exchange(formal, CDR(formal))), operand);
+  return run_body(inner);
+}
+
 Frame& Lowering::enter(const Callable& callee, SEXP call) {
   for (const Frame* active = frame; active != nullptr; active = active->caller) {
     if (active->call == call && active->callee.closure.body == callee.closure.body) {
@@ -295,12 +308,16 @@ Value Lowering::call_external(const Callable& callee, const std::vector<Argument
         "argument " + std::to_string(k + 1) + " of " + quoted(callee.name + "()");
     const Value value =
         as_declared(lower(arguments[k].expression), type, what, arguments[k].expression);
+    if (type.type == RType::Complex && !type.is_pointer)
+      refuse("An external routine cannot take a complex number.");
     const auto* array = value.as<Array>();
     if (array != nullptr) will_write(*array, what);
     operands.push_back(array != nullptr ? array->pointer : to_stored(b, *value.as<Scalar>()));
     routine.parameters.push_back(f.type(operands.back()));
   }
   const auto result = declared_type(VECTOR_ELT(callee.external, 0));
+  if (result && result->type == RType::Complex)
+    refuse("An external routine cannot return a complex number.");
   if (result) routine.result = info(result->type).stored;
   ir::Node& node = b.insert(ir::Op::Call, std::move(operands), routine.result);
   node.selector = static_cast<int>(f.routines.size());

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "front/handlers/families.h"
+
 namespace gk::front {
 namespace {
 
@@ -49,7 +51,8 @@ Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& argu
 
 Program Lowering::run() {
   const Callable callee = from_definition(definition_);
-  frame = &enter(callee, R_NilValue);
+  frame = kernel_ = &enter(callee, R_NilValue);
+  set(*frame, Rf_install(kDrawCount), known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
   place.srcref = r::srcref(r::element(definition_, "fun"));
   f.name = callee.name;
   f.is_kernel = options().is_kernel;
@@ -73,6 +76,9 @@ Program Lowering::run() {
   }
 
   const auto returned = declared_type(r::element(definition_, "return_type"));
+  if (returned && returned->type == RType::Complex)
+    refuse("A routine cannot be declared to return a complex number.",
+           "An ordinary helper can return one.");
   if (returned) f.body.results = {f.add_value(info(returned->type).stored)};
   try {
     const Value result = run_body(*frame);
@@ -167,7 +173,7 @@ Scalar Lowering::scalar(const Value& value, SEXP code) {
     if (data && data->length == 1) {
       input.is_single = true;
       const ir::Value first = f.integer(ir::Type::Int64, 0);
-      return from_stored(b, array->type, b.load(info(array->type).stored, array->pointer, first));
+      return element_at(*this, value, first);
     }
   }
   const bool has_elements =
@@ -179,6 +185,8 @@ Scalar Lowering::scalar(const Value& value, SEXP code) {
 }
 
 Scalar Lowering::number(const Scalar& value) const {
+  if (value.type == RType::Complex)
+    refuse("A complex number cannot be used here.", "Take `Re()`, `Im()` or `Mod()` of it.");
   if (value.type == RType::Raw)
     refuse("A raw value is not a number.", "Convert it with `as.integer()`.");
   return value;
@@ -216,6 +224,10 @@ void Lowering::warn(ir::Value when, ir::Warning warning, const char* message) {
 }
 
 Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::string& what) {
+  if (value.type == RType::Complex && type != value.type) {
+    refuse("Cannot store a complex number in " + what + ".",
+           "Take `Re()`, `Im()` or `Mod()` of it.");
+  }
   const bool is_wider = value.type < type && !(value.type == RType::Raw && type == RType::Logical);
   if (value.type == type || is_wider || type == RType::Float) {
     Scalar same = promote(b, value, type);

@@ -17,13 +17,16 @@ namespace gk::front {
 // filled catches it, so no handler need ask whether its operands came back.
 struct Unreachable {};
 
-// Thrown to start again, when the code has shown more of an argument than its value or type did.
+// Thrown to start again, when the code has shown something that its earlier parts had to know.
 struct Restart {};
 
-// What earlier starts learnt, by argument.
+// What earlier starts learnt.
 struct Discoveries {
   std::set<int> arrays;
   std::map<int, int> ranks;
+  // The variables, by function body and name, whose elements are assigned, and the type they need.
+  std::map<std::pair<SEXP, SEXP>, RType> written;
+  bool writes_outer_arrays = false;  // Some of those by `<<-`.
 };
 
 // A construct whose exits are written once the types of all of them are known.
@@ -60,6 +63,8 @@ struct Frame {
   int branches_at_entry = 0;  // Of the prelude, from the user's code.
 };
 
+inline constexpr const char* kDrawCount = "*draws*";
+
 // Sets a variable until the end of the scope.
 template <class T>
 class Scoped {
@@ -91,6 +96,7 @@ class Lowering {
   ir::Builder b;
   Frame* frame = nullptr;
   Place place;
+  bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
 
   // Expressions and errors (lowering.cpp).
   Value lower(SEXP expression);
@@ -128,6 +134,10 @@ class Lowering {
   // Variables (variables.cpp).
   Value read(SEXP symbol);
   void assign(Frame& owner, SEXP symbol, Value value);
+  // With none of an assignment's conversions and copies.
+  void set(Frame& owner, SEXP symbol, Value value);
+  // How many random draws the thread has made before this one, as an i64.
+  ir::Value count_draw();
   void forget(SEXP symbol) { state_.set(slot(*frame, symbol), nullptr); }
   void bind(Frame& owner, SEXP symbol, const Promise& promise);
   // The nearest frame from `start` outward that has the variable; null if none has.
@@ -146,6 +156,19 @@ class Lowering {
   std::vector<Argument> arguments_of(SEXP call);
   Value as_declared(const Value& value, DeclaredType type, const std::string& what, SEXP code);
 
+  Value call_prelude(const std::string& name, SEXP call, const std::vector<Scalar>& operands);
+
+  // Arrays that the kernel makes (scratch.cpp). A key names storage: its variable or call, in a
+  // frame.
+  using StorageKey = std::tuple<const Frame*, SEXP, std::string>;
+  Array allocate(const StorageKey& key, RType type, bool is_shared, ir::Value length,
+                 ir::Values extents);
+  void fill_array(const Array& array, const std::function<Scalar(ir::Value)>& element);
+  // The value with its local arrays in that storage. With a type, its elements can be assigned.
+  Value own(Value value, StorageKey key, std::optional<RType> written_type);
+  // An element of this variable, which holds a value and not a reference, is to get this type.
+  void will_change(Frame& owner, SEXP symbol, RType type);
+
   // What lies outside the kernel (outside.cpp).
   Value import(const Source& source, SEXP object, bool is_constant);
   // Null if it is absent. Nothing is recorded until it is imported.
@@ -159,6 +182,8 @@ class Lowering {
   void will_snapshot(const Array& array);
   void need_hidden_parameters(const std::string& what) const;
   ir::Value table(const ir::Values& constants);
+  ir::Value seed();
+  ir::Value output();
   SEXP keep(SEXP object);
 
  private:
@@ -174,7 +199,6 @@ class Lowering {
   void release(Join& join);
 
   Slot slot(Frame& owner, SEXP symbol);
-  void set(Frame& owner, SEXP symbol, Value value);
   Value read_from(Frame* start, SEXP symbol);
   Value read_outside(SEXP symbol);
   Value force(Frame& owner, SEXP symbol, const Promise& promise);
@@ -187,6 +211,10 @@ class Lowering {
   Value inline_call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   Value run_body(Frame& callee);
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
+
+  void place_in(const Array& array, const StorageKey& key);
+  Array copy(const Value& source, const StorageKey& key, RType type);
+  Value own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument);
 
   Value take_argument(int position, SEXP symbol);
   Value add_input(Input input);
@@ -207,6 +235,8 @@ class Lowering {
   std::map<std::pair<SEXP, std::string>, Value> imports_;
   std::map<std::tuple<SEXP, SEXP, const Options*>, Callable> outer_functions_;
   std::map<std::pair<SEXP, SEXP>, SEXP> rewritten_;
+  std::map<std::pair<StorageKey, RType>, int> storage_;
+  Frame* kernel_ = nullptr;  // The outermost frame.
   std::set<Slot> forcing_;
   std::map<int, Place> snapshots_;               // By input.
   std::optional<std::pair<SEXP, Value>> ready_;  // An operand that lower_chain has done.

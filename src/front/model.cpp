@@ -46,7 +46,7 @@ struct Widener {
   bool operator()(Array& model, const Array& array) const {
     for (const int input : array.inputs) changed = model.inputs.insert(input).second || changed;
     return model.type == array.type && model.extents.size() == array.extents.size() &&
-           model.is_reference == array.is_reference;
+           model.is_reference == array.is_reference && model.is_local == array.is_local;
   }
 
   bool operator()(Sequence& a, const Sequence& b) const {
@@ -74,6 +74,7 @@ struct Widener {
     return a.source.name == b.source.name && a.source.environment == b.source.environment;
   }
   bool operator()(Text& a, const Text& b) const { return a.text == b.text; }
+  bool operator()(TypeName& a, const TypeName& b) const { return a.type == b.type; }
   bool operator()(Null& /*a*/, const Null& /*b*/) const { return true; }
 
   template <class A, class B>
@@ -114,7 +115,8 @@ template <class Visit>
 void for_each_part(Value& value, const Visit& visit) {
   const auto visit_scalar = [&](Scalar& scalar) {
     visit(scalar.number, machine_type(scalar.type));
-    if (scalar.type != RType::Raw && !is_real(scalar.type)) visit(scalar.missing, ir::Type::Bool);
+    if (scalar.type == RType::Complex) visit(scalar.imaginary, ir::Type::Double);
+    if (has_na_flag(scalar.type)) visit(scalar.missing, ir::Type::Bool);
   };
   if (auto* scalar = value.as<Scalar>()) visit_scalar(*scalar);
   if (auto* partial = value.as<Partial>()) {
@@ -128,6 +130,7 @@ void for_each_part(Value& value, const Visit& visit) {
     for (Value& element : list->elements) for_each_part(element, visit);
   }
   if (auto* array = value.as<Array>()) {
+    array->allocation = nullptr;
     visit(array->pointer, ir::Type::Pointer);
     visit(array->length, ir::Type::Int64);
     for (ir::Value& extent : array->extents) visit(extent, ir::Type::Int64);

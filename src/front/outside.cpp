@@ -66,7 +66,8 @@ Value Lowering::add_input(Input input) {
     value = array;
   } else {
     ir::Builder at_entry(f, prologue_);
-    Scalar scalar = from_stored(at_entry, input.type, parameter(info(input.type).stored));
+    for (int k = 0; k < info(input.type).parts; ++k) parameter(info(input.type).stored);
+    Scalar scalar = from_parts(at_entry, input.type, input.values);
     if (is_argument) scalar.input = index;
     input.is_single = true;
     value = scalar;
@@ -136,6 +137,18 @@ void Lowering::need_hidden_parameters(const std::string& what) const {
   }
 }
 
+ir::Value Lowering::seed() {
+  need_hidden_parameters("A random draw");
+  if (!program.seed) program.seed = f.add_value(ir::Type::Int64);
+  return program.seed;
+}
+
+ir::Value Lowering::output() {
+  need_hidden_parameters("Output");
+  if (!program.output) program.output = f.add_value(ir::Type::Pointer);
+  return program.output;
+}
+
 ir::Value Lowering::table(const ir::Values& constants) {
   const auto known = std::find(f.tables.begin(), f.tables.end(), constants);
   ir::Node& node = b.insert(ir::Op::Table, {}, ir::Type::Pointer);
@@ -157,7 +170,9 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
   if (data.rank() == 1)
     return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
   ir::Values stored;
-  for (const Scalar& element : vector.elements) stored.push_back(to_stored(b, element));
+  for (const Scalar& element : vector.elements) {
+    for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
+  }
   Array array{data.type, table(stored), f.integer(ir::Type::Int64, data.length), {}, false, {}};
   for (int k = 0; k < data.rank(); ++k)
     array.extents.push_back(b.like(array.length, INTEGER_ELT(data.dim, k)));
@@ -166,8 +181,12 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
 
 Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
   const auto data = r::data(object);
-  const bool is_fixed = is_constant || (f.c_abi && source.argument < 0);
-  const bool is_list = TYPEOF(object) == VECSXP && !data;
+  const bool is_fixed =
+      is_constant ||
+      (source.argument < 0 &&
+       (f.c_abi || (fixes_captures && data && !data->on_device && data->length <= 8)));
+  const bool is_type = Rf_inherits(object, "gpukernel_type");
+  const bool is_list = TYPEOF(object) == VECSXP && !is_type;
   if (is_fixed || (!data && !is_list)) guard(source, object);
   if (data && is_fixed) {
     Value value = literal(object, *data);
@@ -188,6 +207,11 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
     return entry->second;
   }
   if (is_list) return OuterList{source, object, is_constant};
+  if (is_type) {
+    const auto type = declared_type(object);
+    return type && !type->is_pointer ? Value(TypeName{type->type})
+                                     : Unusable{"a type that is not a scalar's"};
+  }
   if (object == R_NilValue) return Null{};
   if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
     return callable(object, source.name);
@@ -220,13 +244,23 @@ void Lowering::declare_parameters() {
       parameter.value = input.values[k];
       parameter.is_written = k == 0 && input.is_written;
       parameter.address_space = k == 0 ? input.address_space : 0;
-      if (k > 0) {
+      if (k > 0 && !input.is_array) parameter.name += ".imaginary";
+      if (k > 0 && input.is_array) {
         parameter.name += k == 1 ? ".length" : ".dim" + std::to_string(k - 1);
         parameter.bounds = {0, k == 1 ? kMaxLength : std::numeric_limits<int>::max()};
       }
-      const bool is_declared = k == 0 && input.source.argument >= 0 && input.source.steps.empty();
+      const bool is_declared =
+          (k == 0 || !input.is_array) && input.source.argument >= 0 && input.source.steps.empty();
       (is_declared ? f.parameters : hidden).push_back(std::move(parameter));
     }
+  }
+  for (const auto& [name, value] :
+       {std::pair(".seed", program.seed), std::pair(".output", program.output)}) {
+    if (!value) continue;
+    ir::Parameter& parameter = hidden.emplace_back();
+    parameter.name = name;
+    parameter.value = value;
+    parameter.is_written = value == program.output;
   }
   f.parameters.insert(f.parameters.end(), hidden.begin(), hidden.end());
 }

@@ -88,8 +88,18 @@ struct Input {
   bool is_written = false;
   int rank = 1;
   int address_space = 0;
-  // The number; or the address, the length and, past rank 1, each extent.
+  // The parts of the number; or the address, the length and, past rank 1, each extent.
   ir::Values values;
+};
+
+// One `print()`, `cat()` or `warning()` by one thread. All its fields are doubles.
+struct Message {
+  static constexpr std::int64_t kLimit = 10000;  // For a launch.
+  static constexpr int kMaxDetails = 12;
+
+  double site;
+  std::array<double, 3> thread;  // Its global index along z, y and x.
+  std::array<double, kMaxDetails> details;
 };
 
 struct Program {
@@ -97,6 +107,8 @@ struct Program {
   std::vector<Site> sites;  // Site n is at n - 1.
   std::vector<Guard> guards;
   std::vector<Input> inputs;
+  ir::Value seed;    // An i64 parameter, if the code draws random numbers.
+  ir::Value output;  // A pointer parameter, if it prints: to an i64 count, and then Messages.
 };
 
 struct DeclaredType {

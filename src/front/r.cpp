@@ -75,6 +75,8 @@ SEXP lookup_function(SEXP environment, SEXP symbol) {
   return nullptr;
 }
 
+SEXP own_namespace() { return Rcpp::Environment::namespace_env("gpukernel"); }
+
 SEXP evaluate(SEXP expression, SEXP environment) {
   return Rcpp::Rcpp_fast_eval(expression, environment);
 }
@@ -135,6 +137,8 @@ std::optional<Data> data(SEXP object) {
   switch (TYPEOF(object)) {
     case RAWSXP:
       return in_r(ir::RType::Raw);
+    case CPLXSXP:
+      return in_r(ir::RType::Complex);
     case LGLSXP:
       return in_r(ir::RType::Logical);
     case INTSXP:

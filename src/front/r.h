@@ -30,6 +30,8 @@ SEXP lookup_function(SEXP environment, SEXP symbol);
 // The same, in this environment alone.
 SEXP lookup_here(SEXP environment, SEXP symbol);
 
+SEXP own_namespace();
+
 // An R error or interrupt arrives as a C++ exception, which the glue passes on.
 SEXP evaluate(SEXP expression, SEXP environment);
 // In the base environment; null if that is an error.

@@ -49,16 +49,24 @@ Scalar known(ir::Builder& b, RType type, ir::Value number) {
 
 Scalar na(ir::Builder& b, RType type) {
   ir::Function& f = b.function();
+  if (type == RType::Complex)
+    return from_parts(b, type, ir::Values(2, stored_na(f, RType::Double)));
   if (is_real(type)) return known(b, type, stored_na(f, type));
   return {type, f.integer(machine_type(type), 0), f.boolean(type != RType::Raw)};
 }
 
 Scalar constant(ir::Builder& b, SEXP vector, RType type, R_xlen_t position) {
+  if (type == RType::Complex) {
+    const Rcomplex z = COMPLEX_ELT(vector, position);
+    return from_parts(b, type,
+                      {b.function().real(Type::Double, z.r), b.function().real(Type::Double, z.i)});
+  }
   return from_stored(b, type, stored_constant(b.function(), vector, type, position));
 }
 
 std::optional<double> constant_value(const ir::Function& function, const Scalar& scalar) {
-  if (!function.is_constant(scalar.number) || !function.equals(scalar.missing, 0))
+  if (!function.is_constant(scalar.number) || !function.equals(scalar.missing, 0) ||
+      scalar.imaginary)
     return std::nullopt;
   const ir::ValueInfo& number = function[scalar.number];
   if (!is_real(scalar.type)) return static_cast<double>(number.integer);
@@ -66,6 +74,7 @@ std::optional<double> constant_value(const ir::Function& function, const Scalar&
 }
 
 ir::Value is_na(ir::Builder& b, const Scalar& scalar) {
+  if (scalar.imaginary) return b.apply(Op::Unordered, {scalar.number, scalar.imaginary});
   return is_real(scalar.type) ? b.is_nan(scalar.number) : scalar.missing;
 }
 
@@ -80,6 +89,10 @@ Scalar common_model(const Scalar& a, const Scalar& b) {
 
 Scalar promote(ir::Builder& b, const Scalar& scalar, RType type) {
   if (scalar.type == type) return scalar;
+  if (type == RType::Complex) {
+    const ir::Value real = promote(b, scalar, RType::Double).number;
+    return from_parts(b, type, {real, b.like(real, 0)});
+  }
   const ir::Value number = b.convert(scalar.number, machine_type(type));
   if (!is_real(type)) return {type, number, scalar.missing};
   return known(b, type, b.select(scalar.missing, stored_na(b.function(), type), number));
@@ -88,8 +101,10 @@ Scalar promote(ir::Builder& b, const Scalar& scalar, RType type) {
 Scalar to_logical(ir::Builder& b, const Scalar& scalar) {
   if (scalar.type == RType::Logical) return scalar;
   const ir::Value missing = is_na(b, scalar);
-  return logical(b.negate(b.either(b.equal(scalar.number, b.like(scalar.number, 0)), missing)),
-                 missing);
+  ir::Value is_zero = b.equal(scalar.number, b.like(scalar.number, 0));
+  if (scalar.imaginary)
+    is_zero = b.both(is_zero, b.equal(scalar.imaginary, b.like(scalar.imaginary, 0)));
+  return logical(b.negate(b.either(is_zero, missing)), missing);
 }
 
 Narrowed narrow(ir::Builder& b, const Scalar& scalar, RType type) {
@@ -124,12 +139,25 @@ ir::Value to_stored(ir::Builder& b, const Scalar& scalar) {
                   b.convert(scalar.number, info(scalar.type).stored));
 }
 
+Scalar from_parts(ir::Builder& b, RType type, const ir::Values& parts) {
+  if (type != RType::Complex) return from_stored(b, type, parts[0]);
+  Scalar z = known(b, type, parts[0]);
+  z.imaginary = parts[1];
+  return z;
+}
+
+ir::Values stored_parts(ir::Builder& b, const Scalar& scalar) {
+  return scalar.imaginary ? ir::Values{scalar.number, scalar.imaginary}
+                          : ir::Values{to_stored(b, scalar)};
+}
+
 Scalar select(ir::Builder& b, ir::Value condition, const Scalar& yes, const Scalar& no) {
   Scalar result = common_model(yes, no);
   const Scalar a = promote(b, yes, result.type);
   const Scalar c = promote(b, no, result.type);
   result.number = b.select(condition, a.number, c.number);
   result.missing = b.select(condition, a.missing, c.missing);
+  if (a.imaginary) result.imaginary = b.select(condition, a.imaginary, c.imaginary);
   return result;
 }
 

@@ -9,6 +9,8 @@ namespace gk::front {
 // The type of a scalar's `number`.
 ir::Type machine_type(RType type);
 
+constexpr bool has_na_flag(RType type) { return type >= RType::Logical && type <= RType::Int64; }
+
 // A value that is never NA, or a real.
 Scalar known(ir::Builder& b, RType type, ir::Value number);
 Scalar na(ir::Builder& b, RType type);
@@ -26,7 +28,7 @@ ir::Value is_na(ir::Builder& b, const Scalar& scalar);
 // The type that can stand for both. Neither is raw, unless both are.
 Scalar common_model(const Scalar& a, const Scalar& b);
 
-// To a type later in the order, or from double to float.
+// To a type later in the order, or from double to float. Not from raw to logical.
 Scalar promote(ir::Builder& b, const Scalar& scalar, RType type);
 
 // As `as.logical()`.
@@ -43,6 +45,10 @@ Narrowed narrow(ir::Builder& b, const Scalar& scalar, RType type);
 // Between a scalar and its form in memory or in a parameter.
 Scalar from_stored(ir::Builder& b, RType type, ir::Value stored);
 ir::Value to_stored(ir::Builder& b, const Scalar& scalar);
+
+// The same for any type: a complex number has two parts, and the others one.
+Scalar from_parts(ir::Builder& b, RType type, const ir::Values& parts);
+ir::Values stored_parts(ir::Builder& b, const Scalar& scalar);
 
 Scalar select(ir::Builder& b, ir::Value condition, const Scalar& yes, const Scalar& no);
 

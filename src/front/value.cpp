@@ -27,6 +27,7 @@ struct Describer {
   std::string operator()(const List& /*list*/) const { return "a list"; }
   std::string operator()(const OuterList& list) const { return r::describe(list.object); }
   std::string operator()(const Text& /*text*/) const { return "a string"; }
+  std::string operator()(const TypeName& /*type*/) const { return "a type"; }
   std::string operator()(const Callable& /*callable*/) const { return "a function"; }
   std::string operator()(const Unusable& unusable) const { return unusable.what; }
 };

@@ -26,6 +26,7 @@ struct Scalar {
   bool is_literal = false;
   // The argument of length 1 that this is, untouched: a subscript turns it into an array.
   int input = -1;
+  ir::Value imaginary{};  // Of a complex number.
 };
 
 // A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
@@ -48,7 +49,10 @@ struct Array {
   ir::Value length;
   ir::Values extents;  // Empty for a plain vector.
   bool is_reference = false;
-  std::set<int> inputs;  // Those that it may be.
+  std::set<int> inputs;   // Those that it may be.
+  bool is_local = false;  // A thread's own.
+  const Frame* maker = nullptr;
+  ir::Node* allocation = nullptr;  // While it is new, and no variable has held it.
 };
 
 // A vector whose elements are worked out when they are wanted, such as `1:n`.
@@ -78,6 +82,11 @@ struct Text {
   std::string text;
 };
 
+// Such as `DoubleType`.
+struct TypeName {
+  RType type;
+};
+
 struct Callable {
   const Handler* handler = nullptr;  // A construct written in C++; or
   SEXP rewriter = nullptr;           // a handler written in R; or
@@ -95,7 +104,7 @@ struct Unusable {
 };
 
 struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, OuterList, Text,
-                            Callable, Unusable> {
+                            TypeName, Callable, Unusable> {
   using variant::variant;
 
   template <class Kind>

@@ -26,7 +26,15 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
   }
   const bool may_hold_closure = value.as<Callable>() != nullptr || value.as<List>() != nullptr;
   closure_escaped_ = closure_escaped_ || (&owner != frame && may_hold_closure);
-  set(owner, symbol, std::move(value));
+  set(owner, symbol, own_variable(owner, symbol, std::move(value), false));
+}
+
+// The count is a hidden variable, so it passes through branches and loops like any other.
+ir::Value Lowering::count_draw() {
+  SEXP symbol = Rf_install(kDrawCount);
+  const ir::Value count = read_in(*kernel_, symbol).as<Scalar>()->number;
+  set(*kernel_, symbol, known(b, RType::Int64, b.add(count, b.like(count, 1))));
+  return count;
 }
 
 void Lowering::set(Frame& owner, SEXP symbol, Value value) {
@@ -55,7 +63,7 @@ Value Lowering::force(Frame& owner, SEXP symbol, const Promise& promise) {
   const std::shared_ptr<void> done(nullptr, [&](void*) { forcing_.erase(slot(owner, symbol)); });
   const Scoped there(frame, promise.frame);
   const Scoped where(place, promise.place);
-  Value value = lower(promise.expression);
+  Value value = own_variable(owner, symbol, lower(promise.expression), true);
   set(owner, symbol, value);
   return value;
 }
@@ -105,6 +113,10 @@ Value Lowering::read_outside(SEXP symbol) {
   SEXP object = peek(source);
   if (object == nullptr) {
     if (const auto function = construct(source.name)) return *function;
+    // The package's types serve even where it is not attached, as in the prelude.
+    SEXP type = r::lookup_here(r::own_namespace(), symbol);
+    if (type != nullptr && Rf_inherits(type, "gpukernel_type"))
+      return import({source.name}, type, true);
     refuse("The object " + quoted(source.name) + " was not found.");
   }
   if (frame->in_prelude) return import({source.name}, object, true);

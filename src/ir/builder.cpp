@@ -61,12 +61,14 @@ Value Builder::geometry(Geometry which, int axis) {
   return node.result();
 }
 
-Value Builder::load(Type type, Value pointer, Value offset) {
-  return insert(Op::Load, {pointer, offset}, type).result();
+Value Builder::load(Type type, Value pointer, Value offset, int site) {
+  Node& node = insert(Op::Load, {pointer, offset}, type);
+  node.site = site;
+  return node.result();
 }
 
-void Builder::store(Value pointer, Value offset, Value value) {
-  insert(Op::Store, {pointer, offset, value});
+void Builder::store(Value pointer, Value offset, Value value, int site) {
+  insert(Op::Store, {pointer, offset, value}).site = site;
 }
 
 void Builder::check(Value holds, int site, const Values& details) {

@@ -39,8 +39,8 @@ class Builder {
     return function_->number(function_->type(model), number);
   }
 
-  Value load(Type type, Value pointer, Value offset);
-  void store(Value pointer, Value offset, Value value);
+  Value load(Type type, Value pointer, Value offset, int site = 0);
+  void store(Value pointer, Value offset, Value value, int site = 0);
   void check(Value holds, int site, const Values& details = {});
   void warn(Value when, Warning warning, int site);
 

@@ -100,6 +100,8 @@ Value fold_integers(Function& f, const Node& node, Type type, Wide a, Wide b) {
       return result(a - b);
     case Op::Mul:
       return result(a * b);
+    case Op::MulLow:
+      return result((a & 0xffffffff) * (b & 0xffffffff));
     case Op::FloorDiv:
       return result(quotient);
     case Op::FloorMod:
@@ -188,7 +190,7 @@ Value fold_commutative(Function& f, Op op, Value a, Value b) {
 
 Value fold(Function& f, const Node& node, Type type) {
   const Values& in = node.operands;
-  if (in.empty()) return {};
+  if (in.empty() || node.op == Op::OwnOffset) return {};
   if (node.op == Op::Select) return fold_select(f, in[0], in[1], in[2]);
   if (node.op == Op::Convert && f.type(in[0]) == type) return in[0];
   if (node.op == Op::Convert && f.is_undefined(in[0])) return f.undefined(type);

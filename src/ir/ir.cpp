@@ -49,4 +49,10 @@ bool Function::equals(Value value, std::int64_t number) const {
   return number != 0 && info.real == static_cast<double>(number);
 }
 
+bool uses(const Function& function, Op op) {
+  bool found = false;
+  walk(function.body, [&](const Node& node) { found = found || node.op == op; });
+  return found;
+}
+
 }  // namespace gk::ir

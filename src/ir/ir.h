@@ -73,6 +73,18 @@ struct ValueInfo {
 
 enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
 
+// Min is of integers alone. CompareAndSwap takes the expected value first, and compares bits.
+enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, CompareAndSwap };
+
+// Whose view of memory a fence puts in order.
+enum class Scope : std::uint8_t { Warp, Device };
+
+inline constexpr int kWarpSize = 32;
+
+// CUDA's limits, which hold on every device so that a kernel runs anywhere.
+inline constexpr std::int64_t kMaxSharedBytes = 49152;
+inline constexpr std::int64_t kMaxLocalBytes = 524288;
+
 // A launch reports each kind of warning once.
 enum class Warning : std::uint8_t { IntegerOverflow, IntegerCoercion, RawCoercion };
 inline constexpr int kWarningKinds = 3;
@@ -87,11 +99,13 @@ struct Node {
   Op op = Op::Block;
   Values operands;
   Values results;
-  // By op: the MathFunction, Geometry, Warning, or index into the function's routines or tables.
+  // By op: the MathFunction, Geometry, Atomic, Scope or Warning, or an index into the function's
+  // routines, tables or scratch arrays.
   int selector = 0;
-  int axis = 0;   // Of a geometry.
-  int site = 0;   // Of a check, failure or warning: the front end's number for the place, from 1.
-  int label = 0;  // Of a construct, or the one that an exit leaves.
+  int axis = 0;  // Of a geometry.
+  int site =
+      0;  // Of what can fail or touches memory: the front end's number for the place, from 1.
+  int label = 0;      // Of a construct, or the one that an exit leaves.
   Values parameters;  // Of a loop; its operands are their first values.
   std::vector<Region> regions;
   bool divergent = false;  // Neighbouring threads may leave it apart. Set by mark_shapes.
@@ -108,6 +122,14 @@ struct Parameter {
   int address_space = 0;  // Of a pointer, as its type declares it for NVIDIA's IR.
   // Of a number: it is whole, and between these two.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
+};
+
+// An array that lasts as long as its block or thread. The threads of a group interleave their
+// local arrays, so that one subscript reaches one vector.
+struct Scratch {
+  Type type = Type::Double;
+  bool is_shared = false;
+  std::int64_t capacity = 0;  // Set by size_scratch.
 };
 
 // A function defined outside the module, such as one of libdevice's.
@@ -131,6 +153,7 @@ class Function {
   std::vector<Parameter> parameters;
   std::vector<Routine> routines;
   std::vector<CudaSource> linked;  // Where a GPU finds the routines that are not libdevice's.
+  std::vector<Scratch> scratch;
   std::vector<Values> tables;  // Each holds constants of one type.
   // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
   Node body;
@@ -180,6 +203,11 @@ void walk(NodeType& node, Visit&& visit) {
   for (auto& region : node.regions) {
     for (auto& inner : region) walk(inner, visit);
   }
+}
+
+bool uses(const Function& function, Op op);
+inline bool uses_warps(const Function& function) {
+  return uses(function, Op::Ballot) || uses(function, Op::Lane);
 }
 
 std::string print(const Function& function);

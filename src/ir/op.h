@@ -49,6 +49,7 @@ enum class Signature : std::uint8_t {
   X(Not, not, 1, Same, None)                                                                      \
   X(ShiftLeft, shl, 2, Same, None)       /* By the count modulo the width; drops high bits. */    \
   X(ShiftRight, shr, 2, Same, None)      /* Likewise, and brings in zeros. */                     \
+  X(MulLow, mul_low, 2, Same, None)      /* The low halves of two i64s, unsigned, in full. */     \
   X(Equal, eq, 2, Compare, None)         /* These three are false beside a NaN. */                \
   X(Less, lt, 2, Compare, None)                                                                   \
   X(LessEqual, le, 2, Compare, None)                                                              \
@@ -62,8 +63,18 @@ enum class Signature : std::uint8_t {
   X(Reinterpret, reinterpret, 1, Other, None)                                                     \
   X(Geometry, geometry, 0, Other, None)  /* An i32. */                                            \
   X(Table, table, 0, Other, None)        /* A pointer to one of the function's tables. */         \
+  X(Allocate, allocate, 1, Other, Reads) /* A pointer to a scratch array, for this length. */     \
+  X(Capacity, capacity, 0, Other, None)  /* How many elements a scratch array has room for. */    \
+  X(OwnOffset, own_offset, 1, Same, None) /* Where this thread's element is in a local array. */  \
   X(Load, load, 2, Other, Reads)         /* pointer, i64 element offset */                        \
   X(Store, store, 3, Other, Acts)        /* pointer, i64 element offset, value */                 \
+  X(Atomic, atomic, -1, Other, Acts)     /* pointer, offset, values; gives the old element. */    \
+  X(Fence, fence, 0, Other, Acts)                                                                 \
+  X(Barrier, barrier, -1, Other, Acts)   /* Given a bool, counts it over the block. */            \
+  X(Lane, lane, 0, Other, None)          /* An i32: the place in the warp, from 0. */             \
+  X(Ballot, ballot, 1, Other, Acts)      /* An i64 with a bit for each of the warp's bools. */    \
+  X(Shuffle, shuffle, 2, Other, Acts)    /* A number, as the i32 lane holds it. */                \
+  X(Together, together, 0, Other, Reads) /* Every lane of the group is on or has ended. */        \
   X(Call, call, -1, Other, Acts)                                                                  \
   X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
   X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \

@@ -54,6 +54,7 @@ class Printer {
 
   std::string selector(const Node& node) const {
     constexpr std::array kGeometry = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
+    constexpr std::array kAtomics = {"read", "exchange", "add", "min", "compare_and_swap"};
     switch (node.op) {
       case Op::Math:
         return std::string(" ") + kMathFunctions[node.selector].name;
@@ -61,6 +62,12 @@ class Printer {
         return std::string(" ") + kGeometry[node.selector] + '.' + "xyz"[node.axis];
       case Op::Table:
         return " of " + std::to_string(f_.tables[node.selector].size());
+      case Op::Atomic:
+        return std::string(" ") + kAtomics[node.selector];
+      case Op::Allocate:
+      case Op::Capacity:
+        return (f_.scratch[node.selector].is_shared ? " shared" : " local") +
+               std::to_string(node.selector);
       case Op::Call:
         return ' ' + f_.routines[node.selector].name;
       default:

@@ -9,24 +9,26 @@
 namespace gk::ir {
 
 // From Logical on, each can stand for those before it.
-enum class RType : std::uint8_t { Raw, Logical, Integer, Int64, Float, Double };
+enum class RType : std::uint8_t { Raw, Logical, Integer, Int64, Float, Double, Complex };
 
 struct RTypeInfo {
   const char* name;  // As the R code of the package spells it.
   const char* noun;  // For messages.
   Type stored;
+  int parts = 1;  // How many of those make one element.
 };
 
-inline constexpr std::array<RTypeInfo, 6> kRTypes = {{
+inline constexpr std::array<RTypeInfo, 7> kRTypes = {{
     {"raw", "raw", Type::Byte},
     {"logical", "logical", Type::Int32},
     {"integer", "integer", Type::Int32},
     {"int64", "64-bit integer", Type::Int64},
     {"float", "float", Type::Float},
     {"double", "double", Type::Double},
+    {"complex", "complex", Type::Double, 2},
 }};
 
 constexpr const RTypeInfo& info(RType type) { return kRTypes[static_cast<int>(type)]; }
-constexpr bool is_real(RType type) { return is_real(info(type).stored); }
+constexpr bool is_real(RType type) { return type == RType::Float || type == RType::Double; }
 
 }  // namespace gk::ir

@@ -67,6 +67,11 @@ class Verifier {
         return in(0) != Type::Pointer && f_.type(node.result()) != Type::Bool;
       case Op::Reinterpret:
         return size_in_bytes(in(0)) == size_in_bytes(f_.type(node.result()));
+      case Op::Shuffle:
+        return in(0) == f_.type(node.result()) && in(0) != Type::Bool && in(1) == Type::Int32;
+      case Op::Allocate:
+        return in(0) == Type::Int64;
+      case Op::Atomic:
       case Op::Load:
       case Op::Store:
         return in(0) == Type::Pointer && in(1) == Type::Int64;
@@ -76,6 +81,7 @@ class Verifier {
         return in(0) == Type::Bool && are_details(node, 1);
       case Op::Fail:
         return are_details(node, 0);
+      case Op::Ballot:
       case Op::Warn:
       case Op::If:
         return in(0) == Type::Bool;

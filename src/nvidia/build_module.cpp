@@ -40,7 +40,9 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
   std::vector<llvm::Type*> parameters;
   for (const ir::Parameter& parameter : source.parameters) {
     const ir::Type type = source.type(parameter.value);
-    parameters.push_back(type == ir::Type::Pointer ? llvm::PointerType::get(context, parameter.address_space) : emit::llvm_type(context, type));
+    parameters.push_back(type == ir::Type::Pointer
+                             ? llvm::PointerType::get(context, parameter.address_space)
+                             : emit::llvm_type(context, type));
   }
   if (!source.c_abi) parameters.push_back(emit::llvm_type(context, ir::Type::Pointer));
   llvm::Type* result = source.is_kernel || source.body.results.empty()
@@ -49,6 +51,7 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
   auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                           llvm::Function::ExternalLinkage, name, module);
   function->setDoesNotThrow();
+  if (ir::uses(source, ir::Op::Barrier) || ir::uses_warps(source)) function->setConvergent();
   if (result->isIntegerTy(1) || result->isIntegerTy(8)) function->addRetAttr(llvm::Attribute::ZExt);
   if (source.is_kernel) mark_kernel(*function, source.block_size);
   return function;
@@ -65,7 +68,9 @@ void define(llvm::Function& function, const ir::Function& source) {
       argument->addAttr(llvm::Attribute::NoAlias);
       argument->addAttr(llvm::Attribute::ReadOnly);
     }
-    arguments.push_back(parameter.address_space == 0 ? argument : builder.CreateAddrSpaceCast(argument, builder.getPtrTy()));
+    arguments.push_back(parameter.address_space == 0
+                            ? argument
+                            : builder.CreateAddrSpaceCast(argument, builder.getPtrTy()));
   }
   llvm::Argument* mailbox = source.c_abi ? nullptr : function.getArg(arguments.size());
   if (mailbox) mailbox->setName("report");

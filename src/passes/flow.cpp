@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "passes/passes.h"
-
 namespace gk::passes {
 
 using ir::Node;
@@ -40,40 +38,6 @@ ir::Values Flow::sources(Value value) const {
   sources.push_back(node->operands[k]);
   if (const Node* next = next_of(*node)) sources.push_back(next->operands[k]);
   return sources;
-}
-
-std::vector<bool> find_index_parameters(const ir::Function& function) {
-  const Flow flow(function);
-  std::vector<bool> reached(function.value_count());
-  const auto reach_from = [&](ir::Values pending) {
-    while (!pending.empty()) {
-      const Value value = pending.back();
-      pending.pop_back();
-      if (reached[value.id]) continue;
-      reached[value.id] = true;
-      if (flow.definition(value, Op::Load) != nullptr) continue;
-      for (const Value source : flow.sources(value)) pending.push_back(source);
-    }
-  };
-  ir::walk(function.body, [&](const Node& node) {
-    if (node.op == Op::Load || node.op == Op::Store) reach_from({node.operands[1]});
-  });
-  // What an index or a counter is compared with is what bounds it.
-  const std::vector<bool> in_subscript = reached;
-  const auto counts = [&](Value value) {
-    return flow.definition(value) != nullptr &&
-           (in_subscript[value.id] || ir::is_integer(function.type(value)));
-  };
-  ir::walk(function.body, [&](const Node& node) {
-    if (node.op != Op::Less && node.op != Op::LessEqual) return;
-    if (counts(node.operands[0]) || counts(node.operands[1])) reach_from(node.operands);
-  });
-  std::vector<bool> found;
-  found.reserve(function.parameters.size());
-  for (const ir::Parameter& parameter : function.parameters) {
-    found.push_back(reached[parameter.value.id]);
-  }
-  return found;
 }
 
 }  // namespace gk::passes

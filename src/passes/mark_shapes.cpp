@@ -30,7 +30,9 @@ Shape mix(Shape a, Shape b, bool by_lane) {
 
 class Marker {
  public:
-  explicit Marker(Function& function) : f_(function), merged_(function.value_count()) {}
+  // `across_block` compares all the threads of a block, not only neighbours along x.
+  Marker(Function& function, bool across_block)
+      : f_(function), across_block_(across_block), merged_(function.value_count()) {}
 
   void run() {
     while (std::exchange(changed_, false)) mark_construct(f_.body);
@@ -56,7 +58,14 @@ class Marker {
     const Values& in = node.operands;
     if (node.op == Op::Geometry) {
       const bool is_lane = static_cast<Geometry>(node.selector) == Geometry::ThreadIndex;
-      return is_lane && node.axis == 0 ? stepping(true, 1) : Shape{};
+      if (!is_lane) return {};
+      return node.axis == 0 ? stepping(true, 1) : across_block_ ? kVarying : Shape{};
+    }
+    if (node.op == Op::Allocate || node.op == Op::Barrier) return {};
+    if (node.op == Op::Ballot) return across_block_ ? kVarying : Shape{};
+    if (node.op == Op::Lane || node.op == Op::OwnOffset) {
+      return !across_block_ && (in.empty() || shape(in[0]).uniform()) ? stepping(true, 1)
+                                                                      : kVarying;
     }
     if (info(node.op).effect == Effect::Acts) return kVarying;
     const auto all_are = [&](auto test) {
@@ -148,6 +157,7 @@ class Marker {
   }
 
   Function& f_;
+  const bool across_block_;
   std::vector<std::optional<Shape>> merged_;
   std::vector<Scope> scopes_;
   bool changed_ = true;
@@ -155,6 +165,15 @@ class Marker {
 
 }  // namespace
 
-void mark_shapes(Function& function) { Marker(function).run(); }
+void mark_shapes(Function& function) { Marker(function, false).run(); }
+
+std::vector<bool> find_divergence_in_block(Function function) {
+  Marker(function, true).run();
+  std::vector<bool> divergent(function.label_count());
+  walk(function.body, [&](const Node& node) {
+    if (is_construct(node.op)) divergent[node.label] = node.divergent;
+  });
+  return divergent;
+}
 
 }  // namespace gk::passes

@@ -26,6 +26,15 @@ void version_loops(ir::Function& function);
 // Turns a small `if` with no effects into selects.
 void flatten_branches(ir::Function& function);
 
+// Gives each scratch array room for the greatest length that ranges allow it. Throws CompileError
+// if they pass a limit.
+void size_scratch(ir::Function& function);
+
+void guard_barriers(ir::Function& function);
+
+// Where a warp would span rows of the block, makes the block one long row.
+void flatten_block(ir::Function& function);
+
 // Sets the shape of each value, and marks the constructs that are divergent.
 void mark_shapes(ir::Function& function);
 
@@ -34,6 +43,12 @@ enum class Threads : std::uint8_t { Scalar, InLanes };
 
 // Runs the pipeline, verifying after each pass.
 void optimise(ir::Function& function, Threads threads);
+
+// For each label, whether the threads of a block may leave its construct apart.
+std::vector<bool> find_divergence_in_block(ir::Function function);
+
+// For each parameter, whether the length of a scratch array is computed from it.
+std::vector<bool> find_size_parameters(const ir::Function& function);
 
 // For each parameter, whether a subscript or a loop's end is computed from it.
 std::vector<bool> find_index_parameters(const ir::Function& function);

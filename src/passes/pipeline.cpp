@@ -12,6 +12,7 @@ struct Pass {
 const std::vector<Pass> kPipeline = {
     {"simplify", simplify},  // First, so that a fact about one value serves all its twins.
     {"remove_dead_code", remove_dead_code},
+    {"size_scratch", size_scratch},
     {"fold_ranges", fold_ranges},
     {"simplify", simplify},
     {"narrow_reals", narrow_reals},
@@ -20,8 +21,10 @@ const std::vector<Pass> kPipeline = {
     {"remove_dead_code", remove_dead_code},
     // A group of lanes shares one scalar check, which is not worth compiling a loop twice for.
     {"version_loops", version_loops, Threads::Scalar},
+    {"flatten_block", flatten_block, Threads::InLanes},
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
+    {"guard_barriers", guard_barriers},              // When all that is left to do is plain to see.
     {"mark_shapes", mark_shapes, Threads::InLanes},  // Last: a rewrite would leave its marks stale.
 };
 

@@ -154,7 +154,10 @@ Range arithmetic(Op op, const std::vector<Range>& in, Type type) {
     case Op::Not:
       return type == Type::Bool ? Range::of(1 - a.high, 1 - a.low) : Range::all(type);
     case Op::ShiftRight:
-      return a.low >= 0 ? Range::of(0, a.high) : Range::all(type);
+      if (a.low < 0) return Range::all(type);
+      return Range::of(0, b.is_single() && b.low >= 0 && b.low < 8 * ir::size_in_bytes(type)
+                              ? std::ldexp(a.high, -static_cast<int>(b.low))
+                              : a.high);
     case Op::Convert:
       return ir::is_real(type) ? a : rounded(a, std::trunc);
     default:
@@ -223,6 +226,11 @@ Range fit(Range range, Type type) {
 Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<Range> operands) {
   const Type type = function.type(node.result());
   if (!ir::is_pure(node.op) || type == Type::Pointer) return Range::all(type);
+  if (node.op == Op::Lane) return Range::of(0, ir::kWarpSize - 1);
+  if (node.op == Op::Capacity) {
+    const auto room = static_cast<double>(function.scratch[node.selector].capacity);
+    return room > 0 ? Range::of(room, room) : Range::all(type);
+  }
   if (node.op == Op::Geometry) return fit(geometry(function, node), type);
   if (node.op == Op::Select) {
     if (operands[0].is_single()) return operands[operands[0].is(true) ? 1 : 2];

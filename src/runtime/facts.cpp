@@ -20,16 +20,22 @@ double read(const Slot& slot) {
 }
 
 int classify(ir::Type type, const Slot& slot) {
-  if (type != ir::Type::Double && !ir::is_integer(type)) return 0;
-  const double value = type == ir::Type::Double  ? read<double>(slot)
-                       : type == ir::Type::Int32 ? read<std::int32_t>(slot)
-                                                 : read<std::int64_t>(slot);
-  const int bits = value == std::floor(value) ? size_class(std::abs(value)) : 0;
-  if (type == ir::Type::Int32 && bits > 30) return 0;
-  return value >= 1 ? bits : -bits;
+  const std::optional<std::int64_t> value = whole_number(type, slot);
+  const int bits = value ? size_class(static_cast<double>(std::abs(*value))) : 0;
+  if (bits == 0 || (type == ir::Type::Int32 && bits > 30)) return 0;
+  return *value >= 1 ? bits : -bits;
 }
 
 }  // namespace
+
+std::optional<std::int64_t> whole_number(ir::Type type, const Slot& slot) {
+  if (type != ir::Type::Double && !ir::is_integer(type)) return std::nullopt;
+  const double value = type == ir::Type::Double  ? read<double>(slot)
+                       : type == ir::Type::Int32 ? read<std::int32_t>(slot)
+                                                 : read<std::int64_t>(slot);
+  if (value != std::floor(value) || std::abs(value) > 0x1p48) return std::nullopt;
+  return static_cast<std::int64_t>(value);
+}
 
 void Facts::observe(const ir::Function& kernel, const std::vector<bool>& is_index,
                     const LaunchShape& shape, const Slot* arguments, bool has_aliases) {
@@ -49,6 +55,7 @@ void Facts::observe(const ir::Function& kernel, const std::vector<bool>& is_inde
 
 void Facts::apply(ir::Function& kernel) const {
   kernel.block_size = block_;
+  for (std::size_t k = 0; k < capacities_.size(); ++k) kernel.scratch[k].capacity = capacities_[k];
   kernel.max_threads = std::int64_t{1} << thread_bits_;
   for (std::size_t k = 0; k < bits_.size(); ++k) {
     ir::Parameter& parameter = kernel.parameters[k];

@@ -8,17 +8,22 @@
 
 namespace gk::runtime {
 
+// The number in a slot, if it is whole and at most 2^48 in size.
+std::optional<std::int64_t> whole_number(ir::Type type, const Slot& slot);
+
 class Facts {
  public:
   // `is_index` marks the parameters whose sizes are worth knowing. `has_aliases` is whether an
   // array that is written is also passed under another name.
   void observe(const ir::Function& kernel, const std::vector<bool>& is_index,
                const LaunchShape& shape, const Slot* arguments, bool has_aliases);
+  // The room for each scratch array.
+  void set_capacities(const std::vector<std::int64_t>& capacities) { capacities_ = capacities; }
   void apply(ir::Function& kernel) const;
 
   bool operator==(const Facts& other) const {
     return block_ == other.block_ && thread_bits_ == other.thread_bits_ && bits_ == other.bits_ &&
-           has_aliases_ == other.has_aliases_;
+           has_aliases_ == other.has_aliases_ && capacities_ == other.capacities_;
   }
 
  private:
@@ -28,6 +33,7 @@ class Facts {
   // and otherwise 0.
   std::vector<std::int8_t> bits_;
   bool has_aliases_ = false;
+  std::vector<std::int64_t> capacities_;
 };
 
 }  // namespace gk::runtime

@@ -27,20 +27,27 @@ Scalar real_result(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
 
 template <Op kOp>
 Value lower_binary(Lowering& cx, const Call& call) {
-  const Scalar x = cx.number(call["e1"]);
-  if (kOp == Op::Mul || call.given("e2") != nullptr)
-    return arithmetic(cx, kOp, x, cx.number(call["e2"]));
-  Scalar result = promote(cx.b, x, std::max(x.type, RType::Integer));
-  if (kOp == Op::Sub) result.number = cx.b.apply(Op::Neg, {result.number});
+  const Scalar x = cx.scalar(call["e1"]);
+  if (kOp == Op::Mul || call.given("e2") != nullptr) {
+    const Scalar y = cx.scalar(call["e2"]);
+    if (auto z = if_complex(cx, call, ir::info(kOp).name, {x, y})) return *z;
+    return arithmetic(cx, kOp, cx.number(x), cx.number(y));
+  }
+  Scalar result = promote(cx.b, x.imaginary ? x : cx.number(x), std::max(x.type, RType::Integer));
+  for (ir::Value* part : {&result.number, &result.imaginary}) {
+    if (kOp == Op::Sub && *part) *part = cx.b.apply(Op::Neg, {*part});
+  }
   result.input = -1;
   return result;
 }
 
 template <Op kOp>
 Value lower_division(Lowering& cx, const Call& call) {
-  const Scalar first = cx.number(call["e1"]);
-  const auto [x, y] =
-      operands(cx, first, cx.number(call["e2"]), kOp == Op::Div ? RType::Double : RType::Integer);
+  const Scalar first = cx.scalar(call["e1"]);
+  const Scalar second = cx.scalar(call["e2"]);
+  if (auto z = if_complex(cx, call, ir::info(kOp).name, {first, second})) return *z;
+  const auto [x, y] = operands(cx, cx.number(first), cx.number(second),
+                               kOp == Op::Div ? RType::Double : RType::Integer);
   if (is_real(x.type)) return real_result(cx, kOp, x, y);
   ir::Builder& b = cx.b;
   const ir::Value by_zero = b.equal(y.number, b.like(y.number, 0));
@@ -48,34 +55,38 @@ Value lower_division(Lowering& cx, const Call& call) {
                 b.either(b.either(x.missing, y.missing), by_zero)};
 }
 
-Scalar bits(Lowering& cx, SEXP expression) {
+// With `widely`, a 64-bit integer such as a ballot keeps its bits.
+Scalar bits(Lowering& cx, SEXP expression, bool widely) {
   const Scalar x = cx.number(expression);
   if (x.type == RType::Logical) {
     cx.refuse("Bitwise functions do not take logical values.", "Convert with `as.integer()`.");
   }
-  return coerce(cx, x, RType::Integer);
+  return widely && x.type == RType::Int64 ? x : coerce(cx, x, RType::Integer);
 }
 
 // The pattern of NA is NA, however it came about.
 Scalar from_bits(Lowering& cx, ir::Value pattern, ir::Value missing) {
-  Scalar result = from_stored(cx.b, RType::Integer, pattern);
+  Scalar result = from_stored(
+      cx.b, cx.f.type(pattern) == ir::Type::Int64 ? RType::Int64 : RType::Integer, pattern);
   result.missing = cx.b.either(result.missing, missing);
   return result;
 }
 
 template <Op kOp>
 Value lower_bitwise(Lowering& cx, const Call& call) {
-  const Scalar x = bits(cx, call["a"]);
-  if (kOp == Op::Not) return from_bits(cx, cx.b.negate(x.number), x.missing);
   constexpr bool kShifts = kOp == Op::ShiftLeft || kOp == Op::ShiftRight;
-  const Scalar y = bits(cx, call[kShifts ? "n" : "b"]);
+  const Scalar x = bits(cx, call["a"], !kShifts);
+  if (kOp == Op::Not) return from_bits(cx, cx.b.negate(x.number), x.missing);
+  const Scalar y = bits(cx, call[kShifts ? "n" : "b"], !kShifts);
   ir::Builder& b = cx.b;
   ir::Value missing = b.either(x.missing, y.missing);
   if (kShifts) {
     missing = b.either(missing, b.either(b.less(y.number, b.like(y.number, 0)),
                                          b.less(b.like(y.number, 31), y.number)));
   }
-  return from_bits(cx, b.apply(kOp, {x.number, y.number}), missing);
+  const ir::Type type = machine_type(std::max(x.type, y.type));
+  return from_bits(cx, b.apply(kOp, {b.convert(x.number, type), b.convert(y.number, type)}),
+                   missing);
 }
 
 }  // namespace

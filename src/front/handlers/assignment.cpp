@@ -21,7 +21,7 @@ class Assignment {
     std::vector<Argument> arguments = cx_.arguments_of(target);
     const Value old = is_outer_ && TYPEOF(whole) == SYMSXP ? cx_.read_in(outer_owner(whole), whole)
                                                            : cx_.lower(whole);
-    if (replace.handler != nullptr) require_permission(whole, old);
+    if (replace.handler != nullptr) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
     const Value changed = cx_.call(replace, target, arguments);
@@ -34,7 +34,7 @@ class Assignment {
  private:
   SEXP hide(const char* name, const Value& value) {
     SEXP symbol = Rf_install(name);
-    cx_.assign(*cx_.frame, symbol, value);
+    cx_.set(*cx_.frame, symbol, value);
     return symbol;
   }
 
@@ -53,13 +53,34 @@ class Assignment {
     cx_.assign(is_outer_ ? outer_owner(symbol) : *cx_.frame, symbol, std::move(value));
   }
 
-  void require_permission(SEXP whole, const Value& old) {
+  // The variable gets a copy of its own, of a type that can hold the part.
+  void change_value(SEXP whole, const std::string& name, const Value& old, const Value& part) {
+    SEXP variable = whole;
+    while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
+    Frame* owner = is_outer_ ? &outer_owner(variable) : cx_.owner(cx_.frame, variable);
+    if (owner == nullptr || (!is_outer_ && owner != cx_.frame)) {
+      cx_.refuse(
+          "This would make a local copy of " + name + " and change that.",
+          "Give the copy a name of its own first; or, to change the kernel's variable, use `<<-`.");
+    }
+    const RType type = element_type(old).value();
+    const RType wanted = common_model({type, {}, {}}, cx_.scalar(part, R_NilValue)).type;
+    cx_.will_change(*owner, variable,
+                    variable == whole && type != RType::Raw ? wanted : RType::Raw);
+    if (old.as<Array>() == nullptr || !old.as<Array>()->is_local) {
+      cx_.refuse("Cannot write to " + name + ", which is not one of the kernel's array arguments.",
+                 "Pass it to the kernel as an argument of its own.");
+    }
+  }
+
+  void require_permission(SEXP whole, const Value& old, const Value& part) {
     cx_.want_array(old, 1);
     const auto* array = old.as<Array>();
-    if (array == nullptr) return;
+    if (array == nullptr && old.as<Sequence>() == nullptr) return;
     const std::string name = mention(cx_, whole, "the array");
+    if (array == nullptr || !array->is_reference) return change_value(whole, name, old, part);
     cx_.will_write(*array, name);
-    if (is_outer_ || cx_.frame->callee.writes_through) return;
+    if (is_outer_ || cx_.frame->callee.writes_through || array->maker == cx_.frame) return;
     const std::string helper = cx_.frame->callee.name;
     cx_.refuse(
         "In R, " + quoted(helper + "()") + " would change only its own copy of " + name + ".",
@@ -146,7 +167,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
   if (const auto* array = whole.as<Array>()) {
     const ir::Value offset = locate(cx, *array, name, subscripts);
     const Scalar stored = cx.convert_exactly(value, array->type, mention(cx, name, "the array"));
-    cx.b.store(array->pointer, offset, to_stored(cx.b, stored));
+    store_element(cx, *array, offset, stored);
     return whole;
   }
   const auto vector = as_vector(whole);

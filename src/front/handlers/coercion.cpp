@@ -25,6 +25,7 @@ Value lower_is_na(Lowering& cx, const Call& call) {
 Value lower_is_nan(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Scalar x = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, "is_nan", {x})) return *z;
   if (!is_real(x.type)) return answer(cx, cx.f.boolean(false));
   if (x.type == RType::Float) return answer(cx, b.is_nan(x.number));
   // R knows its NA by the low word alone.
@@ -38,6 +39,7 @@ template <bool kFinite>
 Value lower_is_finite(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Scalar x = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, kFinite ? "is_finite" : "is_infinite", {x})) return *z;
   if (!is_real(x.type)) {
     return answer(cx, kFinite && x.type != RType::Raw ? b.negate(x.missing) : cx.f.boolean(false));
   }
@@ -79,7 +81,8 @@ Value lower_is_array(Lowering& cx, const Call& call) {
 
 Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
   if (type == RType::Logical) return to_logical(cx.b, x);
-  if (is_real(type)) return promote(cx.b, x, type);
+  if (x.imaginary && type != x.type) cx.number(x);
+  if (type >= RType::Float) return promote(cx.b, x, type);
   const Narrowed narrowed = narrow(cx.b, x, type);
   if (type == RType::Raw) {
     cx.warn(narrowed.lost, ir::Warning::RawCoercion,
@@ -101,6 +104,8 @@ Handlers coercion_handlers() {
       {"as.single", {"x"}, lower_as<T::Float>},
       {"as.double", {"x"}, lower_as<T::Double>},
       {"as.numeric", {"x"}, lower_as<T::Double>},
+      {"as.complex", {"x"}, lower_as<T::Complex>},
+      {"is.complex", {"x"}, lower_has_type<T::Complex>},
       {"is.na", {"x"}, lower_is_na},
       {"is.nan", {"x"}, lower_is_nan},
       {"is.finite", {"x"}, lower_is_finite<true>},

@@ -1,4 +1,4 @@
-// `stop()` and `stopifnot()`. A message is put together in R, from the numbers that the kernel
+// Errors, warnings and output. A message is put together in R, from the numbers that the kernel
 // sends.
 #include "front/handlers/families.h"
 
@@ -13,33 +13,112 @@ bool formats_text(const Lowering& cx, SEXP expression) {
   });
 }
 
-Phrase phrase(Lowering& cx, SEXP expression, std::vector<Scalar>& details) {
-  const Scoped nested = cx.go_deeper();
-  if (formats_text(cx, expression)) {
-    Phrase call(r::text(CAR(expression)));
-    call.kind = Phrase::Kind::Call;
-    for (const Argument& argument : cx.arguments_of(expression)) {
-      call.arguments.push_back(phrase(cx, argument.expression, details));
-      call.arguments.back().name = argument.name;
+// Turns expressions into phrases, and collects the numbers that they show.
+class Composer {
+ public:
+  Composer(Lowering& cx, std::size_t limit) : cx_(cx), limit_(limit) {}
+
+  std::vector<Scalar> details;
+
+  Phrase call(const std::string& function, const std::vector<Argument>& arguments) {
+    Phrase made = call_of(function, {});
+    for (const Argument& argument : arguments) {
+      made.arguments.push_back(phrase(argument.expression));
+      made.arguments.back().name = argument.name;
     }
-    return call;
+    return made;
   }
-  const Value value = cx.lower(expression);
-  if (const auto* text = value.as<Text>()) return text->text;
-  if (details.size() == ir::kMaxDetails) {
-    cx.refuse("A message can show at most " + std::to_string(ir::kMaxDetails) + " numbers.");
+
+  Phrase phrase(SEXP expression) {
+    const Scoped nested = cx_.go_deeper();
+    if (formats_text(cx_, expression))
+      return call(r::text(CAR(expression)), cx_.arguments_of(expression));
+    last = cx_.lower(expression);
+    if (const auto* text = last.as<Text>()) return text->text;
+    const auto* vector = last.as<Vector>();
+    if (vector == nullptr) return number(cx_.scalar(last, expression));
+    Phrase all = call_of("c", {});
+    for (std::size_t k = 0; k < vector->elements.size(); ++k) {
+      all.arguments.push_back(number(vector->elements[k]));
+      if (!vector->names.empty()) all.arguments.back().name = vector->names[k];
+    }
+    return all;
   }
-  details.push_back(cx.scalar(value, expression));
-  return detail(static_cast<int>(details.size()) - 1, details.back().type);
+
+  Value last;  // The last value shown.
+
+ private:
+  static Phrase call_of(const std::string& function, std::vector<Phrase> arguments) {
+    Phrase made(function);
+    made.kind = Phrase::Kind::Call;
+    made.arguments = std::move(arguments);
+    return made;
+  }
+
+  Phrase part(ir::Value value, const char* name) {
+    Phrase named = number(known(cx_.b, RType::Double, value));
+    named.name = name;
+    return named;
+  }
+
+  Phrase number(const Scalar& x) {
+    if (x.imaginary) {
+      return call_of("complex", {part(x.number, "real"), part(x.imaginary, "imaginary")});
+    }
+    if (details.size() == limit_)
+      cx_.refuse("This message can show at most " + std::to_string(limit_) + " numbers.");
+    details.push_back(x);
+    return detail(static_cast<int>(details.size()) - 1, x.type);
+  }
+
+  Lowering& cx_;
+  const std::size_t limit_;
+};
+
+// Takes the next place among the launch's messages, and fills it if there is room.
+void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) {
+  ir::Builder& b = cx.b;
+  const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
+  ir::Node& taking = b.insert(ir::Op::Atomic, {cx.output(), count(0), count(1)}, ir::Type::Int64);
+  taking.selector = static_cast<int>(ir::Atomic::Add);
+  const ir::Value place = taking.result();
+  cx.branch(
+      b.less(place, count(Message::kLimit)),
+      [&] {
+        ir::Values fields = {count(cx.site({call})), global_offset(cx, 2), global_offset(cx, 1),
+                             global_offset(cx, 0)};
+        for (const Scalar& x : details) fields.push_back(promote(b, x, RType::Double).number);
+        const ir::Value first = b.mul(place, count(sizeof(Message) / sizeof(double)));
+        std::int64_t offset = 0;
+        for (const ir::Value field : fields)
+          b.store(cx.output(), b.add(first, count(++offset)), b.convert(field, ir::Type::Double));
+        return Null{};
+      },
+      [] { return Null{}; });
+}
+
+enum class Output : std::uint8_t { Print, Cat, Message, Warning };
+
+template <Output kKind>
+Value lower_output(Lowering& cx, const Call& call) {
+  constexpr std::array kFunctions = {"print", "cat", "message", "warning"};
+  if (kKind == Output::Cat && call.given("file") != nullptr)
+    cx.refuse("A kernel cannot write to a file.");
+  Composer composer(cx, Message::kMaxDetails);
+  const Phrase message = composer.call(kFunctions[static_cast<int>(kKind)], call.dots());
+  send(cx, message, composer.details);
+  if (kKind != Output::Print) return Null{};
+  const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
+  return is_plain ? composer.last : Unusable{"the value of this `print()`"};
 }
 
 Value lower_stop(Lowering& cx, const Call& call) {
   cx.need_hidden_parameters("`stop()`");
   std::vector<Phrase> message;
-  std::vector<Scalar> details;
-  for (const Argument& part : call.dots()) message.push_back(phrase(cx, part.expression, details));
+  Composer composer(cx, ir::kMaxDetails);
+  for (const Argument& part : call.dots()) message.push_back(composer.phrase(part.expression));
   if (cx.frame->in_prelude && cx.is_certain()) cx.refuse(message.at(0).text);
-  cx.fail(std::move(message), details);
+  cx.fail(std::move(message), composer.details);
 }
 
 Value lower_stopifnot(Lowering& cx, const Call& call) {
@@ -62,6 +141,10 @@ Handlers condition_handlers() {
   return {
       {"stop", {"...", "call.", "domain"}, lower_stop},
       {"stopifnot", {"..."}, lower_stopifnot},
+      {"print", {"..."}, lower_output<Output::Print>},
+      {"cat", {"...", "file"}, lower_output<Output::Cat>},
+      {"message", {"..."}, lower_output<Output::Message>},
+      {"warning", {"...", "call.", "immediate.", "domain"}, lower_output<Output::Warning>},
   };
 }
 

@@ -34,7 +34,7 @@ Value lower_if(Lowering& cx, const Call& call) {
 Value lower_for(Lowering& cx, const Call& call) {
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
-  const Value over = cx.lower(call["seq"]);
+  const Value over = cx.own(cx.lower(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
   // After a loop of no rounds R leaves NULL in the variable.
   cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
   if (over.as<Null>() != nullptr) return Null{};

@@ -10,13 +10,18 @@ namespace gk::front {
 using Handlers = std::vector<Handler>;
 
 Handlers arithmetic_handlers();
+Handlers array_handlers();
 Handlers assignment_handlers();
+Handlers atomic_handlers();
 Handlers coercion_handlers();
+Handlers complex_handlers();
 Handlers condition_handlers();
 Handlers control_handlers();
+Handlers cooperation_handlers();
 Handlers logic_handlers();
 Handlers math_handlers();
 Handlers prelude_handlers();
+Handlers random_handlers();
 Handlers sequence_handlers();
 Handlers shape_handlers();
 Handlers subscript_handlers();
@@ -36,6 +41,13 @@ Scalar connect(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
 Scalar real_model(const Lowering& cx, const std::vector<Scalar>& values);
 // As `as.integer()` or `as.raw()` would, with their warning.
 Scalar coerce(Lowering& cx, const Scalar& x, RType type);
+// `Min` or `Max` of two values of one type, as R has them.
+Scalar extreme(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
+// If an operand is complex, the result of the prelude's function `complex_<name>`.
+std::optional<Value> if_complex(Lowering& cx, const Call& call, const std::string& name,
+                                const std::vector<Scalar>& operands);
+// The thread's place in the grid along an axis, from 0, as an i64.
+ir::Value global_offset(Lowering& cx, int axis);
 // A bool from a flag such as `na.rm`, which is false if it is not given.
 ir::Value flag(Lowering& cx, SEXP given);
 
@@ -48,6 +60,8 @@ std::optional<Vector> as_vector(const Value& value);
 ir::Value length_of(Lowering& cx, const Value& value);
 // The element at an i64 offset, which is within its length.
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
+// The value has the array's type.
+void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 
 // The offset that these subscripts select in a reference, after checking them.
 ir::Value locate(Lowering& cx, const Array& array, SEXP name,

@@ -74,7 +74,10 @@ Value lower_is_true(Lowering& cx, const Call& call) {
 Value lower_ifelse(Lowering& cx, const Call& call) {
   const Scalar test = to_logical(cx.b, cx.scalar(call["test"]));
   const auto arm = [&](const char* formal) -> Lowering::Code {
-    return [&, formal] { return cx.number(call[formal]); };
+    return [&, formal] {
+      const Scalar x = cx.scalar(call[formal]);
+      return x.imaginary ? x : cx.number(x);
+    };
   };
   const Value chosen = cx.branch(test.number, arm("yes"), [&] {
     return cx.branch(
@@ -102,6 +105,14 @@ Scalar compare(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   };
   const Scalar left = widened(x, y);
   const Scalar right = widened(y, x);
+  if (left.imaginary) {
+    if (op != Op::Equal)
+      cx.refuse("Complex numbers have no order.", "Compare their `Mod()` or `Re()`.");
+    const ir::Value missing = b.either(is_na(b, left), is_na(b, right));
+    return logical(
+        b.both(b.equal(left.number, right.number), b.equal(left.imaginary, right.imaginary)),
+        missing);
+  }
   const ir::Value holds = b.apply(op, {left.number, right.number});
   if (is_real(left.type))
     return logical(holds, b.apply(Op::Unordered, {left.number, right.number}));

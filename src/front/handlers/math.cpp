@@ -8,10 +8,8 @@ using ir::MathFunction;
 using ir::Op;
 
 // The arguments as reals of one type.
-std::vector<Scalar> reals(Lowering& cx, const std::vector<SEXP>& expressions) {
-  std::vector<Scalar> values;
-  values.reserve(expressions.size());
-  for (SEXP expression : expressions) values.push_back(cx.number(expression));
+std::vector<Scalar> reals(Lowering& cx, std::vector<Scalar> values) {
+  for (const Scalar& value : values) cx.number(value);
   const Scalar model = real_model(cx, values);
   for (Scalar& value : values) {
     value = known(cx.b, model.type, promote(cx.b, value, model.type).number);
@@ -28,32 +26,38 @@ Scalar with_number(Scalar model, ir::Value number) {
 
 template <Op kOp>
 Value lower_operation(Lowering& cx, const Call& call) {
-  const Scalar x = reals(cx, {call["x"]})[0];
+  const Scalar given = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, ir::info(kOp).name, {given})) return *z;
+  const Scalar x = reals(cx, {given})[0];
   return with_number(x, cx.b.apply(kOp, {x.number}));
 }
 
 template <MathFunction kFunction>
 Value lower_function(Lowering& cx, const Call& call) {
-  const Scalar x = reals(cx, {call["x"]})[0];
+  const Scalar given = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, ir::info(kFunction).name, {given})) return *z;
+  const Scalar x = reals(cx, {given})[0];
   return with_number(x, cx.b.math(kFunction, {x.number}));
 }
 
 template <MathFunction kFunction>
 Value lower_function_of_two(Lowering& cx, const Call& call) {
   const bool y_first = kFunction == MathFunction::Atan2;
-  const std::vector<Scalar> in = reals(cx, {call[y_first ? "y" : "x"], call[y_first ? "x" : "y"]});
+  const std::vector<Scalar> in =
+      reals(cx, {cx.scalar(call[y_first ? "y" : "x"]), cx.scalar(call[y_first ? "x" : "y"])});
   return with_number(in[0], cx.b.math(kFunction, {in[0].number, in[1].number}));
 }
 
 Value lower_abs(Lowering& cx, const Call& call) {
-  const Scalar given = cx.number(call["x"]);
-  const Scalar x = promote(cx.b, given, std::max(given.type, RType::Integer));
+  const Scalar given = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, "abs", {given})) return *z;
+  const Scalar x = promote(cx.b, cx.number(given), std::max(given.type, RType::Integer));
   return with_number(x, cx.b.apply(Op::Abs, {x.number}));
 }
 
 Value lower_sign(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
-  const Scalar x = reals(cx, {call["x"]})[0];
+  const Scalar x = reals(cx, {cx.scalar(call["x"])})[0];
   const ir::Value zero = b.like(x.number, 0);
   const ir::Value otherwise = b.select(b.is_nan(x.number), x.number, zero);
   return with_number(x, b.select(b.less(zero, x.number), b.like(zero, 1),
@@ -61,13 +65,14 @@ Value lower_sign(Lowering& cx, const Call& call) {
 }
 
 Value lower_fma(Lowering& cx, const Call& call) {
-  const std::vector<Scalar> in = reals(cx, {call["a"], call["b"], call["c"]});
+  const std::vector<Scalar> in =
+      reals(cx, {cx.scalar(call["a"]), cx.scalar(call["b"]), cx.scalar(call["c"])});
   return with_number(in[0], cx.b.apply(Op::Fma, {in[0].number, in[1].number, in[2].number}));
 }
 
 Value lower_polynomial(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
-  const Scalar x = reals(cx, {call["x"]})[0];
+  const Scalar x = reals(cx, {cx.scalar(call["x"])})[0];
   const std::vector<Scalar> terms = as_vector(cx.lower(call["coefficients"])).value().elements;
   ir::Value sum = promote(b, terms.back(), x.type).number;
   for (auto term = std::next(terms.rbegin()); term != terms.rend(); ++term) {

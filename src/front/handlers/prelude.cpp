@@ -34,6 +34,14 @@ Value lower_is_float(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Logical, cx.f.boolean(cx.number(call["x"]).type == RType::Float));
 }
 
+// 2 to the power of an integer from 0 to 62.
+Value lower_bit(Lowering& cx, const Call& call) {
+  const ir::Value place = cx.b.convert(cx.number(call["k"]).number, ir::Type::Int64);
+  return known(cx.b, RType::Int64, cx.b.apply(ir::Op::ShiftLeft, {cx.b.like(place, 1), place}));
+}
+
+Value lower_type_of(Lowering& cx, const Call& call) { return TypeName{cx.scalar(call["x"]).type}; }
+
 }  // namespace
 
 Handlers prelude_handlers() {
@@ -42,6 +50,8 @@ Handlers prelude_handlers() {
       {".real", {"x"}, lower_real, kPrelude},
       {".like", {"x", "..."}, lower_like, kPrelude},
       {".is_constant", {"x"}, lower_is_constant, kPrelude},
+      {".type_of", {"x"}, lower_type_of, kPrelude},
+      {".bit", {"k"}, lower_bit, kPrelude},
       {".is_float", {"x"}, lower_is_float, kPrelude},
   };
 }

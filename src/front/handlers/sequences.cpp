@@ -209,6 +209,15 @@ Value lower_rev(Lowering& cx, const Call& call) {
   if (auto* sequence = x.as<Sequence>()) sequence->is_reversed = !sequence->is_reversed;
   const auto* array = x.as<Array>();
   if (array == nullptr) return x;
+  if (array->is_local || (array->is_reference && array->inputs.empty())) {
+    Array reversed =
+        cx.allocate({cx.frame, call.code(), ""}, array->type, false, array->length, {});
+    const ir::Value last = cx.b.sub(array->length, cx.b.like(array->length, 1));
+    cx.fill_array(reversed,
+                  [&](ir::Value offset) { return element_at(cx, x, cx.b.sub(last, offset)); });
+    reversed.allocation = nullptr;  // It must not take its source's place.
+    return reversed;
+  }
   cx.will_snapshot(*array);
   return Sequence{array->type, true, length_of(cx, x), array->pointer, {}, {}, {}};
 }

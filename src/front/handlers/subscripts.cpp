@@ -10,7 +10,7 @@ using ir::Type;
 // A subscript truncated to an i64. NaN and what is too large to count with become 0.
 ir::Value truncated(Lowering& cx, const Scalar& subscript) {
   ir::Builder& b = cx.b;
-  if (subscript.type <= RType::Logical) {
+  if (subscript.type <= RType::Logical || subscript.type == RType::Complex) {
     cx.refuse("A subscript must be a number, not " + describe(subscript) + ".",
               "Use `if` to choose, or convert with `as.integer()`.");
   }
@@ -185,7 +185,7 @@ Value lower_subscript(Lowering& cx, const Call& call) {
       if (!found) cx.refuse(name + " has no element of that name.");
       return vector->elements[*found];
     }
-    const Scalar subscript = one_subscript(cx, argument.expression);
+    const Scalar subscript = cx.number(one_subscript(cx, argument.expression));
     const Scalar one = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, 1));
     subscripts.push_back(counts_from_zero(cx, argument.expression)
                              ? arithmetic(cx, Op::Add, subscript, one)

@@ -22,15 +22,6 @@ std::vector<Scalar> numbers(Lowering& cx, const Call& call, bool takes_vectors) 
   return values;
 }
 
-// Of two values of one type. Of zeros that tie, the first is kept.
-Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
-  Scalar result = x;
-  result.number = b.apply(op, {x.number, y.number});
-  result.missing = b.either(x.missing, y.missing);
-  if (is_real(x.type)) result.number = b.select(b.is_nan(y.number), y.number, result.number);
-  return result;
-}
-
 template <Op kOp, bool kParallel>
 Value lower_extreme(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
@@ -77,6 +68,15 @@ Value lower_all_or_any(Lowering& cx, const Call& call) {
 }
 
 }  // namespace
+
+// Of zeros that tie, the first is kept.
+Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
+  Scalar result = x;
+  result.number = b.apply(op, {x.number, y.number});
+  result.missing = b.either(x.missing, y.missing);
+  if (is_real(x.type)) result.number = b.select(b.is_nan(y.number), y.number, result.number);
+  return result;
+}
 
 Handlers summary_handlers() {
   const std::vector<std::string> formals = {"...", "na.rm"};

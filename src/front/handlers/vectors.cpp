@@ -32,11 +32,30 @@ Value lower_list(Lowering& cx, const Call& call) {
     list.elements.push_back(cx.lower(argument.expression));
     list.names.push_back(argument.name);
   }
-  return list;
+  return cx.own(std::move(list), {cx.frame, call.code(), ""}, std::nullopt);
+}
+
+ir::Value offset_of_part(Lowering& cx, const Array& array, ir::Value offset, int part) {
+  ir::Builder& b = cx.b;
+  const ir::Value place =
+      b.add(b.mul(offset, b.like(offset, info(array.type).parts)), b.like(offset, part));
+  return array.is_local ? b.apply(ir::Op::OwnOffset, {place}) : place;
+}
+
+// Only references can be raced on, so only their places are kept for the checker.
+int access_site(Lowering& cx, const Array& array) { return array.is_reference ? cx.site({}) : 0; }
+
+Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
+  ir::Values parts;
+  for (int part = 0; part < info(array.type).parts; ++part) {
+    parts.push_back(cx.b.load(info(array.type).stored, array.pointer,
+                              offset_of_part(cx, array, offset, part), access_site(cx, array)));
+  }
+  return from_parts(cx.b, array.type, parts);
 }
 
 Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {
-  return from_stored(cx.b, type, cx.b.load(info(type).stored, pointer, offset));
+  return load(cx, Array{type, pointer, {}, {}, false, {}}, offset);
 }
 
 Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Value offset) {
@@ -48,7 +67,7 @@ Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Val
   }
   constexpr std::size_t kMaxSelects = 4;
   const auto is_constant = [&](const Scalar& x) {
-    return cx.f.is_constant(x.number) && cx.f.is_constant(x.missing);
+    return cx.f.is_constant(x.number) && cx.f.is_constant(x.missing) && !x.imaginary;
   };
   if (elements.size() > kMaxSelects && std::all_of(elements.begin(), elements.end(), is_constant)) {
     ir::Values stored;
@@ -118,9 +137,17 @@ ir::Value length_of(Lowering& cx, const Value& value) {
 }
 
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset) {
-  if (const auto* array = value.as<Array>()) return load(cx, array->type, array->pointer, offset);
+  if (const auto* array = value.as<Array>()) return load(cx, *array, offset);
   if (const auto* sequence = value.as<Sequence>()) return sequence_element(cx, *sequence, offset);
   return vector_element(cx, as_vector(value).value().elements, offset);
+}
+
+void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value) {
+  int part = 0;
+  for (const ir::Value stored : stored_parts(cx.b, value)) {
+    cx.b.store(array.pointer, offset_of_part(cx, array, offset, part++), stored,
+               access_site(cx, array));
+  }
 }
 
 Handlers vector_handlers() {

@@ -1,0 +1,106 @@
+// Arrays that the kernel makes. A local array is a value, as in R, so each variable that holds one
+// has storage of its own, and assigning to the variable copies.
+#include "front/handlers/families.h"
+
+namespace gk::front {
+
+using ir::Op;
+
+Array Lowering::allocate(const StorageKey& key, RType type, bool is_shared, ir::Value length,
+                         ir::Values extents) {
+  Array array{type, {}, length, std::move(extents), is_shared, {}};
+  array.maker = frame;
+  array.is_local = !is_shared;
+  const ir::Value parts = b.mul(length, b.like(length, info(type).parts));
+  array.allocation = &b.insert(Op::Allocate, {parts}, ir::Type::Pointer);
+  array.pointer = array.allocation->result();
+  const ir::Value room = b.insert(Op::Capacity, {}, ir::Type::Int64).result();
+  place_in(array, key);
+  check(b.less_equal(parts, room),
+        {"There is no room for an array of ", detail(0, RType::Int64),
+         " elements: the limit here is ", detail(1, RType::Int64), "."},
+        {known(b, RType::Int64, length),
+         known(b, RType::Int64, b.apply(Op::FloorDiv, {room, b.like(room, info(type).parts)}))},
+        "Room is set aside at the launch, so let the size depend only on constants, scalar "
+        "arguments and extents.");
+  return array;
+}
+
+// The array has just been allocated, and its `capacity` node follows that one.
+void Lowering::place_in(const Array& array, const StorageKey& key) {
+  const auto [entry, is_new] =
+      storage_.try_emplace({key, array.type}, static_cast<int>(f.scratch.size()));
+  if (is_new) f.scratch.push_back({info(array.type).stored, !array.is_local, 0});
+  for (auto node = b.region().rbegin();; ++node) {
+    if (&*node != array.allocation) continue;
+    node->selector = node.base()->selector = entry->second;
+    return;
+  }
+}
+
+void Lowering::fill_array(const Array& array, const std::function<Scalar(ir::Value)>& element) {
+  ir::Value offset;
+  loop(
+      R_NilValue, [&](ir::Value round) { return b.less(offset = round, array.length); },
+      [&] {
+        store_element(*this, array, offset, promote(b, element(offset), array.type));
+        return Null{};
+      });
+}
+
+Array Lowering::copy(const Value& source, const StorageKey& key, RType type) {
+  const auto* array = source.as<Array>();
+  Array made = allocate(key, type, false, length_of(*this, source),
+                        array != nullptr ? array->extents : ir::Values{});
+  fill_array(made, [&](ir::Value offset) { return element_at(*this, source, offset); });
+  made.allocation = nullptr;
+  return made;
+}
+
+Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_type) {
+  if (auto* list = value.as<List>()) {
+    for (std::size_t k = 0; k < list->elements.size(); ++k) {
+      StorageKey inner = key;
+      std::get<std::string>(inner) += '/' + std::to_string(k);
+      list->elements[k] = own(list->elements[k], inner,
+                              written_type ? element_type(list->elements[k]) : std::nullopt);
+    }
+    return value;
+  }
+  auto* array = value.as<Array>();
+  const bool is_value = array != nullptr ? !array->is_reference : value.as<Sequence>() != nullptr;
+  if (!is_value || (!written_type && (array == nullptr || !array->is_local))) return value;
+  const RType type = std::max(element_type(value).value(), written_type.value_or(RType::Raw));
+  const auto is_at_hand = [&](const ir::Node& node) { return &node == array->allocation; };
+  if (array == nullptr || array->allocation == nullptr || array->type != type ||
+      std::none_of(b.region().rbegin(), b.region().rend(), is_at_hand)) {
+    return copy(value, key, type);
+  }
+  // Nothing else has seen it, so it can be made in the variable's storage to begin with.
+  place_in(*array, key);
+  array->allocation = nullptr;
+  return value;
+}
+
+Value Lowering::own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument) {
+  const auto written = discoveries_.written.find({owner.callee.closure.body, symbol});
+  if (written != discoveries_.written.end())
+    return own(std::move(value), {&owner, symbol, ""}, written->second);
+  // An argument can share its caller's array, as only `<<-` could change that meanwhile.
+  if (!is_argument || discoveries_.writes_outer_arrays)
+    return own(std::move(value), {&owner, symbol, ""}, std::nullopt);
+  if (auto* array = value.as<Array>()) array->allocation = nullptr;
+  return value;
+}
+
+void Lowering::will_change(Frame& owner, SEXP symbol, RType type) {
+  const auto [entry, is_new] =
+      discoveries_.written.try_emplace({owner.callee.closure.body, symbol}, type);
+  const bool is_wider = type > entry->second;
+  const bool is_first_from_inside =
+      &owner != frame && !std::exchange(discoveries_.writes_outer_arrays, true);
+  entry->second = std::max(entry->second, type);
+  if (is_new || is_wider || is_first_from_inside) throw Restart{};
+}
+
+}  // namespace gk::front

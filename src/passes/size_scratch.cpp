@@ -1,0 +1,57 @@
+// The code checks each array's length against its room, so a guess here can cause an error, but
+// never a wrong answer.
+#include <algorithm>
+#include <cmath>
+
+#include "ir/error.h"
+#include "passes/passes.h"
+#include "passes/range_analysis.h"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+// The room for an array whose length depends on the data.
+constexpr double kUsualRoom = 1024;
+
+void require_room(const Function& function, bool shared, std::int64_t limit) {
+  double bytes = 0;
+  for (const Scratch& array : function.scratch) {
+    if (array.is_shared == shared)
+      bytes += static_cast<double>(array.capacity) * size_in_bytes(array.type);
+  }
+  if (bytes <= static_cast<double>(limit)) return;
+  throw CompileError(
+      std::string(shared ? "The shared arrays of a block" : "The local arrays of a thread") +
+      " need " + std::to_string(static_cast<std::int64_t>(bytes)) + " bytes, but the limit is " +
+      std::to_string(limit) + ".");
+}
+
+}  // namespace
+
+void size_scratch(Function& function) {
+  const auto is_unsized = [](const Scratch& array) { return array.capacity == 0; };
+  if (std::none_of(function.scratch.begin(), function.scratch.end(), is_unsized)) return;
+  for (Scratch& array : function.scratch) array.capacity = 1;
+  analyse_ranges(function, [&](const Node& node, const std::vector<Range>& operands) {
+    if (node.op != Op::Allocate) return;
+    Scratch& array = function.scratch[node.selector];
+    const Range& length = operands[0];
+    const double limit = static_cast<double>(array.is_shared ? kMaxSharedBytes : kMaxLocalBytes) /
+                         size_in_bytes(array.type);
+    double room = length.is_single() || length.high <= limit / 4 ? length.high
+                                                                 : std::max(length.low, kUsualRoom);
+    // Each capacity costs a compile, so nearby lengths share one.
+    if (!array.is_shared && !function.is_constant(node.operands[0]) && room > 1 &&
+        room <= limit / 8) {
+      room = std::exp2(std::ceil(std::log2(room)));
+    }
+    array.capacity =
+        std::max(array.capacity, static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
+  });
+  require_room(function, true, kMaxSharedBytes);
+  require_room(function, false, kMaxLocalBytes);
+}
+
+}  // namespace gk::passes
