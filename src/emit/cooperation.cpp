@@ -13,8 +13,7 @@ Value* shuffle_lanes(Group& group, ir::Value value, ir::Value source) {
   Builder& b = group.builder;
   Value* values = group.vector(value);
   Value* sources = b.CreateAnd(group.vector(source), ir::kWarpSize - 1);
-  if (auto* pattern = llvm::dyn_cast<llvm::Constant>(sources))
-    return b.CreateShuffleVector(values, pattern);
+  if (llvm::isa<llvm::Constant>(sources)) return b.CreateShuffleVector(values, values, sources);
   llvm::AllocaInst* memory = group.variable(values->getType());
   b.CreateStore(values, memory);
   llvm::Type* element = values->getType()->getScalarType();

@@ -203,6 +203,7 @@ Frame& Lowering::enter(const Callable& callee, SEXP call) {
     entered.options = (callee.frame != nullptr ? callee.frame : frame)->options;
   }
   entered.absent.clear();
+  entered.assigned.clear();
   entered.dots.clear();
   entered.in_prelude =
       callee.frame != nullptr ? callee.frame->in_prelude : callee.closure.environment == prelude_;

@@ -91,7 +91,7 @@ Program Lowering::run() {
     throw UserError(where,
                     "R would work on a copy of " + quoted(program.inputs[input].source.name) +
                         ", but the kernel writes to it.",
-                    "Loop over its positions instead, as in `rev(seq_along(x))`.");
+                    "Subscript the argument by its own name, or pass the copy as another argument.");
   }
   declare_parameters();
   return std::move(program);

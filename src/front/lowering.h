@@ -56,6 +56,7 @@ struct Frame {
   const Options* options = nullptr;
   std::map<SEXP, Slot> slots;
   std::set<SEXP> absent;       // Formals that the call did not give.
+  std::set<SEXP> assigned;
   std::vector<Argument> dots;  // Each expression is a name such as `..1`.
   Loop* loop = nullptr;        // The innermost.
   Join* on_return = nullptr;

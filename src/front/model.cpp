@@ -44,6 +44,7 @@ struct Widener {
   }
 
   bool operator()(Array& model, const Array& array) const {
+    update(model.is_alias, model.is_alias || array.is_alias);
     for (const int input : array.inputs) changed = model.inputs.insert(input).second || changed;
     return model.type == array.type && model.extents.size() == array.extents.size() &&
            model.is_reference == array.is_reference && model.is_local == array.is_local;

@@ -123,6 +123,7 @@ void Lowering::will_write(const Array& array, const std::string& what) {
     refuse("Cannot write to " + what + ", which is not one of the kernel's array arguments.",
            "Pass it to the kernel as an argument of its own.");
   }
+  if (array.is_alias) will_snapshot(array);
   for (const int input : array.inputs) program.inputs[input].is_written = true;
 }
 

@@ -51,6 +51,8 @@ struct Array {
   bool is_reference = false;
   std::set<int> inputs;   // Those that it may be.
   bool is_local = false;  // A thread's own.
+  // An array argument under a name that R would have given a copy of it.
+  bool is_alias = false;
   const Frame* maker = nullptr;
   ir::Node* allocation = nullptr;  // While it is new, and no variable has held it.
 };

@@ -24,6 +24,13 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
       value = convert_exactly(scalar(value, R_NilValue), type->second, quoted(type->first));
     }
   }
+  owner.assigned.insert(symbol);
+  if (auto* array = value.as<Array>(); array != nullptr && array->is_reference && !array->inputs.empty()) {
+    // Arguments may trade names, as buffers that are swapped do.
+    const BindingPtr binding = state_[slot(owner, symbol)];
+    const Array* old = binding && binding->value ? binding->value->as<Array>() : nullptr;
+    array->is_alias = old == nullptr || !old->is_reference || old->is_alias;
+  }
   const bool may_hold_closure = value.as<Callable>() != nullptr || value.as<List>() != nullptr;
   closure_escaped_ = closure_escaped_ || (&owner != frame && may_hold_closure);
   set(owner, symbol, own_variable(owner, symbol, std::move(value), false));

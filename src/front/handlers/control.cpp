@@ -35,6 +35,7 @@ Value lower_for(Lowering& cx, const Call& call) {
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
   const Value over = cx.own(cx.lower(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
+  if (const auto* array = over.as<Array>()) cx.will_snapshot(*array);
   // After a loop of no rounds R leaves NULL in the variable.
   cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
   if (over.as<Null>() != nullptr) return Null{};
@@ -128,7 +129,11 @@ Value lower_device_function(Lowering& cx, const Call& call) {
 
 Value lower_missing(Lowering& cx, const Call& call) {
   if (TYPEOF(call["x"]) != SYMSXP) cx.refuse("`missing()` needs the name of an argument.");
-  return known(cx.b, RType::Logical, cx.f.boolean(cx.frame->absent.count(call["x"]) != 0));
+  const bool is_absent = cx.frame->absent.count(call["x"]) != 0;
+  if (is_absent && cx.frame->assigned.count(call["x"]) != 0) {
+    cx.refuse("`missing()` cannot be asked of an argument after it has been assigned.");
+  }
+  return known(cx.b, RType::Logical, cx.f.boolean(is_absent));
 }
 
 Value lower_namespace(Lowering& cx, const Call& call) {

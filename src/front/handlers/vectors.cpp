@@ -46,6 +46,7 @@ ir::Value offset_of_part(Lowering& cx, const Array& array, ir::Value offset, int
 int access_site(Lowering& cx, const Array& array) { return array.is_reference ? cx.site({}) : 0; }
 
 Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
+  if (array.is_alias) cx.will_snapshot(array);
   ir::Values parts;
   for (int part = 0; part < info(array.type).parts; ++part) {
     parts.push_back(cx.b.load(info(array.type).stored, array.pointer,
