@@ -88,10 +88,11 @@ Program Lowering::run() {
   f.body.regions[0].splice(f.body.regions[0].begin(), prologue_);
   for (const auto& [input, where] : snapshots_) {
     if (!program.inputs[input].is_written) continue;
-    throw UserError(where,
-                    "R would work on a copy of " + quoted(program.inputs[input].source.name) +
-                        ", but the kernel writes to it.",
-                    "Subscript the argument by its own name, or pass the copy as another argument.");
+    throw UserError(
+        where,
+        "R would work on a copy of " + quoted(program.inputs[input].source.name) +
+            ", but the kernel writes to it.",
+        "Subscript the argument by its own name, or pass the copy as another argument.");
   }
   declare_parameters();
   return std::move(program);

@@ -25,7 +25,8 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
     }
   }
   owner.assigned.insert(symbol);
-  if (auto* array = value.as<Array>(); array != nullptr && array->is_reference && !array->inputs.empty()) {
+  if (auto* array = value.as<Array>();
+      array != nullptr && array->is_reference && !array->inputs.empty()) {
     // Arguments may trade names, as buffers that are swapped do.
     const BindingPtr binding = state_[slot(owner, symbol)];
     const Array* old = binding && binding->value ? binding->value->as<Array>() : nullptr;

@@ -1,6 +1,9 @@
 #include "nvidia/nvptx.h"
 
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
@@ -52,6 +55,27 @@ llvm::TargetMachine& machine_for(const Arch& arch) {
 }
 
 llvm::DataLayout native_layout() { return machine_for(oldest_arch()).createDataLayout(); }
+
+// LLVM 19 converts a signed bit that is set to 1, not -1, and its code generator finds such bits
+// in any integer that can only be 0 or -1. A copy hides them, and ptxas removes the copy.
+void hide_signed_bits(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (!llvm::isa<llvm::SIToFPInst>(instruction) || instruction.getType()->isVectorTy())
+        continue;
+      const unsigned bits = instruction.getOperand(0)->getType()->getIntegerBitWidth();
+      if (bits > 64) continue;
+      llvm::IRBuilder<> builder(&instruction);
+      const bool is_wide = bits > 32;
+      llvm::Value* integer = builder.CreateSExtOrTrunc(instruction.getOperand(0),
+                                                       builder.getIntNTy(is_wide ? 64 : 32));
+      auto* copy = llvm::InlineAsm::get(
+          llvm::FunctionType::get(integer->getType(), integer->getType(), false),
+          is_wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;", is_wide ? "=l,l" : "=r,r", false);
+      instruction.setOperand(0, builder.CreateCall(copy, integer));
+    }
+  }
+}
 
 void set_directive(std::string& ptx, const std::string& directive, const std::string& value) {
   const std::size_t line = ptx.find("\n" + directive + " ");
@@ -117,6 +141,7 @@ void tidy(llvm::Module& module) {
 std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
   llvm::TargetMachine& machine = machine_for(arch);
   emit::run_passes(module, machine, kPasses);
+  hide_signed_bits(module);
   std::string ptx = emit::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
   if (arch.number != arch.llvm_number) {
     // A later architecture has every instruction of an earlier one.
