@@ -1,6 +1,7 @@
 # Powers and logarithms.
 
 `^` <- function(e1, e2) {
+  if (is.complex(e1) || is.complex(e2)) return(complex_power(as.complex(e1), as.complex(e2)))
   x <- .like(.real(e1), e1, e2)
   y <- .like(.real(e2), e1, e2)
   if (.is_constant(e2) && !is.na(e2)) {
@@ -74,7 +75,8 @@ general_power <- function(x, y) {
 }
 
 log <- function(x, base = exp(1)) {
-  if (missing(base)) return(.log(.real(x)))
+  if (missing(base)) return(if (is.complex(x)) complex_log(x) else .log(.real(x)))
+  if (is.complex(x) || is.complex(base)) return(complex_log_base(as.complex(x), base))
   value <- .like(.real(x), x, base)
   if (isTRUE(base == 10)) return(log10(value))
   if (isTRUE(base == 2)) return(log2(value))

@@ -15,6 +15,11 @@ power_of_ten <- function(n) {
 }
 
 round <- function(x, digits = 0) {
+  if (!is.complex(x)) return(round_real(x, digits))
+  .complex(round_real(Re(x), digits), round_real(Im(x), digits))
+}
+
+round_real <- function(x, digits) {
   if (.is_constant(digits) && isTRUE(digits == 0)) return(.round(.real(x)))
   .like(round_to_places(as.double(x), floor(as.double(digits) + 0.5)), x)
 }

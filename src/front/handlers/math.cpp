@@ -70,6 +70,17 @@ Value lower_fma(Lowering& cx, const Call& call) {
   return with_number(in[0], cx.b.apply(Op::Fma, {in[0].number, in[1].number, in[2].number}));
 }
 
+Value lower_copy_sign(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const auto part = [&](const char* formal) {
+    return promote(b, cx.number(call[formal]), RType::Double).number;
+  };
+  const ir::Value size = b.apply(Op::Abs, {part("x")});
+  const ir::Value bits = b.reinterpret(part("y"), ir::Type::Int64);
+  return known(b, RType::Double,
+               b.select(b.less(bits, b.like(bits, 0)), b.apply(Op::Neg, {size}), size));
+}
+
 Value lower_polynomial(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Scalar x = reals(cx, {cx.scalar(call["x"])})[0];
@@ -128,6 +139,7 @@ Handlers math_handlers() {
       {".pow", {"x", "y"}, lower_function_of_two<MathFunction::Pow>, kPrelude},
       {".hypot", {"x", "y"}, lower_function_of_two<MathFunction::Hypot>, kPrelude},
       {".round", {"x"}, lower_operation<Op::Round>, kPrelude},
+      {".copysign", {"x", "y"}, lower_copy_sign, kPrelude},
       {".fma", {"a", "b", "c"}, lower_fma, kPrelude},
       {".polynomial", {"x", "coefficients"}, lower_polynomial, kPrelude},
   };
