@@ -26,11 +26,11 @@ fails_alike <- function(program, problem) {
   setTimeLimit(elapsed = 1)
   on.exit(setTimeLimit())
   found <- tryCatch(check_program(program), error = function(e) NULL)
-  kind <- function(text) if (grepl("^gpukernel", text)) substr(text, 1L, 40L) else substr(text, 1L, 5L)
+  kind <- function(text) substr(text, 1L, if (startsWith(text, "gpukernel")) 40L else 5L)
   !is.null(found) && kind(found) == kind(problem)
 }
 
-shrink <- function(program, problem, seconds = 60) {
+shrink <- function(program, problem, seconds = 20) {
   deadline <- Sys.time() + seconds
   position <- 1L
   while (position <= length(candidates <- simpler(program$body)) && Sys.time() < deadline) {
@@ -45,7 +45,8 @@ report <- function(seed, program) {
   cat(sprintf("\nSeed %d: %s\n", seed, check_program(program)))
   scalars <- Filter(function(x) length(x) == 1L, program$arguments)
   cat(deparse1(c(program[c("threads", "block")], scalars)), "\n")
-  cat(paste(as.list(program$start)[-1L], collapse = "; "), deparse(program$body), sep = "\n")
+  cat(vapply(program$start[-1L], deparse1, ""), sep = "; ")
+  cat("", deparse(program$body), sep = "\n")
 }
 
 arguments <- as.integer(commandArgs(trailingOnly = TRUE))

@@ -28,13 +28,12 @@ expect_expressions <- function(code, data, tolerance = 0, floor = 0, env = paren
   arguments <- c(list(matrix(0, n, length(code)), integer(length(code))), unname(data))
   got <- suppressWarnings(.gpu(compileGPUKernel(f), .args = arguments, threads = n))
 
+  rows <- lapply(seq_len(n), function(i) lapply(data, `[[`, i))
   for (k in seq_along(code)) {
-    rows <- lapply(seq_len(n), function(i) lapply(data, `[[`, i))
     want <- suppressWarnings(unlist(lapply(rows, function(row) eval(code[[k]], row, env))))
     values <- as.vector(got$.values[, k], types[got$.types[k]])
-    tryCatch(expect_close(values, unname(want), tolerance, floor), expectation_failure = function(e) {
-      testthat::fail(paste0("`", deparse1(code[[k]]), "`: ", conditionMessage(e)))
-    })
+    blame <- function(e) testthat::fail(paste0(deparse1(code[[k]]), ": ", conditionMessage(e)))
+    tryCatch(expect_close(values, unname(want), tolerance, floor), expectation_failure = blame)
   }
 }
 

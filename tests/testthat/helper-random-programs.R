@@ -12,7 +12,8 @@ random_leaves <- list(
   L = c("<TRUE|FALSE|NA|l1|l1|l2>", "flags[i]", "on"),
   I = c("<0L|1L|2L|3L|(-1L)|7L|46341L|2147483647L|NA_integer_>", "<n1|n2>", "<n1|n2|k>", "ints[i]"),
   W = c("<i|i|w1|w2>", "<i|1L|2L|5L|length(x)|nrow(m)|ncol(m)|threadIdx$x|blockIdx$x>"),
-  H = c("<0|1|2|3|(-1)|(-0)|10|h1|h2|h1|h2>", "<h1|h2|size>", "as.double(i)"),
+  H = c("<0|1|2|3|(-1)|(-0)|10|h1|h2|h1|h2>", "<h1|h2|size>", "as.double(i)",
+        "<h1|h2|size|2147483647|134217728|9007199254740990>"),
   D = c("<d1|d2>", "<d1|d2|a|rate>", "x[i]", "<0.5|(-2.5)|0.1|1e300|Inf|NaN|NA_real_|2^31|2^53>"),
   M = c("<m1|m2>", "<m1|m2|m1|m2|sometimes>"),
   C = c("i %% <2L|3|5L> == <0L|1>", "i <<=|!=> <3L|17|40L>", "on", "size > 2", "isTRUE(l1)"),
@@ -33,7 +34,8 @@ random_branches <- list(
     "(<I> <+|-|*|%%|%/%> <I>)", "(<I> <+|-|*> <I>)", "(<L> <+|-|*> <I>)", "(-<I>)", "abs(<I>)",
     "<min|max|pmin|pmax>(<I>, <I>)", "<pmin|pmax>(<I>, <I>, na.rm = TRUE)", "as.integer(<N>)",
     "<bitwAnd|bitwOr|bitwXor|bitwShiftL|bitwShiftR>(<I>, <I>)", "ints[<S>]", "as.integer(<W>)",
-    "(if (<C>) <I> else <I>)", "bump(<I>)", "either(<C>, <I>, <I>)", "(n2 <- <I>)"
+    "(if (<C>) <I> else <I>)", "bump(<I>)", "either(<C>, <I>, <I>)", "(n2 <- <I>)",
+    "record$count"
   ),
   W = c(
     "(<W> <+|-> <W>)", "(<W> <+|-|*|%%|%/%> <1L|2L|3L|(-2L)>)", "(-<W>)", "abs(<W>)",
@@ -52,7 +54,7 @@ random_branches <- list(
     "x[[<S>]]", "m[<R>, <K>]", "m[<S>]", "trace[i, <K>]", "weights[<K>]", "weights[<S>]", "v[<K>]",
     "(if (<C>) <D> else <D>)", "blend(<D>)", "blend(offset = <N>, <D>)", "blend(<D>, <D>)",
     "either(<C>, <D>, <D>)", "accumulate(<D>)", "twice(blend, <D>)", "first_above(x, <D>, <B>)",
-    "c(3, 1, 4, 1, 5, 9)[<B> + 1]"
+    "c(3, 1, 4, 1, 5, 9)[<B> + 1]", "record$total", "perhaps(<D>, <C>)", "looping(<D>, <B>)"
   ),
   M = c(
     "(if (<C>) <N> else <N>)", "ifelse(<L>, <N>, <N>)", "either(<C>, <N>, <N>)",
@@ -60,7 +62,8 @@ random_branches <- list(
   ),
   C = c(
     "isTRUE(<L>)", "isTRUE(<N> <compare> <N>)", "!is.na(<N>)", "(<C> <connect> <C>)", "!(<C>)",
-    "<W> <compare> <W>", "<H> <compare> <H>", "<H> <compare> <W>", "<L>"
+    "<W> <compare> <W>", "<H> <compare> <H>", "<H> <compare> <W>", "<L>",
+    "<h1|h2|w1|w2|n1|size> <compare> <0|0L|1|2L|3|(-1)|2.5>"
   ),
   B = c("(<W> %% <4L|5>)", "(<H> %% 4)", "(<I> %% 4L)", "max(min(<H>, 4), -1)", "(<W> %% 4L - 1L)"),
   S = c(
@@ -81,13 +84,24 @@ random_statements <- c(
   "<l1|l2> <- <L>", "<n1|n2> <- <I>", "<d1|d2> <- <D>", "<h1|h2> <- <H>", "<m1|m2> <- <N>",
   "<w1|w2> <- <W> %% 1000L", "w1 <- w1 <+|-> <1L|2L>", "h1 <- h1 <+|-|*> <1|2|3>", "h2 <- h2 + <H>",
   "d1 <- d1 + <N>", "d2 <- d2 + x[<S>]", "n1 <- n1 <+|*> <I>", "m1 <- m1 + <D>", "sometimes <- <N>",
-  "trace[i, <K>] <- <N>", "counts[i] <- <I>", "v[<1|2|3>] <- <D>", "accumulate(<D>)"
+  "trace[i, <K>] <- <N>", "counts[i] <- <I>", "v[<1|2|3>] <- <D>", "accumulate(<D>)",
+  "v[i %% 3L + 1L] <- <N>", "record$total <- record$total + <D>",
+  "record <- list(total = <D>, count = <I>)", "repeatedly(function() h1 <<- h1 + <H>, <B>)",
+  "{ kept <- h1; h1 <- h2; h2 <- kept }", "either(<C>, d1 <- <D>, h2 <- <H>)"
 )
 
 random_helpers <- list(
   blend = function(value, weight = 0.5, offset = weight * 2) value * weight + offset,
   either = function(test, yes, no) if (test) yes else no,
   twice = function(f, value) f(f(value)),
+  repeatedly = function(f, count) for (j in seq_len(count)) f(),
+  # These two force an argument on only some paths.
+  perhaps = function(value, test) (if (test) value else 1) + value,
+  looping = function(value, count) {
+    total <- 0
+    while ((count <- count - 1) >= 0) total <- total + value
+    total
+  },
   halvings = function(value) {
     count <- 0
     while (isTRUE(value > 1) && count < 6) {
@@ -181,6 +195,7 @@ random_program <- function(seed) {
     "l1 <- <TRUE|flags[i]>; l2 <- FALSE; n1 <- <0L|1L|ints[i]>; n2 <- <2L|k>",
     "w1 <- <0L|i>; w2 <- 1L; h1 <- <0|1|i + 0>; h2 <- <0|2|size>; d1 <- <0|x[i]>; d2 <- <1|a>",
     "m1 <- <0L|TRUE>; m2 <- <NA|ints[i]>; v <- c(1, 2, d1); if (i %% 13L != 0L) sometimes <- 1L",
+    "record <- list(total = 0, count = 0L)",
     sep = "\n"
   ), 0L, list())
   body <- random_block(3L, list(), count = pick(2:5))
@@ -235,7 +250,7 @@ strict_subscripts <- local({
     if (if (is_reference) !isTRUE(all(inside)) else isFALSE(all(inside))) stop("out of bounds")
   }
   read <- function(x, ...) {
-    check(x, c(...), !as.character(substitute(x)) %in% c("weights", "v"))
+    check(x, c(...), !all.names(substitute(x))[1L] %in% c("weights", "v", "c"))
     x[...]
   }
   write <- function(x, ..., value) {

@@ -5,8 +5,8 @@ bump <- compileGPUKernel(function(x, by) {
 
 test_that("an array comes back as it went", {
   for (x in list(
-    edge_doubles, edge_integers, c(TRUE, NA), as.raw(0:255), numeric(), c(a = 1), factor(c("p", NA)),
-    Titanic, matrix(0L, 0, 3), as.Date("2020-02-29")
+    edge_doubles, edge_integers, c(TRUE, NA), as.raw(0:255), numeric(), c(a = 1),
+    factor(c("p", NA)), Titanic, matrix(0L, 0, 3), as.Date("2020-02-29")
   )) {
     stored <- gpuArray(x)
     expect_identical(stored[], x)
@@ -17,7 +17,8 @@ test_that("an array comes back as it went", {
 test_that("an array takes R's subscripts", {
   m <- matrix(1:6, 2)
   x <- gpuArray(m)
-  expect_identical(list(x[2:3], x[2, ], x[, 2, drop = FALSE]), list(m[2:3], m[2, ], m[, 2, drop = FALSE]))
+  parts <- function(x) list(x[2:3], x[2, ], x[, 2, drop = FALSE])
+  expect_identical(parts(x), parts(m))
 })
 
 test_that("an array is converted to `type` if that loses nothing", {

@@ -67,16 +67,18 @@ test_that("the functions that give code name a bad argument", {
 
 test_that("a launch names a bad argument", {
   for (kernel in list(compileGPUKernel(one, types), compileGPUKernel(one))) {
-    expect_robust(.gpu, .kernel = kernel, x = 0, .args = NULL, gridDim = 1, blockDim = 1, device = NULL)
+    expect_robust(.gpu, .kernel = kernel, x = 0, .args = NULL, gridDim = 1, blockDim = 1)
   }
-  expect_robust(.gpu, .kernel = kernel, x = 0, threads = 1)
+  expect_robust(.gpu, .kernel = kernel, x = 0, threads = 1, device = NULL)
   expect_robust(gpuArray, x = 0, type = NULL, device = NULL)
   with_options <- function(...) {
     old <- options(list(...))
     on.exit(options(old))
     .gpu(kernel, 0, threads = 1)
   }
-  expect_robust(with_options, gpukernel.device = "cpu", gpukernel.backend = "llvm", gpukernel.threads = 1)
+  expect_robust(
+    with_options, gpukernel.device = "cpu", gpukernel.backend = "llvm", gpukernel.threads = 1
+  )
 })
 
 test_that("each construct survives arguments of every kind and number", {

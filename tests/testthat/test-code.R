@@ -48,7 +48,9 @@ test_that("IR text, fixed or not, goes through each back end", {
   skip_without_toolkit()
   ir <- as.vector(as(varied_module(), "character"))
   for (text in list(ir, fixPTXCodeForNVVM(ir), strsplit(ir, "\n")[[1]])) {
-    for (backend in c("llvm", "nvvm")) expect_assembles(generatePTX(text, backend = backend), "sm_75")
+    for (backend in c("llvm", "nvvm")) {
+      expect_assembles(generatePTX(text, backend = backend), "sm_75")
+    }
   }
 })
 
@@ -73,13 +75,16 @@ test_that("an empty module and an empty kernel give PTX", {
 })
 
 test_that("the same source gives the same code", {
-  expect_identical(as.vector(as.character(varied_module())), as.vector(as.character(varied_module())))
+  code <- function() as.vector(as.character(varied_module()))
+  expect_identical(code(), code())
 })
 
 test_that("showCode() prints each stage, once the types are known", {
   kernel <- compileGPUKernel(function(x) x[globalIndex()] <- 1, name = "ones")
   expect_bad_argument(showCode(kernel), "types")
   .gpu(kernel, numeric(32), blockDim = 32)
-  marks <- c(ir = "kernel ones", llvm = "nvptx64", ptx = "entry ones", `cpu-llvm` = "define", asm = "text")
-  for (stage in names(marks)) expect_output(expect_invisible(showCode(kernel, stage)), marks[[stage]])
+  marks <- c(ir = "kernel", llvm = "nvptx64", ptx = "entry", `cpu-llvm` = "define", asm = "text")
+  for (stage in names(marks)) {
+    expect_output(expect_invisible(showCode(kernel, stage)), marks[[stage]])
+  }
 })

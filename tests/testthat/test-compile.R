@@ -120,10 +120,11 @@ test_that("handlers add, replace and remove constructs", {
   twice <- function(call, ...) bquote(2 * .(call[[2]]))
   expect_identical(with_handlers(function(x) x[1] <- twice(twice(x[1])), twice = twice), 16)
   expect_identical(with_handlers(function(x) x[1] <- sqrt(x[1]), sqrt = twice), 8)
-  expect_identical(with_handlers(function(x) x[1] <- root(x[1]), root = getGPUCompilerHandlers()$sqrt), 2)
+  of_sqrt <- getGPUCompilerHandlers()$sqrt
+  expect_identical(with_handlers(function(x) x[1] <- root(x[1]), root = of_sqrt), 2)
   expect_refused(with_handlers(function(x) x[1] <- sqrt(x[1]), sqrt = NULL), "sqrt")
   expect_refused(with_handlers(function(x) while (FALSE) 1, `while` = NULL), "while")
-  expect_refused(with_handlers(function(x) again(x), again = function(call, ...) call), "deep|itself")
+  expect_refused(with_handlers(function(x) again(x), again = function(call, ...) call), "deep")
   expect_error(with_handlers(function(x) bad(x), bad = function(call, ...) stop("mine")), "mine")
 })
 

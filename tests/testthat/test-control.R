@@ -32,7 +32,7 @@ test_that("seq() and seq_len() give the length asked for", {
 })
 
 test_that("a loop runs over arrays and short vectors", {
-  values <- c(4, 0.5, NA)[1:2]
+  values <- c(4, 0.5)
   none <- integer()
   code <- digests(alist(
     values, rev(values), seq_along(values), seq(along.with = values), seq(values), none,
@@ -42,7 +42,9 @@ test_that("a loop runs over arrays and short vectors", {
 })
 
 test_that("a sequence near the largest integer does not wrap", {
-  code <- digests(alist((a - 2L):a, rev((a - 2L):a), -a:(2L - a), seq(a - 5L, a, by = 2L), a:(a + 2)))
+  code <- digests(alist(
+    (a - 2L):a, rev((a - 2L):a), -a:(2L - a), seq(a - 5L, a, by = 2L), a:(a + 2)
+  ))
   expect_expressions(code, list(a = .Machine$integer.max - 0:1))
 })
 
@@ -68,7 +70,11 @@ test_that("a for loop takes its sequence once, and sets its variable each round"
 test_that("threads leave loops at different times", {
   expect_expressions(alist(
     { n <- 0L; while (a != 1) { a <- if (a %% 2 == 0) a / 2 else 3 * a + 1; n <- n + 1L }; n },
-    { s <- 0; for (j in 1:6) { if (j == a %% 7) next; for (k in 1:j) { if (k * j > a) break; s <- s + k } }; s },
+    {
+      s <- 0
+      for (j in 1:6) { if (j == a %% 7) next; for (k in 1:j) if (k * j > a) break else s <- s + k }
+      s
+    },
     (function() { repeat { for (j in 2:5) if (a %% j == 1) return(j * a); a <- a + 7 } })(),
     { n <- 0; while ((n <- n + 1) < a %% 5) next; n },
     { p <- 0; q <- 1; for (k in seq_len(a)) { t <- p; p <- q; q <- t }; p }
@@ -138,7 +144,7 @@ test_that("a variable that is not set is an error only in the threads that read 
 })
 
 test_that("stop() and stopifnot() end the launch with R's message", {
-  expect_fails(in_kernel(function(a) if (a < 0) stop("got ", a, "!") else a, c(1, -2.5)), "^got -2.5!")
+  expect_fails(in_kernel(function(a) if (a < 0) stop("got ", a) else a, c(1, -2.5)), "^got -2.5")
   expect_fails(in_kernel(function(a) stop(sprintf("%03d", a)), 7L), "^007")
   expect_fails(in_kernel(function(a) stop(a, " ", a > 1), NA_integer_), "^NA NA")
   positive <- function(a) { stopifnot(a > 0, "too large" = a < 9); a }

@@ -16,7 +16,8 @@ test_that("each thread knows its place in a grid of three axes", {
     place <- t(arrayInd(seq_len(prod(grid * block)), grid * block) - 1L)
     want <- t(rbind(place %% block, place %/% block, place * 0L + block, place * 0L + grid))
     dim(want) <- c(grid * block, 12L)
-    expect_identical(.gpu(compileGPUKernel(f), want * 0L - 1L, gridDim = grid, blockDim = block), want)
+    got <- .gpu(compileGPUKernel(f), want * 0L - 1L, gridDim = grid, blockDim = block)
+    expect_identical(got, want)
   }
 })
 

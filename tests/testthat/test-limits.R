@@ -41,7 +41,7 @@ test_that("inlining that doubles at each step is refused", {
   helpers <- new.env()
   helpers$f0 <- function(x) x + 1
   for (k in 1:40) {
-    helpers[[paste0("f", k)]] <- eval(str2lang(sprintf("function(x) f%1$d(f%1$d(x + 0))", k - 1)), helpers)
+    eval(str2lang(sprintf("f%1$d <- function(x) f%2$d(f%2$d(x + 0))", k, k - 1)), helpers)
   }
   expect_identical(run_once(storing(quote(f6(a)), helpers), 0, 0), 64)
   expect_refused(run_once(storing(quote(f40(a)), helpers), 0, 0), "inlined|nested")

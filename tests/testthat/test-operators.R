@@ -57,6 +57,11 @@ test_that("%% and %/% are R's", {
   expect_expressions(code, all_pairs(1:10 / 10), 1e-15, floor = 1)
 })
 
+test_that("a remainder lies between 0 and the divisor, however large the quotient", {
+  remainders <- in_kernel(function(a) a %% 7, 10^(15:300))
+  expect_true(all(remainders >= 0 & remainders < 7))
+})
+
 test_that("powers are R's", {
   expect_expressions(alist(a^b), all_pairs(edge_doubles), 5e-16)
   expect_expressions(alist(a^b), all_pairs(edge_integers), 5e-16)
@@ -127,7 +132,8 @@ test_that("elementary functions are within 2 ulp, with R's special values", {
     "exp", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan",
     "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"
   ))
-  a <- c(edge_doubles, runif(150, -1, 1), rnorm(150, 0, 20), exp(runif(100, -700, 700)), 709.7, -745)
+  a <- c(edge_doubles, runif(150, -1, 1), rnorm(150, 0, 20), exp(runif(99, -700, 700)))
+  a <- c(a, 709.7, 710, -745, pi, pi / 2, 1e22)
   # R's own library may be an ulp out too.
   expect_expressions(code, list(a = a), 3 * 2^-52, floor = 2^-1022)
   expect_expressions(code, list(a = edge_integers), 3 * 2^-52)
@@ -140,7 +146,7 @@ test_that("odd functions keep the sign of zero", {
 })
 
 test_that("integer overflow gives NA and one warning", {
-  got <- evaluate_promise(in_kernel(function(a) a * a + a, c(2L, 46341L, 46342L), .out = integer(3)))
+  got <- evaluate_promise(in_kernel(\(a) a * a + a, c(2L, 46341L, 46342L), .out = integer(3)))
   expect_identical(got$result, c(6L, NA, NA))
   expect_length(got$warnings, 1L)
   expect_match(got$warnings, "integer overflow")

@@ -31,12 +31,13 @@ test_that("strides are found", {
 test_that("a double that counts to a whole argument is an integer", {
   f <- function(y, x, n) { k <- 1; while (k <= n) { y[globalIndex()] <- x[k]; k <- k + 1 } }
   expect_count(optimised(f, x, x, 10), real_arithmetic, 0)
-  expect_count(optimised(function(y, n) for (k in 1:n) y[globalIndex()] <- y[k + 32], x, 10), real_arithmetic, 0)
+  f <- function(y, n) for (k in 1:n) y[globalIndex()] <- y[k + 32]
+  expect_count(optimised(f, x, 10), real_arithmetic, 0)
 })
 
 test_that("what all threads share is uniform", {
-  ir <- optimised(function(y, x) { s <- 0; for (k in seq_along(x)) s <- s + x[k]; y[globalIndex()] <- s }, x, x)
-  expect_count(ir, "varying f64|divergent", 0)
+  f <- function(y, x) { s <- 0; for (k in seq_along(x)) s <- s + x[k]; y[globalIndex()] <- s }
+  expect_count(optimised(f, x, x), "varying f64|divergent", 0)
 })
 
 test_that("a loop over a row of a matrix has consecutive loads", {
@@ -45,7 +46,11 @@ test_that("a loop over a row of a matrix has consecutive loads", {
 })
 
 test_that("a bounded integer loses its overflow and NA tests", {
-  f <- function(y) { n <- 0L; while (n < 500L && y[globalIndex()] > n) n <- n + 1L; y[globalIndex()] <- n }
+  f <- function(y) {
+    n <- 0L
+    while (n < 500L && y[globalIndex()] > n) n <- n + 1L
+    y[globalIndex()] <- n
+  }
   expect_count(optimised(f, x), "overflows|warn", 0)
 })
 

@@ -34,7 +34,7 @@ test_that("closures see and change the variables around them", {
   counter <- function() { n <- 0L; function() n <<- n + 1L }
   expect_expressions(alist(
     adder(a)(1), compose(sqrt, adder(a))(4), (\(f) f(a, 2))(`-`), (function(f) f(a))(abs),
-    { first <- counter(); second <- counter(); for (k in seq_len(a)) first(); first() * 10L + second() },
+    { p <- counter(); q <- counter(); for (k in seq_len(a)) p(); p() * 10L + q() },
     { s <- 0L; add <- function(v) s <<- s + v; for (k in 1:a) add(k / 2); s },
     { n <- 1; f <- function() n; n <- a; f() },
     { n <- a; f <- function() { n <- n + 1; n }; f() * n },
@@ -74,8 +74,8 @@ test_that("captured scalars, vectors and lists have their values at the launch",
   f <- function(x) x[1] <- rate * table[length(table)] + settings$shift * settings$inner$flag
   kernel <- compileGPUKernel(f, list(x = DoublePtrType))
   changes <- alist(
-    NULL, rate <- 3L, rate <- 0.5, rate <- NA, rate <- TRUE, table[2] <- 5, table <- 1:7, table <- 4,
-    settings$shift <- 9, settings$inner$flag <- FALSE, settings <- rev(settings)
+    NULL, rate <- 3L, rate <- 0.5, rate <- NA, rate <- TRUE, table[2] <- 5, table <- 1:7,
+    table <- 4, settings$shift <- 9, settings$inner$flag <- FALSE, settings <- rev(settings)
   )
   for (change in changes) {
     eval(change)
@@ -120,7 +120,7 @@ test_that("promises and active bindings are evaluated", {
   expect_error(.gpu(make(stop("from the promise")), 0, blockDim = 1), "from the promise")
 })
 
-test_that("a class with its own arithmetic is not treated as plain numbers", {
+test_that("a factor gives its codes", {
   level <- factor("b", c("a", "b"))
   expect_identical(run_once(function(x) x[1] <- as.integer(level), 0L), 2L)
 })

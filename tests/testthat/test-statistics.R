@@ -4,7 +4,9 @@ test_that("a log-likelihood over a grid of parameters", {
   eruptions <- faithful$eruptions
   loglik <- function(mu, sigma, p = 0.35) {
     ll <- 0
-    for (y in eruptions) ll <- ll + log(p * dnorm(y, 2, 0.25) + (1 - p) * dnorm(y, mean = mu, sd = sigma))
+    for (y in eruptions) {
+      ll <- ll + log(p * dnorm(y, 2, 0.25) + (1 - p) * dnorm(y, mean = mu, sd = sigma))
+    }
     return(ll)
   }
   expect_same_as_r(loglik, seq(3, 5, length.out = 9), c(0.3, 0.5, 1), tolerance = 1e-12)
@@ -56,7 +58,7 @@ test_that("implied volatility by bisection, with the pricer as an argument", {
     }
     mid
   }
-  implied <- function(quote) bisect(function(s, target) price(s) - target, c(0.01, 3), target = quote)
+  implied <- function(bid) bisect(\(s, target) price(s) - target, c(0.01, 3), target = bid)
   expect_same_as_r(implied, 7:20, tolerance = 1e-8)
 })
 

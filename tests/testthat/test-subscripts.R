@@ -84,7 +84,8 @@ test_that("a loop's subscripts are checked in the round that fails, and not befo
 
 test_that("the failing thread is named, and the device stays usable", {
   kernel <- compileGPUKernel(function(x, at) x[at[globalIndex()]] <- 1)
-  error <- expect_fails(.gpu(kernel, numeric(96), replace(1:96, 70, 97L), threads = 96, blockDim = 32), "97")
+  at <- replace(1:96, 70, 97L)
+  error <- expect_fails(.gpu(kernel, numeric(96), at, threads = 96, blockDim = 32), "97")
   expect_equal(error$thread, 70)
   expect_identical(.gpu(kernel, numeric(96), 1:96, threads = 96, blockDim = 32), rep(1, 96))
 })

@@ -1,5 +1,5 @@
 # The nearest single-precision numbers.
-single <- function(x) readBin(writeBin(as.double(x), raw(), size = 4), "double", length(x), size = 4)
+single <- function(x) readBin(writeBin(x, raw(), size = 4), "double", length(x), size = 4)
 
 # What `x` becomes as an argument of the given type.
 passed_as <- function(x, type) {
@@ -98,7 +98,8 @@ test_that("64-bit integers are exact past 2^53, and overflow to NA", {
   expect_identical(in_type(Int64Type, \(a, b) (a * a) %% 1000L, a), c(201L, 201L, 49L, NA))
   expect_identical(in_type(Int64Type, \(a, b) (a * a + 1L) %/% a - a, a), c(0L, -1L, 0L, NA))
   expect_identical(in_type(Int64Type, \(a, b) a %/% b, c(-7, 7), c(2, 0)), c(-4L, NA))
-  expect_warning(got <- in_type(Int64Type, \(a, b) a * b, c(2^32, -2^32, 2), rep(2^31, 3)), "overflow")
+  a <- c(2^32, -2^32, 2)
+  expect_warning(got <- in_type(Int64Type, `*`, a, rep(2^31, 3)), "overflow")
   expect_identical(got, c(NA, NA, 2^32))
 })
 
