@@ -50,7 +50,7 @@ test_that("a failed compile leaves its module as it was", {
   module <- ModuleForNVVM()
   compileGPUKernel(fill, list(DoublePtrType), module)
   before <- as.vector(as(module, "character"))
-  expect_refused(compileGPUKernel(function(x) print(x), list(DoubleType), module, "bad"), "print")
+  expect_refused(compileGPUKernel(function(x) nchar(x), list(DoubleType), module, "bad"), "nchar")
   expect_refused(compileFunction(function(x) y, DoubleType, list(DoubleType), module, "bad"), "`y`")
   expect_identical(as.vector(as(module, "character")), before)
   expect_s3_class(compileGPUKernel(fill, list(DoublePtrType), module, "bad"), "gpukernel_kernel")

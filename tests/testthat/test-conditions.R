@@ -12,7 +12,7 @@ show_conditions <- function(programs) {
 
 test_that("what is not supported is refused in R's words", {
   expect_snapshot_output(show_conditions(c(
-    "print(x[1])", "x[1] <- sqr(2)", "x[1] <- nowhere", "x[1] <- x + 1", "x[1] <- 'text'",
+    "nchar(x[1])", "x[1] <- sqr(2)", "x[1] <- nowhere", "x[1] <- x + 1", "x[1] <- 'text'",
     "x[1] <- m[1, ]", "x[1] <- x[1, 2]", "x[1] <- x[TRUE]", "x[1] <- nrow(x)", "x[1] <- x$field",
     "x[1] <- sqrt(1, 2)", "x[1] <- atan2(1)", "x[1] <- as.raw(1) + 1", "x[1] <- threadIdx$w",
     "x[1] <- globalIndex(n[1])", "break", "for (k in sqrt) x[1] <- 1", "total <<- 1",

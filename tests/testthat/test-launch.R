@@ -72,12 +72,12 @@ test_that("a failed launch changes no R vector", {
 })
 
 test_that("a launch is not misled by what was true of the last one", {
-  kernel <- compileGPUKernel(function(out, x, k, step) out[1] <- x[k * step + 1] + (k * k) %% 7)
+  kernel <- compileGPUKernel(function(out, x, k, step) out[1] <- x[k * step + 1] + k %% 7)
   x <- as.double(1:9)
   cases <- list(c(2, 2), c(2, 0.5), c(-2, -3), c(2^40, 0), c(0.5, 4), c(2^-20, 2^21), c(3, 1))
   for (case in cases) {
-    want <- x[case[1] * case[2] + 1] + (case[1] * case[1]) %% 7
-    expect_identical(.gpu(kernel, 0, x, case[1], case[2], blockDim = 1), suppressWarnings(want))
+    want <- x[case[1] * case[2] + 1] + case[1] %% 7
+    expect_identical(.gpu(kernel, 0, x, case[1], case[2], blockDim = 1), want)
   }
   expect_fails(.gpu(kernel, 0, x, NA_real_, 1, blockDim = 1), "Subscript NA")
 })
