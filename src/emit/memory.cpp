@@ -114,6 +114,8 @@ Value* emit_allocate(Group& group, const ir::Node& node) {
   const ir::Scratch& array = group.function.scratch[node.selector];
   if (array.is_shared)
     return group.target.shared_array(group.builder, group.function, node.selector);
+  if (Value* placed = group.target.local_array(group.builder, group.function, node.selector))
+    return placed;
   llvm::AllocaInst*& memory = group.local_arrays[node.selector];
   if (memory == nullptr) {
     llvm::Type* element = llvm_type(group.builder.getContext(), array.type);

@@ -47,6 +47,12 @@ class Target {
   // The address of one of the function's shared arrays. Called once for each use.
   virtual llvm::Value* shared_array(Builder& builder, const ir::Function& function, int index) = 0;
 
+  // The address of a local array, with room for all lanes, or null to have it on the stack.
+  virtual llvm::Value* local_array(Builder& /*builder*/, const ir::Function& /*function*/,
+                                   int /*index*/) {
+    return nullptr;
+  }
+
   // Waits for the block's other threads, but for those that have ended. Given an i32, gives its sum
   // over the block; at one lane it is 0 or 1.
   virtual llvm::Value* barrier(Builder& builder, llvm::Value* count) = 0;
