@@ -74,7 +74,7 @@ class NeverStop final : public runtime::Interrupter {
 
 // An Entry whose arguments are a destination, a source and a size. Each block is the part of the
 // destination in one huge page, so that no two threads wait for the same fault.
-void copy_pages(const Slot* arguments, Context* context) {
+void copy_pages(const Slot* arguments, Context* context, void* /*workspace*/) {
   const Slot destination = arguments[0];
   const Slot base = destination / kHugePage * kHugePage;
   const Slot first = std::max<Slot>(destination, base + context->block * kHugePage);
@@ -101,7 +101,7 @@ void copy_to_fresh_memory(void* destination, const void* source, std::size_t byt
       static_cast<std::int64_t>((arguments[0] % kHugePage + bytes + kHugePage - 1) / kHugePage);
   NeverStop never_stop;
   Duration page_time = std::chrono::microseconds(100);
-  run_blocks(copy_pages, {pages, 1, 1}, arguments, never_stop, page_time);
+  run_blocks({copy_pages}, {pages, 1, 1}, arguments, never_stop, page_time);
 }
 
 }  // namespace gk::cpu

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "runtime/device.h"
 #include "runtime/report.h"
 
 namespace gk::cpu {
+
+inline constexpr std::size_t kCacheLine = 64;
 
 struct Context {
   // Blocks are numbered with x varying fastest. The entry advances `block` as it goes, and reads
@@ -24,6 +27,12 @@ struct Context {
 };
 
 // Runs the context's blocks, of which there is at least one, unless one fails or a poll says stop.
-using Entry = void (*)(const runtime::Slot* arguments, Context* context);
+using Entry = void (*)(const runtime::Slot* arguments, Context* context, void* workspace);
+
+// A kernel, as the scheduler sees it.
+struct Job {
+  Entry entry = nullptr;
+  std::size_t workspace_bytes = 0;  // For each thread of the host, aligned to a cache line.
+};
 
 }  // namespace gk::cpu

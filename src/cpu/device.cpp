@@ -25,7 +25,7 @@ class HostExecutable final : public runtime::Executable {
 
   runtime::Report launch(const Dim3& grid, const runtime::Slot* arguments,
                          runtime::Interrupter& interrupter) override {
-    return run_blocks(code_.entry(), grid, arguments, interrupter, block_time_);
+    return run_blocks(code_.job(), grid, arguments, interrupter, block_time_);
   }
 
  private:

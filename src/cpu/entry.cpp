@@ -4,12 +4,14 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "cpu/context.h"
+#include "cpu/control.h"
 #include "cpu/lanes.h"
 #include "cpu/libm.h"
-#include "cpu/rare_path.h"
+#include "cpu/suspension.h"
 #include "cpu/vector_math.h"
 #include "emit/emit.h"
 #include "ir/error.h"
@@ -22,33 +24,11 @@ using llvm::BasicBlock;
 using llvm::Value;
 using runtime::Report;
 
-// Repeats `round`, which is given a counter that begins at `first`, and returns its next value and
-// whether to go on.
-template <class Round>
-void emit_loop(Builder& builder, const char* name, Value* first, Round&& round) {
-  BasicBlock* before = builder.GetInsertBlock();
-  BasicBlock* head = add_block(builder, name);
-  builder.CreateBr(head);
-  builder.SetInsertPoint(head);
-  llvm::PHINode* counter = builder.CreatePHI(first->getType(), 2, name);
-  counter->addIncoming(first, before);
-  const auto [next, again] = round(counter);
-  counter->addIncoming(next, builder.GetInsertBlock());
-  BasicBlock* after = add_block(builder, llvm::Twine(name) + ".done");
-  builder.CreateCondBr(again, head, after);
-  builder.SetInsertPoint(after);
-}
+// Local arrays up to this size in all stay on the stack, where LLVM can tell them apart.
+constexpr std::int64_t kStackBytes = 65536;
 
-// Repeats `body` for 0, step, ... below `end`.
-template <class Body>
-void emit_count(Builder& builder, const char* name, std::int64_t end, int step, Body&& body) {
-  if (end <= step) return body(builder.getInt32(0));
-  emit_loop(builder, name, builder.getInt32(0), [&](Value* index) {
-    body(index);
-    Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
-    return std::pair(next, builder.CreateICmpULT(next, builder.getInt32(end)));
-  });
-}
+// Before the kernel's own parameters come the context and the workspace.
+constexpr int kLeadingParameters = 2;
 
 // Emits a function of the context and the kernel's parameters that runs the context's blocks.
 class HostTarget final : public emit::Target {
@@ -59,12 +39,18 @@ class HostTarget final : public emit::Target {
         imports_(imports),
         math_(machine, imports),
         block_size_(*kernel.block_size),
-        lanes_(choose_lanes(kernel, machine)) {}
+        lanes_(choose_lanes(kernel, machine)),
+        groups_in_row_((block_size_[0] + lanes_ - 1) / lanes_),
+        groups_(groups_in_row_ * block_size_[1] * block_size_[2]) {
+    if (groups_ > 1 && ir::uses(kernel, ir::Op::Barrier)) suspension_.emplace();
+  }
 
-  void define(llvm::Function& function) {
+  // Returns the size of the workspace.
+  std::size_t define(llvm::Function& function) {
     Builder builder(BasicBlock::Create(function.getContext(), "start", &function));
     context_ = function.getArg(0);
-    for (llvm::Argument& argument : llvm::drop_begin(function.args())) {
+    workspace_ = function.getArg(1);
+    for (llvm::Argument& argument : llvm::drop_begin(function.args(), kLeadingParameters)) {
       arguments_.push_back(&argument);
     }
     Value* saved_countdown = field(builder, offsetof(Context, countdown));
@@ -75,6 +61,8 @@ class HostTarget final : public emit::Target {
     emit_blocks(builder);
     builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), countdown_), saved_countdown);
     builder.CreateBr(leave_);
+    if (suspension_) suspension_->cut(*frame_);
+    return frame_->close() * (suspension_ ? groups_ : 1);
   }
 
   int lanes() const override { return lanes_; }
@@ -104,22 +92,30 @@ class HostTarget final : public emit::Target {
   }
 
   Value* shared_array(Builder& builder, const ir::Function& function, int index) override {
-    Value*& memory = shared_arrays_[index];
+    Value*& memory = arrays_[index];
     if (memory == nullptr) {
-      const ir::Scratch& array = function.scratch[index];
-      BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
-      memory = Builder(&start, start.begin())
-                   .CreateAlloca(llvm::ArrayType::get(
-                       emit::llvm_type(builder.getContext(), array.type), array.capacity));
+      llvm::AllocaInst* variable =
+          add_variable(builder, array_type(builder, function.scratch[index]));
+      variable->setAlignment(llvm::Align(kCacheLine));
+      memory = variable;
     }
     return memory;
   }
 
-  Value* barrier(Builder& /*builder*/, Value* count) override {
-    if (ir::volume(block_size_) != block_size_[0] || block_size_[0] > lanes_) {
-      throw CompileError("On the CPU, a barrier needs a block of one group.");
+  Value* local_array(Builder& builder, const ir::Function& function, int index) override {
+    const auto [entry, is_new] = arrays_.emplace(index, nullptr);
+    if (!is_new) return entry->second;
+    const ir::Scratch& array = function.scratch[index];
+    const std::int64_t bytes = array.capacity * lanes_ * ir::size_in_bytes(array.type);
+    if (suspension_ || stack_bytes_ + bytes > kStackBytes) {
+      return entry->second = frame_->add(array_type(builder, array));
     }
-    return count;
+    stack_bytes_ += bytes;
+    return nullptr;
+  }
+
+  Value* barrier(Builder& builder, Value* count) override {
+    return suspension_ ? suspension_->barrier(builder, count) : count;
   }
 
   void fence(Builder& builder, ir::Scope scope) override {
@@ -168,6 +164,11 @@ class HostTarget final : public emit::Target {
   }
 
  private:
+  llvm::Type* array_type(Builder& builder, const ir::Scratch& array) const {
+    return llvm::ArrayType::get(emit::llvm_type(builder.getContext(), array.type),
+                                array.capacity * (array.is_shared ? 1 : lanes_));
+  }
+
   Value* field(Builder& builder, std::size_t offset) const {
     return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), context_, offset);
   }
@@ -222,7 +223,8 @@ class HostTarget final : public emit::Target {
     emit_loop(builder, kNames[axis], start, [&](Value* index) {
       block_[axis] = index;
       if (axis == 0) {
-        emit_groups(builder);
+        suspension_ ? suspension_->rounds(builder, [&] { emit_groups(builder); })
+                    : emit_groups(builder);
         emit_advance(builder, finished);
       } else {
         emit_axis(builder, axis - 1, first, finished);
@@ -247,11 +249,27 @@ class HostTarget final : public emit::Target {
       emit_count(builder, "thread.y", block_size_[1], 1, [&](Value* y) {
         emit_count(builder, "thread.x", block_size_[0], lanes_, [&](Value* x) {
           thread_ = {x, y, z};
-          emit::emit_body(kernel_, *this, builder, arguments_, emit_group_mask(builder));
+          emit_group(builder);
           poll(builder);  // A kernel with no loop of its own may still have very many blocks.
         });
       });
     });
+  }
+
+  void emit_group(Builder& builder) {
+    Value* mask = emit_group_mask(builder);
+    // Groups that run to their end one after another can all use one frame.
+    frame_.emplace(builder, workspace_, suspension_ ? group_number(builder) : builder.getInt64(0));
+    const auto body = [&] { emit::emit_body(kernel_, *this, builder, arguments_, mask); };
+    suspension_ ? suspension_->turn(builder, *frame_, body) : body();
+  }
+
+  Value* group_number(Builder& builder) const {
+    Value* row = builder.CreateAdd(builder.CreateMul(thread_[2], builder.getInt32(block_size_[1])),
+                                   thread_[1]);
+    Value* number = builder.CreateAdd(builder.CreateMul(row, builder.getInt32(groups_in_row_)),
+                                      builder.CreateUDiv(thread_[0], builder.getInt32(lanes_)));
+    return builder.CreateZExt(number, builder.getInt64Ty());
   }
 
   Value* emit_group_mask(Builder& builder) const {
@@ -270,8 +288,14 @@ class HostTarget final : public emit::Target {
   VectorMath math_;
   const ir::Dim3 block_size_;
   const int lanes_;
+  const std::int64_t groups_in_row_;
+  const std::int64_t groups_;
+  std::optional<Suspension> suspension_;  // If groups must wait for each other.
+  std::optional<Frame> frame_;
   std::vector<Value*> arguments_;
-  std::map<int, Value*> shared_arrays_;
+  std::map<int, Value*> arrays_;  // Null for a local array that the emitter places.
+  std::int64_t stack_bytes_ = 0;
+  Value* workspace_ = nullptr;
   Value* context_ = nullptr;
   Value* countdown_ = nullptr;  // A variable, which ends up in a register.
   BasicBlock* leave_ = nullptr;
@@ -295,7 +319,8 @@ llvm::Function* add_function(llvm::Module& module, const std::string& name,
 
 // The kernel's parameters are those of a function, as only these can be marked `noalias`.
 llvm::Function* declare_blocks(const ir::Function& kernel, llvm::Module& module) {
-  std::vector<llvm::Type*> types = {llvm::PointerType::get(module.getContext(), 0)};
+  std::vector<llvm::Type*> types(kLeadingParameters,
+                                 llvm::PointerType::get(module.getContext(), 0));
   for (const ir::Parameter& parameter : kernel.parameters) {
     types.push_back(emit::llvm_type(module.getContext(), kernel.type(parameter.value)));
   }
@@ -304,8 +329,10 @@ llvm::Function* declare_blocks(const ir::Function& kernel, llvm::Module& module)
       add_function(module, kernel.name + ".blocks", types, llvm::Function::InternalLinkage);
   function->getArg(0)->setName("context");
   function->addParamAttr(0, llvm::Attribute::NoAlias);
+  function->getArg(1)->setName("workspace");
+  function->addParamAttr(1, llvm::Attribute::NoAlias);
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
-    llvm::Argument* argument = function->getArg(i + 1);
+    llvm::Argument* argument = function->getArg(i + kLeadingParameters);
     argument->setName(kernel.parameters[i].name);
     if (kernel.parameters[i].read_only && argument->getType()->isPointerTy()) {
       argument->addAttr(llvm::Attribute::NoAlias);
@@ -323,24 +350,25 @@ Value* unpack(Builder& builder, Value* slot, llvm::Type* type) {
 
 }  // namespace
 
-void emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
-                Imports& imports) {
+std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
+                       Imports& imports) {
   ensure(kernel.block_size.has_value(), "a kernel for the CPU has a block size");
   llvm::Function* blocks = declare_blocks(kernel, module);
-  HostTarget(kernel, machine, imports).define(*blocks);
+  const std::size_t workspace_bytes = HostTarget(kernel, machine, imports).define(*blocks);
 
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
-  llvm::Function* entry =
-      add_function(module, kEntryName, {pointer, pointer}, llvm::Function::ExternalLinkage);
+  llvm::Function* entry = add_function(module, kEntryName, {pointer, pointer, pointer},
+                                       llvm::Function::ExternalLinkage);
   Builder builder(BasicBlock::Create(module.getContext(), "start", entry));
-  std::vector<Value*> arguments = {entry->getArg(1)};
+  std::vector<Value*> arguments = {entry->getArg(1), entry->getArg(2)};
   for (std::size_t i = 0; i < kernel.parameters.size(); ++i) {
     Value* place = builder.CreateConstInBoundsGEP1_64(builder.getInt64Ty(), entry->getArg(0), i);
     arguments.push_back(unpack(builder, builder.CreateLoad(builder.getInt64Ty(), place),
-                               blocks->getArg(i + 1)->getType()));
+                               blocks->getArg(i + kLeadingParameters)->getType()));
   }
   builder.CreateCall(blocks, arguments);
   builder.CreateRetVoid();
+  return workspace_bytes;
 }
 
 }  // namespace gk::cpu

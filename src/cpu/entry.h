@@ -11,8 +11,8 @@ namespace gk::cpu {
 
 inline constexpr const char* kEntryName = "gk_entry";
 
-// Defines the function kEntryName, whose type is Entry.
-void emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
-                Imports& imports);
+// Defines the function kEntryName, whose type is Entry. Returns the size of its workspace.
+std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
+                       Imports& imports);
 
 }  // namespace gk::cpu

@@ -36,7 +36,7 @@ class Program {
     module_.setTargetTriple(generator.getTargetTriple().str());
 #endif
     module_.setDataLayout(generator.createDataLayout());
-    emit_entry(kernel, machine_, module_, imports_);
+    workspace_bytes_ = emit_entry(kernel, machine_, module_, imports_);
     const std::string faults = emit::find_faults(module_);
     if (!faults.empty()) throw InternalError("the LLVM IR for the CPU is malformed: " + faults);
     emit::run_passes(module_, generator, kPasses);
@@ -47,12 +47,14 @@ class Program {
     return emit::generate_code(module_, *machine_.code_generator, kind);
   }
   const Imports& imports() const { return imports_; }
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
   const Machine& machine_;
   llvm::LLVMContext context_;
   llvm::Module module_;
   Imports imports_;
+  std::size_t workspace_bytes_ = 0;
 };
 
 void check(llvm::Error error) {
@@ -111,7 +113,8 @@ Code::Code(const ir::Function& kernel) {
   Program program(kernel);
   const std::string object = program.generate(llvm::CodeGenFileType::ObjectFile);
   library_ = std::make_unique<Library>();
-  entry_ = library_->link(object, program.imports());
+  job_.entry = library_->link(object, program.imports());
+  job_.workspace_bytes = program.workspace_bytes();
 }
 
 Code::~Code() = default;

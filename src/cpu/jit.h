@@ -13,13 +13,13 @@ class Code {
  public:
   explicit Code(const ir::Function& kernel);
   ~Code();
-  Entry entry() const { return entry_; }
+  const Job& job() const { return job_; }
 
  private:
   class Library;
 
   std::unique_ptr<Library> library_;
-  Entry entry_ = nullptr;
+  Job job_;
 };
 
 }  // namespace gk::cpu

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -26,7 +28,10 @@ constexpr std::int32_t kLongestCountdown = 1 << 14;
 
 // Leaves the counter room to overshoot.
 constexpr std::int64_t kMaxBlocks = std::int64_t{1} << 62;
-constexpr int kCacheLine = 64;
+
+struct FreeMemory {
+  void operator()(void* memory) const { std::free(memory); }
+};
 
 std::int64_t count_blocks(const runtime::Dim3& grid) {
   std::int64_t count = 0;
@@ -40,9 +45,9 @@ std::int64_t count_blocks(const runtime::Dim3& grid) {
 // that it is in, and from then on every thread takes chunks from one counter.
 class Launch {
  public:
-  Launch(Entry entry, const runtime::Dim3& grid, const runtime::Slot* arguments,
+  Launch(const Job& job, const runtime::Dim3& grid, const runtime::Slot* arguments,
          runtime::Interrupter& interrupter)
-      : entry_(entry),
+      : job_(job),
         grid_(grid),
         arguments_(arguments),
         interrupter_(interrupter),
@@ -51,6 +56,10 @@ class Launch {
 
   Report run(Duration& block_time) {
     Thread caller(*this, poll_caller, kFirstCountdown);
+    if (!caller.equip()) {
+      throw DeviceError("There is not enough memory for the local arrays of a block, which need " +
+                        std::to_string(job_.workspace_bytes) + " bytes.");
+    }
     caller.end_block = blocks_;
     consider_sharing(caller, block_time);
     start_ = last_asked_ = Clock::now();
@@ -69,7 +78,16 @@ class Launch {
       poll = callback;
       countdown = rounds;
     }
+
+    // Returns whether there was the memory.
+    bool equip() {
+      const std::size_t bytes = launch.job_.workspace_bytes;
+      if (bytes != 0) workspace.reset(std::aligned_alloc(kCacheLine, bytes));
+      return bytes == 0 || workspace != nullptr;
+    }
+
     Launch& launch;
+    std::unique_ptr<void, FreeMemory> workspace;
   };
 
   static void poll_worker(Context* context) noexcept {
@@ -123,6 +141,7 @@ class Launch {
 
   void help() {
     Thread worker(*this, poll_worker, kLongestCountdown);
+    if (!worker.equip()) return;
     run_chunks(worker);
     merge(worker);
   }
@@ -130,7 +149,7 @@ class Launch {
   // These two return how many blocks they finished.
   std::int64_t run_chunk(Thread& thread) {
     const std::int64_t first = thread.block;
-    entry_(arguments_, &thread);
+    job_.entry(arguments_, &thread, thread.workspace.get());
     if (thread.report.failed_site != 0) abandon_from(thread.block);
     return thread.block - first;
   }
@@ -169,7 +188,7 @@ class Launch {
     }
   }
 
-  const Entry entry_;
+  const Job& job_;
   const runtime::Dim3& grid_;
   const runtime::Slot* const arguments_;
   runtime::Interrupter& interrupter_;
@@ -196,9 +215,9 @@ class Launch {
 
 }  // namespace
 
-Report run_blocks(Entry entry, const runtime::Dim3& grid, const runtime::Slot* arguments,
+Report run_blocks(const Job& job, const runtime::Dim3& grid, const runtime::Slot* arguments,
                   runtime::Interrupter& interrupter, Duration& block_time) {
-  return Launch(entry, grid, arguments, interrupter).run(block_time);
+  return Launch(job, grid, arguments, interrupter).run(block_time);
 }
 
 }  // namespace gk::cpu
