@@ -2,6 +2,8 @@
 
 # Uniform ----
 
+is_interval <- function(low, high) is.finite(low) && is.finite(high) && low <= high
+
 dunif <- function(x, min = 0, max = 1, log = FALSE) {
   in_double3(x, min, max, function(x, low, high) {
     if (high <= low) return(NaN)
@@ -11,7 +13,7 @@ dunif <- function(x, min = 0, max = 1, log = FALSE) {
 
 punif <- function(q, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, min, max, function(q, low, high) {
-    if (high < low || is.infinite(low) || is.infinite(high)) return(NaN)
+    if (!is_interval(low, high)) return(NaN)
     if (q >= high || q <= low) return(all_or_none(q >= high, lower.tail, log.p))
     inside <- if (lower.tail) q - low else high - q
     outside <- if (lower.tail) high - q else q - low
@@ -22,8 +24,8 @@ punif <- function(q, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
 
 qunif <- function(p, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, min, max, function(p, low, high) {
-    if (!is_probability(p, log.p) || high < low) return(NaN)
-    if (high == low) low else low + both_tails(p, lower.tail, log.p)$lower * (high - low)
+    if (!is_probability(p, log.p) || !is_interval(low, high)) return(NaN)
+    low + both_tails(p, lower.tail, log.p)$lower * (high - low)
   })
 }
 
@@ -65,6 +67,7 @@ dweibull <- function(x, shape, scale = 1, log = FALSE) {
     if (shape <= 0 || scale <= 0) return(NaN)
     if (x < 0 || x == Inf) return(no_density(log))
     if (x == 0 && shape != 1) return(point_density(shape < 1, log))
+    if (shape == Inf && x == scale) return(Inf)
     rise <- if (shape == 1) 0 else (shape - 1) * log_ratio(x, scale)
     from_log(log_ratio(shape, scale) + rise - weibull_hazard(x, shape, scale), log)
   })
@@ -157,7 +160,7 @@ pcauchy <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE
 
 qcauchy <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, location, scale, function(p, location, scale) {
-    if (!is_probability(p, log.p) || scale < 0) return(NaN)
+    if (!is_probability(p, log.p) || scale < 0 || scale == Inf) return(NaN)
     if (scale == 0) return(location)
     tails <- both_tails(p, lower.tail, log.p)
     # The angle is measured from the centre or from the end, whichever is nearer.

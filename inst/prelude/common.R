@@ -24,6 +24,9 @@ is_odd <- function(x) 0.5 * x != trunc(0.5 * x)
 # The answer to missing or invalid arguments, given their sum: NA stays NA.
 undefined <- function(total) if (is.na(total)) total else .like(NaN, total)
 
+# One of two constants in the type of `model`, so that a float never meets a double.
+either <- function(test, yes, no, model) if (test) .like(yes, model) else .like(no, model)
+
 rational <- function(x, top, bottom) .polynomial(x, top) / .polynomial(x, bottom)
 
 # Call `f` on its arguments as doubles, unless one is missing. The result is a float if they are.

@@ -80,7 +80,7 @@ dbinom <- function(x, size, prob, log = FALSE) {
     if (!is_count(finite_stand_in(size)) || !is_probability(prob)) return(NaN)
     k <- .round(x)
     n <- .round(finite_stand_in(size))
-    if (!is_count(x) || k > n) return(no_density(log))
+    if (!is_count(x) || k > n || (size == Inf && prob > 0)) return(no_density(log))
     from_log(if (n == 0) 0 else binomial_log_mass(k, n, point_at(prob)), log)
   })
 }
@@ -132,10 +132,12 @@ nbinom_point <- function(size, given, by_mu) {
 dnbinom <- function(x, size, prob, mu, log = FALSE) {
   by_mu <- !missing(mu)
   in_double3(x, size, prob_or_mu(missing(prob), !by_mu, prob, mu), function(x, size, given) {
-    if (!is_nbinom(size, given, by_mu)) return(NaN)
-    if (!is_count(x)) return(no_density(log))
+    if (!is_nbinom(size, finite_stand_in(given), by_mu)) return(NaN)
     k <- .round(x)
-    if (is_nbinom_zero(size, given, by_mu)) return(from_log(if (k == 0) 0 else -Inf, log))
+    at_zero <- is_nbinom_zero(size, given, by_mu)
+    if (!is_count(x) || at_zero || (if (by_mu) given else size) == Inf) {
+      return(from_log(if (at_zero && is_count(x) && k == 0) 0 else -Inf, log))
+    }
     size <- finite_stand_in(size)
     point <- nbinom_point(size, given, by_mu)
     if (k == 0) return(from_log(size * point$log_x, log))

@@ -39,7 +39,7 @@ qgamma <- function(p, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.
   check_rate_or_scale(!missing(rate) && !missing(scale), rate, scale)
   in_double3(p, shape, scale, function(p, shape, scale) {
     if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else 0)
-    if (!is_probability(p, log.p) || shape < 0 || scale < 0) return(NaN)
+    if (!is_probability(p, log.p) || shape < 0 || scale <= 0) return(NaN)
     if (!is_positive(shape)) return(shape)
     tails <- both_tails(p, lower.tail, log.p)
     exp(gamma_log_quantile(tails$log_lower, tails$log_upper, shape) + .log(scale))

@@ -5,7 +5,7 @@ dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
   if (!is_positive(sd)) {
     invalid <- is.na(x) || is.na(mean) || !isTRUE(sd >= 0) || (sd == 0 && is.na(gap))
     if (invalid) return(undefined(gap + sd))
-    return(.like(point_density(sd == 0 && gap == 0, log), gap, sd))
+    return(either(sd == 0 && gap == 0, Inf, no_density(log), gap + sd))
   }
   z <- gap / sd
   if (log) {
@@ -19,7 +19,7 @@ pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   gap <- .real(q) - .real(mean)
   if (!isTRUE(sd >= 0) || is.na(gap)) return(undefined(gap + sd))
   z <- gap / abs(sd)
-  if (!is_positive(sd) && is.na(z)) z <- .like(if (gap < 0) -Inf else Inf, z)
+  if (!is_positive(sd) && is.na(z)) z <- either(gap < 0, -Inf, Inf, z)
   normal_probability(if (lower.tail) z else -z, log.p)
 }
 
@@ -49,9 +49,9 @@ normal_probability <- function(z, log_p) {
 
 qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, mean, sd, function(p, mean, sd) {
-    if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else -Inf)
-    if (!is_probability(p, log.p) || sd < 0) return(NaN)
-    mean + sd * normal_quantile(p, lower.tail, log.p)
+    inside <- if (log.p) p < 0 && p > -Inf else p * (1 - p) > 0
+    if (inside && sd >= 0) return(mean + sd * normal_quantile(p, lower.tail, log.p))
+    if (!is_end(p, log.p)) NaN else if (is_upper_end(p, lower.tail, log.p)) Inf else -Inf
   })
 }
 

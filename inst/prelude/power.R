@@ -23,19 +23,19 @@
 
 # Here and below, x is moved towards 1 so that the divisor is in range whenever the result is.
 inverse_square <- function(x) {
-  scale <- .like(if (isTRUE(abs(x) > 1)) 0x1p-40 else 0x1p40, x)
+  scale <- either(isTRUE(abs(x) > 1), 0x1p-40, 0x1p40, x)
   scaled <- x * scale
   scale * scale / (scaled * scaled)
 }
 
 inverse_root_cubed <- function(x) {
   large <- isTRUE(x > 1)
-  scaled <- (x + 0) * .like(if (large) 0x1p-40 else 0x1p40, x)
+  scaled <- (x + 0) * either(large, 0x1p-40, 0x1p40, x)
   root <- sqrt(scaled)
   # Without the root's rounding error, the three roundings could come to more than 2 ulp.
   error <- 0.5 * root * .fma(-root, root, scaled)
   cube <- .fma(scaled, root, if (is.finite(error)) error else 0)
-  .like(if (large) 0x1p-60 else 0x1p60, x) / cube
+  either(large, 0x1p-60, 0x1p60, x) / cube
 }
 
 # Binary powering that carries each product's rounding error along (Graillat's compensated

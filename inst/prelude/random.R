@@ -11,8 +11,7 @@ normal_from <- function(u) central_normal_quantile(u, 1 - u, 2 * u - 1)
 runif <- function(n, min = 0, max = 1) {
   check_one_draw(n)
   in_double2(min, max, function(low, high) {
-    if (is.infinite(low) || is.infinite(high) || high < low) return(NaN)
-    low + (high - low) * .uniform()
+    if (is_interval(low, high)) low + (high - low) * .uniform() else NaN
   })
 }
 
@@ -134,6 +133,8 @@ rf <- function(n, df1, df2, ncp) {
 
 # Counts ----
 
+# These are 64-bit integers, where R turns to doubles for those that an integer cannot hold.
+
 # Below this mean, walking up from 0 is quicker than rejection.
 walking_limit <- 30
 
@@ -200,7 +201,8 @@ binomial_draw <- function(n, p) {
 
 rpois <- function(n, lambda) {
   check_one_draw(n)
-  if (is.finite(lambda) && lambda >= 0) as.integer(poisson_draw(as.double(lambda))) else NA_integer_
+  if (!is.finite(lambda) || lambda < 0) return(NA_integer_)
+  as.integer64(poisson_draw(as.double(lambda)))
 }
 
 rbinom <- function(n, size, prob) {
@@ -209,13 +211,13 @@ rbinom <- function(n, size, prob) {
   p <- as.double(prob)
   if (!is_whole(trials) || trials < 0 || !isTRUE(is_probability(p))) return(NA_integer_)
   rarer <- binomial_draw(trials, min(p, 1 - p))
-  as.integer(if (p > 0.5) trials - rarer else rarer)
+  as.integer64(if (p > 0.5) trials - rarer else rarer)
 }
 
 rgeom <- function(n, prob) {
   check_one_draw(n)
   if (!isTRUE(prob > 0 && prob <= 1)) return(NA_integer_)
-  as.integer(floor(.log(.uniform()) / log1p(-as.double(prob))))
+  as.integer64(floor(.log(.uniform()) / log1p(-as.double(prob))))
 }
 
 # A Poisson draw whose mean is a gamma draw. As in R, it is a double when `mu` is given.
@@ -230,7 +232,7 @@ rnbinom <- function(n, size, prob, mu) {
     lambda <- if (by_mu) draw / shape * given else draw / given * (1 - given)
     if (is.finite(lambda)) k <- poisson_draw(lambda)
   }
-  if (by_mu) .like(k, size, mu) else as.integer(k)
+  if (by_mu) .like(k, size, mu) else as.integer64(k)
 }
 
 # Sampling ----
@@ -238,7 +240,7 @@ rnbinom <- function(n, size, prob, mu) {
 sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALSE) {
   if (!isTRUE(size == 1)) stop("A thread draws one number at a time: `size` must be 1.")
   if (!isTRUE(n >= 1 && n <= 4.5e15)) stop("`n` must be between 1 and 4.5e15.")
-  as.integer(if (is.null(prob)) uniform_index(floor(as.double(n))) else weighted_index(n, prob))
+  as.integer64(if (is.null(prob)) uniform_index(floor(as.double(n))) else weighted_index(n, prob))
 }
 
 # 52 random bits fall into n equal buckets, or are drawn again if they are left over.

@@ -41,8 +41,7 @@ round_to_places <- function(x, places) {
   above <- ceiling(scaled) / scale / extra
   down <- size - below
   up <- above - size
-  nearest <- if (down < up || (down == up && !is_odd(floor(scaled)))) below else above
-  if (x < 0) -nearest else nearest
+  .copysign(if (down < up || (down == up && !is_odd(floor(scaled)))) below else above, x)
 }
 
 signif <- function(x, digits = 6) {

@@ -1,11 +1,25 @@
 # Searching a sorted vector.
 
+check_sorted <- function(in_order) {
+  if (!isTRUE(in_order)) stop("`vec` must be sorted non-decreasingly and not contain NAs.")
+}
+
+# Checking the whole order, as R does, costs a pass over the vector in each thread. In one longer
+# than this, only the elements that the search meets are checked.
+checked_length <- 64L
+
 findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE) {
-  if (is.na(x)) return(NA_integer_)
   n <- length(vec)
+  if (n <= checked_length) {
+    previous <- -Inf
+    for (element in vec) {
+      check_sorted(previous <= element)
+      previous <- element
+    }
+  }
+  if (is.na(x)) return(NA_integer_)
   if (n == 0L) return(0L)
-  # Every lane halves the same number of times. Checking the whole order, as R does, would cost a
-  # pass over `vec` in each thread, so only the elements that the search meets are checked.
+  # Every lane halves the same number of times.
   found <- 0L
   left <- n
   below <- -Inf
@@ -13,9 +27,7 @@ findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, l
   while (left > 0L) {
     half <- left - left %/% 2L
     probe <- vec[found + half]
-    if (!isTRUE(probe >= below && probe <= above)) {
-      stop("`vec` must be sorted non-decreasingly and not contain NAs.")
-    }
+    check_sorted(probe >= below && probe <= above)
     if (if (left.open) probe < x else probe <= x) {
       found <- found + half
       below <- probe

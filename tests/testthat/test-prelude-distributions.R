@@ -6,10 +6,13 @@ caller <- function(name, arguments) {
   eval(str2lang(sprintf("function(x, %s) %s(x, %s)", toString(arguments), name, named)))
 }
 
+run_cases <- function(name, cases) {
+  do.call(in_kernel, c(list(caller(name, names(cases)[-1])), cases))
+}
+
 # Each element within `tolerance` of its own size. A failure shows the cases.
-expect_cases <- function(name, cases, tolerance, want = NULL) {
+expect_cases <- function(name, cases, tolerance, want = NULL, got = run_cases(name, cases)) {
   f <- caller(name, names(cases)[-1])
-  got <- do.call(in_kernel, c(list(f), cases))
   if (is.null(want)) want <- suppressWarnings(do.call(mapply, c(list(f), cases)))
   close <- got == want | (is.finite(want) & abs(got - want) <= tolerance * pmax(abs(want), 1e-300))
   expect_none(name, cbind(cases, got, want), !(close %in% TRUE | (is.na(got) & is.na(want))))
@@ -34,16 +37,17 @@ families <- list(
   family("norm", list(mean = 0, sd = spread(-3, 3)), list(mean = c(1, NA), sd = c(-1, 0, 2))),
   family("lnorm", list(meanlog = rnorm(points), sdlog = spread(-1, 0.5)),
          list(meanlog = 0, sdlog = c(-1, 0, 2))),
-  family("unif", list(min = -spread(-2, 2), max = spread(-2, 2)), list(min = 0, max = c(-1, 0, 2))),
+  family("unif", list(min = -spread(-2, 2), max = spread(-2, 2)),
+         list(min = 0, max = c(-1, 0, 2, Inf))),
   family("exp", list(rate = spread(-5, 5)), list(rate = c(-1, 2, NA))),
   family("logis", list(location = 0, scale = spread(-3, 3)),
          list(location = 1, scale = c(-1, 0, 2))),
   family("cauchy", list(location = 0, scale = spread(-3, 3)),
-         list(location = 1, scale = c(-1, 0, 2))),
+         list(location = 1, scale = c(-1, 0, 2, Inf))),
   family("weibull", list(shape = spread(0, 1), scale = spread(-3, 3)),
          list(shape = c(0, 0.5, 1, 2), scale = c(-1, 2))),
   family("gamma", list(shape = spread(-2, 2.7), scale = spread(-3, 3)),
-         list(shape = c(-1, 0, 0.5, 1, 3), scale = c(-1, 2)), 1e-10),
+         list(shape = c(-1, 0, 0.5, 1, 3), scale = c(-1, 0, 2)), 1e-10),
   family("chisq", list(df = spread(-1, 3)), list(df = c(-1, 0, 1, 2)), 1e-10),
   family("beta", list(shape1 = spread(-1, 3), shape2 = spread(-1, 3)),
          list(shape1 = c(-1, 0, 0.5, 1, 3), shape2 = c(1, 2.5, Inf)), 1e-10),
@@ -75,15 +79,14 @@ support_cases <- function(family) {
 }
 
 with_flags <- function(cases, flags) {
-  for (flag in flags) cases[[flag]] <- runif(nrow(cases)) < 0.5
+  for (flag in flags) cases <- merge(cases, stats::setNames(data.frame(c(TRUE, FALSE)), flag))
   cases
 }
 
-# R's quantiles of the beta, t and F distributions are less accurate than its probabilities, so a
-# quantile is right if R's distribution function passes the target within `tolerance` of it.
-expect_inverse <- function(family, cases) {
-  name <- paste0("q", family$name)
-  got <- do.call(in_kernel, c(list(caller(name, names(cases)[-1])), cases))
+# R's quantiles of these families are less accurate than its probabilities, so a quantile is right
+# if R's distribution function passes the target within `tolerance` of it.
+by_inverse <- c("gamma", "chisq", "beta", "t", "f")
+expect_inverse <- function(family, cases, got) {
   miss <- function(q) {
     do.call(mapply, c(list(paste0("p", family$name), q), cases[-1])) - cases$x
   }
@@ -93,7 +96,14 @@ expect_inverse <- function(family, cases) {
   below <- miss(got - margin)
   above <- miss(got + margin)
   passes <- pmin(below, above) <= slack & pmax(below, above) >= -slack
-  expect_none(name, cbind(cases, got), !(passes %in% TRUE))
+  expect_none(paste0("q", family$name), cbind(cases, got), !(passes %in% TRUE))
+}
+
+# R takes the logarithm of a probability that has been rounded towards 1.
+exact_punif <- function(x, min, max, lower.tail, log.p) {
+  tail <- function(...) suppressWarnings(mapply(punif, x, min, max, ...))
+  other <- tail(!lower.tail)
+  ifelse(log.p & other < 0.5, log1p(-other), tail(lower.tail, log.p))
 }
 
 for (family in families) {
@@ -107,22 +117,25 @@ for (family in families) {
   test_that(paste0("p", title, " agrees with R"), {
     set.seed(1)
     cases <- with_flags(support_cases(family), c("lower.tail", "log.p"))
-    expect_cases(paste0("p", family$name), cases, family$tolerance)
+    name <- paste0("p", family$name)
+    expect_cases(name, cases, family$tolerance, if (name == "punif") do.call(exact_punif, cases))
   })
 
   test_that(paste0("q", title, " agrees with R"), {
     set.seed(1)
     cases <- rbind(
-      data.frame(x = probabilities(), family$parameters),
-      merge(data.frame(x = c(0, 0.25, 1, 2, NA)), family$edges)
+      data.frame(x = probabilities(), family$parameters, inverted = family$name %in% by_inverse),
+      merge(data.frame(x = c(0, 0.25, 1, 2, NA)), cbind(family$edges, inverted = FALSE))
     )
     cases <- with_flags(cases, c("lower.tail", "log.p"))
     cases$x <- ifelse(cases$log.p, log(cases$x), cases$x)
-    if (family$name %in% c("beta", "t", "f")) {
-      expect_inverse(family, cases[seq_len(points), ])
-      cases <- cases[-seq_len(points), ]
-    }
-    expect_cases(paste0("q", family$name), cases, if (family$discrete) 0 else family$tolerance)
+    inverted <- cases$inverted
+    cases$inverted <- NULL
+    name <- paste0("q", family$name)
+    got <- run_cases(name, cases)
+    expect_cases(name, cases[!inverted, ], if (family$discrete) 0 else family$tolerance,
+                 got = got[!inverted])
+    if (any(inverted)) expect_inverse(family, cases[inverted, ], got[inverted])
   })
 }
 
@@ -162,6 +175,13 @@ test_that("a discrete quantile gives back the count of a probability from R", {
   k <- as.numeric(0:25)
   expect_identical(in_kernel(function(p) qbinom(p, 40, 0.4), p = pbinom(k, 40, 0.4)), k)
   expect_identical(in_kernel(function(p) qpois(p, 7), p = ppois(k, 7)), k)
+})
+
+test_that("an infinite parameter gives the limit that R gives", {
+  expect_cases("dbinom", data.frame(x = 0, size = Inf, prob = c(0, 0.5), log = TRUE), 0)
+  expect_cases("dnbinom", data.frame(x = 0, size = Inf, prob = 0.5, log = TRUE), 0)
+  expect_cases("dnbinom", expand.grid(x = 0:1, size = c(0, 2), mu = Inf), 0)
+  expect_cases("dweibull", data.frame(x = 2, shape = Inf, scale = 2), 0)
 })
 
 test_that("arguments that cannot be honoured are refused", {

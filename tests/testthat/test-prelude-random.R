@@ -13,9 +13,10 @@ expect_distribution <- function(name, ..., discrete = FALSE) {
   parameters <- as.list(sets[set, , drop = FALSE])
   named <- toString(paste(names(sets), "=", names(sets)))
   f <- eval(str2lang(sprintf("function(%s) r%s(1, %s)", toString(names(sets)), name, named)))
+  # A double could not be stored where R gives an integer.
+  out <- vector(typeof(do.call(f, as.list(sets[1, , drop = FALSE]))), length(set))
   set.seed(1)
-  x <- do.call(in_kernel, c(list(f), parameters))
-  expect_type(x, typeof(do.call(f, as.list(sets[1, , drop = FALSE]))))
+  x <- do.call(in_kernel, c(list(f, .out = out), parameters))
   probability <- function(q) do.call(paste0("p", name), c(list(q), parameters))
   u <- probability(x)
   if (discrete) u <- runif(length(x), probability(x - 1), u)
@@ -71,6 +72,18 @@ test_that("sample.int() draws each index as often as it should", {
   counts <- tabulate(in_kernel(function(i) sample.int(4, 1, prob = weights), i = 1:draws), 4)
   expect_identical(counts[c(1, 4)], c(0L, 0L))
   expect_gt(chisq.test(counts[2:3], p = c(0.25, 0.75))$p.value, 1e-5)
+})
+
+test_that("counts and indices go past the range of an integer", {
+  expect_distribution("pois", lambda = 1e12, discrete = TRUE)
+  expect_distribution("binom", size = 1e13, prob = 0.6, discrete = TRUE)
+  expect_distribution("geom", prob = 1e-14, discrete = TRUE)
+  expect_distribution("nbinom", size = 3, prob = 1e-13, discrete = TRUE)
+  # Without rejection, a third of these indices would be drawn twice as often as the rest.
+  n <- 0.75 * 2^52
+  k <- draw(bquote(sample.int(.(n), 1)))
+  expect_gt(ks.test(k / n, "punif")$p.value, 1e-5)
+  expect_gt(chisq.test(tabulate(k %% 3 + 1))$p.value, 1e-5)
 })
 
 test_that("a thread draws one number at a time", {

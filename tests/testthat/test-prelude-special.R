@@ -52,7 +52,7 @@ test_that("findInterval() agrees with R for every combination of flags", {
   flags <- c(FALSE, TRUE)
   cases <- expand.grid(x = c(NA, -Inf, Inf, seq(0, 5, by = 0.5)), closed = flags, inside = flags,
                        open = flags)
-  for (breaks in list(c(1, 2, 2, 4, 4), c(1, 1, 3))) {
+  for (breaks in list(c(1, 2, 2, 4, 4), c(1, 1, 3), 1:100 / 25)) {
     expect_same_as_r(
       function(x, closed, inside, open) findInterval(x, breaks, closed, inside, open),
       x = cases$x, closed = cases$closed, inside = cases$inside, open = cases$open
@@ -60,8 +60,9 @@ test_that("findInterval() agrees with R for every combination of flags", {
   }
 })
 
-test_that("findInterval() stops at disorder that it meets", {
-  breaks <- c(1, 5, 2)
-  expect_error(in_kernel(function(x) findInterval(x, breaks), x = 6), "sorted",
-               class = "gpukernel_runtime_error")
+test_that("findInterval() stops at disorder: all in a short vector, what it meets in a long", {
+  for (breaks in list(c(2, 1, 3, 4, 5), c(NA, 1, 3, 4, 5), 1000:1)) {
+    expect_error(in_kernel(function(x) findInterval(x, breaks), x = 6), "sorted",
+                 class = "gpukernel_runtime_error")
+  }
 })
