@@ -324,9 +324,9 @@ llvm::Function* declare_blocks(const ir::Function& kernel, llvm::Module& module)
   for (const ir::Parameter& parameter : kernel.parameters) {
     types.push_back(emit::llvm_type(module.getContext(), kernel.type(parameter.value)));
   }
-  // The suffix keeps a kernel named `exp` apart from the library's function.
+  // The prefix keeps a kernel named `exp` apart from the library's function.
   llvm::Function* function =
-      add_function(module, kernel.name + ".blocks", types, llvm::Function::InternalLinkage);
+      add_function(module, "kernel." + kernel.name, types, llvm::Function::InternalLinkage);
   function->getArg(0)->setName("context");
   function->addParamAttr(0, llvm::Attribute::NoAlias);
   function->getArg(1)->setName("workspace");

@@ -106,6 +106,9 @@ class RealDivision {
       return b_.CreateSelect(opposes_y(exact), b_.CreateFAdd(exact, y_), exact);
     }
     Value* again = subtract_multiple(rest_, floor(b_.CreateFDiv(rest_, y_)));
+    // A ratio beyond 2^100 leaves no true digit, and R's answer is then as good as always 0.
+    again = b_.CreateSelect(b_.CreateFCmpOGE(abs(again), abs(y_)), number(0), again);
+    again = b_.CreateSelect(opposes_y(again), b_.CreateFAdd(again, y_), again);
     // With |x| < |y| the answer is x or x + y, but R makes it 0 where its own sum equals y.
     Value* half_step =
         b_.CreateFMul(leading_bit(b_.CreateFMul(y_, number(1 - 0x1p-53))), number(0x1p-64));

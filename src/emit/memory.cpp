@@ -1,4 +1,6 @@
 // Loads, stores and calls: the operations that must not touch anything for a lane that is off.
+#include <llvm/IR/Module.h>
+
 #include "emit/emit.h"
 #include "emit/operations.h"
 
@@ -103,9 +105,9 @@ Value* emit_table(Group& group, const ir::Node& node) {
     entries.push_back(llvm::cast<llvm::Constant>(group.scalar(entry)));
   }
   auto* type = llvm::ArrayType::get(entries.front()->getType(), entries.size());
-  auto* table = new llvm::GlobalVariable(
-      *group.builder.GetInsertBlock()->getModule(), type, true, llvm::GlobalValue::InternalLinkage,
-      llvm::ConstantArray::get(type, entries), "", nullptr, llvm::GlobalValue::NotThreadLocal,
+  llvm::Module& module = *group.builder.GetInsertBlock()->getModule();
+  auto* table = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::InternalLinkage,
+      llvm::ConstantArray::get(type, entries), "__gk_table" + std::to_string(module.global_size()), nullptr, llvm::GlobalValue::NotThreadLocal,
       group.target.table_address_space());
   return group.builder.CreateAddrSpaceCast(table, group.builder.getPtrTy());
 }

@@ -12,6 +12,7 @@ constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
+  if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name) return r::named_number(list, step.name);
   if (list == nullptr || TYPEOF(list) != VECSXP) return nullptr;
   switch (step.kind) {
     case Kind::Position:
@@ -41,6 +42,9 @@ SEXP fetch(const Source& source, const std::vector<SEXP>& arguments) {
 
 SEXP Lowering::peek(const Source& source) const {
   static const std::vector<SEXP> none;
+  if (source.argument >= 0 && !arguments_) {
+    refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.", "Leave `types` out.");
+  }
   return fetch(source, arguments_ ? *arguments_ : none);
 }
 
@@ -229,8 +233,8 @@ Value Lowering::element_of(const OuterList& list, const Source::Step& step,
   source.steps.push_back(step);
   SEXP object = take_step(list.object, step);
   if (object == nullptr)
-    refuse("The subscript of " + quoted(list.source.name) + " is out of bounds.");
-  if (step.kind >= Source::Step::Kind::Length) keep(object);
+    refuse(quoted(list.source.name) + " has no such element.");
+  keep(object);
   // A constant list is under a guard already.
   return import(list.is_constant ? Source{source.name} : source, object, list.is_constant);
 }

@@ -43,6 +43,14 @@ std::optional<std::size_t> match(std::size_t count, NameAt name_at, const std::s
   return partial_matches == 1 ? partial : std::nullopt;
 }
 
+std::optional<R_xlen_t> position_of(SEXP vector, const std::string& name, bool partly) {
+  SEXP names = Rf_getAttrib(vector, R_NamesSymbol);
+  const auto name_at = [&](std::size_t k) {
+    return Rf_translateCharUTF8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
+  };
+  return match(Rf_xlength(names), name_at, name, partly);
+}
+
 }  // namespace
 
 std::string text(SEXP symbol_or_string) {
@@ -99,12 +107,16 @@ std::optional<std::size_t> match_name(const std::vector<std::string>& names,
 
 SEXP element(SEXP list, const std::string& name, bool partly) {
   if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
-  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  const auto name_at = [&](std::size_t k) {
-    return Rf_translateCharUTF8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
-  };
-  const auto found = match(Rf_xlength(names), name_at, name, partly);
-  return found ? VECTOR_ELT(list, static_cast<R_xlen_t>(*found)) : R_NilValue;
+  const auto found = position_of(list, name, partly);
+  return found ? VECTOR_ELT(list, *found) : R_NilValue;
+}
+
+SEXP named_number(SEXP vector, const std::string& name) {
+  const auto found = position_of(vector, name, false);
+  if (!found || Rf_inherits(vector, "integer64")) return nullptr;
+  if (TYPEOF(vector) == REALSXP) return Rf_ScalarReal(REAL_ELT(vector, *found));
+  if (TYPEOF(vector) == INTSXP) return Rf_ScalarInteger(INTEGER_ELT(vector, *found));
+  return TYPEOF(vector) == LGLSXP ? Rf_ScalarLogical(LOGICAL_ELT(vector, *found)) : nullptr;
 }
 
 Closure closure(SEXP function) {

@@ -46,6 +46,9 @@ std::optional<std::size_t> match_name(const std::vector<std::string>& names,
 // `list[[name]]`, or with `partly` `list$name`; R's NULL if there is none.
 SEXP element(SEXP list, const std::string& name, bool partly = false);
 
+// `vector[[name]]` of a logical, integer or double vector; null if there is none.
+SEXP named_number(SEXP vector, const std::string& name);
+
 struct Closure {
   SEXP formals;
   SEXP body;
