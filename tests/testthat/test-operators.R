@@ -140,6 +140,11 @@ test_that("elementary functions are within 2 ulp, with R's special values", {
   expect_expressions(alist(atan2(a, b), log(a, b)), all_pairs(edge_doubles), 3 * 2^-52)
 })
 
+test_that("exact powers and their logarithms are exact, so that floor() of them is R's", {
+  code <- alist(2^a, log2(2^a), log2(2^-a), log(2^a, 2), 10^a, log10(10^a), 3^a, a^3, (-1)^a)
+  expect_expressions(code, list(a = as.double(0:22)))
+})
+
 test_that("odd functions keep the sign of zero", {
   odd <- c("expm1", "log1p", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
   expect_expressions(unary(odd), list(a = c(0, -0)))

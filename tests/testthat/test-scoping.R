@@ -6,7 +6,7 @@ test_that("arguments are matched by name, by part of a name and by position", {
   expect_expressions(alist(
     blend(a), blend(a, 3), blend(offset = 1, a), blend(weight = a, 3), blend(a, off = 2),
     blend(a, , 7), passes(a, offset = 1), (function(x, ...) max(...) - x)(1, a, 2),
-    log(base = 2, x = 2^a), (function(p, q) if (missing(q)) p else q)(a), a |> blend(2),
+    round(digits = 1, x = a / 4), (function(p, q) if (missing(q)) p else q)(a), a |> blend(2),
     (function(p) (function(q) missing(q))(p))()
   ), list(a = c(1, 2, 3)))
   expect_refused(run_once(function(x, p = 1) { p <- 2; x[1] <- missing(p) }, 0), "missing")
