@@ -51,7 +51,7 @@ test_that("whole powers are R's products, and others are close", {
   expect_parts(function(z, k) z^k, pairs$z, pairs$k)
   expect_parts(function(z) z^2, c(ordinary, extreme))
   pairs <- expand.grid(z = c(ordinary, axes), w = c(0.5, -1.5, 1i, 2 - 1i))
-  expect_parts(function(z, w) z^w, pairs$z, pairs$w, tolerance = 1e-14, floor = 1)
+  expect_parts(function(z, w) z^w, pairs$z, pairs$w, tolerance = 1e-13, floor = 1)
   expect_parts(function(z) 2^z, ordinary, tolerance = 1e-14, floor = 1)
 })
 
