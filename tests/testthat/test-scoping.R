@@ -121,6 +121,13 @@ test_that("promises and active bindings are evaluated", {
   expect_error(.gpu(make(stop("from the promise")), 0, blockDim = 1), "from the promise")
 })
 
+test_that("a named vector's elements are found by name at each launch", {
+  kernel <- compileGPUKernel(function(x, par) x[1] <- par["mean"] - par[["sd"]])
+  expect_identical(.gpu(kernel, 0, c(mean = 5, sd = 1), blockDim = 1), 4)
+  expect_identical(.gpu(kernel, 0, c(sd = 5, mean = 1), blockDim = 1), -4)
+  expect_bad_argument(.gpu(kernel, 0, c(mean = 5, scale = 1), blockDim = 1), "par|sd")
+})
+
 test_that("a factor gives its codes", {
   level <- factor("b", c("a", "b"))
   expect_identical(run_once(function(x) x[1] <- as.integer(level), 0L), 2L)
