@@ -248,6 +248,7 @@ void Lowering::declare_parameters() {
       parameter.name = input.source.name;
       parameter.value = input.values[k];
       parameter.is_written = k == 0 && input.is_written;
+      if (k == 0 && input.is_array && input.values.size() > 1) parameter.length = input.values[1];
       parameter.address_space = k == 0 ? input.address_space : 0;
       if (k > 0 && !input.is_array) parameter.name += ".imaginary";
       if (k > 0 && input.is_array) {

@@ -49,6 +49,14 @@ bool Function::equals(Value value, std::int64_t number) const {
   return number != 0 && info.real == static_cast<double>(number);
 }
 
+std::vector<int> count_uses(const Function& function) {
+  std::vector<int> counts(function.value_count());
+  walk(function.body, [&](const Node& node) {
+    for (const Value operand : node.operands) ++counts[operand.id];
+  });
+  return counts;
+}
+
 bool uses(const Function& function, Op op) {
   bool found = false;
   walk(function.body, [&](const Node& node) { found = found || node.op == op; });

@@ -119,6 +119,8 @@ struct Parameter {
   bool is_written = false;  // Of a pointer, through this name.
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
   bool read_only = false;
+  bool may_alias = true;  // Of a pointer: another parameter may lead to its array.
+  Value length;           // Of a pointer: the parameter that holds its length, if one does.
   int address_space = 0;  // Of a pointer, as its type declares it for NVIDIA's IR.
   // Of a number: it is whole, and between these two.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
@@ -137,6 +139,7 @@ struct Routine {
   std::string name;
   std::optional<Type> result;
   std::vector<Type> parameters;
+  void* address = nullptr;  // If it is the runtime's own, which only the CPU can call.
 };
 
 // CUDA C++, and how to compile it.
@@ -204,6 +207,9 @@ void walk(NodeType& node, Visit&& visit) {
     for (auto& inner : region) walk(inner, visit);
   }
 }
+
+// For each value, how many operands it is.
+std::vector<int> count_uses(const Function& function);
 
 bool uses(const Function& function, Op op);
 inline bool uses_warps(const Function& function) {

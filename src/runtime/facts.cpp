@@ -59,6 +59,7 @@ void Facts::apply(ir::Function& kernel) const {
   kernel.max_threads = std::int64_t{1} << thread_bits_;
   for (std::size_t k = 0; k < bits_.size(); ++k) {
     ir::Parameter& parameter = kernel.parameters[k];
+    parameter.may_alias = has_aliases_;
     parameter.read_only =
         !has_aliases_ && !parameter.is_written && kernel.type(parameter.value) == ir::Type::Pointer;
     if (bits_[k] == 0) continue;
