@@ -101,7 +101,8 @@ void copy_to_fresh_memory(void* destination, const void* source, std::size_t byt
       static_cast<std::int64_t>((arguments[0] % kHugePage + bytes + kHugePage - 1) / kHugePage);
   NeverStop never_stop;
   Duration page_time = std::chrono::microseconds(100);
-  run_blocks({copy_pages}, {pages, 1, 1}, arguments, never_stop, page_time);
+  run_blocks({copy_pages, 0, std::size(arguments)}, {pages, 1, 1}, arguments, never_stop,
+             page_time);
 }
 
 }  // namespace gk::cpu

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "cpu/tallies.h"
 #include "runtime/device.h"
 #include "runtime/report.h"
 
@@ -20,6 +21,8 @@ struct Context {
   std::array<std::int32_t, 3> grid{};
   // The rounds of any loop, that over the groups included, left before `poll` is called.
   std::int32_t countdown = 0;
+  // The arrays that other threads may be changing, by contest_bit(). A poll may add to them.
+  std::uint32_t contested = 0;
   // Sets the next countdown, or 0 to make the entry return at once.
   void (*poll)(Context*) noexcept = nullptr;
   // Holds the lowest site of each warning. The block of a failure is left in `block`.
@@ -33,6 +36,8 @@ using Entry = void (*)(const runtime::Slot* arguments, Context* context, void* w
 struct Job {
   Entry entry = nullptr;
   std::size_t workspace_bytes = 0;  // For each thread of the host, aligned to a cache line.
+  std::size_t parameters = 0;
+  std::vector<Tally> tallies{};
 };
 
 }  // namespace gk::cpu

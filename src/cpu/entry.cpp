@@ -43,6 +43,14 @@ class HostTarget final : public emit::Target {
         groups_in_row_((block_size_[0] + lanes_ - 1) / lanes_),
         groups_(groups_in_row_ * block_size_[1] * block_size_[2]) {
     if (groups_ > 1 && ir::uses(kernel, ir::Op::Barrier)) suspension_.emplace();
+    // A block runs on one core, so it has its shared arrays to itself.
+    ir::walk(kernel.body, [&](const ir::Node& node) {
+      if (node.op == ir::Op::Allocate) contest_bits_[node.result()] = 0;
+    });
+    const std::vector<Tally> tallies = find_tallies(kernel);
+    for (std::size_t k = 0; k < tallies.size(); ++k) {
+      contest_bits_[kernel.parameters[tallies[k].array].value] = contest_bit(k);
+    }
   }
 
   // Returns the size of the workspace.
@@ -81,14 +89,17 @@ class HostTarget final : public emit::Target {
   }
 
   llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override {
-    const LibmFunction found = find_in_libm(routine);
+    const bool is_own = routine.address != nullptr;
+    const LibmFunction found =
+        is_own ? LibmFunction{routine.name, routine.address} : find_in_libm(routine);
     std::vector<llvm::Type*> parameters;
     for (const ir::Type type : routine.parameters) {
       parameters.push_back(emit::llvm_type(module.getContext(), type));
     }
     llvm::Type* result = emit::llvm_type(module.getContext(), *routine.result);
-    return imports_.declare(module, found.name, llvm::FunctionType::get(result, parameters, false),
-                            found.address, llvm::MemoryEffects::none());
+    return imports_.declare(
+        module, found.name, llvm::FunctionType::get(result, parameters, false), found.address,
+        is_own ? llvm::MemoryEffects::inaccessibleMemOnly() : llvm::MemoryEffects::none());
   }
 
   Value* shared_array(Builder& builder, const ir::Function& function, int index) override {
@@ -116,6 +127,16 @@ class HostTarget final : public emit::Target {
 
   Value* barrier(Builder& builder, Value* count) override {
     return suspension_ ? suspension_->barrier(builder, count) : count;
+  }
+
+  Value* is_contested(Builder& builder, ir::Value pointer) override {
+    const auto found = contest_bits_.find(pointer);
+    const std::uint32_t bit =
+        found != contest_bits_.end() ? found->second : contest_bit(kMaxTallies);
+    if (bit == 0) return builder.getFalse();
+    Value* contested =
+        builder.CreateLoad(builder.getInt32Ty(), field(builder, offsetof(Context, contested)));
+    return builder.CreateIsNotNull(builder.CreateAnd(contested, bit));
   }
 
   void fence(Builder& builder, ir::Scope scope) override {
@@ -294,6 +315,7 @@ class HostTarget final : public emit::Target {
   std::optional<Frame> frame_;
   std::vector<Value*> arguments_;
   std::map<int, Value*> arrays_;  // Null for a local array that the emitter places.
+  std::map<ir::Value, std::uint32_t> contest_bits_;
   std::int64_t stack_bytes_ = 0;
   Value* workspace_ = nullptr;
   Value* context_ = nullptr;

@@ -115,6 +115,8 @@ Code::Code(const ir::Function& kernel) {
   library_ = std::make_unique<Library>();
   job_.entry = library_->link(object, program.imports());
   job_.workspace_bytes = program.workspace_bytes();
+  job_.parameters = kernel.parameters.size();
+  job_.tallies = find_tallies(kernel);
 }
 
 Code::~Code() = default;

@@ -68,12 +68,14 @@ class Launch {
     if (blocks_ > 1 && done > 0) block_time = Duration(Clock::now() - start_) / done;
     while (crew_ && !crew_->dismiss(kInterruptPeriod)) ask_interrupter(Clock::now());
     merge(caller);
+    if (copies_) note_warning(static_cast<int>(ir::Warning::IntegerOverflow), copies_->merge());
     return report_;
   }
 
  private:
   struct Thread : Context {
-    Thread(Launch& owner, decltype(poll) callback, std::int32_t rounds) : launch(owner) {
+    Thread(Launch& owner, decltype(poll) callback, std::int32_t rounds)
+        : launch(owner), arguments(owner.arguments_) {
       for (int axis = 0; axis < 3; ++axis) grid[axis] = static_cast<int>(owner.grid_[axis]);
       poll = callback;
       countdown = rounds;
@@ -87,6 +89,7 @@ class Launch {
     }
 
     Launch& launch;
+    const runtime::Slot* arguments;
     std::unique_ptr<void, FreeMemory> workspace;
   };
 
@@ -132,6 +135,8 @@ class Launch {
     most_chunk_ = std::max(least_chunk_, rest / (32 * threads_));
     next_block_ = caller.block + 1;
     try {
+      copies_.emplace(job_.tallies, arguments_, threads_, block_time * rest);
+      caller.contested = copies_->contested();
       crew_.emplace(static_cast<int>(threads_ - 1), [this] { help(); });
       caller.end_block = caller.block + 1;
     } catch (const std::bad_alloc&) {
@@ -141,7 +146,17 @@ class Launch {
 
   void help() {
     Thread worker(*this, poll_worker, kLongestCountdown);
+    // One that is short of memory leaves the work to the others.
     if (!worker.equip()) return;
+    std::vector<runtime::Slot> arguments;
+    try {
+      arguments.assign(arguments_, arguments_ + job_.parameters);
+      copies_->redirect(arguments);
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+    worker.arguments = arguments.data();
+    worker.contested = copies_->contested();
     run_chunks(worker);
     merge(worker);
   }
@@ -149,7 +164,7 @@ class Launch {
   // These two return how many blocks they finished.
   std::int64_t run_chunk(Thread& thread) {
     const std::int64_t first = thread.block;
-    job_.entry(arguments_, &thread, thread.workspace.get());
+    job_.entry(thread.arguments, &thread, thread.workspace.get());
     if (thread.report.failed_site != 0) abandon_from(thread.block);
     return thread.block - first;
   }
@@ -167,15 +182,17 @@ class Launch {
     return done;
   }
 
+  void note_warning(int kind, std::int32_t site) {
+    std::int32_t& lowest = report_.warned_sites[kind];
+    if (site != 0 && (lowest == 0 || site < lowest)) lowest = site;
+  }
+
   void merge(const Thread& thread) {
     const Report& report = thread.report;
     if (report.failed_site == 0 && report.warned_sites == Report().warned_sites) return;
     const std::lock_guard lock(report_mutex_);
-    for (int kind = 0; kind < ir::kWarningKinds; ++kind) {
-      const std::int32_t site = report.warned_sites[kind];
-      std::int32_t& lowest = report_.warned_sites[kind];
-      if (site != 0 && (lowest == 0 || site < lowest)) lowest = site;
-    }
+    for (int kind = 0; kind < ir::kWarningKinds; ++kind)
+      note_warning(kind, report.warned_sites[kind]);
     if (report.failed_site == 0 || thread.block > failed_block_) return;
     failed_block_ = thread.block;
     report_.failed_site = report.failed_site;
@@ -198,6 +215,7 @@ class Launch {
   std::int64_t threads_ = 0;  // 0 until sharing has looked worthwhile.
   std::int64_t least_chunk_ = 1;
   std::int64_t most_chunk_ = 1;
+  std::optional<TallyCopies> copies_;  // Once there is a crew.
 
   alignas(kCacheLine) std::atomic<std::int64_t> next_block_{0};
 

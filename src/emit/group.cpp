@@ -86,6 +86,10 @@ llvm::Value* Group::held_like(ir::Value value, ir::Value model) const {
 
 llvm::Value* Group::in_lane(ir::Value value, llvm::Value* lane) const {
   if (is_uniform(value)) return scalar(value);
+  if (const auto found = in_memory_.find(value); found != in_memory_.end()) {
+    llvm::Type* element = held_type(value)->getScalarType();
+    return builder.CreateLoad(element, builder.CreateGEP(element, found->second, lane));
+  }
   if (is_vector(value)) return builder.CreateExtractElement(vector(value), lane);
   llvm::Value* distance = builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()),
                                             builder.getInt64(shape(value).stride));
@@ -114,12 +118,6 @@ llvm::Value* Group::bits(llvm::Value* lanes_on) const {
   return builder.CreateBitCast(in_bit_order(lanes_on), builder.getIntNTy(lanes));
 }
 
-llvm::Value* Group::without_first(llvm::Value* lanes_on) const {
-  llvm::Value* set = bits(lanes_on);
-  llvm::Value* rest = builder.CreateAnd(set, builder.CreateSub(set, builder.getIntN(lanes, 1)));
-  return in_bit_order(builder.CreateBitCast(rest, lanes_on->getType()));
-}
-
 llvm::Value* Group::any(llvm::Value* lanes_on) const {
   return builder.CreateIsNotNull(bits(lanes_on));
 }
@@ -128,9 +126,10 @@ llvm::Value* Group::all(llvm::Value* lanes_on) const {
   return builder.CreateIsNull(builder.CreateNot(bits(lanes_on)));
 }
 
-llvm::Value* Group::first_lane(llvm::Value* lanes_on) const {
-  llvm::Value* count =
-      builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits(lanes_on), builder.getTrue());
+llvm::Value* Group::first_lane(llvm::Value* lanes_on) const { return lowest_bit(bits(lanes_on)); }
+
+llvm::Value* Group::lowest_bit(llvm::Value* set) const {
+  llvm::Value* count = builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, set, builder.getTrue());
   return builder.CreateZExtOrTrunc(count, builder.getInt32Ty());
 }
 
@@ -190,23 +189,30 @@ llvm::Value* Group::for_each_lane(const ir::Node& node,
                                   llvm::function_ref<llvm::Value*(llvm::Value*)> code) const {
   if (lanes == 1) return code(builder.getInt32(0));
   llvm::AllocaInst* results = node.results.empty() ? nullptr : variable(held_type(node.result()));
-  llvm::AllocaInst* waiting = variable(vector_type(builder.getInt1Ty()));
+  llvm::AllocaInst* waiting = variable(builder.getIntNTy(lanes));
+  // Left to itself, LLVM would store a whole vector in each round, to pick one element from it.
+  for (const ir::Value operand : node.operands) {
+    if (!is_vector(operand) || function.type(operand) == ir::Type::Bool) continue;
+    builder.CreateStore(vector(operand), in_memory_[operand] = variable(held_type(operand)));
+  }
   if (results != nullptr) {
     builder.CreateStore(llvm::Constant::getNullValue(results->getAllocatedType()), results);
   }
-  builder.CreateStore(mask(), waiting);
+  builder.CreateStore(bits(mask()), waiting);
   llvm::BasicBlock* again = new_block("lane");
   llvm::BasicBlock* end = new_block("lanes_done");
   builder.CreateBr(again);
   builder.SetInsertPoint(again);
-  llvm::Value* lane = first_lane(read(waiting));
+  llvm::Value* left = read(waiting);
+  llvm::Value* lane = lowest_bit(left);
   llvm::Value* result = code(lane);
+  in_memory_.clear();
   if (results != nullptr) {
     builder.CreateStore(result, builder.CreateGEP(result->getType(), results, lane));
   }
-  llvm::Value* rest = without_first(read(waiting));
+  llvm::Value* rest = builder.CreateAnd(left, builder.CreateSub(left, builder.getIntN(lanes, 1)));
   builder.CreateStore(rest, waiting);
-  builder.CreateCondBr(any(rest), again, end);
+  builder.CreateCondBr(builder.CreateIsNotNull(rest), again, end);
   builder.SetInsertPoint(end);
   return results == nullptr ? nullptr : read(results);
 }

@@ -74,12 +74,13 @@ class Group {
                              llvm::function_ref<llvm::Value*(llvm::Value* lane)> code) const;
 
  private:
+  llvm::Value* lowest_bit(llvm::Value* set) const;
   llvm::Value* in_bit_order(llvm::Value* lanes_on) const;
-  llvm::Value* without_first(llvm::Value* lanes_on) const;
 
   std::vector<llvm::Value*> values_;
   std::vector<const ir::Node*> definitions_;
   llvm::AllocaInst* mask_ = nullptr;
+  mutable std::map<ir::Value, llvm::AllocaInst*> in_memory_;  // During for_each_lane().
 };
 
 }  // namespace gk::emit

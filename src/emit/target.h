@@ -59,8 +59,10 @@ class Target {
 
   virtual void fence(Builder& builder, ir::Scope scope) = 0;
 
-  // Whether another group may be changing this pointer's array at the same moment.
-  virtual bool is_contested(ir::Value /*pointer*/) const { return true; }
+  // An i1: whether another group may be changing this pointer's array at the same moment.
+  virtual llvm::Value* is_contested(Builder& builder, ir::Value /*pointer*/) {
+    return builder.getTrue();
+  }
 
   // Null where a warp is a group, which then has ir::kWarpSize lanes.
   virtual WarpOperations* warp() { return nullptr; }
