@@ -35,6 +35,10 @@ void guard_barriers(ir::Function& function);
 // Where a warp would span rows of the block, makes the block one long row.
 void flatten_block(ir::Function& function);
 
+// Calls `observer` before each barrier and fence, and before each access at one of the sites for
+// which `extents` has the array's; see ir/observation.h. It is not part of the pipeline.
+void instrument(ir::Function& function, void* observer, const std::map<int, ir::Values>& extents);
+
 // Sets the shape of each value, and marks the constructs that are divergent.
 void mark_shapes(ir::Function& function);
 

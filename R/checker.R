@@ -1,0 +1,73 @@
+#' Find races in a kernel
+#'
+#' `.gpu(..., check = TRUE)` runs the kernel on one core of the CPU, whatever the device, and watches
+#' each access to an array argument or a shared array. A data race, or a read of shared memory that
+#' nothing has set, is an error of class `gpukernel_runtime_error`. Otherwise the launch gives its
+#' usual result. A [gpuArray] on a GPU is copied to the CPU and back.
+#'
+#' Two accesses to an element race if they are by different threads, one of them writes, they are
+#' not both [atomic][atomicAdd], and nothing puts them in order. These do:
+#'
+#' * [syncThreads()], for the threads of a block, and [syncWarp()], for those of a warp. Shuffles
+#'   and votes do not.
+#' * [threadFence()] and then an atomic, for a thread that gets the old value from a later atomic on
+#'   the same element. So the last block to finish may read what the others wrote.
+#'
+#' Threads may store the same value without any order, as in `found[1] <- TRUE`.
+#'
+#' The checker follows one run, so it misses a race on a path that this data does not take. It is
+#' far slower than a plain launch, and needs about 200 bytes for each element that is touched in
+#' an array that the kernel writes, so give it a small problem.
+#'
+#' @examples
+#' tally <- function(bin, counts) {
+#'   b <- bin[globalIndex()]
+#'   counts[b] <- counts[b] + 1L
+#' }
+#' try(.gpu(compileGPUKernel(tally), c(1L, 2L, 1L), integer(2), blockDim = 3, check = TRUE))
+#' @name checker
+NULL
+
+# `accesses` has the two that race, or the one that reads what is not set. `name` is empty for a
+# shared array. `element` counts from 0, and `extents` lacks the array's last.
+abort_finding <- function(accesses, name, element, extents, grid_dim, block_dim) {
+  is_shared <- !nzchar(name)
+  if (is_shared) name <- unlist(lapply(accesses, function(x) subscripted_name(x$place$code)))[1L]
+  subscripts <- position_in(element, c(extents[extents > 0], Inf)) + 1
+  subscripts <- toString(format(subscripts, scientific = FALSE, trim = TRUE))
+  what <- if (is.null(name)) {
+    sprintf("element [%s] of a shared array", subscripts)
+  } else {
+    sprintf("`%s[%s]`", name, subscripts)
+  }
+  threads <- lapply(accesses, function(x) {
+    locate_thread(position_in(x$block, grid_dim), c(x$thread, 0, 0), grid_dim, block_dim)
+  })
+  verbs <- c(read = "reads it", write = "writes it", atomic = "changes it atomically")
+  lines <- mapply(accesses, threads, FUN = function(x, thread) {
+    sprintf("Thread %s %s. %s", thread$text, verbs[[x$kind]], toString(describe_place(x$place)))
+  })
+  is_race <- length(accesses) == 2L
+  message <- if (is_race) "A data race on %s." else "A read of %s, which nothing has set."
+  hint <- if (!is_race) {
+    "A shared array holds nothing until it is written: fill it, then call `syncThreads()`."
+  } else if (accesses[[1L]]$block == accesses[[2L]]$block) {
+    "Put `syncThreads()` between the two, or use an atomic operation such as `atomicAdd()`."
+  } else {
+    "Blocks run in any order: use an atomic operation such as `atomicAdd()`, or two launches."
+  }
+  abort(
+    sprintf(message, what), "runtime", c(lines, hint),
+    threads = lapply(threads, `[[`, "index")
+  )
+}
+
+# Both count from 0, and the first axis varies fastest.
+position_in <- function(offset, extents) offset %/% cumprod(c(1, extents[-length(extents)])) %% extents
+
+# The `x` of `x[i]`, `x[i] <- v` or `atomicAdd(x[i], v)`; otherwise NULL.
+subscripted_name <- function(code) {
+  if (!is.call(code) || length(code) < 2L) return(NULL)
+  is_subscript <- is.name(code[[1L]]) && as.character(code[[1L]]) %in% c("[", "[[")
+  if (is_subscript) quote_code(code[[2L]]) else subscripted_name(code[[2L]])
+}

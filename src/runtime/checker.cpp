@@ -1,0 +1,121 @@
+#include "runtime/checker.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "ir/error.h"
+
+namespace gk::runtime {
+namespace {
+
+using ir::Event;
+
+thread_local Checker* listener = nullptr;
+
+bool is_atomic(Event event) { return event != Event::Read && event != Event::Write; }
+
+}  // namespace
+
+Checker::Checker(std::set<Slot> written, std::set<Slot> only_read)
+    : written_(std::move(written)),
+      only_read_(std::move(only_read)),
+      outer_(std::exchange(listener, this)) {}
+
+Checker::~Checker() { listener = outer_; }
+
+std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_t block,
+                              std::int64_t thread, Slot array, std::int64_t offset,
+                              std::int64_t size, std::int64_t bits, std::int64_t rows,
+                              std::int64_t columns, std::int64_t layers) noexcept {
+  Checker& self = *listener;
+  const Finding::Party party{
+      static_cast<Event>(event), static_cast<int>(site), {block, static_cast<int>(thread)}};
+  try {
+    if (std::exchange(self.block_, block) != block) {
+      self.shared_.clear();
+      self.is_final_ = self.is_final_ || self.finding_.has_value();
+    }
+    if (self.is_final_) return 1;
+    self.ordering_.turn_to(party.thread);
+    if (party.event == Event::Barrier) {
+      self.ordering_.arrive_in_block();
+    } else if (party.event == Event::WarpBarrier) {
+      self.ordering_.arrive_in_warp();
+    } else if (party.event == Event::Fence) {
+      self.ordering_.fence();
+    } else {
+      self.access({party, std::nullopt, array, offset, {rows, columns, layers}}, size, bits);
+    }
+  } catch (const std::bad_alloc&) {
+    self.is_final_ = self.is_out_of_memory_ = true;
+  }
+  return self.is_final_ ? 1 : 0;
+}
+
+void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) {
+  const bool is_global = written_.count(here.array) != 0;
+  if (!is_global && only_read_.count(here.array) != 0) return;
+  Cell& cell = (is_global ? global_ : shared_)[here.array + here.offset * size];
+  const auto [event, site, thread] = here.access;
+  if (event == Event::AtomicFetch) ordering_.acquire(cell.channel);
+
+  if (const auto rival = find_rival(cell, event, bits)) {
+    finding_ = here;
+    finding_->earlier = rival;
+    is_final_ = true;
+    return;
+  }
+  // The block goes on, since a write that this should have waited for explains it better.
+  const bool is_set = is_global || cell.writes[0].site != 0 || cell.atomics[0].site != 0;
+  if (!is_set && event != Event::Write && event != Event::AtomicWrite && !finding_) finding_ = here;
+
+  if (event == Event::Read) return remember(cell.reads, site);
+  if (event == Event::Write) {
+    if (std::exchange(cell.bits, bits) != bits) cell.writes = {};
+    return remember(cell.writes, site);
+  }
+  // A thread that has the old value knows that the atomics before its own are over.
+  if (event == Event::AtomicFetch) cell.atomics = {};
+  remember(cell.atomics, site);
+  ordering_.release(cell.channel);
+}
+
+std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Event event,
+                                                  std::int64_t bits) const {
+  const auto is_before = [&](const Record& record) {
+    return record.site != 0 && ordering_.is_before(record.moment);
+  };
+  const auto rival_in = [&](const Records& records, Event kind) -> std::optional<Finding::Party> {
+    for (const Record& record : records) {
+      if (record.site != 0 && !is_before(record))
+        return Finding::Party{kind, record.site, record.moment.thread()};
+    }
+    return std::nullopt;
+  };
+  // The writes all stored one value, so a read needs to come after only one of them.
+  const bool sees_value = event == Event::Read
+                              ? std::any_of(cell.writes.begin(), cell.writes.end(), is_before)
+                              : event == Event::Write && bits == cell.bits;
+  std::optional<Finding::Party> rival;
+  if (!sees_value) rival = rival_in(cell.writes, Event::Write);
+  if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Event::AtomicUpdate);
+  const bool changes_nothing =
+      event == Event::Read || (sees_value && cell.writes[0].site != 0 && cell.atomics[0].site == 0);
+  if (!rival && !changes_nothing) rival = rival_in(cell.reads, Event::Read);
+  return rival;
+}
+
+void Checker::remember(Records& records, int site) const {
+  const bool keeps_first = records[0].site != 0 && !ordering_.is_before(records[0].moment);
+  records[keeps_first ? 1 : 0] = {ordering_.now(), site};
+}
+
+const std::optional<Finding>& Checker::finding() const {
+  if (is_out_of_memory_) {
+    throw DeviceError("There is not enough memory to check this launch. Try a smaller one.");
+  }
+  return finding_;
+}
+
+}  // namespace gk::runtime

@@ -1,0 +1,85 @@
+// Finds data races and reads of unset shared memory, from what an instrumented kernel tells it.
+//
+// Blocks come one after another, on one thread of the host. Two accesses to an element race if they
+// are by different threads, one of them writes, they are not both atomic, and nothing puts them in
+// order: a barrier, a warp's barrier, or a fence and then an atomic that the other thread has seen.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "ir/observation.h"
+#include "runtime/device.h"
+#include "runtime/ordering.h"
+
+namespace gk::runtime {
+
+struct Finding {
+  struct Party {
+    ir::Event event;
+    int site;
+    ThreadId thread;
+  };
+
+  Party access;
+  std::optional<Party> earlier;  // That races with it. Without one, it reads what is not set.
+  Slot array = 0;
+  std::int64_t offset = 0;
+  std::array<std::int64_t, ir::kObservedExtents> extents{};
+};
+
+// While one lives, it hears from the kernels that its own thread runs.
+class Checker {
+ public:
+  // The addresses of the kernel's array arguments. Any other array is shared.
+  Checker(std::set<Slot> written, std::set<Slot> only_read);
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
+  ~Checker();
+
+  // The routine that instrumented code calls; see ir/observation.h.
+  static std::int32_t observe(std::int64_t event, std::int64_t site, std::int64_t block,
+                              std::int64_t thread, Slot array, std::int64_t offset,
+                              std::int64_t size, std::int64_t bits, std::int64_t rows,
+                              std::int64_t columns, std::int64_t layers) noexcept;
+
+  // Once the launch has ended. Throws DeviceError if the checker ran out of memory.
+  const std::optional<Finding>& finding() const;
+
+ private:
+  struct Record {
+    Moment moment;
+    int site = 0;  // 0 if there is none.
+  };
+  // Two that are not in order with each other stand for all: the oldest such, and the newest.
+  using Records = std::array<Record, 2>;
+
+  struct Cell {
+    Records reads, writes, atomics;
+    std::int64_t bits = 0;  // That the writes stored.
+    Ordering::Channel* channel = nullptr;
+  };
+  using Shadow = std::unordered_map<Slot, Cell>;
+
+  void access(const Finding& here, std::int64_t size, std::int64_t bits);
+  std::optional<Finding::Party> find_rival(const Cell& cell, ir::Event event,
+                                           std::int64_t bits) const;
+  void remember(Records& records, int site) const;
+
+  const std::set<Slot> written_;
+  const std::set<Slot> only_read_;
+  Checker* const outer_;
+  Ordering ordering_;
+  Shadow global_;
+  Shadow shared_;
+  std::int64_t block_ = -1;
+  std::optional<Finding> finding_;
+  bool is_final_ = false;
+  bool is_out_of_memory_ = false;
+};
+
+}  // namespace gk::runtime
