@@ -100,6 +100,7 @@ def normal():
 
     yield fitted("normal_quantile", "qnorm(p) / (2p - 1) in w = -log(4p (1 - p)), for w <= 38.",
                  quantile_ratio, [12 * t / (1 - t) for t in nodes(0, 38 / 50)], 14, 13)
+    yield fitted("normal_quantile_near", "The same for w <= 7.", quantile_ratio, nodes(0, 7), 8, 6)
 
 
 def gamma_functions():

@@ -55,9 +55,13 @@ qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
-# Giles's change of variable, with one fit for all that a 53-bit uniform can reach.
+# Giles's change of variable. The short fit serves all but one probability in 2000, and the long one
+# all that a 53-bit uniform can reach.
 central_normal_quantile <- function(lower, upper, excess) {
-  excess * rational(-.log(4 * lower * upper), normal_quantile_top, normal_quantile_bottom)
+  w <- -.log(4 * lower * upper)
+  ratio <- rational(w, normal_quantile_near_top, normal_quantile_near_bottom)
+  if (isTRUE(w > 7)) ratio <- rational(w, normal_quantile_top, normal_quantile_bottom)
+  excess * ratio
 }
 
 # For a probability strictly between 0 and 1.

@@ -243,6 +243,13 @@ sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALS
   as.integer64(if (is.null(prob)) uniform_index(floor(as.double(n))) else weighted_index(n, prob))
 }
 
+sample <- function(x, size, replace = FALSE, prob = NULL) {
+  if (is.numeric(x) && length(x) == 1L && is.finite(x[1]) && x[1] >= 1) {
+    return(sample.int(x[1], if (missing(size)) x[1] else size, prob = prob))
+  }
+  x[sample.int(length(x), if (missing(size)) length(x) else size, prob = prob)]
+}
+
 # 52 random bits fall into n equal buckets, or are drawn again if they are left over.
 uniform_index <- function(n) {
   bucket <- floor(0x1p52 / n)

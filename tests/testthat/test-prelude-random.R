@@ -74,6 +74,21 @@ test_that("sample.int() draws each index as often as it should", {
   expect_gt(chisq.test(counts[2:3], p = c(0.25, 0.75))$p.value, 1e-5)
 })
 
+test_that("sample() draws an element, or an index if it is given one number", {
+  index <- draw(quote(sample.int(3, 1)), 50)
+  captured <- c(0.5, 7, -2)
+  from <- function(f) {
+    set.seed(1)
+    in_kernel(f, rep(3L, 50))
+  }
+  expect_identical(from(function(n) sample(n, 1)), index)
+  expect_identical(from(function(n) sample(0:(n - 1L), 1)), index - 1)
+  expect_identical(from(function(n) sample(c(4, 5, 6), 1)), index + 3)
+  expect_identical(from(function(n) sample(captured, 1, replace = TRUE)), captured[index])
+  expect_identical(from(function(n) sample(c(FALSE, TRUE), 1, prob = c(0, 1))), rep(1, 50))
+  expect_error(from(function(n) sample(captured)), "`size` must be 1")
+})
+
 test_that("counts and indices go past the range of an integer", {
   expect_distribution("pois", lambda = 1e12, discrete = TRUE)
   expect_distribution("binom", size = 1e13, prob = 0.6, discrete = TRUE)
