@@ -262,6 +262,12 @@ strict_subscripts <- local({
   list(`[` = read, `[[` = read, `[<-` = write)
 })
 
+# Past 2^53 R's last digit depends on whether it has a long double, so such a thread is left out.
+judged_division <- function(a, b) {
+  if (is.finite(a / b) && abs(a / b) >= 2^53) stop(errorCondition("huge", class = "unjudged"))
+  a %/% b
+}
+
 # The value of `code` or its error, and which of the warnings that a kernel gives too it gave.
 observe <- function(code) {
   warnings <- character()
@@ -276,10 +282,11 @@ observe <- function(code) {
 # Runs the threads in turn. One that fails leaves no mark but its place in `failed`.
 run_in_r <- function(program, block_width) {
   world <- list2env(c(strict_subscripts, random_helpers), parent = baseenv())
-  environment(world$first_above) <- world
+  world$`%/%` <- judged_division
+  environment(world$first_above) <- environment(world$halvings) <- world
   code <- body(program_function(program, world))
   state <- program$arguments
-  result <- list(failed = integer(), warnings = character())
+  result <- list(left_out = integer(), failed = integer(), warnings = character())
   for (i in seq_along(state$live)) {
     place <- c((i - 1L) %% state$width, (i - 1L) %/% state$width)
     world$globalIndex <- function(d = 1) place[d] + 1L
@@ -289,7 +296,8 @@ run_in_r <- function(program, block_width) {
     thread <- observe(eval(code, frame))
     if (thread$failed) {
       if (grepl("time limit", conditionMessage(thread$value))) stop(thread$value)
-      result$failed <- c(result$failed, i)
+      result$left_out <- c(result$left_out, i)
+      if (!inherits(thread$value, "unjudged")) result$failed <- c(result$failed, i)
     } else {
       state <- mget(names(state), frame)
       result$warnings <- sort(union(result$warnings, thread$warnings))
@@ -323,7 +331,7 @@ check_program <- function(program) {
     observe(.gpu(kernel, .args = program$arguments, threads = program$threads, blockDim = block))
   }
 
-  got <- launch(without = want$failed)
+  got <- launch(without = want$left_out)
   if (got$failed) return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   difference <- first_difference(got$value, want)
   if (!is.null(difference)) return(difference)
@@ -332,7 +340,7 @@ check_program <- function(program) {
   }
   # A launch reports one failure, so each needs a launch of its own.
   for (i in unique(c(head(want$failed, 2L), tail(want$failed, 2L)))) {
-    error <- launch(without = setdiff(want$failed, i))$value
+    error <- launch(without = setdiff(want$left_out, i))$value
     blamed <- if (inherits(error, "gpukernel_runtime_error")) c(error$thread, 1)
     if (is.null(blamed) || blamed[1L] + (blamed[2L] - 1) * program$arguments$width != i) {
       return(sprintf("failure: thread %d fails in R, but was not blamed", i))
