@@ -61,20 +61,25 @@ remember <- function(name, value) {
   memory[[name]]
 }
 
-# The library functions that are written in kernel R.
+# The library that is written in kernel R is read as the package is installed, since parsing it
+# would take longer than compiling a kernel. Its public functions stand for R's or for ours.
+prelude_code <- do.call(c, lapply(Sys.glob("inst/prelude/*.R"), parse, keep.source = FALSE))
+r_functions <- intersect(
+  vapply(prelude_code, function(definition) as.character(definition[[2L]]), ""),
+  c(names(baseenv()), getNamespaceExports("stats"))
+)
+
 prelude <- function() {
   remember("prelude", {
     functions <- new.env(parent = baseenv())
-    files <- list.files(system.file("prelude", package = "gpukernel"), full.names = TRUE)
-    for (file in files) eval(parse(file, keep.source = FALSE), functions)
+    eval(prelude_code, functions)
     functions
   })
 }
 
 default_handlers <- function() {
-  # The prelude's public functions are those that stand for one of R's or of ours.
-  public <- c(names(baseenv()), getNamespaceExports("stats"), getNamespaceExports("gpukernel"))
-  names <- sort(union(handler_names(), intersect(names(prelude()), public)), method = "radix")
+  ours <- intersect(names(prelude()), getNamespaceExports("gpukernel"))
+  names <- sort(unique(c(handler_names(), r_functions, ours)), method = "radix")
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

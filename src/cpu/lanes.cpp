@@ -15,6 +15,7 @@ int widest_group(const Machine& machine) {
 }
 
 int choose_lanes(const ir::Function& kernel, const Machine& machine) {
+  if (!kernel.in_lanes) return 1;
   if (ir::uses_warps(kernel)) return ir::kWarpSize;
   const std::int64_t width = (*kernel.block_size)[0];
   // Idle lanes cost as much as busy ones, and each group adds about a register's worth.

@@ -106,9 +106,10 @@ Value* emit_table(Group& group, const ir::Node& node) {
   }
   auto* type = llvm::ArrayType::get(entries.front()->getType(), entries.size());
   llvm::Module& module = *group.builder.GetInsertBlock()->getModule();
-  auto* table = new llvm::GlobalVariable(module, type, true, llvm::GlobalValue::InternalLinkage,
-      llvm::ConstantArray::get(type, entries), "__gk_table" + std::to_string(module.global_size()), nullptr, llvm::GlobalValue::NotThreadLocal,
-      group.target.table_address_space());
+  auto* table = new llvm::GlobalVariable(
+      module, type, true, llvm::GlobalValue::InternalLinkage,
+      llvm::ConstantArray::get(type, entries), "__gk_table" + std::to_string(module.global_size()),
+      nullptr, llvm::GlobalValue::NotThreadLocal, group.target.table_address_space());
   return group.builder.CreateAddrSpaceCast(table, group.builder.getPtrTy());
 }
 

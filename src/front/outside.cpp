@@ -12,7 +12,8 @@ constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
-  if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name) return r::named_number(list, step.name);
+  if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name)
+    return r::named_number(list, step.name);
   if (list == nullptr || TYPEOF(list) != VECSXP) return nullptr;
   switch (step.kind) {
     case Kind::Position:
@@ -43,7 +44,8 @@ SEXP fetch(const Source& source, const std::vector<SEXP>& arguments) {
 SEXP Lowering::peek(const Source& source) const {
   static const std::vector<SEXP> none;
   if (source.argument >= 0 && !arguments_) {
-    refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.", "Leave `types` out.");
+    refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.",
+           "Leave `types` out.");
   }
   return fetch(source, arguments_ ? *arguments_ : none);
 }
@@ -232,8 +234,7 @@ Value Lowering::element_of(const OuterList& list, const Source::Step& step,
   source.name += spelling;
   source.steps.push_back(step);
   SEXP object = take_step(list.object, step);
-  if (object == nullptr)
-    refuse(quoted(list.source.name) + " has no such element.");
+  if (object == nullptr) refuse(quoted(list.source.name) + " has no such element.");
   keep(object);
   // A constant list is under a guard already.
   return import(list.is_constant ? Source{source.name} : source, object, list.is_constant);
@@ -247,6 +248,8 @@ void Lowering::declare_parameters() {
       ir::Parameter parameter;
       parameter.name = input.source.name;
       parameter.value = input.values[k];
+      if (k == 0 && input.is_array && input.values.size() > 1 && info(input.type).parts == 1)
+        parameter.length = input.values[1];
       parameter.is_written = k == 0 && input.is_written;
       if (k == 0 && input.is_array && input.values.size() > 1) parameter.length = input.values[1];
       parameter.address_space = k == 0 ? input.address_space : 0;

@@ -116,6 +116,7 @@ struct Node {
 struct Parameter {
   std::string name;
   Value value;
+  Value length{};           // Of a pointer: the parameter that bounds its offsets, if one does.
   bool is_written = false;  // Of a pointer, through this name.
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
   bool read_only = false;
@@ -167,6 +168,8 @@ class Function {
   // The function has exactly its declared parameters, so it has nowhere to report to: a failure
   // just ends the thread, and warnings are dropped.
   bool c_abi = false;
+  // Neighbouring threads are to run as the lanes of a vector. Set by the passes.
+  bool in_lanes = false;
   // The only block shape that it will be launched with, if that is known.
   std::optional<Dim3> block_size;
   // No launch has more threads than this along any axis.

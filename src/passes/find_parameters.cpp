@@ -61,7 +61,8 @@ std::vector<bool> find_index_parameters(const Function& function) {
   const std::vector<bool> in_subscript = slice.reached();
   const auto counts = [&](Value value) {
     return slice.flow.definition(value) != nullptr &&
-           (in_subscript[value.id] || is_integer(function.type(value)));
+           (in_subscript[value.id] || is_integer(function.type(value)) ||
+            slice.flow.definition(value, Op::Loop) != nullptr);
   };
   walk(function.body, [&](const Node& node) {
     if (node.op != Op::Less && node.op != Op::LessEqual) return;

@@ -19,8 +19,13 @@ void fold_ranges(ir::Function& function);
 // Computes in integers the doubles that are provably whole, such as the `i + 1` of `x[i + 1]`.
 void narrow_reals(ir::Function& function);
 
-// Gives each innermost counted loop a copy without subscript checks, taken when the first and last
-// rounds would pass them.
+// Moves out of loops the arithmetic that does not change, and loads from arrays that do not.
+void hoist_invariants(ir::Function& function);
+
+// Gives up lanes where a thread at a time would be faster.
+void choose_width(ir::Function& function);
+
+// Gives each innermost loop a copy without the checks that can be made beforehand.
 void version_loops(ir::Function& function);
 
 // Turns a small `if` with no effects into selects.

@@ -19,6 +19,8 @@ const std::vector<Pass> kPipeline = {
     {"simplify", simplify},
     {"flatten_branches", flatten_branches},  // After ranges, which learn from branches.
     {"remove_dead_code", remove_dead_code},
+    {"hoist_invariants", hoist_invariants},
+    {"choose_width", choose_width, Threads::InLanes},
     // A group of lanes shares one scalar check, which is not worth compiling a loop twice for.
     {"version_loops", version_loops, Threads::Scalar},
     {"flatten_block", flatten_block, Threads::InLanes},
@@ -32,8 +34,9 @@ const std::vector<Pass> kPipeline = {
 
 void optimise(ir::Function& function, Threads threads) {
   ir::verify(function, "the front end");
+  function.in_lanes = threads == Threads::InLanes;
   for (const Pass& pass : kPipeline) {
-    if (pass.only_for.value_or(threads) != threads) continue;
+    if (pass.only_for && (pass.only_for == Threads::InLanes) != function.in_lanes) continue;
     pass.run(function);
     ir::verify(function, pass.name);
   }

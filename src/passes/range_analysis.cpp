@@ -85,8 +85,18 @@ class Analysis {
     return ranges;
   }
 
+  // More may be known now than when the condition was computed.
+  void reconsider(Value condition, int depth) {
+    const Node* node = flow_.definition(condition);
+    if (depth == 0 || f_.type(condition) != Type::Bool || node == nullptr || !is_pure(node->op))
+      return;
+    for (const Value operand : node->operands) reconsider(operand, depth - 1);
+    learn(condition, evaluate(f_, *node, operand_ranges(*node)));
+  }
+
   // Returns whether control can go on.
   bool run_node(Node& node) {
+    if (node.op == Op::Check) reconsider(node.operands[0], 2);
     const std::vector<Range> operands = operand_ranges(node);
     if (visit_ != nullptr) (*visit_)(node, operands);
     if (node.op == Op::Exit) arrive(arrivals_[node.label], operands);

@@ -45,35 +45,26 @@ class Versioner {
 
   void run() {
     Region& body = loop_->regions[0];
-    hoist_invariants(body);
     const auto guard = std::find_if(body.begin(), body.end(),
                                     [](const Node& node) { return is_construct(node.op); });
-    if (guard == body.end() || !find_counter(*guard)) return;
+    const bool is_counted = guard != body.end() && find_counter(*guard);
+    safe_ = f_.boolean(true);
     std::vector<Node*> checks;
-    for (auto later = std::next(guard); later != body.end(); ++later) {
-      walk(*later, [&](Node& node) {
-        if (node.op == Op::Check && prove(node)) checks.push_back(&node);
+    bool is_guarded = false;
+    for (Node& outer : body) {
+      walk(outer, [&](Node& node) {
+        if (node.op != Op::Check) return;
+        const bool is_steady = is_invariant(node.operands[0]);
+        if (is_steady) safe_ = builder_.both(safe_, node.operands[0]);
+        if (is_steady || (is_guarded && prove(node))) checks.push_back(&node);
       });
+      is_guarded = is_guarded || (is_counted && &outer == &*guard);
     }
     if (!checks.empty()) split(checks);
   }
 
  private:
   bool is_invariant(Value value) const { return inside_.count(value) == 0; }
-
-  void hoist_invariants(Region& body) {
-    for (auto node = body.begin(); node != body.end();) {
-      const auto here = node++;
-      for (Region& inner : here->regions) hoist_invariants(inner);
-      if (info(here->op).effect != Effect::None ||
-          !std::all_of(here->operands.begin(), here->operands.end(),
-                       [&](Value value) { return is_invariant(value); })) {
-        continue;
-      }
-      inside_.erase(here->result());
-      region_.splice(loop_, body, here);
-    }
-  }
 
   // Looks for `if (k < n) {} else leave`, or the same with `<=`, where k goes up by one.
   bool find_counter(const Node& guard) {
@@ -100,7 +91,6 @@ class Versioner {
     const Value limit = builder_.convert(test->operands[1], Type::Int64);
     ends_ = {builder_.convert(loop_->operands[k], Type::Int64),
              builder_.sub(limit, builder_.like(limit, test->op == Op::Less ? 1 : 0))};
-    safe_ = f_.boolean(true);
     return true;
   }
 

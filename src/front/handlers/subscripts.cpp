@@ -35,13 +35,14 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
   }
   // The range comes first: where it holds of an integer from memory, that is not NA either.
   for (const ir::Value holds : {within, b.negate(subscript.missing)}) {
-    cx.check(
-        holds,
-        {"Subscript ", detail(0, subscript.type),
-         " is out of bounds for " + array + ", whose " + noun + " is ", detail(1, RType::Int64),
-         first == 0 ? " (counting from 0)." : "."},
-        {subscript, known(b, RType::Int64, extent)},
-        cx.f.is_constant(index) ? "" : "A launch has whole blocks of threads, so test an index first: `if (i <= length(x))`.");
+    cx.check(holds,
+             {"Subscript ", detail(0, subscript.type),
+              " is out of bounds for " + array + ", whose " + noun + " is ",
+              detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
+             {subscript, known(b, RType::Int64, extent)},
+             cx.f.is_constant(index) ? ""
+                                     : "A launch has whole blocks of threads, so test an index "
+                                       "first: `if (i <= length(x))`.");
   }
   return offset;
 }
@@ -170,10 +171,12 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     return list_element(cx, whole, cx.lower(given[0].expression), false);
   cx.want_array(whole, 1);
   const auto* array = whole.as<Array>();
-  if (array != nullptr && array->inputs.size() == 1 && given.size() == 1 && TYPEOF(given[0].expression) == STRSXP) {
+  if (array != nullptr && array->inputs.size() == 1 && given.size() == 1 &&
+      TYPEOF(given[0].expression) == STRSXP) {
     cx.will_snapshot(*array);
     const Source source = cx.program.inputs[*array->inputs.begin()].source;
-    return list_element(cx, OuterList{source, cx.peek(source)}, cx.lower(given[0].expression), false);
+    return list_element(cx, OuterList{source, cx.peek(source)}, cx.lower(given[0].expression),
+                        false);
   }
   if (array != nullptr && array->is_reference)
     return element_at(cx, whole, locate(cx, *array, call["x"], given));
