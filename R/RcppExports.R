@@ -49,7 +49,7 @@ handler_names <- function() {
     .Call(`_gpukernel_handler_names`)
 }
 
-launch_kernel <- function(kernel, arguments, grid, block, threads, device) {
-    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device)
+launch_kernel <- function(kernel, arguments, grid, block, threads, device, check) {
+    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, check)
 }
 

@@ -48,18 +48,25 @@ compose_message <- function(phrases) {
   paste(unlist(lapply(phrases, show)), collapse = "")
 }
 
-abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim) {
+# Its global index, and the words for it.
+locate_thread <- function(block, thread, grid_dim, block_dim) {
   axes <- seq_len(max(1L, which(grid_dim * block_dim > 1)))
   # A device may count a block's threads as one long row.
   strides <- cumprod(c(1, block_dim[1:2]))
   thread <- sum(thread * strides) %/% strides %% block_dim
   index <- (block * block_dim + thread + 1)[axes]
   show <- function(x) toString(format(x[axes], scientific = FALSE, trim = TRUE))
-  who <- sprintf(
-    "In thread %s by `globalIndex()` (blockIdx %s; threadIdx %s).",
+  text <- sprintf(
+    "%s by `globalIndex()` (blockIdx %s; threadIdx %s)",
     show(index), show(block), show(thread)
   )
-  abort(compose_message(phrases), "runtime", c(who, hint), place, thread = index)
+  list(index = index, text = text)
+}
+
+abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim) {
+  who <- locate_thread(block, thread, grid_dim, block_dim)
+  lines <- c(sprintf("In thread %s.", who$text), hint)
+  abort(compose_message(phrases), "runtime", lines, place, thread = who$index)
 }
 
 # `phrases` holds one call, of `print()`, `cat()`, `message()` or `warning()`.

@@ -17,6 +17,7 @@
 #'   up to whole blocks, so the kernel must test its index. Without `blockDim`, the device chooses.
 #' @param device `"cpu"`, `"cuda"` or a name from [gpuDevices()]. The default is that of the
 #'   `gpuArray`s among the arguments, or else the option `gpukernel.device`.
+#' @param check Whether to run the kernel on the CPU under the [checker], which finds data races.
 #' @return The array that the kernel writes, with its attributes, or a named list if it writes
 #'   several. A `gpuArray` is returned invisibly, and so is `NULL` if nothing is written.
 #' @examples
@@ -29,9 +30,12 @@
 #' @name dot-gpu
 #' @export
 .gpu <- function(.kernel, ..., .args = NULL, gridDim = NULL, blockDim = NULL, threads = NULL,
-                 device = NULL) {
+                 device = NULL, check = FALSE) {
+  if (!missing(check)) check_flag(check, "check")
   arguments <- if (is.null(.args)) list(...) else c(list(...), check_arguments(.args))
-  result <- .Call(`_gpukernel_launch_kernel`, .kernel, arguments, gridDim, blockDim, threads, device)
+  result <- .Call(
+    `_gpukernel_launch_kernel`, .kernel, arguments, gridDim, blockDim, threads, device, check
+  )
   if (is.null(result) || is.environment(result)) invisible(result) else result
 }
 

@@ -12,7 +12,8 @@
   gridDim = NULL,
   blockDim = NULL,
   threads = NULL,
-  device = NULL
+  device = NULL,
+  check = FALSE
 )
 }
 \arguments{
@@ -30,6 +31,8 @@ up to whole blocks, so the kernel must test its index. Without \code{blockDim}, 
 
 \item{device}{\code{"cpu"}, \code{"cuda"} or a name from \code{\link[=gpuDevices]{gpuDevices()}}. The default is that of the
 \code{gpuArray}s among the arguments, or else the option \code{gpukernel.device}.}
+
+\item{check}{Whether to run the kernel on the CPU under the \link{checker}, which finds data races.}
 }
 \value{
 The array that the kernel writes, with its attributes, or a named list if it writes

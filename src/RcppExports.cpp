@@ -139,8 +139,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // launch_kernel
-SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device);
-RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP) {
+SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device, bool check);
+RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP, SEXP checkSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
@@ -149,7 +149,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type block(blockSEXP);
     Rcpp::traits::input_parameter< SEXP >::type threads(threadsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(launch_kernel(kernel, arguments, grid, block, threads, device));
+    Rcpp::traits::input_parameter< bool >::type check(checkSEXP);
+    rcpp_result_gen = Rcpp::wrap(launch_kernel(kernel, arguments, grid, block, threads, device, check));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -167,7 +168,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_list_devices", (DL_FUNC) &_gpukernel_list_devices, 0},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_handler_names", (DL_FUNC) &_gpukernel_handler_names, 0},
-    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 6},
+    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 7},
     {NULL, NULL, 0}
 };
 

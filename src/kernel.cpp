@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check.h"
 #include "passes/passes.h"
 
 namespace gk {
@@ -139,6 +140,11 @@ ir::Function Specialisation::as_launched() const {
   ir::Function kernel = program.function;
   if (facts_) facts_->apply(kernel);
   return kernel;
+}
+
+Specialisation& Specialisation::checked() {
+  if (!checked_) checked_ = std::make_unique<Specialisation>(instrumented(program));
+  return *checked_;
 }
 
 SEXP definition_of(SEXP function) {

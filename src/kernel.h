@@ -30,6 +30,9 @@ class Specialisation {
   // The function as the most recent launch knew it, before the passes.
   ir::Function as_launched() const;
 
+  // The same program, with calls to the checker.
+  Specialisation& checked();
+
  private:
   struct Variant {
     runtime::Device* device;
@@ -46,6 +49,7 @@ class Specialisation {
   std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
   std::optional<runtime::Facts> facts_;
   std::vector<Variant> variants_;
+  std::unique_ptr<Specialisation> checked_;
 };
 
 // A program, and the cell that keeps alive the R objects that it refers to.

@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "arguments.h"
+#include "check.h"
+#include "cpu/cpu.h"
 #include "devices.h"
 
 namespace gk {
@@ -67,14 +69,19 @@ void raise(const front::Program& program, const runtime::Report& report,
   }
 }
 
-SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP device_name) {
+SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP device_name,
+            bool checks) {
   if (!Rf_inherits(kernel, "gpukernel_kernel"))
     package_function("refuse_kernel")(Rcpp::List::create(kernel));
   Rcpp::List objects;
   const Kept kept = specialise(kernel, match_arguments(definition_of(kernel), given), objects);
-  Specialisation& code = *kept.specialisation;
+  Specialisation& code = checks ? kept.specialisation->checked() : *kept.specialisation;
+  std::optional<Check> check;
+  if (checks) check.emplace(code.program, objects);
 
-  runtime::Device* resident = device_name == R_NilValue ? device_of_inputs(objects) : nullptr;
+  runtime::Device* resident = checks                      ? &cpu::device()
+                              : device_name == R_NilValue ? device_of_inputs(objects)
+                                                          : nullptr;
   runtime::Device& device = resident != nullptr ? *resident : find_device(device_name);
   const runtime::LaunchShape shape = runtime::plan_launch(device, request);
   apply_thread_limit();
@@ -83,10 +90,12 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
     static SEXP backend_symbol = Rf_install("backend");
     const auto executable = code.executable(device, find_backend(field(kernel, backend_symbol)),
                                             shape, arguments.slots(), arguments.has_aliases());
+    if (check) check->listen(arguments.slots());
     RInterrupter interrupter;
     const runtime::Report report = executable->launch(shape.grid, arguments.slots(), interrupter);
     interrupter.resume();
     arguments.show_output();
+    if (check) check->finish(shape);
     raise(code.program, report, shape);
   }
   return arguments.results();
@@ -96,12 +105,13 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
 }  // namespace gk
 
 // [[Rcpp::export(rng = false)]]
-SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device) {
+SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device,
+                   bool check) {
   using namespace gk;
   return with_conditions([&] {
     return launch(kernel, arguments,
                   {read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
                    read_shape(threads, "threads")},
-                  device);
+                  device, check);
   });
 }

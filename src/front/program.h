@@ -50,6 +50,12 @@ struct Site {
   Place place;
   std::vector<Phrase> message;
   std::string hint;
+  // For the checker, where an element of a reference is read or written.
+  struct Array {
+    ir::Values extents;
+    int parts;
+  };
+  std::optional<Array> array{};
 };
 
 // How to find a value at a launch.

@@ -46,7 +46,7 @@ class Element {
     operands.insert(operands.end(), values.begin(), values.end());
     ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
     node.selector = static_cast<int>(kind);
-    node.site = cx_.site({"NAs produced by integer overflow"});
+    node.site = access_site(cx_, array_, {"NAs produced by integer overflow"});
     return node.result();
   }
 

@@ -61,6 +61,8 @@ ir::Value length_of(Lowering& cx, const Value& value);
 // The element at an i64 offset, which is within its length.
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
 // The value has the array's type.
+// Only references can be raced on, so only their places are kept for the checker.
+int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning = {});
 void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 
 // The offset that these subscripts select in a reference, after checking them.

@@ -42,9 +42,6 @@ ir::Value offset_of_part(Lowering& cx, const Array& array, ir::Value offset, int
   return array.is_local ? b.apply(ir::Op::OwnOffset, {place}) : place;
 }
 
-// Only references can be raced on, so only their places are kept for the checker.
-int access_site(Lowering& cx, const Array& array) { return array.is_reference ? cx.site({}) : 0; }
-
 Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
   if (array.is_alias) cx.will_snapshot(array);
   ir::Values parts;
@@ -97,6 +94,13 @@ Scalar sequence_element(Lowering& cx, const Sequence& sequence, ir::Value offset
 }
 
 }  // namespace
+
+int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning) {
+  if (!array.is_reference) return 0;
+  const int site = cx.site(std::move(warning));
+  cx.program.sites.back().array = {array.extents, info(array.type).parts};
+  return site;
+}
 
 Value combine(Lowering& cx, Vector vector) {
   Scalar model = vector.elements[0];
