@@ -28,7 +28,7 @@ dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
     value <- if (min(a, b) <= 2) {
       (a - 1) * point$log_x + (b - 1) * point$log_y - log_beta(a, b)
     } else {
-      saddle_log_mass(beta_saddle(a - 1, b - 1, point)) + .log(a + b - 1)
+      saddle_log_mass(beta_saddle, a - 1, b - 1, point) + .log(a + b - 1)
     }
     from_log(value, log)
   })

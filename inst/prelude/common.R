@@ -52,7 +52,9 @@ in_double3 <- function(x, a, b, f) {
 # log(top / bottom), even if the quotient is out of range. `log_bottom` is used only then.
 log_ratio <- function(top, bottom, log_bottom = .log(bottom)) {
   ratio <- top / bottom
-  if (is.finite(ratio) && min(ratio, bottom) > 1e-300) .log(ratio) else .log(top) - log_bottom
+  in_range <- is.finite(ratio) && min(ratio, bottom) > 1e-300
+  value <- .log(if (in_range) ratio else top)
+  if (in_range) value else value - log_bottom
 }
 
 # log(1 - exp(x)) for x <= 0 (Maechler's switch).

@@ -32,7 +32,7 @@ flip_tail <- function(tail) list(log = tail$log, lower = !tail$lower, slope = ta
 # Poisson ----
 
 poisson_log_mass <- function(k, lambda) {
-  if (k == 0) -lambda else saddle_log_mass(gamma_saddle(k, lambda))
+  if (k == 0) -lambda else saddle_log_mass(gamma_saddle, k, lambda)
 }
 
 poisson_tail <- function(k, lambda) flip_tail(gamma_tail(k + 1, lambda))
@@ -70,7 +70,7 @@ qpois <- function(p, lambda, lower.tail = TRUE, log.p = FALSE) {
 # For k in 0:n, and n > 0.
 binomial_log_mass <- function(k, n, point) {
   if (k == 0) return(n * point$log_y)
-  if (k == n) n * point$log_x else saddle_log_mass(beta_saddle(k, n - k, point))
+  if (k == n) n * point$log_x else saddle_log_mass(beta_saddle, k, n - k, point)
 }
 
 binomial_tail <- function(k, n, point) flip_tail(beta_tail(k + 1, n - k, point))

@@ -13,12 +13,14 @@ dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
     if (x == 0 && shape != 1) return(point_density(shape < 1, log))
     y <- x / scale
     if (x < 0 || !is.finite(y) || scale == Inf || !is_positive(shape)) return(no_density(log))
+    log_scale <- .log(scale)
     value <- if (shape >= 2) {
-      saddle_log_mass(gamma_saddle(shape - 1, y, .log(x) - .log(scale)))
+      saddle_log_mass(gamma_saddle, shape - 1, y, .log(x) - log_scale)
     } else {
-      (if (shape == 1) 0 else (shape - 1) * log_ratio(x, scale)) - y - small_log_gamma(shape)
+      (if (shape == 1) 0 else (shape - 1) * log_ratio(x, scale, log_scale)) - y -
+        small_log_gamma(shape)
     }
-    from_log(value - .log(scale), log)
+    from_log(value - log_scale, log)
   })
 }
 

@@ -38,12 +38,11 @@ mirror_point <- function(point, mirrored) {
 
 # A "saddle" describes the density of s, sqrt(size / (2 pi)) exp(-deviance - error), with no large
 # terms left to cancel. `gap` is the slope of its logarithm.
-gamma_saddle <- function(a, y, log_y = .log(y)) {
-  list(size = a, gap = a - y, deviance = half_deviance(a, y, a - y, log_y),
-       error = stirling_error(a))
+gamma_saddle <- function(a, y, log_y = .log(y), error_at = stirling_error) {
+  list(size = a, gap = a - y, deviance = half_deviance(a, y, a - y, log_y), error = error_at(a))
 }
 
-beta_saddle <- function(a, b, point) {
+beta_saddle <- function(a, b, point, error_at = stirling_error) {
   small <- min(a, b)
   large <- max(a, b)
   n <- a + b
@@ -59,7 +58,7 @@ beta_saddle <- function(a, b, point) {
     gap = gap,
     deviance = half_deviance(a, n * point$x, gap, .log(n) + point$log_x) +
       half_deviance(b, n * point$y, -gap, .log(n) + point$log_y),
-    error = stirling_error(a) + stirling_error(b) - stirling_error(n)
+    error = error_at(a) + error_at(b) - error_at(n)
   )
 }
 
@@ -68,7 +67,9 @@ saddle_log_density <- function(saddle) {
 }
 
 # That density divided by `size` is a Poisson or a binomial probability.
-saddle_log_mass <- function(saddle) {
+# `saddle_at` is given the other arguments, whose shapes are at least 1 and so need less code.
+saddle_log_mass <- function(saddle_at, ...) {
+  saddle <- saddle_at(..., error_at = stirling_error_from_one)
   -0.5 * .log(saddle$size) - log_root_two_pi - saddle$error - saddle$deviance
 }
 
