@@ -165,8 +165,15 @@ bool is_list(const Value& value) {
 
 template <bool kExact>
 Value lower_subscript(Lowering& cx, const Call& call) {
-  const Value whole = cx.lower(call["x"]);
-  const std::vector<Argument>& given = call.dots();
+  Value whole = cx.lower(call["x"]);
+  std::vector<Argument> given = call.dots();
+  const auto* table = whole.as<OuterList>();
+  if (table != nullptr && given.size() == 2 && Rf_inherits(table->object, "data.frame")) {
+    whole = list_element(cx, whole, cx.lower(given[1].expression), false);
+    given.pop_back();
+    if (whole.as<Array>() != nullptr && !whole.as<Array>()->extents.empty())
+      cx.refuse("This column is a matrix.");
+  }
   if (kExact && is_list(whole) && given.size() == 1)
     return list_element(cx, whole, cx.lower(given[0].expression), false);
   cx.want_array(whole, 1);
