@@ -251,7 +251,6 @@ void Lowering::declare_parameters() {
       if (k == 0 && input.is_array && input.values.size() > 1 && info(input.type).parts == 1)
         parameter.length = input.values[1];
       parameter.is_written = k == 0 && input.is_written;
-      if (k == 0 && input.is_array && input.values.size() > 1) parameter.length = input.values[1];
       parameter.address_space = k == 0 ? input.address_space : 0;
       if (k > 0 && !input.is_array) parameter.name += ".imaginary";
       if (k > 0 && input.is_array) {

@@ -121,7 +121,6 @@ struct Parameter {
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.
   bool read_only = false;
   bool may_alias = true;  // Of a pointer: another parameter may lead to its array.
-  Value length;           // Of a pointer: the parameter that holds its length, if one does.
   int address_space = 0;  // Of a pointer, as its type declares it for NVIDIA's IR.
   // Of a number: it is whole, and between these two.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
