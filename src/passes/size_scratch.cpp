@@ -2,6 +2,7 @@
 // never a wrong answer.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "ir/error.h"
 #include "passes/passes.h"
@@ -16,8 +17,14 @@ using namespace ir;
 constexpr double kUsualRoom = 1024;
 
 void require_room(const Function& function, bool shared, std::int64_t limit) {
+  // An array that was made in a variable's storage leaves its own unused.
+  std::set<int> used;
+  walk(function.body, [&](const Node& node) {
+    if (node.op == Op::Allocate) used.insert(node.selector);
+  });
   double bytes = 0;
-  for (const Scratch& array : function.scratch) {
+  for (const int index : used) {
+    const Scratch& array = function.scratch[index];
     if (array.is_shared == shared)
       bytes += static_cast<double>(array.capacity) * size_in_bytes(array.type);
   }
@@ -33,10 +40,11 @@ void require_room(const Function& function, bool shared, std::int64_t limit) {
 void size_scratch(Function& function) {
   const auto is_unsized = [](const Scratch& array) { return array.capacity == 0; };
   if (std::none_of(function.scratch.begin(), function.scratch.end(), is_unsized)) return;
-  for (Scratch& array : function.scratch) array.capacity = 1;
+  // Kept apart: a capacity that the analysis saw too soon would fail its check, and hide the rest.
+  std::vector<std::int64_t> capacities(function.scratch.size(), 1);
   analyse_ranges(function, [&](const Node& node, const std::vector<Range>& operands) {
     if (node.op != Op::Allocate) return;
-    Scratch& array = function.scratch[node.selector];
+    const Scratch& array = function.scratch[node.selector];
     const Range& length = operands[0];
     const double limit = static_cast<double>(array.is_shared ? kMaxSharedBytes : kMaxLocalBytes) /
                          size_in_bytes(array.type);
@@ -47,9 +55,10 @@ void size_scratch(Function& function) {
         room <= limit / 8) {
       room = std::exp2(std::ceil(std::log2(room)));
     }
-    array.capacity =
-        std::max(array.capacity, static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
+    capacities[node.selector] = std::max(capacities[node.selector],
+                                         static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
   });
+  for (std::size_t k = 0; k < capacities.size(); ++k) function.scratch[k].capacity = capacities[k];
   require_room(function, true, kMaxSharedBytes);
   require_room(function, false, kMaxLocalBytes);
 }
