@@ -39,6 +39,9 @@ localArray <- function(dim, type = DoubleType) only_in_kernel()
 #' for which `x` is true, and `all()` and `any()` of it. `threadFence()` does not wait: it makes this
 #' thread's earlier writes visible to the whole grid before its later ones.
 #'
+#' These are the only ways to wait. A loop that waits for another thread's write may never end, as
+#' that thread need not run meanwhile. The [checker] finds a barrier that is missing.
+#'
 #' @param x A logical value. NA is an error in `syncThreadsCount()`.
 #' @return An integer from `syncThreadsCount()`, a logical from the two votes, and otherwise `NULL`.
 #' @examples
@@ -85,7 +88,8 @@ threadFence <- function() only_in_kernel()
 #'
 #' @param element An element, written as `x[i]` or `x[i, j]`.
 #' @param value A value that the array can hold.
-#' @param compare `atomicCAS()` stores `value` only if the element has the same bits as this.
+#' @param compare `atomicCAS()` stores `value` only if the element has the same bits as this, or
+#'   if both are NA or NaN.
 #' @return The element's old value.
 #' @examples
 #' histogram <- function(bin, counts) {

@@ -35,7 +35,8 @@ atomicCAS(element, compare, value)
 
 \item{value}{A value that the array can hold.}
 
-\item{compare}{\code{atomicCAS()} stores \code{value} only if the element has the same bits as this.}
+\item{compare}{\code{atomicCAS()} stores \code{value} only if the element has the same bits as this, or
+if both are NA or NaN.}
 }
 \value{
 The element's old value.

@@ -7,6 +7,12 @@ namespace {
 using ir::Atomic;
 using ir::Op;
 
+ir::Value same_bits(ir::Builder& b, ir::Value x, ir::Value y) {
+  const ir::Type bits =
+      size_in_bytes(b.function().type(x)) == 8 ? ir::Type::Int64 : ir::Type::Int32;
+  return b.equal(b.reinterpret(x, bits), b.reinterpret(y, bits));
+}
+
 class Element {
  public:
   // The element's type is from `least` to `most`.
@@ -57,10 +63,6 @@ class Element {
   // Tries until no other thread has come between reading the element and replacing it.
   Value update(const std::function<Scalar(const Scalar&)>& change) const {
     ir::Builder& b = cx_.b;
-    const auto same = [&](ir::Value x, ir::Value y) {
-      const ir::Type bits = size_in_bytes(cx_.f.type(x)) == 8 ? ir::Type::Int64 : ir::Type::Int32;
-      return b.equal(b.reinterpret(x, bits), b.reinterpret(y, bits));
-    };
     Join* done = nullptr;
     return cx_.block(done, [&] {
       cx_.loop(
@@ -71,9 +73,9 @@ class Element {
             const ir::Value wanted = to_stored(b, change(before));
             const Lowering::Code finish = [&]() -> Value { cx_.leave(*done, before); };
             const Lowering::Code go_on = [] { return Null{}; };
-            cx_.branch(same(wanted, seen), finish, go_on);
-            return cx_.branch(same(apply(Atomic::CompareAndSwap, {seen, wanted}), seen), finish,
-                              go_on);
+            cx_.branch(same_bits(b, wanted, seen), finish, go_on);
+            return cx_.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
+                              finish, go_on);
           });
       return Null{};
     });
@@ -124,10 +126,18 @@ Value lower_exchange(Lowering& cx, const Call& call) {
 
 Value lower_compare_and_swap(Lowering& cx, const Call& call) {
   const Element element(cx, call, RType::Logical, RType::Double);
-  const ir::Value expected = to_stored(cx.b, element.operand(call["compare"]));
-  const ir::Value value = to_stored(cx.b, element.operand(call["value"]));
-  return from_stored(cx.b, element.type(),
-                     element.apply(Atomic::CompareAndSwap, {expected, value}));
+  ir::Builder& b = cx.b;
+  const ir::Value expected = to_stored(b, element.operand(call["compare"]));
+  const Scalar value = element.operand(call["value"]);
+  if (!is_real(element.type())) {
+    return from_stored(b, element.type(),
+                       element.apply(Atomic::CompareAndSwap, {expected, to_stored(b, value)}));
+  }
+  // R's NA has more than one pattern of bits.
+  return element.update([&](const Scalar& old) {
+    const ir::Value are_missing = b.both(b.is_nan(old.number), b.is_nan(expected));
+    return select(b, b.either(same_bits(b, old.number, expected), are_missing), value, old);
+  });
 }
 
 }  // namespace
