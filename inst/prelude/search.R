@@ -4,12 +4,13 @@ check_sorted <- function(in_order) {
   if (!isTRUE(in_order)) stop("`vec` must be sorted non-decreasingly and not contain NAs.")
 }
 
-# Checking the whole order, as R does, costs a pass over the vector in each thread. In one longer
-# than this, only the elements that the search meets are checked.
+# R checks the order of an R vector at the launch. For any other that costs a pass in each thread,
+# so in one longer than this only the elements that the search meets are checked.
 checked_length <- 64L
 
 findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE) {
   n <- length(vec)
+  check_sorted(!.is_unsorted(vec))
   if (n <= checked_length) {
     previous <- -Inf
     for (element in vec) {

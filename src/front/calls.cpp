@@ -9,9 +9,9 @@ SEXP home_of(SEXP function) {
   if (TYPEOF(function) != CLOSXP) return R_BaseNamespace;
   SEXP environment = r::closure(function).environment;
   if (R_IsNamespaceEnv(environment) == FALSE) return nullptr;
-  static const std::set<std::string> homes = {"base",    "stats",    "utils",
-                                              "methods", "graphics", "grDevices",
-                                              "tools",   "parallel", "gpukernel"};
+  if (environment == r::own_namespace()) return environment;
+  static const std::set<std::string> homes = {"base",     "stats",     "utils", "methods",
+                                              "graphics", "grDevices", "tools", "parallel"};
   return homes.count(r::text(R_NamespaceEnvSpec(environment))) != 0 ? environment : nullptr;
 }
 

@@ -55,7 +55,7 @@ struct Frame {
   Frame* caller = nullptr;
   const Options* options = nullptr;
   std::map<SEXP, Slot> slots;
-  std::set<SEXP> absent;       // Formals that the call did not give.
+  std::set<SEXP> absent;  // Formals that the call did not give.
   std::set<SEXP> assigned;
   std::vector<Argument> dots;  // Each expression is a name such as `..1`.
   Loop* loop = nullptr;        // The innermost.
@@ -172,6 +172,7 @@ class Lowering {
 
   // What lies outside the kernel (outside.cpp).
   Value import(const Source& source, SEXP object, bool is_constant);
+  bool is_for_launch() const { return arguments_ && !f.c_abi; }
   // Null if it is absent. Nothing is recorded until it is imported.
   SEXP peek(const Source& source) const;
   Value element_of(const OuterList& list, const Source::Step& step, const std::string& spelling);

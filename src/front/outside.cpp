@@ -12,6 +12,10 @@ constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
+  if (list != nullptr && step.kind == Kind::Unsorted) {
+    if (TYPEOF(list) != REALSXP && TYPEOF(list) != INTSXP) return Rf_ScalarLogical(FALSE);
+    return r::call_with(r::lookup_here(R_BaseEnv, Rf_install("is.unsorted")), list);
+  }
   if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name)
     return r::named_number(list, step.name);
   if (list == nullptr || TYPEOF(list) != VECSXP) return nullptr;

@@ -61,7 +61,7 @@ struct Site {
 // How to find a value at a launch.
 struct Source {
   struct Step {
-    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, Rows };
+    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, Rows, Unsorted };
     Kind kind;
     std::string name;
     int position = 0;
@@ -72,7 +72,7 @@ struct Source {
   SEXP environment = nullptr;
   SEXP symbol = nullptr;
   bool is_called = false;
-  std::vector<Step> steps{};  // Into a list.
+  std::vector<Step> steps{};  // Into a list, or to a fact about it.
 };
 
 // What the source holds now, or null. `arguments` has R_MissingArg for each that is not given.

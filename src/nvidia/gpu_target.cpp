@@ -69,7 +69,16 @@ llvm::Value* GpuTarget::geometry(Builder& builder, ir::Geometry which, int axis)
 
 llvm::Value* GpuTarget::math(Builder& builder, ir::MathFunction function,
                              llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* /*mask*/) {
-  return call_libdevice(builder, ir::info(function).name, arguments);
+  llvm::Value* result = call_libdevice(builder, ir::info(function).name, arguments);
+  if (function != ir::MathFunction::Log2) return result;
+  // libdevice can miss the logarithm of a power of two by an ulp, and programs take its floor.
+  llvm::Type* type = result->getType();
+  llvm::Value* bits =
+      builder.CreateBitCast(arguments[0], builder.getIntNTy(type->getScalarSizeInBits()));
+  llvm::Value* fraction =
+      builder.CreateAnd(bits, (std::uint64_t{1} << (type->getFPMantissaWidth() - 1)) - 1);
+  return builder.CreateSelect(builder.CreateIsNull(fraction),
+                              builder.CreateUnaryIntrinsic(llvm::Intrinsic::rint, result), result);
 }
 
 llvm::FunctionCallee GpuTarget::routine(llvm::Module& module, const ir::Routine& routine) {

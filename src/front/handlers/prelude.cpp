@@ -40,6 +40,18 @@ Value lower_bit(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Int64, cx.b.apply(ir::Op::ShiftLeft, {cx.b.like(place, 1), place}));
 }
 
+// `is.unsorted()` of an R vector that is passed or captured, which R works out at each launch.
+// Of anything else it is FALSE.
+Value lower_is_unsorted(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const auto* array = x.as<Array>();
+  if (array == nullptr || array->inputs.size() != 1 || !cx.is_for_launch()) {
+    return known(cx.b, RType::Logical, cx.f.boolean(false));
+  }
+  const Source source = cx.program.inputs[*array->inputs.begin()].source;
+  return cx.element_of({source, cx.peek(source)}, {Source::Step::Kind::Unsorted, ""}, ".unsorted");
+}
+
 Value lower_type_of(Lowering& cx, const Call& call) { return TypeName{cx.scalar(call["x"]).type}; }
 
 }  // namespace
@@ -52,6 +64,7 @@ Handlers prelude_handlers() {
       {".is_constant", {"x"}, lower_is_constant, kPrelude},
       {".type_of", {"x"}, lower_type_of, kPrelude},
       {".bit", {"k"}, lower_bit, kPrelude},
+      {".is_unsorted", {"x"}, lower_is_unsorted, kPrelude},
       {".is_float", {"x"}, lower_is_float, kPrelude},
   };
 }
