@@ -5,12 +5,20 @@ array_upload <- function(x, type_name, device_name) {
     .Call(`_gpukernel_array_upload`, x, type_name, device_name)
 }
 
-array_download <- function(x, keeps_int64) {
-    .Call(`_gpukernel_array_download`, x, keeps_int64)
+array_copy <- function(x, device_name) {
+    .Call(`_gpukernel_array_copy`, x, device_name)
 }
 
 array_device <- function(x) {
     .Call(`_gpukernel_array_device`, x)
+}
+
+array_read <- function(x, positions, keeps_int64) {
+    .Call(`_gpukernel_array_read`, x, positions, keeps_int64)
+}
+
+array_write <- function(x, positions, value) {
+    invisible(.Call(`_gpukernel_array_write`, x, positions, value))
 }
 
 module_llvm <- function(id, layout, functions) {
@@ -37,8 +45,60 @@ kernel_stage <- function(compiled, stage) {
     .Call(`_gpukernel_kernel_stage`, compiled, stage)
 }
 
+module_lto_ir <- function(id, layout, functions, arch) {
+    .Call(`_gpukernel_module_lto_ir`, id, layout, functions, arch)
+}
+
+ptx_cubin <- function(ptx, arch) {
+    .Call(`_gpukernel_ptx_cubin`, ptx, arch)
+}
+
+kernel_info <- function(compiled, block, device_name) {
+    .Call(`_gpukernel_kernel_info`, compiled, block, device_name)
+}
+
+cuda_read_variable <- function(image, symbol, parameter, device_name) {
+    .Call(`_gpukernel_cuda_read_variable`, image, symbol, parameter, device_name)
+}
+
+cuda_write_variable <- function(image, symbol, parameter, value) {
+    .Call(`_gpukernel_cuda_write_variable`, image, symbol, parameter, value)
+}
+
+cuda_compile <- function(source, expressions, arch, output) {
+    .Call(`_gpukernel_cuda_compile`, source, expressions, arch, output)
+}
+
+cuda_archs <- function() {
+    .Call(`_gpukernel_cuda_archs`)
+}
+
+cuda_version <- function() {
+    .Call(`_gpukernel_cuda_version`)
+}
+
+cuda_demangle <- function(symbols) {
+    .Call(`_gpukernel_cuda_demangle`, symbols)
+}
+
+list_memory <- function(release) {
+    .Call(`_gpukernel_list_memory`, release)
+}
+
 list_devices <- function() {
     .Call(`_gpukernel_list_devices`)
+}
+
+device_id <- function(device) {
+    .Call(`_gpukernel_device_id`, device)
+}
+
+grid_values <- function(target) {
+    .Call(`_gpukernel_grid_values`, target)
+}
+
+list_toolchain <- function() {
+    .Call(`_gpukernel_list_toolchain`)
 }
 
 check_function <- function(compiled) {
@@ -49,7 +109,43 @@ handler_names <- function() {
     .Call(`_gpukernel_handler_names`)
 }
 
-launch_kernel <- function(kernel, arguments, grid, block, threads, device, check) {
-    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, check)
+launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {
+    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, stream, check)
+}
+
+profile_begin <- function() {
+    .Call(`_gpukernel_profile_begin`)
+}
+
+profile_end <- function() {
+    invisible(.Call(`_gpukernel_profile_end`))
+}
+
+profile_since <- function(time) {
+    .Call(`_gpukernel_profile_since`, time)
+}
+
+save_hook <- function(subject) {
+    .Call(`_gpukernel_save_hook`, subject)
+}
+
+stream_open <- function(stream) {
+    invisible(.Call(`_gpukernel_stream_open`, stream))
+}
+
+stream_record <- function(stream) {
+    .Call(`_gpukernel_stream_record`, stream)
+}
+
+stream_synchronize <- function(x) {
+    invisible(.Call(`_gpukernel_stream_synchronize`, x))
+}
+
+stream_wait <- function(stream, event) {
+    invisible(.Call(`_gpukernel_stream_wait`, stream, event))
+}
+
+event_seconds <- function(start, end) {
+    .Call(`_gpukernel_event_seconds`, start, end)
 }
 

@@ -1,11 +1,16 @@
 #' An array that stays on a device
 #'
-#' Kernels read and write a `gpuArray` in place, with no copy at each launch. `x[]` brings it back
-#' to R. It is a reference: `y <- x` is a second name for the same array. It survives [saveRDS()];
-#' if its device is absent when it is read again, it goes to the default one.
+#' Kernels read and write a `gpuArray` in place, with no copy at each launch. It is a reference:
+#' `y <- x` is a second name for the same array, and `x[i] <- value` changes it under every name.
+#' It survives [saveRDS()]; if its device is absent when it is read again, it goes to the default
+#' one.
+#'
+#' `x[]`, `as.vector()` and `as.array()` bring it back to R. Other subscripts work as in R, and
+#' fetch only the part that they need. An assignment cannot make the array longer or change its
+#' type: the value is converted if that loses nothing, or if the type is float.
 #'
 #' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
-#'   which is copied.
+#'   which is copied, to another `device` if one is given.
 #' @param type The [type][types] of its elements, if not that of `x`.
 #' @param device As for [.gpu()].
 #' @return A `gpuArray`, with the attributes of `x`.
@@ -16,13 +21,14 @@
 #' })
 #' x <- gpuArray(c(1, 2, 3), FloatType)
 #' for (round in 1:4) .gpu(bump, x, threads = length(x))
+#' x[2] <- 0
 #' x[]
 #' @export
 gpuArray <- function(x, type = NULL, device = NULL) {
   if (!is.null(type) && !is_data_type(type)) abort("`type` must be a type, such as `FloatType`.")
   if (inherits(x, "gpuArray")) {
-    if (is.null(type)) type <- new_type(x$form$type)
     if (is.null(device)) device <- array_device(x)
+    if (is.null(type) || type$name == x$form$type) return(new_array(array_copy(x, device), x$form))
     x <- x[]
   }
   stored <- array_upload(x, type$name, device)
@@ -30,18 +36,19 @@ gpuArray <- function(x, type = NULL, device = NULL) {
   # These classes say how the elements are stored.
   if (is.factor(x) && stored$type != "integer") attributes$class <- NULL
   if (inherits(x, "integer64") && stored$type != "int64") attributes$class <- NULL
-  form <- list(type = stored$type, length = length(x), attributes = attributes)
-  fields <- list(format = 1L, form = form, bytes = stored$bytes, device = stored$device)
+  new_array(stored, list(type = stored$type, length = length(x), attributes = attributes))
+}
+
+new_array <- function(stored, form) {
+  fields <- list(format = format_stamp(), form = form, bytes = stored$bytes, device = stored$device)
   structure(list2env(fields, parent = emptyenv()), class = "gpuArray")
 }
 
 #' @export
-`[.gpuArray` <- function(x, ...) {
-  attributes <- x$form$attributes
-  values <- array_download(x, "integer64" %in% attributes$class)
-  attributes(values) <- attributes
-  if (nargs() == 2L && missing(..1)) values else values[...]
-}
+as.vector.gpuArray <- function(x, mode = "any") as.vector(x[], mode)
+
+#' @export
+as.array.gpuArray <- function(x, ...) as.array(x[], ...)
 
 #' @export
 length.gpuArray <- function(x) x$form$length

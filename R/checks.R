@@ -12,6 +12,13 @@ check_string <- function(x, name) {
   enc2utf8(as.vector(x))
 }
 
+check_strings <- function(x, name) {
+  if (!is.null(x) && (!is.character(x) || anyNA(x))) {
+    abort(sprintf("`%s` must be a character vector with no NA.", name))
+  }
+  enc2utf8(as.character(x))
+}
+
 # A list in which each element has a name of its own and passes `test`.
 check_named_list <- function(x, name, test, what) {
   x <- if (is.null(x) || is.vector(x)) as.list(x) else list(x)

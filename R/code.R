@@ -8,10 +8,11 @@
 #' An entry point has its declared parameters first. Hidden ones follow: the length and extents of
 #' each array, the captured values, and the address where errors are reported.
 #'
-#' @param x A module; a kernel or routine, which stands for itself alone; or LLVM IR as text. A
-#'   kernel without `types` has the code of its last launch.
-#' @param arch An architecture from `"sm_75"` to `"sm_121"`. Later GPUs run earlier PTX.
-#' @param backend LLVM's NVPTX or NVIDIA's libNVVM.
+#' @param x A module; a kernel or routine, which stands for itself alone; a program from
+#'   [compileCUDA()]; or LLVM IR as text. A kernel without `types` has the code of its last launch.
+#' @param arch An architecture from `"sm_75"` to `"sm_121"`. Later GPUs run earlier PTX. The default
+#'   is a program's own, and otherwise `"sm_75"`.
+#' @param backend LLVM's NVPTX or NVIDIA's libNVVM. Code with `.link` always goes through libNVVM.
 #' @param code LLVM IR as text, or a module.
 #' @return A string.
 #' @examples
@@ -20,15 +21,63 @@
 #' cat(substr(ptx, 1, 300))
 #' old <- fixPTXCodeForNVVM(as(as(kernel, "Module"), "character"))
 #' @export
-generatePTX <- function(x, arch = "sm_75", backend = c("llvm", "nvvm")) {
+generatePTX <- function(x, arch = NULL, backend = c("llvm", "nvvm")) {
   backend <- check_choice(backend, c("llvm", "nvvm"), "backend")
-  arch <- check_string(arch, "arch")
+  if (is_program(x)) return(program_code(x, "ptx", arch))
+  arch <- arch_or_oldest(arch)
   if (!is_module(x) && !is_compiled(x)) {
     return(new_code(text_ptx(check_code(x, "x"), arch, backend), origin_of(x)$functions, backend))
   }
-  module <- if (is_module(x)) x else x$module
-  functions <- if (is_module(x)) x$functions else structure(list(x), names = x$definition$name)
-  new_code(module_ptx(module$id, module$layout, functions, arch, backend), functions, backend)
+  x <- as_module(x)
+  new_code(module_ptx(x$id, x$layout, x$functions, arch, backend), x$functions, backend)
+}
+
+arch_or_oldest <- function(arch) if (is.null(arch)) "sm_75" else check_string(arch, "arch")
+
+# A function stands for a module of itself alone.
+as_module <- function(x) {
+  if (is_module(x)) return(x)
+  functions <- structure(list(x), names = x$definition$name)
+  list(id = x$module$id, layout = x$module$layout, functions = functions)
+}
+
+#' Generate binary code
+#'
+#' `generateCUBIN()` gives machine code, which runs only on GPUs of the same generation as `arch`.
+#' `generateLTOIR()` gives the IR that nvJitLink optimises as it links, and `generateOptiXIR()` the
+#' IR that OptiX loads. They need the CUDA toolkit but no GPU.
+#'
+#' @inheritParams generatePTX
+#' @param x A program from [compileCUDA()]. `generateCUBIN()` and `generateLTOIR()` also take a
+#'   module, kernel or routine; the LTO IR of one leaves out its `.link`.
+#' @param arch As for [generatePTX()].
+#' @return A raw vector.
+#' @examples
+#' if (all(gpuToolchain()[c("libNVVM", "nvJitLink"), "found"])) {
+#'   kernel <- compileGPUKernel(function(x) x[1] <- 2 * x[1], list(x = DoublePtrType))
+#'   print(length(generateCUBIN(kernel, "sm_90")))
+#'   print(length(generateLTOIR(kernel, "sm_90")))
+#' }
+#' @export
+generateCUBIN <- function(x, arch = NULL, backend = c("llvm", "nvvm")) {
+  if (is_program(x)) return(program_code(x, "cubin", arch))
+  ptx_cubin(generatePTX(x, arch, backend), arch_or_oldest(arch))
+}
+
+#' @rdname generateCUBIN
+#' @export
+generateLTOIR <- function(x, arch = NULL) {
+  if (is_program(x)) return(program_code(x, "lto", arch))
+  if (!is_module(x) && !is_compiled(x)) abort("`x` must be a program, module, kernel or routine.")
+  x <- as_module(x)
+  module_lto_ir(x$id, x$layout, x$functions, arch_or_oldest(arch))
+}
+
+#' @rdname generateCUBIN
+#' @export
+generateOptiXIR <- function(x, arch = NULL) {
+  if (!is_program(x)) abort("`x` must be a program, from `compileCUDA()`.")
+  program_code(x, "optix", arch)
 }
 
 #' @rdname generatePTX
@@ -65,6 +114,28 @@ showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) 
   )
   cat(text)
   invisible(text)
+}
+
+#' What a kernel takes of a device
+#'
+#' @param kernel A kernel that has `types` or has been launched, or a CUDA kernel.
+#' @param blockDim The block shape. The default is that of the last launch, or else the one that
+#'   `threads` would get.
+#' @param device As for [.gpu()].
+#' @return A list. `device` and `blockDim` say what it describes. For a GPU, `registers` and
+#'   `localBytes` are for each thread, `sharedBytes` is for each block, `maxThreads` is the largest
+#'   block that this code can have, and `occupancy` is the share of a multiprocessor's threads that
+#'   it keeps resident; for the CPU they are `NA`. `lanes` is the number of threads that this CPU
+#'   runs as one vector, and is `NA` for a CUDA kernel.
+#' @examples
+#' kernel <- compileGPUKernel(function(x) x[globalIndex()] <- 1, list(x = DoublePtrType))
+#' str(kernelInfo(kernel))
+#' @export
+kernelInfo <- function(kernel, blockDim = NULL, device = NULL) {
+  if (!inherits(kernel, "gpukernel_kernel")) {
+    abort("`kernel` must be a kernel, from `compileGPUKernel()` or `loadGPUModule()`.")
+  }
+  kernel_info(kernel, blockDim, device)
 }
 
 check_code <- function(x, name) {

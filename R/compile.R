@@ -21,6 +21,13 @@
 #' * `.abi = "C"` gives an entry point with exactly the declared parameters, for other loaders. It
 #'   needs `types` and `.checkBounds = FALSE`, fixes captured values, and refuses `length()`,
 #'   `dim()` and `stop()`. It has no way to report, so a thread that fails just ends.
+#' * `.link`: a program from [compileCUDA()], or a list of them, whose `extern "C" __device__`
+#'   functions the kernel calls. Each is declared in `.builtInRoutines`, and checked against that.
+#'   They are inlined, and the kernel then runs only on a GPU.
+#'
+#' @section Saving:
+#' A kernel survives [saveRDS()] and the trip to a worker. It takes along the values and helpers that
+#' it reads, global ones too, as they are at that moment, and is compiled again where it arrives.
 #'
 #' @param fun A function in the R that kernels take: see [kernel-language].
 #' @param types A list of [types], named or in the order of the arguments. An argument with a
@@ -85,7 +92,7 @@ define <- function(fun, return_type, types, name, options, is_kernel) {
   }
   options <- complete_options(options)
   definition <- list(
-    format = 1L, fun = fun, name = name, is_kernel = is_kernel, return_type = return_type,
+    fun = portable(fun), name = name, is_kernel = is_kernel, return_type = return_type,
     types = match_types(types, formals(fun)),
     insert_return = check_flag(options$.insertReturn, ".insertReturn"),
     use_float = check_flag(options$.useFloat, ".useFloat"),
@@ -98,20 +105,23 @@ define <- function(fun, return_type, types, name, options, is_kernel) {
     local_types = check_named_list(
       options$.localVarTypes, ".localVarTypes", is_scalar_type, "scalar types"
     ),
-    handlers = check_handlers(options$.compilerHandlers, ".compilerHandlers"),
+    handlers = portable_handlers(check_handlers(options$.compilerHandlers, ".compilerHandlers")),
     externals = check_routines(options$.builtInRoutines, ".builtInRoutines")
   )
   if (definition$c_abi && (definition$check_bounds || is.null(definition$types))) {
     abort('`.abi = "C"` needs `types` and `.checkBounds = FALSE`.', "compile")
   }
+  definition$link <- check_link(options$.link, definition$externals)
   definition
 }
+
+portable_handlers <- function(x) if (identical(x, memory$handlers)) x else lapply(x, portable)
 
 complete_options <- function(given) {
   options <- list(
     .compilerHandlers = getGPUCompilerHandlers(), .builtInRoutines = getGPUBuiltInRoutines(),
     .insertReturn = TRUE, .useFloat = TRUE, .checkBounds = TRUE, .fastMath = FALSE, .abi = "R",
-    .zeroBased = NULL, .localVarTypes = NULL
+    .zeroBased = NULL, .localVarTypes = NULL, .link = NULL
   )
   unknown <- setdiff(names(check_named_list(given, "...", function(x) TRUE, "options")), names(options))
   if (length(unknown) > 0L) {

@@ -1,11 +1,13 @@
 # Errors and warnings. The C++ code signals its own through these too.
 
 # `place` is list(code, srcref). `kind` is "compile", "runtime", "device" or NULL.
-abort <- function(message, kind = NULL, hint = "", place = NULL, ...) {
+abort <- function(message, kind = NULL, hint = "", place = NULL, ..., subclass = NULL) {
   lines <- c(message, paste("i", c(describe_place(place), hint[nzchar(hint)]), recycle0 = TRUE))
-  classes <- c(sprintf("gpukernel_%s_error", kind), "gpukernel_error")
+  classes <- c(subclass, sprintf("gpukernel_%s_error", kind), "gpukernel_error")
   stop(errorCondition(paste(lines, collapse = "\n"), ..., class = classes))
 }
+
+abort_device <- function(message) abort(message, "device")
 
 quote_code <- function(code) {
   lines <- deparse(code, width.cutoff = 120L, nlines = 2L, backtick = TRUE)
@@ -63,9 +65,10 @@ locate_thread <- function(block, thread, grid_dim, block_dim) {
   list(index = index, text = text)
 }
 
-abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim) {
+abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim, later) {
   who <- locate_thread(block, thread, grid_dim, block_dim)
-  lines <- c(sprintf("In thread %s.", who$text), hint)
+  more <- if (later > 0L) sprintf("%d later launch(es) on the stream failed too.", later)
+  lines <- c(sprintf("In thread %s.", who$text), hint, more)
   abort(compose_message(phrases), "runtime", lines, place, thread = who$index)
 }
 

@@ -8,15 +8,17 @@
 #' A failure in a thread, such as a subscript out of bounds, is an R error that quotes the code and
 #' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()]; one on a GPU does not.
 #'
-#' @param .kernel From [compileGPUKernel()] or [loadGPUModule()].
+#' @param .kernel From [compileGPUKernel()] or [loadGPUModule()]. For CUDA C++, see [cudaKernel()].
 #' @param ... The kernel's arguments, by position or by full name.
 #' @param .args More of them, as a list. This also serves for arguments with names such as `device`.
 #' @param gridDim,blockDim The number of blocks, and of threads in each, along up to three axes. A
 #'   block has at most 1024 threads.
 #' @param threads In place of `gridDim`, the number of threads along up to three axes. It is rounded
-#'   up to whole blocks, so the kernel must test its index. Without `blockDim`, the device chooses.
+#'   up to whole blocks, so the kernel must test its index. Without `blockDim`, the device chooses;
+#'   a GPU asks the occupancy calculator for the best block of at most 256 threads.
 #' @param device `"cpu"`, `"cuda"` or a name from [gpuDevices()]. The default is that of the
 #'   `gpuArray`s among the arguments, or else the option `gpukernel.device`.
+#' @param stream A [gpuStream()] to queue the launch on, without waiting for it.
 #' @param check Whether to run the kernel on the CPU under the [checker], which finds data races.
 #' @return The array that the kernel writes, with its attributes, or a named list if it writes
 #'   several. A `gpuArray` is returned invisibly, and so is `NULL` if nothing is written.
@@ -30,11 +32,12 @@
 #' @name dot-gpu
 #' @export
 .gpu <- function(.kernel, ..., .args = NULL, gridDim = NULL, blockDim = NULL, threads = NULL,
-                 device = NULL, check = FALSE) {
-  if (!missing(check)) check_flag(check, "check")
-  arguments <- if (is.null(.args)) list(...) else c(list(...), check_arguments(.args))
+                 device = NULL, stream = NULL, check = FALSE) {
+  # Each step here adds to every launch, so the compiled code does the checking.
   result <- .Call(
-    `_gpukernel_launch_kernel`, .kernel, arguments, gridDim, blockDim, threads, device, check
+    `_gpukernel_launch_kernel`, .kernel,
+    if (is.null(.args)) list(...) else c(list(...), check_arguments(.args)),
+    gridDim, blockDim, threads, device, stream, check
   )
   if (is.null(result) || is.environment(result)) invisible(result) else result
 }
@@ -54,13 +57,3 @@ refuse_kernel <- function(given) {
   }
   abort("`.kernel` must be a kernel.", hint = hint)
 }
-
-#' List the devices
-#'
-#' @return A data frame with a row for the CPU and one for each NVIDIA GPU from sm_75 on: the name
-#'   to give as `device`, the maker's name, the architecture, the number of cores or
-#'   multiprocessors, and the memory in bytes.
-#' @examples
-#' gpuDevices()
-#' @export
-gpuDevices <- function() do.call(rbind, lapply(list_devices(), as.data.frame))

@@ -20,7 +20,9 @@
 ModuleForNVVM <- function(id = "gpukernel", layout = DefaultGPULayout) {
   layout <- check_string(layout, "layout")
   if (layout != DefaultGPULayout) check_layout(layout)
-  fields <- list(id = check_string(id, "id"), layout = layout, functions = list())
+  fields <- list(
+    format = format_stamp(), id = check_string(id, "id"), layout = layout, functions = list()
+  )
   structure(list2env(fields, parent = emptyenv()), class = "gpukernel_module")
 }
 
@@ -93,8 +95,14 @@ as.character.gpukernel_module <- function(x, ...) {
 #' The PTX of a module remembers the module, so its kernels run on the CPU too. On a GPU they are
 #' compiled for each launch's block shape and sizes, by the back end that made the PTX.
 #'
-#' @param x A module, or what [generatePTX()] made of one.
-#' @return A list of kernels for [.gpu()], by name.
+#' Any other code runs only on a GPU, and is loaded there at its first use. The kernels of a CUDA
+#' program know their parameters' types. Those of bare PTX or a CUBIN are told by [cudaKernel()].
+#' [gpuVariable()] reads and sets the variables of either.
+#'
+#' @param x A module, or what [generatePTX()] made of one; a program from [compileCUDA()]; or PTX or
+#'   a CUBIN, as a value or as the path of a file.
+#' @return A list of kernels for [.gpu()], by name. A CUDA kernel is also found by its name
+#'   expression or its symbol.
 #' @examples
 #' module <- ModuleForNVVM()
 #' compileGPUKernel(function(x) x[globalIndex()] <- 1L, list(x = Int32PtrType), module, "ones")
@@ -102,13 +110,9 @@ as.character.gpukernel_module <- function(x, ...) {
 #' .gpu(loaded$ones, integer(4), blockDim = 4)
 #' @export
 loadGPUModule <- function(x) {
+  if (is_program(x)) return(load_image(x$ptx, x))
   origin <- if (is_module(x)) x else origin_of(x)
-  if (is.null(origin)) {
-    abort(
-      "`x` must be a module, or code that was made from one.",
-      hint = "Code that has been edited or read from a file no longer knows its module."
-    )
-  }
+  if (is.null(origin)) return(load_image(read_image(x)))
   kernels <- Filter(function(f) f$definition$is_kernel, origin$functions)
   loaded <- lapply(kernels, function(f) new_function(f$definition, f$module, origin$backend))
   structure(loaded, class = "gpukernel_loaded")
@@ -116,13 +120,20 @@ loadGPUModule <- function(x) {
 
 #' @export
 `[[.gpukernel_loaded` <- function(x, i) {
-  if (is.character(i) && !isTRUE(i %in% names(x))) {
+  if (!is.character(i) || isTRUE(i %in% names(x))) return(.subset2(x, i))
+  is_meant <- function(kernel) {
+    definition <- kernel$definition
+    !is.null(definition$entry) &&
+      isTRUE(plain_name(i) %in% c(definition$entry, plain_name(definition$name)))
+  }
+  found <- Find(is_meant, unclass(x))
+  if (is.null(found)) {
     abort(
       sprintf("The module has no kernel named `%s`.", toString(i)),
       hint = sprintf("Its kernels are: %s.", toString(names(x)))
     )
   }
-  .subset2(x, i)
+  found
 }
 
 #' @export

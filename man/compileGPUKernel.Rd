@@ -75,7 +75,16 @@ converted.
 \item \code{.abi = "C"} gives an entry point with exactly the declared parameters, for other loaders. It
 needs \code{types} and \code{.checkBounds = FALSE}, fixes captured values, and refuses \code{length()},
 \code{dim()} and \code{stop()}. It has no way to report, so a thread that fails just ends.
+\item \code{.link}: a program from \code{\link[=compileCUDA]{compileCUDA()}}, or a list of them, whose \verb{extern "C" __device__}
+functions the kernel calls. Each is declared in \code{.builtInRoutines}, and checked against that.
+They are inlined, and the kernel then runs only on a GPU.
 }
+}
+
+\section{Saving}{
+
+A kernel survives \code{\link[=saveRDS]{saveRDS()}} and the trip to a worker. It takes along the values and helpers that
+it reads, global ones too, as they are at that moment, and is compiled again where it arrives.
 }
 
 \examples{

@@ -13,11 +13,12 @@
   blockDim = NULL,
   threads = NULL,
   device = NULL,
+  stream = NULL,
   check = FALSE
 )
 }
 \arguments{
-\item{.kernel}{From \code{\link[=compileGPUKernel]{compileGPUKernel()}} or \code{\link[=loadGPUModule]{loadGPUModule()}}.}
+\item{.kernel}{From \code{\link[=compileGPUKernel]{compileGPUKernel()}} or \code{\link[=loadGPUModule]{loadGPUModule()}}. For CUDA C++, see \code{\link[=cudaKernel]{cudaKernel()}}.}
 
 \item{...}{The kernel's arguments, by position or by full name.}
 
@@ -27,10 +28,13 @@
 block has at most 1024 threads.}
 
 \item{threads}{In place of \code{gridDim}, the number of threads along up to three axes. It is rounded
-up to whole blocks, so the kernel must test its index. Without \code{blockDim}, the device chooses.}
+up to whole blocks, so the kernel must test its index. Without \code{blockDim}, the device chooses;
+a GPU asks the occupancy calculator for the best block of at most 256 threads.}
 
 \item{device}{\code{"cpu"}, \code{"cuda"} or a name from \code{\link[=gpuDevices]{gpuDevices()}}. The default is that of the
 \code{gpuArray}s among the arguments, or else the option \code{gpukernel.device}.}
+
+\item{stream}{A \code{\link[=gpuStream]{gpuStream()}} to queue the launch on, without waiting for it.}
 
 \item{check}{Whether to run the kernel on the CPU under the \link{checker}, which finds data races.}
 }

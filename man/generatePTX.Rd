@@ -5,17 +5,18 @@
 \alias{fixPTXCodeForNVVM}
 \title{Generate PTX}
 \usage{
-generatePTX(x, arch = "sm_75", backend = c("llvm", "nvvm"))
+generatePTX(x, arch = NULL, backend = c("llvm", "nvvm"))
 
 fixPTXCodeForNVVM(code)
 }
 \arguments{
-\item{x}{A module; a kernel or routine, which stands for itself alone; or LLVM IR as text. A
-kernel without \code{types} has the code of its last launch.}
+\item{x}{A module; a kernel or routine, which stands for itself alone; a program from
+\code{\link[=compileCUDA]{compileCUDA()}}; or LLVM IR as text. A kernel without \code{types} has the code of its last launch.}
 
-\item{arch}{An architecture from \code{"sm_75"} to \code{"sm_121"}. Later GPUs run earlier PTX.}
+\item{arch}{An architecture from \code{"sm_75"} to \code{"sm_121"}. Later GPUs run earlier PTX. The default
+is a program's own, and otherwise \code{"sm_75"}.}
 
-\item{backend}{LLVM's NVPTX or NVIDIA's libNVVM.}
+\item{backend}{LLVM's NVPTX or NVIDIA's libNVVM. Code with \code{.link} always goes through libNVVM.}
 
 \item{code}{LLVM IR as text, or a module.}
 }

@@ -8,7 +8,7 @@ gpuArray(x, type = NULL, device = NULL)
 }
 \arguments{
 \item{x}{A logical, integer, double, complex or raw vector, matrix or array; or a \code{gpuArray},
-which is copied.}
+which is copied, to another \code{device} if one is given.}
 
 \item{type}{The \link[=types]{type} of its elements, if not that of \code{x}.}
 
@@ -18,9 +18,15 @@ which is copied.}
 A \code{gpuArray}, with the attributes of \code{x}.
 }
 \description{
-Kernels read and write a \code{gpuArray} in place, with no copy at each launch. \code{x[]} brings it back
-to R. It is a reference: \code{y <- x} is a second name for the same array. It survives \code{\link[=saveRDS]{saveRDS()}};
-if its device is absent when it is read again, it goes to the default one.
+Kernels read and write a \code{gpuArray} in place, with no copy at each launch. It is a reference:
+\code{y <- x} is a second name for the same array, and \code{x[i] <- value} changes it under every name.
+It survives \code{\link[=saveRDS]{saveRDS()}}; if its device is absent when it is read again, it goes to the default
+one.
+}
+\details{
+\code{x[]}, \code{as.vector()} and \code{as.array()} bring it back to R. Other subscripts work as in R, and
+fetch only the part that they need. An assignment cannot make the array longer or change its
+type: the value is converted if that loses nothing, or if the type is float.
 }
 \examples{
 bump <- compileGPUKernel(function(x) {
@@ -29,5 +35,6 @@ bump <- compileGPUKernel(function(x) {
 })
 x <- gpuArray(c(1, 2, 3), FloatType)
 for (round in 1:4) .gpu(bump, x, threads = length(x))
+x[2] <- 0
 x[]
 }

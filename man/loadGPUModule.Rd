@@ -7,14 +7,21 @@
 loadGPUModule(x)
 }
 \arguments{
-\item{x}{A module, or what \code{\link[=generatePTX]{generatePTX()}} made of one.}
+\item{x}{A module, or what \code{\link[=generatePTX]{generatePTX()}} made of one; a program from \code{\link[=compileCUDA]{compileCUDA()}}; or PTX or
+a CUBIN, as a value or as the path of a file.}
 }
 \value{
-A list of kernels for \code{\link[=.gpu]{.gpu()}}, by name.
+A list of kernels for \code{\link[=.gpu]{.gpu()}}, by name. A CUDA kernel is also found by its name
+expression or its symbol.
 }
 \description{
 The PTX of a module remembers the module, so its kernels run on the CPU too. On a GPU they are
 compiled for each launch's block shape and sizes, by the back end that made the PTX.
+}
+\details{
+Any other code runs only on a GPU, and is loaded there at its first use. The kernels of a CUDA
+program know their parameters' types. Those of bare PTX or a CUBIN are told by \code{\link[=cudaKernel]{cudaKernel()}}.
+\code{\link[=gpuVariable]{gpuVariable()}} reads and sets the variables of either.
 }
 \examples{
 module <- ModuleForNVVM()

@@ -22,14 +22,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// array_download
-SEXP array_download(SEXP x, bool keeps_int64);
-RcppExport SEXP _gpukernel_array_download(SEXP xSEXP, SEXP keeps_int64SEXP) {
+// array_copy
+Rcpp::List array_copy(SEXP x, SEXP device_name);
+RcppExport SEXP _gpukernel_array_copy(SEXP xSEXP, SEXP device_nameSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< bool >::type keeps_int64(keeps_int64SEXP);
-    rcpp_result_gen = Rcpp::wrap(array_download(x, keeps_int64));
+    Rcpp::traits::input_parameter< SEXP >::type device_name(device_nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(array_copy(x, device_name));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -41,6 +41,29 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(array_device(x));
     return rcpp_result_gen;
+END_RCPP
+}
+// array_read
+SEXP array_read(SEXP x, SEXP positions, bool keeps_int64);
+RcppExport SEXP _gpukernel_array_read(SEXP xSEXP, SEXP positionsSEXP, SEXP keeps_int64SEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< bool >::type keeps_int64(keeps_int64SEXP);
+    rcpp_result_gen = Rcpp::wrap(array_read(x, positions, keeps_int64));
+    return rcpp_result_gen;
+END_RCPP
+}
+// array_write
+void array_write(SEXP x, SEXP positions, SEXP value);
+RcppExport SEXP _gpukernel_array_write(SEXP xSEXP, SEXP positionsSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    array_write(x, positions, value);
+    return R_NilValue;
 END_RCPP
 }
 // module_llvm
@@ -111,12 +134,154 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// module_lto_ir
+Rcpp::RawVector module_lto_ir(std::string id, std::string layout, Rcpp::List functions, std::string arch);
+RcppExport SEXP _gpukernel_module_lto_ir(SEXP idSEXP, SEXP layoutSEXP, SEXP functionsSEXP, SEXP archSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type id(idSEXP);
+    Rcpp::traits::input_parameter< std::string >::type layout(layoutSEXP);
+    Rcpp::traits::input_parameter< Rcpp::List >::type functions(functionsSEXP);
+    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
+    rcpp_result_gen = Rcpp::wrap(module_lto_ir(id, layout, functions, arch));
+    return rcpp_result_gen;
+END_RCPP
+}
+// ptx_cubin
+Rcpp::RawVector ptx_cubin(std::string ptx, std::string arch);
+RcppExport SEXP _gpukernel_ptx_cubin(SEXP ptxSEXP, SEXP archSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type ptx(ptxSEXP);
+    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
+    rcpp_result_gen = Rcpp::wrap(ptx_cubin(ptx, arch));
+    return rcpp_result_gen;
+END_RCPP
+}
+// kernel_info
+Rcpp::List kernel_info(SEXP compiled, SEXP block, SEXP device_name);
+RcppExport SEXP _gpukernel_kernel_info(SEXP compiledSEXP, SEXP blockSEXP, SEXP device_nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type block(blockSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_name(device_nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(kernel_info(compiled, block, device_name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_read_variable
+SEXP cuda_read_variable(SEXP image, std::string symbol, SEXP parameter, SEXP device_name);
+RcppExport SEXP _gpukernel_cuda_read_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP device_nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_name(device_nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_read_variable(image, symbol, parameter, device_name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_write_variable
+SEXP cuda_write_variable(SEXP image, std::string symbol, SEXP parameter, SEXP value);
+RcppExport SEXP _gpukernel_cuda_write_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_write_variable(image, symbol, parameter, value));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_compile
+Rcpp::List cuda_compile(SEXP source, std::vector<std::string> expressions, std::string arch, std::string output);
+RcppExport SEXP _gpukernel_cuda_compile(SEXP sourceSEXP, SEXP expressionsSEXP, SEXP archSEXP, SEXP outputSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< std::vector<std::string> >::type expressions(expressionsSEXP);
+    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
+    Rcpp::traits::input_parameter< std::string >::type output(outputSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_compile(source, expressions, arch, output));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_archs
+std::vector<int> cuda_archs();
+RcppExport SEXP _gpukernel_cuda_archs() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cuda_archs());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_version
+std::string cuda_version();
+RcppExport SEXP _gpukernel_cuda_version() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cuda_version());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_demangle
+std::vector<std::string> cuda_demangle(std::vector<std::string> symbols);
+RcppExport SEXP _gpukernel_cuda_demangle(SEXP symbolsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<std::string> >::type symbols(symbolsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_demangle(symbols));
+    return rcpp_result_gen;
+END_RCPP
+}
+// list_memory
+Rcpp::List list_memory(bool release);
+RcppExport SEXP _gpukernel_list_memory(SEXP releaseSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< bool >::type release(releaseSEXP);
+    rcpp_result_gen = Rcpp::wrap(list_memory(release));
+    return rcpp_result_gen;
+END_RCPP
+}
 // list_devices
 Rcpp::List list_devices();
 RcppExport SEXP _gpukernel_list_devices() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     rcpp_result_gen = Rcpp::wrap(list_devices());
+    return rcpp_result_gen;
+END_RCPP
+}
+// device_id
+std::string device_id(SEXP device);
+RcppExport SEXP _gpukernel_device_id(SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(device_id(device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// grid_values
+Rcpp::List grid_values(SEXP target);
+RcppExport SEXP _gpukernel_grid_values(SEXP targetSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    rcpp_result_gen = Rcpp::wrap(grid_values(target));
+    return rcpp_result_gen;
+END_RCPP
+}
+// list_toolchain
+Rcpp::List list_toolchain();
+RcppExport SEXP _gpukernel_list_toolchain() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(list_toolchain());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -139,8 +304,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // launch_kernel
-SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device, bool check);
-RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP, SEXP checkSEXP) {
+SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device, SEXP stream, SEXP check);
+RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP, SEXP streamSEXP, SEXP checkSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
@@ -149,34 +314,147 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type block(blockSEXP);
     Rcpp::traits::input_parameter< SEXP >::type threads(threadsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< bool >::type check(checkSEXP);
-    rcpp_result_gen = Rcpp::wrap(launch_kernel(kernel, arguments, grid, block, threads, device, check));
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type check(checkSEXP);
+    rcpp_result_gen = Rcpp::wrap(launch_kernel(kernel, arguments, grid, block, threads, device, stream, check));
+    return rcpp_result_gen;
+END_RCPP
+}
+// profile_begin
+double profile_begin();
+RcppExport SEXP _gpukernel_profile_begin() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(profile_begin());
+    return rcpp_result_gen;
+END_RCPP
+}
+// profile_end
+void profile_end();
+RcppExport SEXP _gpukernel_profile_end() {
+BEGIN_RCPP
+    profile_end();
+    return R_NilValue;
+END_RCPP
+}
+// profile_since
+Rcpp::List profile_since(double time);
+RcppExport SEXP _gpukernel_profile_since(SEXP timeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type time(timeSEXP);
+    rcpp_result_gen = Rcpp::wrap(profile_since(time));
+    return rcpp_result_gen;
+END_RCPP
+}
+// save_hook
+SEXP save_hook(SEXP subject);
+RcppExport SEXP _gpukernel_save_hook(SEXP subjectSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type subject(subjectSEXP);
+    rcpp_result_gen = Rcpp::wrap(save_hook(subject));
+    return rcpp_result_gen;
+END_RCPP
+}
+// stream_open
+void stream_open(SEXP stream);
+RcppExport SEXP _gpukernel_stream_open(SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    stream_open(stream);
+    return R_NilValue;
+END_RCPP
+}
+// stream_record
+SEXP stream_record(SEXP stream);
+RcppExport SEXP _gpukernel_stream_record(SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    rcpp_result_gen = Rcpp::wrap(stream_record(stream));
+    return rcpp_result_gen;
+END_RCPP
+}
+// stream_synchronize
+void stream_synchronize(SEXP x);
+RcppExport SEXP _gpukernel_stream_synchronize(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    stream_synchronize(x);
+    return R_NilValue;
+END_RCPP
+}
+// stream_wait
+void stream_wait(SEXP stream, SEXP event);
+RcppExport SEXP _gpukernel_stream_wait(SEXP streamSEXP, SEXP eventSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type event(eventSEXP);
+    stream_wait(stream, event);
+    return R_NilValue;
+END_RCPP
+}
+// event_seconds
+double event_seconds(SEXP start, SEXP end);
+RcppExport SEXP _gpukernel_event_seconds(SEXP startSEXP, SEXP endSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type start(startSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type end(endSEXP);
+    rcpp_result_gen = Rcpp::wrap(event_seconds(start, end));
     return rcpp_result_gen;
 END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_upload", (DL_FUNC) &_gpukernel_array_upload, 3},
-    {"_gpukernel_array_download", (DL_FUNC) &_gpukernel_array_download, 2},
+    {"_gpukernel_array_copy", (DL_FUNC) &_gpukernel_array_copy, 2},
     {"_gpukernel_array_device", (DL_FUNC) &_gpukernel_array_device, 1},
+    {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
+    {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
     {"_gpukernel_module_ptx", (DL_FUNC) &_gpukernel_module_ptx, 5},
     {"_gpukernel_text_ptx", (DL_FUNC) &_gpukernel_text_ptx, 3},
     {"_gpukernel_nvvm_dialect", (DL_FUNC) &_gpukernel_nvvm_dialect, 1},
     {"_gpukernel_check_layout", (DL_FUNC) &_gpukernel_check_layout, 1},
     {"_gpukernel_kernel_stage", (DL_FUNC) &_gpukernel_kernel_stage, 2},
+    {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},
+    {"_gpukernel_ptx_cubin", (DL_FUNC) &_gpukernel_ptx_cubin, 2},
+    {"_gpukernel_kernel_info", (DL_FUNC) &_gpukernel_kernel_info, 3},
+    {"_gpukernel_cuda_read_variable", (DL_FUNC) &_gpukernel_cuda_read_variable, 4},
+    {"_gpukernel_cuda_write_variable", (DL_FUNC) &_gpukernel_cuda_write_variable, 4},
+    {"_gpukernel_cuda_compile", (DL_FUNC) &_gpukernel_cuda_compile, 4},
+    {"_gpukernel_cuda_archs", (DL_FUNC) &_gpukernel_cuda_archs, 0},
+    {"_gpukernel_cuda_version", (DL_FUNC) &_gpukernel_cuda_version, 0},
+    {"_gpukernel_cuda_demangle", (DL_FUNC) &_gpukernel_cuda_demangle, 1},
+    {"_gpukernel_list_memory", (DL_FUNC) &_gpukernel_list_memory, 1},
     {"_gpukernel_list_devices", (DL_FUNC) &_gpukernel_list_devices, 0},
+    {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
+    {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
+    {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_handler_names", (DL_FUNC) &_gpukernel_handler_names, 0},
-    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 7},
+    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
+    {"_gpukernel_profile_begin", (DL_FUNC) &_gpukernel_profile_begin, 0},
+    {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
+    {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
+    {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 1},
+    {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
+    {"_gpukernel_stream_record", (DL_FUNC) &_gpukernel_stream_record, 1},
+    {"_gpukernel_stream_synchronize", (DL_FUNC) &_gpukernel_stream_synchronize, 1},
+    {"_gpukernel_stream_wait", (DL_FUNC) &_gpukernel_stream_wait, 2},
+    {"_gpukernel_event_seconds", (DL_FUNC) &_gpukernel_event_seconds, 2},
     {NULL, NULL, 0}
 };
 
 void register_array_bytes(DllInfo* library);
 void register_kernel_cache(DllInfo* library);
+void register_save_hook(DllInfo* library);
 RcppExport void R_init_gpukernel(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     register_array_bytes(dll);
     register_kernel_cache(dll);
+    register_save_hook(dll);
 }

@@ -1,9 +1,11 @@
 #include "arguments.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "array.h"
 #include "convert.h"
+#include "cuda_module.h"
 
 namespace gk {
 namespace {
@@ -11,10 +13,10 @@ namespace {
 namespace r = front::r;
 
 // The elements of a gpuArray, in a vector of their own.
-SEXP download(SEXP gpu_array, const r::Data& form) {
+SEXP fetch_elements(SEXP gpu_array, const r::Data& form, const std::string& name) {
   const DeviceArray& array = device_array(gpu_array);
   SEXP storage = allocate_storage(form.type, form.length);
-  array.buffer->read(0, address_of(storage), array.bytes);
+  download(*array.device, *array.buffer, address_of(storage), array.bytes, name);
   return storage;
 }
 
@@ -37,7 +39,10 @@ runtime::Slot slot_of(const void* address) { return reinterpret_cast<runtime::Sl
 
 std::vector<SEXP> match_arguments(SEXP definition, SEXP given) {
   SEXP function = r::element(definition, "fun");
-  if (TYPEOF(function) != CLOSXP) throw ArgumentError("The kernel is damaged: it has no function.");
+  if (TYPEOF(function) != CLOSXP) {
+    if (r::element(definition, "entry") != R_NilValue) refuse_unknown_parameters(definition);
+    throw ArgumentError("The kernel is damaged: it has no function.");
+  }
   SEXP formals = r::closure(function).formals;
   if (Rf_getAttrib(given, R_NamesSymbol) != R_NilValue) {
     const Rcpp::IntegerVector positions = package_function("match_formals")(function, given);
@@ -55,112 +60,133 @@ std::vector<SEXP> match_arguments(SEXP definition, SEXP given) {
   return arguments;
 }
 
-runtime::Device* device_of_inputs(const Rcpp::List& objects) {
-  for (SEXP object : objects) {
-    if (TYPEOF(object) == ENVSXP) return device_array(object).device;
+runtime::Device* device_of_inputs(const Matched& matched) {
+  const auto count = static_cast<R_xlen_t>(matched.specialisation->program.inputs.size());
+  for (R_xlen_t k = 0; k < count; ++k) {
+    SEXP object = VECTOR_ELT(matched.objects, k);
+    if (TYPEOF(object) == ENVSXP) return &device_of(object);
   }
   return nullptr;
 }
 
-Arguments::Arguments(const Specialisation& kernel, Rcpp::List objects, runtime::Device& device)
-    : kernel_(kernel),
-      inputs_(kernel.program.inputs),
+Arguments::Arguments(const Matched& matched, runtime::Device& device)
+    : kernel_(*matched.specialisation),
+      inputs_(kernel_.program.inputs),
       device_(device),
-      objects_(std::move(objects)),
-      copies_(objects_.size()),
-      slots_(kernel.program.function.parameters.size()) {
-  for (R_xlen_t k = 0; k < objects_.size(); ++k) {
+      objects_(matched.objects),
+      slots_(kernel_.program.function.parameters.size()) {
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
     const ir::Values& values = inputs_[k].values;
-    const r::Data form = r::data(objects_[k]).value();
+    const r::Data form = r::data(object(k)).value();
     if (!inputs_[k].is_array) {
       pass_scalar(k, form);
       continue;
     }
-    slots_[kernel.position(values[0])] = pass_array(k, form);
+    slots_[kernel_.position(values[0])] = pass_array(k, form);
     for (std::size_t part = 1; part < values.size(); ++part) {
-      slots_[kernel.position(values[part])] = part == 1 ? form.length : INTEGER(form.dim)[part - 2];
+      slots_[kernel_.position(values[part])] =
+          part == 1 ? form.length : INTEGER(form.dim)[part - 2];
     }
   }
-  const front::Program& program = kernel.program;
-  if (program.seed) slots_[kernel.position(program.seed)] = draw_seed();
-  if (program.output) slots_[kernel.position(program.output)] = output_.emplace(device).address();
+  const front::Program& program = kernel_.program;
+  if (program.seed) slots_[kernel_.position(program.seed)] = draw_seed();
+  if (program.output) slots_[kernel_.position(program.output)] = output_.emplace(device).address();
 }
 
-void Arguments::show_output() const {
-  if (output_) output_->show(kernel_.program);
-}
-
-void Arguments::pass_scalar(R_xlen_t input, const r::Data& form) {
+void Arguments::pass_scalar(std::size_t input, const r::Data& form) {
   const std::string& name = inputs_[input].source.name;
-  if (form.length != 1) {
-    throw ArgumentError("The argument `" + name + "` must be a single value, but has length " +
-                        std::to_string(form.length) + ".");
+  const CForm* c_form = kernel_.c_form(input);
+  const bool is_bytes = c_form != nullptr && c_form->is_opaque;
+  if (is_bytes) c_form->check_given(form.type, name);
+  if (form.length != (is_bytes ? static_cast<std::int64_t>(c_form->size) : 1)) {
+    throw ArgumentError("The argument `" + name + "` must be " +
+                        (is_bytes ? std::to_string(c_form->size) + " bytes" : "a single value") +
+                        ", but has length " + std::to_string(form.length) + ".");
   }
-  if (form.on_device) objects_[input] = download(objects_[input], form);
-  // The parts of a complex number are neighbouring parameters.
-  convert(elements_of(objects_[input], form), inputs_[input].type,
-          &slots_[kernel_.position(inputs_[input].values[0])], name);
+  if (form.on_device) set_object(input, fetch_elements(object(input), form, name));
+  // The parts of a complex number or a struct are neighbouring slots.
+  runtime::Slot* slot = &slots_[kernel_.position(inputs_[input].values[0])];
+  const Elements elements = elements_of(object(input), form);
+  if (c_form == nullptr) return convert(elements, inputs_[input].type, slot, name);
+  std::memcpy(slot, RAW(c_form->pack(elements, name)), c_form->size);
 }
 
-runtime::Slot Arguments::pass_array(R_xlen_t input, const r::Data& form) {
+runtime::Slot Arguments::pass_array(std::size_t input, const r::Data& form) {
   const front::Input& wanted = inputs_[input];
   const std::string& name = wanted.source.name;
+  const CForm* c_form = kernel_.c_form(input);
+  if (c_form != nullptr) c_form->check_given(form.type, name);
+  const bool is_narrowed = c_form != nullptr && c_form->narrow != 0;
   if (form.on_device) {
-    DeviceArray& array = device_array(objects_[input]);
+    DeviceArray& array = device_array(object(input), form);
     if (array.device != &device_) {
       throw ArgumentError("The gpuArray `" + name + "` is on " + array.device->info().id +
                           ", but the launch is on " + device_.info().id + ".");
     }
     array.has_changed = array.has_changed || wanted.is_written;
-    if (form.type == wanted.type) return array.buffer->address();
+    if (form.type == wanted.type && !is_narrowed) return array.buffer->address();
+    if (wanted.is_written && is_narrowed) {
+      throw ArgumentError("The gpuArray `" + name +
+                          "` is written in place, but none is stored as `" + c_form->spelling +
+                          "`. Give an R vector, or state another type.");
+    }
     if (wanted.is_written) {
       throw ArgumentError("The gpuArray `" + name + "` is written in place, so its type must be " +
                           info(wanted.type).noun + ", not " + info(form.type).noun + ".");
     }
-    objects_[input] = download(objects_[input], form);
+    set_object(input, fetch_elements(object(input), form, name));
   }
-  Elements elements = elements_of(objects_[input], form);
+  Elements elements = elements_of(object(input), form);
+  if (is_narrowed) {
+    SEXP packed = set_copy(input, c_form->pack(elements, name));
+    return pass_buffer(input, RAW(packed), Rf_xlength(packed));
+  }
   const bool is_shared = device_.info().shares_host_memory;
   if (form.type != wanted.type || (is_shared && wanted.is_written)) {
-    copies_[input] = allocate_storage(wanted.type, form.length);
-    convert(elements, wanted.type, address_of(copies_[input]), name);
-    elements.data = address_of(copies_[input]);
+    void* copied = address_of(set_copy(input, allocate_storage(wanted.type, form.length)));
+    convert(elements, wanted.type, copied, name);
+    elements.data = copied;
   }
   if (is_shared) return slot_of(elements.data);
+  return pass_buffer(input, elements.data, bytes_for(wanted.type, form.length));
+}
+
+runtime::Slot Arguments::pass_buffer(std::size_t input, const void* data, std::size_t bytes) {
   buffers_.resize(inputs_.size());
-  const std::size_t bytes = bytes_for(wanted.type, form.length);
-  buffers_[input] = device_.allocate(bytes);
-  buffers_[input]->write(0, elements.data, bytes);
+  buffers_[input] = upload(device_, data, bytes, inputs_[input].source.name);
   return buffers_[input]->address();
 }
 
 bool Arguments::has_aliases() const {
-  for (R_xlen_t k = 0; k < objects_.size(); ++k) {
-    SEXP object = objects_[k];
-    if (!inputs_[k].is_written || TYPEOF(object) != ENVSXP) continue;
-    if (std::count_if(objects_.begin(), objects_.end(),
-                      [&](SEXP other) { return other == object; }) > 1)
-      return true;
+  for (std::size_t k = 0; k < inputs_.size(); ++k) {
+    if (!inputs_[k].is_written || TYPEOF(object(k)) != ENVSXP) continue;
+    for (std::size_t other = 0; other < inputs_.size(); ++other) {
+      if (other != k && object(other) == object(k)) return true;
+    }
   }
   return false;
 }
 
-SEXP Arguments::result(R_xlen_t input) {
-  SEXP object = objects_[input];
-  const r::Data form = r::data(object).value();
-  if (form.on_device) return object;
+SEXP Arguments::result(std::size_t input) {
+  SEXP given = object(input);
+  if (TYPEOF(given) == ENVSXP) return given;
+  const r::Data form = r::data(given).value();
   const ir::RType type = inputs_[input].type;
+  const CForm* c_form = kernel_.c_form(input);
+  const bool is_narrowed = c_form != nullptr && c_form->narrow != 0;
   if (!buffers_.empty()) {
-    if (Rf_isNull(copies_[input])) copies_[input] = allocate_storage(type, form.length);
-    buffers_[input]->read(0, address_of(copies_[input]), bytes_for(type, form.length));
+    if (Rf_isNull(copy(input))) set_copy(input, allocate_storage(type, form.length));
+    download(device_, *buffers_[input], address_of(copy(input)),
+             is_narrowed ? Rf_xlength(copy(input)) : bytes_for(type, form.length),
+             inputs_[input].source.name);
   }
-  copies_[input] = finish_storage(copies_[input], type, form.type == ir::RType::Int64);
-  SEXP written = copies_[input];
-  SHALLOW_DUPLICATE_ATTRIB(written, object);
+  const bool was_int64 = form.type == ir::RType::Int64;
+  SEXP written = set_copy(input, is_narrowed ? c_form->unpack(copy(input))
+                                             : finish_storage(copy(input), type, was_int64));
+  SHALLOW_DUPLICATE_ATTRIB(written, given);
   // These classes say how the elements are stored.
-  if (type != form.type && (Rf_isFactor(object) || form.type == ir::RType::Int64)) {
+  if ((type != form.type || is_narrowed) && (Rf_isFactor(given) || was_int64))
     Rf_setAttrib(written, R_ClassSymbol, R_NilValue);
-  }
   return written;
 }
 

@@ -13,33 +13,45 @@ namespace gk {
 std::vector<SEXP> match_arguments(SEXP definition, SEXP given);
 
 // The device of the first gpuArray among the inputs, or null.
-runtime::Device* device_of_inputs(const Rcpp::List& objects);
+runtime::Device* device_of_inputs(const Matched& matched);
 
 class Arguments {
  public:
-  // Takes over `objects`, which has one for each input.
-  Arguments(const Specialisation& kernel, Rcpp::List objects, runtime::Device& device);
+  // The caller keeps `matched` alive, and its list protected.
+  Arguments(const Matched& matched, runtime::Device& device);
 
   const runtime::Slot* slots() const { return slots_.data(); }
   bool has_aliases() const;
 
   // Once the launch has ended, even in failure.
-  void show_output() const;
+  Printed printed() const { return output_ ? output_->read() : Printed(); }
 
   // The array that was written, or a named list of several, or NULL.
   SEXP results();
 
  private:
-  runtime::Slot pass_array(R_xlen_t input, const front::r::Data& form);
-  void pass_scalar(R_xlen_t input, const front::r::Data& form);
-  SEXP result(R_xlen_t input);
+  SEXP object(std::size_t input) const {
+    return VECTOR_ELT(objects_, static_cast<R_xlen_t>(input));
+  }
+  SEXP set_object(std::size_t input, SEXP value) const {
+    return SET_VECTOR_ELT(objects_, static_cast<R_xlen_t>(input), value);
+  }
+  // In host memory, for an input that is converted or written.
+  SEXP copy(std::size_t input) const { return object(inputs_.size() + input); }
+  SEXP set_copy(std::size_t input, SEXP value) const {
+    return set_object(inputs_.size() + input, value);
+  }
+
+  runtime::Slot pass_array(std::size_t input, const front::r::Data& form);
+  runtime::Slot pass_buffer(std::size_t input, const void* data, std::size_t bytes);
+  void pass_scalar(std::size_t input, const front::r::Data& form);
+  SEXP result(std::size_t input);
 
   const Specialisation& kernel_;
   const std::vector<front::Input>& inputs_;
   runtime::Device& device_;
-  Rcpp::List objects_;
-  Rcpp::List copies_;  // In host memory, for inputs that are converted or written.
-  std::vector<std::unique_ptr<runtime::Buffer>> buffers_;
+  SEXP objects_;
+  std::vector<Lease> buffers_;
   std::vector<runtime::Slot> slots_;
   std::optional<Output> output_;
 };

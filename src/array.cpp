@@ -6,11 +6,23 @@
 
 #include "convert.h"
 #include "devices.h"
+#include "profile.h"
+#include "streams.h"
 
 namespace gk {
 namespace {
 
 R_altrep_class_t bytes_class;
+
+SEXP bytes_symbol() {
+  static SEXP symbol = Rf_install("bytes");
+  return symbol;
+}
+
+// Otherwise they were saved.
+bool is_on_device(SEXP bytes) {
+  return ALTREP(bytes) != 0 && R_altrep_inherits(bytes, bytes_class) != FALSE;
+}
 
 DeviceArray& array_in(SEXP bytes) {
   return *static_cast<DeviceArray*>(R_ExternalPtrAddr(R_altrep_data1(bytes)));
@@ -26,58 +38,54 @@ void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
   if (R_altrep_data2(bytes) == R_NilValue)
     R_set_altrep_data2(bytes, Rf_allocVector(RAWSXP, bytes_length(bytes)));
   void* copy = RAW(R_altrep_data2(bytes));
+  static std::string problem;
   try {
-    if (array.has_changed) array.buffer->read(0, copy, array.bytes);
+    if (array.has_changed) download(*array.device, *array.buffer, copy, array.bytes, kArrayName);
     array.has_changed = false;
     return copy;
-  } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): R's error must come after it.
+  } catch (const DeviceError& error) {
+    problem = error.what();
   }
   // R called us, and no C++ frame is left for its error to skip.
-  Rf_error("A gpuArray could not be read from its device.");
+  call_package("abort_device", Rf_mkString(problem.c_str()));
+  return nullptr;
 }
 
-// R's collector cannot see this memory, so it is asked to run after much has been allocated, and
-// before we give up.
-std::unique_ptr<runtime::Buffer> allocate(runtime::Device& device, std::size_t bytes) {
-  static std::size_t since_collection = 0;
-  const auto collect = [] {
-    R_gc();
-    since_collection = 0;
-  };
-  if (since_collection > static_cast<std::size_t>(device.info().memory_bytes) / 16) collect();
-  since_collection += bytes;
-  try {
-    return device.allocate(bytes);
-  } catch (const DeviceError&) {
-    collect();
-    return device.allocate(bytes);
-  }
+SEXP wrap(runtime::Device& device, Lease memory, std::size_t bytes) {
+  const Rcpp::XPtr<DeviceArray> array(new DeviceArray{&device, std::move(memory), bytes});
+  return R_new_altrep(bytes_class, array, R_NilValue);
 }
 
-SEXP upload(runtime::Device& device, const void* source, std::size_t bytes) {
-  auto array = std::make_unique<DeviceArray>(DeviceArray{&device, allocate(device, bytes), bytes});
-  array->buffer->write(0, source, bytes);
-  return R_new_altrep(bytes_class, Rcpp::XPtr<DeviceArray>(array.release()), R_NilValue);
+SEXP new_bytes(runtime::Device& device, const void* source, std::size_t bytes) {
+  return wrap(device, upload(device, source, bytes, kArrayName), bytes);
+}
+
+Rcpp::List describe(const Rcpp::RObject& bytes, ir::RType type) {
+  return Rcpp::List::create(Rcpp::Named("bytes") = bytes, Rcpp::Named("type") = info(type).name,
+                            Rcpp::Named("device") = array_in(bytes).device->info().id);
 }
 
 }  // namespace
 
+runtime::Device& device_of(SEXP gpu_array) {
+  SEXP bytes = field(gpu_array, bytes_symbol());
+  return *(is_on_device(bytes) ? array_in(bytes) : device_array(gpu_array)).device;
+}
+
 DeviceArray& device_array(SEXP gpu_array) {
-  static SEXP bytes_symbol = Rf_install("bytes");
-  SEXP bytes = field(gpu_array, bytes_symbol);
-  const bool is_saved = ALTREP(bytes) == 0 || R_altrep_inherits(bytes, bytes_class) == FALSE;
-  const front::r::Data form = front::r::data(gpu_array).value();
+  return device_array(gpu_array, front::r::data(gpu_array).value());
+}
+
+DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form) {
+  SEXP bytes = field(gpu_array, bytes_symbol());
   if (TYPEOF(bytes) != RAWSXP || !form.is_consistent() ||
       static_cast<std::size_t>(Rf_xlength(bytes)) != bytes_for(form.type, form.length)) {
     throw ArgumentError("A gpuArray is damaged: its size does not match its data.");
   }
-  if (is_saved) {
-    SEXP device_symbol = Rf_install("device");
-    runtime::Device* device = device_named(Rcpp::as<std::string>(field(gpu_array, device_symbol)));
-    if (device == nullptr) device = &find_device(R_NilValue);
-    const Rcpp::Shield<SEXP> restored(upload(*device, RAW(bytes), Rf_xlength(bytes)));
-    Rf_defineVar(bytes_symbol, bytes = restored, gpu_array);
-    Rf_defineVar(device_symbol, Rcpp::Shield<SEXP>(Rcpp::wrap(device->info().id)), gpu_array);
+  if (!is_on_device(bytes)) {
+    const Rcpp::Shield<SEXP> restored(
+        new_bytes(settle_device(gpu_array), RAW(bytes), Rf_xlength(bytes)));
+    Rf_defineVar(bytes_symbol(), bytes = restored, gpu_array);
   }
   return array_in(bytes);
 }
@@ -95,32 +103,31 @@ void register_array_bytes(DllInfo* library) {
 Rcpp::List array_upload(SEXP x, SEXP type_name, SEXP device_name) {
   using namespace gk;
   return with_conditions([&] {
-    const auto form = front::r::data(x);
-    if (!form) throw ArgumentError("`x` must hold numbers, not be " + front::r::describe(x) + ".");
-    const ir::RType type = type_name == R_NilValue ? form->type : front::r::type_named(type_name);
+    Elements elements = numbers_in(x, "x");
+    const ir::RType type =
+        type_name == R_NilValue ? elements.type : front::r::type_named(type_name);
     runtime::Device& device = find_device(device_name);
-    Elements elements = elements_of(x, *form);
     Rcpp::RObject converted;
-    if (type != form->type) {
-      converted = allocate_storage(type, form->length);
+    if (type != elements.type) {
+      converted = allocate_storage(type, elements.length);
       convert(elements, type, address_of(converted), "x");
       elements.data = address_of(converted);
     }
-    const Rcpp::RObject bytes = upload(device, elements.data, bytes_for(type, form->length));
-    return Rcpp::List::create(Rcpp::Named("bytes") = bytes, Rcpp::Named("type") = info(type).name,
-                              Rcpp::Named("device") = device.info().id);
+    return describe(new_bytes(device, elements.data, bytes_for(type, elements.length)), type);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP array_download(SEXP x, bool keeps_int64) {
+Rcpp::List array_copy(SEXP x, SEXP device_name) {
   using namespace gk;
   return with_conditions([&] {
-    const DeviceArray& array = device_array(x);
-    const front::r::Data form = front::r::data(x).value();
-    const Rcpp::Shield<SEXP> storage(allocate_storage(form.type, form.length));
-    array.buffer->read(0, address_of(storage), array.bytes);
-    return finish_storage(storage, form.type, keeps_int64);
+    const DeviceArray& source = device_array(x);
+    runtime::Device& device = find_device(device_name);
+    wait_for_streams(source.device);
+    Lease memory = allocate_on(device, source.bytes);
+    const Step step("copy", kArrayName, &device, source.bytes);
+    device.copy(*memory, *source.device, *source.buffer, source.bytes);
+    return describe(wrap(device, std::move(memory), source.bytes), front::r::data(x).value().type);
   });
 }
 

@@ -1,21 +1,26 @@
 // The memory behind a gpuArray.
 #pragma once
 
-#include <memory>
-
+#include "device_memory.h"
 #include "glue.h"
-#include "runtime/device.h"
 
 namespace gk {
 
+// What a profile calls the copies of one.
+inline const std::string kArrayName = "gpuArray";
+
 struct DeviceArray {
   runtime::Device* device;
-  std::unique_ptr<runtime::Buffer> buffer;
+  Lease buffer;
   std::size_t bytes;
   bool has_changed = true;  // Since R last looked at its bytes.
 };
 
 // An array that was saved goes back to a device here.
 DeviceArray& device_array(SEXP gpu_array);
+// The same, for a caller that has its form at hand.
+DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form);
+
+runtime::Device& device_of(SEXP gpu_array);
 
 }  // namespace gk

@@ -17,14 +17,15 @@ front::Program instrumented(front::Program program) {
   for (std::size_t k = 0; k < program.sites.size(); ++k) {
     if (const auto& array = program.sites[k].array) extents.emplace(k + 1, array->extents);
   }
-  passes::instrument(program.function, reinterpret_cast<void*>(&runtime::Checker::observe), extents);
+  passes::instrument(program.function, reinterpret_cast<void*>(&runtime::Checker::observe),
+                     extents);
   return program;
 }
 
 Check::Visit::Visit(DeviceArray& array)
     : array_(array),
       other_device_(&cpu::device()),
-      other_buffer_(other_device_->allocate(array.bytes)) {
+      other_buffer_(allocate_on(*other_device_, array.bytes)) {
   array.buffer->read(0, host_address(*other_buffer_), array.bytes);
   swap();
 }
@@ -39,7 +40,7 @@ void Check::Visit::write_back() const {
 }
 
 Check::Check(const front::Program& program, const Rcpp::List& objects) : program_(program) {
-  for (R_xlen_t k = 0; k < objects.size(); ++k) {
+  for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k) {
     if (TYPEOF(objects[k]) != ENVSXP) continue;
     DeviceArray& array = device_array(objects[k]);
     if (array.device != &cpu::device()) visits_.try_emplace(&array, array);

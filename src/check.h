@@ -41,7 +41,7 @@ class Check {
 
     DeviceArray& array_;
     runtime::Device* other_device_;
-    std::unique_ptr<runtime::Buffer> other_buffer_;
+    Lease other_buffer_;
   };
 
   Rcpp::List describe(const runtime::Finding::Party& party) const;

@@ -107,14 +107,27 @@ Elements elements_of(SEXP vector, const front::r::Data& form) {
   return {form.type, DATAPTR_RO(vector), form.length};
 }
 
+Elements numbers_in(SEXP argument, const std::string& name) {
+  const auto form = front::r::data(argument);
+  if (!form || form->on_device) {
+    throw ArgumentError("`" + name + "` must hold numbers, not be " + front::r::describe(argument) +
+                        ".");
+  }
+  return elements_of(argument, *form);
+}
+
+void refuse_conversion(const std::string& name, const std::string& type, std::int64_t length,
+                       std::int64_t lost) {
+  const std::string which = length == 1 ? "its value" : "element " + std::to_string(lost + 1);
+  throw ArgumentError("Cannot convert `" + name + "` to the type " + type + ": " + which +
+                      " would change.");
+}
+
 void convert(const Elements& from, RType to, void* destination, const std::string& name) {
   if (from.type == to)
     return cpu::copy_to_fresh_memory(destination, from.data, bytes_for(to, from.length));
   const std::int64_t lost = convert_all(from, to, destination, true);
-  if (lost == from.length) return;
-  const std::string which = from.length == 1 ? "its value" : "element " + std::to_string(lost + 1);
-  throw ArgumentError("Cannot convert `" + name + "` to the type " + info(to).noun + ": " + which +
-                      " would change.");
+  if (lost != from.length) refuse_conversion(name, info(to).noun, from.length, lost);
 }
 
 SEXP allocate_storage(RType type, std::int64_t length) {

@@ -16,6 +16,13 @@ std::size_t bytes_for(ir::RType type, std::int64_t length);
 // Of a vector that front::r::data() accepts, other than a gpuArray.
 Elements elements_of(SEXP vector, const front::r::Data& form);
 
+// Of an argument, which is refused unless it is such a vector.
+Elements numbers_in(SEXP argument, const std::string& name);
+
+// `lost` is the position, from 0, of the first value that would change.
+[[noreturn]] void refuse_conversion(const std::string& name, const std::string& type,
+                                    std::int64_t length, std::int64_t lost);
+
 // Throws ArgumentError, naming `name`, if a value would change other than by rounding to a float.
 void convert(const Elements& from, ir::RType to, void* destination, const std::string& name);
 

@@ -1,4 +1,4 @@
-// Choosing a device and a back end, from arguments and options.
+// Choosing a device, a back end and a shape, from arguments and options.
 #pragma once
 
 #include "glue.h"
@@ -9,8 +9,15 @@ namespace gk {
 // From a name such as "cuda:1". NULL means the option, or else the default.
 runtime::Device& find_device(SEXP name);
 
-// Null if this machine has none such.
-runtime::Device* device_named(const std::string& name);
+// The CPU comes first.
+std::vector<runtime::Device*> all_devices();
+
+// The one that an object's field `device` names. If this machine has none such, the object moves to
+// the default one.
+runtime::Device& settle_device(SEXP object);
+
+// An argument such as `blockDim`.
+std::optional<ir::Dim3> read_shape(SEXP given, const char* name);
 
 // NULL means the option, or else LLVM.
 runtime::Backend find_backend(SEXP name);

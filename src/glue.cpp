@@ -1,12 +1,24 @@
 #include "glue.h"
 
+#include "nvidia/nvrtc.h"
+
 namespace gk {
 
 Rcpp::Function package_function(const char* name) {
   return {name, Rcpp::Environment::namespace_env("gpukernel")};
 }
 
+SEXP call_package(const char* name, SEXP argument) {
+  PROTECT(argument);
+  SEXP package = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("gpukernel"))));
+  SEXP result = Rf_eval(PROTECT(Rf_lang2(Rf_install(name), argument)), package);
+  UNPROTECT(4);
+  return result;
+}
+
 Rcpp::String utf8(const std::string& text) { return {text, CE_UTF8}; }
+
+Rcpp::RawVector raw_bytes(const std::string& bytes) { return {bytes.begin(), bytes.end()}; }
 
 Rcpp::List to_r(const front::Place& place) {
   return Rcpp::List::create(Rcpp::Named("code") = place.code, Rcpp::Named("srcref") = place.srcref);
@@ -18,6 +30,9 @@ void signal_current_exception() {
     throw;
   } catch (const front::UserError& error) {
     abort(utf8(error.what()), "compile", utf8(error.hint), to_r(error.place));
+  } catch (const nvidia::NvrtcError& error) {
+    package_function("abort_nvrtc")(utf8(error.what()), error.result, utf8(error.log),
+                                    error.is_in_code ? "compile" : "device");
   } catch (const CompileError& error) {
     abort(utf8(error.what()), "compile");
   } catch (const DeviceError& error) {
@@ -41,6 +56,9 @@ SEXP field(SEXP object, SEXP symbol) {
 }
 
 SEXP allocate_vector(SEXPTYPE type, R_xlen_t length) {
+  // Protection costs more than a small vector does, and R is lost anyway if it has no room for one.
+  constexpr R_xlen_t kSmall = 4096;
+  if (length <= kSmall) return Rf_allocVector(type, length);
   return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
 }
 

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "check.h"
+#include "cuda_module.h"
+#include "cuda_program.h"
 #include "passes/passes.h"
+#include "profile.h"
 
 namespace gk {
 namespace {
@@ -41,12 +44,32 @@ std::vector<Cache::Entry>& entries_in(SEXP pointer) {
   return static_cast<Cache*>(R_ExternalPtrAddr(pointer))->entries;
 }
 
+void add_linked_sources(SEXP definition, std::vector<ir::CudaSource>& sources) {
+  for (SEXP source : Rcpp::List(front::r::element(definition, "link")))
+    sources.push_back(read_cuda_source(source));
+}
+
 Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
+  if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
+  SEXP definition = definition_of(function);
+  const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
   const Rcpp::RObject prelude = package_function("prelude")();
-  const Rcpp::RObject keeper = Rf_cons(definition_of(function), R_NilValue);
-  return {std::make_shared<Specialisation>(
-              front::lower(definition_of(function), arguments, prelude, keeper)),
-          keeper};
+  const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
+  front::Program program = front::lower(definition, arguments, prelude, keeper);
+  if (!program.function.routines.empty()) {
+    add_linked_sources(definition, program.function.linked);
+    for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
+      add_linked_sources(definition_of(routine), program.function.linked);
+  }
+  return {std::make_shared<Specialisation>(std::move(program)), keeper};
+}
+
+// Null if the program is not for these arguments.
+SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>& arguments) {
+  const auto count = static_cast<R_xlen_t>(candidate.program.inputs.size());
+  const Rcpp::Shield<SEXP> objects(Rf_allocVector(VECSXP, 2 * count + 1));
+  SET_VECTOR_ELT(objects, 2 * count, keeper);
+  return candidate.accepts(arguments, objects) ? SEXP(objects) : nullptr;
 }
 
 bool is_same(SEXP found, SEXP expected) {
@@ -70,16 +93,16 @@ Specialisation::Specialisation(front::Program lowered)
     : program(std::move(lowered)),
       is_index_(passes::find_index_parameters(program.function)),
       is_size_(passes::find_size_parameters(program.function)) {
-  for (const ir::Parameter& parameter : program.function.parameters) {
-    positions_.emplace(parameter.value, static_cast<int>(positions_.size()));
-  }
+  positions_.resize(program.function.value_count());
+  int position = 0;
+  for (const ir::Parameter& parameter : program.function.parameters)
+    positions_[parameter.value.id] = position++;
 }
 
-bool Specialisation::accepts(const std::vector<SEXP>& arguments, Rcpp::List& objects) const {
+bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects) const {
   for (const front::Guard& guard : program.guards) {
     if (!is_same(front::fetch(guard.source, arguments), guard.expected)) return false;
   }
-  objects = Rcpp::List(program.inputs.size());
   R_xlen_t k = 0;
   for (const front::Input& input : program.inputs) {
     SEXP object = front::fetch(input.source, arguments);
@@ -101,13 +124,22 @@ std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device&
     if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
       return variant.code;
   }
-  ir::Function kernel = as_launched();
-  passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
-                                                            : passes::Threads::Scalar);
-  std::shared_ptr<runtime::Executable> code = device.compile(kernel, backend);
+  std::shared_ptr<runtime::Executable> code;
+  {
+    const Step step("compile", program.function.name, &device);
+    code = compile(as_launched(), device, backend);
+  }
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   variants_.push_back({&device, backend, *facts_, code});
   return code;
+}
+
+std::unique_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel,
+                                                             runtime::Device& device,
+                                                             runtime::Backend backend) const {
+  passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
+                                                            : passes::Threads::Scalar);
+  return device.compile(kernel, backend);
 }
 
 void Specialisation::size_scratch(const runtime::LaunchShape& shape,
@@ -142,9 +174,9 @@ ir::Function Specialisation::as_launched() const {
   return kernel;
 }
 
-Specialisation& Specialisation::checked() {
-  if (!checked_) checked_ = std::make_unique<Specialisation>(instrumented(program));
-  return *checked_;
+std::shared_ptr<Specialisation> Specialisation::checked() {
+  if (!checked_) checked_ = std::make_shared<Specialisation>(instrumented(program));
+  return checked_;
 }
 
 SEXP definition_of(SEXP function) {
@@ -152,27 +184,29 @@ SEXP definition_of(SEXP function) {
   return field(function, symbol);
 }
 
-Kept specialise(SEXP kernel, const std::vector<SEXP>& arguments, Rcpp::List& objects) {
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
   const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
   for (std::size_t k = 0; k < entries.size(); ++k) {
     // Forcing a captured promise runs R code, which may launch this kernel too.
-    const Kept candidate{entries[k].specialisation, entries[k].keeper};
-    if (!candidate.specialisation->accepts(arguments, objects)) continue;
+    Cache::Entry candidate = entries[k];
+    SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments);
+    if (objects == nullptr) continue;
     const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
     std::rotate(entries.begin(), entry, entry + 1);
-    return candidate;
+    return {std::move(candidate.specialisation), objects};
   }
   const Kept made = lower(kernel, arguments);
-  if (!made.specialisation->accepts(arguments, objects)) {
+  SEXP matched = match(*made.specialisation, made.keeper, arguments);
+  if (matched == nullptr)
     throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
-  }
+  const Rcpp::Shield<SEXP> objects(matched);
   entries.insert(entries.begin(), {made.specialisation, made.keeper});
   entries.resize(std::min(entries.size(), kMaxPrograms));
   Rcpp::List keepers;
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
   R_SetExternalPtrProtected(pointer, keepers);
-  return made;
+  return {made.specialisation, objects};
 }
 
 std::shared_ptr<Specialisation> last_launched(SEXP function) {
@@ -181,7 +215,8 @@ std::shared_ptr<Specialisation> last_launched(SEXP function) {
 }
 
 std::optional<Kept> general_program(SEXP function) {
-  if (front::r::element(definition_of(function), "types") != R_NilValue)
+  if (front::r::element(definition_of(function), "types") != R_NilValue ||
+      Rf_inherits(function, "gpukernel_cuda"))
     return lower(function, std::nullopt);
   auto last = last_launched(function);
   return last ? std::optional(Kept{std::move(last), R_NilValue}) : std::nullopt;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "c_form.h"
 #include "glue.h"
 #include "runtime/facts.h"
 
@@ -13,15 +14,25 @@ namespace gk {
 class Specialisation {
  public:
   explicit Specialisation(front::Program lowered);
+  Specialisation(const Specialisation&) = delete;
+  Specialisation& operator=(const Specialisation&) = delete;
+  virtual ~Specialisation() = default;
 
   const front::Program program;
 
   // Whether it was compiled for these arguments and for what the code captures now. If so,
-  // `objects` has the object for each input.
-  bool accepts(const std::vector<SEXP>& arguments, Rcpp::List& objects) const;
+  // the list `objects` begins with the object for each input.
+  virtual bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const;
+
+  // How CUDA C++ stores an input. Null for a kernel that is compiled from R.
+  virtual const CForm* c_form(std::size_t /*input*/) const { return nullptr; }
+
+  // `kernel` is the program's function, with its block size and whatever else is known.
+  virtual std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
+                                                       runtime::Backend backend) const;
 
   // The position among the function's parameters.
-  int position(ir::Value parameter) const { return positions_.at(parameter); }
+  int position(ir::Value parameter) const { return positions_[parameter.id]; }
 
   std::shared_ptr<runtime::Executable> executable(runtime::Device& device, runtime::Backend backend,
                                                   const runtime::LaunchShape& shape,
@@ -31,7 +42,7 @@ class Specialisation {
   ir::Function as_launched() const;
 
   // The same program, with calls to the checker.
-  Specialisation& checked();
+  std::shared_ptr<Specialisation> checked();
 
  private:
   struct Variant {
@@ -43,13 +54,13 @@ class Specialisation {
 
   void size_scratch(const runtime::LaunchShape& shape, const runtime::Slot* arguments);
 
-  std::map<ir::Value, int> positions_;
+  std::vector<int> positions_;
   std::vector<bool> is_index_;
   std::vector<bool> is_size_;
   std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
   std::optional<runtime::Facts> facts_;
   std::vector<Variant> variants_;
-  std::unique_ptr<Specialisation> checked_;
+  std::shared_ptr<Specialisation> checked_;
 };
 
 // A program, and the cell that keeps alive the R objects that it refers to.
@@ -60,8 +71,17 @@ struct Kept {
 
 SEXP definition_of(SEXP function);
 
-// Finds or makes the program for these arguments, and gives the object for each of its inputs.
-Kept specialise(SEXP kernel, const std::vector<SEXP>& arguments, Rcpp::List& objects);
+// A program for a launch, and a list of all the R objects that the launch needs: the object for
+// each input, room for a copy of each, and the program's keeper. The list is not protected.
+struct Matched {
+  std::shared_ptr<Specialisation> specialisation;
+  SEXP objects;
+
+  Kept kept() const { return {specialisation, VECTOR_ELT(objects, Rf_xlength(objects) - 1)}; }
+};
+
+// Finds or makes the program for these arguments.
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments);
 
 // The program for a function's declared types, or else that of its last launch, if it has had one.
 std::optional<Kept> general_program(SEXP function);

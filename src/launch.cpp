@@ -1,30 +1,12 @@
 // `.gpu()`, from its arguments to its result or its error.
-#include <cmath>
-
-#include "arguments.h"
 #include "check.h"
 #include "cpu/cpu.h"
 #include "devices.h"
+#include "profile.h"
+#include "streams.h"
 
 namespace gk {
 namespace {
-
-std::optional<ir::Dim3> read_shape(SEXP given, const char* name) {
-  if (given == R_NilValue) return std::nullopt;
-  const R_xlen_t count =
-      TYPEOF(given) == INTSXP || TYPEOF(given) == REALSXP ? Rf_xlength(given) : 0;
-  ir::Dim3 shape = {1, 1, 1};
-  bool is_valid = count >= 1 && count <= 3;
-  for (R_xlen_t k = 0; is_valid && k < count; ++k) {
-    const double size = TYPEOF(given) == INTSXP ? INTEGER_ELT(given, k) : REAL_ELT(given, k);
-    is_valid = size >= 0 && size < 0x1p53 && size == std::floor(size);
-    if (is_valid) shape[k] = static_cast<std::int64_t>(size);
-  }
-  if (!is_valid)
-    throw ArgumentError("`" + std::string(name) +
-                        "` must be one to three whole numbers, none negative.");
-  return shape;
-}
 
 // R's way out is a jump, which is held here until the launch has stopped.
 class RInterrupter : public runtime::Interrupter {
@@ -51,53 +33,89 @@ class RInterrupter : public runtime::Interrupter {
   std::exception_ptr jump_;
 };
 
-void raise(const front::Program& program, const runtime::Report& report,
-           const runtime::LaunchShape& shape) {
-  if (report.failed_site != 0) {
-    const front::Site& site = program.sites.at(report.failed_site - 1);
-    package_function("abort_launch")(
-        to_r(site.message, report.details.data()), utf8(site.hint), to_r(site.place),
-        Rcpp::IntegerVector(report.block.begin(), report.block.end()),
-        Rcpp::IntegerVector(report.thread.begin(), report.thread.end()),
-        Rcpp::NumericVector(shape.grid.begin(), shape.grid.end()),
-        Rcpp::NumericVector(shape.block.begin(), shape.block.end()));
+runtime::Device& choose_device(const Matched& matched, SEXP name, const Queue* queue) {
+  if (queue != nullptr) {
+    if (name != R_NilValue && &find_device(name) != &queue->device())
+      throw ArgumentError("`stream` is on " + queue->device().info().id + ", but `device` is not.");
+    return queue->device();
   }
-  for (const int warned : report.warned_sites) {
-    if (warned == 0) continue;
-    const front::Site& site = program.sites.at(warned - 1);
-    package_function("warn_launch")(to_r(site.message, report.details.data()), to_r(site.place));
+  runtime::Device* resident = name == R_NilValue ? device_of_inputs(matched) : nullptr;
+  return resident != nullptr ? *resident : find_device(name);
+}
+
+void refuse_written_vectors(const Matched& matched) {
+  R_xlen_t k = 0;
+  for (const front::Input& input : matched.specialisation->program.inputs) {
+    if (TYPEOF(VECTOR_ELT(matched.objects, k++)) == ENVSXP || !input.is_written) continue;
+    throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
+                        input.source.name + "` is not one.");
   }
 }
 
+// Where the block is left to us, the code that was made for it may show that another is better.
+std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code,
+                                               runtime::Device& device,
+                                               const runtime::LaunchRequest& request,
+                                               const Arguments& arguments,
+                                               runtime::LaunchShape& shape) {
+  static SEXP backend_symbol = Rf_install("backend");
+  const runtime::Backend backend = device.info().shares_host_memory
+                                       ? runtime::Backend::Llvm
+                                       : find_backend(field(kernel, backend_symbol));
+  const bool has_aliases = arguments.has_aliases();
+  auto executable = code.executable(device, backend, shape, arguments.slots(), has_aliases);
+  if (!request.threads || request.block) return executable;
+  const std::optional<ir::Dim3> block = executable->better_block(*request.threads);
+  if (!block) return executable;
+  shape = runtime::plan_launch(device, {std::nullopt, block, request.threads});
+  return code.executable(device, backend, shape, arguments.slots(), has_aliases);
+}
+
 SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP device_name,
-            bool checks) {
+            SEXP stream, bool checks) {
   if (!Rf_inherits(kernel, "gpukernel_kernel"))
     package_function("refuse_kernel")(Rcpp::List::create(kernel));
-  Rcpp::List objects;
-  const Kept kept = specialise(kernel, match_arguments(definition_of(kernel), given), objects);
-  Specialisation& code = checks ? kept.specialisation->checked() : *kept.specialisation;
+  const std::shared_ptr<Queue> queue = stream == R_NilValue ? nullptr : queue_of(stream);
+  Matched matched = specialise(kernel, match_arguments(definition_of(kernel), given));
+  const Rcpp::Shield<SEXP> objects(matched.objects);
   std::optional<Check> check;
-  if (checks) check.emplace(code.program, objects);
-
-  runtime::Device* resident = checks                      ? &cpu::device()
-                              : device_name == R_NilValue ? device_of_inputs(objects)
-                                                          : nullptr;
-  runtime::Device& device = resident != nullptr ? *resident : find_device(device_name);
-  const runtime::LaunchShape shape = runtime::plan_launch(device, request);
-  apply_thread_limit();
-  Arguments arguments(code, objects, device);
-  if (!shape.is_empty()) {
-    static SEXP backend_symbol = Rf_install("backend");
-    const auto executable = code.executable(device, find_backend(field(kernel, backend_symbol)),
-                                            shape, arguments.slots(), arguments.has_aliases());
-    if (check) check->listen(arguments.slots());
-    RInterrupter interrupter;
-    const runtime::Report report = executable->launch(shape.grid, arguments.slots(), interrupter);
-    interrupter.resume();
-    arguments.show_output();
-    if (check) check->finish(shape);
-    raise(code.program, report, shape);
+  if (checks) {
+    if (queue || Rf_inherits(kernel, "gpukernel_cuda"))
+      throw ArgumentError("`check` is for kernels that are compiled from R, without `stream`.");
+    wait_for_streams(nullptr);
+    matched.specialisation = matched.specialisation->checked();
+    check.emplace(matched.specialisation->program, matched.objects);
   }
+  const front::Program& program = matched.specialisation->program;
+
+  runtime::Device& device =
+      checks ? cpu::device() : choose_device(matched, device_name, queue.get());
+  runtime::LaunchShape shape = runtime::plan_launch(device, request);
+  // Looking up an option is a fair part of a small launch, so each device reads only its own.
+  if (device.info().shares_host_memory) apply_thread_limit();
+  queue ? refuse_written_vectors(matched) : wait_for_streams(&device);
+  Arguments arguments(matched, device);
+  if (shape.is_empty()) return arguments.results();
+  auto code = find_code(kernel, *matched.specialisation, device, request, arguments, shape);
+
+  RInterrupter interrupter;
+  if (queue) {
+    const Rcpp::Shield<SEXP> results(arguments.results());
+    queue->launch({{matched.kept(), shape, {}, {}}, matched.objects, std::move(arguments), code},
+                  interrupter);
+    interrupter.resume();
+    return results;
+  }
+  if (check) check->listen(arguments.slots());
+  runtime::Report report;
+  {
+    const Step step("launch", program.function.name, &device);
+    report = code->launch(shape.grid, arguments.slots(), interrupter);
+  }
+  interrupter.resume();
+  arguments.printed().show(program);
+  if (check) check->finish(shape);
+  raise(program, report, shape);
   return arguments.results();
 }
 
@@ -106,12 +124,14 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
 
 // [[Rcpp::export(rng = false)]]
 SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device,
-                   bool check) {
+                   SEXP stream, SEXP check) {
   using namespace gk;
   return with_conditions([&] {
+    if (TYPEOF(check) != LGLSXP || Rf_xlength(check) != 1 || LOGICAL_ELT(check, 0) == NA_LOGICAL)
+      throw ArgumentError("`check` must be TRUE or FALSE.");
     return launch(kernel, arguments,
                   {read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
                    read_shape(threads, "threads")},
-                  device, check);
+                  device, stream, LOGICAL_ELT(check, 0) != 0);
   });
 }

@@ -25,18 +25,23 @@ Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const double* details
 }
 
 Output::Output(runtime::Device& device)
-    : buffer_(device.allocate(sizeof(std::int64_t) + Message::kLimit * sizeof(Message))) {
+    : buffer_(allocate_on(device, sizeof(std::int64_t) + Message::kLimit * sizeof(Message))) {
   const std::int64_t count = 0;
   buffer_->write(0, &count, sizeof count);
 }
 
-void Output::show(const front::Program& program) const {
+Printed Output::read() const {
   std::int64_t count = 0;
   buffer_->read(0, &count, sizeof count);
   std::vector<Message> messages(std::clamp<std::int64_t>(count, 0, Message::kLimit));
   buffer_->read(sizeof count, messages.data(), messages.size() * sizeof(Message));
   std::stable_sort(messages.begin(), messages.end(),
                    [](const Message& a, const Message& b) { return a.thread < b.thread; });
+  return {count, std::move(messages)};
+}
+
+void Printed::show(const front::Program& program) const {
+  if (count == 0) return;
   const Rcpp::Function show_message = package_function("show_message");
   for (const Message& message : messages) {
     const front::Site& site = program.sites.at(static_cast<std::size_t>(message.site) - 1);

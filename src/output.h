@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "device_memory.h"
 #include "glue.h"
 #include "runtime/launch_shape.h"
 
@@ -11,15 +12,22 @@ namespace gk {
 // The parts of a message with its numbers filled in, for R/conditions.R to put together.
 Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const double* details);
 
+struct Printed {
+  std::int64_t count = 0;  // With those that there was no room for.
+  std::vector<front::Message> messages;
+
+  void show(const front::Program& program) const;
+};
+
 class Output {
  public:
   explicit Output(runtime::Device& device);
   runtime::Slot address() const { return buffer_->address(); }
   // Once the launch has ended.
-  void show(const front::Program& program) const;
+  Printed read() const;
 
  private:
-  std::unique_ptr<runtime::Buffer> buffer_;
+  Lease buffer_;
 };
 
 }  // namespace gk

@@ -30,6 +30,17 @@ SEXP find(SEXP environment, SEXP symbol, bool inherits) {
 }
 #endif
 
+// As element(), for a name in ASCII: R keeps one copy of such a string. Each launch asks this.
+SEXP element_named(SEXP list, SEXP symbol) {
+  if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  SEXP wanted = PRINTNAME(symbol);
+  for (R_xlen_t k = 0, count = Rf_xlength(names); k < count; ++k) {
+    if (STRING_ELT(names, k) == wanted) return VECTOR_ELT(list, k);
+  }
+  return R_NilValue;
+}
+
 template <class NameAt>
 std::optional<std::size_t> match(std::size_t count, NameAt name_at, const std::string& name,
                                  bool partly) {
@@ -125,10 +136,11 @@ Closure closure(SEXP function) {
 
 ir::RType type_named(SEXP name) {
   if (TYPEOF(name) == STRSXP && Rf_xlength(name) == 1) {
+    const char* spelled = CHAR(STRING_ELT(name, 0));
     for (std::size_t k = 0; k < ir::kRTypes.size(); ++k) {
-      if (std::strcmp(ir::kRTypes[k].name, CHAR(STRING_ELT(name, 0))) == 0) {
+      const char* candidate = ir::kRTypes[k].name;
+      if (candidate[0] == spelled[0] && std::strcmp(candidate, spelled) == 0)
         return static_cast<ir::RType>(k);
-      }
     }
   }
   throw ArgumentError("A type is damaged, or is not one that a kernel can hold.");
@@ -161,9 +173,12 @@ std::optional<Data> data(SEXP object) {
       if (!Rf_inherits(object, "gpuArray")) return std::nullopt;
       static SEXP form_symbol = Rf_install("form");
       SEXP form = lookup_here(object, form_symbol);
-      return Data{type_named(element(form, "type")),
-                  static_cast<std::int64_t>(Rf_asReal(element(form, "length"))),
-                  element(element(form, "attributes"), "dim"), true};
+      static SEXP type = Rf_install("type");
+      static SEXP length = Rf_install("length");
+      static SEXP attributes = Rf_install("attributes");
+      return Data{type_named(element_named(form, type)),
+                  static_cast<std::int64_t>(Rf_asReal(element_named(form, length))),
+                  element_named(element_named(form, attributes), R_DimSymbol), true};
     }
     default:
       return std::nullopt;

@@ -1,16 +1,20 @@
 // The routes from a module, or from IR text, to each kind of code.
 #include "nvidia/compiler.h"
 
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+
 #include <algorithm>
 
 #include "emit/llvm_support.h"
 #include "nvidia/dialect.h"
 #include "nvidia/isolate.h"
+#include "nvidia/jitlink.h"
 #include "nvidia/libdevice.h"
 #include "nvidia/libnvvm.h"
 #include "nvidia/modules.h"
 #include "nvidia/nvidia.h"
 #include "nvidia/nvptx.h"
+#include "nvidia/nvrtc.h"
 
 namespace gk::nvidia {
 namespace {
@@ -50,13 +54,76 @@ std::unique_ptr<llvm::Module> build_tidy_module(llvm::LLVMContext& context,
   return module;
 }
 
+bool is_fast_math(const ModuleSource& source) {
+  return std::all_of(source.functions.begin(), source.functions.end(),
+                     [](const ir::Function* function) { return function->fast_math; });
+}
+
+std::string lto_ir_of(llvm::Module& module, const Arch& arch, bool fast_math) {
+  retarget(module);
+  lower_to_dialect(module);
+  // The linker drops, without a word, whatever is not listed as used.
+  std::vector<llvm::GlobalValue*> defined;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && function.hasExternalLinkage()) defined.push_back(&function);
+  }
+  llvm::appendToUsed(module, defined);
+  return compile_for_linking(print_dialect(module), arch, fast_math);
+}
+
+std::vector<ir::CudaSource> linked_sources(const ModuleSource& source) {
+  std::vector<ir::CudaSource> sources;
+  for (const ir::Function* function : source.functions) {
+    for (const ir::CudaSource& linked : function->linked) {
+      const auto is_same = [&](const ir::CudaSource& other) {
+        return other.code == linked.code && other.headers == linked.headers &&
+               other.options == linked.options;
+      };
+      if (std::none_of(sources.begin(), sources.end(), is_same)) sources.push_back(linked);
+    }
+  }
+  return sources;
+}
+
+bool is_declared_extern(llvm::StringRef ptx, const std::string& name) {
+  for (;;) {
+    ptx = ptx.split(".extern .func").second.ltrim();
+    if (ptx.empty()) return false;
+    if (ptx.starts_with("(")) ptx = ptx.split(')').second.ltrim();  // The result.
+    if (ptx.take_front(ptx.find_first_of("(; \n")) == name) return true;
+  }
+}
+
+// Only NVIDIA's compiler can inline CUDA C++, so a module that has any does not ask `backend`.
+std::string ptx_of(llvm::Module& module, const ModuleSource& source, const Arch& arch,
+                   Backend backend) {
+  const bool fast_math = is_fast_math(source);
+  std::vector<ir::CudaSource> sources = linked_sources(source);
+  if (sources.empty()) return ptx_of(module, arch, backend, fast_math);
+  std::vector<std::string> pieces = {lto_ir_of(module, arch, fast_math)};
+  for (ir::CudaSource& linked : sources) {
+    // The linker takes one setting for all its pieces.
+    linked.options.emplace_back(fast_math ? "--fmad=true" : "--fmad=false");
+    pieces.push_back(compile_cuda(linked, {}, arch.name(), CudaOutput::LtoIr).code);
+  }
+  const std::string ptx = link_to_ptx(pieces, arch.name(), fast_math);
+  // A link to PTX leaves what it cannot find for the driver.
+  for (const llvm::Function& function : module) {
+    const std::string name = function.getName().str();
+    if (!function.isDeclaration() || !is_declared_extern(ptx, name)) continue;
+    throw CompileError("The code calls the routine `" + name +
+                       "`, but no program in `.link` defines it as `extern \"C\" __device__`.");
+  }
+  return ptx;
+}
+
 void refuse_undefined_routines(const llvm::Module& module, const ir::Function& kernel) {
   for (const llvm::Function& function : module) {
     if (!function.isDeclaration() || function.isIntrinsic() || is_from_libdevice(function))
       continue;
     throw CompileError("`" + kernel.name + "` calls the routine `" + function.getName().str() +
                        "`, which is not defined on the GPU. " +
-                       (has_toolkit() ? "It is not one of libdevice's."
+                       (has_toolkit() ? "It is not one of libdevice's, and `.link` is empty."
                                       : "If it is one of libdevice's, install the CUDA toolkit or "
                                         "set CUDA_HOME to its folder."));
   }
@@ -71,19 +138,23 @@ std::string llvm_text(const ModuleSource& source) {
 
 std::string generate_ptx(const ModuleSource& source, const std::string& arch, Backend backend) {
   const Arch& target = find_arch(arch);
-  const bool fast_math =
-      std::all_of(source.functions.begin(), source.functions.end(),
-                  [](const ir::Function* function) { return function->fast_math; });
   llvm::LLVMContext context;
-  return ptx_of(*build_tidy_module(context, source), target, backend, fast_math);
+  return ptx_of(*build_tidy_module(context, source), source, target, backend);
+}
+
+std::string generate_lto_ir(const ModuleSource& source, const std::string& arch) {
+  const Arch& target = find_arch(arch);
+  llvm::LLVMContext context;
+  return lto_ir_of(*build_tidy_module(context, source), target, is_fast_math(source));
 }
 
 KernelCode compile_kernel(const ir::Function& kernel, const Arch& arch, Backend backend) {
   llvm::LLVMContext context;
-  const auto module = build_tidy_module(context, {kernel.name, "", {&kernel}});
-  refuse_undefined_routines(*module, kernel);
+  const ModuleSource source{kernel.name, "", {&kernel}};
+  const auto module = build_tidy_module(context, source);
+  if (kernel.linked.empty()) refuse_undefined_routines(*module, kernel);
   const std::string entry = module->begin()->getName().str();
-  return {ptx_of(*module, arch, backend, kernel.fast_math), entry};
+  return {ptx_of(*module, source, arch, backend), entry};
 }
 
 std::string generate_ptx(const std::string& llvm_text, const std::string& arch, Backend backend) {

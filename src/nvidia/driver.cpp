@@ -21,6 +21,7 @@ void start() {
 #define GK_BIND(name, symbol, parameters) library.bind(functions.name, #symbol);
   GK_DRIVER_FUNCTIONS(GK_BIND)
 #undef GK_BIND
+  library.bind_if_present(functions.parameter_info, "cuFuncGetParamInfo");
   check(functions.init(0), "start the NVIDIA driver");
   // A flag costs each call less than asking for the process's id would.
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
@@ -30,13 +31,17 @@ void start() {
 const char* advice_for(cuda::Result result) {
   switch (result) {
     case 2:  // CUDA_ERROR_OUT_OF_MEMORY
-      return " Remove the GPU arrays that are no longer needed, and call gc().";
+      return " Remove the gpuArrays that are no longer needed; gpuMemory() shows what is in use.";
     case 34:  // CUDA_ERROR_STUB_LIBRARY
       return " The library found is the toolkit's stub, not a driver.";
+    case 209:  // CUDA_ERROR_NO_BINARY_FOR_GPU
+      return " Make the code for this GPU's `arch`, which gpuDevices() gives.";
     case 222:  // CUDA_ERROR_UNSUPPORTED_PTX_VERSION
       return " The driver is older than the toolkit: update it, or set "
              "options(gpukernel.backend = \"llvm\").";
     case 700:  // CUDA_ERROR_ILLEGAL_ADDRESS
+    case 710:  // CUDA_ERROR_ASSERT
+    case 715:  // CUDA_ERROR_ILLEGAL_INSTRUCTION
     case 716:  // CUDA_ERROR_MISALIGNED_ADDRESS
     case 719:  // CUDA_ERROR_LAUNCH_FAILED
       return " CUDA cannot recover from this: restart R to use the GPU again.";
@@ -56,6 +61,23 @@ const Driver& driver() {
   }
   if (!started) start();
   return functions;
+}
+
+std::string driver_version() {
+  int version = 0;
+  check(driver().version(&version), "ask the driver for its version");
+  return spell_version(version / 1000, version % 1000 / 10);
+}
+
+std::string driver_path() {
+  Dl_info library{};
+  return dladdr(reinterpret_cast<void*>(driver().init), &library) ? library.dli_fname : "";
+}
+
+int device_attribute(cuda::Device device, cuda::Attribute attribute) {
+  int value = 0;
+  check(driver().device_attribute(&value, attribute, device), "ask the driver about a GPU");
+  return value;
 }
 
 void throw_driver_error(cuda::Result result, const std::string& action, const std::string& log) {

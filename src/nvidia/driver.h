@@ -15,6 +15,7 @@ using Context = struct OpaqueContext*;
 using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
 
 enum class Attribute : int {
   MaxBlockThreads = 1,
@@ -25,13 +26,25 @@ enum class Attribute : int {
   MaxGridY = 6,
   MaxGridZ = 7,
   Processors = 16,
+  ResidentThreads = 39,
   CapabilityMajor = 75,
-  CapabilityMinor = 76
+  CapabilityMinor = 76,
+  MaxSharedBytes = 97  // For a kernel that opts in.
+};
+
+enum class FunctionAttribute : int {
+  MaxThreads = 0,
+  StaticSharedBytes = 1,
+  LocalBytes = 3,
+  Registers = 4,
+  MaxDynamicSharedBytes = 8
 };
 
 enum class JitOption : int { ErrorLog = 5, ErrorLogSize = 6 };
 
 inline constexpr Result kSuccess = 0;
+inline constexpr Result kInvalidValue = 1;
+inline constexpr Result kUnsupportedPtxVersion = 222;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
 
 }  // namespace cuda
@@ -41,6 +54,7 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
 // clang-format off
 #define GK_DRIVER_FUNCTIONS(X)                                                                    \
   X(init, cuInit, (unsigned))                                                                     \
+  X(version, cuDriverGetVersion, (int*))                                                          \
   X(error_name, cuGetErrorName, (cuda::Result, const char**))                                     \
   X(error_string, cuGetErrorString, (cuda::Result, const char**))                                 \
   X(device_count, cuDeviceGetCount, (int*))                                                       \
@@ -58,10 +72,29 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
   X(map_host, cuMemHostGetDevicePointer_v2, (cuda::Address*, void*, unsigned))                    \
   X(copy_to_device, cuMemcpyHtoD_v2, (cuda::Address, const void*, std::size_t))                   \
   X(copy_to_host, cuMemcpyDtoH_v2, (void*, cuda::Address, std::size_t))                           \
+  X(copy_within, cuMemcpyDtoD_v2, (cuda::Address, cuda::Address, std::size_t))                    \
+  X(copy_between, cuMemcpyPeer,                                                                   \
+    (cuda::Address, cuda::Context, cuda::Address, cuda::Context, std::size_t))                    \
   X(load_module, cuModuleLoadDataEx,                                                              \
     (cuda::Module*, const void*, unsigned, cuda::JitOption*, void**))                             \
   X(unload_module, cuModuleUnload, (cuda::Module))                                                \
   X(find_function, cuModuleGetFunction, (cuda::Function*, cuda::Module, const char*))             \
+  X(find_variable, cuModuleGetGlobal_v2,                                                          \
+    (cuda::Address*, std::size_t*, cuda::Module, const char*))                                    \
+  X(function_attribute, cuFuncGetAttribute, (int*, cuda::FunctionAttribute, cuda::Function))      \
+  X(set_function_attribute, cuFuncSetAttribute, (cuda::Function, cuda::FunctionAttribute, int))   \
+  X(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor,                                 \
+    (int*, cuda::Function, int, std::size_t))                                                     \
+  X(best_block_size, cuOccupancyMaxPotentialBlockSize,                                            \
+    (int*, int*, cuda::Function, std::size_t (*)(int), std::size_t, int))                         \
+  X(create_stream, cuStreamCreate, (cuda::Stream*, unsigned))                                     \
+  X(destroy_stream, cuStreamDestroy_v2, (cuda::Stream))                                           \
+  X(wait_for_event, cuStreamWaitEvent, (cuda::Stream, cuda::Event, unsigned))                     \
+  X(create_event, cuEventCreate, (cuda::Event*, unsigned))                                        \
+  X(destroy_event, cuEventDestroy_v2, (cuda::Event))                                              \
+  X(record_event, cuEventRecord, (cuda::Event, cuda::Stream))                                     \
+  X(synchronize_event, cuEventSynchronize, (cuda::Event))                                         \
+  X(elapsed, cuEventElapsedTime, (float*, cuda::Event, cuda::Event))                              \
   X(launch, cuLaunchKernel,                                                                       \
     (cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
      cuda::Stream, void**, void**))                                                               \
@@ -72,11 +105,19 @@ struct Driver {
 #define GK_POINTER(name, symbol, parameters) cuda::Result(*name) parameters;
   GK_DRIVER_FUNCTIONS(GK_POINTER)
 #undef GK_POINTER
+  // cuFuncGetParamInfo. It is null in drivers from before CUDA 12.4.
+  cuda::Result (*parameter_info)(cuda::Function, std::size_t, std::size_t*, std::size_t*);
 };
 
 // Opens and starts the driver on first use. Throws DeviceError if it cannot, and in a process
 // that was forked after the start.
 const Driver& driver();
+
+// The newest CUDA that the driver supports, and the file that it is in.
+std::string driver_version();
+std::string driver_path();
+
+int device_attribute(cuda::Device device, cuda::Attribute attribute);
 
 // `action` completes "Could not ...". `log` is what the driver wrote about the failure.
 [[noreturn]] void throw_driver_error(cuda::Result result, const std::string& action,

@@ -20,6 +20,7 @@ constexpr Result kCompilationFailed = 9;
 // Each row: our name, the symbol, and the parameters.
 // clang-format off
 #define GK_NVVM_FUNCTIONS(X)                                                                     \
+  X(version, nvvmVersion, (int*, int*))                                                          \
   X(create, nvvmCreateProgram, (Handle*))                                                        \
   X(destroy, nvvmDestroyProgram, (Handle*))                                                      \
   X(add, nvvmAddModuleToProgram, (Handle, const char*, std::size_t, const char*))                \
@@ -34,7 +35,7 @@ constexpr Result kCompilationFailed = 9;
 
 struct Nvvm {
   Nvvm() {
-    const Library library("libNVVM", libnvvm_path());
+    const Library library("libNVVM", path_of(Part::Libnvvm));
     library.bind(describe, "nvvmGetErrorString");
 #define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
     GK_NVVM_FUNCTIONS(GK_BIND)
@@ -65,6 +66,7 @@ class Program {
     if (result == kSuccess) return;
     std::string log;
     if (handle_) read(nvvm().log_size, nvvm().log, log);
+    log = up_to_null(log);
     const std::string reason = nvvm().describe(result) + (log.empty() ? "" : ": " + log);
     if (result == kInvalidIr || result == kCompilationFailed) {
       throw CompileError("libNVVM could not compile the code. " + reason);
@@ -72,7 +74,7 @@ class Program {
     throw DeviceError("libNVVM failed. " + reason);
   }
 
-  std::string ptx() const {
+  std::string output() const {
     std::string text;
     check(read(nvvm().result_size, nvvm().result, text));
     return text;
@@ -82,10 +84,8 @@ class Program {
   Result read(decltype(Nvvm::log_size) get_size, decltype(Nvvm::log) get, std::string& text) const {
     std::size_t size = 0;
     if (const Result result = get_size(handle_, &size)) return result;
-    text.assign(size + 1, '\0');
-    const Result result = get(handle_, text.data());
-    text.resize(text.find('\0'));
-    return result;
+    text.assign(size, '\0');
+    return get(handle_, text.data());
   }
 
   Handle handle_ = nullptr;
@@ -99,15 +99,12 @@ void refuse_unknown_intrinsics(const std::string& ptx) {
   throw CompileError("libNVVM does not know `" + ptx.substr(start + 1, end - start - 1) + "`.");
 }
 
-}  // namespace
-
-void load_libnvvm() { nvvm(); }
-
-std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract) {
+std::string compile(const std::string& text, const Arch& arch, bool contract, bool for_linking) {
   const std::string target = "-arch=compute_" + std::to_string(arch.number);
-  const char* options[] = {target.c_str(), contract ? "-fma=1" : "-fma=0", "-ftz=0", "-prec-div=1",
-                           "-prec-sqrt=1"};
-  const int count = static_cast<int>(std::size(options));
+  const char* options[] = {target.c_str(), contract ? "-fma=1" : "-fma=0",
+                           "-ftz=0",       "-prec-div=1",
+                           "-prec-sqrt=1", "-gen-lto"};
+  const int count = static_cast<int>(std::size(options)) - (for_linking ? 0 : 1);
   const Program program;
   program.check(nvvm().add(program.handle(), text.data(), text.size(), "module"));
   // The compiler crashes on some code that the verifier refuses.
@@ -117,9 +114,28 @@ std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool
     program.check(nvvm().add_lazily(program.handle(), bitcode.data(), bitcode.size(), "libdevice"));
   }
   program.check(nvvm().compile(program.handle(), count, options));
-  const std::string ptx = program.ptx();
+  return program.output();
+}
+
+}  // namespace
+
+void load_libnvvm() { nvvm(); }
+
+std::string libnvvm_version() {
+  int major = 0;
+  int minor = 0;
+  nvvm().version(&major, &minor);
+  return spell_version(major, minor);
+}
+
+std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract) {
+  const std::string ptx = up_to_null(compile(text, arch, contract, false));
   refuse_unknown_intrinsics(ptx);
   return ptx;
+}
+
+std::string compile_for_linking(const std::string& text, const Arch& arch, bool contract) {
+  return compile(text, arch, contract, true);
 }
 
 }  // namespace gk::nvidia

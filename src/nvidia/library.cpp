@@ -1,7 +1,5 @@
 #include "nvidia/library.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <utility>
 
@@ -26,6 +24,17 @@ void* Library::find(const char* symbol) const {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value ? value : "";
+}
+
+std::string spell_version(int major, int minor) {
+  return std::to_string(major) + "." + std::to_string(minor);
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const std::string& text : strings) pointers.push_back(text.c_str());
+  return pointers;
 }
 
 }  // namespace gk::nvidia

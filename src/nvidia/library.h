@@ -1,7 +1,10 @@
 // A shared library, opened at run time so that the package builds and loads without it.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <string>
+#include <vector>
 
 namespace gk::nvidia {
 
@@ -16,6 +19,12 @@ class Library {
     function = reinterpret_cast<Function*>(find(symbol));
   }
 
+  // Null where the library is too old to have it.
+  template <class Function>
+  void bind_if_present(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(dlsym(handle_, symbol));
+  }
+
  private:
   void* find(const char* symbol) const;
 
@@ -25,5 +34,13 @@ class Library {
 
 // The value of an environment variable; empty if it is not set.
 std::string environment(const char* name);
+
+// The sizes that these libraries give for a text count its terminator.
+inline std::string up_to_null(const std::string& text) { return text.substr(0, text.find('\0')); }
+
+std::string spell_version(int major, int minor);
+
+// They point into `strings`.
+std::vector<const char*> c_strings(const std::vector<std::string>& strings);
 
 }  // namespace gk::nvidia

@@ -27,11 +27,23 @@ std::string generate_ptx(const ModuleSource& module, const std::string& arch,
 std::string generate_ptx(const std::string& llvm_text, const std::string& arch,
                          runtime::Backend backend);
 
+// What nvJitLink can inline into other code, and other code into.
+std::string generate_lto_ir(const ModuleSource& module, const std::string& arch);
+
 // LLVM IR text in the dialect that libNVVM reads. Its own output, and PTX, pass through unchanged.
 std::string to_nvvm_dialect(const std::string& code);
 
 // Whether libdevice was found, without which a GPU cannot run elementary functions.
 bool has_toolkit();
+
+// The driver, or a part of the toolkit. One that cannot be used has a problem, with advice.
+struct Component {
+  std::string name;
+  std::string version;
+  std::string path;
+  std::string problem;
+};
+std::vector<Component> survey_toolchain();
 
 // Starts the driver on first use. Empty, never an error, where there is no driver or no GPU.
 const std::vector<runtime::Device*>& devices();

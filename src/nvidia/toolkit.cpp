@@ -67,24 +67,66 @@ Paths usual_roots() {
   return roots;
 }
 
-// Both parts come from one root, as a libNVVM may not read another release's libdevice.
-struct Toolkit {
-  std::string cuda_home;  // As it was at the search.
-  std::string libdevice;
-  std::string libnvvm;
+struct PartInfo {
+  const char* title;
+  Paths patterns;  // Under a root. Those with ".." serve pip, which had a folder for each wheel.
+  const char* conda;
+  const char* pip;
 };
 
+Paths library_patterns(const std::string& file, const std::string& own_folder) {
+  Paths patterns;
+  for (const std::string& folder :
+       Paths{own_folder, "lib64", "lib", "lib/*-linux-gnu", "targets/*-linux/lib"}) {
+    patterns.push_back(folder + "/" + file);
+  }
+  return patterns;
+}
+
+// In the order of Part.
+const std::vector<PartInfo>& parts() {
+  static const std::vector<PartInfo> table = {
+      {"libdevice",
+       {"nvvm/libdevice/libdevice.10.bc", "lib/libdevice.10.bc",
+        "lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"},
+       "cuda-nvcc",
+       "nvidia-nvvm"},
+      {"libNVVM", library_patterns("libnvvm.so*", "nvvm/lib64"), "cuda-nvcc", "nvidia-nvvm"},
+      {"NVRTC", library_patterns("libnvrtc.so*", "../cuda_nvrtc/lib"), "cuda-nvrtc",
+       "nvidia-cuda-nvrtc"},
+      {"nvJitLink", library_patterns("libnvJitLink.so*", "../nvjitlink/lib"), "libnvjitlink",
+       "nvidia-nvjitlink"},
+      {"headers",
+       {"include/cuda_fp16.h", "targets/*-linux/include/cuda_fp16.h",
+        "../cuda_runtime/include/cuda_fp16.h"},
+       "cuda-cudart-dev cuda-cccl",
+       "nvidia-cuda-runtime nvidia-cuda-cccl"}};
+  return table;
+}
+
+// All parts come from one root, as one release may not read what another has made.
+struct Toolkit {
+  std::string cuda_home;  // As it was at the search.
+  Paths paths = Paths(parts().size());
+
+  const std::string& operator[](Part part) const { return paths[static_cast<int>(part)]; }
+};
+
+// The first root of those with the most parts, where libdevice counts for more than all others.
 Toolkit search(const std::string& cuda_home) {
-  Toolkit best{cuda_home, "", ""};
+  Toolkit best{cuda_home};
+  std::size_t best_score = 0;
   for (const std::string& root : cuda_home.empty() ? usual_roots() : Paths{cuda_home}) {
-    const Toolkit found{cuda_home,
-                        first_match(root, {"nvvm/libdevice/libdevice.10.bc", "lib/libdevice.10.bc",
-                                           "lib/nvidia-cuda-toolkit/libdevice/libdevice.10.bc"}),
-                        first_match(root, {"nvvm/lib64/libnvvm.so*", "lib64/libnvvm.so*",
-                                           "lib/libnvvm.so*", "lib/*-linux-gnu/libnvvm.so*"})};
-    if (found.libdevice.empty()) continue;
-    if (!found.libnvvm.empty()) return found;
-    if (best.libdevice.empty()) best = found;
+    Toolkit found{cuda_home};
+    std::size_t score = 0;
+    for (std::size_t k = 0; k < parts().size(); ++k) {
+      found.paths[k] = first_match(root, parts()[k].patterns);
+      score += found.paths[k].empty() ? 0 : 1;
+    }
+    if (!found[Part::Libdevice].empty()) score += parts().size();
+    if (score <= best_score) continue;
+    best = found;
+    best_score = score;
   }
   return best;
 }
@@ -97,29 +139,32 @@ const Toolkit& toolkit() {
   return *known;
 }
 
-[[noreturn]] void throw_missing(const std::string& part) {
-  const std::string& home = toolkit().cuda_home;
-  throw DeviceError(
-      "This needs " + part + " from the CUDA toolkit, which was not found" +
-      (home.empty() ? "" : " under CUDA_HOME (" + home + ")") +
-      ". Install the toolkit (NVIDIA's `cuda-toolkit`, Debian's `nvidia-cuda-toolkit`, conda's "
-      "`cuda-nvcc` or pip's `nvidia-cuda-nvcc`), or set CUDA_HOME to the folder that holds it.");
+std::string folder_of(const std::string& path) {
+  return std::filesystem::path(path).parent_path().string();
 }
 
 }  // namespace
 
-bool has_toolkit() { return !toolkit().libdevice.empty(); }
+bool has_toolkit() { return !toolkit()[Part::Libdevice].empty(); }
 
-std::string libnvvm_path() {
-  if (toolkit().libnvvm.empty()) throw_missing("libNVVM");
-  return toolkit().libnvvm;
+const char* title_of(Part part) { return parts()[static_cast<int>(part)].title; }
+
+std::string path_of(Part part) {
+  const std::string& path = toolkit()[part];
+  if (!path.empty()) return part == Part::Headers ? folder_of(path) : path;
+  const PartInfo& info = parts()[static_cast<int>(part)];
+  const std::string& home = toolkit().cuda_home;
+  throw DeviceError(std::string("Could not find the CUDA toolkit's ") + info.title +
+                    (home.empty() ? "" : " under CUDA_HOME (" + home + ")") +
+                    ". Install NVIDIA's `cuda-toolkit`, Debian's `nvidia-cuda-toolkit`, conda's `" +
+                    info.conda + "` or pip's `" + info.pip +
+                    "`, or set CUDA_HOME to the folder that holds it.");
 }
 
 const std::string& libdevice_bitcode() {
   static std::string loaded_path;
   static std::string bitcode;
-  if (!has_toolkit()) throw_missing("the maths library libdevice");
-  const std::string& path = toolkit().libdevice;
+  const std::string path = path_of(Part::Libdevice);
   if (path != loaded_path) {
     std::ostringstream bytes;
     if (!(bytes << std::ifstream(path, std::ios::binary).rdbuf())) {
@@ -129,6 +174,16 @@ const std::string& libdevice_bitcode() {
     loaded_path = path;
   }
   return bitcode;
+}
+
+Paths nvrtc_companions() {
+  return matches(folder_of(path_of(Part::Nvrtc)), {"libnvrtc-builtins.so.*"});
+}
+
+Paths include_folders() {
+  if (toolkit()[Part::Headers].empty()) return {};
+  return matches(path_of(Part::Headers),
+                 {".", "cccl", "../../cuda_cccl/include", "../../cuda_nvcc/include"});
 }
 
 }  // namespace gk::nvidia

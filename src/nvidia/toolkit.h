@@ -1,12 +1,25 @@
 // Where the parts of the CUDA toolkit are. `CUDA_HOME`, when set, is the only place looked at.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 namespace gk::nvidia {
 
-// These throw a DeviceError that says what to install.
-std::string libnvvm_path();
+enum class Part : std::uint8_t { Libdevice, Libnvvm, Nvrtc, Jitlink, Headers };
+
+const char* title_of(Part part);
+
+// Throws a DeviceError that says what to install.
+std::string path_of(Part part);
+
 const std::string& libdevice_bitcode();
+
+// NVRTC opens these by name, which fails where the toolkit is not on the loader's path.
+std::vector<std::string> nvrtc_companions();
+
+// Those of the toolkit's own headers, and of CUB and libcu++. Empty if there are none.
+std::vector<std::string> include_folders();
 
 }  // namespace gk::nvidia

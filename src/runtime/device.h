@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "ir/ir.h"
@@ -33,6 +34,15 @@ class Interrupter {
   virtual bool should_stop() noexcept = 0;
 };
 
+// What a kernel takes of a GPU.
+struct Resources {
+  int registers;     // For each thread,
+  int shared_bytes;  // each block,
+  int local_bytes;   // and each thread.
+  int max_threads;   // In a block.
+  double occupancy;
+};
+
 // A kernel compiled for one device and block shape. Its code is freed with the object.
 class Executable {
  public:
@@ -40,6 +50,9 @@ class Executable {
   // Returns when every thread has ended. The grid is not empty, and is within the device's limits.
   // `arguments` has a slot for each of the function's parameters.
   virtual Report launch(const Dim3& grid, const Slot* arguments, Interrupter& interrupter) = 0;
+  // A shape that keeps more of these threads running, now that the code's needs are known.
+  virtual std::optional<Dim3> better_block(const Dim3& /*threads*/) { return std::nullopt; }
+  virtual std::optional<Resources> resources() const { return std::nullopt; }
 };
 
 // Which of the two compilers makes a GPU's PTX.
@@ -50,6 +63,7 @@ struct DeviceInfo {
   std::string name;  // The maker's.
   std::string arch;  // "sm_90", or LLVM's name for the CPU.
   int processors = 0;
+  int resident_threads = 0;  // On each of a GPU's processors at once.
   std::int64_t memory_bytes = 0;
   std::int64_t max_block_threads = 0;
   Dim3 max_block{};
@@ -57,11 +71,17 @@ struct DeviceInfo {
   bool shares_host_memory = false;  // A kernel can use any address of this process.
 };
 
+class Stream;
+
 class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
+  // To a buffer of this device, from one of `source`.
+  virtual void copy(Buffer& to, Device& source, const Buffer& from, std::size_t bytes);
+  // By default, one that runs each launch at once.
+  virtual std::unique_ptr<Stream> new_stream();
   // A block shape that suits the device, for a launch of this many threads. Each shape costs a
   // compile, so few are used.
   virtual Dim3 choose_block(const Dim3& threads) const = 0;

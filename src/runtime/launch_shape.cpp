@@ -3,17 +3,12 @@
 #include "ir/error.h"
 
 namespace gk::runtime {
-namespace {
 
-void require_at_most(std::int64_t size, std::int64_t limit, const char* what, int axis,
-                     const DeviceInfo& device) {
-  if (size <= limit) return;
-  const std::string along = axis < 0 ? "" : std::string(" along ") + "xyz"[axis];
-  throw ArgumentError("The launch has " + std::to_string(size) + ' ' + what + along +
-                      ", but the limit on " + device.id + " is " + std::to_string(limit) + '.');
+void refuse_launch(std::int64_t size, const std::string& what, const std::string& name,
+                   const DeviceInfo& device, std::int64_t limit) {
+  throw ArgumentError("The launch has " + std::to_string(size) + ' ' + what + ", but the limit `" +
+                      name + "` on " + device.id + " is " + std::to_string(limit) + '.');
 }
-
-}  // namespace
 
 LaunchShape plan_launch(const Device& device, const LaunchRequest& request) {
   if (request.threads && request.grid)
@@ -29,11 +24,24 @@ LaunchShape plan_launch(const Device& device, const LaunchRequest& request) {
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t size = shape.block[axis];
     if (size == 0) throw ArgumentError("`blockDim` must be at least 1.");
-    require_at_most(size, info.max_block[axis], "threads in a block", axis, info);
+    const auto along = [&](const char* what) {
+      return std::string(what) + " along " + "xyz"[axis];
+    };
+    if (size > info.max_block[axis]) {
+      refuse_launch(size, along("threads in a block"),
+                    axis < 2 ? "maxWorkGroupSize" : "maxBlockDimZ", info, info.max_block[axis]);
+    }
     if (request.threads) shape.grid[axis] = ((*request.threads)[axis] + size - 1) / size;
-    require_at_most(shape.grid[axis], info.max_grid[axis], "blocks", axis, info);
+    if (shape.grid[axis] > info.max_grid[axis]) {
+      refuse_launch(shape.grid[axis], along("blocks"),
+                    axis == 0 ? "maxTeams" : std::string("maxGridDim") + "XYZ"[axis], info,
+                    info.max_grid[axis]);
+    }
   }
-  require_at_most(ir::volume(shape.block), info.max_block_threads, "threads in a block", -1, info);
+  if (ir::volume(shape.block) > info.max_block_threads) {
+    refuse_launch(ir::volume(shape.block), "threads in a block", "maxWorkGroupSize", info,
+                  info.max_block_threads);
+  }
   return shape;
 }
 

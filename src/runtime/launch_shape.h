@@ -20,6 +20,10 @@ struct LaunchShape {
   bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
 };
 
+// Throws ArgumentError, saying that the launch has `size` of `what`, past the limit `name`.
+[[noreturn]] void refuse_launch(std::int64_t size, const std::string& what, const std::string& name,
+                                const DeviceInfo& device, std::int64_t limit);
+
 // Throws ArgumentError, naming the limit, if the device cannot run it.
 LaunchShape plan_launch(const Device& device, const LaunchRequest& request);
 

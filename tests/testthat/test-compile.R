@@ -99,7 +99,8 @@ test_that("a module's PTX remembers its kernels, until it is edited", {
   ptx <- generatePTX(module)
   expect_identical(.gpu(loadGPUModule(ptx)$fill, integer(3), threads = 3), rep(1L, 3))
   expect_bad_argument(loadGPUModule(ptx)$empty, "no kernel named `empty`")
-  expect_bad_argument(loadGPUModule(sub("fill", "full", ptx)), "module")
+  edited <- loadGPUModule(sub("entry fill", "entry full", ptx))
+  expect_bad_argument(.gpu(edited$full, integer(3), threads = 3), "types")
 })
 
 test_that("a module keeps its id and layout", {

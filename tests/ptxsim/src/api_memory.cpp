@@ -55,7 +55,7 @@ PTXSIM_API cuMemFree_v2(uint64_t address) {
 
 PTXSIM_API cuMemGetInfo_v2(size_t* free, size_t* total) {
   return in_context([&](Context& context) {
-    if (free) *free = kMemoryBytes - driver().memory.used(context.device);
+    if (free) *free = driver().memory.available(context.device);
     if (total) *total = kMemoryBytes;
   });
 }
@@ -92,6 +92,18 @@ PTXSIM_API cuMemcpyDtoH_v2(void* to, uint64_t from, size_t size) { return copy(t
 
 PTXSIM_API cuMemcpyDtoD_v2(uint64_t to, uint64_t from, size_t size) {
   return copy(to, from, size, 0);
+}
+
+PTXSIM_API cuMemcpyPeer(uint64_t to, Context* to_context, uint64_t from, Context* from_context,
+                        size_t size) {
+  return in_context([&](Context&) {
+    check(to_context && from_context, kInvalidContext);
+    if (size == 0) return;
+    uint8_t* target = driver().memory.find(to, size, to_context->device, true);
+    const uint8_t* source = driver().memory.find(from, size, from_context->device, false);
+    check(target && source);
+    std::memmove(target, source, size);
+  });
 }
 
 PTXSIM_API cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t size, Handle stream) {

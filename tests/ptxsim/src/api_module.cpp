@@ -150,6 +150,15 @@ PTXSIM_API cuFuncGetAttribute(int* value, int attribute, Handle function) {
   });
 }
 
+PTXSIM_API cuFuncGetParamInfo(Handle function, size_t index, size_t* offset, size_t* size) {
+  return in_context([&](Context& context) {
+    const auto& parameters = look_up(context.kernels, function)->program.kernel.parameters;
+    check(index < parameters.size());
+    put(offset, parameters[index].offset);
+    if (size) *size = parameters[index].size;
+  });
+}
+
 PTXSIM_API cuFuncSetAttribute(Handle function, int attribute, int value) {
   return in_context([&](Context& context) {
     Kernel& kernel = *look_up(context.kernels, function);

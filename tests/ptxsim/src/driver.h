@@ -54,6 +54,7 @@ struct Driver {
   Context contexts[kDeviceCount];
   std::list<std::vector<Context*>> stacks;  // One for each thread.
   Handle last_handle = 0x1000;
+  int calls_until_failure = 0;  // 0 if none is to fail.
 };
 
 Driver& driver();
@@ -75,6 +76,8 @@ template <class Body>
 Result guarded(Body body) {
   try {
     const std::lock_guard<std::mutex> lock(driver().mutex);
+    int& countdown = driver().calls_until_failure;
+    check(countdown == 0 || --countdown != 0, kUnknown);
     body();
     return kSuccess;
   } catch (const Error& error) {

@@ -19,7 +19,7 @@ uint8_t* poisoned(uint64_t size, uint64_t alignment) {
 }  // namespace
 
 uint64_t Memory::allocate(int device, uint64_t size, Use use) {
-  if (size > kMemoryBytes - used_[device]) throw Error{kOutOfMemory};
+  if (size > available(device)) throw Error{kOutOfMemory};
   slots_.push_back({poisoned(size, 16), size, device, use});
   used_[device] += size;
   return (kFirstSlot + slots_.size() - 1) << 32;

@@ -4,6 +4,7 @@
 // an overrun never reaches a neighbour, and the host crashes if it follows a device pointer.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -47,6 +48,9 @@ class Memory {
   void release_all(int device);
 
   uint64_t used(int device) const { return used_[device]; }
+  uint64_t available(int device) const { return cap_ - std::min(cap_, used_[device]); }
+  void set_cap(uint64_t bytes) { cap_ = std::min(bytes, kMemoryBytes); }
+  size_t pinned_count() const { return pinned_.size(); }
 
   // The host copy of `size` bytes, or null unless they lie within one allocation.
   uint8_t* find(uint64_t address, uint64_t size, int device, bool writing) const {
@@ -75,6 +79,7 @@ class Memory {
   std::vector<Slot> slots_;  // Never reused, so a stale pointer stays invalid.
   std::map<uint64_t, Slot> pinned_;
   uint64_t used_[kDeviceCount] = {};
+  uint64_t cap_ = kMemoryBytes;
 };
 
 }  // namespace ptxsim

@@ -1,0 +1,142 @@
+# Saving. R writes the local environments of a function, but not the global variables that it
+# reads. So each function that is compiled gets a scope of its own, which is empty in this process.
+# A hook on the scope (src/save.cpp) finds those variables when it is written, and puts them in the
+# scope when it is read.
+
+saved_format <- 1L
+
+# An empty raw vector that makes its object's loading fail if a later gpukernel saved it.
+format_stamp <- function() save_hook(NULL)
+
+portable <- function(fun) {
+  if (typeof(fun) != "closure") return(fun)
+  scope <- new.env(hash = FALSE, parent = environment(fun))
+  environment(fun) <- scope
+  attr(scope, "hook") <- save_hook(fun)
+  fun
+}
+
+# What the hook writes. Each scope has the values that its functions would lose on the way.
+saved_state <- function(fun) {
+  scopes <- list()
+  scope_over <- function(home) {
+    if (identical(home, parent.env(environment(fun)))) home <- environment(fun)
+    for (scope in scopes) if (identical(scope$home, home)) return(scope)
+    target <- if (length(scopes) == 0L) home else new.env(hash = FALSE, parent = home)
+    scope <- list2env(list(home = home, target = target, values = list(), borrowed = list()))
+    scopes[[length(scopes) + 1L]] <<- scope
+    scope
+  }
+  # Helpers are copied, so that the copies can see the saved values.
+  relink <- function(value) {
+    if (typeof(value) == "list") {
+      if (holds_helpers(value)) value[] <- lapply(value, relink)
+    } else if (is_helper(value)) {
+      scope <- scope_over(environment(value))
+      for (name in free_names(value)) capture(name, scope, relink)
+      environment(value) <- scope$target
+    }
+    value
+  }
+  if (!is.null(fun)) {
+    root <- scope_over(environment(fun))
+    for (name in free_names(fun)) capture(name, root, relink)
+  }
+  scopes <- lapply(scopes, mget, x = c("target", "values", "borrowed"))
+  list(format = saved_format, fun = fun, scopes = scopes)
+}
+
+restore_state <- function(state) {
+  if (!isTRUE(state$format <= saved_format)) {
+    abort(
+      sprintf(
+        "This object was saved in format %s, but this version of gpukernel reads only up to %d.",
+        toString(state$format), saved_format
+      ),
+      hint = "Update gpukernel."
+    )
+  }
+  for (scope in state$scopes) {
+    list2env(scope$values, scope$target)
+    # The compiler knows a package's function by its identity, which a copy would not have.
+    for (name in names(scope$borrowed)) {
+      from <- scope$borrowed[[name]]
+      if (requireNamespace(from[1L], quietly = TRUE)) {
+        assign(name, get0(from[2L], asNamespace(from[1L])), scope$target)
+      }
+    }
+  }
+  state$fun
+}
+
+is_helper <- function(x) typeof(x) == "closure" && is.null(package_home(x))
+
+holds_helpers <- function(x) {
+  if (typeof(x) == "list") any(vapply(unclass(x), holds_helpers, NA)) else is_helper(x)
+}
+
+# The package that defines a function, and its name there; or NULL.
+package_home <- function(fun, likely_name = NULL) {
+  home <- if (typeof(fun) == "closure") environment(fun)
+  if (!isNamespace(home)) return(NULL)
+  is_it <- function(name) identical(get0(name, home, inherits = FALSE), fun)
+  name <- Find(is_it, c(likely_name, getNamespaceExports(home)))
+  if (!is.null(name)) c(environmentName(home), name)
+}
+
+# Adds to `scope` what `name` means there, unless it will mean the same after the trip.
+capture <- function(name, scope, relink) {
+  if (name %in% scope$seen) return(invisible())
+  scope$seen <- c(scope$seen, name)
+  owner <- scope$home
+  is_local <- TRUE
+  while (!identical(owner, emptyenv()) && !exists(name, owner, inherits = FALSE)) {
+    is_local <- is_local && !identical(owner, globalenv())
+    owner <- parent.env(owner)
+  }
+  if (identical(owner, emptyenv()) || identical(owner, baseenv()) || isNamespace(owner)) {
+    return(invisible())
+  }
+  # An argument that is missing, or whose promise fails, is left for a launch to complain of.
+  value <- tryCatch(list(get(name, owner)), error = function(e) NULL)
+  if (is.null(value)) return(invisible())
+  from <- package_home(value[[1L]], name)
+  if (!is.null(from)) {
+    scope$borrowed[[name]] <- from
+  } else if (!is_local || !travels_alone(name, owner, value[[1L]])) {
+    value <- list(relink(value[[1L]]))
+    scope$values[name] <- value
+  }
+}
+
+# A promise has already been written, perhaps before it was forced.
+travels_alone <- function(name, owner, value) {
+  !identical(owner, globalenv()) && !holds_helpers(value) &&
+    !is.language(do.call(substitute, list(as.name(name), owner)))
+}
+
+# The names that a function may read before it has set them. A few too many do no harm.
+free_names <- function(fun) {
+  free <- character()
+  # Gives the names that are certainly set afterwards.
+  walk <- function(code, set) {
+    head <- if (is.call(code) && is.name(code[[1L]])) as.character(code[[1L]]) else ""
+    if (head == "{") return(Reduce(function(set, x) walk(x, set), as.list(code)[-1L], set))
+    if (head %in% c("<-", "=") && is.name(code[[2L]])) {
+      return(c(walk(code[[3L]], set), as.character(code[[2L]])))
+    }
+    if (head == "for") {
+      walk(code[[4L]], c(walk(code[[3L]], set), as.character(code[[2L]])))
+    } else if (head %in% c("if", "while", "repeat")) {
+      lapply(as.list(code)[-1L], walk, set)
+    } else if (head == "function") {
+      lapply(c(as.list(code[[2L]]), list(code[[3L]])), walk, c(set, names(code[[2L]])))
+    } else {
+      # A call passes over variables that are not functions.
+      free <<- c(free, setdiff(all.names(code), intersect(all.vars(code), set)))
+    }
+    set
+  }
+  walk(call("function", formals(fun), body(fun)), character())
+  setdiff(free, c("", "..."))
+}

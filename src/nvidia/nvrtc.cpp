@@ -1,0 +1,179 @@
+#include "nvidia/nvrtc.h"
+
+#include <cstddef>
+
+#include "nvidia/library.h"
+#include "nvidia/toolkit.h"
+
+namespace gk::nvidia {
+namespace {
+
+using Result = int;
+using Handle = struct OpaqueProgram*;
+using Strings = const char* const*;
+
+constexpr Result kSuccess = 0;
+constexpr Result kInvalidInput = 3;
+constexpr Result kInvalidOption = 5;
+constexpr Result kCompilationFailed = 6;
+constexpr Result kInvalidNameExpression = 10;
+
+// Each row: our name, the symbol, and the parameters.
+// clang-format off
+#define GK_NVRTC_FUNCTIONS(X)                                                                     \
+  X(version, nvrtcVersion, (int*, int*))                                                          \
+  X(arch_count, nvrtcGetNumSupportedArchs, (int*))                                                \
+  X(archs, nvrtcGetSupportedArchs, (int*))                                                        \
+  X(create, nvrtcCreateProgram, (Handle*, const char*, const char*, int, Strings, Strings))       \
+  X(destroy, nvrtcDestroyProgram, (Handle*))                                                      \
+  X(add_name, nvrtcAddNameExpression, (Handle, const char*))                                      \
+  X(compile, nvrtcCompileProgram, (Handle, int, Strings))                                         \
+  X(lowered_name, nvrtcGetLoweredName, (Handle, const char*, const char**))                       \
+  X(log_size, nvrtcGetProgramLogSize, (Handle, std::size_t*))                                     \
+  X(log, nvrtcGetProgramLog, (Handle, char*))                                                     \
+  X(ptx_size, nvrtcGetPTXSize, (Handle, std::size_t*))                                            \
+  X(ptx, nvrtcGetPTX, (Handle, char*))                                                            \
+  X(cubin_size, nvrtcGetCUBINSize, (Handle, std::size_t*))                                        \
+  X(cubin, nvrtcGetCUBIN, (Handle, char*))                                                        \
+  X(lto_ir_size, nvrtcGetLTOIRSize, (Handle, std::size_t*))                                       \
+  X(lto_ir, nvrtcGetLTOIR, (Handle, char*))                                                       \
+  X(optix_ir_size, nvrtcGetOptiXIRSize, (Handle, std::size_t*))                                   \
+  X(optix_ir, nvrtcGetOptiXIR, (Handle, char*))
+// clang-format on
+
+struct Nvrtc {
+  Nvrtc() {
+    for (const std::string& path : nvrtc_companions()) dlopen(path.c_str(), RTLD_LAZY);
+    const Library library("NVRTC", path_of(Part::Nvrtc));
+    library.bind(describe, "nvrtcGetErrorString");
+#define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
+    GK_NVRTC_FUNCTIONS(GK_BIND)
+#undef GK_BIND
+  }
+
+  const char* (*describe)(Result);
+#define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
+  GK_NVRTC_FUNCTIONS(GK_POINTER)
+#undef GK_POINTER
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc functions;
+  return functions;
+}
+
+void check(Result result, const std::string& action, const std::string& log = "") {
+  if (result == kSuccess) return;
+  const std::string name = nvrtc().describe(result);
+  throw NvrtcError("NVRTC could not " + action + " (" + name + ")." +
+                       (log.empty() ? "" : "\n" + log.substr(0, log.find_last_not_of('\n') + 1)),
+                   name, log,
+                   result == kInvalidInput || result == kInvalidOption ||
+                       result == kCompilationFailed || result == kInvalidNameExpression);
+}
+
+class Program {
+ public:
+  explicit Program(const ir::CudaSource& source) : action_("compile " + source.name) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : source.headers) {
+      names.push_back(name.c_str());
+      texts.push_back(text.c_str());
+    }
+    check(nvrtc().create(&handle_, source.code.c_str(), source.name.c_str(),
+                         static_cast<int>(names.size()), texts.data(), names.data()),
+          action_);
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { nvrtc().destroy(&handle_); }
+
+  // Gives the log.
+  std::string compile(const std::vector<std::string>& name_expressions,
+                      const std::vector<std::string>& options) {
+    for (const std::string& name : name_expressions)
+      check(nvrtc().add_name(handle_, name.c_str()), action_);
+    const Result result =
+        nvrtc().compile(handle_, static_cast<int>(options.size()), c_strings(options).data());
+    std::string log = up_to_null(read(nvrtc().log_size, nvrtc().log));
+    check(result, action_, log);
+    return log;
+  }
+
+  std::string code(CudaOutput output) const {
+    switch (output) {
+      case CudaOutput::Cubin:
+        return read(nvrtc().cubin_size, nvrtc().cubin);
+      case CudaOutput::LtoIr:
+        return read(nvrtc().lto_ir_size, nvrtc().lto_ir);
+      case CudaOutput::OptixIr:
+        return read(nvrtc().optix_ir_size, nvrtc().optix_ir);
+      default:
+        return up_to_null(read(nvrtc().ptx_size, nvrtc().ptx));
+    }
+  }
+
+  std::string lowered_name(const std::string& expression) const {
+    const char* name = nullptr;
+    check(nvrtc().lowered_name(handle_, expression.c_str(), &name), "find `" + expression + "`");
+    return name;
+  }
+
+ private:
+  std::string read(decltype(Nvrtc::log_size) get_size, decltype(Nvrtc::log) get) const {
+    std::size_t size = 0;
+    check(get_size(handle_, &size), action_);
+    std::string bytes(size, '\0');
+    if (size > 0) check(get(handle_, bytes.data()), action_);
+    return bytes;
+  }
+
+  std::string action_;
+  Handle handle_ = nullptr;
+};
+
+std::vector<std::string> options_for(const ir::CudaSource& source, const std::string& arch,
+                                     CudaOutput output) {
+  std::vector<std::string> options = source.options;
+  // For a real architecture NVRTC also assembles, which takes as long again.
+  options.push_back("--gpu-architecture=" +
+                    (output == CudaOutput::Cubin ? arch : "compute" + arch.substr(2)));
+  if (output == CudaOutput::RelocatablePtx || output == CudaOutput::LtoIr)
+    options.emplace_back("--relocatable-device-code=true");
+  if (output == CudaOutput::LtoIr) options.emplace_back("-dlto");
+  if (output == CudaOutput::OptixIr) options.emplace_back("--optix-ir");
+  for (const std::string& folder : include_folders()) options.push_back("-I" + folder);
+  return options;
+}
+
+}  // namespace
+
+CompiledCuda compile_cuda(const ir::CudaSource& source,
+                          const std::vector<std::string>& name_expressions, const std::string& arch,
+                          CudaOutput output) {
+  Program program(source);
+  CompiledCuda compiled;
+  compiled.log = program.compile(name_expressions, options_for(source, arch, output));
+  compiled.code = program.code(output);
+  for (const std::string& expression : name_expressions)
+    compiled.lowered_names.push_back(program.lowered_name(expression));
+  return compiled;
+}
+
+std::vector<int> nvrtc_archs() {
+  int count = 0;
+  check(nvrtc().arch_count(&count), "list its architectures");
+  std::vector<int> archs(count);
+  check(nvrtc().archs(archs.data()), "list its architectures");
+  return archs;
+}
+
+std::string nvrtc_version() {
+  int major = 0;
+  int minor = 0;
+  check(nvrtc().version(&major, &minor), "tell its version");
+  return spell_version(major, minor);
+}
+
+}  // namespace gk::nvidia

@@ -1,0 +1,33 @@
+// Not the driver's: how a test makes calls fail, and sees what has not been released.
+#include <utility>
+
+#include "driver.h"
+
+namespace ptxsim {
+
+PTXSIM_API ptxsim_fail_call(int* countdown) {
+  const std::lock_guard<std::mutex> lock(driver().mutex);
+  std::swap(*countdown, driver().calls_until_failure);
+  return kSuccess;
+}
+
+PTXSIM_API ptxsim_cap_memory(const double* bytes) {
+  const std::lock_guard<std::mutex> lock(driver().mutex);
+  driver().memory.set_cap(static_cast<uint64_t>(std::min<double>(*bytes, kMemoryBytes)));
+  return kSuccess;
+}
+
+PTXSIM_API ptxsim_holdings(double* counts) {
+  const std::lock_guard<std::mutex> lock(driver().mutex);
+  std::fill_n(counts, 5, 0);
+  counts[1] = driver().memory.pinned_count();
+  for (const Context& context : driver().contexts) {
+    counts[0] += driver().memory.used(context.device);
+    counts[2] += context.modules.size();
+    counts[3] += context.streams.size();
+    counts[4] += context.events.size();
+  }
+  return kSuccess;
+}
+
+}  // namespace ptxsim

@@ -1,0 +1,44 @@
+on_simulator <- function() grepl("ptxsim", Sys.getenv("GPUKERNEL_CUDA_DRIVER"), fixed = TRUE)
+
+skip_without_gpu <- function() testthat::skip_if(on_cpu(), "needs a GPU or the simulator")
+
+skip_without_nvrtc <- function() {
+  parts <- gpuToolchain()[c("libNVVM", "NVRTC", "nvJitLink", "headers"), ]
+  testthat::skip_if_not(all(parts$found), "needs the CUDA toolkit")
+}
+
+# For what gives the same answer in each run of the suite, and is slow.
+skip_if_repeated <- function() {
+  testthat::skip_if(getOption("gpukernel.backend") != "llvm" || nzchar(Sys.getenv("GPUKERNEL_CPU")))
+}
+
+test_arch <- function() {
+  devices <- gpuDevices()
+  devices$arch[devices$device == gpuStream()$device]
+}
+
+bump_kernel <- function() {
+  compileGPUKernel(name = "bump", function(x) {
+    i <- globalIndex()
+    if (i <= length(x)) x[i] <- x[i] + 1
+  })
+}
+
+# Evaluates `code` at the top level of a new R process, on this suite's device, and gives its value.
+# Named values in `...` become global variables there, and `.env` are environment variables.
+in_new_process <- function(code, ..., .env = character()) {
+  files <- c(script = tempfile(), input = tempfile(), output = tempfile())
+  on.exit(unlink(files))
+  saveRDS(list(...), files[["input"]])
+  writeLines(deparse(bquote({
+    library(gpukernel)
+    options(.(options("gpukernel.device", "gpukernel.backend")))
+    list2env(readRDS(.(files[["input"]])), globalenv())
+    saveRDS(.(substitute(code)), .(files[["output"]]))
+  })), files[["script"]])
+  withr::local_envvar(c(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = "", .env))
+  rscript <- file.path(R.home("bin"), "Rscript")
+  log <- suppressWarnings(system2(rscript, files[["script"]], stdout = TRUE, stderr = TRUE))
+  if (!is.null(attr(log, "status"))) stop(paste(log, collapse = "\n"))
+  readRDS(files[["output"]])
+}
