@@ -4,7 +4,7 @@
 `[.gpuArray` <- function(x, ..., drop = TRUE) {
   subscripts <- subscripts_of(...)
   attributes <- x$form$attributes
-  if (length(subscripts) <= 1L && !any(lengths(subscripts))) return(elements_at(x, NULL, attributes))
+  if (is_whole(subscripts)) return(elements_at(x, NULL, attributes))
   # Another class may have a method of its own, which needs the whole.
   plain <- c("factor", "ordered", "Date", "POSIXct", "POSIXt", "difftime", "integer64")
   if (!all(attributes$class %in% plain) || length(dim(x)) == 1L) return(x[][..., drop = drop])
@@ -20,7 +20,7 @@
   if (inherits(value, "gpuArray")) value <- value[]
   if (is.factor(value) || "factor" %in% x$form$attributes$class) value <- level_codes(value, x)
   positions <- NULL
-  if (any(lengths(subscripts)) || length(subscripts) > 1L) {
+  if (!is_whole(subscripts)) {
     chosen <- choose_elements(x, subscripts)
     if (anyNA(chosen$within, recursive = TRUE)) {
       abort("A subscript is NA or out of bounds.", hint = "A gpuArray cannot grow.")
@@ -47,6 +47,8 @@ subscripts_of <- function(...) {
     list(if (inherits(subscript, "gpuArray")) subscript[] else subscript)
   })
 }
+
+is_whole <- function(subscripts) length(subscripts) <= 1L && !any(lengths(subscripts))
 
 # All of them if `positions` is NULL.
 elements_at <- function(x, positions, attributes) {
@@ -85,7 +87,9 @@ choose_elements <- function(x, subscripts) {
   } else {
     list(dim = lengths(found), dimnames = labels)
   }
-  within <- lapply(axes, function(axis) replace(cumsum(!is.na(axis)), is.na(axis), NA))
+  within <- lapply(axes, function(axis) {
+    if (anyNA(axis)) replace(cumsum(!is.na(axis)), is.na(axis), NA) else seq_along(axis)
+  })
   list(positions = positions, attributes = shape, within = within)
 }
 

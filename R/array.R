@@ -32,11 +32,16 @@ gpuArray <- function(x, type = NULL, device = NULL) {
     x <- x[]
   }
   stored <- array_upload(x, type$name, device)
+  attributes <- attributes_as(x, stored$type)
+  new_array(stored, list(type = stored$type, length = length(x), attributes = attributes))
+}
+
+attributes_as <- function(x, type) {
   attributes <- attributes(x)
   # These classes say how the elements are stored.
-  if (is.factor(x) && stored$type != "integer") attributes$class <- NULL
-  if (inherits(x, "integer64") && stored$type != "int64") attributes$class <- NULL
-  new_array(stored, list(type = stored$type, length = length(x), attributes = attributes))
+  if (is.factor(x) && type != "integer") attributes$class <- NULL
+  if (inherits(x, "integer64") && type != "int64") attributes$class <- NULL
+  attributes
 }
 
 new_array <- function(stored, form) {
@@ -59,7 +64,8 @@ dim.gpuArray <- function(x) x$form$attributes[["dim"]]
 #' @export
 print.gpuArray <- function(x, ...) {
   size <- format(if (is.null(dim(x))) length(x) else dim(x), scientific = FALSE, trim = TRUE)
-  cat(sprintf("<gpuArray %s [%s] on %s>\n", x$form$type, paste(size, collapse = " x "), array_device(x)))
+  size <- paste(size, collapse = " x ")
+  cat(sprintf("<gpuArray %s [%s] on %s>\n", x$form$type, size, array_device(x)))
   if (length(x) <= 100L) print(x[], ...) else cat(format(x[1:6]), "...\n")
   invisible(x)
 }

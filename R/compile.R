@@ -26,8 +26,8 @@
 #'   They are inlined, and the kernel then runs only on a GPU.
 #'
 #' @section Saving:
-#' A kernel survives [saveRDS()] and the trip to a worker. It takes along the values and helpers that
-#' it reads, global ones too, as they are at that moment, and is compiled again where it arrives.
+#' A kernel survives [saveRDS()] and the trip to a worker. It takes along the values and helpers
+#' that it reads, global ones too, as they are at that moment, and is compiled where it arrives.
 #'
 #' @param fun A function in the R that kernels take: see [kernel-language].
 #' @param types A list of [types], named or in the order of the arguments. An argument with a
@@ -123,7 +123,8 @@ complete_options <- function(given) {
     .insertReturn = TRUE, .useFloat = TRUE, .checkBounds = TRUE, .fastMath = FALSE, .abi = "R",
     .zeroBased = NULL, .localVarTypes = NULL, .link = NULL
   )
-  unknown <- setdiff(names(check_named_list(given, "...", function(x) TRUE, "options")), names(options))
+  given <- check_named_list(given, "...", function(x) TRUE, "options")
+  unknown <- setdiff(names(given), names(options))
   if (length(unknown) > 0L) {
     abort(
       sprintf("There is no option `%s`.", unknown[1L]), "compile",

@@ -27,21 +27,21 @@ saved_state <- function(fun) {
     scopes[[length(scopes) + 1L]] <<- scope
     scope
   }
+  capture_all <- function(f) {
+    scope <- scope_over(environment(f))
+    lapply(free_names(f), capture, scope, relink)
+    scope$target
+  }
   # Helpers are copied, so that the copies can see the saved values.
   relink <- function(value) {
     if (typeof(value) == "list") {
       if (holds_helpers(value)) value[] <- lapply(value, relink)
     } else if (is_helper(value)) {
-      scope <- scope_over(environment(value))
-      for (name in free_names(value)) capture(name, scope, relink)
-      environment(value) <- scope$target
+      environment(value) <- capture_all(value)
     }
     value
   }
-  if (!is.null(fun)) {
-    root <- scope_over(environment(fun))
-    for (name in free_names(fun)) capture(name, root, relink)
-  }
+  if (!is.null(fun)) capture_all(fun)
   scopes <- lapply(scopes, mget, x = c("target", "values", "borrowed"))
   list(format = saved_format, fun = fun, scopes = scopes)
 }
@@ -84,26 +84,34 @@ package_home <- function(fun, likely_name = NULL) {
   if (!is.null(name)) c(environmentName(home), name)
 }
 
+# The environment that has `name`, and whether it comes before the global one. NULL if there is
+# none, or if it belongs to R or to a package, and so is the same everywhere.
+find_owner <- function(name, owner) {
+  is_local <- TRUE
+  while (!identical(owner, emptyenv())) {
+    is_local <- is_local && !identical(owner, globalenv())
+    if (exists(name, owner, inherits = FALSE)) {
+      if (identical(owner, baseenv()) || isNamespace(owner)) return(NULL)
+      return(list(owner = owner, is_local = is_local))
+    }
+    owner <- parent.env(owner)
+  }
+  NULL
+}
+
 # Adds to `scope` what `name` means there, unless it will mean the same after the trip.
 capture <- function(name, scope, relink) {
   if (name %in% scope$seen) return(invisible())
   scope$seen <- c(scope$seen, name)
-  owner <- scope$home
-  is_local <- TRUE
-  while (!identical(owner, emptyenv()) && !exists(name, owner, inherits = FALSE)) {
-    is_local <- is_local && !identical(owner, globalenv())
-    owner <- parent.env(owner)
-  }
-  if (identical(owner, emptyenv()) || identical(owner, baseenv()) || isNamespace(owner)) {
-    return(invisible())
-  }
+  found <- find_owner(name, scope$home)
+  if (is.null(found)) return(invisible())
   # An argument that is missing, or whose promise fails, is left for a launch to complain of.
-  value <- tryCatch(list(get(name, owner)), error = function(e) NULL)
+  value <- tryCatch(list(get(name, found$owner)), error = function(e) NULL)
   if (is.null(value)) return(invisible())
   from <- package_home(value[[1L]], name)
   if (!is.null(from)) {
     scope$borrowed[[name]] <- from
-  } else if (!is_local || !travels_alone(name, owner, value[[1L]])) {
+  } else if (!found$is_local || !travels_alone(name, found$owner, value[[1L]])) {
     value <- list(relink(value[[1L]]))
     scope$values[name] <- value
   }
@@ -111,8 +119,7 @@ capture <- function(name, scope, relink) {
 
 # A promise has already been written, perhaps before it was forced.
 travels_alone <- function(name, owner, value) {
-  !identical(owner, globalenv()) && !holds_helpers(value) &&
-    !is.language(do.call(substitute, list(as.name(name), owner)))
+  !holds_helpers(value) && !is.language(do.call(substitute, list(as.name(name), owner)))
 }
 
 # The names that a function may read before it has set them. A few too many do no harm.

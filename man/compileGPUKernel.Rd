@@ -83,8 +83,8 @@ They are inlined, and the kernel then runs only on a GPU.
 
 \section{Saving}{
 
-A kernel survives \code{\link[=saveRDS]{saveRDS()}} and the trip to a worker. It takes along the values and helpers that
-it reads, global ones too, as they are at that moment, and is compiled again where it arrives.
+A kernel survives \code{\link[=saveRDS]{saveRDS()}} and the trip to a worker. It takes along the values and helpers
+that it reads, global ones too, as they are at that moment, and is compiled where it arrives.
 }
 
 \examples{

@@ -32,6 +32,11 @@ suites <- list(
     programs = launch_programs,
     measure = beside_listing
   ),
+  driver = list(
+    title = "A thousand launches through a driver that does nothing, beside launches on the CPU",
+    programs = launch_programs["on_arrays"],
+    measure = beside_cpu_launch
+  ),
   gpu = list(
     title = "Kernels on the GPU, on gpuArrays, from launch to synchronisation",
     programs = c(compute_programs, memory_programs),

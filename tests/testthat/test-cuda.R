@@ -28,7 +28,7 @@ test_that("a program has headers, options, name expressions and each kind of cod
 test_that("a file is compiled under its name, and finds its neighbours", {
   folder <- withr::local_tempdir()
   writeLines("#define N 7", file.path(folder, "n.h"))
-  writeLines('#include <n.h>\n__global__ void f(int* x) { *x = N; }', file.path(folder, "f.cu"))
+  writeLines("#include <n.h>\n__global__ void f(int* x) { *x = N; }", file.path(folder, "f.cu"))
   expect_output(print(compileCUDA(file.path(folder, "f.cu"))), "f.cu", fixed = TRUE)
   expect_error(compileCUDA(file.path(folder, "g.cu")), "`code` names", class = "gpukernel_error")
 })
@@ -43,7 +43,8 @@ test_that("NVRTC's failures carry its name for them and its log", {
   empty <- "__global__ void f() {}"
   expect_error(compileCUDA(empty, options = "--what"), class = "NVRTC_ERROR_INVALID_OPTION")
   expect_error(compileCUDA(empty, arch = "sm_1"), class = "NVRTC_ERROR_INVALID_OPTION")
-  expect_error(loweredName(compileCUDA(empty), "f"), class = "NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID")
+  program <- compileCUDA(empty)
+  expect_error(loweredName(program, "f"), class = "NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID")
 })
 
 test_that("bad arguments are named", {
@@ -65,7 +66,8 @@ test_that("bad arguments are named", {
 
 test_that("a CUDA kernel on the CPU is an error", {
   kernel <- cuda_module("__global__ void f(int* x) { *x = 1; }")$f
-  expect_error(.gpu(kernel, 0L, blockDim = 1, device = "cpu"), "CPU", class = "gpukernel_device_error")
+  withr::local_options(gpukernel.device = "cpu")
+  expect_error(.gpu(kernel, 0L, blockDim = 1), "CPU", class = "gpukernel_device_error")
 })
 
 test_that("kernels are found by name, name expression and symbol, with their types", {
@@ -116,13 +118,13 @@ test_that("arguments are converted to each C++ type, and never reinterpreted", {
 
 test_that("pointers that are not const come back, and a struct is given as bytes", {
   skip_without_gpu()
-  split <- cuda_module('
+  split <- cuda_module("
     struct Line { double slope, offset; };
     __global__ void split(const float* x, Line line, double* y, int* sign) {
       int i = threadIdx.x;
       y[i] = line.slope * x[i] + line.offset;
       sign[i] = x[i] < 0 ? -1 : 1;
-    }')$split
+    }")$split
   line <- writeBin(c(2, 1), raw())
   expect_identical(
     .gpu(split, gpuArray(c(-1, 3), FloatType), sign = 1:2, line, c(a = 0, b = 0), blockDim = 2),
@@ -134,10 +136,10 @@ test_that("pointers that are not const come back, and a struct is given as bytes
 
 test_that("variables are read and set, and a saved module keeps what was set", {
   skip_without_gpu()
-  module <- cuda_module('
+  module <- cuda_module("
     __constant__ float weights[3];
     namespace ns { __device__ unsigned calls = 5; }
-    __global__ void weigh(double* x) { x[threadIdx.x] *= weights[threadIdx.x]; ns::calls = 6; }')
+    __global__ void weigh(double* x) { x[threadIdx.x] *= weights[threadIdx.x]; ns::calls = 6; }")
   expect_identical(gpuVariable(module, "ns::calls"), 5L)
   gpuVariable(module, "weights") <- 1:3
   expect_identical(.gpu(module$weigh, c(2, 2, 2), blockDim = 3), c(2, 4, 6))
@@ -191,11 +193,11 @@ test_that("a CUBIN runs once its types are stated", {
 test_that("CUB is found", {
   skip_without_gpu()
   skip_if_repeated()
-  total <- cuda_module('
+  total <- cuda_module("
     #include <cub/block/block_reduce.cuh>
     __global__ void total(const int* x, int* sum) {
       int all = cub::BlockReduce<int, 64>().Sum(x[threadIdx.x]);
       if (threadIdx.x == 0) *sum = all;
-    }')$total
+    }")$total
   expect_identical(.gpu(total, 1:64, 0L, blockDim = 64), sum(1:64))
 })

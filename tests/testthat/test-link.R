@@ -47,13 +47,14 @@ test_that("a wrong signature or a missing routine is refused", {
     generatePTX(linked(function(x) x[1] <- mangled(x[1]), list(DoublePtrType))),
     'mangled.*extern "C"', class = "gpukernel_compile_error"
   )
-  expect_error(compileGPUKernel(function(x) NULL, .link = "code"), "`.link`", class = "gpukernel_error")
+  expect_error(compileGPUKernel(identity, .link = "code"), "`.link`", class = "gpukernel_error")
 })
 
 halve <- compileGPUKernel(
   function(x, n) if (globalIndex() <= n) x[globalIndex()] <- affine(0.5, x[globalIndex()], 0),
   list(DoublePtrType, Int32Type),
-  name = "halve", .abi = "C", .checkBounds = FALSE, .builtInRoutines = routines, .link = library_code
+  name = "halve", .abi = "C", .checkBounds = FALSE, .builtInRoutines = routines,
+  .link = library_code
 )
 
 test_that("a kernel with C's ABI runs from a plain C++ program", {

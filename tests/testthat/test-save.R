@@ -5,7 +5,9 @@ test_that("objects saved in each format still work", {
     saved <- readRDS(file)
     expect_identical(.gpu(saved$kernel, 1, blockDim = 1), 11)
     expect_identical(.gpu(loadGPUModule(saved$module)$first, 1, blockDim = 1), 12)
-    .gpu(loadGPUModule(saved$ptx)$first, gpuArray(1, device = "cpu"), blockDim = 1, stream = saved$stream)
+    x <- gpuArray(1, device = "cpu")
+    .gpu(loadGPUModule(saved$ptx)$first, x, blockDim = 1, stream = saved$stream)
+    expect_identical(x[], 12)
     saved$array[1] <- 0
     expect_identical(saved$same[], matrix(c(0, 2, 3, 4), 2))
     expect_match(generatePTX(saved$program), ".entry", fixed = TRUE)

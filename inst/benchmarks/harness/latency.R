@@ -36,3 +36,25 @@ beside_listing <- function(program, name, quick) {
   thousand_calls <- function(f) function() for (k in 1:1000) f(kernel, x, y, threads = 32)
   race(list(.gpu = thousand_calls(.gpu)), list(listing = thousand_calls(listing)), quick)
 }
+
+# A process has only one driver, so this takes a process of its own.
+beside_cpu_launch <- function(program, name, quick) {
+  driver <- load_twins("idle_driver.cpp", "c++ -fPIC")[["path"]]
+  script <- tempfile(fileext = ".R")
+  times <- tempfile()
+  writeLines(deparse(bquote({
+    library(gpukernel)
+    Sys.setenv(GPUKERNEL_CUDA_DRIVER = .(driver))
+    source(.(file.path(home, "harness", "timing.R")))
+    kernel <- compileGPUKernel(.(program$kernel))
+    thousand_calls <- function(device) {
+      x <- gpuArray(as.numeric(1:32), device = device)
+      y <- gpuArray(numeric(32), device = device)
+      function() for (k in 1:1000) .gpu(kernel, x, y, threads = 32)
+    }
+    ours <- list(idle_gpu = thousand_calls("cuda"))
+    saveRDS(race(ours, list(cpu = thousand_calls("cpu")), .(quick)), .(times))
+  })), script)
+  if (system2(file.path(R.home("bin"), "Rscript"), shQuote(script)) != 0) stop("the process failed")
+  readRDS(times)
+}
