@@ -9,7 +9,12 @@ void fold_ranges(ir::Function& function) {
     double number;
   };
   std::vector<Replacement> replacements;
+  std::vector<ir::Node*> identities;
   analyse_ranges(function, [&](ir::Node& node, const std::vector<Range>& ranges) {
+    if (node.op == ir::Op::Abs && ir::is_integer(function.type(node.result())) &&
+        ranges[0].low >= 0 && !ranges[0].is_empty()) {
+      identities.push_back(&node);
+    }
     for (std::size_t k = 0; k < ranges.size(); ++k) {
       // Ranges do not tell 0 from -0.
       const bool is_real = ir::is_real(function.type(node.operands[k]));
@@ -19,6 +24,7 @@ void fold_ranges(ir::Function& function) {
       }
     }
   });
+  for (ir::Node* node : identities) node->op = ir::Op::Convert;
   for (const auto [operand, number] : replacements) {
     const ir::Type type = function.type(*operand);
     *operand = ir::is_real(type) ? function.real(type, number)

@@ -63,7 +63,18 @@ class Simplifier {
     return !is_jump(node->op);
   }
 
-  bool is_redundant(const Node& node) {
+  // A conversion between integers keeps the number or leaves it unspecified, so a second conversion
+  // can start from the first one's source.
+  void skip_integer_conversion(Node& conversion) {
+    Value& source = conversion.operands[0];
+    if (const auto earlier = converted_.find(source); earlier != converted_.end())
+      source = earlier->second;
+    if (is_integer(f_.type(source)) && is_integer(f_.type(conversion.result())))
+      converted_[conversion.result()] = source;
+  }
+
+  bool is_redundant(Node& node) {
+    if (node.op == Op::Convert) skip_integer_conversion(node);
     const Type type = f_.type(node.result());
     Value same = fold(f_, node, type);
     if (!same) {
@@ -144,6 +155,7 @@ class Simplifier {
   Values replacements_;
   std::vector<bool> out_of_scope_;
   std::vector<std::vector<const Node*>> exits_;
+  std::map<Value, Value> converted_;  // The source of each conversion between integers.
   Table table_;
   std::vector<Table::iterator> computed_;
 };

@@ -35,6 +35,13 @@ startup_programs <- list(
     timed = quote(generatePTX(compileGPUKernel(fun, rep(list(DoublePtrType), 3)))),
     correct = quote(grepl(".entry", result, fixed = TRUE)),
     target = 0.020
+  ),
+  # As long, but with no library function to inline.
+  first_ptx_n_body = list(
+    kernel = compute_programs$n_body$kernel,
+    timed = quote(generatePTX(compileGPUKernel(fun, rep(list(DoublePtrType), 5)))),
+    correct = quote(grepl(".entry", result, fixed = TRUE)),
+    target = 0.020
   )
 )
 
