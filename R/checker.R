@@ -1,9 +1,9 @@
 #' Find races in a kernel
 #'
-#' `.gpu(..., check = TRUE)` runs the kernel on one core of the CPU, whatever the device, and watches
-#' each access to an array argument or a shared array. A data race, or a read of shared memory that
-#' nothing has set, is an error of class `gpukernel_runtime_error`. Otherwise the launch gives its
-#' usual result. A [gpuArray] on a GPU is copied to the CPU and back.
+#' `.gpu(..., check = TRUE)` runs the kernel on one core of the CPU, whatever the device, and
+#' watches each access to an array argument or a shared array. A data race, or a read of shared
+#' memory that nothing has set, is an error of class `gpukernel_runtime_error`. Otherwise the launch
+#' gives its usual result. A [gpuArray] on a GPU is copied to the CPU and back.
 #'
 #' Two accesses to an element race if they are by different threads, one of them writes, they are
 #' not both [atomic][atomicAdd], and nothing puts them in order. These do:
@@ -63,7 +63,9 @@ abort_finding <- function(accesses, name, element, extents, grid_dim, block_dim)
 }
 
 # Both count from 0, and the first axis varies fastest.
-position_in <- function(offset, extents) offset %/% cumprod(c(1, extents[-length(extents)])) %% extents
+position_in <- function(offset, extents) {
+  offset %/% cumprod(c(1, extents[-length(extents)])) %% extents
+}
 
 # The `x` of `x[i]`, `x[i] <- v` or `atomicAdd(x[i], v)`; otherwise NULL.
 subscripted_name <- function(code) {

@@ -36,8 +36,8 @@ localArray <- function(dim, type = DoubleType) only_in_kernel()
 #' nothing left to do, do not count. If others cannot come, it is an error.
 #'
 #' `syncThreadsCount()`, `syncThreadsAnd()` and `syncThreadsOr()` also give the number of threads
-#' for which `x` is true, and `all()` and `any()` of it. `threadFence()` does not wait: it makes this
-#' thread's earlier writes visible to the whole grid before its later ones.
+#' for which `x` is true, and `all()` and `any()` of it. `threadFence()` does not wait: it makes
+#' this thread's earlier writes visible to the whole grid before its later ones.
 #'
 #' These are the only ways to wait. A loop that waits for another thread's write may never end, as
 #' that thread need not run meanwhile. The [checker] finds a barrier that is missing.
@@ -76,9 +76,9 @@ threadFence <- function() only_in_kernel()
 #'
 #' Each changes one element of an array argument or a shared array, with no other thread coming
 #' between the read and the write. They keep R's rules: NA stays NA, and integer overflow gives NA
-#' and a warning. (In a launch that overflows an element or adds NA to it, the old values that other
-#' threads get from it are unreliable.) The order of additions varies, and so may the last digits of
-#' a sum of reals.
+#' and a warning. (Once an integer element has overflowed or had NA added, it ends as NA, but
+#' threads that add to it at that moment may get other old values, and may warn of an overflow.) The
+#' order of additions varies, and so may the last digits of a sum of reals.
 #'
 #' | Functions | Types |
 #' |---|---|

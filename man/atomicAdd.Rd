@@ -44,9 +44,9 @@ The element's old value.
 \description{
 Each changes one element of an array argument or a shared array, with no other thread coming
 between the read and the write. They keep R's rules: NA stays NA, and integer overflow gives NA
-and a warning. (In a launch that overflows an element or adds NA to it, the old values that other
-threads get from it are unreliable.) The order of additions varies, and so may the last digits of
-a sum of reals.
+and a warning. (Once an integer element has overflowed or had NA added, it ends as NA, but
+threads that add to it at that moment may get other old values, and may warn of an overflow.) The
+order of additions varies, and so may the last digits of a sum of reals.
 }
 \details{
 \tabular{ll}{

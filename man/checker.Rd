@@ -4,10 +4,10 @@
 \alias{checker}
 \title{Find races in a kernel}
 \description{
-\code{.gpu(..., check = TRUE)} runs the kernel on one core of the CPU, whatever the device, and watches
-each access to an array argument or a shared array. A data race, or a read of shared memory that
-nothing has set, is an error of class \code{gpukernel_runtime_error}. Otherwise the launch gives its
-usual result. A \link{gpuArray} on a GPU is copied to the CPU and back.
+\code{.gpu(..., check = TRUE)} runs the kernel on one core of the CPU, whatever the device, and
+watches each access to an array argument or a shared array. A data race, or a read of shared
+memory that nothing has set, is an error of class \code{gpukernel_runtime_error}. Otherwise the launch
+gives its usual result. A \link{gpuArray} on a GPU is copied to the CPU and back.
 }
 \details{
 Two accesses to an element race if they are by different threads, one of them writes, they are

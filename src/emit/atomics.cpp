@@ -56,10 +56,10 @@ class Element {
     if (!is_contested_)
       return mend(replace([&](Value* old) { return b_.CreateExtractValue(sum_of(old, value), 0); }),
                   value, site);
-    // Adding to an NA would let other threads see a number there until it was mended.
+    // Adding an NA, or to one, would let other threads see a number there until it was mended.
     Value* seen = b_.CreateAlignedLoad(type_, address_, alignment_, true);
     return group_.choose(
-        is_na(seen), [&] { return na(); },
+        b_.CreateOr(is_na(seen), is_na(value)), [&] { return exchange(na()); },
         [&] { return mend(update(Update::Add, value), value, site); });
   }
 

@@ -42,7 +42,9 @@ test_that("arithmetic works on each type, global and shared, and keeps NA", {
     values <- replace(sample(-99:99, 200, TRUE), 104, NA) * unit
     want <- unlist(lapply(c(`+`, `-`, min, max), folded, cells, bin, values))
     for (shared in c(FALSE, TRUE)) {
-      expect_close(scatter(operation, type, rep(cells, 4), bin, values, shared) + 0L, want + 0L)
+      # Threads that add just as an integer becomes NA may take that for an overflow.
+      got <- suppressWarnings(scatter(operation, type, rep(cells, 4), bin, values, shared))
+      expect_close(got + 0L, want + 0L)
     }
   }
 })
