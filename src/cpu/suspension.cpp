@@ -111,19 +111,32 @@ std::vector<const Suspension::Stop*> Suspension::crossed_by(llvm::Instruction& v
   return crossed;
 }
 
-// The value becomes a variable, which is filled from the frame wherever the group resumes.
+// The value lives in the frame, unless a loop within one turn computes it. Then it is a variable,
+// which goes to the frame only at a barrier.
 void Suspension::keep(llvm::Instruction& value, const std::vector<const Stop*>& crossed,
                       Frame& frame) const {
   llvm::Type* type = value.getType();
   Value* field = frame.add(type);
   const llvm::Align alignment =
       std::min(value.getModule()->getDataLayout().getABITypeAlign(type), llvm::Align(kCacheLine));
-  // At any other barrier the frame already has it.
-  const Blocks same_turn = reach({value.getParent()}, [&](BasicBlock* block, auto& work) {
-    if (block != turn_end_) llvm::append_range(work, llvm::successors(block));
-  });
+  BasicBlock* home = value.getParent();
+  const Blocks same_turn = reach(llvm::SmallVector<BasicBlock*>(llvm::successors(home)),
+                                 [&](BasicBlock* block, auto& work) {
+                                   if (block != turn_end_)
+                                     llvm::append_range(work, llvm::successors(block));
+                                 });
   llvm::AllocaInst* variable = llvm::DemoteRegToStack(value);
+  if (!same_turn.contains(home)) {
+    for (llvm::User* user : variable->users()) {
+      auto* load = llvm::dyn_cast<llvm::LoadInst>(user);
+      load != nullptr ? load->setAlignment(alignment)
+                      : llvm::cast<llvm::StoreInst>(user)->setAlignment(alignment);
+    }
+    variable->replaceAllUsesWith(field);
+    return;
+  }
   for (const Stop* stop : crossed) {
+    // At any other barrier the frame already has it.
     if (same_turn.contains(stop->arrive)) {
       Builder before(stop->arrive->getTerminator());
       before.CreateAlignedStore(before.CreateLoad(type, variable), field, alignment);
