@@ -54,8 +54,7 @@ class Element {
       return replace([&](Value* old) { return b_.CreateFAdd(old, value); });
     }
     if (!is_contested_)
-      return mend(replace([&](Value* old) { return b_.CreateExtractValue(sum_of(old, value), 0); }),
-                  value, site);
+      return mend(replace([&](Value* old) { return b_.CreateAdd(old, value); }), value, site);
     // Adding an NA, or to one, would let other threads see a number there until it was mended.
     Value* seen = b_.CreateAlignedLoad(type_, address_, alignment_, true);
     return group_.choose(
@@ -69,11 +68,6 @@ class Element {
   Value* na() const {
     return llvm::ConstantInt::get(type_,
                                   llvm::APInt::getSignedMinValue(type_->getScalarSizeInBits()));
-  }
-
-  // And whether it wraps round.
-  Value* sum_of(Value* old, Value* value) {
-    return b_.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_with_overflow, old, value);
   }
 
   Value* update(Update::BinOp operation, Value* value) {
@@ -90,7 +84,7 @@ class Element {
   // finds that it should have given NA stores one, and any addition after the last such store
   // finds that too, so the element ends as NA.
   Value* mend(Value* old, Value* value, int site) {
-    Value* sum = sum_of(old, value);
+    Value* sum = b_.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_with_overflow, old, value);
     Value* had_na = b_.CreateOr(is_na(old), is_na(value));
     Value* overflows =
         b_.CreateOr(b_.CreateExtractValue(sum, 1), is_na(b_.CreateExtractValue(sum, 0)));
@@ -112,7 +106,7 @@ class Element {
 };
 
 Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
-  return group.for_each_lane(node, [&](Value* lane) {
+  const auto code = [&](Value* lane) {
     Element element(group, node, lane, is_contested);
     const auto operand = [&](int k) { return group.in_lane(node.operands[k], lane); };
     switch (static_cast<Atomic>(node.selector)) {
@@ -127,7 +121,10 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
       default:
         return element.compare_and_swap(operand(2), operand(3));
     }
-  });
+  };
+  // A plain addition is so short that the loop around it would take as long.
+  const bool is_short = !is_contested && static_cast<Atomic>(node.selector) == Atomic::Add;
+  return group.for_each_lane(node, code, is_short ? 4 : 0);
 }
 
 // Lanes that add to one element add their sum, and work out the old values among themselves.

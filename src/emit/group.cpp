@@ -186,10 +186,10 @@ llvm::Value* Group::choose(llvm::Value* condition, Code rare, Code usual) const 
 }
 
 llvm::Value* Group::for_each_lane(const ir::Node& node,
-                                  llvm::function_ref<llvm::Value*(llvm::Value*)> code) const {
+                                  llvm::function_ref<llvm::Value*(llvm::Value*)> code,
+                                  int unroll) const {
   if (lanes == 1) return code(builder.getInt32(0));
   llvm::AllocaInst* results = node.results.empty() ? nullptr : variable(held_type(node.result()));
-  llvm::AllocaInst* waiting = variable(builder.getIntNTy(lanes));
   // Left to itself, LLVM would store a whole vector in each round, to pick one element from it.
   for (const ir::Value operand : node.operands) {
     if (!is_vector(operand) || function.type(operand) == ir::Type::Bool) continue;
@@ -198,22 +198,42 @@ llvm::Value* Group::for_each_lane(const ir::Node& node,
   if (results != nullptr) {
     builder.CreateStore(llvm::Constant::getNullValue(results->getAllocatedType()), results);
   }
-  builder.CreateStore(bits(mask()), waiting);
-  llvm::BasicBlock* again = new_block("lane");
-  llvm::BasicBlock* end = new_block("lanes_done");
-  builder.CreateBr(again);
-  builder.SetInsertPoint(again);
-  llvm::Value* left = read(waiting);
-  llvm::Value* lane = lowest_bit(left);
-  llvm::Value* result = code(lane);
+  const auto run = [&](llvm::Value* lane) {
+    llvm::Value* result = code(lane);
+    if (results != nullptr)
+      builder.CreateStore(result, builder.CreateGEP(result->getType(), results, lane));
+  };
+  // `round` takes the state and gives the next one.
+  const auto repeat = [&](llvm::Value* first, std::uint64_t last,
+                          const auto& round) -> llvm::Value* {
+    llvm::AllocaInst* state = variable(first->getType());
+    builder.CreateStore(first, state);
+    llvm::BasicBlock* again = new_block("lane");
+    llvm::BasicBlock* end = new_block("lanes_done");
+    builder.CreateBr(again);
+    builder.SetInsertPoint(again);
+    llvm::Value* next = round(read(state));
+    builder.CreateStore(next, state);
+    builder.CreateCondBr(builder.CreateICmpNE(next, llvm::ConstantInt::get(next->getType(), last)),
+                         again, end);
+    builder.SetInsertPoint(end);
+    return nullptr;
+  };
+  const auto those_on = [&] {
+    return repeat(bits(mask()), 0, [&](llvm::Value* left) {
+      run(lowest_bit(left));
+      return builder.CreateAnd(left, builder.CreateSub(left, builder.getIntN(lanes, 1)));
+    });
+  };
+  const auto every_lane = [&] {
+    return repeat(builder.getInt64(0), lanes, [&](llvm::Value* first) {
+      for (int k = 0; k < unroll; ++k) run(builder.CreateAdd(first, builder.getInt64(k)));
+      return builder.CreateAdd(first, builder.getInt64(unroll));
+    });
+  };
+  unroll > 0 && lanes % unroll == 0 ? choose(builder.CreateNot(all(mask())), those_on, every_lane)
+                                    : those_on();
   in_memory_.clear();
-  if (results != nullptr) {
-    builder.CreateStore(result, builder.CreateGEP(result->getType(), results, lane));
-  }
-  llvm::Value* rest = builder.CreateAnd(left, builder.CreateSub(left, builder.getIntN(lanes, 1)));
-  builder.CreateStore(rest, waiting);
-  builder.CreateCondBr(builder.CreateIsNotNull(rest), again, end);
-  builder.SetInsertPoint(end);
   return results == nullptr ? nullptr : read(results);
 }
 

@@ -70,8 +70,10 @@ class Group {
   // `usual()`, or `rare()` if the scalar condition holds. Both give a value, or both give null.
   llvm::Value* choose(llvm::Value* condition, Code rare, Code usual) const;
   // Runs scalar code for each lane that is on, in order, and gathers the node's result from it.
+  // Given `unroll`, a group that is all on takes that many lanes in each round.
   llvm::Value* for_each_lane(const ir::Node& node,
-                             llvm::function_ref<llvm::Value*(llvm::Value* lane)> code) const;
+                             llvm::function_ref<llvm::Value*(llvm::Value* lane)> code,
+                             int unroll = 0) const;
 
  private:
   llvm::Value* lowest_bit(llvm::Value* set) const;
