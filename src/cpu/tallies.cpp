@@ -61,7 +61,7 @@ TallyCopies::TallyCopies(const std::vector<Tally>& tallies, const runtime::Slot*
     const std::size_t bytes = length * ir::size_in_bytes(tally.type);
     if (bytes == 0 || bytes > kMaxCopyBytes || kElementTime * length * threads > time) continue;
     void* array = nullptr;
-    std::memcpy(&array, &arguments[tally.array], sizeof array);
+    std::memcpy(static_cast<void*>(&array), &arguments[tally.array], sizeof array);
     Bytes start(bytes + kCacheLine);  // So that no two copies have elements in one line.
     if (tally.type == ir::Type::Double) {
       fill_with_zeros<double>(start, length);
