@@ -25,13 +25,15 @@
 #'   `for` goes over `:`, `seq()`, `seq_len()`, `seq_along()`, `rev()`, `c()` or an array.
 #' * Arithmetic, comparison, logical and bitwise operators; `min`, `max`, `pmin`, `pmax`, `any`,
 #'   `all`, `ifelse`, `isTRUE`, `is.*` and `as.*`; the elementary functions, `round` and `signif`;
-#'   the gamma and beta functions and their kin; `findInterval`.
+#'   the gamma and beta functions and their kin; `findInterval` and `%in%`.
 #' * The `d`, `p`, `q` and `r` functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
 #'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int(n, 1)`. An `r`
 #'   function draws one number.
 #' * Helpers and closures, which are inlined, with named, default, lazy and `...` arguments, but no
 #'   recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 #'   `threadIdx`, `blockIdx`, `blockDim` and `gridDim` come before outer variables of their names.
+#' * `local()`, `missing()`, `match.arg()` and `match.fun()`. A closure that a helper returns inside
+#'   a loop lasts until that call's next round.
 #' * `stop()` and `stopifnot()`; `print()`, `cat()`, `message()` and `warning()`, which are shown in
 #'   thread order after the launch. Their text can use `paste()`, `sprintf()` and `format()`.
 #'
@@ -49,6 +51,7 @@
 #' * Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
 #' * Classes are ignored. A kernel sees the stored numbers of a factor, a date or a `difftime`.
+#' * An array of one dimension is a plain vector, with no `dim()`.
 #' * A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
 #'
 #' @section Limits:

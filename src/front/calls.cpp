@@ -194,6 +194,7 @@ Frame& Lowering::enter(const Callable& callee, SEXP call) {
     }
   }
   Frame& entered = frames_[{frame, call, callee.closure.body}];
+  if (entered.has_escaped) retire_closures(entered);
   entered.callee = callee;
   entered.call = call;
   entered.caller = frame;
@@ -259,6 +260,7 @@ bool Lowering::is_left_out(SEXP expression) {
 }
 
 Value Lowering::run_body(Frame& callee) {
+  const Scoped lending(frame->is_lending, frame != &callee);
   const Scoped inside(frame, &callee);
   SEXP definition = callee.callee.definition;
   const Value result = block(

@@ -7,10 +7,9 @@ namespace {
 using ir::Op;
 
 bool holds_function(const Value& value) {
-  const auto* list = value.as<List>();
-  return value.as<Callable>() != nullptr ||
-         (list != nullptr &&
-          std::any_of(list->elements.begin(), list->elements.end(), holds_function));
+  bool found = false;
+  for_each_leaf(value, [&](const Value& leaf) { found = found || leaf.as<Callable>() != nullptr; });
+  return found;
 }
 
 // A first guess at what a loop changes. Walking it finds the rest.
@@ -124,7 +123,11 @@ Value Lowering::branch(ir::Value condition, const Code& yes, const Code& no) {
 // A function's variables end with it, unless a closure may still see them.
 void Lowering::release(Join& join) {
   for (Join::Arrival& arrival : join.arrivals) {
-    if (closure_escaped_ || holds_function(arrival.value)) continue;
+    if (frame != kernel_ && (closure_escaped_ || holds_function(arrival.value))) {
+      frame->has_escaped = true;
+      copy_arguments();
+      continue;
+    }
     for (const auto& [symbol, slot] : frame->slots) arrival.state.set(slot, nullptr);
   }
 }

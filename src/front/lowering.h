@@ -26,7 +26,8 @@ struct Discoveries {
   std::map<int, int> ranks;
   // The variables, by function body and name, whose elements are assigned, and the type they need.
   std::map<std::pair<SEXP, SEXP>, RType> written;
-  bool writes_outer_arrays = false;  // Some of those by `<<-`.
+  // A local array may change while a helper still has it as an argument.
+  bool copies_arguments = false;
 };
 
 // A construct whose exits are written once the types of all of them are known.
@@ -60,6 +61,8 @@ struct Frame {
   std::vector<Argument> dots;  // Each expression is a name such as `..1`.
   Loop* loop = nullptr;        // The innermost.
   Join* on_return = nullptr;
+  bool is_lending = false;   // A call in progress may be using one of its local arrays.
+  bool has_escaped = false;  // A closure has outlived it.
   bool in_prelude = false;
   int branches_at_entry = 0;  // Of the prelude, from the user's code.
 };
@@ -144,6 +147,8 @@ class Lowering {
   // The nearest frame from `start` outward that has the variable; null if none has.
   Frame* owner(Frame* start, SEXP symbol) const;
   Value read_in(Frame& owner, SEXP symbol);
+  // Whether an argument of the current function still stands for its default, unevaluated.
+  bool has_default(SEXP symbol);
 
   // Calls (calls.cpp).
   Callable resolve(SEXP head);
@@ -169,6 +174,8 @@ class Lowering {
   Value own(Value value, StorageKey key, std::optional<RType> written_type);
   // An element of this variable, which holds a value and not a reference, is to get this type.
   void will_change(Frame& owner, SEXP symbol, RType type);
+  // Lowers the other operands of a call that has `first` in hand, and uses it only afterwards.
+  Value holding(const Value& first, const Code& rest);
 
   // What lies outside the kernel (outside.cpp).
   Value import(const Source& source, SEXP object, bool is_constant);
@@ -201,6 +208,8 @@ class Lowering {
   void release(Join& join);
 
   Slot slot(Frame& owner, SEXP symbol);
+  void name_reference(Frame& owner, SEXP symbol, Array& array);
+  void retire_closures(const Frame& reused);
   Value read_from(Frame* start, SEXP symbol);
   Value read_outside(SEXP symbol);
   Value force(Frame& owner, SEXP symbol, const Promise& promise);
@@ -216,6 +225,8 @@ class Lowering {
 
   void place_in(const Array& array, const StorageKey& key);
   Array copy(const Value& source, const StorageKey& key, RType type);
+  void copy_arguments();
+  void will_overwrite(const Frame& owner);
   Value own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument);
 
   Value take_argument(int position, SEXP symbol);
@@ -234,7 +245,7 @@ class Lowering {
   std::deque<Join> joins_;
   std::map<std::tuple<Frame*, SEXP, SEXP>, Frame> frames_;
   std::map<std::pair<Frame*, SEXP>, std::map<Slot, Model>> loop_models_;
-  std::map<std::pair<SEXP, std::string>, Value> imports_;
+  std::map<std::tuple<SEXP, std::string, std::size_t>, Value> imports_;
   std::map<std::tuple<SEXP, SEXP, const Options*>, Callable> outer_functions_;
   std::map<std::pair<SEXP, SEXP>, SEXP> rewritten_;
   std::map<std::pair<StorageKey, RType>, int> storage_;
@@ -246,6 +257,7 @@ class Lowering {
   int branches_ = 0;
   int depth_ = 0;
   int steps_ = 0;
+  int lent_writes_ = 0;  // Changes to local arrays that something else may have had in hand.
   bool closure_escaped_ = false;
 };
 

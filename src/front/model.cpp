@@ -72,7 +72,8 @@ struct Widener {
   }
 
   bool operator()(OuterList& a, const OuterList& b) const {
-    return a.source.name == b.source.name && a.source.environment == b.source.environment;
+    return a.object == b.object && a.source.name == b.source.name &&
+           a.source.environment == b.source.environment;
   }
   bool operator()(Text& a, const Text& b) const { return a.text == b.text; }
   bool operator()(TypeName& a, const TypeName& b) const { return a.type == b.type; }

@@ -24,6 +24,8 @@ SEXP take_step(SEXP list, const Source::Step& step) {
       return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
     case Kind::Length:
       return Rf_ScalarInteger(Rf_length(list));
+    case Kind::IsFrame:
+      return Rf_ScalarLogical(Rf_inherits(list, "data.frame"));
     case Kind::Rows:
       if (!Rf_inherits(list, "data.frame")) return R_NilValue;
       return Rf_ScalarInteger(Rf_length(Rf_getAttrib(list, R_RowNamesSymbol)));
@@ -206,7 +208,9 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
     return value;
   }
   if (data) {
-    const auto [entry, is_new] = imports_.try_emplace({source.environment, source.name});
+    // The steps tell a variable `d.rows` from the rows of `d`.
+    const auto [entry, is_new] =
+        imports_.try_emplace({source.environment, source.name, source.steps.size()});
     if (is_new) {
       Input input;
       input.source = source;
@@ -217,7 +221,12 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
     }
     return entry->second;
   }
-  if (is_list) return OuterList{source, object, is_constant};
+  if (is_list) {
+    Source kind = source;  // Code may ask no more of it than `is.null()`.
+    kind.steps.push_back({Source::Step::Kind::IsFrame, ""});
+    guard(kind, take_step(object, kind.steps.back()));
+    return OuterList{source, object, is_constant};
+  }
   if (is_type) {
     const auto type = declared_type(object);
     return type && !type->is_pointer ? Value(TypeName{type->type})

@@ -61,7 +61,7 @@ struct Site {
 // How to find a value at a launch.
 struct Source {
   struct Step {
-    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, Rows, Unsorted };
+    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, IsFrame, Rows, Unsorted };
     Kind kind;
     std::string name;
     int position = 0;

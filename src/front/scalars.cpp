@@ -78,6 +78,16 @@ ir::Value is_na(ir::Builder& b, const Scalar& scalar) {
   return is_real(scalar.type) ? b.is_nan(scalar.number) : scalar.missing;
 }
 
+ir::Value is_nan(ir::Builder& b, const Scalar& scalar) {
+  if (!is_real(scalar.type)) return b.function().boolean(false);
+  if (scalar.type == RType::Float) return b.is_nan(scalar.number);
+  // R knows its NA by the low word alone.
+  const ir::Value bits = b.reinterpret(scalar.number, Type::Int64);
+  const ir::Value low_word = b.both(bits, b.like(bits, 0xffffffff));
+  const ir::Value is_marked = b.equal(low_word, b.like(bits, ir::kNaBits & 0xffffffff));
+  return b.both(b.is_nan(scalar.number), b.negate(is_marked));
+}
+
 Scalar common_model(const Scalar& a, const Scalar& b) {
   Scalar model;
   const bool keeps_single =

@@ -24,6 +24,8 @@ Scalar constant(ir::Builder& b, SEXP vector, RType type, R_xlen_t position);
 std::optional<double> constant_value(const ir::Function& function, const Scalar& scalar);
 
 ir::Value is_na(ir::Builder& b, const Scalar& scalar);
+// A NaN that is not NA. The scalar is not complex.
+ir::Value is_nan(ir::Builder& b, const Scalar& scalar);
 
 // The type that can stand for both. Neither is raw, unless both are.
 Scalar common_model(const Scalar& a, const Scalar& b);

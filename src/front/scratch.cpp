@@ -62,6 +62,8 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
     for (std::size_t k = 0; k < list->elements.size(); ++k) {
       StorageKey inner = key;
       std::get<std::string>(inner) += '/' + std::to_string(k);
+      auto* array = list->elements[k].as<Array>();
+      if (array != nullptr && array->is_reference) array->is_alias = true;
       list->elements[k] = own(list->elements[k], inner,
                               written_type ? element_type(list->elements[k]) : std::nullopt);
     }
@@ -82,14 +84,46 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
   return value;
 }
 
+void Lowering::copy_arguments() {
+  if (!std::exchange(discoveries_.copies_arguments, true)) throw Restart{};
+}
+
+// Only `<<-`, or an assignment inside an argument, can reach an array that is lent.
+void Lowering::will_overwrite(const Frame& owner) {
+  if (&owner == frame && !owner.is_lending) return;
+  ++lent_writes_;
+  copy_arguments();
+}
+
+Value Lowering::holding(const Value& first, const Code& rest) {
+  if (!holds_local_array(first)) return rest();
+  const Scoped lending(frame->is_lending, true);
+  const int before = lent_writes_;
+  Value result = rest();
+  if (lent_writes_ != before) {
+    refuse("A local array is changed in the middle of this call.",
+           "Work out the subscripts or arguments first, in statements of their own.");
+  }
+  return result;
+}
+
 Value Lowering::own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument) {
   const auto written = discoveries_.written.find({owner.callee.closure.body, symbol});
-  if (written != discoveries_.written.end())
-    return own(std::move(value), {&owner, symbol, ""}, written->second);
-  // An argument can share its caller's array, as only `<<-` could change that meanwhile.
-  if (!is_argument || discoveries_.writes_outer_arrays)
-    return own(std::move(value), {&owner, symbol, ""}, std::nullopt);
-  if (auto* array = value.as<Array>()) array->allocation = nullptr;
+  const auto type =
+      written != discoveries_.written.end() ? std::optional(written->second) : std::nullopt;
+  if (is_argument && !type && !discoveries_.copies_arguments) {
+    if (auto* array = value.as<Array>()) array->allocation = nullptr;
+    return value;
+  }
+  // In `l <- l[[1]]` one part's new place may be another's old one.
+  const auto* list = value.as<List>();
+  if (list != nullptr &&
+      std::any_of(list->elements.begin(), list->elements.end(),
+                  [](const Value& part) { return part.as<List>() != nullptr; })) {
+    value = own(std::move(value), {&owner, symbol, "on the way"}, std::nullopt);
+  }
+  value = own(std::move(value), {&owner, symbol, ""}, type);
+  if (!is_argument && holds_local_array(value)) will_overwrite(owner);
   return value;
 }
 
@@ -97,10 +131,9 @@ void Lowering::will_change(Frame& owner, SEXP symbol, RType type) {
   const auto [entry, is_new] =
       discoveries_.written.try_emplace({owner.callee.closure.body, symbol}, type);
   const bool is_wider = type > entry->second;
-  const bool is_first_from_inside =
-      &owner != frame && !std::exchange(discoveries_.writes_outer_arrays, true);
   entry->second = std::max(entry->second, type);
-  if (is_new || is_wider || is_first_from_inside) throw Restart{};
+  if (is_new || is_wider) throw Restart{};
+  will_overwrite(owner);
 }
 
 }  // namespace gk::front

@@ -34,6 +34,14 @@ struct Describer {
 
 }  // namespace
 
+bool holds_local_array(const Value& value) {
+  bool found = false;
+  for_each_leaf(value, [&](const Value& leaf) {
+    found = found || (leaf.as<Array>() != nullptr && leaf.as<Array>()->is_local);
+  });
+  return found;
+}
+
 std::string describe(const Value& value) {
   return std::visit(Describer{}, static_cast<const Value::variant&>(value));
 }

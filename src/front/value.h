@@ -119,6 +119,17 @@ struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List
   }
 };
 
+// Calls `visit` on the value or, if it is a list, on each that it holds at any depth.
+template <class ValueType, class Visit>
+void for_each_leaf(ValueType& value, const Visit& visit) {
+  auto* list = value.template as<List>();
+  if (list == nullptr) return visit(value);
+  for (auto& element : list->elements) for_each_leaf(element, visit);
+}
+
+// Whether it is, or holds, a local array.
+bool holds_local_array(const Value& value);
+
 // Such as "a double vector", for messages.
 std::string describe(const Value& value);
 

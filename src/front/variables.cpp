@@ -17,6 +17,46 @@ Frame* Lowering::owner(Frame* start, SEXP symbol) const {
   return nullptr;
 }
 
+// Arguments may trade names, as buffers that are swapped do, but each has only one at a time.
+void Lowering::name_reference(Frame& owner, SEXP symbol, Array& array) {
+  const auto held_in = [&](Slot variable) {
+    const BindingPtr binding = state_[variable];
+    return binding && binding->value ? binding->value->as<Array>() : nullptr;
+  };
+  SEXP formal = owner.callee.closure.formals;
+  while (formal != R_NilValue && TAG(formal) != symbol) formal = CDR(formal);
+  const Array* old = held_in(slot(owner, symbol));
+  array.is_alias = formal == R_NilValue || old == nullptr || !old->is_reference;
+  if (array.is_alias) return;
+  for (const auto& [name, variable] : owner.slots) {
+    const Array* other = held_in(variable);
+    if (other == nullptr || other->pointer != array.pointer) continue;
+    Binding displaced = *state_[variable];
+    displaced.value->as<Array>()->is_alias = true;
+    state_.set(variable, std::make_shared<const Binding>(std::move(displaced)));
+  }
+}
+
+// A call in a loop has one frame for all its rounds, so an earlier round's closures lose theirs.
+void Lowering::retire_closures(const Frame& reused) {
+  for (const auto& [path, holder] : frames_) {
+    for (const auto& [name, variable] : holder.slots) {
+      const BindingPtr binding = state_[variable];
+      if (!binding || !binding->value) continue;
+      Binding changed = *binding;
+      bool is_stale = false;
+      for_each_leaf(*changed.value, [&](Value& leaf) {
+        const Frame* maker = leaf.as<Callable>() != nullptr ? leaf.as<Callable>()->frame : nullptr;
+        while (maker != nullptr && maker != &reused) maker = maker->caller;
+        if (maker == nullptr) return;
+        leaf = Unusable{"a function made in an earlier round of a loop"};
+        is_stale = true;
+      });
+      if (is_stale) state_.set(variable, std::make_shared<const Binding>(std::move(changed)));
+    }
+  }
+}
+
 void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
   const auto& declared = owner.options->local_types;
   if (owner.callee.definition != nullptr && !declared.empty()) {
@@ -25,13 +65,9 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
     }
   }
   owner.assigned.insert(symbol);
-  if (auto* array = value.as<Array>();
-      array != nullptr && array->is_reference && !array->inputs.empty()) {
-    // Arguments may trade names, as buffers that are swapped do.
-    const BindingPtr binding = state_[slot(owner, symbol)];
-    const Array* old = binding && binding->value ? binding->value->as<Array>() : nullptr;
-    array->is_alias = old == nullptr || !old->is_reference || old->is_alias;
-  }
+  auto* array = value.as<Array>();
+  if (array != nullptr && !array->inputs.empty() && array->is_reference)
+    name_reference(owner, symbol, *array);
   const bool may_hold_closure = value.as<Callable>() != nullptr || value.as<List>() != nullptr;
   closure_escaped_ = closure_escaped_ || (&owner != frame && may_hold_closure);
   set(owner, symbol, own_variable(owner, symbol, std::move(value), false));
@@ -53,6 +89,12 @@ void Lowering::set(Frame& owner, SEXP symbol, Value value) {
 void Lowering::bind(Frame& owner, SEXP symbol, const Promise& promise) {
   state_.set(slot(owner, symbol),
              std::make_shared<const Binding>(Binding{std::nullopt, f.boolean(false), promise}));
+}
+
+bool Lowering::has_default(SEXP symbol) {
+  const BindingPtr binding = state_[slot(*frame, symbol)];
+  return binding && !binding->value && binding->promise && binding->promise->frame == frame &&
+         binding->promise->expression != nullptr;
 }
 
 Value Lowering::read(SEXP symbol) { return read_from(frame, symbol); }

@@ -87,3 +87,24 @@ test_that("switch() chooses by number, or by a string that is known", {
   expect_identical(.gpu(kernel, 3, "square", blockDim = 1), 9)
   expect_identical(.gpu(kernel, 3, "none", blockDim = 1), 3)
 })
+
+test_that("code compiled for a list is not reused for something else", {
+  kernel <- compileGPUKernel(function(x, p) x[1] <- is.null(p) + 2 * is.data.frame(p))
+  given <- list(list(1), NULL, data.frame(a = 1), 5)
+  found <- vapply(given, function(p) .gpu(kernel, 0, p, blockDim = 1), 0)
+  expect_identical(found, c(0, 1, 2, 0))
+})
+
+test_that("a variable is not confused with a fact about a list", {
+  d <- data.frame(a = 1:3)
+  d.rows <- 10 # nolint: object_name_linter.
+  expect_same_as_r(function(x) x + nrow(d) + d.rows, 1)
+})
+
+test_that("a list does not give a written argument a second name", {
+  expect_refused(run_once(function(x) {
+    l <- list(v = x)
+    x[1] <- 5
+    x[2] <- l$v[1]
+  }, c(0, 0)), "copy")
+})

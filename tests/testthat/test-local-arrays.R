@@ -144,3 +144,64 @@ test_that("sizes that cannot be had are errors that give the limit", {
   expect_identical(in_kernel(by_data, c(0, 1024)), c(0, 1024))
   expect_error(in_kernel(by_data, 1025), "1025.*1024", class = "gpukernel_runtime_error")
 })
+
+test_that("a chain of assignments makes separate arrays", {
+  expect_same_as_r(function(a) {
+    u <- v <- w <- numeric(20)
+    u[1] <- a
+    v[2] <- a
+    u[1] + 10 * u[2] + 100 * v[1] + w[1] + w[2]
+  }, 1:3)
+})
+
+test_that("an argument keeps its elements, whatever becomes of the caller's array", {
+  first_after <- function(v, action) {
+    force(v)
+    force(action)
+    v[1]
+  }
+  reader <- function(v) {
+    force(v)
+    function(k) v[k]
+  }
+  expect_same_as_r(function(a) {
+    v <- numeric(20)
+    first_after(v, v[1] <- a)
+  }, 1:3)
+  expect_same_as_r(function(a) {
+    v <- numeric(20)
+    replace <- function() v <<- rep(a, 20)
+    first_after(v, replace())
+  }, c(1, 2))
+  expect_same_as_r(function(a) {
+    v <- numeric(20)
+    read <- reader(v)
+    v[1] <- a
+    read(1)
+  }, 1:3)
+  expect_same_as_r(function(a) {
+    v <- numeric(20)
+    list(v, v[1] <- a)[[1]][1]
+  }, 1:3)
+  expect_refused(run_once(function(x) {
+    v <- numeric(20)
+    x[1] <- v[v[1] <- 1]
+  }, 0), "in the middle")
+})
+
+test_that("a list of arrays can be put inside itself, and taken out", {
+  expect_same_as_r(function(a) {
+    l <- list(p = rep(a, 20), q = list(numeric(20)))
+    l$q <- l
+    before <- l$q$q[[1]][1]
+    l <- l$q
+    before + 10 * l$p[1] + 100 * l$q[[1]][1]
+  }, c(1, 2))
+})
+
+test_that("vector(), rep_len(), `each` and `byrow` fill as in R", {
+  expect_same_as_r(function(k) vector("numeric", 12)[k] + rep_len(c(1, 2, 3), 11)[k], 1:12)
+  expect_same_as_r(function(k) rep(c(1, 2, 3), times = 2, each = 2)[k], 1:13)
+  expect_same_as_r(function(k) rep(1:3, each = 2, length.out = 9)[k], 1:10)
+  expect_same_as_r(function(k, by) matrix(1:6, 2, byrow = by)[k], 1:6, rep(c(TRUE, FALSE), each = 6))
+})

@@ -167,3 +167,10 @@ test_that("coercion warns of what it loses", {
   expect_warning(in_kernel(as.integer, 3e9), "integer range", class = "gpukernel_warning")
   expect_warning(in_kernel(as.raw, 256, .out = raw(1)), "raw", class = "gpukernel_warning")
 })
+
+test_that("%in% tells NA from NaN, in any kind of vector", {
+  captured <- c(2.5, NaN, -7)
+  expect_same_as_r(function(x) x %in% c(0, 3, NA), edge_doubles)
+  expect_same_as_r(function(x) x %in% captured, edge_doubles)
+  expect_same_as_r(function(x) x %in% c(NA, 2) || x %in% -1:0, edge_integers)
+})

@@ -134,3 +134,44 @@ test_that("a factor gives its codes", {
 })
 
 # nolint end
+
+test_that("a closure from an earlier round of a loop is not taken for the latest", {
+  constant <- function(k) {
+    force(k)
+    function() k
+  }
+  expect_same_as_r(function(n) {
+    total <- 0
+    for (k in 1:n) {
+      f <- constant(k)
+      total <- total + f()
+    }
+    total
+  }, 1:4)
+  expect_refused(run_once(function(x) {
+    for (k in 1:3) {
+      f <- constant(k)
+      if (k == 1) first <- f
+    }
+    x[1] <- first()
+  }, 0), "earlier round")
+})
+
+test_that("local() has variables of its own", {
+  expect_same_as_r(function(a) {
+    b <- local({
+      a <- a + 1
+      a * 2
+    })
+    a + b
+  }, c(1, 2))
+})
+
+test_that("match.arg() and match.fun() work as in R", {
+  link <- function(x, type = c("log", "identity"), f = sqrt) {
+    type <- match.arg(type)
+    if (type %in% c("log", "logit")) -x else match.fun(f)(x)
+  }
+  expect_same_as_r(function(x) link(x) + 10 * link(x, "id"), c(4, 9))
+  expect_refused(run_once(function(x) x[1] <- link(1, "probit"), 0), "should be one of")
+})

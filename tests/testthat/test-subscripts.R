@@ -145,3 +145,17 @@ test_that("R's copies of an array that is written are refused", {
 })
 
 # nolint end
+
+test_that("a name can come from a variable", {
+  weights <- c(a = 1, b = 2)
+  which <- "b"
+  expect_same_as_r(function(x) unname(weights[which]) + c(a = 0, b = x)[[which]], c(1, 2))
+})
+
+test_that("two arguments cannot both name one array that is written", {
+  expect_refused(run_once(function(x, y) {
+    y <- x
+    x[1] <- 5
+    x[2] <- y[1]
+  }, c(0, 0), c(1, 1)), "copy")
+})

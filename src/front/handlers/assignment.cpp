@@ -97,6 +97,8 @@ template <bool kOuter>
 Value lower_assignment(Lowering& cx, const Call& call) {
   Value value = cx.lower(call["value"]);
   Assignment(cx, kOuter).assign(call["x"], value);
+  // In `u <- v <- numeric(n)` the array is now v's, so u must copy it.
+  if (auto* array = value.as<Array>()) array->allocation = nullptr;
   return value;
 }
 
@@ -165,10 +167,12 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
   }
   const Scalar value = cx.scalar(part, R_NilValue);
   if (const auto* array = whole.as<Array>()) {
-    const ir::Value offset = locate(cx, *array, name, subscripts);
-    const Scalar stored = cx.convert_exactly(value, array->type, mention(cx, name, "the array"));
-    store_element(cx, *array, offset, stored);
-    return whole;
+    return cx.holding(whole, [&] {
+      const ir::Value offset = locate(cx, *array, name, subscripts);
+      const Scalar stored = cx.convert_exactly(value, array->type, mention(cx, name, "the array"));
+      store_element(cx, *array, offset, stored);
+      return whole;
+    });
   }
   const auto vector = as_vector(whole);
   if (!vector || subscripts.size() != 1) {

@@ -23,16 +23,9 @@ Value lower_is_na(Lowering& cx, const Call& call) {
 }
 
 Value lower_is_nan(Lowering& cx, const Call& call) {
-  ir::Builder& b = cx.b;
   const Scalar x = cx.scalar(call["x"]);
   if (auto z = if_complex(cx, call, "is_nan", {x})) return *z;
-  if (!is_real(x.type)) return answer(cx, cx.f.boolean(false));
-  if (x.type == RType::Float) return answer(cx, b.is_nan(x.number));
-  // R knows its NA by the low word alone.
-  const ir::Value bits = b.reinterpret(x.number, ir::Type::Int64);
-  const ir::Value low_word = b.both(bits, b.like(bits, 0xffffffff));
-  const ir::Value is_marked = b.equal(low_word, b.like(bits, ir::kNaBits & 0xffffffff));
-  return answer(cx, b.both(b.is_nan(x.number), b.negate(is_marked)));
+  return answer(cx, is_nan(cx.b, x));
 }
 
 template <bool kFinite>
@@ -59,22 +52,33 @@ Value lower_has_type(Lowering& cx, const Call& call) {
   return answer(cx, cx.f.boolean(((type == kTypes) || ...)));
 }
 
+Value known_kind(Lowering& cx, const Call& call) {
+  Value value = cx.lower(call["x"]);
+  if (value.as<Unusable>() != nullptr)
+    cx.refuse("Cannot tell the kind of " + describe(value) + ".");
+  return value;
+}
+
 template <class... Kinds>
 Value lower_is_kind(Lowering& cx, const Call& call) {
-  const Value value = cx.lower(call["x"]);
+  const Value value = known_kind(cx, call);
   const auto* partial = value.as<Partial>();
   if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
     return answer(cx, cx.b.negate(partial->exists));
-  if (value.as<Unusable>() != nullptr)
-    cx.refuse("Cannot tell the kind of " + describe(value) + ".");
   return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
 }
 
 template <bool kMatrix>
 Value lower_is_array(Lowering& cx, const Call& call) {
-  const Value value = cx.lower(call["x"]);
+  const Value value = known_kind(cx, call);
   const std::size_t rank = value.as<Array>() != nullptr ? value.as<Array>()->extents.size() : 0;
   return answer(cx, cx.f.boolean(kMatrix ? rank == 2 : rank > 0));
+}
+
+Value lower_is_data_frame(Lowering& cx, const Call& call) {
+  const Value value = known_kind(cx, call);
+  const auto* list = value.as<OuterList>();
+  return answer(cx, cx.f.boolean(list != nullptr && Rf_inherits(list->object, "data.frame")));
 }
 
 }  // namespace
@@ -119,6 +123,7 @@ Handlers coercion_handlers() {
       {"is.function", {"x"}, lower_is_kind<Callable>},
       {"is.character", {"x"}, lower_is_kind<Text>},
       {"is.list", {"x"}, lower_is_kind<List, OuterList>},
+      {"is.data.frame", {"x"}, lower_is_data_frame},
       {"is.matrix", {"x"}, lower_is_array<true>},
       {"is.array", {"x"}, lower_is_array<false>},
   };

@@ -124,13 +124,15 @@ Value lower_stop(Lowering& cx, const Call& call) {
 Value lower_stopifnot(Lowering& cx, const Call& call) {
   cx.need_hidden_parameters("`stopifnot()`");
   for (const Argument& claim : call.dots()) {
-    const Scalar test = cx.scalar(claim.expression);
+    const Value value = cx.lower(claim.expression);
+    ir::Value holds = cx.f.boolean(true);
+    for (const Scalar& test : elements_of(cx, value, claim.expression))
+      holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
     Phrase code("");
     code.kind = Phrase::Kind::Code;
     code.code = claim.expression;
-    cx.check(test.type == RType::Logical ? test.number : cx.f.boolean(false),
-             claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
-                                : std::vector<Phrase>{claim.name});
+    cx.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
+                                       : std::vector<Phrase>{claim.name});
   }
   return Null{};
 }

@@ -119,6 +119,14 @@ Value lower_function(Lowering& cx, const Call& call) {
   return closure;
 }
 
+Value lower_local(Lowering& cx, const Call& call) {
+  Callable closure;
+  closure.closure = {R_NilValue, call["expr"], nullptr};
+  closure.frame = cx.frame;
+  closure.name = call.callee();
+  return cx.call(closure, call.code(), {});
+}
+
 Value lower_device_function(Lowering& cx, const Call& call) {
   Value marked = cx.lower(call["f"]);
   if (marked.as<Callable>() == nullptr)
@@ -170,6 +178,7 @@ Handlers control_handlers() {
       {"next", {}, lower_jump<&Frame::Loop::on_next>},
       {"return", {"value"}, lower_return},
       {"function", {"..."}, lower_function},
+      {"local", {"expr"}, lower_local},
       {"deviceFunction", {"f"}, lower_device_function},
       {"missing", {"x"}, lower_missing},
       {"::", {"pkg", "name"}, lower_namespace},

@@ -19,6 +19,7 @@ Handlers condition_handlers();
 Handlers control_handlers();
 Handlers cooperation_handlers();
 Handlers logic_handlers();
+Handlers matching_handlers();
 Handlers math_handlers();
 Handlers prelude_handlers();
 Handlers random_handlers();
@@ -56,13 +57,15 @@ Value combine(Lowering& cx, Vector vector);
 std::optional<RType> element_type(const Value& value);
 // A scalar or a short vector, as a short vector.
 std::optional<Vector> as_vector(const Value& value);
+// Those of a short vector; anything else must be a single number. `code` is for the message.
+std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code);
 // Null unless it has elements of one type. The result is an i64.
 ir::Value length_of(Lowering& cx, const Value& value);
 // The element at an i64 offset, which is within its length.
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
-// The value has the array's type.
 // Only references can be raced on, so only their places are kept for the checker.
 int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning = {});
+// The value has the array's type.
 void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 
 // The offset that these subscripts select in a reference, after checking them.

@@ -163,6 +163,29 @@ bool is_list(const Value& value) {
   return value.as<List>() != nullptr || value.as<OuterList>() != nullptr;
 }
 
+// A string, or a variable that holds one. Either can be lowered twice with no harm.
+std::optional<Text> as_name(Lowering& cx, SEXP subscript) {
+  if (subscript == R_MissingArg || TYPEOF(subscript) == LANGSXP) return std::nullopt;
+  const Value value = cx.lower(subscript);
+  return value.as<Text>() != nullptr ? std::optional(*value.as<Text>()) : std::nullopt;
+}
+
+Value named(Lowering& cx, const Value& whole, const std::string& name, const Text& label) {
+  const auto* array = whole.as<Array>();
+  if (array != nullptr && array->inputs.size() == 1) {
+    cx.will_snapshot(*array);
+    const Source source = cx.program.inputs[*array->inputs.begin()].source;
+    return list_element(cx, OuterList{source, cx.peek(source)}, label, false);
+  }
+  const auto* vector = whole.as<Vector>();
+  const auto found = vector != nullptr && !label.text.empty()
+                         ? r::match_name(vector->names, label.text, false)
+                         : std::nullopt;
+  if (!found)
+    cx.refuse("No element of " + name + " is known by the name " + quoted(label.text) + ".");
+  return vector->elements[*found];
+}
+
 template <bool kExact>
 Value lower_subscript(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
@@ -178,35 +201,28 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     return list_element(cx, whole, cx.lower(given[0].expression), false);
   cx.want_array(whole, 1);
   const auto* array = whole.as<Array>();
-  if (array != nullptr && array->inputs.size() == 1 && given.size() == 1 &&
-      TYPEOF(given[0].expression) == STRSXP) {
-    cx.will_snapshot(*array);
-    const Source source = cx.program.inputs[*array->inputs.begin()].source;
-    return list_element(cx, OuterList{source, cx.peek(source)}, cx.lower(given[0].expression),
-                        false);
+  const std::string name = mention(cx, call["x"], "the vector");
+  if (given.size() == 1 && element_type(whole)) {
+    const auto label = holds_local_array(whole) ? std::nullopt : as_name(cx, given[0].expression);
+    if (label) return named(cx, whole, name, *label);
   }
   if (array != nullptr && array->is_reference)
     return element_at(cx, whole, locate(cx, *array, call["x"], given));
-  const std::string name = mention(cx, call["x"], "the vector");
   if (!element_type(whole) || given.empty()) {
     cx.refuse("Cannot take one element of " + describe(whole) + " in this way.",
               is_list(whole) ? "Use `$` or `[[` to take a column or a field first." : "");
   }
-  std::vector<Scalar> subscripts;
-  for (const Argument& argument : given) {
-    const auto* vector = whole.as<Vector>();
-    if (vector != nullptr && TYPEOF(argument.expression) == STRSXP && given.size() == 1) {
-      const auto found = r::match_name(vector->names, r::text(argument.expression), false);
-      if (!found) cx.refuse(name + " has no element of that name.");
-      return vector->elements[*found];
+  return cx.holding(whole, [&] {
+    std::vector<Scalar> subscripts;
+    for (const Argument& argument : given) {
+      const Scalar subscript = cx.number(one_subscript(cx, argument.expression));
+      const Scalar one = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, 1));
+      subscripts.push_back(counts_from_zero(cx, argument.expression)
+                               ? arithmetic(cx, Op::Add, subscript, one)
+                               : subscript);
     }
-    const Scalar subscript = cx.number(one_subscript(cx, argument.expression));
-    const Scalar one = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, 1));
-    subscripts.push_back(counts_from_zero(cx, argument.expression)
-                             ? arithmetic(cx, Op::Add, subscript, one)
-                             : subscript);
-  }
-  return subscript_value(cx, whole, name, subscripts, kExact);
+    return subscript_value(cx, whole, name, subscripts, kExact);
+  });
 }
 
 Value lower_field(Lowering& cx, const Call& call) {

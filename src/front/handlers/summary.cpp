@@ -12,9 +12,8 @@ std::vector<Scalar> numbers(Lowering& cx, const Call& call, bool takes_vectors) 
   std::vector<Scalar> values;
   for (const Argument& argument : call.dots()) {
     const Value value = cx.lower(argument.expression);
-    const auto vector = takes_vectors ? as_vector(value) : std::nullopt;
-    for (const Scalar& x :
-         vector ? vector->elements : std::vector{cx.scalar(value, argument.expression)}) {
+    for (const Scalar& x : takes_vectors ? elements_of(cx, value, argument.expression)
+                                         : std::vector{cx.scalar(value, argument.expression)}) {
       values.push_back(cx.number(x));
     }
   }

@@ -29,10 +29,21 @@ Value lower_c(Lowering& cx, const Call& call) {
 Value lower_list(Lowering& cx, const Call& call) {
   List list;
   for (const Argument& argument : call.dots()) {
-    list.elements.push_back(cx.lower(argument.expression));
+    // Each is copied at once, as a later one may change it.
+    const std::string part = std::to_string(list.elements.size()) + ':';
+    list.elements.push_back(
+        cx.own(cx.lower(argument.expression), {cx.frame, call.code(), part}, std::nullopt));
     list.names.push_back(argument.name);
+    auto* array = list.elements.back().as<Array>();
+    if (array != nullptr && array->is_reference) array->is_alias = true;
   }
-  return cx.own(std::move(list), {cx.frame, call.code(), ""}, std::nullopt);
+  return list;
+}
+
+Value lower_unname(Lowering& cx, const Call& call) {
+  Value value = cx.lower(call["obj"]);
+  if (const auto* vector = value.as<Vector>()) return combine(cx, {vector->elements, {}});
+  return cx.scalar(value, call["obj"]);
 }
 
 ir::Value offset_of_part(Lowering& cx, const Array& array, ir::Value offset, int part) {
@@ -122,6 +133,11 @@ std::optional<Vector> as_vector(const Value& value) {
   return value.as<Vector>() != nullptr ? std::optional(*value.as<Vector>()) : std::nullopt;
 }
 
+std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code) {
+  const auto* vector = value.as<Vector>();
+  return vector != nullptr ? vector->elements : std::vector{cx.scalar(value, code)};
+}
+
 std::optional<RType> element_type(const Value& value) {
   if (const auto* scalar = value.as<Scalar>()) return scalar->type;
   if (const auto* vector = value.as<Vector>()) return vector->elements[0].type;
@@ -158,6 +174,7 @@ void store_element(Lowering& cx, const Array& array, ir::Value offset, const Sca
 Handlers vector_handlers() {
   return {
       {"c", {"..."}, lower_c},
+      {"unname", {"obj"}, lower_unname},
       {"list", {"..."}, lower_list},
   };
 }
