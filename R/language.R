@@ -27,8 +27,8 @@
 #'   `all`, `ifelse`, `isTRUE`, `is.*` and `as.*`; the elementary functions, `round` and `signif`;
 #'   the gamma and beta functions and their kin; `findInterval` and `%in%`.
 #' * The `d`, `p`, `q` and `r` functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
-#'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int(n, 1)`. An `r`
-#'   function draws one number.
+#'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int(n, 1)` and
+#'   `sample(x, 1)`. An `r` function draws one number.
 #' * Helpers and closures, which are inlined, with named, default, lazy and `...` arguments, but no
 #'   recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 #'   `threadIdx`, `blockIdx`, `blockDim` and `gridDim` come before outer variables of their names.
@@ -52,6 +52,9 @@
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
 #' * Classes are ignored. A kernel sees the stored numbers of a factor, a date or a `difftime`.
 #' * An array of one dimension is a plain vector, with no `dim()`.
+#' * Some infinite parameters of a distribution give the limit where R gives NaN.
+#' * `findInterval()` checks the whole order of an R vector, but of a long `gpuArray` or local array
+#'   only the elements that its search meets.
 #' * A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
 #'
 #' @section Limits:

@@ -35,13 +35,15 @@ and \code{nrow()}. The field must be a name or a constant.
 \code{for} goes over \code{:}, \code{seq()}, \code{seq_len()}, \code{seq_along()}, \code{rev()}, \code{c()} or an array.
 \item Arithmetic, comparison, logical and bitwise operators; \code{min}, \code{max}, \code{pmin}, \code{pmax}, \code{any},
 \code{all}, \code{ifelse}, \code{isTRUE}, \verb{is.*} and \verb{as.*}; the elementary functions, \code{round} and \code{signif};
-the gamma and beta functions and their kin; \code{findInterval}.
+the gamma and beta functions and their kin; \code{findInterval} and \code{\%in\%}.
 \item The \code{d}, \code{p}, \code{q} and \code{r} functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
-chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sample.int(n, 1)}. An \code{r}
-function draws one number.
+chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sample.int(n, 1)} and
+\code{sample(x, 1)}. An \code{r} function draws one number.
 \item Helpers and closures, which are inlined, with named, default, lazy and \code{...} arguments, but no
 recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 \code{threadIdx}, \code{blockIdx}, \code{blockDim} and \code{gridDim} come before outer variables of their names.
+\item \code{local()}, \code{missing()}, \code{match.arg()} and \code{match.fun()}. A closure that a helper returns inside
+a loop lasts until that call's next round.
 \item \code{stop()} and \code{stopifnot()}; \code{print()}, \code{cat()}, \code{message()} and \code{warning()}, which are shown in
 thread order after the launch. Their text can use \code{paste()}, \code{sprintf()} and \code{format()}.
 }
@@ -65,6 +67,10 @@ Integer overflow gives NA, and one warning after the launch.
 \item Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 \code{\link[=set.seed]{set.seed()}}, and depend on the thread's \code{globalIndex()} but not on the block shape or device.
 \item Classes are ignored. A kernel sees the stored numbers of a factor, a date or a \code{difftime}.
+\item An array of one dimension is a plain vector, with no \code{dim()}.
+\item Some infinite parameters of a distribution give the limit where R gives NaN.
+\item \code{findInterval()} checks the whole order of an R vector, but of a long \code{gpuArray} or local array
+only the elements that its search meets.
 \item A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
 }
 }

@@ -7,10 +7,12 @@ comparable <- function(x) if (is.logical(x)) as.integer(x) else x
 
 has_bit <- function(bits, k) bitwAnd(bits, .bit(k)) != 0L
 
+is_whole_warp <- function(members) members == .bit(.warp_size()) - 1L
+
 warp_reduce <- function(x, combine) {
   force(x)
   members <- ballot(TRUE)
-  if (members == 4294967295) {
+  if (is_whole_warp(members)) {
     x <- combine(x, shuffleXor(x, 16L))
     x <- combine(x, shuffleXor(x, 8L))
     x <- combine(x, shuffleXor(x, 4L))
@@ -21,7 +23,7 @@ warp_reduce <- function(x, combine) {
   }
   total <- x
   started <- FALSE
-  for (lane in 1:32) {
+  for (lane in seq_len(.warp_size())) {
     if (has_bit(members, lane - 1L)) {
       other <- shuffle(x, lane)
       total <- if (started) combine(total, other) else other
@@ -38,15 +40,15 @@ warpMin <- function(x) warp_reduce(comparable(x), min)
 warpMax <- function(x) warp_reduce(comparable(x), max)
 
 warp_index <- function() {
-  (threadIdx$x + blockDim$x * (threadIdx$y + blockDim$y * threadIdx$z)) %/% 32L + 1L
+  (threadIdx$x + blockDim$x * (threadIdx$y + blockDim$y * threadIdx$z)) %/% .warp_size() + 1L
 }
 
-warp_count <- function() (blockDim$x * blockDim$y * blockDim$z + 31L) %/% 32L
+warp_count <- function() (blockDim$x * blockDim$y * blockDim$z - 1L) %/% .warp_size() + 1L
 
 # Combines, in order, the `partial` of each warp up to `last`; with no such warp gives `otherwise`.
 across_warps <- function(partial, combine, last, otherwise) {
   force(partial)
-  partials <- sharedArray(32L, .type_of(partial))
+  partials <- sharedArray(warp_count(), .type_of(partial))
   present <- sharedArray(1L, Int64Type)
   members <- ballot(TRUE)
   leads <- bitwAnd(members, .bit(laneIndex() - 1L) - 1L) == 0L
@@ -71,7 +73,9 @@ across_warps <- function(partial, combine, last, otherwise) {
   total
 }
 
-block_reduce <- function(x, combine) across_warps(warp_reduce(x, combine), combine, 32L, x)
+block_reduce <- function(x, combine) {
+  across_warps(warp_reduce(x, combine), combine, warp_count(), x)
+}
 
 blockSum <- function(x) block_reduce(summable(x), `+`)
 
@@ -84,13 +88,13 @@ blockCumsum <- function(x) {
   members <- ballot(TRUE)
   own <- laneIndex()
   running <- x
-  if (members == 4294967295) {
+  if (is_whole_warp(members)) {
     for (delta in c(1L, 2L, 4L, 8L, 16L)) {
       earlier <- shuffleUp(running, delta)
       if (own > delta) running <- earlier + running
     }
   } else {
-    for (lane in 1:31) {
+    for (lane in seq_len(.warp_size() - 1L)) {
       earlier <- shuffle(x, lane)
       if (lane < own && has_bit(members, lane - 1L)) running <- running + earlier
     }

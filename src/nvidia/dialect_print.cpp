@@ -420,7 +420,8 @@ class Printer {
 
   string spell_call(const llvm::CallInst& call) {
     string callee;
-    string attributes = when(call.isConvergent(), " convergent");
+    string attributes =
+        when(call.isConvergent(), " convergent") + when(call.cannotDuplicate(), " noduplicate");
     if (const auto* assembly = dyn_cast<llvm::InlineAsm>(call.getCalledOperand())) {
       callee = "asm " + when(assembly->hasSideEffects(), "sideeffect ") +
                quote(assembly->getAsmString()) + ", " + quote(assembly->getConstraintString());

@@ -48,8 +48,12 @@ llvm::Value* GpuTarget::shared_array(Builder& builder, const ir::Function& funct
 
 llvm::Value* GpuTarget::barrier(Builder& builder, llvm::Value* count) {
   if (count == nullptr) return together(builder, "barrier.sync 0;");
-  return together(builder, "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }",
-                  count);
+  llvm::Value* total = together(
+      builder, "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }", count);
+  // libNVVM would unroll a loop around it, and on an H100 the count can be wrong for a warp whose
+  // threads then come to different copies.
+  llvm::cast<llvm::CallInst>(total)->setCannotDuplicate();
+  return total;
 }
 
 void GpuTarget::fence(Builder& builder, ir::Scope scope) {

@@ -44,6 +44,12 @@ class Versioner {
   }
 
   void run() {
+    // Threads that wait for each other must all be in the same copy.
+    bool meets = false;
+    walk(*loop_, [&](const Node& node) {
+      meets = meets || node.op == Op::Barrier || node.op == Op::Ballot;
+    });
+    if (meets) return;
     Region& body = loop_->regions[0];
     const auto guard = std::find_if(body.begin(), body.end(),
                                     [](const Node& node) { return is_construct(node.op); });

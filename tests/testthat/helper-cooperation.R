@@ -14,16 +14,15 @@ if (nzchar(Sys.getenv("GPUKERNEL_TEST_CHECK"))) {
   .gpu <- function(.kernel, ..., check = TRUE) gpukernel::.gpu(.kernel, ..., check = check)
 }
 
-# local() keeps these from passing for the package's own functions, which a kernel cannot inline.
-block_volume <- local(function() blockDim$x * blockDim$y * blockDim$z)
-place_in_block <- local(function() {
+block_volume <- function() blockDim$x * blockDim$y * blockDim$z
+place_in_block <- function() {
   threadIdx$x + blockDim$x * (threadIdx$y + blockDim$y * threadIdx$z) + 1L
-})
-add_up <- local(function(x) {
+}
+add_up <- function(x) {
   total <- 0
   for (k in seq_along(x)) total <- total + x[k]
   total
-})
+}
 
 # One thread, one warp, a part of a warp, rows that warps span, and the largest.
 block_shapes <- list(1, 32, 70, c(5, 3, 4), c(32, 4, 8))

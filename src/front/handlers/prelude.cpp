@@ -52,6 +52,10 @@ Value lower_is_unsorted(Lowering& cx, const Call& call) {
   return cx.element_of({source, cx.peek(source)}, {Source::Step::Kind::Unsorted, ""}, ".unsorted");
 }
 
+Value lower_warp_size(Lowering& cx, const Call& /*call*/) {
+  return known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, ir::kWarpSize));
+}
+
 Value lower_type_of(Lowering& cx, const Call& call) { return TypeName{cx.scalar(call["x"]).type}; }
 
 }  // namespace
@@ -65,6 +69,7 @@ Handlers prelude_handlers() {
       {".type_of", {"x"}, lower_type_of, kPrelude},
       {".bit", {"k"}, lower_bit, kPrelude},
       {".is_unsorted", {"x"}, lower_is_unsorted, kPrelude},
+      {".warp_size", {}, lower_warp_size, kPrelude},
       {".is_float", {"x"}, lower_is_float, kPrelude},
   };
 }
