@@ -63,7 +63,8 @@ runtime::Device& find_device(SEXP name) {
   static SEXP option = Rf_install("gpukernel.device");
   if (name == R_NilValue) name = Rf_GetOption1(option);
   if (name == R_NilValue) {
-    static runtime::Device& usual = !nvidia::devices().empty() && nvidia::has_toolkit()
+    // In this order, CUDA is not started only to be passed over.
+    static runtime::Device& usual = nvidia::has_toolkit() && !nvidia::devices().empty()
                                         ? *nvidia::devices().front()
                                         : cpu::device();
     return usual;

@@ -154,7 +154,14 @@ KernelCode compile_kernel(const ir::Function& kernel, const Arch& arch, Backend 
   const auto module = build_tidy_module(context, source);
   if (kernel.linked.empty()) refuse_undefined_routines(*module, kernel);
   const std::string entry = module->begin()->getName().str();
-  return {ptx_of(*module, source, arch, backend), entry};
+  try {
+    return {ptx_of(*module, source, arch, backend), entry};
+  } catch (const UnknownArch&) {
+    // A GPU that is newer than the toolkit runs the PTX of an earlier one.
+    const Arch* earlier = newest_arch_for(arch.number - 1);
+    if (!earlier) throw;
+    return compile_kernel(kernel, *earlier, backend);
+  }
 }
 
 std::string generate_ptx(const std::string& llvm_text, const std::string& arch, Backend backend) {

@@ -32,6 +32,8 @@ const char* advice_for(cuda::Result result) {
   switch (result) {
     case 2:  // CUDA_ERROR_OUT_OF_MEMORY
       return " Remove the gpuArrays that are no longer needed; gpuMemory() shows what is in use.";
+    case 3:  // CUDA_ERROR_NOT_INITIALIZED
+      return " A process that was forked after another package had started CUDA cannot use a GPU.";
     case 34:  // CUDA_ERROR_STUB_LIBRARY
       return " The library found is the toolkit's stub, not a driver.";
     case 209:  // CUDA_ERROR_NO_BINARY_FOR_GPU
@@ -40,11 +42,17 @@ const char* advice_for(cuda::Result result) {
       return " The driver is older than the toolkit: update it, or set "
              "options(gpukernel.backend = \"llvm\").";
     case 700:  // CUDA_ERROR_ILLEGAL_ADDRESS
+    case 702:  // CUDA_ERROR_LAUNCH_TIMEOUT
     case 710:  // CUDA_ERROR_ASSERT
+    case 714:  // CUDA_ERROR_HARDWARE_STACK_ERROR
     case 715:  // CUDA_ERROR_ILLEGAL_INSTRUCTION
     case 716:  // CUDA_ERROR_MISALIGNED_ADDRESS
+    case 717:  // CUDA_ERROR_INVALID_ADDRESS_SPACE
+    case 718:  // CUDA_ERROR_INVALID_PC
     case 719:  // CUDA_ERROR_LAUNCH_FAILED
       return " CUDA cannot recover from this: restart R to use the GPU again.";
+    case 803:  // CUDA_ERROR_SYSTEM_DRIVER_MISMATCH
+      return " If the driver has just been updated, restart the machine.";
     default:
       return "";
   }

@@ -17,11 +17,9 @@ enum class Input : int { Ptx = 2, LtoIr = 3 };  // NOLINT(performance-enum-size)
 
 constexpr Result kSuccess = 0;
 
-// Each row: our name, the symbol, and the parameters. The header's own symbols have the release in
-// their names; these stand for them in every release.
+// Each row: our name, the symbol, and the parameters.
 // clang-format off
 #define GK_JITLINK_FUNCTIONS(X)                                                                   \
-  X(version, nvJitLinkVersion, (unsigned*, unsigned*))                                            \
   X(create, nvJitLinkCreate, (Handle*, std::uint32_t, const char* const*))                        \
   X(destroy, nvJitLinkDestroy, (Handle*))                                                         \
   X(add, nvJitLinkAddData, (Handle, Input, const void*, std::size_t, const char*))                \
@@ -37,11 +35,15 @@ constexpr Result kSuccess = 0;
 struct Jitlink {
   Jitlink() {
     const Library library("nvJitLink", path_of(Part::Jitlink));
-#define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
+    // Before CUDA 12.3 there is no nvJitLinkVersion, and each symbol has a release in its name.
+    library.bind_if_present(version, "nvJitLinkVersion");
+#define GK_BIND(name, symbol, parameters) \
+  library.bind(name, version ? #symbol : "__" #symbol "_12_0");
     GK_JITLINK_FUNCTIONS(GK_BIND)
 #undef GK_BIND
   }
 
+  Result (*version)(unsigned*, unsigned*);
 #define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
   GK_JITLINK_FUNCTIONS(GK_POINTER)
 #undef GK_POINTER
@@ -110,6 +112,7 @@ std::string assemble(const std::string& ptx, const std::string& arch) {
 }
 
 std::string jitlink_version() {
+  if (!jitlink().version) return "12";
   unsigned major = 0;
   unsigned minor = 0;
   jitlink().version(&major, &minor);

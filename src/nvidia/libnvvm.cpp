@@ -15,6 +15,7 @@ using Handle = struct OpaqueProgram*;
 
 constexpr Result kSuccess = 0;
 constexpr Result kInvalidIr = 6;
+constexpr Result kInvalidOption = 7;
 constexpr Result kCompilationFailed = 9;
 
 // Each row: our name, the symbol, and the parameters.
@@ -71,6 +72,9 @@ class Program {
     if (result == kInvalidIr || result == kCompilationFailed) {
       throw CompileError("libNVVM could not compile the code. " + reason);
     }
+    // The architecture is the only option that some releases lack.
+    if (result == kInvalidOption)
+      throw UnknownArch("The CUDA toolkit is too old for this `arch`. " + reason);
     throw DeviceError("libNVVM failed. " + reason);
   }
 

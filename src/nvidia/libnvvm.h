@@ -3,9 +3,15 @@
 
 #include <string>
 
+#include "ir/error.h"
 #include "nvidia/arch.h"
 
 namespace gk::nvidia {
+
+// The toolkit is older than the architecture.
+struct UnknownArch : DeviceError {
+  using DeviceError::DeviceError;
+};
 
 // Opens the library, if it is not yet open. Throws DeviceError.
 void load_libnvvm();
