@@ -29,31 +29,67 @@ ptx_functions <- function(ptx) {
   unlist(ptx_matches(ptx, "\\.visible\\s+\\.func\\s*(?:\\([^)]*\\))?\\s*([\\w$]+)"))
 }
 
-# A CUBIN is an ELF file, in which each kernel has a section for its parameters.
-cubin_entries <- function(cubin) {
-  prefix <- ".nv.constant0."
-  sections <- vapply(grepRaw(prefix, cubin, fixed = TRUE, all = TRUE), function(start) {
-    end <- c(grepRaw(as.raw(0L), cubin, offset = start, fixed = TRUE), start + 1L)[1L]
-    rawToChar(cubin[start:(end - 1L)])
-  }, "")
-  names <- unique(substring(sections, nchar(prefix) + 1L))
-  structure(vector("list", length(names)), names = names)
+# The unsigned little-endian number at an offset.
+number_at <- function(bytes, offset, size) {
+  sum(as.integer(bytes[offset + seq_len(size)]) * 256^(seq_len(size) - 1))
 }
 
-# The driver takes a CUBIN without its length, and would read past the end of one that is cut short.
-check_cubin <- function(cubin) {
-  number <- function(offset, bytes) sum(as.integer(cubin[offset + 1:bytes]) * 256^(1:bytes - 1))
-  segments_end <- number(32, 8) + number(54, 2) * number(56, 2)
-  sections_end <- number(40, 8) + number(58, 2) * number(60, 2)
-  if (length(cubin) < max(64, segments_end, sections_end)) abort("The CUBIN in `x` is cut short.")
-  cubin
+# A CUBIN is an ELF file. The driver takes one without its length, and would read past the end of
+# one that is cut short.
+cubin_sections <- function(cubin) {
+  number <- function(offset, size) number_at(cubin, offset, size)
+  slice <- function(offset, size) {
+    if (offset + size > length(cubin)) abort("The CUBIN in `x` is cut short.")
+    cubin[offset + seq_len(size)]
+  }
+  slice(0, 64)
+  slice(number(32, 8), number(54, 2) * number(56, 2))
+  slice(number(40, 8), number(58, 2) * number(60, 2))
+  headers <- number(40, 8) + number(58, 2) * (seq_len(number(60, 2)) - 1)
+  contents <- function(header) slice(number(header + 24, 8), number(header + 32, 8))
+  if (number(62, 2) >= length(headers)) abort("The CUBIN in `x` is damaged.")
+  strings <- contents(headers[number(62, 2) + 1])
+  names(headers) <- vapply(headers, function(header) {
+    readBin(utils::tail(strings, max(0, length(strings) - number(header, 4))), "")[1L]
+  }, "")
+  list(headers = headers, contents = contents)
+}
+
+# As `ptx_entries()`, but only the sizes are known. Each kernel has a section for its parameters.
+cubin_entries <- function(cubin) {
+  sections <- cubin_sections(cubin)
+  prefix <- "^\\.nv\\.constant0\\."
+  kernels <- sub(prefix, "", grep(prefix, names(sections$headers), value = TRUE))
+  types <- lapply(unname(sections$headers[sprintf(".nv.info.%s", kernels)]), function(header) {
+    if (!is.na(header)) cubin_parameters(sections$contents(header))
+  })
+  structure(types, names = kernels)
+}
+
+# `info` is a row of attributes: a format, a kind, and two bytes that are the value or, in format 4,
+# its size. NVIDIA does not document them, so the answer is NULL unless the sizes add up.
+cubin_parameters <- function(info) {
+  number <- function(offset, size) number_at(info, at + offset, size)
+  sizes <- numeric()
+  total <- end <- at <- 0
+  while (at < length(info)) {
+    kind <- number(1, 1)
+    if (kind == 0x19) total <- number(2, 2) # EIATTR_CBANK_PARAM_SIZE
+    if (kind == 0x17) { # EIATTR_KPARAM_INFO
+      size <- number(12, 4) %/% 2^18
+      sizes[number(8, 2) + 1] <- size
+      end <- max(end, number(10, 2) + size)
+    }
+    at <- at + 4 + if (number(0, 1) == 4) number(2, 2) else 0
+  }
+  if (end == total && total > 0 && !anyNA(sizes)) sprintf("b8[%d]", sizes)
 }
 
 # PTX as a string or a CUBIN as bytes, from either or from a file.
 read_image <- function(x) {
   is_path <- is.character(x) && length(x) == 1L && !grepl("\n|\\.version", x)
   if (is_path) x <- read_bytes(x, "x")
-  if (is_cubin(x)) return(check_cubin(as.vector(x)))
+  if (is_cubin(x)) return(as.vector(x))
   if (is.raw(x)) x <- as_text(x, "x")
   if (!is.character(x) || anyNA(x) || !any(grepl("\\.version\\s+[0-9]", x))) {
     abort("`x` must be a module, a CUDA program, or PTX or a CUBIN as a value or a file.")

@@ -36,11 +36,9 @@ load_image <- function(code, program = NULL) {
 # `types` are spelled as in C++ and have the parameters' names. They are NULL if they are not known.
 new_cuda_kernel <- function(definition, image, types) {
   definition$parameters <- if (!is.null(types)) lapply(types, c_parameter)
-  if (!is.null(definition$slots)) {
-    for (k in seq_along(definition$parameters)) {
-      size <- definition$parameters[[k]]$size
-      if (is.na(size)) definition$parameters[[k]]$size <- ptx_size(definition$slots[k])
-    }
+  for (k in which(is.na(vapply(definition$parameters, `[[`, 0L, "size")))) {
+    if (k > length(definition$slots)) return(new_cuda_kernel(definition, image, NULL))
+    definition$parameters[[k]]$size <- ptx_size(definition$slots[k])
   }
   # Arguments are matched to this function's, as they are to an R kernel's.
   formals <- rep(as.list(formals(function(x) NULL)), length(types))
@@ -113,7 +111,7 @@ check_c_types <- function(types, known_names, definition) {
     if (!fits_slot(c_parameter(types[[k]]), slots[k])) {
       abort(sprintf(
         "Entry %d of `types` is `%s`, but that parameter of `%s` %s.", k, types[[k]],
-        definition$name, if (is.null(slots)) "needs a known size" else paste("is a PTX", slots[k])
+        definition$name, describe_slot(slots[k])
       ))
     }
   }
@@ -122,7 +120,12 @@ check_c_types <- function(types, known_names, definition) {
   structure(types, names = make.unique(ifelse(nzchar(given), given, usual[seq_along(types)])))
 }
 
-# A CUBIN's sizes are known only to the driver, which is asked at the launch.
+describe_slot <- function(slot) {
+  if (is.null(slot)) return("needs a known size")
+  if (startsWith(slot, "b")) sprintf("has %d bytes", ptx_size(slot)) else paste("is a PTX", slot)
+}
+
+# Where a CUBIN does not tell the sizes, the driver is asked at the launch.
 fits_slot <- function(parameter, slot) {
   if (is.null(slot) || is.na(parameter$size)) return(!is.null(slot) || !is.na(parameter$size))
   is_real <- !parameter$pointer && parameter$type %in% c("float", "double")

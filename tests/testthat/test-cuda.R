@@ -201,3 +201,15 @@ test_that("CUB is found", {
     }")$total
   expect_identical(.gpu(total, 1:64, 0L, blockDim = 64), sum(1:64))
 })
+
+test_that("a CUBIN tells the sizes of its parameters without a driver", {
+  loaded <- loadGPUModule(generateCUBIN(compileCUDA('
+    struct Triple { double a, b, c; };
+    __global__ void first(char c, Triple t, double* out) { *out = t.a + c; }
+    extern "C" __global__ void fill(float* x, int n) { *x = n; }
+  ')))
+  sizes <- vapply(loaded$first$definition$parameters, `[[`, 0L, "size")
+  expect_identical(unname(sizes), c(1L, 24L, 8L))
+  expect_error(cudaKernel(loaded, "fill", "float*"), "2 parameter", class = "gpukernel_error")
+  expect_error(cudaKernel(loaded, "fill", c("float*", "long")), "has 4 bytes")
+})
