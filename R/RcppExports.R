@@ -133,6 +133,10 @@ stream_open <- function(stream) {
     invisible(.Call(`_gpukernel_stream_open`, stream))
 }
 
+stream_devices <- function() {
+    .Call(`_gpukernel_stream_devices`)
+}
+
 stream_record <- function(stream) {
     .Call(`_gpukernel_stream_record`, stream)
 }

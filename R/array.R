@@ -62,6 +62,14 @@ length.gpuArray <- function(x) x$form$length
 dim.gpuArray <- function(x) x$form$attributes[["dim"]]
 
 #' @export
+dimnames.gpuArray <- function(x) x$form$attributes[["dimnames"]]
+
+#' @export
+names.gpuArray <- function(x) {
+  if (length(dim(x)) == 1L) dimnames(x)[[1L]] else x$form$attributes[["names"]]
+}
+
+#' @export
 print.gpuArray <- function(x, ...) {
   size <- format(if (is.null(dim(x))) length(x) else dim(x), scientific = FALSE, trim = TRUE)
   size <- paste(size, collapse = " x ")

@@ -28,6 +28,8 @@
 #' @section Saving:
 #' A kernel survives [saveRDS()] and the trip to a worker. It takes along the values and helpers
 #' that it reads, global ones too, as they are at that moment, and is compiled where it arrives.
+#' R's old format, `version = 2`, cannot carry the global ones: a kernel that it has left without
+#' them is refused when it is used.
 #'
 #' @param fun A function in the R that kernels take: see [kernel-language].
 #' @param types A list of [types], named or in the order of the arguments. An argument with a

@@ -16,8 +16,17 @@ portable <- function(fun) {
   fun
 }
 
-# What the hook writes. Each scope has the values that its functions would lose on the way.
+# What the hook writes.
 saved_state <- function(fun) {
+  scopes <- lapply(gather_scopes(fun), mget, x = c("target", "values", "borrowed"))
+  list(format = saved_format, fun = fun, scopes = scopes)
+}
+
+# Whether the function would mean something else if it were saved without its hook.
+needs_hook <- function(fun) any(vapply(gather_scopes(fun), function(x) isTRUE(x$is_needed), NA))
+
+# Each scope has the values that its functions would lose on the way.
+gather_scopes <- function(fun) {
   scopes <- list()
   scope_over <- function(home) {
     if (identical(home, parent.env(environment(fun)))) home <- environment(fun)
@@ -42,8 +51,7 @@ saved_state <- function(fun) {
     value
   }
   if (!is.null(fun)) capture_all(fun)
-  scopes <- lapply(scopes, mget, x = c("target", "values", "borrowed"))
-  list(format = saved_format, fun = fun, scopes = scopes)
+  scopes
 }
 
 restore_state <- function(state) {
@@ -85,13 +93,13 @@ package_home <- function(fun, likely_name = NULL) {
 }
 
 # The environment that has `name`, and whether it comes before the global one. NULL if there is
-# none, or if it belongs to R or to a package, and so is the same everywhere.
+# none, or if it is a namespace, and so is the same everywhere.
 find_owner <- function(name, owner) {
   is_local <- TRUE
   while (!identical(owner, emptyenv())) {
     is_local <- is_local && !identical(owner, globalenv())
     if (exists(name, owner, inherits = FALSE)) {
-      if (identical(owner, baseenv()) || isNamespace(owner)) return(NULL)
+      if (isNamespace(owner)) return(NULL)
       return(list(owner = owner, is_local = is_local))
     }
     owner <- parent.env(owner)
@@ -108,19 +116,22 @@ capture <- function(name, scope, relink) {
   # An argument that is missing, or whose promise fails, is left for a launch to complain of.
   value <- tryCatch(list(get(name, found$owner)), error = function(e) NULL)
   if (is.null(value)) return(invisible())
-  from <- package_home(value[[1L]], name)
+  # Base R's names are kept too: where the function arrives, a global `pi` or `sqrt` may mask them.
+  is_base <- identical(found$owner, baseenv())
+  from <- if (is_base) c("base", name) else package_home(value[[1L]], name)
+  is_attached <- is_base || startsWith(environmentName(found$owner), "package:")
+  is_kept <- found$is_local && !is_promise(name, found$owner)
+  if (!is_attached && !is_kept) scope$is_needed <- TRUE
   if (!is.null(from)) {
     scope$borrowed[[name]] <- from
-  } else if (!found$is_local || !travels_alone(name, found$owner, value[[1L]])) {
+  } else if (!is_kept || holds_helpers(value[[1L]])) {
     value <- list(relink(value[[1L]]))
     scope$values[name] <- value
   }
 }
 
 # A promise has already been written, perhaps before it was forced.
-travels_alone <- function(name, owner, value) {
-  !holds_helpers(value) && !is.language(do.call(substitute, list(as.name(name), owner)))
-}
+is_promise <- function(name, owner) is.language(do.call(substitute, list(as.name(name), owner)))
 
 # The names that a function may read before it has set them. A few too many do no harm.
 free_names <- function(fun) {

@@ -5,9 +5,9 @@
 #' launch has ended. On the CPU a launch runs at once, and all else is the same.
 #'
 #' The errors, warnings and output of a queued launch come at the next wait: `gpuSynchronize()`,
-#' `elapsedTime()`, or a subscript of a `gpuArray` or a launch without a stream, which wait for all
-#' the streams of their device, even those that were dropped. Later launches still run. If several
-#' have failed, the first error is raised, and says how many more there were.
+#' `elapsedTime()`, or subscripting or saving a `gpuArray` or a launch without a stream, which wait
+#' for all the streams of their device, even those that were dropped. Later launches still run. If
+#' several have failed, the first error is raised, and says how many more there were.
 #'
 #' An event marks a point in a stream. `gpuStreamWait()` makes the later work of a stream wait for
 #' one, without making R wait. A saved stream comes back empty, and a saved event without its time.
@@ -29,10 +29,6 @@
 #' x[]
 #' @export
 gpuStream <- function(device = NULL) {
-  remember("last_wait", {
-    reg.finalizer(memory, report_unwaited, onexit = TRUE)
-    TRUE
-  })
   stream <- new_handle("gpuStream", device_id(device))
   stream_open(stream)
   stream
@@ -79,11 +75,19 @@ check_event <- function(x, name) {
   x
 }
 
-# The end of the session is the last wait.
+# The end of the session is the last wait, also for streams that were saved in another.
+.onLoad <- function(libname, pkgname) reg.finalizer(memory, report_unwaited, onexit = TRUE)
+
 report_unwaited <- function(...) {
-  tryCatch(gpuSynchronize(), gpukernel_runtime_error = function(e) {
-    message("A launch on a stream failed, and nothing waited for it: ", conditionMessage(e))
-  }, gpukernel_device_error = function(e) NULL)
+  for (device in stream_devices()) {
+    # Each wait raises the error of one stream. A device that has failed would raise its for ever.
+    repeat {
+      error <- tryCatch(stream_synchronize(device), gpukernel_error = identity)
+      if (is.null(error)) break
+      message("A launch on a stream failed, and nothing waited for it: ", conditionMessage(error))
+      if (!inherits(error, "gpukernel_runtime_error")) break
+    }
+  }
 }
 
 #' @export

@@ -38,9 +38,9 @@ launch has ended. On the CPU a launch runs at once, and all else is the same.
 }
 \details{
 The errors, warnings and output of a queued launch come at the next wait: \code{gpuSynchronize()},
-\code{elapsedTime()}, or a subscript of a \code{gpuArray} or a launch without a stream, which wait for all
-the streams of their device, even those that were dropped. Later launches still run. If several
-have failed, the first error is raised, and says how many more there were.
+\code{elapsedTime()}, or subscripting or saving a \code{gpuArray} or a launch without a stream, which wait
+for all the streams of their device, even those that were dropped. Later launches still run. If
+several have failed, the first error is raised, and says how many more there were.
 
 An event marks a point in a stream. \code{gpuStreamWait()} makes the later work of a stream wait for
 one, without making R wait. A saved stream comes back empty, and a saved event without its time.

@@ -366,6 +366,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// stream_devices
+std::vector<std::string> stream_devices();
+RcppExport SEXP _gpukernel_stream_devices() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(stream_devices());
+    return rcpp_result_gen;
+END_RCPP
+}
 // stream_record
 SEXP stream_record(SEXP stream);
 RcppExport SEXP _gpukernel_stream_record(SEXP streamSEXP) {
@@ -441,6 +450,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
     {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 1},
     {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
+    {"_gpukernel_stream_devices", (DL_FUNC) &_gpukernel_stream_devices, 0},
     {"_gpukernel_stream_record", (DL_FUNC) &_gpukernel_stream_record, 1},
     {"_gpukernel_stream_synchronize", (DL_FUNC) &_gpukernel_stream_synchronize, 1},
     {"_gpukernel_stream_wait", (DL_FUNC) &_gpukernel_stream_wait, 2},

@@ -32,6 +32,9 @@ R_xlen_t bytes_length(SEXP bytes) { return static_cast<R_xlen_t>(array_in(bytes)
 
 void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
   DeviceArray& array = array_in(bytes);
+  // Saving is a wait, or what a failed launch left half written would travel without its error.
+  if (has_busy_streams(*array.device))
+    call_package("stream_synchronize", Rf_mkString(array.device->info().id.c_str()));
   if (array.device->info().shares_host_memory && array.bytes > 0) {
     return reinterpret_cast<void*>(array.buffer->address());  // NOLINT(performance-no-int-to-ptr)
   }

@@ -9,6 +9,7 @@
 #include "cuda_program.h"
 #include "passes/passes.h"
 #include "profile.h"
+#include "save.h"
 
 namespace gk {
 namespace {
@@ -49,13 +50,30 @@ void add_linked_sources(SEXP definition, std::vector<ir::CudaSource>& sources) {
     sources.push_back(read_cuda_source(source));
 }
 
+void check_own_scopes(SEXP definition) {
+  namespace r = front::r;
+  const auto check = [](SEXP function) {
+    if (TYPEOF(function) == CLOSXP) refuse_partly_saved(r::closure(function).environment);
+  };
+  check(r::element(definition, "fun"));
+  for (SEXP handler : Rcpp::List(r::element(definition, "handlers"))) check(handler);
+}
+
+// Which routines are called is known only once they have been compiled.
+void check_scopes_read(const front::Program& program) {
+  for (const front::Guard& guard : program.guards) refuse_partly_saved(guard.source.environment);
+  for (const front::Input& input : program.inputs) refuse_partly_saved(input.source.environment);
+}
+
 Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
   if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
   SEXP definition = definition_of(function);
   const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
   const Rcpp::RObject prelude = package_function("prelude")();
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
+  check_own_scopes(definition);
   front::Program program = front::lower(definition, arguments, prelude, keeper);
+  check_scopes_read(program);
   if (!program.function.routines.empty()) {
     add_linked_sources(definition, program.function.linked);
     for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))

@@ -1,5 +1,6 @@
 // A hook that runs R/save.R when it is written or read. Only ALTREP objects have such a thing.
-#include "glue.h"
+#include "save.h"
+
 // This needs R's types first.
 #include <R_ext/Altrep.h>
 
@@ -7,7 +8,34 @@ namespace {
 
 R_altrep_class_t hook_class;
 
+// Only version 2 of R's format asks, as it writes the hook as plain bytes and calls nothing else.
+// One byte then tells whoever reads them that something was left behind.
+R_xlen_t hook_length(SEXP hook) {
+  SEXP subject = R_altrep_data1(hook);
+  if (subject == R_NilValue) return 0;
+  return Rf_asLogical(gk::call_package("needs_hook", subject)) == 1 ? 1 : 0;
+}
+
+void* hook_address(SEXP /*hook*/, Rboolean /*writable*/) {
+  static Rbyte byte = 0;
+  return &byte;
+}
+
 }  // namespace
+
+namespace gk {
+
+void refuse_partly_saved(SEXP scope) {
+  static SEXP symbol = Rf_install("hook");
+  if (scope == nullptr) return;
+  SEXP hook = Rf_getAttrib(scope, symbol);
+  if (TYPEOF(hook) != RAWSXP || ALTREP(hook) != 0 || Rf_xlength(hook) == 0) return;
+  throw ArgumentError(
+      "This code was saved with `version = 2`, which left behind the global variables that it "
+      "reads. Save it with `version = 3`, which is R's default.");
+}
+
+}  // namespace gk
 
 // [[Rcpp::export(rng = false)]]
 SEXP save_hook(SEXP subject) { return R_new_altrep(hook_class, subject, R_NilValue); }
@@ -15,8 +43,8 @@ SEXP save_hook(SEXP subject) { return R_new_altrep(hook_class, subject, R_NilVal
 // [[Rcpp::init]]
 void register_save_hook(DllInfo* library) {
   hook_class = R_make_altraw_class("gpukernel_hook", "gpukernel", library);
-  R_set_altrep_Length_method(hook_class, [](SEXP /*hook*/) -> R_xlen_t { return 0; });
-  R_set_altvec_Dataptr_method(hook_class, [](SEXP hook, Rboolean) -> void* { return hook; });
+  R_set_altrep_Length_method(hook_class, hook_length);
+  R_set_altvec_Dataptr_method(hook_class, hook_address);
   R_set_altrep_Duplicate_method(
       hook_class, [](SEXP hook, Rboolean /*deep*/) { return save_hook(R_altrep_data1(hook)); });
   R_set_altrep_Serialized_state_method(

@@ -1,6 +1,7 @@
 #include "streams.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "devices.h"
@@ -100,6 +101,12 @@ std::shared_ptr<Queue> queue_of(SEXP stream) {
   return set_handle(stream, handle_symbol(), std::make_shared<Queue>(settle_device(stream)));
 }
 
+bool has_busy_streams(const runtime::Device& device) {
+  return std::any_of(busy().begin(), busy().end(), [&](const auto& queue) {
+    return &queue->device() == &device && !queue->is_idle();
+  });
+}
+
 void wait_for_streams(const runtime::Device* device) {
   if (busy().empty()) return;
   for (const auto& queue : Queues(busy())) {
@@ -127,6 +134,14 @@ void stream_open(SEXP stream) {
   gk::with_conditions([&] { gk::queue_of(stream); });
 }
 
+// Those whose streams may have something to tell.
+// [[Rcpp::export(rng = false)]]
+std::vector<std::string> stream_devices() {
+  std::set<std::string> ids;
+  for (const auto& queue : gk::busy()) ids.insert(queue->device().info().id);
+  return {ids.begin(), ids.end()};
+}
+
 // [[Rcpp::export(rng = false)]]
 SEXP stream_record(SEXP stream) {
   using namespace gk;
@@ -136,11 +151,13 @@ SEXP stream_record(SEXP stream) {
   });
 }
 
+// `x` is a stream, an event, the name of a device, or NULL for all.
 // [[Rcpp::export(rng = false)]]
 void stream_synchronize(SEXP x) {
   using namespace gk;
   with_conditions([&] {
     if (x == R_NilValue) return wait_for_streams(nullptr);
+    if (TYPEOF(x) == STRSXP) return wait_for_streams(&find_device(x));
     if (Rf_inherits(x, "gpuStream")) {
       const std::shared_ptr<Queue> queue = queue_of(x);
       queue->stream().wait();  // Even with no launches, it may be waiting for an event.

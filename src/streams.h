@@ -45,6 +45,8 @@ class Queue : public std::enable_shared_from_this<Queue> {
 // A stream that was saved is made afresh here.
 std::shared_ptr<Queue> queue_of(SEXP stream);
 
+bool has_busy_streams(const runtime::Device& device);
+
 // Waits for the device's streams, or with null for all, and tells their outcomes.
 void wait_for_streams(const runtime::Device* device);
 

@@ -76,3 +76,11 @@ test_that("arrays print", {
     gpuArray(1:100000, device = "cpu")
   })
 })
+
+test_that("names and dimnames are those of the data", {
+  table <- matrix(1:2, 1, dimnames = list("a", c("b", "c")))
+  for (x in list(1:2, c(a = 1, b = 2), table, array(1:2, 2, list(c("a", "b"))))) {
+    expect_identical(names(gpuArray(x)), names(x))
+    expect_identical(dimnames(gpuArray(x)), dimnames(x))
+  }
+})

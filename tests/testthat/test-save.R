@@ -113,3 +113,37 @@ test_that("a forked child is refused the GPU, and has the CPU", {
   }
   expect_identical(got[4:5], list(2, 2))
 })
+
+test_that("version 2 keeps what is local, and refuses code that it left without its globals", {
+  got <- in_new_process({
+    old <- function(x) unserialize(serialize(x, NULL, version = 2))
+    run <- function(kernel) tryCatch(.gpu(kernel, 0, blockDim = 1), gpukernel_error = identity)
+    by <- 1
+    routine <- old(compileFunction(function() by, DoubleType))
+    handlers <- getGPUCompilerHandlers(step = function(call, ...) by)
+    list(
+      run(old(local({
+        own <- 2
+        helper <- function() sqrt(own * 2) + dnorm(Inf)
+        compileGPUKernel(function(x) x[1] <- helper())
+      }))),
+      old(gpuArray(1:3))[],
+      run(old(compileGPUKernel(function(x) x[1] <- by))),
+      run(old(compileGPUKernel(function(x) x[1] <- step(), .compilerHandlers = handlers))),
+      run(compileGPUKernel(function(x) x[1] <- routine()))
+    )
+  })
+  expect_identical(got[1:2], list(2, 1:3))
+  for (error in got[3:5]) expect_match(conditionMessage(error), "version = 2", fixed = TRUE)
+})
+
+test_that("globals where a kernel arrives do not mask base R", {
+  got <- in_new_process({
+    saved <- serialize(compileGPUKernel(function(x) x[1] <- abs(-pi)), NULL)
+    pi <- 3
+    abs <- function(x) 0
+    again <- serialize(unserialize(saved), NULL)
+    vapply(list(saved, again), function(x) .gpu(unserialize(x), 0, blockDim = 1), 0)
+  })
+  expect_identical(got, c(pi, pi))
+})

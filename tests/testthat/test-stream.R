@@ -102,3 +102,16 @@ test_that("bad arguments are named", {
   refused(.gpu(bump, gpuArray(1), blockDim = 1, stream = gpuStream(), device = "cpu"), "`device`")
   refused(elapsedTime(gpuEvent(), gpuEvent(gpuStream("cpu"))), "one device")
 })
+
+test_that("saving an array raises the error of the launch that wrote it", {
+  x <- gpuArray(1)
+  .gpu(compileGPUKernel(function(x) x[2] <- 0), x, blockDim = 1, stream = gpuStream())
+  expect_error(serialize(x, NULL), class = "gpukernel_runtime_error")
+  expect_identical(unserialize(serialize(x, NULL))[], 1)
+})
+
+test_that("the last wait tells of every stream that failed", {
+  stray <- compileGPUKernel(function(x) x[2] <- 0)
+  for (k in 1:2) .gpu(stray, gpuArray(1), blockDim = 1, stream = gpuStream())
+  expect_length(capture_messages(report_unwaited()), 2)
+})
