@@ -131,19 +131,14 @@ void convert(const Elements& from, RType to, void* destination, const std::strin
 }
 
 SEXP allocate_storage(RType type, std::int64_t length) {
-  switch (type) {
-    case RType::Logical:
-      return allocate_vector(LGLSXP, length);
-    case RType::Integer:
-      return allocate_vector(INTSXP, length);
-    case RType::Complex:
-      return allocate_vector(CPLXSXP, length);
-    case RType::Int64:
-    case RType::Double:
-      return allocate_vector(REALSXP, length);
-    default:
-      return allocate_vector(RAWSXP, static_cast<R_xlen_t>(bytes_for(type, length)));
-  }
+  constexpr std::array<SEXPTYPE, 7> kVectorTypes = {RAWSXP, LGLSXP,  INTSXP, REALSXP,
+                                                    RAWSXP, REALSXP, CPLXSXP};
+  const SEXPTYPE vector_type = kVectorTypes[static_cast<int>(type)];
+  const std::size_t bytes = bytes_for(type, length);
+  SEXP storage =
+      allocate_vector(vector_type, vector_type == RAWSXP ? static_cast<R_xlen_t>(bytes) : length);
+  cpu::ask_for_huge_pages(address_of(storage), bytes);
+  return storage;
 }
 
 void* address_of(SEXP storage) {

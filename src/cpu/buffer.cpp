@@ -25,16 +25,6 @@ constexpr std::size_t kLarge = 2 * kHugePage;
 Slot slot_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 char* address_in(Slot slot) { return reinterpret_cast<char*>(static_cast<std::uintptr_t>(slot)); }
 
-// One fault then does the work of 512. It is only advice, so a refusal does not matter.
-void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  if (bytes < kLarge) return;
-  const Slot first = (slot_of(memory) + kHugePage - 1) / kHugePage * kHugePage;
-  const Slot end = (slot_of(memory) + bytes) / kHugePage * kHugePage;
-  madvise(address_in(first), end - first, MADV_HUGEPAGE);
-#endif
-}
-
 class HostBuffer final : public runtime::Buffer {
  public:
   explicit HostBuffer(std::size_t bytes) : bytes_(bytes) {
@@ -86,6 +76,16 @@ void copy_pages(const Slot* arguments, Context* context, void* /*workspace*/) {
 
 }  // namespace
 
+// One fault then does the work of 512. It is only advice, so a refusal does not matter.
+void ask_for_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < kLarge) return;
+  const Slot first = (slot_of(memory) + kHugePage - 1) / kHugePage * kHugePage;
+  const Slot end = (slot_of(memory) + bytes) / kHugePage * kHugePage;
+  madvise(address_in(first), end - first, MADV_HUGEPAGE);
+#endif
+}
+
 std::unique_ptr<runtime::Buffer> allocate_buffer(std::size_t bytes) {
   return std::make_unique<HostBuffer>(bytes);
 }
@@ -95,7 +95,6 @@ void copy_to_fresh_memory(void* destination, const void* source, std::size_t byt
     if (bytes != 0) std::memcpy(destination, source, bytes);
     return;
   }
-  ask_for_huge_pages(destination, bytes);
   const Slot arguments[] = {slot_of(destination), slot_of(source), bytes};
   const auto pages =
       static_cast<std::int64_t>((arguments[0] % kHugePage + bytes + kHugePage - 1) / kHugePage);

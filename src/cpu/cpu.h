@@ -14,6 +14,9 @@ runtime::Device& device();
 // At most this many threads run a launch; 0 means one for each core that the process may use.
 void set_thread_limit(int threads);
 
+// For memory that has just been allocated and is about to be filled.
+void ask_for_huge_pages(void* memory, std::size_t bytes);
+
 // Copies into memory that has just been allocated, as fast as the machine allows.
 void copy_to_fresh_memory(void* destination, const void* source, std::size_t bytes);
 
