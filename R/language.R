@@ -62,6 +62,7 @@
 #' |---|---|
 #' | Nesting of calls, apart from chains such as `a + b + c` | 1,000 |
 #' | Parts of the code once helpers are inlined | 500,000 |
+#' | Parts of a vector or list made by `c()` or `list()`; depth of such a list | 100,000; 32 |
 #' | Numbers in the message of a `stop()`, or of other output | 4, or 12 |
 #' | Messages shown from one launch (beyond it, a warning and an arbitrary choice) | 10,000 |
 #' | Threads in a block | 1,024 |

@@ -62,10 +62,9 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
     for (std::size_t k = 0; k < list->elements.size(); ++k) {
       StorageKey inner = key;
       std::get<std::string>(inner) += '/' + std::to_string(k);
-      auto* array = list->elements[k].as<Array>();
-      if (array != nullptr && array->is_reference) array->is_alias = true;
-      list->elements[k] = own(list->elements[k], inner,
-                              written_type ? element_type(list->elements[k]) : std::nullopt);
+      Value& element = list->elements[k];
+      const auto type = written_type ? element_type(element) : std::nullopt;
+      element = own(std::move(element), std::move(inner), type);
     }
     return value;
   }

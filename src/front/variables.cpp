@@ -133,7 +133,9 @@ Value Lowering::read_in(Frame& owner, SEXP symbol) {
   const bool could_be_number = !binding->value || binding->value->as<Scalar>() != nullptr;
   if (!binding->promise && could_be_number) {
     Frame* further = owner.callee.frame;
-    SEXP outer = peek(outer_source(symbol, false));
+    const Source source = outer_source(symbol, false);
+    SEXP outer = peek(source);
+    if (!frame->in_prelude && (outer == nullptr || Rf_isFunction(outer))) guard(source, outer);
     const auto data = outer != nullptr ? r::data(outer) : std::nullopt;
     if (this->owner(further, symbol) != nullptr ||
         (data && data->length == 1 && !data->on_device)) {

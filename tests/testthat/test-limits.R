@@ -32,7 +32,9 @@ test_that("nesting past the limit is refused", {
     function(code, k) call("{", code), function(code, k) call("+", 1, code),
     function(code, k) call("if", quote(a > 0), code, 0), function(code, k) call("dnorm", code),
     function(code, k) call("for", quote(k), quote(1:2), code),
-    function(code, k) as.call(list(call("function", NULL, code)))
+    function(code, k) as.call(list(call("function", NULL, code))),
+    function(code, k) call("[", quote(numeric(9)), code), function(code, k) call("rep", 1, code),
+    function(code, k) call("local", code)
   )
   for (wrap in wraps) expect_refused(run_once(storing(nest(3000, wrap)), 0, 1), "nested more than")
 })
@@ -61,4 +63,11 @@ test_that("a kernel takes hundreds of arguments", {
     "function(x, %s) x[1] <- %s", toString(names), paste0(names, "[2]", collapse = " + ")
   )))
   expect_identical(run_once(f, 0, .args = rep(list(c(0, 1)), 200)), 200)
+})
+
+test_that("vectors and lists that grow at each statement are refused", {
+  repeating <- function(step) storing(as.call(c(as.name("{"), rep(list(step), 50), 1)))
+  expect_refused(run_once(repeating(quote(a <- c(a, a))), 0, 1), "at most 100000 parts")
+  expect_refused(run_once(repeating(quote(a <- list(a, a))), 0, 1), "at most 100000 parts")
+  expect_refused(run_once(repeating(quote(a <- list(a))), 0, 1), "nested more than 32")
 })

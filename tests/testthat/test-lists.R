@@ -108,3 +108,17 @@ test_that("a list does not give a written argument a second name", {
     x[2] <- l$v[1]
   }, c(0, 0)), "copy")
 })
+
+test_that("an array in a list is changed only through the name that R would use", {
+  expect_refused(run_once(function(x) {
+    l <- list(value = numeric(20))
+    l$val[1] <- 4
+  }, 0), "no field `val`")
+  expect_refused(run_once(function(x) {
+    l <- list(v = numeric(20))
+    local({
+      l <- list(v = numeric(20))
+      l$v[1] <<- 4
+    })
+  }, 0), "cannot tell which")
+})

@@ -175,3 +175,18 @@ test_that("match.arg() and match.fun() work as in R", {
   expect_same_as_r(function(x) link(x) + 10 * link(x, "id"), c(4, 9))
   expect_refused(run_once(function(x) x[1] <- link(1, "probit"), 0), "should be one of")
 })
+
+test_that("seq() counts the arguments that `...` brings", {
+  count <- function(...) length(seq(...))
+  expect_same_as_r(function(n) count(2, n) + 10 * count(n), c(5, 7))
+})
+
+test_that("an unset variable finds an outer one that has appeared since the last launch", {
+  kernel <- compileGPUKernel(function(x) {
+    if (x[1] > 0) latecomer <- 1
+    x[1] <- latecomer
+  })
+  expect_error(.gpu(kernel, 0, blockDim = 1), "before it is set")
+  latecomer <- 4
+  expect_identical(.gpu(kernel, 0, blockDim = 1), 4)
+})

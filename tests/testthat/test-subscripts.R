@@ -159,3 +159,7 @@ test_that("two arguments cannot both name one array that is written", {
     x[2] <- y[1]
   }, c(0, 0), c(1, 1)), "copy")
 })
+
+test_that("a logical NA, which selects every element, is refused", {
+  expect_refused(run_once(function(x) x[1] <- length(c(1, 2)[NA]), 0), "must be a number")
+})

@@ -19,8 +19,7 @@ class Assignment {
     const Callable replace = cx_.resolve(r::symbol(r::text(CAR(target)) + "<-"));
     // As in R, the old value and the new part reach the replacement function in hidden variables.
     std::vector<Argument> arguments = cx_.arguments_of(target);
-    const Value old = is_outer_ && TYPEOF(whole) == SYMSXP ? cx_.read_in(outer_owner(whole), whole)
-                                                           : cx_.lower(whole);
+    const Value old = read(whole);
     if (replace.handler != nullptr) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
@@ -53,10 +52,33 @@ class Assignment {
     cx_.assign(is_outer_ ? outer_owner(symbol) : *cx_.frame, symbol, std::move(value));
   }
 
+  // R would read the field by a part of its name, but write a new one.
+  void require_full_name(SEXP field) {
+    const Value holder = cx_.lower(CADR(field));
+    const std::string name = field_name(cx_, CADDR(field));
+    if (holder.as<List>() != nullptr && !r::match_name(holder.as<List>()->names, name, false))
+      cx_.refuse("The list has no field " + quoted(name) + " to change.",
+                 "Spell its name in full.");
+  }
+
+  // The old value of what is being changed.
+  Value read(SEXP whole) {
+    if (!is_outer_) return cx_.lower(whole);
+    if (TYPEOF(whole) == SYMSXP) return cx_.read_in(outer_owner(whole), whole);
+    SEXP variable = whole;
+    while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
+    if (TYPEOF(variable) != SYMSXP || cx_.owner(cx_.frame, variable) == cx_.frame)
+      cx_.refuse("`<<-` cannot tell which variable this is a part of.", "Rename the local one.");
+    return cx_.lower(whole);
+  }
+
   // The variable gets a copy of its own, of a type that can hold the part.
   void change_value(SEXP whole, const std::string& name, const Value& old, const Value& part) {
     SEXP variable = whole;
-    while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
+    for (; TYPEOF(variable) == LANGSXP; variable = CADR(variable)) {
+      if (r::is_call_to(variable, "$")) require_full_name(variable);
+    }
+    if (TYPEOF(variable) != SYMSXP) cx_.refuse("The left side of this assignment has no variable.");
     Frame* owner = is_outer_ ? &outer_owner(variable) : cx_.owner(cx_.frame, variable);
     if (owner == nullptr || (!is_outer_ && owner != cx_.frame)) {
       cx_.refuse(
@@ -129,7 +151,7 @@ Value replace_in_list(Lowering& cx, List list, const Value& subscript, const Val
   list.elements.resize(std::max(list.elements.size(), *position + 1));
   list.names.resize(list.elements.size());
   list.elements[*position] = value;
-  return list;
+  return make_list(cx, std::move(list));
 }
 
 Value replace_in_vector(Lowering& cx, Vector vector, SEXP name, SEXP subscript,

@@ -52,6 +52,8 @@ ir::Value global_offset(Lowering& cx, int axis);
 // A bool from a flag such as `na.rm`, which is false if it is not given.
 ir::Value flag(Lowering& cx, SEXP given);
 
+// Checks its size. R would copy a reference that is put in a list, so there it is an alias.
+Value make_list(const Lowering& cx, List list);
 // Brings the elements to one type. A single one without a name becomes a scalar.
 Value combine(Lowering& cx, Vector vector);
 std::optional<RType> element_type(const Value& value);

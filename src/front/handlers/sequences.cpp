@@ -160,8 +160,9 @@ Value lower_colon(Lowering& cx, const Call& call) {
 }
 
 Value lower_seq(Lowering& cx, const Call& call) {
-  if (call.given("along.with") != nullptr || Rf_length(call.code()) == 2) {
-    if (call.given("along.with") != nullptr && Rf_length(call.code()) > 2) {
+  const std::size_t arguments = cx.arguments_of(call.code()).size();
+  if (call.given("along.with") != nullptr || arguments == 1) {
+    if (call.given("along.with") != nullptr && arguments > 1) {
       cx.refuse("`along.with` cannot be combined with other arguments here.",
                 "Use `length.out = length(x)`.");
     }

@@ -11,6 +11,9 @@ Value lower_length(Lowering& cx, const Call& call) {
   if (const auto* list = x.as<OuterList>())
     return cx.element_of(*list, {Step::Kind::Length, ""}, ".length");
   ir::Value length = length_of(cx, x);
+  if (const auto* partial = x.as<Partial>())
+    length = cx.b.convert(partial->exists, ir::Type::Int64);
+  if (x.as<Text>() != nullptr) length = cx.f.integer(ir::Type::Int64, 1);
   if (const auto* list = x.as<List>())
     length = cx.f.integer(ir::Type::Int64, static_cast<int>(list->elements.size()));
   if (x.as<Null>() != nullptr) length = cx.f.integer(ir::Type::Int64, 0);

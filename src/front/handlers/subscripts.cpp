@@ -7,13 +7,17 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-// A subscript truncated to an i64. NaN and what is too large to count with become 0.
-ir::Value truncated(Lowering& cx, const Scalar& subscript) {
-  ir::Builder& b = cx.b;
+void require_position(const Lowering& cx, const Scalar& subscript) {
   if (subscript.type <= RType::Logical || subscript.type == RType::Complex) {
     cx.refuse("A subscript must be a number, not " + describe(subscript) + ".",
               "Use `if` to choose, or convert with `as.integer()`.");
   }
+}
+
+// A subscript truncated to an i64. NaN and what is too large to count with become 0.
+ir::Value truncated(Lowering& cx, const Scalar& subscript) {
+  ir::Builder& b = cx.b;
+  require_position(cx, subscript);
   const ir::Value x = subscript.number;
   const ir::Value whole = b.convert(x, Type::Int64);
   if (!is_real(subscript.type)) return whole;
@@ -215,7 +219,8 @@ Value lower_subscript(Lowering& cx, const Call& call) {
   return cx.holding(whole, [&] {
     std::vector<Scalar> subscripts;
     for (const Argument& argument : given) {
-      const Scalar subscript = cx.number(one_subscript(cx, argument.expression));
+      const Scalar subscript = one_subscript(cx, argument.expression);
+      require_position(cx, subscript);
       const Scalar one = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, 1));
       subscripts.push_back(counts_from_zero(cx, argument.expression)
                                ? arithmetic(cx, Op::Add, subscript, one)

@@ -4,6 +4,28 @@
 namespace gk::front {
 namespace {
 
+// Each statement such as `v <- c(v, v)` or `l <- list(l, l)` could otherwise double the work.
+constexpr std::size_t kMaxParts = 100000;
+constexpr int kMaxListDepth = 32;
+
+void require_few_parts(const Lowering& cx, std::size_t parts) {
+  if (parts <= kMaxParts) return;
+  cx.refuse(
+      "A vector or list made in a kernel can have at most " + std::to_string(kMaxParts) + " parts.",
+      "Make it beforehand, in R.");
+}
+
+std::size_t count_parts(const Lowering& cx, const List& list, int depth) {
+  if (depth > kMaxListDepth)
+    cx.refuse("A list is nested more than " + std::to_string(kMaxListDepth) + " deep.");
+  std::size_t parts = list.elements.size();
+  for (const Value& element : list.elements) {
+    if (const auto* inner = element.as<List>()) parts += count_parts(cx, *inner, depth + 1);
+    if (const auto* vector = element.as<Vector>()) parts += vector->elements.size();
+  }
+  return parts;
+}
+
 Value lower_c(Lowering& cx, const Call& call) {
   Vector all;
   bool has_names = false;
@@ -21,6 +43,7 @@ Value lower_c(Lowering& cx, const Call& call) {
     part.names.resize(part.elements.size());
     all.elements.insert(all.elements.end(), part.elements.begin(), part.elements.end());
     all.names.insert(all.names.end(), part.names.begin(), part.names.end());
+    require_few_parts(cx, all.elements.size());
   }
   if (!has_names) all.names.clear();
   return all.elements.empty() ? Null{} : combine(cx, std::move(all));
@@ -34,10 +57,8 @@ Value lower_list(Lowering& cx, const Call& call) {
     list.elements.push_back(
         cx.own(cx.lower(argument.expression), {cx.frame, call.code(), part}, std::nullopt));
     list.names.push_back(argument.name);
-    auto* array = list.elements.back().as<Array>();
-    if (array != nullptr && array->is_reference) array->is_alias = true;
   }
-  return list;
+  return make_list(cx, std::move(list));
 }
 
 Value lower_unname(Lowering& cx, const Call& call) {
@@ -111,6 +132,14 @@ int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning) {
   const int site = cx.site(std::move(warning));
   cx.program.sites.back().array = {array.extents, info(array.type).parts};
   return site;
+}
+
+Value make_list(const Lowering& cx, List list) {
+  require_few_parts(cx, count_parts(cx, list, 1));
+  for (Value& element : list.elements) {
+    if (auto* array = element.as<Array>()) array->is_alias = array->is_reference;
+  }
+  return list;
 }
 
 Value combine(Lowering& cx, Vector vector) {
