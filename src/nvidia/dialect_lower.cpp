@@ -56,7 +56,8 @@ class Rewriter {
 
   Value* from_libdevice(const char* name) {
     if (!type_->isFloatTy() && !type_->isDoubleTy()) refuse_in_dialect(old_);
-    return call_libdevice(builder_, name, {operand(0)});
+    const llvm::SmallVector<Value*, 2> arguments(llvm::cast<llvm::CallInst>(old_).args());
+    return call_libdevice(builder_, name, arguments);
   }
 
   Value* rewrite() {
@@ -165,11 +166,8 @@ class Rewriter {
     switch (call.getIntrinsicID()) {
       case intrinsic::sqrt:
       case intrinsic::fma:
-      case intrinsic::floor:
-      case intrinsic::ceil:
       case intrinsic::minnum:
       case intrinsic::maxnum:
-      case intrinsic::copysign:
       case intrinsic::ctpop:
       case intrinsic::ctlz:
       case intrinsic::cttz:
@@ -190,6 +188,12 @@ class Rewriter {
       case intrinsic::expect:
       case intrinsic::expect_with_probability:
         return operand(0);
+      case intrinsic::floor:  // CUDA 13 takes these three as they are, but 12.0 does not.
+        return from_libdevice("floor");
+      case intrinsic::ceil:
+        return from_libdevice("ceil");
+      case intrinsic::copysign:
+        return from_libdevice("copysign");
       case intrinsic::fabs:
         return from_libdevice("fabs");
       case intrinsic::trunc:

@@ -28,8 +28,10 @@ using llvm::Value;
 using std::string;
 using std::to_string;
 
-// libNVVM accepts only a few spellings of the layout.
-constexpr const char* kLayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+// libNVVM accepts only a few spellings of the layout, and in CUDA 12.0 only long ones.
+constexpr const char* kLayout =
+    "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-"
+    "v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64";
 
 template <class Print>
 string capture(Print&& print) {

@@ -143,7 +143,7 @@ void release_in(cuda::Context context, Release&& release) noexcept {
   try {
     const CurrentContext current(context);
     release();
-  } catch (...) {
+  } catch (...) {  // NOLINT(bugprone-empty-catch): see above.
   }
 }
 

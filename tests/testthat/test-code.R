@@ -88,3 +88,16 @@ test_that("showCode() prints each stage, once the types are known", {
     expect_output(expect_invisible(showCode(kernel, stage)), marks[[stage]])
   }
 })
+
+test_that("the dialect keeps to what CUDA 12.0 reads", {
+  fixed <- fixPTXCodeForNVVM("
+    define double @f(double %x) {
+      %down = call double @llvm.floor.f64(double %x)
+      %up = call double @llvm.ceil.f64(double %x)
+      %both = call double @llvm.copysign.f64(double %down, double %up)
+      ret double %both
+    }
+  ")
+  expect_match(fixed, 'target datalayout = "e-p:64:64:64-i1:8:8', fixed = TRUE)
+  expect_false(grepl("@llvm.", fixed, fixed = TRUE))
+})
