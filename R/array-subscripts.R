@@ -19,6 +19,7 @@
   subscripts <- subscripts_of(...)
   if (inherits(value, "gpuArray")) value <- value[]
   if (is.factor(value) || "factor" %in% x$form$attributes$class) value <- level_codes(value, x)
+  if (is.object(value) || is.character(value)) value <- in_time_units(value, x$form$attributes)
   positions <- NULL
   if (!is_whole(subscripts)) {
     chosen <- choose_elements(x, subscripts)
@@ -35,6 +36,17 @@ level_codes <- function(value, x) {
   codes <- match(as.character(value), x$form$attributes$levels)
   if (any(is.na(codes) & !is.na(value))) abort("`value` must hold levels of the gpuArray.")
   codes
+}
+
+# A date, a time or a duration is a count of units that the array's own class knows.
+in_time_units <- function(value, attributes) {
+  if (!any(attributes$class %in% c("Date", "POSIXct", "difftime"))) return(value)
+  converted <- numeric()
+  attributes(converted) <- attributes[names(attributes) %in% c("class", "tzone", "units")]
+  tryCatch(converted[seq_along(value)] <- value, error = function(e) {
+    abort(sprintf("`value` cannot become a %s: %s.", class(converted)[1L], conditionMessage(e)))
+  })
+  converted
 }
 
 # Each in a list of its own, or NULL where it is left empty.

@@ -5,9 +5,9 @@
 #' It survives [saveRDS()]; if its device is absent when it is read again, it goes to the default
 #' one.
 #'
-#' `x[]`, `as.vector()` and `as.array()` bring it back to R. Other subscripts work as in R, and
-#' fetch only the part that they need. An assignment cannot make the array longer or change its
-#' type: the value is converted if that loses nothing, or if the type is float.
+#' `x[]`, `as.vector()` `as.array()` and their kin bring it back to R. Other subscripts work as in
+#' R, and fetch only the part that they need. An assignment cannot make the array longer or change
+#' its type: the value is converted if that loses nothing, or if the type is float.
 #'
 #' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
 #'   which is copied, to another `device` if one is given.
@@ -54,6 +54,32 @@ as.vector.gpuArray <- function(x, mode = "any") as.vector(x[], mode)
 
 #' @export
 as.array.gpuArray <- function(x, ...) as.array(x[], ...)
+
+# Left to R, these would answer for the environment that holds the array.
+
+#' @export
+as.matrix.gpuArray <- function(x, ...) as.matrix(x[], ...)
+
+#' @export
+as.list.gpuArray <- function(x, ...) as.list(x[], ...)
+
+#' @export
+as.double.gpuArray <- function(x, ...) as.double(x[], ...)
+
+#' @export
+as.integer.gpuArray <- function(x, ...) as.integer(x[], ...)
+
+#' @export
+as.logical.gpuArray <- function(x, ...) as.logical(x[], ...)
+
+#' @export
+is.na.gpuArray <- function(x) is.na(x[])
+
+#' @export
+anyNA.gpuArray <- function(x, recursive = FALSE) anyNA(x[])
+
+#' @export
+mean.gpuArray <- function(x, ...) mean(x[], ...)
 
 #' @export
 length.gpuArray <- function(x) x$form$length

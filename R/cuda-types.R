@@ -43,6 +43,8 @@ c_parameter <- function(spelling) {
   if (element %in% names(c_synonyms)) element <- c_synonyms[[element]]
   known <- c_types[[element]]
   row <- if (is.null(known)) c_types[["char"]] else known
+  # An array of `char` is bytes, but a single one is a number, whose sign NVRTC takes from the host.
+  if (element == "char" && !pointer && R.version$arch == "x86_64") row <- c_types[["signed char"]]
   is_narrowed <- !row$same || (!pointer && row$type %in% c("integer", "int64"))
   list(
     spelling = spelling, element = element, type = row$type, pointer = pointer,

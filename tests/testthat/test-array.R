@@ -77,10 +77,24 @@ test_that("arrays print", {
   })
 })
 
-test_that("names and dimnames are those of the data", {
+test_that("R's functions answer for the data", {
   table <- matrix(1:2, 1, dimnames = list("a", c("b", "c")))
   for (x in list(1:2, c(a = 1, b = 2), table, array(1:2, 2, list(c("a", "b"))))) {
-    expect_identical(names(gpuArray(x)), names(x))
-    expect_identical(dimnames(gpuArray(x)), dimnames(x))
+    for (f in c(names, dimnames, as.matrix, as.list, as.double, as.integer, as.logical, mean)) {
+      expect_identical(f(gpuArray(x)), f(x))
+    }
   }
+  expect_identical(is.na(gpuArray(c(1, NA))), c(FALSE, TRUE))
+  expect_true(anyNA(gpuArray(c(1, NA))))
+})
+
+test_that("dates and durations are assigned in the array's own units", {
+  days <- gpuArray(as.Date(c("2020-01-01", "2020-01-01")))
+  days[1] <- as.POSIXct("2020-01-02", tz = "UTC")
+  days[2] <- "2020-01-03"
+  expect_identical(days[], as.Date(c("2020-01-02", "2020-01-03")))
+  expect_error(days[1] <- "soon", "`value`", class = "gpukernel_error")
+  minutes <- gpuArray(as.difftime(1, units = "mins"))
+  minutes[1] <- as.difftime(2, units = "hours")
+  expect_identical(minutes[], as.difftime(120, units = "mins"))
 })

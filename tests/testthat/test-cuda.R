@@ -213,3 +213,11 @@ test_that("a CUBIN tells the sizes of its parameters without a driver", {
   expect_error(cudaKernel(loaded, "fill", "float*"), "2 parameter", class = "gpukernel_error")
   expect_error(cudaKernel(loaded, "fill", c("float*", "long")), "has 4 bytes")
 })
+
+test_that("a char keeps its value or is refused", {
+  skip_without_gpu()
+  skip_if(R.version$arch != "x86_64")
+  widen <- cuda_module("__global__ void widen(char c, int* out) { *out = c; }")$widen
+  expect_identical(.gpu(widen, -1, 0L, blockDim = 1), -1L)
+  expect_error(.gpu(widen, 200, 0L, blockDim = 1), "`c`", class = "gpukernel_error")
+})
