@@ -17,7 +17,9 @@ extern "C" {
 
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDeviceTotalMem_v2(std::size_t* bytes, int) { return give(bytes, std::size_t{1} << 32); }
-int cuDevicePrimaryCtxRetain(void** context, int) { return give<void*>(context, context); }
+int cuDevicePrimaryCtxRetain(void** context, int) {
+  return give(context, static_cast<void*>(context));
+}
 int cuMemHostAlloc(void** memory, std::size_t bytes, unsigned) {
   return give(memory, std::calloc(bytes, 1));
 }
