@@ -80,6 +80,7 @@ only the elements that its search meets.
    What \tab Limit \cr
    Nesting of calls, apart from chains such as \code{a + b + c} \tab 1,000 \cr
    Parts of the code once helpers are inlined \tab 500,000 \cr
+   Parts of a vector or list made by \code{c()} or \code{list()}; depth of such a list \tab 100,000; 32 \cr
    Numbers in the message of a \code{stop()}, or of other output \tab 4, or 12 \cr
    Messages shown from one launch (beyond it, a warning and an arbitrary choice) \tab 10,000 \cr
    Threads in a block \tab 1,024 \cr
