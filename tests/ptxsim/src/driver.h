@@ -77,7 +77,7 @@ Result guarded(Body body) {
   try {
     const std::lock_guard<std::mutex> lock(driver().mutex);
     int& countdown = driver().calls_until_failure;
-    check(countdown == 0 || --countdown != 0, kUnknown);
+    if (countdown != 0) check(--countdown != 0, kUnknown);
     body();
     return kSuccess;
   } catch (const Error& error) {

@@ -81,8 +81,8 @@ void Module::load(std::string_view ptx, int device) {
   uint64_t constant_bytes = 0;
   for (const Variable* variable : device_variables(source)) {
     const bool constant = variable->space == Space::kConst;
-    if (constant && (constant_bytes += variable->size) > kConstantBytes)
-      reject_ptx(variable->line, "too much constant memory");
+    if (constant) constant_bytes += variable->size;
+    if (constant_bytes > kConstantBytes) reject_ptx(variable->line, "too much constant memory");
     const Memory::Use use = constant ? Memory::Use::kConstant : Memory::Use::kVariable;
     const uint64_t address = memory_.allocate(device, variable->size, use);
     globals_.insert({variable->name, {address, variable->size, use}});

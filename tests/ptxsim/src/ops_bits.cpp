@@ -110,8 +110,10 @@ void binary_on_predicates(const Instruction& in, Warp& warp, Lanes lanes) {
 void pack(const Instruction& in, Warp& warp, Lanes lanes) {
   for_each_lane(lanes, [&](int lane) {
     uint64_t whole = 0;
-    for (uint32_t part = 0; part < in.mode; ++part)
-      whole |= (warp.row(in.rows[1 + part])[lane] & low_bits(in.offset)) << part * in.offset;
+    for (uint32_t part = 0; part < in.mode; ++part) {
+      const uint64_t bits = warp.row(in.rows[1 + part])[lane] & low_bits(in.offset);
+      whole |= bits << (part * in.offset % 64);
+    }
     warp.row(in.rows[0])[lane] = whole;
   });
 }

@@ -10,7 +10,7 @@ template <class T> bool equal(T a, T b) { return a == b; }
 template <class T> bool less(T a, T b) { return a < b; }
 template <class T> bool less_equal(T a, T b) { return a <= b; }
 template <class T> bool less_or_greater(T a, T b) { return a < b || a > b; }
-template <class T> bool ordered(T a, T b) { return a == a && b == b; }
+template <class T> bool ordered(T a, T b) { return !std::isunordered(a, b); }
 // clang-format on
 
 // The other comparisons are these five, with the operands swapped or the answer inverted.

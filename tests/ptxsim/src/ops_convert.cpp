@@ -23,9 +23,9 @@ template <class To, class From>
 To truncate_float(From value) {
   using Limits = std::numeric_limits<To>;
   // NaN gives 0, or only the top bit if either type has 64 bits.
-  if (value != value)
+  if (std::isnan(value))
     return sizeof(From) == 8 || sizeof(To) == 8 ? To(1ull << (8 * sizeof(To) - 1)) : 0;
-  constexpr From kPastMax = From(Limits::max() / 2 + 1) * 2;
+  constexpr From kPastMax = From((Limits::max() >> 1) + 1) * 2;
   if (value >= kPastMax) return Limits::max();
   return value <= From(Limits::min()) ? Limits::min() : static_cast<To>(value);
 }

@@ -46,7 +46,10 @@ uint64_t on_upper_word(uint64_t bits) {
 // A NaN loses to a number unless kKeepNan, and -0 is less than +0.
 template <class T, bool kMax, bool kKeepNan>
 T extremum(T a, T b) {
-  if (a != a || b != b) return kKeepNan || (a != a && b != b) ? canonical(a + b) : a != a ? b : a;
+  if (std::isunordered(a, b)) {
+    if (kKeepNan || (std::isnan(a) && std::isnan(b))) return canonical(a + b);
+    return std::isnan(a) ? b : a;
+  }
   if (a == b) return std::signbit(a) == kMax ? b : a;
   return (a < b) == kMax ? b : a;
 }

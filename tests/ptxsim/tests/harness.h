@@ -63,7 +63,7 @@ struct Shape {
 // Returns the launch's error, or else the one that the kernel leaves behind.
 template <class... Arguments>
 CUresult launch(CUfunction kernel, Shape shape, Arguments... arguments) {
-  void* pointers[] = {&arguments..., nullptr};
+  void* pointers[] = {static_cast<void*>(&arguments)..., nullptr};
   const CUresult result = cuLaunchKernel(kernel, shape.blocks, 1, 1, shape.threads, 1, 1,
                                          shape.shared_bytes, nullptr, pointers, nullptr);
   return result == CUDA_SUCCESS ? cuCtxSynchronize() : result;
