@@ -102,7 +102,9 @@ std::string ptx_of(llvm::Module& module, const ModuleSource& source, const Arch&
   if (sources.empty()) return ptx_of(module, arch, backend, fast_math);
   std::vector<std::string> pieces = {lto_ir_of(module, arch, fast_math)};
   for (ir::CudaSource& linked : sources) {
-    // The linker takes one setting for all its pieces.
+    // The linker takes one setting for all its pieces, and an early NVRTC refuses a second.
+    llvm::erase_if(linked.options,
+                   [](llvm::StringRef option) { return option.ltrim('-').starts_with("fmad"); });
     linked.options.emplace_back(fast_math ? "--fmad=true" : "--fmad=false");
     pieces.push_back(compile_cuda(linked, {}, arch.name(), CudaOutput::LtoIr).code);
   }
