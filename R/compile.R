@@ -140,11 +140,7 @@ complete_options <- function(given) {
 # A type or NULL for each formal; or NULL, if the arguments of each launch are to decide.
 match_types <- function(types, formals) {
   if (is.null(types)) return(if (length(formals) == 0L) list())
-  if (is_type(types)) types <- list(types)
-  if (is.list(types) && length(types) > 0L && is_void(types[[1L]])) types <- types[-1L]
-  if (!is.list(types) || !all(vapply(types, is_data_type, NA))) {
-    abort("`types` must be a list of types, such as `list(x = DoublePtrType)`.", "compile")
-  }
+  types <- check_types(types)
   matched <- types[match_names(names(formals), types, "`types`", "compile")]
   names(matched) <- names(formals)
   untyped <- vapply(matched, is.null, NA) & as.character(formals) == ""
@@ -152,6 +148,16 @@ match_types <- function(types, formals) {
     abort(sprintf("`types` gives no type for `%s`.", names(formals)[untyped][1L]), "compile")
   }
   matched
+}
+
+# Without the return type.
+check_types <- function(types) {
+  if (is_type(types)) types <- list(types)
+  if (is.list(types) && length(types) > 0L && is_void(types[[1L]])) types <- types[-1L]
+  if (!is.list(types) || !all(vapply(types, is_data_type, NA))) {
+    abort("`types` must be a list of types, such as `list(x = DoublePtrType)`.", "compile")
+  }
+  types
 }
 
 # For each formal, its position in `given` or NA: by name, and then the unnamed ones in order.

@@ -116,6 +116,11 @@ capture <- function(name, scope, relink) {
   # An argument that is missing, or whose promise fails, is left for a launch to complain of.
   value <- tryCatch(list(get(name, found$owner)), error = function(e) NULL)
   if (is.null(value)) return(invisible())
+  keep_value(name, value, found, scope, relink)
+}
+
+# `value` is in a list, and `found` is from `find_owner()`.
+keep_value <- function(name, value, found, scope, relink) {
   # Base R's names are kept too: where the function arrives, a global `pi` or `sqrt` may mask them.
   is_base <- identical(found$owner, baseenv())
   from <- if (is_base) c("base", name) else package_home(value[[1L]], name)
