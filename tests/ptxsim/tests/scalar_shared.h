@@ -103,7 +103,9 @@ __device__ NOINLINE static u32 triple(u32 x) { return 3 * x; }
 __device__ NOINLINE static u32 flip(u32 x) { return ~x; }
 
 // Not const, so that the compilers have to read them.
+// NOLINTBEGIN(misc-definitions-in-headers): each program includes this once.
 __device__ u32 (*function_table[2])(u32) = {triple, flip};
 __device__ f64 global_table[2][3] = {{1.5, -2.25, 1e300}, {4}};
 __device__ f64* pointer_table[2] = {&global_table[0][1], &global_table[1][0]};
 __constant__ s16 constant_table[5] = {-1, 2, -300, 4000, 5};
+// NOLINTEND(misc-definitions-in-headers)
