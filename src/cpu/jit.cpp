@@ -2,6 +2,7 @@
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Support/CommandLine.h>
 #if LLVM_VERSION_MAJOR >= 20
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
@@ -11,6 +12,7 @@
 #include "cpu/cpu.h"
 #include "cpu/entry.h"
 #include "cpu/imports.h"
+#include "cpu/lanes.h"
 #include "cpu/machine.h"
 #include "emit/llvm_support.h"
 
@@ -24,11 +26,31 @@ constexpr const char* kPasses =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
 
+// LLVM moves each constant out of the loop over the blocks, and thousands of values that are live
+// everywhere choke its register allocator. Its only switch for that is the process's own.
+class ConstantsInPlace {
+ public:
+  explicit ConstantsInPlace(bool wanted)
+      : option_(static_cast<llvm::cl::opt<bool>*>(
+            llvm::cl::getRegisteredOptions().lookup("disable-machine-licm"))),
+        old_(option_ != nullptr && *option_) {
+    ensure(option_ != nullptr, "LLVM has a switch for machine LICM");
+    *option_ = old_ || wanted;
+  }
+  ConstantsInPlace(const ConstantsInPlace&) = delete;
+  ConstantsInPlace& operator=(const ConstantsInPlace&) = delete;
+  ~ConstantsInPlace() { *option_ = old_; }
+
+ private:
+  llvm::cl::opt<bool>* option_;
+  bool old_;
+};
+
 // A kernel as optimised LLVM IR.
 class Program {
  public:
   explicit Program(const ir::Function& kernel)
-      : machine_(chosen_machine()), module_(kernel.name, context_) {
+      : machine_(chosen_machine()), module_(kernel.name, context_), is_huge_(is_huge(kernel)) {
     llvm::TargetMachine& generator = *machine_.code_generator;
 #if LLVM_VERSION_MAJOR >= 21
     module_.setTargetTriple(generator.getTargetTriple());
@@ -44,6 +66,7 @@ class Program {
 
   std::string text() const { return emit::print(module_); }
   std::string generate(llvm::CodeGenFileType kind) {
+    const ConstantsInPlace constants(is_huge_);
     return emit::generate_code(module_, *machine_.code_generator, kind);
   }
   const Imports& imports() const { return imports_; }
@@ -53,6 +76,7 @@ class Program {
   const Machine& machine_;
   llvm::LLVMContext context_;
   llvm::Module module_;
+  const bool is_huge_;
   Imports imports_;
   std::size_t workspace_bytes_ = 0;
 };

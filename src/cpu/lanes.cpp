@@ -10,6 +10,13 @@ int doubles_per_register(const Machine& machine) { return machine.register_bits(
 
 }  // namespace
 
+bool is_huge(const ir::Function& kernel) {
+  constexpr int kManyNodes = 6000;
+  int nodes = 0;
+  ir::walk(kernel.body, [&](const ir::Node& /*node*/) { ++nodes; });
+  return nodes > kManyNodes;
+}
+
 int widest_group(const Machine& machine) {
   return kRegistersPerValue * doubles_per_register(machine);
 }
@@ -22,7 +29,7 @@ int choose_lanes(const ir::Function& kernel, const Machine& machine) {
   const auto cost = [&](int lanes) {
     return (width + lanes - 1) / lanes * (lanes + doubles_per_register(machine));
   };
-  int best = widest_group(machine);
+  int best = is_huge(kernel) ? doubles_per_register(machine) : widest_group(machine);
   for (int lanes = best / 2; lanes >= 1; lanes /= 2) {
     if (cost(lanes) < cost(best)) best = lanes;
   }
