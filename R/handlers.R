@@ -63,22 +63,28 @@ remember <- function(name, value) {
 
 # The library that is written in kernel R is read as the package is installed, since parsing it
 # would take longer than compiling a kernel. Its public functions stand for R's or for ours.
-prelude_code <- do.call(c, lapply(Sys.glob("inst/prelude/*.R"), parse, keep.source = FALSE))
-r_functions <- intersect(
-  vapply(prelude_code, function(definition) as.character(definition[[2L]]), ""),
-  c(names(baseenv()), getNamespaceExports("stats"))
-)
+prelude_code <- local({
+  code <- do.call(c, lapply(Sys.glob("inst/prelude/*.R"), parse, keep.source = FALSE))
+  structure(
+    lapply(code, function(definition) serialize(definition[[3L]], NULL, xdr = FALSE)),
+    names = vapply(code, function(definition) as.character(definition[[2L]]), "")
+  )
+})
+r_functions <- intersect(names(prelude_code), c(names(baseenv()), getNamespaceExports("stats")))
 
 prelude <- function() {
   remember("prelude", {
     functions <- new.env(parent = baseenv())
-    eval(prelude_code, functions)
+    define_lazily <- function(name) {
+      delayedAssign(name, eval(unserialize(prelude_code[[name]]), functions), assign.env = functions)
+    }
+    lapply(names(prelude_code), define_lazily)
     functions
   })
 }
 
 default_handlers <- function() {
-  ours <- intersect(names(prelude()), getNamespaceExports("gpukernel"))
+  ours <- intersect(names(prelude_code), getNamespaceExports("gpukernel"))
   names <- sort(unique(c(handler_names(), r_functions, ours)), method = "radix")
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names

@@ -207,9 +207,11 @@ class Emitter {
     b_.CreateBr(scope.header);
     b_.SetInsertPoint(scope.header);
     for (std::size_t k = 0; k < node.parameters.size(); ++k) {
-      group_.define(node.parameters[k], group_.read(scope.parameters[k]));
+      group_.define(node.parameters[k], group_.read(scope.parameters[k]), &node);
     }
+    ++group_.loop_depth;
     emit_region(node.regions[0]);
+    --group_.loop_depth;
   }
 
   // Lanes that are off have put their results aside, so their parameters need no protection.

@@ -21,6 +21,7 @@ class Group {
   Target& target;
   Builder& builder;
   const int lanes;
+  int loop_depth = 0;
   std::map<int, llvm::AllocaInst*> local_arrays;
 
   ir::Shape shape(ir::Value value) const {

@@ -43,11 +43,36 @@ class Access {
   Value* single() {
     Value* address =
         b_.CreateInBoundsGEP(element_, group_.scalar(pointer_), group_.scalar(offset_));
+    if (group_.lanes == 1 && group_.loop_depth > 0 && counts_rounds(offset_, 3))
+      fetch_ahead(address);
     if (!stored_) return b_.CreateAlignedLoad(element_, address, alignment_);
     // Threads that write one place race, so any of them may win.
     Value* lane = group_.is_uniform(stored_) ? nullptr : group_.first_lane(group_.mask());
     b_.CreateAlignedStore(group_.in_lane(stored_, lane), address, alignment_);
     return nullptr;
+  }
+
+  // Whether it looks like a loop's counter plus something.
+  bool counts_rounds(ir::Value value, int depth) const {
+    const ir::Node* node = group_.definition(value);
+    if (node == nullptr || depth == 0) return false;
+    if (node->op == ir::Op::Loop) return true;
+    return (node->op == ir::Op::Add || node->op == ir::Op::Sub) &&
+           (counts_rounds(node->operands[0], depth - 1) ||
+            counts_rounds(node->operands[1], depth - 1));
+  }
+
+  // Later groups or rounds will want what follows in an argument. Checks and masks fill the
+  // processor's window, so it does not look far enough ahead by itself.
+  void fetch_ahead(Value* address) {
+    if (!group_.target.gains_from_prefetch() || group_.definition(pointer_) != nullptr) return;
+    constexpr int kLine = 64;
+    constexpr int kDistance = 2048;
+    for (int done = 0; done < group_.lanes * ir::size_in_bytes(type_); done += kLine) {
+      Value* line = b_.CreateConstGEP1_64(b_.getInt8Ty(), address, kDistance + done);
+      b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {line->getType()},
+                         {line, b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
+    }
   }
 
   Value* consecutive(Value* first, bool descending) {
@@ -56,6 +81,7 @@ class Access {
     };
     if (descending) first = b_.CreateSub(first, b_.getInt64(group_.lanes - 1));
     Value* address = b_.CreateGEP(element_, group_.scalar(pointer_), first);
+    if (group_.loop_depth == 0 && !descending) fetch_ahead(address);
     Value* mask = in_memory_order(group_.mask());
     Value* data = stored_ ? in_memory_order(group_.vector(stored_)) : nullptr;
     llvm::Type* type = group_.vector_type(element_);
@@ -69,7 +95,7 @@ class Access {
       b_.CreateAlignedStore(data, address, alignment_);
       return nullptr;
     };
-    if (group_.target.has_cheap_masks()) return in_memory_order(masked());
+    if (group_.target.has_cheap_masks() && group_.loop_depth > 0) return in_memory_order(masked());
     return in_memory_order(group_.choose(b_.CreateNot(group_.all(mask)), masked, whole));
   }
 

@@ -23,6 +23,7 @@ const std::vector<Pass> kPipeline = {
     {"choose_width", choose_width, Threads::InLanes},
     // A group of lanes shares one scalar check, which is not worth compiling a loop twice for.
     {"version_loops", version_loops, Threads::Scalar},
+    {"fold_ranges", fold_ranges, Threads::Scalar},  // Most of the new tests for overflow go.
     {"flatten_block", flatten_block, Threads::InLanes},
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},

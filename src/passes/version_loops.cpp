@@ -112,10 +112,21 @@ class Versioner {
            std::all_of(in.begin(), in.end(), [&](Value part) { return is_linear(part, budget); });
   }
 
+  // The step of `a:b` is a choice of two constants, the usual one last. The fast copy is for that.
+  Value guess_direction(Value value) {
+    const auto is_unit = [&](Value step) { return f_.equals(step, 1) || f_.equals(step, -1); };
+    const Node* choice = flow_.definition(value, Op::Select);
+    if (choice == nullptr || !is_unit(choice->operands[1]) || !is_unit(choice->operands[2])) {
+      return value;
+    }
+    safe_ = builder_.both(safe_, builder_.negate(choice->operands[0]));
+    return guesses_[value] = choice->operands[2];
+  }
+
   // The true value when the counter is `at`. If 64 bits cannot hold it, the loop is not safe.
   Value evaluate(Value value, Value at) {
     if (value == counter_) return at;
-    if (is_invariant(value)) return builder_.convert(value, Type::Int64);
+    if (is_invariant(value)) return builder_.convert(guess_direction(value), Type::Int64);
     const Node& node = *flow_.definition(value);
     if (node.op == Op::Convert) return evaluate(node.operands[0], at);
     const Values in = {evaluate(node.operands[0], at), evaluate(node.operands[1], at)};
@@ -140,6 +151,12 @@ class Versioner {
   void split(const std::vector<Node*>& checks) {
     Node checked = clone(f_, *loop_);
     for (Node* check : checks) check->operands[0] = f_.boolean(true);
+    walk(*loop_, [&](Node& node) {
+      for (Value& operand : node.operands) {
+        if (const auto guess = guesses_.find(operand); guess != guesses_.end())
+          operand = guess->second;
+      }
+    });
     Node& branch = builder_.construct(Op::If, {safe_});
     branch.results = loop_->results;
     for (Value& result : loop_->results) result = f_.add_value(f_.type(result));
@@ -157,6 +174,7 @@ class Versioner {
   Value counter_;
   std::array<Value, 2> ends_;
   Value safe_;
+  std::map<Value, Value> guesses_;
 };
 
 // Returns whether the region holds a loop.

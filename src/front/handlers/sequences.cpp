@@ -63,7 +63,11 @@ Sequence range(Lowering& cx, const Scalar& from, const Scalar& to) {
   ir::Value length = b.add(b.apply(Op::Abs, {span}), b.like(span, 1));
   if (is_real(cx.f.type(span)))
     length = b.apply(Op::Floor, {b.add(length, cx.f.real(Type::Double, FLT_EPSILON))});
-  const ir::Value step = b.select(b.less(span, b.like(span, 0)), b.like(span, -1), b.like(span, 1));
+  // The usual direction comes last: up, but for such as `n:1`.
+  const int usual = constant_value(cx.f, to).value_or(3) <= 2 ? -1 : 1;
+  const ir::Value zero = b.like(span, 0);
+  const ir::Value step = b.select(usual > 0 ? b.less(span, zero) : b.less(zero, span),
+                                  b.like(span, -usual), b.like(span, usual));
   const RType start = whole_type(cx, from);
   const RType type =
       is_real(start) ? start : std::max(start, std::min(whole_type(cx, to), RType::Int64));
