@@ -67,11 +67,12 @@ class Access {
   void fetch_ahead(Value* address) {
     if (!group_.target.gains_from_prefetch() || group_.definition(pointer_) != nullptr) return;
     constexpr int kLine = 64;
-    constexpr int kDistance = 2048;
+    constexpr int kDistance = 4096;
+    constexpr int kIntoSecondLevel = 2;  // The first has too few misses in flight to spare.
     for (int done = 0; done < group_.lanes * ir::size_in_bytes(type_); done += kLine) {
       Value* line = b_.CreateConstGEP1_64(b_.getInt8Ty(), address, kDistance + done);
       b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {line->getType()},
-                         {line, b_.getInt32(0), b_.getInt32(3), b_.getInt32(1)});
+                         {line, b_.getInt32(0), b_.getInt32(kIntoSecondLevel), b_.getInt32(1)});
     }
   }
 
