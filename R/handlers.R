@@ -76,7 +76,8 @@ prelude <- function() {
   remember("prelude", {
     functions <- new.env(parent = baseenv())
     define_lazily <- function(name) {
-      delayedAssign(name, eval(unserialize(prelude_code[[name]]), functions), assign.env = functions)
+      code <- prelude_code[[name]]
+      delayedAssign(name, eval(unserialize(code), functions), assign.env = functions)
     }
     lapply(names(prelude_code), define_lazily)
     functions
