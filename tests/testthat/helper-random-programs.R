@@ -90,8 +90,7 @@ random_statements <- c(
   "{ kept <- h1; h1 <- h2; h2 <- kept }", "either(<C>, d1 <- <D>, h2 <- <H>)"
 )
 
-# Under testthat this file's own environment passes for the package's, whose functions are refused.
-random_helpers <- local(list(
+random_helpers <- list(
   blend = function(value, weight = 0.5, offset = weight * 2) value * weight + offset,
   either = function(test, yes, no) if (test) yes else no,
   twice = function(f, value) f(f(value)),
@@ -117,7 +116,7 @@ random_helpers <- local(list(
   },
   rate = 1.5,
   weights = c(0.25, -1, 8)
-))
+)
 
 pick <- function(choices) choices[[sample.int(length(choices), 1L)]]
 
