@@ -1,26 +1,40 @@
 # The list of suites. A program is a kernel with its data (see programs/). A suite's `measure`
-# turns one into the seconds taken by each of our variants and by each peer.
+# turns one into the seconds taken by each of our variants and by each peer. Its `targets`
+# are the rows of the summary.
+
+cost_of_checks <- target("gpukernel without checks of bounds", "unchecked", 1 / 1.1)
+
+kernel_targets <- list(
+  target("the faster of C++ and Numba", c("C++", "Numba"), 6),
+  target("the faster of their fast-math builds", c("C++ fast-math", "Numba fastmath"), 3),
+  target("the fastest of all peers", setdiff(all_cpu_peers, c("unchecked", "one thread")), 1),
+  cost_of_checks,
+  target("gpukernel on one thread", "one thread", 0.95 * parallel::detectCores())
+)
 
 suites <- list(
   compute = list(
     title = "Compute-bound kernels on the CPU, from R vectors to R result",
     programs = compute_programs,
-    measure = beside_cpp("kernels.cpp")
+    measure = beside_peers("compute"),
+    targets = kernel_targets
   ),
   memory = list(
     title = "Memory-bound kernels on the CPU, in place on gpuArrays",
     programs = memory_programs,
-    measure = beside_cpp("kernels.cpp", in_place = TRUE)
+    measure = beside_peers("memory", c("C++", "Numba", "JAX", "unchecked", "copy"), TRUE),
+    targets = list(target("a copy of as many bytes", "copy", 0.9), cost_of_checks)
   ),
   statistics = list(
     title = "Distributions and random numbers on the CPU, from R vectors to R result",
     programs = statistics_programs,
-    measure = beside_cpp("statistics.cpp")
+    measure = beside_peers("statistics", "C++"),
+    targets = list(target("C++", "C++", 5))
   ),
   cooperation = list(
     title = "Kernels written for a GPU's blocks, on the CPU beside a plain loop",
     programs = cooperation_programs,
-    measure = beside_cpp("cooperation.cpp")
+    measure = beside_peers("cooperation", "C++")
   ),
   startup = list(
     title = "From a 20-line function to its first output, in a fresh process",

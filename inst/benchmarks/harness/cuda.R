@@ -27,7 +27,7 @@ load_cuda_twins <- function(file, flags) {
   # NVIDIA's wheels keep the libraries in lib/, where nvcc does not look.
   libraries <- file.path(dirname(dirname(nvcc)), "lib")
   load_twins(
-    file, paste(shQuote(nvcc), "-arch=native -Xcompiler -fPIC -L", shQuote(libraries), flags)
+    file, paste(shQuote(nvcc), "-arch=native -Xcompiler -fPIC -L", shQuote(libraries)), flags
   )
 }
 
@@ -47,9 +47,9 @@ cuda_contender <- function(twins, name, problem) {
   for (x in c(problem$inputs, list(output))) {
     cuda_routine(twins, "add_argument")(x, is.double(x), NROW(x), NCOL(x))
   }
-  list(
-    run = cuda_routine(twins, paste0("twin_", name)),
-    result = function() cuda_routine(twins, "fetch_output")(output = output)$output
+  contender(
+    cuda_routine(twins, paste0("twin_", name)),
+    function(value) cuda_routine(twins, "fetch_output")(output = output)$output
   )
 }
 
@@ -64,6 +64,6 @@ beside_cuda <- function(file) {
     peers <- lapply(c(nvcc = "-fmad=false", `nvcc+fma` = ""), function(flags) {
       cuda_contender(load_cuda_twins(file, flags), name, problem)
     })
-    race_resident(program, ours, peers, quick)
+    race(ours, peers, quick, agreement(program))
   }
 }

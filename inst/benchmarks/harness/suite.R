@@ -16,44 +16,93 @@ choose_benchmarks <- function(suites, wanted) {
 
 describe_machine <- function() {
   model <- grep("^model name", readLines("/proc/cpuinfo"), value = TRUE)
-  writeLines(c(
-    sprintf("gpukernel %s, %s", utils::packageVersion("gpukernel"), R.version.string),
-    sprintf("CPU: %s, %d cores", sub(".*: ", "", model[1]), parallel::detectCores()),
-    real_gpus()
-  ))
+  data.frame(
+    CPU = sprintf("%s, %d cores", sub(".*: ", "", model[1]), parallel::detectCores()),
+    GPU = toString(if (length(real_gpus())) real_gpus() else "none"),
+    Load = scan("/proc/loadavg", n = 1, quiet = TRUE),
+    Software = toString(c(
+      paste("gpukernel", utils::packageVersion("gpukernel")), paste("R", getRversion()),
+      system(paste(cpp_compiler, "--version"), intern = TRUE)[1]
+    ))
+  )
 }
 
-# Returns whether each benchmark ran and agreed with its peers.
-run_suite <- function(suite, quick) {
+# What a suite aims for: over its programs, the geometric mean of the least time among `peers`
+# over the time of `ours` is at least `ratio`.
+target <- function(what, peers, ratio, ours = "gpukernel") {
+  list(what = what, peers = peers, ratio = ratio, ours = ours)
+}
+
+# Gives whether each benchmark ran and agreed with its peers, and a row for each time.
+run_suite <- function(suite, suite_name, quick) {
   cat("\n", suite$title, "\n", sep = "")
   obstacle <- if (!is.null(suite$obstacle)) suite$obstacle()
   if (!is.null(obstacle)) {
     cat("Skipped: ", obstacle, "\n", sep = "")
-    return(logical())
+    return(list(passed = logical()))
   }
-  results <- sapply(names(suite$programs), simplify = FALSE, function(name) {
+  rows <- lapply(names(suite$programs), function(name) {
     set.seed(1)
-    tryCatch(suite$measure(suite$programs[[name]], name, quick), error = function(condition) {
-      cat(sprintf("FAIL %s: %s\n", name, conditionMessage(condition)))
-    })
+    gc()
+    tryCatch({
+      result <- suite$measure(suite$programs[[name]], name, quick)
+      values <- c(result$ours, result$peers)
+      data.frame(
+        suite = suite_name, program = name, contender = names(values),
+        ours = seq_along(values) <= length(result$ours), value = signif(unname(values), 4)
+      )
+    }, error = function(condition) cat(sprintf("FAIL %s: %s\n", name, conditionMessage(condition))))
   })
-  passed <- !vapply(results, is.null, NA)
-  if (any(passed) && !quick) print_table(results[passed])
-  passed
+  times <- do.call(rbind, rows)
+  if (!is.null(times) && !quick) {
+    print(suite_table(times, suite$unit), quote = FALSE, right = TRUE, width = 200)
+  }
+  list(passed = !vapply(rows, is.null, NA), times = times)
 }
 
-# A ratio is a peer's time over ours, so above 1 we are the faster.
-print_table <- function(results) {
-  ours <- do.call(rbind, lapply(results, `[[`, "ours"))
-  peers <- do.call(rbind, lapply(results, `[[`, "peers"))
-  pairs <- expand.grid(our = colnames(ours), peer = colnames(peers), stringsAsFactors = FALSE)
-  ratios <- peers[, pairs$peer, drop = FALSE] / ours[, pairs$our, drop = FALSE]
-  ratios <- rbind(ratios, `geometric mean` = exp(colMeans(log(ratios))))
-  times <- rbind(formatC(1000 * cbind(ours, peers), format = "f", digits = 3), "")
-
-  table <- cbind(times, formatC(ratios, format = "f", digits = 2))
-  dimnames(table) <- list(
-    rownames(ratios), c(paste(colnames(times), "ms"), paste0(pairs$peer, "/", pairs$our))
+# Adds the times to those in `folder`, in place of any of the same programs.
+write_results <- function(folder, times, suites, machine) {
+  dir.create(folder, showWarnings = FALSE, recursive = TRUE)
+  path <- function(file) file.path(folder, file)
+  if (file.exists(path("times.csv"))) {
+    old <- utils::read.csv(path("times.csv"))
+    key <- function(rows) paste(rows$suite, rows$program)
+    times <- rbind(old[!key(old) %in% key(times), ], times)
+  }
+  programs <- unlist(Map(paste, names(suites), lapply(suites, function(x) names(x$programs))))
+  times <- times[order(match(paste(times$suite, times$program), programs), na.last = NA), ]
+  targets <- target_table(times, suites)
+  titles <- data.frame(
+    suite = names(suites), title = vapply(suites, `[[`, "", "title"),
+    unit = vapply(suites, function(suite) c(suite$unit, "ms")[1], "")
   )
-  print(table, quote = FALSE, right = TRUE, width = 200)
+  machine$Software <- toString(c(machine$Software, sort(python_versions())))
+  write.dcf(machine, path("machine.dcf"))
+  tables <- list(times.csv = times, targets.csv = targets, suites.csv = titles)
+  for (file in names(tables)) utils::write.csv(tables[[file]], path(file), row.names = FALSE)
+  chart <- cache_path("chart.pdf")
+  dir.create(dirname(chart), showWarnings = FALSE, recursive = TRUE)
+  grDevices::pdf(chart, 8, 2 + 0.16 * nrow(unique(times[c("suite", "program")])))
+  draw_chart(times)
+  grDevices::dev.off()
+  cat("\n")
+  if (!is.null(targets)) print(targets, row.names = FALSE, right = FALSE, width = 200)
+  cat("\nThe tables are in ", folder, ", and the chart is ", chart, "\n", sep = "")
+}
+
+target_table <- function(times, suites) {
+  rows <- lapply(intersect(names(suites), times$suite), function(name) {
+    values <- by_program(times[times$suite == name, ])
+    lapply(suites[[name]]$targets, function(target) {
+      if (!all(c(target$ours, target$peers) %in% colnames(values))) return(NULL)
+      ratios <- apply(values[, target$peers, drop = FALSE], 1, min) / values[, target$ours]
+      ratios <- ratios[!is.na(ratios)]
+      data.frame(
+        suite = name, what = target$what, target = signif(target$ratio, 3),
+        mean = signif(geometric_mean(ratios), 3), worst = signif(min(ratios), 3),
+        worst_program = names(which.min(ratios))
+      )
+    })
+  })
+  do.call(rbind, unlist(rows, recursive = FALSE))
 }

@@ -10,6 +10,11 @@ compute_programs$black_scholes <- list(
     d1 <- (log(spot[i] / strike[i]) + (rate + sigma^2 / 2) * years[i]) / spread
     price[i] <- spot[i] * pnorm(d1) - strike[i] * exp(-rate * years[i]) * pnorm(d1 - spread)
   },
+  plain = function(spot, strike, years, rate, sigma) {
+    spread <- sigma * sqrt(years)
+    d1 <- (log(spot / strike) + (rate + sigma^2 / 2) * years) / spread
+    spot * pnorm(d1) - strike * exp(-rate * years) * pnorm(d1 - spread)
+  },
   sizes = c(quick = 1000, cpu = 2e6, gpu = 3e7),
   make = function(n) {
     elementwise(n, runif(n, 50, 150), runif(n, 50, 150), runif(n, 0.25, 5), 0.02, 0.3)
@@ -31,6 +36,20 @@ compute_programs$mandelbrot <- list(
       n <- n + 1
     }
     counts[i, j] <- n
+  },
+  plain = function(re, im, limit) {
+    point <- outer(re, im * 1i, `+`)
+    counts <- array(limit, dim(point))
+    alive <- seq_along(point)
+    z <- 0
+    for (n in 1:(limit - 1)) {
+      z <- z * z + point[alive]
+      inside <- Re(z)^2 + Im(z)^2 <= 4
+      counts[alive[!inside]] <- n
+      alive <- alive[inside]
+      z <- z[inside]
+    }
+    counts
   },
   sizes = c(quick = 40, cpu = 1000, gpu = 6000),
   make = function(n) {
@@ -66,6 +85,16 @@ compute_programs$n_body <- list(
     acceleration[i, 2] <- ay
     acceleration[i, 3] <- az
   },
+  plain = function(x, y, z, mass) {
+    t(sapply(seq_along(x), function(i) {
+      dx <- x - x[i]
+      dy <- y - y[i]
+      dz <- z - z[i]
+      r2 <- dx^2 + dy^2 + dz^2 + 0.01
+      pull <- mass / (r2 * sqrt(r2))
+      c(sum(pull * dx), sum(pull * dy), sum(pull * dz))
+    }))
+  },
   sizes = c(quick = 50, cpu = 6000, gpu = 1e5),
   make = function(n) {
     list(
@@ -84,6 +113,7 @@ compute_programs$kernel_density <- list(
     for (j in 1:length(x)) total <- total + dnorm((at[i] - x[j]) / bandwidth)
     density[i] <- total / (length(x) * bandwidth)
   },
+  plain = function(at, x, bandwidth) sapply(at, function(a) mean(dnorm(a, x, bandwidth))),
   sizes = c(quick = 40, cpu = 4000, gpu = 5e5),
   make = function(n) elementwise(n, seq(-4, 4, length.out = n), rnorm(5000), 0.3)
 )
@@ -100,6 +130,15 @@ compute_programs$recurrence <- list(
       total <- total + log(variance) + returns[t + 1]^2 / variance
     }
     likelihood[i] <- -total / 2
+  },
+  plain = function(alpha, beta, returns) {
+    variance <- 1
+    total <- 0
+    for (t in 1:(length(returns) - 1)) {
+      variance <- 0.05 + alpha * returns[t]^2 + beta * variance
+      total <- total + log(variance) + returns[t + 1]^2 / variance
+    }
+    -total / 2
   },
   sizes = c(quick = 40, cpu = 2e4, gpu = 2e6),
   make = function(n) elementwise(n, runif(n, 0, 0.2), runif(n, 0.5, 0.8), rnorm(1000))
@@ -121,6 +160,9 @@ compute_programs$matrix_rows <- list(
       }
     }
     nearest[i] <- best
+  },
+  plain = function(x, centres) {
+    max.col(sweep(2 * tcrossprod(x, centres), 2, rowSums(centres^2)), "first")
   },
   sizes = c(quick = 50, cpu = 1e5, gpu = 2e6),
   make = function(n) elementwise(n, matrix(runif(n * 20), n), matrix(runif(50 * 20), 50))

@@ -1,4 +1,5 @@
-# Memory-bound kernels, at sizes well past any cache. See harness/programs.R.
+# Memory-bound kernels, at sizes well past any cache. See harness/programs.R. A problem's
+# `traffic` is the least number of bytes that must be read and written.
 
 memory_programs <- list()
 
@@ -9,7 +10,12 @@ memory_programs$saxpy <- list(
   },
   sizes = c(quick = 1000, cpu = 2e7, gpu = 1e8),
   make = function(n) {
-    list(inputs = list(2.5, runif(n)), output = function() rep(1, n), shape = list(threads = n))
+    list(
+      inputs = list(2.5, runif(n)),
+      output = function() rep(1, n),
+      shape = list(threads = n),
+      traffic = 24 * n
+    )
   }
 )
 
@@ -26,7 +32,8 @@ memory_programs$stencil <- list(
     list(
       inputs = list(matrix(runif(n * n), n)),
       output = function() matrix(0, n, n),
-      shape = list(threads = c(n, n))
+      shape = list(threads = c(n, n)),
+      traffic = 16 * n^2
     )
   }
 )
@@ -47,6 +54,7 @@ memory_programs$sparse_product <- list(
     row <- rep(seq_len(n), counts)
     column <- as.integer((row + runif(length(row), -2000, 2000)) %/% 1 %% n + 1)
     column <- column[order(row, column)]
-    elementwise(n, c(0L, cumsum(counts)), column, runif(length(row)), runif(n))
+    problem <- elementwise(n, c(0L, cumsum(counts)), column, runif(length(row)), runif(n))
+    c(problem, traffic = 12 * length(row) + 20 * n)
   }
 )

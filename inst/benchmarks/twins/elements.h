@@ -1,6 +1,7 @@
 // The work for one element of each kernel's result, shared by the C++ and the CUDA twins.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 
 #ifdef __CUDACC__
@@ -65,7 +66,7 @@ ELEMENT double garch_likelihood(double alpha, double beta, const double* returns
 // `row` points at a row's first element, in a column-major matrix of `rows` rows.
 ELEMENT int nearest_centre(const double* row, int rows, int columns, const double* centres,
                            int count) {
-  double least = INFINITY;
+  double least = DBL_MAX;
   int best = 0;
   for (int k = 0; k < count; ++k) {
     double distance = 0;

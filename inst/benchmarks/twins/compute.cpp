@@ -1,4 +1,4 @@
-// The compute-bound and memory-bound programs in C++ with OpenMP.
+// The compute-bound programs in C++ with OpenMP.
 #include "elements.h"
 #include "r_arrays.h"
 
@@ -46,31 +46,6 @@ SEXP twin_matrix_rows(SEXP r_x, SEXP r_centres, SEXP nearest) {
   return fill(nearest, [=](int i) {
     return nearest_centre(&x[i], x.rows, x.columns, centres.data, centres.rows);
   });
-}
-
-SEXP twin_saxpy(SEXP r_a, SEXP r_x, SEXP r_y) {
-  const Doubles x(r_x), y(r_y);
-  const double a = Rf_asReal(r_a);
-#pragma omp parallel for simd
-  for (int i = 0; i < y.size; ++i) y[i] = a * x[i] + y[i];
-  return r_y;
-}
-
-SEXP twin_stencil(SEXP r_u, SEXP r_smooth) {
-  const Doubles u(r_u), smooth(r_smooth);
-#pragma omp parallel for
-  for (int j = 1; j < u.columns - 1; ++j) {
-#pragma omp simd
-    for (int i = 1; i < u.rows - 1; ++i)
-      smooth[i + j * u.rows] = five_point_mean(&u[i + j * u.rows], u.rows);
-  }
-  return r_smooth;
-}
-
-SEXP twin_sparse_product(SEXP r_start, SEXP r_column, SEXP r_value, SEXP r_x, SEXP y) {
-  const int *start = INTEGER(r_start), *column = INTEGER(r_column);
-  const Doubles value(r_value), x(r_x);
-  return fill(y, [=](int i) { return row_product(i, start, column, value.data, x.data); });
 }
 
 }  // extern "C"
