@@ -19,6 +19,17 @@ suites <- list(
     measure = beside_peers("compute"),
     targets = kernel_targets
   ),
+  fields = list(
+    title = "Kernels from seven fields on the CPU, from R vectors to R result",
+    programs = field_programs,
+    measure = beside_peers("fields"),
+    targets = kernel_targets
+  ),
+  sizes = list(
+    title = "The logistic function on the CPU, from a hundred to a hundred million elements",
+    programs = size_programs,
+    measure = beside_peers("memory", c("C++", "C++ fast-math", "Numba", "JAX"))
+  ),
   memory = list(
     title = "Memory-bound kernels on the CPU, in place on gpuArrays",
     programs = memory_programs,

@@ -48,7 +48,8 @@ beside_peers <- function(module, peers = all_cpu_peers, in_place = FALSE) {
         cpp_contender(load_cpp(module, flags), twin, problem, resident)
       }),
       if ("R" %in% peers) {
-        list(R = contender(calling(program$plain, problem$inputs), interpreted = TRUE))
+        inputs <- if (is.null(problem$plain_inputs)) problem$inputs else problem$plain_inputs
+        list(R = contender(calling(program$plain, inputs), interpreted = TRUE))
       },
       python_peers(
         module, twin, c(problem$inputs, list(problem$output())),

@@ -1,6 +1,7 @@
 # What a program is. Each is a list of:
 #   kernel  the R function, whose last parameter is the array that it writes
-#   plain   the same in plain R, vectorised where it can be: a function of the inputs
+#   plain   the same in plain R, vectorised where it can be: a function of the inputs, or of
+#           the problem's `plain_inputs`
 #   sizes   the problem's size for a quick check, on the CPU and on a GPU
 #   make    a function of the size. It gives `inputs`, the kernel's other arguments in order;
 #           `output`, a function that allocates the last; and `shape`, the grid as .gpu() takes it
@@ -12,6 +13,15 @@ make_problem <- function(program, size) program$make(program$sizes[[size]])
 # The usual problem: a thread for each element of a double vector.
 elementwise <- function(n, ...) {
   list(inputs = list(...), output = function() numeric(n), shape = list(threads = n))
+}
+
+# A thread for each cell of a double matrix.
+cellwise <- function(rows, columns, ...) {
+  list(
+    inputs = list(...),
+    output = function() matrix(0, rows, columns),
+    shape = list(threads = c(rows, columns))
+  )
 }
 
 launching <- function(kernel, problem, arguments, device) {

@@ -53,11 +53,7 @@ compute_programs$mandelbrot <- list(
   },
   sizes = c(quick = 40, cpu = 1000, gpu = 6000),
   make = function(n) {
-    list(
-      inputs = list(seq(-2, 0.6, length.out = n), seq(-1.2, 1.2, length.out = n), 500),
-      output = function() matrix(0, n, n),
-      shape = list(threads = c(n, n))
-    )
+    cellwise(n, n, seq(-2, 0.6, length.out = n), seq(-1.2, 1.2, length.out = n), 500)
   },
   # On the set's edge, one different rounding changes the count.
   agree = function(got, want) same_values(got, want, tolerance = 1e-3)

@@ -28,14 +28,7 @@ memory_programs$stencil <- list(
     }
   },
   sizes = c(quick = 40, cpu = 4500, gpu = 1e4),
-  make = function(n) {
-    list(
-      inputs = list(matrix(runif(n * n), n)),
-      output = function() matrix(0, n, n),
-      shape = list(threads = c(n, n)),
-      traffic = 16 * n^2
-    )
-  }
+  make = function(n) c(cellwise(n, n, matrix(runif(n * n), n)), traffic = 16 * n^2)
 )
 
 # Compressed rows: `start[i]` entries come before row i.

@@ -8,26 +8,6 @@
 // Last, because it defines many short names as macros.
 #include <Rmath.h>
 
-namespace {
-
-using Engine = std::mt19937_64;
-
-// Sets each element of `result` to `draw(engine)`. Each thread has its own engine, and its own copy
-// of `draw`, since distributions keep state.
-template <class Draw>
-SEXP simulate(SEXP result, Draw draw) {
-  const Doubles out(result);
-#pragma omp parallel firstprivate(draw)
-  {
-    Engine engine(std::random_device{}());
-#pragma omp for
-    for (int i = 0; i < out.size; ++i) out[i] = draw(engine);
-  }
-  return result;
-}
-
-}  // namespace
-
 extern "C" {
 
 SEXP twin_pnorm(SEXP x, SEXP y) {
