@@ -2,36 +2,12 @@
 #include "check.h"
 #include "cpu/cpu.h"
 #include "devices.h"
+#include "interrupter.h"
 #include "profile.h"
 #include "streams.h"
 
 namespace gk {
 namespace {
-
-// R's way out is a jump, which is held here until the launch has stopped.
-class RInterrupter : public runtime::Interrupter {
- public:
-  bool should_stop() noexcept override {
-    try {
-      if (!jump_) {
-        Rcpp::unwindProtect([] {
-          R_CheckUserInterrupt();
-          return R_NilValue;
-        });
-      }
-    } catch (...) {
-      jump_ = std::current_exception();
-    }
-    return jump_ != nullptr;
-  }
-
-  void resume() const {
-    if (jump_) std::rethrow_exception(jump_);
-  }
-
- private:
-  std::exception_ptr jump_;
-};
 
 runtime::Device& choose_device(const Matched& matched, SEXP name, const Queue* queue) {
   if (queue != nullptr) {

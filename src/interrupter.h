@@ -1,0 +1,34 @@
+// Asks R whether the user wants a long piece of work to stop.
+#pragma once
+
+#include "glue.h"
+#include "runtime/device.h"
+
+namespace gk {
+
+// R's way out is a jump, which is held here until the launch has stopped.
+class RInterrupter : public runtime::Interrupter {
+ public:
+  bool should_stop() noexcept override {
+    try {
+      if (!jump_) {
+        Rcpp::unwindProtect([] {
+          R_CheckUserInterrupt();
+          return R_NilValue;
+        });
+      }
+    } catch (...) {
+      jump_ = std::current_exception();
+    }
+    return jump_ != nullptr;
+  }
+
+  void resume() const {
+    if (jump_) std::rethrow_exception(jump_);
+  }
+
+ private:
+  std::exception_ptr jump_;
+};
+
+}  // namespace gk
