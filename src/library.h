@@ -10,7 +10,7 @@
 namespace gk {
 
 // In these three, `type` is Int32, Float or Double, and no value is NA or NaN. -0 ties with 0, and
-// ties keep their order.
+// ties keep their order, except that select_values() may give either zero.
 void sort_values(runtime::Device& device, ir::Type type, runtime::Slot values, std::int64_t n,
                  runtime::Slot sorted);
 // Writes Int32 offsets, from 0. `n` is below 2^31.
@@ -28,4 +28,4 @@ void multiply_matrices(runtime::Device& device, ir::Type type, runtime::Slot a,
                        std::int64_t rows, std::int64_t inner, std::int64_t columns,
                        runtime::Slot product);
 
-} // namespace gk
+}  // namespace gk

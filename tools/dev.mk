@@ -17,7 +17,7 @@ RcppExports.o: CXX17FLAGS += -Wno-cast-function-type
 
 # Most of the time of these files goes to parsing LLVM's headers, so that is done once. Their own
 # speed hardly matters, since the work is done inside LLVM's library.
-llvm_objects = $(filter emit/% cpu/% nvidia/%,$(OBJECTS))
+llvm_objects = $(filter-out cpu/sort.o,$(filter emit/% cpu/% nvidia/%,$(OBJECTS)))
 llvm_headers = IR/IRBuilder.h IR/Module.h Support/Error.h Target/TargetMachine.h
 $(llvm_objects): private CXX17FLAGS += -O1 -include precompiled.h -fpch-preprocess
 $(llvm_objects): precompiled.h.gch

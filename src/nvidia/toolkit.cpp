@@ -100,7 +100,8 @@ const std::vector<PartInfo>& parts() {
        {"include/cuda_fp16.h", "targets/*-linux/include/cuda_fp16.h",
         "../cuda_runtime/include/cuda_fp16.h"},
        "cuda-cudart-dev cuda-cccl",
-       "nvidia-cuda-runtime nvidia-cuda-cccl"}};
+       "nvidia-cuda-runtime nvidia-cuda-cccl"},
+      {"cuBLAS", library_patterns("libcublas.so*", "../cublas/lib"), "libcublas", "nvidia-cublas"}};
   return table;
 }
 

@@ -7,7 +7,7 @@
 
 namespace gk::nvidia {
 
-enum class Part : std::uint8_t { Libdevice, Libnvvm, Nvrtc, Jitlink, Headers };
+enum class Part : std::uint8_t { Libdevice, Libnvvm, Nvrtc, Jitlink, Headers, Cublas };
 
 const char* title_of(Part part);
 
