@@ -18,10 +18,10 @@ void start() {
   const Library library(
       other.empty() ? "the NVIDIA driver" : "the driver that GPUKERNEL_CUDA_DRIVER names",
       other.empty() ? "libcuda.so.1" : other);
-#define GK_BIND(name, symbol, parameters) library.bind(functions.name, #symbol);
+#define GK_BIND(name, symbol, parameters) functions.name = library.find(#symbol);
   GK_DRIVER_FUNCTIONS(GK_BIND)
 #undef GK_BIND
-  library.bind_if_present(functions.parameter_info, "cuFuncGetParamInfo");
+  functions.parameter_info = library.find_if_present("cuFuncGetParamInfo");
   check(functions.init(0), "start the NVIDIA driver");
   // A flag costs each call less than asking for the process's id would.
   pthread_atfork(nullptr, nullptr, [] { forked = true; });

@@ -17,36 +17,24 @@ enum class Input : int { Ptx = 2, LtoIr = 3 };  // NOLINT(performance-enum-size)
 
 constexpr Result kSuccess = 0;
 
-// Each row: our name, the symbol, and the parameters.
-// clang-format off
-#define GK_JITLINK_FUNCTIONS(X)                                                                   \
-  X(create, nvJitLinkCreate, (Handle*, std::uint32_t, const char* const*))                        \
-  X(destroy, nvJitLinkDestroy, (Handle*))                                                         \
-  X(add, nvJitLinkAddData, (Handle, Input, const void*, std::size_t, const char*))                \
-  X(complete, nvJitLinkComplete, (Handle))                                                        \
-  X(cubin_size, nvJitLinkGetLinkedCubinSize, (Handle, std::size_t*))                              \
-  X(cubin, nvJitLinkGetLinkedCubin, (Handle, void*))                                              \
-  X(ptx_size, nvJitLinkGetLinkedPtxSize, (Handle, std::size_t*))                                  \
-  X(ptx, nvJitLinkGetLinkedPtx, (Handle, char*))                                                  \
-  X(log_size, nvJitLinkGetErrorLogSize, (Handle, std::size_t*))                                   \
-  X(log, nvJitLinkGetErrorLog, (Handle, char*))
-// clang-format on
-
 struct Jitlink {
-  Jitlink() {
-    const Library library("nvJitLink", path_of(Part::Jitlink));
-    // Before CUDA 12.3 there is no nvJitLinkVersion, and each symbol has a release in its name.
-    library.bind_if_present(version, "nvJitLinkVersion");
-#define GK_BIND(name, symbol, parameters) \
-  library.bind(name, version ? #symbol : "__" #symbol "_12_0");
-    GK_JITLINK_FUNCTIONS(GK_BIND)
-#undef GK_BIND
+  // Before CUDA 12.3 there is no nvJitLinkVersion, and each symbol has a release in its name.
+  Library::Symbol find(const std::string& symbol) const {
+    return library.find(version ? symbol : "__" + symbol + "_12_0");
   }
 
-  Result (*version)(unsigned*, unsigned*);
-#define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
-  GK_JITLINK_FUNCTIONS(GK_POINTER)
-#undef GK_POINTER
+  Library library{"nvJitLink", path_of(Part::Jitlink)};
+  Result (*version)(unsigned*, unsigned*) = library.find_if_present("nvJitLinkVersion");
+  Result (*create)(Handle*, std::uint32_t, const char* const*) = find("nvJitLinkCreate");
+  Result (*destroy)(Handle*) = find("nvJitLinkDestroy");
+  Result (*add)(Handle, Input, const void*, std::size_t, const char*) = find("nvJitLinkAddData");
+  Result (*complete)(Handle) = find("nvJitLinkComplete");
+  Result (*cubin_size)(Handle, std::size_t*) = find("nvJitLinkGetLinkedCubinSize");
+  Result (*cubin)(Handle, void*) = find("nvJitLinkGetLinkedCubin");
+  Result (*ptx_size)(Handle, std::size_t*) = find("nvJitLinkGetLinkedPtxSize");
+  Result (*ptx)(Handle, char*) = find("nvJitLinkGetLinkedPtx");
+  Result (*log_size)(Handle, std::size_t*) = find("nvJitLinkGetErrorLogSize");
+  Result (*log)(Handle, char*) = find("nvJitLinkGetErrorLog");
 };
 
 const Jitlink& jitlink() {

@@ -18,35 +18,22 @@ constexpr Result kInvalidIr = 6;
 constexpr Result kInvalidOption = 7;
 constexpr Result kCompilationFailed = 9;
 
-// Each row: our name, the symbol, and the parameters.
-// clang-format off
-#define GK_NVVM_FUNCTIONS(X)                                                                     \
-  X(version, nvvmVersion, (int*, int*))                                                          \
-  X(create, nvvmCreateProgram, (Handle*))                                                        \
-  X(destroy, nvvmDestroyProgram, (Handle*))                                                      \
-  X(add, nvvmAddModuleToProgram, (Handle, const char*, std::size_t, const char*))                \
-  X(add_lazily, nvvmLazyAddModuleToProgram, (Handle, const char*, std::size_t, const char*))     \
-  X(verify, nvvmVerifyProgram, (Handle, int, const char**))                                      \
-  X(compile, nvvmCompileProgram, (Handle, int, const char**))                                    \
-  X(result_size, nvvmGetCompiledResultSize, (Handle, std::size_t*))                              \
-  X(result, nvvmGetCompiledResult, (Handle, char*))                                              \
-  X(log_size, nvvmGetProgramLogSize, (Handle, std::size_t*))                                     \
-  X(log, nvvmGetProgramLog, (Handle, char*))
-// clang-format on
-
 struct Nvvm {
-  Nvvm() {
-    const Library library("libNVVM", path_of(Part::Libnvvm));
-    library.bind(describe, "nvvmGetErrorString");
-#define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
-    GK_NVVM_FUNCTIONS(GK_BIND)
-#undef GK_BIND
-  }
-
-  const char* (*describe)(Result);
-#define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
-  GK_NVVM_FUNCTIONS(GK_POINTER)
-#undef GK_POINTER
+  Library library{"libNVVM", path_of(Part::Libnvvm)};
+  const char* (*describe)(Result) = library.find("nvvmGetErrorString");
+  Result (*version)(int*, int*) = library.find("nvvmVersion");
+  Result (*create)(Handle*) = library.find("nvvmCreateProgram");
+  Result (*destroy)(Handle*) = library.find("nvvmDestroyProgram");
+  Result (*add)(Handle, const char*, std::size_t,
+                const char*) = library.find("nvvmAddModuleToProgram");
+  Result (*add_lazily)(Handle, const char*, std::size_t,
+                       const char*) = library.find("nvvmLazyAddModuleToProgram");
+  Result (*verify)(Handle, int, const char**) = library.find("nvvmVerifyProgram");
+  Result (*compile)(Handle, int, const char**) = library.find("nvvmCompileProgram");
+  Result (*result_size)(Handle, std::size_t*) = library.find("nvvmGetCompiledResultSize");
+  Result (*result)(Handle, char*) = library.find("nvvmGetCompiledResult");
+  Result (*log_size)(Handle, std::size_t*) = library.find("nvvmGetProgramLogSize");
+  Result (*log)(Handle, char*) = library.find("nvvmGetProgramLog");
 };
 
 const Nvvm& nvvm() {

@@ -12,13 +12,13 @@ Library::Library(std::string title, const std::string& path)
   if (!handle_) throw DeviceError("Could not load " + title_ + " (" + dlerror() + ").");
 }
 
-void* Library::find(const char* symbol) const {
-  void* address = dlsym(handle_, symbol);
+Library::Symbol Library::find(const std::string& symbol) const {
+  void* address = dlsym(handle_, symbol.c_str());
   if (!address) {
     throw DeviceError("Could not use " + title_ + ": it has no `" + symbol +
                       "`, so it is too old or is another library.");
   }
-  return address;
+  return {address};
 }
 
 std::string environment(const char* name) {

@@ -14,20 +14,21 @@ class Library {
   // `title` is what messages call it. Failures are thrown as DeviceError.
   Library(std::string title, const std::string& path);
 
-  template <class Function>
-  void bind(Function*& function, const char* symbol) const {
-    function = reinterpret_cast<Function*>(find(symbol));
-  }
+  // It becomes whichever pointer to a function it is assigned to.
+  struct Symbol {
+    void* address;
 
+    template <class Function>
+    operator Function*() const {
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+
+  Symbol find(const std::string& symbol) const;
   // Null where the library is too old to have it.
-  template <class Function>
-  void bind_if_present(Function*& function, const char* symbol) const {
-    function = reinterpret_cast<Function*>(dlsym(handle_, symbol));
-  }
+  Symbol find_if_present(const char* symbol) const { return {dlsym(handle_, symbol)}; }
 
  private:
-  void* find(const char* symbol) const;
-
   std::string title_;
   void* handle_;
 };

@@ -18,43 +18,33 @@ constexpr Result kInvalidOption = 5;
 constexpr Result kCompilationFailed = 6;
 constexpr Result kInvalidNameExpression = 10;
 
-// Each row: our name, the symbol, and the parameters.
-// clang-format off
-#define GK_NVRTC_FUNCTIONS(X)                                                                     \
-  X(version, nvrtcVersion, (int*, int*))                                                          \
-  X(arch_count, nvrtcGetNumSupportedArchs, (int*))                                                \
-  X(archs, nvrtcGetSupportedArchs, (int*))                                                        \
-  X(create, nvrtcCreateProgram, (Handle*, const char*, const char*, int, Strings, Strings))       \
-  X(destroy, nvrtcDestroyProgram, (Handle*))                                                      \
-  X(add_name, nvrtcAddNameExpression, (Handle, const char*))                                      \
-  X(compile, nvrtcCompileProgram, (Handle, int, Strings))                                         \
-  X(lowered_name, nvrtcGetLoweredName, (Handle, const char*, const char**))                       \
-  X(log_size, nvrtcGetProgramLogSize, (Handle, std::size_t*))                                     \
-  X(log, nvrtcGetProgramLog, (Handle, char*))                                                     \
-  X(ptx_size, nvrtcGetPTXSize, (Handle, std::size_t*))                                            \
-  X(ptx, nvrtcGetPTX, (Handle, char*))                                                            \
-  X(cubin_size, nvrtcGetCUBINSize, (Handle, std::size_t*))                                        \
-  X(cubin, nvrtcGetCUBIN, (Handle, char*))                                                        \
-  X(lto_ir_size, nvrtcGetLTOIRSize, (Handle, std::size_t*))                                       \
-  X(lto_ir, nvrtcGetLTOIR, (Handle, char*))                                                       \
-  X(optix_ir_size, nvrtcGetOptiXIRSize, (Handle, std::size_t*))                                   \
-  X(optix_ir, nvrtcGetOptiXIR, (Handle, char*))
-// clang-format on
+Library open_nvrtc() {
+  for (const std::string& path : nvrtc_companions()) dlopen(path.c_str(), RTLD_LAZY);
+  return {"NVRTC", path_of(Part::Nvrtc)};
+}
 
 struct Nvrtc {
-  Nvrtc() {
-    for (const std::string& path : nvrtc_companions()) dlopen(path.c_str(), RTLD_LAZY);
-    const Library library("NVRTC", path_of(Part::Nvrtc));
-    library.bind(describe, "nvrtcGetErrorString");
-#define GK_BIND(name, symbol, parameters) library.bind(name, #symbol);
-    GK_NVRTC_FUNCTIONS(GK_BIND)
-#undef GK_BIND
-  }
-
-  const char* (*describe)(Result);
-#define GK_POINTER(name, symbol, parameters) Result(*name) parameters;
-  GK_NVRTC_FUNCTIONS(GK_POINTER)
-#undef GK_POINTER
+  Library library = open_nvrtc();
+  const char* (*describe)(Result) = library.find("nvrtcGetErrorString");
+  Result (*version)(int*, int*) = library.find("nvrtcVersion");
+  Result (*arch_count)(int*) = library.find("nvrtcGetNumSupportedArchs");
+  Result (*archs)(int*) = library.find("nvrtcGetSupportedArchs");
+  Result (*create)(Handle*, const char*, const char*, int, Strings,
+                   Strings) = library.find("nvrtcCreateProgram");
+  Result (*destroy)(Handle*) = library.find("nvrtcDestroyProgram");
+  Result (*add_name)(Handle, const char*) = library.find("nvrtcAddNameExpression");
+  Result (*compile)(Handle, int, Strings) = library.find("nvrtcCompileProgram");
+  Result (*lowered_name)(Handle, const char*, const char**) = library.find("nvrtcGetLoweredName");
+  Result (*log_size)(Handle, std::size_t*) = library.find("nvrtcGetProgramLogSize");
+  Result (*log)(Handle, char*) = library.find("nvrtcGetProgramLog");
+  Result (*ptx_size)(Handle, std::size_t*) = library.find("nvrtcGetPTXSize");
+  Result (*ptx)(Handle, char*) = library.find("nvrtcGetPTX");
+  Result (*cubin_size)(Handle, std::size_t*) = library.find("nvrtcGetCUBINSize");
+  Result (*cubin)(Handle, char*) = library.find("nvrtcGetCUBIN");
+  Result (*lto_ir_size)(Handle, std::size_t*) = library.find("nvrtcGetLTOIRSize");
+  Result (*lto_ir)(Handle, char*) = library.find("nvrtcGetLTOIR");
+  Result (*optix_ir_size)(Handle, std::size_t*) = library.find("nvrtcGetOptiXIRSize");
+  Result (*optix_ir)(Handle, char*) = library.find("nvrtcGetOptiXIR");
 };
 
 const Nvrtc& nvrtc() {
