@@ -15,6 +15,27 @@ SEXP home_of(SEXP function) {
   return homes.count(r::text(R_NamespaceEnvSpec(environment))) != 0 ? environment : nullptr;
 }
 
+// What its home calls a function that the code calls `name`. Serialising a function, or cloning a
+// namespace, makes a copy; several of ours have the same code, so a copy must match only one.
+template <class Table>
+std::optional<std::string> name_in(SEXP home, SEXP function, const std::string& name,
+                                   const Table& handlers) {
+  constexpr int kWithEnvironments = 16;
+  const auto original = [&](const std::string& key) {
+    return r::lookup_here(home, r::symbol(key));
+  };
+  if (original(name) == function) return name;
+  std::vector<std::string> alike;
+  for (const auto& [other, entry] : handlers) {
+    SEXP candidate = original(other);
+    if (candidate == function) return other;
+    if (candidate != nullptr && R_compute_identical(candidate, function, kWithEnvironments))
+      alike.push_back(other);
+  }
+  if (std::find(alike.begin(), alike.end(), name) != alike.end()) return name;
+  return alike.size() == 1 ? std::optional(alike[0]) : std::nullopt;
+}
+
 SEXP definition_of(SEXP compiled) { return r::lookup_here(compiled, Rf_install("definition")); }
 
 }  // namespace
@@ -60,18 +81,11 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     return from_definition(definition_of(function));
   }
   if (SEXP home = home_of(function)) {
-    const auto is_called = [&](const std::string& candidate) {
-      return r::lookup_here(home, r::symbol(candidate)) == function;
-    };
-    std::optional<Callable> known = is_called(name) ? construct(name) : std::nullopt;
-    if (!is_called(name)) {
-      for (const auto& [other, entry] : options().handlers) {
-        if (!known && is_called(other)) known = construct(other);
-      }
-    }
+    const auto own_name = name_in(home, function, name, options().handlers);
+    const std::optional<Callable> known = own_name ? construct(*own_name) : std::nullopt;
     if (known) return *known;
     refuse(quoted(name + "()") + " is not supported in a kernel.",
-           "`names(getGPUCompilerHandlers())` lists what is. Compute this beforehand, in R.");
+           "`help(\"kernel-functions\")` lists what is. Do this beforehand, in R.");
   }
   SEXP routine = r::element(options().routines, name);
   if (routine != R_NilValue && r::element(definition_of(routine), "fun") == function) {

@@ -190,3 +190,13 @@ test_that("an unset variable finds an outer one that has appeared since the last
   latecomer <- 4
   expect_identical(.gpu(kernel, 0, blockDim = 1), 4)
 })
+
+test_that("a copy of one of R's functions, or of ours, means what the original does", {
+  copy <- function(f) unserialize(serialize(f, NULL))
+  density <- copy(dnorm)
+  globalIndex <- copy(globalIndex)
+  shuffleUp <- copy(shuffleUp)
+  expect_equal(run_once(function(x) x[globalIndex()] <- shuffleUp(density(1), 1L), 0), dnorm(1))
+  either <- shuffleUp
+  expect_refused(run_once(function(x) x[1] <- either(1, 1L), 0), "not supported")
+})
