@@ -4,14 +4,15 @@ check_sorted <- function(in_order) {
   if (!isTRUE(in_order)) stop("`vec` must be sorted non-decreasingly and not contain NAs.")
 }
 
-# R checks the order of an R vector at the launch. For any other that costs a pass in each thread,
-# so in one longer than this only the elements that the search meets are checked.
+# R checks the order of an array from outside at the launch. For any other that costs a pass in each
+# thread, so in one longer than this only the elements that the search meets are checked.
 checked_length <- 64L
 
-findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE) {
+findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE,
+                         checkSorted = TRUE) {
   n <- length(vec)
-  check_sorted(!.is_unsorted(vec))
-  if (n <= checked_length) {
+  if (checkSorted) check_sorted(!.is_unsorted(vec))
+  if (checkSorted && n <= checked_length) {
     previous <- -Inf
     for (element in vec) {
       check_sorted(previous <= element)
@@ -28,7 +29,7 @@ findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, l
   while (left > 0L) {
     half <- left - left %/% 2L
     probe <- vec[found + half]
-    check_sorted(probe >= below && probe <= above)
+    if (checkSorted) check_sorted(probe >= below && probe <= above)
     if (if (left.open) probe < x else probe <= x) {
       found <- found + half
       below <- probe

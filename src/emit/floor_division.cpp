@@ -1,6 +1,8 @@
 // R's `%/%` and `%%`.
 #include <llvm/IR/PatternMatch.h>
 
+#include <cmath>
+
 #include "emit/operations.h"
 
 namespace gk::emit {
@@ -57,10 +59,15 @@ class RealDivision {
 
   Value* remainder() {
     Value* unsettled = b_.CreateOr(opposes_y(rest_), b_.CreateFCmpUGE(abs(rest_), abs(y_)));
-    Value* result = group_.choose(
-        group_.in_any_lane(unsettled), [&] { return b_.CreateSelect(unsettled, settle(), rest_); },
-        [&] { return rest_; });
-    return b_.CreateFAdd(result, number(0));  // R's zero remainder is never -0.
+    // R's zero remainder is never -0, except that an infinite divisor leaves a zero as it is.
+    Value* usual = b_.CreateFAdd(rest_, number(0));
+    const auto rare = [&] {
+      Value* is_kept = b_.CreateAnd(b_.CreateFCmpOEQ(x_, number(0)),
+                                    b_.CreateFCmpOEQ(abs(y_), number(HUGE_VAL)));
+      Value* settled = b_.CreateSelect(is_kept, x_, b_.CreateFAdd(settle(), number(0)));
+      return b_.CreateSelect(unsettled, settled, usual);
+    };
+    return group_.choose(group_.in_any_lane(unsettled), rare, [&] { return usual; });
   }
 
  private:

@@ -13,8 +13,8 @@ constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
   if (list != nullptr && step.kind == Kind::Unsorted) {
-    if (TYPEOF(list) != REALSXP && TYPEOF(list) != INTSXP) return Rf_ScalarLogical(FALSE);
-    return r::call_with(r::lookup_here(R_BaseEnv, Rf_install("is.unsorted")), list);
+    if (!r::data(list)) return Rf_ScalarLogical(FALSE);
+    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install("is_unsorted")), list);
   }
   if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name)
     return r::named_number(list, step.name);

@@ -52,7 +52,7 @@ test_that("%% and %/% are R's", {
   code <- c(binary(c("%%", "%/%")), alist(a %% 2L, a %/% -3L, a %% 1, a %/% 8, 100L %% b))
   expect_expressions(code, all_pairs(edge_integers))
   expect_expressions(code, all_pairs(c(-9:9, 2^31, -2^40, 2^52, 0.25, -1.5)))
-  expect_expressions(code, all_pairs(setdiff(edge_doubles, c(1e300, 1e-300))))
+  expect_expressions(code, all_pairs(edge_doubles[!edge_doubles %in% c(1e300, 1e-300)]))
   expect_expressions(code, list(a = rnorm(300, 0, 100), b = rnorm(300)), 1e-15, floor = 1)
   expect_expressions(code, all_pairs(1:10 / 10), 1e-15, floor = 1)
 })
@@ -94,6 +94,11 @@ test_that("bitwise functions are R's", {
 test_that("raw values compare, combine and convert as in R", {
   code <- c(binary(c("&", "|", "xor", "==", "<")), alist(!a, as.integer(a), a > 100, a == TRUE))
   expect_expressions(code, all_pairs(as.raw(c(0, 1, 127, 128, 255))))
+})
+
+test_that("min() and max() put NA before NaN", {
+  code <- alist(is.nan(min(a, b)), is.nan(max(a, b)), is.nan(max(a, 1, b)), is.nan(pmax(a, b)))
+  expect_expressions(code, all_pairs(c(1, NA, NaN)))
 })
 
 test_that("min() and max() of nothing but NA are infinite", {

@@ -60,9 +60,18 @@ test_that("findInterval() agrees with R for every combination of flags", {
   }
 })
 
-test_that("findInterval() stops at disorder: all in a short vector, what it meets in a long", {
+test_that("findInterval() stops at disorder", {
   for (breaks in list(c(2, 1, 3, 4, 5), c(NA, 1, 3, 4, 5), 1000:1)) {
     expect_error(in_kernel(function(x) findInterval(x, breaks), x = 6), "sorted",
                  class = "gpukernel_runtime_error")
   }
+})
+
+test_that("findInterval() checks all of a gpuArray at each launch, unless it is told not to", {
+  breaks <- gpuArray(as.numeric(1:1000))
+  checked <- map_kernel(function(x) findInterval(x, breaks), 1)
+  expect_identical(.gpu(checked, 0L, 900.5, threads = 1), 900L)
+  breaks[2] <- 0
+  expect_fails(.gpu(checked, 0L, 900.5, threads = 1), "sorted")
+  expect_identical(in_kernel(function(x) findInterval(x, breaks, checkSorted = FALSE), 900.5), 900)
 })

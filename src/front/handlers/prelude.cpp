@@ -40,7 +40,7 @@ Value lower_bit(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Int64, cx.b.apply(ir::Op::ShiftLeft, {cx.b.like(place, 1), place}));
 }
 
-// `is.unsorted()` of an R vector that is passed or captured, which R works out at each launch.
+// `is.unsorted()` of an array that is passed or captured, which R works out at each launch.
 // Of anything else it is FALSE.
 Value lower_is_unsorted(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);

@@ -43,8 +43,12 @@ Value lower_extreme(Lowering& cx, const Call& call) {
   Scalar best = promote(b, values[0], type);
   for (std::size_t k = 1; k < values.size(); ++k) {
     const Scalar next = promote(b, values[k], type);
-    const Scalar without_next =
-        select(b, b.both(removes, is_na(b, next)), best, extreme(b, kOp, best, next));
+    ir::Value skips = b.both(removes, is_na(b, next));
+    if (!kParallel && is_real(type) && !cx.frame->in_prelude) {  // NA wins over NaN.
+      const ir::Value is_true_na = b.both(is_na(b, best), b.negate(is_nan(b, best)));
+      skips = b.either(skips, b.both(is_na(b, next), is_true_na));
+    }
+    const Scalar without_next = select(b, skips, best, extreme(b, kOp, best, next));
     best = select(b, b.both(removes, is_na(b, best)), next, without_next);
   }
   best.is_literal = model.is_literal;
