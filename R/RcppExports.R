@@ -101,12 +101,12 @@ list_toolchain <- function() {
     .Call(`_gpukernel_list_toolchain`)
 }
 
-check_function <- function(compiled) {
-    invisible(.Call(`_gpukernel_check_function`, compiled))
+handler_arguments <- function() {
+    .Call(`_gpukernel_handler_arguments`)
 }
 
-handler_names <- function() {
-    .Call(`_gpukernel_handler_names`)
+check_function <- function(compiled) {
+    invisible(.Call(`_gpukernel_check_function`, compiled))
 }
 
 launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {

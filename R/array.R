@@ -5,7 +5,7 @@
 #' It survives [saveRDS()]; if its device is absent when it is read again, it goes to the default
 #' one.
 #'
-#' `x[]`, `as.vector()` `as.array()` and their kin bring it back to R. Other subscripts work as in
+#' `x[]`, `as.vector()`, `as.array()` and their kin bring it back to R. Other subscripts work as in
 #' R, and fetch only the part that they need. An assignment cannot make the array longer or change
 #' its type: the value is converted if that loses nothing, or if the type is float.
 #'
@@ -25,6 +25,9 @@
 #' x[]
 #' @export
 gpuArray <- function(x, type = NULL, device = NULL) {
+  if (is.data.frame(x)) {
+    abort("`x` is a data frame.", hint = "Use `as.matrix(x)`, or `lapply(x, gpuArray)`.")
+  }
   if (!is.null(type) && !is_data_type(type)) abort("`type` must be a type, such as `FloatType`.")
   if (inherits(x, "gpuArray")) {
     if (is.null(device)) device <- array_device(x)

@@ -1,33 +1,56 @@
 # Checks of arguments. Each returns the value in the form that the package keeps.
 
+# Whether it has the class, and still has a field that all of that class are made with.
+is_intact <- function(x, class, field) {
+  inherits(x, class) && (is.environment(x) || is.list(x)) && !is.null(.subset2(x, field))
+}
+
 check_flag <- function(x, name) {
   if (!isTRUE(x) && !isFALSE(x)) abort(sprintf("`%s` must be TRUE or FALSE.", name))
   isTRUE(x)
+}
+
+check_count <- function(x, name) {
+  if (!is.numeric(x) || length(x) != 1L || !isTRUE(is.finite(x) && x >= 0 && x == trunc(x))) {
+    abort(sprintf("`%s` must be a whole number that is not negative.", name))
+  }
+  as.vector(x)
 }
 
 check_string <- function(x, name) {
   if (!is.character(x) || length(x) != 1L || is.na(x) || !nzchar(x)) {
     abort(sprintf("`%s` must be a single string that is not empty.", name))
   }
-  enc2utf8(as.vector(x))
+  as_utf8(as.vector(x), name)
 }
 
 check_strings <- function(x, name) {
   if (!is.null(x) && (!is.character(x) || anyNA(x))) {
     abort(sprintf("`%s` must be a character vector with no NA.", name))
   }
-  enc2utf8(as.character(x))
+  as_utf8(as.character(x), name)
+}
+
+as_utf8 <- function(x, name) {
+  x <- enc2utf8(x)
+  if (!all(validUTF8(x))) abort(sprintf("`%s` has bytes that are not text in its encoding.", name))
+  x
 }
 
 # A list in which each element has a name of its own and passes `test`.
 check_named_list <- function(x, name, test, what) {
-  x <- if (is.null(x) || is.vector(x)) as.list(x) else list(x)
+  if (!is.null(x) && !is.vector(x)) x <- list(x)
   labels <- names(x)
   named <- length(labels) == length(x) && all(nzchar(labels)) && !anyNA(labels)
-  if (!named || anyDuplicated(labels) || !all(vapply(x, test, NA))) {
-    abort(sprintf("`%s` must hold %s, each under a name of its own.", name, what))
+  named <- named && !anyDuplicated(labels)
+  wrong <- if (named) labels[!vapply(x, test, NA)]
+  if (!named || length(wrong) > 0L) {
+    abort(
+      sprintf("`%s` must hold %s, each under a name of its own.", name, what),
+      hint = sprintf("`%s` is something else.", utils::head(wrong, 1L))
+    )
   }
-  x
+  as.list(x)
 }
 
 # One of `choices`; all of them, as in a default, means the first.

@@ -132,7 +132,7 @@ showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) 
 #' str(kernelInfo(kernel))
 #' @export
 kernelInfo <- function(kernel, blockDim = NULL, device = NULL) {
-  if (!inherits(kernel, "gpukernel_kernel")) {
+  if (!is_intact(kernel, "gpukernel_kernel", "definition")) {
     abort("`kernel` must be a kernel, from `compileGPUKernel()` or `loadGPUModule()`.")
   }
   kernel_info(kernel, blockDim, device)
@@ -142,7 +142,7 @@ check_code <- function(x, name) {
   if (!is.character(x) || length(x) == 0L || anyNA(x)) {
     abort(sprintf("`%s` must be a module or the text of one.", name))
   }
-  enc2utf8(paste(x, collapse = "\n"))
+  paste(as_utf8(x, name), collapse = "\n")
 }
 
 # Text that remembers the functions that it was made from.
@@ -155,7 +155,7 @@ new_code <- function(text, functions, backend = NULL) {
 # Functions such as sub() keep attributes, so the text must be seen to be the same.
 origin_of <- function(code) {
   origin <- attr(code, "origin")
-  if (inherits(code, "gpukernel_code") && identical(as.vector(code), origin$text)) origin
+  if (is.character(code) && is.list(origin) && identical(as.vector(code), origin$text)) origin
 }
 
 #' @export

@@ -14,7 +14,15 @@ ptx_entries <- function(ptx) {
   found <- ptx_matches(ptx, "\\.entry\\s+([\\w$%]+)\\s*(\\([^)]*\\)|)")
   types <- lapply(found, function(parts) {
     declared <- split_list(gsub("[()]", "", parts[2L]))
-    sub("(?s)^.*?\\.([busf]\\d+)\\b[^[]*(\\[\\d+\\])?\\s*$", "\\1\\2", declared, perl = TRUE)
+    form <- "(?s)^.*?\\.([busf]\\d{1,3})\\b[^[]*(\\[\\d{1,6}\\])?\\s*$"
+    is_read <- grepl(form, declared, perl = TRUE)
+    if (!all(is_read)) {
+      abort(sprintf(
+        "In the PTX of `x`, `%s` has a parameter that cannot be read: `%s`.",
+        parts[1L], strtrim(declared[!is_read][1L], 80L)
+      ))
+    }
+    sub(form, "\\1\\2", declared, perl = TRUE)
   })
   structure(types, names = vapply(found, `[`, "", 1L))
 }
@@ -50,7 +58,9 @@ cubin_sections <- function(cubin) {
   if (number(62, 2) >= length(headers)) abort("The CUBIN in `x` is damaged.")
   strings <- contents(headers[number(62, 2) + 1])
   names(headers) <- vapply(headers, function(header) {
-    readBin(utils::tail(strings, max(0, length(strings) - number(header, 4))), "")[1L]
+    name <- readBin(utils::tail(strings, max(0, length(strings) - number(header, 4))), "")[1L]
+    if (!validUTF8(name)) abort("The CUBIN in `x` is damaged.")
+    name
   }, "")
   list(headers = headers, contents = contents)
 }
@@ -87,6 +97,7 @@ cubin_parameters <- function(info) {
 
 # PTX as a string or a CUBIN as bytes, from either or from a file.
 read_image <- function(x) {
+  if (is.character(x)) x <- as_utf8(x, "x")
   is_path <- is.character(x) && length(x) == 1L && !grepl("\n|\\.version", x)
   if (is_path) x <- read_bytes(x, "x")
   if (is_cubin(x)) return(as.vector(x))

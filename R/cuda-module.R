@@ -77,10 +77,7 @@ new_cuda_kernel <- function(definition, image, types) {
 cudaKernel <- function(module, name, types = NULL, sharedBytes = 0) {
   image <- image_of(module)
   definition <- module[[check_string(name, "name")]]$definition
-  if (!is.numeric(sharedBytes) || !isTRUE(sharedBytes %% 1 == 0 & sharedBytes >= 0)) {
-    abort("`sharedBytes` must be a whole number that is not negative.")
-  }
-  definition$shared_bytes <- min(sharedBytes, .Machine$integer.max)
+  definition$shared_bytes <- min(check_count(sharedBytes, "sharedBytes"), .Machine$integer.max)
   known <- definition$parameters
   if (!is.null(types)) {
     types <- check_c_types(types, names(known), definition)
@@ -92,6 +89,7 @@ cudaKernel <- function(module, name, types = NULL, sharedBytes = 0) {
 
 spell_type <- function(type, name) {
   if (is_data_type(type)) return(c_spelling(type))
+  if (is.character(type)) type <- as_utf8(type, name)
   if (!is.character(type) || length(type) != 1L || is.na(type) || !nzchar(trimws(type))) {
     abort(sprintf('`%s` must hold types, such as `FloatType` or "unsigned int".', name))
   }
@@ -99,7 +97,8 @@ spell_type <- function(type, name) {
 }
 
 check_c_types <- function(types, known_names, definition) {
-  types <- vapply(if (is_type(types)) list(types) else as.list(types), spell_type, "", "types")
+  if (is_type(types) || !(is.list(types) || is.character(types))) types <- list(types)
+  types <- vapply(types, spell_type, "", "types", USE.NAMES = !is.null(names(types)))
   slots <- definition$slots
   if (!is.null(slots) && length(types) != length(slots)) {
     abort(sprintf(

@@ -98,7 +98,7 @@ print.gpukernel_program <- function(x, ...) {
   invisible(x)
 }
 
-is_program <- function(x) inherits(x, "gpukernel_program")
+is_program <- function(x) is_intact(x, "gpukernel_program", "source")
 
 check_program <- function(x) {
   if (!is_program(x)) abort("`program` must be a program, from `compileCUDA()`.")
@@ -127,8 +127,9 @@ abort_nvrtc <- function(message, result, log, kind) {
 }
 
 read_bytes <- function(path, name) {
-  if (!utils::file_test("-f", path) || file.access(path, 4L) != 0L) {
-    abort(sprintf('`%s` names the file "%s", which cannot be read.', name, path))
+  is_short <- nchar(path, "bytes") < 4096L # R warns of a longer one.
+  if (!is_short || !utils::file_test("-f", path) || file.access(path, 4L) != 0L) {
+    abort(sprintf('`%s` names the file "%s", which cannot be read.', name, strtrim(path, 200L)))
   }
   readBin(path, "raw", file.size(path))
 }

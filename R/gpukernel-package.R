@@ -6,7 +6,8 @@
 #' @section Options:
 #' * `gpukernel.device`: `"cpu"`, `"cuda"` or a name such as `"cuda:1"`. The default is the first
 #'   GPU if the CUDA toolkit was found too, and otherwise the CPU.
-#' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core.
+#' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core,
+#'   or two when `R CMD check` asks for that.
 #' * `gpukernel.backend`: `"llvm"` (the default) or `"nvvm"`, which makes the PTX for a launch.
 #'
 #' @section Environment variables:
@@ -30,3 +31,10 @@
 #'   coerce,gpukernel_kernel,Module-method
 #' @keywords internal
 "_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  reg.finalizer(memory, report_unwaited, onexit = TRUE)
+  # This is how `R CMD check` asks, and how the package parallel reads it.
+  limits_cores <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
+  if (limits_cores && is.null(getOption("gpukernel.threads"))) options(gpukernel.threads = 2L)
+}

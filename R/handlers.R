@@ -86,7 +86,7 @@ prelude <- function() {
 
 default_handlers <- function() {
   ours <- intersect(names(prelude_code), getNamespaceExports("gpukernel"))
-  names <- sort(unique(c(handler_names(), r_functions, ours)), method = "radix")
+  names <- sort(unique(c(names(handler_arguments()), r_functions, ours)), method = "radix")
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

@@ -2,7 +2,7 @@
 #'
 #' A kernel is an R function, run once by each thread. It gives R's answer or an error: what is not
 #' supported is refused when it is compiled, with the code quoted.
-#' `names(getGPUCompilerHandlers())` lists every function that the compiler knows.
+#' [kernel-functions] lists every function that the compiler knows.
 #'
 #' @section Values:
 #' * **Scalars** are logical, integer, double, complex or raw as in R, or single-precision
@@ -53,8 +53,8 @@
 #' * Classes are ignored. A kernel sees the stored numbers of a factor, a date or a `difftime`.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
-#' * `findInterval()` checks the whole order of an R vector, but of a long `gpuArray` or local array
-#'   only the elements that its search meets.
+#' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.
+#'   A `gpuArray` is fetched and checked at each launch, unless `checkSorted = FALSE`.
 #' * A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
 #'
 #' @section Limits:

@@ -31,9 +31,9 @@ ModuleForNVVM <- function(id = "gpukernel", layout = DefaultGPULayout) {
 #' @export
 DefaultGPULayout <- "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
 
-is_module <- function(x) inherits(x, "gpukernel_module")
+is_module <- function(x) is_intact(x, "gpukernel_module", "id")
 
-is_compiled <- function(x) inherits(x, "gpukernel_function")
+is_compiled <- function(x) is_intact(x, "gpukernel_function", "definition")
 
 add_function <- function(module, definition) {
   if (!is_module(module)) abort("`module` must be a module, from `ModuleForNVVM()`.")

@@ -45,7 +45,7 @@ gpuEvent <- function(stream = NULL) {
 #' @rdname gpuStream
 #' @export
 gpuSynchronize <- function(x = NULL) {
-  if (!is.null(x) && !inherits(x, c("gpuStream", "gpuEvent"))) {
+  if (!is.null(x) && !is_intact(x, c("gpuStream", "gpuEvent"), "device")) {
     abort("`x` must be a stream, an event or NULL.")
   }
   stream_synchronize(x)
@@ -71,13 +71,13 @@ new_handle <- function(class, device, handle = NULL) {
 }
 
 check_event <- function(x, name) {
-  if (!inherits(x, "gpuEvent")) abort(sprintf("`%s` must be an event, from `gpuEvent()`.", name))
+  if (!is_intact(x, "gpuEvent", "device")) {
+    abort(sprintf("`%s` must be an event, from `gpuEvent()`.", name))
+  }
   x
 }
 
 # The end of the session is the last wait, also for streams that were saved in another.
-.onLoad <- function(libname, pkgname) reg.finalizer(memory, report_unwaited, onexit = TRUE)
-
 report_unwaited <- function(...) {
   for (device in stream_devices()) {
     # Each wait raises the error of one stream. A device that has failed would raise its for ever.

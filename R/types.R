@@ -30,7 +30,7 @@ new_type <- function(name, pointer = FALSE, addrspace = 0L) {
   structure(list(name = name, pointer = pointer, addrspace = addrspace), class = "gpukernel_type")
 }
 
-is_type <- function(x) inherits(x, "gpukernel_type")
+is_type <- function(x) is_intact(x, "gpukernel_type", "name")
 
 is_void <- function(x) is_type(x) && x$name == "void"
 

@@ -24,7 +24,7 @@ It survives \code{\link[=saveRDS]{saveRDS()}}; if its device is absent when it i
 one.
 }
 \details{
-\code{x[]}, \code{as.vector()} \code{as.array()} and their kin bring it back to R. Other subscripts work as in
+\code{x[]}, \code{as.vector()}, \code{as.array()} and their kin bring it back to R. Other subscripts work as in
 R, and fetch only the part that they need. An assignment cannot make the array longer or change
 its type: the value is converted if that loses nothing, or if the type is float.
 }

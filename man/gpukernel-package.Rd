@@ -17,7 +17,8 @@ on every core and vector lane of the CPU. \link{kernel-language} describes the R
 \itemize{
 \item \code{gpukernel.device}: \code{"cpu"}, \code{"cuda"} or a name such as \code{"cuda:1"}. The default is the first
 GPU if the CUDA toolkit was found too, and otherwise the CPU.
-\item \code{gpukernel.threads}: the most CPU threads that a launch uses. The default is one for each core.
+\item \code{gpukernel.threads}: the most CPU threads that a launch uses. The default is one for each core,
+or two when \verb{R CMD check} asks for that.
 \item \code{gpukernel.backend}: \code{"llvm"} (the default) or \code{"nvvm"}, which makes the PTX for a launch.
 }
 }

@@ -6,7 +6,7 @@
 \description{
 A kernel is an R function, run once by each thread. It gives R's answer or an error: what is not
 supported is refused when it is compiled, with the code quoted.
-\code{names(getGPUCompilerHandlers())} lists every function that the compiler knows.
+\link{kernel-functions} lists every function that the compiler knows.
 }
 \section{Values}{
 
@@ -69,8 +69,8 @@ Integer overflow gives NA, and one warning after the launch.
 \item Classes are ignored. A kernel sees the stored numbers of a factor, a date or a \code{difftime}.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
-\item \code{findInterval()} checks the whole order of an R vector, but of a long \code{gpuArray} or local array
-only the elements that its search meets.
+\item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.
+A \code{gpuArray} is fetched and checked at each launch, unless \code{checkSorted = FALSE}.
 \item A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
 }
 }

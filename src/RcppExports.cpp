@@ -285,6 +285,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// handler_arguments
+Rcpp::List handler_arguments();
+RcppExport SEXP _gpukernel_handler_arguments() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(handler_arguments());
+    return rcpp_result_gen;
+END_RCPP
+}
 // check_function
 void check_function(SEXP compiled);
 RcppExport SEXP _gpukernel_check_function(SEXP compiledSEXP) {
@@ -292,15 +301,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
     check_function(compiled);
     return R_NilValue;
-END_RCPP
-}
-// handler_names
-std::vector<std::string> handler_names();
-RcppExport SEXP _gpukernel_handler_names() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(handler_names());
-    return rcpp_result_gen;
 END_RCPP
 }
 // launch_kernel
@@ -442,8 +442,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
     {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
     {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
+    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
-    {"_gpukernel_handler_names", (DL_FUNC) &_gpukernel_handler_names, 0},
     {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
     {"_gpukernel_profile_begin", (DL_FUNC) &_gpukernel_profile_begin, 0},
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},

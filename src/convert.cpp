@@ -99,6 +99,11 @@ std::size_t bytes_for(RType type, std::int64_t length) {
 Elements elements_of(SEXP vector, const front::r::Data& form) {
   // A vector such as 1:n gets its elements only now, and there may be no room for them.
   if (ALTREP(vector) != 0) {
+    const auto memory = static_cast<std::size_t>(cpu::device().info().memory_bytes);
+    if (bytes_for(form.type, form.length) > memory) {
+      throw DeviceError("There is not enough memory for a vector of " +
+                        std::to_string(form.length) + " elements.");
+    }
     Rcpp::unwindProtect([&] {
       DATAPTR_RO(vector);
       return vector;
@@ -120,7 +125,7 @@ void refuse_conversion(const std::string& name, const std::string& type, std::in
                        std::int64_t lost) {
   const std::string which = length == 1 ? "its value" : "element " + std::to_string(lost + 1);
   throw ArgumentError("Cannot convert `" + name + "` to the type " + type + ": " + which +
-                      " would change.");
+                      " would change. Round it first, or use a wider type.");
 }
 
 void convert(const Elements& from, RType to, void* destination, const std::string& name) {

@@ -12,9 +12,15 @@ void collect() {
   R_gc();
 }
 
+// The CPU shares a large copy among its threads.
+void prepare_to_copy(const runtime::Device& device) {
+  if (device.info().shares_host_memory) apply_thread_limit();
+}
+
 }  // namespace
 
 Lease allocate_on(runtime::Device& device, std::size_t bytes) {
+  prepare_to_copy(device);
   return runtime::Pool::of(device).take(bytes, collect);
 }
 
@@ -29,6 +35,7 @@ Lease upload(runtime::Device& device, const void* source, std::size_t bytes,
 void download(const runtime::Device& device, const runtime::Buffer& buffer, void* destination,
               std::size_t bytes, const std::string& name) {
   const Step step("copy", name, &device, bytes);
+  prepare_to_copy(device);
   buffer.read(0, destination, bytes);
 }
 

@@ -69,10 +69,12 @@ runtime::Device& find_device(SEXP name) {
                                         : cpu::device();
     return usual;
   }
-  const std::string id = one_string(name, "`device`, and the option `gpukernel.device`,");
+  constexpr const char* kWhat = "`device`, and the option `gpukernel.device`,";
+  const std::string id = one_string(name, kWhat);
   if (id != "cpu" && id != "cuda" && id.rfind("cuda:", 0) != 0) {
-    throw ArgumentError("`device` must be \"cpu\", \"cuda\" or a name such as \"cuda:1\", not \"" +
-                        id + "\".");
+    throw ArgumentError(std::string(kWhat) +
+                        " must be \"cpu\", \"cuda\" or a name such as \"cuda:1\", not \"" + id +
+                        "\".");
   }
   if (runtime::Device* device = device_named(id)) return *device;
   throw DeviceError(
@@ -101,9 +103,11 @@ runtime::Backend find_backend(SEXP name) {
   static SEXP option = Rf_install("gpukernel.backend");
   if (name == R_NilValue) name = Rf_GetOption1(option);
   if (name == R_NilValue) return runtime::Backend::Llvm;
-  const std::string backend = one_string(name, "`backend`, and the option `gpukernel.backend`,");
+  constexpr const char* kWhat = "`backend`, and the option `gpukernel.backend`,";
+  const std::string backend = one_string(name, kWhat);
   if (backend != "llvm" && backend != "nvvm") {
-    throw ArgumentError("The backend must be \"llvm\" or \"nvvm\", not \"" + backend + "\".");
+    throw ArgumentError(std::string(kWhat) + " must be \"llvm\" or \"nvvm\", not \"" + backend +
+                        "\".");
   }
   return backend == "llvm" ? runtime::Backend::Llvm : runtime::Backend::Nvvm;
 }

@@ -39,6 +39,8 @@ void signal_current_exception() {
     abort(utf8(error.what()), "device");
   } catch (const ArgumentError& error) {
     abort(utf8(error.what()));
+  } catch (const Rcpp::not_compatible& error) {  // Arguments were checked, so this was inside one.
+    abort(utf8(std::string("An object is damaged. ") + error.what()));
   } catch (const std::bad_alloc&) {
     abort("There is not enough memory.", "device");
   } catch (const std::exception& error) {

@@ -260,6 +260,3 @@ void check_function(SEXP compiled) {
     gk::passes::size_scratch(function);
   });
 }
-
-// [[Rcpp::export(rng = false)]]
-std::vector<std::string> handler_names() { return gk::front::handler_names(); }

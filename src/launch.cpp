@@ -24,7 +24,7 @@ void refuse_written_vectors(const Matched& matched) {
   for (const front::Input& input : matched.specialisation->program.inputs) {
     if (TYPEOF(VECTOR_ELT(matched.objects, k++)) == ENVSXP || !input.is_written) continue;
     throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
-                        input.source.name + "` is not one.");
+                        input.source.name + "` is not one. Make it one with `gpuArray()`.");
   }
 }
 
@@ -63,6 +63,7 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
     check.emplace(matched.specialisation->program, matched.objects);
   }
   const front::Program& program = matched.specialisation->program;
+  if (!program.function.is_kernel) throw ArgumentError("`.kernel` is damaged: it is a routine.");
 
   runtime::Device& device =
       checks ? cpu::device() : choose_device(matched, device_name, queue.get());

@@ -182,7 +182,10 @@ Scalar Lowering::scalar(const Value& value, SEXP code) {
   const bool is_named = TYPEOF(code) == SYMSXP && !frame->in_prelude;
   refuse("A single number is needed, but " + (is_named ? quoted(r::text(code)) : "this") + " is " +
              describe(value) + ".",
-         has_elements ? "A kernel works on one element at a time: use a subscript or a loop." : "");
+         has_elements ? "A kernel works on one element at a time: use a subscript or a loop."
+         : value.as<Text>() != nullptr
+             ? "Find a name's or a level's position beforehand, with `match()`."
+             : "");
 }
 
 Scalar Lowering::number(const Scalar& value) const {

@@ -2,6 +2,7 @@
 
 #include <Rversion.h>
 
+#define RCPP_NO_R_HEADERS_CHECK  // It fears the short names, which our header has turned off.
 #include <Rcpp/Lightest>
 
 #include "ir/error.h"
@@ -190,6 +191,7 @@ std::string describe(SEXP object) {
   if (Rf_isFunction(object)) return "a function";
   if (Rf_inherits(object, "data.frame")) return "a data frame";
   if (TYPEOF(object) == VECSXP) return "a list";
+  if (TYPEOF(object) == S4SXP) return "an S4 object";
   if (Rf_isVectorAtomic(object))
     return std::string("a vector of type ") + Rf_type2char(TYPEOF(object));
   return std::string("an object of type ") + Rf_type2char(TYPEOF(object));

@@ -7,7 +7,8 @@ namespace gk::runtime {
 void refuse_launch(std::int64_t size, const std::string& what, const std::string& name,
                    const DeviceInfo& device, std::int64_t limit) {
   throw ArgumentError("The launch has " + std::to_string(size) + ' ' + what + ", but the limit `" +
-                      name + "` on " + device.id + " is " + std::to_string(limit) + '.');
+                      name + "` on " + device.id + " is " + std::to_string(limit) +
+                      ". Give `threads` in place of a shape, or let each thread do more.");
 }
 
 LaunchShape plan_launch(const Device& device, const LaunchRequest& request) {

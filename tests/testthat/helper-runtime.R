@@ -7,10 +7,12 @@ skip_without_nvrtc <- function() {
   testthat::skip_if_not(all(parts$found), "needs the CUDA toolkit")
 }
 
-# For what gives the same answer in each run of the suite, and is slow.
-skip_if_repeated <- function() {
-  testthat::skip_if(getOption("gpukernel.backend") != "llvm" || nzchar(Sys.getenv("GPUKERNEL_CPU")))
+is_repeated <- function() {
+  getOption("gpukernel.backend") != "llvm" || nzchar(Sys.getenv("GPUKERNEL_CPU"))
 }
+
+# For what gives the same answer in each run of the suite, and is slow.
+skip_if_repeated <- function() testthat::skip_if(is_repeated(), "another run has it")
 
 test_arch <- function() {
   devices <- gpuDevices()

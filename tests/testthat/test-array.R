@@ -98,3 +98,15 @@ test_that("dates and durations are assigned in the array's own units", {
   minutes[1] <- as.difftime(2, units = "hours")
   expect_identical(minutes[], as.difftime(120, units = "mins"))
 })
+
+test_that("R's generics answer for the elements, or say how to get them", {
+  values <- c(a = 3, b = NA, c = 1)
+  x <- gpuArray(values)
+  for (code in alist(x[[3]], x[["a"]], sum(x), range(x, x, na.rm = TRUE), c(x, 5), summary(x))) {
+    expect_identical(eval(code), eval(code, list(x = values)), info = code)
+  }
+  expect_identical(gpuArray(diag(2))[[2, 2]], 1)
+  for (code in alist(x[[4]], x[["z"]], x[[1:2]], x + 1, -x, sqrt(x))) {
+    expect_bad_argument(eval(code), "gpuArray")
+  }
+})

@@ -89,3 +89,12 @@ test_that("a profile lists compiles, copies and launches", {
   withr::local_pdf(NULL)
   expect_silent(plot(profile, main = "Steps"))
 })
+
+test_that("two threads are the default when R CMD check asks for that", {
+  skip_if_repeated()
+  threads <- function(asks) {
+    in_new_process(getOption("gpukernel.threads"), .env = c(`_R_CHECK_LIMIT_CORES_` = asks))
+  }
+  expect_identical(threads("TRUE"), 2L)
+  expect_null(threads("false"))
+})

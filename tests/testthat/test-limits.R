@@ -1,13 +1,3 @@
-# A kernel that stores `code`, which may use `a`.
-storing <- function(code, env = parent.frame()) {
-  eval(call("function", as.pairlist(alist(x = , a = )), bquote(x[1] <- .(code))), env) # nolint
-}
-
-nest <- function(times, wrap, code = quote(a)) {
-  for (k in seq_len(times)) code <- wrap(code, k)
-  code
-}
-
 test_that("a sum of 5000 terms compiles", {
   code <- nest(5000, function(code, k) call("+", code, call("*", k, quote(a))))
   expect_identical(run_once(storing(code), 0, 0.5), (1 + sum(1:5000)) / 2)

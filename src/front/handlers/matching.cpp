@@ -9,7 +9,7 @@ std::vector<std::string> strings(Lowering& cx, SEXP code) {
   const Handler* handler = r::is_call_to(code, "c") ? cx.resolve(CAR(code)).handler : nullptr;
   const bool is_c = handler != nullptr && handler == find_handler("c");
   std::vector<std::string> found;
-  for (const Argument& part : is_c ? cx.arguments_of(code) : std::vector{Argument{"", code}}) {
+  for (const Argument& part : is_c ? cx.arguments_of(code) : std::vector(1, Argument{"", code})) {
     const Value value = cx.lower(part.expression);
     if (value.as<Text>() == nullptr)
       cx.refuse("A string is needed, but this is " + describe(value) + ".",

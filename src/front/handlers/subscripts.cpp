@@ -44,9 +44,10 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
               " is out of bounds for " + array + ", whose " + noun + " is ",
               detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
              {subscript, known(b, RType::Int64, extent)},
-             cx.f.is_constant(index) ? ""
-                                     : "A launch has whole blocks of threads, so test an index "
-                                       "first: `if (i <= length(x))`.");
+             cx.f.is_constant(index)
+                 ? "It must pick one element that exists: none is dropped or added."
+                 : "A launch has whole blocks of threads, so test an index "
+                   "first: `if (i <= length(x))`.");
   }
   return offset;
 }
@@ -167,6 +168,12 @@ bool is_list(const Value& value) {
   return value.as<List>() != nullptr || value.as<OuterList>() != nullptr;
 }
 
+const char* subscript_hint(const Value& whole) {
+  if (is_list(whole)) return "Use `$` or `[[` to take a column or a field first.";
+  if (whole.as<Null>() != nullptr) return "A column or a field that does not exist is NULL.";
+  return "A kernel's vectors hold numbers. Give strings as codes: `match(x, unique(x))`.";
+}
+
 // A string, or a variable that holds one. Either can be lowered twice with no harm.
 std::optional<Text> as_name(Lowering& cx, SEXP subscript) {
   if (subscript == R_MissingArg || TYPEOF(subscript) == LANGSXP) return std::nullopt;
@@ -214,7 +221,7 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     return element_at(cx, whole, locate(cx, *array, call["x"], given));
   if (!element_type(whole) || given.empty()) {
     cx.refuse("Cannot take one element of " + describe(whole) + " in this way.",
-              is_list(whole) ? "Use `$` or `[[` to take a column or a field first." : "");
+              subscript_hint(whole));
   }
   return cx.holding(whole, [&] {
     std::vector<Scalar> subscripts;
