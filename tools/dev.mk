@@ -26,7 +26,7 @@ $(llvm_objects): precompiled.h.gch
 precompiled.h.gch: $(R_MAKEVARS_USER)
 	printf '#include <llvm/%s>\n' $(llvm_headers) >precompiled.h
 	$(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -E precompiled.h | cksum >$@.sum
-	CCACHE_DISABLE=1 $(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -O1 -x c++-header precompiled.h -o $@
+	CCACHE_DISABLE=1 $(CXX) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -O1 -c -x c++-header precompiled.h -o $@
 
 export CCACHE_PCH_EXTSUM = 1
 export CCACHE_SLOPPINESS = pch_defines,time_macros,include_file_mtime,include_file_ctime

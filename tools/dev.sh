@@ -1,12 +1,15 @@
 #!/bin/sh
 # Installs the working tree into an R library, compiling only what changed.
-#   sh tools/dev.sh [LIBRARY]     then, for the default:     R_LIBS=build/lib Rscript ...
+#   sh tools/dev.sh [LIBRARY [INSTALL_OPTION...]]     then:     R_LIBS=build/lib Rscript ...
 # Each library has its own objects under build/dev, so several builds can share one tree.
+# DEV_MAKEVARS names build rules to use in place of tools/dev.mk.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 mkdir -p "${1:-$root/build/lib}"
 library=$(cd "${1:-$root/build/lib}" && pwd)
 stage=$root/build/dev/$(echo "${library#"$root"/}" | tr -c 'A-Za-z0-9\n' -)
+
+[ $# -eq 0 ] || shift
 
 mkdir -p "$stage/src"
 cd "$stage"
@@ -38,5 +41,5 @@ if [ "$settings" != "$(cat .settings 2>/dev/null)" ]; then
   echo "$settings" >.settings
 fi
 
-R_MAKEVARS_USER=$root/tools/dev.mk MAKEFLAGS="-s -k -j$(nproc) ${MAKEFLAGS:-}" \
-  R CMD INSTALL --no-configure --no-docs --no-staged-install --library="$library" .
+R_MAKEVARS_USER=${DEV_MAKEVARS:-$root/tools/dev.mk} MAKEFLAGS="-s -k -j$(nproc) ${MAKEFLAGS:-}" \
+  R CMD INSTALL --no-configure --no-docs --no-staged-install --library="$library" "$@" .

@@ -24,6 +24,7 @@ list_jobs() {
   rcpp_headers=-I$(Rscript -e 'cat(system.file("include", package = "Rcpp"))')
   configured=$(sed -n 's/^PKG_CPPFLAGS = -I\. //p' build/dev/build-lib/src/Makevars)
 
+  echo "package sh tools/check-package.sh"
   echo "lintr Rscript tools/check-r-style.R"
   tidy_jobs src "-Isrc $(echo " $configured $r_headers $rcpp_headers" | sed 's/ -I/ -isystem/g')"
   tidy_jobs tests "-isystem$(sh tools/find-cuda.sh)/include"
@@ -32,6 +33,7 @@ list_jobs() {
   echo "usage Rscript tools/check-r-usage.R"
   echo "includes Rscript tools/check-includes.R"
   echo "generated sh tools/check-generated.sh"
+  echo "reference Rscript tools/write-reference.R --check"
 }
 
 list_jobs | run_jobs build/logs/lint "${1:-.}"

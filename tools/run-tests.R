@@ -9,7 +9,7 @@ filter <- commandArgs(trailingOnly = TRUE)
 tests <- as.data.frame(testthat::test_dir(
   file.path(tempdir(), "testthat"),
   filter = if (length(filter)) filter[[1]],
-  reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE),
+  reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE, max_reports = 40),
   package = "gpukernel", load_package = "installed", stop_on_failure = FALSE
 ))
 

@@ -1,14 +1,14 @@
 #!/bin/sh
 # Installs whatever is missing, on Debian 12 or later or Ubuntu 24.04 or later.
-#   sh tools/setup.sh [build | test | lint]     each includes those before it; the default is test
+#   sh tools/setup.sh [build | test | lint | release]     each includes those before it
 set -eu
 cd "$(dirname "$0")/.."
 
 purpose=${1:-test}
 case $purpose in
-  build | test | lint) ;;
+  build | test | lint | release) ;;
   *)
-    echo "usage: sh tools/setup.sh [build | test | lint]" >&2
+    echo "usage: sh tools/setup.sh [build | test | lint | release]" >&2
     exit 2
     ;;
 esac
@@ -65,9 +65,14 @@ if [ "$purpose" != build ]; then
   fi
 fi
 
-if [ "$purpose" = lint ]; then
+if [ "$purpose" = lint ] || [ "$purpose" = release ]; then
   need_r_packages lintr roxygen2 codetools rmarkdown
-  need_programs clang-format-19 clang-tidy-19 pandoc
+  need_programs clang-format-19 clang-tidy-19 pandoc qpdf
+fi
+
+if [ "$purpose" = release ]; then
+  need_r_packages remotes
+  need_programs debootstrap git
 fi
 
 if [ -n "$missing" ]; then
