@@ -40,10 +40,10 @@ std::optional<Cublas> start() {
   Status (*create)(Handle*) = nullptr;
   try {
     const Library library(title_of(Part::Cublas), path_of(Part::Cublas));
-    library.bind(create, "cublasCreate_v2");
-    library.bind(cublas.float_gemm, "cublasSgemm_v2");
-    library.bind(cublas.double_gemm, "cublasDgemm_v2");
-    library.bind(cublas.describe, "cublasGetStatusString");
+    create = library.find("cublasCreate_v2");
+    cublas.float_gemm = library.find("cublasSgemm_v2");
+    cublas.double_gemm = library.find("cublasDgemm_v2");
+    cublas.describe = library.find("cublasGetStatusString");
   } catch (const DeviceError&) {
     return std::nullopt;
   }
