@@ -25,6 +25,7 @@ void with_c_type(RType type, const Visit& visit) {
     case RType::Integer:
       return visit(std::int32_t{});
     case RType::Int64:
+    case RType::String:
       return visit(std::int64_t{});
     case RType::Float:
       return visit(float{});
@@ -136,8 +137,8 @@ void convert(const Elements& from, RType to, void* destination, const std::strin
 }
 
 SEXP allocate_storage(RType type, std::int64_t length) {
-  constexpr std::array<SEXPTYPE, 7> kVectorTypes = {RAWSXP, LGLSXP,  INTSXP, REALSXP,
-                                                    RAWSXP, REALSXP, CPLXSXP};
+  constexpr std::array<SEXPTYPE, 8> kVectorTypes = {RAWSXP, LGLSXP,  INTSXP,  REALSXP,
+                                                    RAWSXP, REALSXP, CPLXSXP, RAWSXP};
   const SEXPTYPE vector_type = kVectorTypes[static_cast<int>(type)];
   const std::size_t bytes = bytes_for(type, length);
   SEXP storage =

@@ -98,9 +98,11 @@ class HostTarget final : public emit::Target {
       parameters.push_back(emit::llvm_type(module.getContext(), type));
     }
     llvm::Type* result = emit::llvm_type(module.getContext(), *routine.result);
-    return imports_.declare(
-        module, found.name, llvm::FunctionType::get(result, parameters, false), found.address,
-        is_own ? llvm::MemoryEffects::inaccessibleMemOnly() : llvm::MemoryEffects::none());
+    return imports_.declare(module, found.name, llvm::FunctionType::get(result, parameters, false),
+                            found.address,
+                            routine.touches_arrays ? llvm::MemoryEffects::unknown()
+                            : is_own               ? llvm::MemoryEffects::inaccessibleMemOnly()
+                                                   : llvm::MemoryEffects::none());
   }
 
   Value* shared_array(Builder& builder, const ir::Function& function, int index) override {

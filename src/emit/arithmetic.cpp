@@ -161,6 +161,10 @@ llvm::Value* emit_pure(Group& group, const ir::Node& node) {
                                    llvm::ConstantInt::get(held, group.lanes));
     return held->isVectorTy() ? b.CreateAdd(row, group.steps(b.getInt64Ty(), 1)) : row;
   }
+  if (node.op == Op::Advance) {
+    return b.CreateGEP(b.getInt8Ty(), group.held_like(node.operands[0], result),
+                       group.held_like(node.operands[1], result));
+  }
   if (node.op == Op::Select) {
     const ir::Value condition = node.operands[0];
     return b.CreateSelect(

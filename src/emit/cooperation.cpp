@@ -11,17 +11,14 @@ using llvm::Value;
 
 Value* shuffle_lanes(Group& group, ir::Value value, ir::Value source) {
   Builder& b = group.builder;
+  if (group.is_uniform(source))
+    return group.in_lane(value, b.CreateAnd(group.scalar(source), ir::kWarpSize - 1));
   Value* values = group.vector(value);
   Value* sources = b.CreateAnd(group.vector(source), ir::kWarpSize - 1);
   if (llvm::isa<llvm::Constant>(sources)) return b.CreateShuffleVector(values, values, sources);
   llvm::AllocaInst* memory = group.variable(values->getType());
   b.CreateStore(values, memory);
   llvm::Type* element = values->getType()->getScalarType();
-  if (group.is_uniform(source)) {
-    Value* lane = b.CreateAnd(group.scalar(source), ir::kWarpSize - 1);
-    return b.CreateVectorSplat(group.lanes,
-                               b.CreateLoad(element, b.CreateGEP(element, memory, lane)));
-  }
   return b.CreateMaskedGather(values->getType(), b.CreateGEP(element, memory, sources),
                               llvm::Align(element->getScalarSizeInBits() / 8));
 }

@@ -3,12 +3,10 @@
 #include <limits>
 
 #include "front/lowering.h"
+#include "ir/flat.h"
 
 namespace gk::front {
 namespace {
-
-// More elements than R allows in a vector that fits any machine.
-constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
@@ -268,7 +266,7 @@ void Lowering::declare_parameters() {
       if (k > 0 && !input.is_array) parameter.name += ".imaginary";
       if (k > 0 && input.is_array) {
         parameter.name += k == 1 ? ".length" : ".dim" + std::to_string(k - 1);
-        parameter.bounds = {0, k == 1 ? kMaxLength : std::numeric_limits<int>::max()};
+        parameter.bounds = {0, k == 1 ? ir::kMaxLength : std::numeric_limits<int>::max()};
       }
       const bool is_declared =
           (k == 0 || !input.is_array) && input.source.argument >= 0 && input.source.steps.empty();

@@ -138,7 +138,7 @@ Closure closure(SEXP function) {
 ir::RType type_named(SEXP name) {
   if (TYPEOF(name) == STRSXP && Rf_xlength(name) == 1) {
     const char* spelled = CHAR(STRING_ELT(name, 0));
-    for (std::size_t k = 0; k < ir::kRTypes.size(); ++k) {
+    for (std::size_t k = 0; k < static_cast<std::size_t>(ir::RType::String); ++k) {
       const char* candidate = ir::kRTypes[k].name;
       if (candidate[0] == spelled[0] && std::strcmp(candidate, spelled) == 0)
         return static_cast<ir::RType>(k);

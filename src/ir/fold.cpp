@@ -164,6 +164,14 @@ Value fold_select(Function& f, Value condition, Value yes, Value no) {
   return {};
 }
 
+Value fold_offset(Function& f, Value row, Value column, Value rows) {
+  if (f.equals(column, 0)) return row;
+  if (f.equals(rows, 1)) return column;
+  if (!f.is_constant(row) || !f.is_constant(column) || !f.is_constant(rows)) return {};
+  const Wide offset = f[row].integer + Wide{f[column].integer} * f[rows].integer;
+  return f.integer(Type::Int64, static_cast<std::int64_t>(offset));
+}
+
 // The identities of a commutative operation that turn on its second operand.
 Value fold_commutative(Function& f, Op op, Value a, Value b) {
   const Type type = f.type(a);
@@ -192,6 +200,7 @@ Value fold(Function& f, const Node& node, Type type) {
   const Values& in = node.operands;
   if (in.empty() || node.op == Op::OwnOffset) return {};
   if (node.op == Op::Select) return fold_select(f, in[0], in[1], in[2]);
+  if (node.op == Op::Offset) return fold_offset(f, in[0], in[1], in[2]);
   if (node.op == Op::Convert && f.type(in[0]) == type) return in[0];
   if (node.op == Op::Convert && f.is_undefined(in[0])) return f.undefined(type);
   if (std::all_of(in.begin(), in.end(), [&](Value value) { return f.is_constant(value); })) {

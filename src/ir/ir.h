@@ -22,6 +22,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -86,8 +87,14 @@ inline constexpr std::int64_t kMaxSharedBytes = 49152;
 inline constexpr std::int64_t kMaxLocalBytes = 524288;
 
 // A launch reports each kind of warning once.
-enum class Warning : std::uint8_t { IntegerOverflow, IntegerCoercion, RawCoercion };
-inline constexpr int kWarningKinds = 3;
+enum class Warning : std::uint8_t {
+  IntegerOverflow,
+  IntegerCoercion,
+  RawCoercion,
+  Recycling,
+  Other
+};
+inline constexpr int kWarningKinds = 5;
 
 // How many numbers a failure can carry to its message.
 inline constexpr int kMaxDetails = 4;
@@ -95,12 +102,22 @@ inline constexpr int kMaxDetails = 4;
 struct Node;
 using Region = std::list<Node>;
 
+// What a check or an `over` node is for, where that is not the usual.
+enum class Role : std::uint8_t {
+  Usual,
+  Advisory,  // A check on which no access to memory relies.
+  Placed,    // An `over` whose array the one around it places, so it must stay there.
+  Tasks      // An `over` whose rounds are long and serial, and gain nothing from lanes.
+};
+
 struct Node {
   Op op = Op::Block;
+  Role role = Role::Usual;
+  Type element = Type::Double;  // Of the array that it makes.
   Values operands;
   Values results;
   // By op: the MathFunction, Geometry, Atomic, Scope or Warning, or an index into the function's
-  // routines, tables or scratch arrays.
+  // routines, tables, scratch arrays or origins; a Monoid or Library; or which result is delivered.
   int selector = 0;
   int axis = 0;  // Of a geometry.
   int site =
@@ -140,6 +157,7 @@ struct Routine {
   std::optional<Type> result;
   std::vector<Type> parameters;
   void* address = nullptr;  // If it is the runtime's own, which only the CPU can call.
+  bool touches_arrays = false;
 };
 
 // CUDA C++, and how to compile it.
@@ -157,7 +175,8 @@ class Function {
   std::vector<Routine> routines;
   std::vector<CudaSource> linked;  // Where a GPU finds the routines that are not libdevice's.
   std::vector<Scratch> scratch;
-  std::vector<Values> tables;  // Each holds constants of one type.
+  std::vector<Values> tables;          // Each holds constants of one type.
+  std::vector<std::set<int>> origins;  // For an `over`, the sites of all that was fused into it.
   // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
   Node body;
   // An entry point; otherwise a device routine.

@@ -78,6 +78,26 @@ enum class Signature : std::uint8_t {
   X(Call, call, -1, Other, Acts)                                                                  \
   X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
   X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \
+  X(Advance, advance, 2, Other, None)    /* A pointer, this many bytes further on. */             \
+  /* The rest, down to `over`, are gone before code is emitted. See ir/flat.h. */                 \
+  X(Offset, offset, 3, Same, None)       /* row + column * rows, where 0 <= row < rows. */        \
+  X(Index, index, 2, Other, Costly)      /* array, offset */                                      \
+  X(Elements, elements, -1, Other, Reads) /* An array of its operands. */                         \
+  X(Own, own, 2, Other, Reads)           /* array, length: the same, for one use to consume. */   \
+  X(Update, update, 3, Other, Reads)     /* own array, offset, value */                           \
+  X(Grow, grow, 3, Other, Reads)         /* own array, length, new length */                      \
+  X(Library, library, -1, Other, Reads)                                                           \
+  X(Collect, collect, -1, Other, Reads)  /* Whether to keep this round, then its values. */       \
+  X(Reduce, reduce, -1, Other, Reads)    /* Likewise. */                                          \
+  X(Count, count, 1, Other, Reads)       /* The rounds in which the bool holds. */                \
+  X(Scan, scan, 1, Other, Reads)         /* The total up to and including this round. */          \
+  X(Scatter, scatter, 4, Other, Reads)   /* whether, own array, offset, value */                  \
+  X(Histogram, histogram, 4, Other, Reads) /* whether, bins, bin, value */                        \
+  X(Place, place, 3, Other, Reads)       /* An inner map, the total length, its start there. */   \
+  X(New, new, 1, Other, Acts)            /* Memory for this many elements. */                     \
+  X(Free, free, 1, Other, Acts)                                                                   \
+  X(Deliver, deliver, -1, Other, Acts)   /* The result of a whole function. */                    \
+  X(Over, over, 2, Other, Construct)     /* rows, columns */                                      \
   X(If, if, 1, Other, Construct)                                                                  \
   X(Block, block, 0, Other, Construct)                                                            \
   X(Loop, loop, -1, Other, Construct)                                                             \

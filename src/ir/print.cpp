@@ -4,7 +4,7 @@
 #include <sstream>
 #include <utility>
 
-#include "ir/ir.h"
+#include "ir/flat.h"
 
 namespace gk::ir {
 namespace {
@@ -68,6 +68,14 @@ class Printer {
       case Op::Capacity:
         return (f_.scratch[node.selector].is_shared ? " shared" : " local") +
                std::to_string(node.selector);
+      case Op::Reduce:
+      case Op::Scan:
+      case Op::Histogram:
+        return std::string(" ") + kMonoidNames[node.selector];
+      case Op::Library:
+        return std::string(" ") + kLibraryNames[node.selector];
+      case Op::New:
+        return std::string(" ") + name_of(node.element);
       case Op::Call:
         return ' ' + f_.routines[node.selector].name;
       default:
@@ -85,6 +93,7 @@ class Printer {
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       out_ << (k == 0 ? " " : ", ");
       if (node.op == Op::Loop) out_ << definition(node.parameters[k]) << " = ";
+      if (node.op == Op::Over) out_ << use(node.parameters[k]) << " < ";
       out_ << use(node.operands[k]);
     }
     if (node.site != 0) out_ << " @" << node.site;

@@ -8,8 +8,8 @@
 
 namespace gk::ir {
 
-// From Logical on, each can stand for those before it.
-enum class RType : std::uint8_t { Raw, Logical, Integer, Int64, Float, Double, Complex };
+// From Logical on, each can stand for those before it. Strings exist only in whole functions.
+enum class RType : std::uint8_t { Raw, Logical, Integer, Int64, Float, Double, Complex, String };
 
 struct RTypeInfo {
   const char* name;  // As the R code of the package spells it.
@@ -18,7 +18,7 @@ struct RTypeInfo {
   int parts = 1;  // How many of those make one element.
 };
 
-inline constexpr std::array<RTypeInfo, 7> kRTypes = {{
+inline constexpr std::array<RTypeInfo, 8> kRTypes = {{
     {"raw", "raw", Type::Byte},
     {"logical", "logical", Type::Int32},
     {"integer", "integer", Type::Int32},
@@ -26,6 +26,7 @@ inline constexpr std::array<RTypeInfo, 7> kRTypes = {{
     {"float", "float", Type::Float},
     {"double", "double", Type::Double},
     {"complex", "complex", Type::Double, 2},
+    {"character", "character", Type::Int64},
 }};
 
 constexpr const RTypeInfo& info(RType type) { return kRTypes[static_cast<int>(type)]; }

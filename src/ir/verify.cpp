@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "ir/error.h"
-#include "ir/ir.h"
+#include "ir/flat.h"
 
 namespace gk::ir {
 namespace {
@@ -69,8 +69,15 @@ class Verifier {
         return size_in_bytes(in(0)) == size_in_bytes(f_.type(node.result()));
       case Op::Shuffle:
         return in(0) == f_.type(node.result()) && in(0) != Type::Bool && in(1) == Type::Int32;
+      case Op::New:
       case Op::Allocate:
         return in(0) == Type::Int64;
+      case Op::Advance:
+      case Op::Index:
+      case Op::Own:
+      case Op::Update:
+      case Op::Grow:
+      case Op::Place:
       case Op::Atomic:
       case Op::Load:
       case Op::Store:
@@ -81,10 +88,19 @@ class Verifier {
         return in(0) == Type::Bool && are_details(node, 1);
       case Op::Fail:
         return are_details(node, 0);
+      case Op::Scatter:
+        return in(0) == Type::Bool && in(1) == Type::Pointer && in(2) == Type::Int64;
+      case Op::Histogram:
+        return in(0) == Type::Bool && in(1) == Type::Int64 && in(2) == Type::Int64;
+      case Op::Collect:
+      case Op::Reduce:
+      case Op::Count:
       case Op::Ballot:
       case Op::Warn:
       case Op::If:
         return in(0) == Type::Bool;
+      case Op::Over:
+        return all_are(Type::Int64) && same_types(node.operands, node.parameters);
       case Op::Loop:
         return same_types(node.operands, node.parameters);
       case Op::Exit:
@@ -119,8 +135,13 @@ class Verifier {
 
   void verify_region(const Node& owner, const Region& region) {
     require(!region.empty(), owner, "has an empty region");
+    require(owner.op != Op::Over ||
+                (region.back().op == Op::Exit && region.back().label == owner.label),
+            owner, "does not end its rounds");
     for (const Node& node : region) {
       verify_node(node);
+      require(owner.op == Op::Over || (!is_yield(node.op) && node.op != Op::Scan), node,
+              "is not directly in an `over`");
       const bool ends = is_jump(node.op) || (is_construct(node.op) && !left_[node.label]);
       require(ends == (&node == &region.back()), node, "is out of place in its region");
       require(node.op != Op::Next ||

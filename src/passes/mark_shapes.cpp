@@ -62,6 +62,7 @@ class Marker {
       return node.axis == 0 ? stepping(true, 1) : across_block_ ? kVarying : Shape{};
     }
     if (node.op == Op::Allocate || node.op == Op::Barrier) return {};
+    if (node.op == Op::Shuffle && !across_block_ && shape(in[1]).uniform()) return {};
     if (node.op == Op::Ballot) return across_block_ ? kVarying : Shape{};
     if (node.op == Op::Lane || node.op == Op::OwnOffset) {
       return !across_block_ && (in.empty() || shape(in[0]).uniform()) ? stepping(true, 1)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/flat.h"
+
 namespace gk::passes {
 namespace {
 
@@ -10,6 +12,8 @@ using ir::Op;
 using ir::Type;
 
 constexpr double kExact = 0x1p53;  // Up to here, doubles hold every whole number.
+
+constexpr auto kLongest = static_cast<double>(ir::kMaxLength);
 
 bool is_unbounded(const Range& a) { return std::isinf(a.low) || std::isinf(a.high); }
 bool has_zero(const Range& a) { return a.low <= 0 && 0 <= a.high; }
@@ -125,6 +129,8 @@ Range arithmetic(Op op, const std::vector<Range>& in, Type type) {
       return sum(a, negated(b));
     case Op::Mul:
       return product(a, b);
+    case Op::Offset:
+      return Range::of(0, std::clamp(sum(a, product(in[1], b)).high, 0.0, kLongest));
     case Op::Div:
       return quotient(a, b);
     case Op::FloorDiv:
@@ -225,7 +231,9 @@ Range fit(Range range, Type type) {
 
 Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<Range> operands) {
   const Type type = function.type(node.result());
-  if (!ir::is_pure(node.op) || type == Type::Pointer) return Range::all(type);
+  if (node.op == Op::Count) return Range::of(0, kLongest);
+  if (!ir::is_pure(node.op) || type == Type::Pointer || node.op == Op::Index)
+    return Range::all(type);
   if (node.op == Op::Lane) return Range::of(0, ir::kWarpSize - 1);
   if (node.op == Op::Capacity) {
     const auto room = static_cast<double>(function.scratch[node.selector].capacity);

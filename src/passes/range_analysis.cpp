@@ -130,11 +130,25 @@ class Analysis {
     }
   }
 
+  // It may have no rounds, so nothing that its body shows holds after it.
+  bool run_over(Node& node, const std::vector<Range>& extents) {
+    for (std::size_t k = 0; k < extents.size(); ++k)
+      ranges_[node.parameters[k].id] = Range::of(0, std::clamp(extents[k].high - 1, 0.0, 0x1p52));
+    run_region(node.regions[0]);
+    const Arrivals& arrivals = arrivals_[node.label];
+    for (std::size_t k = 0; k < node.results.size(); ++k) {
+      const Value result = node.results[k];
+      ranges_[result.id] = arrivals.count > 0 ? arrivals.results[k] : Range::all(f_.type(result));
+    }
+    return true;
+  }
+
   bool run_construct(Node& node) {
     const std::vector<Range> operands = operand_ranges(node);
     if (visit_ != nullptr) (*visit_)(node, operands);
     Arrivals& arrivals = arrivals_[node.label];
     arrivals = {superseded_.size(), 0, std::vector<Range>(node.results.size()), {}};
+    if (node.op == Op::Over) return run_over(node, operands);
     if (node.op == Op::If) {
       for (const bool taken : {true, false}) {
         if (operands[0].is(!taken)) continue;

@@ -79,7 +79,7 @@ class Liveness {
       }
     }
     if (construct.op == Op::Loop) keep_live(construct.operands, construct.parameters);
-    keep_live(construct.parameters, construct.parameters);
+    if (construct.op == Op::Loop) keep_live(construct.parameters, construct.parameters);
     keep_live(construct.results, construct.results);
   }
 

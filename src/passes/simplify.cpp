@@ -1,5 +1,6 @@
 #include <map>
 
+#include "ir/builder.h"
 #include "ir/fold.h"
 #include "passes/flow.h"
 #include "passes/passes.h"
@@ -18,29 +19,43 @@ class Simplifier {
         out_of_scope_(function.value_count()),
         exits_(function.label_count()) {}
 
-  void run() { simplify_region(f_.body.regions[0]); }
+  void run() { simplify_region(f_.body.regions[0], f_.body); }
 
  private:
   using Key = std::tuple<Op, int, int, Type, Values>;
   using Table = std::map<Key, Value>;
 
+  bool is_old(Value value) const { return value.id < static_cast<int>(replacements_.size()); }
+
   Value current(Value value) const {
-    const bool is_old = value.id < static_cast<int>(replacements_.size());
-    return is_old && replacements_[value.id] ? replacements_[value.id] : value;
+    return is_old(value) && replacements_[value.id] ? replacements_[value.id] : value;
   }
 
-  void simplify_region(Region& region) {
+  void simplify_region(Region& region, const Node& owner) {
     const std::size_t known = computed_.size();
     for (auto node = region.begin(); node != region.end();) {
       for (Value& operand : node->operands) operand = current(operand);
       const auto following = std::next(node);
-      if (!simplify_node(region, node)) {
-        region.erase(following, region.end());
-        break;
+      const Values results = owner.op == Op::Over ? node->results : Values{};
+      if (!simplify_node(region, node) && following != region.end()) {
+        if (owner.op != Op::Over) {
+          region.erase(following, region.end());
+          break;
+        }
+        keep_going(region, std::prev(following), owner, results);
       }
       node = following;
     }
     for (; computed_.size() > known; computed_.pop_back()) table_.erase(computed_.back());
+  }
+
+  // An `over` with no rounds still has results, so its yields must outlive a certain failure.
+  void keep_going(Region& region, Region::iterator last, const Node& over, const Values& results) {
+    for (const Value result : results) replacements_[result.id] = f_.undefined(f_.type(result));
+    Builder b(f_, region, last);
+    Node& guard = b.construct(Op::If, {b.less(over.parameters[0], over.operands[0])});
+    guard.regions[0].splice(guard.regions[0].end(), region, last);
+    Builder(f_, guard.regions[1]).exit(guard.label);
   }
 
   // Returns whether control can go on to the following node.
@@ -107,7 +122,7 @@ class Simplifier {
       node->operands.clear();
     }
     if (node->op == Op::Loop) replace_steady_parameters(*node);
-    for (Region& inner : node->regions) simplify_region(inner);
+    for (Region& inner : node->regions) simplify_region(inner, *node);
 
     const std::vector<const Node*>& exits = exits_[node->label];
     Region& body = node->regions[0];
@@ -134,7 +149,9 @@ class Simplifier {
     for (const Value value : construct.parameters) out_of_scope_[value.id] = true;
     for (const Region& region : construct.regions) {
       for (const Node& node : region) {
-        for (const Value value : node.results) out_of_scope_[value.id] = true;
+        for (const Value value : node.results) {
+          if (is_old(value)) out_of_scope_[value.id] = true;
+        }
       }
     }
   }
