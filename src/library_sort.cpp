@@ -52,7 +52,7 @@ void sort_on_gpu(runtime::Device& device, ir::Type type, Slot values, std::int64
   const std::int64_t rounds = std::clamp<std::int64_t>(n >> 17, 4, 16);
   const std::int64_t tiles = (n - 1) / (kDigits * rounds) + 1;
   const runtime::LaunchShape by_tile{{tiles, 1, 1}, {kDigits, 1, 1}};
-  const runtime::LaunchShape by_digit{{kDigits, 1, 1}, {kDigits, 1, 1}};
+  const runtime::LaunchShape by_digit{{kDigits, 1, 1}, {tiles <= 128 ? 32 : 256, 1, 1}};
   std::vector<Lease> temporaries;
   const auto temporary = [&](std::int64_t bytes) {
     return temporaries.emplace_back(allocate_on(device, bytes))->address();

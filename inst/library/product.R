@@ -47,15 +47,21 @@ multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner,
     step <- step + gridDim$y
   }
 
-  for (j in 1:4) {
-    for (i in 1:4) {
-      row <- first_row + x + 32L * (i - 1L)
-      column <- first_column + 4L * y + j - 1L
-      if (row < rows && column < columns) {
-        product[(blockIdx$y * columns + column) * rows + row + 1L] <- sums[i, j]
-      }
+  store <- function(i, j) {
+    row <- first_row + x + 32L * (i - 1L)
+    column <- first_column + 4L * y + j - 1L
+    if (row < rows && column < columns) {
+      product[(blockIdx$y * columns + column) * rows + row + 1L] <<- sums[i, j]
     }
   }
+  # A loop that stayed a loop would keep `sums` in memory.
+  four_times <- function(f) {
+    f(1L)
+    f(2L)
+    f(3L)
+    f(4L)
+  }
+  four_times(function(j) four_times(function(i) store(i, j)))
 }
 
 # For a product that would leave most of a tile empty: a thread for each element of each slice.

@@ -52,8 +52,8 @@ radix_count <- function(words, bytes, byte, size, is_real, rounds, counts) {
 # A block for each digit turns its counts into those of all earlier tiles.
 radix_scan <- function(tiles, counts, totals) {
   total <- as.integer64(0L)
-  for (step in seq_len((tiles + 255L) %/% 256L)) {
-    tile <- (step - 1L) * 256L + threadIdx$x + 1L
+  for (step in seq_len((tiles - 1L) %/% blockDim$x + 1L)) {
+    tile <- (step - 1L) * blockDim$x + threadIdx$x + 1L
     at <- blockIdx$x * tiles + tile
     count <- if (tile <= tiles) counts[at] else 0L
     before <- total + blockCumsum(count) - count

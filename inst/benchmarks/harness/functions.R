@@ -1,19 +1,89 @@
 # Whole R functions beside plain R and their twins in Python. A program is a list of:
-#   fun    the R function
-#   sizes  the problem's size, by name: `quick` and `cpu`
-#   make   a function of the size, which gives the list of arguments
-#   agree  how to compare two results, if not by same_values()
+#   fun     the R function
+#   make    a function of the problem's size, which gives the list of arguments
+#   use     how a user calls it, if not once: a function of it and of those arguments
+#   twin_arguments  the twins' arguments, if they are others: a function like `use`
+#   agree   how to compare two results, if not by same_values()
 
-# `compile(fun)` gives our version of the function. The twins are in twins/*/`module`.py.
-beside_python <- function(module, compile, peers = c("Numba", "Numba fastmath", "JAX")) {
+# A benchmark for each program and size, named as in `sorting_1e5`.
+at_sizes <- function(programs, powers) {
+  cases <- expand.grid(twin = names(programs), power = powers, stringsAsFactors = FALSE)
+  sized <- Map(cases$twin, cases$power, f = function(twin, power) {
+    c(programs[[twin]], twin = twin, size = 10^power)
+  })
+  stats::setNames(sized, paste0(cases$twin, "_1e", cases$power))
+}
+
+# Data move to the GPU before the timing, and results come back after it. Parameters stay in R.
+to_gpu <- function(x) if (length(x) > 50 && !is.factor(x)) gpuArray(x, device = "cuda") else x
+from_gpu <- function(x) if (is.list(x)) lapply(x, from_gpu) else x[]
+
+# The twins are in twins/*/`module`.py. With `allowance`, there is one more peer: plain R and that
+# many microseconds.
+beside_python <- function(module, peers = c("Numba", "JAX"), device = "cpu", allowance = NULL) {
   function(program, name, quick) {
-    arguments <- program$make(program$sizes[[if (quick) "quick" else "cpu"]])
-    compiled <- compile(program$fun)
-    plain <- contender(function() do.call(program$fun, arguments), interpreted = TRUE)
-    race(
-      list(gpukernel = function() do.call(compiled, arguments)),
-      c(list(R = plain), python_peers(module, name, arguments, peers)),
+    arguments <- program$make(if (quick) 1000 else program$size)
+    compiled <- gpuFunction(program$fun, device = device)
+    using <- function(fun, arguments) {
+      if (is.null(program$use)) calling(fun, arguments) else calling(program$use, c(fun, arguments))
+    }
+    ours <- if (device == "cpu") {
+      contender(using(compiled, arguments))
+    } else {
+      contender(using(compiled, lapply(arguments, to_gpu)), from_gpu)
+    }
+    plain <- contender(using(program$fun, arguments), interpreted = TRUE)
+    twin_arguments <- arguments
+    if (!is.null(program$twin_arguments)) {
+      twin_arguments <- do.call(program$twin_arguments, c(compiled, arguments))
+    }
+    times <- race(
+      list(gpukernel = ours),
+      c(list(R = plain), python_peers(module, program$twin, twin_arguments, peers)),
       quick, agreement(program)
     )
+    if (!is.null(allowance)) {
+      times$peers[[sprintf("R + %g us", allowance)]] <- times$peers[["R"]] + allowance * 1e-6
+    }
+    times
   }
+}
+
+# A thousand calls, so that milliseconds read as microseconds a call.
+beside_listing_function <- function(program, name, quick) {
+  compiled <- gpuFunction(program$fun, device = "cpu")
+  listed <- as.call(c(quote(list), lapply(names(formals(compiled)), as.name)))
+  listing <- as.function(c(formals(compiled), listed), globalenv())
+  arguments <- program$make(4)
+  agreement(program)(do.call(compiled, arguments), do.call(program$fun, arguments))
+  thousand_calls <- function(f) {
+    eval(bquote(function() for (k in 1:1000) .(as.call(c(f, arguments)))))
+  }
+  race(
+    list(gpukernel = thousand_calls(compiled)),
+    list(listing = thousand_calls(listing), R = thousand_calls(program$fun)),
+    quick
+  )
+}
+
+# By how many megabytes `run()` raises the peak of resident memory, as Linux counts it.
+peak_megabytes <- function(run) {
+  peak <- function() {
+    as.numeric(gsub("\\D", "", grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)))
+  }
+  gpuMemory(release = TRUE)
+  cat("5", file = "/proc/self/clear_refs") # Lowers the peak to what is resident now.
+  before <- peak()
+  run()
+  max(peak() - before, 4) / 1024 # It cannot see less than a page.
+}
+
+# It fails if we take more than the program's `megabytes`.
+beside_plain_memory <- function(program, name, quick) {
+  arguments <- program$make(program$size)
+  runs <- lapply(c(gpuFunction(program$fun, device = "cpu"), program$fun), calling, arguments)
+  agreement(program)(runs[[1]](), runs[[2]]())
+  ours <- peak_megabytes(runs[[1]])
+  if (ours > program$megabytes) stop("it took ", signif(ours, 3), " MB")
+  list(ours = c(gpukernel = ours), peers = c(R = peak_megabytes(runs[[2]])))
 }
