@@ -143,6 +143,7 @@ free_names <- function(fun) {
   free <- character()
   # Gives the names that are certainly set afterwards.
   walk <- function(code, set) {
+    force(set) # It may be another walk, which adds to `free`.
     head <- if (is.call(code) && is.name(code[[1L]])) as.character(code[[1L]]) else ""
     if (head == "{") return(Reduce(function(set, x) walk(x, set), as.list(code)[-1L], set))
     if (head %in% c("<-", "=") && is.name(code[[2L]])) {

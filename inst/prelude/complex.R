@@ -29,7 +29,6 @@ complex_is_infinite <- function(z) is.infinite(Re(z)) || is.infinite(Im(z))
 
 is_all_nan <- function(z) is.na(Re(z)) && is.na(Im(z))
 scale_parts <- function(z, factor) .complex(factor * Re(z), factor * Im(z))
-swap_parts <- function(z) .complex(Im(z), Re(z))
 times_i <- function(z) .complex(-Im(z), Re(z))
 over_i <- function(z) .complex(Im(z), -Re(z))
 

@@ -147,3 +147,18 @@ test_that("globals where a kernel arrives do not mask base R", {
   })
   expect_identical(got, c(pi, pi))
 })
+
+test_that("a global is taken along wherever the code reads it", {
+  bodies <- alist(
+    for (k in 1:global) x[k] <- 1, for (k in 1:global) next, for (k in 1:2) x[k] <- global,
+    while (x[1] < global) x[1] <- 9, global <- global + 1, x[global] <- 1, x[1] <<- global,
+    if (x[1] > 0) global <- 1 else x[1] <- global, (function(by = global) by)(),
+    switch(x[1], 1, global), repeat if (global > 0) break
+  )
+  for (code in bodies) {
+    for (wrapped in list(code, call("{", quote(y <- 1), code, quote(x[1] <- y)))) {
+      f <- eval(call("function", formals(function(x) NULL), wrapped))
+      expect_true("global" %in% free_names(f), info = deparse1(wrapped))
+    }
+  }
+})
