@@ -155,6 +155,10 @@ free_names <- function(fun) {
       lapply(as.list(code)[-1L], walk, set)
     } else if (head == "function") {
       lapply(c(as.list(code[[2L]]), list(code[[3L]])), walk, c(set, names(code[[2L]])))
+    } else if (is.call(code) && "function" %in% all.names(code)) {
+      # `all.names()` does not see the defaults of an inner function.
+      free <<- c(free, head)
+      lapply(as.list(code), walk, set)
     } else {
       # A call passes over variables that are not functions.
       free <<- c(free, setdiff(all.names(code), intersect(all.vars(code), set)))
