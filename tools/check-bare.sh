@@ -11,6 +11,9 @@ debootstrap --variant=minbase --include=ca-certificates bookworm "$root" >/dev/n
 # It must reach the package registries as this machine does.
 cp /etc/hosts /etc/resolv.conf "$root/etc"
 cp -R /usr/local/share/ca-certificates "$root/usr/local/share"
+# An object is taken from it only where the compiler and every header are the same.
+mkdir -p "$root/root/.cache"
+cp -R "$(ccache --get-config cache_dir)" "$root/root/.cache/ccache"
 sh "$checkout/tools/copy-sources.sh" "$root/gpukernel"
 
 # The mount ends with its namespace.
