@@ -32,14 +32,22 @@ void settle(const Word* from, int n, Word* to) {
   const int first = std::min(n, 3);
   for (int i = 0; i < first; ++i) insert(i, from[i]);
   if (n == first) return;
+  // GCC makes branches of std::min() and std::max() here, as they return references.
+  const auto lesser = [](Word a, Word b) { return a < b ? a : b; };
+  const auto greater = [](Word a, Word b) { return a < b ? b : a; };
   Word low = to[0], middle = to[1], high = to[2];
+  Word last = 0;  // The greatest that has left the registers.
   for (int i = 3; i < n; ++i) {
     const Word word = from[i];
-    const Word least = std::min(low, word);
-    low = std::max(low, std::min(middle, word));
-    middle = std::max(middle, std::min(high, word));
-    high = std::max(high, word);
-    insert(i - 3, least);
+    const Word least = lesser(low, word);
+    low = greater(low, lesser(middle, word));
+    middle = greater(middle, lesser(high, word));
+    high = greater(high, word);
+    if (__builtin_expect(least < last, 0)) {
+      insert(i - 3, least);
+    } else {
+      to[i - 3] = last = least;
+    }
   }
   to[n - 3] = low;
   to[n - 2] = middle;
