@@ -21,6 +21,13 @@ reference:
       - atomicAdd
       - shuffle
       - blockSum
+  - title: Worklists and graphs
+    contents:
+      - invoke
+      - forAll
+      - lockArray
+      - asDeviceGraph
+      - graphBFS
   - title: Looking closer
     contents:
       - checker

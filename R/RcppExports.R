@@ -101,8 +101,28 @@ list_toolchain <- function() {
     .Call(`_gpukernel_list_toolchain`)
 }
 
+greatest_node <- function(ends) {
+    .Call(`_gpukernel_greatest_node`, ends)
+}
+
+compress_rows <- function(from, to, weights, numbers, nodes, directed) {
+    .Call(`_gpukernel_compress_rows`, from, to, weights, numbers, nodes, directed)
+}
+
+unsaved_environment <- function(holder) {
+    .Call(`_gpukernel_unsaved_environment`, holder)
+}
+
+array_renew <- function(x, length) {
+    invisible(.Call(`_gpukernel_array_renew`, x, length))
+}
+
 handler_arguments <- function() {
     .Call(`_gpukernel_handler_arguments`)
+}
+
+run_irregular <- function(kernel, arguments, variables, caller, pipe_handle, switches, may_decline) {
+    .Call(`_gpukernel_run_irregular`, kernel, arguments, variables, caller, pipe_handle, switches, may_decline)
 }
 
 check_function <- function(compiled) {
@@ -111,6 +131,22 @@ check_function <- function(compiled) {
 
 launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {
     .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, stream, check)
+}
+
+pipe_open <- function(initial, capacity, patience) {
+    .Call(`_gpukernel_pipe_open`, initial, capacity, patience)
+}
+
+pipe_length <- function(pipe) {
+    .Call(`_gpukernel_pipe_length`, pipe)
+}
+
+pipe_items <- function(pipe) {
+    .Call(`_gpukernel_pipe_items`, pipe)
+}
+
+pipe_close <- function(pipe) {
+    .Call(`_gpukernel_pipe_close`, pipe)
 }
 
 profile_begin <- function() {

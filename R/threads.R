@@ -14,12 +14,14 @@
 #' @export
 globalIndex <- function(d = 1) only_in_kernel()
 
-only_in_kernel <- function() {
+only_in_kernel <- function(hint = kernel_hint) {
   abort(
     sprintf("`%s` has a meaning only inside a kernel.", quote_code(sys.call(-1L))),
-    hint = "Compile the function with `compileGPUKernel()`, and run it with `.gpu()`."
+    hint = hint
   )
 }
+
+kernel_hint <- "Compile the function with `compileGPUKernel()`, and run it with `.gpu()`."
 
 #' Let a helper write to a kernel's arrays
 #'

@@ -285,12 +285,73 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// greatest_node
+double greatest_node(SEXP ends);
+RcppExport SEXP _gpukernel_greatest_node(SEXP endsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    rcpp_result_gen = Rcpp::wrap(greatest_node(ends));
+    return rcpp_result_gen;
+END_RCPP
+}
+// compress_rows
+Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nodes, bool directed);
+RcppExport SEXP _gpukernel_compress_rows(SEXP fromSEXP, SEXP toSEXP, SEXP weightsSEXP, SEXP numbersSEXP, SEXP nodesSEXP, SEXP directedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type numbers(numbersSEXP);
+    Rcpp::traits::input_parameter< int >::type nodes(nodesSEXP);
+    Rcpp::traits::input_parameter< bool >::type directed(directedSEXP);
+    rcpp_result_gen = Rcpp::wrap(compress_rows(from, to, weights, numbers, nodes, directed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// unsaved_environment
+SEXP unsaved_environment(SEXP holder);
+RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
+    rcpp_result_gen = Rcpp::wrap(unsaved_environment(holder));
+    return rcpp_result_gen;
+END_RCPP
+}
+// array_renew
+void array_renew(SEXP x, double length);
+RcppExport SEXP _gpukernel_array_renew(SEXP xSEXP, SEXP lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    array_renew(x, length);
+    return R_NilValue;
+END_RCPP
+}
 // handler_arguments
 Rcpp::List handler_arguments();
 RcppExport SEXP _gpukernel_handler_arguments() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     rcpp_result_gen = Rcpp::wrap(handler_arguments());
+    return rcpp_result_gen;
+END_RCPP
+}
+// run_irregular
+SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP pipe_handle, SEXP switches, bool may_decline);
+RcppExport SEXP _gpukernel_run_irregular(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP variablesSEXP, SEXP callerSEXP, SEXP pipe_handleSEXP, SEXP switchesSEXP, SEXP may_declineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type caller(callerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pipe_handle(pipe_handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type switches(switchesSEXP);
+    Rcpp::traits::input_parameter< bool >::type may_decline(may_declineSEXP);
+    rcpp_result_gen = Rcpp::wrap(run_irregular(kernel, arguments, variables, caller, pipe_handle, switches, may_decline));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -317,6 +378,48 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
     Rcpp::traits::input_parameter< SEXP >::type check(checkSEXP);
     rcpp_result_gen = Rcpp::wrap(launch_kernel(kernel, arguments, grid, block, threads, device, stream, check));
+    return rcpp_result_gen;
+END_RCPP
+}
+// pipe_open
+SEXP pipe_open(SEXP initial, SEXP capacity, double patience);
+RcppExport SEXP _gpukernel_pipe_open(SEXP initialSEXP, SEXP capacitySEXP, SEXP patienceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type initial(initialSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type capacity(capacitySEXP);
+    Rcpp::traits::input_parameter< double >::type patience(patienceSEXP);
+    rcpp_result_gen = Rcpp::wrap(pipe_open(initial, capacity, patience));
+    return rcpp_result_gen;
+END_RCPP
+}
+// pipe_length
+double pipe_length(SEXP pipe);
+RcppExport SEXP _gpukernel_pipe_length(SEXP pipeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
+    rcpp_result_gen = Rcpp::wrap(pipe_length(pipe));
+    return rcpp_result_gen;
+END_RCPP
+}
+// pipe_items
+SEXP pipe_items(SEXP pipe);
+RcppExport SEXP _gpukernel_pipe_items(SEXP pipeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
+    rcpp_result_gen = Rcpp::wrap(pipe_items(pipe));
+    return rcpp_result_gen;
+END_RCPP
+}
+// pipe_close
+bool pipe_close(SEXP pipe);
+RcppExport SEXP _gpukernel_pipe_close(SEXP pipeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
+    rcpp_result_gen = Rcpp::wrap(pipe_close(pipe));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -442,9 +545,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
     {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
     {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
+    {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
+    {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
+    {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
+    {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
+    {"_gpukernel_run_irregular", (DL_FUNC) &_gpukernel_run_irregular, 7},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
+    {"_gpukernel_pipe_open", (DL_FUNC) &_gpukernel_pipe_open, 3},
+    {"_gpukernel_pipe_length", (DL_FUNC) &_gpukernel_pipe_length, 1},
+    {"_gpukernel_pipe_items", (DL_FUNC) &_gpukernel_pipe_items, 1},
+    {"_gpukernel_pipe_close", (DL_FUNC) &_gpukernel_pipe_close, 1},
     {"_gpukernel_profile_begin", (DL_FUNC) &_gpukernel_profile_begin, 0},
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},

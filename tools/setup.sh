@@ -57,7 +57,7 @@ need_r_packages Rcpp
 
 fetch_cuda=false
 if [ "$purpose" != build ]; then
-  need_r_packages testthat withr knitr future
+  need_r_packages testthat withr knitr future igraph Matrix
   need_programs clang-19 # The simulator's tests run its PTX as well as nvcc's.
   if ! sh tools/find-cuda.sh >/dev/null; then
     fetch_cuda=true

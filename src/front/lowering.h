@@ -135,6 +135,20 @@ class Lowering {
   // Whether the prelude was entered and has come this far without a branch.
   bool is_certain() const { return frame->branches_at_entry == branches_; }
 
+  // Irregular programs (apart.cpp).
+  // Lowers `body` as a construct that changes no variable, and that only `leave(*handle, ...)` can
+  // leave. If it would do more, then with `may_decline` nothing is made and the result is null.
+  ir::Node* apart(ir::Op op, const ir::Values& operands, Join*& handle, const Code& body,
+                  bool may_decline);
+  // Lowers the code, and gives whether it can leave a construct that is around it.
+  bool jumps_out(const Code& code);
+  void restart_draws();
+  // A call in three steps, whose arguments are evaluated at once.
+  Frame& enter_with(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
+  Value run_body(Frame& callee);
+  void leave_frame(Frame& ended);
+  std::shared_ptr<struct IrregularState> irregular;
+
   // Variables (variables.cpp).
   Value read(SEXP symbol);
   void assign(Frame& owner, SEXP symbol, Value value);
@@ -220,7 +234,6 @@ class Lowering {
   bool is_left_out(SEXP expression);
   Frame& enter(const Callable& callee, SEXP call);
   Value inline_call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
-  Value run_body(Frame& callee);
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
 
   void place_in(const Array& array, const StorageKey& key);

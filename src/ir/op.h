@@ -79,6 +79,9 @@ enum class Signature : std::uint8_t {
   X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
   X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \
   X(Advance, advance, 2, Other, None)    /* A pointer, this many bytes further on. */             \
+  X(Irregular, irregular, -1, Other, Acts) /* This and the next two: see irregular.h. */          \
+  X(Invoke, invoke, 0, Other, Construct)                                                          \
+  X(ForAll, for_all, -1, Other, Construct)                                                        \
   /* The rest, down to `over`, are gone before code is emitted. See ir/flat.h. */                 \
   X(Offset, offset, 3, Same, None)       /* row + column * rows, where 0 <= row < rows. */        \
   X(Index, index, 2, Other, Costly)      /* array, offset */                                      \

@@ -98,6 +98,9 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
   X(launch, cuLaunchKernel,                                                                       \
     (cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
      cuda::Stream, void**, void**))                                                               \
+  X(launch_resident, cuLaunchCooperativeKernel,                                                   \
+    (cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
+     cuda::Stream, void**))                                                                       \
   X(synchronize, cuStreamSynchronize, (cuda::Stream))
 // clang-format on
 

@@ -1,5 +1,6 @@
 #include "nvidia/gpu_kernel.h"
 
+#include <algorithm>
 #include <array>
 
 #include "ir/error.h"
@@ -115,18 +116,22 @@ void GpuKernel::check_parameters(const Entry& entry) const {
   }
 }
 
+// The driver reads only as many bytes of each, and as many of them, as the kernel declares.
+void** GpuKernel::point_to(const Slot* arguments, Slot& mailbox) {
+  for (std::size_t k = 0; k < first_slots_.size(); ++k)
+    pointers_[k] = const_cast<Slot*>(arguments + first_slots_[k]);
+  pointers_.back() = &mailbox;
+  return pointers_.data();
+}
+
 void GpuKernel::enqueue(const Dim3& grid, const Slot* arguments, Slot mailbox,
                         cuda::Stream stream) {
   if (ir::volume(block_) > max_threads_) {
     runtime::refuse_launch(ir::volume(block_), "threads in a block of this kernel", "maxThreads",
                            gpu_.info(), max_threads_);
   }
-  // The driver reads only as many bytes of each, and as many of them, as the kernel declares.
-  for (std::size_t k = 0; k < first_slots_.size(); ++k)
-    pointers_[k] = const_cast<Slot*>(arguments + first_slots_[k]);
-  pointers_.back() = &mailbox;
   check(driver().launch(function_, grid[0], grid[1], grid[2], block_[0], block_[1], block_[2],
-                        shared_bytes_, stream, pointers_.data(), nullptr),
+                        shared_bytes_, stream, point_to(arguments, mailbox), nullptr),
         "launch the kernel");
 }
 
@@ -135,6 +140,23 @@ runtime::Report GpuKernel::launch(const Dim3& grid, const Slot* arguments, runti
   const CurrentContext current(gpu_.context());
   ReportChannel& reports = gpu_.reports();
   enqueue(grid, arguments, reports.open(0), nullptr);
+  check(driver().synchronize(nullptr), "finish the kernel");
+  return reports.collect(0);
+}
+
+runtime::Report GpuKernel::launch_resident(std::int64_t blocks, const Slot* arguments,
+                                           runtime::Interrupter& /*interrupter*/) {
+  const CurrentContext current(gpu_.context());
+  int on_each = 0;
+  check(driver().resident_blocks(&on_each, function_, static_cast<int>(ir::volume(block_)),
+                                 shared_bytes_),
+        kAsk);
+  blocks = std::clamp<std::int64_t>(std::int64_t{on_each} * gpu_.info().processors, 1, blocks);
+  ReportChannel& reports = gpu_.reports();
+  Slot mailbox = reports.open(0);
+  check(driver().launch_resident(function_, blocks, 1, 1, block_[0], block_[1], block_[2],
+                                 shared_bytes_, nullptr, point_to(arguments, mailbox)),
+        "launch the kernel");
   check(driver().synchronize(nullptr), "finish the kernel");
   return reports.collect(0);
 }

@@ -31,6 +31,8 @@ class GpuKernel final : public runtime::Executable {
 
   runtime::Report launch(const runtime::Dim3& grid, const runtime::Slot* arguments,
                          runtime::Interrupter& interrupter) override;
+  runtime::Report launch_resident(std::int64_t blocks, const runtime::Slot* arguments,
+                                  runtime::Interrupter& interrupter) override;
   std::optional<runtime::Dim3> better_block(const runtime::Dim3& threads) override;
   std::optional<runtime::Resources> resources() const override;
 
@@ -43,6 +45,7 @@ class GpuKernel final : public runtime::Executable {
  private:
   int attribute(cuda::FunctionAttribute which) const;
   void allow_shared_memory() const;
+  void** point_to(const runtime::Slot* arguments, runtime::Slot& mailbox);
 
   std::shared_ptr<LoadedModule> module_;
   Gpu& gpu_;

@@ -50,6 +50,12 @@ class Executable {
   // Returns when every thread has ended. The grid is not empty, and is within the device's limits.
   // `arguments` has a slot for each of the function's parameters.
   virtual Report launch(const Dim3& grid, const Slot* arguments, Interrupter& interrupter) = 0;
+  // The same in one row of at most this many blocks, which all run at once and so can wait for each
+  // other. By default that is one.
+  virtual Report launch_resident(std::int64_t /*blocks*/, const Slot* arguments,
+                                 Interrupter& interrupter) {
+    return launch({1, 1, 1}, arguments, interrupter);
+  }
   // A shape that keeps more of these threads running, now that the code's needs are known.
   virtual std::optional<Dim3> better_block(const Dim3& /*threads*/) { return std::nullopt; }
   virtual std::optional<Resources> resources() const { return std::nullopt; }

@@ -14,12 +14,13 @@ good_for(
   kernel = compileGPUKernel(one, list(DoublePtrType), name = "one"), .kernel = kernel,
   program = compileCUDA(cuda_source, nameExpressions = "put<int>"), expression = "put<int>",
   loaded = loadGPUModule(program), stream = gpuStream(), event = gpuEvent(), start = event,
-  end = event
+  end = event, g = asDeviceGraph(cbind(1:3, 2:4)), from = 1, u = 1, e = 1, n = 1
 )
 
 # Where a function's arguments are not the usual ones. These are evaluated for each call.
 own_arguments <- list(
   .gpu = alist(x = 0, blockDim = 1),
+  asDeviceGraph = alist(x = cbind(1:3, 2:4)),
   compileCUDA = alist(code = cuda_source),
   compileFunction = alist(types = list(DoublePtrType)),
   compileGPUKernel = alist(
@@ -78,6 +79,8 @@ faults_with <- function(name, f, arguments, odds = c(oddities, dead, huge)) {
 for (name in if (!is_repeated()) sort(getNamespaceExports("gpukernel"))) {
   f <- getExportedValue("gpukernel", name)
   # In a kernel they are constructs, which have a test of their own.
+  # The steps of a pipe take code, and are tested with the pipes.
+  if (name %in% c("invoke", "iterate", "wlPipe", "wlUnique", "worklist")) next
   if (!is.function(f) || isS4(f) || "only_in_kernel" %in% all.names(body(f))) next
   test_that(sprintf("%s() names a bad argument", name), {
     arguments <- tryCatch(

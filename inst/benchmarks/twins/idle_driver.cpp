@@ -42,7 +42,7 @@ IDLE(cuModuleUnload) IDLE(cuModuleGetFunction) IDLE(cuModuleGetGlobal_v2) IDLE(c
 IDLE(cuOccupancyMaxActiveBlocksPerMultiprocessor) IDLE(cuOccupancyMaxPotentialBlockSize)
 IDLE(cuStreamCreate) IDLE(cuStreamDestroy_v2) IDLE(cuStreamWaitEvent) IDLE(cuStreamSynchronize)
 IDLE(cuEventCreate) IDLE(cuEventDestroy_v2) IDLE(cuEventRecord) IDLE(cuEventSynchronize)
-IDLE(cuEventElapsedTime) IDLE(cuLaunchKernel)
+IDLE(cuEventElapsedTime) IDLE(cuLaunchKernel) IDLE(cuLaunchCooperativeKernel)
 // clang-format on
 
 }  // extern "C"

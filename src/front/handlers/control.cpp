@@ -32,6 +32,7 @@ Value lower_if(Lowering& cx, const Call& call) {
 }
 
 Value lower_for(Lowering& cx, const Call& call) {
+  if (lower_for_all(cx, call)) return Null{};
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
   const Value over = cx.own(cx.lower(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);

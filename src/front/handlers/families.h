@@ -18,6 +18,9 @@ Handlers complex_handlers();
 Handlers condition_handlers();
 Handlers control_handlers();
 Handlers cooperation_handlers();
+Handlers for_all_handlers();
+Handlers graph_handlers();
+Handlers lock_handlers();
 Handlers logic_handlers();
 Handlers matching_handlers();
 Handlers math_handlers();
@@ -29,6 +32,10 @@ Handlers subscript_handlers();
 Handlers summary_handlers();
 Handlers thread_handlers();
 Handlers vector_handlers();
+Handlers worklist_handlers();
+
+// Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
+bool lower_for_all(Lowering& cx, const Call& call);
 
 // What several families need.
 

@@ -11,7 +11,8 @@ const std::map<std::string, Handler>& table() {
           coercion_handlers,    complex_handlers, condition_handlers,  control_handlers,
           cooperation_handlers, logic_handlers,   matching_handlers,   math_handlers,
           prelude_handlers,     random_handlers,  sequence_handlers,   shape_handlers,
-          subscript_handlers,   summary_handlers, thread_handlers,     vector_handlers}) {
+          subscript_handlers,   summary_handlers, thread_handlers,     vector_handlers,
+          for_all_handlers,     graph_handlers,   lock_handlers,       worklist_handlers}) {
       for (const Handler& handler : family()) by_name.emplace(handler.name, handler);
     }
     return by_name;

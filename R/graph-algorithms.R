@@ -1,0 +1,124 @@
+#' Graph algorithms
+#'
+#' These run on the graph's device. They are written with [iterate()] and its kin, in the files of
+#' `system.file("prelude", "irregular", package = "gpukernel")`, which serve as examples.
+#'
+#' | Function | Result | Method |
+#' |---|---|---|
+#' | `graphBFS()` | Hops from `from`, as integers; NA where there is no path | Direction-optimising search |
+#' | `graphDistances()` | Weighted distances from `from`; `Inf` where there is no path | Near-far |
+#' | `graphComponents()` | Each node's weak component, numbered in the order of their first nodes | Hooking and pointer jumping |
+#' | `graphPageRank()` | Ranks that sum to 1, within a relative 1e-7. Weights count, and from a node with none the walk jumps to any node | Sweeps in place |
+#' | `graphTriangles()` | How many sets of three nodes are all joined, as a double | Ordered intersection |
+#' | `graphSpanningForest()` | The numbers in the input of the edges of a minimum forest; ties go to the lower number | Boruvka |
+#' | `graphIndependentSet()` | A logical for each node: a maximal set with no edge between two of them. It follows [set.seed()] | Luby |
+#'
+#' The last three ignore direction and self-loops. Distances and ranks refuse negative weights. A
+#' value for each node has the nodes' names.
+#'
+#' To use a graph more than once, convert it first. A directed graph then also keeps the reversed
+#' or undirected copy that an algorithm makes of it.
+#'
+#' @param g Anything that [asDeviceGraph()] takes.
+#' @param from A node's number or name.
+#' @param damping The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.
+#' @return See the table.
+#' @examples
+#' roads <- data.frame(from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1))
+#' g <- asDeviceGraph(roads, directed = FALSE)
+#' graphDistances(g, "a")
+#' roads[graphSpanningForest(g), ]
+#' @export
+graphBFS <- function(g, from) {
+  g <- graph_argument(g)
+  by_node(g, run_algorithm("breadth_first", g, find_node(g, from)))
+}
+
+#' @rdname graphBFS
+#' @export
+graphDistances <- function(g, from) {
+  g <- graph_argument(g)
+  refuse_weights(g, "min", function(w) w < 0, "Shortest paths need weights that are not negative.")
+  by_node(g, run_algorithm("near_far", g, find_node(g, from)))
+}
+
+#' @rdname graphBFS
+#' @export
+graphComponents <- function(g) {
+  g <- graph_argument(g)
+  by_node(g, if (g$nodeCount == 0L) integer() else run_algorithm("components", g))
+}
+
+#' @rdname graphBFS
+#' @export
+graphPageRank <- function(g, damping = 0.85) {
+  if (!is.numeric(damping) || length(damping) != 1L || !isTRUE(damping >= 0 && damping <= 0.9999)) {
+    abort("`damping` must be a number from 0 to 0.9999.")
+  }
+  g <- graph_argument(g)
+  is_unfit <- function(w) w != 0 & !(w >= 1e-290 & w <= 1e290)
+  refuse_weights(g, c("min", "max"), is_unfit, "PageRank needs weights that are 0, or from 1e-290 to 1e290.")
+  by_node(g, if (g$nodeCount == 0L) numeric() else run_algorithm("page_rank", g, as.double(damping)))
+}
+
+#' @rdname graphBFS
+#' @export
+graphTriangles <- function(g) run_algorithm("triangles", graph_argument(g))
+
+#' @rdname graphBFS
+#' @export
+graphSpanningForest <- function(g) run_algorithm("boruvka", graph_argument(g))
+
+#' @rdname graphBFS
+#' @export
+graphIndependentSet <- function(g) {
+  g <- graph_argument(g)
+  by_node(g, run_algorithm("luby", g))
+}
+
+graph_argument <- function(g) {
+  if (missing(g)) abort("`g` is missing.")
+  as_graph(g, "g")
+}
+
+find_node <- function(g, from) {
+  if (missing(from) || length(from) != 1L || !is.atomic(from)) abort("`from` must be one node.")
+  if (!is.character(from) && !is.factor(from)) return(check_positions(from, "from", g$nodeCount))
+  node <- match(as.character(from), g$nodeNames)
+  if (is.na(node)) abort(sprintf("`from` is %s, but no node has that name.", dQuote(from, FALSE)))
+  node
+}
+
+refuse_weights <- function(g, extremes, is_unfit, hint) {
+  if (!any(is_unfit(g$weightSummary[extremes]))) return()
+  e <- which.max(is_unfit(g$weights[]))
+  abort(sprintf("Edge %d of `g` has the weight %s.", edgeNumber(g, e), format(g$weights[e])), hint = hint)
+}
+
+by_node <- function(g, values) {
+  if (!is.null(g$nodeNames)) names(values) <- g$nodeNames
+  values
+}
+
+# An algorithm has worklists of its own, even inside a pipe. Its arrays go back to the pool at once,
+# where the next call finds them without waiting for R's collector.
+run_algorithm <- function(name, g, ...) {
+  device <- array_device(g$offsets)
+  arrays <- list()
+  renew <- function(x, length) {
+    array_renew(x, length)
+    x$form$length <- length
+    x
+  }
+  make <- function(type, length) {
+    arrays[[length(arrays) + 1L]] <<- renew(gpuArray(vector(type), device = device), length)
+  }
+  settings <- list(...)
+  outer <- memory$pipe
+  on.exit({
+    memory$pipe <- outer
+    lapply(arrays, renew, 0L)
+  })
+  memory$pipe <- NULL
+  do.call(irregular_library[[name]], c(list(g, make), settings))
+}

@@ -1,0 +1,199 @@
+#' Graphs for kernels
+#'
+#' `asDeviceGraph()` stores a graph on a device, as compressed rows. The others read it, in a kernel
+#' or in R. Self-loops, parallel edges, isolated nodes and empty graphs are all kept, and a graph
+#' can be saved.
+#'
+#' `x` can be:
+#' * An **igraph** object. Its weights are its edge attribute `weight`.
+#' * An **edge list**: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
+#'   Strings and factors are names, which come back on results; nodes are in the order of the levels,
+#'   or else of first appearance in the first column and then the second. The weights of a data
+#'   frame are its column `weight`, or else a third column of numbers if that is its last. It is
+#'   directed unless `directed` is `FALSE`.
+#' * An **adjacency matrix**, dense or of the Matrix package. `x[i, j]`, unless it is 0, is the
+#'   weight of an edge from `i` to `j`. Edges are numbered by column, as in `which(x != 0)`. It is
+#'   directed unless its storage is symmetric or `directed` is `FALSE`; then, if the matrix is
+#'   symmetric, its edges are those of the upper triangle.
+#'
+#' A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, and
+#' otherwise an edge list.
+#'
+#' An undirected edge is among the `outEdges()` of both its ends, under two numbers `e`.
+#' `edgeNumber()` gives the number that it had in `x`. A node's edges are in the order of their
+#' `edgeDst()`. Without weights, `edgeWeight()` is 1. There can be up to 2147483646 nodes and as
+#' many `e`.
+#'
+#' @param x A graph, as above, or one that this function made.
+#' @param directed `TRUE` or `FALSE`; by default as above.
+#' @param weights A number for each edge, in place of those of `x`; or `NA`, for none.
+#' @param nodes For an edge list, the number of nodes or all their names, if some have no edges.
+#' @param device As for [gpuArray()].
+#' @param g What `asDeviceGraph()` gave.
+#' @param u A node's number.
+#' @param e One of the numbers that `outEdges()` gives.
+#' @return From `asDeviceGraph()`, an object of class `deviceGraph`.
+#' @seealso [graphBFS()] and the other algorithms; [iterate()] to write your own.
+#' @examples
+#' g <- asDeviceGraph(data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = 3:1))
+#' g
+#' edgeWeight(g, outEdges(g, 1))
+#' @export
+asDeviceGraph <- function(x, directed = NULL, weights = NULL, nodes = NULL, device = NULL) {
+  if (missing(x)) abort("`x` is missing.")
+  as_graph(x, "x", directed, weights, nodes, device)
+}
+
+as_graph <- function(x, name, directed = NULL, weights = NULL, nodes = NULL, device = NULL) {
+  if (!is.null(directed)) directed <- check_flag(directed, "directed")
+  if (inherits(x, "deviceGraph")) {
+    check_graph(x, name)
+    if (is.null(c(directed, weights, nodes, device))) return(x)
+    if (is.null(device)) device <- array_device(x$offsets)
+  }
+  edges <- read_edges(x, name, directed, nodes)
+  if (is.null(directed)) directed <- edges$directed
+  if (!is.null(weights)) edges$weights <- if (!identical(weights, NA)) weights
+  edges$weights <- check_weights(edges$weights, length(edges$from))
+  new_graph(if (directed && !edges$directed) both_ways(edges) else edges, directed, device)
+}
+
+# The second edge of each pair is numbered after all the first ones.
+both_ways <- function(edges) {
+  apart <- which(edges$from != edges$to)
+  edges[c("from", "to", "weights")] <- list(
+    c(edges$from, edges$to[apart]), c(edges$to, edges$from[apart]),
+    c(edges$weights, edges$weights[apart])
+  )
+  edges
+}
+
+check_weights <- function(weights, count) {
+  if (is.null(weights)) return(NULL)
+  if (!is.numeric(weights) || length(weights) != count) {
+    abort(sprintf("`weights` must be %.0f numbers, one for each edge.", count))
+  }
+  weights <- as.double(weights)
+  if (anyNA(weights)) abort(sprintf("The weight of edge %.0f is NA.", which.max(is.na(weights))))
+  weights
+}
+
+new_graph <- function(edges, directed, device) {
+  count <- length(edges$from)
+  if (count * (2 - directed) >= .Machine$integer.max) {
+    abort("A graph can have at most 2147483646 edges, or half as many if they are undirected.")
+  }
+  weights <- edges$weights
+  summary <- if (length(weights) > 0L) c(min(weights), mean(weights), max(weights)) else c(1, 1, 1)
+  rows <- compress_rows(edges$from, edges$to, weights, edges$numbers, edges$nodes, directed)
+  for (field in c("offsets", "targets", "weights", "numbers")) {
+    if (!is.null(rows[[field]])) rows[[field]] <- gpuArray(rows[[field]], device = device)
+  }
+  structure(class = "deviceGraph", c(rows, list(
+    nodeCount = as.integer(edges$nodes), edgeCount = as.integer(count), directed = directed,
+    nodeNames = edges$names, weightSummary = structure(summary, names = c("min", "mean", "max")),
+    format = format_stamp(), derived = list2env(list(handle = NULL), parent = emptyenv())
+  )))
+}
+
+check_graph <- function(g, name = "g") {
+  if (missing(g) || !inherits(g, "deviceGraph")) {
+    abort(sprintf("`%s` must be made by `asDeviceGraph()`.", name))
+  }
+  is_whole <- is.list(g) && inherits(g$offsets, "gpuArray") && inherits(g$targets, "gpuArray") &&
+    isTRUE(g$nodeCount == length(g$offsets) - 1L) && is.environment(g$derived)
+  if (!is_whole) abort(sprintf("`%s` is a damaged graph.", name))
+  g
+}
+
+# Each of the graph's `e`, in order.
+stored_edges <- function(g) {
+  degrees <- diff(g$offsets[])
+  to <- g$targets[]
+  numbers <- g$numbers[]
+  is_sound <- all(
+    is.integer(to), is.integer(numbers), length(numbers) == length(to), degrees >= 0L,
+    sum(degrees) == length(to), min(to, 1L) == 1L, max(to, 0L) <= g$nodeCount
+  )
+  if (!isTRUE(is_sound)) abort("The graph is damaged: its arrays do not agree.")
+  weights <- if (!is.null(g$weights)) rep_len(as.double(g$weights[]), length(to))
+  list(
+    from = rep.int(seq_len(g$nodeCount), degrees), to = to, numbers = numbers, weights = weights,
+    nodes = g$nodeCount, names = g$nodeNames, directed = g$directed
+  )
+}
+
+# A directed graph with its edges "reversed" or "undirected". It is made once, and is not saved.
+derived_graph <- function(g, kind) {
+  if (!g$directed) return(g)
+  derived <- unsaved_environment(g$derived)
+  if (is.null(derived[[kind]])) {
+    edges <- stored_edges(g)
+    edges[c("from", "to")] <- edges[c("to", "from")]
+    derived[[kind]] <- new_graph(edges, kind == "reversed", array_device(g$offsets))
+  }
+  derived[[kind]]
+}
+
+#' @export
+print.deviceGraph <- function(x, ...) {
+  check_graph(x, "x")
+  traits <- c(
+    if (x$directed) "directed" else "undirected", if (!is.null(x$weights)) "weighted",
+    if (!is.null(x$nodeNames)) "named"
+  )
+  cat(sprintf(
+    "<deviceGraph of %d nodes and %d edges on %s: %s>\n", x$nodeCount, x$edgeCount,
+    array_device(x$offsets), toString(traits)
+  ))
+  invisible(x)
+}
+
+#' @rdname asDeviceGraph
+#' @export
+graphNodes <- function(g) seq_len(check_graph(g)$nodeCount)
+
+#' @rdname asDeviceGraph
+#' @export
+outEdges <- function(g, u) {
+  degree <- outDegree(g, u)
+  if (length(u) != 1L) abort("`u` must be one node.")
+  g$offsets[u] + seq_len(degree)
+}
+
+#' @rdname asDeviceGraph
+#' @export
+outDegree <- function(g, u) {
+  u <- check_positions(u, "u", check_graph(g)$nodeCount)
+  g$offsets[u + 1L] - g$offsets[u]
+}
+
+#' @rdname asDeviceGraph
+#' @export
+edgeSrc <- function(g, e) findInterval(check_edges(g, e) - 1L, g$offsets[])
+
+#' @rdname asDeviceGraph
+#' @export
+edgeDst <- function(g, e) check_graph(g)$targets[check_edges(g, e)]
+
+#' @rdname asDeviceGraph
+#' @export
+edgeWeight <- function(g, e) {
+  e <- check_edges(g, e)
+  if (is.null(g$weights)) rep(1, length(e)) else g$weights[e]
+}
+
+#' @rdname asDeviceGraph
+#' @export
+edgeNumber <- function(g, e) check_graph(g)$numbers[check_edges(g, e)]
+
+check_edges <- function(g, e) check_positions(e, "e", length(check_graph(g)$targets))
+
+check_positions <- function(x, name, most) {
+  force(most)
+  greatest <- if (!missing(x) && is.numeric(x)) greatest_node(as.double(x)) else -1
+  if (greatest < 0 || greatest > most) {
+    abort(sprintf("`%s` must hold whole numbers from 1 to %.0f.", name, most))
+  }
+  as.integer(x)
+}

@@ -1,0 +1,212 @@
+# Turns a loop of R/worklist.R, or one invocation, into a function for the compiler. The calls whose
+# names begin with a dot are those of src/front/handlers/worklists.cpp.
+
+# The kernels and algorithms of inst/prelude/irregular. To the compiler they are like a user's.
+irregular_library <- local({
+  functions <- new.env(parent = topenv())
+  for (file in Sys.glob("inst/prelude/irregular/*.R")) {
+    sys.source(file, functions, keep.source = FALSE)
+  }
+  functions
+})
+
+# Returns whether it ran.
+run_outlined <- function(loop, caller, pipe, given = list()) {
+  if (isFALSE(pipe$outline)) return(FALSE)
+  template <- find_template(loop, function(template) {
+    if (is.null(loop$call)) pipe_code(loop, template) else rounds_code(loop, template)
+  })
+  !is.null(run_template(template, caller, given, pipe, may_decline = is.na(pipe$outline)))
+}
+
+# R works out the arguments that are not plain names. Gives the reduction, and whether the kernel
+# used the worklist.
+invoke_once <- function(code, caller, pipe, reduce = "none", drains = FALSE) {
+  template <- find_template(list(call = code, reduce = reduce, drains = drains), function(template) {
+    parts <- as.list(code)
+    if (any(vapply(parts, function(x) identical(x, quote(...)) || identical(x, quote(expr = )), NA))) {
+      abort("A call of a kernel cannot have `...` or an empty argument.")
+    }
+    computed <- which(!vapply(parts, is.name, NA))
+    labels <- make.unique(vapply(parts[computed], quote_code, ""))
+    template$computed <- as.call(c(list, structure(parts[computed], names = labels)))
+    code[computed] <- lapply(labels, as.name)
+    step <- call(".invoke", code, reduce, drains)
+    if (reduce == "none") step else call(".keep", 1L, step)
+  })
+  run_template(template, caller, eval(template$computed, caller), pipe, may_decline = FALSE)
+}
+
+find_template <- function(key, write_code) {
+  templates <- remember("templates", new.env(parent = emptyenv()))
+  label <- paste(c("code", all.names(key$call, max.names = 20L), all.names(key$body, max.names = 20L)), collapse = " ")
+  for (template in templates[[label]]) if (identical(template$key, key)) return(template)
+
+  template <- list2env(list(key = key, variables = list(NULL), loops = 0L, kernels = list()))
+  template$code <- call(".host", write_code(template))
+  template$names <- all.vars(template$code)
+  template$called <- called_names(template$code)
+  # Its parent is the caller of the moment, so that one compiled program serves every caller.
+  template$scope <- new.env(parent = emptyenv())
+  if (sum(lengths(as.list(templates))) >= 256L) rm(list = names(templates), envir = templates)
+  templates[[label]] <- c(templates[[label]], template)
+  template
+}
+
+called_names <- function(code) setdiff(all.names(code), all.vars(code))
+
+run_template <- function(template, caller, given, pipe, may_decline) {
+  scope <- template$scope
+  parent.env(scope) <- caller
+  on.exit({
+    parent.env(scope) <- emptyenv()
+    if (length(scope) > 0L) rm(list = names(scope), envir = scope)
+  })
+  if (length(given) > 0L) list2env(given, scope)
+  if (".unique_items" %in% template$called) scope$.unique_items <- irregular_library$unique_items
+  if (!identical(caller, globalenv())) adopt_functions(template$called, caller, scope)
+
+  values <- mget(template$names, scope, ifnotfound = list(NULL), inherits = TRUE)
+  is_data <- vapply(values, is_numbers, NA, USE.NAMES = FALSE)
+  obstacle <- template$obstacle
+  for (name in template$assigned) {
+    if (is_numbers(values[[name]]) && !is.null(attributes(values[[name]]))) {
+      obstacle <- sprintf("Outlined code cannot assign `%s`, which has attributes.", name)
+    }
+  }
+  if (!is.null(obstacle)) return(if (!may_decline) abort(obstacle, "compile"))
+  names(values) <- NULL
+  run_irregular(
+    kernel_for(template, template$names[is_data]), values[is_data], template$variables, caller,
+    pipe$handle, pipe$switches, may_decline
+  )
+}
+
+is_numbers <- function(x) {
+  switch(typeof(x),
+    logical = ,
+    integer = ,
+    double = ,
+    complex = ,
+    raw = TRUE,
+    inherits(x, "gpuArray")
+  )
+}
+
+# A function that the caller defines is a new closure at each of its calls. In the scope, which sees
+# the same variables, it is always the same one.
+adopt_functions <- function(called, caller, scope) {
+  if (identical(caller, irregular_library)) return()
+  for (name in called[called %in% names(caller) & !called %in% names(scope)]) {
+    f <- get0(name, caller, mode = "function", inherits = FALSE)
+    if (typeof(f) != "closure" || !identical(environment(f), caller)) next
+    environment(f) <- scope
+    scope[[name]] <- f
+    adopt_functions(called_names(body(f)), caller, scope)
+  }
+}
+
+# The variables that hold numbers are its arguments, and so can be written to.
+kernel_for <- function(template, formals) {
+  for (kernel in template$kernels) if (identical(kernel$formals, formals)) return(kernel)
+  definition <- remember("irregular_definition", {
+    ours <- c(".host", ".invoke", ".keep", ".round", ".popped", ".item_count", ".spare")
+    ours <- lapply(structure(ours, names = ours), `class<-`, "gpukernel_handler")
+    options <- list(.compilerHandlers = c(getGPUCompilerHandlers(), ours))
+    define(function(x) NULL, VoidType, NULL, "program", options, is_kernel = TRUE)
+  })
+  arguments <- structure(rep(list(quote(expr = )), length(formals)), names = formals)
+  definition$fun <- as.function(c(arguments, template$code), template$scope)
+  invoked <- template$key$call[[1L]]
+  definition$name <- if (is.name(invoked)) as.character(invoked) else "pipe"
+  kernel <- list2env(list(formals = formals, plans = NULL), new_function(definition, NULL))
+  template$kernels <- c(template$kernels, kernel)
+  kernel
+}
+
+# The code of the loops. Each has its meaning in R/worklist.R too, for when R runs it.
+
+pipe_code <- function(loop, template) {
+  done <- loop_variable(template, ".done")
+  bquote({
+    .(done) <- FALSE
+    while (!.(done) || (!.(loop$once) && .item_count() > 0L)) {
+      .(done) <- TRUE
+      .round()
+      .(host_code(loop$body, template))
+    }
+  })
+}
+
+rounds_code <- function(loop, template, max_rounds = quote(.max_rounds)) {
+  left <- loop_variable(template, ".left")
+  goes_on <- loop_variable(template, ".goes_on")
+  needs_items <- loop_variable(template, ".needs_items")
+  step <- call(".invoke", host_code(loop$call, template), loop$reduce, loop$drains)
+  bquote({
+    .(left) <- as.numeric(.(max_rounds))
+    .(goes_on) <- TRUE
+    .(needs_items) <- .(loop$tests_first)
+    while (.(goes_on) && .(left) > 0 && !(.(needs_items) && .item_count() == 0L)) {
+      .(if (is.null(loop$stops_at)) step else bquote(.(goes_on) <- .(step) != .(loop$stops_at)))
+      .(needs_items) <- .(loop$tests_first) || .popped()
+      .(left) <- .(left) - 1
+      .(host_code(loop$between, template))
+    }
+  })
+}
+
+loop_variable <- function(template, stem) {
+  template$loops <- template$loops + 1L
+  as.name(paste0(stem, template$loops))
+}
+
+# Has each assignment reach the caller, and spells out the loops within.
+host_code <- function(code, template) {
+  if (!is.call(code)) return(code)
+  head <- code[[1L]]
+  if (is.call(head) && identical(head[1:2], quote(gpukernel::name)[1:2])) head <- head[[3L]]
+  name <- if (is.name(head)) as.character(head) else ""
+  if (name %in% c("function", "local", "quote")) return(code)
+  if (name %in% c("invoke", "iterate", "wlPipe", "wlUnique")) return(step_code(name, code, template))
+  if (name == "return") template$obstacle <- "Outlined code cannot have `return()`."
+  for (k in which(vapply(as.list(code), is.call, NA))) code[[k]] <- host_code(code[[k]], template)
+  if (name %in% c("<-", "=")) code[[3L]] <- kept(code[[2L]], code[[3L]], template)
+  if (name == "for") code[[4L]] <- call("{", kept(code[[2L]], code[[2L]], template), code[[4L]])
+  code
+}
+
+kept <- function(target, value, template) {
+  if (!is.name(target)) {
+    template$obstacle <- sprintf("Outlined code cannot assign to `%s`.", quote_code(target))
+    return(value)
+  }
+  template$assigned <- union(template$assigned, as.character(target))
+  template$variables <- c(list(NULL), lapply(template$assigned, as.name))
+  call(".keep", 1L + match(as.character(target), template$assigned), value)
+}
+
+# A step with switches of its own, or with settings that are not constants, is left to R.
+step_code <- function(name, code, template) {
+  given <- tryCatch(as.list(match.call(get(name), code))[-1L], error = function(e) list(bad = NA))
+  given <- given[setdiff(names(given), c("initial", "capacity"))]
+  flags <- given[setdiff(names(given), c("call", "body", "between", "reduce", "maxRounds"))]
+  tests <- c("whileAny", "whileAll", "untilAny", "untilAll")
+  is_plain <- all(names(flags) %in% c("once", tests)) &&
+    all(vapply(flags, function(x) isTRUE(x) || isFALSE(x), NA)) &&
+    (name == "wlUnique" || is.call(given$call) || "body" %in% names(given))
+  if (!is_plain) {
+    template$obstacle <- sprintf("`%s` cannot be outlined with the code around it.", quote_code(code))
+    return(code)
+  }
+  switch(name,
+    wlUnique = quote(.invoke(.unique_items())),
+    invoke = as.call(c(quote(.invoke), host_code(given$call, template), given$reduce)),
+    wlPipe = pipe_code(list(body = given$body, once = isTRUE(given$once)), template),
+    iterate = {
+      is_bounded <- !is.null(given$maxRounds)
+      loop <- describe_loop(given$call, given$between, flags, is_bounded, FALSE, is_nested = TRUE)
+      rounds_code(loop, template, if (is_bounded) host_code(given$maxRounds, template) else Inf)
+    }
+  )
+}

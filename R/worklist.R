@@ -1,0 +1,267 @@
+#' Run kernels that find their work as they go
+#'
+#' `invoke()` runs a kernel once, with its [retries][retry]. `iterate()` runs one round after
+#' round. `wlPipe()` repeats a body of such steps, and what each pushes is the next one's
+#' [worklist]. `wlUnique()` is a step that removes repeated items. The kernels are plain R functions
+#' with [forAll] loops, which are compiled when they are first met. `vignette("worklists")` builds
+#' an algorithm step by step.
+#'
+#' A kernel's arguments are evaluated anew each round. An array that it writes must be a [gpuArray],
+#' and it runs on the device of its arrays and graphs.
+#'
+#' A kernel that has a push or a retry uses up the worklist; any other leaves it for the next step.
+#' Inside a pipe, `iterate()` and `wlPipe()` go on with its worklist, and ignore `initial` and
+#' `capacity`. `break` in `body` or `between` ends the loop.
+#'
+#' @section Growth:
+#' Lists grow between rounds, to a bound on the next round's pushes that comes from the loops around
+#' each push, such as the sum of the items' degrees. Where there is no such bound, as in a `while`
+#' loop, there is room for 32 pushes an item and a million more at the least. Without `capacity` a
+#' list stops growing at a sixteenth of the device's memory. A list that fills is an error, which
+#' gives the `capacity` that was needed.
+#'
+#' @section Optimisations:
+#' Each argument that is `NULL` is taken from the enclosing pipe, or else from the option of its
+#' name, such as `gpukernel.schedule`.
+#'
+#' | Switch | On a GPU | On the CPU |
+#' |---|---|---|
+#' | `outline` | All the rounds are one resident kernel | The loop is compiled |
+#' | `aggregate` | The pushes of a thread, warp or block share one atomic addition | Each worker has a buffer, unless it is `"none"` |
+#' | `schedule` | A block, a warp or all threads evenly share the iterations of inner loops | Work is dealt out in small chunks, by edge count over `graphNodes()`; with `"none"`, in one chunk for each thread |
+#'
+#' Code can be outlined if, besides its steps, it only works out single numbers in the
+#' [R that kernels take][kernel-language], and no kernel captures a variable that it assigns. The
+#' variables reach the caller as usual. Other code is run by R, unless `outline` is `TRUE`, when the
+#' obstacle is an error.
+#'
+#' @section Long runs:
+#' A run can be interrupted: on the CPU at any time, and on a GPU between rounds. It shows its
+#' progress after `getOption("gpukernel.progress")` seconds, by default 2 if R is interactive.
+#'
+#' @param call A call of a kernel, such as `step(g, dist)`.
+#' @param reduce How to combine what the iterations give to [reduceAndReturn()]: `"none"`, `"any"`,
+#'   `"all"`, `"sum"`, `"min"` or `"max"`.
+#' @param body Code, which runs at least once.
+#' @param initial The first items: whole numbers. Without them `iterate()` has no worklist.
+#' @param once Run `body` just once, rather than until the worklist is empty?
+#' @param between Code to run after each round.
+#' @param whileAny,whileAll,untilAny,untilAll One of these can be `TRUE`, to go on while or until
+#'   any or all of a round's iterations give `TRUE`. An empty worklist ends the loop too.
+#' @param maxRounds The most rounds to run.
+#' @param capacity The most items that a list may hold.
+#' @param outline `TRUE` or `FALSE`; by default, wherever it can be done.
+#' @param aggregate `"none"`, `"thread"`, `"warp"` (the default) or `"block"`.
+#' @param schedule `"none"`, or some of `"block"`, `"warp"` and `"fine"` (by default all).
+#' @return From `invoke()`, the reduction if there is one. From an outermost `iterate()` or
+#'   `wlPipe()`, invisibly, the items that are left, in any order.
+#' @examples
+#' g <- asDeviceGraph(data.frame(from = c(1, 1, 2, 4), to = c(2, 3, 4, 5)))
+#' step <- function(g, hops, level) {
+#'   for (u in forAll(worklist())) {
+#'     for (e in forAll(outEdges(g, u))) {
+#'       v <- edgeDst(g, e)
+#'       if (atomicCAS(hops[v], NA, level) %in% NA) wlPush(v)
+#'     }
+#'   }
+#' }
+#' hops <- gpuArray(c(0L, NA, NA, NA, NA))
+#' level <- 1L
+#' iterate(step(g, hops, level), initial = 1, between = level <- level + 1L)
+#' hops[]
+#'
+#' total <- function(x) for (i in forAll(seq_along(x))) reduceAndReturn(x[i])
+#' invoke(total(hops), reduce = "sum")
+#' @export
+invoke <- function(call, reduce = "none", aggregate = NULL, schedule = NULL) {
+  code <- check_kernel_call(substitute(call))
+  reduce <- check_choice(reduce, c("none", "any", "all", "sum", "min", "max"), "reduce")
+  caller <- parent.frame()
+  value <- in_pipe(NULL, NULL, NULL, aggregate, schedule, function(pipe) {
+    invoke_once(code, caller, pipe, reduce)[[1L]]
+  })
+  if (is.null(value)) invisible() else value
+}
+
+#' @rdname invoke
+#' @export
+iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whileAll = FALSE,
+                    untilAny = FALSE, untilAll = FALSE, maxRounds = Inf, capacity = NULL,
+                    outline = NULL, aggregate = NULL, schedule = NULL) {
+  is_nested <- isTRUE(memory$pipe$has_worklist)
+  loop <- describe_loop(
+    check_kernel_call(substitute(call)), substitute(between),
+    list(whileAny = whileAny, whileAll = whileAll, untilAny = untilAny, untilAll = untilAll),
+    is_bounded = !identical(maxRounds, Inf) && check_count(maxRounds, "maxRounds") >= 0,
+    has_initial = !is_nested && !is.null(initial), is_nested = is_nested
+  )
+  caller <- parent.frame()
+  invisible(in_pipe(initial, capacity, outline, aggregate, schedule, function(pipe) {
+    if (!run_outlined(loop, caller, pipe, list(.max_rounds = as.numeric(maxRounds)))) {
+      iterate_in_r(loop, maxRounds, caller, pipe)
+    }
+    if (!is_nested) pipe_items(pipe$handle)
+  }))
+}
+
+#' @rdname invoke
+#' @export
+wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline = NULL,
+                   aggregate = NULL, schedule = NULL) {
+  if (missing(body)) abort("`body` is missing.")
+  is_nested <- isTRUE(memory$pipe$has_worklist)
+  loop <- list(body = substitute(body), once = check_flag(once, "once"))
+  caller <- parent.frame()
+  if (is_nested || is.null(initial)) initial <- integer()
+  invisible(in_pipe(initial, capacity, outline, aggregate, schedule, function(pipe) {
+    if (!run_outlined(loop, caller, pipe)) {
+      repeat_in(caller, loop$body, function(done) {
+        done == 0 || (!loop$once && pipe_length(pipe$handle) > 0)
+      })
+    }
+    if (!is_nested) pipe_items(pipe$handle)
+  }))
+}
+
+#' @rdname invoke
+#' @export
+wlUnique <- function() {
+  invoke_once(quote(unique_items()), irregular_library, current_pipe())
+  invisible()
+}
+
+current_pipe <- function() {
+  if (!isTRUE(memory$pipe$has_worklist)) abort_without_worklist()
+  memory$pipe
+}
+
+# Calls `run` with the enclosing pipe, or else with one that lasts as long as the call.
+in_pipe <- function(initial, capacity, outline, aggregate, schedule, run) {
+  outer <- memory$pipe
+  pipe <- if (is.null(outer)) default_switches() else outer
+  if (!is.null(outline)) pipe$outline <- check_flag(outline, "outline")
+  if (!is.null(aggregate)) pipe$switches[1L] <- check_aggregate(aggregate, "aggregate")
+  if (!is.null(schedule)) pipe$switches[-1L] <- check_schedule(schedule, "schedule")
+  if (!is.null(capacity)) check_size(capacity, "capacity", .Machine$integer.max)
+  on.exit(memory$pipe <- outer)
+  if (is.null(outer) || (!outer$has_worklist && !is.null(initial))) {
+    pipe$handle <- pipe_open(check_items(initial), capacity, progress_patience())
+    pipe$has_worklist <- !is.null(initial)
+    on.exit(if (pipe_close(pipe$handle)) message(), add = TRUE)
+  }
+  memory$pipe <- pipe
+  run(pipe)
+}
+
+default_switches <- function() {
+  outline <- getOption("gpukernel.outline")
+  aggregate <- getOption("gpukernel.aggregate")
+  schedule <- getOption("gpukernel.schedule")
+  list(
+    outline = if (is.null(outline)) NA else check_flag(outline, "gpukernel.outline"),
+    switches = c(
+      if (is.null(aggregate)) 2L else check_aggregate(aggregate, "gpukernel.aggregate"),
+      if (is.null(schedule)) c(1L, 1L, 1L) else check_schedule(schedule, "gpukernel.schedule")
+    )
+  )
+}
+
+# All that decides the code of an `iterate()`.
+describe_loop <- function(call, between, tests, is_bounded, has_initial, is_nested) {
+  for (name in names(tests)) tests[[name]] <- check_flag(tests[[name]], name)
+  test <- names(tests)[unlist(tests)]
+  if (length(test) > 1L) abort(sprintf("`%s` and `%s` cannot both be TRUE.", test[1L], test[2L]))
+  drains <- length(test) == 0L && !is_bounded
+  if (drains && !has_initial && !is_nested) {
+    abort("`iterate()` needs `initial`, `maxRounds` or a test such as `whileAny`, to know its end.")
+  }
+  list(
+    call = call, between = between, drains = drains, tests_first = has_initial || drains,
+    reduce = if (length(test) == 0L) "none" else if (endsWith(test, "Any")) "any" else "all",
+    stops_at = if (length(test) == 1L) startsWith(test, "until")
+  )
+}
+
+iterate_in_r <- function(loop, max_rounds, caller, pipe) {
+  last <- NULL
+  repeat_in(caller, loop$between, function(done) {
+    is_empty <- (loop$tests_first || isTRUE(last[[2L]])) && pipe_length(pipe$handle) == 0
+    is_met <- done > 0 && isTRUE(last[[1L]] == loop$stops_at)
+    if (is_empty || is_met || done >= max_rounds) return(FALSE)
+    last <<- invoke_once(loop$call, caller, pipe, loop$reduce, loop$drains)
+    TRUE
+  })
+}
+
+# A loop of R's own, so that `break` and `next` work in the body.
+repeat_in <- function(caller, body, goes_on) {
+  done <- -1
+  next_round <- function() goes_on(done <<- done + 1)
+  eval(as.call(list(`while`, as.call(list(next_round)), body)), caller)
+}
+
+check_kernel_call <- function(code) {
+  if (missing(code) || !is.call(code)) abort("`call` must be a call of a kernel, such as `step(x)`.")
+  code
+}
+
+check_size <- function(x, name, most) {
+  x <- check_count(x, name)
+  if (x > most) abort(sprintf("`%s` can be at most %.0f.", name, most))
+  x
+}
+
+check_items <- function(x) {
+  if (is.null(x)) return(NULL)
+  if (inherits(x, "gpuArray")) x <- x[]
+  if (!is.numeric(x) || length(x) > .Machine$integer.max || anyNA(x)) {
+    abort("`initial` must hold at most 2147483647 whole numbers, with no NA.")
+  }
+  x
+}
+
+check_aggregate <- function(x, name) {
+  levels <- c("none", "thread", "warp", "block")
+  match(check_choice(x, levels, name), levels) - 1L
+}
+
+check_schedule <- function(x, name) {
+  kinds <- c("block", "warp", "fine")
+  if (!is.character(x) || !(identical(x, "none") || all(x %in% kinds))) {
+    abort(sprintf('`%s` must be "none", or some of %s.', name, toString(dQuote(kinds, FALSE))))
+  }
+  as.integer(kinds %in% x)
+}
+
+progress_patience <- function() {
+  seconds <- getOption("gpukernel.progress", if (interactive()) 2 else Inf)
+  if (!is.numeric(seconds) || length(seconds) != 1L || is.na(seconds)) {
+    abort("The option `gpukernel.progress` must be a number of seconds.")
+  }
+  seconds
+}
+
+# The compiled code calls the rest.
+
+show_progress <- function(seconds, passes, items) {
+  waiting <- if (is.na(items)) "" else sprintf(", %.0f items in the worklist", items)
+  text <- sprintf("%.0f s: %.0f kernels run%s", seconds, passes, waiting)
+  message("\r", formatC(text, width = -64L), appendLF = FALSE)
+}
+
+abort_invocation <- function(phrases, hint, place) {
+  abort(compose_message(phrases), "runtime", hint, place)
+}
+
+abort_overflow <- function(needed, capacity) {
+  given <- if (is.na(capacity)) "more than was foreseen" else sprintf("not %.0f", capacity)
+  abort(
+    sprintf("The worklist is full: it needs a `capacity` of at least %.0f, %s.", needed, given),
+    "runtime", "`wlUnique()` removes repeated items.",
+    needed = needed
+  )
+}
+
+abort_without_worklist <- function() {
+  abort("There is no worklist here.", hint = "Use `wlPipe()`, or give `iterate()` its `initial`.")
+}

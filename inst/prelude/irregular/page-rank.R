@@ -1,0 +1,61 @@
+# PageRank by sweeps in place, in which a node may already see its neighbours' new ranks. What jumps
+# at random is a part of the ranks' present total, so that total need not stay at 1.
+#
+# `share` is a node's rank for each unit of its edges' weight; or its rank, if they have none.
+
+weigh_nodes <- function(g, strength, share) {
+  for (u in forAll(graphNodes(g))) {
+    total <- 0
+    for (e in outEdges(g, u)) total <- total + edgeWeight(g, e)
+    strength[u] <- total
+    share[u] <- if (total > 0) 1 / total else 1
+  }
+}
+
+sweep_ranks <- function(reversed, strength, share, damping, jump, tolerance, moved, sweep) {
+  for (u in forAll(graphNodes(reversed))) {
+    received <- 0
+    for (e in outEdges(reversed, u)) {
+      received <- received + edgeWeight(reversed, e) * share[edgeDst(reversed, e)]
+    }
+    rank <- jump + damping * received
+    is_dangling <- strength[u] == 0
+    new <- if (is_dangling) rank else rank / strength[u]
+    if (moved[1L] != sweep && abs(new - share[u]) > tolerance * new) moved[1L] <- sweep
+    share[u] <- new
+    reduceAndReturn(if (is_dangling) rank else (1 - damping) * rank)
+  }
+}
+
+shares_to_ranks <- function(strength, share) {
+  for (u in forAll(seq_along(share))) {
+    if (strength[u] > 0) share[u] <- share[u] * strength[u]
+    reduceAndReturn(share[u])
+  }
+}
+
+divide <- function(x, by) for (k in forAll(seq_along(x))) x[k] <- x[k] / by
+
+page_rank <- function(g, make, damping) {
+  reversed <- derived_graph(g, "reversed")
+  n <- g$nodeCount
+  strength <- make("double", n)
+  share <- make("double", n)
+  moved <- filled(make("integer", 1L), 0L)
+  invoke(weigh_nodes(g, strength, share))
+  # What is left to go is at most about the last change over `1 - damping`.
+  tolerance <- max(2e-8 * (1 - damping), 1e-13)
+  jump <- 1 - damping
+  sweep <- 0L
+  wlPipe(once = TRUE, repeat {
+    sweep <- sweep + 1L
+    jump <- invoke(
+      sweep_ranks(reversed, strength, share, damping, jump, tolerance, moved, sweep), "sum"
+    ) / n
+    if (moved[1L] != sweep && sweep > 1L) break
+  })
+  if (getOption("gk.v", FALSE)) print(sweep)
+  total <- invoke(shares_to_ranks(strength, share), "sum")
+  invoke(divide(share, total))
+  share[]
+}

@@ -1,0 +1,64 @@
+// The IR of an irregular program, as the front end leaves it. passes/irregular turns all of this
+// into loops, atomics and barriers, so no other pass and no emitter meets it.
+//
+// The function's body is the host's code, which acts as if one thread ran it. An `invoke` holds a
+// kernel, which every running thread runs. A `for_all` has a count as its operand and the position,
+// from 0, as its parameter. Neither gives results, and nothing inside leaves for a label outside.
+#pragma once
+
+#include "ir/builder.h"
+
+namespace gk::ir {
+
+// The selector of an `irregular` node.
+enum class Irregular : std::uint8_t {
+  Items,      // A pointer to the i32 items of the worklist,
+  Length,     // and an i64 count of them.
+  Push,       // An i32 for the next invocation.
+  Retry,      // An i32 for this one.
+  Give,       // A double for the invocation's reduction,
+  Reduced,    // whose result this is, on the host.
+  Spare,      // A pointer to scratch i32s, twice as many as the items. Not with Retry.
+  Barrier,    // Of all the running threads.
+  Pass,       // An i64 that counts the runs of kernels, from 1.
+  LockToken,  // An i32 that marks a lock as held. Earlier programs had others, so theirs lapse.
+  Wait,       // Between attempts at a lock. Ends the thread if another has failed.
+  Keep,       // Of the host's variable number `axis`: an i64 RType and a double.
+  Round,      // The host's loop goes round, so the program may stop for a while.
+  Pause       // It does. Only the passes make this.
+};
+
+// The selector of an `invoke`.
+enum class Reduction : std::uint8_t { Sum, Min };
+
+// The `axis` of an `invoke` whose items are used up even if it has no push.
+inline constexpr int kDrains = 1;
+
+inline Node& insert(Builder& b, Irregular what, Values operands = {},
+                    std::optional<Type> result = std::nullopt) {
+  Node& node = b.insert(Op::Irregular, std::move(operands), result);
+  node.selector = static_cast<int>(what);
+  return node;
+}
+
+inline bool is(const Node& node, Irregular what) {
+  return node.op == Op::Irregular && node.selector == static_cast<int>(what);
+}
+
+// Whether `test` holds of the node or of any inside it.
+template <class Test>
+bool contains(const Node& outer, const Test& test) {
+  bool found = false;
+  walk(outer, [&](const Node& node) { found = found || test(node); });
+  return found;
+}
+
+inline bool contains(const Node& outer, Irregular what) {
+  return contains(outer, [&](const Node& node) { return is(node, what); });
+}
+
+inline bool contains(const Node& outer, Op op) {
+  return contains(outer, [&](const Node& node) { return node.op == op; });
+}
+
+}  // namespace gk::ir

@@ -1,0 +1,38 @@
+// Control flow for code that is written by hand. Each function leaves the builder after what it
+// made, and its callbacks build through that same builder.
+#pragma once
+
+#include <functional>
+
+#include "ir/builder.h"
+
+namespace gk::ir {
+
+inline Value i64(const Builder& b, std::int64_t number) {
+  return b.function().integer(Type::Int64, number);
+}
+
+// `yes` may end with a jump.
+void when(Builder& b, Value condition, const std::function<void()>& yes);
+
+Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Value otherwise);
+
+// Given a condition and the loop's results, leaves the loop if it holds.
+using LeaveIf = std::function<void(Value, const Values&)>;
+
+// `round` turns the loop's parameters into the next ones.
+Values repeat(Builder& b, const Values& initial,
+              const std::function<Values(const Values&, const LeaveIf&)>& round);
+
+// For `first`, `first + step` and so on below `end`.
+void count(Builder& b, Value first, Value end, Value step, const std::function<void(Value)>& body);
+
+// The least i64 below `end` that passes a test which all greater ones pass too; or else `end`.
+Value search(Builder& b, Value end, const std::function<Value(Value)>& passes);
+
+// As the machine does it, of one element.
+Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values = {});
+
+void fence(Builder& b);
+
+}  // namespace gk::ir

@@ -1,0 +1,58 @@
+// Moving code about.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "ir/builder.h"
+
+namespace gk::passes::irregular {
+
+using Substitution = std::map<ir::Value, ir::Value>;
+
+void substitute(ir::Node& node, const Substitution& replacements);
+
+// With values and labels of its own.
+ir::Node clone(ir::Function& function, ir::Node node);
+
+// The computed values that these nodes use and do not define.
+std::set<ir::Value> free_values(const ir::Function& function, ir::Region::const_iterator first,
+                                ir::Region::const_iterator last);
+
+// Replaces each outermost node that passes the test by what `rewrite` builds in its place.
+void replace_nodes(ir::Function& function, ir::Region& region,
+                   const std::function<bool(const ir::Node&)>& test,
+                   const std::function<void(ir::Builder&, ir::Node&)>& rewrite);
+
+// One iteration of a `for_all`, if the condition holds.
+void place_iteration(ir::Builder& b, ir::Node loop, ir::Value position, ir::Value condition);
+
+// Turns each `for_all` into a plain loop.
+void run_in_order(ir::Function& function, ir::Region& region);
+
+// Brings a barrier or a `for_all` out of the branches and blocks around it, so that everything
+// which enters `region` comes to it. What would not have come gives a `for_all` a count of 0.
+ir::Region::iterator lift(ir::Function& function, ir::Region& region, const ir::Node* target);
+
+// A thread's own array, or a block's.
+ir::Value allocate(ir::Builder& b, ir::Type type, std::int64_t length, bool is_shared = false);
+
+// Any value, in a word of eight bytes.
+void store_word(ir::Builder& b, ir::Value pointer, ir::Value word, ir::Value value);
+ir::Value load_word(ir::Builder& b, ir::Type type, ir::Value pointer, ir::Value word);
+
+// A local array of one element, which LLVM keeps in a register.
+class Variable {
+ public:
+  Variable(ir::Builder& b, ir::Value initial);
+
+  ir::Value get(ir::Builder& b) const;
+  void set(ir::Builder& b, ir::Value value) const;
+
+ private:
+  ir::Type type_;
+  ir::Value pointer_;
+};
+
+}  // namespace gk::passes::irregular
