@@ -7,18 +7,16 @@ reference:
       - matches("-(language|functions)$")
   - title: Compiling and running
     contents:
-      - compileGPUKernel
-      - .gpu
-      - gpuArray
+      - matches("^(gpuFunction|explain|compileGPUKernel|\\.gpu$|gpuArray$)")
       - types
       - gpuStream
-  - title: Inside a kernel
+  - title: Inside a kernel, and over graphs and worklists
     contents:
       - globalIndex
+      - matches("^(atomicAdd|graph|asDeviceGraph|forAll|invoke|iterate|lockArray|worklist|wl)")
       - deviceFunction
       - sharedArray
       - syncThreads
-      - atomicAdd
       - shuffle
       - blockSum
   - title: Worklists and graphs

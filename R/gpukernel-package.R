@@ -24,6 +24,7 @@
 #'
 #' @useDynLib gpukernel, .registration = TRUE
 #' @importFrom Rcpp evalCpp
+#' @importFrom stats dnorm
 #' @importClassesFrom Rcpp Module
 #' @importFrom methods as coerce setAs setOldClass
 #' @exportMethod coerce

@@ -68,6 +68,7 @@ fi
 if [ "$purpose" = lint ] || [ "$purpose" = release ]; then
   need_r_packages lintr roxygen2 codetools rmarkdown
   need_programs clang-format-19 clang-tidy-19 pandoc qpdf
+  need devscripts command -v checkbashisms
 fi
 
 if [ "$purpose" = release ]; then
