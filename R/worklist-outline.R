@@ -110,7 +110,7 @@ adopt_functions <- function(called, caller, scope) {
 kernel_for <- function(template, formals) {
   for (kernel in template$kernels) if (identical(kernel$formals, formals)) return(kernel)
   definition <- remember("irregular_definition", {
-    ours <- c(".host", ".invoke", ".keep", ".round", ".popped", ".item_count", ".spare")
+    ours <- c(".host", ".invoke", ".keep", ".next_round", ".popped", ".item_count", ".spare")
     ours <- lapply(structure(ours, names = ours), `class<-`, "gpukernel_handler")
     options <- list(.compilerHandlers = c(getGPUCompilerHandlers(), ours))
     define(function(x) NULL, VoidType, NULL, "program", options, is_kernel = TRUE)
@@ -132,7 +132,7 @@ pipe_code <- function(loop, template) {
     .(done) <- FALSE
     while (!.(done) || (!.(loop$once) && .item_count() > 0L)) {
       .(done) <- TRUE
-      .round()
+      .next_round()
       .(host_code(loop$body, template))
     }
   })

@@ -47,6 +47,45 @@ suites <- list(
     programs = cooperation_programs,
     measure = beside_peers("cooperation", "C++")
   ),
+  graphs = list(
+    title = "Graph algorithms on the CPU, from a converted graph to R result",
+    programs = graph_programs,
+    measure = beside_igraph,
+    obstacle = graph_obstacle,
+    targets = list(target("igraph", "igraph", 10), target("the GAP suite", "GAP", 1))
+  ),
+  graph_conversion = list(
+    title = "From an edge list with weights to a graph",
+    programs = graph_conversion_programs,
+    measure = beside_igraph_conversion,
+    obstacle = graph_obstacle,
+    targets = list(target("igraph", "igraph", 1))
+  ),
+  graph_memory = list(
+    title = "The memory of a graph, and the peak that a call adds to it",
+    programs = graph_programs,
+    measure = graph_memory,
+    unit = "times the compressed rows"
+  ),
+  graph_switches = list(
+    title = "Graph algorithms on the CPU, beside themselves with an optimisation switched off",
+    programs = graph_switch_programs,
+    measure = beside_switches
+  ),
+  graph_launches = list(
+    title = "Launches on the simulator, beside those without outlining",
+    programs = graph_switch_programs,
+    measure = count_on_simulator("launches"),
+    obstacle = simulator_obstacle,
+    unit = "launches"
+  ),
+  graph_atomics = list(
+    title = "Atomic operations on the simulator, beside those with other switches",
+    programs = graph_switch_programs,
+    measure = count_on_simulator("atomics"),
+    obstacle = simulator_obstacle,
+    unit = "atomics"
+  ),
   startup = list(
     title = "From a 20-line function to its first output, in a fresh process",
     programs = startup_programs,

@@ -191,7 +191,7 @@ Handlers worklist_handlers() {
       {".host", {"code"}, lower_host, kOurs},
       {".invoke", {"call", "reduce", "drains"}, lower_invoke, kOurs},
       {".keep", {"variable", "value"}, lower_keep, kOurs},
-      {".round", {}, lower_round, kOurs},
+      {".next_round", {}, lower_round, kOurs},
       {".popped", {}, lower_popped, kOurs},
       {".item_count", {}, lower_count, kOurs},
       {".spare", {}, lower_spare, kOurs},

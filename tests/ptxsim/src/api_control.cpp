@@ -30,4 +30,11 @@ PTXSIM_API ptxsim_holdings(double* counts) {
   return kSuccess;
 }
 
+PTXSIM_API ptxsim_work(double* counts) {
+  const std::lock_guard<std::mutex> lock(driver().mutex);
+  counts[0] = static_cast<double>(driver().launches);
+  counts[1] = static_cast<double>(driver().atomics);
+  return kSuccess;
+}
+
 }  // namespace ptxsim

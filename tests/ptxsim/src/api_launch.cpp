@@ -89,6 +89,8 @@ void execute(Context& context, const Kernel& kernel, Launch& launch, uint32_t ca
     std::fprintf(stderr, "ptxsim: kernel %s, %s\n", kernel.name.c_str(), fault.message.c_str());
     context.fault = fault.result;
   }
+  ++driver().launches;
+  driver().atomics += launch.atomics;
   if (!std::getenv("PTXSIM_STATS")) return;
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   std::fprintf(stderr, "ptxsim: kernel %s ran %llu instructions in %.6f s\n", kernel.name.c_str(),

@@ -54,6 +54,8 @@ struct Driver {
   Context contexts[kDeviceCount];
   std::list<std::vector<Context*>> stacks;  // One for each thread.
   Handle last_handle = 0x1000;
+  uint64_t launches = 0;
+  uint64_t atomics = 0;
   int calls_until_failure = 0;  // 0 if none is to fail.
 };
 

@@ -169,6 +169,7 @@ T updated(Update update, T old, T b, T c) {
 // rows: the address, the old value, b, c.
 template <class T>
 void atomic(const Instruction& in, Warp& warp, Lanes lanes) {
+  warp.launch.atomics += lane_count(lanes);
   for_each_lane(lanes, [&](int lane) {
     uint8_t* data = locate<Access::kAtomic>(in, warp, lane, sizeof(T));
     const T old = read<T>(data);

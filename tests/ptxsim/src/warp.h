@@ -30,7 +30,8 @@ struct Launch {
   Dim3 block;
   uint32_t dynamic_shared_bytes;
   std::vector<uint8_t> parameters;
-  uint64_t instructions = 0;  // Summed over threads.
+  uint64_t instructions = 0;  // Summed over threads,
+  uint64_t atomics = 0;       // as are these.
 };
 
 struct Block;
