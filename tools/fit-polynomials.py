@@ -44,6 +44,12 @@ PROBLEMS = [
     Problem("log", "log(1 + f) = f - f^2 / 2 + f^3 P(f), for 1 + f from sqrt(1/2) to sqrt(2)",
             lambda n: Decimal(-1) ** n / (n + 3),
             1 / ROOT2 - 1, ROOT2 - 1, lambda f: f * f, 3),
+    Problem("exp_near", "The same as exp, for |r| <= log(2) / 32",
+            lambda n: 1 / factorial(n + 2),
+            -LN2 / 32 * SLACK, LN2 / 32 * SLACK, lambda r: r * r, 2),
+    Problem("log_near", "The same as log, for |f| <= 0.047",
+            lambda n: Decimal(-1) ** n / (n + 3),
+            Decimal("-0.047"), Decimal("0.047"), lambda f: f * f, 3),
     Problem("atanh", "2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), for |s| <= 3 - 2 sqrt(2)",
             lambda n: Decimal(2) / (2 * n + 5),
             Decimal(0), (3 - 2 * ROOT2) ** 2 * SLACK, lambda z: z * z / 2, 13),
@@ -127,7 +133,7 @@ def main():
     print("using Terms = std::initializer_list<double>;\n\nstruct Coefficients {")
     print("  // Polynomials, from the constant term up.")
     for problem in PROBLEMS:
-        print(f"  Terms {problem.name + ';':6}  // {problem.meaning}.")
+        print(f"  Terms {problem.name + ';':9}  // {problem.meaning}.")
     print("  // Constants, as sums of ever smaller parts.")
     for name, _, _ in SUMS:
         print(f"  Terms {name};")

@@ -9,11 +9,13 @@ using Terms = std::initializer_list<double>;
 
 struct Coefficients {
   // Polynomials, from the constant term up.
-  Terms exp;    // exp(r) = 1 + r + r^2 P(r), for |r| <= log(2) / 2.
-  Terms log;    // log(1 + f) = f - f^2 / 2 + f^3 P(f), for 1 + f from sqrt(1/2) to sqrt(2).
-  Terms atanh;  // 2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), for |s| <= 3 - 2 sqrt(2).
-  Terms sin;    // sin(r) = r + r^3 P(r^2), for |r| <= pi / 4.
-  Terms cos;    // cos(r) = 1 - r^2 / 2 + r^4 P(r^2), for |r| <= pi / 4.
+  Terms exp;       // exp(r) = 1 + r + r^2 P(r), for |r| <= log(2) / 2.
+  Terms log;       // log(1 + f) = f - f^2 / 2 + f^3 P(f), for 1 + f from sqrt(1/2) to sqrt(2).
+  Terms exp_near;  // The same as exp, for |r| <= log(2) / 32.
+  Terms log_near;  // The same as log, for |f| <= 0.047.
+  Terms atanh;     // 2 atanh(s) = 2 s + 2 s^3 / 3 + s^5 P(s^2), for |s| <= 3 - 2 sqrt(2).
+  Terms sin;       // sin(r) = r + r^3 P(r^2), for |r| <= pi / 4.
+  Terms cos;       // cos(r) = 1 - r^2 / 2 + r^4 P(r^2), for |r| <= pi / 4.
   // Constants, as sums of ever smaller parts.
   Terms ln2;
   Terms half_pi;
@@ -35,6 +37,13 @@ inline const Coefficients kDoubleCoefficients = {
      0x1.11c8cd88ff0c9p-4, -0x1.fb7cfb1899c3ep-5, 0x1.d075d9ac047b8p-5,
      -0x1.d1e8312b6fe01p-5, 0x1.0a7b95c37ed0ap-4, -0x1.e8397d2699852p-5,
      0x1.a91c3e8fad165p-6},
+    // exp_near: relative error 2^-56.2
+    {0x1.0000000000004p-1, 0x1.555555548b8b3p-3, 0x1.5555555484f48p-5,
+     0x1.11123d0140752p-7, 0x1.6c183da1132bdp-10},
+    // log_near: relative error 2^-56.3
+    {0x1.5555555554a5fp-2, -0x1.fffffffffe0a4p-3, 0x1.999999b0dabbep-3,
+     -0x1.555555710d3cp-3, 0x1.2491cdd7767dp-3, -0x1.fffefab924fa9p-4,
+     0x1.c920bf9600902p-4, -0x1.9b91167d85864p-4},
     // atanh: relative error 2^-66.2
     {0x1.9999999999b46p-2, 0x1.2492492455aa1p-2, 0x1.c71c72300ad79p-3,
      0x1.745ce914f4f47p-3, 0x1.3b1f0dbc23183p-3, 0x1.0f7d1937f10a3p-3,
@@ -60,6 +69,10 @@ inline const Coefficients kFloatCoefficients = {
     {0x1.555552p-2, -0x1.000238p-2, 0x1.99a132p-3,
      -0x1.546f34p-3, 0x1.22c28cp-3, -0x1.0d88e2p-3,
      0x1.05ee74p-3, -0x1.3a035ep-4},
+    // exp_near: relative error 2^-29.2
+    {0x1.000222p-1, 0x1.55572p-3},
+    // log_near: relative error 2^-27.5
+    {0x1.55554p-2, -0x1.005494p-2, 0x1.9a84f8p-3},
     // atanh: relative error 2^-43.6
     {0x1.999998p-2, 0x1.2493acp-2, 0x1.c644a6p-3,
      0x1.8fedc6p-3},

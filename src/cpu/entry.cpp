@@ -75,6 +75,7 @@ class HostTarget final : public emit::Target {
 
   int lanes() const override { return lanes_; }
   bool gains_from_prefetch() const override { return true; }
+  bool has_fma() const override { return machine_.has_fma(); }
   bool has_cheap_masks() const override { return machine_.isa == Isa::Avx512; }
 
   Value* geometry(Builder& builder, ir::Geometry which, int axis) override {

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -129,29 +130,86 @@ Real exp_tail(Real r, Real addend) {
   return fma(r * r, factor, addend);
 }
 
+// A table of 16 doubles fits two of AVX-512's registers, and one instruction reads it.
+using Table = std::array<double, 16>;
+constexpr int kDoublesInAvx512 = 8;
+
+bool has_tables(const Machine& machine, Real x) { return machine.isa == Isa::Avx512 && x.is_double(); }
+
+// The entry for the low four bits of each integer.
+Real look_up(const Table& table, Real model, Value* index) {
+  emit::Builder& builder = model.builder();
+  const auto half = [&](int k) {
+    return llvm::ConstantDataVector::get(
+        builder.getContext(), llvm::ArrayRef(table).slice(k * table.size() / 2, table.size() / 2));
+  };
+  return in_pieces({model.from_bits(index)}, kDoublesInAvx512, [&](llvm::ArrayRef<Value*> pieces) {
+    return builder.CreateIntrinsic(pieces[0]->getType(), llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
+                                   {half(0), model.with(pieces[0]).bits(), half(1)});
+  });
+}
+
+// Holds the 64 bits of x86's long double.
+struct SplitTable {
+  Table high;
+  Table low;
+
+  void set(std::size_t k, long double value, double leading) {
+    high[k] = leading;
+    low[k] = static_cast<double>(value - leading);
+  }
+};
+
+// p 2^floor(k), by AVX-512.
+Real scale(Real p, Real k) {
+  constexpr int kCurrentRounding = 4;
+  emit::Builder& builder = p.builder();
+  const int lanes = 512 / p.width();
+  const auto scalef = p.is_double() ? llvm::Intrinsic::x86_avx512_mask_scalef_pd_512
+                                    : llvm::Intrinsic::x86_avx512_mask_scalef_ps_512;
+  Value* every_lane = llvm::Constant::getAllOnesValue(builder.getIntNTy(lanes));
+  return in_pieces({p, k}, lanes, [&](llvm::ArrayRef<Value*> pieces) {
+    return builder.CreateIntrinsic(
+        pieces[0]->getType(), scalef,
+        {pieces[0], pieces[1], pieces[0], every_lane, builder.getInt32(kCurrentRounding)});
+  });
+}
+
+Real within_exp_range(Real x) {
+  return at_least(at_most(x, format_of(x).exp_overflows), format_of(x).exp_vanishes);
+}
+
+// Many processors are slow to underflow, but none to multiply a zero.
+Real unless_exp_vanishes(Real x, Real p) { return select(x < format_of(x).exp_vanishes, 0.0, p); }
+
+// exp(x) = 2^k exp(r), where k is a multiple of 1/16.
+Real exp_by_table(Real x) {
+  SplitTable powers{};
+  for (std::size_t k = 0; k < powers.high.size(); ++k) {
+    const long double power = std::exp2(static_cast<long double>(k) / 16);
+    powers.set(k, power, static_cast<double>(power));
+  }
+  constexpr double kShifter = 0x1.8p48;
+  const Terms ln2 = coefficients_of(x).ln2;
+  const Real bounded = within_exp_range(x);
+  const Real shifted = fma(bounded, 1 / part(ln2, 0), kShifter);
+  const Real k = shifted - kShifter;
+  const Real r = fma(k, -part(ln2, 1), fma(k, -part(ln2, 0), bounded));
+  const Real excess = fma(r * r, polynomial(r, coefficients_of(x).exp_near), r);
+  const Real power = look_up(powers.high, x, shifted.bits());
+  const Real p = power + fma(power, excess, look_up(powers.low, x, shifted.bits()));
+  return scale(unless_exp_vanishes(x, p), k);
+}
+
 // exp(x), given a function from the parts of x to the exponential of their r. Every argument takes
 // the same path, since in a density most may underflow.
 template <class ExpOfRemainder>
 Real exp_with(const Machine& machine, Real x, ExpOfRemainder&& exp_of_remainder) {
   emit::Builder& builder = x.builder();
   const Format& format = format_of(x);
-  const Real bounded = at_least(at_most(x, format.exp_overflows), format.exp_vanishes);
-  const ExpParts parts = split_for_exp(bounded, 2 * format.bias);
-  // Many processors are slow to underflow, but none to multiply a zero.
-  const Real p = select(x < format.exp_vanishes, 0.0, exp_of_remainder(parts));
-
-  const int lanes = machine.register_bits() / x.width();
-  if (machine.isa == Isa::Avx512 && x.lanes() >= lanes) {
-    constexpr int kCurrentRounding = 4;
-    const auto scalef = x.is_double() ? llvm::Intrinsic::x86_avx512_mask_scalef_pd_512
-                                      : llvm::Intrinsic::x86_avx512_mask_scalef_ps_512;
-    Value* every_lane = llvm::Constant::getAllOnesValue(builder.getIntNTy(lanes));
-    return in_pieces({p, parts.k.real}, lanes, [&](llvm::ArrayRef<Value*> pieces) {
-      return builder.CreateIntrinsic(
-          pieces[0]->getType(), scalef,
-          {pieces[0], pieces[1], pieces[0], every_lane, builder.getInt32(kCurrentRounding)});
-    });
-  }
+  const ExpParts parts = split_for_exp(within_exp_range(x), 2 * format.bias);
+  const Real p = unless_exp_vanishes(x, exp_of_remainder(parts));
+  if (machine.isa == Isa::Avx512 && x.lanes() * x.width() >= 512) return scale(p, parts.k.real);
   // 2^k may be out of range, but its two halves are not. Only the second product rounds, so the
   // bits are the same as above.
   Value* half = builder.CreateShl(builder.CreateLShr(parts.k.bits, 1), format.fraction_bits);
@@ -160,6 +218,7 @@ Real exp_with(const Machine& machine, Real x, ExpOfRemainder&& exp_of_remainder)
 }
 
 Attempt exp(const Machine& machine, Real x) {
+  if (has_tables(machine, x)) return {exp_by_table(x)};
   return {exp_with(machine, x, [](const ExpParts& parts) {
     const Real r = correct(parts, parts.r);
     return exp_tail(r, r) + 1.0;
@@ -180,30 +239,32 @@ Attempt expm1(Real x) {
   return {select(x == 0.0, x, result), x > format.exp_overflows - 1};
 }
 
-// x = 2^k (1 + f), with 1 + f from sqrt(1/2) to sqrt(2).
+// x = 2^k (1 + f), with 1 + f from some least value to twice that.
 struct LogParts {
   Real k;
   Real f;
+  Real one_plus_f;
+  Value* place;    // How far along that range it is, as the bits of a fraction.
   Value* unusual;  // x is not positive, normal and finite.
 };
 
-LogParts split_for_log(Real x) {
+LogParts split_for_log(Real x, double from = std::sqrt(0.5)) {
   emit::Builder& builder = x.builder();
   const Format& format = format_of(x);
   const auto bits_of = [&](double number) { return x.constant(number).bits(); };
   Value* bits = x.bits();
-  // This carries into the exponent just when the significand has reached sqrt(2).
-  Value* root = bits_of(std::sqrt(0.5));
+  // This carries into the exponent just when the significand has reached twice the least.
+  Value* root = bits_of(from);
   Value* shifted = builder.CreateAdd(bits, builder.CreateSub(bits_of(1), root));
   Value* fraction = builder.CreateAnd(shifted, (std::uint64_t{1} << format.fraction_bits) - 1);
   Value* exponent = builder.CreateLShr(shifted, format.fraction_bits);
   // AVX2 has no conversion from 64-bit integers.
   const Real k = x.from_bits(builder.CreateOr(exponent, bits_of(format.first_whole()))) -
                  (format.first_whole() + format.bias);
-  const Real f = x.from_bits(builder.CreateAdd(fraction, root)) - 1.0;
+  const Real significand = x.from_bits(builder.CreateAdd(fraction, root));
   Value* least = bits_of(format.least_normal());
   Value* span = builder.CreateSub(bits_of(kInfinity), least);
-  return {k, f, builder.CreateICmpUGE(builder.CreateSub(bits, least), span)};
+  return {k, significand - 1.0, significand, fraction, builder.CreateICmpUGE(builder.CreateSub(bits, least), span)};
 }
 
 // k log(2) + x, where |x| < 1/2.
@@ -214,12 +275,41 @@ Sum add_ln2_times(Real k, Real x) {
 }
 
 // log(1 + f) - f + addend.
-Real log_tail(Real f, Real addend) {
-  const Real factor = fma(polynomial(f, coefficients_of(f).log), f, -0.5);
+Real log_tail(Real f, Real addend, Terms Coefficients::*terms = &Coefficients::log) {
+  const Real factor = fma(polynomial(f, coefficients_of(f).*terms), f, -0.5);
   return fma(f * f, factor, addend);
 }
 
-Attempt log(Real x) {
+// log(x) = k log(2) - log(c) + log(1 + r), where c is near the inverse of 1 + f. It has so few bits
+// that r is exact.
+Attempt log_by_table(Real x) {
+  constexpr double kLeast = 45.0 / 64;  // Puts 1 well inside a sixteenth of the range.
+  constexpr Table kInverses = {
+      22.0 / 16, 21.0 / 16, 20.0 / 16, 20.0 / 16, 19.0 / 16, 18.0 / 16, 18.0 / 16, 17.0 / 16,
+      17.0 / 16, 1,         30.0 / 32, 28.0 / 32, 27.0 / 32, 26.0 / 32, 24.0 / 32, 23.0 / 32};
+  // With no bits below 2^-42, the leading parts' sum is exact.
+  const auto leading = [](long double value) {
+    return static_cast<double>(std::round(value * 0x1p42) * 0x1p-42);
+  };
+  SplitTable logs{};
+  for (std::size_t k = 0; k < kInverses.size(); ++k) {
+    const long double value = 0 - std::log(static_cast<long double>(kInverses[k]));
+    logs.set(k, value, leading(value));
+  }
+  const Terms ln2 = coefficients_of(x).ln2;
+  const double ln2_high = leading(part(ln2, 0));
+  const double ln2_low = part(ln2, 0) - ln2_high + part(ln2, 1);
+
+  const LogParts parts = split_for_log(x, kLeast);
+  Value* index = x.builder().CreateLShr(parts.place, format_of(x).fraction_bits - 4);
+  const Real r = fma(parts.one_plus_f, look_up(kInverses, x, index), -1.0);
+  const Sum lead = add(fma(parts.k, ln2_high, look_up(logs.high, x, index)), r);
+  const Real low = fma(parts.k, ln2_low, look_up(logs.low, x, index)) + lead.low;
+  return {lead.high + log_tail(r, low, &Coefficients::log_near), parts.unusual};
+}
+
+Attempt log(const Machine& machine, Real x) {
+  if (has_tables(machine, x)) return log_by_table(x);
   const LogParts parts = split_for_log(x);
   const Sum lead = add_ln2_times(parts.k, parts.f);
   return {lead.high + log_tail(parts.f, lead.low), parts.unusual};
@@ -331,7 +421,7 @@ std::optional<Attempt> inline_math(const Machine& machine, ir::MathFunction func
     case ir::MathFunction::Expm1:
       return expm1(x);
     case ir::MathFunction::Log:
-      return log(x);
+      return log(machine, x);
     case ir::MathFunction::Log1p:
       return log1p(x);
     case ir::MathFunction::Sin:

@@ -41,7 +41,7 @@ llvm::Value* overflows(Builder& b, Intrinsic::ID operation, Operands in) {
                     b.CreateICmpEQ(b.CreateExtractValue(pair, 0), least));
 }
 
-llvm::Value* on_reals(Group& group, const ir::Node& node, Operands in) {
+llvm::Value* on_reals(const Group& group, const ir::Node& node, Operands in) {
   Builder& b = group.builder;
   switch (node.op) {
     case Op::Add:
@@ -148,7 +148,7 @@ llvm::Value* on_integers(Builder& b, Op op, Type type, Operands in) {
 
 }  // namespace
 
-llvm::Value* emit_pure(Group& group, const ir::Node& node) {
+llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
   Builder& b = group.builder;
   const ir::Value result = node.result();
   llvm::Type* held = group.held_type(result);

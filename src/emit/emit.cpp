@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "emit/operations.h"
+#include "emit/progression.h"
 #include "emit/reporter.h"
 
 namespace gk::emit {
@@ -23,6 +24,14 @@ bool is_trivial(const ir::Region& region) {
            return node.op == Op::Exit ||
                   (ir::info(node.op).effect == ir::Effect::None && node.op != Op::Div);
          });
+}
+
+llvm::MDNode* without_unrolling(llvm::LLVMContext& context) {
+  llvm::Metadata* option =
+      llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+  llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, option});
+  loop->replaceOperandWith(0, loop);
+  return loop;
 }
 
 class Emitter {
@@ -44,7 +53,8 @@ class Emitter {
     std::vector<llvm::AllocaInst*> parameters;
     std::vector<llvm::AllocaInst*> results;
     llvm::AllocaInst* arrived = nullptr;  // The lanes that have left it, if it is divergent.
-    bool passed_over = false;             // Some lanes may leave for a construct further out.
+    bool was_left = false;
+    bool passed_over = false;  // Some lanes may leave for a construct further out.
   };
 
   void emit_region(const ir::Region& region) {
@@ -75,6 +85,8 @@ class Emitter {
         return emit_cooperation(group_, node);
       case Op::Together:
         return are_together();
+      case Op::LeastOfGroup:
+        return least_of_group(node.operands[0]);
       case Op::Load:
       case Op::Store:
         return emit_access(group_, node);
@@ -101,8 +113,24 @@ class Emitter {
         emit_construct(node);
         return nullptr;
       default:
-        return emit_pure(group_, node);
+        return emit_or_put_off(node);
     }
+  }
+
+  Value* emit_or_put_off(const ir::Node& node) {
+    const std::optional<Progression> progression = find_progression(group_, node);
+    if (progression) group_.set_progression(node.result(), *progression);
+    const bool can_wait = progression || can_prove_within(group_, node);
+    return can_wait && group_.put_off(node) ? nullptr : emit_pure(group_, node);
+  }
+
+  Value* least_of_group(ir::Value value) const {
+    if (group_.is_uniform(value)) return group_.scalar(value);
+    Value* values = group_.vector(value);
+    Value* most = llvm::ConstantInt::get(
+        values->getType(),
+        llvm::APInt::getSignedMaxValue(values->getType()->getScalarSizeInBits()));
+    return b_.CreateIntMinReduce(b_.CreateSelect(group_.mask(), values, most), true);
   }
 
   Value* are_together() const {
@@ -219,18 +247,24 @@ class Emitter {
     const Scope& loop = *scopes_.back();
     set_parameters(loop, node.operands);
     group_.target.poll(b_);
-    b_.CreateBr(loop.header);
+    llvm::BranchInst* again = b_.CreateBr(loop.header);
+    if (loop.node->role == ir::Role::Remainder)
+      again->setMetadata(llvm::LLVMContext::MD_loop, without_unrolling(b_.getContext()));
   }
 
   void emit_exit(const ir::Node& node) {
     auto outward = scopes_.rbegin();
     for (; (*outward)->node->label != node.label; ++outward) (*outward)->passed_over = true;
-    const Scope& scope = **outward;
+    Scope& scope = **outward;
+    // The first lanes to arrive have no others' results to spare, unless they may come again.
+    const auto is_loop = [](const Scope* inner) { return inner->node->op == Op::Loop; };
+    const bool is_first = !std::exchange(scope.was_left, true) &&
+                          std::none_of(scopes_.rbegin(), std::next(outward), is_loop);
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       if (group_.function.is_undefined(node.operands[k])) continue;
       const ir::Value result = scope.node->results[k];
       Value* value = group_.held_like(node.operands[k], result);
-      if (scope.divergent && group_.is_vector(result)) {
+      if (scope.divergent && group_.is_vector(result) && !is_first) {
         value = b_.CreateSelect(group_.mask(), value, group_.read(scope.results[k]));
       }
       b_.CreateStore(value, scope.results[k]);

@@ -1,4 +1,5 @@
 // R's `%/%` and `%%`.
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <cmath>
@@ -12,19 +13,35 @@ namespace Intrinsic = llvm::Intrinsic;
 namespace Match = llvm::PatternMatch;
 using llvm::Value;
 
-Value* integer_quotient(Builder& b, Value* x, Value* y) {
+// 1 / y as doubles of this type, by one scalar division, or null if the lanes' divisors may differ.
+Value* shared_inverse(Builder& b, Value* y, llvm::Type* reals) {
+  Value* divisor = llvm::getSplatValue(y);
+  if (divisor == nullptr) return nullptr;
+  if (divisor->getType()->isIntegerTy()) divisor = b.CreateSIToFP(divisor, b.getDoubleTy());
+  return b.CreateVectorSplat(llvm::cast<llvm::VectorType>(reals)->getElementCount(),
+                             b.CreateFDiv(llvm::ConstantFP::get(b.getDoubleTy(), 1), divisor));
+}
+
+// Vector units divide only reals. For integers of up to 49 bits, a double is too fine to round
+// across a whole number.
+Value* quotient_by_reals(Builder& b, Value* x, Value* y) {
+  llvm::Type* reals = x->getType()->getWithNewType(b.getDoubleTy());
+  Value* dividend = b.CreateSIToFP(x, reals);
+  Value* ratio = nullptr;
+  if (Value* inverse = shared_inverse(b, y, reals)) {
+    // Half a step keeps an exact multiple from falling short.
+    Value* half_step = b.CreateFMul(b.CreateUnaryIntrinsic(Intrinsic::fabs, inverse),
+                                    llvm::ConstantFP::get(reals, 0.5));
+    ratio = b.CreateFAdd(b.CreateFMul(dividend, inverse), half_step);
+  } else {
+    ratio = b.CreateFDiv(dividend, b.CreateSIToFP(y, reals));
+  }
+  return b.CreateFreeze(
+      b.CreateFPToSI(b.CreateUnaryIntrinsic(Intrinsic::floor, ratio), x->getType()));
+}
+
+Value* machine_quotient(Builder& b, Value* x, Value* y) {
   llvm::Type* type = x->getType();
-  const llvm::APInt* constant = nullptr;
-  const bool is_constant = Match::match(y, Match::m_APInt(constant));
-  if (is_constant && constant->isStrictlyPositive() && constant->isPowerOf2()) {
-    return b.CreateAShr(x, constant->logBase2());
-  }
-  if (!is_constant && type->isVectorTy() && type->getScalarSizeInBits() == 32) {
-    // Vector units divide only reals. A double is too fine to round across a whole number here.
-    llvm::Type* reals = type->getWithNewType(b.getDoubleTy());
-    Value* ratio = b.CreateFDiv(b.CreateSIToFP(x, reals), b.CreateSIToFP(y, reals));
-    return b.CreateFreeze(b.CreateFPToSI(b.CreateUnaryIntrinsic(Intrinsic::floor, ratio), type));
-  }
   // Dividing by 0, or the least integer by -1, would trap.
   Value* one = llvm::ConstantInt::get(type, 1);
   Value* is_unit_or_zero = b.CreateICmpULE(b.CreateAdd(y, one), llvm::ConstantInt::get(type, 2));
@@ -36,9 +53,31 @@ Value* integer_quotient(Builder& b, Value* x, Value* y) {
                         b.CreateSub(quotient, b.CreateZExt(rounded_up, type)));
 }
 
+Value* integer_quotient(const Group& group, Value* x, Value* y) {
+  Builder& b = group.builder;
+  llvm::Type* type = x->getType();
+  const llvm::APInt* constant = nullptr;
+  const bool is_constant = Match::match(y, Match::m_APInt(constant));
+  if (is_constant && constant->isStrictlyPositive() && constant->isPowerOf2()) {
+    return b.CreateAShr(x, constant->logBase2());
+  }
+  const auto by_machine = [&] { return machine_quotient(b, x, y); };
+  if (!type->isVectorTy()) return by_machine();
+  const auto by_reals = [&] { return quotient_by_reals(b, x, y); };
+  if (type->getScalarSizeInBits() == 32) return is_constant ? by_machine() : by_reals();
+  // The machine would take 64-bit lanes one by one.
+  const auto is_large = [&](Value* number) {
+    constexpr std::int64_t kLimit = std::int64_t{1} << 49;
+    return b.CreateICmpUGT(b.CreateAdd(number, llvm::ConstantInt::get(type, kLimit)),
+                           llvm::ConstantInt::get(type, 2 * kLimit));
+  };
+  return group.choose(group.in_any_lane(b.CreateOr(is_large(x), is_large(y))), by_machine,
+                      by_reals);
+}
+
 class RealDivision {
  public:
-  RealDivision(Group& group, Value* x, Value* y)
+  RealDivision(const Group& group, Value* x, Value* y)
       : group_(group),
         b_(group.builder),
         x_(x),
@@ -126,7 +165,7 @@ class RealDivision {
                            b_.CreateSelect(opposes_y(x_), wrapped, x_), again);
   }
 
-  Group& group_;
+  const Group& group_;
   Builder& b_;
   Value* x_;
   Value* y_;
@@ -135,18 +174,62 @@ class RealDivision {
   Value* rest_;
 };
 
+// With a whole divisor that all lanes share, the remainder from the nearest multiple is exact, and
+// a product with the inverse finds that multiple.
+Value* real_remainder(const Group& group, Value* x, Value* y) {
+  Builder& b = group.builder;
+  llvm::Type* type = x->getType();
+  const auto in_general = [&] { return RealDivision(group, x, y).remainder(); };
+  Value* divisor = type->isVectorTy() ? llvm::getSplatValue(y) : nullptr;
+  const llvm::APFloat* constant = nullptr;
+  if (divisor == nullptr || !divisor->getType()->isDoubleTy() || !group.target.has_fma() ||
+      (Match::match(y, Match::m_APFloat(constant)) && !constant->isInteger())) {
+    return in_general();
+  }
+  const auto number = [](Value* model, double value) {
+    return llvm::ConstantFP::get(model->getType(), value);
+  };
+  const auto fma = [&](Value* first, Value* second, Value* addend) {
+    return b.CreateIntrinsic(Intrinsic::fma, {type}, {first, second, addend});
+  };
+  Value* rounder = number(x, 0x1.8p52);
+  Value* times = b.CreateFSub(fma(x, shared_inverse(b, y, type), rounder), rounder);
+  Value* nearest = fma(b.CreateFNeg(times), y, x);
+  Value* rest = b.CreateFAdd(
+      nearest, b.CreateSelect(b.CreateFCmpOLT(nearest, number(x, 0)), y, number(x, 0)));
+
+  Value* suits =
+      b.CreateAnd({b.CreateFCmpOEQ(b.CreateUnaryIntrinsic(Intrinsic::floor, divisor), divisor),
+                   b.CreateFCmpOGE(divisor, number(divisor, 1)),
+                   b.CreateFCmpOLE(divisor, number(divisor, 0x1p50))});
+  // A tiny negative number comes to the divisor itself, and R has its own rule for that.
+  Value* unusual =
+      b.CreateOr(b.CreateFCmpOGT(b.CreateUnaryIntrinsic(Intrinsic::fabs, x), number(x, 0x1p50)),
+                 b.CreateFCmpOEQ(rest, y));
+  return group.choose(b.CreateOr(b.CreateNot(suits), group.in_any_lane(unusual)), in_general,
+                      [&] { return rest; });
+}
+
+Value* integer_remainder(const Group& group, Value* x, Value* y) {
+  Builder& b = group.builder;
+  const auto in_general = [&] {
+    return b.CreateSub(x, b.CreateMul(integer_quotient(group, x, y), y));
+  };
+  if (x->getType()->isVectorTy() || llvm::isa<llvm::Constant>(y)) return in_general();
+  // A subscript that wraps round seldom has to.
+  Value* is_inside = b.CreateAnd(b.CreateIsNotNeg(x), b.CreateICmpSLT(x, y));
+  return group.choose(b.CreateNot(is_inside), in_general, [&] { return x; });
+}
+
 }  // namespace
 
-Value* emit_floor_division(Group& group, ir::Op op, Value* x, Value* y) {
-  Builder& b = group.builder;
-  const Builder::FastMathFlagGuard guard(b);
-  b.clearFastMathFlags();
-  if (x->getType()->isFPOrFPVectorTy()) {
-    RealDivision division(group, x, y);
-    return op == ir::Op::FloorDiv ? division.quotient() : division.remainder();
-  }
-  Value* quotient = integer_quotient(b, x, y);
-  return op == ir::Op::FloorDiv ? quotient : b.CreateSub(x, b.CreateMul(quotient, y));
+Value* emit_floor_division(const Group& group, ir::Op op, Value* x, Value* y) {
+  const Builder::FastMathFlagGuard guard(group.builder);
+  group.builder.clearFastMathFlags();
+  const bool is_real = x->getType()->isFPOrFPVectorTy();
+  if (op == ir::Op::FloorMod)
+    return is_real ? real_remainder(group, x, y) : integer_remainder(group, x, y);
+  return is_real ? RealDivision(group, x, y).quotient() : integer_quotient(group, x, y);
 }
 
 }  // namespace gk::emit

@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "emit/emit.h"
+#include "emit/operations.h"
 
 namespace gk::emit {
 
@@ -49,6 +50,32 @@ void Group::define(ir::Value value, llvm::Value* held, const ir::Node* node) {
   definitions_[value.id] = node;
 }
 
+bool Group::put_off(const ir::Node& node) {
+  constexpr int kMaxNodes = 12;
+  int nodes = 1;
+  for (const ir::Value operand : node.operands) {
+    if (const auto found = put_off_.find(operand); found != put_off_.end()) nodes += found->second;
+  }
+  if (nodes > kMaxNodes) return false;
+  put_off_[node.result()] = nodes;
+  return true;
+}
+
+void Group::set_progression(ir::Value value, const Progression& progression) {
+  progressions_.emplace(value, progression);
+}
+
+bool Group::has_progression(ir::Value value) const {
+  return ir::is_integer(function.type(value)) &&
+         (!is_vector(value) || progressions_.count(value) != 0);
+}
+
+std::optional<Progression> Group::progression(ir::Value value) const {
+  if (!has_progression(value)) return std::nullopt;
+  if (is_vector(value)) return progressions_.at(value);
+  return Progression{base(value), shape(value).stride, builder.getTrue()};
+}
+
 llvm::Value* Group::scalar(ir::Value uniform) const {
   const ir::ValueInfo& info = function[uniform];
   if (info.kind == ir::ValueInfo::Kind::Computed) return values_[uniform.id];
@@ -72,6 +99,7 @@ llvm::Constant* Group::steps(llvm::Type* element, std::int64_t stride) const {
 }
 
 llvm::Value* Group::vector(ir::Value value) const {
+  if (put_off_.count(value) != 0) return emit_pure(*this, *definition(value));
   if (is_vector(value)) return values_[value.id];
   if (is_uniform(value)) return builder.CreateVectorSplat(lanes, scalar(value));
   llvm::Type* element = llvm_type(builder.getContext(), function.type(value));

@@ -6,12 +6,20 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "emit/target.h"
 #include "ir/ir.h"
 
 namespace gk::emit {
+
+// If `holds`, each lane that is on has the i64 `first` plus `stride` for each lane before it.
+struct Progression {
+  llvm::Value* first;
+  std::int64_t stride;
+  llvm::Value* holds;
+};
 
 class Group {
  public:
@@ -35,6 +43,12 @@ class Group {
 
   // `held` is in the form that the value's shape calls for.
   void define(ir::Value value, llvm::Value* held, const ir::Node* node = nullptr);
+  // A pure node's vector can be put off: it is then computed wherever it is asked for, which may be
+  // only on a rare path. Returns false if that would be too much to repeat.
+  bool put_off(const ir::Node& node);
+  void set_progression(ir::Value value, const Progression& progression);
+  bool has_progression(ir::Value value) const;
+  std::optional<Progression> progression(ir::Value value) const;
   const ir::Node* definition(ir::Value value) const { return definitions_[value.id]; }
 
   llvm::Value* scalar(ir::Value uniform) const;
@@ -82,6 +96,8 @@ class Group {
 
   std::vector<llvm::Value*> values_;
   std::vector<const ir::Node*> definitions_;
+  std::map<ir::Value, Progression> progressions_;
+  std::map<ir::Value, int> put_off_;  // How many nodes each takes.
   llvm::AllocaInst* mask_ = nullptr;
   mutable std::map<ir::Value, llvm::AllocaInst*> in_memory_;  // During for_each_lane().
 };

@@ -3,6 +3,7 @@
 
 #include "emit/emit.h"
 #include "emit/operations.h"
+#include "emit/prefetch.h"
 
 namespace gk::emit {
 namespace {
@@ -20,60 +21,52 @@ class Access {
         stored_(node.op == ir::Op::Store ? node.operands[2] : ir::Value{}),
         type_(group.function.type(stored_ ? stored_ : node.result())),
         element_(llvm_type(b_.getContext(), type_)),
-        alignment_(ir::size_in_bytes(type_)) {}
+        alignment_(ir::size_in_bytes(type_)),
+        prefetcher_(group, pointer_, offset_, ir::size_in_bytes(type_)) {}
 
   Value* emit() {
     const ir::Shape shape = group_.shape(offset_);
     if (!group_.is_uniform(pointer_)) return scattered();
-    if (shape.uniform()) return single();
+    if (shape.uniform()) return single(group_.scalar(offset_));
     if (shape.linear() && std::abs(shape.stride) == 1) {
       return consecutive(group_.base(offset_), shape.stride < 0);
     }
-    if (shape.kind != ir::Shape::Kind::LikelyLinear || shape.stride != 1) return scattered();
-    Value* offsets = group_.vector(offset_);
-    Value* first = b_.CreateExtractElement(offsets, std::uint64_t{0});
-    Value* expected =
-        b_.CreateAdd(b_.CreateVectorSplat(group_.lanes, first), group_.steps(b_.getInt64Ty(), 1));
+    if (shape.kind != ir::Shape::Kind::LikelyLinear || std::abs(shape.stride) > 1)
+      return scattered();
+    const Progression likely = group_.has_progression(offset_) ? group_.progression(offset_).value()
+                                                               : test_offsets(shape.stride);
     return group_.choose(
-        group_.in_any_lane(b_.CreateICmpNE(offsets, expected)), [&] { return scattered(); },
-        [&] { return consecutive(first, false); });
+        b_.CreateNot(likely.holds), [&] { return scattered(); },
+        [&]() -> Value* {
+          if (shape.stride != 0) return consecutive(likely.first, shape.stride < 0);
+          Value* element = single(likely.first);
+          return stored_ ? nullptr : b_.CreateVectorSplat(group_.lanes, element);
+        });
   }
 
  private:
-  Value* single() {
-    Value* address =
-        b_.CreateInBoundsGEP(element_, group_.scalar(pointer_), group_.scalar(offset_));
-    if (group_.lanes == 1 && group_.loop_depth > 0 && counts_rounds(offset_, 3))
-      fetch_ahead(address);
+  Progression test_offsets(std::int64_t stride) const {
+    Value* offsets = group_.vector(offset_);
+    Value* first = b_.CreateExtractElement(offsets, std::uint64_t{0});
+    Value* expected = b_.CreateAdd(b_.CreateVectorSplat(group_.lanes, first),
+                                   group_.steps(b_.getInt64Ty(), stride));
+    return {first, stride, b_.CreateNot(group_.in_any_lane(b_.CreateICmpNE(offsets, expected)))};
+  }
+
+  // Whether each lane is at the same element of its own local array.
+  bool is_own_row() const {
+    const ir::Node* node = group_.definition(offset_);
+    return node != nullptr && node->op == ir::Op::OwnOffset;
+  }
+
+  Value* single(Value* offset) {
+    Value* address = b_.CreateInBoundsGEP(element_, group_.scalar(pointer_), offset);
+    prefetcher_.after_single(address);
     if (!stored_) return b_.CreateAlignedLoad(element_, address, alignment_);
     // Threads that write one place race, so any of them may win.
     Value* lane = group_.is_uniform(stored_) ? nullptr : group_.first_lane(group_.mask());
     b_.CreateAlignedStore(group_.in_lane(stored_, lane), address, alignment_);
     return nullptr;
-  }
-
-  // Whether it looks like a loop's counter plus something.
-  bool counts_rounds(ir::Value value, int depth) const {
-    const ir::Node* node = group_.definition(value);
-    if (node == nullptr || depth == 0) return false;
-    if (node->op == ir::Op::Loop) return true;
-    return (node->op == ir::Op::Add || node->op == ir::Op::Sub) &&
-           (counts_rounds(node->operands[0], depth - 1) ||
-            counts_rounds(node->operands[1], depth - 1));
-  }
-
-  // Later groups or rounds will want what follows in an argument. Checks and masks fill the
-  // processor's window, so it does not look far enough ahead by itself.
-  void fetch_ahead(Value* address) {
-    if (!group_.target.gains_from_prefetch() || group_.definition(pointer_) != nullptr) return;
-    constexpr int kLine = 64;
-    constexpr int kDistance = 4096;
-    constexpr int kIntoSecondLevel = 2;  // The first has too few misses in flight to spare.
-    for (int done = 0; done < group_.lanes * ir::size_in_bytes(type_); done += kLine) {
-      Value* line = b_.CreateConstGEP1_64(b_.getInt8Ty(), address, kDistance + done);
-      b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {line->getType()},
-                         {line, b_.getInt32(0), b_.getInt32(kIntoSecondLevel), b_.getInt32(1)});
-    }
   }
 
   Value* consecutive(Value* first, bool descending) {
@@ -82,7 +75,7 @@ class Access {
     };
     if (descending) first = b_.CreateSub(first, b_.getInt64(group_.lanes - 1));
     Value* address = b_.CreateGEP(element_, group_.scalar(pointer_), first);
-    if (group_.loop_depth == 0 && !descending) fetch_ahead(address);
+    if (!descending) prefetcher_.after_consecutive(address);
     Value* mask = in_memory_order(group_.mask());
     Value* data = stored_ ? in_memory_order(group_.vector(stored_)) : nullptr;
     llvm::Type* type = group_.vector_type(element_);
@@ -96,7 +89,10 @@ class Access {
       b_.CreateAlignedStore(data, address, alignment_);
       return nullptr;
     };
-    if (group_.target.has_cheap_masks() && group_.loop_depth > 0) return in_memory_order(masked());
+    if (!stored_ && is_own_row()) return whole();
+    // A masked store is never cheap: a load of what it wrote must wait until it reaches the cache.
+    if (!stored_ && group_.target.has_cheap_masks() && group_.loop_depth > 0)
+      return in_memory_order(masked());
     return in_memory_order(group_.choose(b_.CreateNot(group_.all(mask)), masked, whole));
   }
 
@@ -105,6 +101,7 @@ class Access {
         group_.is_uniform(pointer_) ? group_.scalar(pointer_) : group_.vector(pointer_);
     Value* addresses = b_.CreateGEP(element_, pointer, group_.vector(offset_));
     if (!stored_) {
+      prefetcher_.after_gather(element_);
       return b_.CreateMaskedGather(group_.vector_type(element_), addresses, alignment_,
                                    group_.mask(), zeros());
     }
@@ -122,6 +119,7 @@ class Access {
   const ir::Type type_;
   llvm::Type* const element_;
   const llvm::Align alignment_;
+  const Prefetcher prefetcher_;
 };
 
 }  // namespace

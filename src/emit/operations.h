@@ -6,10 +6,10 @@
 
 namespace gk::emit {
 
-llvm::Value* emit_pure(Group& group, const ir::Node& node);
+llvm::Value* emit_pure(const Group& group, const ir::Node& node);
 
 // `%/%` or `%%` of scalars or vectors.
-llvm::Value* emit_floor_division(Group& group, ir::Op op, llvm::Value* x, llvm::Value* y);
+llvm::Value* emit_floor_division(const Group& group, ir::Op op, llvm::Value* x, llvm::Value* y);
 
 llvm::Value* emit_table(Group& group, const ir::Node& node);
 

@@ -1,42 +1,51 @@
 #include "emit/reporter.h"
 
-#include "emit/operations.h"
+#include "emit/progression.h"
 
 namespace gk::emit {
 
 using llvm::Value;
 
-// Subscripts that step evenly are all within an extent if the first and last are.
-Value* Reporter::quick_proof(ir::Value holds) {
-  const ir::Node* test = group_.definition(holds);
-  if (test == nullptr || test->op != ir::Op::Within) return nullptr;
-  const ir::Value index = test->operands[0];
-  const ir::Value extent = test->operands[1];
-  if (!group_.shape(index).linear() || !group_.is_uniform(extent)) return nullptr;
-  const std::int64_t span = group_.shape(index).stride * (group_.lanes - 1);
-  const auto is_within = [&](std::int64_t distance) {
-    return b_.CreateICmpULT(b_.CreateAdd(group_.base(index), b_.getInt64(distance - 1)),
-                            group_.base(extent));
-  };
-  return b_.CreateAnd(is_within(0), is_within(span));
+// Taken apart, what is uniform is tested as a scalar, and what is steady can leave a loop.
+Value* Reporter::in_any_lane(ir::Value flag, bool truth, int depth) {
+  const ir::Node* node = group_.definition(flag);
+  if (node != nullptr && !group_.is_uniform(flag) && depth > 0) {
+    const ir::Values& in = node->operands;
+    if (node->op == ir::Op::Not) return in_any_lane(in[0], !truth, depth - 1);
+    if (node->op == (truth ? ir::Op::Or : ir::Op::And)) {
+      Value* first = in_any_lane(in[0], truth, depth - 1);
+      return b_.CreateOr(first, in_any_lane(in[1], truth, depth - 1));
+    }
+    if (node->op == ir::Op::Unordered && truth &&
+        (group_.is_uniform(in[0]) || group_.is_uniform(in[1]))) {
+      const auto has_nan = [&](ir::Value x) {
+        Value* held = group_.held_like(x, x);
+        return group_.in_any_lane(b_.CreateFCmpUNO(held, held));
+      };
+      Value* first = has_nan(in[0]);
+      return b_.CreateOr(first, has_nan(in[1]));
+    }
+  }
+  Value* held = group_.held_like(flag, flag);
+  return group_.in_any_lane(truth ? held : b_.CreateNot(held));
 }
 
 void Reporter::check(const ir::Node& node) {
+  constexpr int kMaxDepth = 3;
   const ir::Value holds = node.operands[0];
   llvm::BasicBlock* passed = group_.new_block("passed");
   llvm::BasicBlock* failed = group_.new_block("failed");
-  Value* test = group_.held_like(holds, holds);
-  if (Value* proof = quick_proof(holds)) {
+  const ir::Node* test = group_.definition(holds);
+  if (Value* proof = test != nullptr ? prove_within(group_, *test) : nullptr) {
     llvm::BasicBlock* by_lane = group_.new_block("check_lanes");
     group_.branch_rarely(b_.CreateNot(proof), by_lane, passed);
     b_.SetInsertPoint(by_lane);
-    test = emit_pure(group_, *group_.definition(holds));
   }
-  Value* broken = b_.CreateNot(test);
-  group_.branch_rarely(group_.in_any_lane(broken), failed, passed);
+  group_.branch_rarely(in_any_lane(holds, false, kMaxDepth), failed, passed);
   b_.SetInsertPoint(failed);
-  jump_to_failure(node.site, llvm::ArrayRef(node.operands).drop_front(),
-                  group_.is_uniform(holds) ? group_.mask() : group_.where(broken));
+  jump_to_failure(
+      node.site, llvm::ArrayRef(node.operands).drop_front(),
+      group_.is_uniform(holds) ? group_.mask() : group_.where(b_.CreateNot(group_.vector(holds))));
   b_.SetInsertPoint(passed);
 }
 

@@ -18,8 +18,8 @@ class Reporter {
   void finish();
 
  private:
-  // A scalar that is true only if the check passes in every lane, where one is cheap; else null.
-  llvm::Value* quick_proof(ir::Value holds);
+  // Whether the bool has this truth in a lane that is on.
+  llvm::Value* in_any_lane(ir::Value flag, bool truth, int depth);
   // `lanes_on` holds those that fail, and is null at one lane.
   void jump_to_failure(int site, llvm::ArrayRef<ir::Value> details, llvm::Value* lanes_on);
   llvm::Value* detail(ir::Value number, ir::Value missing, llvm::Value* lane);

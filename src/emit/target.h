@@ -30,6 +30,8 @@ class Target {
   // Whether a masked load or store costs no more than a plain one.
   virtual bool has_cheap_masks() const { return false; }
 
+  virtual bool has_fma() const { return true; }
+
   virtual bool gains_from_prefetch() const { return false; }
 
   // Where constant tables go.

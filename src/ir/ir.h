@@ -51,7 +51,7 @@ struct Shape {
   enum class Kind : std::uint8_t {
     Uniform,       // The same in all of them.
     Linear,        // An integer: that of the first thread plus `stride` for each step.
-    LikelyLinear,  // Linear unless a real is fractional or an integer is NA.
+    LikelyLinear,  // Linear, perhaps with a stride of 0, but for such as edges, fractions and NA.
     Varying
   };
   Kind kind = Kind::Uniform;
@@ -102,10 +102,11 @@ inline constexpr int kMaxDetails = 4;
 struct Node;
 using Region = std::list<Node>;
 
-// What a check or an `over` node is for, where that is not the usual.
+// What a check, a loop or an `over` node is for, where that is not the usual.
 enum class Role : std::uint8_t {
   Usual,
   Advisory,  // A check on which no access to memory relies.
+  Remainder, // A loop that makes the rounds that a faster copy has left, which are seldom many.
   Placed,    // An `over` whose array the one around it places, so it must stay there.
   Tasks      // An `over` whose rounds are long and serial, and gain nothing from lanes.
 };

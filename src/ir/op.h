@@ -75,6 +75,7 @@ enum class Signature : std::uint8_t {
   X(Ballot, ballot, 1, Other, Acts)      /* An i64 with a bit for each of the warp's bools. */    \
   X(Shuffle, shuffle, 2, Other, Acts)    /* A number, as the i32 lane holds it. */                \
   X(Together, together, 0, Other, Reads) /* Every lane of the group is on or has ended. */        \
+  X(LeastOfGroup, least_of_group, 1, Same, Reads) /* Of an integer, over the lanes that are on. */\
   X(Call, call, -1, Other, Acts)                                                                  \
   X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
   X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \

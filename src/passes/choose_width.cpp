@@ -17,7 +17,7 @@ Cost node_cost(const Function& f, const Node& node) {
   const bool is_access = node.op == Op::Load || node.op == Op::Store;
   if (is_access) {
     const Shape offset = f[node.operands[1]].shape;
-    if (!offset.uniform() && std::abs(offset.stride) != 1) return {0.5, 3};
+    if (offset.kind == Shape::Kind::Varying || std::abs(offset.stride) > 1) return {0.5, 3};
   }
   const bool is_slow = node.op == Op::Div || info(node.op).effect == Effect::Costly;
   const double scalar = node.op == Op::Math ? 15 : is_slow ? 4 : 0.35;

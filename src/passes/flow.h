@@ -34,6 +34,12 @@ NodeType* next_of(NodeType& loop) {
   return last.op == ir::Op::Next ? &last : nullptr;
 }
 
+// Whether it is the step of `a:b`, a choice of 1 and -1 with the usual one last.
+inline bool is_direction(const ir::Function& function, const ir::Node& node) {
+  const auto is_unit = [&](ir::Value x) { return function.equals(x, 1) || function.equals(x, -1); };
+  return node.op == ir::Op::Select && is_unit(node.operands[1]) && is_unit(node.operands[2]);
+}
+
 // Whether a region of `construct` ends by leaving it.
 inline bool ends_in_exit(const ir::Region& region, const ir::Node& construct) {
   return region.back().op == ir::Op::Exit && region.back().label == construct.label;

@@ -1,7 +1,9 @@
 // Starts from the hope that everything is uniform, and goes round until nothing more gives way.
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
+#include "passes/flow.h"
 #include "passes/passes.h"
 
 namespace gk::passes {
@@ -14,7 +16,7 @@ constexpr Shape kVarying{Kind::Varying, 0};
 
 Shape stepping(bool exactly, std::int64_t stride) {
   constexpr std::int64_t kMaxStride = 1 << 20;
-  if (stride == 0) return exactly ? Shape{} : kVarying;
+  if (stride == 0 && exactly) return {};
   if (std::abs(stride) > kMaxStride) return kVarying;
   return {exactly ? Kind::Linear : Kind::LikelyLinear, stride};
 }
@@ -25,7 +27,8 @@ Shape mix(Shape a, Shape b, bool by_lane) {
   if (a == b && !by_lane) return a;
   if (a == kVarying || b == kVarying) return kVarying;
   if (!a.uniform() && !b.uniform() && a.stride != b.stride) return kVarying;
-  return stepping(false, a.uniform() ? b.stride : a.stride);
+  const std::int64_t stride = a.uniform() ? b.stride : a.stride;
+  return stride == 0 ? kVarying : stepping(false, stride);
 }
 
 class Marker {
@@ -47,10 +50,11 @@ class Marker {
   Shape shape(Value value) const { return f_[value].shape; }
 
   Shape product(Value a, Value b, bool exactly) const {
+    if (shape(a).stride == 0 && shape(b).stride == 0) return stepping(false, 0);
     if (f_.is_constant(a)) std::swap(a, b);
     if (!f_.is_constant(b)) return kVarying;
     const double factor = is_real(f_.type(b)) ? f_[b].real : static_cast<double>(f_[b].integer);
-    if (!(std::abs(factor) < 0x1p20)) return kVarying;
+    if (!(std::abs(factor) < 0x1p20) || factor != std::floor(factor)) return kVarying;
     return stepping(exactly, shape(a).stride * static_cast<std::int64_t>(factor));
   }
 
@@ -63,6 +67,7 @@ class Marker {
     }
     if (node.op == Op::Allocate || node.op == Op::Barrier) return {};
     if (node.op == Op::Shuffle && !across_block_ && shape(in[1]).uniform()) return {};
+    if (node.op == Op::LeastOfGroup && !across_block_) return {};
     if (node.op == Op::Ballot) return across_block_ ? kVarying : Shape{};
     if (node.op == Op::Lane || node.op == Op::OwnOffset) {
       return !across_block_ && (in.empty() || shape(in[0]).uniform()) ? stepping(true, 1)
@@ -73,6 +78,7 @@ class Marker {
       return std::all_of(in.begin(), in.end(), [&](Value value) { return test(shape(value)); });
     };
     if (all_are([](Shape s) { return s.uniform(); })) return {};
+    if (is_direction(f_, node)) return stepping(false, 0);
     if (node.op == Op::Select) return mix(shape(in[1]), shape(in[2]), !shape(in[0]).uniform());
     if (!all_are([](Shape s) { return s.kind != Kind::Varying; })) return kVarying;
     const bool exactly = is_integer(f_.type(node.result())) &&
@@ -94,7 +100,7 @@ class Marker {
       case Op::Max:
         return mix(a, b, true);
       case Op::FloorMod:
-        return b.uniform() ? stepping(false, a.stride) : kVarying;
+        return b.uniform() && a.stride != 0 ? stepping(false, a.stride) : kVarying;
       default:
         return kVarying;
     }
@@ -164,17 +170,25 @@ class Marker {
   bool changed_ = true;
 };
 
-}  // namespace
-
-void mark_shapes(Function& function) { Marker(function, false).run(); }
-
-std::vector<bool> find_divergence_in_block(Function function) {
-  Marker(function, true).run();
+std::vector<bool> find_divergence(Function& function, bool across_block) {
+  Marker(function, across_block).run();
   std::vector<bool> divergent(function.label_count());
   walk(function.body, [&](const Node& node) {
     if (is_construct(node.op)) divergent[node.label] = node.divergent;
   });
   return divergent;
+}
+
+}  // namespace
+
+void mark_shapes(Function& function) { Marker(function, false).run(); }
+
+std::vector<bool> find_divergence_in_group(Function function) {
+  return find_divergence(function, false);
+}
+
+std::vector<bool> find_divergence_in_block(Function function) {
+  return find_divergence(function, true);
 }
 
 }  // namespace gk::passes

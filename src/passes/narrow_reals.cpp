@@ -1,9 +1,12 @@
 // A whole double gains an integer twin, which subscripts and comparisons then use. Nothing real is
 // rewritten, so -0 is safe; where only the twin is used, the double dies.
 #include <algorithm>
+#include <cmath>
+#include <set>
 #include <unordered_set>
 
 #include "ir/builder.h"
+#include "passes/flow.h"
 #include "passes/passes.h"
 #include "passes/range_analysis.h"
 
@@ -16,6 +19,7 @@ class Narrower {
  public:
   explicit Narrower(Function& function)
       : f_(function),
+        flow_(function),
         ranges_(analyse_ranges(function,
                                [&](Node& node, const std::vector<Range>& operands) {
                                  const auto may_be_nan = [](const Range& range) {
@@ -83,6 +87,7 @@ class Narrower {
       Builder builder(f_, region, node);
       if (is_construct(node->op)) {
         constructs_[node->label] = &*node;
+        if (node->op == Op::Loop) find_counts(*node);
         if (node->op == Op::Loop) pass_twins(builder, node->operands, node->parameters);
         receive_twins(node->parameters);
         receive_twins(node->results);
@@ -91,8 +96,30 @@ class Narrower {
         pass_twins(builder, node->operands, owner.parameters);
       } else if (node->op == Op::Exit && node->label != f_.body.label) {
         pass_twins(builder, node->operands, constructs_[node->label]->results);
+        if (constructs_[node->label]->op == Op::Loop) leave_with_twins(builder, *node);
       } else {
         narrow_node(builder, *node);
+      }
+    }
+  }
+
+  // A count that leaves its loop is made from its twin, so that the loop need not count twice. One
+  // that starts from a number other than -0 and is only added to is never -0.
+  void leave_with_twins(Builder& builder, Node& exit) {
+    for (Value& value : exit.operands) {
+      if (counts_.count(value) != 0) value = builder.convert(twin(value), Type::Double);
+    }
+  }
+
+  void find_counts(const Node& loop) {
+    const Node* next = next_of(loop);
+    for (std::size_t k = 0; next != nullptr && k < loop.parameters.size(); ++k) {
+      const Value count = loop.parameters[k];
+      const Value first = loop.operands[k];
+      const Node* sum = flow_.definition(next->operands[k], Op::Add);
+      if (is_whole(count) && !range(count).nan && f_.is_constant(first) &&
+          !std::signbit(f_[first].real) && sum != nullptr && sum->operands[0] == count) {
+        counts_.insert(count);
       }
     }
   }
@@ -176,6 +203,8 @@ class Narrower {
   }
 
   Function& f_;
+  const Flow flow_;
+  std::set<Value> counts_;
   std::unordered_set<const Node*> sees_no_nan_;
   const std::vector<Range> ranges_;
   std::map<Value, Value> floors_;  // The twin of the floor of a whole number plus a little.

@@ -25,8 +25,16 @@ void hoist_invariants(ir::Function& function);
 // Gives up lanes where a thread at a time would be faster.
 void choose_width(ir::Function& function);
 
-// Gives each innermost loop a copy without the checks that can be made beforehand.
+// Gives each innermost loop a faster copy: for scalar threads, one without the checks that can be
+// made beforehand; in lanes, one for the rounds that all lanes make.
 void version_loops(ir::Function& function);
+// The same, and the other checks are put off to the loop's end where that is safe.
+void version_loops_for_gpu(ir::Function& function);
+
+// Moves each check up past arithmetic, which can then rely on it.
+void raise_checks(ir::Function& function);
+// Moves the check that a loop's condition is not NA to where the loop is left.
+void sink_checks(ir::Function& function);
 
 // Turns a small `if` with no effects into selects.
 void flatten_branches(ir::Function& function);
@@ -53,7 +61,8 @@ enum class Threads : std::uint8_t { Scalar, InLanes };
 // Runs the pipeline, verifying after each pass.
 void optimise(ir::Function& function, Threads threads);
 
-// For each label, whether the threads of a block may leave its construct apart.
+// For each label, whether the threads of a group, or of a block, may leave its construct apart.
+std::vector<bool> find_divergence_in_group(ir::Function function);
 std::vector<bool> find_divergence_in_block(ir::Function function);
 
 // For each parameter, whether the length of a scratch array is computed from it.

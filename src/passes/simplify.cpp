@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "ir/builder.h"
 #include "ir/fold.h"
@@ -17,7 +18,11 @@ class Simplifier {
       : f_(function),
         replacements_(function.value_count()),
         out_of_scope_(function.value_count()),
-        exits_(function.label_count()) {}
+        exits_(function.label_count()) {
+    for (const Parameter& parameter : f_.parameters) {
+      if (parameter.read_only) steady_arrays_.insert(parameter.value);
+    }
+  }
 
   void run() { simplify_region(f_.body.regions[0], f_.body); }
 
@@ -61,7 +66,8 @@ class Simplifier {
   // Returns whether control can go on to the following node.
   bool simplify_node(Region& region, Region::iterator node) {
     if (is_construct(node->op)) return simplify_construct(region, node);
-    if (is_pure(node->op) && is_redundant(*node)) {
+    const bool is_steady = node->op == Op::Load && steady_arrays_.count(node->operands[0]) != 0;
+    if ((is_pure(node->op) || is_steady) && is_redundant(*node)) {
       region.erase(node);
       return true;
     }
@@ -173,6 +179,7 @@ class Simplifier {
   std::vector<bool> out_of_scope_;
   std::vector<std::vector<const Node*>> exits_;
   std::map<Value, Value> converted_;  // The source of each conversion between integers.
+  std::set<Value> steady_arrays_;
   Table table_;
   std::vector<Table::iterator> computed_;
 };

@@ -1,17 +1,25 @@
-// A subscript that is a linear function of a loop's counter is within its extent in every round if
-// it is in the first and the last. Checks in a loop cost little themselves, but stop its unrolling.
+// An innermost loop is preceded by a plain copy, which makes as many of its rounds as it safely can
+// and leaves the rest to the original.
+//
+// For scalar threads the copy is free of checks, which cost little themselves but stop unrolling: a
+// subscript that is linear in the counter is within its extent in every round if it is in the first
+// and the last. In lanes it makes the rounds that all lanes have in common, and so needs no masks.
 #include <algorithm>
 #include <map>
-#include <set>
 
-#include "ir/builder.h"
-#include "passes/flow.h"
+#include "passes/counted_loop.h"
 #include "passes/passes.h"
 
 namespace gk::passes {
 namespace {
 
 using namespace ir;
+
+Values fresh_like(Function& function, const Values& models) {
+  Values values;
+  for (const Value model : models) values.push_back(function.add_value(function.type(model)));
+  return values;
+}
 
 // A copy of a construct with values and labels of its own.
 Node clone(Function& function, Node construct) {
@@ -33,169 +41,247 @@ Node clone(Function& function, Node construct) {
   return construct;
 }
 
+template <class Test>
+bool holds_any(const Node& construct, Test test) {
+  bool found = false;
+  walk(construct, [&](const Node& node) { found = found || test(node); });
+  return found;
+}
+
+// The loop in hand becomes the plain copy, and a clone takes its place.
 class Versioner {
  public:
   Versioner(Function& function, const Flow& flow, Region& region, Region::iterator loop)
-      : f_(function), flow_(flow), region_(region), loop_(loop), builder_(function, region, loop) {
-    walk(*loop, [&](const Node& node) {
-      inside_.insert(node.results.begin(), node.results.end());
-      inside_.insert(node.parameters.begin(), node.parameters.end());
-    });
+      : f_(function),
+        flow_(flow),
+        region_(region),
+        loop_(loop),
+        body_(loop->regions[0]),
+        before_(function, region, loop),
+        counted_(function, flow, region, loop) {}
+
+  void for_lanes(const std::vector<bool>& is_divergent) {
+    const Node* guard = counted_.guard();
+    if (guard == nullptr || !is_divergent[guard->label] || !is_light()) return;
+    assume_directions();
+    split(clone(f_, *loop_), {});
   }
 
-  void run() {
-    // Threads that wait for each other must all be in the same copy.
-    bool meets = false;
-    walk(*loop_, [&](const Node& node) {
-      meets = meets || node.op == Op::Barrier || node.op == Op::Ballot;
-    });
-    if (meets) return;
-    Region& body = loop_->regions[0];
-    const auto guard = std::find_if(body.begin(), body.end(),
-                                    [](const Node& node) { return is_construct(node.op); });
-    const bool is_counted = guard != body.end() && find_counter(*guard);
-    safe_ = f_.boolean(true);
-    std::vector<Node*> checks;
+  void for_scalars(bool may_defer) {
+    if (!holds_any(*loop_, [](const Node& node) { return node.op == Op::Check; })) return;
+    if (counted_.guard() != nullptr) assume_directions();
+    std::vector<Node*> proved;
     bool is_guarded = false;
-    for (Node& outer : body) {
+    for (Node& outer : body_) {
       walk(outer, [&](Node& node) {
-        if (node.op != Op::Check) return;
-        const bool is_steady = is_invariant(node.operands[0]);
-        if (is_steady) safe_ = builder_.both(safe_, node.operands[0]);
-        if (is_steady || (is_guarded && prove(node))) checks.push_back(&node);
+        if (node.op == Op::Check && prove(node.operands[0], is_guarded)) proved.push_back(&node);
       });
-      is_guarded = is_guarded || (is_counted && &outer == &*guard);
+      is_guarded = is_guarded || &outer == counted_.guard();
     }
-    if (!checks.empty()) split(checks);
+    Node original = clone(f_, *loop_);
+    for (Node* check : proved) check->operands[0] = f_.boolean(true);
+    const bool defers = may_defer && can_defer_checks();
+    if (defers || !proved.empty()) split(std::move(original), defers ? defer_checks() : Value{});
   }
 
  private:
-  bool is_invariant(Value value) const { return inside_.count(value) == 0; }
+  // Beside a long body, masks cost too little to be worth compiling it twice.
+  bool is_light() const {
+    constexpr int kMaxNodes = 80;
+    int nodes = 0;
+    return !holds_any(*loop_,
+                      [&](const Node& node) { return ++nodes > kMaxNodes || node.op == Op::Math; });
+  }
 
-  // Looks for `if (k < n) {} else leave`, or the same with `<=`, where k goes up by one.
-  bool find_counter(const Node& guard) {
-    const Node* next = next_of(*loop_);
-    if (next == nullptr || guard.op != Op::If || guard.regions[1].size() != 1 ||
-        ends_in_exit(guard.regions[1], guard)) {
-      return false;
+  void assume_directions() {
+    walk(*loop_, [&](const Node& node) {
+      if (node.op == Op::Mul) counted_.assume_direction(node.operands[1]);
+    });
+  }
+
+  bool prove(Value holds, bool is_guarded) {
+    if (counted_.is_invariant(holds)) {
+      counted_.require(holds);
+      return true;
     }
-    const Node* test = flow_.definition(guard.operands[0]);
-    if (test == nullptr || (test->op != Op::Less && test->op != Op::LessEqual)) return false;
-    counter_ = test->operands[0];
-    const Node* widening = flow_.definition(counter_, Op::Convert);
-    if (widening != nullptr && f_.type(counter_) == Type::Int64) counter_ = widening->operands[0];
-    const Values& parameters = loop_->parameters;
-    const std::size_t k =
-        std::find(parameters.begin(), parameters.end(), counter_) - parameters.begin();
-    if (k == parameters.size() || !is_integer(f_.type(counter_)) ||
-        !is_invariant(test->operands[1])) {
-      return false;
-    }
-    const Node* step = flow_.definition(next->operands[k], Op::Add);
-    if (step == nullptr || step->operands[0] != counter_ || !f_.equals(step->operands[1], 1))
-      return false;
-    const Value limit = builder_.convert(test->operands[1], Type::Int64);
-    ends_ = {builder_.convert(loop_->operands[k], Type::Int64),
-             builder_.sub(limit, builder_.like(limit, test->op == Op::Less ? 1 : 0))};
+    const Node* test = flow_.definition(holds, Op::Within);
+    return is_guarded && test != nullptr && prove_within(test->operands[0], 0, test->operands[1]);
+  }
+
+  bool prove_within(Value index, int added, Value extent) {
+    if (!counted_.is_invariant(extent) || !counted_.is_linear(index)) return false;
+    for (const Value end : counted_.ends(index))
+      counted_.require(
+          before_.apply(Op::Within, {before_.add(end, before_.like(end, added)), extent}));
     return true;
   }
 
-  // `budget` bounds the work on expressions that share their parts.
-  bool is_linear(Value value, int& budget) const {
-    if (!is_integer(f_.type(value)) || --budget < 0) return false;
-    if (value == counter_ || is_invariant(value)) return true;
-    const Node& node = *flow_.definition(value);
-    const Values& in = node.operands;
-    const bool keeps_linear = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Convert ||
-                              (node.op == Op::Mul && (is_invariant(in[0]) || is_invariant(in[1])));
-    return keeps_linear &&
-           std::all_of(in.begin(), in.end(), [&](Value part) { return is_linear(part, budget); });
+  bool is_open_check(const Node& node) const {
+    return node.op == Op::Check && !f_.equals(node.operands[0], 1);
   }
 
-  // The step of `a:b` is a choice of two constants, the usual one last. The fast copy is for that.
-  Value guess_direction(Value value) {
-    const auto is_unit = [&](Value step) { return f_.equals(step, 1) || f_.equals(step, -1); };
-    const Node* choice = flow_.definition(value, Op::Select);
-    if (choice == nullptr || !is_unit(choice->operands[1]) || !is_unit(choice->operands[2])) {
-      return value;
+  Value length_of(Value pointer) const {
+    for (const Parameter& parameter : f_.parameters) {
+      if (parameter.value == pointer) return parameter.length;
     }
-    safe_ = builder_.both(safe_, builder_.negate(choice->operands[0]));
-    return guesses_[value] = choice->operands[2];
+    return {};
   }
 
-  // The true value when the counter is `at`. If 64 bits cannot hold it, the loop is not safe.
-  Value evaluate(Value value, Value at) {
-    if (value == counter_) return at;
-    if (is_invariant(value)) return builder_.convert(guess_direction(value), Type::Int64);
-    const Node& node = *flow_.definition(value);
-    if (node.op == Op::Convert) return evaluate(node.operands[0], at);
-    const Values in = {evaluate(node.operands[0], at), evaluate(node.operands[1], at)};
-    safe_ = builder_.both(safe_, builder_.negate(builder_.apply(overflow_test(node.op), in)));
-    return builder_.apply(node.op, in);
-  }
-
-  bool prove(const Node& check) {
-    const Node* test = flow_.definition(check.operands[0], Op::Within);
-    int budget = 32;
-    if (test == nullptr || !is_invariant(test->operands[1]) ||
-        !is_linear(test->operands[0], budget)) {
-      return false;
+  // Rounds after a failure must do no harm, and must come to an end.
+  bool can_defer_checks() const {
+    if (counted_.guard() == nullptr) return false;
+    bool has_checks = false;
+    for (const Node& outer : body_) {
+      has_checks = has_checks || is_open_check(outer);
+      if (outer.op == Op::Check) continue;
+      const auto is_obstacle = [&](const Node& node) {
+        if (node.op == Op::Load) return !length_of(node.operands[0]);
+        if (node.op == Op::Check) return is_open_check(node);
+        if (node.op == Op::Exit) {
+          const auto is_target = [&](const Node& inner) {
+            return is_construct(inner.op) && inner.label == node.label;
+          };
+          return &node != &counted_.guard()->regions[1].back() && !holds_any(outer, is_target);
+        }
+        return node.op == Op::Fail || info(node.op).effect == Effect::Acts;
+      };
+      if (holds_any(outer, is_obstacle)) return false;
     }
-    for (const Value end : ends_) {
-      const Value index = evaluate(test->operands[0], end);
-      safe_ = builder_.both(safe_, builder_.apply(Op::Within, {index, test->operands[1]}));
-    }
-    return true;
+    return has_checks;
   }
 
-  void split(const std::vector<Node*>& checks) {
-    Node checked = clone(f_, *loop_);
-    for (Node* check : checks) check->operands[0] = f_.boolean(true);
+  // A branch after each load would keep a GPU from having several under way. So the copy only notes
+  // a failure, in the parameter that this returns, and the original then starts afresh to report
+  // it.
+  Value defer_checks() {
+    const Value all_passed = f_.add_value(Type::Bool);
+    Value passed = all_passed;
+    confine_loads(body_, passed);
+    carry(all_passed, f_.boolean(true), passed);
+    return all_passed;
+  }
+
+  // Once a check has failed, a load that may stray reads the first element instead.
+  void confine_loads(Region& region, Value& passed) {
+    for (auto node = region.begin(); node != region.end(); ++node) {
+      Builder builder(f_, region, node);
+      for (Region& inner : node->regions) confine_loads(inner, passed);
+      if (is_open_check(*node))
+        passed = builder.both(passed, std::exchange(node->operands[0], f_.boolean(true)));
+      if (node->op != Op::Load) continue;
+      Value& offset = node->operands[1];
+      const Value length = length_of(node->operands[0]);
+      if (prove_within(offset, 1, length)) continue;
+      counted_.require(before_.less(before_.like(length, 0), length));
+      offset = builder.select(passed, offset, builder.like(offset, 0));
+    }
+  }
+
+  void carry(Value parameter, Value first, Value next) {
+    loop_->parameters.push_back(parameter);
+    loop_->operands.push_back(first);
+    body_.back().operands.push_back(next);
+  }
+
+  // Gives the copy a guard of its own, at which it hands its parameters on.
+  void count_rounds() {
+    const Value zero = f_.integer(Type::Int64, 0);
+    Value rounds = before_.select(counted_.conditions(), counted_.rounds(), zero);
+    if (f_.in_lanes) rounds = before_.insert(Op::LeastOfGroup, {rounds}, Type::Int64).result();
+    const Value done = f_.add_value(Type::Int64);
+    Builder top(f_, body_, body_.begin());
+    const Node& guard = hand_on_unless(top, top.less(done, rounds));
+    carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
+    loop_->results = fresh_like(f_, guard.regions[1].back().operands);
+    counted_.guard()->operands[0] = f_.boolean(true);
+  }
+
+  const Node& hand_on_unless(Builder& builder, Value condition) {
+    Node& guard = builder.construct(Op::If, {condition});
+    Builder(f_, guard.regions[0]).exit(guard.label);
+    Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
+    return guard;
+  }
+
+  void split(Node original, Value all_passed) {
+    const Values results = loop_->results;
+    const int whole_label = std::exchange(loop_->label, f_.add_label());
     walk(*loop_, [&](Node& node) {
       for (Value& operand : node.operands) {
-        if (const auto guess = guesses_.find(operand); guess != guesses_.end())
-          operand = guess->second;
+        const auto assumed = counted_.assumptions().find(operand);
+        if (assumed != counted_.assumptions().end()) operand = assumed->second;
       }
     });
-    Node& branch = builder_.construct(Op::If, {safe_});
-    branch.results = loop_->results;
-    for (Value& result : loop_->results) result = f_.add_value(f_.type(result));
-    branch.regions[0].splice(branch.regions[0].end(), region_, loop_);
-    branch.regions[1].push_back(std::move(checked));
-    for (Region& arm : branch.regions) Builder(f_, arm).exit(branch.label, arm.front().results);
+    const bool is_counted = counted_.guard() != nullptr;
+    if (is_counted) count_rounds();
+
+    Node& whole = before_.construct(Op::Block);
+    whole.label = whole_label;
+    whole.results = results;
+    Builder inside(f_, whole.regions[0]);
+    if (is_counted) {
+      whole.regions[0].splice(whole.regions[0].end(), region_, loop_);
+      for (std::size_t k = 0; k < original.operands.size(); ++k) {
+        Value& first = original.operands[k];
+        const Value reached = loop_->results[k];
+        first = all_passed ? inside.select(loop_->results.back(), reached, first) : reached;
+      }
+    } else {
+      Node& branch = inside.construct(Op::If, {counted_.conditions()});
+      loop_->results.clear();
+      branch.regions[0].splice(branch.regions[0].end(), region_, loop_);
+      Builder(f_, branch.regions[1]).exit(branch.label);
+    }
+    original.role = Role::Remainder;
+    whole.regions[0].push_back(std::move(original));
+    inside.exit(whole_label, whole.regions[0].back().results);
   }
 
   Function& f_;
   const Flow& flow_;
   Region& region_;
   const Region::iterator loop_;
-  Builder builder_;
-  std::set<Value> inside_;
-  Value counter_;
-  std::array<Value, 2> ends_;
-  Value safe_;
-  std::map<Value, Value> guesses_;
+  Region& body_;
+  Builder before_;
+  CountedLoop counted_;
 };
 
 // Returns whether the region holds a loop.
-bool version_region(Function& function, const Flow& flow, Region& region) {
+template <class Version>
+bool version_region(Function& function, const Flow& flow, Region& region, const Version& version) {
+  // Threads that wait for each other must all be in the same copy.
+  const auto meets = [](const Node& node) {
+    return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
+  };
   bool has_loop = false;
   for (auto node = region.begin(); node != region.end();) {
     const auto here = node++;
     bool nests = false;
-    for (Region& inner : here->regions) nests = version_region(function, flow, inner) || nests;
+    for (Region& inner : here->regions)
+      nests = version_region(function, flow, inner, version) || nests;
     has_loop = has_loop || nests || here->op == Op::Loop;
-    if (here->op == Op::Loop && !nests && !flow.exits(*here).empty()) {
-      Versioner(function, flow, region, here).run();
-    }
+    if (here->op == Op::Loop && !nests && !flow.exits(*here).empty() && !holds_any(*here, meets))
+      version(Versioner(function, flow, region, here));
   }
   return has_loop;
+}
+
+template <class Version>
+void version_all(Function& function, const Version& version) {
+  version_region(function, Flow(function), function.body.regions[0], version);
 }
 
 }  // namespace
 
 void version_loops(Function& function) {
-  version_region(function, Flow(function), function.body.regions[0]);
+  if (!function.in_lanes)
+    return version_all(function, [](Versioner loop) { loop.for_scalars(false); });
+  const std::vector<bool> is_divergent = find_divergence_in_group(function);
+  version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
+}
+
+void version_loops_for_gpu(Function& function) {
+  version_all(function, [](Versioner loop) { loop.for_scalars(true); });
 }
 
 }  // namespace gk::passes
