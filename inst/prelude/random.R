@@ -250,13 +250,15 @@ sample <- function(x, size, replace = FALSE, prob = NULL) {
   x[sample.int(length(x), if (missing(size)) length(x) else size, prob = prob)]
 }
 
-# 52 random bits fall into n equal buckets, or are drawn again if they are left over.
+# The whole part of n times a fraction. Rejection would part the lanes, so a large n takes a
+# fraction of 106 bits instead. No index is more than 2^-26 of its probability away from 1 / n.
 uniform_index <- function(n) {
-  bucket <- floor(0x1p52 / n)
-  repeat {
-    k <- floor(floor(0x1p52 * .uniform()) / bucket)
-    if (k < n) return(k + 1)
-  }
+  if (n <= 0x1p26) return(floor(n * .uniform()) + 1)
+  u <- .uniform_pair()
+  product <- n * u[1]
+  whole <- floor(product)
+  rest <- (product - whole) + .fma(n * 0x1p-53, u[2], .fma(n, u[1], -product))
+  min(whole + floor(rest) + 1, n)
 }
 
 weighted_index <- function(n, weights) {

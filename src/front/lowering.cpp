@@ -53,6 +53,7 @@ Program Lowering::run() {
   const Callable callee = from_definition(definition_);
   frame = kernel_ = &enter(callee, R_NilValue);
   set(*frame, Rf_install(kDrawCount), known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
+  set(*frame, Rf_install(kSpareDraw), known(b, RType::Double, f.real(ir::Type::Double, 0)));
   place.srcref = r::srcref(r::element(definition_, "fun"));
   f.name = callee.name;
   f.is_kernel = options().is_kernel;

@@ -68,6 +68,7 @@ struct Frame {
 };
 
 inline constexpr const char* kDrawCount = "*draws*";
+inline constexpr const char* kSpareDraw = "*spare*";
 
 // Sets a variable until the end of the scope.
 template <class T>
@@ -156,6 +157,8 @@ class Lowering {
   void set(Frame& owner, SEXP symbol, Value value);
   // How many random draws the thread has made before this one, as an i64.
   ir::Value count_draw();
+  // Keeps a double for the next draw, and gives the one that was kept before.
+  ir::Value exchange_spare_draw(ir::Value spare);
   void forget(SEXP symbol) { state_.set(slot(*frame, symbol), nullptr); }
   void bind(Frame& owner, SEXP symbol, const Promise& promise);
   // The nearest frame from `start` outward that has the variable; null if none has.

@@ -81,6 +81,13 @@ ir::Value Lowering::count_draw() {
   return count;
 }
 
+ir::Value Lowering::exchange_spare_draw(ir::Value spare) {
+  SEXP symbol = Rf_install(kSpareDraw);
+  const ir::Value kept = read_in(*kernel_, symbol).as<Scalar>()->number;
+  set(*kernel_, symbol, known(b, RType::Double, spare));
+  return kept;
+}
+
 void Lowering::set(Frame& owner, SEXP symbol, Value value) {
   state_.set(slot(owner, symbol), std::make_shared<const Binding>(
                                       Binding{std::move(value), f.boolean(true), std::nullopt}));

@@ -27,7 +27,8 @@ reference <- function(seed) {
   key <- floor(runif(2) * 2^32)
   set.seed(seed)
   Vectorize(function(draw, x, y = 1, z = 1) {
-    words <- philox(c(draw - 1, (z - 1) * 2^12, x - 1, (y - 1) * 2^4), key)
+    words <- philox(c((draw - 1) %/% 2, (z - 1) * 2^12, x - 1, (y - 1) * 2^4), key)
+    if (draw %% 2 == 0) words <- words[3:4]
     (words[1] * 2^21 + words[2] %/% 2^11) / 2^53
   })
 }

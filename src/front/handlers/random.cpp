@@ -55,15 +55,16 @@ class Philox {
   ir::Builder& b_;
 };
 
-// The counter is 44 bits of the thread's count of draws, then 20, 36 and 28 bits of its place along
-// z, x and y. What is left of a place in a grid larger than that goes into the key.
-Value lower_uniform_pair(Lowering& cx, const Call& /*call*/) {
+// A block gives two draws. Its counter is 44 bits of half the thread's count of draws, then 20, 36
+// and 28 bits of its place along z, x and y. What is left of a place in a grid larger than that
+// goes into the key.
+std::array<ir::Value, 2> draw_block(Lowering& cx, ir::Value count) {
   ir::Builder& b = cx.b;
   const Philox p(b);
   const ir::Value x = global_offset(cx, 0);
   const ir::Value y = global_offset(cx, 1);
   const ir::Value z = global_offset(cx, 2);
-  const ir::Value when = b.either(cx.count_draw(), p.shift(Op::ShiftLeft, z, 44));
+  const ir::Value when = b.either(p.shift(Op::ShiftRight, count, 1), p.shift(Op::ShiftLeft, z, 44));
   const ir::Value where = b.either(p.low(x, 36), p.shift(Op::ShiftLeft, y, 36));
   const ir::Value beyond =
       b.either(b.either(p.shift(Op::ShiftRight, x, 36),
@@ -71,13 +72,29 @@ Value lower_uniform_pair(Lowering& cx, const Call& /*call*/) {
                p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, z, 20), 32));
   const ir::Value key = p.mix(cx.seed(), beyond);
   const Words words = p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
-  return Vector{{known(b, RType::Double, p.uniform(words[0], words[1])),
-                 known(b, RType::Double, p.uniform(words[2], words[3]))},
-                {}};
+  return {p.uniform(words[0], words[1]), p.uniform(words[2], words[3])};
 }
 
-Value lower_uniform(Lowering& cx, const Call& call) {
-  return lower_uniform_pair(cx, call).as<Vector>()->elements[0];
+// Takes a whole block, and leaves any spare half of the last for a later draw.
+Value lower_uniform_pair(Lowering& cx, const Call& /*call*/) {
+  cx.count_draw();
+  const auto [first, second] = draw_block(cx, cx.count_draw());
+  return Vector{{known(cx.b, RType::Double, first), known(cx.b, RType::Double, second)}, {}};
+}
+
+Value lower_uniform(Lowering& cx, const Call& /*call*/) {
+  ir::Builder& b = cx.b;
+  const ir::Value count = cx.count_draw();
+  const auto from_new_block = [&]() -> Value {
+    const auto [first, second] = draw_block(cx, count);
+    cx.exchange_spare_draw(second);
+    return known(b, RType::Double, first);
+  };
+  const auto from_spare = [&]() -> Value {
+    return known(b, RType::Double, cx.exchange_spare_draw(cx.f.real(Type::Double, 0)));
+  };
+  return cx.branch(b.equal(b.both(count, b.like(count, 1)), b.like(count, 0)), from_new_block,
+                   from_spare);
 }
 
 }  // namespace
