@@ -223,6 +223,7 @@ values they work on, and lists each difference from R.
 \tabular{ll}{
 \strong{Function} \tab \strong{Arguments} \cr
 \code{as.integer64} \tab \code{x} \cr
+\code{\link{atomic}} \tab \code{locks}, \code{i}, \code{body}, \code{orElse} \cr
 \code{\link{atomicAdd}} \tab \code{element}, \code{value} \cr
 \code{\link{atomicAnd}} \tab \code{element}, \code{value} \cr
 \code{\link{atomicCAS}} \tab \code{element}, \code{compare}, \code{value} \cr
@@ -238,14 +239,27 @@ values they work on, and lists each difference from R.
 \code{\link{blockMin}} \tab \code{x} \cr
 \code{\link{blockSum}} \tab \code{x} \cr
 \code{\link{deviceFunction}} \tab \code{f} \cr
+\code{\link{edgeDst}} \tab \code{g}, \code{e} \cr
+\code{\link{edgeNumber}} \tab \code{g}, \code{e} \cr
+\code{\link{edgeSrc}} \tab \code{g}, \code{e} \cr
+\code{\link{edgeWeight}} \tab \code{g}, \code{e} \cr
+\code{\link{exclusive}} \tab \code{locks}, \code{ids}, \code{body}, \code{orElse} \cr
+\code{\link{forAll}} \tab \code{s} \cr
 \code{\link{globalIndex}} \tab \code{d} \cr
+\code{\link{graphNodes}} \tab \code{g} \cr
 \code{\link{laneIndex}} \tab  \cr
 \code{\link{localArray}} \tab \code{dim}, \code{type} \cr
+\code{\link{outDegree}} \tab \code{g}, \code{u} \cr
+\code{\link{outEdges}} \tab \code{g}, \code{u} \cr
+\code{\link{reduceAndReturn}} \tab \code{x} \cr
+\code{\link{respawn}} \tab \code{x} \cr
+\code{\link{retry}} \tab \code{x} \cr
 \code{\link{sharedArray}} \tab \code{dim}, \code{type} \cr
 \code{\link{shuffle}} \tab \code{value}, \code{lane} \cr
 \code{\link{shuffleDown}} \tab \code{value}, \code{delta} \cr
 \code{\link{shuffleUp}} \tab \code{value}, \code{delta} \cr
 \code{\link{shuffleXor}} \tab \code{value}, \code{mask} \cr
+\code{\link{syncRunningThreads}} \tab  \cr
 \code{\link{syncThreads}} \tab  \cr
 \code{\link{syncThreadsAnd}} \tab \code{x} \cr
 \code{\link{syncThreadsCount}} \tab \code{x} \cr
@@ -257,5 +271,7 @@ values they work on, and lists each difference from R.
 \code{\link{warpMax}} \tab \code{x} \cr
 \code{\link{warpMin}} \tab \code{x} \cr
 \code{\link{warpSum}} \tab \code{x} \cr
+\code{\link{wlPush}} \tab \code{x} \cr
+\code{\link{worklist}} \tab  \cr
 }
 }
