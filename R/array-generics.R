@@ -5,11 +5,9 @@ in_r <- function(x) if (inherits(x, "gpuArray")) x[] else x
 #' @export
 `[[.gpuArray` <- function(x, ...) {
   # Tools that look inside environments ask for its fields in this way.
-  if (is.character(..1) && isTRUE(..1 %in% ls(x)) && !..1 %in% names(x)) return(NextMethod())
+  if (is.character(..1) && isTRUE(..1 %in% setdiff(ls(x), names(x)))) return(NextMethod())
   element <- x[...]
-  is_absent <- is.character(..1) && is.null(dim(x)) && !all(..1 %in% names(x))
-  is_beyond <- ...length() == 1L && is.numeric(..1) && isTRUE(any(..1 >= length(x) + 1))
-  if (length(element) != 1L || is_absent || is_beyond) {
+  if (length(element) != 1L || (...length() == 1L && anyNA(flat_positions(x, in_r(..1))))) {
     abort("The subscript of `[[` must select one element of the gpuArray.")
   }
   element[[1L]]

@@ -170,7 +170,7 @@ outDegree <- function(g, u) {
 
 #' @rdname asDeviceGraph
 #' @export
-edgeSrc <- function(g, e) findInterval(check_edges(g, e) - 1L, g$offsets[])
+edgeSrc <- function(g, e) findInterval(check_edges(g, e) - 1L, check_graph(g)$offsets[])
 
 #' @rdname asDeviceGraph
 #' @export
@@ -191,7 +191,8 @@ check_edges <- function(g, e) check_positions(e, "e", length(check_graph(g)$targ
 
 check_positions <- function(x, name, most) {
   force(most)
-  greatest <- if (!missing(x) && is.numeric(x)) greatest_node(as.double(x)) else -1
+  is_numbers <- !missing(x) && is.numeric(x) && length(x) <= .Machine$integer.max
+  greatest <- if (is_numbers) greatest_node(as.double(x)) else -1
   if (greatest < 0 || greatest > most) {
     abort(sprintf("`%s` must hold whole numbers from 1 to %.0f.", name, most))
   }

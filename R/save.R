@@ -138,6 +138,9 @@ keep_value <- function(name, value, found, scope, relink) {
 # A promise has already been written, perhaps before it was forced.
 is_promise <- function(name, owner) is.language(do.call(substitute, list(as.name(name), owner)))
 
+# `all.names()` does not see the defaults of an inner function, so such code is taken apart.
+holds_function <- function(code) is.call(code) && "function" %in% all.names(code)
+
 # The names that a function may read before it has set them. A few too many do no harm.
 free_names <- function(fun) {
   free <- character()
@@ -155,8 +158,7 @@ free_names <- function(fun) {
       lapply(as.list(code)[-1L], walk, set)
     } else if (head == "function") {
       lapply(c(as.list(code[[2L]]), list(code[[3L]])), walk, c(set, names(code[[2L]])))
-    } else if (is.call(code) && "function" %in% all.names(code)) {
-      # `all.names()` does not see the defaults of an inner function.
+    } else if (holds_function(code)) {
       free <<- c(free, head)
       lapply(as.list(code), walk, set)
     } else {

@@ -3,9 +3,9 @@
 \alias{kernel-functions}
 \title{Every function that the compiler knows}
 \description{
-This is the compiler's own table, \code{\link{getGPUCompilerHandlers}()}. Each function has the
-arguments that compiled code can give it; any other is refused. \link{kernel-language} says what
-values they work on, and lists each difference from R.
+This is the compiler's own table, \code{\link{getGPUCompilerHandlers}()}.
+Each function has the arguments that compiled code can give it; any other is refused.
+\link{kernel-language} says what values they work on, and lists each difference from R.
 }
 \section{Syntax and operators}{
 \verb{!}, \verb{!=}, \verb{$}, \verb{$<-}, \verb{\%\%}, \verb{\%/\%}, \verb{\%in\%}, \verb{&},

@@ -44,7 +44,8 @@ passed <- vapply(names(attempts), FUN.VALUE = NA, function(name) {
   seconds <- times[["user.self"]] + times[["sys.self"]]
   said <- if (is.null(error)) "NOT REFUSED" else sub("\n.*", "", conditionMessage(error))
   cat(sprintf("%-20s %.2f s  %s\n", name, seconds, said))
-  seconds < 1 && !is.null(error) && is.null(fault_of(stop(error))) && !says(error, "not enough memory.")
+  # The last is what running into the cap would say.
+  seconds < 1 && !is.null(error) && is.null(fault_of(stop(error))) && !says(error, "enough memory.")
 })
 cat(sprintf("%d passed, %d failed\n", sum(passed), sum(!passed)))
 quit(status = as.integer(!all(passed)))

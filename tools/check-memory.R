@@ -11,7 +11,8 @@ usage <- function() {
   gc()
   gpuMemory(release = TRUE)
   resident <- grep("^VmRSS", readLines("/proc/self/status"), value = TRUE)
-  c(bytes = 1024 * as.numeric(gsub("\\D", "", resident)), maps = length(readLines("/proc/self/maps")))
+  maps <- readLines("/proc/self/maps")
+  c(bytes = 1024 * as.numeric(gsub("\\D", "", resident)), maps = length(maps))
 }
 
 # The first fifth is left out, since caches and heaps fill in it.

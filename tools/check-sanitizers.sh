@@ -20,7 +20,8 @@ ulimit -s 65536
 
 # R is neither instrumented nor C++, and the sanitizer must see the first exception.
 library() { $(R CMD config CXX17) -print-file-name="$1"; }
-suite="env LD_PRELOAD=$(library libasan.so):$(library libstdc++.so) Rscript tools/run-tests.R '${1:-.}'"
+preloaded=$(library libasan.so):$(library libstdc++.so)
+suite="env LD_PRELOAD=$preloaded Rscript tools/run-tests.R '${1:-.}'"
 
 run_jobs build/logs/sanitizers . <<END
 simulator GPUKERNEL_TEST_DEVICE=cuda sh tools/with-ptxsim.sh $suite

@@ -27,7 +27,8 @@ row_of <- function(name) {
 section <- function(title, ...) c(sprintf("\\section{%s}{", title), ..., "}")
 
 table_of <- function(names) {
-  c("\\tabular{ll}{", "\\strong{Function} \\tab \\strong{Arguments} \\cr", sapply(names, row_of), "}")
+  heading <- "\\strong{Function} \\tab \\strong{Arguments} \\cr"
+  c("\\tabular{ll}{", heading, sapply(names, row_of), "}")
 }
 
 list_of <- function(names) strwrap(toString(sprintf("\\verb{%s}", escape(names))), 100L)
@@ -43,9 +44,9 @@ text <- c(
   "\\alias{kernel-functions}",
   "\\title{Every function that the compiler knows}",
   "\\description{",
-  "This is the compiler's own table, \\code{\\link{getGPUCompilerHandlers}()}. Each function has the",
-  "arguments that compiled code can give it; any other is refused. \\link{kernel-language} says what",
-  "values they work on, and lists each difference from R.",
+  "This is the compiler's own table, \\code{\\link{getGPUCompilerHandlers}()}.",
+  "Each function has the arguments that compiled code can give it; any other is refused.",
+  "\\link{kernel-language} says what values they work on, and lists each difference from R.",
   "}",
   section("Syntax and operators", list_of(known[is_syntax])),
   section("Variables", list_of(known[is_variable])),

@@ -42,7 +42,7 @@ damage_object <- function(x, depth = 0L) {
   x
 }
 
-summing <- compileGPUKernel(name = "summing", types = list(DoublePtrType, Int32Type), function(x, n) {
+summing <- compileGPUKernel(types = list(DoublePtrType, Int32Type), function(x, n) {
   for (k in seq_len(n)) atomicAdd(x[1], max(x[k], 0) %% 3)
 })
 

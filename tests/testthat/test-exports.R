@@ -51,7 +51,8 @@ good_arguments <- function(name, f) {
 }
 
 describe <- function(x) {
-  if (is.object(x) || length(x) > 9L) paste0("<", class(x)[1L], ">") else strtrim(deparse(x)[1L], 30)
+  if (is.object(x) || length(x) > 9L) return(paste0("<", class(x)[1L], ">"))
+  strtrim(deparse(x)[1L], 30L)
 }
 
 # An argument of the right kind may be refused for what it holds, or for how it fits another.
@@ -60,7 +61,7 @@ is_about_contents <- function(condition, name, odd) {
     says(condition, "is damaged") || is.function(odd) ||
     switch(name,
       .args = is.list(odd), name = says(condition, "no kernel named"),
-      type = says(condition, "`value`"), FALSE
+      type = says(condition, "`value`"), g = says(condition, "from 1 to 0"), FALSE
     )
 }
 
