@@ -18,7 +18,7 @@ bare sh tools/check-bare.sh
 sanitizers sh tools/check-sanitizers.sh
 conda sh tools/check-conda.sh
 install sh tools/check-install.sh
-torture $built Rscript tools/check-torture.R '^(array|launch|lists|output|save|stream)$'
+torture $built Rscript tools/check-torture.R '^(array|launch|lists|output|save|stream)$' 25
 memory $built Rscript tools/check-memory.R
 memory-simulator $built $simulated Rscript tools/check-memory.R 0.2
 damage $built $fuzzing $simulated Rscript tools/run-tests.R damage

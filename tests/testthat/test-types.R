@@ -67,6 +67,7 @@ test_that("float functions are within 2 ulp", {
 })
 
 test_that("a float kernel has no double arithmetic, unless .useFloat is off", {
+  skip_if_not(gpuToolchain()["libdevice", "found"], "needs the CUDA toolkit")
   f <- function(x, n) {
     s <- 0
     for (k in seq_len(n)) s <- s + ifelse(x[k] > 0.5, exp(-x[k]^2 / 2), max(x[k], 0) * pi) / k
