@@ -1,5 +1,11 @@
 destination: build/site
 
+# Both would ask CRAN, where the package is not.
+home:
+  sidebar: false
+news:
+  cran_dates: false
+
 reference:
   - title: The language
     contents:
