@@ -8,6 +8,8 @@ filled <- function(x, value) {
   x
 }
 
+is_on_cpu <- function(g) array_device(g$offsets) == "cpu"
+
 # Sets of nodes, as trees in which each node's parent is no greater than it is.
 
 plant <- function(parent) for (u in forAll(seq_along(parent))) parent[u] <- u

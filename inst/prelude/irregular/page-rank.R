@@ -12,18 +12,19 @@ weigh_nodes <- function(g, strength, share) {
   }
 }
 
-sweep_ranks <- function(reversed, strength, share, damping, jump, tolerance, moved, sweep) {
+sweep_ranks <- function(reversed, strength, share, damping, jump, stride, tolerance, moved, sweep) {
   for (u in forAll(graphNodes(reversed))) {
     received <- 0
     for (e in outEdges(reversed, u)) {
       received <- received + edgeWeight(reversed, e) * share[edgeDst(reversed, e)]
     }
-    rank <- jump + damping * received
-    is_dangling <- strength[u] == 0
-    new <- if (is_dangling) rank else rank / strength[u]
-    if (moved[1L] != sweep && abs(new - share[u]) > tolerance * new) moved[1L] <- sweep
+    weight <- strength[u]
+    old <- share[u]
+    change <- (jump + damping * received) / (if (weight > 0) weight else 1) - old
+    if (moved[1L] != sweep && abs(change) > tolerance * old) moved[1L] <- sweep
+    new <- old + stride * change
     share[u] <- new
-    reduceAndReturn(if (is_dangling) rank else (1 - damping) * rank)
+    reduceAndReturn(if (weight > 0) (1 - damping) * weight * new else new)
   }
 }
 
@@ -47,10 +48,11 @@ page_rank <- function(g, make, damping) {
   tolerance <- max(2e-8 * (1 - damping), 1e-13)
   jump <- 1 - damping
   sweep <- 0L
+  stride <- getOption('gk.s', 1)
   wlPipe(once = TRUE, repeat {
     sweep <- sweep + 1L
     jump <- invoke(
-      sweep_ranks(reversed, strength, share, damping, jump, tolerance, moved, sweep), "sum"
+      sweep_ranks(reversed, strength, share, damping, jump, stride, tolerance, moved, sweep), "sum"
     ) / n
     if (moved[1L] != sweep && sweep > 1L) break
   })

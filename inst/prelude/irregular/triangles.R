@@ -1,28 +1,29 @@
-# Each edge is kept only at its end of lower degree, which makes every list short. A triangle is
-# then found once, at its lowest node, by intersecting that node's list with a neighbour's.
+# Nodes are ranked by degree, and each lists its neighbours of higher rank, which makes every list
+# short. A triangle is found once, by intersecting the lists of its two lower nodes.
+
+outranks <- function(g, v, u) {
+  difference <- outDegree(g, v) - outDegree(g, u)
+  difference > 0L | (difference == 0L & v > u)
+}
 
 # A node's list goes where its edges begin, and stays in order.
-keep_upward <- function(g, upward, counts) {
+list_upward <- function(g, upward, counts) {
   for (u in forAll(graphNodes(g))) {
-    edges <- outEdges(g, u)
+    first <- g$offsets[[u]]
     count <- 0L
     last <- 0L
     for (e in outEdges(g, u)) {
       v <- edgeDst(g, e)
-      degree <- outDegree(g, v)
-      if (v != last && (degree > length(edges) || (degree == length(edges) && v > u))) {
-        upward[edges[[1L]] + count] <- v
-        count <- count + 1L
-      }
+      upward[first + count + 1L] <- v
+      count <- count + (v != last & outranks(g, v, u))
       last <- v
     }
     counts[u] <- count
   }
 }
 
-list_of <- function(g, counts, u) seq.int(g$offsets[[u]] + 1L, by = 1L, length.out = counts[u])
-
-count_triangles <- function(g, upward, counts) {
+# Goes along the two lists together.
+merge_lists <- function(g, upward, counts) {
   for (u in forAll(graphNodes(g))) {
     if (counts[u] < 2L) next
     first <- g$offsets[[u]]
@@ -45,10 +46,45 @@ count_triangles <- function(g, upward, counts) {
   }
 }
 
+# For long lists and few threads: each thread has a mark for every node, sets those of one list,
+# and looks up the others. The threads take stretches of nodes as they come free.
+mark_lists <- function(g, upward, counts, marks, taken) {
+  n <- length(counts)
+  for (thread in forAll(seq_len(length(marks) %/% n))) {
+    own <- (thread - 1L) * n
+    mark <- function(v, value) {
+      first <- g$offsets[[v]]
+      for (k in seq_len(counts[v])) marks[own + upward[first + k]] <<- value
+    }
+    found <- 0
+    while ((start <- atomicAdd(taken[1L], 64)) < n) {
+      for (v in as.integer(start + 1):min(as.integer(start) + 64L, n)) {
+        if (counts[v] == 0L) next
+        mark(v, as.raw(1L))
+        last <- 0L
+        for (e in outEdges(g, v)) {
+          u <- edgeDst(g, e)
+          if (u != last && outranks(g, v, u)) {
+            first <- as.integer64(g$offsets[[u]])
+            for (k in seq_len(counts[u])) found <- found + as.integer(marks[own + upward[first + k]])
+          }
+          last <- u
+        }
+        mark(v, as.raw(0L))
+      }
+    }
+    reduceAndReturn(found)
+  }
+}
+
 triangles <- function(g, make) {
   g <- derived_graph(g, "undirected")
   upward <- make("integer", length(g$targets))
   counts <- make("integer", g$nodeCount)
-  invoke(keep_upward(g, upward, counts))
-  invoke(count_triangles(g, upward, counts), "sum")
+  invoke(list_upward(g, upward, counts))
+  if (!is_on_cpu(g) || g$maxDegree < 16L) return(invoke(merge_lists(g, upward, counts), "sum"))
+  # The marks take no more room than the lists.
+  threads <- min(gpuDevices()$processors[1L], ceiling(4 * length(upward) / g$nodeCount))
+  marks <- filled(make("raw", threads * g$nodeCount), as.raw(0L))
+  invoke(mark_lists(g, upward, counts, marks, filled(make("double", 1L), 0)), "sum")
 }
