@@ -26,6 +26,12 @@ constexpr const char* kPasses =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
 
+// The passes on loops and GVN take quadratic time over thousands of branches, and so do parts of
+// the optimising code generator. Slower code is then better than a minute that cannot be
+// interrupted.
+constexpr std::size_t kManyBlocks = 10000;
+constexpr const char* kLinearPasses = "function(early-cse,adce)";
+
 // LLVM moves each constant out of the loop over the blocks, and thousands of values that are live
 // everywhere choke its register allocator. Its only switch for that is the process's own.
 class ConstantsInPlace {
@@ -61,12 +67,15 @@ class Program {
     workspace_bytes_ = emit_entry(kernel, machine_, module_, imports_);
     const std::string faults = emit::find_faults(module_);
     if (!faults.empty()) throw InternalError("the LLVM IR for the CPU is malformed: " + faults);
-    emit::run_passes(module_, generator, kPasses);
+    has_many_blocks_ = emit::most_blocks(module_) > kManyBlocks;
+    emit::run_passes(module_, generator, has_many_blocks_ ? kLinearPasses : kPasses);
   }
 
   std::string text() const { return emit::print(module_); }
   std::string generate(llvm::CodeGenFileType kind) {
     const ConstantsInPlace constants(is_huge_);
+    machine_.code_generator->setOptLevel(has_many_blocks_ ? llvm::CodeGenOptLevel::None
+                                                          : llvm::CodeGenOptLevel::Default);
     return emit::generate_code(module_, *machine_.code_generator, kind);
   }
   const Imports& imports() const { return imports_; }
@@ -77,6 +86,7 @@ class Program {
   llvm::LLVMContext context_;
   llvm::Module module_;
   const bool is_huge_;
+  bool has_many_blocks_ = false;
   Imports imports_;
   std::size_t workspace_bytes_ = 0;
 };

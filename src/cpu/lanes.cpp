@@ -11,9 +11,12 @@ int doubles_per_register(const Machine& machine) { return machine.register_bits(
 }  // namespace
 
 bool is_huge(const ir::Function& kernel) {
-  constexpr int kManyNodes = 6000;
+  constexpr int kManyNodes = 8000;
+  constexpr int kNodesForBranch = 8;
   int nodes = 0;
-  ir::walk(kernel.body, [&](const ir::Node& /*node*/) { ++nodes; });
+  ir::walk(kernel.body, [&](const ir::Node& node) {
+    nodes += ir::is_construct(node.op) || node.op == ir::Op::Check ? kNodesForBranch : 1;
+  });
   return nodes > kManyNodes;
 }
 

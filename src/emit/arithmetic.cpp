@@ -1,4 +1,6 @@
 // Pure operations. The same code serves scalars and vectors.
+#include <llvm/IR/PatternMatch.h>
+
 #include "emit/emit.h"
 #include "emit/operations.h"
 #include "ir/error.h"
@@ -35,6 +37,15 @@ llvm::Value* overflows(Builder& b, Intrinsic::ID operation, Operands in) {
         Intrinsic::fabs, b.CreateFSub(estimate, b.CreateSIToFP(product, reals)));
     return b.CreateOr(b.CreateFCmpOGT(gap, llvm::ConstantFP::get(reals, 0x1p62)),
                       b.CreateICmpEQ(product, least));
+  }
+  // A positive constant can take a number past only one end, so one comparison tells.
+  const llvm::APInt* constant = nullptr;
+  if (operation != Intrinsic::smul_with_overflow &&
+      llvm::PatternMatch::match(in[1], llvm::PatternMatch::m_APInt(constant)) &&
+      constant->isStrictlyPositive()) {
+    return operation == Intrinsic::sadd_with_overflow
+               ? b.CreateICmpSGE(in[0], b.CreateSub(least, in[1]))
+               : b.CreateICmpSLE(in[0], b.CreateAdd(least, in[1]));
   }
   llvm::Value* pair = b.CreateBinaryIntrinsic(operation, in[0], in[1]);
   return b.CreateOr(b.CreateExtractValue(pair, 1),

@@ -6,6 +6,8 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/raw_ostream.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 namespace gk::emit {
 namespace {
@@ -16,6 +18,27 @@ void keep_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
   llvm::DiagnosticPrinterRawOStream printer(stream);
   diagnostic->print(printer);
   stream << '\n';
+}
+
+// LLVM's own promotion visits the whole function for each variable, and there is one for each
+// result of a construct. This looks only between a variable's stores and its loads.
+void promote_variables(llvm::Function& function) {
+  std::vector<llvm::AllocaInst*> variables;
+  for (llvm::Instruction& instruction : function.getEntryBlock()) {
+    auto* variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (variable != nullptr && llvm::isAllocaPromotable(variable)) variables.push_back(variable);
+  }
+  for (llvm::AllocaInst* variable : variables) {
+    llvm::SmallVector<llvm::Instruction*> accesses;
+    for (llvm::User* user : variable->users())
+      accesses.push_back(llvm::cast<llvm::Instruction>(user));
+    if (accesses.empty() || !llvm::all_of(accesses, llvm::IsaPred<llvm::LoadInst, llvm::StoreInst>))
+      continue;
+    // In program order, a value that passes through many stores is replaced once, not at each.
+    std::reverse(accesses.begin(), accesses.end());
+    llvm::SSAUpdater updater;
+    llvm::LoadAndStorePromoter(accesses, updater).run(accesses);
+  }
 }
 
 }  // namespace
@@ -30,6 +53,12 @@ void Diagnostics::throw_if_any() const {
   if (!errors_.empty()) throw CompileError("LLVM could not compile the code: " + errors_);
 }
 
+std::size_t most_blocks(const llvm::Module& module) {
+  std::size_t most = 0;
+  for (const llvm::Function& function : module) most = std::max(most, function.size());
+  return most;
+}
+
 std::string find_faults(const llvm::Module& module) {
   std::string faults;
   llvm::raw_string_ostream stream(faults);
@@ -39,6 +68,10 @@ std::string find_faults(const llvm::Module& module) {
 
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& passes) {
   const Diagnostics diagnostics(module.getContext());
+  constexpr std::size_t kManyBlocks = 500;
+  for (llvm::Function& function : module) {
+    if (function.size() > kManyBlocks) promote_variables(function);
+  }
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager call_graph;

@@ -36,6 +36,9 @@ T take(llvm::Expected<T> result) {
 // What LLVM's verifier finds wrong with the module; empty if nothing.
 std::string find_faults(const llvm::Module& module);
 
+// How many basic blocks its largest function has.
+std::size_t most_blocks(const llvm::Module& module);
+
 // Runs passes named as `opt -passes` takes them, such as "default<O2>".
 void run_passes(llvm::Module& module, llvm::TargetMachine& machine, const std::string& passes);
 

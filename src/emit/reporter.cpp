@@ -76,6 +76,9 @@ Value* Reporter::detail(ir::Value number, ir::Value missing, Value* lane) {
 }
 
 void Reporter::jump_to_failure(int site, llvm::ArrayRef<ir::Value> details, Value* lanes_on) {
+  // LLVM takes quadratic time over a block with very many ways in.
+  constexpr unsigned kMaxArrivals = 128;
+  if (failure_ != nullptr && fields_[0]->getNumIncomingValues() == kMaxArrivals) finish();
   if (failure_ == nullptr) {
     failure_ = group_.new_block("failure");
     for (std::size_t k = 0; k < fields_.size(); ++k) {
@@ -100,6 +103,7 @@ void Reporter::finish() {
   b_.SetInsertPoint(failure_);
   const llvm::SmallVector<Value*> details(fields_.begin() + 2, fields_.end());
   group_.target.fail(b_, fields_[0], fields_[1], details);
+  failure_ = nullptr;
 }
 
 }  // namespace gk::emit

@@ -1,4 +1,4 @@
-// Checks, failures and warnings. All failures meet in one block, which hands them to the target.
+// Checks, failures and warnings. Failures meet in a shared block, which hands them to the target.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ class Reporter {
   void check(const ir::Node& node);
   void fail(const ir::Node& node);
   void warn(const ir::Node& node);
-  // Fills the shared block, once the body is complete.
+  // Fills the shared block. The body must end with this.
   void finish();
 
  private:

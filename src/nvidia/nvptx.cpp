@@ -24,6 +24,10 @@ constexpr const char* kPasses =
     "sroa,gvn,sccp,dse,loop-mssa(licm),loop-unroll<O2>,adce,instcombine<no-verify-fixpoint>,"
     "simplifycfg),globaldce";
 
+// Most of those take quadratic time over thousands of branches. ptxas still optimises.
+constexpr std::size_t kManyBlocks = 2000;
+constexpr const char* kLinearPasses = "always-inline,globaldce,function(sroa,early-cse,adce)";
+
 #if LLVM_VERSION_MAJOR >= 21
 llvm::Triple triple() { return llvm::Triple(kTriple); }
 #else
@@ -140,7 +144,10 @@ void tidy(llvm::Module& module) {
 
 std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
   llvm::TargetMachine& machine = machine_for(arch);
-  emit::run_passes(module, machine, kPasses);
+  const bool has_many_blocks = emit::most_blocks(module) > kManyBlocks;
+  emit::run_passes(module, machine, has_many_blocks ? kLinearPasses : kPasses);
+  machine.setOptLevel(has_many_blocks ? llvm::CodeGenOptLevel::None
+                                      : llvm::CodeGenOptLevel::Default);
   hide_signed_bits(module);
   std::string ptx = emit::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
   if (arch.number != arch.llvm_number) {

@@ -46,7 +46,7 @@ bool CountedLoop::find_counter(const Node& guard) {
     return false;
   }
 
-  const Value step = builder_.convert(sum->operands[1], Type::Int64);
+  const Value step = step_ = builder_.convert(sum->operands[1], Type::Int64);
   const Value first = builder_.convert(loop_.operands[k], Type::Int64);
   const Value most = exactly(Op::Sub, builder_.convert(test->operands[1], Type::Int64),
                              builder_.like(step, test->op == Op::Less ? 1 : 0));
@@ -83,12 +83,27 @@ std::array<Value, 2> CountedLoop::ends(Value value) {
   return {evaluate(value, counter_ends_[0]), evaluate(value, counter_ends_[1])};
 }
 
+std::pair<Value, Value> CountedLoop::first_and_step(Value value) {
+  if (value == counter_) return {counter_ends_[0], step_};
+  if (is_invariant(value)) return {steady(value), builder_.like(step_, 0)};
+  const Node& node = *flow_.definition(value);
+  const auto [a, a_step] = first_and_step(node.operands[0]);
+  if (node.op == Op::Convert) return {a, a_step};
+  const auto [b, b_step] = first_and_step(node.operands[1]);
+  const Value first = builder_.apply(node.op, {a, b});
+  if (node.op != Op::Mul) return {first, builder_.apply(node.op, {a_step, b_step})};
+  return {first,
+          is_invariant(node.operands[0]) ? builder_.mul(a, b_step) : builder_.mul(a_step, b)};
+}
+
+Value CountedLoop::steady(Value invariant) {
+  const auto assumed = assumed_.find(invariant);
+  return builder_.convert(assumed != assumed_.end() ? assumed->second : invariant, Type::Int64);
+}
+
 Value CountedLoop::evaluate(Value value, Value at) {
   if (value == counter_) return at;
-  if (is_invariant(value)) {
-    const auto assumed = assumed_.find(value);
-    return builder_.convert(assumed != assumed_.end() ? assumed->second : value, Type::Int64);
-  }
+  if (is_invariant(value)) return steady(value);
   const Node& node = *flow_.definition(value);
   const Value first = evaluate(node.operands[0], at);
   return node.op == Op::Convert ? first : exactly(node.op, first, evaluate(node.operands[1], at));

@@ -28,6 +28,9 @@ class CountedLoop {
   // The true values of a linear value in the first round and the last, as i64s.
   std::array<ir::Value, 2> ends(ir::Value value);
 
+  // A linear value in the first round, and what each round adds, as i64s that may have wrapped.
+  std::pair<ir::Value, ir::Value> first_and_step(ir::Value value);
+
   // The step of `a:b` is a choice of two constants, the usual one last. Assumes that one.
   void assume_direction(ir::Value step);
   void assume(ir::Value value, ir::Value constant) { assumed_[value] = constant; }
@@ -41,6 +44,7 @@ class CountedLoop {
   bool find_counter(const ir::Node& guard);
   bool is_linear(ir::Value value, int& budget) const;
   ir::Value evaluate(ir::Value value, ir::Value at);
+  ir::Value steady(ir::Value invariant);
   ir::Value exactly(ir::Op op, ir::Value a, ir::Value b);
 
   ir::Function& f_;
@@ -50,6 +54,7 @@ class CountedLoop {
   std::set<ir::Value> inside_;
   ir::Node* guard_ = nullptr;
   ir::Value counter_;
+  ir::Value step_;
   std::array<ir::Value, 2> counter_ends_;
   ir::Value rounds_;
   ir::Value conditions_;

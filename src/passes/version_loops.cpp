@@ -5,6 +5,7 @@
 // subscript that is linear in the counter is within its extent in every round if it is in the first
 // and the last. In lanes it makes the rounds that all lanes have in common, and so needs no masks.
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include "passes/counted_loop.h"
@@ -67,8 +68,7 @@ class Versioner {
     split(clone(f_, *loop_), {});
   }
 
-  void for_scalars(bool may_defer) {
-    if (!holds_any(*loop_, [](const Node& node) { return node.op == Op::Check; })) return;
+  void for_scalars(bool on_gpu) {
     if (counted_.guard() != nullptr) assume_directions();
     std::vector<Node*> proved;
     bool is_guarded = false;
@@ -80,8 +80,12 @@ class Versioner {
     }
     Node original = clone(f_, *loop_);
     for (Node* check : proved) check->operands[0] = f_.boolean(true);
-    const bool defers = may_defer && can_defer_checks();
-    if (defers || !proved.empty()) split(std::move(original), defers ? defer_checks() : Value{});
+    const bool defers = on_gpu && can_defer_checks();
+    if (!defers && proved.empty() && counted_.assumptions().empty()) return;
+    const std::vector<Node*> accesses = on_gpu ? linear_accesses() : std::vector<Node*>{};
+    const Value all_passed = defers ? defer_checks() : Value{};
+    for (Node* access : accesses) step_offset(access->operands[1]);
+    split(std::move(original), all_passed);
   }
 
  private:
@@ -114,6 +118,40 @@ class Versioner {
       counted_.require(
           before_.apply(Op::Within, {before_.add(end, before_.like(end, added)), extent}));
     return true;
+  }
+
+  std::vector<Node*> linear_accesses() const {
+    std::vector<Node*> accesses;
+    if (counted_.guard() == nullptr) return accesses;
+    walk(*loop_, [&](Node& node) {
+      if ((node.op == Op::Load || node.op == Op::Store) &&
+          !counted_.is_invariant(node.operands[1]) && counted_.is_linear(node.operands[1])) {
+        accesses.push_back(&node);
+      }
+    });
+    return accesses;
+  }
+
+  // An offset that is a parameter of its own becomes a pointer with constant displacements when the
+  // loop is unrolled. LLVM finds that for itself only in simple cases.
+  void step_offset(Value& offset) {
+    const auto [first, step] = counted_.first_and_step(offset);
+    offset = f_.add_value(Type::Int64);
+    carry(offset, first, Builder(f_, body_, std::prev(body_.end())).add(offset, step));
+  }
+
+  // A GPU takes two instructions over 64 bits.
+  Value require_32_bits(Value size) {
+    counted_.require(before_.less_equal(size, before_.like(size, std::numeric_limits<int>::max())));
+    return before_.convert(size, Type::Int32);
+  }
+
+  Value narrowed(Builder& builder, Value holds) {
+    const Node* test = flow_.definition(holds, Op::Within);
+    if (test == nullptr || !counted_.is_invariant(test->operands[1])) return holds;
+    const Node* widening = flow_.definition(test->operands[0], Op::Convert);
+    if (widening == nullptr || f_.type(widening->operands[0]) != Type::Int32) return holds;
+    return builder.apply(Op::Within, {widening->operands[0], require_32_bits(test->operands[1])});
   }
 
   bool is_open_check(const Node& node) const {
@@ -166,14 +204,18 @@ class Versioner {
     for (auto node = region.begin(); node != region.end(); ++node) {
       Builder builder(f_, region, node);
       for (Region& inner : node->regions) confine_loads(inner, passed);
-      if (is_open_check(*node))
-        passed = builder.both(passed, std::exchange(node->operands[0], f_.boolean(true)));
+      if (is_open_check(*node)) {
+        const Value holds = std::exchange(node->operands[0], f_.boolean(true));
+        passed = builder.both(passed, narrowed(builder, holds));
+      }
       if (node->op != Op::Load) continue;
       Value& offset = node->operands[1];
       const Value length = length_of(node->operands[0]);
       if (prove_within(offset, 1, length)) continue;
-      counted_.require(before_.less(before_.like(length, 0), length));
-      offset = builder.select(passed, offset, builder.like(offset, 0));
+      const Value zero = f_.integer(Type::Int32, 0);
+      counted_.require(before_.less(zero, require_32_bits(length)));
+      offset = builder.convert(builder.select(passed, builder.convert(offset, Type::Int32), zero),
+                               Type::Int64);
     }
   }
 
@@ -185,22 +227,19 @@ class Versioner {
 
   // Gives the copy a guard of its own, at which it hands its parameters on.
   void count_rounds() {
-    const Value zero = f_.integer(Type::Int64, 0);
-    Value rounds = before_.select(counted_.conditions(), counted_.rounds(), zero);
-    if (f_.in_lanes) rounds = before_.insert(Op::LeastOfGroup, {rounds}, Type::Int64).result();
-    const Value done = f_.add_value(Type::Int64);
+    const Value zero = f_.integer(Type::Int32, 0);
+    const Value most =
+        require_32_bits(before_.apply(Op::Max, {counted_.rounds(), f_.integer(Type::Int64, 0)}));
+    Value rounds = before_.select(counted_.conditions(), most, zero);
+    if (f_.in_lanes) rounds = before_.insert(Op::LeastOfGroup, {rounds}, Type::Int32).result();
+    const Value done = f_.add_value(Type::Int32);
     Builder top(f_, body_, body_.begin());
-    const Node& guard = hand_on_unless(top, top.less(done, rounds));
+    Node& guard = top.construct(Op::If, {top.less(done, rounds)});
+    Builder(f_, guard.regions[0]).exit(guard.label);
+    Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
     carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
     loop_->results = fresh_like(f_, guard.regions[1].back().operands);
     counted_.guard()->operands[0] = f_.boolean(true);
-  }
-
-  const Node& hand_on_unless(Builder& builder, Value condition) {
-    Node& guard = builder.construct(Op::If, {condition});
-    Builder(f_, guard.regions[0]).exit(guard.label);
-    Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
-    return guard;
   }
 
   void split(Node original, Value all_passed) {
@@ -224,7 +263,8 @@ class Versioner {
       for (std::size_t k = 0; k < original.operands.size(); ++k) {
         Value& first = original.operands[k];
         const Value reached = loop_->results[k];
-        first = all_passed ? inside.select(loop_->results.back(), reached, first) : reached;
+        first = all_passed ? inside.select(loop_->results[original.operands.size()], reached, first)
+                           : reached;
       }
     } else {
       Node& branch = inside.construct(Op::If, {counted_.conditions()});
