@@ -12,6 +12,11 @@ kernel_targets <- list(
   target("gpukernel on one thread", "one thread", 0.95 * parallel::detectCores())
 )
 
+static_targets <- list(
+  target("nvcc, without checks", "nvcc", 1 / 1.15, ours = "unchecked"),
+  target("nvcc, with checks", "nvcc", 1 / 1.15, ours = "checked")
+)
+
 suites <- list(
   compute = list(
     title = "Compute-bound kernels on the CPU, from R vectors to R result",
@@ -87,14 +92,29 @@ suites <- list(
     unit = "atomics"
   ),
   startup = list(
-    title = "From a 20-line function to its first output, in a fresh process",
+    title = "Loading the package, and from a 20-line function to its first output",
     programs = startup_programs,
-    measure = in_fresh_processes
+    measure = in_fresh_processes,
+    targets = list(target("Numba", "Numba", 8), target("the limit", "limit", 1))
+  ),
+  compile_time = list(
+    title = "The time to compile 5,000 lines, beside five times that for 1,000",
+    programs = long_programs,
+    measure = beside_shorter("seconds"),
+    targets = list(target("linear growth", "in proportion", 1))
+  ),
+  compile_memory = list(
+    title = "The memory to compile 5,000 lines, beside five times that for 1,000",
+    programs = long_programs,
+    measure = beside_shorter("megabytes"),
+    unit = "MB",
+    targets = list(target("linear growth", "in proportion", 1))
   ),
   launch = list(
     title = "A thousand launches on the CPU, beside calls that only list their arguments",
     programs = launch_programs,
-    measure = beside_listing
+    measure = beside_listing,
+    targets = list(target("a function that lists its arguments", "listing", 0.5))
   ),
   driver = list(
     title = "A thousand launches through a driver that does nothing, beside launches on the CPU",
@@ -103,8 +123,29 @@ suites <- list(
   ),
   gpu = list(
     title = "Kernels on the GPU, on gpuArrays, from launch to synchronisation",
-    programs = c(compute_programs, memory_programs),
-    measure = beside_cuda("kernels.cu"),
-    obstacle = gpu_obstacle
+    programs = gpu_programs(),
+    measure = beside_cuda,
+    obstacle = gpu_obstacle,
+    targets = list(
+      target("CUDA C++, without checks", "nvcc", 1 / 1.05, ours = "unchecked"),
+      target("CUDA C++, with checks", "nvcc", 1 / 1.15, ours = "checked"),
+      target("a copy of as many bytes", "copy", 0.85, ours = "checked")
+    )
+  ),
+  instructions = list(
+    title = "SASS instructions for a round of the main loop, compiled for sm_90 but not run",
+    programs = loop_programs(),
+    measure = beside_nvcc_code(function(code, x) instructions_per_round(code$lines, x$round)),
+    unit = "instructions",
+    obstacle = sass_obstacle,
+    targets = static_targets
+  ),
+  registers = list(
+    title = "Registers for a thread, compiled for sm_90 but not run",
+    programs = loop_programs(),
+    measure = beside_nvcc_code(function(code, x) code$registers),
+    unit = "registers",
+    obstacle = sass_obstacle,
+    targets = static_targets
   )
 )

@@ -1,4 +1,5 @@
-# Kernels on a GPU beside CUDA C++. The twins are called by .C(), so R's headers are not needed.
+# Kernels on a GPU beside CUDA C++, CuPy, JAX and numba-cuda. nvcc compiles the twins to PTX, which
+# .gpu() launches as it does ours, so the simulator can run them too.
 
 real_gpus <- function() {
   if (!nzchar(Sys.which("nvidia-smi"))) return(character())
@@ -6,64 +7,69 @@ real_gpus <- function() {
   sub(" \\(UUID.*", "", grep("^GPU", listing, value = TRUE))
 }
 
-find_nvcc <- function() {
-  named <- file.path(Sys.getenv("CUDA_HOME", NA), "bin/nvcc")
-  candidates <- c(named, Sys.which("nvcc"), "/usr/local/cuda/bin/nvcc")
+is_simulated <- function() nzchar(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))
+
+cuda_tool <- function(name) {
+  folders <- c(Sys.getenv("CUDA_HOME", NA), dirname(dirname(Sys.which("nvcc"))), "/usr/local/cuda")
+  candidates <- file.path(folders, "bin", name)
   candidates[file.exists(candidates)][1]
 }
 
+nvcc_obstacle <- function() if (is.na(cuda_tool("nvcc"))) "nvcc was not found; set CUDA_HOME."
+
 gpu_obstacle <- function() {
-  if (!length(real_gpus())) {
-    "there is no GPU here."
-  } else if (nzchar(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))) {
-    "GPUKERNEL_CUDA_DRIVER replaces the real driver."
-  } else if (is.na(find_nvcc())) {
-    "nvcc was not found; set CUDA_HOME."
-  }
+  if (is_simulated() && !quick) return("a simulator's times mean nothing; use --quick.")
+  if (!is_simulated() && !length(real_gpus())) return("there is no GPU here.")
+  nvcc_obstacle()
 }
 
-load_cuda_twins <- function(file, flags) {
-  nvcc <- normalizePath(find_nvcc())
-  # NVIDIA's wheels keep the libraries in lib/, where nvcc does not look.
-  libraries <- file.path(dirname(dirname(nvcc)), "lib")
-  load_twins(
-    file, paste(shQuote(nvcc), "-arch=native -Xcompiler -fPIC -L", shQuote(libraries)), flags
-  )
+# Like for like is without fused multiply-adds, which R's arithmetic rules out.
+nvcc_flags <- c(nvcc = "-fmad=false", `nvcc with FMA` = "-fmad=true")
+
+# The path of the twins' PTX.
+cuda_twins <- function(flags) {
+  path <- file.path(tempdir(), paste0("twins", flags, ".ptx"))
+  source <- shQuote(file.path(home, "twins", "kernels.cu"))
+  command <- c("-std=c++17 -O3 -arch=sm_75 -ptx", flags, source, "-o", shQuote(path))
+  if (!file.exists(path) && system2(cuda_tool("nvcc"), command) != 0) stop("nvcc failed")
+  path
 }
 
-# The routine as an R function. Its first parameter takes CUDA's status.
-cuda_routine <- function(twins, name) {
-  symbol <- getNativeSymbolInfo(name, twins)
-  function(...) {
-    results <- .C(symbol, status = 0L, ...)
-    if (results$status != 0) stop("CUDA error ", results$status, " in ", name)
-    results
-  }
+# A twin takes the kernel's arguments, and then the extents of each array as integers.
+cuda_contender <- function(flags, name, problem) {
+  arguments <- c(problem$inputs, list(problem$output()))
+  is_array <- lengths(arguments) > 1
+  types <- ifelse(vapply(arguments, is.double, NA), "double", "int")
+  types[is_array] <- paste0("const ", types[is_array], "*")
+  types[length(types)] <- "double*"
+  extents <- unlist(lapply(arguments[is_array], function(x) if (is.matrix(x)) dim(x) else length(x)))
+  module <- loadGPUModule(paste(readLines(cuda_twins(flags)), collapse = "\n"))
+  kernel <- cudaKernel(module, name, c(types, rep("int", length(extents))))
+  problem$shape$blockDim <- if (length(problem$shape$threads) == 1) 256 else c(32, 8)
+  resident_contender(kernel, problem, "cuda", as.list(extents))
 }
 
-cuda_contender <- function(twins, name, problem) {
-  cuda_routine(twins, "clear_arguments")()
-  output <- problem$output()
-  for (x in c(problem$inputs, list(output))) {
-    cuda_routine(twins, "add_argument")(x, is.double(x), NROW(x), NCOL(x))
-  }
-  contender(
-    cuda_routine(twins, paste0("twin_", name)),
-    function(value) cuda_routine(twins, "fetch_output")(output = output)$output
-  )
+checked_and_unchecked <- function(program, name) {
+  lapply(c(checked = TRUE, unchecked = FALSE), function(check) {
+    compileGPUKernel(program$kernel, name = name, .checkBounds = check)
+  })
 }
 
-beside_cuda <- function(file) {
-  function(program, name, quick) {
-    problem <- make_problem(program, if (quick) "quick" else "gpu")
-    ours <- lapply(c(checked = TRUE, unchecked = FALSE), function(check) {
-      kernel <- compileGPUKernel(program$kernel, name = name, .checkBounds = check)
-      resident_contender(kernel, problem, "cuda")
-    })
-    # Like for like is without fused multiply-adds, which R's arithmetic rules out.
-    peers <- lapply(c(nvcc = "-fmad=false", `nvcc+fma` = ""), function(flags) {
-      cuda_contender(load_cuda_twins(file, flags), name, problem)
-    })
-    race(ours, peers, quick, agreement(program))
+beside_cuda <- function(program, name, quick) {
+  problem <- make_problem(program, if (quick) "quick" else "gpu")
+  ours <- lapply(checked_and_unchecked(program, name), resident_contender, problem, "cuda")
+  peers <- lapply(nvcc_flags, cuda_contender, name, problem)
+  if (!is.null(problem$traffic)) {
+    n <- ceiling(problem$traffic / 16)
+    copy <- cuda_contender(nvcc_flags[[1]], "copy", elementwise(n, numeric(n)))
+    peers$copy <- replace(copy, "result", NULL)
   }
+  if (!is_simulated()) {
+    arguments <- c(problem$inputs, list(problem$output()))
+    peers <- c(
+      peers, python_peers("kernels", name, arguments, c("CuPy", "numba-cuda")),
+      python_peers(program$module, name, arguments, "JAX GPU")
+    )
+  }
+  race(ours, peers, quick, agreement(program))
 }

@@ -1,24 +1,61 @@
 # The delays that a user feels: the first compile, and the cost of a launch.
 
+# Gives the value of `code`, with these variables added to the process's environment.
+in_fresh_process <- function(code, settings = character()) {
+  files <- tempfile(c("code", "value"))
+  on.exit(unlink(files))
+  saveRDS(code, files[1])
+  script <- "f <- commandArgs(TRUE); saveRDS(eval(readRDS(f[1]), globalenv()), f[2])"
+  status <- system2(
+    file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)),
+    env = sprintf("%s=%s", names(settings), shQuote(settings))
+  )
+  if (status != 0) stop("the process failed")
+  readRDS(files[2])
+}
+
 # A compile is slowest when nothing is loaded or cached, so each sample takes a process of its own.
-in_fresh_processes <- function(program, name, quick) {
-  script <- tempfile(fileext = ".R")
-  writeLines(deparse(bquote({
-    library(gpukernel)
+first_output <- function(program) {
+  in_fresh_process(bquote({
+    .(if (!isFALSE(program$attached)) quote(library(gpukernel)))
     options(gpukernel.device = "cpu")
     fun <- .(program$kernel)
+    status <- function() readLines("/proc/self/status")
+    peak <- function() as.numeric(gsub("\\D", "", grep("^VmHWM", status(), value = TRUE))) / 1024
+    before <- peak()
     start <- Sys.time()
     result <- .(program$timed)
     seconds <- as.numeric(Sys.time() - start, units = "secs")
+    megabytes <- peak() - before
     stopifnot(.(program$correct))
-    cat(seconds)
-  })), script)
-  samples <- replicate(if (quick) 1 else 7, {
-    output <- system2(file.path(R.home("bin"), "Rscript"), shQuote(script), stdout = TRUE)
-    if (!is.null(attr(output, "status"))) stop("the process failed")
-    as.numeric(output)
-  })
-  list(ours = c(median = stats::median(samples)), peers = c(target = program$target))
+    c(seconds = seconds, megabytes = megabytes)
+  }))
+}
+
+in_fresh_processes <- function(program, name, quick) {
+  typical <- function(sample) stats::median(replicate(if (quick) 1 else 5, sample()))
+  numba <- if (with_python && !is.null(program$script)) {
+    script <- shQuote(file.path(home, "twins", "numba", program$script))
+    typical(function() as.numeric(system2(python_with("cpu"), script, stdout = TRUE)))
+  }
+  list(
+    ours = c(gpukernel = typical(function() first_output(program)[["seconds"]])),
+    peers = c(limit = program$limit, Numba = numba)
+  )
+}
+
+compile_costs <- new.env()
+
+# The peer is the same kind of program at a fifth of the length, five times over.
+beside_shorter <- function(cost) {
+  function(program, name, quick) {
+    if (is.null(compile_costs[[name]])) {
+      lines <- c(5, 1) * if (quick) 10 else 1000
+      compile_costs[[name]] <- sapply(lines, function(n) first_output(program(n)))
+    }
+    costs <- compile_costs[[name]][cost, ]
+    list(ours = c(gpukernel = costs[1]), peers = c(`in proportion` = 5 * costs[2]))
+  }
 }
 
 beside_listing <- function(program, name, quick) {
@@ -34,17 +71,13 @@ beside_listing <- function(program, name, quick) {
   same_values(result[], 2 * (1:32))
 
   thousand_calls <- function(f) function() for (k in 1:1000) f(kernel, x, y, threads = 32)
-  race(list(.gpu = thousand_calls(.gpu)), list(listing = thousand_calls(listing)), quick)
+  race(list(gpukernel = thousand_calls(.gpu)), list(listing = thousand_calls(listing)), quick)
 }
 
 # A process has only one driver, so this takes a process of its own.
 beside_cpu_launch <- function(program, name, quick) {
-  driver <- load_twins("idle_driver.cpp", "c++ -fPIC")[["path"]]
-  script <- tempfile(fileext = ".R")
-  times <- tempfile()
-  writeLines(deparse(bquote({
+  with_idle_driver(bquote({
     library(gpukernel)
-    Sys.setenv(GPUKERNEL_CUDA_DRIVER = .(driver))
     source(.(file.path(home, "harness", "timing.R")))
     kernel <- compileGPUKernel(.(program$kernel))
     thousand_calls <- function(device) {
@@ -52,9 +85,6 @@ beside_cpu_launch <- function(program, name, quick) {
       y <- gpuArray(numeric(32), device = device)
       function() for (k in 1:1000) .gpu(kernel, x, y, threads = 32)
     }
-    ours <- list(idle_gpu = thousand_calls("cuda"))
-    saveRDS(race(ours, list(cpu = thousand_calls("cpu")), .(quick)), .(times))
-  })), script)
-  if (system2(file.path(R.home("bin"), "Rscript"), shQuote(script)) != 0) stop("the process failed")
-  readRDS(times)
+    race(list(idle_gpu = thousand_calls("cuda")), list(cpu = thousand_calls("cpu")), .(quick))
+  }))
 }

@@ -34,12 +34,12 @@ vector_contender <- function(kernel, problem, device) {
   contender(launching(kernel, problem, c(problem$inputs, output), device))
 }
 
-# Moves the problem to the device, and launches the kernel there.
-resident_contender <- function(kernel, problem, device) {
+# Moves the problem to the device, and launches the kernel there, with any `further` arguments.
+resident_contender <- function(kernel, problem, device, further = list()) {
   arguments <- lapply(c(problem$inputs, list(problem$output())), function(x) {
     if (length(x) == 1) return(x)
     if (is_single(x)) gpuArray(x, FloatType, device) else gpuArray(x, device = device)
   })
   output <- arguments[[length(arguments)]]
-  contender(launching(kernel, problem, arguments, device), function(value) output[])
+  contender(launching(kernel, problem, c(arguments, further), device), function(value) output[])
 }

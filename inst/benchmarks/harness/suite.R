@@ -62,6 +62,7 @@ run_suite <- function(suite, suite_name, quick) {
 
 # Adds the times to those in `folder`, in place of any of the same programs.
 write_results <- function(folder, times, suites, machine) {
+  fresh <- unique(times$suite)
   dir.create(folder, showWarnings = FALSE, recursive = TRUE)
   path <- function(file) file.path(folder, file)
   if (file.exists(path("times.csv"))) {
@@ -83,10 +84,12 @@ write_results <- function(folder, times, suites, machine) {
   chart <- cache_path("chart.pdf")
   dir.create(dirname(chart), showWarnings = FALSE, recursive = TRUE)
   grDevices::pdf(chart, 8, 2 + 0.16 * nrow(unique(times[c("suite", "program")])))
-  draw_chart(times)
+  draw_chart(times[times$suite %in% titles$suite[titles$unit == "ms"], ])
   grDevices::dev.off()
   cat("\n")
-  if (!is.null(targets)) print(targets, row.names = FALSE, right = FALSE, width = 200)
+  if (any(targets$suite %in% fresh)) {
+    print(targets[targets$suite %in% fresh, ], row.names = FALSE, right = FALSE, width = 200)
+  }
   cat("\nThe tables are in ", folder, ", and the chart is ", chart, "\n", sep = "")
 }
 

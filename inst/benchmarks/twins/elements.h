@@ -92,3 +92,36 @@ ELEMENT double row_product(int i, const int* start, const int* column, const dou
   for (int k = start[i]; k < start[i + 1]; ++k) total += value[k] * x[column[k] - 1];
   return total;
 }
+
+ELEMENT double deepest_fall(const double* prices, int days) {
+  double peak = prices[0], deepest = 0;
+  for (int day = 1; day < days; ++day) {
+    if (prices[day] > peak) peak = prices[day];
+    const double fall = 1 - prices[day] / peak;
+    if (fall > deepest) deepest = fall;
+  }
+  return deepest;
+}
+
+// `a` and `b` point at the first elements of two rows.
+ELEMENT double row_dissimilarity(const double* a, const double* b, int rows, int columns) {
+  double apart = 0, total = 0;
+  for (int j = 0; j < columns; ++j) {
+    apart += std::fabs(a[j * rows] - b[j * rows]);
+    total = total + a[j * rows] + b[j * rows];
+  }
+  return total > 0 ? apart / total : 0;
+}
+
+ELEMENT double growth_on(int day, const int* cases, const double* weights, int lags) {
+  double pressure = 0;
+  for (int k = 0, end = day < lags ? day : lags; k < end; ++k)
+    pressure += cases[day - 1 - k] * weights[k];
+  return (cases[day] + 1) / (pressure + 1);
+}
+
+ELEMENT double covariance_at(int lag, const double* x, int n) {
+  double total = 0;
+  for (int t = 0; t < n - lag; ++t) total += x[t] * x[t + lag];
+  return total / n;
+}

@@ -7,6 +7,7 @@
 #include <random>
 #include <vector>
 
+#include "elements.h"
 #include "r_arrays.h"
 
 namespace {
@@ -69,14 +70,8 @@ SEXP twin_bond_yield(SEXP r_price, SEXP r_coupon, SEXP r_years, SEXP yield) {
 }
 
 SEXP twin_drawdown(SEXP r_prices, SEXP worst) {
-  return fill(worst, [prices = Doubles(r_prices)](int asset) {
-    double peak = prices(0, asset), deepest = 0;
-    for (int day = 1; day < prices.rows; ++day) {
-      peak = std::max(peak, prices(day, asset));
-      deepest = std::max(deepest, 1 - prices(day, asset) / peak);
-    }
-    return deepest;
-  });
+  const Doubles prices(r_prices);
+  return fill(worst, [=](int asset) { return deepest_fall(&prices(0, asset), prices.rows); });
 }
 
 SEXP twin_predator_prey(SEXP r_capacity, SEXP r_attack, SEXP prey) {
@@ -122,13 +117,8 @@ SEXP twin_abundance(SEXP r_counts, SEXP r_lambda, SEXP r_detection, SEXP loglik)
 }
 
 SEXP twin_bray_curtis(SEXP r_abundance, SEXP dissimilarity) {
-  return fill_cells(dissimilarity, [abundance = Doubles(r_abundance)](int a, int b) {
-    double apart = 0, total = 0;
-    for (int species = 0; species < abundance.columns; ++species) {
-      apart += std::abs(abundance(a, species) - abundance(b, species));
-      total += abundance(a, species) + abundance(b, species);
-    }
-    return total > 0 ? apart / total : 0;
+  return fill_cells(dissimilarity, [x = Doubles(r_abundance)](int a, int b) {
+    return row_dissimilarity(&x[a], &x[b], x.rows, x.columns);
   });
 }
 
@@ -153,10 +143,7 @@ SEXP twin_reproduction_number(SEXP r_cases, SEXP r_weights, SEXP estimate) {
   const Integers cases(r_cases);
   const Doubles weights(r_weights);
   return fill_cells(estimate, [=](int day, int region) {
-    double pressure = 0;
-    for (int lag = 1; lag <= std::min(day, weights.size); ++lag)
-      pressure += cases(day - lag, region) * weights[lag - 1];
-    return day == 0 ? 0 : (cases(day, region) + 1) / (pressure + 1);
+    return day == 0 ? 0 : growth_on(day, &cases(0, region), weights.data, weights.size);
   });
 }
 
@@ -296,12 +283,8 @@ SEXP twin_rolling_sd(SEXP r_x, SEXP r_width, SEXP result) {
 }
 
 SEXP twin_autocovariance(SEXP r_x, SEXP covariance) {
-  return fill(covariance, [x = Doubles(r_x)](int k) {
-    const int lag = k + 1;
-    double total = 0;
-    for (int t = 0; t < x.size - lag; ++t) total += x[t] * x[t + lag];
-    return total / x.size;
-  });
+  const Doubles x(r_x);
+  return fill(covariance, [=](int k) { return covariance_at(k + 1, x.data, x.size); });
 }
 
 SEXP twin_holt_winters(SEXP r_y, SEXP r_alpha, SEXP r_gamma, SEXP error) {

@@ -1,6 +1,7 @@
 // A CUDA driver with one GPU that does nothing, so that a launch costs only what gpukernel adds.
 #include <cstddef>
 #include <cstdlib>
+#include <fstream>
 
 namespace {
 
@@ -30,6 +31,12 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
   return give(value, attribute == kCapabilityMajor ? 9 : attribute == kCapabilityMinor ? 0 : 1024);
 }
 
+// Leaves the PTX in the file that the environment names, for those who want to see it.
+int cuModuleLoadDataEx(void**, const char* ptx, unsigned, void*, void*) {
+  if (const char* path = std::getenv("IDLE_DRIVER_MODULE")) std::ofstream(path) << ptx;
+  return 0;
+}
+
 // The others succeed, and leave their results as they were.
 #define IDLE(name) \
   int name() { return 0; }
@@ -37,7 +44,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
 IDLE(cuInit) IDLE(cuDriverGetVersion) IDLE(cuGetErrorName) IDLE(cuGetErrorString) IDLE(cuDeviceGet)
 IDLE(cuDeviceGetName) IDLE(cuCtxPushCurrent_v2) IDLE(cuCtxPopCurrent_v2) IDLE(cuMemAlloc_v2)
 IDLE(cuMemFree_v2) IDLE(cuMemFreeHost) IDLE(cuMemHostGetDevicePointer_v2) IDLE(cuMemcpyHtoD_v2)
-IDLE(cuMemcpyDtoH_v2) IDLE(cuMemcpyDtoD_v2) IDLE(cuMemcpyPeer) IDLE(cuModuleLoadDataEx)
+IDLE(cuMemcpyDtoH_v2) IDLE(cuMemcpyDtoD_v2) IDLE(cuMemcpyPeer)
 IDLE(cuModuleUnload) IDLE(cuModuleGetFunction) IDLE(cuModuleGetGlobal_v2) IDLE(cuFuncSetAttribute)
 IDLE(cuOccupancyMaxActiveBlocksPerMultiprocessor) IDLE(cuOccupancyMaxPotentialBlockSize)
 IDLE(cuStreamCreate) IDLE(cuStreamDestroy_v2) IDLE(cuStreamWaitEvent) IDLE(cuStreamSynchronize)

@@ -1,5 +1,4 @@
-// The compute-bound and memory-bound programs in CUDA C++.
-#include "device_arguments.h"
+// The programs for a GPU in CUDA C++. After its arguments, each takes the extents of its arrays.
 #include "elements.h"
 
 namespace {
@@ -11,115 +10,88 @@ using Out = double* __restrict__;
 __device__ int x_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ int y_index() { return blockIdx.y * blockDim.y + threadIdx.y; }
 
+}  // namespace
+
+extern "C" {
+
+__global__ void copy(In x, Out y, int n, int) {
+  const int i = x_index();
+  if (i < n) y[i] = x[i];
+}
+
 __global__ void black_scholes(In spot, In strike, In years, double rate, double sigma, Out price,
-                              int n) {
+                              int n, int, int, int) {
   const int i = x_index();
   if (i < n) price[i] = call_price(spot[i], strike[i], years[i], rate, sigma);
 }
 
-__global__ void mandelbrot(In re, In im, int limit, Out counts, int rows, int columns) {
+__global__ void mandelbrot(In re, In im, double limit, Out counts, int rows, int columns, int,
+                           int) {
   const int i = x_index(), j = y_index();
   if (i < rows && j < columns) counts[i + j * rows] = escape_time(re[i], im[j], limit);
 }
 
-__global__ void n_body(In x, In y, In z, In mass, Out acceleration, int n) {
+__global__ void n_body(In x, In y, In z, In mass, Out acceleration, int n, int, int, int, int,
+                       int) {
   const int i = x_index();
   if (i < n) accelerate(i, n, x, y, z, mass, acceleration);
 }
 
-__global__ void kernel_density(In at, In x, int count, double bandwidth, Out density, int n) {
+__global__ void kernel_density(In at, In x, double bandwidth, Out density, int n, int count, int) {
   const int i = x_index();
   if (i < n) density[i] = density_at(at[i], x, count, bandwidth);
 }
 
-__global__ void recurrence(In alpha, In beta, In returns, int count, Out likelihood, int n) {
+__global__ void recurrence(In alpha, In beta, In returns, Out likelihood, int n, int, int count,
+                           int) {
   const int i = x_index();
   if (i < n) likelihood[i] = garch_likelihood(alpha[i], beta[i], returns, count);
 }
 
-__global__ void matrix_rows(In x, int columns, In centres, int count, Out nearest, int n) {
+__global__ void matrix_rows(In x, In centres, Out nearest, int n, int columns, int count, int,
+                            int) {
   const int i = x_index();
   if (i < n) nearest[i] = nearest_centre(&x[i], n, columns, centres, count);
 }
 
-__global__ void saxpy(double a, In x, Out y, int n) {
+__global__ void saxpy(double a, In x, Out y, int n, int) {
   const int i = x_index();
   if (i < n) y[i] = a * x[i] + y[i];
 }
 
-__global__ void stencil(In u, Out smooth, int rows, int columns) {
+__global__ void stencil(In u, Out smooth, int rows, int columns, int, int) {
   const int i = x_index(), j = y_index();
   if (i > 0 && i < rows - 1 && j > 0 && j < columns - 1)
     smooth[i + j * rows] = five_point_mean(&u[i + j * rows], rows);
 }
 
-__global__ void sparse_product(IntegersIn start, IntegersIn column, In value, In x, Out y, int n) {
+__global__ void sparse_product(IntegersIn start, IntegersIn column, In value, In x, Out y, int, int,
+                               int, int, int n) {
   const int i = x_index();
   if (i < n) y[i] = row_product(i, start, column, value, x);
 }
 
-template <class Kernel, class... Parameters>
-int launch(Kernel kernel, dim3 threads, dim3 block, Parameters... parameters) {
-  const dim3 grid((threads.x + block.x - 1) / block.x, (threads.y + block.y - 1) / block.y);
-  kernel<<<grid, block>>>(parameters...);
-  cudaDeviceSynchronize();
-  return cudaGetLastError();
+__global__ void drawdown(In prices, Out worst, int days, int assets, int) {
+  const int i = x_index();
+  if (i < assets) worst[i] = deepest_fall(&prices[i * days], days);
 }
 
-// A thread for each row of the output. The output and its extent follow `inputs`.
-template <class Kernel, class... Inputs>
-int over_rows(Kernel kernel, Inputs... inputs) {
-  const Argument& out = arguments.back();
-  return launch(kernel, out.rows, 256, inputs..., out.doubles(), out.rows);
+__global__ void bray_curtis(In abundance, Out dissimilarity, int n, int species, int, int) {
+  const int a = x_index(), b = y_index();
+  if (a < n && b < n)
+    dissimilarity[a + b * n] = row_dissimilarity(&abundance[a], &abundance[b], n, species);
 }
 
-// A thread for each cell of the output. The output and its extents follow `inputs`.
-template <class Kernel, class... Inputs>
-int over_cells(Kernel kernel, Inputs... inputs) {
-  const Argument& out = arguments.back();
-  return launch(kernel, dim3(out.rows, out.columns), dim3(32, 8), inputs..., out.doubles(),
-                out.rows, out.columns);
+__global__ void reproduction_number(IntegersIn cases, In weights, Out estimate, int days,
+                                    int regions, int lags, int, int) {
+  const int day = x_index(), region = y_index();
+  if (day > 0 && day < days && region < regions)
+    estimate[day + region * days] = growth_on(day, &cases[region * days], weights, lags);
 }
 
-double* array(int k) { return arguments[k].doubles(); }
-double scalar(int k) { return arguments[k].first; }
-int rows(int k) { return arguments[k].rows; }
-
-}  // namespace
-
-extern "C" {
-
-void twin_black_scholes(int* status) {
-  *status = over_rows(black_scholes, array(0), array(1), array(2), scalar(3), scalar(4));
-}
-
-void twin_mandelbrot(int* status) {
-  *status = over_cells(mandelbrot, array(0), array(1), static_cast<int>(scalar(2)));
-}
-
-void twin_n_body(int* status) {
-  *status = over_rows(n_body, array(0), array(1), array(2), array(3));
-}
-
-void twin_kernel_density(int* status) {
-  *status = over_rows(kernel_density, array(0), array(1), rows(1), scalar(2));
-}
-
-void twin_recurrence(int* status) {
-  *status = over_rows(recurrence, array(0), array(1), array(2), rows(2));
-}
-
-void twin_matrix_rows(int* status) {
-  *status = over_rows(matrix_rows, array(0), arguments[0].columns, array(1), rows(1));
-}
-
-void twin_saxpy(int* status) { *status = over_rows(saxpy, scalar(0), array(1)); }
-
-void twin_stencil(int* status) { *status = over_cells(stencil, array(0)); }
-
-void twin_sparse_product(int* status) {
-  *status = over_rows(sparse_product, arguments[0].integers(), arguments[1].integers(), array(2),
-                      array(3));
+__global__ void autocovariance(In x, Out covariance, int n, int lags) {
+  const int k = x_index();
+  if (k < lags) covariance[k] = covariance_at(k + 1, x, n);
 }
 
 }  // extern "C"
