@@ -24,7 +24,9 @@
 #' @param damping The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.
 #' @return See the table.
 #' @examples
-#' roads <- data.frame(from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1))
+#' roads <- data.frame(
+#'   from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1)
+#' )
 #' g <- asDeviceGraph(roads, directed = FALSE)
 #' graphDistances(g, "a")
 #' roads[graphSpanningForest(g), ]

@@ -165,7 +165,7 @@ loop_variable <- function(template, stem) {
 host_code <- function(code, template) {
   if (!is.call(code)) return(code)
   head <- code[[1L]]
-  if (is.call(head) && identical(head[1:2], quote(gpukernel::name)[1:2])) head <- head[[3L]]
+  if (is.call(head) && identical(head[1:2], quote(gpukernel::invoke)[1:2])) head <- head[[3L]]
   name <- if (is.name(head)) as.character(head) else ""
   if (name %in% c("function", "local", "quote")) return(code)
   if (name %in% c("invoke", "iterate", "wlPipe", "wlUnique")) return(step_code(name, code, template))

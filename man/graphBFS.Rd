@@ -58,7 +58,9 @@ To use a graph more than once, convert it first. A directed graph then also keep
 or undirected copy that an algorithm makes of it.
 }
 \examples{
-roads <- data.frame(from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1))
+roads <- data.frame(
+  from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1)
+)
 g <- asDeviceGraph(roads, directed = FALSE)
 graphDistances(g, "a")
 roads[graphSpanningForest(g), ]
