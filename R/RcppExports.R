@@ -101,6 +101,18 @@ list_toolchain <- function() {
     .Call(`_gpukernel_list_toolchain`)
 }
 
+call_function <- function(compiled, arguments) {
+    .Call(`_gpukernel_call_function`, compiled, arguments)
+}
+
+explain_function <- function(compiled, arguments) {
+    .Call(`_gpukernel_explain_function`, compiled, arguments)
+}
+
+function_stage <- function(compiled, stage) {
+    .Call(`_gpukernel_function_stage`, compiled, stage)
+}
+
 greatest_node <- function(ends) {
     .Call(`_gpukernel_greatest_node`, ends)
 }

@@ -90,7 +90,8 @@ fixPTXCodeForNVVM <- function(code) {
 
 #' Show a stage of a kernel's compilation
 #'
-#' @param kernel A kernel, which has `types` or has been launched.
+#' @param kernel A kernel, which has `types` or has been launched; or a function from
+#'   [gpuFunction()] that has been called, whose `"ir"` is its flat representation after fusion.
 #' @param stage One of:
 #' * `"ir"`: the compiler's own IR after its passes, as the CPU gets it, with each value that
 #'   differs between threads marked `linear` or `varying`;
@@ -105,9 +106,13 @@ fixPTXCodeForNVVM <- function(code) {
 #' showCode(compileGPUKernel(double_all, list(x = DoublePtrType)), "ir")
 #' @export
 showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) {
-  if (!is_compiled(kernel)) abort("`kernel` must be a kernel, from `compileGPUKernel()`.")
+  is_whole <- inherits(kernel, "gpuFunction")
+  if (!is_whole && !is_compiled(kernel)) {
+    abort("`kernel` must come from `compileGPUKernel()` or `gpuFunction()`.")
+  }
   stage <- check_choice(stage, eval(formals()$stage), "stage")
-  text <- switch(stage,
+  text <- switch(if (is_whole) "whole" else stage,
+    whole = function_stage(compiled_of(kernel), stage),
     llvm = module_llvm(kernel$module$id, kernel$module$layout, list(kernel)),
     ptx = as.vector(generatePTX(kernel)),
     kernel_stage(kernel, stage)

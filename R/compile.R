@@ -87,9 +87,9 @@ choose_name <- function(name, passed_as, module, stem) {
 }
 
 # All that the front end reads of a function, and all that is saved of it.
-define <- function(fun, return_type, types, name, options, is_kernel) {
+define <- function(fun, return_type, types, name, options, is_kernel, is_whole = FALSE) {
   if (missing(fun) || typeof(fun) != "closure") abort("`fun` must be an R function.")
-  if ("..." %in% names(formals(fun))) {
+  if ("..." %in% names(formals(fun)) && !is_whole) {
     abort("A kernel or routine cannot have `...` among its arguments.", "compile")
   }
   options <- complete_options(options)
@@ -113,6 +113,7 @@ define <- function(fun, return_type, types, name, options, is_kernel) {
   if (definition$c_abi && (definition$check_bounds || is.null(definition$types))) {
     abort('`.abi = "C"` needs `types` and `.checkBounds = FALSE`.', "compile")
   }
+  if (is_whole) definition$is_whole <- TRUE
   definition$link <- check_link(options$.link, definition$externals)
   definition
 }

@@ -285,6 +285,39 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// call_function
+SEXP call_function(SEXP compiled, SEXP arguments);
+RcppExport SEXP _gpukernel_call_function(SEXP compiledSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(call_function(compiled, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// explain_function
+Rcpp::List explain_function(SEXP compiled, SEXP arguments);
+RcppExport SEXP _gpukernel_explain_function(SEXP compiledSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(explain_function(compiled, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// function_stage
+Rcpp::String function_stage(SEXP compiled, std::string stage);
+RcppExport SEXP _gpukernel_function_stage(SEXP compiledSEXP, SEXP stageSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
+    Rcpp::traits::input_parameter< std::string >::type stage(stageSEXP);
+    rcpp_result_gen = Rcpp::wrap(function_stage(compiled, stage));
+    return rcpp_result_gen;
+END_RCPP
+}
 // greatest_node
 double greatest_node(SEXP ends);
 RcppExport SEXP _gpukernel_greatest_node(SEXP endsSEXP) {
@@ -545,6 +578,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
     {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
     {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
+    {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
+    {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
+    {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
     {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
     {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
     {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},

@@ -20,6 +20,10 @@ SEXP fetch_elements(SEXP gpu_array, const r::Data& form, const std::string& name
   return storage;
 }
 
+runtime::Slot slot_of(const void* address) { return reinterpret_cast<runtime::Slot>(address); }
+
+}  // namespace
+
 // Two of R's uniform draws, each of which has about 32 bits.
 runtime::Slot draw_seed() {
   runtime::Slot seed = 0;
@@ -32,10 +36,6 @@ runtime::Slot draw_seed() {
   });
   return seed;
 }
-
-runtime::Slot slot_of(const void* address) { return reinterpret_cast<runtime::Slot>(address); }
-
-}  // namespace
 
 std::vector<SEXP> match_arguments(SEXP definition, SEXP given) {
   SEXP function = r::element(definition, "fun");

@@ -12,6 +12,9 @@ namespace gk {
 // One for each of the kernel's formals, matched as R would; R_MissingArg where none is given.
 std::vector<SEXP> match_arguments(SEXP definition, SEXP given);
 
+// From R's generator.
+runtime::Slot draw_seed();
+
 // The device of the first gpuArray among the inputs, or null.
 runtime::Device* device_of_inputs(const Matched& matched);
 

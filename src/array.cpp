@@ -70,6 +70,10 @@ Rcpp::List describe(const Rcpp::RObject& bytes, ir::RType type) {
 
 }  // namespace
 
+Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type) {
+  return describe(wrap(device, std::move(memory), bytes), type);
+}
+
 runtime::Device& device_of(SEXP gpu_array) {
   SEXP bytes = field(gpu_array, bytes_symbol());
   return *(is_on_device(bytes) ? array_in(bytes) : device_array(gpu_array)).device;
@@ -130,7 +134,7 @@ Rcpp::List array_copy(SEXP x, SEXP device_name) {
     Lease memory = allocate_on(device, source.bytes);
     const Step step("copy", kArrayName, &device, source.bytes);
     device.copy(*memory, *source.device, *source.buffer, source.bytes);
-    return describe(wrap(device, std::move(memory), source.bytes), front::r::data(x).value().type);
+    return adopt_buffer(device, std::move(memory), source.bytes, front::r::data(x).value().type);
   });
 }
 

@@ -21,6 +21,9 @@ DeviceArray& device_array(SEXP gpu_array);
 // The same, for a caller that has its form at hand.
 DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form);
 
+// What R/array.R makes a gpuArray of.
+Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type);
+
 runtime::Device& device_of(SEXP gpu_array);
 
 }  // namespace gk

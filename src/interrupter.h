@@ -23,6 +23,8 @@ class RInterrupter : public runtime::Interrupter {
     return jump_ != nullptr;
   }
 
+  bool has_stopped() const { return jump_ != nullptr; }
+
   void resume() const {
     if (jump_) std::rethrow_exception(jump_);
   }

@@ -7,6 +7,7 @@
 #include "check.h"
 #include "cuda_module.h"
 #include "cuda_program.h"
+#include "function_code.h"
 #include "passes/passes.h"
 #include "profile.h"
 #include "save.h"
@@ -25,6 +26,7 @@ struct Cache {
     SEXP keeper;
   };
   std::vector<Entry> entries;
+  std::set<front::Guess> abandoned;
 };
 
 // An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
@@ -41,8 +43,22 @@ SEXP cache_pointer(SEXP function) {
   return pointer;
 }
 
-std::vector<Cache::Entry>& entries_in(SEXP pointer) {
-  return static_cast<Cache*>(R_ExternalPtrAddr(pointer))->entries;
+Cache& cache_in(SEXP pointer) { return *static_cast<Cache*>(R_ExternalPtrAddr(pointer)); }
+
+std::vector<Cache::Entry>& entries_in(SEXP pointer) { return cache_in(pointer).entries; }
+
+// The checker describes an element by its array's extents, and fusing may have replaced those.
+void lower_array_operations(front::Program& program) {
+  flat::lower_in_thread(program.function);
+  const ir::Function& f = program.function;
+  const auto lasts = [&](ir::Value extent) {
+    const auto is_it = [&](const ir::Parameter& parameter) { return parameter.value == extent; };
+    return f.is_constant(extent) || std::any_of(f.parameters.begin(), f.parameters.end(), is_it);
+  };
+  for (front::Site& site : program.sites) {
+    if (site.array && !std::all_of(site.array->extents.begin(), site.array->extents.end(), lasts))
+      site.array->extents.clear();
+  }
 }
 
 void add_linked_sources(SEXP definition, std::vector<ir::CudaSource>& sources) {
@@ -72,13 +88,17 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
   const Rcpp::RObject prelude = package_function("prelude")();
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
   check_own_scopes(definition);
-  front::Program program = front::lower(definition, arguments, prelude, keeper);
+  front::Program program = front::lower(definition, arguments, prelude, keeper,
+                                        cache_in(cache_pointer(function)).abandoned);
   check_scopes_read(program);
   if (!program.function.routines.empty()) {
     add_linked_sources(definition, program.function.linked);
     for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
       add_linked_sources(definition_of(routine), program.function.linked);
   }
+  if (program.function.is_whole)
+    return {std::make_shared<WholeFunction>(std::move(program)), keeper};
+  if (program.function.room_site != 0) lower_array_operations(program);
   return {std::make_shared<Specialisation>(std::move(program)), keeper};
 }
 
@@ -98,7 +118,11 @@ bool is_same(SEXP found, SEXP expected) {
 }
 
 bool fits(const front::Input& input, SEXP object) {
-  const auto data = object != nullptr ? front::r::data(object) : std::nullopt;
+  const auto data = object != nullptr ? front::r::data_or_strings(object) : std::nullopt;
+  if (data && data->type == ir::RType::String && input.type != data->type) return false;
+  if (data && input.has_dim &&
+      (input.has_dim != (data->dim != R_NilValue) || (input.is_plural && data->length == 1)))
+    return false;
   if (!data || (!input.is_declared && data->type != input.type)) return false;
   if (input.is_declared && !input.is_array) return true;  // Its length is checked as it is passed.
   return data->rank() == input.rank && (!input.is_single || data->length == 1) &&
@@ -225,6 +249,18 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
   R_SetExternalPtrProtected(pointer, keepers);
   return {made.specialisation, objects};
+}
+
+bool abandon(SEXP function, const front::Guess& guess) {
+  Cache& cache = cache_in(cache_pointer(function));
+  const auto made_it = [&](const Cache::Entry& entry) {
+    const std::map<int, front::Guess>& made = entry.specialisation->program.guesses;
+    return std::any_of(made.begin(), made.end(),
+                       [&](const auto& site) { return site.second == guess; });
+  };
+  cache.entries.erase(std::remove_if(cache.entries.begin(), cache.entries.end(), made_it),
+                      cache.entries.end());
+  return cache.abandoned.insert(guess).second;
 }
 
 std::shared_ptr<Specialisation> last_launched(SEXP function) {

@@ -83,6 +83,9 @@ struct Matched {
 // Finds or makes the program for these arguments.
 Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments);
 
+// Forgets the programs that made this guess, and makes no more that do. Gives whether it is news.
+bool abandon(SEXP function, const front::Guess& guess);
+
 // The program for a function's declared types, or else that of its last launch, if it has had one.
 std::optional<Kept> general_program(SEXP function);
 

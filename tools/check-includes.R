@@ -3,6 +3,7 @@
 layers <- list(
   ir = character(),
   passes = "ir",
+  flat = c("ir", "passes"),
   runtime = "ir",
   front = c("ir", "R"),
   emit = c("ir", "LLVM"),

@@ -17,6 +17,11 @@ static_targets <- list(
   target("nvcc, with checks", "nvcc", 1 / 1.15, ours = "checked")
 )
 
+function_targets <- list(
+  target("plain R", "R", 25),
+  target("the faster of JAX and Numba", c("JAX", "Numba"), 2)
+)
+
 suites <- list(
   compute = list(
     title = "Compute-bound kernels on the CPU, from R vectors to R result",
@@ -91,6 +96,35 @@ suites <- list(
     obstacle = simulator_obstacle,
     unit = "atomics"
   ),
+  functions = list(
+    title = "Whole functions on the CPU, from R vectors to R result",
+    programs = at_sizes(function_programs, c(5, 7)),
+    measure = beside_python("functions"),
+    targets = function_targets
+  ),
+  functions_fields = list(
+    title = "Whole functions from five more fields",
+    programs = at_sizes(field_function_programs, c(5, 7)),
+    measure = beside_python("functions"),
+    targets = function_targets
+  ),
+  functions_small = list(
+    title = "The same functions on a thousand elements",
+    programs = at_sizes(c(function_programs, field_function_programs), 3),
+    measure = beside_python("functions", allowance = 10),
+    targets = list(target("plain R and 10 microseconds", "R + 10 us", 1))
+  ),
+  functions_calls = list(
+    title = "A thousand calls of a whole function, beside calls that only list their arguments",
+    programs = call_programs,
+    measure = beside_listing_function
+  ),
+  functions_memory = list(
+    title = "What a whole function adds to the peak of memory",
+    programs = peak_programs,
+    measure = beside_plain_memory,
+    unit = "MB"
+  ),
   startup = list(
     title = "Loading the package, and from a 20-line function to its first output",
     programs = startup_programs,
@@ -120,6 +154,13 @@ suites <- list(
     title = "A thousand launches through a driver that does nothing, beside launches on the CPU",
     programs = launch_programs["on_arrays"],
     measure = beside_cpu_launch
+  ),
+  gpu_functions = list(
+    title = "Whole functions on the GPU, on gpuArrays",
+    programs = at_sizes(function_programs, 7),
+    measure = beside_python("functions", c("CuPy", "JAX GPU"), "cuda"),
+    targets = list(target("the faster of CuPy and JAX", c("CuPy", "JAX GPU"), 1)),
+    obstacle = gpu_obstacle
   ),
   gpu = list(
     title = "Kernels on the GPU, on gpuArrays, from launch to synchronisation",

@@ -97,9 +97,7 @@ void Lowering::restart_draws() {
 
 Frame& Lowering::enter_with(const Callable& callee, SEXP call,
                             const std::vector<Argument>& arguments) {
-  std::vector<std::string> names;
-  for (SEXP formal = callee.closure.formals; formal != R_NilValue; formal = CDR(formal))
-    names.push_back(r::text(TAG(formal)));
+  const std::vector<std::string> names = formal_names(callee.closure);
   if (std::find(names.begin(), names.end(), "...") != names.end())
     refuse("A kernel cannot have `...` among its arguments.");
   const Call matched(*this, call, callee.name, names, arguments);

@@ -51,6 +51,13 @@ Call::Call(const Lowering& cx, SEXP code, std::string callee, std::vector<std::s
   }
 }
 
+std::vector<std::string> formal_names(const r::Closure& closure) {
+  std::vector<std::string> names;
+  for (SEXP formal = closure.formals; formal != R_NilValue; formal = CDR(formal))
+    names.push_back(r::text(TAG(formal)));
+  return names;
+}
+
 SEXP Call::given(const std::string& formal) const {
   const auto found = std::find(formals_.begin(), formals_.end(), formal);
   ensure(found != formals_.end(), "a handler asks only for its own formals");

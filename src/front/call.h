@@ -53,6 +53,8 @@ struct Handler {
   Use use = Use::Function;
 };
 
+std::vector<std::string> formal_names(const r::Closure& closure);
+
 // Null if there is none.
 const Handler* find_handler(const std::string& name);
 

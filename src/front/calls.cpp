@@ -1,5 +1,5 @@
 // What a call refers to, and the inlining of R functions.
-#include "front/lowering.h"
+#include "front/lifting.h"
 
 namespace gk::front {
 namespace {
@@ -68,6 +68,7 @@ std::optional<Callable> Lowering::construct(const std::string& name) {
     }
     built_in = r::text(entry->second);
   }
+  callee.built_in = built_in;
   callee.handler = find_handler(built_in);
   if (callee.handler != nullptr) return callee;
   SEXP function = r::lookup_here(prelude_, r::symbol(built_in));
@@ -77,6 +78,10 @@ std::optional<Callable> Lowering::construct(const std::string& name) {
 }
 
 Callable Lowering::callable(SEXP function, const std::string& name) {
+  if (Rf_inherits(function, "gpuFunction")) {
+    SEXP compiled = r::lookup_here(r::closure(function).environment, Rf_install(".compiled"));
+    if (compiled != nullptr) return callable(r::element(definition_of(compiled), "fun"), name);
+  }
   if (Rf_inherits(function, "gpukernel_function")) {
     return from_definition(definition_of(function));
   }
@@ -84,7 +89,7 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     const auto own_name = name_in(home, function, name, options().handlers);
     const std::optional<Callable> known = own_name ? construct(*own_name) : std::nullopt;
     if (known) return *known;
-    refuse(quoted(name + "()") + " is not supported in a kernel.",
+    refuse(quoted(name + "()") + " is not supported " + setting() + ".",
            "`help(\"kernel-functions\")` lists what is. Do this beforehand, in R.");
   }
   SEXP routine = r::element(options().routines, name);
@@ -175,6 +180,47 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 }
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
+  if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
+    return std::move(*value);
+  return call_directly(callee, call, arguments);
+}
+
+Value Lowering::call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,
+                            const std::vector<std::string>& names) {
+  if (callee.rewriter != nullptr)
+    refuse("A handler that is written in R must be called by its name.");
+  std::deque<Waiting> operands;
+  std::vector<Argument> arguments;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    const bool is_blank =
+        values[k].as<Record>() != nullptr && values[k].as<Record>()->kind == "blank";
+    arguments.push_back({names[k], is_blank ? R_MissingArg : placeholder(k)});
+    operands.emplace_back(*this, placeholder(k), values[k]);
+  }
+  return this->call(callee, call, arguments);
+}
+
+bool Lowering::has_prelude(const std::string& name) const {
+  return r::lookup_here(prelude_, r::symbol(name)) != nullptr;
+}
+
+Callable Lowering::prelude_function(const std::string& name, const std::string& called) {
+  SEXP function = r::lookup_here(prelude_, r::symbol(name));
+  if (function == nullptr) refuse(quoted(called) + " is not supported for these arguments.");
+  Callable callee;
+  callee.closure = r::closure(function);
+  callee.name = called;
+  return callee;
+}
+
+SEXP Lowering::copy_of(SEXP call, int number) {
+  SEXP& copy = copies_[{call, number}];
+  if (copy == nullptr) copy = keep(Rf_lcons(CAR(call), CDR(call)));
+  return copy;
+}
+
+Value Lowering::call_directly(const Callable& callee, SEXP call,
+                              const std::vector<Argument>& arguments) {
   if (callee.handler != nullptr) {
     return callee.handler->lower(
         *this, Call(*this, call, callee.name, callee.handler->formals, arguments));
@@ -183,6 +229,7 @@ Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argume
   if (callee.rewriter == nullptr) return inline_call(callee, call, arguments);
   SEXP& code = rewritten_[{callee.rewriter, call}];
   if (code == nullptr) code = keep(r::call_with(callee.rewriter, call));
+  const Scoped rewriting(rewriting_, rewriting_ != nullptr ? rewriting_ : call);
   return lower(code);
 }
 
@@ -201,10 +248,12 @@ Value Lowering::call_prelude(const std::string& name, SEXP call,
 
 Frame& Lowering::enter(const Callable& callee, SEXP call) {
   for (const Frame* active = frame; active != nullptr; active = active->caller) {
-    if (active->call == call && active->callee.closure.body == callee.closure.body) {
-      refuse(
-          quoted(callee.name + "()") + " calls itself, and recursion is not supported in a kernel.",
-          "Write it as a loop.");
+    // The prelude meets itself again wherever one `sapply()` is within another.
+    if (!active->in_prelude && active->call == call &&
+        active->callee.closure.body == callee.closure.body) {
+      refuse(quoted(callee.name + "()") + " calls itself, and recursion is not supported " +
+                 setting() + ".",
+             "Write it as a loop.");
     }
   }
   Frame& entered = frames_[{frame, call, callee.closure.body}];
@@ -230,13 +279,11 @@ Frame& Lowering::enter(const Callable& callee, SEXP call) {
 
 Value Lowering::inline_call(const Callable& callee, SEXP call,
                             const std::vector<Argument>& arguments) {
-  std::vector<std::string> names;
-  for (SEXP formal = callee.closure.formals; formal != R_NilValue; formal = CDR(formal)) {
-    names.push_back(r::text(TAG(formal)));
-  }
+  const std::vector<std::string> names = formal_names(callee.closure);
   const Call matched(*this, call, callee.name, names, arguments);
   SEXP types = callee.definition != nullptr ? r::element(callee.definition, "types") : R_NilValue;
   Frame& inner = enter(callee, call);
+  inner.given = arguments;
 
   R_xlen_t position = 0;
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;
@@ -246,7 +293,7 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
       for (const Argument& argument : matched.dots()) {
         SEXP symbol = r::symbol(".." + std::to_string(inner.dots.size() + 1));
         inner.dots.push_back({argument.name, symbol});
-        bind(inner, symbol, {argument.expression, frame, place});
+        bind_argument(inner, symbol, argument.expression);
       }
       continue;
     }
@@ -259,10 +306,26 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
     } else if (type) {
       set(inner, TAG(formal), as_declared(lower(given), *type, quoted(names[position]), given));
     } else {
-      bind(inner, TAG(formal), {given, frame, place});
+      bind_argument(inner, TAG(formal), given);
     }
   }
   return run_body(inner);
+}
+
+void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
+  if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
+  if (std::optional<Value> ready = take_waiting(given))
+    return set(inner, symbol, own_variable(inner, symbol, std::move(*ready), true));
+  // An array that was forced in only one branch would have to be copied where they join.
+  Frame* holder = TYPEOF(given) == SYMSXP ? owner(frame, given) : nullptr;
+  const BindingPtr binding = holder != nullptr ? state_[slot(*holder, given)] : nullptr;
+  const auto cannot_change = [&] {
+    return inner.in_prelude || (inner.callee.frame == nullptr &&
+                                !r::mentions(inner.callee.closure.body, {Rf_install("function")}));
+  };
+  if (binding && f.equals(binding->is_set, 1) && is_flat(*binding->value) && cannot_change())
+    return set(inner, symbol, *binding->value);
+  bind(inner, symbol, {given, frame, place});
 }
 
 // Whether this is the name of one of the caller's own arguments, which is missing with no default.
@@ -281,6 +344,7 @@ Value Lowering::run_body(Frame& callee) {
       callee.on_return,
       [&]() -> Value {
         Value last = lower(callee.callee.closure.body);
+        if (is_outermost_frame()) deliver(last);
         if (definition == nullptr || Rf_asLogical(r::element(definition, "insert_return")) == 1)
           return last;
         if (!declared_type(r::element(definition, "return_type"))) return Null{};

@@ -147,23 +147,29 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
   for (SEXP name : names) in_order[r::text(name)] = name;
   for (const auto& [text, name] : in_order) carried.try_emplace(slot(*frame, name));
 
-  std::vector<std::size_t> arrivals;
-  for (const Join& join : joins_) arrivals.push_back(join.arrivals.size());
-  while (!try_loop(carried, head, body)) {
-    state_ = joins_.back().entry;
-    b.move_to_end(*joins_.back().region);
-    b.region().pop_back();
-    joins_.pop_back();
-    for (std::size_t k = 0; k < arrivals.size(); ++k) joins_[k].arrivals.resize(arrivals[k]);
+  for (;;) {
+    const Checkpoint start = checkpoint();
+    const bool has_settled = try_loop(code, carried, head, body);
+    if (is_whole() && force_earlier(start)) {
+      // What was carried only because a round forced it is now steady.
+      for (auto entry = carried.begin(); entry != carried.end();)
+        entry = start.state[entry->first] != state_[entry->first] ? carried.erase(entry)
+                                                                  : std::next(entry);
+      continue;
+    }
+    if (has_settled) break;
+    go_back(start);
   }
   close(joins_.back());
 }
 
 // Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
 // improves the guess and returns false. Either way the loop's join is left open.
-bool Lowering::try_loop(std::map<Slot, Model>& carried,
+bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried,
                         const std::function<ir::Value(ir::Value)>& head, const Code& body) {
   const ir::Value round = f.add_value(ir::Type::Int64);
+  const bool is_for = r::is_call_to(code, "for");
+  const ir::Value draw = is_for && is_whole() ? count_block() : ir::Value{};
   ir::Values initial = {b.like(round, 0)};
   ir::Values parameters = {round};
   State header = state_;
@@ -177,13 +183,24 @@ bool Lowering::try_loop(std::map<Slot, Model>& carried,
   Join& join = open(Op::Loop, std::move(initial));
   join.node->parameters = std::move(parameters);
   state_ = header;
+  if (is_for && (is_whole() || frame->in_prelude)) join.node->role = ir::Role::Counted;
+  if (is_whole() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
   b.move_to_end(join.node->regions[0]);
   try {
+    std::optional<Stream::Open> stream;
+    if (draw) {
+      stream.emplace(streams, Stream{join.region, draw, {}, {}});
+      begin_round(round);
+    }
     Frame::Loop targets{&join, nullptr};
     const Scoped inside(frame->loop, &targets);
     const Code nothing = [] { return Null{}; };
     branch(head(round), nothing, [&]() -> Value { leave(join, Null{}); });
-    block(targets.on_next, body);
+    block(targets.on_next, [&] {
+      body();
+      return Null{};
+    });
+    if (draw) end_round();
   } catch (const Unreachable&) {
     return true;
   }

@@ -29,11 +29,11 @@ Phrase detail(int position, RType type) {
 }
 
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
-              SEXP keeper) {
+              SEXP keeper, const std::set<Guess>& abandoned) {
   Discoveries discoveries;
   for (;;) {
     try {
-      return Lowering(definition, arguments, discoveries, prelude, keeper).run();
+      return Lowering(definition, arguments, discoveries, prelude, keeper, abandoned).run();
     } catch (const Restart&) {
       SETCDR(keeper, R_NilValue);
     }
@@ -41,16 +41,20 @@ Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments
 }
 
 Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
-                   Discoveries& discoveries, SEXP prelude, SEXP keeper)
+                   Discoveries& discoveries, SEXP prelude, SEXP keeper,
+                   const std::set<Guess>& abandoned)
     : b(f, f.body.regions.emplace_back()),
       definition_(definition),
       arguments_(arguments),
       discoveries_(discoveries),
       prelude_(prelude),
-      keeper_(keeper) {}
+      keeper_(keeper),
+      abandoned_(abandoned) {}
 
 Program Lowering::run() {
+  f.is_whole = r::element(definition_, "is_whole") != R_NilValue;
   const Callable callee = from_definition(definition_);
+  if (is_whole()) find_tails(callee.closure.body);
   frame = kernel_ = &enter(callee, R_NilValue);
   set(*frame, Rf_install(kDrawCount), known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
   set(*frame, Rf_install(kSpareDraw), known(b, RType::Double, f.real(ir::Type::Double, 0)));
@@ -64,6 +68,10 @@ Program Lowering::run() {
   int position = 0;
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;
        formal = CDR(formal), ++position) {
+    if (TAG(formal) == R_DotsSymbol && is_whole()) {
+      take_dots(position);
+      continue;
+    }
     const bool is_given =
         arguments_ ? (*arguments_)[position] != R_MissingArg
                    : VECTOR_ELT(r::element(definition_, "types"), position) != R_NilValue;
@@ -95,8 +103,43 @@ Program Lowering::run() {
             ", but the kernel writes to it.",
         "Subscript the argument by its own name, or pass the copy as another argument.");
   }
+  finish_flat_code();
   declare_parameters();
   return std::move(program);
+}
+
+void Lowering::finish_flat_code() {
+  bool is_flat = false;
+  bool has_threads = false;
+  ir::walk(f.body, [&](const ir::Node& node) {
+    is_flat = is_flat || node.op == ir::Op::Over || node.op == ir::Op::Elements;
+    has_threads = has_threads || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
+                  node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
+                  node.op == ir::Op::Fence || node.op == ir::Op::Allocate;
+  });
+  if (is_whole() && has_threads) {
+    refuse(
+        "A function for `gpuFunction()` has no threads of its own to share arrays or wait for each "
+        "other.",
+        "Write it as a kernel, for `compileGPUKernel()`.");
+  }
+  if (is_flat || is_whole()) f.room_site = room_site();
+}
+
+SEXP Lowering::placeholder(std::size_t position) {
+  return Rf_install(('*' + std::to_string(position + 1) + '*').c_str());
+}
+
+std::optional<Value> Lowering::take_waiting(SEXP code) {
+  const auto is_it = [&](const Operand& operand) {
+    return operand.code == code && operand.frame == frame;
+  };
+  const auto newest = std::find_if(waiting_.rbegin(), waiting_.rend(), is_it);
+  if (newest == waiting_.rend()) return std::nullopt;
+  if (is_hidden(code)) return newest->value;
+  const auto oldest = std::find_if(waiting_.begin(), waiting_.end(), is_it);
+  oldest->code = nullptr;
+  return std::move(oldest->value);
 }
 
 Place Lowering::place_of(SEXP code) const {
@@ -112,7 +155,7 @@ Scoped<int> Lowering::go_deeper() {
 }
 
 Value Lowering::lower(SEXP expression) {
-  if (ready_ && ready_->first == expression) return std::exchange(ready_, std::nullopt)->second;
+  if (auto ready = take_waiting(expression)) return std::move(*ready);
   const Scoped nested = go_deeper();
   if (++steps_ > kMaxSteps) {
     refuse(
@@ -151,7 +194,7 @@ Value Lowering::lower_chain(SEXP call) {
   for (; starts_with_first_operand(call); call = CADR(call)) links.push_back(call);
   Value value = lower_call(call);
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
-    ready_.emplace(CADR(*link), std::move(value));
+    const Waiting operand(*this, CADR(*link), std::move(value));
     value = lower_call(*link);
   }
   return value;
@@ -160,6 +203,23 @@ Value Lowering::lower_chain(SEXP call) {
 Scalar Lowering::scalar(SEXP expression) { return scalar(lower(expression), expression); }
 
 Scalar Lowering::scalar(const Value& value, SEXP code) {
+  Scalar found = element(value, code);
+  if (found.type == RType::String)
+    refuse("A number is needed, but " + mention(*this, code, "this") + " holds strings.");
+  found.label = {};
+  return found;
+}
+
+bool Lowering::has_one_element(const Array& array) {
+  if (array.inputs.size() != 1 || array.is_flat) return false;
+  Input& input = program.inputs[*array.inputs.begin()];
+  const auto data =
+      arguments_ || input.source.argument < 0 ? r::data(peek(input.source)) : std::nullopt;
+  input.is_single = input.is_single || (data && data->length == 1);
+  return data && data->length == 1;
+}
+
+Scalar Lowering::element(const Value& value, SEXP code) {
   if (const auto* scalar = value.as<Scalar>()) return *scalar;
   if (const auto* partial = value.as<Partial>()) {
     check(partial->exists, {"A number is needed, but this is NULL: " + partial->reason});
@@ -168,28 +228,29 @@ Scalar Lowering::scalar(const Value& value, SEXP code) {
   const auto* vector = value.as<Vector>();
   if (vector != nullptr && vector->elements.size() == 1) return vector->elements[0];
   const auto* array = value.as<Array>();
-  if (array != nullptr && array->inputs.size() == 1) {
-    Input& input = program.inputs[*array->inputs.begin()];
-    const auto data =
-        arguments_ || input.source.argument < 0 ? r::data(peek(input.source)) : std::nullopt;
-    if (data && data->length == 1) {
-      input.is_single = true;
-      const ir::Value first = f.integer(ir::Type::Int64, 0);
-      return element_at(*this, value, first);
-    }
+  const ir::Value first = f.integer(ir::Type::Int64, 0);
+  if (array != nullptr && has_one_element(*array)) return element_at(*this, value, first);
+  if (array != nullptr ? array->is_flat : is_whole() && value.as<Sequence>() != nullptr) {
+    const ir::Value length = length_of(*this, value);
+    check(b.equal(length, b.like(length, 1)),
+          {"A single value is needed, but " + mention(*this, code, "this") + " has length ",
+           detail(0, RType::Int64), "."},
+          {known(b, RType::Int64, length)},
+          "Use a subscript, or a function such as `sum()` or `all()`.");
+    return element_at(*this, value, first);
   }
   const bool has_elements =
       array != nullptr || vector != nullptr || value.as<Sequence>() != nullptr;
-  const bool is_named = TYPEOF(code) == SYMSXP && !frame->in_prelude;
-  refuse("A single number is needed, but " + (is_named ? quoted(r::text(code)) : "this") + " is " +
+  refuse("A single number is needed, but " + mention(*this, code, "this") + " is " +
              describe(value) + ".",
-         has_elements ? "A kernel works on one element at a time: use a subscript or a loop."
+         has_elements ? "Use a subscript, or a function such as `sum()` or `all()`."
          : value.as<Text>() != nullptr
              ? "Find a name's or a level's position beforehand, with `match()`."
-             : "");
+             : conversion_hint(value));
 }
 
 Scalar Lowering::number(const Scalar& value) const {
+  if (value.type == RType::String) refuse("A string is not a number.");
   if (value.type == RType::Complex)
     refuse("A complex number cannot be used here.", "Take `Re()`, `Im()` or `Mod()` of it.");
   if (value.type == RType::Raw)

@@ -10,6 +10,7 @@
 #include "front/model.h"
 #include "front/options.h"
 #include "front/scalars.h"
+#include "ir/flat.h"
 
 namespace gk::front {
 
@@ -58,8 +59,9 @@ struct Frame {
   std::map<SEXP, Slot> slots;
   std::set<SEXP> absent;  // Formals that the call did not give.
   std::set<SEXP> assigned;
-  std::vector<Argument> dots;  // Each expression is a name such as `..1`.
-  Loop* loop = nullptr;        // The innermost.
+  std::vector<Argument> dots;   // Each expression is a name such as `..1`.
+  std::vector<Argument> given;  // As the call has them.
+  Loop* loop = nullptr;         // The innermost.
   Join* on_return = nullptr;
   bool is_lending = false;   // A call in progress may be using one of its local arrays.
   bool has_escaped = false;  // A closure has outlived it.
@@ -69,6 +71,28 @@ struct Frame {
 
 inline constexpr const char* kDrawCount = "*draws*";
 inline constexpr const char* kSpareDraw = "*spare*";
+
+// The rounds of an array operation, or of a whole function's `for` loop, each have random numbers
+// of their own, so that their order does not matter. The key is made from a draw outside them.
+struct Stream {
+  ir::Region* region;  // It ends with the loop.
+  ir::Value draw;
+  ir::Value key;  // Once a round has drawn.
+  ir::Value place;
+
+  class Open {
+   public:
+    Open(std::vector<Stream>& streams, const Stream& stream) : streams_(streams) {
+      streams.push_back(stream);
+    }
+    Open(const Open&) = delete;
+    Open& operator=(const Open&) = delete;
+    ~Open() { streams_.pop_back(); }
+
+   private:
+    std::vector<Stream>& streams_;
+  };
+};
 
 // Sets a variable until the end of the scope.
 template <class T>
@@ -89,7 +113,7 @@ class Lowering {
   using Code = std::function<Value()>;
 
   Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
-           Discoveries& discoveries, SEXP prelude, SEXP keeper);
+           Discoveries& discoveries, SEXP prelude, SEXP keeper, const std::set<Guess>& abandoned);
 
   Program run();
 
@@ -101,13 +125,38 @@ class Lowering {
   ir::Builder b;
   Frame* frame = nullptr;
   Place place;
+  std::vector<Stream> streams;
+  bool has_series = false;      // A time series is among the data.
   bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
 
+  bool is_whole() const { return f.is_whole; }
+  // "in a kernel", or the like.
+  const char* setting() const { return is_whole() ? "by `gpuFunction()`" : "in a kernel"; }
+
   // Expressions and errors (lowering.cpp).
+  // While it lasts, the next `lower()` of this code in this frame gives the value.
+  class Waiting {
+   public:
+    Waiting(Lowering& cx, SEXP code, Value value) : cx_(cx) {
+      cx.waiting_.push_back({code, cx.frame, std::move(value)});
+    }
+    Waiting(const Waiting&) = delete;
+    Waiting& operator=(const Waiting&) = delete;
+    ~Waiting() { cx_.waiting_.pop_back(); }
+
+   private:
+    Lowering& cx_;
+  };
+  // Code that stands for a waiting value, any number of times.
+  static SEXP placeholder(std::size_t position);
   Value lower(SEXP expression);
   Scalar scalar(SEXP expression);
   // `code` is where the value came from, for the message.
   Scalar scalar(const Value& value, SEXP code);
+  // The same, but it may be a string, and keeps its name.
+  Scalar element(const Value& value, SEXP code = R_NilValue);
+  // Whether this argument has, and from now on must have, one element.
+  bool has_one_element(const Array& array);
   // Not a raw.
   Scalar number(SEXP expression) { return number(scalar(expression)); }
   Scalar number(const Scalar& value) const;
@@ -150,6 +199,34 @@ class Lowering {
   void leave_frame(Frame& ended);
   std::shared_ptr<struct IrregularState> irregular;
 
+  // Independent rounds (rounds.cpp).
+  struct Checkpoint {
+    ir::Region* region;
+    const ir::Node* last;
+    State state;
+    std::vector<std::size_t> arrivals;
+    std::size_t joins;
+    std::size_t assignments;
+    std::size_t forcings;
+  };
+  Checkpoint checkpoint();
+  void go_back(const Checkpoint& point);
+  // Makes nothing and returns false if the body changes a variable outside it, or never ends.
+  bool over(ir::Value rows, ir::Value columns, const std::function<void(ir::Sweep&)>& body);
+  bool is_in_over() const { return overs_ > 0; }
+
+  // Guesses (guesses.cpp). In a kernel, which cannot start again, a wrong one is an error.
+  bool hopes(const std::string& claim) const;
+  // If `is_general`, its failure anywhere ends the hope everywhere.
+  void rely_on(ir::Value holds, const std::string& claim, bool is_general = false);
+  bool expects(ir::Value holds, const std::string& claim);
+
+  // The result of a whole function (results.cpp).
+  [[noreturn]] void deliver(const Value& value);
+  bool is_outermost_frame() const { return is_whole() && frame == kernel_; }
+  // Whether the value of this `if` is the result.
+  bool is_tail(SEXP call) const { return is_outermost_frame() && tails_.count(call) != 0; }
+
   // Variables (variables.cpp).
   Value read(SEXP symbol);
   void assign(Frame& owner, SEXP symbol, Value value);
@@ -157,8 +234,14 @@ class Lowering {
   void set(Frame& owner, SEXP symbol, Value value);
   // How many random draws the thread has made before this one, as an i64.
   ir::Value count_draw();
+  // The same for a whole block. It leaves any spare half of the last for a later draw.
+  ir::Value count_block() {
+    count_draw();
+    return count_draw();
+  }
   // Keeps a double for the next draw, and gives the one that was kept before.
   ir::Value exchange_spare_draw(ir::Value spare);
+  void set_draw_count(ir::Value count);
   void forget(SEXP symbol) { state_.set(slot(*frame, symbol), nullptr); }
   void bind(Frame& owner, SEXP symbol, const Promise& promise);
   // The nearest frame from `start` outward that has the variable; null if none has.
@@ -176,6 +259,17 @@ class Lowering {
   // What a name means among the handlers and routines.
   std::optional<Callable> construct(const std::string& name);
   Value call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
+  // The callee itself, whatever the kinds of its arguments.
+  Value call_directly(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
+  // A blank record is an argument that is left out.
+  Value call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,
+                    const std::vector<std::string>& names);
+  bool has_prelude(const std::string& name) const;
+  // `called` is the user's name for it.
+  Callable prelude_function(const std::string& name, const std::string& called);
+  // A call that is like this one, but has frames of its own.
+  SEXP copy_of(SEXP call, int number);
+  bool is_left_out(SEXP expression);
   std::vector<Argument> arguments_of(SEXP call);
   Value as_declared(const Value& value, DeclaredType type, const std::string& what, SEXP code);
 
@@ -186,6 +280,8 @@ class Lowering {
   using StorageKey = std::tuple<const Frame*, SEXP, std::string>;
   Array allocate(const StorageKey& key, RType type, bool is_shared, ir::Value length,
                  ir::Values extents);
+  // Where a thread fails that has too little room, given the length and the room.
+  int room_site();
   void fill_array(const Array& array, const std::function<Scalar(ir::Value)>& element);
   // The value with its local arrays in that storage. With a type, its elements can be assigned.
   Value own(Value value, StorageKey key, std::optional<RType> written_type);
@@ -200,6 +296,7 @@ class Lowering {
   // Null if it is absent. Nothing is recorded until it is imported.
   SEXP peek(const Source& source) const;
   Value element_of(const OuterList& list, const Source::Step& step, const std::string& spelling);
+  List fields_of(const OuterList& list);
   // Makes sure that an argument of length 1 is an array, or that a declared pointer has this rank.
   void want_array(const Value& value, int rank);
   // Refuses unless the array is a reference. `what` names it.
@@ -213,6 +310,7 @@ class Lowering {
   SEXP keep(SEXP object);
 
  private:
+  std::optional<Value> take_waiting(SEXP code);
   Value lower_call(SEXP call);
   Value lower_chain(SEXP call);
   Value literal(SEXP object, const r::Data& data);
@@ -220,9 +318,18 @@ class Lowering {
   Join& open(ir::Op op, ir::Values operands = {});
   void fill(Join& join, int region, const Code& code);
   Value close(Join& join);
-  bool try_loop(std::map<Slot, Model>& carried, const std::function<ir::Value(ir::Value)>& head,
-                const Code& body);
+  bool try_loop(SEXP code, std::map<Slot, Model>& carried,
+                const std::function<ir::Value(ir::Value)>& head, const Code& body);
   void release(Join& join);
+
+  bool force_earlier(const Checkpoint& point);
+  // Each stream has its own count and spare draw.
+  SEXP stream_variable(const char* name) const;
+  void begin_round(ir::Value offset);
+  void end_round();
+  Guess name_guess(const std::string& claim) const;
+  void find_tails(SEXP code);
+  void finish_flat_code();
 
   Slot slot(Frame& owner, SEXP symbol);
   void name_reference(Frame& owner, SEXP symbol, Array& array);
@@ -234,7 +341,6 @@ class Lowering {
 
   Callable resolve_name(SEXP symbol);
   Callable resolve_outside(const Source& source);
-  bool is_left_out(SEXP expression);
   Frame& enter(const Callable& callee, SEXP call);
   Value inline_call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
@@ -245,6 +351,12 @@ class Lowering {
   void will_overwrite(const Frame& owner);
   Value own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument);
 
+  Value import_numbers(const Source& source, SEXP object, bool is_array);
+  Value import_attribute(const Source& source, const Source::Step& step,
+                         const std::string& spelling);
+  Value import_whole(const Source& source, SEXP object);
+  void take_dots(int position);
+  void bind_argument(Frame& inner, SEXP symbol, SEXP given);
   Value take_argument(int position, SEXP symbol);
   Value add_input(Input input);
   void guard(const Source& source, SEXP expected);
@@ -255,6 +367,7 @@ class Lowering {
   Discoveries& discoveries_;
   SEXP prelude_;
   SEXP keeper_;
+  const std::set<Guess>& abandoned_;
   std::map<SEXP, Options> options_;  // By definition.
   ir::Region prologue_;              // What the inputs need, which must come before every use.
   State state_;
@@ -267,8 +380,20 @@ class Lowering {
   std::map<std::pair<StorageKey, RType>, int> storage_;
   Frame* kernel_ = nullptr;  // The outermost frame.
   std::set<Slot> forcing_;
-  std::map<int, Place> snapshots_;               // By input.
-  std::optional<std::pair<SEXP, Value>> ready_;  // An operand that lower_chain has done.
+  std::map<int, Place> snapshots_;  // By input.
+  struct Operand {
+    SEXP code;
+    const Frame* frame;
+    Value value;
+  };
+  std::vector<Operand> waiting_;
+  using Variable = std::pair<Frame*, SEXP>;
+  std::vector<Variable> assignments_;  // All so far, in order.
+  std::vector<Variable> forcings_;
+  std::map<std::pair<SEXP, int>, SEXP> copies_;
+  std::set<SEXP> tails_;
+  SEXP rewriting_ = nullptr;  // The outermost call that a handler written in R stands in for.
+  int overs_ = 0;
   Slot slots_ = 0;
   int branches_ = 0;
   int depth_ = 0;
@@ -276,6 +401,13 @@ class Lowering {
   int lent_writes_ = 0;  // Changes to local arrays that something else may have had in hand.
   bool closure_escaped_ = false;
 };
+
+// Whether it is a name of the compiler's own, which messages leave out.
+inline bool is_hidden(SEXP code) {
+  if (TYPEOF(code) != SYMSXP) return false;
+  const char* name = CHAR(PRINTNAME(code));
+  return name[0] == '*' && name[1] != '\0';
+}
 
 // Stands for the number at `position` among a failure's details.
 Phrase detail(int position, RType type);

@@ -1,15 +1,28 @@
 #include "front/model.h"
 
-#include "front/scalars.h"
+#include <algorithm>
+
+#include "front/flat_arrays.h"
+#include "front/strings.h"
 
 namespace gk::front {
 namespace {
 
-bool widen(Value& model, const Value& value);
+// In a model, it marks a part that a value may or may not have.
+constexpr ir::Value kPresent{0};
+
+bool are_alike(RType a, RType b) {
+  return (a == RType::Raw) == (b == RType::Raw) &&
+         ((a == RType::String) == (b == RType::String) || std::min(a, b) == RType::Logical);
+}
+
+// In a whole function vectors of any lengths can be joined, and in a kernel those that are flat.
+bool widen(Value& model, const Value& value, bool is_whole);
 
 // Each of these widens `model` and sets `changed`, or returns false if the two cannot be joined.
 struct Widener {
   bool& changed;
+  bool is_whole;
 
   template <class T>
   void update(T& field, const T& wider) const {
@@ -18,7 +31,8 @@ struct Widener {
   }
 
   bool operator()(Scalar& model, const Scalar& scalar) const {
-    if ((model.type == RType::Raw) != (scalar.type == RType::Raw)) return false;
+    if (!are_alike(model.type, scalar.type)) return false;
+    if (scalar.label && !model.label) update(model.label, kPresent);
     const Scalar common = common_model(model, scalar);
     update(model.type, common.type);
     update(model.is_literal, common.is_literal);
@@ -44,6 +58,7 @@ struct Widener {
   }
 
   bool operator()(Array& model, const Array& array) const {
+    if (model.is_flat || array.is_flat) return false;
     update(model.is_alias, model.is_alias || array.is_alias);
     for (const int input : array.inputs) changed = model.inputs.insert(input).second || changed;
     return model.type == array.type && model.extents.size() == array.extents.size() &&
@@ -52,15 +67,19 @@ struct Widener {
 
   bool operator()(Sequence& a, const Sequence& b) const {
     return a.type == b.type && a.is_reversed == b.is_reversed && !a.pointer == !b.pointer &&
-           !a.last == !b.last;
+           !a.last == !b.last && a.in_doubles == b.in_doubles;
   }
 
   bool operator()(List& model, const List& list) const {
     if (model.names != list.names) return false;
     for (std::size_t k = 0; k < model.elements.size(); ++k) {
-      changed = widen(model.elements[k], list.elements[k]) || changed;
+      changed = widen(model.elements[k], list.elements[k], is_whole) || changed;
     }
     return true;
+  }
+
+  bool operator()(Record& a, const Record& b) const {
+    return a.kind == b.kind && (*this)(a.fields, b.fields);
   }
 
   bool operator()(Callable& a, const Callable& b) const {
@@ -85,8 +104,82 @@ struct Widener {
   }
 };
 
-bool widen(Value& model, const Value& value) {
+// The flat array that a value would become. Its type means nothing if it is NULL.
+std::optional<Array> flat_model(const Value& value) {
+  if (const auto* array = value.as<Array>()) {
+    if (array->is_reference) return std::nullopt;
+    Array model = flat_array(array->type, {}, {});
+    model.take_shape(*array);
+    model.exists = array->exists;
+    model.attributes = nullptr;
+    model.labels.resize(axes_of(model));
+    return model;
+  }
+  Array model = flat_array(RType::Logical, {}, {});
+  model.labels.resize(1);
+  const auto take = [&](const Scalar& element) {
+    model.type = element.type;
+    if (element.label) model.labels[0].pointer = kPresent;
+  };
+  if (const auto* scalar = value.as<Scalar>()) {
+    take(*scalar);
+  } else if (const auto* vector = value.as<Vector>()) {
+    std::for_each(vector->elements.begin(), vector->elements.end(), take);
+  } else if (const auto* sequence = value.as<Sequence>()) {
+    model.type = sequence->type;
+  } else if (value.as<Text>() != nullptr) {
+    model.type = RType::String;
+  } else if (value.as<Partial>() != nullptr || value.as<Null>() != nullptr) {
+    if (value.as<Partial>() != nullptr) take(value.as<Partial>()->scalar);
+    model.exists = kPresent;
+  } else {
+    return std::nullopt;
+  }
+  return model;
+}
+
+// Gives whether the model changed, or nothing if no array can hold both.
+std::optional<bool> widen_to_array(Value& old, const Value& value) {
+  std::optional<Array> model = flat_model(old);
+  std::optional<Array> other = flat_model(value);
+  if (!model || !other) return std::nullopt;
+  const auto make_like = [](Array& absent, const Array& present) {
+    absent.type = present.type;
+    absent.extents = present.extents;
+  };
+  if (old.as<Null>() != nullptr) make_like(*model, *other);
+  if (value.as<Null>() != nullptr) make_like(*other, *model);
+  const std::size_t ranks[] = {model->extents.size(), other->extents.size()};
+  if (!are_alike(model->type, other->type) ||
+      (ranks[0] != ranks[1] && ranks[0] != 0 && ranks[1] != 0))
+    return std::nullopt;
+  bool changed = !is_flat(old) || other->type > model->type || ranks[1] > ranks[0];
+  const auto mark = [&](ir::Value& part, bool is_needed) {
+    changed = changed || (is_needed && !part);
+    if (is_needed) part = kPresent;
+  };
+  model->type = std::max(model->type, other->type);
+  model->extents.resize(std::max(ranks[0], ranks[1]));
+  mark(model->has_dim, other->has_dim || ranks[0] != ranks[1]);
+  mark(model->exists, static_cast<bool>(other->exists));
+  model->labels.resize(axes_of(*model));
+  for (std::size_t axis = 0; axis < axes_of(*model); ++axis)
+    mark(model->labels[axis].pointer, static_cast<bool>(labels_of(*other, axis).pointer));
+  old = std::move(*model);
+  return changed;
+}
+
+bool widen(Value& model, const Value& value, bool is_whole) {
   if (model.as<Unusable>() != nullptr) return false;
+  const auto* text = value.as<Text>();
+  if (is_whole && text != nullptr && model.as<Scalar>() != nullptr)
+    return widen(model, Scalar{RType::String, {}, {}}, true);
+  if (is_whole && model.as<Text>() != nullptr &&
+      (text != nullptr ? text->text != model.as<Text>()->text : value.as<Scalar>() != nullptr)) {
+    model = Scalar{RType::String, {}, {}};
+    widen(model, value, true);
+    return true;
+  }
   const auto* scalar = value.as<Scalar>();
   const auto* partial = value.as<Partial>();
   if (model.as<Null>() != nullptr && (scalar != nullptr || partial != nullptr)) {
@@ -96,9 +189,12 @@ bool widen(Value& model, const Value& value) {
   bool changed =
       model.as<Scalar>() != nullptr && (partial != nullptr || value.as<Null>() != nullptr);
   if (changed) model = Partial{*model.as<Scalar>(), {}};
-  if (std::visit(Widener{changed}, static_cast<Value::variant&>(model),
+  if (std::visit(Widener{changed, is_whole}, static_cast<Value::variant&>(model),
                  static_cast<const Value::variant&>(value))) {
     return changed;
+  }
+  if (is_whole || is_flat(model) || is_flat(value)) {
+    if (const std::optional<bool> widened = widen_to_array(model, value)) return *widened;
   }
   const std::string first = describe(model);
   const std::string second = describe(value);
@@ -119,6 +215,7 @@ void for_each_part(Value& value, const Visit& visit) {
     visit(scalar.number, machine_type(scalar.type));
     if (scalar.type == RType::Complex) visit(scalar.imaginary, ir::Type::Double);
     if (has_na_flag(scalar.type)) visit(scalar.missing, ir::Type::Bool);
+    if (scalar.label) visit(scalar.label, ir::Type::Int64);
   };
   if (auto* scalar = value.as<Scalar>()) visit_scalar(*scalar);
   if (auto* partial = value.as<Partial>()) {
@@ -128,7 +225,7 @@ void for_each_part(Value& value, const Visit& visit) {
   if (auto* vector = value.as<Vector>()) {
     for (Scalar& element : vector->elements) visit_scalar(element);
   }
-  if (auto* list = value.as<List>()) {
+  if (List* list = value.parts()) {
     for (Value& element : list->elements) for_each_part(element, visit);
   }
   if (auto* array = value.as<Array>()) {
@@ -136,35 +233,68 @@ void for_each_part(Value& value, const Visit& visit) {
     visit(array->pointer, ir::Type::Pointer);
     visit(array->length, ir::Type::Int64);
     for (ir::Value& extent : array->extents) visit(extent, ir::Type::Int64);
+    for (ir::Value* flag : {&array->has_dim, &array->exists}) {
+      if (*flag) visit(*flag, ir::Type::Bool);
+    }
+    for (Labels& labels : array->labels) {
+      if (!labels.pointer) continue;
+      visit(labels.pointer, ir::Type::Pointer);
+      visit(labels.exists, ir::Type::Bool);
+    }
+    if (array->is_flat) array->inputs.clear();
+    array->attributes = nullptr;
   }
   if (auto* sequence = value.as<Sequence>()) {
     visit(sequence->length, ir::Type::Int64);
     if (sequence->pointer) visit(sequence->pointer, ir::Type::Pointer);
     for (ir::Value* part : {&sequence->first, &sequence->step, &sequence->last}) {
-      if (*part) visit(*part, is_real(sequence->type) ? ir::Type::Double : ir::Type::Int64);
+      if (*part) visit(*part, sequence->in_doubles ? ir::Type::Double : ir::Type::Int64);
     }
   }
+}
+
+Scalar conform(ir::Builder& b, const Scalar& model, const Scalar& scalar) {
+  Scalar result = promote(b, scalar, model.type);
+  if (model.label)
+    result.label = scalar.label ? scalar.label : b.function().integer(ir::Type::Int64, 0);
+  return result;
+}
+
+Array conform(ir::Builder& b, const Array& model, const Value& value) {
+  ir::Function& f = b.function();
+  Array array = flatten(b, value, model.type);
+  const bool had_dim = !array.extents.empty() || value.as<Null>() != nullptr;
+  for (std::size_t axis = array.extents.size(); axis < model.extents.size(); ++axis)
+    array.extents.push_back(axis == 0 || had_dim ? array.length : b.like(array.length, 1));
+  if (model.has_dim && !array.has_dim) array.has_dim = f.boolean(had_dim);
+  if (model.exists && !array.exists) array.exists = f.boolean(true);
+  std::vector<bool> has_labels;
+  for (const Labels& labels : model.labels) has_labels.push_back(static_cast<bool>(labels.pointer));
+  return own_whole(b, std::move(array), has_labels);
 }
 
 // `value` with the model's types, or with no parts where the model has none.
 Value conform(ir::Builder& b, const Value& model, Value value) {
   if (model.as<Unusable>() != nullptr) return model;
+  if (is_flat(model)) return conform(b, *model.as<Array>(), value);
+  if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)
+    value = string_constant(b, value.as<Text>()->text);
   if (const auto* wanted = model.as<Partial>()) {
     Partial partial{na(b, wanted->scalar.type), b.function().boolean(value.as<Null>() == nullptr)};
     if (value.as<Partial>() != nullptr) partial = *value.as<Partial>();
     if (value.as<Scalar>() != nullptr) partial.scalar = *value.as<Scalar>();
-    partial.scalar = promote(b, partial.scalar, wanted->scalar.type);
+    partial.scalar = conform(b, wanted->scalar, partial.scalar);
     return partial;
   }
-  if (auto* scalar = value.as<Scalar>()) return promote(b, *scalar, model.as<Scalar>()->type);
+  if (auto* scalar = value.as<Scalar>()) return conform(b, *model.as<Scalar>(), *scalar);
   if (auto* vector = value.as<Vector>()) {
     for (std::size_t k = 0; k < vector->elements.size(); ++k) {
-      vector->elements[k] = promote(b, vector->elements[k], model.as<Vector>()->elements[k].type);
+      vector->elements[k] = conform(b, model.as<Vector>()->elements[k], vector->elements[k]);
     }
   }
-  if (auto* list = value.as<List>()) {
+  if (List* list = value.parts()) {
     for (std::size_t k = 0; k < list->elements.size(); ++k) {
-      list->elements[k] = conform(b, model.as<List>()->elements[k], list->elements[k]);
+      list->elements[k] = conform(b, model.parts()->elements[k], list->elements[k]);
     }
   }
   return value;
@@ -177,7 +307,7 @@ void clear_flags(ir::Function& function, Value& value) {
   if (auto* vector = value.as<Vector>()) {
     for (Scalar& element : vector->elements) element.missing = function.boolean(false);
   }
-  if (auto* list = value.as<List>()) {
+  if (List* list = value.parts()) {
     for (Value& element : list->elements) clear_flags(function, element);
   }
 }
@@ -195,7 +325,7 @@ bool Model::admit(const ir::Function& function, const Binding* binding) {
     changed = true;
   }
   if (!binding->value) return changed;
-  if (value_) return widen(*value_, *binding->value) || changed;
+  if (value_) return widen(*value_, *binding->value, function.is_whole) || changed;
   value_ = binding->value;
   return true;
 }
@@ -206,8 +336,14 @@ ir::Values Model::pack(ir::Builder& b, const Binding* binding) const {
   if (!value_) return parts;
   const bool has_value = binding != nullptr && binding->value;
   Value value = has_value ? conform(b, *value_, *binding->value) : *value_;
+  bool has_flat_array = false;
+  for_each_leaf(value,
+                [&](const Value& leaf) { has_flat_array = has_flat_array || is_flat(leaf); });
   for_each_part(value, [&](ir::Value& part, ir::Type type) {
-    parts.push_back(has_value ? part : f.undefined(type));
+    // An array that is not there may yet be copied, so it is given no elements.
+    const bool may_be_length =
+        has_flat_array && (type == ir::Type::Int64 || type == ir::Type::Bool);
+    parts.push_back(has_value ? part : may_be_length ? f.integer(type, 0) : f.undefined(type));
   });
   if (may_be_unset_) parts.push_back(has_value ? binding->is_set : f.boolean(false));
   return parts;

@@ -2,21 +2,36 @@
 // values; anything else is compiled in, under a guard.
 #include <limits>
 
+#include "front/flat_arrays.h"
 #include "front/lowering.h"
-#include "ir/flat.h"
+#include "front/strings.h"
 
 namespace gk::front {
 namespace {
 
+SEXP in_utf8(SEXP strings) {
+  static SEXP convert = r::lookup_here(R_BaseEnv, Rf_install("enc2utf8"));
+  return TYPEOF(strings) == STRSXP ? r::call_with(convert, strings) : strings;
+}
+
 SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
-  if (list != nullptr && step.kind == Kind::Unsorted) {
+  if (list == nullptr || list == R_MissingArg) return nullptr;
+  if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
+  if (step.kind == Kind::Utf8) return in_utf8(list);
+  if (step.kind == Kind::Prepared)
+    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install(step.name.c_str())), list);
+  if (step.kind == Kind::DimNames) {
+    SEXP all = r::attribute(list, R_DimNamesSymbol);
+    return TYPEOF(all) == VECSXP && step.position < Rf_length(all) ? VECTOR_ELT(all, step.position)
+                                                                   : R_NilValue;
+  }
+  if (step.kind == Kind::Unsorted) {
     if (!r::data(list)) return Rf_ScalarLogical(FALSE);
     return r::call_with(r::lookup_here(r::own_namespace(), Rf_install("is_unsorted")), list);
   }
-  if (list != nullptr && Rf_isVectorAtomic(list) && step.kind == Kind::Name)
-    return r::named_number(list, step.name);
-  if (list == nullptr || TYPEOF(list) != VECSXP) return nullptr;
+  if (Rf_isVectorAtomic(list) && step.kind == Kind::Name) return r::named_number(list, step.name);
+  if (TYPEOF(list) != VECSXP) return nullptr;
   switch (step.kind) {
     case Kind::Position:
       return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
@@ -31,6 +46,16 @@ SEXP take_step(SEXP list, const Source::Step& step) {
       return r::element(list, step.name,
                         step.kind == Kind::PartialName && !Rf_inherits(list, "tbl_df"));
   }
+}
+
+Value literal_strings(ir::Builder& b, SEXP strings) {
+  std::vector<Scalar> elements;
+  for (R_xlen_t k = 0; k < Rf_xlength(strings); ++k) {
+    SEXP chars = STRING_ELT(strings, k);
+    elements.push_back(
+        string_constant(b, chars == NA_STRING ? chars : interned(Rf_translateCharUTF8(chars))));
+  }
+  return elements.size() == 1 ? Value(elements[0]) : listed(b, RType::String, elements);
 }
 
 bool is_findable(const Source& source) { return source.argument >= 0 || source.symbol != nullptr; }
@@ -62,7 +87,7 @@ void Lowering::guard(const Source& source, SEXP expected) {
 
 Value Lowering::add_input(Input input) {
   const int index = static_cast<int>(program.inputs.size());
-  const bool is_argument = input.source.argument >= 0 && input.source.steps.empty();
+  const bool is_argument = input.source.argument >= 0 && input.source.steps.empty() && !is_whole();
   const auto parameter = [&](ir::Type type) {
     return input.values.emplace_back(f.add_value(type));
   };
@@ -70,8 +95,15 @@ Value Lowering::add_input(Input input) {
   if (input.is_array) {
     Array array{input.type, parameter(ir::Type::Pointer), {}, {}, is_argument, {index}};
     array.length = f.c_abi ? f.undefined(ir::Type::Int64) : parameter(ir::Type::Int64);
-    for (int k = 0; k < input.rank && input.rank > 1; ++k) {
+    for (int k = 0; k < input.rank && input.has_dim.value_or(input.rank > 1); ++k) {
       array.extents.push_back(f.c_abi ? array.length : parameter(ir::Type::Int64));
+    }
+    array.is_flat = is_whole();
+    // Loops over the whole and over its rows and columns are then seen to be the same.
+    if (is_whole() && !array.extents.empty()) {
+      ir::Builder at_entry(f, prologue_);
+      const auto [rows, columns] = space_of(at_entry, array);
+      array.length = at_entry.mul(rows, columns);
     }
     value = array;
   } else {
@@ -89,6 +121,7 @@ Value Lowering::add_input(Input input) {
 Value Lowering::take_argument(int position, SEXP symbol) {
   Input input;
   input.source = {r::text(symbol), position};
+  if (is_whole()) return import(input.source, peek(input.source), false);
   SEXP types = r::element(definition_, "types");
   const auto type = types != R_NilValue ? declared_type(VECTOR_ELT(types, position)) : std::nullopt;
   SEXP object = arguments_ ? (*arguments_)[position] : nullptr;
@@ -109,6 +142,17 @@ Value Lowering::take_argument(int position, SEXP symbol) {
                         : data->length != 1 || data->on_device || input.rank > 1 ||
                               discoveries_.arrays.count(position) != 0;
   return add_input(std::move(input));
+}
+
+// They come as one list.
+void Lowering::take_dots(int position) {
+  const Source source{"...", position};
+  const List given = fields_of({source, peek(source)});
+  set(*frame, R_DotsSymbol, Unusable{"the `...` argument"});
+  for (std::size_t k = 0; k < given.elements.size(); ++k) {
+    frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
+    set(*frame, frame->dots.back().expression, given.elements[k]);
+  }
 }
 
 void Lowering::want_array(const Value& value, int rank) {
@@ -169,6 +213,7 @@ ir::Value Lowering::table(const ir::Values& constants) {
 }
 
 Value Lowering::literal(SEXP object, const r::Data& data) {
+  if (data.length == 0 && is_whole()) return listed(b, data.type, {});
   if (data.length == 0 || data.on_device) return Unusable{"a vector that cannot be compiled in"};
   Vector vector;
   SEXP names = Rf_getAttrib(object, R_NamesSymbol);
@@ -176,21 +221,36 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
     vector.elements.push_back(constant(b, object, data.type, k));
     vector.elements.back().is_literal =
         data.type == RType::Double && (options().use_float || frame->in_prelude);
-    if (names != R_NilValue) vector.names.emplace_back(Rf_translateCharUTF8(STRING_ELT(names, k)));
+    if (names == R_NilValue) continue;
+    const std::string name = Rf_translateCharUTF8(STRING_ELT(names, k));
+    is_whole() ? void(vector.elements.back().label = string_constant(b, name).number)
+               : vector.names.push_back(name);
   }
   if (data.rank() == 1)
     return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
+  ir::Values extents;
+  for (int k = 0; k < data.rank(); ++k)
+    extents.push_back(f.integer(ir::Type::Int64, INTEGER_ELT(data.dim, k)));
+  if (is_whole()) {
+    Array array = listed(b, data.type, vector.elements);
+    array.extents = extents;
+    return array;
+  }
   ir::Values stored;
   for (const Scalar& element : vector.elements) {
     for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
   }
-  Array array{data.type, table(stored), f.integer(ir::Type::Int64, data.length), {}, false, {}};
-  for (int k = 0; k < data.rank(); ++k)
-    array.extents.push_back(b.like(array.length, INTEGER_ELT(data.dim, k)));
-  return array;
+  return Array{data.type, table(stored), f.integer(ir::Type::Int64, data.length),
+               extents,   false,         {}};
 }
 
 Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
+  const bool is_strings =
+      TYPEOF(object) == STRSXP && (Rf_length(object) != 1 || STRING_ELT(object, 0) == NA_STRING ||
+                                   Rf_inherits(object, "gpukernel_plural"));
+  if (is_whole() && is_strings && !is_findable(source)) return literal_strings(b, object);
+  if (is_whole() && (is_strings || (r::data(object) && !is_constant)))
+    return import_whole(source, object);
   const auto data = r::data(object);
   const bool is_fixed =
       is_constant ||
@@ -205,20 +265,7 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
     if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
     return value;
   }
-  if (data) {
-    // The steps tell a variable `d.rows` from the rows of `d`.
-    const auto [entry, is_new] =
-        imports_.try_emplace({source.environment, source.name, source.steps.size()});
-    if (is_new) {
-      Input input;
-      input.source = source;
-      input.type = data->type;
-      input.rank = data->rank();
-      input.is_array = data->length != 1 || data->on_device || input.rank > 1;
-      entry->second = add_input(std::move(input));
-    }
-    return entry->second;
-  }
+  if (data) return import_numbers(source, object, false);
   if (is_list) {
     Source kind = source;  // Code may ask no more of it than `is.null()`.
     kind.steps.push_back({Source::Step::Kind::IsFrame, ""});

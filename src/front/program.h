@@ -61,7 +61,19 @@ struct Site {
 // How to find a value at a launch.
 struct Source {
   struct Step {
-    enum class Kind : std::uint8_t { Name, PartialName, Position, Length, IsFrame, Rows, Unsorted };
+    enum class Kind : std::uint8_t {
+      Name,
+      PartialName,
+      Position,
+      Length,
+      IsFrame,
+      Rows,
+      Unsorted,
+      Attribute,
+      DimNames,
+      Utf8,
+      Prepared  // By the function of the package that has this name.
+    };
     Kind kind;
     std::string name;
     int position = 0;
@@ -92,6 +104,8 @@ struct Input {
   bool is_array = false;
   bool is_single = false;  // The code takes it to have one element.
   bool is_written = false;
+  bool is_plural = false;       // One element would be a scalar, with code of its own.
+  std::optional<bool> has_dim;  // If the code tells a vector from an array of one dimension.
   int rank = 1;
   int address_space = 0;
   // The parts of the number; or the address, the length and, past rank 1, each extent.
@@ -108,6 +122,26 @@ struct Message {
   std::array<double, kMaxDetails> details;
 };
 
+// What a `deliver` node returns. Its values begin at the operand `first`, and are: for Short,
+// whether it exists and each element's parts and label; for Array, whether it exists, its pointer
+// and length, whether it has a `dim`, and for each axis the extent, whether there are labels, and
+// their pointer.
+struct Result {
+  enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer };
+  Kind kind = Kind::Null;
+  RType type = RType::Double;
+  std::size_t first = 0;
+  std::size_t count = 0;  // Of the elements, or of the extents.
+  std::string text;       // Or the kind of a record.
+  Source source;
+  // The elements of a list, or an array's other attributes.
+  std::vector<std::string> names;
+  std::vector<Result> parts;
+};
+
+// A claim about the data, and the calls that lead to where it is made.
+using Guess = std::pair<std::vector<SEXP>, std::string>;
+
 struct Program {
   ir::Function function;
   std::vector<Site> sites;  // Site n is at n - 1.
@@ -115,6 +149,11 @@ struct Program {
   std::vector<Input> inputs;
   ir::Value seed;    // An i64 parameter, if the code draws random numbers.
   ir::Value output;  // A pointer parameter, if it prints: to an i64 count, and then Messages.
+
+  // Of a whole function.
+  std::vector<Result> results;
+  std::map<int, Guess> guesses;  // By the site of its check.
+  std::vector<std::string> prefixes;
 };
 
 struct DeclaredType {
@@ -128,9 +167,10 @@ std::optional<DeclaredType> declared_type(SEXP type);
 
 // Compiles a definition, the list that R/compile.R makes. Given the arguments of a launch, it
 // compiles for them; without, for the declared types. R objects that the program refers to are
-// hung from `keeper`, a cons cell that must outlive it.
+// hung from `keeper`, a cons cell that must outlive it. A whole function makes none of the
+// guesses that are `abandoned`.
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
-              SEXP keeper);
+              SEXP keeper, const std::set<Guess>& abandoned = {});
 
 // The constructs that are written in C++.
 std::vector<std::string> handler_names();

@@ -81,6 +81,17 @@ bool is_call_to(SEXP expression, const char* name) {
   return TYPEOF(expression) == LANGSXP && CAR(expression) == Rf_install(name);
 }
 
+bool mentions(SEXP code, const std::set<SEXP>& names) {
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP part = pending.back();
+    pending.pop_back();
+    if (names.count(part) != 0) return true;
+    for (; TYPEOF(part) == LANGSXP || TYPEOF(part) == LISTSXP; part = CDR(part))
+      pending.push_back(CAR(part));
+  }
+  return false;
+}
+
 SEXP lookup(SEXP environment, SEXP symbol) { return find(environment, symbol, true); }
 
 SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
@@ -184,6 +195,19 @@ std::optional<Data> data(SEXP object) {
     default:
       return std::nullopt;
   }
+}
+
+std::optional<Data> data_or_strings(SEXP object) {
+  if (TYPEOF(object) != STRSXP) return data(object);
+  return Data{ir::RType::String, Rf_xlength(object), Rf_getAttrib(object, R_DimSymbol), false};
+}
+
+SEXP attribute(SEXP object, SEXP symbol) {
+  if (TYPEOF(object) != ENVSXP || !Rf_inherits(object, "gpuArray"))
+    return Rf_getAttrib(object, symbol);
+  static SEXP form = Rf_install("form");
+  static SEXP attributes = Rf_install("attributes");
+  return element_named(element_named(lookup_here(object, form), attributes), symbol);
 }
 
 std::string describe(SEXP object) {

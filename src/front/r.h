@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,8 @@ SEXP symbol(const std::string& name);
 SEXP srcref(SEXP object);
 
 bool is_call_to(SEXP expression, const char* name);
+// Whether any of these symbols is anywhere in the code.
+bool mentions(SEXP code, const std::set<SEXP>& names);
 
 // The value that a name has from this environment, with promises forced; null if it has none.
 SEXP lookup(SEXP environment, SEXP symbol);
@@ -68,6 +71,10 @@ struct Data {
   int rank() const { return dim == R_NilValue ? 1 : Rf_length(dim); }
 };
 std::optional<Data> data(SEXP object);
+std::optional<Data> data_or_strings(SEXP object);
+
+// Of any object, a gpuArray too.
+SEXP attribute(SEXP object, SEXP symbol);
 
 // Of the `name` in ir::kRTypes.
 ir::RType type_named(SEXP name);

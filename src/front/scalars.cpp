@@ -5,6 +5,8 @@
 #include <cstring>
 #include <limits>
 
+#include "front/strings.h"
+
 namespace gk::front {
 namespace {
 
@@ -49,6 +51,7 @@ Scalar known(ir::Builder& b, RType type, ir::Value number) {
 
 Scalar na(ir::Builder& b, RType type) {
   ir::Function& f = b.function();
+  if (type == RType::String) return string_constant(b, NA_STRING);
   if (type == RType::Complex)
     return from_parts(b, type, ir::Values(2, stored_na(f, RType::Double)));
   if (is_real(type)) return known(b, type, stored_na(f, type));
@@ -66,7 +69,7 @@ Scalar constant(ir::Builder& b, SEXP vector, RType type, R_xlen_t position) {
 
 std::optional<double> constant_value(const ir::Function& function, const Scalar& scalar) {
   if (!function.is_constant(scalar.number) || !function.equals(scalar.missing, 0) ||
-      scalar.imaginary)
+      scalar.imaginary || scalar.type == RType::String)
     return std::nullopt;
   const ir::ValueInfo& number = function[scalar.number];
   if (!is_real(scalar.type)) return static_cast<double>(number.integer);
@@ -75,6 +78,7 @@ std::optional<double> constant_value(const ir::Function& function, const Scalar&
 
 ir::Value is_na(ir::Builder& b, const Scalar& scalar) {
   if (scalar.imaginary) return b.apply(Op::Unordered, {scalar.number, scalar.imaginary});
+  if (scalar.type == RType::String) return b.equal(scalar.number, na(b, RType::String).number);
   return is_real(scalar.type) ? b.is_nan(scalar.number) : scalar.missing;
 }
 
@@ -99,6 +103,8 @@ Scalar common_model(const Scalar& a, const Scalar& b) {
 
 Scalar promote(ir::Builder& b, const Scalar& scalar, RType type) {
   if (scalar.type == type) return scalar;
+  ensure(scalar.type != RType::String, "a string is never taken for a number");
+  if (type == RType::String) return to_string(b, scalar);
   if (type == RType::Complex) {
     const ir::Value real = promote(b, scalar, RType::Double).number;
     return from_parts(b, type, {real, b.like(real, 0)});
@@ -138,7 +144,7 @@ Narrowed narrow(ir::Builder& b, const Scalar& scalar, RType type) {
 }
 
 Scalar from_stored(ir::Builder& b, RType type, ir::Value stored) {
-  if (is_real(type) || type == RType::Raw) return known(b, type, stored);
+  if (!has_na_flag(type)) return known(b, type, stored);
   const ir::Value missing = b.equal(stored, stored_na(b.function(), type));
   if (type != RType::Logical) return {type, stored, missing};
   return to_logical(b, {RType::Integer, stored, missing});

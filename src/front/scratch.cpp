@@ -16,14 +16,17 @@ Array Lowering::allocate(const StorageKey& key, RType type, bool is_shared, ir::
   array.pointer = array.allocation->result();
   const ir::Value room = b.insert(Op::Capacity, {}, ir::Type::Int64).result();
   place_in(array, key);
-  check(b.less_equal(parts, room),
-        {"There is no room for an array of ", detail(0, RType::Int64),
-         " elements: the limit here is ", detail(1, RType::Int64), "."},
-        {known(b, RType::Int64, length),
-         known(b, RType::Int64, b.apply(Op::FloorDiv, {room, b.like(room, info(type).parts)}))},
-        "Room is set aside at the launch, so let the size depend only on constants, scalar "
-        "arguments and extents.");
+  const ir::Value elements = b.apply(Op::FloorDiv, {room, b.like(room, info(type).parts)});
+  b.check(b.less_equal(parts, room), room_site(),
+          {length, f.boolean(false), elements, f.boolean(false)});
   return array;
+}
+
+int Lowering::room_site() {
+  return site({"There is no room for an array of ", detail(0, RType::Int64),
+               " elements: the limit here is ", detail(1, RType::Int64), "."},
+              "Room is set aside at the launch, so let the size depend only on constants, scalar "
+              "arguments and extents.");
 }
 
 // The array has just been allocated, and its `capacity` node follows that one.
@@ -69,7 +72,8 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
     return value;
   }
   auto* array = value.as<Array>();
-  const bool is_value = array != nullptr ? !array->is_reference : value.as<Sequence>() != nullptr;
+  const bool is_value =
+      array != nullptr ? !array->is_reference && !array->is_flat : value.as<Sequence>() != nullptr;
   if (!is_value || (!written_type && (array == nullptr || !array->is_local))) return value;
   const RType type = std::max(element_type(value).value(), written_type.value_or(RType::Raw));
   const auto is_at_hand = [&](const ir::Node& node) { return &node == array->allocation; };

@@ -25,6 +25,14 @@ struct Describer {
     return with_article(sequence.type, " vector");
   }
   std::string operator()(const List& /*list*/) const { return "a list"; }
+  std::string operator()(const Record& record) const {
+    if (record.kind == "classed")
+      return "an object of class " + record.fields.elements[1].as<Text>()->text;
+    if (record.kind == "frame") return "a data frame";
+    return record.kind == "factor"   ? "a factor"
+           : record.kind == "ragged" ? "a list"
+                                     : "a subscript";
+  }
   std::string operator()(const OuterList& list) const { return r::describe(list.object); }
   std::string operator()(const Text& /*text*/) const { return "a string"; }
   std::string operator()(const TypeName& /*type*/) const { return "a type"; }
@@ -40,6 +48,16 @@ bool holds_local_array(const Value& value) {
     found = found || (leaf.as<Array>() != nullptr && leaf.as<Array>()->is_local);
   });
   return found;
+}
+
+std::string conversion_hint(const Value& value) {
+  if (value.parts() == nullptr && value.as<OuterList>() == nullptr) return "";
+  const std::string kind = value.as<Record>() != nullptr ? value.as<Record>()->kind : "";
+  if (kind == "classed")
+    return "Its class gives it a meaning of its own. Use `as.numeric()` first.";
+  if (kind == "factor")
+    return "Use `as.integer()` for its codes, or `as.character()` for its labels.";
+  return "Take an element with `$` or `[[`, or use `unlist()` or `as.matrix()`.";
 }
 
 std::string describe(const Value& value) {

@@ -1,6 +1,7 @@
 // What an R expression is at compile time.
 #pragma once
 
+#include <memory>
 #include <set>
 #include <string>
 #include <variant>
@@ -12,6 +13,7 @@ namespace gk::front {
 
 struct Frame;
 struct Handler;
+struct List;
 struct Value;
 
 struct Null {};
@@ -27,6 +29,7 @@ struct Scalar {
   // The argument of length 1 that this is, untouched: a subscript turns it into an array.
   int input = -1;
   ir::Value imaginary{};  // Of a complex number.
+  ir::Value label{};      // In a whole function, its name: a string, or 0 if it has none.
 };
 
 // A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
@@ -42,6 +45,12 @@ struct Vector {
   std::vector<std::string> names;  // Empty, or one for each.
 };
 
+// The names or dimnames along an axis: a flat array of strings.
+struct Labels {
+  ir::Value pointer;
+  ir::Value exists;
+};
+
 // Elements in memory.
 struct Array {
   RType type = RType::Double;
@@ -55,6 +64,22 @@ struct Array {
   bool is_alias = false;
   const Frame* maker = nullptr;
   ir::Node* allocation = nullptr;  // While it is new, and no variable has held it.
+
+  // It is a value of the IR (ir/flat.h), and never changes. Only such an array has what follows.
+  bool is_flat = false;
+  std::vector<Labels> labels{};
+  // These two are given only if it takes a run to tell. Without a `dim` it is one column, and as
+  // NULL it has no elements.
+  ir::Value has_dim{};
+  ir::Value exists{};
+  std::shared_ptr<const List> attributes{};  // Any others.
+
+  void take_shape(const Array& other) {
+    extents = other.extents;
+    labels = other.labels;
+    has_dim = other.has_dim;
+    attributes = other.attributes;
+  }
 };
 
 // A vector whose elements are worked out when they are wanted, such as `1:n`.
@@ -66,11 +91,19 @@ struct Sequence {
   ir::Value first;    // in doubles or in 64-bit integers,
   ir::Value step;
   ir::Value last;  // and if this is given they never pass it.
+  bool in_doubles = false;
 };
 
 struct List {
   std::vector<Value> elements;
   std::vector<std::string> names;  // One for each.
+};
+
+// What R would hold in a list with a class, such as a factor. The prelude has its methods, which
+// are named by its kind, and nothing else takes it.
+struct Record {
+  std::string kind;
+  List fields;
 };
 
 // An R list outside the kernel, whose elements become inputs as they are used.
@@ -98,6 +131,7 @@ struct Callable {
   SEXP definition = nullptr;         // Of a compiled routine, for its types.
   bool writes_through = false;
   std::string name;
+  std::string built_in{};  // Which of the compiler's own functions it is, if any.
 };
 
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
@@ -105,8 +139,8 @@ struct Unusable {
   std::string what;
 };
 
-struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, OuterList, Text,
-                            TypeName, Callable, Unusable> {
+struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, Record, OuterList,
+                            Text, TypeName, Callable, Unusable> {
   using variant::variant;
 
   template <class Kind>
@@ -117,14 +151,22 @@ struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List
   Kind* as() {
     return std::get_if<Kind>(this);
   }
+
+  // Of a list or a record.
+  const List* parts() const { return as<Record>() != nullptr ? &as<Record>()->fields : as<List>(); }
+  List* parts() { return as<Record>() != nullptr ? &as<Record>()->fields : as<List>(); }
 };
 
 // Calls `visit` on the value or, if it is a list, on each that it holds at any depth.
 template <class ValueType, class Visit>
 void for_each_leaf(ValueType& value, const Visit& visit) {
-  auto* list = value.template as<List>();
+  auto* list = value.parts();
   if (list == nullptr) return visit(value);
   for (auto& element : list->elements) for_each_leaf(element, visit);
+}
+
+inline bool is_flat(const Value& value) {
+  return value.as<Array>() != nullptr && value.as<Array>()->is_flat;
 }
 
 // Whether it is, or holds, a local array.
@@ -132,6 +174,9 @@ bool holds_local_array(const Value& value);
 
 // Such as "a double vector", for messages.
 std::string describe(const Value& value);
+
+// How to make plain numbers of it, if there is a way.
+std::string conversion_hint(const Value& value);
 
 inline std::string quoted(const std::string& code) { return '`' + code + '`'; }
 

@@ -1,5 +1,5 @@
 // Reading and setting variables, by R's rules of scope.
-#include "front/lowering.h"
+#include "front/handlers/families.h"
 
 namespace gk::front {
 
@@ -65,6 +65,7 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
     }
   }
   owner.assigned.insert(symbol);
+  assignments_.emplace_back(&owner, symbol);
   auto* array = value.as<Array>();
   if (array != nullptr && !array->inputs.empty() && array->is_reference)
     name_reference(owner, symbol, *array);
@@ -75,17 +76,20 @@ void Lowering::assign(Frame& owner, SEXP symbol, Value value) {
 
 // The count is a hidden variable, so it passes through branches and loops like any other.
 ir::Value Lowering::count_draw() {
-  SEXP symbol = Rf_install(kDrawCount);
-  const ir::Value count = read_in(*kernel_, symbol).as<Scalar>()->number;
-  set(*kernel_, symbol, known(b, RType::Int64, b.add(count, b.like(count, 1))));
+  const ir::Value count = read_in(*kernel_, stream_variable(kDrawCount)).as<Scalar>()->number;
+  set_draw_count(b.add(count, b.like(count, 1)));
   return count;
 }
 
 ir::Value Lowering::exchange_spare_draw(ir::Value spare) {
-  SEXP symbol = Rf_install(kSpareDraw);
+  SEXP symbol = stream_variable(kSpareDraw);
   const ir::Value kept = read_in(*kernel_, symbol).as<Scalar>()->number;
   set(*kernel_, symbol, known(b, RType::Double, spare));
   return kept;
+}
+
+void Lowering::set_draw_count(ir::Value count) {
+  set(*kernel_, stream_variable(kDrawCount), known(b, RType::Int64, count));
 }
 
 void Lowering::set(Frame& owner, SEXP symbol, Value value) {
@@ -118,6 +122,7 @@ Value Lowering::force(Frame& owner, SEXP symbol, const Promise& promise) {
   if (!forcing_.insert(slot(owner, symbol)).second)
     refuse("The default of " + name + " depends on itself.");
   const std::shared_ptr<void> done(nullptr, [&](void*) { forcing_.erase(slot(owner, symbol)); });
+  forcings_.emplace_back(&owner, symbol);
   const Scoped there(frame, promise.frame);
   const Scoped where(place, promise.place);
   Value value = own_variable(owner, symbol, lower(promise.expression), true);
@@ -138,14 +143,14 @@ Value Lowering::read_in(Frame& owner, SEXP symbol) {
 
   // Until the variable is set, R would find one further out. Only a number there can stand in.
   const bool could_be_number = !binding->value || binding->value->as<Scalar>() != nullptr;
-  if (!binding->promise && could_be_number) {
+  if (!binding->promise && (could_be_number || (is_whole() && element_type(*binding->value)))) {
     Frame* further = owner.callee.frame;
     const Source source = outer_source(symbol, false);
     SEXP outer = peek(source);
     if (!frame->in_prelude && (outer == nullptr || Rf_isFunction(outer))) guard(source, outer);
     const auto data = outer != nullptr ? r::data(outer) : std::nullopt;
     if (this->owner(further, symbol) != nullptr ||
-        (data && data->length == 1 && !data->on_device)) {
+        (data && data->length == 1 && !data->on_device) || (data && is_whole())) {
       return branch(binding->is_set, current, [&] { return read_from(further, symbol); });
     }
   }
@@ -166,7 +171,7 @@ Value Lowering::read_outside(SEXP symbol) {
   const Source source = outer_source(symbol, false);
   // These come first, as a script may well have a `blockDim` of its own to launch with.
   const Handler* built_in = find_handler(source.name);
-  if (built_in != nullptr && built_in->use == Handler::Use::Variable) {
+  if (built_in != nullptr && built_in->use == Handler::Use::Variable && !is_whole()) {
     if (const auto variable = construct(source.name)) return call(*variable, symbol, {});
   }
   SEXP object = peek(source);

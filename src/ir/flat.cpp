@@ -10,7 +10,12 @@ Sweep::Sweep(Builder& builder, Value rows, Value columns, int site)
   node_.selector = static_cast<int>(f.origins.size());
   f.origins.push_back({site});
   b_.move_to_end(node_.regions[0]);
+  row_ = node_.parameters[0];
   column_ = f.equals(columns, 1) ? b_.like(rows, 0) : node_.parameters[1];
+  if (f.equals(rows, 1) && !f.equals(columns, 1)) {  // One row runs as one column.
+    node_.operands = {columns, rows};
+    column_ = std::exchange(row_, b_.like(rows, 0));
+  }
   offset_ = b_.apply(Op::Offset, {row(), column_, rows});
 }
 

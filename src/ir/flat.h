@@ -57,7 +57,7 @@ class Sweep {
   Sweep(Builder& builder, Value rows, Value columns, int site);
 
   Node& node() const { return node_; }
-  Value row() const { return node_.parameters[0]; }
+  Value row() const { return row_; }
   Value column() const { return column_; }
   // The place of this round among all, down the columns.
   Value offset() const { return offset_; }
@@ -71,6 +71,7 @@ class Sweep {
   Builder& b_;
   const Builder outside_;
   Node& node_;
+  Value row_;
   Value column_;
   Value offset_;
   Values yields_;

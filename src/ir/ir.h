@@ -102,19 +102,23 @@ inline constexpr int kMaxDetails = 4;
 struct Node;
 using Region = std::list<Node>;
 
-// What a check, a loop or an `over` node is for, where that is not the usual.
+// What a node is for, where that is not the usual.
 enum class Role : std::uint8_t {
   Usual,
-  Advisory,  // A check on which no access to memory relies.
-  Remainder, // A loop that makes the rounds that a faster copy has left, which are seldom many.
-  Placed,    // An `over` whose array the one around it places, so it must stay there.
-  Tasks      // An `over` whose rounds are long and serial, and gain nothing from lanes.
+  Guess,      // A check whose failure means only that the code must be compiled more generally.
+  Advisory,   // A guess on which no access to memory relies.
+  Counted,    // A loop whose first parameter counts to a bound; or the step of a filter's count.
+  Copy,       // An `own` that cannot take its array's memory.
+  Remainder,  // A loop that makes the rounds that a faster copy has left, which are seldom many.
+  Placed,     // An `over` whose array the one around it places, so it must stay there.
+  Tasks       // An `over` whose rounds are long and serial, and gain nothing from lanes.
 };
 
 struct Node {
   Op op = Op::Block;
   Role role = Role::Usual;
-  Type element = Type::Double;  // Of the array that it makes.
+  Type element = Type::Double;   // Of the array that it makes.
+  std::uint8_t destination = 0;  // If that may be returned to R, its RType plus 1.
   Values operands;
   Values results;
   // By op: the MathFunction, Geometry, Atomic, Scope or Warning, or an index into the function's
@@ -182,6 +186,10 @@ class Function {
   Node body;
   // An entry point; otherwise a device routine.
   bool is_kernel = true;
+  // A whole function, which runs once and makes its own threads.
+  bool is_whole = false;
+  // Where a thread fails that has too little room for an array of the flat representation.
+  int room_site = 0;
   // Reals may be contracted and reassociated.
   bool fast_math = false;
   // The function has exactly its declared parameters, so it has nowhere to report to: a failure

@@ -54,8 +54,10 @@ std::vector<bool> find_size_parameters(const Function& function) {
 std::vector<bool> find_index_parameters(const Function& function) {
   Slice slice(function);
   walk(function.body, [&](const Node& node) {
-    if (node.op == Op::Load || node.op == Op::Store || node.op == Op::Atomic)
+    if (node.op == Op::Load || node.op == Op::Store || node.op == Op::Atomic ||
+        node.op == Op::Index || node.op == Op::Update)
       slice.add({node.operands[1]});
+    if (node.op == Op::Over) slice.add(node.operands);
   });
   // What an index or a counter is compared with is what bounds it.
   const std::vector<bool> in_subscript = slice.reached();

@@ -27,7 +27,8 @@ class Liveness {
         for (const Node& inner : region) parents_[&inner] = &node;
       }
       // A loop that never ends is an effect too.
-      if (info(node.op).effect == Effect::Acts || node.op == Op::Fail || node.op == Op::Next) {
+      const bool may_not_end = node.op == Op::Next && parents_[&node]->role != Role::Counted;
+      if (info(node.op).effect == Effect::Acts || node.op == Op::Fail || may_not_end) {
         pending_nodes_.push_back(&node);
       }
     });
@@ -55,6 +56,7 @@ class Liveness {
     if (is_construct(node->op)) {
       for (const Node* exit : flow_.exits(*node)) pending_nodes_.push_back(exit);
     }
+    if (node->op == Op::Loop && next_of(*node) != nullptr) pending_nodes_.push_back(next_of(*node));
     if (node->op != Op::Loop && node->op != Op::Exit && node->op != Op::Next) {
       pending_values_.insert(pending_values_.end(), node->operands.begin(), node->operands.end());
     }

@@ -97,6 +97,10 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   ir::Builder& b = cx.b;
   const ir::Values numbers = {left.number, right.number};
   const ir::Value missing = b.either(left.missing, right.missing);
+  // There they are offsets and lengths.
+  const bool is_small = left.type == RType::Int64 && cx.frame->in_prelude &&
+                        (cx.is_whole() || cx.is_in_over()) && cx.f.equals(missing, 0);
+  if (is_small) return known(b, left.type, b.apply(op, numbers));
   const ir::Value overflows = b.both(b.apply(ir::overflow_test(op), numbers), b.negate(missing));
   cx.warn(overflows, ir::Warning::IntegerOverflow, "NAs produced by integer overflow");
   return {left.type, b.apply(op, numbers), b.either(missing, overflows)};

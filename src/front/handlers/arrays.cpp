@@ -1,4 +1,5 @@
 // Making arrays: a block's shared ones, and a thread's own.
+#include "front/flat_arrays.h"
 #include "front/handlers/families.h"
 
 namespace gk::front {
@@ -9,9 +10,6 @@ using ir::Type;
 
 // No array is anywhere near this long, and products of a few such extents cannot overflow.
 constexpr std::int64_t kMaxExtent = std::int64_t{1} << 30;
-
-// Such a vector is held in registers.
-constexpr int kMaxShortLength = 8;
 
 ir::Value extent(Lowering& cx, const Scalar& given) {
   ir::Builder& b = cx.b;

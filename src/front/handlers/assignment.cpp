@@ -20,14 +20,15 @@ class Assignment {
     // As in R, the old value and the new part reach the replacement function in hidden variables.
     std::vector<Argument> arguments = cx_.arguments_of(target);
     const Value old = read(whole);
-    if (replace.handler != nullptr) require_permission(whole, old, value);
+    const bool is_value = replace.handler == nullptr || cx_.is_whole() || is_flat(old);
+    if (!is_value) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
     const Value changed = cx_.call(replace, target, arguments);
     for (SEXP hidden : {arguments.front().expression, arguments.back().expression})
       cx_.forget(hidden);
     const auto* array = old.as<Array>();
-    if (replace.handler == nullptr || array == nullptr) assign(whole, changed);
+    if (is_value || array == nullptr) assign(whole, changed);
   }
 
  private:
@@ -40,8 +41,10 @@ class Assignment {
   Frame& outer_owner(SEXP symbol) {
     Frame* found = cx_.owner(cx_.frame->callee.frame, symbol);
     if (found == nullptr) {
-      cx_.refuse("`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the kernel.",
-                 "Pass it to the kernel as an array argument.");
+      cx_.refuse(
+          "`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the compiled code.",
+          cx_.is_whole() ? "Return the new value instead."
+                         : "Pass it to the kernel as an array argument.");
     }
     return *found;
   }
@@ -86,7 +89,10 @@ class Assignment {
           "Give the copy a name of its own first; or, to change the kernel's variable, use `<<-`.");
     }
     const RType type = element_type(old).value();
-    const RType wanted = common_model({type, {}, {}}, cx_.scalar(part, R_NilValue)).type;
+    const bool is_long = element_type(part) && !as_vector(part);
+    const Scalar model =
+        is_long ? Scalar{*element_type(part), {}, {}} : elements_of(cx_, part, R_NilValue)[0];
+    const RType wanted = common_model({type, {}, {}}, model).type;
     cx_.will_change(*owner, variable,
                     variable == whole && type != RType::Raw ? wanted : RType::Raw);
     if (old.as<Array>() == nullptr || !old.as<Array>()->is_local) {
@@ -177,7 +183,7 @@ Value replace_in_vector(Lowering& cx, Vector vector, SEXP name, SEXP subscript,
 
 template <bool kExact>
 Value lower_replace_element(Lowering& cx, const Call& call) {
-  if (call["x"] != Rf_install("*tmp*")) {
+  if (!is_hidden(call["x"])) {
     cx.refuse(quoted(call.callee()) + " cannot be called directly.", "Write `x[i] <- value`.");
   }
   SEXP name = CADR(call.code());
@@ -204,7 +210,12 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
 }
 
 Value lower_replace_field(Lowering& cx, const Call& call) {
-  const Value whole = cx.lower(call["x"]);
+  Value whole = cx.lower(call["x"]);
+  if (cx.is_whole() && whole.as<List>() == nullptr) {
+    const Text name{field_name(cx, call["name"])};
+    return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
+                          {whole, name, cx.lower(call["value"])}, {"", "", ""});
+  }
   if (whole.as<List>() == nullptr) {
     cx.refuse(
         "Cannot assign to a field of " + describe(whole) + " that was not made in the kernel.",

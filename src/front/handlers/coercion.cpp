@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "front/handlers/families.h"
+#include "front/lifting.h"
 
 namespace gk::front {
 namespace {
@@ -19,7 +20,7 @@ Value lower_as(Lowering& cx, const Call& call) {
 Value answer(Lowering& cx, ir::Value truth) { return known(cx.b, RType::Logical, truth); }
 
 Value lower_is_na(Lowering& cx, const Call& call) {
-  return answer(cx, is_na(cx.b, cx.scalar(call["x"])));
+  return answer(cx, is_na(cx.b, cx.element(as_data(cx, cx.lower(call["x"])), call["x"])));
 }
 
 Value lower_is_nan(Lowering& cx, const Call& call) {
@@ -45,11 +46,18 @@ Value lower_is_finite(Lowering& cx, const Call& call) {
 template <RType... kTypes>
 Value lower_has_type(Lowering& cx, const Call& call) {
   const Value value = cx.lower(call["x"]);
-  if (value.as<Unusable>() != nullptr || value.as<Partial>() != nullptr) {
+  if (value.as<Unusable>() != nullptr)
     cx.refuse("Cannot tell the type of " + describe(value) + ".");
-  }
-  const std::optional<RType> type = element_type(value);
-  return answer(cx, cx.f.boolean(((type == kTypes) || ...)));
+  const auto* partial = value.as<Partial>();
+  const auto* array = value.as<Array>();
+  const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(value);
+  // The prelude asks in order to choose its code, which then serves for NULL too.
+  const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
+                           : partial != nullptr ? partial->exists
+                           : array != nullptr   ? array->exists
+                                                : ir::Value{};
+  const ir::Value fits = cx.f.boolean(((type == kTypes) || ...));
+  return answer(cx, exists ? cx.b.both(fits, exists) : fits);
 }
 
 Value known_kind(Lowering& cx, const Call& call) {
@@ -65,6 +73,11 @@ Value lower_is_kind(Lowering& cx, const Call& call) {
   const auto* partial = value.as<Partial>();
   if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
     return answer(cx, cx.b.negate(partial->exists));
+  const auto* array = value.as<Array>();
+  if (array != nullptr && array->exists && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.negate(array->exists));
+  if (element_type(value) == RType::String)
+    return answer(cx, cx.f.boolean((std::is_same_v<Kinds, Text> || ...)));
   return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
 }
 
@@ -72,7 +85,8 @@ template <bool kMatrix>
 Value lower_is_array(Lowering& cx, const Call& call) {
   const Value value = known_kind(cx, call);
   const std::size_t rank = value.as<Array>() != nullptr ? value.as<Array>()->extents.size() : 0;
-  return answer(cx, cx.f.boolean(kMatrix ? rank == 2 : rank > 0));
+  return answer(cx, (kMatrix ? rank == 2 : rank > 0) ? has_extents(cx, *value.as<Array>())
+                                                     : cx.f.boolean(false));
 }
 
 Value lower_is_data_frame(Lowering& cx, const Call& call) {

@@ -124,7 +124,10 @@ Value lower_stop(Lowering& cx, const Call& call) {
 Value lower_stopifnot(Lowering& cx, const Call& call) {
   cx.need_hidden_parameters("`stopifnot()`");
   for (const Argument& claim : call.dots()) {
-    const Value value = cx.lower(claim.expression);
+    Value value = cx.lower(claim.expression);
+    if (element_type(value) == RType::Logical && !as_vector(value))
+      value = cx.call_values(cx.prelude_function("array_all", "stopifnot"), claim.expression,
+                             {value}, {""});
     ir::Value holds = cx.f.boolean(true);
     for (const Scalar& test : elements_of(cx, value, claim.expression))
       holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));

@@ -26,9 +26,30 @@ Value lower_or_null(Lowering& cx, SEXP given) {
 Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
 
 Value lower_if(Lowering& cx, const Call& call) {
+  const auto arm = [&](SEXP code) {
+    Value value = lower_or_null(cx, code);
+    if (cx.is_tail(call.code())) cx.deliver(value);
+    return value;
+  };
   return cx.branch(
-      cx.condition(call["cond"]), [&] { return cx.lower(call["yes"]); },
-      [&] { return lower_or_null(cx, call.given("no")); });
+      cx.condition(call["cond"]), [&] { return arm(call["yes"]); },
+      [&] { return arm(call.given("no")); });
+}
+
+// The elements of a list differ in kind, so each has a copy of the body.
+Value unroll_for(Lowering& cx, const Call& call, const List& list) {
+  Frame::Loop targets{};
+  const Scoped inside(cx.frame->loop, &targets);
+  return cx.block(targets.on_break, [&] {
+    for (const Value& element : list.elements) {
+      cx.assign(*cx.frame, call["var"], element);
+      cx.block(targets.on_next, [&] {
+        cx.lower(call["body"]);
+        return Null{};
+      });
+    }
+    return Null{};
+  });
 }
 
 Value lower_for(Lowering& cx, const Call& call) {
@@ -40,6 +61,8 @@ Value lower_for(Lowering& cx, const Call& call) {
   // After a loop of no rounds R leaves NULL in the variable.
   cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
   if (over.as<Null>() != nullptr) return Null{};
+  if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
+  if (const auto* list = over.as<OuterList>()) return unroll_for(cx, call, cx.fields_of(*list));
   const ir::Value length = length_of(cx, over);
   if (!length) cx.refuse("Cannot loop over " + describe(over) + ".");
   ir::Value round;
@@ -73,6 +96,7 @@ Value lower_jump(Lowering& cx, const Call& call) {
 Value lower_return(Lowering& cx, const Call& call) {
   if (cx.frame->on_return == nullptr) cx.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
+  if (cx.is_outermost_frame() && !cx.is_in_over()) cx.deliver(value);
   cx.leave(*cx.frame->on_return, std::move(value));
 }
 
@@ -120,12 +144,45 @@ Value lower_function(Lowering& cx, const Call& call) {
   return closure;
 }
 
-Value lower_local(Lowering& cx, const Call& call) {
+Callable enclose(Lowering& cx, const Call& call, SEXP formals) {
   Callable closure;
-  closure.closure = {R_NilValue, call["expr"], nullptr};
+  closure.closure = {formals, call["expr"], nullptr};
   closure.frame = cx.frame;
   closure.name = call.callee();
-  return cx.call(closure, call.code(), {});
+  return closure;
+}
+
+Value lower_local(Lowering& cx, const Call& call) {
+  return cx.call(enclose(cx, call, R_NilValue), call.code(), {});
+}
+
+Value lower_replicate(Lowering& cx, const Call& call) {
+  const Value simplify = call.given("simplify") != nullptr
+                             ? cx.lower(call["simplify"])
+                             : known(cx.b, RType::Logical, cx.f.boolean(true));
+  return cx.call_values(cx.prelude_function("replicate_function", call.callee()), call.code(),
+                        {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify},
+                        {"", "", ""});
+}
+
+// The expression is the body of a function, whose arguments are the fields that it mentions.
+Value lower_with(Lowering& cx, const Call& call) {
+  const Value data = cx.call_values(cx.prelude_function("as_list", call.callee()), call.code(),
+                                    {cx.lower(call["data"])}, {""});
+  const List& fields = *data.as<List>();
+  SEXP formals = R_NilValue;
+  List used;
+  for (std::size_t k = 0; k < fields.names.size(); ++k) {
+    const std::string& name = fields.names[k];
+    if (name.empty() || r::match_name(used.names, name, false) ||
+        !r::mentions(call["expr"], {r::symbol(name)}))
+      continue;
+    formals = cx.keep(Rf_cons(R_MissingArg, formals));
+    SET_TAG(formals, r::symbol(name));
+    used.elements.push_back(fields.elements[k]);
+    used.names.push_back(name);
+  }
+  return cx.call_values(enclose(cx, call, formals), call.code(), used.elements, used.names);
 }
 
 Value lower_device_function(Lowering& cx, const Call& call) {
@@ -180,6 +237,8 @@ Handlers control_handlers() {
       {"return", {"value"}, lower_return},
       {"function", {"..."}, lower_function},
       {"local", {"expr"}, lower_local},
+      {"replicate", {"n", "expr", "simplify"}, lower_replicate},
+      {"with", {"data", "expr"}, lower_with},
       {"deviceFunction", {"f"}, lower_device_function},
       {"missing", {"x"}, lower_missing},
       {"::", {"pkg", "name"}, lower_namespace},

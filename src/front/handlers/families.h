@@ -13,6 +13,7 @@ Handlers arithmetic_handlers();
 Handlers array_handlers();
 Handlers assignment_handlers();
 Handlers atomic_handlers();
+Handlers claim_handlers();
 Handlers coercion_handlers();
 Handlers complex_handlers();
 Handlers condition_handlers();
@@ -24,10 +25,12 @@ Handlers lock_handlers();
 Handlers logic_handlers();
 Handlers matching_handlers();
 Handlers math_handlers();
+Handlers operation_handlers();
 Handlers prelude_handlers();
 Handlers random_handlers();
 Handlers sequence_handlers();
 Handlers shape_handlers();
+Handlers structure_handlers();
 Handlers subscript_handlers();
 Handlers summary_handlers();
 Handlers thread_handlers();
@@ -70,6 +73,10 @@ std::optional<Vector> as_vector(const Value& value);
 std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code);
 // Null unless it has elements of one type. The result is an i64.
 ir::Value length_of(Lowering& cx, const Value& value);
+// The same of a list, NULL or a string too.
+ir::Value any_length(Lowering& cx, const Value& value);
+// A bool. It may take a run to tell.
+ir::Value has_extents(Lowering& cx, const Array& array);
 // The element at an i64 offset, which is within its length.
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
 // Only references can be raced on, so only their places are kept for the checker.
@@ -77,12 +84,34 @@ int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning = 
 // The value has the array's type.
 void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 
+// Refuses types that no vector can hold together.
+void require_alike(const Lowering& cx, RType a, RType b);
+// A whole number that is not NA, as an i64.
+ir::Value offset_argument(Lowering& cx, SEXP expression);
+// Of NULL, or of anything with elements.
+Labels as_labels(Lowering& cx, const Value& names);
+Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label);
+// `sequence + shift`, with either negated, if that is surely a sequence too.
+std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
+                             bool negates_sequence, bool negates_shift);
+
+// Of a value and scalar subscripts. They give nothing if those may be out of bounds.
+std::optional<Value> take_one(Lowering& cx, const Value& whole,
+                              const std::vector<Value>& subscripts, bool keeps_name);
+std::optional<Value> replace_one(Lowering& cx, const Value& whole,
+                                 const std::vector<Value>& subscripts, const Value& part);
+Value with_element(Lowering& cx, const Value& whole, ir::Value offset, Scalar value);
+// A subscript truncated to an i64. NaN and what is too large to count with become 0.
+ir::Value truncated(Lowering& cx, const Scalar& subscript);
+
 // The offset that these subscripts select in a reference, after checking them.
 ir::Value locate(Lowering& cx, const Array& array, SEXP name,
                  const std::vector<Argument>& subscripts);
 // The same for one subscript of something of this length.
 ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length,
                          const std::string& name);
+// Of a list, by a name or a constant position.
+Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly);
 // What follows a `$`.
 std::string field_name(const Lowering& cx, SEXP name);
 // The name of a variable in backquotes, or else `otherwise`.

@@ -1,5 +1,7 @@
 // Comparisons, and R's logic of three values.
 #include "front/handlers/families.h"
+#include "front/lifting.h"
+#include "front/strings.h"
 
 namespace gk::front {
 namespace {
@@ -8,6 +10,43 @@ using ir::Op;
 
 Scalar negation(ir::Builder& b, const Scalar& x) {
   return logical(b.negate(b.either(x.number, x.missing)), x.missing);
+}
+
+// A name that was made from a number is still one, so a literal is tried in those forms too.
+Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
+  ir::Builder& b = cx.b;
+  if (op != Op::Equal || x.type != y.type)
+    cx.refuse("Strings can be compared only with strings, and only by `==` and `!=`.");
+  if (cx.f.is_constant(x.number)) std::swap(x, y);
+  const auto bits = [&](ir::Value code, std::int64_t mask) {
+    return b.both(code, b.like(code, mask));
+  };
+  const ir::Value missing = b.either(is_na(b, x), is_na(b, y));
+  ir::Value same = b.equal(x.number, y.number);
+  std::int64_t telling = (1 << kFormBits) - 1;
+  if (cx.f.is_constant(y.number) && is_address(cx.f[y.number].integer)) {
+    const std::string text = CHAR(chars_at(cx.f[y.number].integer));
+    const std::optional<std::vector<Scalar>> forms = other_forms(b, text);
+    for (const Scalar& form : forms.value_or(std::vector<Scalar>{}))
+      same = b.either(same, b.equal(x.number, form.number));
+    if (forms) telling = 0;
+  }
+  const auto is_joined = [&](const Scalar& s) {
+    const ir::Value is_double = b.equal(bits(s.number, 1), b.like(s.number, 1));
+    return b.negate(b.either(is_double, b.equal(bits(s.number, -(std::int64_t{1} << kPrefixShift)),
+                                                b.like(s.number, 0))));
+  };
+  const auto form = [&](const Scalar& s) {
+    return b.select(b.equal(bits(s.number, 1), b.like(s.number, 1)), b.like(s.number, telling & 1),
+                    bits(s.number, telling));
+  };
+  const ir::Value can_tell =
+      b.both(b.equal(form(x), form(y)), b.negate(b.either(is_joined(x), is_joined(y))));
+  cx.check(
+      b.either(b.either(can_tell, same), missing),
+      {"A name that was made from a number, or by `c()`, cannot be compared with this string."}, {},
+      "Subscript by position instead.");
+  return logical(b.both(same, b.negate(missing)), missing);
 }
 
 // `kSwapped` makes `>` of `<`, and `!=` of `==`.
@@ -19,8 +58,8 @@ Value lower_comparison(Lowering& cx, const Call& call) {
     const bool same = first.as<Text>()->text == second.as<Text>()->text;
     return known(cx.b, RType::Logical, cx.f.boolean(same != kSwapped));
   }
-  const Scalar x = cx.scalar(first, call["e1"]);
-  const Scalar y = cx.scalar(second, call["e2"]);
+  const Scalar x = cx.element(as_data(cx, first), call["e1"]);
+  const Scalar y = cx.element(as_data(cx, second), call["e2"]);
   if (!kSwapped) return compare(cx, kOp, x, y);
   return kOp == Op::Equal ? negation(cx.b, compare(cx, kOp, x, y)) : compare(cx, kOp, y, x);
 }
@@ -97,6 +136,7 @@ Value lower_ifelse(Lowering& cx, const Call& call) {
 }  // namespace
 
 Scalar compare(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
+  if (x.type == RType::String || y.type == RType::String) return compare_strings(cx, op, x, y);
   ir::Builder& b = cx.b;
   const auto widened = [&](const Scalar& s, const Scalar& other) {
     if (s.type == RType::Raw && other.type == RType::Logical)

@@ -83,9 +83,14 @@ Value lower_match_arg(Lowering& cx, const Call& call) {
 
 Value lower_match_fun(Lowering& cx, const Call& call) {
   Value function = cx.lower(call["FUN"]);
+  if (const auto* name = function.as<Text>()) {
+    Frame* user = cx.frame;
+    while (user->in_prelude) user = user->caller;
+    const Scoped there(cx.frame, user);
+    return cx.resolve(r::symbol(name->text));
+  }
   if (function.as<Callable>() == nullptr) {
-    cx.refuse("`match.fun()` needs a function here, not " + describe(function) + ".",
-              "Pass the function itself, not its name.");
+    cx.refuse("`match.fun()` needs a function here, not " + describe(function) + ".");
   }
   return function;
 }

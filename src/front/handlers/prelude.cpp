@@ -1,5 +1,6 @@
 // How the prelude asks about types and constants.
 #include "front/handlers/families.h"
+#include "front/lifting.h"
 
 namespace gk::front {
 namespace {
@@ -25,13 +26,42 @@ Value lower_like(Lowering& cx, const Call& call) {
 }
 
 Value lower_is_constant(Lowering& cx, const Call& call) {
-  const Scalar x = cx.number(call["x"]);
-  return known(cx.b, RType::Logical,
-               cx.f.boolean(cx.f.is_constant(x.number) && cx.f.is_constant(x.missing)));
+  const Value value = cx.lower(call["x"]);
+  const auto* x = value.as<Scalar>();
+  return known(
+      cx.b, RType::Logical,
+      cx.f.boolean(x != nullptr && cx.f.is_constant(x->number) && cx.f.is_constant(x->missing)));
 }
 
 Value lower_is_float(Lowering& cx, const Call& call) {
-  return known(cx.b, RType::Logical, cx.f.boolean(cx.number(call["x"]).type == RType::Float));
+  return known(cx.b, RType::Logical,
+               cx.f.boolean(element_type(cx.lower(call["x"])) == RType::Float));
+}
+
+Value lower_is_wide(Lowering& cx, const Call& call) {
+  return known(cx.b, RType::Logical,
+               cx.f.boolean(element_type(cx.lower(call["x"])) == RType::Int64));
+}
+
+// Whether a value can take the type of `model` as `vapply()` allows. A wide integer is an integer.
+Value lower_fits_in(Lowering& cx, const Call& call) {
+  const auto type_of = [&](const char* formal) {
+    const auto type = element_type(as_data(cx, cx.lower(call[formal])));
+    return type == RType::Int64 ? RType::Integer : type == RType::Float ? RType::Double : type;
+  };
+  const auto own = type_of("x");
+  const auto wanted = type_of("model");
+  return known(
+      cx.b, RType::Logical,
+      cx.f.boolean(own == wanted || (own > RType::Raw && own < wanted && wanted != RType::String)));
+}
+
+// To an integer that is known to hold the number. With `kKeepsNa` that may be NA.
+template <RType kType, bool kKeepsNa>
+Value lower_unchecked(Lowering& cx, const Call& call) {
+  const Scalar x = cx.number(call["x"]);
+  return Scalar{kType, cx.b.convert(x.number, machine_type(kType)),
+                kKeepsNa ? is_na(cx.b, x) : cx.f.boolean(false)};
 }
 
 // 2 to the power of an integer from 0 to 62.
@@ -70,6 +100,11 @@ Handlers prelude_handlers() {
       {".bit", {"k"}, lower_bit, kPrelude},
       {".is_unsorted", {"x"}, lower_is_unsorted, kPrelude},
       {".warp_size", {}, lower_warp_size, kPrelude},
+      {".is_wide", {"x"}, lower_is_wide, kPrelude},
+      {".fits_in", {"x", "model"}, lower_fits_in, kPrelude},
+      {".narrow", {"x"}, lower_unchecked<RType::Integer, false>, kPrelude},
+      {".narrow_or_na", {"x"}, lower_unchecked<RType::Integer, true>, kPrelude},
+      {".whole", {"x"}, lower_unchecked<RType::Int64, false>, kPrelude},
       {".is_float", {"x"}, lower_is_float, kPrelude},
   };
 }

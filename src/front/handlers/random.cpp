@@ -58,7 +58,7 @@ class Philox {
 // A block gives two draws. Its counter is 44 bits of half the thread's count of draws, then 20, 36
 // and 28 bits of its place along z, x and y. What is left of a place in a grid larger than that
 // goes into the key.
-std::array<ir::Value, 2> draw_block(Lowering& cx, ir::Value count) {
+Words thread_words(Lowering& cx, ir::Value count) {
   ir::Builder& b = cx.b;
   const Philox p(b);
   const ir::Value x = global_offset(cx, 0);
@@ -71,14 +71,33 @@ std::array<ir::Value, 2> draw_block(Lowering& cx, ir::Value count) {
                         p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, y, 28), 8)),
                p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, z, 20), 32));
   const ir::Value key = p.mix(cx.seed(), beyond);
-  const Words words = p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
+  return p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
+}
+
+// Within this many loops whose rounds have streams of their own.
+Words words_at(Lowering& cx, std::size_t depth, ir::Value count) {
+  if (depth == 0) return thread_words(cx, count);
+  const Philox p(cx.b);
+  Stream& stream = cx.streams[depth - 1];
+  if (!stream.key) {
+    const Scoped before_loop(cx.b,
+                             ir::Builder(cx.f, *stream.region, std::prev(stream.region->end())));
+    const Words outer = words_at(cx, depth - 1, stream.draw);
+    stream.key = cx.b.either(p.shift(Op::ShiftLeft, outer[0], 32), p.low(outer[1]));
+  }
+  const ir::Value when = p.shift(Op::ShiftRight, count, 1);
+  return p.block({when, p.high(when), stream.place, p.high(stream.place)},
+                 {stream.key, p.high(stream.key)});
+}
+
+std::array<ir::Value, 2> draw_block(Lowering& cx, ir::Value count) {
+  const Philox p(cx.b);
+  const Words words = words_at(cx, cx.streams.size(), count);
   return {p.uniform(words[0], words[1]), p.uniform(words[2], words[3])};
 }
 
-// Takes a whole block, and leaves any spare half of the last for a later draw.
 Value lower_uniform_pair(Lowering& cx, const Call& /*call*/) {
-  cx.count_draw();
-  const auto [first, second] = draw_block(cx, cx.count_draw());
+  const auto [first, second] = draw_block(cx, cx.count_block());
   return Vector{{known(cx.b, RType::Double, first), known(cx.b, RType::Double, second)}, {}};
 }
 

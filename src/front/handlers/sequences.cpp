@@ -35,6 +35,7 @@ Sequence progression(Lowering& cx, RType type, ir::Value length, ir::Value first
   const Type held = is_real(type) ? Type::Double : Type::Int64;
   Sequence sequence;
   sequence.type = type;
+  sequence.in_doubles = is_real(type);
   sequence.length = cx.b.convert(length, Type::Int64);
   sequence.first = cx.b.convert(first, held);
   sequence.step = cx.b.convert(step, held);
@@ -57,17 +58,35 @@ ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   return span;
 }
 
-Sequence range(Lowering& cx, const Scalar& from, const Scalar& to) {
+// A whole function may take it to be.
+std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
   ir::Builder& b = cx.b;
+  if (x.type == RType::Float || x.type > RType::Double || x.type == RType::Raw) return std::nullopt;
+  const ir::Value size = b.apply(Op::Abs, {promote(b, x, std::max(x.type, RType::Int64)).number});
+  ir::Value holds = b.both(b.negate(x.missing), b.less(size, b.like(size, kTooLong / 4)));
+  if (is_real(x.type)) holds = b.both(holds, b.equal(b.apply(Op::Trunc, {x.number}), x.number));
+  if (!cx.f.equals(holds, 1) && (!cx.is_whole() || !cx.expects(holds, "the number is whole")))
+    return std::nullopt;
+  return known(b, RType::Int64, b.convert(x.number, Type::Int64));
+}
+
+Sequence range(Lowering& cx, Scalar from, const Scalar& to) {
+  ir::Builder& b = cx.b;
+  if (is_real(whole_type(cx, from))) from = as_whole_number(cx, from).value_or(from);
   const ir::Value span = distance(cx, from, to);
-  ir::Value length = b.add(b.apply(Op::Abs, {span}), b.like(span, 1));
-  if (is_real(cx.f.type(span)))
-    length = b.apply(Op::Floor, {b.add(length, cx.f.real(Type::Double, FLT_EPSILON))});
   // The usual direction comes last: up, but for such as `n:1`.
   const int usual = constant_value(cx.f, to).value_or(3) <= 2 ? -1 : 1;
   const ir::Value zero = b.like(span, 0);
-  const ir::Value step = b.select(usual > 0 ? b.less(span, zero) : b.less(zero, span),
-                                  b.like(span, -usual), b.like(span, usual));
+  ir::Value is_contrary = usual > 0 ? b.less(span, zero) : b.less(zero, span);
+  ir::Value length = b.apply(Op::Abs, {span});
+  if (cx.is_whole() && cx.expects(b.negate(is_contrary), "the range runs the usual way")) {
+    is_contrary = cx.f.boolean(false);
+    length = usual > 0 ? span : b.apply(Op::Neg, {span});
+  }
+  length = b.add(length, b.like(span, 1));
+  if (is_real(cx.f.type(span)))
+    length = b.apply(Op::Floor, {b.add(length, cx.f.real(Type::Double, FLT_EPSILON))});
+  const ir::Value step = b.select(is_contrary, b.like(span, -usual), b.like(span, usual));
   const RType start = whole_type(cx, from);
   const RType type =
       is_real(start) ? start : std::max(start, std::min(whole_type(cx, to), RType::Int64));
@@ -79,8 +98,7 @@ Sequence count_to(Lowering& cx, RType type, ir::Value length) {
 }
 
 Sequence along(Lowering& cx, const Value& x) {
-  const ir::Value length =
-      x.as<Null>() != nullptr ? cx.f.integer(Type::Int64, 0) : length_of(cx, x);
+  const ir::Value length = any_length(cx, x);
   if (!length) cx.refuse("Cannot count along " + describe(x) + ".");
   return count_to(cx, cx.f.is_constant(length) ? RType::Integer : RType::Int64, length);
 }
@@ -125,7 +143,11 @@ Sequence stepping(Lowering& cx, const Scalar& from, const Scalar& to, const Scal
   }
   Sequence sequence = progression(cx, is_real(type) ? RType::Double : type,
                                   b.add(whole_steps, b.like(span, 1)), from.number, by.number);
-  if (!is_exact) {
+  if (is_exact) {  // Subscripts are then seen to be whole.
+    const RType shown = sequence.type;
+    sequence = progression(cx, RType::Int64, sequence.length, from.number, by.number);
+    sequence.type = shown;
+  } else {
     const ir::Value last =
         b.select(b.equal(whole_steps, zero), first, b.add(first, b.mul(whole_steps, step)));
     sequence.last =
@@ -164,7 +186,9 @@ Value lower_colon(Lowering& cx, const Call& call) {
 }
 
 Value lower_seq(Lowering& cx, const Call& call) {
-  const std::size_t arguments = cx.arguments_of(call.code()).size();
+  std::size_t arguments = 0;
+  for (const char* formal : {"from", "to", "by", "length.out", "along.with"})
+    arguments += call.given(formal) != nullptr ? 1 : 0;
   if (call.given("along.with") != nullptr || arguments == 1) {
     if (call.given("along.with") != nullptr && arguments > 1) {
       cx.refuse("`along.with` cannot be combined with other arguments here.",
@@ -228,6 +252,20 @@ Value lower_rev(Lowering& cx, const Call& call) {
 }
 
 }  // namespace
+
+std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
+                             bool negates_sequence, bool negates_shift) {
+  if (sequence.pointer || sequence.in_doubles) return std::nullopt;
+  const std::optional<Scalar> whole = as_whole_number(cx, shift);
+  if (!whole) return std::nullopt;
+  ir::Builder& b = cx.b;
+  for (ir::Value* part : {&sequence.first, &sequence.step}) {
+    if (negates_sequence) *part = b.apply(Op::Neg, {*part});
+  }
+  sequence.first = b.apply(negates_shift ? Op::Sub : Op::Add, {sequence.first, whole->number});
+  sequence.type = std::max({sequence.type, shift.type, RType::Int64});
+  return sequence;
+}
 
 Handlers sequence_handlers() {
   const std::vector<std::string> formals = {"from", "to", "by", "length.out", "along.with"};

@@ -14,17 +14,6 @@ void require_position(const Lowering& cx, const Scalar& subscript) {
   }
 }
 
-// A subscript truncated to an i64. NaN and what is too large to count with become 0.
-ir::Value truncated(Lowering& cx, const Scalar& subscript) {
-  ir::Builder& b = cx.b;
-  require_position(cx, subscript);
-  const ir::Value x = subscript.number;
-  const ir::Value whole = b.convert(x, Type::Int64);
-  if (!is_real(subscript.type)) return whole;
-  const ir::Value is_sane = b.less_equal(b.apply(Op::Abs, {x}), b.like(x, std::int64_t{1} << 60));
-  return b.select(is_sane, whole, b.like(whole, 0));
-}
-
 // Gives the offset. `noun` says what the extent is, and `first` is the least subscript.
 ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value extent,
                           const std::string& array, const std::string& noun, int first) {
@@ -137,33 +126,6 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
       });
 }
 
-Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly) {
-  using Step = Source::Step;
-  const auto* name = subscript.as<Text>();
-  const auto* scalar = subscript.as<Scalar>();
-  const double position = scalar != nullptr ? constant_value(cx.f, *scalar).value_or(0) : 0;
-  if (name == nullptr && !(position >= 1 && position < 0x1p31)) {
-    cx.refuse("A list's element must be chosen by a name or a constant position.");
-  }
-  const int offset = static_cast<int>(position) - 1;
-  if (const auto* outer = whole.as<OuterList>()) {
-    if (name == nullptr) {
-      return cx.element_of(*outer, {Step::Kind::Position, "", offset},
-                           "[[" + std::to_string(offset + 1) + "]]");
-    }
-    return cx.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
-                         partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
-  }
-  const List& list = *whole.as<List>();
-  if (name == nullptr) {
-    if (offset >= static_cast<int>(list.elements.size()))
-      cx.refuse("The list's subscript is out of bounds.");
-    return list.elements[offset];
-  }
-  const auto found = r::match_name(list.names, name->text, partly);
-  return found ? list.elements[*found] : Null{};
-}
-
 bool is_list(const Value& value) {
   return value.as<List>() != nullptr || value.as<OuterList>() != nullptr;
 }
@@ -239,14 +201,52 @@ Value lower_subscript(Lowering& cx, const Call& call) {
 
 Value lower_field(Lowering& cx, const Call& call) {
   const Value whole = cx.lower(call["x"]);
+  if (whole.as<Null>() != nullptr && cx.is_whole()) return whole;
   if (!is_list(whole)) cx.refuse("`$` needs a list, not " + describe(whole) + ".");
   return list_element(cx, whole, Text{field_name(cx, call["name"])}, true);
 }
 
 }  // namespace
 
+ir::Value truncated(Lowering& cx, const Scalar& subscript) {
+  ir::Builder& b = cx.b;
+  require_position(cx, subscript);
+  const ir::Value x = subscript.number;
+  const ir::Value whole = b.convert(x, Type::Int64);
+  if (!is_real(subscript.type)) return whole;
+  const ir::Value is_sane = b.less_equal(b.apply(Op::Abs, {x}), b.like(x, std::int64_t{1} << 60));
+  return b.select(is_sane, whole, b.like(whole, 0));
+}
+
+Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly) {
+  using Step = Source::Step;
+  const auto* name = subscript.as<Text>();
+  const auto* scalar = subscript.as<Scalar>();
+  const double position = scalar != nullptr ? constant_value(cx.f, *scalar).value_or(0) : 0;
+  if (name == nullptr && !(position >= 1 && position < 0x1p31)) {
+    cx.refuse("A list's element must be chosen by a name or a constant position.");
+  }
+  const int offset = static_cast<int>(position) - 1;
+  if (const auto* outer = whole.as<OuterList>()) {
+    if (name == nullptr) {
+      return cx.element_of(*outer, {Step::Kind::Position, "", offset},
+                           "[[" + std::to_string(offset + 1) + "]]");
+    }
+    return cx.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
+                         partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
+  }
+  const List& list = *whole.as<List>();
+  if (name == nullptr) {
+    if (offset >= static_cast<int>(list.elements.size()))
+      cx.refuse("The list's subscript is out of bounds.");
+    return list.elements[offset];
+  }
+  const auto found = r::match_name(list.names, name->text, partly);
+  return found ? list.elements[*found] : Null{};
+}
+
 std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise) {
-  if (cx.frame->in_prelude) return otherwise;
+  if (cx.frame->in_prelude || is_hidden(code)) return otherwise;
   if (TYPEOF(code) == SYMSXP) return quoted(r::text(code));
   const bool is_field =
       r::is_call_to(code, "$") && TYPEOF(CADR(code)) == SYMSXP && TYPEOF(CADDR(code)) == SYMSXP;

@@ -7,12 +7,13 @@ const std::map<std::string, Handler>& table() {
   static const auto handlers = [] {
     std::map<std::string, Handler> by_name;
     for (const auto family :
-         {arithmetic_handlers,  array_handlers,   assignment_handlers, atomic_handlers,
-          coercion_handlers,    complex_handlers, condition_handlers,  control_handlers,
-          cooperation_handlers, logic_handlers,   matching_handlers,   math_handlers,
-          prelude_handlers,     random_handlers,  sequence_handlers,   shape_handlers,
-          subscript_handlers,   summary_handlers, thread_handlers,     vector_handlers,
-          for_all_handlers,     graph_handlers,   lock_handlers,       worklist_handlers}) {
+         {arithmetic_handlers,  array_handlers,     assignment_handlers, atomic_handlers,
+          coercion_handlers,    complex_handlers,   condition_handlers,  control_handlers,
+          cooperation_handlers, logic_handlers,     matching_handlers,   math_handlers,
+          prelude_handlers,     random_handlers,    sequence_handlers,   shape_handlers,
+          subscript_handlers,   summary_handlers,   thread_handlers,     vector_handlers,
+          for_all_handlers,     graph_handlers,     lock_handlers,       worklist_handlers,
+          claim_handlers,       operation_handlers, structure_handlers}) {
       for (const Handler& handler : family()) by_name.emplace(handler.name, handler);
     }
     return by_name;

@@ -16,6 +16,9 @@ Value lower_geometry(Lowering& cx, const Call& /*call*/) {
 }
 
 Value lower_global_index(Lowering& cx, const Call& call) {
+  if (cx.is_whole())
+    cx.refuse("A function for `gpuFunction()` runs once, and has no `globalIndex()`.",
+              "Write it as a kernel, for `compileGPUKernel()`.");
   const double d =
       call.given("d") != nullptr ? constant_value(cx.f, cx.number(call["d"])).value_or(0) : 1;
   if (d != 1 && d != 2 && d != 3) {

@@ -1,5 +1,8 @@
 // Short vectors and lists, and the elements of anything that has them.
+#include "front/flat_arrays.h"
 #include "front/handlers/families.h"
+#include "front/lifting.h"
+#include "front/strings.h"
 
 namespace gk::front {
 namespace {
@@ -26,15 +29,36 @@ std::size_t count_parts(const Lowering& cx, const List& list, int depth) {
   return parts;
 }
 
+// R joins an argument's name to that of each element, or to its position.
+void name_elements(Lowering& cx, const std::string& name, std::vector<Scalar>& elements) {
+  ir::Builder& b = cx.b;
+  std::int64_t position = 0;
+  for (Scalar& element : elements) {
+    const Scalar number =
+        to_string(b, known(b, RType::Integer, cx.f.integer(ir::Type::Int32, ++position)));
+    const Scalar plain =
+        elements.size() == 1 ? string_constant(b, name) : with_prefix(cx, name, number);
+    const ir::Value own = element.label;
+    element.label = plain.number;
+    if (!own) continue;
+    const ir::Value is_unnamed = b.either(b.equal(own, b.like(own, 0)),
+                                          b.equal(own, string_constant(b, R_BlankString).number));
+    element.label = b.select(is_unnamed, plain.number,
+                             with_prefix(cx, name + '.', known(b, RType::String, own)).number);
+  }
+}
+
 Value lower_c(Lowering& cx, const Call& call) {
   Vector all;
   bool has_names = false;
   for (const Argument& argument : call.dots()) {
-    const Value value = cx.lower(argument.expression);
+    const Value value = as_data(cx, cx.lower(argument.expression));
     if (value.as<Null>() != nullptr) continue;
     Vector part = as_vector(value).value_or(Vector{});
     if (part.elements.empty()) part.elements = {cx.scalar(value, argument.expression)};
-    if (!argument.name.empty()) {
+    if (!argument.name.empty() && cx.is_whole()) {
+      name_elements(cx, argument.name, part.elements);
+    } else if (!argument.name.empty()) {
       // R numbers the names of a longer part; such names cannot be asked for here.
       part.names.assign(part.elements.size(),
                         part.elements.size() == 1 && part.names.empty() ? argument.name : "");
@@ -63,25 +87,16 @@ Value lower_list(Lowering& cx, const Call& call) {
 
 Value lower_unname(Lowering& cx, const Call& call) {
   Value value = cx.lower(call["obj"]);
-  if (const auto* vector = value.as<Vector>()) return combine(cx, {vector->elements, {}});
-  return cx.scalar(value, call["obj"]);
-}
-
-ir::Value offset_of_part(Lowering& cx, const Array& array, ir::Value offset, int part) {
-  ir::Builder& b = cx.b;
-  const ir::Value place =
-      b.add(b.mul(offset, b.like(offset, info(array.type).parts)), b.like(offset, part));
-  return array.is_local ? b.apply(ir::Op::OwnOffset, {place}) : place;
+  if (as_vector(value)) return combine(cx, {elements_of(cx, value, call["obj"]), {}});
+  if (auto* array = value.as<Array>()) array->labels.clear();
+  if (auto* list = value.as<List>()) list->names.assign(list->names.size(), "");
+  if (!element_type(value) && value.as<List>() == nullptr) return cx.scalar(value, call["obj"]);
+  return value;
 }
 
 Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
   if (array.is_alias) cx.will_snapshot(array);
-  ir::Values parts;
-  for (int part = 0; part < info(array.type).parts; ++part) {
-    parts.push_back(cx.b.load(info(array.type).stored, array.pointer,
-                              offset_of_part(cx, array, offset, part), access_site(cx, array)));
-  }
-  return from_parts(cx.b, array.type, parts);
+  return array_element(cx.b, array, offset, [&] { return access_site(cx, array); });
 }
 
 Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {
@@ -114,17 +129,6 @@ Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Val
   return found;
 }
 
-Scalar sequence_element(Lowering& cx, const Sequence& sequence, ir::Value offset) {
-  ir::Builder& b = cx.b;
-  const ir::Value final = b.sub(sequence.length, b.like(offset, 1));
-  if (sequence.is_reversed) offset = b.sub(final, offset);
-  if (sequence.pointer) return load(cx, sequence.type, sequence.pointer, offset);
-  ir::Value number =
-      b.add(sequence.first, b.mul(b.convert(offset, cx.f.type(sequence.step)), sequence.step));
-  if (sequence.last) number = b.select(b.equal(offset, final), sequence.last, number);
-  return known(b, sequence.type, b.convert(number, machine_type(sequence.type)));
-}
-
 }  // namespace
 
 int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning) {
@@ -142,15 +146,22 @@ Value make_list(const Lowering& cx, List list) {
   return list;
 }
 
+void require_alike(const Lowering& cx, RType a, RType b) {
+  if ((a == RType::Raw) != (b == RType::Raw)) cx.refuse("Raw values cannot be mixed with others.");
+  if (std::min(a, b) == RType::Complex && a != b)
+    cx.refuse("Complex numbers cannot be mixed with strings.");
+}
+
 Value combine(Lowering& cx, Vector vector) {
   Scalar model = vector.elements[0];
   for (const Scalar& element : vector.elements) {
-    if ((element.type == RType::Raw) != (model.type == RType::Raw))
-      cx.refuse("Raw values cannot be mixed with others.");
+    require_alike(cx, model.type, element.type);
     model = common_model(model, element);
   }
   for (Scalar& element : vector.elements) {
+    const ir::Value label = element.label;
     element = promote(cx.b, element, model.type);
+    element.label = label;
     element.is_literal = model.is_literal;
     element.input = -1;
   }
@@ -163,8 +174,11 @@ std::optional<Vector> as_vector(const Value& value) {
 }
 
 std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code) {
-  const auto* vector = value.as<Vector>();
-  return vector != nullptr ? vector->elements : std::vector{cx.scalar(value, code)};
+  std::vector<Scalar> elements = value.as<Vector>() != nullptr
+                                     ? value.as<Vector>()->elements
+                                     : std::vector{cx.element(value, code)};
+  for (Scalar& element : elements) element.label = {};
+  return elements;
 }
 
 std::optional<RType> element_type(const Value& value) {
@@ -188,14 +202,14 @@ ir::Value length_of(Lowering& cx, const Value& value) {
 
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset) {
   if (const auto* array = value.as<Array>()) return load(cx, *array, offset);
-  if (const auto* sequence = value.as<Sequence>()) return sequence_element(cx, *sequence, offset);
-  return vector_element(cx, as_vector(value).value().elements, offset);
+  if (const auto* sequence = value.as<Sequence>()) return sequence_element(cx.b, *sequence, offset);
+  return vector_element(cx, elements_of(cx, value, R_NilValue), offset);
 }
 
 void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value) {
   int part = 0;
   for (const ir::Value stored : stored_parts(cx.b, value)) {
-    cx.b.store(array.pointer, offset_of_part(cx, array, offset, part++), stored,
+    cx.b.store(array.pointer, memory_offset(cx.b, array, offset, part++), stored,
                access_site(cx, array));
   }
 }

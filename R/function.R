@@ -1,0 +1,78 @@
+#' Make an ordinary R function fast
+#'
+#' `gpuFunction()` compiles a function on vectors, matrices and data frames. Its operations are
+#' fused into few kernels, which run on every core of the CPU or on a GPU, and the code between them
+#' is compiled too. It gives R's answer or an error: see [function-language] for what it takes.
+#'
+#' The function is compiled at its first call, and again for each new combination of types, never
+#' for a new length. It is first compiled for the usual case of each operation, such as operands of
+#' equal length and subscripts within bounds; the first call that shows otherwise compiles it once
+#' more. Captured values and helpers are those at the call. All arguments that are given are
+#' evaluated, and none is changed.
+#'
+#' @section Devices:
+#' With a `device`, the option `gpukernel.device` or a [gpuArray] among its data, the function runs
+#' there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the default
+#' GPU only if it should gain more than the copies cost. Given a `gpuArray`, the function returns its
+#' arrays as `gpuArray`s, and short vectors such as `c(a, b)` as R's own.
+#'
+#' @param f A function.
+#' @param device As for [.gpu()].
+#' @param ... The options `.fastMath`, `.useFloat`, `.compilerHandlers`, `.builtInRoutines` and
+#'   `.link`, as for [compileGPUKernel()].
+#' @return A function with the formals of `f`. It survives [saveRDS()] as a kernel does.
+#' @seealso [explain()] shows what it has been compiled to.
+#' @examples
+#' log_likelihood <- function(p, x) -sum(dnorm(x, p[1], exp(p[2]), log = TRUE))
+#' fast <- gpuFunction(log_likelihood)
+#' optim(c(0, 0), fast, x = faithful$eruptions)$par
+#' @export
+gpuFunction <- function(f, device = NULL, ...) {
+  if (missing(f) || typeof(f) != "closure") {
+    abort("`f` must be an R function.", hint = "Wrap a primitive: `function(x) sum(x)`.")
+  }
+  name <- choose_name(NULL, substitute(f), NULL, "function")
+  if (!is.null(device)) device <- device_id(device)
+  options <- check_named_list(list(...), "...", function(x) TRUE, "options")
+  known <- c(".fastMath", ".useFloat", ".compilerHandlers", ".builtInRoutines", ".link")
+  if (!all(names(options) %in% known)) {
+    abort(
+      sprintf("There is no option `%s`.", setdiff(names(options), known)[1L]), "compile",
+      sprintf("The options are %s.", toString(known))
+    )
+  }
+  if (inherits(f, "gpuFunction")) f <- compiled_of(f)$definition$fun
+  fields <- list(
+    definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
+    format = format_stamp(), device = device, arity = length(formals(f)), cache = raw()
+  )
+  scope <- new.env(parent = topenv())
+  scope$.compiled <- list2env(fields, parent = emptyenv())
+  # A saved function holds this call, so the routine's name is part of the saved format.
+  body <- call(".Call", quote(`_gpukernel_call_function`), quote(.compiled), argument_list(f))
+  structure(as.function(c(formals(f), list(body)), scope), class = c("gpuFunction", "function"))
+}
+
+compiled_of <- function(f) environment(f)$.compiled
+
+# The code that lists a function's arguments. Defaults are left for the compiler.
+argument_list <- function(f) {
+  labels <- names(formals(f))
+  # An argument may have one of these names, and looking for a function would evaluate it.
+  base <- function(name) if (name %in% labels) get(name, baseenv()) else as.name(name)
+  given <- lapply(lapply(labels, as.name), function(name) {
+    if (identical(name, quote(...))) return(as.call(list(base("list"), name)))
+    left_out <- as.call(c(base("quote"), formals(function(expr) NULL)))
+    as.call(list(base("if"), as.call(list(base("missing"), name)), left_out, name))
+  })
+  as.call(c(base("list"), given))
+}
+
+#' @export
+print.gpuFunction <- function(x, ...) {
+  cat("<compiled by gpuFunction()>\n")
+  source <- compiled_of(x)$definition$fun
+  environment(source) <- globalenv()
+  print(source, ...)
+  invisible(x)
+}

@@ -1,0 +1,183 @@
+# Names, dimensions and types.
+
+names <- function(x) {
+  switch(.kind(x),
+    list = ,
+    frame = list_names(as_list(x)),
+    ragged = ragged_parts(x)$names,
+    factor = names(.fields(x)$codes),
+    if (.rank(x) < 2L || !is.array(x)) .labels(x, 1L)
+  )
+}
+
+list_names <- function(x) if (!is.null(.list_names(x))) .call(c, .list_names(x))
+
+# Strings for an axis of `n` places, or NULL.
+labels_for <- function(value, n, what) {
+  labels <- as_strings(value)
+  .check(is.null(labels) | length(labels) == n,
+         "There are ", length(labels), " ", what, " for ", n, " places.")
+  labels
+}
+
+`names<-` <- function(x, value) {
+  if (.kind(x) == "ragged") return(ragged_named(x, labels_for(value, length(x), "names")))
+  if (.kind(x) == "frame") return(new_frame(named_list(as_list(x), value), frame_rows(x)))
+  if (.kind(x) == "list") return(named_list(as_list(x), value))
+  if (.rank(x) > 1L) .refuse("A matrix cannot be given `names` here.", hint = "Use `dimnames`.")
+  .labelled(x, labels_for(value, length(x), "names"))
+}
+
+named_list <- function(x, value) {
+  if (is.null(value)) return(.named_list(x, NULL))
+  .named_list(x, .unroll(length(value), function(k) .as_text(.at(value, k - 1L))))
+}
+
+setNames <- function(object = nm, nm) {
+  names(object) <- nm
+  object
+}
+
+dimension_labels <- function(x, axis) if (is.array(x)) .labels(x, axis)
+
+rownames <- function(x) {
+  if (.kind(x) != "frame") return(dimension_labels(x, 1L))
+  as_strings(if (is.null(frame_rows(x))) seq_len(nrow(x)) else frame_rows(x))
+}
+
+colnames <- function(x) if (.kind(x) == "frame") names(x) else dimension_labels(x, 2L)
+
+dimnames <- function(x) {
+  if (.kind(x) == "frame") return(list(rownames(x), names(x)))
+  labels <- axis_labels(x)
+  for (own in labels) if (.rank(x) > 0L && .kind(own) != "null") return(labels)
+  NULL
+}
+
+`dimnames<-` <- function(x, value) {
+  if (.rank(x) == 0L) .refuse("`dimnames` need an array, but this is ", x, ".")
+  if (is.null(value)) return(.labelled(x))
+  value <- as_list(value)
+  if (!is.null(.list_names(value))) .refuse("The list of `dimnames` cannot have names here.")
+  .call(.labelled, .joined_lists(list(list(x), .unroll(length(value), function(axis) {
+    labels_for(value[[axis]], .extent(x, axis), "dimnames")
+  }))))
+}
+
+`rownames<-` <- function(x, value) {
+  if (.kind(x) == "frame") return(new_frame(as_list(x), labels_for(value, nrow(x), "row names")))
+  x <- as_matrix(x)
+  .labelled(x, labels_for(value, rows_of(x), "row names"), .labels(x, 2L))
+}
+
+`colnames<-` <- function(x, value) {
+  if (.kind(x) == "frame") return(`names<-`(x, value))
+  x <- as_matrix(x)
+  .labelled(x, .labels(x, 1L), labels_for(value, columns_of(x), "column names"))
+}
+
+sizes_of <- function(dim) {
+  if (!is_short(dim)) .refuse("The extents must be written out, as in `c(n, m)`, or be a `dim()`.")
+  .map(length(dim), function(k) size_of(.at(dim, k), "dim"))
+}
+
+product_of <- function(sizes) {
+  total <- .at(sizes, 0L)
+  for (k in .unroll(length(sizes) - 1L, identity)) {
+    .check(as.double(total) * .at(sizes, k) < 2^48, "The array is too large.")
+    total <- total * .at(sizes, k)
+  }
+  total
+}
+
+`dim<-` <- function(x, value) {
+  if (is.null(value)) return(.shaped(x))
+  sizes <- sizes_of(value)
+  total <- product_of(sizes)
+  .check(total == length(x), "The extents make ", total, " elements, but there are ", length(x), ".")
+  .shaped(x, sizes)
+}
+
+attr <- function(x, which, exact = FALSE) {
+  switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
+    found <- .attributes(x)[[which]]
+    if (is.null(found)) .refuse("The attribute `", which, "` is not known here.")
+    found
+  })
+}
+
+as.vector <- function(x, mode = "any") {
+  if (.kind(x) == "classed") x <- .fields(x)$numbers
+  switch(mode,
+    any = if (.kind(x) == "factor") as_strings(x) else if (has_elements(x)) .shaped(x) else x,
+    numeric = ,
+    double = as.double(x),
+    integer = as.integer(x),
+    logical = as.logical(x),
+    .refuse("`mode` cannot be \"", mode, "\" here.")
+  )
+}
+
+as.character <- function(x, ...) if (is.null(x)) empty(.na("")) else as_strings(x)
+
+is.vector <- function(x, mode = "any") {
+  refuse_argument(!missing(mode), "mode")
+  if (has_elements(x)) !is.array(x) else .kind(x) %in% c("list", "ragged", "text")
+}
+
+as.matrix <- function(x, ...) {
+  if (.kind(x) == "frame") return(frame_matrix(x))
+  if (.kind(x) == "distances") return(distance_matrix(x))
+  if (.rank(x) == 2L) return(labelled_like(.shaped(x, extents_of(x)), x))
+  .labelled(.shaped(x, c(length(x), 1L)), names(x))
+}
+
+# The vector that is left when `axis` is all that remains of a matrix.
+along <- function(x, axis) {
+  own <- .labels(x, axis)
+  other <- .labels(x, 3L - axis)
+  # Of a single element, R keeps a name only if it has just one.
+  if (!is.null(other) && length(x) == 1L) own <- if (is.null(own)) other
+  .labelled(.shaped(x), own)
+}
+
+drop <- function(x) {
+  if (.rank(x) > 2L) return(drop_extents(x))
+  if (.rank(x) < 2L) return(x)
+  rows <- rows_of(x)
+  columns <- columns_of(x)
+  if (is_constant(columns, 1L)) return(along(x, 1L))
+  if (is_constant(rows, 1L)) return(along(x, 2L))
+  if (.expects(rows != 1L & columns != 1L, "no extent is 1")) return(x)
+  if (.expects(columns == 1L, "there is one column")) return(along(x, 1L))
+  if (columns == 1L) along(x, 1L) else if (rows == 1L) along(x, 2L) else x
+}
+
+drop_extents <- function(x) {
+  kept <- .joined_lists(.unroll(.rank(x), function(axis) {
+    extent <- .extent(x, axis)
+    if (is_constant(extent, 1L)) return(list())
+    if (.expects(extent != 1L, "no extent is 1, along axis ", axis)) return(list(axis))
+    .check(extent == 1L, "Whether an extent is dropped depends on the data.",
+           hint = "Add `drop = FALSE`.")
+    list()
+  }))
+  if (length(kept) == 0L) return(.shaped(x))
+  labels <- .unroll(length(kept), function(k) .labels(x, kept[[k]]))
+  sizes <- .call(c, .unroll(length(kept), function(k) .extent(x, kept[[k]])))
+  .call(.labelled, .joined_lists(list(list(.shaped(x, if (length(kept) > 1L) sizes)), labels)))
+}
+
+# A date, a duration or the like, which is only a number once it has been asked to be.
+
+classed_as.numeric <- function(x) as.double(.fields(x)$numbers)
+
+classed_as.double <- function(x) as.double(.fields(x)$numbers)
+
+classed_as.integer <- function(x) as.integer(.fields(x)$numbers)
+
+classed_length <- function(x) length(.fields(x)$numbers)
+
+classed_seq_along <- function(along.with) seq_along(.fields(along.with)$numbers)
+
+classed_is.na <- function(x) is.na(.fields(x)$numbers)

@@ -1,0 +1,116 @@
+# What the array library shares.
+#
+# These files give R's functions on whole vectors, from the primitives in src/front/handlers:
+# operations.cpp, structure.cpp and claims.cpp. Each step may make a new array, since fusion removes
+# those that need not be stored. A test of `.kind()`, `.rank()` or a type is settled as the code is
+# compiled. A branch on the data would stop fusion, so the usual case is a guess: `.expects()` is
+# TRUE, with a check, until that check has once failed. A function named `array_f` is the form of
+# `f` for arrays, and one named `kind_f` that for a record of that kind.
+
+has_elements <- function(x) .kind(x) %in% c("scalar", "short", "range", "array")
+
+is_short <- function(x) .kind(x) %in% c("scalar", "short")
+
+is_list <- function(x) .kind(x) %in% c("list", "frame")
+
+is_constant <- function(x, value) .is_constant(x) && x == value
+
+is_single <- function(x) is_constant(length(x), 1L)
+
+is_counted <- function(x) is.logical(x) || is.integer(x)
+
+numbers <- function(x) {
+  if (.kind(x) == "frame") return(as.matrix(x))
+  if (.kind(x) == "null") return(empty(0L))
+  if (.kind(x) == "text") .refuse("Numbers are needed, but this is a string.")
+  if (!has_elements(x) || is.character(x) || is.raw(x)) {
+    .refuse("Numbers are needed, but this is ", x, ".", hint = .conversion_hint(x))
+  }
+  x
+}
+
+empty <- function(model) .map(0L, function(k) model)
+
+offsets_below <- function(n) seq_len(n) - 1L
+
+rows_of <- function(x) .extent(x, 1L)
+
+# Past the first, the extents of an array count as one.
+columns_of <- function(x) {
+  columns <- .extent(x, 2L)
+  for (axis in .unroll(max(.rank(x) - 2L, 0L), identity)) columns <- columns * .extent(x, axis + 2L)
+  columns
+}
+
+extents_of <- function(x) .map(.rank(x), function(k) .extent(x, k + 1L))
+
+cell <- function(x, i, j) .at(x, .offset(i, j, rows_of(x)))
+
+as_matrix <- function(x) {
+  x <- numbers(x)
+  if (.rank(x) != 2L) .refuse("A matrix is needed, but this is ", x, ".")
+  .check(is.matrix(x), "A matrix is needed, but this has become a vector.",
+         hint = "Add `drop = FALSE` where it is subscripted.")
+  x
+}
+
+labelled_like <- function(values, x) {
+  .call(.labelled, .joined_lists(list(list(values), axis_labels(x))))
+}
+
+axis_labels <- function(x) .unroll(max(.rank(x), 1L), function(axis) .labels(x, axis))
+
+shaped_like <- function(values, x) {
+  if (.rank(x) > 0L) values <- .shaped(values, extents_of(x), is.array(x))
+  labelled_like(values, x)
+}
+
+# `rule` takes an offset into `x`. The loop has the rows and columns of `x`, as those that made it do.
+map_like <- function(x, rule) {
+  if (.rank(x) == 0L) return(shaped_like(.map(length(x), rule), x))
+  rows <- rows_of(x)
+  shaped_like(.map_matrix(rows, columns_of(x), function(i, j) rule(.offset(i, j, rows))), x)
+}
+
+# A size that the user gave, as a whole number.
+size_of <- function(n, what) {
+  .check(n >= 0 & n < 2^48, "`", what, "` must be a size, not ", n, ".")
+  .as_offset(n) + 1L
+}
+
+# R's position for an offset below `n`.
+position <- function(offset, n) {
+  if (.expects(n < 2147483647L, "the length is an integer")) .narrow(offset + 1L) else offset + 1L
+}
+
+# The function that gives the element of `x` for each of `n` places.
+recycler <- function(x, n) {
+  if (is_single(x)) return(list(x = x, wraps = FALSE, single = TRUE))
+  fits <- .is_whole() && .expects(n == length(x), "the lengths are equal")
+  list(x = x, wraps = !fits, single = FALSE)
+}
+
+recycled <- function(source, k) {
+  .at(source$x, if (source$single) 0L else if (source$wraps) k %% max(length(source$x), 1L) else k)
+}
+
+count_where <- function(x, test) .fold("add", x, function(v) as.integer64(isTRUE(test(v))))
+
+holds_anywhere <- function(x, test) .fold("max", x, function(v) isTRUE(test(v))) > 0L
+
+# A total is worked out in doubles, but that of floats is a float.
+as_precise_as <- function(total, x) if (.is_float(.na(x))) as.single(total) else total
+
+as_strings <- function(x) {
+  if (.kind(x) == "factor") return(factor_strings(x))
+  if (is.null(x) || is.character(x)) .shaped(x) else .shaped(.widened(numbers(x), .na("")))
+}
+
+refuse_argument <- function(is_given, name) {
+  if (is_given) .refuse("The argument `", name, "` is not supported here.")
+}
+
+static_flag <- function(x, name) {
+  if (!.is_constant(x)) .refuse("`", name, "` must be written in the code as TRUE or FALSE.")
+  x
+}

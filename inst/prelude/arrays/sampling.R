@@ -1,0 +1,79 @@
+# Random vectors.
+
+number_of_draws <- function(n) {
+  if (is_single(n)) return(size_of(.at(n, 0L), "n"))
+  if (length(n) == 1L) size_of(.at(n, 0L), "n") else length(n)
+}
+
+# The bias of one multiplication is below 2^-22 for any `n` that is an integer.
+random_offset <- function(n, is_narrow) {
+  if (is_narrow) min(.whole(n * .uniform()), n - 1L) else .as_offset(uniform_index(as.double(n)))
+}
+
+checked_weights <- function(prob, n) {
+  .check(length(prob) == n, "`prob` must have ", n, " elements, not ", length(prob), ".")
+  .lift(function(weight) {
+    .check(is.finite(weight) & weight >= 0, "`prob` must be finite and not negative.")
+    as.double(weight)
+  }, .shaped(prob))
+}
+
+weighted_offsets <- function(n, size, replace, prob) {
+  weights <- checked_weights(prob, n)
+  usable <- count_where(weights, function(weight) weight > 0)
+  .check(usable >= .select(replace, 1L, size), "There are too few positive probabilities.")
+  if (replace) {
+    ends <- .scan("add", n, function(k) .at(weights, k))
+    last <- .fold("max", offsets_below(n), function(k) if (isTRUE(.at(weights, k) > 0)) k)
+    return(.map(size, function(k) min(count_not_above(ends, .at(ends, n - 1L) * .uniform()), last)))
+  }
+  # Efraimidis and Spirakis: the order of exponential clocks is that of successive draws.
+  offsets <- stable_order(.map(n, function(k) -.log(.uniform()) / .at(weights, k)))
+  .map(size, function(k) as.integer64(.at(offsets, k)))
+}
+
+# The first steps of Fisher and Yates's shuffle.
+distinct_offsets <- function(n, size, is_narrow) {
+  swaps <- .map(size, function(k) k + random_offset(n - k, is_narrow))
+  deck <- .shaped(.map(n, identity), n)
+  for (k in offsets_below(size)) {
+    other <- .present(.at(swaps, k))
+    drawn <- .at(deck, other)
+    deck <- .set(deck, other, .at(deck, k))
+    deck <- .set(deck, k, drawn)
+  }
+  .map(size, function(k) .at(deck, k))
+}
+
+random_offsets <- function(n, size, replace, prob) {
+  .check(n > 0L | size == 0L, "There is nothing to sample from.")
+  .check(replace | size <= n, "Cannot take a sample larger than the population when `replace` is FALSE.")
+  if (!is.null(prob)) return(weighted_offsets(n, size, is_constant(size, 1L) || replace, prob))
+  is_narrow <- .expects(n < 2147483647L, "the population is an integer")
+  if (is_constant(size, 1L) || replace) return(.map(size, function(k) random_offset(n, is_narrow)))
+  distinct_offsets(n, size, is_narrow)
+}
+
+array_sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALSE) {
+  population <- size_of(n, "n")
+  offsets <- random_offsets(population, size_of(size, "size"), replace, prob)
+  is_narrow <- .expects(population < 2147483647L, "the population is an integer")
+  .lift(function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L, offsets)
+}
+
+array_sample <- function(x, size, replace = FALSE, prob = NULL) {
+  of_elements <- function() {
+    n <- length(x)
+    offsets <- random_offsets(n, if (is_sized) size_of(size, "size") else n, replace, prob)
+    rearranged(x, length(offsets), function(k) .present(.at(offsets, k)))
+  }
+  is_sized <- !missing(size)
+  if (!is.numeric(x) || .expects(length(x) != 1L, "there is more than one value")) return(of_elements())
+  is_count <- length(x) == 1L && is.finite(.at(x, 0L)) && .at(x, 0L) >= 1
+  if (.expects(is_count, "it is a count") || is_count) {
+    return(array_sample.int(.at(x, 0L), if (is_sized) size else .at(x, 0L), replace, prob))
+  }
+  of_elements()
+}
+
+factor_sample <- function(x, ...) array_sample(x, ...)

@@ -1,0 +1,412 @@
+# Subscripts, for reading and assigning. Each becomes a selection: the `offsets` that it picks,
+# whether they are `complete` (none NA or past the end), and whether they are `distinct`.
+
+selection <- function(offsets, complete = TRUE, distinct = TRUE) {
+  list(offsets = offsets, complete = complete, distinct = distinct)
+}
+
+picked <- function(chosen, k) {
+  if (chosen$complete) .present(.at(chosen$offsets, k)) else .at(chosen$offsets, k)
+}
+
+# `axis` tells apart the guesses about a matrix's rows and its columns.
+select_along <- function(i, extent, labels, axis) {
+  if (.kind(i) == "factor") i <- .fields(i)$codes
+  if (.kind(i) == "blank") return(selection(offsets_below(extent)))
+  if (.kind(i) == "negated") return(select_others(.fields(i)$positive, extent, axis))
+  if (is.character(i)) return(select_named(i, labels))
+  i <- numbers(i)
+  if (is.logical(i)) return(select_marked(i, extent, axis))
+  if (.kind(i) == "range") {
+    ends <- .range(i)
+    last <- ends$first + (length(i) - 1L) * ends$step
+    fits <- length(i) == 0L | (min(ends$first, last) >= 1L & max(ends$first, last) <= extent)
+    if (.expects(fits, "the range is within extent ", axis)) {
+      offsets <- .map(length(i), function(k) ends$first - 1L + k * ends$step)
+      return(selection(offsets, distinct = is_constant(abs(ends$step) > 0L, TRUE)))
+    }
+  }
+  select_positions(i, extent, axis)
+}
+
+select_positions <- function(i, extent, axis) {
+  if (.hopes("each subscript is within extent ", axis)) {
+    return(selection(.map(length(i), function(k) {
+      offset <- .as_offset(.at(i, k))
+      .rely_on(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
+      offset
+    }), distinct = is_single(i)))
+  }
+  offset_or_na <- function(p) .select(.as_offset(p) >= 0L, .as_offset(p), NA)
+  if (.hopes("each subscript is positive or NA, along axis ", axis)) {
+    return(selection(.map(length(i), function(k) {
+      .rely_on(is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis)
+      offset_or_na(.at(i, k))
+    }), FALSE, is_single(i)))
+  }
+  offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
+    .check(!holds_anywhere(i, function(p) is.na(p) | p >= 1),
+           "Negative subscripts cannot be mixed with positive ones or NA.")
+    offsets_left_by(-i, extent)
+  } else {
+    .filter(i, function(p) is.na(p) | p >= 1, function(k, p) offset_or_na(p))
+  }
+  selection(offsets, FALSE, FALSE)
+}
+
+offsets_left_by <- function(positions, extent) {
+  gone <- .lift(function(p) .select(p >= 1 & p < extent + 1L, .as_offset(p), NA), .shaped(positions))
+  stays <- .scatter(.map(extent, function(k) TRUE), gone, function(k) FALSE)
+  .filter(stays, identity, function(k, stays) k)
+}
+
+select_others <- function(positive, extent, axis) {
+  if (is.logical(positive) || is.null(positive)) return(select_positions(-positive, extent, axis))
+  n <- length(positive)
+  if (.kind(positive) == "scalar" || .kind(positive) == "range") {
+    first <- .as_offset(.at(positive, 0L))
+    is_block <- if (is_single(positive)) TRUE else .range(positive)$step == 1L & n > 0L
+    if (.expects(is_block & first >= 0L & first + n <= extent, "one block is left out of extent ", axis)) {
+      return(selection(.map(extent - n, function(k) .select(k < first, k, k + n))))
+    }
+  }
+  is_plain <- n > 0L & !holds_anywhere(positive, function(p) is.na(p) | p < 1)
+  if (.expects(is_plain, "some positions are left out of extent ", axis)) {
+    return(selection(offsets_left_by(positive, extent)))
+  }
+  select_positions(-positive, extent, axis)
+}
+
+full_mask <- function(mask, extent, axis) {
+  if (!is_single(mask) && .expects(extent == length(mask), "the mask is as long as extent ", axis)) {
+    return(list(mask = mask, fits = TRUE))
+  }
+  n <- length(mask)
+  total <- if (is_single(mask)) extent else .select(n == 0L, 0L, max(n, extent))
+  list(mask = .map(total, function(k) .at(mask, k %% max(n, 1L))), fits = is_single(mask))
+}
+
+select_marked <- function(mask, extent, axis) {
+  full <- full_mask(mask, extent, axis)
+  if (full$fits && .hopes("the mask has no NA, along axis ", axis)) {
+    return(selection(.filter(full$mask, identity, function(k, test) {
+      .rely_on(!is.na(test), "the mask has no NA, along axis ", axis)
+      k
+    })))
+  }
+  keeps <- function(test) test | is.na(test)
+  selection(.filter(full$mask, keeps, function(k, test) .select(is.na(test), NA, k)), FALSE)
+}
+
+# The offset of the first label that is `name`, or NA.
+find_label <- function(labels, name) {
+  if (!.is_whole()) .refuse("In a kernel, this vector's elements cannot be found by name.")
+  if (is_short(labels)) {
+    for (k in .unroll(length(labels), identity)) {
+      if (isTRUE(.at(labels, k - 1L) == name & name != "")) return(as.integer64(k - 1L))
+    }
+  } else if (!is.null(labels)) {
+    for (k in offsets_below(length(labels))) if (isTRUE(.at(labels, k) == name & name != "")) return(k)
+  }
+  as.integer64(NA)
+}
+
+select_named <- function(wanted, labels) {
+  offsets <- if (is_short(wanted) || .kind(wanted) == "text" || .kind(labels) == "null") {
+    .map(length(wanted), function(k) find_label(labels, .at(wanted, k)))
+  } else {
+    .lift(function(p, name) .select(name == "", NA, as.integer64(p) - 1L), match(wanted, labels), wanted)
+  }
+  selection(offsets, FALSE, is_single(wanted))
+}
+
+# An array cannot be subscripted past its extents, and only by NA where that is asked for.
+select_strictly <- function(i, x, axis) {
+  extent <- .extent(x, axis)
+  chosen <- select_along(i, extent, .labels(x, axis), axis)
+  if (chosen$complete) return(chosen)
+  by_name <- is.character(i)
+  chosen$offsets <- .lift(function(offset) {
+    .check(if (by_name) !is.na(offset) else is.na(offset) | offset < extent,
+           "A subscript is out of bounds: extent ", axis, " is ", extent, ".")
+    offset
+  }, chosen$offsets)
+  chosen$complete <- by_name
+  chosen
+}
+
+element_or_na <- function(x, offset, complete) {
+  if (complete || isTRUE(offset < length(x))) .at(x, offset) else .na(x)
+}
+
+take <- function(x, chosen) {
+  if (is.null(x)) return(NULL)
+  .map(length(chosen$offsets), function(k) element_or_na(x, picked(chosen, k), chosen$complete))
+}
+
+take_marked <- function(x, mask) {
+  if (is.null(x)) return(NULL)
+  .filter(mask, function(test) test | is.na(test), function(k, test) {
+    .select(is.na(test), .na(x), .at(x, k))
+  })
+}
+
+is_index_matrix <- function(x, i) {
+  if (.rank(x) < 2L || .rank(i) != 2L || is.logical(i)) return(FALSE)
+  fits <- is.matrix(i) & is.array(x) & columns_of(i) == .rank(x)
+  if (.expects(fits, "the subscript has a column for each extent")) return(TRUE)
+  .check(!fits, "Whether this matrix lists rows and columns depends on the data.",
+         hint = "Use `as.vector()` on the subscript if it does not.")
+  FALSE
+}
+
+select_cells <- function(x, i) {
+  selection(.map(rows_of(i), function(k) {
+    offset <- as.integer64(0L)
+    for (axis in rev_list(.unroll(.rank(x), identity))) {
+      own <- .as_offset(cell(i, k, axis - 1L))
+      .check(own >= 0L & own < .extent(x, axis), "A subscript is out of bounds, 0 or NA: extent ",
+             axis, " is ", .extent(x, axis), ".")
+      offset <- .offset(own, offset, .extent(x, axis))
+    }
+    offset
+  }), distinct = FALSE)
+}
+
+select_flat <- function(x, i) {
+  if (is_index_matrix(x, i)) select_cells(x, i) else select_along(i, length(x), names(x), 1L)
+}
+
+take_vector <- function(x, i) {
+  if (.kind(i) == "blank") return(x)
+  full <- if (is.logical(i) && !is_single(i)) full_mask(i, length(x), 1L)
+  if (!is.null(full) && full$fits) {
+    values <- take_marked(x, i)
+    labels <- take_marked(names(x), i)
+  } else {
+    chosen <- select_flat(x, i)
+    values <- take(x, chosen)
+    labels <- take(names(x), chosen)
+  }
+  if (.rank(x) == 1L && !is_single(values)) values <- .shaped(values, length(values), length(values) > 1L)
+  .labelled(values, labels)
+}
+
+# The offsets of the cells where the selections cross, with the first along the rows.
+select_block <- function(x, subscripts) {
+  if (.rank(x) != length(subscripts)) {
+    .refuse("Incorrect number of dimensions: this is ", x, ", and has another number of subscripts.")
+  }
+  .check(is.array(x), "Incorrect number of dimensions: this has become a vector.",
+         hint = "Add `drop = FALSE` where it was subscripted.")
+  axes <- .unroll(.rank(x), function(axis) select_strictly(subscripts[[axis]], x, axis))
+  sizes <- .call(c, .unroll(.rank(x), function(axis) length(axes[[axis]]$offsets)))
+  complete <- TRUE
+  distinct <- TRUE
+  for (chosen in axes) {
+    complete <- complete && chosen$complete
+    distinct <- distinct && chosen$distinct
+  }
+  offsets <- .map_matrix(.at(sizes, 0L), product_of(short_tail(sizes)), function(i, j) {
+    places <- split_offset(j, short_tail(sizes))
+    offset <- picked(axes[[.rank(x)]], .at(places, .rank(x) - 2L))
+    for (axis in rev_list(.unroll(.rank(x) - 1L, identity))) {
+      own <- picked(axes[[axis]], if (axis == 1L) i else .at(places, axis - 2L))
+      joined <- .offset(own, offset, .extent(x, axis))
+      offset <- if (complete) joined else .select(is.na(own) | is.na(offset), NA, joined)
+    }
+    offset
+  })
+  list(offsets = offsets, complete = complete, distinct = distinct, axes = axes, sizes = sizes)
+}
+
+short_tail <- function(x) .map(length(x) - 1L, function(k) .at(x, k + 1L))
+
+split_offset <- function(offset, sizes) {
+  places <- NULL
+  for (k in .unroll(length(sizes) - 1L, identity)) {
+    places <- c(places, .present(offset %% .at(sizes, k - 1L)))
+    offset <- .present(offset %/% .at(sizes, k - 1L))
+  }
+  c(places, offset)
+}
+
+take_block <- function(x, subscripts, drops) {
+  block <- select_block(x, subscripts)
+  values <- map_like(block$offsets, function(k) element_or_na(x, picked(block, k), block$complete))
+  labels <- .unroll(.rank(x), function(axis) take(.labels(x, axis), block$axes[[axis]]))
+  whole <- .call(.labelled, .joined_lists(list(list(.shaped(values, block$sizes)), labels)))
+  if (drops) drop(whole) else whole
+}
+
+`array_[` <- function(x, ..., drop = TRUE) {
+  if (is.null(x) || length(list(...)) == 0L) return(x)
+  if (!has_elements(x) && .kind(x) != "text") .refuse("Cannot subscript ", x, ".")
+  if (length(list(...)) == 1L) take_vector(x, ..1) else take_block(x, list(...), drop)
+}
+
+`array_[[` <- function(x, ..., exact = TRUE) {
+  if (is.null(x)) return(NULL)
+  chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))
+  .check(length(chosen$offsets) == 1L, "`[[` must select one element, not ", length(chosen$offsets), ".")
+  offset <- picked(chosen, 0L)
+  .check(offset < length(x), "The subscript of `[[` is out of bounds, or NA.")
+  .at(x, offset)
+}
+
+# Assignment ----
+
+# With NA in the new places, and "" for their names.
+extended <- function(x, n) {
+  old <- length(x)
+  grown <- .grow(.shaped(x), n)
+  for (k in offsets_below(n - old)) grown <- .set(grown, old + k, .na(x))
+  labels <- names(x)
+  if (is.null(labels)) return(grown)
+  .labelled(grown, .map(n, function(k) if (k < old) .at(labels, k) else .at("", 0L)))
+}
+
+replacement <- function(value, chosen, is_strict) {
+  n <- length(chosen$offsets)
+  source <- recycler(value, n)
+  if (source$wraps) {
+    .check(length(value) > 0L | n == 0L, "The replacement has length zero.")
+    is_multiple <- n %% max(length(value), 1L) == 0L
+    message <- "number of items to replace is not a multiple of replacement length"
+    if (is_strict) .check(is_multiple, "The ", message, ".") else .warn(!is_multiple, message)
+  }
+  if (!chosen$complete && !source$single) {
+    .check(length(value) == 1L | !holds_anywhere(chosen$offsets, is.na),
+           "NAs are not allowed in subscripted assignments.")
+  }
+  source
+}
+
+put <- function(x, chosen, source) {
+  n <- length(chosen$offsets)
+  # Of subscripts that are the same, the last counts.
+  is_ordered <- !(chosen$distinct || source$single) || is_short(x) || is_short(chosen$offsets)
+  if (!is_ordered) return(.scatter(x, chosen$offsets, function(k) recycled(source, k)))
+  if (is_constant(n, 1L) && chosen$complete) return(.set(x, picked(chosen, 0L), recycled(source, 0L)))
+  put_in_order(x, chosen, source)
+}
+
+put_in_order <- function(x, chosen, source) {
+  for (k in offsets_below(length(chosen$offsets))) {
+    offset <- picked(chosen, k)
+    if (!is.na(offset)) x <- .set(x, offset, recycled(source, k))
+  }
+  x
+}
+
+put_named <- function(x, name, value) {
+  offset <- find_label(names(x), name)
+  if (!is.na(offset)) return(.set(x, offset, .at(value, 0L)))
+  c(x, .labelled(.at(value, 0L), name))
+}
+
+replace_vector <- function(x, i, value) {
+  if (is.character(i) && is_single(i) && is_single(value)) return(put_named(x, .at(i, 0L), value))
+  if (is.logical(i) && is_single(value)) {
+    full <- full_mask(i, length(x), 1L)
+    if (full$fits) return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
+  }
+  chosen <- select_flat(x, i)
+  if (is.character(i)) {
+    .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.")
+  } else if (!chosen$complete) {
+    needed <- .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
+    if (needed > length(x)) x <- extended(x, needed)
+  }
+  put(x, chosen, replacement(value, chosen, FALSE))
+}
+
+`array_[<-` <- function(x, ..., value) {
+  if (.kind(value) == "factor") value <- .fields(value)$codes
+  if (!has_elements(value) && .kind(value) != "text") {
+    .refuse("Cannot assign ", value, " to elements of a vector.",
+            hint = "To make a list of any length, use `lapply()`.")
+  }
+  x <- .widened(if (is.null(x)) empty(.na(value)) else x, .na(x, value))
+  if (length(list(...)) == 0L) return(replace_vector(x, .record("blank"), value))
+  if (length(list(...)) == 1L) return(replace_vector(x, ..1, value))
+  block <- select_block(x, list(...))
+  put(x, block, replacement(value, block, TRUE))
+}
+
+`array_[[<-` <- function(x, ..., value) {
+  if (is.null(x) && !is_single(value)) {
+    .refuse("A list cannot be filled by a loop here.", hint = "Use `lapply()`.")
+  }
+  .check(length(value) == 1L, "`[[<-` takes one value, not ", length(value), ".")
+  `array_[<-`(x, ..., value = .at(value, 0L))
+}
+
+# Into a kernel's reference or local array, which may be what the values are made from.
+store_elements <- function(x, ..., value) {
+  values <- .map(length(value), function(k) .at(value, k))
+  chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))
+  if (!chosen$complete) .refuse("In a kernel, this subscript cannot be assigned to.")
+  put_in_order(x, chosen, replacement(values, chosen, TRUE))
+}
+
+replace <- function(x, list, values) {
+  x[list] <- values
+  x
+}
+
+end_of <- function(x, n, is_head) {
+  total <- if (.kind(x) == "frame") nrow(x) else if (.rank(x) == 2L) rows_of(x) else length(x)
+  count <- .as_offset(abs(n)) + 1L
+  kept <- .select(n < 0, max(total - count, 0L), min(count, total))
+  positions <- if (is_head) seq_len(kept) else seq_len(kept) + (total - kept)
+  if (.kind(x) != "frame" && .rank(x) != 2L) return(x[positions])
+  part <- x[positions, , drop = FALSE]
+  if (!is_head && .rank(x) == 2L && is.null(rownames(x))) {
+    .refuse("`tail()` would make up names for the rows.", hint = "Subscript the matrix instead.")
+  }
+  part
+}
+
+head <- function(x, n = 6L) end_of(x, n, TRUE)
+
+tail <- function(x, n = 6L) end_of(x, n, FALSE)
+
+which <- function(x, arr.ind = FALSE, useNames = TRUE) {
+  if (!is.logical(x)) .refuse("`which()` needs logical values, but this is ", x, ".")
+  n <- length(x)
+  if (static_flag(arr.ind, "arr.ind") && .rank(x) == 2L) {
+    found <- .filter(x, identity, function(k, test) k)
+    cells <- .map_matrix(length(found), 2L, function(k, axis) {
+      offset <- .present(.at(found, k))
+      .narrow(.select(axis == 0L, offset %% rows_of(x), offset %/% rows_of(x)) + 1L)
+    })
+    labels <- if (!is.null(rownames(x))) rownames(x)[cells[, 1L]]
+    return(if (useNames) .labelled(cells, labels, c("row", "col")) else cells)
+  }
+  is_narrow <- .expects(n < 2147483647L, "the length is an integer")
+  found <- .filter(x, identity, function(k, test) if (is_narrow) .narrow(k + 1L) else k + 1L)
+  labels <- names(x)
+  .labelled(found, if (useNames && !is.null(labels)) .filter(x, identity, function(k, test) .at(labels, k)))
+}
+
+array_ifelse <- function(test, yes, no) {
+  test <- numbers(test)
+  force(yes)
+  force(no)
+  arms <- list(recycler(as_arm(yes), length(test)), recycler(as_arm(no), length(test)))
+  absent <- .na(arms[[1L]]$x, arms[[2L]]$x)
+  map_like(test, function(k) {
+    holds <- as.logical(.at(test, k))
+    chosen <- .select(holds, arm_element(arms[[1L]], k, holds), arm_element(arms[[2L]], k, !holds))
+    .select(is.na(holds), absent, chosen)
+  })
+}
+
+as_arm <- function(x) if (.kind(x) == "factor") .fields(x)$codes else x
+
+arm_element <- function(arm, k, is_used) {
+  if (!arm$wraps || length(arm$x) > 0L) return(recycled(arm, k))
+  .check(!isTRUE(is_used), "An arm of `ifelse()` has length zero.")
+  .na(arm$x)
+}

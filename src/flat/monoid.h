@@ -1,0 +1,28 @@
+// The operators of reductions, scans and histograms, as scalar code. A state is one or two numbers.
+#pragma once
+
+#include "flat/tools.h"
+
+namespace gk::flat {
+
+struct Operator {
+  Monoid monoid;
+  Type type;  // Of its values.
+
+  // Of a `reduce`, `count`, `scan` or `histogram`.
+  static Operator of(const Function& function, const Node& node);
+
+  Values neutral(Function& function) const;
+  // The state of one round's values, or the neutral one unless `counts`.
+  Values single(Builder& b, Value counts, const Values& values) const;
+  Values combine(Builder& b, const Values& earlier, const Values& later) const;
+  Value result(Builder& b, const Values& state) const;
+};
+
+Values select(Builder& b, Value condition, const Values& yes, const Values& no);
+
+// A state in memory has eight bytes for each number, from the `slot`th eight on.
+Values load_state(Builder& b, Value pointer, Value slot, const Values& like);
+void store_state(Builder& b, Value pointer, Value slot, const Values& state);
+
+}  // namespace gk::flat

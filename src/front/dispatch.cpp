@@ -1,0 +1,420 @@
+// Which form of one of the compiler's functions a call is for. Its arguments are evaluated here,
+// and wait for whichever takes them.
+#include <algorithm>
+#include <sstream>
+
+#include "front/flat_arrays.h"
+#include "front/handlers/families.h"
+#include "front/lifting.h"
+
+namespace gk::front {
+namespace {
+
+using Values = std::vector<Value>;
+
+template <class Entry>
+void add_names(std::map<std::string, Entry>& table, const std::string& names, Entry value) {
+  std::istringstream words(names);
+  for (std::string name; words >> name;) table.emplace(name, value);
+}
+
+const std::map<std::string, Inherits>& elementwise() {
+  static const auto table = [] {
+    std::map<std::string, Inherits> made;
+    add_names(made,
+              "+ - * / %% %/% ^ == != < > <= >= & | xor ! abs sign sqrt floor ceiling trunc exp "
+              "expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh "
+              "atanh sinpi cospi tanpi round signif gamma lgamma digamma trigamma factorial "
+              "lfactorial is.na is.nan is.finite is.infinite Re Im Mod Arg Conj",
+              Inherits::Any);
+    add_names(made, "atan2 beta lbeta choose lchoose", Inherits::FirstLong);
+    add_names(made, "pmin pmax", Inherits::First);
+    add_names(made,
+              "as.logical as.raw as.integer as.integer64 as.single as.double as.numeric as.complex "
+              "complex bitwAnd bitwOr bitwXor bitwNot bitwShiftL bitwShiftR findInterval",
+              Inherits::Nothing);
+    std::istringstream distributions(
+        "norm lnorm unif exp logis cauchy weibull gamma chisq beta t f binom pois nbinom geom");
+    for (std::string name; distributions >> name;) {
+      for (const char* kind : {"d", "p", "q"}) made.emplace(kind + name, Inherits::FirstLong);
+      made.emplace('r' + name, Inherits::Draw);
+    }
+    return made;
+  }();
+  return table;
+}
+
+// The arguments of an elementwise function that are not recycled.
+bool is_setting(const std::string& formal) {
+  static const std::set<std::string> settings = {"log",        "lower.tail", "log.p",
+                                                 "na.rm",      "vec",        "rightmost.closed",
+                                                 "all.inside", "left.open",  "length.out"};
+  return settings.count(formal) != 0;
+}
+
+bool needs_attributes(const std::string& name) {
+  static const auto table = [] {
+    std::map<std::string, bool> made;
+    add_names(
+        made,
+        "names names<- dimnames dimnames<- rownames rownames<- colnames colnames<- setNames attr "
+        "levels nlevels factor as.factor is.factor is.vector as.character character data.frame",
+        true);
+    return made;
+  }();
+  return table.count(name) != 0;
+}
+
+bool is_plain(const Value& value) {
+  const auto* scalar = value.as<Scalar>();
+  return scalar != nullptr ? !scalar->label : !element_type(value);
+}
+
+bool is_short(const Value& value) { return as_vector(value) || value.as<Null>() != nullptr; }
+
+class Dispatch {
+ public:
+  Dispatch(Lowering& cx, const Callable& callee, SEXP call, const std::vector<Argument>& arguments)
+      : cx_(cx), callee_(callee), name_(callee.built_in), call_(call), arguments_(arguments) {}
+
+  Value each_element(Inherits inherits) {
+    evaluate_all();
+    if (auto method = by_record()) return *method;
+    if (inherits == Inherits::Draw) return draw();
+    const auto is_absent = [&](const Value& value) {
+      return cx_.is_whole() && value.as<Null>() != nullptr;
+    };
+    const auto has_text = [](const Value& value) { return value.as<Text>() != nullptr; };
+    bool is_scalar =
+        std::all_of(values_.begin(), values_.end(), is_plain) &&
+        !(callee_.handler != nullptr && std::any_of(values_.begin(), values_.end(), is_absent));
+    if (cx_.is_whole() && std::any_of(values_.begin(), values_.end(), has_text))
+      is_scalar = std::all_of(values_.begin(), values_.end(), has_text);
+    if (is_scalar) return as_written();
+    if (auto shifted = shift_sequence()) return *shifted;
+
+    const std::vector<std::size_t> lifted = recycled_positions();
+    const bool is_light = callee_.handler != nullptr || name_ == "^" || name_ == "log";
+    return lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
+  }
+
+  Value overloaded(bool (Dispatch::*is_simple)() const) {
+    evaluate_all();
+    if (auto method = by_record()) return *method;
+    return (this->*is_simple)() ? as_written() : in_prelude("array_" + name_);
+  }
+
+  // It has a form for records, but the other arguments may never be evaluated.
+  Value by_first() {
+    evaluate(0);
+    if (!record_kind(values_[0]).empty() &&
+        cx_.has_prelude(record_kind(values_[0]) + '_' + name_)) {
+      if (name_ == "$") values_.emplace_back(Text{field_name(cx_, arguments_.at(1).expression)});
+      evaluate_all();
+      return *by_record();
+    }
+    const Value& first = values_[0];
+    const bool is_long = name_ == "ifelse" ? !is_plain(first) || (cx_.is_whole() && has_text_arm())
+                                           : name_ == "%in%" && first.as<Text>() == nullptr &&
+                                                 (cx_.is_whole() || !is_plain(first));
+    if (!is_long) return as_written();
+    evaluate_all();
+    return in_prelude("array_" + name_);
+  }
+
+  Value subscripted() {
+    evaluate(0);
+    const bool assigns = name_.back() == '-';
+    const bool is_exact = name_[1] == '[';
+    const Value whole = values_[0];
+    const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
+    if (!cx_.is_whole() && !element_type(whole) && whole.as<Null>() == nullptr) return as_written();
+    bool is_simple = true;
+    std::size_t count = 0;
+    cx_.holding(whole, [&] {
+      for (std::size_t k = 1; k < arguments_.size(); ++k) {
+        const bool is_subscript =
+            arguments_[k].name != "drop" && !(assigns && k + 1 == arguments_.size());
+        is_subscript ? evaluate_subscript(k) : evaluate(k);
+        count += is_subscript ? 1 : 0;
+        if (is_subscript) is_simple = is_simple && is_position(values_[k], whole);
+        if (arguments_[k].name == "drop" && cx_.is_whole()) is_simple = false;
+      }
+      return Null{};
+    });
+    if (auto method = by_record(1)) return *method;
+    if (is_list) {
+      const bool is_known =
+          count == 1 &&
+          (values_[1].as<Text>() != nullptr ||
+           (values_[1].as<Scalar>() != nullptr && constant_value(cx_.f, *values_[1].as<Scalar>())));
+      const bool stays = is_exact && is_known && !(assigns && whole.as<OuterList>() != nullptr);
+      return stays ? as_written() : in_prelude("list_" + name_);
+    }
+    if (assigns && is_exact && cx_.is_whole() && whole.as<Null>() != nullptr &&
+        values_[1].as<Text>() != nullptr)
+      return in_prelude("list_" + name_);
+    const bool stores = assigns && whole.as<Array>() != nullptr && !is_flat(whole);
+    if (is_simple && count > 0 && element_type(whole)) {
+      const Values subscripts(values_.begin() + 1,
+                              values_.begin() + 1 + static_cast<std::ptrdiff_t>(count));
+      if (!cx_.is_whole() && !(assigns && is_flat(whole))) return as_written();
+      const auto found = assigns ? replace_one(cx_, whole, subscripts, as_data(cx_, values_.back()))
+                                 : take_one(cx_, whole, subscripts, !is_exact);
+      if (found) return *found;
+    }
+    return in_prelude(stores ? "store_elements" : "array_" + name_);
+  }
+
+  bool are_short() const {
+    const auto is_listed = [&](const Value& value) {
+      return is_short(value) || (name_ == "c" && value.as<Text>() != nullptr) ||
+             (!cx_.is_whole() && value.as<Partial>() != nullptr);
+    };
+    const auto has_elements = [](const Value& value) { return value.as<Null>() == nullptr; };
+    return std::all_of(values_.begin(), values_.end(), is_listed) &&
+           (name_ == "c" ||
+            (std::all_of(values_.begin(), values_.end(), has_elements) && !values_.empty()));
+  }
+  // A kernel makes these in local arrays.
+  bool is_in_memory() const {
+    return !cx_.is_whole() && std::none_of(values_.begin(), values_.end(), is_flat);
+  }
+  bool is_reversible() const {
+    return values_.size() != 1 ||
+           (!is_flat(values_[0]) && (!cx_.is_whole() || values_[0].parts() == nullptr));
+  }
+  bool is_one_draw() const {
+    if (cx_.is_whole()) return false;
+    for (std::size_t k = 1; k < values_.size(); ++k) {
+      if (formal_of(k) == "size")
+        return values_[k].as<Scalar>() != nullptr &&
+               constant_value(cx_.f, *values_[k].as<Scalar>()) == 1;
+    }
+    return false;
+  }
+
+ private:
+  void evaluate(std::size_t k) {
+    values_.resize(std::max(values_.size(), k + 1));
+    SEXP code = arguments_.at(k).expression;
+    values_[k] =
+        code == R_MissingArg || cx_.is_left_out(code) ? Record{"blank", {}} : cx_.lower(code);
+  }
+
+  void evaluate_all() {
+    const auto rest = [&] {
+      for (std::size_t k = values_.size(); k < arguments_.size(); ++k) evaluate(k);
+      return Null{};
+    };
+    if (values_.empty() && !arguments_.empty()) evaluate(0);
+    if (!values_.empty()) cx_.holding(Value(values_[0]), rest);
+  }
+
+  // `-i` is known by its look, so that what it leaves out need not be searched for.
+  void evaluate_subscript(std::size_t k) {
+    SEXP code = arguments_[k].expression;
+    if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx_.is_unmasked(CAR(code)))
+      return evaluate(k);
+    const Value positive = cx_.lower(CADR(code));
+    const auto* array = values_[0].as<Array>();
+    const bool is_certain =
+        TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is_reference);
+    values_.resize(k + 1);
+    if (cx_.is_whole() || is_certain || positive.as<Scalar>() == nullptr) {
+      values_[k] = Record{"negated", {{positive}, {"positive"}}};
+      return;
+    }
+    const Lowering::Waiting waiting(cx_, CADR(code), positive);
+    values_[k] = cx_.lower(code);
+  }
+
+  bool is_position(const Value& subscript, const Value& whole) const {
+    const auto* scalar = subscript.as<Scalar>();
+    if (cx_.is_whole() || is_flat(whole))
+      return scalar != nullptr && scalar->type > RType::Logical && scalar->type < RType::Complex;
+    const auto* record = subscript.as<Record>();
+    const auto* array = subscript.as<Array>();
+    const bool is_one_argument = array != nullptr && cx_.has_one_element(*array);
+    return record == nullptr &&
+           (!element_type(subscript) || is_one_argument ||
+            (as_vector(subscript) && as_vector(subscript)->elements.size() == 1));
+  }
+
+  bool has_text_arm() const {
+    return std::any_of(arguments_.begin(), arguments_.end(),
+                       [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; });
+  }
+
+  std::string record_kind(const Value& value) const {
+    const auto* outer = value.as<OuterList>();
+    if (outer != nullptr && cx_.is_whole() && Rf_inherits(outer->object, "data.frame"))
+      return "frame";
+    const auto* record = value.as<Record>();
+    return record != nullptr && record->kind != "blank" ? record->kind : "";
+  }
+
+  // As R finds a method by the class of one of the first arguments.
+  std::optional<Value> by_record(std::size_t reach = 2) {
+    for (std::size_t k = 0; k < std::min(reach, values_.size()); ++k) {
+      const std::string kind = record_kind(values_[k]);
+      if (kind.empty()) continue;
+      if (cx_.has_prelude(kind + '_' + name_)) return in_prelude(kind + '_' + name_);
+      if (kind == "frame" && cx_.has_prelude("array_" + name_)) continue;
+      cx_.refuse(quoted(callee_.name) + " is not supported for " + describe(values_[k]) + ".",
+                 conversion_hint(values_[k]));
+    }
+    return std::nullopt;
+  }
+
+  Value call_with(const Values& values) {
+    if (callee_.handler == nullptr) {
+      Callable scalar_form = callee_;
+      scalar_form.built_in.clear();
+      return cx_.call_values(scalar_form, call_, values, names());
+    }
+    std::deque<Lowering::Waiting> waiting;
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      const auto* record = values[k].as<Record>();
+      if (record == nullptr || record->kind != "blank")
+        waiting.emplace_back(cx_, arguments_[k].expression, values[k]);
+    }
+    return cx_.call_directly(callee_, call_, arguments_);
+  }
+
+  Value as_written() { return call_with(values_); }
+
+  Value in_prelude(const std::string& name) {
+    return cx_.call_values(cx_.prelude_function(name, callee_.name), call_, values_, names());
+  }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> given;
+    for (const Argument& argument : arguments_) given.push_back(argument.name);
+    return given;
+  }
+
+  std::string formal_of(std::size_t position) const {
+    if (callee_.handler != nullptr) return arguments_[position].name;
+    std::vector<Argument> numbered = arguments_;
+    for (std::size_t k = 0; k < numbered.size(); ++k)
+      numbered[k].expression = Lowering::placeholder(k);
+    const std::vector<std::string> formals = formal_names(callee_.closure);
+    const Call matched(cx_, call_, callee_.name, formals, numbered);
+    for (const std::string& formal : formals) {
+      if (matched.given(formal) == Lowering::placeholder(position)) return formal;
+    }
+    return "";
+  }
+
+  std::vector<std::size_t> recycled_positions() const {
+    std::vector<std::size_t> positions;
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+      if (values_[k].as<Record>() == nullptr && !is_setting(formal_of(k))) positions.push_back(k);
+    }
+    // Attributes come from the operands in the order of the formals.
+    if (callee_.handler == nullptr) {
+      const std::vector<std::string> formals = formal_names(callee_.closure);
+      const auto rank = [&](std::size_t k) {
+        return std::find(formals.begin(), formals.end(), formal_of(k));
+      };
+      std::stable_sort(positions.begin(), positions.end(),
+                       [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+    }
+    return positions;
+  }
+
+  Values operands_at(const std::vector<std::size_t>& positions) const {
+    Values operands;
+    for (const std::size_t k : positions) operands.push_back(values_[k]);
+    return operands;
+  }
+
+  ScalarCode scalar_code(const std::vector<std::size_t>& positions) {
+    return [this, positions](const std::vector<Scalar>& elements) {
+      Values values = values_;
+      for (std::size_t k = 0; k < positions.size(); ++k) values[positions[k]] = elements[k];
+      return call_with(values);
+    };
+  }
+
+  Value draw() {
+    std::vector<std::size_t> lifted = recycled_positions();
+    if (lifted.empty() || formal_of(lifted[0]) != "n") return as_written();
+    Value& count = values_[lifted[0]];
+    lifted.erase(lifted.begin());
+    const Values parameters = operands_at(lifted);
+    const bool is_one =
+        count.as<Scalar>() != nullptr && constant_value(cx_.f, *count.as<Scalar>()) == 1;
+    if (is_one && std::all_of(parameters.begin(), parameters.end(), is_plain)) return as_written();
+    const Value length = cx_.call_values(cx_.prelude_function("number_of_draws", callee_.name),
+                                         call_, {count}, {""});
+    count = known(cx_.b, RType::Integer, cx_.f.integer(ir::Type::Int32, 1));
+    return lift_to_length(cx_, cx_.scalar(length, R_NilValue).number, parameters,
+                          scalar_code(lifted));
+  }
+
+  // `i - 1` of a range is a range, which a subscript can check at its two ends.
+  std::optional<Value> shift_sequence() {
+    if ((name_ != "+" && name_ != "-") || values_.size() != 2) return std::nullopt;
+    const std::size_t side = values_[0].as<Sequence>() != nullptr ? 0 : 1;
+    const auto* sequence = values_[side].as<Sequence>();
+    const auto* shift = values_[1 - side].as<Scalar>();
+    if (sequence == nullptr || shift == nullptr) return std::nullopt;
+    return shifted(cx_, *sequence, *shift, name_ == "-" && side == 1, name_ == "-" && side == 0);
+  }
+
+  Lowering& cx_;
+  const Callable& callee_;
+  const std::string& name_;
+  SEXP call_;
+  const std::vector<Argument>& arguments_;
+  Values values_;
+};
+
+using Route = Value (*)(Dispatch&);
+
+const std::map<std::string, Route>& routes() {
+  static const auto table = [] {
+    std::map<std::string, Route> made;
+    add_names<Route>(made, "[ [[ [<- [[<-", [](Dispatch& d) { return d.subscripted(); });
+    add_names<Route>(made, "c min max any all",
+                     [](Dispatch& d) { return d.overloaded(&Dispatch::are_short); });
+    add_names<Route>(made, "rep rep_len matrix array numeric double integer logical raw vector",
+                     [](Dispatch& d) { return d.overloaded(&Dispatch::is_in_memory); });
+    add_names<Route>(made, "rev",
+                     [](Dispatch& d) { return d.overloaded(&Dispatch::is_reversible); });
+    add_names<Route>(made, "sample sample.int",
+                     [](Dispatch& d) { return d.overloaded(&Dispatch::is_one_draw); });
+    add_names<Route>(
+        made,
+        "ifelse %in% length dim nrow ncol NROW NCOL seq_along $ is.list is.data.frame is.numeric",
+        [](Dispatch& d) { return d.by_first(); });
+    return made;
+  }();
+  return table;
+}
+
+}  // namespace
+
+std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
+                              const std::vector<Argument>& arguments) {
+  const std::string& name = callee.built_in;
+  if (name.empty()) return std::nullopt;
+  if (!cx.is_whole() && !cx.frame->in_prelude && needs_attributes(name)) {
+    cx.refuse(quoted(callee.name + "()") +
+                  " is not supported in a kernel, which sees no names or classes.",
+              "Do this beforehand, in R, or use `gpuFunction()`.");
+  }
+  if (const auto found = elementwise().find(name); found != elementwise().end())
+    return Dispatch(cx, callee, call, arguments).each_element(found->second);
+  const auto route = routes().find(name);
+  if (route == routes().end()) return std::nullopt;
+  const bool takes_none = name == "c" || (cx.is_whole() && cx.has_prelude("array_" + name) &&
+                                          name[0] != '[' && name != "ifelse" && name != "%in%");
+  if (arguments.empty() && !takes_none) return std::nullopt;
+  Dispatch dispatcher(cx, callee, call, arguments);
+  return route->second(dispatcher);
+}
+
+}  // namespace gk::front

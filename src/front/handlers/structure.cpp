@@ -1,0 +1,460 @@
+// How the prelude takes values apart and puts them together: shapes, labels, lists and records.
+// Nothing here is checked.
+#include "front/flat_arrays.h"
+#include "front/handlers/families.h"
+#include "front/lifting.h"
+#include "front/strings.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+Scalar number(Lowering& cx, ir::Value value) { return known(cx.b, RType::Int64, value); }
+Scalar number(Lowering& cx, std::size_t value) {
+  return number(cx, cx.f.integer(Type::Int64, static_cast<std::int64_t>(value)));
+}
+
+std::size_t constant_argument(Lowering& cx, SEXP code) {
+  const std::optional<double> value = constant_value(cx.f, cx.number(code));
+  if (!value) cx.refuse("This must be a constant, such as 1 or 2.");
+  return static_cast<std::size_t>(*value);
+}
+
+Array array_argument(Lowering& cx, const Value& x) {
+  const auto* partial = x.as<Partial>();
+  const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(x);
+  if (!type && x.as<Null>() == nullptr)
+    cx.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
+  if (const auto* array = x.as<Array>()) {
+    cx.will_snapshot(*array);
+    if (!array->is_flat) length_of(cx, x);
+    if (array->is_reference)
+      return make_map(cx, array->length, cx.b.like(array->length, 1),
+                      [&](ir::Value k, ir::Value, ir::Value) { return element_at(cx, x, k); });
+  }
+  return flatten(cx.b, x, type.value_or(RType::Logical));
+}
+
+Value lower_kind(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  if (const auto* record = x.as<Record>()) return Text{record->kind};
+  if (const auto* outer = x.as<OuterList>())
+    return Text{Rf_inherits(outer->object, "data.frame") ? "frame" : "list"};
+  if (x.as<List>() != nullptr) return Text{"list"};
+  if (x.as<Null>() != nullptr) return Text{"null"};
+  if (x.as<Text>() != nullptr) return Text{"text"};
+  if (x.as<Callable>() != nullptr) return Text{"function"};
+  if (x.as<Scalar>() != nullptr) return Text{"scalar"};
+  if (x.as<Vector>() != nullptr) return Text{"short"};
+  const auto* sequence = x.as<Sequence>();
+  if (sequence != nullptr && !sequence->pointer && cx.f.type(sequence->step) == Type::Int64)
+    return Text{"range"};
+  return Text{element_type(x) || x.as<Partial>() != nullptr ? "array" : "other"};
+}
+
+// The first number of a range, and its step.
+Value lower_range(Lowering& cx, const Call& call) {
+  const Sequence range = *cx.lower(call["x"]).as<Sequence>();
+  const ir::Value first = cx.b.convert(
+      sequence_element(
+          cx.b, {RType::Int64, range.is_reversed, range.length, {}, range.first, range.step, {}},
+          cx.b.like(range.length, 0))
+          .number,
+      Type::Int64);
+  return List{{number(cx, first),
+               number(cx, range.is_reversed ? cx.b.apply(Op::Neg, {range.step}) : range.step)},
+              {"first", "step"}};
+}
+
+Value lower_rank(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  return number(cx, x.as<Array>() != nullptr ? x.as<Array>()->extents.size() : 0);
+}
+
+// A vector is one column.
+Value lower_extent(Lowering& cx, const Call& call) {
+  const Value x = as_data(cx, cx.lower(call["x"]));
+  const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
+  const auto* array = x.as<Array>();
+  if (array != nullptr && axis < array->extents.size()) return number(cx, array->extents[axis]);
+  if (axis > 0) return number(cx, std::size_t{1});
+  return number(cx, element_type(x) ? length_of(cx, x) : array_argument(cx, x).length);
+}
+
+// The same elements with these extents, and no labels. With `has_dim` FALSE it is a plain vector.
+Value lower_shaped(Lowering& cx, const Call& call) {
+  Value x = as_data(cx, cx.lower(call["x"]));
+  const Value dim = call.given("dim") != nullptr ? cx.lower(call["dim"]) : Null{};
+  const ir::Value has_dim =
+      call.given("has_dim") != nullptr ? cx.condition(call["has_dim"]) : cx.f.boolean(true);
+  const bool is_plain = dim.as<Null>() != nullptr || cx.f.equals(has_dim, 0);
+  if (auto vector = as_vector(x); vector && is_plain) {
+    for (Scalar& element : vector->elements) element.label = {};
+    return combine(cx, {vector->elements, {}});
+  }
+  if (is_plain && (x.as<Sequence>() != nullptr || x.as<Null>() != nullptr)) return x;
+  const Array old = array_argument(cx, x);
+  Array array = flat_array(old.type, old.pointer, old.length);
+  if (is_plain) {
+    array.exists = old.exists;
+    array.inputs = old.inputs;
+    return cx.f.equals(array.length, 1) ? Value(element_at(cx, array, cx.b.like(array.length, 0)))
+                                        : array;
+  }
+  for (const Scalar& extent : elements_of(cx, dim, R_NilValue))
+    array.extents.push_back(cx.b.convert(extent.number, Type::Int64));
+  if (!cx.f.equals(has_dim, 1)) {
+    array.has_dim = has_dim;
+    for (std::size_t axis = 0; axis < array.extents.size(); ++axis)
+      array.extents[axis] = cx.b.select(has_dim, array.extents[axis],
+                                        axis == 0 ? array.length : cx.b.like(array.length, 1));
+  }
+  const auto [rows, columns] = space_of(cx.b, array);
+  array.length = cx.b.mul(rows, columns);
+  return array;
+}
+
+// Along an axis, whatever the value's shape may be.
+Value lower_labels(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
+  if (const auto* array = x.as<Array>()) return labels_value(cx.b, *array, axis);
+  const auto vector = as_vector(x);
+  if (!vector || axis > 0) return Null{};
+  Vector names;
+  for (const Scalar& element : vector->elements) {
+    if (!element.label || !cx.f.is_constant(element.label) || cx.f.equals(element.label, 0))
+      return labels_value(cx.b, listed(cx.b, element.type, vector->elements), 0);
+    names.elements.push_back(known(cx.b, RType::String, element.label));
+  }
+  return combine(cx, std::move(names));
+}
+
+// Each of `...` is NULL, or strings as many as its axis is long.
+Value lower_labelled(Lowering& cx, const Call& call) {
+  const Value x = as_data(cx, cx.lower(call["x"]));
+  std::vector<Value> given;
+  for (const Argument& argument : call.dots())
+    given.push_back(as_data(cx, cx.lower(argument.expression)));
+  const auto is_null = [](const Value& names) { return names.as<Null>() != nullptr; };
+  const bool has_none = std::all_of(given.begin(), given.end(), is_null);
+  if (has_none && x.as<Array>() == nullptr && !as_vector(x)) return x;
+  if (auto vector = as_vector(x)) {
+    const Labels labels = as_labels(cx, given.at(0));
+    std::int64_t k = 0;
+    for (Scalar& element : vector->elements) {
+      const ir::Value offset = cx.f.integer(Type::Int64, k++);
+      if (has_none) element.label = {};
+      if (has_none) continue;
+      element.label = cx.branch(
+                            labels.exists,
+                            [&] {
+                              return number(cx, cx.element(element_type(given[0])
+                                                               ? element_at(cx, given[0], offset)
+                                                               : given[0])
+                                                    .number);
+                            },
+                            [&] { return number(cx, std::size_t{0}); })
+                          .as<Scalar>()
+                          ->number;
+    }
+    return combine(cx, std::move(*vector));
+  }
+  if (has_none && x.as<Array>() != nullptr && !x.as<Array>()->is_flat) return x;
+  Array array = array_argument(cx, x);
+  array.labels.assign(axes_of(array), {});
+  for (std::size_t axis = 0; axis < std::min(given.size(), axes_of(array)); ++axis)
+    array.labels[axis] = as_labels(cx, given[axis]);
+  return array;
+}
+
+Value lower_attributed(Lowering& cx, const Call& call) {
+  Array array = array_argument(cx, cx.lower(call["x"]));
+  array.attributes = std::make_shared<const List>(*cx.lower(call["attributes"]).as<List>());
+  return array;
+}
+
+Value lower_attributes(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  return x.as<Array>() != nullptr && x.as<Array>()->attributes ? *x.as<Array>()->attributes
+                                                               : List{};
+}
+
+// An NA of the type that holds the elements of all the arguments.
+Value lower_na(Lowering& cx, const Call& call) {
+  std::optional<Scalar> model;
+  for (const Argument& argument : call.dots()) {
+    const Value x = as_data(cx, cx.lower(argument.expression));
+    if (x.as<Null>() != nullptr) continue;
+    const auto vector = as_vector(x);
+    const Scalar own =
+        vector ? vector->elements[0]
+               : Scalar{element_type(x) ? *element_type(x) : array_argument(cx, x).type, {}, {}};
+    if (model) require_alike(cx, model->type, own.type);
+    model = model ? common_model(*model, own) : own;
+  }
+  Scalar absent = na(cx.b, model ? model->type : RType::Logical);
+  absent.is_literal = model && model->is_literal;
+  return absent;
+}
+
+// With the type of `model`, which can hold it.
+Value lower_widened(Lowering& cx, const Call& call) {
+  const Value x = as_data(cx, cx.lower(call["x"]));
+  const RType type = cx.element(cx.lower(call["model"])).type;
+  if (element_type(x) == type) return x;
+  auto vector = as_vector(x);
+  if (!vector)
+    return flatten(cx.b, x.as<Array>() != nullptr ? Value(array_argument(cx, x)) : x, type);
+  for (Scalar& element : vector->elements) element = promote(cx.b, element, type);
+  return combine(cx, std::move(*vector));
+}
+
+// Both are evaluated, and a test that is NA counts as FALSE.
+Value lower_select(Lowering& cx, const Call& call) {
+  const ir::Value test = to_logical(cx.b, cx.scalar(call["test"])).number;
+  const Scalar yes = cx.element(as_data(cx, cx.lower(call["yes"])));
+  const Scalar no = cx.element(as_data(cx, cx.lower(call["no"])));
+  require_alike(cx, yes.type, no.type);
+  return select(cx.b, test, yes, no);
+}
+
+// A position as an offset. NA and what is out of all reason give -1.
+Value lower_as_offset(Lowering& cx, const Call& call) {
+  const Scalar x = cx.number(call["x"]);
+  const ir::Value position = truncated(cx, promote(cx.b, x, std::max(x.type, RType::Integer)));
+  return number(cx, cx.b.sub(cx.b.select(x.missing, cx.b.like(position, 0), position),
+                             cx.b.like(position, 1)));
+}
+
+// The number, which is known not to be NA.
+Value lower_present(Lowering& cx, const Call& call) {
+  const Scalar x = cx.element(cx.lower(call["x"]));
+  Scalar result = x;
+  result.missing = cx.f.boolean(false);
+  return result;
+}
+
+Value lower_record(Lowering& cx, const Call& call) {
+  Record record{cx.lower(call[".kind"]).as<Text>()->text, {}};
+  for (const Argument& field : call.dots()) {
+    record.fields.elements.push_back(cx.lower(field.expression));
+    record.fields.names.push_back(field.name);
+  }
+  return record;
+}
+
+// The parts of a record, or the elements of a list from outside.
+Value lower_fields(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  return x.as<OuterList>() != nullptr ? cx.fields_of(*x.as<OuterList>()) : *x.parts();
+}
+
+Value lower_is_record(Lowering& cx, const Call& call) {
+  return known(cx.b, RType::Logical, cx.f.boolean(cx.lower(call["x"]).as<Record>() != nullptr));
+}
+
+// These three are of a list as it stands, with none of a data frame's methods.
+Value lower_column(Lowering& cx, const Call& call) {
+  return list_element(cx, cx.lower(call["x"]), cx.lower(call["i"]),
+                      constant_argument(cx, call["partly"]) != 0);
+}
+
+Value lower_rows(Lowering& cx, const Call& call) {
+  return cx.element_of(*cx.lower(call["x"]).as<OuterList>(), {Source::Step::Kind::Rows, ""},
+                       ".rows");
+}
+
+Value lower_is_tibble(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const auto* outer = x.as<OuterList>();
+  return known(cx.b, RType::Logical,
+               cx.f.boolean(outer != nullptr && Rf_inherits(outer->object, "tbl_df")));
+}
+
+// What the current function's `...` are called: by their names, or else by the variables given.
+Value lower_dots_names(Lowering& cx, const Call& call) {
+  const bool deparses = constant_argument(cx, call["level"]) > 0;
+  const Frame& holder = *cx.owner(cx.frame, R_DotsSymbol);
+  const std::vector<std::string> formals = formal_names(holder.callee.closure);
+  List names;
+  for (const Argument& argument : holder.given) {
+    if (std::count(formals.begin(), formals.end(), argument.name) != 0) continue;
+    SEXP code = argument.expression;
+    const bool is_variable =
+        TYPEOF(code) == SYMSXP && !is_hidden(code) && r::text(code).rfind("..", 0) != 0;
+    names.elements.emplace_back(
+        Text{argument.name.empty() && deparses && is_variable ? r::text(code) : argument.name});
+    names.names.emplace_back();
+  }
+  return names;
+}
+
+// Those of the current function, empty ones included, but for `drop`.
+Value lower_argument_count(Lowering& cx, const Call& /*call*/) {
+  const std::vector<Argument>& given = cx.frame->given;
+  return number(cx, static_cast<std::size_t>(std::count_if(
+                        given.begin(), given.end(),
+                        [](const Argument& argument) { return argument.name != "drop"; })));
+}
+
+Value lower_no_label(Lowering& cx, const Call& /*call*/) {
+  return known(cx.b, RType::String, cx.f.integer(Type::Int64, 0));
+}
+
+Value lower_list_names(Lowering& cx, const Call& call) {
+  const List list = *cx.lower(call["x"]).as<List>();
+  if (std::all_of(list.names.begin(), list.names.end(),
+                  [](const std::string& name) { return name.empty(); }))
+    return Null{};
+  List names{{}, std::vector<std::string>(list.names.size())};
+  for (const std::string& name : list.names) names.elements.emplace_back(Text{name});
+  return names;
+}
+
+// A string whose text is known, as text; otherwise NULL.
+Value lower_as_text(Lowering& cx, const Call& call) {
+  Value x = cx.lower(call["x"]);
+  const auto* string = x.as<Scalar>();
+  if (string == nullptr) return x.as<Text>() != nullptr ? x : Null{};
+  const std::int64_t code = cx.f[string->number].integer;
+  if (string->type != RType::String || !cx.f.is_constant(string->number) || !is_address(code))
+    return Null{};
+  return Text{Rf_translateCharUTF8(chars_at(code))};
+}
+
+// `names` is NULL or a list of texts.
+Value lower_named_list(Lowering& cx, const Call& call) {
+  List list = *cx.lower(call["x"]).as<List>();
+  const Value names = cx.lower(call["names"]);
+  for (std::size_t k = 0; k < list.names.size(); ++k) {
+    const List* given = names.as<List>();
+    const Text* name =
+        given != nullptr && k < given->elements.size() ? given->elements[k].as<Text>() : nullptr;
+    if (given != nullptr && name == nullptr)
+      cx.refuse("The names of a list must be written in the code, one for each element.");
+    list.names[k] = name != nullptr ? name->text : "";
+  }
+  return list;
+}
+
+// One list of the elements of several.
+Value lower_joined_lists(Lowering& cx, const Call& call) {
+  const Value lists = cx.lower(call["lists"]);
+  List all;
+  for (const Value& part : lists.as<List>()->elements) {
+    const List& list = *part.as<List>();
+    all.elements.insert(all.elements.end(), list.elements.begin(), list.elements.end());
+    all.names.insert(all.names.end(), list.names.begin(), list.names.end());
+  }
+  return make_list(cx, std::move(all));
+}
+
+Value lower_call(Lowering& cx, const Call& call) {
+  const Value function = cx.lower(call["what"]);
+  const Value arguments = cx.lower(call["args"]);
+  const Callable callee = function.as<Text>() != nullptr
+                              ? cx.resolve(r::symbol(function.as<Text>()->text))
+                              : *function.as<Callable>();
+  return cx.call_values(callee, call.code(), arguments.as<List>()->elements,
+                        arguments.as<List>()->names);
+}
+
+// R's name for one of the compiler's own functions; "" for any other.
+Value lower_function_name(Lowering& cx, const Call& call) {
+  const Value function = cx.lower(call["f"]);
+  return Text{function.as<Callable>() != nullptr ? function.as<Callable>()->built_in : ""};
+}
+
+// What a function of the package makes of a value that is passed or captured; NULL of any other.
+Value lower_prepared(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const std::string name = cx.lower(call["by"]).as<Text>()->text;
+  const auto* array = x.as<Array>();
+  std::optional<OuterList> outer =
+      x.as<OuterList>() != nullptr ? std::optional(*x.as<OuterList>()) : std::nullopt;
+  if (array != nullptr && array->inputs.size() == 1) {
+    const Source source = cx.program.inputs[*array->inputs.begin()].source;
+    outer = OuterList{source, cx.peek(source)};
+  }
+  if (!outer || outer->is_constant || !cx.is_whole()) return Null{};
+  return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
+}
+
+Value lower_percentage(Lowering& cx, const Call& call) {
+  return to_percentage(cx.b, promote(cx.b, cx.number(call["p"]), RType::Double).number);
+}
+
+Value lower_prefixed(Lowering& cx, const Call& call) {
+  const std::string prefix = cx.lower(call["prefix"]).as<Text>()->text;
+  return with_prefix(cx, prefix, cx.element(as_data(cx, cx.lower(call["label"]))));
+}
+
+// Strings as numbers that are equal where they are, in an order of no meaning.
+Value lower_string_key(Lowering& cx, const Call& call) {
+  const ir::Value code = cx.element(as_data(cx, cx.lower(call["x"]))).number;
+  return known(cx.b, RType::Int64, code);
+}
+
+}  // namespace
+
+Labels as_labels(Lowering& cx, const Value& names) {
+  if (names.as<Null>() != nullptr) return {};
+  const Array array = flatten(cx.b, names, RType::String);
+  return {array.pointer, array.exists ? array.exists : cx.f.boolean(true)};
+}
+
+Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label) {
+  ir::Builder& b = cx.b;
+  std::vector<std::string>& prefixes = cx.program.prefixes;
+  const auto number = std::find(prefixes.begin(), prefixes.end(), prefix) - prefixes.begin();
+  if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);
+  const ir::Value code = label.number;
+  const ir::Value taken = b.both(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
+  cx.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
+           {}, "Drop the inner names with `unname()`.");
+  return known(b, RType::String, b.either(code, b.like(code, (number + 1) << kPrefixShift)));
+}
+
+Handlers structure_handlers() {
+  constexpr auto kPrelude = Handler::Use::Prelude;
+  return {
+      {".kind", {"x"}, lower_kind, kPrelude},
+      {".range", {"x"}, lower_range, kPrelude},
+      {".rank", {"x"}, lower_rank, kPrelude},
+      {".extent", {"x", "axis"}, lower_extent, kPrelude},
+      {".shaped", {"x", "dim", "has_dim"}, lower_shaped, kPrelude},
+      {".labels", {"x", "axis"}, lower_labels, kPrelude},
+      {".labelled", {"x", "..."}, lower_labelled, kPrelude},
+      {".attributed", {"x", "attributes"}, lower_attributed, kPrelude},
+      {".attributes", {"x"}, lower_attributes, kPrelude},
+      {".na", {"..."}, lower_na, kPrelude},
+      {".widened", {"x", "model"}, lower_widened, kPrelude},
+      {".select", {"test", "yes", "no"}, lower_select, kPrelude},
+      {".as_offset", {"x"}, lower_as_offset, kPrelude},
+      {".present", {"x"}, lower_present, kPrelude},
+      {".record", {".kind", "..."}, lower_record, kPrelude},
+      {".fields", {"x"}, lower_fields, kPrelude},
+      {".is_record", {"x"}, lower_is_record, kPrelude},
+      {".column", {"x", "i", "partly"}, lower_column, kPrelude},
+      {".rows", {"x"}, lower_rows, kPrelude},
+      {".is_tibble", {"x"}, lower_is_tibble, kPrelude},
+      {".dots_names", {"level"}, lower_dots_names, kPrelude},
+      {".argument_count", {}, lower_argument_count, kPrelude},
+      {".no_label", {}, lower_no_label, kPrelude},
+      {".list_names", {"x"}, lower_list_names, kPrelude},
+      {".named_list", {"x", "names"}, lower_named_list, kPrelude},
+      {".joined_lists", {"lists"}, lower_joined_lists, kPrelude},
+      {".as_text", {"x"}, lower_as_text, kPrelude},
+      {".call", {"what", "args"}, lower_call, kPrelude},
+      {".function_name", {"f"}, lower_function_name, kPrelude},
+      {".prepared", {"x", "by"}, lower_prepared, kPrelude},
+      {".percentage", {"p"}, lower_percentage, kPrelude},
+      {".prefixed", {"prefix", "label"}, lower_prefixed, kPrelude},
+      {".string_key", {"x"}, lower_string_key, kPrelude},
+  };
+}
+
+}  // namespace gk::front

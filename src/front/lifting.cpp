@@ -1,0 +1,337 @@
+#include "front/lifting.h"
+
+#include "front/flat_arrays.h"
+#include "front/handlers/families.h"
+#include "front/strings.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+
+constexpr std::size_t kMaxLightCopies = 32;
+
+Scalar unlabelled(Scalar x) {
+  x.label = {};
+  return x;
+}
+
+bool is_single(const Value& value) {
+  const auto vector = as_vector(value);
+  return vector && vector->elements.size() == 1;
+}
+
+Scalar only(const Value& value) { return unlabelled(as_vector(value).value().elements[0]); }
+
+// Starts again at the end. The division is on a path that is seldom taken.
+ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length) {
+  const auto position = [&](ir::Value number) { return known(cx.b, RType::Int64, number); };
+  if (cx.is_whole()) return cx.b.apply(Op::FloorMod, {offset, length});
+  const Value found = cx.branch(
+      cx.b.less(offset, length), [&] { return position(offset); },
+      [&] { return position(cx.b.apply(Op::FloorMod, {offset, length})); });
+  return found.as<Scalar>()->number;
+}
+
+void warn_of_remainder(Lowering& cx, ir::Value longer, ir::Value shorter) {
+  ir::Builder& b = cx.b;
+  const ir::Value rest =
+      b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
+  const ir::Value is_ragged = b.less(b.like(rest, 0), rest);
+  // R would line two series up by their times.
+  if (cx.has_series)
+    cx.check(b.negate(is_ragged), {"Time series of different lengths cannot be combined."}, {},
+             "Use `as.numeric()` on them first.");
+  cx.warn(is_ragged, ir::Warning::Recycling,
+          "longer object length is not a multiple of shorter object length");
+}
+
+class Lift {
+ public:
+  Lift(Lowering& cx, std::vector<Value> operands, Inherits inherits, const ScalarCode& code)
+      : cx_(cx), b_(cx.b), operands_(std::move(operands)), inherits_(inherits), code_(code) {}
+
+  Value run(bool is_light) {
+    const auto is_long = [&](const Value& value) {
+      return !is_single(value) && !is_one_by_one(value);
+    };
+    const bool has_long = std::any_of(operands_.begin(), operands_.end(), is_long);
+    std::size_t longest = 0;
+    bool are_short = true;
+    for (Value& operand : operands_) {
+      // Beside a vector, R takes a 1 x 1 matrix as a number.
+      if (has_long && is_one_by_one(operand)) operand = element_at(cx_, operand, zero());
+      const auto vector = as_vector(operand);
+      are_short = are_short && vector;
+      if (vector) longest = std::max(longest, vector->elements.size());
+    }
+    return are_short && longest <= (is_light ? kMaxLightCopies : 4) ? short_result(longest)
+                                                                    : long_result();
+  }
+
+ private:
+  enum class Reach : std::uint8_t { Single, Whole, Column, Recycled };
+
+  ir::Value zero() { return cx_.f.integer(ir::Type::Int64, 0); }
+
+  bool is_one_by_one(const Value& value) const {
+    const auto* array = value.as<Array>();
+    return array != nullptr && array->is_flat && cx_.f.equals(array->length, 1);
+  }
+
+  // The operands that may give the result its labels, in order.
+  template <class IsLong>
+  std::vector<const Value*> donors(const IsLong& is_long) const {
+    std::vector<const Value*> found;
+    for (const Value& operand : operands_) {
+      if (is_long(operand) && inherits_ != Inherits::Nothing) found.push_back(&operand);
+      if (inherits_ == Inherits::First || (inherits_ == Inherits::FirstLong && !found.empty()))
+        break;
+    }
+    return found;
+  }
+
+  Value short_result(std::size_t length) {
+    const std::vector<const Value*> named =
+        donors([&](const Value& value) { return as_vector(value)->elements.size() == length; });
+    std::vector<std::vector<Scalar>> columns;
+    for (const Value& operand : operands_) {
+      columns.push_back(as_vector(operand)->elements);
+      warn_of_remainder(cx_, b_.like(zero(), static_cast<std::int64_t>(length)),
+                        length_of(cx_, operand));
+    }
+    Vector result;
+    for (std::size_t k = 0; k < length; ++k) {
+      std::vector<Scalar> elements;
+      for (const std::vector<Scalar>& column : columns)
+        elements.push_back(unlabelled(column[k % column.size()]));
+      result.elements.push_back(cx_.element(code_(elements)));
+    }
+    for (auto donor = named.rbegin(); donor != named.rend(); ++donor) {
+      const Vector vector = as_vector(**donor).value();
+      if (!vector.names.empty()) result.names = vector.names;
+      for (std::size_t k = 0; k < length; ++k) {
+        const ir::Value offered = vector.elements[k].label;
+        ir::Value& label = result.elements[k].label;
+        if (offered) label = label ? b_.select(b_.equal(offered, zero()), label, offered) : offered;
+      }
+    }
+    return combine(cx_, std::move(result));
+  }
+
+  Value long_result() {
+    const auto has_extents = [](const Value& value) {
+      return value.as<Array>() != nullptr && !value.as<Array>()->extents.empty();
+    };
+    const auto shaped = std::find_if(operands_.begin(), operands_.end(), has_extents);
+    shaped != operands_.end() ? fit_to_array(*shaped->as<Array>()) : fit_vectors();
+    const auto [rows, columns] = space_of(b_, shape_);
+    Array result = make_map(cx_, rows, columns, [&](ir::Value row, ir::Value, ir::Value offset) {
+      std::vector<Scalar> elements;
+      for (std::size_t k = 0; k < operands_.size(); ++k) {
+        const Value& operand = operands_[k];
+        if (reaches_[k] == Reach::Single) {
+          elements.push_back(only(operand));
+          continue;
+        }
+        const ir::Value at = reaches_[k] == Reach::Whole ? offset
+                             : reaches_[k] == Reach::Column
+                                 ? row
+                                 : wrapped(cx_, offset, length_of(cx_, operand));
+        elements.push_back(element_at(cx_, operand, at));
+      }
+      return cx_.element(code_(elements));
+    });
+    result.length = shape_.length;
+    inherit(result, donors([](const Value& value) { return !is_single(value); }));
+    return result;
+  }
+
+  void fit_vectors() {
+    ir::Value length;
+    bool are_equal = true;
+    for (const Value& operand : operands_) {
+      if (is_single(operand)) continue;
+      const ir::Value own = length_of(cx_, operand);
+      if (!length) length = own;
+      are_equal =
+          are_equal && (own == length || guess(b_.equal(length, own), "the lengths are equal"));
+    }
+    ir::Value is_empty = cx_.f.boolean(false);
+    for (const Value& operand : operands_) {
+      reaches_.push_back(is_single(operand) ? Reach::Single
+                         : are_equal        ? Reach::Whole
+                                            : Reach::Recycled);
+      if (reaches_.back() != Reach::Recycled) continue;
+      length = b_.apply(Op::Max, {length, length_of(cx_, operand)});
+      is_empty = b_.either(is_empty, b_.equal(length_of(cx_, operand), zero()));
+    }
+    shape_.length = b_.select(is_empty, zero(), length);
+    for (std::size_t k = 0; k < operands_.size(); ++k) {
+      if (reaches_[k] == Reach::Recycled)
+        warn_of_remainder(cx_, shape_.length, length_of(cx_, operands_[k]));
+    }
+  }
+
+  bool guess(ir::Value holds, const char* claim) {
+    return cx_.is_whole() ? cx_.expects(holds, claim) : cx_.f.equals(holds, 1);
+  }
+
+  void fit_to_array(const Array& model) {
+    shape_.length = length_of(cx_, model);
+    shape_.extents = model.extents;
+    for (const Value& operand : operands_) reaches_.push_back(reach_of(operand));
+  }
+
+  Reach reach_of(const Value& operand) {
+    if (is_single(operand)) return Reach::Single;
+    const ir::Value length = length_of(cx_, operand);
+    const auto* array = operand.as<Array>();
+    if (array != nullptr && array->extents.size() == shape_.extents.size()) {
+      for (std::size_t axis = 0; axis < array->extents.size(); ++axis) {
+        if (array->extents[axis] == shape_.extents[axis]) continue;
+        cx_.check(
+            b_.equal(shape_.extents[axis], array->extents[axis]),
+            {"The arrays are non-conformable: extent " + std::to_string(axis + 1) + " is ",
+             detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
+            {known(b_, RType::Int64, shape_.extents[axis]),
+             known(b_, RType::Int64, array->extents[axis])});
+      }
+      return Reach::Whole;
+    }
+    if (array != nullptr && !array->extents.empty())
+      cx_.refuse("The arrays are non-conformable: they have different numbers of dimensions.");
+    if (length == shape_.length) return Reach::Whole;
+    if (length == shape_.extents[0] ||
+        guess(b_.equal(shape_.extents[0], length), "the vector is as long as a column"))
+      return Reach::Column;
+    if (guess(b_.equal(shape_.length, length), "the vector is as long as the array"))
+      return Reach::Whole;
+    cx_.check(
+        b_.either(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
+        {"A vector of length ", detail(0, RType::Int64), " cannot be recycled over an array of ",
+         detail(1, RType::Int64), " elements."},
+        {known(b_, RType::Int64, length), known(b_, RType::Int64, shape_.length)});
+    warn_of_remainder(cx_, shape_.length, length);
+    return Reach::Recycled;
+  }
+
+  void inherit(Array& result, const std::vector<const Value*>& givers) {
+    std::vector<Array> arrays;
+    for (const Value* giver : givers) {
+      if (giver->as<Sequence>() != nullptr) continue;
+      const Array array = giver->as<Array>() != nullptr
+                              ? *giver->as<Array>()
+                              : flatten(b_, *giver, element_type(*giver).value());
+      // The names of a vector are lost beside an array.
+      if (array.extents.size() == shape_.extents.size()) arrays.push_back(array);
+    }
+    if (arrays.empty()) return;
+    result.extents = shape_.extents;
+    result.attributes = arrays[0].attributes;
+    result.has_dim = arrays[0].has_dim;
+    result.labels.resize(axes_of(result));
+    ir::Value has_labels = cx_.f.boolean(false);
+    for (Array& array : arrays) {
+      if (result.has_dim)
+        result.has_dim = array.has_dim ? b_.either(result.has_dim, array.has_dim) : ir::Value{};
+      ir::Value offers = cx_.f.boolean(false);
+      for (const Labels& labels : array.labels)
+        offers = labels.pointer ? b_.either(offers, labels.exists) : offers;
+      if (shape_.extents.empty() &&
+          reaches_.end() != std::find(reaches_.begin(), reaches_.end(), Reach::Recycled))
+        offers = b_.both(offers, b_.equal(array.length, shape_.length));
+      const ir::Value gives = b_.both(offers, b_.negate(has_labels));
+      has_labels = b_.either(has_labels, offers);
+      for (std::size_t axis = 0; axis < axes_of(result); ++axis) {
+        const Value names = cx_.branch(
+            gives, [&] { return labels_value(b_, array, axis); },
+            [&] { return labels_value(b_, result, axis); });
+        result.labels[axis] = as_labels(cx_, names);
+      }
+    }
+  }
+
+  Lowering& cx_;
+  ir::Builder& b_;
+  std::vector<Value> operands_;
+  const Inherits inherits_;
+  const ScalarCode& code_;
+  Array shape_;
+  std::vector<Reach> reaches_;
+};
+
+std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
+  for (Value& operand : operands) {
+    operand = as_data(cx, std::move(operand));
+    const bool is_absent = operand.as<Null>() != nullptr && cx.is_whole();
+    if (is_absent) operand = listed(cx.b, RType::Integer, {});
+    if (!element_type(operand)) operand = cx.scalar(operand, R_NilValue);
+  }
+  return operands;
+}
+
+}  // namespace
+
+Value as_data(Lowering& cx, Value value) {
+  const auto* text = value.as<Text>();
+  return text != nullptr && cx.is_whole() ? string_constant(cx.b, text->text) : std::move(value);
+}
+
+Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule) {
+  Array array = flat_array(RType::Logical, {}, cx.b.mul(rows, columns));
+  const bool ends = cx.over(rows, columns, [&](ir::Sweep& sweep) {
+    const Scalar element = rule(sweep.row(), sweep.column(), sweep.offset());
+    array.type = element.type;
+    array.pointer = sweep.collect(stored_parts(cx.b, element));
+  });
+  if (ends) return array;
+  // Every round fails, so the first does if there is one.
+  const ir::Value zero = cx.b.like(rows, 0);
+  cx.branch(
+      cx.b.less(zero, array.length),
+      [&]() -> Value {
+        rule(zero, zero, zero);
+        cx.refuse(
+            "This function changes a variable outside itself, and so cannot be applied to each "
+            "element.",
+            "Use `sapply()` or a loop.");
+      },
+      [] { return Null{}; });
+  return listed(cx.b, RType::Logical, {});
+}
+
+Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, bool is_light,
+           const ScalarCode& code) {
+  return Lift(cx, with_elements(cx, operands), inherits, code).run(is_light);
+}
+
+Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& given,
+                     const ScalarCode& code) {
+  ir::Builder& b = cx.b;
+  const std::vector<Value> operands = with_elements(cx, given);
+  std::vector<bool> is_recycled;
+  for (const Value& operand : operands) {
+    const ir::Value own = length_of(cx, operand);
+    const bool fits = is_single(operand) || own == length ||
+                      (cx.is_whole() && cx.expects(b.equal(length, own), "the lengths are equal"));
+    is_recycled.push_back(!fits);
+    if (!fits)
+      cx.check(b.either(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
+               {"An argument is empty."});
+  }
+  return make_map(cx, length, b.like(length, 1), [&](ir::Value offset, ir::Value, ir::Value) {
+    std::vector<Scalar> elements;
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      const Value& operand = operands[k];
+      elements.push_back(
+          is_single(operand)
+              ? only(operand)
+              : element_at(cx, operand,
+                           is_recycled[k] ? wrapped(cx, offset, length_of(cx, operand)) : offset));
+    }
+    return cx.element(code(elements));
+  });
+}
+
+}  // namespace gk::front

@@ -1,0 +1,94 @@
+// Code whose rounds may run apart: the bodies of array operations, and of `for` loops.
+#include <algorithm>
+
+#include "front/lowering.h"
+
+namespace gk::front {
+
+Lowering::Checkpoint Lowering::checkpoint() {
+  Checkpoint point{&b.region(),     b.region().empty() ? nullptr : &b.region().back(),
+                   state_,          {},
+                   joins_.size(),   assignments_.size(),
+                   forcings_.size()};
+  for (const Join& join : joins_) point.arrivals.push_back(join.arrivals.size());
+  return point;
+}
+
+void Lowering::go_back(const Checkpoint& point) {
+  joins_.resize(point.joins);
+  for (std::size_t k = 0; k < point.joins; ++k) joins_[k].arrivals.resize(point.arrivals[k]);
+  while (!point.region->empty() && &point.region->back() != point.last) point.region->pop_back();
+  b.move_to_end(*point.region);
+  state_ = point.state;
+  assignments_.resize(point.assignments);
+  forcings_.resize(point.forcings);
+}
+
+// R evaluates an argument once, in the first round that uses it. Before the loop is as good, unless
+// the rounds change what it reads.
+bool Lowering::force_earlier(const Checkpoint& point) {
+  std::set<SEXP> changed;
+  for (std::size_t k = point.assignments; k < assignments_.size(); ++k) {
+    if (point.state[assignments_[k].first->slots.at(assignments_[k].second)])
+      changed.insert(assignments_[k].second);
+  }
+  std::vector<Variable> early;
+  for (std::size_t k = point.forcings; k < forcings_.size(); ++k) {
+    const auto [owner, symbol] = forcings_[k];
+    const BindingPtr before = point.state[owner->slots.at(symbol)];
+    if (!before || !before->promise || f.equals(before->is_set, 1)) continue;
+    if (r::mentions(before->promise->expression, changed)) return false;
+    early.push_back(forcings_[k]);
+  }
+  if (early.empty()) return false;
+  go_back(point);
+  for (const auto& [owner, symbol] : early) read_in(*owner, symbol);
+  return true;
+}
+
+SEXP Lowering::stream_variable(const char* name) const {
+  return Rf_install(streams.empty() ? name : (name + std::to_string(streams.size())).c_str());
+}
+
+void Lowering::begin_round(ir::Value offset) {
+  streams.back().place = offset;
+  set_draw_count(f.integer(ir::Type::Int64, 0));
+  set(*kernel_, stream_variable(kSpareDraw), known(b, RType::Double, f.real(ir::Type::Double, 0)));
+}
+
+void Lowering::end_round() {
+  for (const char* name : {kDrawCount, kSpareDraw})
+    state_.set(slot(*kernel_, stream_variable(name)), nullptr);
+}
+
+bool Lowering::over(ir::Value rows, ir::Value columns,
+                    const std::function<void(ir::Sweep&)>& body) {
+  for (;;) {
+    const Checkpoint start = checkpoint();
+    const ir::Value draw = count_block();
+    const State outside = state_;
+    bool ends = true;
+    {
+      ir::Sweep sweep(b, rows, columns, site({}));
+      const Stream::Open open(streams, {start.region, draw, {}, {}});
+      const Scoped deeper(overs_, overs_ + 1);
+      begin_round(sweep.offset());
+      try {
+        body(sweep);
+        sweep.finish();
+      } catch (const Unreachable&) {
+        ends = false;
+      }
+    }
+    if (force_earlier(start)) continue;
+    bool is_apart = ends;
+    for (std::size_t k = 0; k < start.joins; ++k)
+      is_apart = is_apart && joins_[k].arrivals.size() == start.arrivals[k];
+    for (std::size_t k = start.assignments; k < assignments_.size(); ++k)
+      is_apart = is_apart && !outside[assignments_[k].first->slots.at(assignments_[k].second)];
+    is_apart ? void(state_ = outside) : go_back(start);
+    return is_apart;
+  }
+}
+
+}  // namespace gk::front

@@ -1,0 +1,34 @@
+// A call of a whole function, from its arguments to the code that will run.
+#pragma once
+
+#include "function_arrays.h"
+#include "function_code.h"
+
+namespace gk {
+
+class FunctionCall {
+ public:
+  // `given` is a list, with R_MissingArg for each argument that is left out.
+  FunctionCall(SEXP compiled, SEXP given);
+
+  const std::vector<SEXP> arguments;
+  const Matched matched;
+  const Rcpp::Shield<SEXP> objects;
+  WholeFunction& function;
+
+  flat::Placement placement = flat::Placement::Cpu;
+  runtime::Device* gpu = nullptr;
+  runtime::Device* home = nullptr;  // Of the gpuArrays among the inputs.
+
+  // A slot for each parameter of the host code. The seed and the output are left out.
+  std::vector<runtime::Slot> pass_inputs(RunArrays& arrays) const;
+
+ private:
+  void choose_devices(SEXP compiled);
+};
+
+// Of a function that has no code yet: whether these arguments show a guess to be wrong.
+bool abandons_guess(SEXP compiled, const WholeFunction& function,
+                    const std::vector<runtime::Slot>& slots);
+
+}  // namespace gk
