@@ -1,5 +1,5 @@
 test_that("objects saved in each format still work", {
-  files <- Sys.glob(test_path("fixtures", "saved-*.rds"))
+  files <- Sys.glob(test_path("fixtures", "saved-[0-9]*.rds"))
   expect_length(files, saved_format)
   for (file in files) {
     saved <- readRDS(file)
