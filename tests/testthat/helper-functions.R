@@ -39,6 +39,6 @@ expect_function <- function(.f, ..., .tolerance = 1e-11) {
   invisible(fast)
 }
 
-expect_refusal <- function(.f, ..., .message) {
+expect_function_error <- function(.f, ..., .message) {
   testthat::expect_error(gpuFunction(.f)(...), .message, class = "gpukernel_error", fixed = TRUE)
 }
