@@ -7,12 +7,14 @@ dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
     if (invalid) return(undefined(gap + sd))
     return(either(sd == 0 && gap == 0, Inf, no_density(log), gap + sd))
   }
+  # A likelihood has one `sd` for many points, and its inverse is then found once.
+  if (log && sd > 1e-30 && sd < 1e30) return(log_normal_density(gap * (1 / .like(sd, gap, sd)), sd))
   z <- gap / sd
-  if (log) {
-    -(log_root_two_pi + 0.5 * z * z + .log(.like(.real(sd), z)))
-  } else {
-    inverse_root_two_pi * exp(-0.5 * z * z) / sd
-  }
+  if (log) log_normal_density(z, sd) else inverse_root_two_pi * exp(-0.5 * z * z) / sd
+}
+
+log_normal_density <- function(z, sd) {
+  -(log_root_two_pi + 0.5 * z * z + .log(.like(.real(sd), z)))
 }
 
 pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {

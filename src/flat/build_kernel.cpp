@@ -33,6 +33,10 @@ class KernelBuilder final : ThreadMemory {
     const Totals layout(f_, *over_);
     if (stage + 1 < layout.stages) keep_stage(layout, stage);
     find_place();
+    // A chunk is never empty, but nothing here says so.
+    if (!on_gpu_ && !f_.fast_math)
+      minus_one_ = b_.convert(
+          b_.apply(Op::Max, {b_.apply(Op::Neg, {extras_[kChunk]}), i64(b_, -1)}), Type::Double);
     if (!has_lanes_) store_without_branches();
     assign(f_, *over_, version_ == Version::Inner ? 0 : has_lanes_ ? -1 : kNever);
     Substitution results;
@@ -175,7 +179,8 @@ class KernelBuilder final : ThreadMemory {
         if (waits) wait_for_warp(region, node);
         lower_inner(*node, is_warps_own && node->op != Op::Over, results);
         if (node->op == Op::Over) {
-          lower_over(f_, region, node, {{}, {}, is_warps_own ? lane_ : Value{}}, results);
+          lower_over(f_, region, node, {{}, {}, is_warps_own ? lane_ : Value{}, false, minus_one_},
+                     results);
         } else if (waits) {
           Builder b(f_, region, following);
           when(b, b.equal(lane_, i64(b, 0)),
@@ -205,8 +210,9 @@ class KernelBuilder final : ThreadMemory {
       }
       const Value first = b_.mul(part, extras_[kChunk]);
       const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunk]), rounds});
-      state = write_loops(b_, *over_, totals,
-                          {first, end, version_ == Version::Outer ? lane_ : Value{}}, state);
+      state = write_loops(
+          b_, *over_, totals,
+          {first, end, version_ == Version::Outer ? lane_ : Value{}, false, minus_one_}, state);
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op == Op::Scan || entry.is_shared) continue;
         when(b_, on_gpu_ && !is_alone ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true),
@@ -229,6 +235,7 @@ class KernelBuilder final : ThreadMemory {
   Value unit_;
   Value units_;
   Value lane_;
+  Value minus_one_;
 };
 
 }  // namespace

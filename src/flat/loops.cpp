@@ -10,8 +10,13 @@ constexpr double kWorthUnmasking = 48;
 
 class LoopWriter {
  public:
-  LoopWriter(Builder& b, const Node& over, const Totals& totals, Value lane)
-      : b_(b), f_(b.function()), over_(over), totals_(totals), lane_(lane) {}
+  LoopWriter(Builder& b, const Node& over, const Totals& totals, const Rounds& rounds)
+      : b_(b),
+        f_(b.function()),
+        over_(over),
+        totals_(totals),
+        lane_(rounds.lane),
+        minus_one_(rounds.minus_one) {}
 
   Values run(const Rounds& rounds, const Values& initial) {
     Values state = all_columns(rounds, initial);
@@ -97,7 +102,8 @@ class LoopWriter {
           entry->op.single(b_, b_.both(is_real_round, in[0]), {in.begin() + 1, in.end()});
       const bool spans_warp = lane_ && node.op == Op::Scan;
       if (spans_warp) added = along_warp(entry->op, added);
-      const Values total = entry->op.combine(b_, Totals::part(*entry, state), added);
+      const Operator op{entry->op.monoid, entry->op.type, minus_one_};
+      const Values total = op.combine(b_, Totals::part(*entry, state), added);
       if (node.op == Op::Scan) cloner.set(node.result(), entry->op.result(b_, total));
       Totals::set_part(*entry, state, spans_warp ? shuffle(total, small(kWarpSize - 1)) : total);
     }
@@ -136,6 +142,7 @@ class LoopWriter {
   const Node& over_;
   const Totals& totals_;
   const Value lane_;
+  const Value minus_one_;
 };
 
 }  // namespace
@@ -187,7 +194,7 @@ void Totals::set_part(const Entry& entry, Values& state, const Values& numbers) 
 
 Values write_loops(Builder& b, const Node& over, const Totals& totals, const Rounds& rounds,
                    const Values& state) {
-  return LoopWriter(b, over, totals, rounds.lane).run(rounds, state);
+  return LoopWriter(b, over, totals, rounds).run(rounds, state);
 }
 
 void lower_over(Function& function, Region& region, Region::iterator over, const Rounds& rounds,

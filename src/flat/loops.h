@@ -35,6 +35,7 @@ struct Rounds {
   // If the 32 threads of a warp share the rounds, which of them this is, as an i64.
   Value lane;
   bool are_unrolled = false;  // Their number is a constant, and each is written out.
+  Value minus_one{};          // As an Operator has it.
 };
 
 // Writes the loops, given the state as they begin. Gives the state as they end.

@@ -34,10 +34,28 @@ Values normalised(Builder& b, Value product, Value steps) {
           b.sub(b.add(steps, b.convert(is_large, Type::Int64)), b.convert(is_small, Type::Int64))};
 }
 
+// A product that is near enough to 1 was not rounded any more than it would be from scaled factors.
+Values multiply(Builder& b, const Values& earlier, const Values& later) {
+  Function& f = b.function();
+  const Value product = b.mul(earlier[0], later[0]);
+  const Value size = b.apply(Op::Abs, {product});
+  const Value is_far = b.either(b.less(f.real(Type::Double, kHalfStep), size),
+                                b.less(size, f.real(Type::Double, 1 / kHalfStep)));
+  const auto rescale = [&] {
+    const Values x = normalised(b, earlier[0], earlier[1]);
+    const Values y = normalised(b, later[0], later[1]);
+    return normalised(b, b.mul(x[0], y[0]), b.add(x[1], y[1]));
+  };
+  return choose(b, is_far, rescale, [&] { return Values{product, b.add(earlier[1], later[1])}; });
+}
+
 // Knuth's two-sum: what the rounded sum of `a` and `c` leaves out.
-Value rounding_error(Builder& b, Value a, Value c, Value sum) {
-  const Value taken = b.sub(sum, a);
-  return b.add(b.sub(a, b.sub(sum, taken)), b.sub(c, taken));
+Value rounding_error(Builder& b, Value a, Value c, Value sum, Value minus_one = {}) {
+  const auto less = [&](Value x, Value y) {
+    return minus_one ? b.apply(Op::Fma, {y, minus_one, x}) : b.sub(x, y);
+  };
+  const Value taken = less(sum, a);
+  return b.add(less(a, b.sub(sum, taken)), less(c, taken));
 }
 
 Value slot_offset(Builder& b, Value slot, std::size_t k, Type type) {
@@ -72,8 +90,7 @@ Values Operator::single(Builder& b, Value counts, const Values& values) const {
   const Values nothing = neutral(b.function());
   Values state = nothing;
   std::copy(values.begin(), values.end(), state.begin());
-  state = select(b, counts, state, nothing);
-  return monoid == Monoid::Product ? normalised(b, state[0], state[1]) : state;
+  return select(b, counts, state, nothing);
 }
 
 Values Operator::combine(Builder& b, const Values& earlier, const Values& later) const {
@@ -86,10 +103,10 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
     case Monoid::Residue: {
       const Value sum = b.add(x, y);
       const Value errors = later[1] == b.like(y, 0) ? earlier[1] : b.add(earlier[1], later[1]);
-      return {sum, b.add(errors, rounding_error(b, x, y, sum))};
+      return {sum, b.add(errors, rounding_error(b, x, y, sum, minus_one))};
     }
     case Monoid::Product:
-      return normalised(b, b.mul(x, y), b.add(earlier[1], later[1]));
+      return multiply(b, earlier, later);
     case Monoid::WhichMin:
       return select(b, b.either(b.less(y, x), b.both(b.equal(x, y), b.less(later[1], earlier[1]))),
                     later, earlier);
@@ -102,7 +119,7 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
 
 Value Operator::result(Builder& b, const Values& state) const {
   Function& f = b.function();
-  Value x = state[0];
+  const Value x = state[0];
   switch (monoid) {
     case Monoid::Sum:
     case Monoid::Residue: {
@@ -112,10 +129,16 @@ Value Operator::result(Builder& b, const Values& state) const {
       if (monoid == Monoid::Sum) return b.select(is_finite, sum, x);
       return b.select(is_finite, rounding_error(b, x, state[1], sum), b.like(x, 0));
     }
-    case Monoid::Product:
-      for (int step = 0; step < 3; ++step)
-        x = times_step(b, x, b.less(i64(b, step), state[1]), b.less(state[1], i64(b, -step)));
-      return x;
+    case Monoid::Product: {
+      const auto scale = [&] {
+        Value scaled = x;
+        for (int step = 0; step < 3; ++step)
+          scaled = times_step(b, scaled, b.less(i64(b, step), state[1]),
+                              b.less(state[1], i64(b, -step)));
+        return scaled;
+      };
+      return choose(b, b.negate(b.equal(state[1], i64(b, 0))), scale, x);
+    }
     case Monoid::WhichMin:
       return b.select(b.less(state[1], i64(b, kMaxLength)), state[1], i64(b, -1));
     default:

@@ -8,6 +8,9 @@ namespace gk::flat {
 struct Operator {
   Monoid monoid;
   Type type;  // Of its values.
+  // If given, a -1 that LLVM cannot see. A sum then does some of its subtractions as multiply-adds,
+  // which are as exact, and for which many processors have units that would stand idle.
+  Value minus_one{};
 
   // Of a `reduce`, `count`, `scan` or `histogram`.
   static Operator of(const Function& function, const Node& node);

@@ -44,7 +44,9 @@ class Paralleliser {
     const Values* compared =
         test->op == Op::If ? operands_of(test->operands[0], Op::Less) : nullptr;
     const bool is_it = compared != nullptr && (*compared)[0] == loop.parameters[0] &&
-                       test->regions[0].size() == 1 && test->regions[1].size() == 1 &&
+                       test->regions[0].size() == 1 &&
+                       std::all_of(test->regions[1].begin(), std::prev(test->regions[1].end()),
+                                   [](const Node& node) { return node.op == Op::Free; }) &&
                        passes::ends_in_exit(test->regions[0], *test) &&
                        passes::ends_in_exit(test->regions[1], loop);
     return is_it ? test : body.end();
@@ -125,6 +127,8 @@ class Paralleliser {
     loop->parameters.push_back(f_.add_value(Type::Int64));
     loop->selector = static_cast<int>(f_.origins.size());
     f_.origins.push_back({loop->site});
+    Region& frees = test->regions[1];
+    region.splice(std::next(loop), frees, frees.begin(), std::prev(frees.end()));
     body.erase(test);
     body.pop_back();
     Builder(f_, body).exit(loop->label);

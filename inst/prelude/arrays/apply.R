@@ -26,20 +26,20 @@ each_as_list <- function(n, f) {
 
 each_of_one_length <- function(n, f, form) {
   .rely_on(n > 0L, "the results have one length")
-  first <- f(as.integer64(0L))
-  width <- length(first)
+  first <- .measured(f(as.integer64(0L)))
+  width <- first$length
   .rely_on(width > 0L, "the results have one length")
   draws <- .draw_count()
   placed <- function(part) {
     .again(draws, .place(n, n * width, function(k) k * width, function(k) {
       value <- f(k)
       .rely_on(length(value) == width, "the results have one length")
-      if (form == "matrix") .rely_on(rows_of(value) == rows_of(first), "the results have one length")
+      if (form == "matrix") .rely_on(rows_of(value) == first$rows, "the results have one length")
       part(value)
     }))
   }
   values <- placed(identity)
-  even_list(values, width, n, if (form == "labelled") real_labels(placed(name_codes)), if (form == "matrix") rows_of(first))
+  even_list(values, width, n, if (form == "labelled") real_labels(placed(name_codes)), if (form == "matrix") first$rows)
 }
 
 # The first pass finds only the lengths, so little of it is left once dead code has gone.

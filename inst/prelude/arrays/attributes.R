@@ -84,7 +84,7 @@ sizes_of <- function(dim) {
 product_of <- function(sizes) {
   total <- .at(sizes, 0L)
   for (k in .unroll(length(sizes) - 1L, identity)) {
-    .check(as.double(total) * .at(sizes, k) < 2^48, "The array is too large.")
+    .check(as.double(total) * .at(sizes, k) < 0x1p48, "The array is too large.")
     total <- total * .at(sizes, k)
   }
   total

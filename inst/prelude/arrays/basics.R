@@ -74,7 +74,7 @@ map_like <- function(x, rule) {
 
 # A size that the user gave, as a whole number.
 size_of <- function(n, what) {
-  .check(n >= 0 & n < 2^48, "`", what, "` must be a size, not ", n, ".")
+  .check(n >= 0 & n < 0x1p48, "`", what, "` must be a size, not ", n, ".")
   .as_offset(n) + 1L
 }
 

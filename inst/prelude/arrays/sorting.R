@@ -226,7 +226,7 @@ matching_keys <- function(x) {
 
 string_number <- function(x) {
   code <- .string_key(x)
-  .check(code >= 0L & code < 2^53, "A name that was made from a fraction, or by `c()`, cannot be matched.")
+  .check(code >= 0L & code < 0x1p53, "A name that was made from a fraction, or by `c()`, cannot be matched.")
   as.double(code)
 }
 

@@ -328,6 +328,8 @@ replace_vector <- function(x, i, value) {
             hint = "To make a list of any length, use `lapply()`.")
   }
   x <- .widened(if (is.null(x)) empty(.na(value)) else x, .na(x, value))
+  whole <- rewritten(x, list(...), value)
+  if (.kind(whole) != "null") return(whole)
   if (length(list(...)) == 0L) return(replace_vector(x, .record("blank"), value))
   if (length(list(...)) == 1L) return(replace_vector(x, ..1, value))
   block <- select_block(x, list(...))

@@ -276,6 +276,63 @@ Value lower_gives_list(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Logical, cx.f.boolean(gives_list));
 }
 
+// Of nodes that were run only to find `wanted`, drops those that do work which it does not need. A
+// check stays if a read that stays may rely on it, or if it needs no such work itself.
+void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
+  const auto uses_any = [](const ir::Node& node, const std::set<ir::Value>& values) {
+    bool uses = false;
+    ir::walk(node, [&](const ir::Node& inner) {
+      for (const ir::Value operand : inner.operands) uses = uses || values.count(operand) != 0;
+    });
+    return uses;
+  };
+  std::set<const ir::Node*> working;
+  std::set<ir::Value> worked;
+  for (const ir::Node& node : nodes) {
+    bool works = uses_any(node, worked);
+    ir::walk(node, [&](const ir::Node& inner) {
+      works = works || inner.op == Op::Over || inner.op == Op::Loop || inner.op == Op::Library ||
+              inner.op == Op::Atomic;
+    });
+    if (!works) continue;
+    working.insert(&node);
+    worked.insert(node.results.begin(), node.results.end());
+  }
+  bool is_relied_on = false;
+  for (auto node = nodes.end(); node != nodes.begin();) {
+    const auto is_wanted = [&](ir::Value value) { return wanted.count(value) != 0; };
+    --node;
+    const bool is_needed = std::any_of(node->results.begin(), node->results.end(), is_wanted);
+    const bool guards = is_relied_on && (node->op == Op::Check || node->op == Op::If);
+    if (working.count(&*node) != 0 && !is_needed && !guards) {
+      node = nodes.erase(node);
+      continue;
+    }
+    is_relied_on = is_relied_on || working.count(&*node) != 0;
+    ir::walk(*node, [&](const ir::Node& inner) {
+      wanted.insert(inner.operands.begin(), inner.operands.end());
+    });
+  }
+}
+
+// The length and the rows of what the code gives. It changes no variable.
+Value lower_measured(Lowering& cx, const Call& call) {
+  const Lowering::Checkpoint start = cx.checkpoint();
+  const Value value = as_data(cx, cx.lower(call["code"]));
+  const ir::Value length = any_length(cx, value);
+  const ir::Value rows = value.as<Array>() != nullptr ? extent_of(*value.as<Array>(), 0) : length;
+  ir::Region& region = *start.region;
+  auto first = region.end();
+  while (first != region.begin() && &*std::prev(first) != start.last) --first;
+  ir::Region made;
+  made.splice(made.end(), region, first, region.end());
+  cx.go_back(start);
+  keep_what_finds(made, {length, rows});
+  region.splice(region.end(), made);
+  return List{{known(cx.b, RType::Int64, length), known(cx.b, RType::Int64, rows)},
+              {"length", "rows"}};
+}
+
 // The vectors that `rule` gives, each at its `start` in one of length `total`.
 Value lower_place(Lowering& cx, const Call& call) {
   const ir::Value rounds = offset_argument(cx, call["n"]);
@@ -396,6 +453,7 @@ Handlers operation_handlers() {
       {".histogram", {"operator", "bins", "n", "bin", "rule"}, lower_histogram, kPrelude},
       {".each", {"n", "rule"}, lower_each, kPrelude},
       {".gives_list", {"rule"}, lower_gives_list, kPrelude},
+      {".measured", {"code"}, lower_measured, kPrelude},
       {".place", {"n", "total", "start", "rule"}, lower_place, kPrelude},
       {".draw_count", {}, lower_draw_count, kPrelude},
       {".again", {"draws", "code"}, lower_again, kPrelude},
