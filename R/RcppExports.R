@@ -121,6 +121,10 @@ compress_rows <- function(from, to, weights, numbers, nodes, directed) {
     .Call(`_gpukernel_compress_rows`, from, to, weights, numbers, nodes, directed)
 }
 
+worker_count <- function() {
+    .Call(`_gpukernel_worker_count`)
+}
+
 unsaved_environment <- function(holder) {
     .Call(`_gpukernel_unsaved_environment`, holder)
 }

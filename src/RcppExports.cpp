@@ -343,6 +343,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// worker_count
+int worker_count();
+RcppExport SEXP _gpukernel_worker_count() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(worker_count());
+    return rcpp_result_gen;
+END_RCPP
+}
 // unsaved_environment
 SEXP unsaved_environment(SEXP holder);
 RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
@@ -583,6 +592,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
     {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
     {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
+    {"_gpukernel_worker_count", (DL_FUNC) &_gpukernel_worker_count, 0},
     {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
     {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},

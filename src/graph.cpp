@@ -7,6 +7,8 @@
 #include "array.h"
 #include "convert.h"
 #include "cpu/cpu.h"
+#include "cpu/crew.h"
+#include "devices.h"
 
 namespace gk {
 namespace {
@@ -94,6 +96,14 @@ Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nod
     return Rcpp::List::create(Named("offsets") = offset_vector, Named("targets") = target_vector,
                               Named("weights") = weight_vector, Named("numbers") = number_vector,
                               Named("maxDegree") = max_degree);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+int worker_count() {
+  return gk::with_conditions([] {
+    gk::apply_thread_limit();
+    return gk::cpu::usable_threads();
   });
 }
 

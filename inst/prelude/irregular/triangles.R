@@ -84,7 +84,7 @@ triangles <- function(g, make) {
   invoke(list_upward(g, upward, counts))
   if (!is_on_cpu(g) || g$maxDegree < 16L) return(invoke(merge_lists(g, upward, counts), "sum"))
   # The marks take no more room than the lists.
-  threads <- min(gpuDevices()$processors[1L], ceiling(4 * length(upward) / g$nodeCount))
+  threads <- min(worker_count(), ceiling(4 * length(upward) / g$nodeCount))
   marks <- filled(make("raw", threads * g$nodeCount), as.raw(0L))
   invoke(mark_lists(g, upward, counts, marks, filled(make("double", 1L), 0)), "sum")
 }
