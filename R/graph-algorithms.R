@@ -107,13 +107,14 @@ by_node <- function(g, values) {
 run_algorithm <- function(name, g, ...) {
   device <- array_device(g$offsets)
   arrays <- list()
-  renew <- function(x, length) {
-    array_renew(x, length)
-    x$form$length <- length
+  renew <- function(x, size) {
+    array_renew(x, prod(size))
+    x$form$length <- prod(size)
+    if (length(size) > 1L) x$form$attributes <- list(dim = as.integer(size))
     x
   }
-  make <- function(type, length) {
-    arrays[[length(arrays) + 1L]] <<- renew(gpuArray(vector(type), device = device), length)
+  make <- function(type, size) {
+    arrays[[length(arrays) + 1L]] <<- renew(gpuArray(vector(type), device = device), size)
   }
   settings <- list(...)
   outer <- memory$pipe

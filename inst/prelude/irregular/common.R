@@ -1,4 +1,4 @@
-# The algorithms take a graph from `asDeviceGraph()`, and `make(type, length)`, which gives them a
+# The algorithms take a graph from `asDeviceGraph()`, and `make(type, size)`, which gives them a
 # gpuArray on its device that is not filled.
 
 fill <- function(x, value) for (k in forAll(seq_along(x))) x[k] <- value

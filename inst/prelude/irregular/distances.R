@@ -29,7 +29,7 @@ near_far <- function(g, make, from) {
   dist <- filled(make("double", g$nodeCount), Inf)
   dist[from] <- 0
   degree <- max(1, length(g$targets) / g$nodeCount)
-  width <- getOption("gk.w", 4) * g$weightSummary[["mean"]] / degree
+  width <- 4 * g$weightSummary[["mean"]] / degree
   settled <- -1
   limit <- width
   wlPipe(initial = from, {

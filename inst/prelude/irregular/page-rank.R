@@ -48,15 +48,19 @@ page_rank <- function(g, make, damping) {
   tolerance <- max(2e-8 * (1 - damping), 1e-13)
   jump <- 1 - damping
   sweep <- 0L
-  stride <- getOption('gk.s', 1)
+  stride <- 1
+  # Going further than the change says is sure to help only on an undirected graph whose nodes are
+  # mostly taken in order. So it stops once it should have been enough.
+  best_stride <- 2 / (1 + sqrt(1 - damping^2))
+  long_sweeps <- if (is_on_cpu(g) && !g$directed) 2 * log(tolerance) / log(best_stride - 1) else 0
   wlPipe(once = TRUE, repeat {
     sweep <- sweep + 1L
+    stride <- if (sweep < long_sweeps) best_stride else 1
     jump <- invoke(
       sweep_ranks(reversed, strength, share, damping, jump, stride, tolerance, moved, sweep), "sum"
     ) / n
     if (moved[1L] != sweep && sweep > 1L) break
   })
-  if (getOption("gk.v", FALSE)) print(sweep)
   total <- invoke(shares_to_ranks(strength, share), "sum")
   invoke(divide(share, total))
   share[]

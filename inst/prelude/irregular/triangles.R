@@ -1,21 +1,18 @@
 # Nodes are ranked by degree, and each lists its neighbours of higher rank, which makes every list
 # short. A triangle is found once, by intersecting the lists of its two lower nodes.
 
-outranks <- function(g, v, u) {
-  difference <- outDegree(g, v) - outDegree(g, u)
-  difference > 0L | (difference == 0L & v > u)
-}
-
 # A node's list goes where its edges begin, and stays in order.
 list_upward <- function(g, upward, counts) {
   for (u in forAll(graphNodes(g))) {
     first <- g$offsets[[u]]
+    degree <- outDegree(g, u)
     count <- 0L
     last <- 0L
     for (e in outEdges(g, u)) {
       v <- edgeDst(g, e)
       upward[first + count + 1L] <- v
-      count <- count + (v != last & outranks(g, v, u))
+      outranks <- outDegree(g, v) + (v > u) > degree
+      count <- count + (outranks & v != last)
       last <- v
     }
     counts[u] <- count
@@ -50,27 +47,21 @@ merge_lists <- function(g, upward, counts) {
 # and looks up the others. The threads take stretches of nodes as they come free.
 mark_lists <- function(g, upward, counts, marks, taken) {
   n <- length(counts)
-  for (thread in forAll(seq_len(length(marks) %/% n))) {
-    own <- (thread - 1L) * n
-    mark <- function(v, value) {
-      first <- g$offsets[[v]]
-      for (k in seq_len(counts[v])) marks[own + upward[first + k]] <<- value
+  for (thread in forAll(seq_len(ncol(marks)))) {
+    for_listed <- function(u, visit) {
+      force(visit)
+      first <- as.integer64(g$offsets[[u]])
+      for (k in seq_len(counts[u])) visit(upward[first + k])
     }
     found <- 0
     while ((start <- atomicAdd(taken[1L], 64)) < n) {
-      for (v in as.integer(start + 1):min(as.integer(start) + 64L, n)) {
-        if (counts[v] == 0L) next
-        mark(v, as.raw(1L))
-        last <- 0L
-        for (e in outEdges(g, v)) {
-          u <- edgeDst(g, e)
-          if (u != last && outranks(g, v, u)) {
-            first <- as.integer64(g$offsets[[u]])
-            for (k in seq_len(counts[u])) found <- found + as.integer(marks[own + upward[first + k]])
-          }
-          last <- u
-        }
-        mark(v, as.raw(0L))
+      for (u in as.integer(start + 1):min(as.integer(start) + 64L, n)) {
+        if (counts[u] < 2L) next
+        for_listed(u, function(v) marks[v, thread] <<- as.raw(1L))
+        for_listed(u, function(v) {
+          for_listed(v, function(w) found <<- found + as.integer(marks[w, thread]))
+        })
+        for_listed(u, function(v) marks[v, thread] <<- as.raw(0L))
       }
     }
     reduceAndReturn(found)
@@ -85,6 +76,6 @@ triangles <- function(g, make) {
   if (!is_on_cpu(g) || g$maxDegree < 16L) return(invoke(merge_lists(g, upward, counts), "sum"))
   # The marks take no more room than the lists.
   threads <- min(worker_count(), ceiling(4 * length(upward) / g$nodeCount))
-  marks <- filled(make("raw", threads * g$nodeCount), as.raw(0L))
+  marks <- filled(make("raw", c(g$nodeCount, threads)), as.raw(0L))
   invoke(mark_lists(g, upward, counts, marks, filled(make("double", 1L), 0)), "sum")
 }
