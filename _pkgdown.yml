@@ -16,10 +16,10 @@ reference:
       - matches("^(gpuFunction|explain|compileGPUKernel|\\.gpu$|gpuArray$)")
       - types
       - gpuStream
-  - title: Inside a kernel, and over graphs and worklists
+  - title: Inside a kernel
     contents:
       - globalIndex
-      - matches("^(atomicAdd|graph|asDeviceGraph|forAll|invoke|iterate|lockArray|worklist|wl)")
+      - atomicAdd
       - deviceFunction
       - sharedArray
       - syncThreads

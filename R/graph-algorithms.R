@@ -3,15 +3,20 @@
 #' These run on the graph's device. They are written with [iterate()] and its kin, in the files of
 #' `system.file("prelude", "irregular", package = "gpukernel")`, which serve as examples.
 #'
-#' | Function | Result | Method |
-#' |---|---|---|
-#' | `graphBFS()` | Hops from `from`, as integers; NA where there is no path | Direction-optimising search |
-#' | `graphDistances()` | Weighted distances from `from`; `Inf` where there is no path | Near-far |
-#' | `graphComponents()` | Each node's weak component, numbered in the order of their first nodes | Hooking and pointer jumping |
-#' | `graphPageRank()` | Ranks that sum to 1, within a relative 1e-7. Weights count, and from a node with none the walk jumps to any node | Sweeps in place |
-#' | `graphTriangles()` | How many sets of three nodes are all joined, as a double | Ordered intersection |
-#' | `graphSpanningForest()` | The numbers in the input of the edges of a minimum forest; ties go to the lower number | Boruvka |
-#' | `graphIndependentSet()` | A logical for each node: a maximal set with no edge between two of them. It follows [set.seed()] | Luby |
+#' * `graphBFS()` gives the hops from `from` as integers, with NA where there is no path. It is a
+#'   direction-optimising search.
+#' * `graphDistances()` gives the weighted distances from `from`, with `Inf` where there is no path,
+#'   by the near-far method.
+#' * `graphComponents()` gives each node's weak component, numbered in the order of their first
+#'   nodes, by hooking and pointer jumping.
+#' * `graphPageRank()` gives ranks that sum to 1, within a relative 1e-7; the digits beyond that can
+#'   vary from run to run. Weights count, and from a node that has none the walk jumps to any node.
+#' * `graphTriangles()` counts the sets of three nodes that are all joined, by intersecting ordered
+#'   lists of neighbours. The count is a double.
+#' * `graphSpanningForest()` gives the numbers in the input of the edges of a minimum forest, by
+#'   Boruvka's method. Ties go to the lower number.
+#' * `graphIndependentSet()` gives a logical for each node: a maximal set with no edge between two
+#'   of them, by Luby's method. It follows [set.seed()].
 #'
 #' The last three ignore direction and self-loops. Distances and ranks refuse negative weights. A
 #' value for each node has the nodes' names.
@@ -22,11 +27,9 @@
 #' @param g Anything that [asDeviceGraph()] takes.
 #' @param from A node's number or name.
 #' @param damping The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.
-#' @return See the table.
+#' @return A vector, as above.
 #' @examples
-#' roads <- data.frame(
-#'   from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1)
-#' )
+#' roads <- data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = c(1, 5, 2))
 #' g <- asDeviceGraph(roads, directed = FALSE)
 #' graphDistances(g, "a")
 #' roads[graphSpanningForest(g), ]
@@ -40,7 +43,7 @@ graphBFS <- function(g, from) {
 #' @export
 graphDistances <- function(g, from) {
   g <- graph_argument(g)
-  refuse_weights(g, "min", function(w) w < 0, "Shortest paths need weights that are not negative.")
+  refuse_weights(g, function(w) w < 0, "Shortest paths need weights that are not negative.")
   by_node(g, run_algorithm("near_far", g, find_node(g, from)))
 }
 
@@ -59,8 +62,9 @@ graphPageRank <- function(g, damping = 0.85) {
   }
   g <- graph_argument(g)
   is_unfit <- function(w) w != 0 & !(w >= 1e-290 & w <= 1e290)
-  refuse_weights(g, c("min", "max"), is_unfit, "PageRank needs weights that are 0, or from 1e-290 to 1e290.")
-  by_node(g, if (g$nodeCount == 0L) numeric() else run_algorithm("page_rank", g, as.double(damping)))
+  refuse_weights(g, is_unfit, "PageRank needs weights that are 0, or from 1e-290 to 1e290.")
+  if (g$nodeCount == 0L) return(numeric())
+  by_node(g, run_algorithm("page_rank", g, as.double(damping)))
 }
 
 #' @rdname graphBFS
@@ -91,10 +95,11 @@ find_node <- function(g, from) {
   node
 }
 
-refuse_weights <- function(g, extremes, is_unfit, hint) {
-  if (!any(is_unfit(g$weightSummary[extremes]))) return()
+refuse_weights <- function(g, is_unfit, hint) {
+  if (!any(is_unfit(g$weightSummary[c("min", "max")]))) return()
   e <- which.max(is_unfit(g$weights[]))
-  abort(sprintf("Edge %d of `g` has the weight %s.", edgeNumber(g, e), format(g$weights[e])), hint = hint)
+  message <- sprintf("Edge %d of `g` has the weight %s.", edgeNumber(g, e), format(g$weights[e]))
+  abort(message, hint = hint)
 }
 
 by_node <- function(g, values) {

@@ -47,7 +47,8 @@ read_edge_list <- function(x, name, nodes) {
   is_name <- vapply(ends, function(end) is.character(end) || is.factor(end), NA)
   for (end in ends) {
     if (!is.atomic(end) || length(end) != nrow(x)) abort_ends(name)
-    if (anyNA(end)) abort(sprintf("Edge %.0f of `%s` has the node NA.", which.max(is.na(end)), name))
+    if (!anyNA(end)) next
+    abort(sprintf("Edge %.0f of `%s` has the node NA.", which.max(is.na(end)), name))
   }
   if (is_name[1L] != is_name[2L]) abort_ends(name)
   edges <- if (is_name[1L]) name_nodes(ends, name, nodes) else number_nodes(ends, name, nodes)
@@ -136,7 +137,8 @@ dense_entries <- function(x, name) {
     abort(sprintf("An adjacency matrix holds numbers, but `%s` is of type %s.", name, typeof(x)))
   }
   places <- which(x != 0 | is.na(x), arr.ind = TRUE, useNames = FALSE)
-  list(from = as.integer(places[, 1L]), to = as.integer(places[, 2L]), values = as.vector(x[places]))
+  storage.mode(places) <- "integer"
+  list(from = places[, 1L], to = places[, 2L], values = as.vector(x[places]))
 }
 
 sparse_entries <- function(x) {
@@ -151,5 +153,5 @@ sparse_entries <- function(x) {
 is_symmetric <- function(edges, kept) {
   edges <- lapply(edges, `[`, kept)
   mirror <- order(edges$from, method = "radix")
-  all(edges$from == edges$to[mirror], edges$to == edges$from[mirror], edges$values == edges$values[mirror])
+  identical(unname(edges), unname(lapply(edges[c("to", "from", "values")], `[`, mirror)))
 }

@@ -7,10 +7,10 @@
 #' `x` can be:
 #' * An **igraph** object. Its weights are its edge attribute `weight`.
 #' * An **edge list**: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
-#'   Strings and factors are names, which come back on results; nodes are in the order of the levels,
-#'   or else of first appearance in the first column and then the second. The weights of a data
-#'   frame are its column `weight`, or else a third column of numbers if that is its last. It is
-#'   directed unless `directed` is `FALSE`.
+#'   Strings and factors are names, which come back on results; nodes are in the order of the
+#'   levels, or else of first appearance in the first column and then the second. The weights of a
+#'   data frame are its column `weight`, or else a third column of numbers if that is its last. It
+#'   is directed unless `directed` is `FALSE`.
 #' * An **adjacency matrix**, dense or of the Matrix package. `x[i, j]`, unless it is 0, is the
 #'   weight of an edge from `i` to `j`. Edges are numbered by column, as in `which(x != 0)`. It is
 #'   directed unless its storage is symmetric or `directed` is `FALSE`; then, if the matrix is

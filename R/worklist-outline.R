@@ -22,12 +22,14 @@ run_outlined <- function(loop, caller, pipe, given = list()) {
 # R works out the arguments that are not plain names. Gives the reduction, and whether the kernel
 # used the worklist.
 invoke_once <- function(code, caller, pipe, reduce = "none", drains = FALSE) {
-  template <- find_template(list(call = code, reduce = reduce, drains = drains), function(template) {
+  key <- list(call = code, reduce = reduce, drains = drains)
+  template <- find_template(key, function(template) {
     parts <- as.list(code)
-    if (any(vapply(parts, function(x) identical(x, quote(...)) || identical(x, quote(expr = )), NA))) {
-      abort("A call of a kernel cannot have `...` or an empty argument.")
+    is_name <- vapply(parts, is.name, NA)
+    if (any(as.character(parts[is_name]) %in% c("...", ""))) {
+      abort("`call` cannot have `...` or an empty argument.")
     }
-    computed <- which(!vapply(parts, is.name, NA))
+    computed <- which(!is_name)
     labels <- make.unique(vapply(parts[computed], quote_code, ""))
     template$computed <- as.call(c(list, structure(parts[computed], names = labels)))
     code[computed] <- lapply(labels, as.name)
@@ -39,7 +41,8 @@ invoke_once <- function(code, caller, pipe, reduce = "none", drains = FALSE) {
 
 find_template <- function(key, write_code) {
   templates <- remember("templates", new.env(parent = emptyenv()))
-  label <- paste(c("code", all.names(key$call, max.names = 20L), all.names(key$body, max.names = 20L)), collapse = " ")
+  code <- if (is.null(key$call)) key$body else key$call
+  label <- paste(c("code", all.names(code, max.names = 8L)), collapse = " ")
   for (template in templates[[label]]) if (identical(template$key, key)) return(template)
 
   template <- list2env(list(key = key, variables = list(NULL), loops = 0L, kernels = list()))
@@ -57,29 +60,37 @@ called_names <- function(code) setdiff(all.names(code), all.vars(code))
 
 run_template <- function(template, caller, given, pipe, may_decline) {
   scope <- template$scope
-  parent.env(scope) <- caller
-  on.exit({
-    parent.env(scope) <- emptyenv()
-    if (length(scope) > 0L) rm(list = names(scope), envir = scope)
-  })
-  if (length(given) > 0L) list2env(given, scope)
+  # Forcing one of the caller's arguments may run this same code for another caller.
+  outer <- list(parent = parent.env(scope), values = as.list.environment(scope, all.names = TRUE))
+  on.exit(fill_scope(scope, outer$parent, outer$values))
+  fill_scope(scope, caller, given)
   if (".unique_items" %in% template$called) scope$.unique_items <- irregular_library$unique_items
   if (!identical(caller, globalenv())) adopt_functions(template$called, caller, scope)
 
   values <- mget(template$names, scope, ifnotfound = list(NULL), inherits = TRUE)
   is_data <- vapply(values, is_numbers, NA, USE.NAMES = FALSE)
-  obstacle <- template$obstacle
-  for (name in template$assigned) {
-    if (is_numbers(values[[name]]) && !is.null(attributes(values[[name]]))) {
-      obstacle <- sprintf("Outlined code cannot assign `%s`, which has attributes.", name)
-    }
-  }
+  obstacle <- find_obstacle(template, values)
   if (!is.null(obstacle)) return(if (!may_decline) abort(obstacle, "compile"))
   names(values) <- NULL
   run_irregular(
     kernel_for(template, template$names[is_data]), values[is_data], template$variables, caller,
     pipe$handle, pipe$switches, may_decline
   )
+}
+
+fill_scope <- function(scope, parent, values) {
+  parent.env(scope) <- parent
+  if (length(scope) > 0L) rm(list = names(scope), envir = scope)
+  if (length(values) > 0L) list2env(values, scope)
+}
+
+find_obstacle <- function(template, values) {
+  for (name in template$assigned) {
+    if (is_numbers(values[[name]]) && !is.null(attributes(values[[name]]))) {
+      return(sprintf("Outlined code cannot assign `%s`, which has attributes.", name))
+    }
+  }
+  template$obstacle
 }
 
 is_numbers <- function(x) {
@@ -115,7 +126,7 @@ kernel_for <- function(template, formals) {
     options <- list(.compilerHandlers = c(getGPUCompilerHandlers(), ours))
     define(function(x) NULL, VoidType, NULL, "program", options, is_kernel = TRUE)
   })
-  arguments <- structure(rep(list(quote(expr = )), length(formals)), names = formals)
+  arguments <- structure(rep(list(substitute()), length(formals)), names = formals)
   definition$fun <- as.function(c(arguments, template$code), template$scope)
   invoked <- template$key$call[[1L]]
   definition$name <- if (is.name(invoked)) as.character(invoked) else "pipe"
@@ -164,16 +175,20 @@ loop_variable <- function(template, stem) {
 # Has each assignment reach the caller, and spells out the loops within.
 host_code <- function(code, template) {
   if (!is.call(code)) return(code)
-  head <- code[[1L]]
-  if (is.call(head) && identical(head[1:2], quote(gpukernel::invoke)[1:2])) head <- head[[3L]]
-  name <- if (is.name(head)) as.character(head) else ""
+  name <- callee_name(code[[1L]])
   if (name %in% c("function", "local", "quote")) return(code)
-  if (name %in% c("invoke", "iterate", "wlPipe", "wlUnique")) return(step_code(name, code, template))
+  is_step <- name %in% c("invoke", "iterate", "wlPipe", "wlUnique")
+  if (is_step) return(step_code(name, code, template))
   if (name == "return") template$obstacle <- "Outlined code cannot have `return()`."
   for (k in which(vapply(as.list(code), is.call, NA))) code[[k]] <- host_code(code[[k]], template)
   if (name %in% c("<-", "=")) code[[3L]] <- kept(code[[2L]], code[[3L]], template)
   if (name == "for") code[[4L]] <- call("{", kept(code[[2L]], code[[2L]], template), code[[4L]])
   code
+}
+
+callee_name <- function(head) {
+  if (is.call(head) && identical(head[1:2], quote(gpukernel::invoke)[1:2])) head <- head[[3L]]
+  if (is.name(head)) as.character(head) else ""
 }
 
 kept <- function(target, value, template) {
@@ -196,7 +211,7 @@ step_code <- function(name, code, template) {
     all(vapply(flags, function(x) isTRUE(x) || isFALSE(x), NA)) &&
     (name == "wlUnique" || is.call(given$call) || "body" %in% names(given))
   if (!is_plain) {
-    template$obstacle <- sprintf("`%s` cannot be outlined with the code around it.", quote_code(code))
+    template$obstacle <- sprintf("`%s` cannot be outlined with other code.", quote_code(code))
     return(code)
   }
   switch(name,

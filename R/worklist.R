@@ -24,11 +24,13 @@
 #' Each argument that is `NULL` is taken from the enclosing pipe, or else from the option of its
 #' name, such as `gpukernel.schedule`.
 #'
-#' | Switch | On a GPU | On the CPU |
-#' |---|---|---|
-#' | `outline` | All the rounds are one resident kernel | The loop is compiled |
-#' | `aggregate` | The pushes of a thread, warp or block share one atomic addition | Each worker has a buffer, unless it is `"none"` |
-#' | `schedule` | A block, a warp or all threads evenly share the iterations of inner loops | Work is dealt out in small chunks, by edge count over `graphNodes()`; with `"none"`, in one chunk for each thread |
+#' * `outline` compiles a loop along with its kernels. On a GPU all the rounds are then one resident
+#'   kernel.
+#' * `aggregate` lets the pushes of a thread, a warp or a block share one atomic addition. On the
+#'   CPU each of these gives every worker a buffer.
+#' * `schedule` shares out the iterations of inner loops: long ones over a block or a warp, and the
+#'   rest evenly. On the CPU each of these deals out the outer loop in many small chunks, which over
+#'   [graphNodes()] have equal numbers of edges; with `"none"` each thread has one chunk.
 #'
 #' Code can be outlined if, besides its steps, it only works out single numbers in the
 #' [R that kernels take][kernel-language], and no kernel captures a variable that it assigns. The
@@ -201,7 +203,9 @@ repeat_in <- function(caller, body, goes_on) {
 }
 
 check_kernel_call <- function(code) {
-  if (missing(code) || !is.call(code)) abort("`call` must be a call of a kernel, such as `step(x)`.")
+  if (missing(code) || !is.call(code)) {
+    abort("`call` must be a call of a kernel, such as `step(x)`.")
+  }
   code
 }
 

@@ -57,10 +57,10 @@ can be saved.
 \itemize{
 \item An \strong{igraph} object. Its weights are its edge attribute \code{weight}.
 \item An \strong{edge list}: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
-Strings and factors are names, which come back on results; nodes are in the order of the levels,
-or else of first appearance in the first column and then the second. The weights of a data
-frame are its column \code{weight}, or else a third column of numbers if that is its last. It is
-directed unless \code{directed} is \code{FALSE}.
+Strings and factors are names, which come back on results; nodes are in the order of the
+levels, or else of first appearance in the first column and then the second. The weights of a
+data frame are its column \code{weight}, or else a third column of numbers if that is its last. It
+is directed unless \code{directed} is \code{FALSE}.
 \item An \strong{adjacency matrix}, dense or of the Matrix package. \code{x[i, j]}, unless it is 0, is the
 weight of an edge from \code{i} to \code{j}. Edges are numbered by column, as in \code{which(x != 0)}. It is
 directed unless its storage is symmetric or \code{directed} is \code{FALSE}; then, if the matrix is

@@ -32,24 +32,29 @@ graphIndependentSet(g)
 \item{damping}{The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.}
 }
 \value{
-See the table.
+A vector, as above.
 }
 \description{
 These run on the graph's device. They are written with \code{\link[=iterate]{iterate()}} and its kin, in the files of
 \code{system.file("prelude", "irregular", package = "gpukernel")}, which serve as examples.
 }
 \details{
-\tabular{lll}{
-   Function \tab Result \tab Method \cr
-   \code{graphBFS()} \tab Hops from \code{from}, as integers; NA where there is no path \tab Direction-optimising search \cr
-   \code{graphDistances()} \tab Weighted distances from \code{from}; \code{Inf} where there is no path \tab Near-far \cr
-   \code{graphComponents()} \tab Each node's weak component, numbered in the order of their first nodes \tab Hooking and pointer jumping \cr
-   \code{graphPageRank()} \tab Ranks that sum to 1, within a relative 1e-7. Weights count, and from a node with none the walk jumps to any node \tab Sweeps in place \cr
-   \code{graphTriangles()} \tab How many sets of three nodes are all joined, as a double \tab Ordered intersection \cr
-   \code{graphSpanningForest()} \tab The numbers in the input of the edges of a minimum forest; ties go to the lower number \tab Boruvka \cr
-   \code{graphIndependentSet()} \tab A logical for each node: a maximal set with no edge between two of them. It follows \code{\link[=set.seed]{set.seed()}} \tab Luby \cr
+\itemize{
+\item \code{graphBFS()} gives the hops from \code{from} as integers, with NA where there is no path. It is a
+direction-optimising search.
+\item \code{graphDistances()} gives the weighted distances from \code{from}, with \code{Inf} where there is no path,
+by the near-far method.
+\item \code{graphComponents()} gives each node's weak component, numbered in the order of their first
+nodes, by hooking and pointer jumping.
+\item \code{graphPageRank()} gives ranks that sum to 1, within a relative 1e-7; the digits beyond that can
+vary from run to run. Weights count, and from a node that has none the walk jumps to any node.
+\item \code{graphTriangles()} counts the sets of three nodes that are all joined, by intersecting ordered
+lists of neighbours. The count is a double.
+\item \code{graphSpanningForest()} gives the numbers in the input of the edges of a minimum forest, by
+Boruvka's method. Ties go to the lower number.
+\item \code{graphIndependentSet()} gives a logical for each node: a maximal set with no edge between two
+of them, by Luby's method. It follows \code{\link[=set.seed]{set.seed()}}.
 }
-
 
 The last three ignore direction and self-loops. Distances and ranks refuse negative weights. A
 value for each node has the nodes' names.
@@ -58,9 +63,7 @@ To use a graph more than once, convert it first. A directed graph then also keep
 or undirected copy that an algorithm makes of it.
 }
 \examples{
-roads <- data.frame(
-  from = c("a", "a", "b", "c"), to = c("b", "c", "c", "d"), weight = c(1, 5, 2, 1)
-)
+roads <- data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = c(1, 5, 2))
 g <- asDeviceGraph(roads, directed = FALSE)
 graphDistances(g, "a")
 roads[graphSpanningForest(g), ]

@@ -94,13 +94,16 @@ gives the \code{capacity} that was needed.
 \section{Optimisations}{
 
 Each argument that is \code{NULL} is taken from the enclosing pipe, or else from the option of its
-name, such as \code{gpukernel.schedule}.\tabular{lll}{
-   Switch \tab On a GPU \tab On the CPU \cr
-   \code{outline} \tab All the rounds are one resident kernel \tab The loop is compiled \cr
-   \code{aggregate} \tab The pushes of a thread, warp or block share one atomic addition \tab Each worker has a buffer, unless it is \code{"none"} \cr
-   \code{schedule} \tab A block, a warp or all threads evenly share the iterations of inner loops \tab Work is dealt out in small chunks, by edge count over \code{graphNodes()}; with \code{"none"}, in one chunk for each thread \cr
+name, such as \code{gpukernel.schedule}.
+\itemize{
+\item \code{outline} compiles a loop along with its kernels. On a GPU all the rounds are then one resident
+kernel.
+\item \code{aggregate} lets the pushes of a thread, a warp or a block share one atomic addition. On the
+CPU each of these gives every worker a buffer.
+\item \code{schedule} shares out the iterations of inner loops: long ones over a block or a warp, and the
+rest evenly. On the CPU each of these deals out the outer loop in many small chunks, which over
+\code{\link[=graphNodes]{graphNodes()}} have equal numbers of edges; with \code{"none"} each thread has one chunk.
 }
-
 
 Code can be outlined if, besides its steps, it only works out single numbers in the
 \link[=kernel-language]{R that kernels take}, and no kernel captures a variable that it assigns. The

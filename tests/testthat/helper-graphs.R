@@ -1,4 +1,4 @@
-# Hubs for a block and for a warp to share, many small nodes, loops, parallel edges and isolated nodes.
+# Hubs for a block and for a warp to share, small and isolated nodes, loops and parallel edges.
 ragged_edges <- function(nodes = 120L, seed = 1L) {
   withr::local_seed(seed)
   from <- c(rep(1L, 300L), rep(2L, 70L), sample(nodes - 5L, nodes, TRUE))

@@ -73,6 +73,15 @@ test_that("an outlined loop takes few launches, and a caller's own kernel is com
   expect_false("compile" %in% c(run(FALSE), run(TRUE)))
 })
 
+test_that("a lazy argument may run the same loop", {
+  doubled <- function(x) {
+    double <- function(x) for (i in forAll(seq_along(x))) x[i] <- 2L * x[i]
+    iterate(double(x), maxRounds = 2)
+    x
+  }
+  expect_identical(doubled(doubled(gpuArray(1:2)))[], c(16L, 32L))
+})
+
 test_that("what cannot be outlined is run by R, unless outlining was asked for", {
   seen <- gpuArray(0L)
   history <- integer()
@@ -179,7 +188,8 @@ test_that("an inner forAll that depends on its order runs in order", {
   }
   out <- gpuArray(numeric(50))
   invoke(first_above(1:40, out))
-  expect_identical(out[], as.numeric(sapply(1:50, function(i) Find(function(s) s > i, cumsum(1:40)))))
+  totals <- cumsum(as.numeric(1:40))
+  expect_identical(out[], totals[findInterval(1:50, totals) + 1L])
 })
 
 test_that("a loop sees what the one before wrote, and draws are the same on every device", {

@@ -84,15 +84,17 @@ write_for_gap <- function(g, file) {
 
 beside_igraph_conversion <- function(program, name, quick) {
   data <- graph_data(program, graph_size(quick))
-  theirs <- function() igraph::set_edge_attr(data$convert_to_igraph(), "weight", value = data$weights)
+  theirs <- function() {
+    igraph::set_edge_attr(data$convert_to_igraph(), "weight", value = data$weights)
+  }
   race(
     list(gpukernel = contender(function() data$convert(TRUE), interpreted = TRUE)),
     list(igraph = contender(theirs, interpreted = TRUE)), quick
   )
 }
 
-# As multiples of the compressed rows: the graph as it is stored, and the most that the process grows
-# by during a call, the result included.
+# As multiples of the compressed rows: the graph as it is stored, and the most that the process
+# grows by during a call, the result included.
 graph_memory <- function(program, name, quick) {
   data <- graph_data(program, graph_size(quick))
   g <- our_graph(program, data)

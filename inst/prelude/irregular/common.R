@@ -14,7 +14,7 @@ is_on_cpu <- function(g) array_device(g$offsets) == "cpu"
 
 plant <- function(parent) for (u in forAll(seq_along(parent))) parent[u] <- u
 
-# Hooks the greater of the two roots under the lesser, and gives it; or gives 0 if they are the same.
+# Hooks the greater of the two nodes' roots under the lesser.
 hook <- function(parent, u, v) {
   a <- parent[u]
   b <- parent[v]
@@ -22,11 +22,10 @@ hook <- function(parent, u, v) {
     high <- max(a, b)
     low <- min(a, b)
     above <- parent[high]
-    if (above == high && atomicCAS(parent[high], high, low) == high) return(high)
+    if (above == high && atomicCAS(parent[high], high, low) == high) break
     a <- parent[parent[high]]
     b <- parent[low]
   }
-  0L
 }
 
 # Pointer jumping, until each node's parent is its root.

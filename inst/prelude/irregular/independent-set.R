@@ -1,5 +1,5 @@
-# Luby's algorithm, with priorities that are drawn once. A node joins when no neighbour that outranks
-# it still could. Each node is decided just once, so the order of the threads makes no difference.
+# Luby's algorithm, with priorities that are drawn once. A node joins when no neighbour that
+# outranks it still could. Each is decided just once, so the order of the threads does not matter.
 
 draw_priorities <- function(priority) {
   for (u in forAll(seq_along(priority))) priority[u] <- as.integer(runif(1) * 2147483647)
