@@ -32,18 +32,26 @@ spell_strings <- function(strings, places, numbers, forms, prefixed, prefixes) {
   text <- strings[places]
   text[forms == 1L] <- as.character(numbers[forms == 1L])
   text[forms == 2L] <- sprintf("%.0f", numbers[forms == 2L])
-  text[forms == 4L] <- paste0(formatC(100 * numbers[forms == 4L], format = "fg", width = 1L, digits = 7L), "%")
+  text[forms == 4L] <- paste0(
+    formatC(100 * numbers[forms == 4L], format = "fg", width = 1L, digits = 7L), "%"
+  )
   strings[places] <- paste0(c("", prefixes)[prefixed + 1L], text)
   strings
 }
 
 finish_record <- function(kind, fields) {
-  switch(kind,
-    factor = structure(fields$codes, levels = fields$levels, class = c(if (fields$is_ordered) "ordered", "factor")),
+  switch(
+    kind,
+    factor = structure(
+      fields$codes, levels = fields$levels, class = c(if (fields$is_ordered) "ordered", "factor")
+    ),
     ragged = finish_ragged(fields),
     frame = finish_frame(fields$columns, fields$rows),
     distances = stats::dist(fields$points, fields$method),
-    abort("The result is an object whose class cannot be kept.", "runtime", "Return `as.numeric()` of it.")
+    abort(
+      "The result is an object whose class cannot be kept.", "runtime",
+      "Return `as.numeric()` of it."
+    )
   )
 }
 
@@ -51,8 +59,12 @@ finish_ragged <- function(fields) {
   starts <- as.vector(fields$starts)
   values <- stats::setNames(as.vector(fields$values), fields$labels)
   owners <- rep.int(seq_along(starts[-1L]), diff(starts))
-  parts <- split(values, structure(owners, levels = as.character(seq_along(starts[-1L])), class = "factor"))
-  if (!is.null(fields$labels)) parts <- lapply(parts, function(x) if (any(nzchar(names(x)))) x else unname(x))
+  parts <- split(
+    values, structure(owners, levels = as.character(seq_along(starts[-1L])), class = "factor")
+  )
+  if (!is.null(fields$labels)) {
+    parts <- lapply(parts, function(x) if (any(nzchar(names(x)))) x else unname(x))
+  }
   if (!is.null(fields$rows)) parts <- lapply(parts, matrix, fields$rows)
   names(parts) <- fields$names
   if (fields$is_simplified) simplify2array(parts, higher = FALSE) else parts
@@ -66,7 +78,12 @@ finish_frame <- function(columns, rows) {
 
 device_result <- function(stored, length, attributes) {
   if (length <= .Machine$integer.max) length <- as.integer(length)
-  new_array(stored, list(type = stored$type, length = length, attributes = if (length(attributes) > 0L) attributes))
+  new_array(
+    stored,
+    list(type = stored$type, length = length, attributes = if (length(attributes) > 0L) attributes)
+  )
 }
 
-abort_function <- function(phrases, hint, place) abort(compose_message(phrases), "runtime", hint, place)
+abort_function <- function(phrases, hint, place) {
+  abort(compose_message(phrases), "runtime", hint, place)
+}

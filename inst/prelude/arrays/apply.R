@@ -4,11 +4,16 @@
 real_labels <- function(codes) {
   if (is.null(codes)) return(NULL)
   has_label <- function(code) .string_key(code) != 0L
-  if (holds_anywhere(codes, has_label)) .lift(function(code) .select(has_label(code), code, ""), codes)
+  if (holds_anywhere(codes, has_label)) {
+    .lift(function(code) .select(has_label(code), code, ""), codes)
+  }
 }
 
 even_list <- function(values, width, n, labels, rows = NULL) {
-  ragged(values, .map_matrix(n + 1L, 1L, function(k, j) k * width), labels = labels, width = width, rows = rows)
+  ragged(
+    values, .map_matrix(n + 1L, 1L, function(k, j) k * width), labels = labels, width = width,
+    rows = rows
+  )
 }
 
 name_codes <- function(x) {
@@ -19,9 +24,15 @@ name_codes <- function(x) {
 # The results of `f`, as a ragged list.
 each_as_list <- function(n, f) {
   found <- .each(n, f)
-  if (.kind(found) == "list") return(even_list(found$values, found$width, n, real_labels(found$labels)))
+  if (.kind(found) == "list") {
+    return(even_list(found$values, found$width, n, real_labels(found$labels)))
+  }
   if (found == "serial") return(each_in_turn(n, f))
-  if (.hopes("the results have one length")) each_of_one_length(n, f, found) else each_of_any_length(n, f, found)
+  if (.hopes("the results have one length")) {
+    each_of_one_length(n, f, found)
+  } else {
+    each_of_any_length(n, f, found)
+  }
 }
 
 each_of_one_length <- function(n, f, form) {
@@ -39,7 +50,10 @@ each_of_one_length <- function(n, f, form) {
     }))
   }
   values <- placed(identity)
-  even_list(values, width, n, if (form == "labelled") real_labels(placed(name_codes)), if (form == "matrix") first$rows)
+  even_list(
+    values, width, n, if (form == "labelled") real_labels(placed(name_codes)),
+    if (form == "matrix") first$rows
+  )
 }
 
 # The first pass finds only the lengths, so little of it is left once dead code has gone.
@@ -51,7 +65,9 @@ each_of_any_length <- function(n, f, form) {
   placed <- function(part) {
     .again(draws, .place(n, .present(.at(starts, n)), function(k) .at(starts, k), function(k) {
       value <- f(k)
-      .check(length(value) == .at(sizes, k), "A result changed its length when it was worked out again.")
+      .check(
+        length(value) == .at(sizes, k), "A result changed its length when it was worked out again."
+      )
       part(value)
     }))
   }
@@ -80,7 +96,9 @@ each_in_turn <- function(n, f) {
     }
     starts <- .set(starts, k + 1L, length(values))
   }
-  width <- if (.expects(length(values) == n & has_one_length(starts), "each result is one value")) 1L
+  width <- if (.expects(length(values) == n & has_one_length(starts), "each result is one value")) {
+    1L
+  }
   if (is.null(width) && .expects(n > 0L && has_one_length(starts), "the results have one length")) {
     width <- .present(.at(starts, 1L))
   }
@@ -95,13 +113,19 @@ simplified <- function(x, keeps_labels = TRUE) {
     return(.call(ragged, parts))
   }
   as_vector <- function() {
-    if (!keeps_labels || is.null(parts$labels)) return(.labelled(.shaped(parts$values), parts$names))
+    if (!keeps_labels || is.null(parts$labels)) {
+      return(.labelled(.shaped(parts$values), parts$names))
+    }
     .check(is.null(parts$names), "The names of the results cannot be joined to those of `X` here.",
            hint = "Use `unname()` on one or the other.")
     .labelled(parts$values, parts$labels)
   }
   if (.expects(parts$width != 1L, "the results are vectors")) return(ragged_columns(x))
-  if (.expects(parts$width == 1L, "the results are single values") || parts$width == 1L) as_vector() else ragged_columns(x)
+  if (.expects(parts$width == 1L, "the results are single values") || parts$width == 1L) {
+    as_vector()
+  } else {
+    ragged_columns(x)
+  }
 }
 
 simplified_list <- function(results) {
@@ -121,14 +145,27 @@ simplified_list <- function(results) {
   are_even <- TRUE
   for (result in results) are_even <- are_even & length(result) == width
   if (.expects(are_even & width == 1L, "the results are single values")) return(.call(c, results))
-  .check(!are_even | width == 0L, "Whether `sapply()` gives a list depends on the data.", hint = "Use `lapply()`.")
+  .check(
+    !are_even | width == 0L, "Whether `sapply()` gives a list depends on the data.",
+    hint = "Use `lapply()`."
+  )
   results
 }
 
 # What the rounds of `lapply()` go over.
 rounds_of <- function(x) {
-  if (.kind(x) == "factor") .refuse("A function cannot be applied to each element of a factor here.")
-  if (is_ragged(x)) as_ragged(x) else if (is_list(x) || is.null(x)) as_list(x) else if (.kind(x) == "text") .at(x, 0L) else x
+  if (.kind(x) == "factor") {
+    .refuse("A function cannot be applied to each element of a factor here.")
+  }
+  if (is_ragged(x)) {
+    as_ragged(x)
+  } else if (is_list(x) || is.null(x)) {
+    as_list(x)
+  } else if (.kind(x) == "text") {
+    .at(x, 0L)
+  } else {
+    x
+  }
 }
 
 round_of <- function(x, k) if (.kind(x) == "ragged") ragged_element(x, k) else .at(x, k)
@@ -141,7 +178,11 @@ is_unrolled <- function(x, f) {
 apply_to <- function(x, f, labels) {
   rule <- function(k) f(round_of(x, k))
   if (!is_unrolled(x, rule)) return(ragged_named(each_as_list(length(x), rule), labels))
-  if (.kind(x) == "list") return(.named_list(.unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x)))
+  if (.kind(x) == "list") {
+    return(.named_list(
+      .unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x)
+    ))
+  }
   named_list(.unroll(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
 }
 
@@ -177,10 +218,22 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   if (.rank(FUN.VALUE) > 0L) .refuse("`FUN.VALUE` must be a plain vector here.")
   as_promised <- function(element) {
     value <- f(element, ...)
-    if (!.fits_in(value, FUN.VALUE)) .refuse("`FUN.VALUE` is ", FUN.VALUE, ", but a result is ", value, ".")
-    .check(length(value) == width, "The values must have length ", width, ", not ", length(value), ".")
-    value <- .labelled(.map(width, function(k) .widened(.at(value, k), .na(value, FUN.VALUE))), names(value))
-    if (!USE.NAMES || is_single(FUN.VALUE)) .shaped(value) else if (is.null(names(FUN.VALUE))) value else .labelled(value, names(FUN.VALUE))
+    if (!.fits_in(value, FUN.VALUE)) {
+      .refuse("`FUN.VALUE` is ", FUN.VALUE, ", but a result is ", value, ".")
+    }
+    .check(
+      length(value) == width, "The values must have length ", width, ", not ", length(value), "."
+    )
+    value <- .labelled(
+      .map(width, function(k) .widened(.at(value, k), .na(value, FUN.VALUE))), names(value)
+    )
+    if (!USE.NAMES || is_single(FUN.VALUE)) {
+      .shaped(value)
+    } else if (is.null(names(FUN.VALUE))) {
+      value
+    } else {
+      .labelled(value, names(FUN.VALUE))
+    }
   }
   simplify_any(apply_to(x, as_promised, names_for(x, USE.NAMES)))
 }
@@ -192,7 +245,9 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
   n <- length(inputs[[1L]])
   fits <- TRUE
   for (input in inputs) if (!is_single(input)) n <- length(input)
-  for (input in inputs) fits <- fits && (is_single(input) || .expects(length(input) == n, "the lengths are equal"))
+  for (input in inputs) {
+    fits <- fits && (is_single(input) || .expects(length(input) == n, "the lengths are equal"))
+  }
   for (input in if (!fits) inputs) n <- max(n, length(input))
   for (input in inputs) {
     .check(length(input) > 0L | n == 0L, "Zero-length inputs cannot be mixed with others.")
@@ -207,7 +262,9 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
     .call(f, .joined_lists(list(.named_list(arguments, .list_names(given)), as_list(MoreArgs))))
   }
   labels <- names_for(inputs[[1L]], USE.NAMES)
-  .check(is.null(labels) | length(inputs[[1L]]) == n, "The first argument has names, but is recycled.")
+  .check(
+    is.null(labels) | length(inputs[[1L]]) == n, "The first argument has names, but is recycled."
+  )
   is_known <- FALSE
   for (input in inputs) is_known <- is_known || (.kind(input) == "list" && !is_single(input))
   results <- if (is_known) {
@@ -226,7 +283,9 @@ apply <- function(X, MARGIN, FUN, ...) {
   if (.rank(x) > 2L) return(apply_to_array(x, MARGIN, function(part) f(part, ...)))
   x <- if (is.character(x)) x else as_matrix(x)
   if (length(MARGIN) == 2L) {
-    if (!is_constant(MARGIN[[1L]], 1L) || !is_constant(MARGIN[[2L]], 2L)) refuse_argument(TRUE, "MARGIN")
+    if (!is_constant(MARGIN[[1L]], 1L) || !is_constant(MARGIN[[2L]], 2L)) {
+      refuse_argument(TRUE, "MARGIN")
+    }
     return(shaped_like(single_results(length(x), function(k) f(.at(x, k), ...)), x))
   }
   if (!.is_constant(MARGIN)) {
@@ -235,12 +294,16 @@ apply <- function(X, MARGIN, FUN, ...) {
   }
   if (MARGIN != 1 && MARGIN != 2) .refuse("`MARGIN` must be 1 or 2.")
   axis <- as.integer(MARGIN)
-  results <- each_as_list(.extent(x, axis), function(k) f(.labelled(line_of(x, axis, k), .labels(x, 3L - axis)), ...))
+  results <- each_as_list(.extent(x, axis), function(k) {
+    f(.labelled(line_of(x, axis, k), .labels(x, 3L - axis)), ...)
+  })
   simplified(ragged_named(results, .labels(x, axis)), FALSE)
 }
 
 Filter <- function(f, x) {
-  if (.kind(x) == "frame" || (.kind(x) == "list" && !is_ragged(x))) return(x[vapply(x, f, NA, USE.NAMES = FALSE)])
+  if (.kind(x) == "frame" || (.kind(x) == "list" && !is_ragged(x))) {
+    return(x[vapply(x, f, NA, USE.NAMES = FALSE)])
+  }
   x <- rounds_of(x)
   x[single_results(length(x), function(k) isTRUE(as.logical(match.fun(f)(round_of(x, k)))))]
 }
@@ -251,20 +314,29 @@ Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
   right <- static_flag(right, "right")
   has_init <- !missing(init)
   if (!static_flag(accumulate, "accumulate") && has_elements(x) && (!has_init || is_single(init))) {
-    known <- switch(.function_name(f), `+` = if (is.double(x)) sum, max = , pmax = max, min = , pmin = min)
+    known <- switch(
+      .function_name(f), `+` = if (is.double(x)) sum, max = , pmax = max, min = , pmin = min
+    )
     if (!is.null(known) && (has_init || .expects(length(x) > 0L, "there is something to reduce"))) {
       return(known(if (has_init) c(unname(init), .shaped(x)) else x))
     }
   }
   step <- function(total, element) if (right) f(element, total) else f(total, element)
-  if (.kind(x) == "list") return(reduce_list(step, if (right) rev_list(x) else x, if (has_init) list(init), right, accumulate))
+  if (.kind(x) == "list") {
+    return(reduce_list(
+      step, if (right) rev_list(x) else x, if (has_init) list(init), right, accumulate
+    ))
+  }
   reduce_vector(step, x, if (has_init) list(init), right, accumulate)
 }
 # nolint end
 
 single_results <- function(n, f) {
   results <- .fields(each_as_list(n, f))
-  .check(length(results$values) == n & has_one_length(results$starts), "Each result must be one value here.")
+  .check(
+    length(results$values) == n & has_one_length(results$starts),
+    "Each result must be one value here."
+  )
   results$values
 }
 
@@ -303,7 +375,9 @@ replicate_function <- function(n, f, simplify) {
   if (.kind(simplify) != "text" && !static_flag(simplify, "simplify")) return(results)
   parts <- .fields(results)
   if (is.null(parts$rows)) return(simplified(results))
-  .shaped(parts$values, c(parts$rows, .present(parts$width %/% max(parts$rows, 1L)), length(results)))
+  .shaped(
+    parts$values, c(parts$rows, .present(parts$width %/% max(parts$rows, 1L)), length(results))
+  )
 }
 
 apply_to_array <- function(x, margin, f) {
@@ -313,7 +387,9 @@ apply_to_array <- function(x, margin, f) {
   rule <- function(k) {
     places <- split_offset(k, sizes)
     f(.call(`[`, .joined_lists(list(list(x), .unroll(3L, function(axis) {
-      for (own in .unroll(length(kept), identity)) if (kept[[own]] == axis) return(.at(places, own - 1L) + 1L)
+      for (own in .unroll(length(kept), identity)) {
+        if (kept[[own]] == axis) return(.at(places, own - 1L) + 1L)
+      }
       .record("blank")
     })))))
   }
@@ -321,7 +397,10 @@ apply_to_array <- function(x, margin, f) {
     return(simplified(ragged_named(each_as_list(sizes, rule), .labels(x, kept[[1L]])), FALSE))
   }
   labels <- .unroll(length(kept), function(k) .labels(x, kept[[k]]))
-  .call(.labelled, .joined_lists(list(list(.shaped(single_results(product_of(sizes), rule), sizes)), labels)))
+  .call(
+    .labelled,
+    .joined_lists(list(list(.shaped(single_results(product_of(sizes), rule), sizes)), labels))
+  )
 }
 
 Vectorize <- function(FUN) function(...) mapply(FUN, ...) # nolint: object_name_linter.

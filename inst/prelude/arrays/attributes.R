@@ -94,7 +94,9 @@ product_of <- function(sizes) {
   if (is.null(value)) return(.shaped(x))
   sizes <- sizes_of(value)
   total <- product_of(sizes)
-  .check(total == length(x), "The extents make ", total, " elements, but there are ", length(x), ".")
+  .check(
+    total == length(x), "The extents make ", total, " elements, but there are ", length(x), "."
+  )
   .shaped(x, sizes)
 }
 

@@ -57,7 +57,9 @@ joined_name <- function(x, k, name) {
 argument_name <- function(x, k) if (is.null(.list_names(x))) "" else .list_names(x)[[k]]
 
 without_nulls <- function(x) {
-  .joined_lists(.unroll(length(x), function(k) if (.kind(x[[k]]) == "null") list() else list_part(x, k)))
+  .joined_lists(.unroll(length(x), function(k) {
+    if (.kind(x[[k]]) == "null") list() else list_part(x, k)
+  }))
 }
 
 array_c <- function(...) {
@@ -71,11 +73,15 @@ array_c <- function(...) {
   })
   is_named <- FALSE
   for (k in .unroll(length(parts), identity)) {
-    is_named <- is_named | (argument_name(parts, k) != "" & sizes[[k]] > 0L) | !is.null(names(parts[[k]]))
+    is_named <- is_named |
+      (argument_name(parts, k) != "" & sizes[[k]] > 0L) |
+      !is.null(names(parts[[k]]))
   }
   .labelled(values, if (is_named) {
     .map(sum_list(sizes), function(k) {
-      across_parts(sizes, k, function(part, k) joined_name(parts[[part]], k, argument_name(parts, part)))
+      across_parts(sizes, k, function(part, k) {
+        joined_name(parts[[part]], k, argument_name(parts, part))
+      })
     })
   })
 }
@@ -130,7 +136,9 @@ factor_rep <- function(x, ...) array_rep(x, ...)
 repeat_each <- function(x, times) {
   n <- length(x)
   is_scalar <- length(times) == 1L
-  .check(is_scalar | length(times) == n, "`times` must have one element, or one for each of ", n, ".")
+  .check(
+    is_scalar | length(times) == n, "`times` must have one element, or one for each of ", n, "."
+  )
   ends <- .scan("add", n, function(k) size_of(.at(times, .select(is_scalar, 0L, k)), "times"))
   rearranged(x, if (n > 0L) .present(.at(ends, n - 1L)) else n, function(k) {
     if (is_scalar) .present(k %% n) else count_not_above(ends, k)
@@ -172,7 +180,11 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   }
   total <- product_of(c(rows, columns))
   made <- if (!is_single(data) && .is_whole() && .expects(total == n, "the data fill the matrix")) {
-    if (byrow) .map_matrix(rows, columns, function(i, j) .at(data, .offset(j, i, columns))) else .shaped(data, c(rows, columns))
+    if (byrow) {
+      .map_matrix(rows, columns, function(i, j) .at(data, .offset(j, i, columns)))
+    } else {
+      .shaped(data, c(rows, columns))
+    }
   } else {
     fill_matrix(filling(data, total), rows, columns, byrow)
   }
@@ -231,9 +243,16 @@ diagonal_of <- function(x) {
 
 diag <- function(x = 1, nrow, ncol, names = TRUE) {
   x <- numbers(x)
-  if (.rank(x) == 2L) return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
-  if (missing(nrow) && (is_single(x) || !.expects(length(x) != 1L, "the diagonal has several elements"))) {
-    if (is_single(x)) return(diag(1, .at(x, 0L)))
+  if (.rank(x) == 2L) {
+    return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
+  }
+  if (
+    missing(nrow) &&
+      (is_single(x) || !.expects(length(x) != 1L, "the diagonal has several elements"))
+  ) {
+    if (is_single(x)) {
+      return(diag(1, .at(x, 0L)))
+    }
     return(if (length(x) == 1L) diag(1, .at(x, 0L)) else diag(x, length(x)))
   }
   rows <- if (missing(nrow)) length(x) else size_of(nrow, "nrow")
@@ -252,7 +271,9 @@ diag <- function(x = 1, nrow, ncol, names = TRUE) {
 # One argument of `cbind()`, or of `rbind()` as if it were turned: `count` lines of `size` each.
 bound_part <- function(x, name, by_row) {
   if (.kind(x) == "factor") x <- .fields(x)$codes
-  if (.kind(x) == "frame") .refuse("Data frames cannot be bound here.", hint = "Use `as.matrix()` first.")
+  if (.kind(x) == "frame") {
+    .refuse("Data frames cannot be bound here.", hint = "Use `as.matrix()` first.")
+  }
   if (.kind(x) != "text") x <- numbers_or_strings(x)
   is_matrix <- .rank(x) == 2L && is.matrix(x)
   across <- if (by_row) 1L else 2L
@@ -286,19 +307,26 @@ bound_element <- function(part, size, place, line, by_row) {
 
 bind <- function(arguments, called, by_row) {
   parts <- .joined_lists(.unroll(length(arguments), function(k) {
-    if (.kind(arguments[[k]]) == "null") list() else list(bound_part(arguments[[k]], called[[k]], by_row))
+    if (.kind(arguments[[k]]) == "null") {
+      list()
+    } else {
+      list(bound_part(arguments[[k]], called[[k]], by_row))
+    }
   }))
   if (length(parts) == 0L) return(NULL)
   size <- line_length(parts)
   parts <- .unroll(length(parts), function(k) {
     part <- parts[[k]]
-    part$fits <- is_single(part$x) || .expects(part$size == size | part$count == 0L, "the lengths are equal")
+    part$fits <- is_single(part$x) ||
+      .expects(part$size == size | part$count == 0L, "the lengths are equal")
     part
   })
   counts <- .unroll(length(parts), function(k) parts[[k]]$count)
   absent <- .call(.na, .unroll(length(parts), function(k) parts[[k]]$x))
   element <- function(place, line) {
-    across_parts(counts, line, function(k, line) .widened(bound_element(parts[[k]], size, place, line, by_row), absent))
+    across_parts(counts, line, function(k, line) {
+      .widened(bound_element(parts[[k]], size, place, line, by_row), absent)
+    })
   }
   along <- NULL
   for (part in rev_list(parts)) if (!is.null(part$along) && part$size == size) along <- part$along
@@ -314,7 +342,9 @@ bind <- function(arguments, called, by_row) {
 line_names <- function(parts, counts) {
   is_named <- FALSE
   for (part in parts) {
-    is_named <- is_named | !is.null(part$across) | (part$name != "" & !part$is_matrix & part$count > 0L)
+    is_named <- is_named |
+      !is.null(part$across) |
+      (part$name != "" & !part$is_matrix & part$count > 0L)
   }
   if (!is_named) return(NULL)
   .map(sum_list(counts), function(line) {

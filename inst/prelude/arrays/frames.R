@@ -35,12 +35,19 @@ frame_is.na <- function(x) {
 `frame_$` <- function(x, name) .column(if (.is_record(x)) as_list(x) else x, name, TRUE)
 
 `frame_[[` <- function(x, i) {
-  if (.kind(i) == "text" || .is_constant(i)) .column(if (.is_record(x)) as_list(x) else x, i, FALSE) else as_list(x)[[i]]
+  if (.kind(i) == "text" || .is_constant(i)) {
+    .column(if (.is_record(x)) as_list(x) else x, i, FALSE)
+  } else {
+    as_list(x)[[i]]
+  }
 }
 
 `frame_[` <- function(x, i, j, drop = TRUE) {
   if (.argument_count() == 2L) return(new_frame(as_list(x)[i], frame_rows(x)))
-  is_one <- !missing(j) && (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j))) && drop && !.is_tibble(x)
+  is_one <- !missing(j) &&
+    (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j))) &&
+    drop &&
+    !.is_tibble(x)
   if (is_one) return(if (missing(i)) x[[j]] else x[[j]][select_rows(x, i)])
   columns <- if (missing(j)) as_list(x) else as_list(x)[j]
   if (length(columns) == 1L && drop && !.is_tibble(x)) return(x[i, names(columns)[[1L]]])
@@ -63,7 +70,9 @@ as_column <- function(value, n) {
   if (.rank(value) > 1L) .refuse("A column cannot be a matrix here.")
   if (.kind(value) != "factor") value <- .shaped(value)
   if (is_single(value)) return(rep(value, length.out = n))
-  .check(length(value) == n, "A column has ", length(value), " elements, but there are ", n, " rows.")
+  .check(
+    length(value) == n, "A column has ", length(value), " elements, but there are ", n, " rows."
+  )
   value
 }
 
@@ -76,14 +85,19 @@ data.frame <- function(..., stringsAsFactors = FALSE) { # nolint: object_name_li
     if (argument_name(given, k) == "") .refuse("Each column must have a name here.")
     if (!is_single(given[[k]])) n <- length(given[[k]])
   }
-  for (column in rev_list(given)) if (!is.null(names(column)) && length(column) == n) rows <- names(column)
+  for (column in rev_list(given)) {
+    if (!is.null(names(column)) && length(column) == n) rows <- names(column)
+  }
   new_frame(lapply(given, as_column, n), rows)
 }
 
 frame_matrix <- function(x) {
   columns <- lapply(x, function(column) {
     if (!has_elements(column) || is.character(column)) {
-      .refuse("A column is ", column, ", so the data frame is not a matrix of numbers.", hint = "Choose the columns first.")
+      .refuse(
+        "A column is ", column, ", so the data frame is not a matrix of numbers.",
+        hint = "Choose the columns first."
+      )
     }
     .shaped(column)
   })

@@ -44,11 +44,18 @@ factor_is.na <- function(x) is.na(.fields(x)$codes)
   # One level is looked for, rather than a string for each element.
   wanted <- .at(e2, 0L)
   offset <- find_level(levels(e1), wanted)
-  .lift(function(code) .select(is.na(code) | is.na(wanted), NA, isTRUE(code - 1L == offset)), .shaped(.fields(e1)$codes))
+  .lift(
+    function(code) .select(is.na(code) | is.na(wanted), NA, isTRUE(code - 1L == offset)),
+    .shaped(.fields(e1)$codes)
+  )
 }
 
 find_level <- function(levels, wanted) {
-  if (!is.character(wanted)) .refuse("A factor can be compared only with strings here.", hint = "Use `as.integer()` for its codes.")
+  if (!is.character(wanted)) {
+    .refuse(
+      "A factor can be compared only with strings here.", hint = "Use `as.integer()` for its codes."
+    )
+  }
   search_for(wanted, levels, 0L) - 1L
 }
 
@@ -63,20 +70,37 @@ grouping <- function(count, bins, labels, is_sparse) {
 groups_of <- function(x) {
   if (is.character(x)) x <- factor_of_strings(x)
   if (.kind(x) == "factor") {
-    return(grouping(length(levels(x)), .map(length(x), function(k) level_offset(x, k)), levels(x), FALSE))
+    return(grouping(
+      length(levels(x)), .map(length(x), function(k) level_offset(x, k)), levels(x), FALSE
+    ))
   }
   if (is_list(x)) {
-    if (length(x) != 1L) .refuse("Only one grouping is supported here.", hint = "Combine them into one beforehand.")
+    if (length(x) != 1L) {
+      .refuse("Only one grouping is supported here.", hint = "Combine them into one beforehand.")
+    }
     return(groups_of(as_list(x)[[1L]]))
   }
   x <- .shaped(numbers(x))
   known <- function(v) if (!is.na(v)) v
   low <- .fold("min", x, known)
   span <- as.double(.fold("max", x, known)) - low
-  is_whole <- is_counted(x) || !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
-  if (.expects(is_whole & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers")) {
+  is_whole <- is_counted(x) ||
+    !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
+  if (
+    .expects(
+      is_whole & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers"
+    )
+  ) {
     count <- .whole(span) + 1L
-    value <- function(k) if (is.logical(x)) k + low > 0L else if (is_counted(x)) k + low else k + as.double(low)
+    value <- function(k) {
+      if (is.logical(x)) {
+        k + low > 0L
+      } else if (is_counted(x)) {
+        k + low
+      } else {
+        k + as.double(low)
+      }
+    }
     bins <- .lift(function(v) .select(is.na(v), NA, .whole(v) - .whole(low)), x)
     return(grouping(count, bins, as_strings(.map(count, value)), TRUE))
   }
@@ -90,7 +114,10 @@ groups_of <- function(x) {
 factor_of_strings <- function(x) {
   codes <- .prepared(x, "string_codes")
   if (is.null(codes)) {
-    .refuse("Only strings that are passed or captured can be groups.", hint = "Make a factor of them beforehand.")
+    .refuse(
+      "Only strings that are passed or captured can be groups.",
+      hint = "Make a factor of them beforehand."
+    )
   }
   new_factor(codes, .prepared(x, "string_levels"))
 }
@@ -116,7 +143,11 @@ as_factor <- function(groups, drops) {
 as.factor <- function(x) if (.kind(x) == "factor") x else factor(x)
 
 factor <- function(x, levels, labels = levels) {
-  if (!missing(levels)) return(new_factor(.labelled(match(x, levels), names(x)), labels_for(labels, length(levels), "labels")))
+  if (!missing(levels)) {
+    return(new_factor(
+      .labelled(match(x, levels), names(x)), labels_for(labels, length(levels), "labels")
+    ))
+  }
   refuse_argument(!missing(labels), "labels")
   made <- as_factor(groups_of(x), TRUE)
   with_codes(made, .labelled(.fields(made)$codes, names(x)))
@@ -135,7 +166,9 @@ tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
 # The sum of each group's values, as `sum()` would give it. `value` takes an offset.
 group_sums <- function(groups, value, model, na.rm) {
   if (!is_counted(model)) {
-    return(as_precise_as(bin_totals("sum", groups, function(k) if (is_counted_in(value(k), na.rm)) value(k)), model))
+    return(as_precise_as(
+      bin_totals("sum", groups, function(k) if (is_counted_in(value(k), na.rm)) value(k)), model
+    ))
   }
   totals <- bin_totals("add", groups, function(k) if (!is.na(value(k))) as.integer64(value(k)))
   gaps <- bin_totals("max", groups, function(k) !na.rm & is.na(value(k)))
@@ -143,7 +176,9 @@ group_sums <- function(groups, value, model, na.rm) {
 }
 
 rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
-  if (.kind(x) == "frame") .refuse("`rowsum()` takes a vector or a matrix here.", hint = "Use `as.matrix()` first.")
+  if (.kind(x) == "frame") {
+    .refuse("`rowsum()` takes a vector or a matrix here.", hint = "Use `as.matrix()` first.")
+  }
   x <- numbers(x)
   if (is.logical(x)) .refuse("`rowsum()` needs numbers, not logical values.")
   if (!is_constant(reorder, TRUE)) refuse_argument(TRUE, "reorder")
@@ -158,16 +193,33 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   cells <- groups
   if (.rank(x) == 2L) {
     cells$count <- product_of(c(groups$count, columns_of(x)))
-    cells$bins <- .map_matrix(n, columns_of(x), function(i, j) .offset(.at(groups$bins, i), j, groups$count))
+    cells$bins <- .map_matrix(n, columns_of(x), function(i, j) {
+      .offset(.at(groups$bins, i), j, groups$count)
+    })
   }
   totals <- group_sums(cells, function(k) .at(x, k), .na(x), na.rm)
-  if (is_counted(x)) totals <- .lift(function(total) .select(abs(total) > 2147483647L, NA, .narrow_or_na(total)), totals)
-  .labelled(.shaped(totals, c(groups$count, columns_of(x))), groups$labels, colnames(x))[is_used, , drop = FALSE]
+  if (is_counted(x)) {
+    totals <- .lift(
+      function(total) .select(abs(total) > 2147483647L, NA, .narrow_or_na(total)),
+      totals
+    )
+  }
+  .labelled(.shaped(totals, c(groups$count, columns_of(x))), groups$labels, colnames(x))[
+    is_used, , drop = FALSE
+  ]
 }
 
 split <- function(x, f, drop = FALSE) {
-  if (is_list(x) || .kind(x) == "factor") .refuse("Only a vector can be split here.", hint = "Split the positions: `split(seq_len(nrow(d)), f)`.")
-  .check(length(f) == length(x) | is_list(f), "`f` has ", length(f), " elements for ", length(x), " values.")
+  if (is_list(x) || .kind(x) == "factor") {
+    .refuse(
+      "Only a vector can be split here.",
+      hint = "Split the positions: `split(seq_len(nrow(d)), f)`."
+    )
+  }
+  .check(
+    length(f) == length(x) | is_list(f), "`f` has ", length(f), " elements for ", length(x),
+    " values."
+  )
   groups <- groups_of(f)
   split_by(x, groups_of(as_factor(groups, groups$is_sparse || static_flag(drop, "drop"))))
 }
@@ -175,8 +227,13 @@ split <- function(x, f, drop = FALSE) {
 split_by <- function(x, groups) {
   .check(length(groups$bins) == length(x), "The groups and the values must have the same length.")
   starts <- starts_for(bin_sizes(groups))
-  offsets <- stable_order(.lift(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
-  grouped <- rearranged(x, .present(.at(starts, groups$count)), function(k) .present(.at(offsets, k)))
+  offsets <- stable_order(.lift(
+    function(bin) .narrow(.select(is.na(bin), groups$count, bin)),
+    groups$bins
+  ))
+  grouped <- rearranged(x, .present(.at(starts, groups$count)), function(k) {
+    .present(.at(offsets, k))
+  })
   ragged(.shaped(grouped), starts, groups$labels, names(grouped))
 }
 
@@ -198,13 +255,19 @@ by_group <- function(x, groups, sizes, f, ...) {
       max = if (!is_counted(x) && is_constant(na.rm, FALSE)) bin_totals(name, groups, value)
     )
   }
-  if (!is.null(totals)) return(.lift(function(total, size) .select(size > 0L, total, NA), totals, sizes))
+  if (!is.null(totals)) {
+    return(.lift(function(total, size) .select(size > 0L, total, NA), totals, sizes))
+  }
   parts <- split_by(x, groups)
-  single_results(groups$count, function(k) if (.at(sizes, k) > 0L) unname(f(ragged_element(parts, k), ...)) else NA)
+  single_results(groups$count, function(k) {
+    if (.at(sizes, k) > 0L) unname(f(ragged_element(parts, k), ...)) else NA
+  })
 }
 
 tapply <- function(X, INDEX, FUN, ...) { # nolint: object_name_linter.
-  if (is_list(INDEX) && !is.null(names(INDEX))) .refuse("`INDEX` cannot have names here.", hint = "Give the vector itself.")
+  if (is_list(INDEX) && !is.null(names(INDEX))) {
+    .refuse("`INDEX` cannot have names here.", hint = "Give the vector itself.")
+  }
   groups <- groups_of(INDEX)
   .check(length(groups$bins) == length(X), "`X` and `INDEX` must have the same length.")
   sizes <- bin_sizes(groups)
@@ -217,5 +280,7 @@ ave <- function(x, g, FUN = mean) { # nolint: object_name_linter.
   groups <- groups_of(g)
   .check(length(groups$bins) == length(x), "`x` and the groups must have the same length.")
   values <- by_group(x, groups, bin_sizes(groups), match.fun(FUN))
-  map_like(x, function(k) if (is.na(.at(groups$bins, k))) .at(x, k) else .at(values, .at(groups$bins, k)))
+  map_like(x, function(k) {
+    if (is.na(.at(groups$bins, k))) .at(x, k) else .at(values, .at(groups$bins, k))
+  })
 }

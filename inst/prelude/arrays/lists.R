@@ -10,19 +10,29 @@ as_list <- function(x) {
 }
 
 as.list <- function(x, ...) {
-  if (.kind(x) == "ragged") x else if (is_list(x) || is_short(x) || is.null(x)) as_list(x) else lapply(x, identity)
+  if (.kind(x) == "ragged") {
+    x
+  } else if (is_list(x) || is_short(x) || is.null(x)) {
+    as_list(x)
+  } else {
+    lapply(x, identity)
+  }
 }
 
 list_part <- function(x, k) {
   .named_list(list(x[[k]]), if (!is.null(.list_names(x))) list(.list_names(x)[[k]]))
 }
 
-rev_list <- function(x) .joined_lists(.unroll(length(x), function(k) list_part(x, length(x) + 1L - k)))
+rev_list <- function(x) {
+  .joined_lists(.unroll(length(x), function(k) list_part(x, length(x) + 1L - k)))
+}
 
 join_lists <- function(parts) {
   .joined_lists(.unroll(length(parts), function(k) {
     if (argument_name(parts, k) == "") return(as_list(parts[[k]]))
-    if (!is_single(parts[[k]]) || is_list(parts[[k]])) .refuse("A named argument of `c()` must be one value here.")
+    if (!is_single(parts[[k]]) || is_list(parts[[k]])) {
+      .refuse("A named argument of `c()` must be one value here.")
+    }
     list_part(parts, k)
   }))
 }
@@ -33,14 +43,22 @@ known_positions <- function(x, i) {
   if (.kind(i) == "blank") return(all)
   if (.kind(i) == "negated") {
     gone <- .call(c, known_positions(x, .fields(i)$positive))
-    return(.joined_lists(.unroll(length(x), function(k) if (search_for(k, gone, 0L) > 0L) list() else list(k))))
+    return(.joined_lists(.unroll(length(x), function(k) {
+      if (search_for(k, gone, 0L) > 0L) list() else list(k)
+    })))
   }
   .joined_lists(.unroll(length(i), function(k) {
     own <- .at(i, k - 1L)
     if (is.character(own)) own <- find_label(list_names(x), own) + 1L
-    if (!.is_constant(own)) .refuse("The elements of this list must be chosen by names or positions that are written in the code.")
+    if (!.is_constant(own)) {
+      .refuse(
+        "The elements of this list must be chosen by names or positions that are written in the code."
+      )
+    }
     if (is.logical(own) && length(i) == length(x)) return(if (own) list(k) else list())
-    if (is.logical(own) || !isTRUE(own >= 1 & own <= length(x))) .refuse("The list has no such element.")
+    if (is.logical(own) || !isTRUE(own >= 1 & own <= length(x))) {
+      .refuse("The list has no such element.")
+    }
     list(as.integer(own))
   }))
 }
@@ -99,9 +117,13 @@ ragged_named <- function(x, names) {
   x <- as_list(x)
   positions <- known_positions(x, i)
   value <- as_list(value)
-  if (length(value) != length(positions)) .refuse("The list must be given one value for each place.")
+  if (length(value) != length(positions)) {
+    .refuse("The list must be given one value for each place.")
+  }
   .named_list(.unroll(length(x), function(k) {
-    for (own in .unroll(length(positions), identity)) if (positions[[own]] == k) return(value[[own]])
+    for (own in .unroll(length(positions), identity)) {
+      if (positions[[own]] == k) return(value[[own]])
+    }
     x[[k]]
   }), .list_names(x))
 }
@@ -113,7 +135,10 @@ is_ragged <- function(x) {
 
 as_ragged <- function(x) {
   if (.kind(x) == "ragged") return(x)
-  ragged(.prepared(x, "ragged_values"), .lift(as.integer64, .prepared(x, "ragged_starts")), .prepared(x, "ragged_names"))
+  ragged(
+    .prepared(x, "ragged_values"), .lift(as.integer64, .prepared(x, "ragged_starts")),
+    .prepared(x, "ragged_names")
+  )
 }
 
 ragged_length <- function(x) length(ragged_parts(x)$starts) - 1L
@@ -158,9 +183,13 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
     return(if (use.names) flat else unname(flat))
   }
   parts <- ragged_parts(as_ragged(x))
-  if (!use.names || is.null(parts$names)) return(.labelled(parts$values, if (use.names) parts$labels))
-  .check(is.null(parts$labels) & all(lengths(x) == 1L), "The names of these elements cannot be joined here.",
-         hint = "Add `use.names = FALSE`.")
+  if (!use.names || is.null(parts$names)) {
+    return(.labelled(parts$values, if (use.names) parts$labels))
+  }
+  .check(
+    is.null(parts$labels) & all(lengths(x) == 1L),
+    "The names of these elements cannot be joined here.", hint = "Add `use.names = FALSE`."
+  )
   .labelled(parts$values, parts$names)
 }
 
@@ -186,7 +215,9 @@ has_one_length <- function(starts) {
 do.call <- function(what, args) {
   f <- match.fun(what)
   name <- .function_name(f)
-  if (!is_ragged(args) || !name %in% c("cbind", "rbind", "c", "sum", "min", "max")) return(.call(f, as_list(args)))
+  if (!is_ragged(args) || !name %in% c("cbind", "rbind", "c", "sum", "min", "max")) {
+    return(.call(f, as_list(args)))
+  }
   args <- as_ragged(args)
   if (name != "cbind" && name != "rbind") return(f(unlist(args)))
   if (!is.null(ragged_parts(args)$rows)) .refuse("A list of matrices cannot be bound here.")

@@ -6,7 +6,11 @@ operand <- function(x, rows, columns, is_turned = FALSE) {
 }
 
 as_operand <- function(x, is_turned) {
-  if (is_turned) operand(x, columns_of(x), rows_of(x), TRUE) else operand(x, rows_of(x), columns_of(x))
+  if (is_turned) {
+    operand(x, columns_of(x), rows_of(x), TRUE)
+  } else {
+    operand(x, rows_of(x), columns_of(x))
+  }
 }
 
 operand_cell <- function(a, i, j) {
@@ -16,12 +20,18 @@ operand_cell <- function(a, i, j) {
 operand_labels <- function(a, axis) dimension_labels(a$x, if (a$is_turned) 3L - axis else axis)
 
 product <- function(a, b) {
-  .check(a$columns == b$rows, "The matrices are non-conformable: ", a$rows, " x ", a$columns, " and ",
-         b$rows, " x ", b$columns, ".")
+  .check(
+    a$columns == b$rows, "The matrices are non-conformable: ", a$rows, " x ", a$columns, " and ",
+    b$rows, " x ", b$columns, "."
+  )
   if (is.complex(a$x) || is.complex(b$x)) .refuse("Complex matrices cannot be multiplied here.")
   rows <- a$rows
   terms <- a$columns
-  columns <- if (.is_whole() && .expects(b$columns == 1L, "the product is one column")) 1L else b$columns
+  columns <- if (.is_whole() && .expects(b$columns == 1L, "the product is one column")) {
+    1L
+  } else {
+    b$columns
+  }
   is_thin <- is_constant(rows, 1L) || is_constant(columns, 1L) || is_constant(terms, 1L)
   is_small <- min(rows, terms, columns) <= 4L | as.double(rows) * terms * columns <= 32768
   values <- if (is_thin || !.is_outermost() || .expects(is_small, "the product is small")) {
@@ -57,7 +67,11 @@ surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || hold
 `%*%` <- function(x, y) {
   x <- numbers(x)
   y <- numbers(y)
-  a <- as_row_if(x, .rank(x) == 2L || surely(length(x) == rows_of(y) | !is.matrix(y) & length(x) == 1L, "the vector is a row"))
+  a <- as_row_if(
+    x,
+    .rank(x) == 2L ||
+      surely(length(x) == rows_of(y) | !is.matrix(y) & length(x) == 1L, "the vector is a row")
+  )
   if (.rank(x) == 2L) a <- as_row_if(x, length(x) == rows_of(y))
   product(a, as_row_if(y, !surely(a$columns == rows_of(y), "the vector is a column")))
 }
@@ -82,10 +96,22 @@ outer <- function(X, Y, FUN = "*", ...) {
   first <- .map_matrix(rows, columns, function(i, j) .at(X, i))
   second <- .map_matrix(rows, columns, function(i, j) .at(Y, j))
   is_product <- .kind(FUN) == "text" && FUN == "*"
-  values <- if (is_product) .lift(function(a, b) if (is.complex(a)) a * b else .real(a) * b, first, second) else match.fun(FUN)(first, second, ...)
-  .check(length(values) == rows * columns, "The function gave ", length(values), " values for ", rows * columns, " pairs.")
+  values <- if (is_product) {
+    .lift(function(a, b) if (is.complex(a)) a * b else .real(a) * b, first, second)
+  } else {
+    match.fun(FUN)(first, second, ...)
+  }
+  .check(
+    length(values) == rows * columns, "The function gave ", length(values), " values for ",
+    rows * columns, " pairs."
+  )
   sizes <- function(x) if (.rank(x) == 0L) length(x) else extents_of(x)
-  .call(.labelled, .joined_lists(list(list(.shaped(values, c(sizes(X), sizes(Y)))), axis_labels(X), axis_labels(Y))))
+  .call(
+    .labelled,
+    .joined_lists(list(
+      list(.shaped(values, c(sizes(X), sizes(Y)))), axis_labels(X), axis_labels(Y)
+    ))
+  )
 }
 
 `%o%` <- function(X, Y) outer(X, Y)
@@ -95,9 +121,18 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   if (!is_single(MARGIN)) refuse_argument(TRUE, "MARGIN")
   .check(MARGIN == 1 | MARGIN == 2, "`MARGIN` must be 1 or 2.")
   n <- .select(MARGIN == 1, rows_of(x), columns_of(x))
-  .check(length(STATS) == n | length(STATS) == 1L, "`STATS` has ", length(STATS), " elements, but the margin has ", n, ".")
+  .check(
+    length(STATS) == n | length(STATS) == 1L, "`STATS` has ", length(STATS),
+    " elements, but the margin has ", n, "."
+  )
   source <- recycler(numbers(STATS), n)
-  match.fun(FUN)(x, .map_matrix(rows_of(x), columns_of(x), function(i, j) recycled(source, .select(MARGIN == 1, i, j))), ...)
+  match.fun(FUN)(
+    x,
+    .map_matrix(rows_of(x), columns_of(x), function(i, j) {
+      recycled(source, .select(MARGIN == 1, i, j))
+    }),
+    ...
+  )
 }
 # nolint end
 
@@ -111,7 +146,9 @@ scale <- function(x, center = TRUE, scale = TRUE) {
     found[["scaled:center"]] <- center
   }
   if (!is.logical(scale) || static_flag(scale, "scale")) {
-    if (is.logical(scale)) scale <- sqrt(colSums(x^2, na.rm = TRUE) / pmax(colSums(!is.na(x)) - 1, 1))
+    if (is.logical(scale)) {
+      scale <- sqrt(colSums(x^2, na.rm = TRUE) / pmax(colSums(!is.na(x)) - 1, 1))
+    }
     .check(length(scale) == columns_of(x), "`scale` must have one element for each column.")
     x <- sweep(x, 2L, scale, "/")
     found[["scaled:scale"]] <- scale
@@ -123,7 +160,10 @@ scale <- function(x, center = TRUE, scale = TRUE) {
 
 square <- function(a) {
   a <- as.matrix(numbers(a))
-  .check(rows_of(a) == columns_of(a), "The matrix must be square, not ", rows_of(a), " x ", columns_of(a), ".")
+  .check(
+    rows_of(a) == columns_of(a), "The matrix must be square, not ", rows_of(a), " x ",
+    columns_of(a), "."
+  )
   .shaped(as.double(a), c(rows_of(a), rows_of(a)))
 }
 
@@ -144,7 +184,9 @@ eliminate <- function(m) {
   sign <- 1
   for (k in offsets_below(n)) {
     best <- k
-    for (i in offsets_below(n - k) + k) if (isTRUE(abs(cell(m, i, k)) > abs(cell(m, best, k)))) best <- i
+    for (i in offsets_below(n - k) + k) {
+      if (isTRUE(abs(cell(m, i, k)) > abs(cell(m, best, k)))) best <- i
+    }
     if (best != k) {
       m <- swap_rows(m, k, best)
       sign <- -sign
@@ -152,7 +194,9 @@ eliminate <- function(m) {
     if (isTRUE(cell(m, k, k) == 0)) next
     for (j in offsets_below(columns_of(m) - k - 1L) + (k + 1L)) {
       factor <- cell(m, k, j) / cell(m, k, k)
-      for (i in offsets_below(n - k - 1L) + (k + 1L)) m <- put_cell(m, i, j, cell(m, i, j) - factor * cell(m, i, k))
+      for (i in offsets_below(n - k - 1L) + (k + 1L)) {
+        m <- put_cell(m, i, j, cell(m, i, j) - factor * cell(m, i, k))
+      }
     }
   }
   list(upper = m, sign = sign)
@@ -182,12 +226,24 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
   extra <- columns_of(right)
   # The inverse is found too, as R refuses a system by its condition number.
   upper <- eliminate(.map_matrix(n, 2L * n + extra, function(i, j) {
-    if (j < n) cell(a, i, j) else if (j < 2L * n) as.double(i == j - n) else as.double(cell(right, i, j - 2L * n))
+    if (j < n) {
+      cell(a, i, j)
+    } else if (j < 2L * n) {
+      as.double(i == j - n)
+    } else {
+      as.double(cell(right, i, j - 2L * n))
+    }
   }))$upper
-  solved <- substitute_back(function(i, k) cell(upper, i, k), .map_matrix(n, n + extra, function(i, j) cell(upper, i, j + n)))
+  solved <- substitute_back(
+    function(i, k) cell(upper, i, k),
+    .map_matrix(n, n + extra, function(i, j) cell(upper, i, j + n))
+  )
   inverse <- .map_matrix(n, n, function(i, j) cell(solved, i, j))
   condition <- 1 / (one_norm(a) * one_norm(inverse))
-  .check(anyNA(a) | isTRUE(condition >= tol), "The system is computationally singular: the reciprocal condition number is ", condition, ".")
+  .check(
+    anyNA(a) | isTRUE(condition >= tol),
+    "The system is computationally singular: the reciprocal condition number is ", condition, "."
+  )
   if (missing(b)) return(.labelled(inverse, colnames(given), rownames(given)))
   found <- .map_matrix(n, extra, function(i, j) cell(solved, i, j + n))
   .labelled(.shaped(found, c(n, extra), is.matrix(b)), colnames(given), colnames(b))
@@ -216,15 +272,26 @@ backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
   r <- square(r)
   n <- rows_of(r)
   .check(rows_of(x) == n, "`x` has ", rows_of(x), " rows, but `r` has ", n, ".")
-  .check(!holds_anywhere(offsets_below(n), function(k) cell(r, k, k) == 0), "The matrix is singular.")
+  .check(
+    !holds_anywhere(offsets_below(n), function(k) cell(r, k, k) == 0), "The matrix is singular."
+  )
   # A lower triangle is an upper one, read backwards.
   place <- function(k) .select(upper.tri != transpose, k, n - 1L - k)
-  entry <- function(i, k) if (transpose) cell(r, place(k), place(i)) else cell(r, place(i), place(k))
-  solved <- substitute_back(entry, .map_matrix(n, columns_of(x), function(i, j) as.double(cell(x, place(i), j))))
-  .shaped(.map_matrix(n, columns_of(x), function(i, j) cell(solved, place(i), j)), c(n, columns_of(x)), is.matrix(x))
+  entry <- function(i, k) {
+    if (transpose) cell(r, place(k), place(i)) else cell(r, place(i), place(k))
+  }
+  solved <- substitute_back(
+    entry, .map_matrix(n, columns_of(x), function(i, j) as.double(cell(x, place(i), j)))
+  )
+  .shaped(
+    .map_matrix(n, columns_of(x), function(i, j) cell(solved, place(i), j)), c(n, columns_of(x)),
+    is.matrix(x)
+  )
 }
 
-forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) backsolve(l, x, upper.tri, transpose)
+forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
+  backsolve(l, x, upper.tri, transpose)
+}
 
 # Distances ----
 
@@ -238,8 +305,13 @@ distance_matrix <- function(x) {
   n <- rows_of(points)
   .check(!holds_anywhere(points, function(v) !is.finite(v)), "`dist()` needs finite values here.")
   values <- .map_matrix(n, n, function(i, j) {
-    gaps <- .map(columns_of(points), function(k) abs(as.double(cell(points, i, k)) - cell(points, j, k)))
-    switch(method, euclidean = sqrt(.fold("add", gaps^2)), manhattan = .fold("add", gaps), maximum = .fold("max", gaps))
+    gaps <- .map(columns_of(points), function(k) {
+      abs(as.double(cell(points, i, k)) - cell(points, j, k))
+    })
+    switch(
+      method, euclidean = sqrt(.fold("add", gaps^2)), manhattan = .fold("add", gaps),
+      maximum = .fold("max", gaps)
+    )
   })
   labels <- if (is.null(rownames(points))) as_strings(seq_len(n)) else rownames(points)
   .labelled(values, labels, labels)

@@ -47,7 +47,9 @@ distinct_offsets <- function(n, size, is_narrow) {
 
 random_offsets <- function(n, size, replace, prob) {
   .check(n > 0L | size == 0L, "There is nothing to sample from.")
-  .check(replace | size <= n, "Cannot take a sample larger than the population when `replace` is FALSE.")
+  .check(
+    replace | size <= n, "Cannot take a sample larger than the population when `replace` is FALSE."
+  )
   if (!is.null(prob)) return(weighted_offsets(n, size, is_constant(size, 1L) || replace, prob))
   is_narrow <- .expects(n < 2147483647L, "the population is an integer")
   if (is_constant(size, 1L) || replace) return(.map(size, function(k) random_offset(n, is_narrow)))
@@ -68,7 +70,9 @@ array_sample <- function(x, size, replace = FALSE, prob = NULL) {
     rearranged(x, length(offsets), function(k) .present(.at(offsets, k)))
   }
   is_sized <- !missing(size)
-  if (!is.numeric(x) || .expects(length(x) != 1L, "there is more than one value")) return(of_elements())
+  if (!is.numeric(x) || .expects(length(x) != 1L, "there is more than one value")) {
+    return(of_elements())
+  }
   is_count <- length(x) == 1L && is.finite(.at(x, 0L)) && .at(x, 0L) >= 1
   if (.expects(is_count, "it is a count") || is_count) {
     return(array_sample.int(.at(x, 0L), if (is_sized) size else .at(x, 0L), replace, prob))

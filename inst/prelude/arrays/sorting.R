@@ -2,7 +2,9 @@
 
 sort_keys <- function(x) {
   if (.kind(x) == "factor") x <- .fields(x)$codes
-  if (is.character(x)) .refuse("Strings cannot be sorted here.", hint = "Make a factor of them beforehand.")
+  if (is.character(x)) {
+    .refuse("Strings cannot be sorted here.", hint = "Make a factor of them beforehand.")
+  }
   x <- .shaped(numbers(x))
   if (is.complex(x)) .refuse("Complex numbers cannot be sorted here.")
   if (.is_wide(x)) as.double(x) else x
@@ -48,7 +50,10 @@ order_by <- function(keys, decreasing) {
   keys <- .lift(function(v) .select(decreasing, -v, +v), keys)
   if (has_no_na(keys)) return(stable_order(keys))
   known <- .filter(keys, function(v) !is.na(v), function(k, v) .narrow(k))
-  c(gathered(known, stable_order(gathered(keys, known))), .filter(keys, is.na, function(k, v) .narrow(k)))
+  c(
+    gathered(known, stable_order(gathered(keys, known))),
+    .filter(keys, is.na, function(k, v) .narrow(k))
+  )
 }
 
 order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
@@ -60,7 +65,11 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
     key <- sort_keys(keys[[k]])
     .check(length(key) == n, "The keys differ in length.")
     is_down <- if (is_single(decreasing)) decreasing else decreasing[[k]]
-    offsets <- if (is.null(offsets)) order_by(key, is_down) else gathered(offsets, order_by(gathered(key, offsets), is_down))
+    offsets <- if (is.null(offsets)) {
+      order_by(key, is_down)
+    } else {
+      gathered(offsets, order_by(gathered(key, offsets), is_down))
+    }
   }
   .lift(function(offset) .narrow(as.integer64(.present(offset)) + 1L), offsets)
 }
@@ -103,7 +112,10 @@ rank <- function(x, na.last = TRUE, ties.method = c("average", "first", "min", "
   rank_at <- function(k) {
     lowest <- .present(.at(first, k)) + 1L
     highest <- .present(.at(last, n - 1L - k)) + 1L
-    own <- switch(ties, average = (lowest + highest) / 2, first = .narrow(k + 1L), min = .narrow(lowest), max = .narrow(highest))
+    own <- switch(
+      ties, average = (lowest + highest) / 2, first = .narrow(k + 1L), min = .narrow(lowest),
+      max = .narrow(highest)
+    )
     .select(keeps_na & is.na(.at(sorted, k)), NA, own)
   }
   blank <- .map(n, function(k) if (ties == "average") 0 else 0L)
@@ -140,7 +152,9 @@ partition_at <- function(x, wanted) {
 # The values at these offsets of the sorted keys, which are not empty and have no NA.
 order_statistics <- function(keys, offsets) {
   count <- length(offsets)
-  if (.is_outermost()) return(.library("select", count, array = keys, length(keys), array = offsets))
+  if (.is_outermost()) {
+    return(.library("select", count, array = keys, length(keys), array = offsets))
+  }
   found <- .map(count, function(k) .na(keys))
   keys <- .shaped(keys, length(keys))
   for (k in offsets_below(count)) {
@@ -155,13 +169,19 @@ usable_keys <- function(x, na.rm) {
   keys <- sort_keys(numbers(x))
   if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
   is_usable <- length(keys) > 0L & !anyNA(keys)
-  list(keys = keys, is_usable = (.is_whole() && .expects(is_usable, "there are values, and none is NA")) || is_usable)
+  list(
+    keys = keys,
+    is_usable = (.is_whole() && .expects(is_usable, "there are values, and none is NA")) ||
+      is_usable
+  )
 }
 
 median <- function(x, na.rm = FALSE) {
   given <- usable_keys(x, na.rm)
   n <- length(given$keys)
-  is_exact <- is_counted(given$keys) && .is_whole() && .expects(n %% 2L == 1L | !given$is_usable, "the length is odd")
+  is_exact <- is_counted(given$keys) &&
+    .is_whole() &&
+    .expects(n %% 2L == 1L | !given$is_usable, "the length is odd")
   if (!given$is_usable) return(if (is_exact) .na(x) else .real(.na(x)))
   middle <- order_statistics(given$keys, c(.present((n - 1L) %/% 2L), .present(n %/% 2L)))
   if (is_exact) return(.widened(.at(middle, 0L), .na(x)))
@@ -218,7 +238,9 @@ trimmed_mean <- function(x, trim, na.rm) {
 # Two keys, which together are equal just where R takes the values to be, and are never NA.
 matching_keys <- function(x) {
   if (.kind(x) == "factor") x <- factor_strings(x)
-  if (is.character(x)) return(list(value = .map(length(x), function(k) string_number(.at(x, k))), kind = NULL))
+  if (is.character(x)) {
+    return(list(value = .map(length(x), function(k) string_number(.at(x, k))), kind = NULL))
+  }
   x <- sort_keys(x)
   if (has_no_na(x)) return(list(value = x, kind = NULL))
   list(value = .lift(function(v) .select(is.na(v), 0L, v), x), kind = is.na(x) + is.nan(x))
@@ -226,7 +248,10 @@ matching_keys <- function(x) {
 
 string_number <- function(x) {
   code <- .string_key(x)
-  .check(code >= 0L & code < 0x1p53, "A name that was made from a fraction, or by `c()`, cannot be matched.")
+  .check(
+    code >= 0L & code < 0x1p53,
+    "A name that was made from a fraction, or by `c()`, cannot be matched."
+  )
   as.double(code)
 }
 
@@ -240,7 +265,9 @@ first_occurrences <- function(keys) {
   n <- length(keys$value)
   offsets <- if (is.null(keys$kind)) order(keys$value) else order(keys$kind, keys$value)
   at <- function(k) as.integer64(.present(.at(offsets, k))) - 1L
-  run <- .scan("max", n, function(k) .select(are_same(keys, at(k), keys, at(max(k - 1L, 0L))), 0L, k))
+  run <- .scan("max", n, function(k) {
+    .select(are_same(keys, at(k), keys, at(max(k - 1L, 0L))), 0L, k)
+  })
   .scatter(.map(n, identity), .map(n, at), function(k) at(.present(.at(run, k))))
 }
 
@@ -269,7 +296,9 @@ match <- function(x, table, nomatch = NA_integer_) {
   n <- length(table)
   if (is.character(x) && length(x) > 0L && n > 0L) .at(x, 0L) == .at(table, 0L)
   first <- first_occurrences(matching_keys(c(.shaped(table), .shaped(x))))
-  .map(length(x), function(k) .select(.at(first, n + k) < n, .narrow(.at(first, n + k) + 1L), nomatch))
+  .map(length(x), function(k) {
+    .select(.at(first, n + k) < n, .narrow(.at(first, n + k) + 1L), nomatch)
+  })
 }
 
 search_for <- function(x, table, nomatch) {
@@ -278,10 +307,16 @@ search_for <- function(x, table, nomatch) {
   }
   if (is_short(table)) {
     found <- nomatch
-    for (k in rev_list(.unroll(length(table), identity))) found <- .select(is_it(.at(table, k - 1L)), k, found)
+    for (k in rev_list(.unroll(length(table), identity))) {
+      found <- .select(is_it(.at(table, k - 1L)), k, found)
+    }
     return(found)
   }
-  if (!is.null(table)) for (k in offsets_below(length(table))) if (is_it(.at(table, k))) return(.narrow(k + 1L))
+  if (!is.null(table)) {
+    for (k in offsets_below(length(table))) {
+      if (is_it(.at(table, k))) return(.narrow(k + 1L))
+    }
+  }
   nomatch
 }
 

@@ -40,7 +40,9 @@ select_positions <- function(i, extent, axis) {
   offset_or_na <- function(p) .select(.as_offset(p) >= 0L, .as_offset(p), NA)
   if (.hopes("each subscript is positive or NA, along axis ", axis)) {
     return(selection(.map(length(i), function(k) {
-      .rely_on(is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis)
+      .rely_on(
+        is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis
+      )
       offset_or_na(.at(i, k))
     }), FALSE, is_single(i)))
   }
@@ -55,7 +57,10 @@ select_positions <- function(i, extent, axis) {
 }
 
 offsets_left_by <- function(positions, extent) {
-  gone <- .lift(function(p) .select(p >= 1 & p < extent + 1L, .as_offset(p), NA), .shaped(positions))
+  gone <- .lift(
+    function(p) .select(p >= 1 & p < extent + 1L, .as_offset(p), NA),
+    .shaped(positions)
+  )
   stays <- .scatter(.map(extent, function(k) TRUE), gone, function(k) FALSE)
   .filter(stays, identity, function(k, stays) k)
 }
@@ -66,7 +71,11 @@ select_others <- function(positive, extent, axis) {
   if (.kind(positive) == "scalar" || .kind(positive) == "range") {
     first <- .as_offset(.at(positive, 0L))
     is_block <- if (is_single(positive)) TRUE else .range(positive)$step == 1L & n > 0L
-    if (.expects(is_block & first >= 0L & first + n <= extent, "one block is left out of extent ", axis)) {
+    if (
+      .expects(
+        is_block & first >= 0L & first + n <= extent, "one block is left out of extent ", axis
+      )
+    ) {
       return(selection(.map(extent - n, function(k) .select(k < first, k, k + n))))
     }
   }
@@ -78,7 +87,9 @@ select_others <- function(positive, extent, axis) {
 }
 
 full_mask <- function(mask, extent, axis) {
-  if (!is_single(mask) && .expects(extent == length(mask), "the mask is as long as extent ", axis)) {
+  if (
+    !is_single(mask) && .expects(extent == length(mask), "the mask is as long as extent ", axis)
+  ) {
     return(list(mask = mask, fits = TRUE))
   }
   n <- length(mask)
@@ -106,7 +117,9 @@ find_label <- function(labels, name) {
       if (isTRUE(.at(labels, k - 1L) == name & name != "")) return(as.integer64(k - 1L))
     }
   } else if (!is.null(labels)) {
-    for (k in offsets_below(length(labels))) if (isTRUE(.at(labels, k) == name & name != "")) return(k)
+    for (k in offsets_below(length(labels))) {
+      if (isTRUE(.at(labels, k) == name & name != "")) return(k)
+    }
   }
   as.integer64(NA)
 }
@@ -115,7 +128,10 @@ select_named <- function(wanted, labels) {
   offsets <- if (is_short(wanted) || .kind(wanted) == "text" || .kind(labels) == "null") {
     .map(length(wanted), function(k) find_label(labels, .at(wanted, k)))
   } else {
-    .lift(function(p, name) .select(name == "", NA, as.integer64(p) - 1L), match(wanted, labels), wanted)
+    .lift(
+      function(p, name) .select(name == "", NA, as.integer64(p) - 1L),
+      match(wanted, labels), wanted
+    )
   }
   selection(offsets, FALSE, is_single(wanted))
 }
@@ -188,14 +204,18 @@ take_vector <- function(x, i) {
     values <- take(x, chosen)
     labels <- take(names(x), chosen)
   }
-  if (.rank(x) == 1L && !is_single(values)) values <- .shaped(values, length(values), length(values) > 1L)
+  if (.rank(x) == 1L && !is_single(values)) {
+    values <- .shaped(values, length(values), length(values) > 1L)
+  }
   .labelled(values, labels)
 }
 
 # The offsets of the cells where the selections cross, with the first along the rows.
 select_block <- function(x, subscripts) {
   if (.rank(x) != length(subscripts)) {
-    .refuse("Incorrect number of dimensions: this is ", x, ", and has another number of subscripts.")
+    .refuse(
+      "Incorrect number of dimensions: this is ", x, ", and has another number of subscripts."
+    )
   }
   .check(is.array(x), "Incorrect number of dimensions: this has become a vector.",
          hint = "Add `drop = FALSE` where it was subscripted.")
@@ -248,7 +268,9 @@ take_block <- function(x, subscripts, drops) {
 `array_[[` <- function(x, ..., exact = TRUE) {
   if (is.null(x)) return(NULL)
   chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))
-  .check(length(chosen$offsets) == 1L, "`[[` must select one element, not ", length(chosen$offsets), ".")
+  .check(
+    length(chosen$offsets) == 1L, "`[[` must select one element, not ", length(chosen$offsets), "."
+  )
   offset <- picked(chosen, 0L)
   .check(offset < length(x), "The subscript of `[[` is out of bounds, or NA.")
   .at(x, offset)
@@ -287,7 +309,9 @@ put <- function(x, chosen, source) {
   # Of subscripts that are the same, the last counts.
   is_ordered <- !(chosen$distinct || source$single) || is_short(x) || is_short(chosen$offsets)
   if (!is_ordered) return(.scatter(x, chosen$offsets, function(k) recycled(source, k)))
-  if (is_constant(n, 1L) && chosen$complete) return(.set(x, picked(chosen, 0L), recycled(source, 0L)))
+  if (is_constant(n, 1L) && chosen$complete) {
+    return(.set(x, picked(chosen, 0L), recycled(source, 0L)))
+  }
   put_in_order(x, chosen, source)
 }
 
@@ -309,7 +333,9 @@ replace_vector <- function(x, i, value) {
   if (is.character(i) && is_single(i) && is_single(value)) return(put_named(x, .at(i, 0L), value))
   if (is.logical(i) && is_single(value)) {
     full <- full_mask(i, length(x), 1L)
-    if (full$fits) return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
+    if (full$fits) {
+      return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
+    }
   }
   chosen <- select_flat(x, i)
   if (is.character(i)) {
@@ -389,7 +415,9 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE) {
   is_narrow <- .expects(n < 2147483647L, "the length is an integer")
   found <- .filter(x, identity, function(k, test) if (is_narrow) .narrow(k + 1L) else k + 1L)
   labels <- names(x)
-  .labelled(found, if (useNames && !is.null(labels)) .filter(x, identity, function(k, test) .at(labels, k)))
+  .labelled(
+    found, if (useNames && !is.null(labels)) .filter(x, identity, function(k, test) .at(labels, k))
+  )
 }
 
 array_ifelse <- function(test, yes, no) {

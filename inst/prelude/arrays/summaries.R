@@ -76,8 +76,11 @@ mean <- function(x, trim = 0, na.rm = FALSE) {
 weighted.mean <- function(x, w, na.rm = FALSE) {
   if (missing(w)) return(mean(x, na.rm = na.rm))
   .check(length(w) == length(x), "`x` and `w` must have the same length.")
-  weight <- .map(length(x), function(k) .select(is_counted_in(.at(x, k), na.rm), as.double(.at(w, k)), 0))
-  sum(.map(length(x), function(k) .select(.at(weight, k) == 0, 0, .at(x, k) * .at(weight, k)))) / sum(weight)
+  weight <- .map(length(x), function(k) {
+    .select(is_counted_in(.at(x, k), na.rm), as.double(.at(w, k)), 0)
+  })
+  sum(.map(length(x), function(k) .select(.at(weight, k) == 0, 0, .at(x, k) * .at(weight, k)))) /
+    sum(weight)
 }
 
 extreme <- function(operator, x, na.rm) {
@@ -87,7 +90,10 @@ extreme <- function(operator, x, na.rm) {
     return(.select(!na.rm & holds_anywhere(x, is.na), NA, best))
   }
   best <- .fold(operator, x, function(v) if (is_counted_in(v, na.rm)) .real(v))
-  .warn(n == 0L, "no non-missing arguments to ", operator, "; returning ", if (operator == "min") "Inf" else "-Inf")
+  .warn(
+    n == 0L, "no non-missing arguments to ", operator, "; returning ",
+    if (operator == "min") "Inf" else "-Inf"
+  )
   best
 }
 
@@ -117,7 +123,9 @@ which_extreme <- function(x, sign) {
   labels <- names(x)
   n <- if (.expects(offset >= 0L, "some value is not NA")) 1L else as.integer64(offset >= 0L)
   found <- position(offset, length(x))
-  .labelled(.map(n, function(k) found), if (!is.null(labels)) .map(n, function(k) .at(labels, offset)))
+  .labelled(
+    .map(n, function(k) found), if (!is.null(labels)) .map(n, function(k) .at(labels, offset))
+  )
 }
 
 which.min <- function(x) which_extreme(x, 1)
@@ -166,7 +174,11 @@ cummin <- function(x) if (is_counted(numbers(x))) running_integers("min", x) els
 # Rows and columns ----
 
 line_of <- function(x, axis, k) {
-  if (axis == 1L) .map(columns_of(x), function(j) cell(x, k, j)) else .map(rows_of(x), function(i) cell(x, i, k))
+  if (axis == 1L) {
+    .map(columns_of(x), function(j) cell(x, k, j))
+  } else {
+    .map(rows_of(x), function(i) cell(x, i, k))
+  }
 }
 
 by_line <- function(x, axis, na.rm, total) {
@@ -209,7 +221,9 @@ variance <- function(x, na.rm) {
 }
 
 sd <- function(x, na.rm = FALSE) {
-  if (.kind(x) == "frame") .refuse("A data frame has no standard deviation.", hint = "Use `sapply(x, sd)`.")
+  if (.kind(x) == "frame") {
+    .refuse("A data frame has no standard deviation.", hint = "Use `sapply(x, sd)`.")
+  }
   sqrt(variance(numbers(x), na.rm))
 }
 
@@ -234,14 +248,19 @@ association <- function(x, y, use, method, is_scaled) {
   if (is.null(y) && .rank(x) < 2L) .refuse("Give both `x` and `y`, or a matrix `x`.")
   is_own <- is.null(y)
   y <- if (is_own) x else numbers(y)
-  .check(rows_of(x) == rows_of(y), "Incompatible dimensions: ", rows_of(x), " and ", rows_of(y), " observations.")
+  .check(
+    rows_of(x) == rows_of(y), "Incompatible dimensions: ", rows_of(x), " and ", rows_of(y),
+    " observations."
+  )
   is_pairwise <- use == "pairwise.complete.obs" && max(.rank(x), .rank(y)) == 2L
   if (use != "everything" && !is_pairwise) {
     is_complete <- complete.cases(x, y)
     x <- if (.rank(x) == 2L) x[is_complete, , drop = FALSE] else x[is_complete]
     y <- if (is_own) x else if (.rank(y) == 2L) y[is_complete, , drop = FALSE] else y[is_complete]
   }
-  if (max(.rank(x), .rank(y)) < 2L) return(as_precise_as(pair_association(x, y, method, is_scaled), x))
+  if (max(.rank(x), .rank(y)) < 2L) {
+    return(as_precise_as(pair_association(x, y, method, is_scaled), x))
+  }
   values <- if (is_pairwise) {
     .map_matrix(columns_of(x), columns_of(y), function(i, j) {
       association(line_of(x, 2L, i), line_of(y, 2L, j), use, method, is_scaled)
@@ -252,7 +271,9 @@ association <- function(x, y, use, method, is_scaled) {
   .labelled(as_precise_as(values, x), colnames(x), colnames(y))
 }
 
-scores <- function(x, method) if (method == "spearman") rank(.shaped(x), na.last = "keep") else .shaped(x)
+scores <- function(x, method) {
+  if (method == "spearman") rank(.shaped(x), na.last = "keep") else .shaped(x)
+}
 
 correlation <- function(product, first, second) {
   is_flat <- first == 0 | second == 0
@@ -266,11 +287,17 @@ pair_association <- function(x, y, method, is_scaled) {
   b <- centred(scores(y, method), FALSE)
   product <- .fold("sum", .map(n, function(k) .at(a, k) * .at(b, k)))
   if (n < 2L) return(NA_real_)
-  if (is_scaled) correlation(product, .fold("sum", a * a), .fold("sum", b * b)) else product / (n - 1)
+  if (is_scaled) {
+    correlation(product, .fold("sum", a * a), .fold("sum", b * b))
+  } else {
+    product / (n - 1)
+  }
 }
 
 centred_columns <- function(x, method) {
-  if (method == "spearman") x <- .shaped(apply(as.matrix(x), 2L, scores, method), c(rows_of(x), columns_of(x)))
+  if (method == "spearman") {
+    x <- .shaped(apply(as.matrix(x), 2L, scores, method), c(rows_of(x), columns_of(x)))
+  }
   centres <- .map(columns_of(x), function(j) double_mean(line_of(x, 2L, j), FALSE))
   .map_matrix(rows_of(x), columns_of(x), function(i, j) as.double(cell(x, i, j)) - .at(centres, j))
 }
@@ -284,7 +311,11 @@ column_association <- function(x, y, is_own, method, is_scaled) {
   second <- if (is_own) first else squares(b)
   .map_matrix(columns_of(a), columns_of(b), function(i, j) {
     product <- .fold("sum", .map(n, function(k) cell(a, k, i) * cell(b, k, j)))
-    value <- if (is_scaled) correlation(product, .at(first, i), .at(second, j)) else product / (n - 1)
+    value <- if (is_scaled) {
+      correlation(product, .at(first, i), .at(second, j))
+    } else {
+      product / (n - 1)
+    }
     .select(n < 2L, NA, .select(is_scaled & is_own & i == j, 1, value))
   })
 }
