@@ -19,23 +19,5 @@ c.gpuArray <- function(...) do.call(c, lapply(list(...), in_r))
 #' @export
 summary.gpuArray <- function(object, ...) summary(object[], ...)
 
-#' @export
-Summary.gpuArray <- function(..., na.rm = FALSE) { # nolint: object_name_linter.
-  do.call(.Generic, c(lapply(list(...), in_r), na.rm = na.rm))
-}
-
-#' @export
-Ops.gpuArray <- function(e1, e2) refuse_whole_array(.Generic)
-
-#' @export
-Math.gpuArray <- function(x, ...) refuse_whole_array(paste0(.Generic, "()"))
-
-refuse_whole_array <- function(what) {
-  abort(
-    sprintf("`%s` does not work on a gpuArray outside compiled code.", what),
-    hint = "Bring it back to R with `x[]`, or compile the calculation."
-  )
-}
-
 # What a launch asks of the `vec` of `findInterval()`.
 is_unsorted <- function(x) is.unsorted(in_r(x))

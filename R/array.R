@@ -9,6 +9,12 @@
 #' R, and fetch only the part that they need. An assignment cannot make the array longer or change
 #' its type: the value is converted if that loses nothing, or if the type is float.
 #'
+#' Arithmetic, comparisons, R's [Math][base::groupGeneric] and `Summary` functions, `mean()`,
+#' `median()`, `sort()`, `rev()`, `diff()` and `t()` run on the array's device, and so does `%*%`
+#' from R 4.3 on. Each is a [gpuFunction()] of its own, which gives a new `gpuArray` or a number. To
+#' fuse several, put them in one function. An array with a class, such as dates, is brought back to
+#' R for its own methods.
+#'
 #' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
 #'   which is copied, to another `device` if one is given.
 #' @param type The [type][types] of its elements, if not that of `x`.
@@ -23,6 +29,7 @@
 #' for (round in 1:4) .gpu(bump, x, threads = length(x))
 #' x[2] <- 0
 #' x[]
+#' sum(sqrt(x) * 2)
 #' @export
 gpuArray <- function(x, type = NULL, device = NULL) {
   if (is.data.frame(x)) {
@@ -80,9 +87,6 @@ is.na.gpuArray <- function(x) is.na(x[])
 
 #' @export
 anyNA.gpuArray <- function(x, recursive = FALSE) anyNA(x[])
-
-#' @export
-mean.gpuArray <- function(x, ...) mean(x[], ...)
 
 #' @export
 length.gpuArray <- function(x) x$form$length

@@ -77,7 +77,10 @@ restore_state <- function(state) {
   state$fun
 }
 
-is_helper <- function(x) typeof(x) == "closure" && is.null(package_home(x))
+# A gpuFunction has a hook of its own.
+is_helper <- function(x) {
+  typeof(x) == "closure" && !inherits(x, "gpuFunction") && is.null(package_home(x))
+}
 
 holds_helpers <- function(x) {
   if (typeof(x) == "list") any(vapply(unclass(x), holds_helpers, NA)) else is_helper(x)

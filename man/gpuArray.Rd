@@ -27,6 +27,12 @@ one.
 \code{x[]}, \code{as.vector()}, \code{as.array()} and their kin bring it back to R. Other subscripts work as in
 R, and fetch only the part that they need. An assignment cannot make the array longer or change
 its type: the value is converted if that loses nothing, or if the type is float.
+
+Arithmetic, comparisons, R's \link[base:groupGeneric]{Math} and \code{Summary} functions, \code{mean()},
+\code{median()}, \code{sort()}, \code{rev()}, \code{diff()} and \code{t()} run on the array's device, and so does \code{\%*\%}
+from R 4.3 on. Each is a \code{\link[=gpuFunction]{gpuFunction()}} of its own, which gives a new \code{gpuArray} or a number. To
+fuse several, put them in one function. An array with a class, such as dates, is brought back to
+R for its own methods.
 }
 \examples{
 bump <- compileGPUKernel(function(x) {
@@ -37,4 +43,5 @@ x <- gpuArray(c(1, 2, 3), FloatType)
 for (round in 1:4) .gpu(bump, x, threads = length(x))
 x[2] <- 0
 x[]
+sum(sqrt(x) * 2)
 }

@@ -106,7 +106,33 @@ test_that("R's generics answer for the elements, or say how to get them", {
     expect_identical(eval(code), eval(code, list(x = values)), info = code)
   }
   expect_identical(gpuArray(diag(2))[[2, 2]], 1)
-  for (code in alist(x[[4]], x[["z"]], x[[1:2]], x + 1, -x, sqrt(x))) {
+  for (code in alist(x[[4]], x[["z"]], x[[1:2]])) {
     expect_bad_argument(eval(code), "gpuArray")
   }
+})
+
+test_that("arithmetic on gpuArrays gives gpuArrays, and leaves its operands alone", {
+  values <- list(x = c(a = 3, b = NA, c = 1), m = matrix(1:6, 3), z = c(3 + 4i, 1i))
+  arrays <- lapply(values, gpuArray)
+  codes <- alist(
+    x + 1, -x, 1 / x, x > 2, m * x, m %% 2:4, log(x, base = 3), cumsum(m), sort(x), rev(x),
+    diff(x), t(m), Mod(z)
+  )
+  if (getRversion() >= "4.3.0") codes <- c(codes, quote(t(m) %*% m))
+  for (code in codes) {
+    result <- eval(code, arrays)
+    expect_s3_class(result, "gpuArray")
+    expect_equal(result[], eval(code, values), info = code)
+  }
+  expect_identical(lapply(arrays, `[`), values)
+  expect_identical(mean(arrays$x, na.rm = TRUE), 2)
+  expect_identical(median(arrays$m), 3.5)
+  expect_error(arrays$m + t(arrays$m), "non-conformable", class = "gpukernel_error")
+})
+
+test_that("a gpuArray with a class gets that class's arithmetic", {
+  hours <- as.difftime(1:2, units = "hours")
+  minutes <- as.difftime(30, units = "mins")
+  expect_identical(gpuArray(hours) + gpuArray(minutes), hours + minutes)
+  expect_identical(max(gpuArray(hours)), max(hours))
 })

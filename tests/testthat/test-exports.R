@@ -28,11 +28,13 @@ own_arguments <- list(
     .link = NULL
   ),
   cudaKernel = alist(module = loaded, name = "put<int>"),
+  explain = alist(.f = gpuFunction(function(x) x + 1), x = 1),
   fixPTXCodeForNVVM = alist(code = ""),
   generateCUBIN = alist(x = kernel), generateLTOIR = alist(x = kernel),
   generateOptiXIR = alist(x = program), generatePTX = alist(x = kernel),
   getGPUBuiltInRoutines = alist(entry = NULL), getGPUCompilerHandlers = alist(entry = NULL),
   gpuArray = alist(x = 0),
+  gpuFunction = alist(.fastMath = FALSE),
   gpuVariable = alist(module = loaded, name = "v"),
   `gpuVariable<-` = alist(module = loaded, name = "v", value = 1L),
   loadGPUModule = alist(x = kernel$module),

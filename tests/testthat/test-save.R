@@ -15,13 +15,22 @@ test_that("objects saved in each format still work", {
   }
 })
 
+test_that("whole functions saved in each format still work, with what they captured", {
+  files <- Sys.glob(test_path("fixtures", "saved-functions-*.rds"))
+  expect_length(files, saved_format)
+  for (saved in lapply(files, readRDS)) {
+    expect_identical(saved$power_sum(1:3), 126)
+    expect_identical(saved$both(1:3), c(126, 18))
+  }
+})
+
 test_that("a later format is refused as it is read", {
   later <- function(x) {
     text <- rawToChar(serialize(x, NULL, ascii = TRUE))
     # The hook's state: a list of three that begins with the integer.
     charToRaw(gsub("\n531\n3\n13\n1\n1\n", "\n531\n3\n13\n1\n99\n", text, fixed = TRUE))
   }
-  for (x in list(gpuArray(1), ModuleForNVVM(), bump_kernel())) {
+  for (x in list(gpuArray(1), ModuleForNVVM(), bump_kernel(), gpuFunction(function(x) x))) {
     expect_error(unserialize(later(x)), "format 99", class = "gpukernel_error")
   }
 })
