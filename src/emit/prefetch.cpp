@@ -10,6 +10,16 @@ using ir::Op;
 constexpr int kLine = 64;
 constexpr int kFarAhead = 4096;
 
+// Whether each round adds a constant above 1 to this parameter of the loop.
+bool strides(const ir::Function& function, const ir::Node& loop, ir::Value parameter) {
+  const ir::Values& following = loop.regions[0].back().operands;
+  return std::any_of(loop.regions[0].begin(), loop.regions[0].end(), [&](const ir::Node& node) {
+    return node.op == Op::Add && node.operands[0] == parameter &&
+           function.is_constant(node.operands[1]) && function[node.operands[1]].integer > 1 &&
+           std::count(following.begin(), following.end(), node.result()) != 0;
+  });
+}
+
 }  // namespace
 
 Prefetcher::Prefetcher(const Group& group, ir::Value pointer, ir::Value offset, int size)
@@ -26,14 +36,14 @@ void Prefetcher::after_single(llvm::Value* address) const {
   }
 }
 
-// An inner loop mostly goes over what is in the cache already.
 void Prefetcher::after_consecutive(llvm::Value* address) const {
-  if (!is_wanted_ || group_.loop_depth > 1) return;
+  if (!is_wanted_) return;
   const int bytes = group_.lanes * size_;
   const Motion moves = group_.loop_depth == 0 ? Motion::Group : motion(offset_);
   if (moves == Motion::Group) fetch(address, kFarAhead, bytes);
-  // Along a row, it is the next group that will want what follows.
-  if (moves == Motion::Column) fetch(address, bytes, bytes);
+  // Along a row, it is the next group that will want what follows. An inner loop mostly goes over
+  // a row that is in the cache already.
+  if (moves == Motion::Column && group_.loop_depth == 1) fetch(address, bytes, bytes);
 }
 
 // Lanes that each go down a column are more streams than a processor follows. They take turns, so
@@ -61,7 +71,8 @@ void Prefetcher::after_gather(llvm::Type* element) const {
 Prefetcher::Motion Prefetcher::motion(ir::Value value, int depth) const {
   const ir::Node* node = group_.definition(value);
   if (node == nullptr || depth == 0) return Motion::None;
-  if (node->op == Op::Loop) return group_.shape(value).linear() ? Motion::Group : Motion::Element;
+  if (node->op == Op::Loop)
+    return strides(group_.function, *node, value) ? Motion::Group : Motion::Element;
   if (node->op != Op::Add && node->op != Op::Sub && node->op != Op::Mul) return Motion::None;
   const ir::Values& in = node->operands;
   const Motion inner = std::max(motion(in[0], depth - 1), motion(in[1], depth - 1));

@@ -63,7 +63,8 @@ class Consequences {
 };
 
 bool feeds(const Node& source, const Node& user) {
-  return std::count(user.operands.begin(), user.operands.end(), source.result()) != 0;
+  return std::find_first_of(user.operands.begin(), user.operands.end(), source.results.begin(),
+                            source.results.end()) != user.operands.end();
 }
 
 }  // namespace

@@ -49,6 +49,24 @@ bool holds_any(const Node& construct, Test test) {
   return found;
 }
 
+bool is_within_size(const Node& loop, int most_nodes) {
+  return !holds_any(loop, [&](const Node& /*node*/) { return --most_nodes < 0; });
+}
+
+// Beside a long body, masks cost too little to be worth compiling it twice.
+bool is_light(const Node& loop) {
+  return is_within_size(loop, 80) && !holds_any(loop, [&](const Node& node) {
+           return node.op == Op::Math || (node.op == Op::Loop && &node != &loop);
+         });
+}
+
+// Threads that wait for each other must all be in the same copy.
+bool can_copy(const Flow& flow, const Node& loop) {
+  return !flow.exits(loop).empty() && !holds_any(loop, [](const Node& node) {
+    return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
+  });
+}
+
 // The loop in hand becomes the plain copy, and a clone takes its place.
 class Versioner {
  public:
@@ -63,9 +81,25 @@ class Versioner {
 
   void for_lanes(const std::vector<bool>& is_divergent) {
     const Node* guard = counted_.guard();
-    if (guard == nullptr || !is_divergent[guard->label] || !is_light()) return;
+    if (guard == nullptr || !is_divergent[guard->label] || !is_light(*loop_)) return;
     assume_directions();
     split(clone(f_, *loop_), {});
+  }
+
+  // In `for (t in 1:n[i])` each lane could count either way, so `t` would differ between lanes.
+  // Returns whether there is now a copy for groups in which all count the usual way.
+  bool for_directions(const Function& marked) {
+    for (const Node& node : body_) {
+      if (node.op == Op::Mul && f_[node.operands[1]].kind == ValueInfo::Kind::Computed &&
+          !marked[node.operands[1]].shape.uniform()) {
+        counted_.assume_direction(node.operands[1]);
+      }
+    }
+    if (counted_.assumptions().empty()) return false;
+    const Value usual = before_.convert(counted_.conditions(), Type::Int32);
+    const Value all_usual = before_.insert(Op::LeastOfGroup, {usual}, Type::Int32).result();
+    split(clone(f_, *loop_), {}, before_.equal(all_usual, before_.like(usual, 1)));
+    return true;
   }
 
   void for_scalars(bool on_gpu) {
@@ -89,14 +123,6 @@ class Versioner {
   }
 
  private:
-  // Beside a long body, masks cost too little to be worth compiling it twice.
-  bool is_light() const {
-    constexpr int kMaxNodes = 80;
-    int nodes = 0;
-    return !holds_any(*loop_,
-                      [&](const Node& node) { return ++nodes > kMaxNodes || node.op == Op::Math; });
-  }
-
   void assume_directions() {
     walk(*loop_, [&](const Node& node) {
       if (node.op == Op::Mul) counted_.assume_direction(node.operands[1]);
@@ -242,7 +268,8 @@ class Versioner {
     counted_.guard()->operands[0] = f_.boolean(true);
   }
 
-  void split(Node original, Value all_passed) {
+  // Given a condition, or if the loop is not counted, the copy makes all of the rounds or none.
+  void split(Node original, Value all_passed, Value condition = {}) {
     const Values results = loop_->results;
     const int whole_label = std::exchange(loop_->label, f_.add_label());
     walk(*loop_, [&](Node& node) {
@@ -251,7 +278,7 @@ class Versioner {
         if (assumed != counted_.assumptions().end()) operand = assumed->second;
       }
     });
-    const bool is_counted = counted_.guard() != nullptr;
+    const bool is_counted = !condition && counted_.guard() != nullptr;
     if (is_counted) count_rounds();
 
     Node& whole = before_.construct(Op::Block);
@@ -267,7 +294,7 @@ class Versioner {
                            : reached;
       }
     } else {
-      Node& branch = inside.construct(Op::If, {counted_.conditions()});
+      Node& branch = inside.construct(Op::If, {condition ? condition : counted_.conditions()});
       loop_->results.clear();
       branch.regions[0].splice(branch.regions[0].end(), region_, loop_);
       Builder(f_, branch.regions[1]).exit(branch.label);
@@ -289,10 +316,6 @@ class Versioner {
 // Returns whether the region holds a loop.
 template <class Version>
 bool version_region(Function& function, const Flow& flow, Region& region, const Version& version) {
-  // Threads that wait for each other must all be in the same copy.
-  const auto meets = [](const Node& node) {
-    return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
-  };
   bool has_loop = false;
   for (auto node = region.begin(); node != region.end();) {
     const auto here = node++;
@@ -300,10 +323,24 @@ bool version_region(Function& function, const Flow& flow, Region& region, const 
     for (Region& inner : here->regions)
       nests = version_region(function, flow, inner, version) || nests;
     has_loop = has_loop || nests || here->op == Op::Loop;
-    if (here->op == Op::Loop && !nests && !flow.exits(*here).empty() && !holds_any(*here, meets))
+    if (here->op == Op::Loop && !nests && can_copy(flow, *here))
       version(Versioner(function, flow, region, here));
   }
   return has_loop;
+}
+
+// Only the outermost of a nest is copied, so that the code no more than doubles.
+void version_directions(Function& function, const Function& marked, const Flow& flow,
+                        Region& region) {
+  constexpr int kMaxNodes = 400;
+  for (auto node = region.begin(); node != region.end();) {
+    const auto here = node++;
+    if (here->op == Op::Loop && is_within_size(*here, kMaxNodes) && !is_light(*here) &&
+        can_copy(flow, *here) && Versioner(function, flow, region, here).for_directions(marked)) {
+      continue;
+    }
+    for (Region& inner : here->regions) version_directions(function, marked, flow, inner);
+  }
 }
 
 template <class Version>
@@ -316,6 +353,9 @@ void version_all(Function& function, const Version& version) {
 void version_loops(Function& function) {
   if (!function.in_lanes)
     return version_all(function, [](Versioner loop) { loop.for_scalars(false); });
+  Function marked = function;
+  mark_shapes(marked);
+  version_directions(function, marked, Flow(function), function.body.regions[0]);
   const std::vector<bool> is_divergent = find_divergence_in_group(function);
   version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
 }

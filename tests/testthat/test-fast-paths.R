@@ -46,6 +46,14 @@ test_that("loops agree with R when their lanes differ in length or direction", {
     for (j in i:y) for (k in 1:2) total <- total + x[j + k] * k
     total
   })
+  expect_threads_as_r(n = 100, x = c(rep(1:8, 8), -17:18) + 0.5, function(i, x, y) {
+    total <- 0
+    for (t in 1:x[i]) {
+      if (t == 7) break
+      total <- total + 2^abs(t)
+    }
+    total
+  })
 })
 
 test_that("a loaded subscript that is out of bounds is reported from its own round", {
