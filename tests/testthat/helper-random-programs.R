@@ -130,13 +130,13 @@ random_expression <- function(kind, depth, scope) {
   fill_template(pick((if (is_leaf) random_leaves else random_branches)[[kind]]), depth - 1L, scope)
 }
 
-fill_template <- function(template, depth, scope) {
+fill_template <- function(template, depth, scope, expand = random_expression) {
   holes <- gregexpr("<([A-Z]|compare|connect|[^ >|]+\\|[^>]+)>", template)
   fill <- function(hole) {
     hole <- substr(hole, 2L, nchar(hole) - 1L)
     if (hole == "compare") return(pick(c("<", "<=", ">", ">=", "==", "!=")))
     if (hole == "connect") return(pick(c("&", "|", "&&", "||")))
-    if (nchar(hole) == 1L) return(random_expression(hole, depth, scope))
+    if (nchar(hole) == 1L) return(expand(hole, depth, scope))
     pick(strsplit(hole, "|", fixed = TRUE)[[1L]])
   }
   regmatches(template, holes) <- list(vapply(regmatches(template, holes)[[1L]], fill, ""))
