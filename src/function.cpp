@@ -34,11 +34,17 @@ void tell(const front::Program& program, runtime::Report report) {
                                      to_r(site.place));
 }
 
+bool is_doubtful(const flat::Plan& plan, const runtime::Report& report) {
+  const auto is_listed = [&](int site) { return plan.doubtful_sites.count(site) != 0; };
+  return is_listed(report.failed_site) ||
+         std::any_of(report.warned_sites.begin(), report.warned_sites.end(), is_listed);
+}
+
 SEXP call(SEXP compiled, SEXP given) {
   std::optional<runtime::Slot> seed;
   std::shared_ptr<HostCode> code;
   Capacities capacities;
-  for (bool hoists = true;;) {
+  for (bool reorders = true;;) {
     const FunctionCall call(compiled, given);
     const front::Program& program = call.function.program;
     apply_thread_limit();
@@ -46,7 +52,7 @@ SEXP call(SEXP compiled, SEXP given) {
     RunArrays arrays(call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
     if (abandons_guess(compiled, call.function, slots)) continue;
-    if (auto wanted = call.function.host_code(call.placement, hoists, slots.data());
+    if (auto wanted = call.function.host_code(call.placement, reorders, slots.data());
         wanted != code) {
       capacities.clear();
       code = std::move(wanted);
@@ -65,8 +71,8 @@ SEXP call(SEXP compiled, SEXP given) {
       ensure(abandon(compiled, guess->second), "a guess is abandoned once");
       continue;
     }
-    if (code->plan.hoisted_sites.count(site) != 0) {
-      hoists = false;
+    if (is_doubtful(code->plan, report)) {
+      reorders = false;
       continue;
     }
     const Rcpp::Shield<SEXP> result(site == 0 ? make_result(program,

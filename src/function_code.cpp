@@ -13,8 +13,11 @@ constexpr std::int64_t kModest = std::int64_t{1} << 30;
 
 }  // namespace
 
-HostCode::HostCode(flat::Plan made, flat::Placement placement, bool hoists)
-    : plan(std::move(made)), placement(placement), hoists(hoists), variants_(plan.tasks.size()) {}
+HostCode::HostCode(flat::Plan made, flat::Placement placement, bool reorders)
+    : plan(std::move(made)),
+      placement(placement),
+      reorders(reorders),
+      variants_(plan.tasks.size()) {}
 
 runtime::Executable& HostCode::executable() {
   if (!executable_) {
@@ -74,7 +77,7 @@ ir::Function WholeFunction::function() const {
   return known;
 }
 
-std::shared_ptr<HostCode> WholeFunction::host_code(flat::Placement placement, bool hoists,
+std::shared_ptr<HostCode> WholeFunction::host_code(flat::Placement placement, bool reorders,
                                                    const runtime::Slot* arguments) {
   const ir::Function& f = program.function;
   const auto is_not_whole = [&](std::size_t place) {
@@ -87,12 +90,12 @@ std::shared_ptr<HostCode> WholeFunction::host_code(flat::Placement placement, bo
     codes_.clear();
   }
   for (const std::shared_ptr<HostCode>& code : codes_) {
-    if (code->placement == placement && code->hoists == hoists) return code;
+    if (code->placement == placement && code->reorders == reorders) return code;
   }
   const Step step("compile", f.name, nullptr);
   flat::Plan plan =
-      flat::make_plan(function(), {placement, hoists, stop_site(), service_addresses()});
-  return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, hoists));
+      flat::make_plan(function(), {placement, reorders, stop_site(), service_addresses()});
+  return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, reorders));
 }
 
 }  // namespace gk

@@ -23,11 +23,11 @@ struct TaskVariant {
 
 class HostCode {
  public:
-  HostCode(flat::Plan made, flat::Placement placement, bool hoists);
+  HostCode(flat::Plan made, flat::Placement placement, bool reorders);
 
   const flat::Plan plan;
   const flat::Placement placement;
-  const bool hoists;
+  const bool reorders;
 
   runtime::Executable& executable();
   const TaskVariant& variant(std::size_t task, const flat::Schedule& schedule,
@@ -48,7 +48,7 @@ class WholeFunction final : public Specialisation {
   int stop_site() const { return static_cast<int>(program.sites.size()) + 1; }
 
   // `arguments` has the numbers among the parameters.
-  std::shared_ptr<HostCode> host_code(flat::Placement placement, bool hoists,
+  std::shared_ptr<HostCode> host_code(flat::Placement placement, bool reorders,
                                       const runtime::Slot* arguments);
   std::shared_ptr<HostCode> latest() const { return codes_.empty() ? nullptr : codes_.back(); }
   // With what is known of its parameters.

@@ -66,7 +66,7 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
                        const std::string& stage) {
   if (stage == "ir") {
     ir::Function fused = function.function();
-    flat::fuse(fused, code.hoists);
+    flat::fuse(fused, code.reorders);
     return ir::print(fused);
   }
   const bool on_gpu = stage == "llvm" || stage == "ptx";

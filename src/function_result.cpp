@@ -133,8 +133,10 @@ class Maker {
       attributes.emplace_back(R_DimSymbol, dim);
       if (has_labels) attributes.emplace_back(R_DimNamesSymbol, dimnames);
     }
-    for (std::size_t k = 0; k < result.parts.size(); ++k)
-      attributes.emplace_back(front::r::symbol(result.names[k]), make(result.parts[k], false));
+    for (std::size_t k = 0; k < result.parts.size(); ++k) {
+      const Protected value(make(result.parts[k], false));
+      attributes.emplace_back(front::r::symbol(result.names[k]), SEXP(value));
+    }
     return attributes;
   }
 

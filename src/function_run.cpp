@@ -72,6 +72,7 @@ std::int64_t Run::release(void* array) {
 }
 
 void* Run::copy(void* array, std::int64_t length, std::int64_t type, std::int64_t destination) {
+  note_work(8 * static_cast<double>(length));
   return arrays_.copy(array, length, static_cast<ir::Type>(type), static_cast<int>(destination));
 }
 
@@ -162,14 +163,18 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
     if (report_.warned_sites[kind] == 0) report_.warned_sites[kind] = report.warned_sites[kind];
   }
   if (report.failed_site != 0) report_ = report;
-  // Launches that are each too short to ask may add up.
+  if (report.failed_site != 0) stop();
+  note_work(schedule_.work + (&device == gpu_ ? 1e6 : 1e3));
+  return 0;
+}
+
+// Steps that are each too short to ask may add up.
+void Run::note_work(double work) {
   constexpr double kWorkBetweenAsking = 1e8;
-  unheard_work_ += schedule_.work + (&device == gpu_ ? 1e6 : 1e3);
+  unheard_work_ += work;
   const bool asks = unheard_work_ > kWorkBetweenAsking;
   if (asks) unheard_work_ = 0;
-  if (report.failed_site != 0 || (asks ? interrupter_.should_stop() : interrupter_.has_stopped()))
-    stop();
-  return 0;
+  if (asks ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
 }
 
 // A round's arrays may have any lengths, so their room grows until the kernel has enough.
@@ -261,7 +266,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                         number(6), number(7), out);
       break;
   }
-  if (work > 1e6 && interrupter_.should_stop()) stop();
+  note_work(work + (&device == gpu_ ? 1e6 : 1e3));
   return made;
 }
 

@@ -45,6 +45,8 @@ class Run {
   bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
   runtime::Report launch_with_room(const TaskKernel& stage);
+  // Asks R about interrupts, once enough has been done since it was last asked.
+  void note_work(double work);
   void stop() { slots_[0] = 1; }
 
   HostCode& code_;

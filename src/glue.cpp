@@ -61,7 +61,18 @@ SEXP allocate_vector(SEXPTYPE type, R_xlen_t length) {
   // Protection costs more than a small vector does, and R is lost anyway if it has no room for one.
   constexpr R_xlen_t kSmall = 4096;
   if (length <= kSmall) return Rf_allocVector(type, length);
-  return Rcpp::unwindProtect([&] { return Rf_allocVector(type, length); });
+  auto make = [&] { return Rf_allocVector(type, length); };
+  // Catching R's error costs more still, so only where one is likely does it get our class.
+  constexpr R_xlen_t kHuge = R_xlen_t{1} << 27;
+  if (length <= kHuge) return Rcpp::unwindProtect(make);
+  SEXP made = Rcpp::unwindProtect([&] {
+    return R_tryCatchError([](void* code) { return (*static_cast<decltype(make)*>(code))(); },
+                           &make, [](SEXP, void*) { return R_NilValue; }, nullptr);
+  });
+  if (made == R_NilValue)
+    throw DeviceError("R has not enough memory for a vector of " + std::to_string(length) +
+                      " elements.");
+  return made;
 }
 
 }  // namespace gk

@@ -5,6 +5,7 @@
 
 library(gpukernel)
 source("tests/testthat/helper-kernels.R")
+source("tests/testthat/helper-functions.R")
 source("tests/testthat/helper-random-programs.R")
 source("tests/testthat/helper-random-arrays.R")
 

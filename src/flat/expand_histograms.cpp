@@ -34,10 +34,7 @@ class Expansion {
       // Neighbouring threads of a GPU take neighbouring rounds.
       const Value first = on_gpu_ ? task : b_.mul(task, share);
       const Value end = on_gpu_ ? rounds : b_.apply(Op::Min, {b_.add(first, share), rounds});
-      count(b_, first, end, on_gpu_ ? tasks_ : one(), {}, [&](Value round, const Values&) {
-        add_round(task, round);
-        return Values{};
-      });
+      count(b_, first, end, on_gpu_ ? tasks_ : one(), [&](Value round) { add_round(task, round); });
     };
     if (f_.equals(tasks_, 1)) {
       fill(i64(b_, 0));
@@ -87,10 +84,8 @@ class Expansion {
   void clear(Value task) {
     for (const Node& node : over_.regions[0]) {
       if (node.op != Op::Histogram) continue;
-      count(b_, i64(b_, 0), node.operands[1], one(), {}, [&](Value bin, const Values&) {
-        write(node, task, bin, Operator::of(f_, node).neutral(f_));
-        return Values{};
-      });
+      count(b_, i64(b_, 0), node.operands[1], one(),
+            [&](Value bin) { write(node, task, bin, Operator::of(f_, node).neutral(f_)); });
     }
   }
 

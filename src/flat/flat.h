@@ -34,7 +34,8 @@ inline constexpr std::size_t kServices = 11;
 
 struct Options {
   Placement placement = Placement::Cpu;
-  bool hoists = true;
+  // Checks may leave loops, and guesses may be tested late. See `doubtful_sites`.
+  bool reorders = true;
   int stop_site = 0;  // The host code fails here when a service ends the run.
   std::array<void*, kServices> services{};
 };
@@ -60,12 +61,13 @@ struct Plan {
   std::vector<Task> tasks;
   std::vector<SerialLoop> serial_loops;
   std::vector<std::pair<int, ir::Library>> library_calls;  // Each with its site.
-  // A failure at one of these was moved out of a loop, and R might not have come to it.
-  std::set<int> hoisted_sites;
+  // R might not have come to a failure or warning at one of these: it was moved out of a loop, or
+  // ahead of a guess. Only a plan that does not reorder can tell.
+  std::set<int> doubtful_sites;
 };
 
-// Fuses, and leaves arrays as values. Gives the sites that were hoisted.
-std::set<int> fuse(ir::Function& function, bool hoists);
+// Fuses, and leaves arrays as values. Gives the doubtful sites.
+std::set<int> fuse(ir::Function& function, bool reorders);
 
 // The site of a guess that is plainly wrong once the parameters have these values, or 0. The
 // pointers' are ignored.

@@ -36,7 +36,8 @@ class Hoister {
       if (node->op == Op::Own && used.count(node->result().id) == 0) continue;
       outside_.splice(loop_, *region, node);
       walk(*node, [&](const Node& inner) {
-        if (inner.op == Op::Check || inner.op == Op::Fail) moved_sites_->insert(inner.site);
+        if (inner.op == Op::Check || inner.op == Op::Fail || inner.op == Op::Warn)
+          moved_sites_->insert(inner.site);
       });
     }
   }

@@ -18,7 +18,9 @@ constexpr double kMostForScan = 200;
 
 class Inliner {
  public:
-  explicit Inliner(Function& function) : f_(function) { enter_all(f_.body); }
+  Inliner(Function& function, bool delays_guesses) : f_(function), delays_guesses_(delays_guesses) {
+    enter_all(f_.body);
+  }
 
   bool run() {
     const std::vector<Node*> loops = loops_;
@@ -80,7 +82,8 @@ class Inliner {
   void inline_from(Node& over) {
     replaced_.apply(over);
     std::size_t inlined = 0;
-    bool is_covered = false;
+    const Behaviour does = behaviour(over);
+    bool is_covered = !does.fails;
     for (std::size_t k = 0; k < over.results.size(); ++k) {
       const Node* collect = definition(over.regions[0].back().operands[k], Op::Collect);
       if (collect == nullptr || is_filter(f_, *collect)) continue;
@@ -89,13 +92,20 @@ class Inliner {
       const std::vector<const Node*> slice = slice_for(over, *collect);
       if (!is_worth_it(slice, reads) || !can_wait(over, slice, reads)) continue;
       for (const Read& read : reads) {
-        is_covered = is_covered || covers(over, read);
+        is_covered = is_covered || (covers(over, read) && is_reached(over, read));
         work_out(over, *collect, slice, read);
       }
       ++inlined;
     }
-    if (inlined > 0 && inlined == over.results.size() && (is_covered || !behaviour(over).fails))
+    if (inlined > 0 && inlined == over.results.size() && is_covered &&
+        (delays_guesses_ || !does.guesses))
       erase(over);
+  }
+
+  // Whether nothing between the two can jump past the read.
+  bool is_reached(const Node& over, const Read& read) {
+    return std::none_of(std::next(positions_[&over].node), positions_[read.outermost].node,
+                        [](const Node& node) { return behaviour(node).escapes; });
   }
 
   // Empty unless the array is only read, and in a way that shows which round made each element.
@@ -308,6 +318,7 @@ class Inliner {
   }
 
   Function& f_;
+  const bool delays_guesses_;
   std::unordered_map<const Node*, Position> positions_;
   std::unordered_map<int, const Node*> definitions_;
   std::unordered_map<int, std::vector<Node*>> users_;  // Of each array.
@@ -318,6 +329,8 @@ class Inliner {
 
 }  // namespace
 
-bool inline_maps(Function& function) { return Inliner(function).run(); }
+bool inline_maps(Function& function, bool delays_guesses) {
+  return Inliner(function, delays_guesses).run();
+}
 
 }  // namespace gk::flat

@@ -19,8 +19,12 @@ class Merge {
   Merge(Function& function, Region& region, Region::iterator first, Region::iterator second)
       : f_(function), region_(region), first_(first), second_(second) {}
 
-  bool run() {
+  bool run(bool delays_guesses) {
     if (!find_space() || !suit_each_other() || !find_reads() || !find_dependents()) return false;
+    const auto guesses = [](Region::iterator node) { return behaviour(*node).guesses; };
+    if (!delays_guesses &&
+        (guesses(first_) || std::any_of(dependents_.begin(), dependents_.end(), guesses)))
+      return false;
     if (kept_) restrict_to_kept();
     Region& earlier = first_->regions[0];
     Region& later = second_->regions[0];
@@ -193,12 +197,12 @@ class Merge {
   std::vector<Region::iterator> dependents_;
 };
 
-bool absorb_one(Function& f, Region& region, Region::iterator second) {
+bool absorb_one(Function& f, Region& region, Region::iterator second, bool delays_guesses) {
   int candidates = 0;
   int distance = 0;
   for (auto first = second; first != region.begin() && ++distance < kMaxDistance;) {
     if ((--first)->op != Op::Over) continue;
-    if (Merge(f, region, first, second).run()) return true;
+    if (Merge(f, region, first, second).run(delays_guesses)) return true;
     if (++candidates == kMaxCandidates) break;
   }
   return false;
@@ -206,10 +210,11 @@ bool absorb_one(Function& f, Region& region, Region::iterator second) {
 
 }  // namespace
 
-bool merge_loops(Function& function) {
+bool merge_loops(Function& function, bool delays_guesses) {
   bool has_merged = false;
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    while (node->op == Op::Over && absorb_one(function, region, node)) has_merged = true;
+    while (node->op == Op::Over && absorb_one(function, region, node, delays_guesses))
+      has_merged = true;
   });
   return has_merged;
 }

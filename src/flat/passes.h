@@ -20,12 +20,13 @@ void hoist_operations(Function& function, std::set<int>* moved_sites);
 void relate_offsets(Function& function);
 
 // Vertical fusion: works out a map's elements where they are read, so that it is never stored.
-// These two return whether they changed anything.
-bool inline_maps(Function& function);
+// These two return whether they changed anything. With `delays_guesses`, code may run on the
+// strength of a guess that has yet to be tested.
+bool inline_maps(Function& function, bool delays_guesses);
 
 // Makes one loop of those over the same space, even where the later reads the earlier's elements
 // or runs over what the earlier's filter kept.
-bool merge_loops(Function& function);
+bool merge_loops(Function& function, bool delays_guesses);
 
 // Writes out the rounds of a reduction that has few.
 void unroll_reductions(Function& function);

@@ -41,12 +41,12 @@ class Pipeline {
     tidy();
   }
 
-  bool fuse() {
+  bool fuse(bool delays_guesses) {
     bool has_inlined = false;
     bool has_merged = false;
-    run("inline_maps", [&](Function& f) { has_inlined = inline_maps(f); });
+    run("inline_maps", [&](Function& f) { has_inlined = inline_maps(f, delays_guesses); });
     if (has_inlined) tidy();
-    run("merge_loops", [&](Function& f) { has_merged = merge_loops(f); });
+    run("merge_loops", [&](Function& f) { has_merged = merge_loops(f, delays_guesses); });
     if (has_merged) tidy();
     return has_inlined || has_merged;
   }
@@ -82,27 +82,40 @@ class LocalArrays final : public ThreadMemory {
   Value interleave(Builder& b, Value offset) override { return b.apply(Op::OwnOffset, {offset}); }
 };
 
+// The checks that follow a guess about each element, which fusion may put off.
+std::set<int> sites_after_guesses(const Function& function) {
+  std::set<int> sites;
+  bool has_guessed = false;
+  walk(function.body, [&](const Node& node) {
+    has_guessed = has_guessed || (node.op == Op::Over && behaviour(node).guesses);
+    if (has_guessed && (node.op == Op::Check || node.op == Op::Fail)) sites.insert(node.site);
+  });
+  return sites;
+}
+
 }  // namespace
 
-std::set<int> fuse(Function& function, bool hoists) {
-  std::set<int> hoisted;
+std::set<int> fuse(Function& function, bool reorders) {
+  std::set<int> doubtful;
   Pipeline pipeline(function);
   pipeline.tidy();
   pipeline.run("unroll_reductions", unroll_reductions);
   pipeline.tidy();
-  if (hoists) pipeline.run("hoist_operations", [&](Function& f) { hoist_operations(f, &hoisted); });
+  if (reorders)
+    pipeline.run("hoist_operations", [&](Function& f) { hoist_operations(f, &doubtful); });
   pipeline.narrow();
-  for (int round = 0; round < kMaxRounds && pipeline.fuse();) ++round;
+  if (reorders) doubtful.merge(sites_after_guesses(function));
+  for (int round = 0; round < kMaxRounds && pipeline.fuse(reorders);) ++round;
   pipeline.narrow();
   pipeline.run("collapse_spaces", collapse_spaces);
   pipeline.tidy();
-  pipeline.fuse();
-  return hoisted;
+  pipeline.fuse(reorders);
+  return doubtful;
 }
 
 Plan make_plan(Function function, const Options& options) {
   Plan plan;
-  plan.hoisted_sites = fuse(function, options.hoists);
+  plan.doubtful_sites = fuse(function, options.reorders);
   plan.host = std::move(function);
   for (const char* name : {".run", ".slots"}) {
     Parameter& parameter = plan.host.parameters.emplace_back();

@@ -84,6 +84,7 @@ Behaviour behaviour(const Node& node) {
     if (inner.op == Op::Table) tables.push_back(inner.result());
     if (inner.op == Op::Check || inner.op == Op::Fail) {
       does.fails = true;
+      does.guesses = does.guesses || inner.role == Role::Guess || inner.role == Role::Advisory;
     } else if (inner.op == Op::Warn) {
       does.warns = true;
     } else if (inner.op == Op::Load) {
@@ -188,56 +189,6 @@ void for_each_node(Node& construct, const Visitor& visit) {
       visit(region, node);
     }
   }
-}
-
-namespace {
-
-Values values_like(Function& f, const Values& models) {
-  Values fresh;
-  for (const Value model : models) fresh.push_back(f.add_value(f.type(model)));
-  return fresh;
-}
-
-}  // namespace
-
-Values count(Builder& b, Value first, Value end, Value step, const Values& state,
-             const Round& round) {
-  Function& f = b.function();
-  const Builder outside = b;
-  Node& loop = b.construct(Op::Loop, state);
-  loop.role = Role::Counted;
-  loop.results = values_like(f, state);
-  const Values carried = values_like(f, state);
-  const Value counter = f.add_value(Type::Int64);
-  loop.operands.insert(loop.operands.begin(), first);
-  loop.parameters = carried;
-  loop.parameters.insert(loop.parameters.begin(), counter);
-
-  b.move_to_end(loop.regions[0]);
-  Node& test = b.construct(Op::If, {b.less(counter, end)});
-  Builder(f, test.regions[0]).exit(test.label);
-  Builder(f, test.regions[1]).exit(loop.label, carried);
-  Values following = round(counter, carried);
-  following.insert(following.begin(), b.add(counter, step));
-  b.next(std::move(following));
-  b = outside;
-  return loop.results;
-}
-
-Values choose(Builder& b, Value condition, const std::function<Values()>& yes,
-              const std::function<Values()>& no) {
-  Function& f = b.function();
-  if (f.is_constant(condition)) return f.equals(condition, 1) ? yes() : no();
-  const Builder outside = b;
-  Node& node = b.construct(Op::If, {condition});
-  for (const int arm : {0, 1}) {
-    b.move_to_end(node.regions[arm]);
-    const Values given = arm == 0 ? yes() : no();
-    if (arm == 0) node.results = values_like(f, given);
-    b.exit(node.label, given);
-  }
-  b = outside;
-  return node.results;
 }
 
 }  // namespace gk::flat

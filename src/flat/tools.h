@@ -1,4 +1,4 @@
-// What the passes of this folder share: copying code, asking about it, and writing plain loops.
+// What the passes of this folder share: copying code, and asking about it.
 #pragma once
 
 #include <functional>
@@ -50,6 +50,7 @@ Values free_values(const Function& function, const Node& node);
 // What a node and those within it do, besides giving results.
 struct Behaviour {
   bool fails = false;
+  bool guesses = false;  // It fails if a guess is wrong.
   bool warns = false;
   bool acts = false;     // It writes to memory, or deals with other threads.
   bool loads = false;    // From memory that may change.
@@ -79,12 +80,5 @@ double round_cost(const Function& function, const Node& over);
 // Calls `visit(region, node)` on each node within, inner ones first. It may erase that node.
 using Visitor = std::function<void(Region&, Region::iterator)>;
 void for_each_node(Node& construct, const Visitor& visit);
-
-using Round = std::function<Values(Value counter, const Values& state)>;
-// For first, first + step, ... below `end`. Gives the last state.
-Values count(Builder& b, Value first, Value end, Value step, const Values& state,
-             const Round& round);
-Values choose(Builder& b, Value condition, const std::function<Values()>& yes,
-              const std::function<Values()>& no);
 
 }  // namespace gk::flat

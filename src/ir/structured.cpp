@@ -1,6 +1,15 @@
 #include "ir/structured.h"
 
 namespace gk::ir {
+namespace {
+
+Values values_like(Function& f, const Values& models) {
+  Values fresh;
+  for (const Value model : models) fresh.push_back(f.add_value(f.type(model)));
+  return fresh;
+}
+
+}  // namespace
 
 void when(Builder& b, Value condition, const std::function<void()>& yes) {
   Node& branch = b.construct(Op::If, {condition});
@@ -13,33 +22,35 @@ void when(Builder& b, Value condition, const std::function<void()>& yes) {
   b = after;
 }
 
-Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Value otherwise) {
+Values choose(Builder& b, Value condition, const std::function<Values()>& yes,
+              const std::function<Values()>& no) {
+  Function& f = b.function();
+  if (f.is_constant(condition)) return f.equals(condition, 1) ? yes() : no();
   Node& branch = b.construct(Op::If, {condition});
-  branch.results = {b.function().add_value(b.function().type(otherwise))};
   const Builder after = b;
-  b.move_to_end(branch.regions[0]);
-  const Value chosen = yes();
-  b.exit(branch.label, {chosen});
-  b.move_to_end(branch.regions[1]);
-  b.exit(branch.label, {otherwise});
+  for (const int arm : {0, 1}) {
+    b.move_to_end(branch.regions[arm]);
+    const Values given = arm == 0 ? yes() : no();
+    if (arm == 0) branch.results = values_like(f, given);
+    b.exit(branch.label, given);
+  }
   b = after;
-  return branch.result();
+  return branch.results;
+}
+
+Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Value otherwise) {
+  return choose(b, condition, [&] { return Values{yes()}; }, [&] { return Values{otherwise}; })[0];
 }
 
 Values repeat(Builder& b, const Values& initial,
               const std::function<Values(const Values&, const LeaveIf&)>& round) {
   Function& f = b.function();
-  const auto values_like = [&](const Values& models) {
-    Values made;
-    for (const Value model : models) made.push_back(f.add_value(f.type(model)));
-    return made;
-  };
   Node& loop = b.construct(Op::Loop, initial);
-  loop.parameters = values_like(initial);
+  loop.parameters = values_like(f, initial);
   const Builder after = b;
   b.move_to_end(loop.regions[0]);
   Values following = round(loop.parameters, [&](Value condition, const Values& results) {
-    if (loop.results.empty()) loop.results = values_like(results);
+    if (loop.results.empty()) loop.results = values_like(f, results);
     when(b, condition, [&] { b.exit(loop.label, results); });
   });
   b.next(std::move(following));
@@ -47,11 +58,34 @@ Values repeat(Builder& b, const Values& initial,
   return loop.results;
 }
 
+Values count(Builder& b, Value first, Value end, Value step, const Values& state,
+             const Round& round) {
+  Function& f = b.function();
+  Node& loop = b.construct(Op::Loop, state);
+  loop.role = Role::Counted;
+  loop.results = values_like(f, state);
+  const Values carried = values_like(f, state);
+  const Value counter = f.add_value(f.type(first));
+  loop.operands.insert(loop.operands.begin(), first);
+  loop.parameters = carried;
+  loop.parameters.insert(loop.parameters.begin(), counter);
+
+  const Builder after = b;
+  b.move_to_end(loop.regions[0]);
+  Node& test = b.construct(Op::If, {b.less(counter, end)});
+  Builder(f, test.regions[0]).exit(test.label);
+  Builder(f, test.regions[1]).exit(loop.label, carried);
+  Values following = round(counter, carried);
+  following.insert(following.begin(), b.add(counter, step));
+  b.next(std::move(following));
+  b = after;
+  return loop.results;
+}
+
 void count(Builder& b, Value first, Value end, Value step, const std::function<void(Value)>& body) {
-  repeat(b, {first}, [&](const Values& at, const LeaveIf& leave_if) {
-    leave_if(b.negate(b.less(at[0], end)), {});
-    body(at[0]);
-    return Values{b.add(at[0], step)};
+  count(b, first, end, step, {}, [&](Value counter, const Values&) {
+    body(counter);
+    return Values{};
   });
 }
 

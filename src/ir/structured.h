@@ -15,6 +15,8 @@ inline Value i64(const Builder& b, std::int64_t number) {
 // `yes` may end with a jump.
 void when(Builder& b, Value condition, const std::function<void()>& yes);
 
+Values choose(Builder& b, Value condition, const std::function<Values()>& yes,
+              const std::function<Values()>& no);
 Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Value otherwise);
 
 // Given a condition and the loop's results, leaves the loop if it holds.
@@ -24,7 +26,11 @@ using LeaveIf = std::function<void(Value, const Values&)>;
 Values repeat(Builder& b, const Values& initial,
               const std::function<Values(const Values&, const LeaveIf&)>& round);
 
-// For `first`, `first + step` and so on below `end`.
+// For `first`, `first + step` and so on below `end`. A round turns a state into the next, and the
+// last is given.
+using Round = std::function<Values(Value counter, const Values& state)>;
+Values count(Builder& b, Value first, Value end, Value step, const Values& state,
+             const Round& round);
 void count(Builder& b, Value first, Value end, Value step, const std::function<void(Value)>& body);
 
 // The least i64 below `end` that passes a test which all greater ones pass too; or else `end`.

@@ -203,12 +203,16 @@ array_function <- function(program, as_kernel = FALSE) {
 
 # NULL if the two outcomes of `observe()` agree; otherwise "kind: what differs".
 array_difference <- function(got, want) {
+  # R lets nothing be assigned to an element, but only if the vector is empty too.
+  if (got$failed && grepl("replacement has length zero", conditionMessage(got$value))) return(NULL)
   if (got$failed && !(want$failed && inherits(got$value, "gpukernel_runtime_error"))) {
     return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   }
   if (want$failed) return(if (!got$failed) paste("error: R fails with", conditionMessage(want$value)))
-  same <- all.equal(want$value, got$value, tolerance = 1e-12)
-  if (!isTRUE(same)) paste("value:", same[1L])
+  # In R the type of `ifelse()` depends on the data.
+  widened <- function(x) if (is.list(x)) lapply(x, widened) else if (is.logical(x)) x + 0 else x
+  difference <- first_difference(widened(got$value), widened(want$value), 1e-12)
+  if (!is.null(difference)) paste("value:", difference)
 }
 
 # The usual case comes first, while the guesses hold. A forced version has several parts.

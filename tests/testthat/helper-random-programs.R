@@ -305,7 +305,7 @@ run_in_r <- function(program, block_width) {
   c(result, state[c("out", "trace", "counts")])
 }
 
-first_difference <- function(got, want) {
+wrong_output <- function(got, want) {
   for (name in c("out", "trace", "counts")) {
     a <- got[[name]]
     b <- want[[name]]
@@ -332,7 +332,7 @@ check_program <- function(program) {
 
   got <- launch(without = want$left_out)
   if (got$failed) return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
-  difference <- first_difference(got$value, want)
+  difference <- wrong_output(got$value, want)
   if (!is.null(difference)) return(difference)
   if (!identical(got$warnings, want$warnings)) {
     return(sprintf("warnings: (%s); R gives (%s)", toString(got$warnings), toString(want$warnings)))

@@ -1,0 +1,144 @@
+# What whole functions are compiled to: how many kernels, and how much memory.
+
+set.seed(1)
+x <- rnorm(300)
+a <- matrix(rnorm(1200), 40)
+b <- matrix(rnorm(1200), 40)
+
+# Counts the kernels that `explain()` lists and those that a call launches, which must agree.
+expect_kernels <- function(.count, .f, ...) {
+  code <- deparse1(body(.f))
+  fast <- expect_function(.f, ...)
+  listed <- explain(fast, ...)$kernels$name
+  expect_identical(length(listed), .count, info = code)
+  steps <- gpuProfile(fast(...))
+  expect_identical(unique(steps$name[steps$kind == "launch"]), listed, info = code)
+}
+
+test_that("maps fuse into what reads them", {
+  expect_kernels(1L, function(x) exp(-x^2 / 2) / sqrt(2 * pi) + 1, x)
+  expect_kernels(1L, function(x) sum(dnorm(x, 1, 2, log = TRUE)), x)
+  expect_kernels(1L, function(x) (x[-1] + x[-length(x)]) / 2, x)
+  expect_kernels(1L, function(x, i) sum(x[i] * x), x, sample(300))
+  expect_kernels(1L, function(x) cumsum(x^2) + 1, x)
+  expect_kernels(1L, function(a, b) colSums(a * b), a, b)
+  expect_kernels(1L, function(x) sum(outer(x, x)), x)
+})
+
+test_that("loops over one space become one, unless a total lies between", {
+  expect_kernels(1L, function(x) c(min(x), max(x)), x)
+  expect_kernels(1L, function(x) list(x + 1, x * 2, sum(x)), x)
+  expect_kernels(1L, function(x) max(cummax(cumsum(x)) - cumsum(x)), x)
+  expect_kernels(2L, function(x) sum((x - mean(x))^2), x)
+  expect_kernels(2L, function(x) x / sum(x), x)
+})
+
+test_that("a filter that is only reduced is not stored", {
+  expect_kernels(1L, function(x) sum(x[x > 0]), x)
+  expect_kernels(1L, function(x) length(which(x > 0)), x)
+  expect_identical(explain(gpuFunction(function(x) max(log(x[x > 0]))), x)$kernels$passes, 1L)
+  expect_identical(explain(gpuFunction(function(x) log(x[x > 0])), x)$kernels$operations, "filter")
+})
+
+test_that("a nest is one kernel, and so is a loop whose rounds are independent", {
+  expect_kernels(1L, function(x) sapply(x, function(at) sum(dnorm(at - x))), x[1:50])
+  expect_kernels(1L, function(a) apply(a, 1, function(row) sum((row - mean(row))^2)), a)
+  squares <- function(x) {
+    for (i in seq_along(x)) x[i] <- x[i]^2
+    x
+  }
+  expect_kernels(1L, squares, x)
+})
+
+test_that("explain() says what was fused, and what is left to a library", {
+  found <- explain(gpuFunction(function(x) sum(sort(exp(x)) * x)), x)
+  expect_identical(found$routines$name, "sort")
+  expect_true("exp(x)" %in% unlist(found$kernels$fused))
+  expect_output(print(found), "Library sort: sort(exp(x))", fixed = TRUE)
+})
+
+test_that("explain() gives the reason for each serial loop", {
+  reason <- function(loop) {
+    f <- eval(bquote(function(x, s) {
+      .(substitute(loop))
+      list(x, s)
+    }))
+    explain(gpuFunction(f), x, 1)$serial$reason
+  }
+  expect_match(reason(while (s < 9) s <- s * 2), "not known beforehand")
+  expect_match(reason(for (v in x) s <- s / 2 + v), "carries a value")
+  expect_match(reason(for (i in 2:length(x)) x[i] <- x[i - 1]), "same element")
+  expect_match(reason(for (i in seq_along(x)) if (x[i] > 2) break else x[i] <- 0), "left early")
+  expect_match(reason(for (v in x) print(v)), "prints")
+  expect_match(reason(for (i in seq_along(x)) x[i] <- sort(a * i)[1]), "library routine")
+  expect_length(reason(for (i in seq_along(x)) x[i] <- x[i] * s), 0L)
+})
+
+# The most memory that the device has held in a new process, which ran `f(numeric(n) + 1)`.
+peak_of <- function(f, n) {
+  in_new_process(f = f, n = n, {
+    gpuFunction(f)(numeric(n) + 1)
+    memory <- gpuMemory()
+    memory$peak[memory$device == gpuStream()$device]
+  })
+}
+
+test_that("only what must be stored is stored", {
+  skip_if_repeated()
+  n <- if (on_cpu()) 3000 else 300
+  expect_lt(peak_of(function(x) sum(outer(x, x)), n), 8 * n^2 / 10)
+  expect_gte(peak_of(function(x) sum(cumsum(outer(x, x))[seq_along(x)]), n), 8 * n^2)
+})
+
+test_that("a loop changes its array in place, and reuses the memory of those that it drops", {
+  skip_if_repeated()
+  n <- 20000
+  updating <- function(x) {
+    for (i in 2:length(x)) x[i] <- x[i - 1] + 1
+    for (step in 1:20) x[1:100] <- x[101] / step
+    sum(x)
+  }
+  # On a GPU the input has a copy there too.
+  expect_lt(peak_of(updating, n), 8 * n * if (on_cpu()) 1.9 else 2.9)
+  smoothing <- function(x) {
+    for (step in 1:8) x <- (x + rev(x)) / step
+    sum(x)
+  }
+  expect_lt(peak_of(smoothing, n), 8 * n * 3.9)
+})
+
+test_that("fusion does not lose a failure, or find one that R would not", {
+  leaving <- function(x, leaves) {
+    y <- sapply(x, function(v) if (v < 0) stop("negative") else v)
+    if (leaves) return(0)
+    sum(y)
+  }
+  expect_function_error(leaving, c(1, -2, 3), TRUE, .message = "negative")
+  # Until the zeros are seen, `y` is guessed to be as long as `i`.
+  guessing <- function(x, i) {
+    y <- x[i]
+    if (length(y) > 2) return(0)
+    sum(y)
+  }
+  expect_function(guessing, x, c(0, 0, 1))
+  insisting <- function(x, i) {
+    y <- x[i]
+    if (length(y) != 1) stop("too long")
+    sum(y)
+  }
+  expect_function(insisting, x, c(0, 0, 1))
+  expect_function_error(insisting, x, c(3, 2, 1), .message = "too long")
+})
+
+test_that("what is moved out of a loop neither fails nor warns if the loop has no rounds", {
+  fast <- gpuFunction(function(k, i, n) {
+    total <- 0
+    for (round in seq_len(n)) total <- total + sum(k + k, na.rm = TRUE) + k[[i]]
+    total
+  })
+  large <- c(.Machine$integer.max, 1L)
+  expect_identical(expect_silent(fast(large, 1, 0)), 0)
+  expect_identical(fast(large, 3, 0), 0)
+  expect_warning(fast(large, 1, 2), "integer overflow")
+  expect_error(fast(1:2, 3, 2), "out of bounds", class = "gpukernel_runtime_error")
+})
