@@ -26,7 +26,8 @@ std::set<std::string> operations(const flat::Task& task) {
     for (const ir::Region& region : construct.regions) {
       for (const ir::Node& node : region) {
         const std::string prefix = is_inner ? "segmented " : "";
-        if (node.op == ir::Op::Reduce || node.op == ir::Op::Count) found.insert(prefix + "reduce");
+        const bool counts = node.op == ir::Op::Count && (is_inner || !task.has_filter);
+        if (node.op == ir::Op::Reduce || counts) found.insert(prefix + "reduce");
         if (node.op == ir::Op::Scan)
           found.insert(prefix + (task.has_filter && !is_inner ? "filter" : "scan"));
         if (node.op == ir::Op::Store && (is_inner || !task.has_filter))
