@@ -1,7 +1,9 @@
 #' gpukernel: R functions as GPU kernels
 #'
-#' [compileGPUKernel()] turns an R function into a kernel, and [.gpu()] runs it on an NVIDIA GPU or
-#' on every core and vector lane of the CPU. [kernel-language] describes the R that kernels take.
+#' [gpuFunction()] compiles an ordinary R function, for an NVIDIA GPU or for every core and vector
+#' lane of the CPU. [compileGPUKernel()] compiles the code of one thread, which [.gpu()] launches,
+#' and [iterate()] runs kernels that find their work as they go. [function-language] and
+#' [kernel-language] describe the R that they take.
 #'
 #' @section Options:
 #' * `gpukernel.device`: `"cpu"`, `"cuda"` or a name such as `"cuda:1"`. The default is the first

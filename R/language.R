@@ -7,7 +7,9 @@
 #' @section Values:
 #' * **Scalars** are logical, integer, double, complex or raw as in R, or single-precision
 #'   (`as.single()`) or 64-bit integers (`as.integer64()`). `globalIndex()`, `length()` and sums of
-#'   integers are 64-bit integers. Arithmetic is on scalars only.
+#'   integers are 64-bit integers.
+#' * **Vector expressions** such as `sum((m[i, ] - centre)^2)` become loops in the thread, with no
+#'   temporary. [function-language] lists them.
 #' * **References** are the kernel's array arguments and its [shared arrays][sharedArray].
 #'   `x[i] <- v` writes where all threads see it, and fails if the array cannot hold `v`. A
 #'   subscript is truncated, and must then be within its own extent. Only a helper marked by
@@ -28,7 +30,7 @@
 #'   the gamma and beta functions and their kin; `findInterval` and `%in%`.
 #' * The `d`, `p`, `q` and `r` functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
 #'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int(n, 1)` and
-#'   `sample(x, 1)`. An `r` function draws one number.
+#'   `sample(x, 1)`.
 #' * Helpers and closures, which are inlined, with named, default, lazy and `...` arguments, but no
 #'   recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 #'   `threadIdx`, `blockIdx`, `blockDim` and `gridDim` come before outer variables of their names.

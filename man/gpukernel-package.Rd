@@ -9,8 +9,10 @@
 \alias{coerce,gpukernel_kernel,Module-method}
 \title{gpukernel: R functions as GPU kernels}
 \description{
-\code{\link[=compileGPUKernel]{compileGPUKernel()}} turns an R function into a kernel, and \code{\link[=.gpu]{.gpu()}} runs it on an NVIDIA GPU or
-on every core and vector lane of the CPU. \link{kernel-language} describes the R that kernels take.
+\code{\link[=gpuFunction]{gpuFunction()}} compiles an ordinary R function, for an NVIDIA GPU or for every core and vector
+lane of the CPU. \code{\link[=compileGPUKernel]{compileGPUKernel()}} compiles the code of one thread, which \code{\link[=.gpu]{.gpu()}} launches,
+and \code{\link[=iterate]{iterate()}} runs kernels that find their work as they go. \link{function-language} and
+\link{kernel-language} describe the R that they take.
 }
 \section{Options}{
 

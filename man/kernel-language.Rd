@@ -13,7 +13,9 @@ supported is refused when it is compiled, with the code quoted.
 \itemize{
 \item \strong{Scalars} are logical, integer, double, complex or raw as in R, or single-precision
 (\code{as.single()}) or 64-bit integers (\code{as.integer64()}). \code{globalIndex()}, \code{length()} and sums of
-integers are 64-bit integers. Arithmetic is on scalars only.
+integers are 64-bit integers.
+\item \strong{Vector expressions} such as \code{sum((m[i, ] - centre)^2)} become loops in the thread, with no
+temporary. \link{function-language} lists them.
 \item \strong{References} are the kernel's array arguments and its \link[=sharedArray]{shared arrays}.
 \code{x[i] <- v} writes where all threads see it, and fails if the array cannot hold \code{v}. A
 subscript is truncated, and must then be within its own extent. Only a helper marked by
@@ -38,7 +40,7 @@ and \code{nrow()}. The field must be a name or a constant.
 the gamma and beta functions and their kin; \code{findInterval} and \code{\%in\%}.
 \item The \code{d}, \code{p}, \code{q} and \code{r} functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
 chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sample.int(n, 1)} and
-\code{sample(x, 1)}. An \code{r} function draws one number.
+\code{sample(x, 1)}.
 \item Helpers and closures, which are inlined, with named, default, lazy and \code{...} arguments, but no
 recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 \code{threadIdx}, \code{blockIdx}, \code{blockDim} and \code{gridDim} come before outer variables of their names.
