@@ -100,14 +100,6 @@ product_of <- function(sizes) {
   .shaped(x, sizes)
 }
 
-attr <- function(x, which, exact = FALSE) {
-  switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
-    found <- .attributes(x)[[which]]
-    if (is.null(found)) .refuse("The attribute `", which, "` is not known here.")
-    found
-  })
-}
-
 as.vector <- function(x, mode = "any") {
   if (.kind(x) == "classed") x <- .fields(x)$numbers
   switch(mode,
@@ -169,17 +161,3 @@ drop_extents <- function(x) {
   sizes <- .call(c, .unroll(length(kept), function(k) .extent(x, kept[[k]])))
   .call(.labelled, .joined_lists(list(list(.shaped(x, if (length(kept) > 1L) sizes)), labels)))
 }
-
-# A date, a duration or the like, which is only a number once it has been asked to be.
-
-classed_as.numeric <- function(x) as.double(.fields(x)$numbers)
-
-classed_as.double <- function(x) as.double(.fields(x)$numbers)
-
-classed_as.integer <- function(x) as.integer(.fields(x)$numbers)
-
-classed_length <- function(x) length(.fields(x)$numbers)
-
-classed_seq_along <- function(along.with) seq_along(.fields(along.with)$numbers)
-
-classed_is.na <- function(x) is.na(.fields(x)$numbers)

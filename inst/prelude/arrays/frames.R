@@ -13,13 +13,13 @@ frame_nrow <- function(x) {
   if (length(x) == 0L) 0L else .narrow(NROW(as_list(x)[[1L]]))
 }
 
-frame_NROW <- function(x) nrow(x) # nolint: object_name_linter.
+frame_NROW <- function(x) nrow(x)
 
-factor_NROW <- function(x) length(x) # nolint: object_name_linter.
+factor_NROW <- function(x) length(x)
 
 frame_ncol <- function(x) .narrow(length(x))
 
-frame_NCOL <- function(x) ncol(x) # nolint: object_name_linter.
+frame_NCOL <- function(x) ncol(x)
 
 frame_dim <- function(x) c(nrow(x), ncol(x))
 
@@ -76,7 +76,7 @@ as_column <- function(value, n) {
   value
 }
 
-data.frame <- function(..., stringsAsFactors = FALSE) { # nolint: object_name_linter.
+data.frame <- function(..., stringsAsFactors = FALSE) {
   if (!is_constant(stringsAsFactors, FALSE)) refuse_argument(TRUE, "stringsAsFactors")
   given <- .named_list(list(...), .dots_names(1L))
   n <- as.integer64(1L)

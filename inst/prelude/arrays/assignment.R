@@ -1,0 +1,106 @@
+# Assigning to elements, through the selections of subscripts.R.
+
+# With NA in the new places, and "" for their names.
+extended <- function(x, n) {
+  old <- length(x)
+  grown <- .grow(.shaped(x), n)
+  for (k in offsets_below(n - old)) grown <- .set(grown, old + k, .na(x))
+  labels <- names(x)
+  if (is.null(labels)) return(grown)
+  .labelled(grown, .map(n, function(k) if (k < old) .at(labels, k) else .at("", 0L)))
+}
+
+replacement <- function(value, chosen, is_strict) {
+  n <- length(chosen$offsets)
+  source <- recycler(value, n)
+  if (source$wraps) {
+    .check(length(value) > 0L | n == 0L, "The replacement has length zero.")
+    is_multiple <- n %% max(length(value), 1L) == 0L
+    message <- "number of items to replace is not a multiple of replacement length"
+    if (is_strict) .check(is_multiple, "The ", message, ".") else .warn(!is_multiple, message)
+  }
+  if (!chosen$complete && !source$single) {
+    .check(length(value) == 1L | !holds_anywhere(chosen$offsets, is.na),
+           "NAs are not allowed in subscripted assignments.")
+  }
+  source
+}
+
+put <- function(x, chosen, source) {
+  n <- length(chosen$offsets)
+  # Of subscripts that are the same, the last counts.
+  is_ordered <- !(chosen$distinct || source$single) || is_short(x) || is_short(chosen$offsets)
+  if (!is_ordered) return(.scatter(x, chosen$offsets, function(k) recycled(source, k)))
+  if (is_constant(n, 1L) && chosen$complete) {
+    return(.set(x, picked(chosen, 0L), recycled(source, 0L)))
+  }
+  put_in_order(x, chosen, source)
+}
+
+put_in_order <- function(x, chosen, source) {
+  for (k in offsets_below(length(chosen$offsets))) {
+    offset <- picked(chosen, k)
+    if (!is.na(offset)) x <- .set(x, offset, recycled(source, k))
+  }
+  x
+}
+
+put_named <- function(x, name, value) {
+  offset <- find_label(names(x), name)
+  if (!is.na(offset)) return(.set(x, offset, .at(value, 0L)))
+  c(x, .labelled(.at(value, 0L), name))
+}
+
+replace_vector <- function(x, i, value) {
+  if (is.character(i) && is_single(i) && is_single(value)) return(put_named(x, .at(i, 0L), value))
+  if (is.logical(i) && is_single(value)) {
+    full <- full_mask(i, length(x), 1L)
+    if (full$fits) {
+      return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
+    }
+  }
+  chosen <- select_flat(x, i)
+  if (is.character(i)) {
+    .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.")
+  } else if (!chosen$complete) {
+    needed <- .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
+    if (needed > length(x)) x <- extended(x, needed)
+  }
+  put(x, chosen, replacement(value, chosen, FALSE))
+}
+
+`array_[<-` <- function(x, ..., value) {
+  if (.kind(value) == "factor") value <- .fields(value)$codes
+  if (!has_elements(value) && .kind(value) != "text") {
+    .refuse("Cannot assign ", value, " to elements of a vector.",
+            hint = "To make a list of any length, use `lapply()`.")
+  }
+  x <- .widened(if (is.null(x)) empty(.na(value)) else x, .na(x, value))
+  whole <- rewritten(x, list(...), value)
+  if (.kind(whole) != "null") return(whole)
+  if (length(list(...)) == 0L) return(replace_vector(x, .record("blank"), value))
+  if (length(list(...)) == 1L) return(replace_vector(x, ..1, value))
+  block <- select_block(x, list(...))
+  put(x, block, replacement(value, block, TRUE))
+}
+
+`array_[[<-` <- function(x, ..., value) {
+  if (is.null(x) && !is_single(value)) {
+    .refuse("A list cannot be filled by a loop here.", hint = "Use `lapply()`.")
+  }
+  .check(length(value) == 1L, "`[[<-` takes one value, not ", length(value), ".")
+  `array_[<-`(x, ..., value = .at(value, 0L))
+}
+
+# Into a kernel's reference or local array, which may be what the values are made from.
+store_elements <- function(x, ..., value) {
+  values <- .map(length(value), function(k) .at(value, k))
+  chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))
+  if (!chosen$complete) .refuse("In a kernel, this subscript cannot be assigned to.")
+  put_in_order(x, chosen, replacement(values, chosen, TRUE))
+}
+
+replace <- function(x, list, values) {
+  x[list] <- values
+  x
+}

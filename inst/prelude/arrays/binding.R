@@ -1,0 +1,92 @@
+# Binding rows and columns.
+
+# One argument of `cbind()`, or of `rbind()` as if it were turned: `count` lines of `size` each.
+bound_part <- function(x, name, by_row) {
+  if (.kind(x) == "factor") x <- .fields(x)$codes
+  if (.kind(x) == "frame") {
+    .refuse("Data frames cannot be bound here.", hint = "Use `as.matrix()` first.")
+  }
+  if (.kind(x) != "text") x <- numbers_or_strings(x)
+  is_matrix <- .rank(x) == 2L && is.matrix(x)
+  across <- if (by_row) 1L else 2L
+  list(
+    x = x, name = name, is_matrix = is_matrix,
+    size = .select(is_matrix, .extent(x, 3L - across), length(x)),
+    count = .select(is_matrix, .extent(x, across), as.integer64(length(x) > 0L)),
+    along = if (is_matrix) .labels(x, 3L - across) else names(x),
+    across = if (is_matrix) .labels(x, across)
+  )
+}
+
+line_length <- function(parts) {
+  size <- as.integer64(0L)
+  for (part in parts) size <- max(size, part$size)
+  for (part in parts) size <- .select(part$is_matrix, part$size, size)
+  for (part in parts) {
+    .check(!part$is_matrix | part$size == size, "Matrices with ", part$size, " and ", size,
+           " rows or columns cannot be bound.")
+    .warn(part$size > size | size %% max(part$size, 1L) != 0L,
+          "number of rows or columns of result is not a multiple of vector length")
+  }
+  size
+}
+
+bound_element <- function(part, size, place, line, by_row) {
+  if (is_single(part$x)) return(.at(part$x, 0L))
+  if (!part$fits) place <- .present(place %% max(part$size, 1L))
+  .at(part$x, if (by_row) .offset(line, place, part$count) else .offset(place, line, part$size))
+}
+
+bind <- function(arguments, called, by_row) {
+  parts <- .joined_lists(.unroll(length(arguments), function(k) {
+    if (.kind(arguments[[k]]) == "null") {
+      list()
+    } else {
+      list(bound_part(arguments[[k]], called[[k]], by_row))
+    }
+  }))
+  if (length(parts) == 0L) return(NULL)
+  size <- line_length(parts)
+  parts <- .unroll(length(parts), function(k) {
+    part <- parts[[k]]
+    part$fits <- is_single(part$x) ||
+      .expects(part$size == size | part$count == 0L, "the lengths are equal")
+    part
+  })
+  counts <- .unroll(length(parts), function(k) parts[[k]]$count)
+  absent <- .call(.na, .unroll(length(parts), function(k) parts[[k]]$x))
+  element <- function(place, line) {
+    across_parts(counts, line, function(k, line) {
+      .widened(bound_element(parts[[k]], size, place, line, by_row), absent)
+    })
+  }
+  along <- NULL
+  for (part in rev_list(parts)) if (!is.null(part$along) && part$size == size) along <- part$along
+  for (part in rev_list(parts)) if (!is.null(part$along) && part$is_matrix) along <- part$along
+  across <- line_names(parts, counts)
+  if (by_row) {
+    .labelled(.map_matrix(sum_list(counts), size, function(i, j) element(j, i)), across, along)
+  } else {
+    .labelled(.map_matrix(size, sum_list(counts), element), along, across)
+  }
+}
+
+line_names <- function(parts, counts) {
+  is_named <- FALSE
+  for (part in parts) {
+    is_named <- is_named |
+      !is.null(part$across) |
+      (part$name != "" & !part$is_matrix & part$count > 0L)
+  }
+  if (!is_named) return(NULL)
+  .map(sum_list(counts), function(line) {
+    across_parts(counts, line, function(k, line) {
+      part <- parts[[k]]
+      if (!is.null(part$across)) .at(part$across, line) else .select(part$is_matrix, "", part$name)
+    })
+  })
+}
+
+cbind <- function(..., deparse.level = 1L) bind(list(...), .dots_names(deparse.level), FALSE)
+
+rbind <- function(..., deparse.level = 1L) bind(list(...), .dots_names(deparse.level), TRUE)

@@ -1,0 +1,112 @@
+# Medians and quantiles.
+
+# Hoare's selection, with the middle of three as the pivot. The element at `wanted` is then in its
+# place, with none greater before it.
+partition_at <- function(x, wanted) {
+  low <- as.integer64(0L)
+  high <- length(x) - 1L
+  value <- function(k) .present(.at(x, k))
+  while (low < high) {
+    ends <- c(value(low), value(high))
+    pivot <- max(min(ends), min(max(ends), value(wanted)))
+    i <- low
+    j <- high
+    while (i <= j) {
+      while (isTRUE(value(i) < pivot)) i <- i + 1L
+      while (isTRUE(pivot < value(j))) j <- j - 1L
+      if (i > j) break
+      held <- value(i)
+      x <- .set(x, i, value(j))
+      x <- .set(x, j, held)
+      i <- i + 1L
+      j <- j - 1L
+    }
+    if (j < wanted) low <- i
+    if (wanted < i) high <- j
+  }
+  x
+}
+
+# The values at these offsets of the sorted keys, which are not empty and have no NA.
+order_statistics <- function(keys, offsets) {
+  count <- length(offsets)
+  if (.is_outermost()) {
+    return(.library("select", count, array = keys, length(keys), array = offsets))
+  }
+  found <- .map(count, function(k) .na(keys))
+  keys <- .shaped(keys, length(keys))
+  for (k in offsets_below(count)) {
+    keys <- partition_at(keys, .present(.at(offsets, k)))
+    found <- .set(found, k, .at(keys, .present(.at(offsets, k))))
+  }
+  found
+}
+
+# The keys, and whether they can be used: they are then not empty, and have no NA.
+usable_keys <- function(x, na.rm) {
+  keys <- sort_keys(numbers(x))
+  if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
+  is_usable <- length(keys) > 0L & !anyNA(keys)
+  list(
+    keys = keys,
+    is_usable = (.is_whole() && .expects(is_usable, "there are values, and none is NA")) ||
+      is_usable
+  )
+}
+
+median <- function(x, na.rm = FALSE) {
+  given <- usable_keys(x, na.rm)
+  n <- length(given$keys)
+  is_exact <- is_counted(given$keys) &&
+    .is_whole() &&
+    .expects(n %% 2L == 1L | !given$is_usable, "the length is odd")
+  if (!given$is_usable) return(if (is_exact) .na(x) else .real(.na(x)))
+  middle <- order_statistics(given$keys, c(.present((n - 1L) %/% 2L), .present(n %/% 2L)))
+  if (is_exact) return(.widened(.at(middle, 0L), .na(x)))
+  as_precise_as(double_mean(c(.at(middle, 0L), .at(middle, 1L)), FALSE), x)
+}
+
+quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names = TRUE, type = 7) {
+  if (!is_constant(type, 7)) refuse_argument(TRUE, "type")
+  given <- usable_keys(x, na.rm)
+  n <- length(given$keys)
+  .check(given$is_usable | n == 0L, "Missing values and NaNs are not allowed if `na.rm` is FALSE.")
+  probs <- .lift(function(p) {
+    .check(p >= -2.3e-14 & p <= 1 + 2.3e-14, "`probs` must be between 0 and 1, not ", p, ".")
+    max(0, min(1, p))
+  }, .shaped(probs))
+  count <- length(probs)
+  place <- function(k) 1 + max(n - 1L, 0L) * .at(probs, k)
+  values <- if (given$is_usable) {
+    ends <- order_statistics(given$keys, .map(2L * count, function(k) {
+      .as_offset(if (k < count) floor(place(k)) else ceiling(place(k - count)))
+    }))
+    .map(count, function(k) {
+      low <- .at(ends, k)
+      high <- .at(ends, k + count)
+      part <- place(k) - floor(place(k))
+      .select(part > 0 & high != low, (1 - part) * low + part * high, as.double(low))
+    })
+  } else {
+    .map(count, function(k) NA_real_)
+  }
+  .labelled(values, if (names && count > 0L) .map(count, function(k) .percentage(.at(probs, k))))
+}
+
+IQR <- function(x, na.rm = FALSE) {
+  quartiles <- quantile(x, c(0.25, 0.75), na.rm, FALSE)
+  quartiles[[2L]] - quartiles[[1L]]
+}
+
+mad <- function(x, center = median(x), constant = 1.4826, na.rm = FALSE) {
+  if (!is_constant(na.rm, FALSE)) x <- x[!na.rm | !is.na(x)]
+  constant * median(abs(x - center))
+}
+
+trimmed_mean <- function(x, trim, na.rm) {
+  given <- usable_keys(x, na.rm)
+  n <- length(given$keys)
+  if (!given$is_usable) return(.select(n == 0L, NaN, NA_real_))
+  left_out <- min(.as_offset(floor(n * max(min(trim, 0.5), 0))) + 1L, (n - 1L) %/% 2L)
+  double_mean(sort(given$keys)[seq_len(n - 2L * left_out) + left_out], FALSE)
+}

@@ -1,0 +1,84 @@
+# Lists of any length whose elements are vectors. These lie end to end in `values`, and each begins
+# at its offset in `starts`.
+
+# `labels` are the names within the vectors, end to end. If all have one length, that is `width`;
+# and if they are matrices, they have `rows`. With `is_simplified`, R would have made it a matrix.
+ragged <- function(values, starts, names = NULL, labels = NULL, width = NULL, rows = NULL,
+                   is_simplified = FALSE) {
+  .record("ragged", values = values, starts = starts, names = names, labels = labels, width = width,
+          rows = rows, is_simplified = is_simplified)
+}
+
+ragged_parts <- function(x) {
+  parts <- .fields(x)
+  .check(!parts$is_simplified, "Whether `sapply()` gives a list depends on the data.",
+         hint = "Use `lapply()` or `vapply()`.")
+  parts
+}
+
+ragged_named <- function(x, names) {
+  parts <- .fields(x)
+  parts["names"] <- list(names)
+  .call(ragged, parts)
+}
+
+# A list from outside, of plain vectors of one type.
+is_ragged <- function(x) {
+  .kind(x) == "ragged" || (.kind(x) == "list" && !is.null(.prepared(x, "ragged_mark")))
+}
+
+as_ragged <- function(x) {
+  if (.kind(x) == "ragged") return(x)
+  ragged(
+    .prepared(x, "ragged_values"), .lift(as.integer64, .prepared(x, "ragged_starts")),
+    .prepared(x, "ragged_names")
+  )
+}
+
+ragged_length <- function(x) length(ragged_parts(x)$starts) - 1L
+
+ragged_seq_along <- function(along.with) seq_len(length(along.with))
+
+ragged_is.list <- function(x) TRUE
+
+ragged_element <- function(x, k) {
+  parts <- ragged_parts(x)
+  start <- .present(.at(parts$starts, k))
+  n <- if (is.null(parts$width)) .present(.at(parts$starts, k + 1L)) - start else parts$width
+  slice <- function(values) if (!is.null(values)) .map(n, function(j) .at(values, start + j))
+  if (is.null(parts$rows)) return(.labelled(slice(parts$values), slice(parts$labels)))
+  .shaped(slice(parts$values), c(parts$rows, .present(n %/% max(parts$rows, 1L))))
+}
+
+`ragged_[[` <- function(x, i) {
+  offset <- if (is.character(i)) find_label(names(x), .at(i, 0L)) else .as_offset(i)
+  .check(offset >= 0L & offset < length(x), "The list's subscript is out of bounds.")
+  ragged_element(x, .present(offset))
+}
+
+`ragged_$` <- function(x, name) x[[name]]
+
+`ragged_[` <- function(x, i) {
+  chosen <- select_strictly(i, .labelled(offsets_below(length(x)), names(x)), 1L)
+  taken <- each_as_list(length(chosen$offsets), function(k) x[[picked(chosen, k) + 1L]])
+  ragged_named(taken, take(names(x), chosen))
+}
+
+# The matrix whose columns are the vectors, which have one length.
+ragged_columns <- function(x) {
+  parts <- .fields(x)
+  n <- length(parts$starts) - 1L
+  width <- parts$width
+  if (is.null(width)) {
+    width <- .present(length(parts$values) %/% max(n, 1L))
+    .check(has_one_length(parts$starts), "The vectors differ in length.")
+  }
+  first <- if (n > 0L && !is.null(parts$labels)) .map(width, function(k) .at(parts$labels, k))
+  .labelled(.shaped(parts$values, c(width, n)), first, parts$names)
+}
+
+has_one_length <- function(starts) {
+  !holds_anywhere(offsets_below(length(starts) - 1L), function(k) {
+    .at(starts, k + 1L) - .at(starts, k) != .at(starts, 1L)
+  })
+}

@@ -1,0 +1,162 @@
+# The results of a function over many rounds. `f` takes the offset of a round.
+
+# A label of 0 is none.
+real_labels <- function(codes) {
+  if (is.null(codes)) return(NULL)
+  has_label <- function(code) .string_key(code) != 0L
+  if (holds_anywhere(codes, has_label)) {
+    .lift(function(code) .select(has_label(code), code, ""), codes)
+  }
+}
+
+even_list <- function(values, width, n, labels, rows = NULL) {
+  ragged(
+    values, .map_matrix(n + 1L, 1L, function(k, j) k * width), labels = labels, width = width,
+    rows = rows
+  )
+}
+
+name_codes <- function(x) {
+  labels <- names(x)
+  .map(length(x), function(k) if (is.null(labels)) .no_label() else .at(labels, k))
+}
+
+# The results of `f`, as a ragged list.
+each_as_list <- function(n, f) {
+  found <- .each(n, f)
+  if (.kind(found) == "list") {
+    return(even_list(found$values, found$width, n, real_labels(found$labels)))
+  }
+  if (found == "serial") return(each_in_turn(n, f))
+  if (.hopes("the results have one length")) {
+    each_of_one_length(n, f, found)
+  } else {
+    each_of_any_length(n, f, found)
+  }
+}
+
+each_of_one_length <- function(n, f, form) {
+  .rely_on(n > 0L, "the results have one length")
+  first <- .measured(f(as.integer64(0L)))
+  width <- first$length
+  .rely_on(width > 0L, "the results have one length")
+  draws <- .draw_count()
+  placed <- function(part) {
+    .again(draws, .place(n, n * width, function(k) k * width, function(k) {
+      value <- f(k)
+      .rely_on(length(value) == width, "the results have one length")
+      if (form == "matrix") .rely_on(rows_of(value) == first$rows, "the results have one length")
+      part(value)
+    }))
+  }
+  values <- placed(identity)
+  even_list(
+    values, width, n, if (form == "labelled") real_labels(placed(name_codes)),
+    if (form == "matrix") first$rows
+  )
+}
+
+# The first pass finds only the lengths, so little of it is left once dead code has gone.
+each_of_any_length <- function(n, f, form) {
+  .check(form != "matrix" | n == 0L, "The matrices differ in their extents.")
+  draws <- .draw_count()
+  sizes <- .map_matrix(n, 1L, function(k, j) length(f(k)))
+  starts <- starts_for(sizes)
+  placed <- function(part) {
+    .again(draws, .place(n, .present(.at(starts, n)), function(k) .at(starts, k), function(k) {
+      value <- f(k)
+      .check(
+        length(value) == .at(sizes, k), "A result changed its length when it was worked out again."
+      )
+      part(value)
+    }))
+  }
+  values <- placed(identity)
+  ragged(values, starts, labels = if (form == "labelled") real_labels(placed(name_codes)))
+}
+
+starts_for <- function(sizes) {
+  .scan("add", length(sizes) + 1L, function(k) if (k > 0L) as.integer64(.at(sizes, k - 1L)) else k)
+}
+
+# Each round may change what the next one sees.
+each_in_turn <- function(n, f) {
+  values <- empty(NA)
+  codes <- empty(.no_label())
+  starts <- .shaped(.map(n + 1L, function(k) 0L * k), n + 1L)
+  for (k in offsets_below(n)) {
+    value <- f(k)
+    labels <- name_codes(value)
+    start <- length(values)
+    values <- .grow(.widened(values, .na(values, value)), start + length(value))
+    codes <- .grow(codes, length(values))
+    for (j in offsets_below(length(value))) {
+      values <- .set(values, start + j, .at(value, j))
+      codes <- .set(codes, start + j, .at(labels, j))
+    }
+    starts <- .set(starts, k + 1L, length(values))
+  }
+  width <- if (.expects(length(values) == n & has_one_length(starts), "each result is one value")) {
+    1L
+  }
+  if (is.null(width) && .expects(n > 0L && has_one_length(starts), "the results have one length")) {
+    width <- .present(.at(starts, 1L))
+  }
+  ragged(values, .shaped(starts), labels = real_labels(codes), width = width)
+}
+
+# As `sapply()` does. `keeps_labels` is whether single results keep their own names.
+simplified <- function(x, keeps_labels = TRUE) {
+  parts <- .fields(x)
+  if (is.null(parts$width)) {
+    parts$is_simplified <- length(parts$values) > 0L && has_one_length(parts$starts)
+    return(.call(ragged, parts))
+  }
+  as_vector <- function() {
+    if (!keeps_labels || is.null(parts$labels)) {
+      return(.labelled(.shaped(parts$values), parts$names))
+    }
+    .check(is.null(parts$names), "The names of the results cannot be joined to those of `X` here.",
+           hint = "Use `unname()` on one or the other.")
+    .labelled(parts$values, parts$labels)
+  }
+  if (.expects(parts$width != 1L, "the results are vectors")) return(ragged_columns(x))
+  if (.expects(parts$width == 1L, "the results are single values") || parts$width == 1L) {
+    as_vector()
+  } else {
+    ragged_columns(x)
+  }
+}
+
+simplified_list <- function(results) {
+  are_single <- length(results) > 0L
+  for (result in results) {
+    if (!has_elements(result) && .kind(result) != "text") return(results)
+    are_single <- are_single && is_single(result)
+  }
+  if (are_single || length(results) == 0L) return(if (are_single) .call(c, results) else results)
+  width <- length(results[[1L]])
+  are_even <- width > 1L
+  for (result in results) are_even <- are_even & length(result) == width
+  if (.expects(are_even, "the results have one length")) {
+    flat <- .unroll(length(results), function(k) .shaped(results[[k]]))
+    return(.labelled(.call(cbind, flat), names(results[[1L]]), list_names(results)))
+  }
+  are_even <- TRUE
+  for (result in results) are_even <- are_even & length(result) == width
+  if (.expects(are_even & width == 1L, "the results are single values")) return(.call(c, results))
+  .check(
+    !are_even | width == 0L, "Whether `sapply()` gives a list depends on the data.",
+    hint = "Use `lapply()`."
+  )
+  results
+}
+
+single_results <- function(n, f) {
+  results <- .fields(each_as_list(n, f))
+  .check(
+    length(results$values) == n & has_one_length(results$starts),
+    "Each result must be one value here."
+  )
+  results$values
+}

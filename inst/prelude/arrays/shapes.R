@@ -1,0 +1,108 @@
+# Making matrices and arrays, and turning them.
+
+filling <- function(data, n) {
+  if (is_single(data)) return(recycler(data, n))
+  .check(length(data) > 0L | n == 0L, "An array cannot be filled from an empty vector here.")
+  recycler(data, n)
+}
+
+array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimnames = NULL) {
+  if (.kind(data) != "text") data <- numbers_or_strings(data)
+  n <- length(data)
+  rows <- size_of(nrow, "nrow")
+  columns <- size_of(ncol, "ncol")
+  other <- if (missing(nrow)) columns else rows
+  if (missing(nrow) || missing(ncol)) {
+    .check(other > 0L | n == 0L, "A matrix with data cannot have an extent of 0.")
+    free <- .present((n + other - 1L) %/% max(other, 1L))
+    if (missing(nrow)) rows <- free else columns <- free
+  }
+  total <- product_of(c(rows, columns))
+  made <- if (!is_single(data) && .is_whole() && .expects(total == n, "the data fill the matrix")) {
+    if (byrow) {
+      .map_matrix(rows, columns, function(i, j) .at(data, .offset(j, i, columns)))
+    } else {
+      .shaped(data, c(rows, columns))
+    }
+  } else {
+    fill_matrix(filling(data, total), rows, columns, byrow)
+  }
+  if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
+}
+
+fill_matrix <- function(source, rows, columns, byrow) {
+  n <- length(source$x)
+  .warn(n > 1L & (rows * columns) %% max(n, 1L) != 0L, "data length differs from size of matrix")
+  # A vector is most often recycled down each column, or along each row.
+  line <- .select(byrow, columns, rows)
+  if (source$wraps && .is_whole() && .expects(line == n, "the data fill one line")) {
+    return(.map_matrix(rows, columns, function(i, j) .at(source$x, .select(byrow, j, i))))
+  }
+  .map_matrix(rows, columns, function(i, j) {
+    recycled(source, .select(byrow, .offset(j, i, columns), .offset(i, j, rows)))
+  })
+}
+
+array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
+  sizes <- sizes_of(dim)
+  source <- filling(data, product_of(sizes))
+  made <- .shaped(.map(product_of(sizes), function(k) recycled(source, k)), sizes)
+  if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
+}
+
+t <- function(x) {
+  if (.kind(x) != "text") x <- numbers_or_strings(x)
+  if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
+  rows <- rows_of(x)
+  columns <- columns_of(x)
+  turned <- if (is_constant(rows, 1L) || is_constant(columns, 1L)) {
+    .shaped(x, c(columns, rows))
+  } else {
+    .map_matrix(columns, rows, function(i, j) cell(x, j, i))
+  }
+  .labelled(turned, .labels(x, 2L), .labels(x, 1L))
+}
+
+row <- function(x) .map_matrix(rows_of(as_matrix(x)), columns_of(x), function(i, j) .narrow(i + 1L))
+
+col <- function(x) .map_matrix(rows_of(as_matrix(x)), columns_of(x), function(i, j) .narrow(j + 1L))
+
+lower.tri <- function(x, diag = FALSE) row(x) + diag > col(x)
+
+upper.tri <- function(x, diag = FALSE) row(x) < col(x) + diag
+
+diagonal_of <- function(x) {
+  n <- min(rows_of(x), columns_of(x))
+  rows <- rownames(x)
+  columns <- colnames(x)
+  agree <- !is.null(rows) && !is.null(columns) &&
+    !holds_anywhere(offsets_below(n), function(k) .at(rows, k) != .at(columns, k))
+  .labelled(.map(n, function(k) cell(x, k, k)), if (agree) .map(n, function(k) .at(rows, k)))
+}
+
+diag <- function(x = 1, nrow, ncol, names = TRUE) {
+  x <- numbers(x)
+  if (.rank(x) == 2L) {
+    return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
+  }
+  if (
+    missing(nrow) &&
+      (is_single(x) || !.expects(length(x) != 1L, "the diagonal has several elements"))
+  ) {
+    if (is_single(x)) {
+      return(diag(1, .at(x, 0L)))
+    }
+    return(if (length(x) == 1L) diag(1, .at(x, 0L)) else diag(x, length(x)))
+  }
+  rows <- if (missing(nrow)) length(x) else size_of(nrow, "nrow")
+  columns <- if (missing(ncol)) rows else size_of(ncol, "ncol")
+  source <- filling(x, min(rows, columns))
+  nothing <- .widened(FALSE, .na(x))
+  .map_matrix(rows, columns, function(i, j) if (i == j) recycled(source, i) else nothing)
+}
+
+`diag<-` <- function(x, value) {
+  x <- as_matrix(x)
+  chosen <- selection(.map(min(rows_of(x), columns_of(x)), function(k) .offset(k, k, rows_of(x))))
+  put(.widened(x, .na(x, value)), chosen, replacement(value, chosen, TRUE))
+}

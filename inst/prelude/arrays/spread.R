@@ -1,0 +1,127 @@
+# Variances and correlations.
+
+centred <- function(x, na.rm) {
+  centre <- double_mean(x, na.rm)
+  .lift(function(v) as.double(v) - centre, x)
+}
+
+variance <- function(x, na.rm) {
+  n <- count_in(x, na.rm)
+  centre <- double_mean(x, na.rm)
+  squares <- .fold("sum", x, function(v) if (is_counted_in(v, na.rm)) (as.double(v) - centre)^2)
+  as_precise_as(.select(n > 1L, squares / (n - 1), NA), x)
+}
+
+sd <- function(x, na.rm = FALSE) {
+  if (.kind(x) == "frame") {
+    .refuse("A data frame has no standard deviation.", hint = "Use `sapply(x, sd)`.")
+  }
+  sqrt(variance(numbers(x), na.rm))
+}
+
+var <- function(x, y = NULL, na.rm = FALSE, use) {
+  if (!missing(use)) return(cov(x, y, use))
+  x <- numbers(x)
+  if (is.null(y) && .rank(x) < 2L) return(variance(x, na.rm))
+  cov(x, y, if (static_flag(na.rm, "na.rm")) "complete.obs" else "everything")
+}
+
+cov <- function(x, y = NULL, use = "everything", method = c("pearson", "spearman")) {
+  association(x, y, use, match.arg(method), FALSE)
+}
+
+cor <- function(x, y = NULL, use = "everything", method = c("pearson", "spearman")) {
+  association(x, y, use, match.arg(method), TRUE)
+}
+
+association <- function(x, y, use, method, is_scaled) {
+  use <- match.arg(use, c("everything", "complete.obs", "na.or.complete", "pairwise.complete.obs"))
+  x <- numbers(x)
+  if (is.null(y) && .rank(x) < 2L) .refuse("Give both `x` and `y`, or a matrix `x`.")
+  is_own <- is.null(y)
+  y <- if (is_own) x else numbers(y)
+  .check(
+    rows_of(x) == rows_of(y), "Incompatible dimensions: ", rows_of(x), " and ", rows_of(y),
+    " observations."
+  )
+  is_pairwise <- use == "pairwise.complete.obs" && max(.rank(x), .rank(y)) == 2L
+  if (use != "everything" && !is_pairwise) {
+    is_complete <- complete.cases(x, y)
+    x <- if (.rank(x) == 2L) x[is_complete, , drop = FALSE] else x[is_complete]
+    y <- if (is_own) x else if (.rank(y) == 2L) y[is_complete, , drop = FALSE] else y[is_complete]
+  }
+  if (max(.rank(x), .rank(y)) < 2L) {
+    return(as_precise_as(pair_association(x, y, method, is_scaled), x))
+  }
+  values <- if (is_pairwise) {
+    .map_matrix(columns_of(x), columns_of(y), function(i, j) {
+      association(line_of(x, 2L, i), line_of(y, 2L, j), use, method, is_scaled)
+    })
+  } else {
+    column_association(x, y, is_own, method, is_scaled)
+  }
+  .labelled(as_precise_as(values, x), colnames(x), colnames(y))
+}
+
+scores <- function(x, method) {
+  if (method == "spearman") rank(.shaped(x), na.last = "keep") else .shaped(x)
+}
+
+correlation <- function(product, first, second) {
+  is_flat <- first == 0 | second == 0
+  .warn(is_flat, "the standard deviation is zero")
+  .select(is_flat, NA, max(min(product / (sqrt(first) * sqrt(second)), 1), -1))
+}
+
+pair_association <- function(x, y, method, is_scaled) {
+  n <- length(x)
+  a <- centred(scores(x, method), FALSE)
+  b <- centred(scores(y, method), FALSE)
+  product <- .fold("sum", .map(n, function(k) .at(a, k) * .at(b, k)))
+  if (n < 2L) return(NA_real_)
+  if (is_scaled) {
+    correlation(product, .fold("sum", a * a), .fold("sum", b * b))
+  } else {
+    product / (n - 1)
+  }
+}
+
+centred_columns <- function(x, method) {
+  if (method == "spearman") {
+    x <- .shaped(apply(as.matrix(x), 2L, scores, method), c(rows_of(x), columns_of(x)))
+  }
+  centres <- .map(columns_of(x), function(j) double_mean(line_of(x, 2L, j), FALSE))
+  .map_matrix(rows_of(x), columns_of(x), function(i, j) as.double(cell(x, i, j)) - .at(centres, j))
+}
+
+column_association <- function(x, y, is_own, method, is_scaled) {
+  n <- rows_of(x)
+  a <- centred_columns(x, method)
+  b <- if (is_own) a else centred_columns(y, method)
+  squares <- function(m) .map(columns_of(m), function(j) .fold("sum", line_of(m, 2L, j)^2))
+  first <- squares(a)
+  second <- if (is_own) first else squares(b)
+  .map_matrix(columns_of(a), columns_of(b), function(i, j) {
+    product <- .fold("sum", .map(n, function(k) cell(a, k, i) * cell(b, k, j)))
+    value <- if (is_scaled) {
+      correlation(product, .at(first, i), .at(second, j))
+    } else {
+      product / (n - 1)
+    }
+    .select(n < 2L, NA, .select(is_scaled & is_own & i == j, 1, value))
+  })
+}
+
+complete.cases <- function(...) {
+  parts <- .joined_lists(.unroll(length(list(...)), function(k) {
+    if (is_list(list(...)[[k]])) as_list(list(...)[[k]]) else list(list(...)[[k]])
+  }))
+  absent <- .unroll(length(parts), function(k) is.na(parts[[k]]))
+  n <- rows_of(absent[[1L]])
+  for (part in absent) .check(rows_of(part) == n, "Not all arguments have the same length.")
+  .map(n, function(i) {
+    has_gap <- FALSE
+    for (part in absent) has_gap <- has_gap | holds_anywhere(line_of(part, 1L, i), identity)
+    !has_gap
+  })
+}
