@@ -14,8 +14,8 @@ on_device <- function(name, arguments) {
   code <- as.call(c(as.name(name), stats::setNames(lapply(parameters, as.name), names(arguments))))
   key <- deparse1(code)
   if (is.null(prompt_functions[[key]])) {
-    formals <- stats::setNames(rep(as.list(formals(function(x) NULL)), length(parameters)), parameters)
-    operation <- as.function(c(formals, code), home)
+    no_defaults <- rep(as.list(formals(function(x) NULL)), length(parameters))
+    operation <- as.function(c(stats::setNames(no_defaults, parameters), code), home)
     prompt_functions[[key]] <- gpuFunction(operation)
   }
   do.call(prompt_functions[[key]], unname(arguments))

@@ -33,8 +33,13 @@ explain <- function(.f, ...) {
       passes = vapply(kernels, function(kernel) kernel$passes, 0L),
       fused = lapply(kernels, function(kernel) codes_at(kernel$fused))
     )),
-    routines = unique(data.frame(name = text(found$routines, function(row) row$name), code = text(found$routines, code))),
-    serial = unique(data.frame(code = text(found$serial, code), reason = text(found$serial, function(row) serial_reasons[row$reason])))
+    routines = unique(data.frame(
+      name = text(found$routines, function(row) row$name), code = text(found$routines, code)
+    )),
+    serial = unique(data.frame(
+      code = text(found$serial, code),
+      reason = text(found$serial, function(row) serial_reasons[row$reason])
+    ))
   ))
 }
 

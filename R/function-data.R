@@ -3,11 +3,14 @@
 
 # Not NULL for a list of plain vectors of one type, unless it looks like a few named settings.
 ragged_mark <- function(x) {
-  if (typeof(x) != "list" || is.object(x) || length(x) == 0L) return(NULL)
+  if (typeof(x) != "list" || is.object(x)) return(NULL)
+  if (holds_one_type(x) && (is.null(names(x)) || length(x) > 8L)) list()
+}
+
+holds_one_type <- function(x) {
   types <- unique(vapply(x, typeof, ""))
-  is_plain <- length(types) == 1L && types %in% c("logical", "integer", "double") &&
+  length(types) == 1L && types %in% c("logical", "integer", "double") &&
     all(lengths(lapply(x, attributes)) == 0L)
-  if (is_plain && (is.null(names(x)) || length(x) > 8L)) list()
 }
 
 ragged_values <- function(x) if (typeof(x) == "list") as_plural(unlist(x, use.names = FALSE))

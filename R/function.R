@@ -12,9 +12,9 @@
 #'
 #' @section Devices:
 #' With a `device`, the option `gpukernel.device` or a [gpuArray] among its data, the function runs
-#' there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the default
-#' GPU only if it should gain more than the copies cost. Given a `gpuArray`, the function returns its
-#' arrays as `gpuArray`s, and short vectors such as `c(a, b)` as R's own.
+#' there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
+#' default GPU only if it should gain more than the copies cost. Given a `gpuArray`, the function
+#' returns its arrays as `gpuArray`s, and short vectors such as `c(a, b)` as R's own.
 #'
 #' @param f A function.
 #' @param device As for [.gpu()].

@@ -64,13 +64,16 @@ remember <- function(name, value) {
 # The library that is written in kernel R is read as the package is installed, since parsing it
 # would take longer than compiling a kernel. Its public functions stand for R's or for ours.
 prelude_code <- local({
-  code <- do.call(c, lapply(Sys.glob(c("inst/prelude/*.R", "inst/prelude/arrays/*.R")), parse, keep.source = FALSE))
+  files <- Sys.glob(c("inst/prelude/*.R", "inst/prelude/arrays/*.R"))
+  code <- do.call(c, lapply(files, parse, keep.source = FALSE))
   structure(
     lapply(code, function(definition) serialize(definition[[3L]], NULL, xdr = FALSE)),
     names = vapply(code, function(definition) as.character(definition[[2L]]), "")
   )
 })
-r_functions <- intersect(names(prelude_code), c(names(baseenv()), getNamespaceExports("stats"), "head", "tail"))
+r_functions <- intersect(
+  names(prelude_code), c(names(baseenv()), getNamespaceExports("stats"), "head", "tail")
+)
 
 prelude <- function() {
   remember("prelude", {

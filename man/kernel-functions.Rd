@@ -8,11 +8,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 \link{kernel-language} says what values they work on, and lists each difference from R.
 }
 \section{Syntax and operators}{
-\verb{!}, \verb{!=}, \verb{$}, \verb{$<-}, \verb{\%\%}, \verb{\%/\%}, \verb{\%in\%}, \verb{&},
-\verb{&&}, \verb{(}, \verb{*}, \verb{+}, \verb{-}, \verb{/}, \verb{:}, \verb{::}, \verb{:::},
-\verb{<}, \verb{<-}, \verb{<<-}, \verb{<=}, \verb{=}, \verb{==}, \verb{>}, \verb{>=}, \verb{[},
-\verb{[<-}, \verb{[[}, \verb{[[<-}, \verb{^}, \verb{break}, \verb{for}, \verb{function}, \verb{if},
-\verb{next}, \verb{repeat}, \verb{while}, \verb{\{}, \verb{|}, \verb{||}
+\verb{!}, \verb{!=}, \verb{$}, \verb{$<-}, \verb{\%\%}, \verb{\%*\%}, \verb{\%/\%}, \verb{\%in\%},
+\verb{\%o\%}, \verb{&}, \verb{&&}, \verb{(}, \verb{*}, \verb{+}, \verb{-}, \verb{/}, \verb{:},
+\verb{::}, \verb{:::}, \verb{<}, \verb{<-}, \verb{<<-}, \verb{<=}, \verb{=}, \verb{==}, \verb{>},
+\verb{>=}, \verb{[}, \verb{[<-}, \verb{[[}, \verb{[[<-}, \verb{^}, \verb{break}, \verb{colnames<-},
+\verb{diag<-}, \verb{dim<-}, \verb{dimnames<-}, \verb{for}, \verb{function}, \verb{if},
+\verb{names<-}, \verb{next}, \verb{repeat}, \verb{rownames<-}, \verb{while}, \verb{\{}, \verb{|},
+\verb{||}
 }
 \section{Variables}{
 \verb{blockDim}, \verb{blockIdx}, \verb{gridDim}, \verb{threadIdx}
@@ -22,29 +24,43 @@ Each function has the arguments that compiled code can give it; any other is ref
 \strong{Function} \tab \strong{Arguments} \cr
 \code{\link{Arg}} \tab \code{z} \cr
 \code{\link{Conj}} \tab \code{z} \cr
+\code{\link{Filter}} \tab \code{f}, \code{x} \cr
 \code{\link{Im}} \tab \code{z} \cr
+\code{\link{Map}} \tab \code{f}, \code{...} \cr
 \code{\link{Mod}} \tab \code{z} \cr
 \code{\link{NCOL}} \tab \code{x} \cr
 \code{\link{NROW}} \tab \code{x} \cr
 \code{\link{Re}} \tab \code{z} \cr
+\code{\link{Reduce}} \tab \code{f}, \code{x}, \code{init}, \code{right}, \code{accumulate} \cr
+\code{\link{Vectorize}} \tab \code{FUN} \cr
 \code{\link{abs}} \tab \code{x} \cr
 \code{\link{acos}} \tab \code{x} \cr
 \code{\link{acosh}} \tab \code{x} \cr
 \code{\link{all}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{any}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{anyNA}} \tab \code{x}, \code{recursive} \cr
+\code{\link{append}} \tab \code{x}, \code{values}, \code{after} \cr
+\code{\link{apply}} \tab \code{X}, \code{MARGIN}, \code{FUN}, \code{...} \cr
 \code{\link{array}} \tab \code{data}, \code{dim} \cr
+\code{\link{as.character}} \tab \code{x}, \code{...} \cr
 \code{\link{as.complex}} \tab \code{x} \cr
 \code{\link{as.double}} \tab \code{x} \cr
+\code{\link{as.factor}} \tab \code{x} \cr
 \code{\link{as.integer}} \tab \code{x} \cr
+\code{\link{as.list}} \tab \code{x}, \code{...} \cr
 \code{\link{as.logical}} \tab \code{x} \cr
+\code{\link{as.matrix}} \tab \code{x}, \code{...} \cr
 \code{\link{as.numeric}} \tab \code{x} \cr
 \code{\link{as.raw}} \tab \code{x} \cr
 \code{\link{as.single}} \tab \code{x} \cr
+\code{\link{as.vector}} \tab \code{x}, \code{mode} \cr
 \code{\link{asin}} \tab \code{x} \cr
 \code{\link{asinh}} \tab \code{x} \cr
 \code{\link{atan}} \tab \code{x} \cr
 \code{\link{atan2}} \tab \code{y}, \code{x} \cr
 \code{\link{atanh}} \tab \code{x} \cr
+\code{\link{attr}} \tab \code{x}, \code{which}, \code{exact} \cr
+\code{\link{backsolve}} \tab \code{r}, \code{x}, \code{upper.tri}, \code{transpose} \cr
 \code{\link{beta}} \tab \code{a}, \code{b} \cr
 \code{\link{bitwAnd}} \tab \code{a}, \code{b} \cr
 \code{\link{bitwNot}} \tab \code{a} \cr
@@ -54,31 +70,58 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{bitwXor}} \tab \code{a}, \code{b} \cr
 \code{\link{c}} \tab \code{...} \cr
 \code{\link{cat}} \tab \code{...}, \code{file} \cr
+\code{\link{cbind}} \tab \code{...}, \code{deparse.level} \cr
 \code{\link{ceiling}} \tab \code{x} \cr
+\code{\link{character}} \tab \code{length} \cr
+\code{\link{chol}} \tab \code{x} \cr
 \code{\link{choose}} \tab \code{n}, \code{k} \cr
+\code{\link{col}} \tab \code{x} \cr
+\code{\link{colMeans}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{colSums}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{colnames}} \tab \code{x} \cr
 \code{\link{complex}} \tab \code{length.out}, \code{real}, \code{imaginary}, \code{modulus}, \code{argument} \cr
 \code{\link{cos}} \tab \code{x} \cr
 \code{\link{cosh}} \tab \code{x} \cr
 \code{\link{cospi}} \tab \code{x} \cr
+\code{\link{crossprod}} \tab \code{x}, \code{y} \cr
+\code{\link{cummax}} \tab \code{x} \cr
+\code{\link{cummin}} \tab \code{x} \cr
+\code{\link{cumprod}} \tab \code{x} \cr
+\code{\link{cumsum}} \tab \code{x} \cr
+\code{\link{data.frame}} \tab \code{...}, \code{stringsAsFactors} \cr
+\code{\link{data.matrix}} \tab \code{frame} \cr
+\code{\link{det}} \tab \code{x} \cr
+\code{\link{diag}} \tab \code{x}, \code{nrow}, \code{ncol}, \code{names} \cr
+\code{\link{diff}} \tab \code{x}, \code{lag}, \code{differences} \cr
 \code{\link{digamma}} \tab \code{x} \cr
 \code{\link{dim}} \tab \code{x} \cr
+\code{\link{dimnames}} \tab \code{x} \cr
+\code{\link{do.call}} \tab \code{what}, \code{args} \cr
 \code{\link{double}} \tab \code{length} \cr
+\code{\link{drop}} \tab \code{x} \cr
+\code{\link{duplicated}} \tab \code{x} \cr
 \code{\link{exp}} \tab \code{x} \cr
 \code{\link{expm1}} \tab \code{x} \cr
+\code{\link{factor}} \tab \code{x}, \code{levels}, \code{labels} \cr
 \code{\link{factorial}} \tab \code{x} \cr
 \code{\link{findInterval}} \tab \code{x}, \code{vec}, \code{rightmost.closed}, \code{all.inside}, \code{left.open}, \code{checkSorted} \cr
 \code{\link{floor}} \tab \code{x} \cr
 \code{\link{force}} \tab \code{x} \cr
+\code{\link{forwardsolve}} \tab \code{l}, \code{x}, \code{upper.tri}, \code{transpose} \cr
 \code{\link{gamma}} \tab \code{x} \cr
+\code{\link{grouping}} \tab \code{count}, \code{bins}, \code{labels}, \code{is_sparse} \cr
+\code{\link{head}} \tab \code{x}, \code{n} \cr
 \code{\link{identity}} \tab \code{x} \cr
 \code{\link{ifelse}} \tab \code{test}, \code{yes}, \code{no} \cr
 \code{\link{integer}} \tab \code{length} \cr
+\code{\link{intersect}} \tab \code{x}, \code{y} \cr
 \code{\link{invisible}} \tab \code{x} \cr
 \code{\link{is.array}} \tab \code{x} \cr
 \code{\link{is.character}} \tab \code{x} \cr
 \code{\link{is.complex}} \tab \code{x} \cr
 \code{\link{is.data.frame}} \tab \code{x} \cr
 \code{\link{is.double}} \tab \code{x} \cr
+\code{\link{is.factor}} \tab \code{x} \cr
 \code{\link{is.finite}} \tab \code{x} \cr
 \code{\link{is.function}} \tab \code{x} \cr
 \code{\link{is.infinite}} \tab \code{x} \cr
@@ -91,11 +134,16 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.null}} \tab \code{x} \cr
 \code{\link{is.numeric}} \tab \code{x} \cr
 \code{\link{is.raw}} \tab \code{x} \cr
+\code{\link{is.unsorted}} \tab \code{x}, \code{na.rm}, \code{strictly} \cr
+\code{\link{is.vector}} \tab \code{x}, \code{mode} \cr
 \code{\link{isFALSE}} \tab \code{x} \cr
 \code{\link{isTRUE}} \tab \code{x} \cr
+\code{\link{lapply}} \tab \code{X}, \code{FUN}, \code{...} \cr
 \code{\link{lbeta}} \tab \code{a}, \code{b} \cr
 \code{\link{lchoose}} \tab \code{n}, \code{k} \cr
 \code{\link{length}} \tab \code{x} \cr
+\code{\link{lengths}} \tab \code{x}, \code{use.names} \cr
+\code{\link{levels}} \tab \code{x} \cr
 \code{\link{lfactorial}} \tab \code{x} \cr
 \code{\link{lgamma}} \tab \code{x} \cr
 \code{\link{list}} \tab \code{...} \cr
@@ -105,54 +153,102 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{log1p}} \tab \code{x} \cr
 \code{\link{log2}} \tab \code{x} \cr
 \code{\link{logical}} \tab \code{length} \cr
+\code{\link{lower.tri}} \tab \code{x}, \code{diag} \cr
+\code{\link{mapply}} \tab \code{FUN}, \code{...}, \code{MoreArgs}, \code{SIMPLIFY}, \code{USE.NAMES} \cr
+\code{\link{match}} \tab \code{x}, \code{table}, \code{nomatch} \cr
 \code{\link{match.arg}} \tab \code{arg}, \code{choices} \cr
 \code{\link{match.fun}} \tab \code{FUN} \cr
 \code{\link{matrix}} \tab \code{data}, \code{nrow}, \code{ncol}, \code{byrow} \cr
 \code{\link{max}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{max.col}} \tab \code{m}, \code{ties.method} \cr
+\code{\link{mean}} \tab \code{x}, \code{trim}, \code{na.rm} \cr
 \code{\link{message}} \tab \code{...} \cr
 \code{\link{min}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{missing}} \tab \code{x} \cr
+\code{\link{names}} \tab \code{x} \cr
 \code{\link{ncol}} \tab \code{x} \cr
+\code{\link{nlevels}} \tab \code{x} \cr
 \code{\link{nrow}} \tab \code{x} \cr
 \code{\link{numeric}} \tab \code{length} \cr
+\code{\link{order}} \tab \code{...}, \code{na.last}, \code{decreasing}, \code{method} \cr
+\code{\link{outer}} \tab \code{X}, \code{Y}, \code{FUN}, \code{...} \cr
 \code{\link{pmax}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{pmin}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{print}} \tab \code{...} \cr
+\code{\link{prod}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{range}} \tab \code{...}, \code{na.rm}, \code{finite} \cr
+\code{\link{rank}} \tab \code{x}, \code{na.last}, \code{ties.method} \cr
 \code{\link{raw}} \tab \code{length} \cr
+\code{\link{rbind}} \tab \code{...}, \code{deparse.level} \cr
 \code{\link{rep}} \tab \code{x}, \code{times}, \code{length.out}, \code{each} \cr
+\code{\link{rep.int}} \tab \code{x}, \code{times} \cr
 \code{\link{rep_len}} \tab \code{x}, \code{length.out} \cr
+\code{\link{replace}} \tab \code{x}, \code{list}, \code{values} \cr
+\code{\link{replicate}} \tab \code{n}, \code{expr}, \code{simplify} \cr
 \code{\link{return}} \tab \code{value} \cr
 \code{\link{rev}} \tab \code{x} \cr
 \code{\link{round}} \tab \code{x}, \code{digits} \cr
+\code{\link{row}} \tab \code{x} \cr
+\code{\link{rowMeans}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{rowSums}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{rownames}} \tab \code{x} \cr
+\code{\link{rowsum}} \tab \code{x}, \code{group}, \code{reorder}, \code{na.rm} \cr
 \code{\link{sample}} \tab \code{x}, \code{size}, \code{replace}, \code{prob} \cr
 \code{\link{sample.int}} \tab \code{n}, \code{size}, \code{replace}, \code{prob}, \code{useHash} \cr
+\code{\link{sapply}} \tab \code{X}, \code{FUN}, \code{...}, \code{simplify}, \code{USE.NAMES} \cr
+\code{\link{scale}} \tab \code{x}, \code{center}, \code{scale} \cr
 \code{\link{seq}} \tab \code{from}, \code{to}, \code{by}, \code{length.out}, \code{along.with} \cr
 \code{\link{seq.int}} \tab \code{from}, \code{to}, \code{by}, \code{length.out}, \code{along.with} \cr
 \code{\link{seq_along}} \tab \code{along.with} \cr
 \code{\link{seq_len}} \tab \code{length.out} \cr
+\code{\link{setdiff}} \tab \code{x}, \code{y} \cr
 \code{\link{sign}} \tab \code{x} \cr
 \code{\link{signif}} \tab \code{x}, \code{digits} \cr
 \code{\link{sin}} \tab \code{x} \cr
 \code{\link{sinh}} \tab \code{x} \cr
 \code{\link{sinpi}} \tab \code{x} \cr
+\code{\link{solve}} \tab \code{a}, \code{b}, \code{tol} \cr
+\code{\link{sort}} \tab \code{x}, \code{decreasing}, \code{na.last}, \code{method} \cr
+\code{\link{split}} \tab \code{x}, \code{f}, \code{drop} \cr
 \code{\link{sqrt}} \tab \code{x} \cr
 \code{\link{stop}} \tab \code{...}, \code{call.}, \code{domain} \cr
 \code{\link{stopifnot}} \tab \code{...} \cr
+\code{\link{sum}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{sweep}} \tab \code{x}, \code{MARGIN}, \code{STATS}, \code{FUN}, \code{check.margin}, \code{...} \cr
 \code{\link{switch}} \tab \code{EXPR}, \code{...} \cr
+\code{\link{t}} \tab \code{x} \cr
+\code{\link{tabulate}} \tab \code{bin}, \code{nbins} \cr
+\code{\link{tail}} \tab \code{x}, \code{n} \cr
 \code{\link{tan}} \tab \code{x} \cr
 \code{\link{tanh}} \tab \code{x} \cr
 \code{\link{tanpi}} \tab \code{x} \cr
+\code{\link{tapply}} \tab \code{X}, \code{INDEX}, \code{FUN}, \code{...} \cr
+\code{\link{tcrossprod}} \tab \code{x}, \code{y} \cr
 \code{\link{trigamma}} \tab \code{x} \cr
 \code{\link{trunc}} \tab \code{x} \cr
+\code{\link{union}} \tab \code{x}, \code{y} \cr
+\code{\link{unique}} \tab \code{x} \cr
+\code{\link{unlist}} \tab \code{x}, \code{recursive}, \code{use.names} \cr
 \code{\link{unname}} \tab \code{obj} \cr
+\code{\link{upper.tri}} \tab \code{x}, \code{diag} \cr
+\code{\link{vapply}} \tab \code{X}, \code{FUN}, \code{FUN.VALUE}, \code{...}, \code{USE.NAMES} \cr
 \code{\link{vector}} \tab \code{mode}, \code{length} \cr
 \code{\link{warning}} \tab \code{...}, \code{call.}, \code{immediate.}, \code{domain} \cr
+\code{\link{which}} \tab \code{x}, \code{arr.ind}, \code{useNames} \cr
+\code{\link{which.max}} \tab \code{x} \cr
+\code{\link{which.min}} \tab \code{x} \cr
+\code{\link{with}} \tab \code{data}, \code{expr} \cr
 \code{\link{xor}} \tab \code{x}, \code{y} \cr
 }
 }
 \section{From stats}{
 \tabular{ll}{
 \strong{Function} \tab \strong{Arguments} \cr
+\code{\link{IQR}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{ave}} \tab \code{x}, \code{g}, \code{FUN} \cr
+\code{\link{complete.cases}} \tab \code{...} \cr
+\code{\link{cor}} \tab \code{x}, \code{y}, \code{use}, \code{method} \cr
+\code{\link{cov}} \tab \code{x}, \code{y}, \code{use}, \code{method} \cr
 \code{\link{dbeta}} \tab \code{x}, \code{shape1}, \code{shape2}, \code{log} \cr
 \code{\link{dbinom}} \tab \code{x}, \code{size}, \code{prob}, \code{log} \cr
 \code{\link{dcauchy}} \tab \code{x}, \code{location}, \code{scale}, \code{log} \cr
@@ -161,6 +257,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{df}} \tab \code{x}, \code{df1}, \code{df2}, \code{log} \cr
 \code{\link{dgamma}} \tab \code{x}, \code{shape}, \code{rate}, \code{scale}, \code{log} \cr
 \code{\link{dgeom}} \tab \code{x}, \code{prob}, \code{log} \cr
+\code{\link{dist}} \tab \code{x}, \code{method} \cr
 \code{\link{dlnorm}} \tab \code{x}, \code{meanlog}, \code{sdlog}, \code{log} \cr
 \code{\link{dlogis}} \tab \code{x}, \code{location}, \code{scale}, \code{log} \cr
 \code{\link{dnbinom}} \tab \code{x}, \code{size}, \code{prob}, \code{mu}, \code{log} \cr
@@ -169,6 +266,9 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{dt}} \tab \code{x}, \code{df}, \code{log} \cr
 \code{\link{dunif}} \tab \code{x}, \code{min}, \code{max}, \code{log} \cr
 \code{\link{dweibull}} \tab \code{x}, \code{shape}, \code{scale}, \code{log} \cr
+\code{\link{embed}} \tab \code{x}, \code{dimension} \cr
+\code{\link{mad}} \tab \code{x}, \code{center}, \code{constant}, \code{na.rm} \cr
+\code{\link{median}} \tab \code{x}, \code{na.rm} \cr
 \code{\link{pbeta}} \tab \code{q}, \code{shape1}, \code{shape2}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{pbinom}} \tab \code{q}, \code{size}, \code{prob}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{pcauchy}} \tab \code{q}, \code{location}, \code{scale}, \code{lower.tail}, \code{log.p} \cr
@@ -199,6 +299,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{qnorm}} \tab \code{p}, \code{mean}, \code{sd}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{qpois}} \tab \code{p}, \code{lambda}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{qt}} \tab \code{p}, \code{df}, \code{lower.tail}, \code{log.p} \cr
+\code{\link{quantile}} \tab \code{x}, \code{probs}, \code{na.rm}, \code{names}, \code{type} \cr
 \code{\link{qunif}} \tab \code{p}, \code{min}, \code{max}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{qweibull}} \tab \code{p}, \code{shape}, \code{scale}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{rbeta}} \tab \code{n}, \code{shape1}, \code{shape2} \cr
@@ -217,6 +318,10 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{rt}} \tab \code{n}, \code{df} \cr
 \code{\link{runif}} \tab \code{n}, \code{min}, \code{max} \cr
 \code{\link{rweibull}} \tab \code{n}, \code{shape}, \code{scale} \cr
+\code{\link{sd}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{setNames}} \tab \code{object}, \code{nm} \cr
+\code{\link{var}} \tab \code{x}, \code{y}, \code{na.rm}, \code{use} \cr
+\code{\link{weighted.mean}} \tab \code{x}, \code{w}, \code{na.rm} \cr
 }
 }
 \section{The compiler's own}{
