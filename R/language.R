@@ -52,7 +52,9 @@
 #' * The last digits of library functions and of sums over threads.
 #' * Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
-#' * Classes are ignored. A kernel sees the stored numbers of a factor, a date or a `difftime`.
+#' * A kernel sees the stored numbers of a factor, a date or a `difftime`. So a launch is refused if
+#'   a duration and another time are in different units, or two factors order one set of levels
+#'   differently.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
 #' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.

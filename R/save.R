@@ -38,7 +38,7 @@ gather_scopes <- function(fun) {
   }
   capture_all <- function(f) {
     scope <- scope_over(environment(f))
-    lapply(free_names(f), capture, scope, relink)
+    lapply(c(free_names(f), quoted_helpers(f)), capture, scope, relink)
     scope$target
   }
   # Helpers are copied, so that the copies can see the saved values.
@@ -143,6 +143,14 @@ is_promise <- function(name, owner) is.language(do.call(substitute, list(as.name
 
 # `all.names()` does not see the defaults of an inner function, so such code is taken apart.
 holds_function <- function(code) is.call(code) && "function" %in% all.names(code)
+
+# `sapply(x, "helper")` names a function by a string.
+quoted_helpers <- function(fun) {
+  code <- deparse(fun)
+  strings <- gsub('"', "", unlist(regmatches(code, gregexpr('"[[:alnum:]._]{1,200}"', code))))
+  value_of <- function(name) tryCatch(get(name, environment(fun)), error = function(e) NULL)
+  Filter(function(name) is_helper(value_of(name)), unique(strings))
+}
 
 # The names that a function may read before it has set them. A few too many do no harm.
 free_names <- function(fun) {

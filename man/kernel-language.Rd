@@ -68,7 +68,9 @@ Integer overflow gives NA, and one warning after the launch.
 \item The last digits of library functions and of sums over threads.
 \item Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 \code{\link[=set.seed]{set.seed()}}, and depend on the thread's \code{globalIndex()} but not on the block shape or device.
-\item Classes are ignored. A kernel sees the stored numbers of a factor, a date or a \code{difftime}.
+\item A kernel sees the stored numbers of a factor, a date or a \code{difftime}. So a launch is refused if
+a duration and another time are in different units, or two factors order one set of levels
+differently.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
 \item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.

@@ -69,6 +69,22 @@ runtime::Device* device_of_inputs(const Matched& matched) {
   return nullptr;
 }
 
+void refuse_clashing_classes(const Matched& matched) {
+  const std::vector<front::Input>& inputs = matched.specialisation->program.inputs;
+  const auto object = [&](std::size_t k) {
+    return VECTOR_ELT(matched.objects, static_cast<R_xlen_t>(k));
+  };
+  std::vector<std::size_t> classed;
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
+    if (Rf_isObject(object(k)) && r::attribute(object(k), R_ClassSymbol) != R_NilValue)
+      classed.push_back(k);
+  }
+  if (classed.size() < 2) return;
+  Rcpp::List objects;
+  for (const std::size_t k : classed) objects.push_back(object(k), inputs[k].source.name);
+  package_function("refuse_clashing_classes")(objects);
+}
+
 Arguments::Arguments(const Matched& matched, runtime::Device& device)
     : kernel_(*matched.specialisation),
       inputs_(kernel_.program.inputs),

@@ -18,6 +18,9 @@ runtime::Slot draw_seed();
 // The device of the first gpuArray among the inputs, or null.
 runtime::Device* device_of_inputs(const Matched& matched);
 
+// A kernel sees stored numbers, which must mean the same in all its inputs.
+void refuse_clashing_classes(const Matched& matched);
+
 class Arguments {
  public:
   // The caller keeps `matched` alive, and its list protected.

@@ -260,6 +260,7 @@ SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEX
     }
     const Rcpp::Shield<SEXP> objects(matched.objects);
     refuse_written_vectors(matched);
+    refuse_clashing_classes(matched);
     Pipe& pipe = pipe_in(pipe_handle);
     runtime::Device& device = choose_device(matched, pipe);
     const bool is_cpu = device.info().shares_host_memory;

@@ -54,6 +54,7 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
   const std::shared_ptr<Queue> queue = stream == R_NilValue ? nullptr : queue_of(stream);
   Matched matched = specialise(kernel, match_arguments(definition_of(kernel), given));
   const Rcpp::Shield<SEXP> objects(matched.objects);
+  refuse_clashing_classes(matched);
   std::optional<Check> check;
   if (checks) {
     if (queue || Rf_inherits(kernel, "gpukernel_cuda"))

@@ -122,3 +122,17 @@ test_that("an array in a list is changed only through the name that R would use"
     })
   }, 0), "cannot tell which")
 })
+
+test_that("inputs whose stored numbers would not compare as in R are refused", {
+  same <- compileGPUKernel(function(a, b, out) out[1] <- a[1] == b[1])
+  compare <- function(a, b) .gpu(same, a, b, NA, blockDim = 1)
+  hour <- as.difftime(1, units = "hours")
+  minute <- as.difftime(1, units = "mins")
+  expect_bad_argument(compare(hour, minute), "`a` is in hours, but `b` is in mins")
+  expect_bad_argument(compare(Sys.Date(), gpuArray(hour)), "`b` is in hours, but `a` is in days")
+  expect_true(compare(hour, hour))
+  kind <- factor("x", c("x", "y"))
+  expect_bad_argument(compare(kind, factor("y", c("y", "x"))), "different orders")
+  expect_true(compare(kind, kind))
+  expect_true(compare(kind, factor("p", c("p", "q"))))
+})

@@ -171,3 +171,13 @@ test_that("a global is taken along wherever the code reads it", {
     }
   }
 })
+
+test_that("a helper that is named by a string is taken along, and other such globals are not", {
+  saved <- in_new_process({
+    thrice <- function(x) 3 * x
+    total <- "private"
+    serialize(gpuFunction(function(x) list("total" = sum(sapply(x, "thrice")), "total")), NULL)
+  })
+  expect_length(grepRaw("private", saved), 0L)
+  expect_identical(unserialize(saved)(1:3)$total, 18)
+})
