@@ -44,7 +44,7 @@ test_that("arguments go by position, by name and in `.args`", {
 test_that("a vector of length 1 serves as a scalar or as an array", {
   kernel <- compileGPUKernel(function(out, a) out[1] <- a * a[1] + length(a))
   expect_identical(.gpu(kernel, 0, 3, blockDim = 1), 10)
-  expect_bad_argument(.gpu(kernel, 0, c(3, 4), blockDim = 1), "`a`")
+  expect_error(.gpu(kernel, 0, c(3, 4), blockDim = 1), "this has length 2")
 })
 
 test_that("functions, lists and strings can be arguments", {

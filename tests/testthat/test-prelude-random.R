@@ -86,7 +86,7 @@ test_that("sample() draws an element, or an index if it is given one number", {
   expect_identical(from(function(n) sample(c(4, 5, 6), 1)), index + 3)
   expect_identical(from(function(n) sample(captured, 1, replace = TRUE)), captured[index])
   expect_identical(from(function(n) sample(c(FALSE, TRUE), 1, prob = c(0, 1))), rep(1, 50))
-  expect_error(from(function(n) sample(captured)), "`size` must be 1")
+  expect_error(from(function(n) sample(captured)), "this has length 3")
 })
 
 test_that("counts and indices go past the range of an integer", {
@@ -101,7 +101,7 @@ test_that("counts and indices go past the range of an integer", {
   expect_gt(chisq.test(tabulate(k %% 3 + 1))$p.value, 1e-5)
 })
 
-test_that("a thread draws one number at a time", {
-  expect_error(draw(quote(rnorm(2)), 1), "`n` must be 1")
-  expect_error(draw(quote(sample.int(5)), 1), "`size` must be 1")
+test_that("a thread can draw several numbers at once", {
+  expect_gt(ks.test(draw(quote(sum(rnorm(4)) / 2)), "pnorm")$p.value, 1e-5)
+  expect_identical(unique(draw(quote(prod(sample.int(5))), 100)), 120)
 })
