@@ -7,7 +7,10 @@ cost_of_checks <- target("gpukernel without checks of bounds", "unchecked", 1 / 
 kernel_targets <- list(
   target("the faster of C++ and Numba", c("C++", "Numba"), 6),
   target("the faster of their fast-math builds", c("C++ fast-math", "Numba fastmath"), 3),
-  target("the fastest of all peers", setdiff(all_cpu_peers, c("unchecked", "one thread")), 1),
+  target(
+    "every peer, on every program", setdiff(all_cpu_peers, c("unchecked", "one thread")), 1,
+    each = TRUE
+  ),
   cost_of_checks,
   target("gpukernel on one thread", "one thread", 0.95 * parallel::detectCores())
 )
@@ -129,7 +132,7 @@ suites <- list(
     title = "Loading the package, and from a 20-line function to its first output",
     programs = startup_programs,
     measure = in_fresh_processes,
-    targets = list(target("Numba", "Numba", 8), target("the limit", "limit", 1))
+    targets = list(target("Numba", "Numba", 8), target("each limit", "limit", 1, each = TRUE))
   ),
   compile_time = list(
     title = "The time to compile 5,000 lines, beside five times that for 1,000",

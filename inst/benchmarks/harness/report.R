@@ -50,7 +50,7 @@ draw_chart <- function(times) {
   style <- chart_peers[match(peers$contender, chart_peers$name), ]
   colours <- grDevices::palette.colors(8, "Okabe-Ito")[c(1, 7, 6, 4, 5, 8, 2, 3)]
 
-  old <- graphics::par(mar = c(4, 14, 4, 1), cex = 0.75)
+  old <- graphics::par(mar = c(4, 17, 4, 1), cex = 0.75)
   on.exit(graphics::par(old))
   graphics::plot(
     range(ratio, 0.5, 10), c(0.5, length(programs) + 0.5), type = "n", log = "x", axes = FALSE,

@@ -28,9 +28,9 @@ describe_machine <- function() {
 }
 
 # What a suite aims for: over its programs, the geometric mean of the least time among `peers`
-# over the time of `ours` is at least `ratio`.
-target <- function(what, peers, ratio, ours = "gpukernel") {
-  list(what = what, peers = peers, ratio = ratio, ours = ours)
+# over the time of `ours` is at least `ratio`. With `each`, so is that ratio for every program.
+target <- function(what, peers, ratio, ours = "gpukernel", each = FALSE) {
+  list(what = what, peers = peers, ratio = ratio, ours = ours, each = each)
 }
 
 # Gives whether each benchmark ran and agreed with its peers, and a row for each time.
@@ -103,7 +103,8 @@ target_table <- function(times, suites) {
       data.frame(
         suite = name, what = target$what, target = signif(target$ratio, 3),
         mean = signif(geometric_mean(ratios), 3), worst = signif(min(ratios), 3),
-        worst_program = names(which.min(ratios))
+        worst_program = names(which.min(ratios)),
+        met = (if (target$each) min(ratios) else geometric_mean(ratios)) >= target$ratio
       )
     })
   })
