@@ -88,6 +88,8 @@ class Run final : public runtime::Interrupter {
   // `keep` is called after each launch, whether or not all went well.
   void finish(runtime::Backend backend, const std::function<void(const std::int64_t*)>& keep) {
     const std::int64_t token = new_lock_token();
+    // To pause a GPU costs a launch, which outlining is there to save.
+    const std::int64_t least_budget = plan_->is_for_cpu ? 1 : kFirstBudget;
     std::int64_t budget = kFirstBudget;
     for (std::int64_t resume_at = 0;;) {
       Control control;
@@ -105,7 +107,7 @@ class Run final : public runtime::Interrupter {
       resume_at = control.paused_at;
       const auto saved = tail_.begin() + 2 * layout_.variables;
       std::copy_n(saved + layout_.saved_words, layout_.saved_words, saved);
-      if (taken > kSlice) budget = std::max<std::int64_t>(1, budget * kSlice / taken);
+      if (taken > kSlice) budget = std::max<std::int64_t>(least_budget, budget * kSlice / taken);
       if (2 * taken < kSlice && control.after.budget < 0)
         budget = std::min(2 * budget, kMostBudget);
     }

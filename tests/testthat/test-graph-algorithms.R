@@ -30,7 +30,7 @@ for (directed in c(TRUE, FALSE)) {
       withr::local_envvar(PTXSIM_SEED = seed + directed)
       withr::local_options(gpukernel.outline = seed != 2L)
       edges <- ragged_edges(seed = seed)
-      edges$weight <- edges$weight / 7
+      edges$weight <- if (seed != 3L) edges$weight / 7
       expect_same_as_igraph(edges, 120L, directed)
     }
   })

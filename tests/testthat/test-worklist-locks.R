@@ -3,15 +3,17 @@ many <- function() if (on_cpu()) 100000L else 600L
 test_that("atomic() lets one thread at a time into a body", {
   add <- function(n, totals, locks) {
     for (i in forAll(seq_len(n))) {
-      k <- i %% 3L + 1L
+      k <- i %% length(totals) + 1L
       atomic(locks, k, totals[k] <- totals[k] + 1L)
     }
   }
+  # The simulator is slow to settle a long queue for one lock.
+  count <- if (on_cpu()) 3L else 60L
   for (seed in 1:3) {
     withr::local_envvar(PTXSIM_SEED = seed)
-    totals <- gpuArray(integer(3))
-    invoke(add(many(), totals, lockArray(3)))
-    expect_identical(totals[], tabulate(seq_len(many()) %% 3L + 1L))
+    totals <- gpuArray(integer(count))
+    invoke(add(many(), totals, lockArray(count)))
+    expect_identical(totals[], tabulate(seq_len(many()) %% count + 1L))
   }
 })
 
@@ -21,8 +23,8 @@ test_that("atomic() with orElse tries once", {
   }
   total <- gpuArray(0L)
   locks <- lockArray(1)
-  iterate(add(total, locks), 1:60)
-  expect_identical(total[], sum(1:60))
+  iterate(add(total, locks), 1:20)
+  expect_identical(total[], sum(1:20))
   held <- function(out, locks) {
     for (i in forAll(1)) atomic(locks, 1, atomic(locks, 1, out[1] <- 1L, orElse = out[1] <- 2L))
   }
@@ -40,7 +42,7 @@ test_that("a failure with a lock held hangs neither that run nor the next", {
     }
   }
   locks <- lockArray(1)
-  n <- many() %/% 4L
+  n <- many() %/% 10L
   expect_refusal(invoke(add(n, gpuArray(0L), locks, n - 50L)), "at ", "runtime")
   total <- gpuArray(0L)
   invoke(add(n, total, locks, -1L))

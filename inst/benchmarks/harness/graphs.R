@@ -93,22 +93,17 @@ beside_igraph_conversion <- function(program, name, quick) {
   )
 }
 
-# As multiples of the compressed rows: the graph as it is stored, and the most that the process
-# grows by during a call, the result included.
+# As multiples of the compressed rows: the graph as it is stored, and all that a call allocates on
+# the device and in R, the result included. Room in a worklist counts even if it is not used.
 graph_memory <- function(program, name, quick) {
   data <- graph_data(program, graph_size(quick))
   g <- our_graph(program, data)
-  resident <- function(field) {
-    line <- grep(field, readLines("/proc/self/status"), value = TRUE)
-    1024 * as.numeric(gsub("\\D", "", line))
-  }
+  on_device <- function(memory) sum(memory[memory$device == "cpu", c("used", "pooled")])
+  before <- on_device(gpuMemory(release = TRUE)) + 8 * gc(reset = TRUE)["Vcells", "used"]
   program$ours(g, data$from)
-  gpuMemory(release = TRUE)
-  writeLines("5", "/proc/self/clear_refs") # Starts the peak afresh.
-  before <- resident("VmRSS")
-  program$ours(g, data$from)
+  after <- on_device(gpuMemory()) + 8 * gc()["Vcells", "max used"]
   rows <- 4 * (length(g$offsets) + length(g$targets)) + 8 * length(g$weights)
-  list(ours = c(graph = rows + 4 * length(g$numbers), call = resident("VmHWM") - before) / rows)
+  list(ours = c(graph = rows + 4 * length(g$numbers), call = after - before) / rows)
 }
 
 graph_settings <- list(
@@ -137,10 +132,10 @@ simulator_obstacle <- function() {
   if (!grepl("ptxsim", Sys.getenv("GPUKERNEL_CUDA_DRIVER"))) "run it under tools/with-ptxsim.sh."
 }
 
-# The simulator's count of "launches" or "atomics", on a graph of twenty thousand edges.
+# The simulator's count of "launches" or "atomics", on a graph of a thousand edges.
 count_on_simulator <- function(what) {
   function(program, name, quick) {
-    data <- graph_data(program, if (quick) 200 else 2e4)
+    data <- graph_data(program, if (quick) 200 else 1e3)
     g <- data$convert(isTRUE(program$is_weighted), "cuda")
     dyn.load(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))
     so_far <- function() .C("ptxsim_work", numeric(2))[[1]][match(what, c("launches", "atomics"))]

@@ -41,7 +41,7 @@ chart_peers <- data.frame(
 
 # A line for each program, with a mark at each peer's time over ours.
 draw_chart <- function(times) {
-  times$program <- paste0(times$suite, ": ", times$program)
+  times$program <- paste0(times$suite, ": ", times$program, recycle0 = TRUE)
   ours <- times[times$ours, ]
   peers <- times[times$contender %in% chart_peers$name & !times$ours, ]
   if (!nrow(peers)) return(graphics::plot.new())

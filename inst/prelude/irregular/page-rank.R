@@ -3,22 +3,26 @@
 #
 # `share` is a node's rank for each unit of its edges' weight; or its rank, if they have none.
 
-weigh_nodes <- function(g, strength, share) {
+# Without weights `strength` is NULL.
+strength_of <- function(g, strength, u) if (is.null(strength)) outDegree(g, u) else strength[u]
+
+start_ranks <- function(g, strength, share) {
   for (u in forAll(graphNodes(g))) {
     total <- 0
     for (e in outEdges(g, u)) total <- total + edgeWeight(g, e)
-    strength[u] <- total
+    if (!is.null(strength)) strength[u] <- total
     share[u] <- if (total > 0) 1 / total else 1
   }
 }
 
-sweep_ranks <- function(reversed, strength, share, damping, jump, stride, tolerance, moved, sweep) {
+sweep_ranks <- function(g, reversed, strength, share, damping, jump, stride, tolerance, moved,
+                        sweep) {
   for (u in forAll(graphNodes(reversed))) {
     received <- 0
     for (e in outEdges(reversed, u)) {
       received <- received + edgeWeight(reversed, e) * share[edgeDst(reversed, e)]
     }
-    weight <- strength[u]
+    weight <- strength_of(g, strength, u)
     old <- share[u]
     change <- (jump + damping * received) / (if (weight > 0) weight else 1) - old
     if (moved[1L] != sweep && abs(change) > tolerance * old) moved[1L] <- sweep
@@ -28,9 +32,10 @@ sweep_ranks <- function(reversed, strength, share, damping, jump, stride, tolera
   }
 }
 
-shares_to_ranks <- function(strength, share) {
+shares_to_ranks <- function(g, strength, share) {
   for (u in forAll(seq_along(share))) {
-    if (strength[u] > 0) share[u] <- share[u] * strength[u]
+    weight <- strength_of(g, strength, u)
+    if (weight > 0) share[u] <- share[u] * weight
     reduceAndReturn(share[u])
   }
 }
@@ -40,10 +45,10 @@ divide <- function(x, by) for (k in forAll(seq_along(x))) x[k] <- x[k] / by
 page_rank <- function(g, make, damping) {
   reversed <- derived_graph(g, "reversed")
   n <- g$nodeCount
-  strength <- make("double", n)
+  strength <- if (!is.null(g$weights)) make("double", n)
   share <- make("double", n)
   moved <- filled(make("integer", 1L), 0L)
-  invoke(weigh_nodes(g, strength, share))
+  invoke(start_ranks(g, strength, share))
   # What is left to go is at most about the last change over `1 - damping`.
   tolerance <- max(2e-8 * (1 - damping), 1e-13)
   jump <- 1 - damping
@@ -57,11 +62,12 @@ page_rank <- function(g, make, damping) {
     sweep <- sweep + 1L
     stride <- if (sweep < long_sweeps) best_stride else 1
     jump <- invoke(
-      sweep_ranks(reversed, strength, share, damping, jump, stride, tolerance, moved, sweep), "sum"
+      sweep_ranks(g, reversed, strength, share, damping, jump, stride, tolerance, moved, sweep),
+      "sum"
     ) / n
     if (moved[1L] != sweep && sweep > 1L) break
   })
-  total <- invoke(shares_to_ranks(strength, share), "sum")
+  total <- invoke(shares_to_ranks(g, strength, share), "sum")
   invoke(divide(share, total))
   share[]
 }
