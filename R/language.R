@@ -55,6 +55,7 @@
 #' * A kernel sees the stored numbers of a factor, a date or a `difftime`. So a launch is refused if
 #'   a duration and another time are in different units, or two factors order one set of levels
 #'   differently.
+#' * `sample.int()` does not reject draws: each probability is within a relative 2^-26 of 1/n.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
 #' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.
