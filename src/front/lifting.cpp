@@ -23,10 +23,10 @@ bool is_single(const Value& value) {
 
 Scalar only(const Value& value) { return unlabelled(as_vector(value).value().elements[0]); }
 
-// Starts again at the end. The division is on a path that is seldom taken.
-ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length) {
+// Starts again at the end. If that is seldom, as in a kernel, the division has a path of its own.
+ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seldom = false) {
   const auto position = [&](ir::Value number) { return known(cx.b, RType::Int64, number); };
-  if (cx.is_whole()) return cx.b.apply(Op::FloorMod, {offset, length});
+  if (cx.is_whole() && !is_seldom) return cx.b.apply(Op::FloorMod, {offset, length});
   const Value found = cx.branch(
       cx.b.less(offset, length), [&] { return position(offset); },
       [&] { return position(cx.b.apply(Op::FloorMod, {offset, length})); });
@@ -124,7 +124,7 @@ class Lift {
       return value.as<Array>() != nullptr && !value.as<Array>()->extents.empty();
     };
     const auto shaped = std::find_if(operands_.begin(), operands_.end(), has_extents);
-    shaped != operands_.end() ? fit_to_array(*shaped->as<Array>()) : fit_vectors();
+    shaped != operands_.end() ? fit_to_array(as_partnered(*shaped->as<Array>())) : fit_vectors();
     const auto [rows, columns] = space_of(b_, shape_);
     Array result = make_map(cx_, rows, columns, [&](ir::Value row, ir::Value, ir::Value offset) {
       std::vector<Scalar> elements;
@@ -134,10 +134,11 @@ class Lift {
           elements.push_back(only(operand));
           continue;
         }
-        const ir::Value at = reaches_[k] == Reach::Whole ? offset
-                             : reaches_[k] == Reach::Column
-                                 ? row
-                                 : wrapped(cx_, offset, length_of(cx_, operand));
+        const ir::Value at =
+            reaches_[k] == Reach::Whole ? offset
+            : reaches_[k] == Reach::Column
+                ? row
+                : wrapped(cx_, offset, length_of(cx_, operand), has_extents(operand));
         elements.push_back(element_at(cx_, operand, at));
       }
       return cx_.element(code_(elements));
@@ -145,6 +146,30 @@ class Lift {
     result.length = shape_.length;
     inherit(result, donors([](const Value& value) { return !is_single(value); }));
     return result;
+  }
+
+  // What is a matrix on only some paths, such as a total that starts at 0, may be a plain vector.
+  // It then takes the shape of a partner, and its names are lost.
+  Array as_partnered(Array array) {
+    for (const Value& operand : operands_) {
+      const auto* other = operand.as<Array>();
+      if (!array.has_dim || other == nullptr || other->has_dim == array.has_dim ||
+          other->extents.size() != array.extents.size()) {
+        continue;
+      }
+      const ir::Value fits =
+          b_.either(b_.equal(array.length, other->length),
+                    b_.both(b_.less(zero(), array.length), b_.less(array.length, other->length)));
+      ir::Value borrows = b_.both(b_.negate(array.has_dim), fits);
+      if (other->has_dim) borrows = b_.both(borrows, other->has_dim);
+      for (std::size_t axis = 0; axis < array.extents.size(); ++axis)
+        array.extents[axis] = b_.select(borrows, other->extents[axis], array.extents[axis]);
+      array.length = b_.select(borrows, other->length, array.length);
+      for (Labels& labels : array.labels) {
+        if (labels.pointer) labels.exists = b_.both(labels.exists, b_.negate(borrows));
+      }
+    }
+    return array;
   }
 
   void fit_vectors() {
@@ -188,16 +213,20 @@ class Lift {
     const ir::Value length = length_of(cx_, operand);
     const auto* array = operand.as<Array>();
     if (array != nullptr && array->extents.size() == shape_.extents.size()) {
-      for (std::size_t axis = 0; axis < array->extents.size(); ++axis) {
-        if (array->extents[axis] == shape_.extents[axis]) continue;
+      const Array own = as_partnered(*array);
+      for (std::size_t axis = 0; axis < own.extents.size(); ++axis) {
+        if (own.extents[axis] == shape_.extents[axis]) continue;
         cx_.check(
-            b_.equal(shape_.extents[axis], array->extents[axis]),
+            b_.equal(shape_.extents[axis], own.extents[axis]),
             {"The arrays are non-conformable: extent " + std::to_string(axis + 1) + " is ",
              detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
             {known(b_, RType::Int64, shape_.extents[axis]),
-             known(b_, RType::Int64, array->extents[axis])});
+             known(b_, RType::Int64, own.extents[axis])});
       }
-      return Reach::Whole;
+      if (own.length == length || guess(b_.equal(own.length, length), "it is as long as the array"))
+        return Reach::Whole;
+      warn_of_remainder(cx_, shape_.length, length);
+      return Reach::Recycled;
     }
     if (array != nullptr && !array->extents.empty())
       cx_.refuse("The arrays are non-conformable: they have different numbers of dimensions.");
@@ -221,7 +250,7 @@ class Lift {
     for (const Value* giver : givers) {
       if (giver->as<Sequence>() != nullptr) continue;
       const Array array = giver->as<Array>() != nullptr
-                              ? *giver->as<Array>()
+                              ? as_partnered(*giver->as<Array>())
                               : flatten(b_, *giver, element_type(*giver).value());
       // The names of a vector are lost beside an array.
       if (array.extents.size() == shape_.extents.size()) arrays.push_back(array);

@@ -267,7 +267,16 @@ ir::Value Lowering::condition(SEXP expression) {
 }
 
 void Lowering::refuse(const std::string& message, const std::string& hint) const {
-  throw UserError(place, message, hint);
+  // The code that is quoted means little to one who only called another package's function.
+  std::string route;
+  for (const Frame* active = frame; active != nullptr; active = active->caller) {
+    SEXP home = active->callee.closure.environment;
+    if (!active->in_prelude && active->caller != nullptr && home != nullptr &&
+        R_IsNamespaceEnv(home) != FALSE) {
+      route = " This is inside " + quoted(active->callee.name + "()") + ".";
+    }
+  }
+  throw UserError(place, message + route, hint);
 }
 
 int Lowering::site(std::vector<Phrase> message, const std::string& hint) {
