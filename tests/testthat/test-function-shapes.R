@@ -12,7 +12,7 @@ test_that("a variable that starts as a number or a vector may become a matrix in
   })
   for (m in list(steps, labelled)) {
     expect_function(stationary, m)
-    for (start in list(0, c(x = 1, y = 2, z = 3), 1:9)) {
+    for (start in list(0, c(x = 1, y = 2, z = 3), 1:9 + 0)) {
       for (n in 0:2) expect_function(total, start, m, n)
     }
   }
