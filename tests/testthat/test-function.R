@@ -221,11 +221,11 @@ test_that("results are protected from the collector", {
 })
 
 test_that("showCode() shows each stage of the latest call", {
-  fast <- gpuFunction(function(x) sum(exp(x)))
+  fast <- gpuFunction(function(x) sum(x / 3))
   expect_error(showCode(fast), "no code yet", class = "gpukernel_error")
   fast(1:3 / 2)
   shown <- function(stage) paste(capture.output(showCode(fast, stage)), collapse = "\n")
-  expect_match(shown("ir"), "over .*math exp.*reduce sum")
+  expect_match(shown("ir"), "over .*div.*reduce sum")
   expect_match(shown("llvm"), "nvptx")
   expect_match(shown("ptx"), ".entry", fixed = TRUE)
   expect_match(shown("asm"), "ret")
