@@ -45,7 +45,10 @@ class Hoister {
  private:
   void find_in(Region& region, bool moves_operations) {
     for (auto node = region.begin(); node != region.end(); ++node) {
-      if (is_movable(*node, moves_operations) && is_steady(*node)) {
+      // Once for all the rounds of an `over` is little, even if no round would have asked.
+      const bool is_repaid =
+          loop_->op == Op::Over && (node->op == Op::Math || node->op == Op::Sqrt);
+      if ((is_repaid || is_movable(*node, moves_operations)) && is_steady(*node)) {
         steady_.emplace_back(&region, node);
         continue;
       }

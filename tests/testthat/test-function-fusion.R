@@ -142,3 +142,10 @@ test_that("what is moved out of a loop neither fails nor warns if the loop has n
   expect_warning(fast(large, 1, 2), "integer overflow")
   expect_error(fast(1:2, 3, 2), "out of bounds", class = "gpukernel_runtime_error")
 })
+
+test_that("a likelihood takes the logarithm of its one `sd` outside the loop", {
+  fast <- expect_function(function(x, sd) sum(dnorm(x, 0, sd, log = TRUE)), c(1, 2, 4), 3)
+  code <- paste(capture.output(showCode(fast, "ir")), collapse = "\n")
+  expect_match(code, "math log.* over ")
+  expect_false(grepl(" over .*math log", code))
+})
