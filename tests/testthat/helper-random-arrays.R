@@ -112,7 +112,7 @@ array_helpers <- list(
 )
 
 # What a kernel's threads cannot do, or do by rules of their own.
-not_in_kernels <- "%\\*%|crossprod|sort|order|median|rowsum|lapply|Reduce|wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]"
+not_in_kernels <- "%\\*%|crossprod|sort|order|median|rowsum|apply|Reduce|wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]"
 
 # `scope` lists, by kind, the variables of the functions and loops around this place.
 array_code <- function(kind, depth, scope) {
@@ -125,8 +125,8 @@ array_code <- function(kind, depth, scope) {
 }
 
 fill_array_template <- function(templates, depth, scope) {
-  if (scope$in_kernel) templates <- grep(not_in_kernels, templates, value = TRUE, invert = TRUE)
-  if (scope$level >= 3L) templates <- grep("@", templates, value = TRUE, invert = TRUE)
+  if (scope$in_kernel) templates <- templates[!grepl(not_in_kernels, templates)]
+  if (scope$level >= 3L) templates <- templates[!grepl("@", templates, fixed = TRUE)]
   template <- pick(templates)
   # What comes before a variable is bound, and the last argument of vapply(), do not see it.
   start <- regexpr("function\\((b, )?.@\\)|@ in [^ ]+( 3L?\\)+)? ", template)
@@ -202,9 +202,10 @@ array_function <- function(program, as_kernel = FALSE) {
 }
 
 # NULL if the two outcomes of `observe()` agree; otherwise "kind: what differs".
-array_difference <- function(got, want) {
-  # R lets nothing be assigned to an element, but only if the vector is empty too.
-  if (got$failed && grepl("replacement has length zero", conditionMessage(got$value))) return(NULL)
+array_difference <- function(got, want, n) {
+  # With no elements there is no position J, so an S may be empty, which R does not always notice.
+  is_empty <- got$failed && grepl("has length (zero|0)|extent 1 is 0", conditionMessage(got$value))
+  if (n == 0L && is_empty) return(NULL)
   if (got$failed && !(want$failed && inherits(got$value, "gpukernel_runtime_error"))) {
     return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   }
@@ -233,7 +234,7 @@ check_array_program <- function(program) {
     got <- withr::with_options(list(gpukernel.version = if (!is.na(version)) version), observe({
       if (program$in_kernel) .gpu(fast, .args = c(list(numeric(n)), arguments), threads = n) else do.call(fast, arguments)
     }))
-    problem <- array_difference(got, want)
+    problem <- array_difference(got, want, n)
     if (!identical(arguments, array_arguments(program$seed + n, n))) problem <- "input: one was changed"
     if (!is.null(problem)) return(sprintf("%s\n(n = %d, version %s)", problem, n, version))
   }
