@@ -35,7 +35,8 @@ array_branches <- list(
   P = c("order(<V>)", "<P>[<P>]", "rev(<P>)", "pmin(<P> + 1L, n)"),
   G = c("(<P> %% 4L + 1L)", "<G>[<P>]"),
   U = c(
-    "<V>", "<V>[<B>]", "<V>[which(<B>)]", "<V>[<B>]", "(<U> <+|-|*> <S>)", "(<U> + <U>)", "c(<U>, <U>)",
+    "<V>", "<V>[<B>]", "<V>[which(<B>)]",
+    "<V>[<B>]", "(<U> <+|-|*> <S>)", "(<U> + <U>)", "c(<U>, <U>)",
     "c(<S>, <S>)", "<rev|cumsum|cummax|diff|sort|abs>(<U>)", "<head|tail>(<U>, <K>)", "<U>[-1]",
     "<V>[seq_len(<J>)]", "<V>[<J>:n]", "<V>[seq_len(<J>)]", "<U>[wild]", "<U>[c(TRUE, FALSE)]",
     "rep(<U>, <times|each> = 2)", "(seq_len(<K>) * <S>)", "positive(<U>)", "<W>", "as.numeric(<M>)",
@@ -54,9 +55,11 @@ array_branches <- list(
     "matrix(as.numeric(unlist(lapply(<W>, function(a@) <V>))), n, p)"
   ),
   S = c(
-    "sum(<U>)", "sum(<V>, na.rm = TRUE)", "sum(<U>, na.rm = TRUE)", "<max|min>(<U>, <0|1>)", "sum(<M>)",
+    "sum(<U>)", "sum(<V>, na.rm = TRUE)",
+    "sum(<U>, na.rm = TRUE)", "<max|min>(<U>, <0|1>)", "sum(<M>)",
     "as.numeric(sum(<B>))", "as.numeric(length(<U>))", "(<S> <+|-> <S>)", "(<S> <+|-> <S>)",
-    "<V>[<J>]", "<V>[<J>]", "<U>[<1|2>]", "<M>[<J>, <1|p>]", "floor(mean(c(<U>, 1)))", "median(<U>)",
+    "<V>[<J>]", "<V>[<J>]", "<U>[<1|2>]",
+    "<M>[<J>, <1|p>]", "floor(mean(c(<U>, 1)))", "median(<U>)",
     "as.numeric(which.<min|max>(c(<U>, 0)))", "prod(sign(<U>))", "as.numeric(<any|all>(<B>))",
     "(if (<C>) <S> else <S>)", "sum(vapply(<U>, function(a@) <S>, 0))", "halved(<U>)",
     "Reduce(function(b, a@) b / 2 + <S>, head(<x|u1>, 4), 0)"
@@ -70,7 +73,8 @@ array_variables <- c(`a@` = "S", `i@` = "J", `r@` = "U")
 
 array_statements <- c(
   "<v1|v2> <- <V>", "<v1|v2> <- <V>", "<u1|u2> <- <U>", "<u1|u2> <- <U>", "<s1|s2> <- <S>",
-  "m1 <- <M>", "s1 <- s1 + <S>", "<v1|v2|x>[<J>] <- <S>", "<v1|v2>[<P>] <- <V>", "<v1|y>[<B>] <- <S>",
+  "m1 <- <M>", "s1 <- s1 + <S>",
+  "<v1|v2|x>[<J>] <- <S>", "<v1|v2>[<P>] <- <V>", "<v1|y>[<B>] <- <S>",
   "v2[seq_len(<J>)] <- <S>", "m1[<J>, ] <- <W>", "m1[, <1|p>] <- <V>", "m1[<J>, <1|p>] <- <S>",
   "{ kept <- v1; v1 <- v2; v2 <- kept }", "{ kept <- u1; u1 <- u2; u2 <- kept }", "v2 <- v1",
   "u1 <- c(u1, <S>)", "u2[length(u2) + <1|1|2>] <- <S>", "u1[wild] <- <S>",
@@ -81,7 +85,7 @@ array_statements <- c(
   "for (i@ in seq_len(n)) m1[i@, ] <- <W>", "for (j in seq_len(p)) m1[, j] <- <V> + j",
   "for (i@ in seq_len(n)) for (j in seq_len(p)) m1[i@, j] <- m1[<i@|i@|n>, <j|j|1>] + <S>",
   "for (i@ in seq_len(n)) { own <- <U>; own[1] <- <S>; v2[i@] <- sum(own) }",
-  "for (i@ in seq_len(n)) v2[i@] <- { own <- <U>; for (j in seq_len(<K>)) own <- rev(own) + j; sum(own) }",
+  "for (i@ in seq_len(n)) { own <- <U>; for (j in 1:3) own <- rev(own) + j; v2[i@] <- sum(own) }",
   "for (i@ in seq_len(n)[-1]) v1[i@] <- <v1|v2>[i@ - 1] + <S>",
   "for (i@ in <P>) v2[i@] <- v2[i@] + <S>", "for (i@ in seq_len(n)) if (<C>) v1[n + 1 - i@] <- <S>"
 )
@@ -91,6 +95,10 @@ array_constructs <- c(
   "for (i@ in seq_len(min(n, 3L))) <X>", "for (a@ in head(<U>, 3)) <X>",
   "for (j@ in 1:3) { <X>; if (<C>) <break|next>; <X> }",
   "{ j@ <- 0; while (j@ < 3 && <C>) { j@ <- j@ + 1; <X> } }"
+)
+
+array_results <- c(
+  "list(v1, v2, u1, u2, s1, m1)", "list(v1 + v2, u1, sum(u2, m1, s1, s2))", "list(<V>, <S>)", "<U>"
 )
 
 array_helpers <- list(
@@ -112,7 +120,10 @@ array_helpers <- list(
 )
 
 # What a kernel's threads cannot do, or do by rules of their own.
-not_in_kernels <- "%\\*%|crossprod|sort|order|median|rowsum|apply|Reduce|wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]"
+not_in_kernels <- paste0(
+  "%\\*%|crossprod|sort|order|median|rowsum|apply|Reduce|",
+  "wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]"
+)
 
 # `scope` lists, by kind, the variables of the functions and loops around this place.
 array_code <- function(kind, depth, scope) {
@@ -159,8 +170,8 @@ random_array_program <- function(seed, in_kernel = FALSE) {
   body <- if (in_kernel) {
     fill_array_template(array_branches$S, 3L, c(scope, J = "i"))
   } else {
-    results <- c("list(v1, v2, u1, u2, s1, m1)", "list(v1 + v2, u1, sum(u2, m1, s1, s2))", "list(<V>, <S>)", "<U>")
-    paste("{", array_block(0L, scope, pick(1:3)), ";", fill_array_template(results, 3L, scope), "}")
+    statements <- array_block(0L, scope, pick(1:3))
+    paste("{", statements, ";", fill_array_template(array_results, 3L, scope), "}")
   }
   list(body = str2lang(body), seed = seed, in_kernel = in_kernel)
 }
@@ -169,7 +180,9 @@ array_arguments <- function(seed, n) {
   withr::local_seed(seed)
   p <- pick(2:4)
   share_missing <- pick(c(0, 0, 0, 0.05))
-  numbers <- function(count) ifelse(runif(count) < share_missing, NA, sample(-8:12, count, TRUE) / 4) + 0
+  numbers <- function(count) {
+    ifelse(runif(count) < share_missing, NA, sample(-8:12, count, TRUE) / 4) + 0
+  }
   list(
     a = pick(c(0, 1, -0.5, 2)), k = pick(0:3) + 0, on = pick(c(TRUE, FALSE)),
     wild = pick(list(c(2, 1), c(1, 3, 1), c(0, 2), c(-1, -3), c(2, 90), c(NA, 1))),
@@ -182,7 +195,8 @@ array_arguments <- function(seed, n) {
 # In a kernel, the body is that of a function of the thread's position `i`.
 array_function <- function(program, as_kernel = FALSE) {
   labels <- c(if (as_kernel) "out", names(array_arguments(1L, 0L)))
-  f <- eval(str2lang(sprintf("function(%s) NULL", toString(labels))), list2env(array_helpers, parent = globalenv()))
+  helpers <- list2env(array_helpers, parent = globalenv())
+  f <- eval(str2lang(sprintf("function(%s) NULL", toString(labels))), helpers)
   code <- program$body
   if (program$in_kernel) code <- bquote(vapply(seq_len(n), function(i) .(code), 0))
   if (as_kernel) code <- bquote(if ((i <- globalIndex()) <= n) out[i] <- .(program$body))
@@ -201,6 +215,11 @@ array_function <- function(program, as_kernel = FALSE) {
   f
 }
 
+array_kernel <- function(program) {
+  kernel <- compileGPUKernel(array_function(program, as_kernel = TRUE))
+  function(..., x) .gpu(kernel, out = numeric(length(x)), x = x, ..., threads = length(x))
+}
+
 # NULL if the two outcomes of `observe()` agree; otherwise "kind: what differs".
 array_difference <- function(got, want, n) {
   # With no elements there is no position J, so an S may be empty, which R does not always notice.
@@ -209,7 +228,8 @@ array_difference <- function(got, want, n) {
   if (got$failed && !(want$failed && inherits(got$value, "gpukernel_runtime_error"))) {
     return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   }
-  if (want$failed) return(if (!got$failed) paste("error: R fails with", conditionMessage(want$value)))
+  if (got$failed) return(NULL)
+  if (want$failed) return(paste("error: R fails with", conditionMessage(want$value)))
   # In R the type of `ifelse()` depends on the data.
   widened <- function(x) if (is.list(x)) lapply(x, widened) else if (is.logical(x)) x + 0 else x
   difference <- first_difference(widened(got$value), widened(want$value), 1e-12)
@@ -224,18 +244,17 @@ array_trials <- data.frame(
 
 check_array_program <- function(program) {
   f <- array_function(program)
-  fast <- if (program$in_kernel) compileGPUKernel(array_function(program, TRUE)) else gpuFunction(f)
+  fast <- if (program$in_kernel) array_kernel(program) else gpuFunction(f)
   trials <- if (program$in_kernel) array_trials[5:7, ] else array_trials
   for (trial in seq_len(nrow(trials))) {
     n <- trials$n[trial]
     version <- trials$version[trial]
     arguments <- array_arguments(program$seed + n, n)
     if (trial == 1L || n != trials$n[trial - 1L]) want <- observe(do.call(f, arguments))
-    got <- withr::with_options(list(gpukernel.version = if (!is.na(version)) version), observe({
-      if (program$in_kernel) .gpu(fast, .args = c(list(numeric(n)), arguments), threads = n) else do.call(fast, arguments)
-    }))
+    forced <- list(gpukernel.version = if (!is.na(version)) version)
+    got <- withr::with_options(forced, observe(do.call(fast, arguments)))
     problem <- array_difference(got, want, n)
-    if (!identical(arguments, array_arguments(program$seed + n, n))) problem <- "input: one was changed"
+    if (!identical(arguments, array_arguments(program$seed + n, n))) problem <- "input: changed"
     if (!is.null(problem)) return(sprintf("%s\n(n = %d, version %s)", problem, n, version))
   }
 }

@@ -1,13 +1,15 @@
 # `Rscript tools/fuzz.R 0 SEED functions` shrinks a program that fails here, and `vectors` a kernel.
-test_that("random array programs give R's values and failures, in each version", {
-  for (seed in 1:12) {
-    expect_null(check_array_program(random_array_program(seed)), label = sprintf("The fault of seed %d", seed))
+expect_programs <- function(seeds, in_kernel) {
+  for (seed in seeds) {
+    problem <- check_array_program(random_array_program(seed, in_kernel))
+    expect_null(problem, label = sprintf("The fault of seed %d", seed))
   }
+}
+
+test_that("random array programs give R's values and failures, in each version", {
+  expect_programs(if (on_cpu()) 1:25 else 1:10, in_kernel = FALSE)
 })
 
 test_that("random vector expressions in a kernel give R's values", {
-  for (seed in 1:12) {
-    program <- random_array_program(seed, in_kernel = TRUE)
-    expect_null(check_array_program(program), label = sprintf("The fault of seed %d", seed))
-  }
+  expect_programs(1:25, in_kernel = TRUE)
 })

@@ -55,6 +55,22 @@ test_that("with no device named, only work that repays its copies leaves the CPU
   expect_identical(steps_of(fast(gpuArray(runif(50))), "launch")$device, gpuStream()$device)
 })
 
+test_that("with no device named, arrays follow their kernels between the CPU and the GPU", {
+  skip_without_gpu()
+  withr::local_options(gpukernel.device = NULL)
+  fast <- gpuFunction(function(x, y) {
+    y <- sapply(y, function(v) sum(sqrt(v + y)))
+    y[2] <- y[1] + sum(x)
+    cumsum(y)
+  })
+  # The more cores, the more work it takes to leave them.
+  skip_if(on_simulator() && parallel::detectCores() > 4L, "too slow to simulate")
+  x <- runif(7e4)
+  y <- runif(if (on_simulator()) 900 else 20000)
+  devices <- steps_of(expect_function(fast, x, y), "launch")$device
+  expect_setequal(devices, c("cpu", gpuStream()$device))
+})
+
 test_that("an input is never changed, nor shared with a result that R may change", {
   fast <- gpuFunction(function(x, y) {
     x[1] <- 0
