@@ -98,7 +98,7 @@ std::int64_t Run::deliver(std::int64_t which) {
 
 // In nanoseconds, on guesses that favour the CPU.
 bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
-  if (code_.placement != flat::Placement::Either) return gpu_ != nullptr;
+  if (code_.placement == flat::Placement::Gpu) return true;
   constexpr double kLaunch = 5e4;
   constexpr double kBytesMoved = 5;
   constexpr double kWorkOfACore = 24;
@@ -128,7 +128,7 @@ std::int64_t Run::schedule(std::int64_t task) {
   }
   schedule_ = flat::schedule(*task_, values(), false, forced_, longest);
   runtime::Device* device = &cpu::device();
-  if (is_better_on_gpu(schedule_.work, arrays)) {
+  if (gpu_ != nullptr && is_better_on_gpu(schedule_.work, arrays)) {
     const flat::Schedule there = flat::schedule(*task_, values(), true, forced_, longest);
     // A few threads of a GPU are far slower than the CPU.
     const bool is_idle =
@@ -247,7 +247,8 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
   const double work =
       static_cast<double>(length) *
       (which == ir::Library::Product ? 4.0 * static_cast<double>(number(6)) : kWorkOfSorting);
-  runtime::Device& device = is_better_on_gpu(work, arrays) ? *gpu_ : cpu::device();
+  runtime::Device& device =
+      gpu_ != nullptr && is_better_on_gpu(work, arrays) ? *gpu_ : cpu::device();
   const Slot first = place(arrays[1], device, false);
   const Slot second = place(arrays.back(), device, false);
   const Slot out = place(made, device, true);

@@ -24,7 +24,8 @@ Linear Linear::plus(const Linear& other, std::int64_t factor) const {
   Linear sum = *this;
   sum.constant += factor * other.constant;
   for (const auto& [value, multiple] : other.terms) {
-    if ((sum.terms[value] += factor * multiple) == 0) sum.terms.erase(value);
+    sum.terms[value] += factor * multiple;
+    if (sum.terms[value] == 0) sum.terms.erase(value);
   }
   return sum;
 }

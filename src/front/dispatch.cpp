@@ -163,6 +163,8 @@ class Dispatch {
                                  : take_one(cx_, whole, subscripts, !is_exact);
       if (found) return *found;
     }
+    // The prelude's variables must lead to the array itself, not to copies of it.
+    if (stores) values_[0].as<Array>()->is_reference = true;
     return in_prelude(stores ? "store_elements" : "array_" + name_);
   }
 

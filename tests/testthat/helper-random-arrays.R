@@ -29,6 +29,8 @@ array_branches <- list(
     "replace(<V>, <B>, <S>)", "(if (<C>) <V> else <V>)", "either(<C>, <V>, <V>)", "doubled(<V>)",
     "vapply(<V>, function(a@) <S>, 0)", "vapply(seq_len(n), function(i@) <S>, 0)",
     "vapply(seq_len(n), function(i@) <S>, 0)", "as.numeric(apply(<M>, 1, function(r@) <S>))",
+    "{ part <- rep(<S>, n); part[<P>] <- <V>; part + 0 }",
+    "{ part <- <V> + 0; part[seq_len(<J>)] <- <S>; part }",
     "c(0, <V>)[seq_len(n)]", "tabulate(<G>, 4)[<G>] * 1", "rep(<S>, n)", "first_changed(<V>, <S>)"
   ),
   B = c("(<V> <compare> <V>)", "(<V> <compare> <S>)", "(<B> & <B>)", "(!<B>)", "is.na(<V>)"),
@@ -119,10 +121,10 @@ array_helpers <- list(
   }
 )
 
-# What a kernel's threads cannot do, or do by rules of their own.
+# What a kernel refuses, or does by rules of its own, such as choosing between two vectors.
 not_in_kernels <- paste0(
-  "%\\*%|crossprod|sort|order|median|rowsum|apply|Reduce|",
-  "wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]"
+  "%\\*%|crossprod|sort|order|median|rowsum|apply|Reduce|replace|first_changed|halved|either|",
+  "<[UVM]> else|wild|<U> \\+ <U>|TRUE, FALSE|\\[<1\\|2>\\]|-1\\]|each"
 )
 
 # `scope` lists, by kind, the variables of the functions and loops around this place.
@@ -222,9 +224,11 @@ array_kernel <- function(program) {
 
 # NULL if the two outcomes of `observe()` agree; otherwise "kind: what differs".
 array_difference <- function(got, want, n) {
-  # With no elements there is no position J, so an S may be empty, which R does not always notice.
-  is_empty <- got$failed && grepl("has length (zero|0)|extent 1 is 0", conditionMessage(got$value))
-  if (n == 0L && is_empty) return(NULL)
+  # With no elements there is no position J, and R and the compiler notice that at different points.
+  for (outcome in if (n == 0L) list(got, want)) {
+    no_position <- "has length (zero|0)|out of bounds"
+    if (outcome$failed && grepl(no_position, conditionMessage(outcome$value))) return(NULL)
+  }
   if (got$failed && !(want$failed && inherits(got$value, "gpukernel_runtime_error"))) {
     return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   }

@@ -205,3 +205,21 @@ test_that("vector(), rep_len(), `each` and `byrow` fill as in R", {
   expect_same_as_r(function(k) rep(1:3, each = 2, length.out = 9)[k], 1:10)
   expect_same_as_r(function(k, by) matrix(1:6, 2, byrow = by)[k], 1:6, rep(c(TRUE, FALSE), each = 6))
 })
+
+test_that("a slice of a local array is assigned in full", {
+  sliced <- function(a, n) {
+    v <- rep(a, 12)
+    v[n:2] <- v[2:n] + 1:(n - 1)
+    for (k in 1:2) v[c(k, 12)] <- 7
+    sum(v * 1:12)
+  }
+  expect_same_as_r(sliced, c(1, 2, 3), c(2L, 5L, 11L))
+  # With `<<-`, every argument that is a local array is a copy.
+  shared <- function(a) {
+    v <- rep(a, 12)
+    clear <- function(k) v[1:k] <<- 0
+    clear(3)
+    sum(v * 1:12)
+  }
+  expect_same_as_r(shared, c(1, 2, 3))
+})
