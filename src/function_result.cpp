@@ -133,9 +133,15 @@ class Maker {
       attributes.emplace_back(R_DimSymbol, dim);
       if (has_labels) attributes.emplace_back(R_DimNamesSymbol, dimnames);
     }
+    const bool has_dimnames = !attributes.empty() && attributes.back().first == R_DimNamesSymbol;
     for (std::size_t k = 0; k < result.parts.size(); ++k) {
       const Protected value(make(result.parts[k], false));
-      attributes.emplace_back(front::r::symbol(result.names[k]), SEXP(value));
+      if (value == R_NilValue) continue;
+      if (result.names[k] != ".axis_names") {
+        attributes.emplace_back(front::r::symbol(result.names[k]), SEXP(value));
+      } else if (has_dimnames && Rf_xlength(value) == static_cast<R_xlen_t>(result.count)) {
+        attributes[1].second.attr("names") = SEXP(value);
+      }
     }
     return attributes;
   }

@@ -48,7 +48,8 @@ Value Lowering::import_attribute(const Source& source, const Step& step,
                                  const std::string& spelling) {
   const Source labels = further(source, step, spelling);
   SEXP found = peek(labels);
-  if (found != nullptr && TYPEOF(found) == STRSXP) return import_numbers(labels, keep(found), true);
+  if (found != nullptr && (TYPEOF(found) == STRSXP || TYPEOF(found) == REALSXP))
+    return import_numbers(labels, keep(found), true);
   guard(labels, found);
   return Null{};
 }
@@ -58,7 +59,9 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
   SEXP classes = peek(class_source);
   guard(class_source, classes);
   const bool is_plural = has_class(classes, {"gpukernel_plural"});
-  Value value = import_numbers(source, object, is_plural);
+  const bool is_classed =
+      TYPEOF(classes) == STRSXP && !is_plural && !has_class(classes, {"factor"});
+  Value value = import_numbers(source, object, is_plural || is_classed);
   if (auto* array = value.as<Array>()) {
     for (std::size_t axis = 0; axis < axes_of(*array); ++axis) {
       const Step step = array->extents.empty()
@@ -71,6 +74,28 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
                  import_attribute(source, {Step::Kind::Attribute, "names"}, ".names");
              element_type(names)) {
     value.as<Scalar>()->label = element_at(*this, names, f.integer(ir::Type::Int64, 0)).number;
+  }
+
+  if (auto* array = value.as<Array>();
+      array != nullptr && (is_classed || !array->extents.empty())) {
+    List attributes;
+    const auto add = [&](const char* name, Value attribute) {
+      if (attribute.as<Null>() != nullptr) return;
+      attributes.names.emplace_back(name);
+      attributes.elements.push_back(std::move(attribute));
+    };
+    if (!array->extents.empty()) {
+      add(".axis_names",
+          import_attribute(further(source, {Step::Kind::Attribute, "dimnames"}, ".dimnames"),
+                           {Step::Kind::Attribute, "names"}, ".names"));
+    }
+    if (is_classed) {
+      for (const char* name : {"tsp", "tzone", "units"})
+        add(name, import_attribute(source, {Step::Kind::Attribute, name}, std::string(".") + name));
+      add("class", literal_strings(b, classes));
+    }
+    if (!attributes.names.empty())
+      array->attributes = std::make_shared<const List>(std::move(attributes));
   }
 
   if (TYPEOF(classes) != STRSXP || is_plural || has_class(classes, {"AsIs", "matrix", "table"}))

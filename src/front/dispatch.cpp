@@ -58,6 +58,8 @@ bool needs_attributes(const std::string& name) {
     add_names(
         made,
         "names names<- dimnames dimnames<- rownames rownames<- colnames colnames<- setNames attr "
+        "paste paste0 sprintf table cut structure class class<- attr<- levels<- as.data.frame "
+        "subset transform "
         "levels nlevels factor as.factor is.factor is.vector as.character character data.frame",
         true);
     return made;
@@ -79,8 +81,14 @@ class Dispatch {
 
   Value each_element(Inherits inherits) {
     evaluate_all();
+    const auto is_frame = [&](const Value& value) { return record_kind(value) == "frame"; };
+    if (name_ != "is.na" && inherits == Inherits::Any &&
+        std::any_of(values_.begin(), values_.end(), is_frame))
+      return through("each_column");
     if (auto method = by_record()) return *method;
     if (inherits == Inherits::Draw) return draw();
+    const bool converts = name_ == "as.numeric" || name_ == "as.double" || name_ == "as.integer";
+    if (converts && element_type(values_[0]) == RType::String) return through("from_strings");
     const auto is_absent = [&](const Value& value) {
       return cx_.is_whole() && value.as<Null>() != nullptr;
     };
@@ -95,7 +103,11 @@ class Dispatch {
 
     const std::vector<std::size_t> lifted = recycled_positions();
     const bool is_light = callee_.handler != nullptr || name_ == "^" || name_ == "log";
-    return lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
+    Value result = lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
+    const auto* array = result.as<Array>();
+    if (array == nullptr || !array->attributes || array->type != RType::Logical) return result;
+    return cx_.call_values(cx_.prelude_function("as_answers", callee_.name), call_,
+                           {result, Text{name_}}, {"", ""});
   }
 
   Value overloaded(bool (Dispatch::*is_simple)() const) {
@@ -117,6 +129,8 @@ class Dispatch {
     const bool is_long = name_ == "ifelse" ? !is_plain(first) || (cx_.is_whole() && has_text_arm())
                                            : name_ == "%in%" && first.as<Text>() == nullptr &&
                                                  (cx_.is_whole() || !is_plain(first));
+    const bool is_list = first.as<List>() != nullptr || first.as<OuterList>() != nullptr;
+    if (name_ == "NROW" && is_list && cx_.is_whole()) return in_prelude("list_NROW");
     if (!is_long) return as_written();
     evaluate_all();
     return in_prelude("array_" + name_);
@@ -148,11 +162,12 @@ class Dispatch {
           count == 1 &&
           (values_[1].as<Text>() != nullptr ||
            (values_[1].as<Scalar>() != nullptr && constant_value(cx_.f, *values_[1].as<Scalar>())));
-      const bool stays = is_exact && is_known && !(assigns && whole.as<OuterList>() != nullptr);
+      const bool stays =
+          is_exact && is_known &&
+          !(assigns && (whole.as<OuterList>() != nullptr || values_.back().as<Null>() != nullptr));
       return stays ? as_written() : in_prelude("list_" + name_);
     }
-    if (assigns && is_exact && cx_.is_whole() && whole.as<Null>() != nullptr &&
-        values_[1].as<Text>() != nullptr)
+    if (assigns && is_exact && cx_.is_whole() && whole.as<Null>() != nullptr)
       return in_prelude("list_" + name_);
     const bool stores = assigns && whole.as<Array>() != nullptr && !is_flat(whole);
     if (is_simple && count > 0 && element_type(whole)) {
@@ -174,7 +189,11 @@ class Dispatch {
              (!cx_.is_whole() && value.as<Partial>() != nullptr);
     };
     const auto has_elements = [](const Value& value) { return value.as<Null>() == nullptr; };
+    const auto is_option = [](const Argument& given) {
+      return given.name == "use.names" || given.name == "recursive";
+    };
     return std::all_of(values_.begin(), values_.end(), is_listed) &&
+           std::none_of(arguments_.begin(), arguments_.end(), is_option) &&
            (name_ == "c" ||
             (std::all_of(values_.begin(), values_.end(), has_elements) && !values_.empty()));
   }
@@ -184,7 +203,7 @@ class Dispatch {
   }
   bool is_reversible() const {
     return values_.size() != 1 ||
-           (!is_flat(values_[0]) && (!cx_.is_whole() || values_[0].parts() == nullptr));
+           (!is_flat(values_[0]) && (!cx_.is_whole() || element_type(values_[0])));
   }
   bool is_one_draw() const {
     if (cx_.is_whole()) return false;
@@ -262,7 +281,9 @@ class Dispatch {
       const std::string kind = record_kind(values_[k]);
       if (kind.empty()) continue;
       if (cx_.has_prelude(kind + '_' + name_)) return in_prelude(kind + '_' + name_);
-      if (kind == "frame" && cx_.has_prelude("array_" + name_)) continue;
+      if (kind != "classed" && kind != "factor" && name_[0] != '[' &&
+          cx_.has_prelude("array_" + name_))
+        continue;
       cx_.refuse(quoted(callee_.name) + " is not supported for " + describe(values_[k]) + ".",
                  conversion_hint(values_[k]));
     }
@@ -288,6 +309,12 @@ class Dispatch {
 
   Value in_prelude(const std::string& name) {
     return cx_.call_values(cx_.prelude_function(name, callee_.name), call_, values_, names());
+  }
+
+  // The prelude's function is given the callee, and then the arguments.
+  Value through(const std::string& name) {
+    return cx_.call_values(cx_.prelude_function(name, callee_.name), call_,
+                           {callee_, List{values_, names()}}, {"", ""});
   }
 
   std::vector<std::string> names() const {
@@ -397,6 +424,44 @@ const std::map<std::string, Route>& routes() {
   return table;
 }
 
+// The variable whose length or elements this assignment may change by a position that is not
+// written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
+SEXP filled_variable(SEXP code) {
+  if (!r::is_call_to(code, "<-") && !r::is_call_to(code, "=") && !r::is_call_to(code, "<<-"))
+    return nullptr;
+  SEXP target = CADR(code);
+  SEXP value = CADDR(code);
+  if (TYPEOF(target) == SYMSXP) {
+    const bool appends = (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
+                         CADR(value) == target && r::is_call_to(CADDR(value), "list");
+    return appends ? target : nullptr;
+  }
+  const bool sets =
+      r::is_call_to(target, "[[") || (r::is_call_to(target, "[") && r::is_call_to(value, "list"));
+  return sets && TYPEOF(CADR(target)) == SYMSXP && !Rf_isVectorAtomic(CADDR(target)) ? CADR(target)
+                                                                                     : nullptr;
+}
+
+// A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
+void open_lists(Lowering& cx, SEXP loop) {
+  for (std::vector<SEXP> pending = {loop}; !pending.empty();) {
+    SEXP code = pending.back();
+    pending.pop_back();
+    if (TYPEOF(code) != LANGSXP || r::is_call_to(code, "function")) continue;
+    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+    SEXP variable = filled_variable(code);
+    Frame* owner = variable != nullptr ? cx.owner(cx.frame, variable) : nullptr;
+    if (owner == nullptr) continue;
+    const BindingPtr binding = cx.checkpoint().state[owner->slots.at(variable)];
+    if (!cx.f.equals(binding->is_set, 1)) continue;
+    const Value& old = *binding->value;
+    if (old.parts() == nullptr && old.as<OuterList>() == nullptr && old.as<Null>() == nullptr)
+      continue;
+    cx.assign(*owner, variable,
+              cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));
+  }
+}
+
 }  // namespace
 
 std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
@@ -408,6 +473,13 @@ std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
                   " is not supported in a kernel, which sees no names or classes.",
               "Do this beforehand, in R, or use `gpuFunction()`.");
   }
+  if (cx.is_whole() && !cx.frame->in_prelude &&
+      (name == "for" || name == "while" || name == "repeat"))
+    open_lists(cx, call);
+  // Only here is the answer of `all.equal()` no more than TRUE or FALSE.
+  if (SEXP inner = arguments.empty() ? R_NilValue : arguments[0].expression;
+      name == "isTRUE" && r::is_call_to(inner, "all.equal") && cx.is_unmasked(CAR(inner)))
+    return cx.call(cx.prelude_function("nearly_equal", "all.equal"), inner, cx.arguments_of(inner));
   if (const auto found = elementwise().find(name); found != elementwise().end())
     return Dispatch(cx, callee, call, arguments).each_element(found->second);
   const auto route = routes().find(name);

@@ -124,7 +124,7 @@ class Lift {
       return value.as<Array>() != nullptr && !value.as<Array>()->extents.empty();
     };
     const auto shaped = std::find_if(operands_.begin(), operands_.end(), has_extents);
-    shaped != operands_.end() ? fit_to_array(as_partnered(*shaped->as<Array>())) : fit_vectors();
+    shaped != operands_.end() ? fit_to_array(*shaped->as<Array>()) : fit_vectors(true);
     const auto [rows, columns] = space_of(b_, shape_);
     Array result = make_map(cx_, rows, columns, [&](ir::Value row, ir::Value, ir::Value offset) {
       std::vector<Scalar> elements;
@@ -148,33 +148,8 @@ class Lift {
     return result;
   }
 
-  // What is a matrix on only some paths, such as a total that starts at 0, may be a plain vector.
-  // It then takes the shape of a partner, and its names are lost.
-  Array as_partnered(Array array) {
-    for (const Value& operand : operands_) {
-      const auto* other = operand.as<Array>();
-      if (!array.has_dim || other == nullptr || other->has_dim == array.has_dim ||
-          other->extents.size() != array.extents.size()) {
-        continue;
-      }
-      const ir::Value fits =
-          b_.either(b_.equal(array.length, other->length),
-                    b_.both(b_.less(zero(), array.length), b_.less(array.length, other->length)));
-      ir::Value borrows = b_.both(b_.negate(array.has_dim), fits);
-      if (other->has_dim) borrows = b_.both(borrows, other->has_dim);
-      for (std::size_t axis = 0; axis < array.extents.size(); ++axis)
-        array.extents[axis] = b_.select(borrows, other->extents[axis], array.extents[axis]);
-      array.length = b_.select(borrows, other->length, array.length);
-      for (Labels& labels : array.labels) {
-        if (labels.pointer) labels.exists = b_.both(labels.exists, b_.negate(borrows));
-      }
-    }
-    return array;
-  }
-
-  void fit_vectors() {
+  void fit_vectors(bool are_equal) {
     ir::Value length;
-    bool are_equal = true;
     for (const Value& operand : operands_) {
       if (is_single(operand)) continue;
       const ir::Value own = length_of(cx_, operand);
@@ -205,7 +180,58 @@ class Lift {
   void fit_to_array(const Array& model) {
     shape_.length = length_of(cx_, model);
     shape_.extents = model.extents;
+    may_be_vector_ = static_cast<bool>(model.has_dim);
     for (const Value& operand : operands_) reaches_.push_back(reach_of(operand));
+    if (cx_.is_whole() && is_recycled()) fit_any();
+  }
+
+  bool is_recycled() const {
+    return std::find(reaches_.begin(), reaches_.end(), Reach::Recycled) != reaches_.end();
+  }
+
+  // Which operands are arrays is found as the code runs.
+  void fit_any() {
+    reaches_.clear();
+    fit_vectors(false);
+    shape_.has_dim = cx_.f.boolean(false);
+    for (ir::Value& extent : shape_.extents) extent = b_.like(extent, 1);
+    shape_.extents[0] = shape_.length;
+    const Array* earlier = nullptr;
+    for (const Value& operand : operands_) {
+      const auto* array = operand.as<Array>();
+      if (array == nullptr || array->extents.empty()) continue;
+      ir::Value is_array = has_extents(cx_, *array);
+      if (earlier != nullptr)
+        require_conformable(*earlier, *array, b_.both(is_array, has_extents(cx_, *earlier)));
+      earlier = array;
+      const ir::Value fills = b_.equal(array->length, shape_.length);
+      const ir::Value gives_way =
+          b_.either(b_.equal(array->length, b_.like(zero(), 1)), b_.equal(shape_.length, zero()));
+      require_fit(b_.either(b_.negate(is_array), b_.either(fills, gives_way)), shape_.length,
+                  array->length);
+      is_array = b_.both(is_array, fills);
+      for (std::size_t axis = 0; axis < array->extents.size(); ++axis)
+        shape_.extents[axis] = b_.select(is_array, array->extents[axis], shape_.extents[axis]);
+      shape_.has_dim = b_.either(shape_.has_dim, is_array);
+    }
+  }
+
+  void require_conformable(const Array& a, const Array& b, ir::Value applies) {
+    for (std::size_t axis = 0; axis < a.extents.size(); ++axis) {
+      if (a.extents[axis] == b.extents[axis]) continue;
+      cx_.check(
+          b_.either(b_.negate(applies), b_.equal(a.extents[axis], b.extents[axis])),
+          {"The arrays are non-conformable: extent " + std::to_string(axis + 1) + " is ",
+           detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
+          {known(b_, RType::Int64, a.extents[axis]), known(b_, RType::Int64, b.extents[axis])});
+    }
+  }
+
+  void require_fit(ir::Value fits, ir::Value length, ir::Value size) {
+    cx_.check(fits,
+              {"A vector of length ", detail(0, RType::Int64),
+               " cannot be recycled over an array of ", detail(1, RType::Int64), " elements."},
+              {known(b_, RType::Int64, length), known(b_, RType::Int64, size)});
   }
 
   Reach reach_of(const Value& operand) {
@@ -213,20 +239,16 @@ class Lift {
     const ir::Value length = length_of(cx_, operand);
     const auto* array = operand.as<Array>();
     if (array != nullptr && array->extents.size() == shape_.extents.size()) {
-      const Array own = as_partnered(*array);
-      for (std::size_t axis = 0; axis < own.extents.size(); ++axis) {
-        if (own.extents[axis] == shape_.extents[axis]) continue;
-        cx_.check(
-            b_.equal(shape_.extents[axis], own.extents[axis]),
-            {"The arrays are non-conformable: extent " + std::to_string(axis + 1) + " is ",
-             detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
-            {known(b_, RType::Int64, shape_.extents[axis]),
-             known(b_, RType::Int64, own.extents[axis])});
-      }
-      if (own.length == length || guess(b_.equal(own.length, length), "it is as long as the array"))
+      if (!cx_.is_whole() || !(may_be_vector_ || array->has_dim)) {
+        require_conformable(shape_, *array, cx_.f.boolean(true));
         return Reach::Whole;
-      warn_of_remainder(cx_, shape_.length, length);
-      return Reach::Recycled;
+      }
+      for (std::size_t axis = 0; axis < array->extents.size(); ++axis) {
+        if (array->extents[axis] != shape_.extents[axis] &&
+            !guess(b_.equal(shape_.extents[axis], array->extents[axis]), "the extents are equal"))
+          return Reach::Recycled;
+      }
+      return Reach::Whole;
     }
     if (array != nullptr && !array->extents.empty())
       cx_.refuse("The arrays are non-conformable: they have different numbers of dimensions.");
@@ -236,40 +258,39 @@ class Lift {
       return Reach::Column;
     if (guess(b_.equal(shape_.length, length), "the vector is as long as the array"))
       return Reach::Whole;
-    cx_.check(
+    if (cx_.is_whole()) return Reach::Recycled;
+    require_fit(
         b_.either(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
-        {"A vector of length ", detail(0, RType::Int64), " cannot be recycled over an array of ",
-         detail(1, RType::Int64), " elements."},
-        {known(b_, RType::Int64, length), known(b_, RType::Int64, shape_.length)});
+        length, shape_.length);
     warn_of_remainder(cx_, shape_.length, length);
     return Reach::Recycled;
   }
 
   void inherit(Array& result, const std::vector<const Value*>& givers) {
     std::vector<Array> arrays;
+    ir::Value has_dim = cx_.f.boolean(false);
     for (const Value* giver : givers) {
       if (giver->as<Sequence>() != nullptr) continue;
-      const Array array = giver->as<Array>() != nullptr
-                              ? as_partnered(*giver->as<Array>())
-                              : flatten(b_, *giver, element_type(*giver).value());
-      // The names of a vector are lost beside an array.
-      if (array.extents.size() == shape_.extents.size()) arrays.push_back(array);
+      const Array& array = arrays.emplace_back(flatten_if_short(*giver));
+      if (array.extents.empty()) continue;
+      result.extents = shape_.extents;
+      has_dim = b_.either(has_dim, array.has_dim ? array.has_dim : cx_.f.boolean(true));
     }
-    if (arrays.empty()) return;
-    result.extents = shape_.extents;
-    result.attributes = arrays[0].attributes;
-    result.has_dim = arrays[0].has_dim;
-    result.labels.resize(axes_of(result));
+    if (shape_.has_dim) has_dim = b_.both(has_dim, shape_.has_dim);
+    if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) result.has_dim = has_dim;
+    if (!arrays.empty()) result.labels.resize(axes_of(result));
     ir::Value has_labels = cx_.f.boolean(false);
-    for (Array& array : arrays) {
-      if (result.has_dim)
-        result.has_dim = array.has_dim ? b_.either(result.has_dim, array.has_dim) : ir::Value{};
+    for (const Array& array : arrays) {
+      const ir::Value is_long =
+          is_recycled() ? b_.equal(array.length, shape_.length) : cx_.f.boolean(true);
+      if (array.attributes) inherit_attributes(result, *array.attributes, is_long);
       ir::Value offers = cx_.f.boolean(false);
       for (const Labels& labels : array.labels)
         offers = labels.pointer ? b_.either(offers, labels.exists) : offers;
-      if (shape_.extents.empty() &&
-          reaches_.end() != std::find(reaches_.begin(), reaches_.end(), Reach::Recycled))
-        offers = b_.both(offers, b_.equal(array.length, shape_.length));
+      // The names of a vector are lost beside an array.
+      const ir::Value is_array =
+          array.has_dim ? array.has_dim : cx_.f.boolean(!array.extents.empty());
+      offers = b_.both(b_.both(offers, is_long), b_.either(is_array, b_.negate(has_dim)));
       const ir::Value gives = b_.both(offers, b_.negate(has_labels));
       has_labels = b_.either(has_labels, offers);
       for (std::size_t axis = 0; axis < axes_of(result); ++axis) {
@@ -281,12 +302,35 @@ class Lift {
     }
   }
 
+  Array flatten_if_short(const Value& value) {
+    return value.as<Array>() != nullptr ? *value.as<Array>()
+                                        : flatten(b_, value, element_type(value).value());
+  }
+
+  // Of two with one name, the first counts.
+  void inherit_attributes(Array& result, const List& offered, ir::Value applies) {
+    List all = result.attributes ? *result.attributes : List{};
+    for (std::size_t k = 0; k < offered.names.size(); ++k) {
+      const auto earlier = r::match_name(all.names, offered.names[k], false);
+      if (earlier && offered.names[k] == "tsp") {
+        cx_.call_values(cx_.prelude_function("require_same_times", ""), cx_.place.code,
+                        {all.elements[*earlier], offered.elements[k]}, {"", ""});
+      }
+      if (earlier) continue;
+      all.names.push_back(offered.names[k]);
+      all.elements.push_back(
+          cx_.branch(applies, [&] { return offered.elements[k]; }, [] { return Null{}; }));
+    }
+    result.attributes = std::make_shared<const List>(std::move(all));
+  }
+
   Lowering& cx_;
   ir::Builder& b_;
   std::vector<Value> operands_;
   const Inherits inherits_;
   const ScalarCode& code_;
   Array shape_;
+  bool may_be_vector_ = false;  // Of the operand that gave the shape.
   std::vector<Reach> reaches_;
 };
 

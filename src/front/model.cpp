@@ -32,7 +32,7 @@ struct Widener {
 
   bool operator()(Scalar& model, const Scalar& scalar) const {
     if (!are_alike(model.type, scalar.type)) return false;
-    if (scalar.label && !model.label) update(model.label, kPresent);
+    if (scalar.label != model.label) update(model.label, kPresent);
     const Scalar common = common_model(model, scalar);
     update(model.type, common.type);
     update(model.is_literal, common.is_literal);
@@ -111,7 +111,6 @@ std::optional<Array> flat_model(const Value& value) {
     Array model = flat_array(array->type, {}, {});
     model.take_shape(*array);
     model.exists = array->exists;
-    model.attributes = nullptr;
     model.labels.resize(axes_of(model));
     return model;
   }
@@ -136,6 +135,33 @@ std::optional<Array> flat_model(const Value& value) {
     return std::nullopt;
   }
   return model;
+}
+
+Value attribute_of(const Array& array, const std::string& name) {
+  const auto found =
+      array.attributes ? r::match_name(array.attributes->names, name, false) : std::nullopt;
+  return found ? array.attributes->elements[*found] : Null{};
+}
+
+// An attribute that an array lacks is NULL.
+bool widen_attributes(Array& model, const Array& array) {
+  if (!model.attributes && !array.attributes) return false;
+  List all = model.attributes ? *model.attributes : List{};
+  for (const std::string& name : (array.attributes ? *array.attributes : all).names) {
+    if (r::match_name(all.names, name, false)) continue;
+    all.names.push_back(name);
+    all.elements.emplace_back(Null{});
+  }
+  bool changed = false;
+  for (std::size_t k = 0; k < all.names.size(); ++k)
+    changed = widen(all.elements[k], attribute_of(array, all.names[k]), true) || changed;
+  model.attributes = std::make_shared<const List>(std::move(all));
+  return changed;
+}
+
+// It stands for any structure of arrays, all of them empty.
+bool is_vacant(const Value& value) {
+  return value.as<Record>() != nullptr && value.as<Record>()->kind == "vacant";
 }
 
 // Gives whether the model changed, or nothing if no array can hold both.
@@ -165,12 +191,17 @@ std::optional<bool> widen_to_array(Value& old, const Value& value) {
   model->labels.resize(axes_of(*model));
   for (std::size_t axis = 0; axis < axes_of(*model); ++axis)
     mark(model->labels[axis].pointer, static_cast<bool>(labels_of(*other, axis).pointer));
+  changed = widen_attributes(*model, *other) || changed;
   old = std::move(*model);
   return changed;
 }
 
 bool widen(Value& model, const Value& value, bool is_whole) {
-  if (model.as<Unusable>() != nullptr) return false;
+  if (model.as<Unusable>() != nullptr || is_vacant(value)) return false;
+  if (is_vacant(model)) {
+    model = value;
+    return true;
+  }
   const auto* text = value.as<Text>();
   if (is_whole && text != nullptr && model.as<Scalar>() != nullptr)
     return widen(model, Scalar{RType::String, {}, {}}, true);
@@ -208,50 +239,65 @@ bool widen(Value& model, const Value& value, bool is_whole) {
   return true;
 }
 
-// Calls `visit(part, type)` on each machine value in `value`.
+// Visits each scalar in `value`, attributes included, and each leaf that it came from.
+template <class VisitScalar, class VisitOther>
+void for_each_piece(Value& value, const VisitScalar& visit_scalar, const VisitOther& visit_other) {
+  for_each_leaf(value, [&](Value& leaf) {
+    if (auto* scalar = leaf.as<Scalar>()) visit_scalar(*scalar);
+    if (auto* partial = leaf.as<Partial>()) visit_scalar(partial->scalar);
+    if (auto* vector = leaf.as<Vector>())
+      std::for_each(vector->elements.begin(), vector->elements.end(), visit_scalar);
+    visit_other(leaf);
+    auto* array = leaf.as<Array>();
+    if (array == nullptr || !array->attributes) return;
+    Value attributes = *array->attributes;
+    for_each_piece(attributes, visit_scalar, visit_other);
+    array->attributes = std::make_shared<const List>(std::move(*attributes.as<List>()));
+  });
+}
+
 template <class Visit>
-void for_each_part(Value& value, const Visit& visit) {
+void for_each_scalar(Value& value, const Visit& visit) {
+  for_each_piece(value, visit, [](Value& /*other*/) {});
+}
+
+// Calls `visit(part, type)` on each machine value in `whole`.
+template <class Visit>
+void for_each_part(Value& whole, const Visit& visit) {
   const auto visit_scalar = [&](Scalar& scalar) {
     visit(scalar.number, machine_type(scalar.type));
     if (scalar.type == RType::Complex) visit(scalar.imaginary, ir::Type::Double);
     if (has_na_flag(scalar.type)) visit(scalar.missing, ir::Type::Bool);
     if (scalar.label) visit(scalar.label, ir::Type::Int64);
   };
-  if (auto* scalar = value.as<Scalar>()) visit_scalar(*scalar);
-  if (auto* partial = value.as<Partial>()) {
-    visit_scalar(partial->scalar);
-    visit(partial->exists, ir::Type::Bool);
-  }
-  if (auto* vector = value.as<Vector>()) {
-    for (Scalar& element : vector->elements) visit_scalar(element);
-  }
-  if (List* list = value.parts()) {
-    for (Value& element : list->elements) for_each_part(element, visit);
-  }
-  if (auto* array = value.as<Array>()) {
-    array->allocation = nullptr;
-    visit(array->pointer, ir::Type::Pointer);
-    visit(array->length, ir::Type::Int64);
-    for (ir::Value& extent : array->extents) visit(extent, ir::Type::Int64);
-    for (ir::Value* flag : {&array->has_dim, &array->exists}) {
-      if (*flag) visit(*flag, ir::Type::Bool);
+  for_each_piece(whole, visit_scalar, [&](Value& value) {
+    if (auto* partial = value.as<Partial>()) visit(partial->exists, ir::Type::Bool);
+    if (auto* array = value.as<Array>()) {
+      array->allocation = nullptr;
+      visit(array->pointer, ir::Type::Pointer);
+      visit(array->length, ir::Type::Int64);
+      for (ir::Value& extent : array->extents) visit(extent, ir::Type::Int64);
+      for (ir::Value* flag : {&array->has_dim, &array->exists}) {
+        if (*flag) visit(*flag, ir::Type::Bool);
+      }
+      for (Labels& labels : array->labels) {
+        if (!labels.pointer) continue;
+        visit(labels.pointer, ir::Type::Pointer);
+        visit(labels.exists, ir::Type::Bool);
+      }
+      if (array->is_flat) array->inputs.clear();
     }
-    for (Labels& labels : array->labels) {
-      if (!labels.pointer) continue;
-      visit(labels.pointer, ir::Type::Pointer);
-      visit(labels.exists, ir::Type::Bool);
+    if (auto* sequence = value.as<Sequence>()) {
+      visit(sequence->length, ir::Type::Int64);
+      if (sequence->pointer) visit(sequence->pointer, ir::Type::Pointer);
+      for (ir::Value* part : {&sequence->first, &sequence->step, &sequence->last}) {
+        if (*part) visit(*part, sequence->in_doubles ? ir::Type::Double : ir::Type::Int64);
+      }
     }
-    if (array->is_flat) array->inputs.clear();
-    array->attributes = nullptr;
-  }
-  if (auto* sequence = value.as<Sequence>()) {
-    visit(sequence->length, ir::Type::Int64);
-    if (sequence->pointer) visit(sequence->pointer, ir::Type::Pointer);
-    for (ir::Value* part : {&sequence->first, &sequence->step, &sequence->last}) {
-      if (*part) visit(*part, sequence->in_doubles ? ir::Type::Double : ir::Type::Int64);
-    }
-  }
+  });
 }
+
+Value conform(ir::Builder& b, const Value& model, Value value);
 
 Scalar conform(ir::Builder& b, const Scalar& model, const Scalar& scalar) {
   Scalar result = promote(b, scalar, model.type);
@@ -268,6 +314,13 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
     array.extents.push_back(axis == 0 || had_dim ? array.length : b.like(array.length, 1));
   if (model.has_dim && !array.has_dim) array.has_dim = f.boolean(had_dim);
   if (model.exists && !array.exists) array.exists = f.boolean(true);
+  if (model.attributes) {
+    List attributes = *model.attributes;
+    for (std::size_t k = 0; k < attributes.names.size(); ++k)
+      attributes.elements[k] =
+          conform(b, attributes.elements[k], attribute_of(array, attributes.names[k]));
+    array.attributes = std::make_shared<const List>(std::move(attributes));
+  }
   std::vector<bool> has_labels;
   for (const Labels& labels : model.labels) has_labels.push_back(static_cast<bool>(labels.pointer));
   return own_whole(b, std::move(array), has_labels);
@@ -276,6 +329,13 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
 // `value` with the model's types, or with no parts where the model has none.
 Value conform(ir::Builder& b, const Value& model, Value value) {
   if (model.as<Unusable>() != nullptr) return model;
+  if (is_vacant(value)) {
+    value = model;
+    for_each_leaf(value, [&](Value& leaf) {
+      if (is_flat(leaf)) leaf = listed(b, leaf.as<Array>()->type, {});
+    });
+    if (is_vacant(model)) return value;
+  }
   if (is_flat(model)) return conform(b, *model.as<Array>(), value);
   if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)
     value = string_constant(b, value.as<Text>()->text);
@@ -298,18 +358,6 @@ Value conform(ir::Builder& b, const Value& model, Value value) {
     }
   }
   return value;
-}
-
-// A scalar that was promoted to a real no longer has an NA flag.
-void clear_flags(ir::Function& function, Value& value) {
-  if (auto* scalar = value.as<Scalar>()) scalar->missing = function.boolean(false);
-  if (auto* partial = value.as<Partial>()) partial->scalar.missing = function.boolean(false);
-  if (auto* vector = value.as<Vector>()) {
-    for (Scalar& element : vector->elements) element.missing = function.boolean(false);
-  }
-  if (List* list = value.parts()) {
-    for (Value& element : list->elements) clear_flags(function, element);
-  }
 }
 
 }  // namespace
@@ -353,8 +401,18 @@ BindingPtr Model::unpack(ir::Function& function, const ir::Values& parts) const 
   Binding binding{value_, function.boolean(value_.has_value()), promise_};
   if (binding.value) {
     auto part = parts.begin();
-    clear_flags(function, *binding.value);
+    ir::Values labels;
+    for_each_scalar(*binding.value, [&](Scalar& scalar) {
+      scalar.missing = function.boolean(false);  // One that was promoted to a real has no NA flag.
+      labels.push_back(scalar.label);
+    });
     for_each_part(*binding.value, [&](ir::Value& place, ir::Type /*type*/) { place = *part++; });
+    // A name that is the same constant on every path can still be known.
+    auto label = labels.begin();
+    for_each_scalar(*binding.value, [&](Scalar& scalar) {
+      const ir::Value known = *label++;
+      if (known && known != kPresent && function.is_constant(known)) scalar.label = known;
+    });
     if (may_be_unset_) binding.is_set = *part;
   }
   return std::make_shared<const Binding>(std::move(binding));

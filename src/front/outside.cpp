@@ -48,16 +48,6 @@ SEXP take_step(SEXP list, const Source::Step& step) {
   }
 }
 
-Value literal_strings(ir::Builder& b, SEXP strings) {
-  std::vector<Scalar> elements;
-  for (R_xlen_t k = 0; k < Rf_xlength(strings); ++k) {
-    SEXP chars = STRING_ELT(strings, k);
-    elements.push_back(
-        string_constant(b, chars == NA_STRING ? chars : interned(Rf_translateCharUTF8(chars))));
-  }
-  return elements.size() == 1 ? Value(elements[0]) : listed(b, RType::String, elements);
-}
-
 bool is_findable(const Source& source) { return source.argument >= 0 || source.symbol != nullptr; }
 
 }  // namespace

@@ -5,8 +5,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "front/flat_arrays.h"
+
 namespace gk::front {
-namespace {
 
 using ir::Op;
 using ir::Type;
@@ -15,8 +16,6 @@ Scalar tagged(ir::Builder& b, ir::Value number, StringForm form) {
   const ir::Value shifted = b.apply(Op::ShiftLeft, {number, b.like(number, kFormBits)});
   return known(b, RType::String, b.either(shifted, b.like(number, static_cast<int>(form))));
 }
-
-}  // namespace
 
 SEXP interned(const std::string& text) {
   static std::map<std::string, SEXP> known;
@@ -28,6 +27,17 @@ SEXP interned(const std::string& text) {
 Scalar string_constant(ir::Builder& b, SEXP chars) {
   return known(b, RType::String,
                b.function().integer(Type::Int64, reinterpret_cast<std::intptr_t>(chars)));
+}
+
+Value literal_strings(ir::Builder& b, SEXP strings) {
+  Vector vector;
+  for (R_xlen_t k = 0; k < Rf_xlength(strings); ++k) {
+    SEXP chars = STRING_ELT(strings, k);
+    vector.elements.push_back(
+        string_constant(b, chars == NA_STRING ? chars : interned(Rf_translateCharUTF8(chars))));
+  }
+  if (vector.elements.empty()) return listed(b, RType::String, {});
+  return vector.elements.size() == 1 ? Value(vector.elements[0]) : vector;
 }
 
 Scalar to_string(ir::Builder& b, const Scalar& number) {

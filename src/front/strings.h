@@ -7,7 +7,13 @@
 namespace gk::front {
 
 // In the low three bits, where an address has zeros. A double has only the lowest to spare.
-enum class StringForm : std::uint8_t { Address = 0, Double = 1, Integer = 2, Percentage = 4 };
+enum class StringForm : std::uint8_t {
+  Address = 0,
+  Double = 1,
+  Integer = 2,
+  Percentage = 4,
+  Interval = 6
+};
 inline constexpr int kFormBits = 3;
 // Above this, but for a double, is the number of a prefix, such as the "a" of `c(a = 1:2)`.
 inline constexpr int kPrefixShift = 48;
@@ -28,6 +34,10 @@ Scalar string_constant(ir::Builder& b, SEXP chars);
 inline Scalar string_constant(ir::Builder& b, const std::string& text) {
   return string_constant(b, interned(text));
 }
+// Of a character vector.
+Value literal_strings(ir::Builder& b, SEXP strings);
+// `number` has at most 44 bits and a sign.
+Scalar tagged(ir::Builder& b, ir::Value number, StringForm form);
 // As `as.character()`. The scalar is neither raw nor complex.
 Scalar to_string(ir::Builder& b, const Scalar& number);
 // The name that `quantile()` gives a probability.

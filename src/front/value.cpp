@@ -29,9 +29,11 @@ struct Describer {
     if (record.kind == "classed")
       return "an object of class " + record.fields.elements[1].as<Text>()->text;
     if (record.kind == "frame") return "a data frame";
-    return record.kind == "factor"   ? "a factor"
-           : record.kind == "ragged" ? "a list"
-                                     : "a subscript";
+    if (record.kind == "factor") return "a factor";
+    if (record.kind == "pending") return "a data frame that was made from a matrix";
+    if (record.kind == "distances") return "a `dist` object";
+    if (record.kind == "object") return "a list with attributes";
+    return record.kind == "ragged" || record.kind == "filled" ? "a list" : "a subscript";
   }
   std::string operator()(const OuterList& list) const { return r::describe(list.object); }
   std::string operator()(const Text& /*text*/) const { return "a string"; }

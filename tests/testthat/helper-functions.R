@@ -42,3 +42,40 @@ expect_function <- function(.f, ..., .tolerance = 1e-11) {
 expect_function_error <- function(.f, ..., .message) {
   testthat::expect_error(gpuFunction(.f)(...), .message, class = "gpukernel_error", fixed = TRUE)
 }
+
+# The expressions are compiled as one function, whose arguments are the variables of `.data` that
+# they mention. It is then tried again with the changes in each element of `.again`.
+expect_expressions <- function(.data, ..., .again = list(), .tolerance = 1e-11) {
+  code <- as.list(substitute(list(...)))[-1L]
+  body <- as.call(c(quote(list), code))
+  used <- intersect(names(.data), all.vars(body))
+  f <- as.function(c(lapply(.data[used], function(x) NULL), body), globalenv())
+  fast <- gpuFunction(f)
+  for (changes in c(list(list()), .again)) {
+    given <- replace(.data, names(changes), changes)[used]
+    got <- suppressWarnings(do.call(fast, given))
+    want <- suppressWarnings(do.call(f, given))
+    differences <- unlist(Map(first_difference, got, want, .tolerance, lapply(code, deparse1)))
+    testthat::expect(length(differences) == 0L, paste(differences, collapse = "\n"))
+  }
+}
+
+# Data of each kind that the tests of whole functions share. The names that end in `a` have NAs.
+function_data <- withr::with_seed(1, local({
+  x <- rnorm(20)
+  k <- sample(5L, 20, TRUE)
+  m <- matrix(rnorm(12), 4)
+  f <- factor(sample(c("u", "v", "w"), 20, TRUE), levels = c("w", "u", "v", "z"))
+  named <- `dimnames<-`(m, list(letters[1:4], LETTERS[1:3]))
+  list(
+    x = x, k = k, m = m, f = f, l = x > 0, ch = as.character(f), one = 2.5, none = numeric(),
+    xa = replace(x, c(3, 9), c(NA, NaN)), ka = replace(k, 2, NA), fa = replace(f, 4, NA),
+    xn = c(a = 1, b = -2, c = 3, d = 0.5), mn = named, square = crossprod(named),
+    cube = array(1:24, 2:4), z = complex(real = x[1:4], imaginary = 1:4),
+    d = data.frame(x, k, f, ch = as.character(f), day = as.Date("2020-01-01") + k),
+    dn = as.data.frame(named), vectors = list(c(1, 2, 3), c(2, 5), 7), fields = list(a = 1:3, b = x),
+    matrices = list(m, 2 * m), counts = table(f, k), series = ts(x, start = 2000, frequency = 4)
+  )
+}))
+
+expect_on_data <- function(...) expect_expressions(function_data, ...)

@@ -2,45 +2,61 @@
 
 # What the rounds of `lapply()` go over.
 rounds_of <- function(x) {
-  if (.kind(x) == "factor") {
-    .refuse("A function cannot be applied to each element of a factor here.")
-  }
-  if (is_ragged(x)) {
-    as_ragged(x)
-  } else if (is_list(x) || is.null(x)) {
-    as_list(x)
-  } else if (.kind(x) == "text") {
-    .at(x, 0L)
-  } else {
-    x
-  }
+  if (is_long_list(x) || .kind(x) == "factor") return(x)
+  if (is_ragged(x)) return(as_ragged(x))
+  if (is_list(x) || is.null(x) || .kind(x) == "object") as_list(x) else numbers_or_strings(x)
 }
 
-round_of <- function(x, k) if (.kind(x) == "ragged") ragged_element(x, k) else .at(x, k)
-
-# With a constant length, results that are lists can be had too.
-is_unrolled <- function(x, f) {
-  .kind(x) == "list" || (.is_constant(length(x)) && length(x) <= 16L && .gives_list(f))
+round_of <- function(x, k) {
+  switch(.kind(x),
+    ragged = ragged_element(x, k),
+    filled = filled_element(x, k),
+    factor = with_codes(x, .at(.fields(x)$codes, k)),
+    .at(x, k)
+  )
 }
 
-apply_to <- function(x, f, labels) {
+# The results of a few rounds can be lists that differ in form.
+is_unrolled <- function(x, f, labels) {
+  if (.kind(x) == "list") return(TRUE)
+  .is_constant(length(x)) &&
+    length(x) <= 4L &&
+    (is.null(labels) || are_known_strings(labels)) &&
+    .gives_list(f)
+}
+
+apply_to <- function(x, f, labels, simplify = FALSE) {
   rule <- function(k) f(round_of(x, k))
-  if (!is_unrolled(x, rule)) return(ragged_named(each_as_list(length(x), rule), labels))
-  if (.kind(x) == "list") {
-    return(.named_list(
-      .unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x)
-    ))
+  if (!is_unrolled(x, rule, labels)) return(long_results(length(x), rule, labels, simplify))
+  results <- if (.kind(x) == "list") {
+    .named_list(.unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x))
+  } else {
+    named_list(.unroll(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
   }
-  named_list(.unroll(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
+  known_results(results, simplify)
+}
+
+# `simplify` is TRUE, FALSE or "array".
+long_results <- function(n, rule, labels, simplify) {
+  if (.kind(simplify) == "text") return(stacked(long_list_named(each_as_list(n, rule), labels)))
+  if (!static_flag(simplify, "simplify")) return(long_list_named(each_as_list(n, rule), labels))
+  simplified(long_list_named(each_to_simplify(n, rule), labels))
+}
+
+known_results <- function(results, simplify) {
+  if (.kind(simplify) == "text" && length(results) > 0L && .rank(results[[1L]]) > 0L) {
+    return(stacked(as_filled(results)))
+  }
+  if (.kind(simplify) == "text" || static_flag(simplify, "simplify")) {
+    simplified_list(results)
+  } else {
+    results
+  }
 }
 
 names_for <- function(x, use_names) {
   if (!static_flag(use_names, "USE.NAMES")) return(NULL)
   if (is.character(x) && is.null(names(x))) .shaped(x) else names(x)
-}
-
-simplify_any <- function(results, keeps_labels = TRUE) {
-  if (.kind(results) == "list") simplified_list(results) else simplified(results, keeps_labels)
 }
 
 lapply <- function(X, FUN, ...) {
@@ -54,8 +70,7 @@ sapply <- function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
   f <- match.fun(FUN)
   # Without USE.NAMES, `lapply()` still passes on those that are there.
   labels <- if (static_flag(USE.NAMES, "USE.NAMES")) names_for(x, TRUE) else names(x)
-  results <- apply_to(x, function(element) f(element, ...), labels)
-  if (static_flag(simplify, "simplify")) simplify_any(results) else results
+  apply_to(x, function(element) f(element, ...), labels, simplify)
 }
 
 vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
@@ -82,7 +97,7 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
       .labelled(value, names(FUN.VALUE))
     }
   }
-  simplify_any(apply_to(x, as_promised, names_for(x, USE.NAMES)))
+  apply_to(x, as_promised, names_for(x, USE.NAMES), TRUE)
 }
 
 mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE) {
@@ -114,70 +129,54 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
   )
   is_known <- FALSE
   for (input in inputs) is_known <- is_known || (.kind(input) == "list" && !is_single(input))
-  results <- if (is_known) {
-    named_list(.unroll(n, function(k) rule(as.integer64(k) - 1L)), labels)
-  } else {
-    ragged_named(each_as_list(n, rule), labels)
-  }
-  if (static_flag(SIMPLIFY, "SIMPLIFY")) simplify_any(results) else results
+  if (!is_known) return(long_results(n, rule, labels, SIMPLIFY))
+  known_results(named_list(.unroll(n, function(k) rule(as.integer64(k) - 1L)), labels), SIMPLIFY)
 }
 
 Map <- function(f, ...) mapply(f, ..., SIMPLIFY = FALSE)
 
-apply <- function(X, MARGIN, FUN, ...) {
+apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   f <- match.fun(FUN)
   x <- numbers_or_strings(X)
-  if (.rank(x) > 2L) return(apply_to_array(x, MARGIN, function(part) f(part, ...)))
-  x <- if (is.character(x)) x else as_matrix(x)
-  if (length(MARGIN) == 2L) {
-    if (!is_constant(MARGIN[[1L]], 1L) || !is_constant(MARGIN[[2L]], 2L)) {
-      refuse_argument(TRUE, "MARGIN")
-    }
-    return(shaped_like(single_results(length(x), function(k) f(.at(x, k), ...)), x))
-  }
-  if (!.is_constant(MARGIN)) {
+  if (.rank(x) == 2L && is_single(MARGIN) && !.is_constant(MARGIN)) {
     .check(MARGIN == 1 | MARGIN == 2, "`MARGIN` must be 1 or 2.")
-    return(if (MARGIN == 1) apply(x, 1L, f, ...) else apply(x, 2L, f, ...))
+    along <- function(axis) apply(x, axis, f, ..., simplify = simplify)
+    return(if (MARGIN == 1) along(1L) else along(2L))
   }
-  if (MARGIN != 1 && MARGIN != 2) .refuse("`MARGIN` must be 1 or 2.")
-  axis <- as.integer(MARGIN)
-  results <- each_as_list(.extent(x, axis), function(k) {
-    f(.labelled(line_of(x, axis, k), .labels(x, 3L - axis)), ...)
-  })
-  simplified(ragged_named(results, .labels(x, axis)), FALSE)
+  if (.rank(x) <= 2L) x <- any_matrix(x)
+  kept <- known_axes(MARGIN, .rank(x))
+  rule <- function(k) f(slice_of(x, kept, k), ...)
+  sizes <- extents_along(x, kept)
+  if (length(kept) > 1L) {
+    if (!is_constant(simplify, TRUE)) refuse_argument(TRUE, "simplify")
+    values <- .shaped(single_results(product_of(sizes), rule), sizes)
+    values <- with_labels(values, lapply(kept, function(axis) .labels(x, axis)))
+    return(with_axis_names(values, axis_names(x, kept)))
+  }
+  labels <- .labels(x, kept[[1L]])
+  if (!static_flag(simplify, "simplify")) return(long_results(sizes, rule, labels, FALSE))
+  simplified(long_list_named(each_to_simplify(sizes, rule), labels), FALSE)
+}
+
+# What is left of `x` at the cell `k` of the axes that are `kept`.
+slice_of <- function(x, kept, k) {
+  others <- .joined_lists(.unroll(.rank(x), function(axis) {
+    if (search_for(axis, .call(c, kept), 0L) > 0L) list() else list(axis)
+  }))
+  if (.rank(x) == 2L && length(kept) == 1L) {
+    return(.labelled(line_of(x, kept[[1L]], k), .labels(x, others[[1L]])))
+  }
+  if (length(others) == 0L) return(.at(x, permuted_offset(x, kept, k)))
+  sizes <- extents_along(x, others)
+  n <- product_of(sizes)
+  values <- .map(n, function(j) .at(x, permuted_offset(x, c(others, kept), .offset(j, k, n))))
+  with_labels(
+    .shaped(values, if (length(others) > 1L) sizes), lapply(others, function(axis) .labels(x, axis))
+  )
 }
 
 replicate_function <- function(n, f, simplify) {
-  results <- each_as_list(size_of(n, "n"), function(k) f())
-  if (.kind(simplify) != "text" && !static_flag(simplify, "simplify")) return(results)
-  parts <- .fields(results)
-  if (is.null(parts$rows)) return(simplified(results))
-  .shaped(
-    parts$values, c(parts$rows, .present(parts$width %/% max(parts$rows, 1L)), length(results))
-  )
-}
-
-apply_to_array <- function(x, margin, f) {
-  if (.rank(x) != 3L) .refuse("`apply()` takes at most three dimensions here.")
-  kept <- .unroll(length(margin), function(k) as.integer(margin[[k]]))
-  sizes <- .call(c, .unroll(length(kept), function(k) .extent(x, kept[[k]])))
-  rule <- function(k) {
-    places <- split_offset(k, sizes)
-    f(.call(`[`, .joined_lists(list(list(x), .unroll(3L, function(axis) {
-      for (own in .unroll(length(kept), identity)) {
-        if (kept[[own]] == axis) return(.at(places, own - 1L) + 1L)
-      }
-      .record("blank")
-    })))))
-  }
-  if (length(kept) == 1L) {
-    return(simplified(ragged_named(each_as_list(sizes, rule), .labels(x, kept[[1L]])), FALSE))
-  }
-  labels <- .unroll(length(kept), function(k) .labels(x, kept[[k]]))
-  .call(
-    .labelled,
-    .joined_lists(list(list(.shaped(single_results(product_of(sizes), rule), sizes)), labels))
-  )
+  long_results(size_of(n, "n"), function(k) f(), NULL, simplify)
 }
 
 Vectorize <- function(FUN) function(...) mapply(FUN, ...)

@@ -61,7 +61,8 @@ replace_vector <- function(x, i, value) {
   }
   chosen <- select_flat(x, i)
   if (is.character(i)) {
-    .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.")
+    .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.",
+           hint = "Add them with `c()`.")
   } else if (!chosen$complete) {
     needed <- .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
     if (needed > length(x)) x <- extended(x, needed)
@@ -73,7 +74,7 @@ replace_vector <- function(x, i, value) {
   if (.kind(value) == "factor") value <- .fields(value)$codes
   if (!has_elements(value) && .kind(value) != "text") {
     .refuse("Cannot assign ", value, " to elements of a vector.",
-            hint = "To make a list of any length, use `lapply()`.")
+            hint = "Start from `list()`, and assign with `[[`.")
   }
   x <- .widened(if (is.null(x)) empty(.na(value)) else x, .na(x, value))
   whole <- rewritten(x, list(...), value)
@@ -85,9 +86,6 @@ replace_vector <- function(x, i, value) {
 }
 
 `array_[[<-` <- function(x, ..., value) {
-  if (is.null(x) && !is_single(value)) {
-    .refuse("A list cannot be filled by a loop here.", hint = "Use `lapply()`.")
-  }
   .check(length(value) == 1L, "`[[<-` takes one value, not ", length(value), ".")
   `array_[<-`(x, ..., value = .at(value, 0L))
 }

@@ -2,10 +2,13 @@
 
 names <- function(x) {
   switch(.kind(x),
-    list = ,
+    list = if (is_ragged(x)) .fields(as_ragged(x))$names else list_names(as_list(x)),
     frame = list_names(as_list(x)),
     ragged = ragged_parts(x)$names,
+    filled = .fields(x)$names,
     factor = names(.fields(x)$codes),
+    classed = ,
+    object = names(.fields(x)[[1L]]),
     if (.rank(x) < 2L || !is.array(x)) .labels(x, 1L)
   )
 }
@@ -21,11 +24,25 @@ labels_for <- function(value, n, what) {
 }
 
 `names<-` <- function(x, value) {
-  if (.kind(x) == "ragged") return(ragged_named(x, labels_for(value, length(x), "names")))
-  if (.kind(x) == "frame") return(new_frame(named_list(as_list(x), value), frame_rows(x)))
-  if (.kind(x) == "list") return(named_list(as_list(x), value))
+  if (is_long_list(x)) return(with_field(x, "names", labels_for(value, length(x), "names")))
+  if (.kind(x) == "frame") return(frame_like(x, named_list(as_list(x), value)))
+  if (.kind(x) == "list") return(list_with_names(x, value))
+  if (.kind(x) == "factor") return(with_codes(x, `names<-`(.fields(x)$codes, value)))
   if (.rank(x) > 1L) .refuse("A matrix cannot be given `names` here.", hint = "Use `dimnames`.")
   .labelled(x, labels_for(value, length(x), "names"))
+}
+
+list_with_names <- function(x, value) {
+  if (is.null(value) || are_known_strings(value)) return(named_list(as_list(x), value))
+  `names<-`(as_filled(x), value)
+}
+
+are_known_strings <- function(x) {
+  are_known <- .is_constant(length(x))
+  for (k in .unroll(if (are_known) length(x) else 0L, identity)) {
+    are_known <- are_known && !is.null(.as_text(.at(x, k - 1L)))
+  }
+  are_known
 }
 
 named_list <- function(x, value) {
@@ -50,29 +67,53 @@ colnames <- function(x) if (.kind(x) == "frame") names(x) else dimension_labels(
 dimnames <- function(x) {
   if (.kind(x) == "frame") return(list(rownames(x), names(x)))
   labels <- axis_labels(x)
-  for (own in labels) if (.rank(x) > 0L && .kind(own) != "null") return(labels)
+  if (.kind(attribute(x, ".axis_names")) != "null") {
+    labels <- list_with_names(labels, attribute(x, ".axis_names"))
+  }
+  for (own in axis_labels(x)) if (.rank(x) > 0L && .kind(own) != "null") return(labels)
   NULL
+}
+
+# The names of the dimnames are an attribute of their own.
+with_axis_names <- function(x, ...) with_attribute(x, ".axis_names", c(...))
+
+has_axis_names <- function(x) .kind(attribute(x, ".axis_names")) != "null"
+
+axis_name <- function(x, axis) {
+  given <- attribute(x, ".axis_names")
+  if (axis <= length(given)) .at(given, axis - 1L) else .at("", 0L)
+}
+
+axis_names <- function(x, axes) {
+  if (has_axis_names(x)) .call(c, lapply(axes, function(axis) axis_name(x, axis)))
 }
 
 `dimnames<-` <- function(x, value) {
   if (.rank(x) == 0L) .refuse("`dimnames` need an array, but this is ", x, ".")
-  if (is.null(value)) return(.labelled(x))
   value <- as_list(value)
-  if (!is.null(.list_names(value))) .refuse("The list of `dimnames` cannot have names here.")
-  .call(.labelled, .joined_lists(list(list(x), .unroll(length(value), function(axis) {
+  if (length(value) > .rank(x)) .refuse("There are more `dimnames` than dimensions.")
+  with_axis_names(with_labels(x, .unroll(length(value), function(axis) {
     labels_for(value[[axis]], .extent(x, axis), "dimnames")
-  }))))
+  })), list_names(value))
+}
+
+`length<-` <- function(x, value) {
+  x <- numbers_or_strings(x)
+  n <- size_of(value, "length")
+  if (n > length(x)) extended(x, n) else rearranged(x, n, identity)
 }
 
 `rownames<-` <- function(x, value) {
-  if (.kind(x) == "frame") return(new_frame(as_list(x), labels_for(value, nrow(x), "row names")))
-  x <- as_matrix(x)
+  if (.kind(x) == "frame") {
+    return(frame_like(x, as_list(x), labels_for(value, nrow(x), "row names")))
+  }
+  x <- any_matrix(x)
   .labelled(x, labels_for(value, rows_of(x), "row names"), .labels(x, 2L))
 }
 
 `colnames<-` <- function(x, value) {
   if (.kind(x) == "frame") return(`names<-`(x, value))
-  x <- as_matrix(x)
+  x <- any_matrix(x)
   .labelled(x, .labels(x, 1L), labels_for(value, columns_of(x), "column names"))
 }
 
@@ -97,17 +138,19 @@ product_of <- function(sizes) {
   .check(
     total == length(x), "The extents make ", total, " elements, but there are ", length(x), "."
   )
-  .shaped(x, sizes)
+  attributed_like(.shaped(x, sizes), x)
 }
 
 as.vector <- function(x, mode = "any") {
   if (.kind(x) == "classed") x <- .fields(x)$numbers
+  if (.kind(x) == "distances") x <- numbers(x)
   switch(mode,
     any = if (.kind(x) == "factor") as_strings(x) else if (has_elements(x)) .shaped(x) else x,
     numeric = ,
     double = as.double(x),
     integer = as.integer(x),
     logical = as.logical(x),
+    character = as.character(x),
     .refuse("`mode` cannot be \"", mode, "\" here.")
   )
 }
@@ -116,13 +159,16 @@ as.character <- function(x, ...) if (is.null(x)) empty(.na("")) else as_strings(
 
 is.vector <- function(x, mode = "any") {
   refuse_argument(!missing(mode), "mode")
-  if (has_elements(x)) !is.array(x) else .kind(x) %in% c("list", "ragged", "text")
+  if (!has_elements(x)) return(.kind(x) %in% c("list", "ragged", "filled", "text"))
+  is_plain <- !is.array(x)
+  for (attached in .attributes(x)) is_plain <- is_plain & is.null(attached)
+  is_plain
 }
 
 as.matrix <- function(x, ...) {
   if (.kind(x) == "frame") return(frame_matrix(x))
   if (.kind(x) == "distances") return(distance_matrix(x))
-  if (.rank(x) == 2L) return(labelled_like(.shaped(x, extents_of(x)), x))
+  if (.rank(x) == 2L) return(attributed_like(labelled_like(.shaped(x, extents_of(x)), x), x))
   .labelled(.shaped(x, c(length(x), 1L)), names(x))
 }
 
@@ -159,5 +205,5 @@ drop_extents <- function(x) {
   if (length(kept) == 0L) return(.shaped(x))
   labels <- .unroll(length(kept), function(k) .labels(x, kept[[k]]))
   sizes <- .call(c, .unroll(length(kept), function(k) .extent(x, kept[[k]])))
-  .call(.labelled, .joined_lists(list(list(.shaped(x, if (length(kept) > 1L) sizes)), labels)))
+  with_labels(.shaped(x, if (length(kept) > 1L) sizes), labels)
 }

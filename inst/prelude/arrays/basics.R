@@ -21,12 +21,18 @@ is_counted <- function(x) is.logical(x) || is.integer(x)
 
 numbers <- function(x) {
   if (.kind(x) == "frame") return(as.matrix(x))
+  if (.kind(x) == "distances") return(distance_vector(x))
   if (.kind(x) == "null") return(empty(0L))
   if (.kind(x) == "text") .refuse("Numbers are needed, but this is a string.")
   if (!has_elements(x) || is.character(x) || is.raw(x)) {
     .refuse("Numbers are needed, but this is ", x, ".", hint = .conversion_hint(x))
   }
   x
+}
+
+numbers_or_strings <- function(x) {
+  if (.kind(x) == "factor") return(factor_strings(x))
+  if (.kind(x) == "text") .shaped(x) else if (is.character(x) || is.raw(x)) x else numbers(x)
 }
 
 empty <- function(model) .map(0L, function(k) model)
@@ -46,26 +52,28 @@ extents_of <- function(x) .map(.rank(x), function(k) .extent(x, k + 1L))
 
 cell <- function(x, i, j) .at(x, .offset(i, j, rows_of(x)))
 
-as_matrix <- function(x) {
-  x <- numbers(x)
+as_matrix <- function(x) any_matrix(numbers(x))
+
+# It may hold strings.
+any_matrix <- function(x) {
   if (.rank(x) != 2L) .refuse("A matrix is needed, but this is ", x, ".")
   .check(is.matrix(x), "A matrix is needed, but this has become a vector.",
          hint = "Add `drop = FALSE` where it is subscripted.")
   x
 }
 
-labelled_like <- function(values, x) {
-  .call(.labelled, .joined_lists(list(list(values), axis_labels(x))))
-}
+labelled_like <- function(values, x) with_labels(values, axis_labels(x))
+
+with_labels <- function(x, labels) .call(.labelled, .joined_lists(list(list(x), unname(labels))))
 
 axis_labels <- function(x) .unroll(max(.rank(x), 1L), function(axis) .labels(x, axis))
 
 shaped_like <- function(values, x) {
   if (.rank(x) > 0L) values <- .shaped(values, extents_of(x), is.array(x))
-  labelled_like(values, x)
+  attributed_like(labelled_like(values, x), x)
 }
 
-# `rule` takes an offset into `x`. The loop has the rows and columns of `x`, as those that made it do.
+# `rule` takes an offset into `x`. The loop has the rows and columns of `x`, like its maker's.
 map_like <- function(x, rule) {
   if (.rank(x) == 0L) return(shaped_like(.map(length(x), rule), x))
   rows <- rows_of(x)
@@ -103,11 +111,21 @@ as_precise_as <- function(total, x) if (.is_float(.na(x))) as.single(total) else
 
 as_strings <- function(x) {
   if (.kind(x) == "factor") return(factor_strings(x))
-  if (is.null(x) || is.character(x)) .shaped(x) else .shaped(.widened(numbers(x), .na("")))
+  if (is.null(x) || is.character(x)) return(.shaped(x))
+  if (is.complex(x)) .refuse("Complex numbers cannot be made into strings here.")
+  .shaped(.widened(numbers(x), .na("")))
+}
+
+new_record <- function(kind, fields) .call(.record, .joined_lists(list(list(kind), fields)))
+
+with_field <- function(x, name, value) {
+  fields <- .fields(x)
+  fields[name] <- list(value)
+  new_record(.kind(x), fields)
 }
 
 refuse_argument <- function(is_given, name) {
-  if (is_given) .refuse("The argument `", name, "` is not supported here.")
+  if (is_given) .refuse("The argument `", name, "` is not supported here.", hint = "Leave it out.")
 }
 
 static_flag <- function(x, name) {

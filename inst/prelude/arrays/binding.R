@@ -1,20 +1,24 @@
 # Binding rows and columns.
 
-# One argument of `cbind()`, or of `rbind()` as if it were turned: `count` lines of `size` each.
+# One argument of `cbind()`, or of `rbind()` as if it were turned: lines of `size` each.
 bound_part <- function(x, name, by_row) {
-  if (.kind(x) == "factor") x <- .fields(x)$codes
-  if (.kind(x) == "frame") {
-    .refuse("Data frames cannot be bound here.", hint = "Use `as.matrix()` first.")
-  }
-  if (.kind(x) != "text") x <- numbers_or_strings(x)
+  x <- numbers_or_strings(if (.kind(x) == "factor") .fields(x)$codes else x)
   is_matrix <- .rank(x) == 2L && is.matrix(x)
   across <- if (by_row) 1L else 2L
   list(
     x = x, name = name, is_matrix = is_matrix,
     size = .select(is_matrix, .extent(x, 3L - across), length(x)),
-    count = .select(is_matrix, .extent(x, across), as.integer64(length(x) > 0L)),
     along = if (is_matrix) .labels(x, 3L - across) else names(x),
     across = if (is_matrix) .labels(x, across)
+  )
+}
+
+# An empty vector counts only among other empty things.
+line_count <- function(part, size, by_row) {
+  if (is_single(part$x)) return(as.integer64(1L))
+  .select(
+    part$is_matrix, .extent(part$x, if (by_row) 1L else 2L),
+    as.integer64(part$size > 0L | size == 0L)
   )
 }
 
@@ -38,6 +42,17 @@ bound_element <- function(part, size, place, line, by_row) {
 }
 
 bind <- function(arguments, called, by_row) {
+  for (argument in arguments) {
+    if (.kind(argument) == "frame") {
+      return(
+        if (by_row) {
+          stack_frames(arguments)
+        } else {
+          frame_of(arguments, called, FALSE, frame_style(argument))
+        }
+      )
+    }
+  }
   parts <- .joined_lists(.unroll(length(arguments), function(k) {
     if (.kind(arguments[[k]]) == "null") {
       list()
@@ -49,6 +64,7 @@ bind <- function(arguments, called, by_row) {
   size <- line_length(parts)
   parts <- .unroll(length(parts), function(k) {
     part <- parts[[k]]
+    part$count <- line_count(part, size, by_row)
     part$fits <- is_single(part$x) ||
       .expects(part$size == size | part$count == 0L, "the lengths are equal")
     part

@@ -18,6 +18,7 @@ array_raw <- function(length = 0L) constant_vector(as.raw(0L), length)
 character <- function(length = 0L) constant_vector(.at("", 0L), length)
 
 array_vector <- function(mode = "logical", length = 0L) {
+  if (mode == "list") return(null_list(size_of(length, "length")))
   constant_vector(switch(mode,
     logical = FALSE,
     integer = 0L,
@@ -26,7 +27,7 @@ array_vector <- function(mode = "logical", length = 0L) {
     complex = 0i,
     raw = as.raw(0L),
     character = .at("", 0L),
-    .refuse("`mode` must name a type of number.", hint = "To make a list, use `lapply()`.")
+    .refuse("`mode` cannot be \"", mode, "\" here.")
   ), length)
 }
 
@@ -62,10 +63,16 @@ without_nulls <- function(x) {
   }))
 }
 
-array_c <- function(...) {
+array_c <- function(..., recursive = FALSE, use.names = TRUE) {
+  if (static_flag(recursive, "recursive")) return(unlist(list(...), use.names = use.names))
+  if (!static_flag(use.names, "use.names")) return(unname(c(...)))
   parts <- without_nulls(list(...))
+  if (length(parts) == 0L) return(NULL)
+  for (part in parts) if (is_long_list(part)) return(join_long_lists(parts))
   for (part in parts) if (is_list(part)) return(join_lists(parts))
-  for (part in parts) if (.kind(part) != "text") numbers_or_strings(part)
+  parts <- .named_list(
+    .unroll(length(parts), function(k) numbers_or_strings(parts[[k]])), .list_names(parts)
+  )
   sizes <- .unroll(length(parts), function(k) length(parts[[k]]))
   absent <- .call(.na, unname(parts))
   values <- .map(sum_list(sizes), function(k) {
@@ -86,8 +93,6 @@ array_c <- function(...) {
   })
 }
 
-numbers_or_strings <- function(x) if (is.character(x) || is.raw(x)) x else numbers(x)
-
 append <- function(x, values, after = length(x)) {
   if (missing(after)) return(c(x, values))
   c(head(x, after), values, tail(x, max(length(x) - after, 0L)))
@@ -104,15 +109,22 @@ rearranged <- function(x, n, rule) {
 }
 
 array_rev <- function(x) {
-  if (is_list(x)) return(rev_list(as_list(x)))
+  if (is.null(x)) return(NULL)
+  if (is_ragged(x) || is_long_list(x) || is_list(x) || .rank(x) == 1L) {
+    n <- if (is_list(x) && !is_ragged(x)) length(as_list(x)) else length(x)
+    return(x[rev(seq_len(n))])
+  }
   last <- length(x) - 1L
-  reversed <- rearranged(x, length(x), function(k) last - k)
-  if (.rank(x) == 1L) shaped_like(reversed, .labelled(x, names(reversed))) else reversed
+  rearranged(x, length(x), function(k) last - k)
 }
 
 factor_rev <- function(x) array_rev(x)
 
 array_rep <- function(x, times = 1L, length.out = NULL, each = 1L) {
+  if (!has_elements(x) && !.kind(x) %in% c("text", "factor", "null")) {
+    return(x[array_rep(seq_along(x), times, length.out, each)])
+  }
+  if (is.null(x)) return(NULL)
   n <- length(x)
   each <- size_of(each, "each")
   if (!is.null(length.out)) {

@@ -21,3 +21,20 @@ distance_matrix <- function(x) {
   labels <- if (is.null(rownames(points))) as_strings(seq_len(n)) else rownames(points)
   .labelled(values, labels, labels)
 }
+
+# The lower triangle, by columns.
+distance_vector <- function(x) {
+  all <- .shaped(distance_matrix(x), c(rows_of(.fields(x)$points), rows_of(.fields(x)$points)))
+  all[lower.tri(all)]
+}
+
+distances_as.numeric <- function(x) distance_vector(x)
+
+distances_length <- function(x) length(distance_vector(x))
+
+mahalanobis <- function(x, center, cov, inverted = FALSE) {
+  x <- numbers(x)
+  x <- if (.rank(x) == 2L) as_matrix(x) else matrix(x, 1L)
+  if (!is.logical(center)) x <- sweep(x, 2L, center)
+  rowSums((x %*% if (inverted) cov else solve(cov)) * x)
+}

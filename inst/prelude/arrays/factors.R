@@ -4,7 +4,7 @@ new_factor <- function(codes, levels, is_ordered = FALSE) {
   .record("factor", codes = codes, levels = levels, is_ordered = is_ordered)
 }
 
-with_codes <- function(x, codes) new_factor(codes, .fields(x)$levels, .fields(x)$is_ordered)
+with_codes <- function(x, codes) with_field(x, "codes", codes)
 
 # A code that no level has counts as NA.
 level_offset <- function(x, k) {
@@ -24,6 +24,8 @@ is.factor <- function(x) .kind(x) == "factor"
 
 factor_length <- function(x) length(.fields(x)$codes)
 
+factor_NROW <- function(x) length(x)
+
 factor_seq_along <- function(along.with) seq_len(length(along.with))
 
 factor_as.integer <- function(x) as.integer(.fields(x)$codes)
@@ -34,7 +36,74 @@ factor_as.double <- function(x) as.double(.fields(x)$codes)
 
 factor_is.na <- function(x) is.na(.fields(x)$codes)
 
-`factor_[` <- function(x, i) with_codes(x, .fields(x)$codes[i])
+`factor_[` <- function(x, i, drop = FALSE) {
+  taken <- with_codes(x, .fields(x)$codes[i])
+  if (static_flag(drop, "drop")) factor(taken) else taken
+}
+
+`factor_[<-` <- function(x, i, value) {
+  wanted <- if (is.logical(value)) .widened(value, .na("")) else as_strings(value)
+  codes <- match(wanted, levels(x))
+  .warn(any(is.na(codes) & !is.na(wanted)), "invalid factor level, NA generated")
+  with_codes(x, replace(.fields(x)$codes, i, codes))
+}
+
+`levels<-` <- function(x, value) {
+  if (.kind(x) != "factor") .refuse("Only a factor can be given levels here.")
+  with_field(x, "levels", distinct_levels(value, length(levels(x))))
+}
+
+distinct_levels <- function(labels, n) {
+  labels <- labels_for(labels, n, "labels")
+  repeats <- holds_anywhere(offsets_below(n), function(k) {
+    search_for(.at(labels, k), labels, 0L) <= k
+  })
+  .check(!repeats & !anyNA(labels), "Levels cannot be merged, or be NA, here.",
+         hint = "Recode the values first, as in `factor(new[old])`.")
+  labels
+}
+
+factor_c <- function(...) {
+  parts <- without_nulls(list(...))
+  for (part in parts) {
+    if (.kind(part) != "factor") {
+      .refuse(
+        "A factor can be joined only with factors here.", hint = .conversion_hint(parts[[1L]])
+      )
+    }
+    .check(
+      have_same_elements(levels(part), levels(parts[[1L]])),
+      "Factors with different levels cannot be joined here."
+    )
+  }
+  with_codes(parts[[1L]], .call(c, lapply(parts, function(part) .fields(part)$codes)))
+}
+
+droplevels <- function(x) {
+  if (.kind(x) != "frame") return(factor(x))
+  frame_like(x, lapply(x, function(column) if (is.factor(column)) factor(column) else column))
+}
+
+is.ordered <- function(x) .kind(x) == "factor" && .fields(x)$is_ordered
+
+# The codes of an ordered factor, or of strings among the levels of the `other` operand.
+ranked <- function(x, other) {
+  model <- if (.kind(x) == "factor") x else other
+  .check(is.ordered(model), "The factor has no order.", hint = "Make it with `ordered = TRUE`.")
+  if (.kind(x) != "factor") return(match(.shaped(x), levels(other)))
+  if (.kind(other) == "factor") {
+    .check(have_same_elements(levels(x), levels(other)), "The factors have different levels.")
+  }
+  as.integer(x)
+}
+
+`factor_<` <- function(e1, e2) ranked(e1, e2) < ranked(e2, e1)
+
+`factor_>` <- function(e1, e2) e2 < e1
+
+`factor_<=` <- function(e1, e2) !(e2 < e1)
+
+`factor_>=` <- function(e1, e2) !(e1 < e2)
 
 `factor_[[` <- function(x, i) with_codes(x, .fields(x)$codes[[i]])
 
@@ -51,12 +120,14 @@ factor_is.na <- function(x) is.na(.fields(x)$codes)
 }
 
 find_level <- function(levels, wanted) {
-  if (!is.character(wanted)) {
+  spelled <- if (is.character(wanted)) wanted else .folded("as.character", list(wanted))
+  if (is.null(spelled)) {
     .refuse(
-      "A factor can be compared only with strings here.", hint = "Use `as.integer()` for its codes."
+      "A factor can be compared only with strings, or a number in the code.",
+      hint = "Use `as.integer()` for its codes, or `as.numeric(levels(f))[f]` for its values."
     )
   }
-  search_for(wanted, levels, 0L) - 1L
+  search_for(.at(spelled, 0L), levels, 0L) - 1L
 }
 
 `factor_!=` <- function(e1, e2) !(e1 == e2)
@@ -66,8 +137,8 @@ factor_of_strings <- function(x) {
   codes <- .prepared(x, "string_codes")
   if (is.null(codes)) {
     .refuse(
-      "Only strings that are passed or captured can be groups.",
-      hint = "Make a factor of them beforehand."
+      "Only strings that are passed or captured can be sorted or be groups.",
+      hint = "Use `factor(x, levels = ...)`, or make a factor beforehand."
     )
   }
   new_factor(codes, .prepared(x, "string_levels"))
@@ -84,13 +155,16 @@ as_factor <- function(groups, drops) {
 
 as.factor <- function(x) if (.kind(x) == "factor") x else factor(x)
 
-factor <- function(x, levels, labels = levels) {
-  if (!missing(levels)) {
-    return(new_factor(
-      .labelled(match(x, levels), names(x)), labels_for(labels, length(levels), "labels")
-    ))
+factor <- function(x, levels, labels = levels, ordered = is.ordered(x)) {
+  if (missing(levels)) {
+    made <- as_factor(groups_of(x), TRUE)
+    codes <- .fields(made)$codes
+    spelled <- .fields(made)$levels
+  } else {
+    .check(!anyNA(levels), "NA cannot be a level here.")
+    codes <- match(x, levels)
+    spelled <- as_strings(levels)
   }
-  refuse_argument(!missing(labels), "labels")
-  made <- as_factor(groups_of(x), TRUE)
-  with_codes(made, .labelled(.fields(made)$codes, names(x)))
+  if (!missing(labels)) spelled <- distinct_levels(labels, length(spelled))
+  new_factor(.labelled(codes, names(x)), spelled, ordered)
 }

@@ -1,6 +1,22 @@
-# Data frames: a list of columns, and `rows` that are NULL while their names are automatic.
+# Data frames: a list of columns, `rows` that are NULL while their names are automatic, and a
+# `style` that is "plain" or "tibble".
 
-new_frame <- function(columns, rows) .record("frame", columns = columns, rows = rows)
+new_frame <- function(columns, rows, style) {
+  .record("frame", columns = columns, rows = if (style == "plain") rows, style = style)
+}
+
+frame_like <- function(x, columns, rows = frame_rows(x)) new_frame(columns, rows, frame_style(x))
+
+frame_style <- function(x) {
+  style <- if (.is_record(x)) .fields(x)$style else .prepared(x, "given_style")
+  if (is.null(style)) return("plain")
+  if (!style %in% c("plain", "tibble")) {
+    .refuse(
+      "A ", style, " has rules of its own for this.", hint = "Use `as.data.frame()` beforehand."
+    )
+  }
+  style
+}
 
 frame_rows <- function(x) if (.is_record(x)) .fields(x)$rows else .prepared(x, "given_row_names")
 
@@ -14,8 +30,6 @@ frame_nrow <- function(x) {
 }
 
 frame_NROW <- function(x) nrow(x)
-
-factor_NROW <- function(x) length(x)
 
 frame_ncol <- function(x) .narrow(length(x))
 
@@ -42,53 +56,126 @@ frame_is.na <- function(x) {
   }
 }
 
-`frame_[` <- function(x, i, j, drop = TRUE) {
-  if (.argument_count() == 2L) return(new_frame(as_list(x)[i], frame_rows(x)))
-  is_one <- !missing(j) &&
-    (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j))) &&
-    drop &&
-    !.is_tibble(x)
-  if (is_one) return(if (missing(i)) x[[j]] else x[[j]][select_rows(x, i)])
+`frame_[` <- function(x, i, j, drop = frame_style(x) == "plain") {
+  if (.argument_count() == 2L) {
+    if (!missing(i) && .rank(i) == 2L) return(as.matrix(x)[i])
+    return(if (missing(i)) x else frame_like(x, as_list(x)[i]))
+  }
+  is_one <- !missing(j) && (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j)))
+  if (is_one && drop) return(if (missing(i)) x[[j]] else column_rows(x[[j]], select_rows(x, i)))
   columns <- if (missing(j)) as_list(x) else as_list(x)[j]
-  if (length(columns) == 1L && drop && !.is_tibble(x)) return(x[i, names(columns)[[1L]]])
-  if (missing(i)) return(new_frame(columns, frame_rows(x)))
-  rows <- select_rows(x, i)
-  labels <- if (is.null(frame_rows(x))) .lift(.narrow_or_na, seq_len(nrow(x))) else frame_rows(x)
-  new_frame(lapply(columns, function(column) column[rows]), labels[rows])
+  rows <- if (!missing(i)) select_rows(x, i)
+  if (!missing(i)) columns <- lapply(columns, column_rows, rows)
+  if (length(columns) == 1L && drop) return(columns[[1L]])
+  if (missing(i)) return(frame_like(x, columns))
+  labels <- frame_rows(x)
+  frame_like(
+    x, columns, (if (is.null(labels)) .lift(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
+  )
+}
+
+column_rows <- function(column, rows) {
+  if (.rank(column) == 2L) column[rows, , drop = FALSE] else column[rows]
 }
 
 select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
 
 `frame_[[<-` <- function(x, i, value) {
-  columns <- as_list(x)
-  if (is.null(value)) return(new_frame(columns[-known_positions(columns, i)[[1L]]], frame_rows(x)))
-  columns[[i]] <- as_column(value, nrow(x))
-  new_frame(columns, frame_rows(x))
+  if (.kind(i) != "text" && !.is_constant(i)) {
+    .refuse(
+      "The name or position of a column that is assigned must be written in the code.",
+      hint = "Use `d[] <- lapply(d, f)`, or a matrix."
+    )
+  }
+  frame_like(x, `list_[[<-`(as_list(x), i, if (!is.null(value)) as_column(value, nrow(x))))
+}
+
+`frame_[<-` <- function(x, i, j, value) {
+  has_rows <- .argument_count() == 4L && !missing(i)
+  if (.argument_count() == 3L && !missing(i) && .rank(i) == 2L) return(replace_marked(x, i, value))
+  chosen <- if (.argument_count() == 3L && !missing(i)) {
+    i
+  } else if (!missing(j)) {
+    j
+  } else {
+    .record("blank")
+  }
+  targets <- if (is.character(chosen)) as_list(chosen) else known_positions(as_list(x), chosen)
+  values <- if (is_list(value)) as_list(value) else list(value)
+  if (length(values) != length(targets) && (length(values) != 1L || !is_single(values[[1L]]))) {
+    .refuse("Several columns can be assigned only one value, or a list with an element for each.")
+  }
+  if (has_rows) {
+    .check(
+      !is.character(i) && max(0, if (!is.logical(i) && has_elements(i)) i) <= nrow(x),
+      "Rows cannot be added, or assigned by name, here.", hint = "Use `rbind()`."
+    )
+  }
+  for (k in .unroll(length(targets), identity)) {
+    target <- known_subscript(targets[[k]])
+    own <- values[[min(k, length(values))]]
+    x[[target]] <- if (has_rows) replace(x[[target]], i, own) else own
+  }
+  x
+}
+
+replace_marked <- function(x, mask, value) {
+  if (!is.logical(mask) || !is_single(value)) {
+    .refuse("A matrix subscript of a data frame must be logical, and take one value.")
+  }
+  .check(
+    rows_of(mask) == nrow(x) & columns_of(mask) == ncol(x),
+    "The mask must have the extents of the data frame."
+  )
+  for (k in .unroll(length(x), identity)) x[[k]] <- replace(x[[k]], mask[, k], value)
+  x
 }
 
 as_column <- function(value, n) {
-  if (.rank(value) > 1L) .refuse("A column cannot be a matrix here.")
-  if (.kind(value) != "factor") value <- .shaped(value)
-  if (is_single(value)) return(rep(value, length.out = n))
-  .check(
-    length(value) == n, "A column has ", length(value), " elements, but there are ", n, " rows."
-  )
-  value
+  if (.rank(value) > 1L) {
+    .refuse("A column cannot be a matrix here.", hint = "Use `drop()` or `as.vector()`.")
+  }
+  if (!.kind(value) %in% c("factor", "classed")) value <- .shaped(numbers_or_strings(value))
+  size <- length(value)
+  if (!is_single(value) && .expects(size == n, "the columns have one length")) return(value)
+  .check(size == n | (size > 0L & n > 0L & n %% max(size, 1L) == 0L),
+         "A column has ", size, " elements, but there are ", n, " rows.")
+  rep(value, length.out = n)
 }
 
-data.frame <- function(..., stringsAsFactors = FALSE) {
-  if (!is_constant(stringsAsFactors, FALSE)) refuse_argument(TRUE, "stringsAsFactors")
-  given <- .named_list(list(...), .dots_names(1L))
-  n <- as.integer64(1L)
-  rows <- NULL
-  for (k in rev_list(.unroll(length(given), identity))) {
-    if (argument_name(given, k) == "") .refuse("Each column must have a name here.")
-    if (!is_single(given[[k]])) n <- length(given[[k]])
+# An elementwise function gives a data frame, or a logical matrix.
+each_column <- function(f, arguments) {
+  model <- if (.kind(arguments[[1L]]) == "frame") arguments[[1L]] else arguments[[2L]]
+  for (x in arguments) {
+    fits <- if (.kind(x) == "frame") {
+      nrow(x) == nrow(model) & ncol(x) == ncol(model)
+    } else {
+      length(x) == 1L | length(x) == nrow(model)
+    }
+    .check(
+      fits, "A data frame can be combined only with one of its size, a value, or one for each row.",
+      hint = "Use `as.matrix()` first."
+    )
   }
-  for (column in rev_list(given)) {
-    if (!is.null(names(column)) && length(column) == n) rows <- names(column)
-  }
-  new_frame(lapply(given, as_column, n), rows)
+  columns <- .named_list(.unroll(length(model), function(k) {
+    .shaped(.call(f, lapply(arguments, function(x) if (.kind(x) == "frame") x[[k]] else x)))
+  }), .list_names(as_list(model)))
+  made <- new_frame(columns, frame_rows(model), "plain")
+  if (is.logical(columns[[1L]])) as.matrix(made) else made
+}
+
+subset_of <- function(x, keeps, columns) {
+  if (!is.null(keeps) && !is.logical(keeps)) .refuse("`subset` must be logical.")
+  rows <- if (is.null(keeps)) TRUE else keeps & !is.na(keeps)
+  if (.kind(x) != "frame" && .rank(x) != 2L) return(x[rows])
+  if (is.null(columns)) x[rows, , drop = FALSE] else x[rows, columns, drop = FALSE]
+}
+
+transformed <- function(x, columns) {
+  if (.kind(x) != "frame") .refuse("`transform()` needs a data frame, but this is ", x, ".")
+  x <- as.data.frame(x)
+  for (k in .unroll(length(columns), identity)) x[[argument_name(columns, k)]] <- columns[[k]]
+  x
 }
 
 frame_matrix <- function(x) {

@@ -15,7 +15,10 @@ groups_of <- function(x) {
   }
   if (is_list(x)) {
     if (length(x) != 1L) {
-      .refuse("Only one grouping is supported here.", hint = "Combine them into one beforehand.")
+      .refuse(
+        "Only one grouping is supported here.",
+        hint = "Combine them beforehand, with `interaction()`."
+      )
     }
     return(groups_of(as_list(x)[[1L]]))
   }
@@ -115,42 +118,42 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
 }
 
 split <- function(x, f, drop = FALSE) {
-  if (is_list(x) || .kind(x) == "factor") {
-    .refuse(
-      "Only a vector can be split here.",
-      hint = "Split the positions: `split(seq_len(nrow(d)), f)`."
-    )
+  if (.kind(x) == "frame") {
+    return(lapply(split(seq_len(nrow(x)), f, drop), function(rows) x[rows, , drop = FALSE]))
   }
-  .check(
-    length(f) == length(x) | is_list(f), "`f` has ", length(f), " elements for ", length(x),
-    " values."
-  )
+  if (!has_elements(x)) return(lapply(split(seq_along(x), f, drop), function(places) x[places]))
   groups <- groups_of(f)
-  split_by(x, groups_of(as_factor(groups, groups$is_sparse || static_flag(drop, "drop"))))
+  groups <- groups_of(as_factor(groups, groups$is_sparse || static_flag(drop, "drop")))
+  n <- length(groups$bins)
+  if (!.expects(n == length(x), "there is a group for each value")) {
+    .check(n > 0L | length(x) == 0L, "`f` is empty.")
+    .warn(length(x) %% max(n, 1L) != 0L, "data length is not a multiple of split variable")
+    groups$bins <- rep_len(groups$bins, length(x))
+  }
+  split_by(x, groups)
 }
 
-split_by <- function(x, groups) {
-  .check(length(groups$bins) == length(x), "The groups and the values must have the same length.")
+# Those of no group come last.
+group_order <- function(groups) {
+  stable_order(.lift(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
+}
+
+split_by <- function(x, groups, offsets = group_order(groups)) {
   starts <- starts_for(bin_sizes(groups))
-  offsets <- stable_order(.lift(
-    function(bin) .narrow(.select(is.na(bin), groups$count, bin)),
-    groups$bins
-  ))
-  grouped <- rearranged(x, .present(.at(starts, groups$count)), function(k) {
-    .present(.at(offsets, k))
-  })
+  n <- .present(.at(starts, groups$count))
+  grouped <- rearranged(x, n, function(k) .present(.at(offsets, k)))
   ragged(.shaped(grouped), starts, groups$labels, names(grouped))
 }
 
-# The value of `f` for each group, or NA for one that is empty.
-by_group <- function(x, groups, sizes, f, ...) {
+# The totals of each group in one pass, if `f` is a function for which there is a way; or NULL.
+known_totals <- function(x, groups, sizes, f, ...) {
   name <- .function_name(f)
   settings <- list(...)
   is_known <- has_elements(x) && !is.character(x) && !is.complex(x) &&
     (length(settings) == 0L || (length(settings) == 1L && argument_name(settings, 1L) == "na.rm"))
   na.rm <- is_known && length(settings) == 1L && settings[[1L]]
   value <- function(k) .at(x, k)
-  totals <- if (is_known) {
+  if (is_known) {
     switch(name,
       length = .lift(.narrow_or_na, sizes),
       sum = group_sums(groups, value, .na(x), na.rm),
@@ -160,32 +163,69 @@ by_group <- function(x, groups, sizes, f, ...) {
       max = if (!is_counted(x) && is_constant(na.rm, FALSE)) bin_totals(name, groups, value)
     )
   }
+}
+
+# The value of `f` for each group, or `default` for one that is empty.
+by_group <- function(x, groups, sizes, default, f, ...) {
+  totals <- known_totals(x, groups, sizes, f, ...)
   if (!is.null(totals)) {
-    return(.lift(function(total, size) .select(size > 0L, total, NA), totals, sizes))
+    return(.lift(function(total, size) .select(size > 0L, total, default), totals, sizes))
   }
-  parts <- split_by(x, groups)
+  parts <- split_by(if (has_elements(x)) x else seq_along(x), groups)
+  part <- function(k) if (has_elements(x)) ragged_element(parts, k) else x[ragged_element(parts, k)]
   single_results(groups$count, function(k) {
-    if (.at(sizes, k) > 0L) unname(f(ragged_element(parts, k), ...)) else NA
+    if (.at(sizes, k) > 0L) unname(f(part(k), ...)) else default
   })
 }
 
-tapply <- function(X, INDEX, FUN, ...) {
-  if (is_list(INDEX) && !is.null(names(INDEX))) {
-    .refuse("`INDEX` cannot have names here.", hint = "Give the vector itself.")
-  }
-  groups <- groups_of(INDEX)
+# One group for each combination of levels, with the first factor's changing fastest.
+crossed <- function(factors) {
+  n <- length(factors[[1L]])
+  for (f in factors) .check(length(f) == n, "All the groupings must have the same length.")
+  sizes <- .call(c, unname(lapply(factors, function(f) length(levels(f)))))
+  bins <- .map(n, function(k) {
+    bin <- as.integer64(0L)
+    for (f in rev_list(factors)) bin <- bin * length(levels(f)) + level_offset(f, k)
+    bin
+  })
+  grouping(product_of(sizes), bins, NULL, FALSE)
+}
+
+as_cells <- function(values, factors) {
+  sizes <- .call(c, unname(lapply(factors, function(f) length(levels(f)))))
+  with_labels(.shaped(values, sizes), lapply(factors, levels))
+}
+
+tapply <- function(X, INDEX, FUN, ..., default = NA) {
+  factors <- if (is_list(INDEX)) lapply(as_list(INDEX), as.factor)
+  groups <- if (is.null(factors)) groups_of(INDEX) else crossed(factors)
   .check(length(groups$bins) == length(X), "`X` and `INDEX` must have the same length.")
   sizes <- bin_sizes(groups)
-  values <- .labelled(by_group(X, groups, sizes, match.fun(FUN), ...), groups$labels)
+  values <- by_group(X, groups, sizes, default, match.fun(FUN), ...)
+  if (!is.null(factors)) return(with_axis_names(as_cells(values, factors), list_names(factors)))
+  values <- .labelled(values, groups$labels)
   if (groups$is_sparse) values <- values[sizes > 0L]
   .labelled(.shaped(values, length(values)), names(values))
 }
 
-ave <- function(x, g, FUN = mean) {
-  groups <- groups_of(g)
+ave <- function(x, ..., FUN = mean) {
+  f <- match.fun(FUN)
+  given <- list(...)
+  if (length(given) == 0L) return(`array_[<-`(x, value = f(x)))
+  groups <- if (length(given) == 1L) groups_of(..1) else crossed(lapply(given, as.factor))
   .check(length(groups$bins) == length(x), "`x` and the groups must have the same length.")
-  values <- by_group(x, groups, bin_sizes(groups), match.fun(FUN))
-  map_like(x, function(k) {
-    if (is.na(.at(groups$bins, k))) .at(x, k) else .at(values, .at(groups$bins, k))
-  })
+  totals <- known_totals(x, groups, bin_sizes(groups), f)
+  if (!is.null(totals)) {
+    return(map_like(x, function(k) {
+      if (is.na(.at(groups$bins, k))) .at(x, k) else .at(totals, .at(groups$bins, k))
+    }))
+  }
+  offsets <- group_order(groups)
+  parts <- split_by(x, groups, offsets)
+  values <- .fields(each_as_list(groups$count, function(k) {
+    part <- ragged_element(parts, k)
+    rep_len(if (length(part) > 0L) .shaped(f(part)) else empty(NA), length(part))
+  }))$values
+  x[offsets[seq_along(values)] + 1L] <- values
+  x
 }

@@ -3,20 +3,29 @@
 
 as_list <- function(x) {
   if (.kind(x) == "frame" && .is_record(x)) return(.fields(x)$columns)
+  if (.kind(x) == "object") return(.fields(x)$list)
   if (is_list(x)) return(.fields(x))
   if (is.null(x)) return(list())
-  if (!is_short(x)) .refuse("A list whose length is known is needed, but this is ", x, ".")
+  if (.kind(x) == "text") return(list(x))
+  if (!is_short(x) && !(.kind(x) == "range" && .is_constant(length(x)))) {
+    .refuse("A list whose length is known is needed, but this is ", x, ".")
+  }
   named_list(.unroll(length(x), function(k) .at(x, k - 1L)), names(x))
 }
 
+is_long_list <- function(x) .kind(x) %in% c("ragged", "filled")
+
+long_list_named <- function(x, names) with_field(x, "names", names)
+
+list_NROW <- function(x) length(x)
+
 as.list <- function(x, ...) {
-  if (.kind(x) == "ragged") {
-    x
-  } else if (is_list(x) || is_short(x) || is.null(x)) {
-    as_list(x)
-  } else {
-    lapply(x, identity)
-  }
+  if (is_long_list(x)) return(x)
+  if (is_list(x) || is.null(x) || .kind(x) == "object") return(as_list(x))
+  if (is_short(x) && (.kind(names(x)) == "null" || are_known_strings(names(x)))) return(as_list(x))
+  # Of named settings that are passed, the names are compiled in.
+  settings <- if (.kind(names(x)) != "null") .prepared(x, "named_settings")
+  if (is.null(settings)) lapply(x, identity) else as_list(settings)
 }
 
 list_part <- function(x, k) {
@@ -41,6 +50,7 @@ join_lists <- function(parts) {
 known_positions <- function(x, i) {
   all <- .unroll(length(x), identity)
   if (.kind(i) == "blank") return(all)
+  if (.kind(i) == "text") i <- .at(i, 0L)
   if (.kind(i) == "negated") {
     gone <- .call(c, known_positions(x, .fields(i)$positive))
     return(.joined_lists(.unroll(length(x), function(k) {
@@ -52,7 +62,7 @@ known_positions <- function(x, i) {
     if (is.character(own)) own <- find_label(list_names(x), own) + 1L
     if (!.is_constant(own)) {
       .refuse(
-        "The elements of this list must be chosen by names or positions that are written in the code."
+        "The names or positions that are taken from this list must be written in the code."
       )
     }
     if (is.logical(own) && length(i) == length(x)) return(if (own) list(k) else list())
@@ -64,6 +74,7 @@ known_positions <- function(x, i) {
 }
 
 `list_[` <- function(x, i) {
+  if (is_ragged(x)) return(`ragged_[`(as_ragged(x), i))
   x <- as_list(x)
   positions <- known_positions(x, i)
   .joined_lists(.unroll(length(positions), function(k) list_part(x, positions[[k]])))
@@ -72,20 +83,37 @@ known_positions <- function(x, i) {
 `list_[[` <- function(x, i) {
   if (is_ragged(x)) return(`ragged_[[`(as_ragged(x), i))
   x <- as_list(x)
-  offset <- if (is.character(i)) find_label(list_names(x), .at(i, 0L)) else .as_offset(i)
-  .check(offset >= 0L & offset < length(x), "The list's subscript is out of bounds.")
-  for (k in .unroll(length(x) - 1L, identity)) if (offset == k - 1L) return(x[[k]])
-  x[[length(x)]]
+  offset <- element_offset(x, i)
+  # No variable can hold both numbers and something else, and numbers are the likelier to be meant.
+  are_numbers <- function(k) has_elements(x[[k]]) && !is.character(x[[k]])
+  choices <- .joined_lists(.unroll(length(x), function(k) if (are_numbers(k)) list(k) else list()))
+  if (length(choices) == 0L) choices <- .unroll(length(x), identity)
+  if (length(choices) == 0L) return(NULL)
+  last <- choices[[length(choices)]]
+  for (k in choices[-length(choices)]) if (offset == k - 1L) return(x[[k]])
+  .check(
+    offset == last - 1L, "Element ", offset + 1L,
+    " does not hold numbers, as others of the list do.",
+    hint = "Choose it by a name or a position that is written in the code."
+  )
+  x[[last]]
+}
+
+element_offset <- function(x, i) {
+  offset <- if (is.character(i)) find_label(names(x), .at(.shaped(i), 0L)) else .as_offset(i)
+  .check(length(i) == 1L & offset >= 0L & offset < length(x), "The list has no such element.")
+  .present(offset)
 }
 
 `list_[[<-` <- function(x, i, value) {
-  if (.kind(i) != "text" && !.is_constant(i)) {
-    .refuse("A list cannot be filled by a loop here.", hint = "Use `lapply()`, or fill a matrix.")
-  }
+  if (.kind(i) != "text" && !.is_constant(i)) return(`filled_[[<-`(as_filled(x), i, value))
   x <- as_list(x)
-  x[[i]] <- value
-  x
+  if (.kind(value) != "null") return(replace_field(x, known_subscript(i), value))
+  is_it <- function(k) if (is.character(i)) argument_name(x, k) == i else k == i
+  .joined_lists(.unroll(length(x), function(k) if (is_it(k)) list() else list_part(x, k)))
 }
+
+known_subscript <- function(i) if (is.character(i)) .as_text(i) else i
 
 replace_field <- function(x, name, value) {
   x[[name]] <- value
@@ -93,6 +121,9 @@ replace_field <- function(x, name, value) {
 }
 
 `list_[<-` <- function(x, i, value) {
+  if (is_single(i) && .kind(i) != "text" && !.is_constant(i)) {
+    return(`filled_[<-`(as_filled(x), i, value))
+  }
   x <- as_list(x)
   positions <- known_positions(x, i)
   value <- as_list(value)
@@ -113,9 +144,11 @@ lengths <- function(x, use.names = TRUE) {
 }
 
 unlist <- function(x, recursive = TRUE, use.names = TRUE) {
-  if (.kind(x) != "ragged" && !is_list(x)) return(x)
+  if (!is_long_list(x) && !is_list(x)) return(x)
+  if (.kind(x) == "filled") x <- as_ragged(if (holds_vectors(x)) x else lapply(x, unlist))
   if (!is_ragged(x)) {
     x <- as_list(x)
+    if (!static_flag(recursive, "recursive")) return(.call(c, c(x, list(use.names = use.names))))
     flat <- .call(c, .named_list(.unroll(length(x), function(k) unlist(x[[k]])), .list_names(x)))
     return(if (use.names) flat else unname(flat))
   }
@@ -132,12 +165,34 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
 
 do.call <- function(what, args) {
   f <- match.fun(what)
-  name <- .function_name(f)
-  if (!is_ragged(args) || !name %in% c("cbind", "rbind", "c", "sum", "min", "max")) {
-    return(.call(f, as_list(args)))
+  if (!is_ragged(args) && !is_long_list(args)) return(.call(f, as_list(args)))
+  args <- rounds_of(args)
+  switch(.function_name(f),
+    c = , sum = , min = , max = f(unlist(args)),
+    pmin = , pmax = Reduce(f, args),
+    cbind = bind_all(args, FALSE),
+    rbind = bind_all(args, TRUE),
+    .refuse("This function cannot be called on a list whose length depends on the data.",
+            hint = "Use `Reduce()`.")
+  )
+}
+
+bind_all <- function(x, by_row) {
+  if (!.expects(length(x) > 0L, "there is something to bind") && length(x) == 0L) return(NULL)
+  if (holds_frames(x)) return(bind_frames(x, by_row))
+  if (holds_matrices(x)) {
+    bound <- function(a, b) bind(list(a, b), list("", ""), by_row)
+    return(reduce_vector(bound, x, NULL, FALSE, FALSE))
   }
-  args <- as_ragged(args)
-  if (name != "cbind" && name != "rbind") return(f(unlist(args)))
-  if (!is.null(ragged_parts(args)$rows)) .refuse("A list of matrices cannot be bound here.")
-  if (name == "cbind") ragged_columns(args) else t(ragged_columns(args))
+  x <- as_ragged(x)
+  if (.fields(x)$nulls == "some") x <- without_empty(x)
+  if (by_row) t(ragged_columns(x)) else ragged_columns(x)
+}
+
+holds_matrices <- function(x) {
+  if (.kind(x) == "ragged") return(!is.null(.fields(x)$rows))
+  holds_vectors(x) &&
+    !is_vacant(.fields(x)$store) &&
+    .fields(x)$store$kind == "vector" &&
+    !is_vacant(.fields(x)$store$extents)
 }

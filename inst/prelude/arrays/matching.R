@@ -36,11 +36,17 @@ first_occurrences <- function(keys) {
   .scatter(.map(n, identity), .map(n, at), function(k) at(.present(.at(run, k))))
 }
 
-duplicated <- function(x) {
-  if (.rank(x) > 1L) .refuse("The rows of a matrix cannot be compared here.")
+duplicated <- function(x, fromLast = FALSE) {
+  if (.rank(x) > 1L || is_list(x)) {
+    .refuse("Only the elements of a vector can be compared here, and this is ", x, ".",
+            hint = "Combine the columns into one key first.")
+  }
+  if (static_flag(fromLast, "fromLast")) return(rev(duplicated(rev(x))))
   first <- first_occurrences(matching_keys(x))
   .map(length(x), function(k) .present(.at(first, k)) != k)
 }
+
+anyDuplicated <- function(x) match(TRUE, duplicated(x), 0L)
 
 unique <- function(x) {
   if (is.null(x)) return(NULL)
@@ -67,21 +73,13 @@ match <- function(x, table, nomatch = NA_integer_) {
 }
 
 search_for <- function(x, table, nomatch) {
-  is_it <- function(y) {
-    isTRUE(x == y) | (is.na(x) & is.na(y) & (is.character(x) || is.nan(x) == is.nan(y)))
-  }
+  is_it <- function(k) is_same_value(x, .at(table, k))
   if (is_short(table)) {
     found <- nomatch
-    for (k in rev_list(.unroll(length(table), identity))) {
-      found <- .select(is_it(.at(table, k - 1L)), k, found)
-    }
+    for (k in rev_list(.unroll(length(table), identity))) found <- .select(is_it(k - 1L), k, found)
     return(found)
   }
-  if (!is.null(table)) {
-    for (k in offsets_below(length(table))) {
-      if (is_it(.at(table, k))) return(.narrow(k + 1L))
-    }
-  }
+  if (!is.null(table)) for (k in offsets_below(length(table))) if (is_it(k)) return(.narrow(k + 1L))
   nomatch
 }
 
@@ -92,3 +90,72 @@ union <- function(x, y) unique(c(as.vector(x), as.vector(y)))
 intersect <- function(x, y) c(unique(as.vector(x)[x %in% y]), as.vector(y)[0L * seq_len(0L)])
 
 setdiff <- function(x, y) unique(as.vector(x)[!x %in% y])
+
+is.element <- function(el, table) el %in% table
+
+setequal <- function(x, y) all(x %in% y) & all(y %in% x)
+
+identical <- function(x, y) {
+  if (typeof(x) != typeof(y) || is.factor(x) != is.factor(y)) return(FALSE)
+  if (.kind(x) == "null") return(TRUE)
+  if (.kind(x) == "factor") return(identical(unname(.fields(x)), unname(.fields(y))))
+  if (.kind(x) == "list" && .kind(y) == "list") {
+    x <- as_list(x)
+    y <- as_list(y)
+    is_same <- length(x) == length(y) && identical(list_names(x), list_names(y))
+    for (k in .unroll(if (length(x) == length(y)) length(x) else 0L, identity)) {
+      is_same <- is_same && identical(x[[k]], y[[k]])
+    }
+    return(is_same)
+  }
+  if (typeof(x) == "list") .refuse("`identical()` cannot compare ", x, " with ", y, " here.")
+  have_same_elements(x, y) && have_same_attributes(x, y)
+}
+
+is_same_value <- function(x, y) {
+  isTRUE(x == y) | (is.na(x) & is.na(y) & (is.character(x) || is.nan(x) == is.nan(y)))
+}
+
+have_same_elements <- function(x, y) {
+  if (.kind(x) == "null" || .kind(y) == "null") return(is.null(x) & is.null(y))
+  length(x) == length(y) &&
+    !holds_anywhere(offsets_below(length(x)), function(k) !is_same_value(.at(x, k), .at(y, k)))
+}
+
+have_same_attributes <- function(x, y) {
+  is_same <- have_same_elements(dim(x), dim(y))
+  for (axis in .unroll(max(.rank(x), .rank(y), 1L), identity)) {
+    is_same <- is_same && have_same_elements(.labels(x, axis), .labels(y, axis))
+  }
+  for (name in c(as_list(.list_names(.attributes(x))), as_list(.list_names(.attributes(y))))) {
+    is_same <- is_same && have_same_elements(attribute(x, name), attribute(y, name))
+  }
+  is_same
+}
+
+# `isTRUE(all.equal(...))`: the mean relative difference, over the elements that differ.
+nearly_equal <- function(target, current, tolerance = 0x1p-26, check.attributes = TRUE) {
+  x <- numbers(target)
+  y <- numbers(current)
+  if (is.logical(x) != is.logical(y) || is.matrix(x) != is.matrix(y) || length(x) != length(y)) {
+    return(FALSE)
+  }
+  if (check.attributes && !have_same_attributes(x, y)) return(FALSE)
+  x <- .shaped(x)
+  y <- .shaped(y)
+  if (any(is.na(x) != is.na(y))) return(FALSE)
+  differs <- which(x != y)
+  if (length(differs) == 0L || is.logical(x)) return(length(differs) == 0L)
+  gap <- mean(abs(x[differs] / 1 - y[differs]))
+  size <- mean(abs(x[differs]))
+  isTRUE((if (is.finite(size) && size > tolerance) gap / size else gap) <= tolerance)
+}
+
+all.equal <- function(target, current, ...) {
+  .check(
+    nearly_equal(target, current, ...),
+    "`all.equal()` has found a difference, which it cannot describe here.",
+    hint = "Use `isTRUE(all.equal(...))`."
+  )
+  TRUE
+}

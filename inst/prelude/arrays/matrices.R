@@ -24,7 +24,11 @@ product <- function(a, b) {
     a$columns == b$rows, "The matrices are non-conformable: ", a$rows, " x ", a$columns, " and ",
     b$rows, " x ", b$columns, "."
   )
-  if (is.complex(a$x) || is.complex(b$x)) .refuse("Complex matrices cannot be multiplied here.")
+  if (is.complex(a$x) || is.complex(b$x)) {
+    .refuse(
+      "Complex matrices cannot be multiplied here.", hint = "Multiply their `Re()` and `Im()`."
+    )
+  }
   rows <- a$rows
   terms <- a$columns
   columns <- if (.is_whole() && .expects(b$columns == 1L, "the product is one column")) {
@@ -41,7 +45,9 @@ product <- function(a, b) {
   } else {
     library_product(a, b)
   }
-  .labelled(values, operand_labels(a, 1L), operand_labels(b, 2L))
+  values <- .labelled(values, operand_labels(a, 1L), operand_labels(b, 2L))
+  if (!has_axis_names(a$x) && !has_axis_names(b$x)) return(values)
+  with_axis_names(values, axis_name(a$x, 1L + a$is_turned), axis_name(b$x, 2L - b$is_turned))
 }
 
 library_product <- function(a, b) {
@@ -89,6 +95,8 @@ tcrossprod <- function(x, y = NULL) {
 }
 
 outer <- function(X, Y, FUN = "*", ...) {
+  X <- numbers_or_strings(X)
+  Y <- numbers_or_strings(Y)
   rows <- length(X)
   columns <- length(Y)
   product_of(c(rows, columns))
@@ -151,5 +159,45 @@ scale <- function(x, center = TRUE, scale = TRUE) {
     x <- sweep(x, 2L, scale, "/")
     found[["scaled:scale"]] <- scale
   }
-  .attributed(x, found)
+  for (name in as_list(.list_names(found))) x <- with_attribute(x, name, found[[name]])
+  x
+}
+
+kronecker <- function(X, Y) {
+  x <- numbers(X)
+  y <- numbers(Y)
+  if (max(.rank(x), .rank(y)) != 2L) .refuse("`kronecker()` needs matrices here.")
+  rows <- rows_of(y)
+  columns <- columns_of(y)
+  product_of(c(length(x), length(y)))
+  .map_matrix(rows_of(x) * rows, columns_of(x) * columns, function(i, j) {
+    cell(x, .present(i %/% rows), .present(j %/% columns)) /
+      1 *
+      cell(y, .present(i %% rows), .present(j %% columns))
+  })
+}
+
+`%x%` <- function(X, Y) kronecker(X, Y)
+
+norm <- function(x, type = "O") {
+  if (type == "2" && .rank(x) < 2L) return(euclidean_length(numbers(x)))
+  x <- abs(as_matrix(x) / 1)
+  switch(type,
+    O = , o = , `1` = max(colSums(x), 0),
+    I = , i = max(rowSums(x), 0),
+    M = , m = max(x, 0),
+    `F` = , f = , E = , e = euclidean_length(x),
+    `2` = {
+      .check(min(dim(x)) == 1L, "The 2-norm is supported only for a vector, or one row or column.")
+      euclidean_length(x)
+    },
+    .refuse("`type` cannot be \"", type, "\".")
+  )
+}
+
+# Scaled by a power of two, so that no square overflows.
+euclidean_length <- function(x) {
+  top <- max(abs(x), 0)
+  unit <- .select(is.finite(top) & top > 0, 2^floor(log2(top)), 1)
+  unit * sqrt(sum((x / unit)^2))
 }

@@ -67,7 +67,7 @@ median <- function(x, na.rm = FALSE) {
 }
 
 quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names = TRUE, type = 7) {
-  if (!is_constant(type, 7)) refuse_argument(TRUE, "type")
+  .check(type >= 1 & type <= 9 & type == floor(type), "`type` must be from 1 to 9.")
   given <- usable_keys(x, na.rm)
   n <- length(given$keys)
   .check(given$is_usable | n == 0L, "Missing values and NaNs are not allowed if `na.rm` is FALSE.")
@@ -76,25 +76,46 @@ quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names =
     max(0, min(1, p))
   }, .shaped(probs))
   count <- length(probs)
-  place <- function(k) 1 + max(n - 1L, 0L) * .at(probs, k)
   values <- if (given$is_usable) {
-    ends <- order_statistics(given$keys, .map(2L * count, function(k) {
-      .as_offset(if (k < count) floor(place(k)) else ceiling(place(k - count)))
-    }))
-    .map(count, function(k) {
-      low <- .at(ends, k)
-      high <- .at(ends, k + count)
-      part <- place(k) - floor(place(k))
-      .select(part > 0 & high != low, (1 - part) * low + part * high, as.double(low))
-    })
+    interpolated(given$keys, .lift(function(p) quantile_place(p, n, type), probs))
   } else {
     .map(count, function(k) NA_real_)
   }
   .labelled(values, if (names && count > 0L) .map(count, function(k) .percentage(.at(probs, k))))
 }
 
-IQR <- function(x, na.rm = FALSE) {
-  quartiles <- quantile(x, c(0.25, 0.75), na.rm, FALSE)
+# Hyndman and Fan's definitions, as a position among `n` sorted values that need not be whole.
+quantile_place <- function(p, n, type) {
+  if (type == 7) return(1 + (n - 1L) * p)
+  fuzz <- 0x1p-50
+  place <- if (type <= 3) {
+    rough <- n * p - (type == 3) / 2
+    below <- floor(rough + fuzz)
+    below + if (rough > below) 1 else if (type == 2) 0.5 else as.double(type == 3 & below %% 2 == 1)
+  } else {
+    a <- switch(type - 3, 0, 0.5, 0, 1, 1 / 3, 3 / 8)
+    rough <- a + p * (n + 1 - a - if (type == 4) 1 else a)
+    below <- floor(rough + fuzz)
+    if (abs(rough - below) < fuzz) below else rough
+  }
+  max(1, min(place, n))
+}
+
+interpolated <- function(keys, places) {
+  count <- length(places)
+  ends <- order_statistics(keys, .map(2L * count, function(k) {
+    .as_offset(if (k < count) floor(.at(places, k)) else ceiling(.at(places, k - count)))
+  }))
+  .map(count, function(k) {
+    low <- .at(ends, k)
+    high <- .at(ends, k + count)
+    part <- .at(places, k) - floor(.at(places, k))
+    .select(part > 0 & high != low, (1 - part) * low + part * high, as.double(low))
+  })
+}
+
+IQR <- function(x, na.rm = FALSE, type = 7) {
+  quartiles <- quantile(x, c(0.25, 0.75), na.rm, FALSE, type)
   quartiles[[2L]] - quartiles[[1L]]
 }
 

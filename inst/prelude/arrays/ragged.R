@@ -2,11 +2,18 @@
 # at its offset in `starts`.
 
 # `labels` are the names within the vectors, end to end. If all have one length, that is `width`;
-# and if they are matrices, they have `rows`. With `is_simplified`, R would have made it a matrix.
+# and if they are matrices, they have `rows`. If there are "some" `nulls`, the empty vectors stand
+# for them. With `is_simplified`, R would have made it a matrix.
 ragged <- function(values, starts, names = NULL, labels = NULL, width = NULL, rows = NULL,
-                   is_simplified = FALSE) {
+                   nulls = "none", is_simplified = FALSE) {
   .record("ragged", values = values, starts = starts, names = names, labels = labels, width = width,
-          rows = rows, is_simplified = is_simplified)
+          rows = rows, nulls = nulls, is_simplified = is_simplified)
+}
+
+without_empty <- function(x) {
+  parts <- .fields(x)
+  is_kept <- lengths(x) > 0L
+  ragged(parts$values, parts$starts[c(TRUE, is_kept)], parts$names[is_kept], parts$labels)
 }
 
 ragged_parts <- function(x) {
@@ -16,12 +23,6 @@ ragged_parts <- function(x) {
   parts
 }
 
-ragged_named <- function(x, names) {
-  parts <- .fields(x)
-  parts["names"] <- list(names)
-  .call(ragged, parts)
-}
-
 # A list from outside, of plain vectors of one type.
 is_ragged <- function(x) {
   .kind(x) == "ragged" || (.kind(x) == "list" && !is.null(.prepared(x, "ragged_mark")))
@@ -29,6 +30,7 @@ is_ragged <- function(x) {
 
 as_ragged <- function(x) {
   if (.kind(x) == "ragged") return(x)
+  if (.kind(x) == "filled") return(filled_as_ragged(x))
   ragged(
     .prepared(x, "ragged_values"), .lift(as.integer64, .prepared(x, "ragged_starts")),
     .prepared(x, "ragged_names")
@@ -46,22 +48,23 @@ ragged_element <- function(x, k) {
   start <- .present(.at(parts$starts, k))
   n <- if (is.null(parts$width)) .present(.at(parts$starts, k + 1L)) - start else parts$width
   slice <- function(values) if (!is.null(values)) .map(n, function(j) .at(values, start + j))
+  if (parts$nulls == "some") return(if (n > 0L) .labelled(slice(parts$values), slice(parts$labels)))
   if (is.null(parts$rows)) return(.labelled(slice(parts$values), slice(parts$labels)))
   .shaped(slice(parts$values), c(parts$rows, .present(n %/% max(parts$rows, 1L))))
 }
 
-`ragged_[[` <- function(x, i) {
-  offset <- if (is.character(i)) find_label(names(x), .at(i, 0L)) else .as_offset(i)
-  .check(offset >= 0L & offset < length(x), "The list's subscript is out of bounds.")
-  ragged_element(x, .present(offset))
-}
+`ragged_[[` <- function(x, i) ragged_element(x, element_offset(x, i))
+
+`ragged_[[<-` <- function(x, i, value) `filled_[[<-`(as_filled(x), i, value)
 
 `ragged_$` <- function(x, name) x[[name]]
 
 `ragged_[` <- function(x, i) {
   chosen <- select_strictly(i, .labelled(offsets_below(length(x)), names(x)), 1L)
-  taken <- each_as_list(length(chosen$offsets), function(k) x[[picked(chosen, k) + 1L]])
-  ragged_named(taken, take(names(x), chosen))
+  taken <- each_as_list(length(chosen$offsets), function(k) {
+    round_of(x, element_offset(x, picked(chosen, k) + 1L))
+  })
+  long_list_named(taken, take(names(x), chosen))
 }
 
 # The matrix whose columns are the vectors, which have one length.

@@ -1,4 +1,4 @@
-# `Reduce()` and `Filter()`.
+# `Reduce()`, `Filter()` and their kin.
 
 Filter <- function(f, x) {
   if (.kind(x) == "frame" || (.kind(x) == "list" && !is_ragged(x))) {
@@ -50,12 +50,29 @@ reduce_vector <- function(step, x, first, right, accumulate) {
     for (k in offsets_below(n - skipped)) total <- step(total, element(k + skipped))
     return(total)
   }
-  results <- each_in_turn(n + 1L - skipped, function(k) {
+  results <- each_as_list(n + 1L - skipped, function(k) {
     if (k > 0L) total <<- step(total, element(k - 1L + skipped))
     total
   })
-  if (is_constant(length(.fields(results)$width), 1L) && is_constant(.fields(results)$width, 1L)) {
-    results <- simplified(results)
-  }
+  width <- if (.kind(results) == "ragged") .fields(results)$width
+  if (!is.null(width) && is_constant(width, 1L)) results <- simplified(results)
   if (right) results[rev(seq_len(length(results)))] else results
+}
+
+Position <- function(f, x, right = FALSE, nomatch = NA_integer_) {
+  f <- match.fun(f)
+  for (k in if (static_flag(right, "right")) rev(seq_along(x)) else seq_along(x)) {
+    if (f(x[[k]])) return(k)
+  }
+  nomatch
+}
+
+Find <- function(f, x, right = FALSE, nomatch = NULL) {
+  found <- Position(f, x, right, 0L)
+  if (found > 0L) x[[found]] else nomatch
+}
+
+Negate <- function(f) {
+  f <- match.fun(f)
+  function(...) !f(...)
 }

@@ -27,12 +27,20 @@ each_as_list <- function(n, f) {
   if (.kind(found) == "list") {
     return(even_list(found$values, found$width, n, real_labels(found$labels)))
   }
+  if (found == "whole") return(each_filled(n, f))
   if (found == "serial") return(each_in_turn(n, f))
-  if (.hopes("the results have one length")) {
-    each_of_one_length(n, f, found)
-  } else {
-    each_of_any_length(n, f, found)
-  }
+  if (found == "optional") return(with_field(each_of_any_length(n, f, found), "nulls", "some"))
+  if (.hopes("the results have one length")) return(each_of_one_length(n, f, found))
+  if (found == "matrix") each_filled(n, f) else each_of_any_length(n, f, found)
+}
+
+# For results that will be joined, and then lose all but their names.
+each_to_simplify <- function(n, f) {
+  is_even <- .hopes("the results have one length")
+  each_as_list(n, function(k) {
+    value <- f(k)
+    if (is_even && .kind(value) == "array") .labelled(.shaped(value), names(value)) else value
+  })
 }
 
 each_of_one_length <- function(n, f, form) {
@@ -58,7 +66,6 @@ each_of_one_length <- function(n, f, form) {
 
 # The first pass finds only the lengths, so little of it is left once dead code has gone.
 each_of_any_length <- function(n, f, form) {
-  .check(form != "matrix" | n == 0L, "The matrices differ in their extents.")
   draws <- .draw_count()
   sizes <- .map_matrix(n, 1L, function(k, j) length(f(k)))
   starts <- starts_for(sizes)
@@ -107,7 +114,28 @@ each_in_turn <- function(n, f) {
 
 # As `sapply()` does. `keeps_labels` is whether single results keep their own names.
 simplified <- function(x, keeps_labels = TRUE) {
+  if (.kind(x) == "filled") {
+    if (!holds_vectors(x)) refuse_list_matrix()
+    if (.expects(has_one_length(.fields(as_ragged(x))$starts), "the results can be joined")) {
+      return(simplified(as_ragged(x), keeps_labels))
+    }
+    .check(
+      !has_one_length(.fields(as_ragged(x))$starts),
+      "Whether `sapply()` gives a list depends on the data.", hint = "Use `lapply()`."
+    )
+    return(x)
+  }
   parts <- .fields(x)
+  if (
+    parts$nulls == "some" &&
+      is.null(parts$width) &&
+      .expects(
+        length(parts$values) + 1L == length(parts$starts) & has_one_length(parts$starts),
+        "no result is NULL"
+      )
+  ) {
+    parts$width <- 1L
+  }
   if (is.null(parts$width)) {
     parts$is_simplified <- length(parts$values) > 0L && has_one_length(parts$starts)
     return(.call(ragged, parts))
@@ -128,10 +156,34 @@ simplified <- function(x, keeps_labels = TRUE) {
   }
 }
 
+refuse_list_matrix <- function() {
+  .refuse("The results are lists, which cannot be simplified here.",
+          hint = "Use `lapply()`, or return a named vector such as `c(a = 1, b = 2)`.")
+}
+
+# With `simplify = "array"`, results that are matrices make an array.
+stacked <- function(x) {
+  if (!holds_matrices(x)) return(simplified(x))
+  .check(length(x) > 0L, "There are no matrices to make an array of.")
+  first <- round_of(x, 0L * length(x))
+  if (.kind(x) == "filled") {
+    for (k in offsets_below(length(x))) {
+      .check(
+        have_same_elements(dim(filled_element(x, k)), dim(first)),
+        "The matrices differ in their extents."
+      )
+    }
+  }
+  values <- .shaped(.fields(as_ragged(x))$values, c(extents_of(first), length(x)))
+  .labelled(values, .labels(first, 1L), .labels(first, 2L), names(x))
+}
+
 simplified_list <- function(results) {
   are_single <- length(results) > 0L
   for (result in results) {
-    if (!has_elements(result) && .kind(result) != "text") return(results)
+    if (.kind(result) == "null") return(results)
+    if (.kind(result) == "factor" && is_single(result)) return(.call(c, results))
+    if (!has_elements(result) && .kind(result) != "text") refuse_list_matrix()
     are_single <- are_single && is_single(result)
   }
   if (are_single || length(results) == 0L) return(if (are_single) .call(c, results) else results)
@@ -153,10 +205,11 @@ simplified_list <- function(results) {
 }
 
 single_results <- function(n, f) {
-  results <- .fields(each_as_list(n, f))
+  results <- .fields(as_ragged(each_to_simplify(n, f)))
   .check(
     length(results$values) == n & has_one_length(results$starts),
-    "Each result must be one value here."
+    "Each result must be one value here.",
+    hint = "Use `sapply()` or `lapply()`, on what `split()` gives if there are groups."
   )
   results$values
 }

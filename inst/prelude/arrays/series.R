@@ -27,7 +27,11 @@ running_integers <- function(operator, x) {
 }
 
 cumsum <- function(x) {
+  if (is.null(x)) return(empty(0))
   x <- numbers(x)
+  if (is.complex(x)) {
+    return(.labelled(complex(real = cumsum(Re(x)), imaginary = cumsum(Im(x))), names(x)))
+  }
   if (is_counted(x)) running_integers("add", x) else running("sum", x)
 }
 
@@ -41,14 +45,105 @@ diff <- function(x, lag = 1L, differences = 1L) {
   x <- numbers(x)
   .check(lag >= 1 & differences >= 1, "`lag` and `differences` must be at least 1.")
   lag <- .as_offset(lag) + 1L
+  .check(
+    .rank(x) < 2L | lag * differences < rows_of(x), "The matrix has too few rows for this lag."
+  )
   step <- function(x) {
     n <- max(rows_of(x) - lag, 0L)
     if (.rank(x) < 2L) return(x[seq_len(n) + lag] - .shaped(x[seq_len(n)]))
     x[seq_len(n) + lag, , drop = FALSE] - unname(x[seq_len(n), , drop = FALSE])
   }
-  x <- step(x)
-  if (!is_constant(differences, 1L)) for (round in seq_len(differences - 1L)) x <- step(x)
-  x
+  found <- step(x)
+  if (!is_constant(differences, 1L)) for (round in seq_len(differences - 1L)) found <- step(found)
+  times <- attribute(x, "tsp")
+  if (.kind(times) == "null") return(found)
+  as_series(
+    found, if (!is.null(times)) times + c(lag * differences / times[[3L]], 0, 0),
+    attribute(x, "class")
+  )
+}
+
+as_series <- function(x, times, class) {
+  exists <- length(x) > 0L && !is.null(times)
+  .attributed(x, list(tsp = if (exists) times, class = if (exists) class))
+}
+
+# R would line two series up by their times.
+require_same_times <- function(a, b) {
+  .check(all(abs(a - b) < 1e-5), "Time series of different times cannot be combined here.",
+         hint = "Use `as.numeric()` on them first.")
+}
+
+filter <- function(x, filter, method = c("convolution", "recursive"), sides = 2L, circular = FALSE,
+                   init = NULL) {
+  method <- match.arg(method)
+  x <- numbers(x)
+  if (.rank(x) > 1L) {
+    .refuse("`filter()` takes only a vector here.", hint = "Use `apply()` on a matrix.")
+  }
+  .check(!anyNA(filter), "`filter` has missing values.")
+  .check(length(x) > 0L, "A time series must have one or more observations.")
+  values <- if (method == "recursive") {
+    fed_back(x, filter, init)
+  } else {
+    convolved(x, filter, sides, circular)
+  }
+  times <- attribute(x, "tsp")
+  as_series(values, if (is.null(times)) c(1, length(x), 1) else times, "ts")
+}
+
+convolved <- function(x, weights, sides, circular) {
+  n <- length(x)
+  width <- length(weights)
+  .check(width <= n, "`filter` is longer than the time series.")
+  .check(sides == 1 | sides == 2, "`sides` must be 1 or 2.")
+  shift <- .select(sides == 2, .present(width %/% 2L), 0L)
+  .map(n, function(k) {
+    total <- .fold("add", .map(width, function(j) {
+      place <- k + shift - j
+      as.double(.at(weights, j)) *
+        .at(x, .select(place < 0L, place + n, .select(place >= n, place - n, place)))
+    }))
+    .select(circular | (k + shift >= width - 1L & k + shift < n), total, NA)
+  })
+}
+
+fed_back <- function(x, weights, init) {
+  width <- length(weights)
+  .check(is.null(init) | length(init) == width, "`init` must be as long as `filter`.")
+  values <- .map(width + length(x), function(k) {
+    if (k >= width) {
+      as.double(.at(x, k - width))
+    } else if (is.null(init)) {
+      0
+    } else {
+      as.double(.at(init, width - 1L - k))
+    }
+  })
+  for (k in offsets_below(length(x)) + width) {
+    total <- .at(values, k)
+    for (j in offsets_below(width)) total <- total + .at(values, k - 1L - j) * .at(weights, j)
+    values <- .set(values, k, total)
+  }
+  .map(length(x), function(k) .at(values, k + width))
+}
+
+rle <- function(x) {
+  if (!has_elements(x) || .rank(x) > 0L) .refuse("`rle()` needs a vector, but this is ", x, ".")
+  n <- length(x)
+  ends <- .filter(
+    offsets_below(n), function(k) k + 1L == n || !isTRUE(.at(x, k) == .at(x, k + 1L)),
+    function(k, own) k + 1L
+  )
+  lengths <- .map(length(ends), function(k) {
+    .narrow(.at(ends, k) - if (k > 0L) .at(ends, k - 1L) else 0L)
+  })
+  # R names a length by the first element of the next run.
+  labels <- names(x)
+  following <- if (!is.null(labels) && n > 1L) {
+    .map(length(ends), function(k) if (.at(ends, k) < n) .at(labels, .at(ends, k)) else .at("", 0L))
+  }
+  structure(list(lengths = .labelled(lengths, following), values = x[ends]), class = "rle")
 }
 
 embed <- function(x, dimension = 1L) {

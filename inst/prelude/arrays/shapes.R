@@ -7,7 +7,7 @@ filling <- function(data, n) {
 }
 
 array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimnames = NULL) {
-  if (.kind(data) != "text") data <- numbers_or_strings(data)
+  data <- numbers_or_strings(data)
   n <- length(data)
   rows <- size_of(nrow, "nrow")
   columns <- size_of(ncol, "ncol")
@@ -30,6 +30,8 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
+factor_matrix <- function(...) array_matrix(...)
+
 fill_matrix <- function(source, rows, columns, byrow) {
   n <- length(source$x)
   .warn(n > 1L & (rows * columns) %% max(n, 1L) != 0L, "data length differs from size of matrix")
@@ -51,7 +53,7 @@ array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
 }
 
 t <- function(x) {
-  if (.kind(x) != "text") x <- numbers_or_strings(x)
+  x <- numbers_or_strings(x)
   if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
   rows <- rows_of(x)
   columns <- columns_of(x)
@@ -60,7 +62,55 @@ t <- function(x) {
   } else {
     .map_matrix(columns, rows, function(i, j) cell(x, j, i))
   }
-  .labelled(turned, .labels(x, 2L), .labels(x, 1L))
+  turned <- .labelled(turned, .labels(x, 2L), .labels(x, 1L))
+  if (.kind(attribute(x, "tsp")) != "null") return(turned)
+  with_axis_names(attributed_like(turned, x), axis_names(x, list(2L, 1L)))
+}
+
+aperm <- function(a, perm = NULL) {
+  rank <- .rank(a)
+  if (rank == 0L) .refuse("`aperm()` needs an array, but this is ", a, ".")
+  axes <- known_axes(if (is.null(perm)) rank:1L else perm, rank)
+  if (length(axes) != rank) .refuse("`perm` must name each dimension once.")
+  sizes <- extents_along(a, axes)
+  values <- .map(length(a), function(k) .at(a, permuted_offset(a, axes, k)))
+  turned <- with_labels(.shaped(values, sizes), lapply(axes, function(axis) .labels(a, axis)))
+  table_like(turned, a, axes)
+}
+
+# As a list. No axis comes twice.
+known_axes <- function(given, rank) {
+  if (!.is_constant(length(given))) .refuse("The dimensions must be written in the code.")
+  .unroll(length(given), function(k) {
+    axis <- .at(given, k - 1L)
+    is_valid <- .is_constant(axis) && !is.character(axis) && isTRUE(axis >= 1L & axis <= rank)
+    for (earlier in .unroll(k - 1L, identity)) {
+      is_valid <- is_valid && .at(given, earlier - 1L) != axis
+    }
+    if (!is_valid) {
+      .refuse("The dimensions must be distinct numbers from 1 to ", rank, ", written in the code.")
+    }
+    as.integer(axis)
+  })
+}
+
+extents_along <- function(x, axes) .call(c, lapply(axes, function(axis) .extent(x, axis)))
+
+# Where `x` has the element that is at `k` once its dimensions are in the order of `axes`.
+permuted_offset <- function(x, axes, k) {
+  places <- split_offset(k, extents_along(x, axes))
+  offset <- as.integer64(0L)
+  for (axis in rev_list(.unroll(.rank(x), identity))) {
+    for (own in .unroll(length(axes), identity)) {
+      if (axes[[own]] == axis) offset <- .offset(.at(places, own - 1L), offset, .extent(x, axis))
+    }
+  }
+  offset
+}
+
+toeplitz <- function(x) {
+  x <- numbers(x)
+  .map_matrix(length(x), length(x), function(i, j) .at(x, abs(i - j)))
 }
 
 row <- function(x) .map_matrix(rows_of(as_matrix(x)), columns_of(x), function(i, j) .narrow(i + 1L))

@@ -1,10 +1,8 @@
 # Order, and what rests on it. The host calls a library; within a round, the thread does the work.
 
 sort_keys <- function(x) {
+  if (is.character(x)) x <- factor_of_strings(x)
   if (.kind(x) == "factor") x <- .fields(x)$codes
-  if (is.character(x)) {
-    .refuse("Strings cannot be sorted here.", hint = "Make a factor of them beforehand.")
-  }
   x <- .shaped(numbers(x))
   if (is.complex(x)) .refuse("Complex numbers cannot be sorted here.")
   if (.is_wide(x)) as.double(x) else x
@@ -45,40 +43,39 @@ stable_order <- function(keys) {
 
 gathered <- function(x, offsets) take(x, selection(offsets))
 
-# NAs come last.
-order_by <- function(keys, decreasing) {
+order_by <- function(keys, decreasing, na_last = TRUE) {
   keys <- .lift(function(v) .select(decreasing, -v, +v), keys)
   if (has_no_na(keys)) return(stable_order(keys))
   known <- .filter(keys, function(v) !is.na(v), function(k, v) .narrow(k))
-  c(
-    gathered(known, stable_order(gathered(keys, known))),
-    .filter(keys, is.na, function(k, v) .narrow(k))
-  )
+  ordered <- gathered(known, stable_order(gathered(keys, known)))
+  absent <- .filter(keys, is.na, function(k, v) .narrow(k))
+  if (na_last) c(ordered, absent) else c(absent, ordered)
 }
 
 order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
-  if (!is_constant(na.last, TRUE)) refuse_argument(TRUE, "na.last")
-  keys <- list(...)
+  given <- list(...)
+  keys <- .unroll(length(given), function(k) sort_keys(given[[k]]))
+  if (is.character(given[[1L]]) && method == "radix") refuse_argument(TRUE, "method")
   n <- length(keys[[1L]])
   offsets <- NULL
   for (k in rev_list(.unroll(length(keys), identity))) {
-    key <- sort_keys(keys[[k]])
-    .check(length(key) == n, "The keys differ in length.")
+    .check(length(keys[[k]]) == n, "The keys differ in length.")
+    key <- if (is.null(offsets)) keys[[k]] else gathered(keys[[k]], offsets)
     is_down <- if (is_single(decreasing)) decreasing else decreasing[[k]]
-    offsets <- if (is.null(offsets)) {
-      order_by(key, is_down)
-    } else {
-      gathered(offsets, order_by(gathered(key, offsets), is_down))
-    }
+    own <- order_by(key, is_down, !isFALSE(static_flag(na.last, "na.last")))
+    offsets <- if (is.null(offsets)) own else gathered(offsets, own)
   }
-  .lift(function(offset) .narrow(as.integer64(.present(offset)) + 1L), offsets)
+  positions <- .lift(function(offset) .narrow(as.integer64(.present(offset)) + 1L), offsets)
+  if (is.na(na.last)) positions[.call(complete.cases, keys)[positions]] else positions
 }
 
 without_na <- function(x) if (has_no_na(x)) x else x[!is.na(x)]
 
 sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
   if (is.null(x)) return(NULL)
-  if (!missing(na.last)) return(x[order(x, na.last = na.last, decreasing = decreasing)])
+  if (!missing(na.last) || is.character(x)) {
+    return(x[order(x, na.last = na.last, decreasing = decreasing, method = method)])
+  }
   x <- without_na(x)
   if (.kind(x) == "factor" || .kind(names(x)) != "null" || !.is_outermost() || .is_wide(x)) {
     return(x[order(x, decreasing = decreasing)])
@@ -98,13 +95,18 @@ is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
   .select(length(x) > 1L & anyNA(x), NA, falls)
 }
 
-rank <- function(x, na.last = TRUE, ties.method = c("average", "first", "min", "max")) {
+rank <- function(x, na.last = TRUE,
+                 ties.method = c("average", "first", "last", "random", "max", "min")) {
   ties <- match.arg(ties.method)
   keeps_na <- .kind(na.last) == "text" && na.last == "keep"
   if (!keeps_na && !is_constant(na.last, TRUE)) refuse_argument(TRUE, "na.last")
   keys <- sort_keys(x)
   n <- length(keys)
-  offsets <- order_by(keys, FALSE)
+  offsets <- if (ties == "random") {
+    order(keys, runif(n) * !is.na(keys)) - 1L
+  } else {
+    order_by(keys, FALSE)
+  }
   sorted <- gathered(keys, offsets)
   ties_next <- function(k) k >= 0L && k + 1L < n && isTRUE(.at(sorted, k) == .at(sorted, k + 1L))
   first <- .scan("max", n, function(k) .select(ties_next(k - 1L), 0L, k))
@@ -112,9 +114,12 @@ rank <- function(x, na.last = TRUE, ties.method = c("average", "first", "min", "
   rank_at <- function(k) {
     lowest <- .present(.at(first, k)) + 1L
     highest <- .present(.at(last, n - 1L - k)) + 1L
-    own <- switch(
-      ties, average = (lowest + highest) / 2, first = .narrow(k + 1L), min = .narrow(lowest),
-      max = .narrow(highest)
+    own <- switch(ties,
+      average = (lowest + highest) / 2,
+      last = .narrow(lowest + highest - k - 1L),
+      min = .narrow(lowest),
+      max = .narrow(highest),
+      .narrow(k + 1L)
     )
     .select(keeps_na & is.na(.at(sorted, k)), NA, own)
   }

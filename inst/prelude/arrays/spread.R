@@ -125,3 +125,22 @@ complete.cases <- function(...) {
     !has_gap
   })
 }
+
+cov2cor <- function(V) {
+  V <- as_matrix(V)
+  scales <- sqrt(1 / diag(square(V)))
+  .warn(!all(is.finite(scales)), "diag(.) had 0 or NA entries; non-finite result is doubtful")
+  shaped_like(.map_matrix(rows_of(V), rows_of(V), function(i, j) {
+    .select(i == j, 1, .at(scales, i) * cell(V, i, j) * .at(scales, j))
+  }), V)
+}
+
+na.omit <- function(object) {
+  is_kept <- complete.cases(object)
+  if (.kind(object) == "frame") return(object[is_kept, , drop = FALSE])
+  x <- numbers_or_strings(object)
+  if (.kind(object) == "factor") return(object[is_kept])
+  gone <- which(.labelled(!is_kept, .labels(x, 1L)))
+  kept <- if (.rank(x) == 2L) x[is_kept, , drop = FALSE] else x[is_kept]
+  with_attribute(kept, "na.action", if (length(gone) > 0L) with_attribute(gone, "class", "omit"))
+}

@@ -169,6 +169,9 @@ take_marked <- function(x, mask) {
 
 is_index_matrix <- function(x, i) {
   if (.rank(x) < 2L || .rank(i) != 2L || is.logical(i)) return(FALSE)
+  if (is.character(i)) {
+    .refuse("A matrix of names cannot be a subscript here.", hint = "Use `match()`.")
+  }
   fits <- is.matrix(i) & is.array(x) & columns_of(i) == .rank(x)
   if (.expects(fits, "the subscript has a column for each extent")) return(TRUE)
   .check(!fits, "Whether this matrix lists rows and columns depends on the data.",
@@ -207,7 +210,8 @@ take_vector <- function(x, i) {
   if (.rank(x) == 1L && !is_single(values)) {
     values <- .shaped(values, length(values), length(values) > 1L)
   }
-  .labelled(values, labels)
+  values <- .labelled(values, labels)
+  if (.rank(x) == 1L) table_like(values, x, list(1L)) else values
 }
 
 # The offsets of the cells where the selections cross, with the first along the rows.
@@ -255,8 +259,8 @@ take_block <- function(x, subscripts, drops) {
   block <- select_block(x, subscripts)
   values <- map_like(block$offsets, function(k) element_or_na(x, picked(block, k), block$complete))
   labels <- .unroll(.rank(x), function(axis) take(.labels(x, axis), block$axes[[axis]]))
-  whole <- .call(.labelled, .joined_lists(list(list(.shaped(values, block$sizes)), labels)))
-  if (drops) drop(whole) else whole
+  whole <- with_labels(.shaped(values, block$sizes), labels)
+  table_like(if (drops) drop(whole) else whole, x, .unroll(.rank(x), identity))
 }
 
 `array_[` <- function(x, ..., drop = TRUE) {
@@ -277,16 +281,23 @@ take_block <- function(x, subscripts, drops) {
 }
 
 end_of <- function(x, n, is_head) {
-  total <- if (.kind(x) == "frame") nrow(x) else if (.rank(x) == 2L) rows_of(x) else length(x)
-  count <- .as_offset(abs(n)) + 1L
-  kept <- .select(n < 0, max(total - count, 0L), min(count, total))
-  positions <- if (is_head) seq_len(kept) else seq_len(kept) + (total - kept)
-  if (.kind(x) != "frame" && .rank(x) != 2L) return(x[positions])
-  part <- x[positions, , drop = FALSE]
-  if (!is_head && .rank(x) == 2L && is.null(rownames(x))) {
-    .refuse("`tail()` would make up names for the rows.", hint = "Subscript the matrix instead.")
+  if (.rank(x) > 2L) {
+    .refuse("An array cannot be cut short in this way.", hint = "Subscript it instead.")
   }
-  part
+  if (.kind(x) == "list" && !is_ragged(x)) x <- as_list(x)
+  has_rows <- .kind(x) == "frame" || .rank(x) == 2L
+  total <- if (has_rows) NROW(x) else length(x)
+  .check(!is.na(n), "`n` is NA.")
+  count <- .whole(min(abs(n), total))
+  kept <- .select(n < 0, total - count, count)
+  positions <- if (is_head) seq_len(kept) else seq_len(kept) + (total - kept)
+  if (!has_rows) return(x[positions])
+  part <- x[positions, , drop = FALSE]
+  if (is_head || .kind(x) == "frame" || !is.null(rownames(x)) || !is.matrix(x)) return(part)
+  # The labels are padded to the width of the last.
+  width <- as.integer64(floor(log10(max(total, 1L)))) + 1L
+  labels <- .lift(function(row) .prefixed("row", .interval(width * 4294967296 + row)), positions)
+  .labelled(part, labels, colnames(part))
 }
 
 head <- function(x, n = 6L) end_of(x, n, TRUE)
@@ -296,6 +307,9 @@ tail <- function(x, n = 6L) end_of(x, n, FALSE)
 which <- function(x, arr.ind = FALSE, useNames = TRUE) {
   if (!is.logical(x)) .refuse("`which()` needs logical values, but this is ", x, ".")
   n <- length(x)
+  if (static_flag(arr.ind, "arr.ind") && (.rank(x) == 1L || .rank(x) > 2L)) {
+    refuse_argument(TRUE, "arr.ind")
+  }
   if (static_flag(arr.ind, "arr.ind") && .rank(x) == 2L) {
     found <- .filter(x, identity, function(k, test) k)
     cells <- .map_matrix(length(found), 2L, function(k, axis) {

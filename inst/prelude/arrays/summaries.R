@@ -53,6 +53,7 @@ sum <- function(..., na.rm = FALSE) {
 
 prod <- function(..., na.rm = FALSE) {
   x <- all_of(...)
+  if (is.complex(x)) return(Reduce(`*`, x[!na.rm | !is.na(x)], 1 + 0i))
   as_precise_as(.fold("product", x, function(v) if (is_counted_in(v, na.rm)) as.double(v)), x)
 }
 

@@ -57,8 +57,6 @@ substitute_back <- function(entry, b) {
   b
 }
 
-one_norm <- function(m) .fold("max", colSums(abs(m)))
-
 solve <- function(a, b, tol = 2.220446049250313e-16) {
   given <- a
   a <- square(a)
@@ -81,7 +79,7 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
     .map_matrix(n, n + extra, function(i, j) cell(upper, i, j + n))
   )
   inverse <- .map_matrix(n, n, function(i, j) cell(solved, i, j))
-  condition <- 1 / (one_norm(a) * one_norm(inverse))
+  condition <- 1 / (norm(a) * norm(inverse))
   .check(
     anyNA(a) | isTRUE(condition >= tol),
     "The system is computationally singular: the reciprocal condition number is ", condition, "."
@@ -94,6 +92,17 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
 det <- function(x) {
   reduced <- eliminate(square(x))
   reduced$sign * prod(.map(rows_of(x), function(k) cell(reduced$upper, k, k)))
+}
+
+determinant <- function(x, logarithm = TRUE) {
+  reduced <- eliminate(square(x))
+  pivots <- .map(rows_of(x), function(k) cell(reduced$upper, k, k))
+  modulus <- if (logarithm) sum(log(abs(pivots))) else prod(abs(pivots))
+  is_negative <- (sum(pivots < 0) %% 2L == 1L) != (reduced$sign < 0) & all(pivots != 0)
+  structure(
+    list(modulus = structure(modulus, logarithm = logarithm), sign = .select(is_negative, -1L, 1L)),
+    class = "det"
+  )
 }
 
 chol <- function(x) {
@@ -134,3 +143,5 @@ backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
 forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
   backsolve(l, x, upper.tri, transpose)
 }
+
+chol2inv <- function(x) tcrossprod(backsolve(x, diag(rows_of(x))))

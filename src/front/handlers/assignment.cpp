@@ -211,7 +211,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
 
 Value lower_replace_field(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
-  if (cx.is_whole() && whole.as<List>() == nullptr) {
+  if (cx.is_whole()) {
     const Text name{field_name(cx, call["name"])};
     return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
                           {whole, name, cx.lower(call["value"])}, {"", "", ""});

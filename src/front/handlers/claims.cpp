@@ -72,6 +72,26 @@ Value lower_warn(Lowering& cx, const Call& call) {
   return Null{};
 }
 
+Value lower_suppress_warnings(Lowering& cx, const Call& call) {
+  const Lowering::Checkpoint start = cx.checkpoint();
+  const auto silence = [&] {
+    for (auto node = start.region->rbegin(); node != start.region->rend() && &*node != start.last;
+         ++node) {
+      ir::walk(*node, [&](ir::Node& inner) {
+        if (inner.op == ir::Op::Warn) inner.operands[0] = cx.f.boolean(false);
+      });
+    }
+  };
+  try {
+    Value value = cx.lower(call["expr"]);
+    silence();
+    return value;
+  } catch (const Unreachable&) {
+    silence();
+    throw;
+  }
+}
+
 Value lower_joined_text(Lowering& cx, const Call& call) { return Text{words(cx, call.dots())}; }
 
 Value lower_conversion_hint(Lowering& cx, const Call& call) {
@@ -97,6 +117,7 @@ Handlers claim_handlers() {
       {".check", {"holds", "...", "hint"}, lower_check, kPrelude},
       {".refuse", {"...", "hint"}, lower_refuse, kPrelude},
       {".warn", {"when", "..."}, lower_warn, kPrelude},
+      {"suppressWarnings", {"expr"}, lower_suppress_warnings},
       {".joined_text", {"..."}, lower_joined_text, kPrelude},
       {".conversion_hint", {"x"}, lower_conversion_hint, kPrelude},
       {".is_whole", {}, lower_is_whole, kPrelude},

@@ -157,9 +157,8 @@ Value lower_local(Lowering& cx, const Call& call) {
 }
 
 Value lower_replicate(Lowering& cx, const Call& call) {
-  const Value simplify = call.given("simplify") != nullptr
-                             ? cx.lower(call["simplify"])
-                             : known(cx.b, RType::Logical, cx.f.boolean(true));
+  const Value simplify =
+      call.given("simplify") != nullptr ? cx.lower(call["simplify"]) : Text{"array"};
   return cx.call_values(cx.prelude_function("replicate_function", call.callee()), call.code(),
                         {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify},
                         {"", "", ""});

@@ -31,6 +31,7 @@ Handlers random_handlers();
 Handlers sequence_handlers();
 Handlers shape_handlers();
 Handlers structure_handlers();
+Handlers text_handlers();
 Handlers subscript_handlers();
 Handlers summary_handlers();
 Handlers thread_handlers();

@@ -210,30 +210,34 @@ Value lower_histogram(Lowering& cx, const Call& call) {
   return totals;
 }
 
+// A "whole" result has more to it than elements, names and two extents.
+const char* form_of(const Value& value) {
+  const auto* array = value.as<Array>();
+  if (array == nullptr) {
+    if (value.as<Partial>() != nullptr || value.as<Null>() != nullptr) return "optional";
+    return element_type(value) ? "long" : "whole";
+  }
+  const bool has_labels = labels_of(*array, 0).pointer || labels_of(*array, 1).pointer;
+  if (array->exists || array->attributes || array->extents.size() > 2) return "whole";
+  if (array->extents.empty()) return has_labels ? "labelled" : "long";
+  return has_labels || array->has_dim || array->extents.size() == 1 ? "whole" : "matrix";
+}
+
 // The results of a function of the user's, end to end, with their labels. They must all be scalars
 // or short vectors, and the rounds independent. Otherwise this gives "serial", or says what the
-// results are: "long", "labelled" or "matrix".
+// results are, as `form_of` does.
 Value lower_each(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const ir::Value length = offset_argument(cx, call["n"]);
   const Function rule(cx, call, "rule");
   const Lowering::Checkpoint start = cx.checkpoint();
   std::optional<Value> found;
-  std::string form;
+  std::string form = "long";
   const bool is_apart = cx.over(length, one(cx), [&](ir::Sweep& sweep) {
     const Value value = rule.at(sweep.row());
     const auto vector = as_vector(value);
     found.reset();
-    if (!vector && !element_type(value) && value.as<Partial>() == nullptr) {
-      if (value.as<Null>() == nullptr)
-        cx.refuse("The function that is applied must give numbers or strings, not " +
-                      describe(value) + ".",
-                  "Return a named vector, as in `c(a = 1, b = 2)`.");
-    }
-    const auto* whole = value.as<Array>();
-    form = whole != nullptr && whole->extents.size() > 1      ? "matrix"
-           : whole != nullptr && labels_of(*whole, 0).pointer ? "labelled"
-                                                              : "long";
+    form = form_of(value);
     if (!vector) return;
     const auto width = static_cast<std::int64_t>(vector->elements.size());
     ir::Values stored;
@@ -252,7 +256,7 @@ Value lower_each(Lowering& cx, const Call& call) {
                   known(b, RType::Int64, b.like(length, width))},
                  {"values", "labels", "width"}};
   });
-  if (!is_apart) return Text{"serial"};
+  if (!is_apart) return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
   if (!found) {
     cx.go_back(start);
     return Text{form};

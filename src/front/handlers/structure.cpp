@@ -171,8 +171,11 @@ Value lower_labelled(Lowering& cx, const Call& call) {
 }
 
 Value lower_attributed(Lowering& cx, const Call& call) {
-  Array array = array_argument(cx, cx.lower(call["x"]));
-  array.attributes = std::make_shared<const List>(*cx.lower(call["attributes"]).as<List>());
+  Value x = cx.lower(call["x"]);
+  const List attributes = *cx.lower(call["attributes"]).as<List>();
+  if (attributes.names.empty() && !is_flat(x)) return x;
+  Array array = array_argument(cx, x);
+  array.attributes = attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
   return array;
 }
 
@@ -256,7 +259,7 @@ Value lower_is_record(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Logical, cx.f.boolean(cx.lower(call["x"]).as<Record>() != nullptr));
 }
 
-// These three are of a list as it stands, with none of a data frame's methods.
+// These two are of a list as it stands, with none of a data frame's methods.
 Value lower_column(Lowering& cx, const Call& call) {
   return list_element(cx, cx.lower(call["x"]), cx.lower(call["i"]),
                       constant_argument(cx, call["partly"]) != 0);
@@ -267,11 +270,34 @@ Value lower_rows(Lowering& cx, const Call& call) {
                        ".rows");
 }
 
-Value lower_is_tibble(Lowering& cx, const Call& call) {
+// Its value with the columns of `data`, if that has any, as variables.
+Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
+  if (element_type(data)) return cx.lower(code);
+  const Lowering::Waiting waiting(cx, Lowering::placeholder(0), data);
+  Callable with;
+  with.handler = find_handler("with");
+  with.name = call.callee();
+  return cx.call_directly(with, call.code(), {{"data", Lowering::placeholder(0)}, {"expr", code}});
+}
+
+Value lower_subset(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  const auto* outer = x.as<OuterList>();
-  return known(cx.b, RType::Logical,
-               cx.f.boolean(outer != nullptr && Rf_inherits(outer->object, "tbl_df")));
+  const Value keeps =
+      call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
+  const Value columns = call.given("select") != nullptr ? cx.lower(call["select"]) : Null{};
+  return cx.call_values(cx.prelude_function("subset_of", call.callee()), call.code(),
+                        {x, keeps, columns}, {"", "", ""});
+}
+
+Value lower_transform(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["_data"]);
+  List columns;
+  for (const Argument& column : call.dots()) {
+    columns.elements.push_back(among_columns(cx, call, x, column.expression));
+    columns.names.push_back(column.name);
+  }
+  return cx.call_values(cx.prelude_function("transformed", call.callee()), call.code(),
+                        {x, columns}, {"", ""});
 }
 
 // What the current function's `...` are called: by their names, or else by the variables given.
@@ -312,17 +338,6 @@ Value lower_list_names(Lowering& cx, const Call& call) {
   List names{{}, std::vector<std::string>(list.names.size())};
   for (const std::string& name : list.names) names.elements.emplace_back(Text{name});
   return names;
-}
-
-// A string whose text is known, as text; otherwise NULL.
-Value lower_as_text(Lowering& cx, const Call& call) {
-  Value x = cx.lower(call["x"]);
-  const auto* string = x.as<Scalar>();
-  if (string == nullptr) return x.as<Text>() != nullptr ? x : Null{};
-  const std::int64_t code = cx.f[string->number].integer;
-  if (string->type != RType::String || !cx.f.is_constant(string->number) || !is_address(code))
-    return Null{};
-  return Text{Rf_translateCharUTF8(chars_at(code))};
 }
 
 // `names` is NULL or a list of texts.
@@ -383,21 +398,6 @@ Value lower_prepared(Lowering& cx, const Call& call) {
   return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
 }
 
-Value lower_percentage(Lowering& cx, const Call& call) {
-  return to_percentage(cx.b, promote(cx.b, cx.number(call["p"]), RType::Double).number);
-}
-
-Value lower_prefixed(Lowering& cx, const Call& call) {
-  const std::string prefix = cx.lower(call["prefix"]).as<Text>()->text;
-  return with_prefix(cx, prefix, cx.element(as_data(cx, cx.lower(call["label"]))));
-}
-
-// Strings as numbers that are equal where they are, in an order of no meaning.
-Value lower_string_key(Lowering& cx, const Call& call) {
-  const ir::Value code = cx.element(as_data(cx, cx.lower(call["x"]))).number;
-  return known(cx.b, RType::Int64, code);
-}
-
 }  // namespace
 
 Labels as_labels(Lowering& cx, const Value& names) {
@@ -406,21 +406,11 @@ Labels as_labels(Lowering& cx, const Value& names) {
   return {array.pointer, array.exists ? array.exists : cx.f.boolean(true)};
 }
 
-Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label) {
-  ir::Builder& b = cx.b;
-  std::vector<std::string>& prefixes = cx.program.prefixes;
-  const auto number = std::find(prefixes.begin(), prefixes.end(), prefix) - prefixes.begin();
-  if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);
-  const ir::Value code = label.number;
-  const ir::Value taken = b.both(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
-  cx.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
-           {}, "Drop the inner names with `unname()`.");
-  return known(b, RType::String, b.either(code, b.like(code, (number + 1) << kPrefixShift)));
-}
-
 Handlers structure_handlers() {
   constexpr auto kPrelude = Handler::Use::Prelude;
   return {
+      {"subset", {"x", "subset", "select"}, lower_subset},
+      {"transform", {"_data", "..."}, lower_transform},
       {".kind", {"x"}, lower_kind, kPrelude},
       {".range", {"x"}, lower_range, kPrelude},
       {".rank", {"x"}, lower_rank, kPrelude},
@@ -440,20 +430,15 @@ Handlers structure_handlers() {
       {".is_record", {"x"}, lower_is_record, kPrelude},
       {".column", {"x", "i", "partly"}, lower_column, kPrelude},
       {".rows", {"x"}, lower_rows, kPrelude},
-      {".is_tibble", {"x"}, lower_is_tibble, kPrelude},
       {".dots_names", {"level"}, lower_dots_names, kPrelude},
       {".argument_count", {}, lower_argument_count, kPrelude},
       {".no_label", {}, lower_no_label, kPrelude},
       {".list_names", {"x"}, lower_list_names, kPrelude},
       {".named_list", {"x", "names"}, lower_named_list, kPrelude},
       {".joined_lists", {"lists"}, lower_joined_lists, kPrelude},
-      {".as_text", {"x"}, lower_as_text, kPrelude},
       {".call", {"what", "args"}, lower_call, kPrelude},
       {".function_name", {"f"}, lower_function_name, kPrelude},
       {".prepared", {"x", "by"}, lower_prepared, kPrelude},
-      {".percentage", {"p"}, lower_percentage, kPrelude},
-      {".prefixed", {"prefix", "label"}, lower_prefixed, kPrelude},
-      {".string_key", {"x"}, lower_string_key, kPrelude},
   };
 }
 

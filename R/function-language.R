@@ -1,0 +1,80 @@
+#' The R that gpuFunction() takes
+#'
+#' [gpuFunction()] takes the [code of a kernel][kernel-language], but for what concerns threads, and
+#' applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an error:
+#' what is not supported is refused by name, with the code quoted. [kernel-functions] lists every
+#' function that the compiler knows, with the arguments that it takes.
+#'
+#' @section Data:
+#' * **Vectors, matrices and arrays** of logical, integer, double, complex or raw values are copied,
+#'   promoted and recycled as in R, and keep their `names`, `dim` and `dimnames`. So are
+#'   [gpuArray]s, whose floats stay floats.
+#' * **Strings** can be subscripted, compared by `==`, matched, and used as names. Those that are
+#'   passed or captured can also be sorted, be groups, and be turned into numbers. `paste()` joins
+#'   constants, and one last vector of strings or whole numbers.
+#' * **Factors and tables** work as in R. A date, a time or a `difftime` can be subscripted and
+#'   returned; for anything more, as for other classes, take `as.numeric()` first.
+#' * **Lists** that are written out can hold anything. One whose length depends on the data, from
+#'   `lapply()`, `split()` or a loop, has elements of one form: all vectors or matrices, or all
+#'   lists or data frames with the same fields. [structure()] and `class<-` can mark a result.
+#' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
+#'   arithmetic, and by `with()`, `subset()` and `transform()`. A column that is assigned is named
+#'   in the code. A data frame that is made from a matrix or a table can only be returned.
+#'
+#' @section Functions:
+#' | Family | Functions |
+#' |---|---|
+#' | Subscripts | `[`, `[[`, `$` and their assignments, `head`, `tail`, `which`, `ifelse` |
+#' | Vectors | `c`, `rep`, `rev`, `seq`, `append`, `diff`, `embed`, `filter`, `rle`, `na.omit` |
+#' | Totals | `sum`, `prod`, `mean`, `min`, `max`, `range`, `any`, `all`, `which.max`, `cumsum` |
+#' | Spread | `var`, `sd`, `cov`, `cor`, `median`, `quantile`, `IQR`, `mad`, `scale`, `dist` |
+#' | Order | `sort`, `order`, `rank`, `unique`, `duplicated`, `match`, `union`, `identical` |
+#' | Matrices | `matrix`, `array`, `t`, `aperm`, `diag`, `cbind`, `outer`, `sweep`, `rowSums` |
+#' | Algebra | `%*%`, `crossprod`, `kronecker`, `solve`, `det`, `chol`, `backsolve`, `norm` |
+#' | Groups | `factor`, `cut`, `table`, `tabulate`, `rowsum`, `tapply`, `ave`, `split` |
+#' | Functions | `sapply`, `vapply`, `mapply`, `apply`, `replicate`, `Reduce`, `do.call` |
+#' | Random | `sample`, `sample.int`, `rnorm` and the other generators |
+#'
+#' Each comes with its close kin, such as `rbind`, `colMeans`, `lapply` and `cummax`. Formulas,
+#' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments, S3 dispatch and
+#' recursion are not supported: call `optim()` on the compiled function, not within it.
+#'
+#' @section Differences from R:
+#' * Where R's type would depend on the data, the result has the wider one: after `if` or a loop, in
+#'   `ifelse()`, `median()` and `quantile()`, and among the elements of a list whose length depends
+#'   on the data. With no elements, `sapply()` gives an empty vector rather than `list()`.
+#' * The last digits of sums, products of matrices, linear systems and library functions. Sums are
+#'   as accurate as R's and do not depend on the number of threads. A string made from a fraction
+#'   may differ in its 15th digit. `det()` and `solve()` use their own elimination, not LAPACK.
+#' * Random numbers follow [set.seed()], but are not R's.
+#' * Every argument that is given is evaluated. `<<-` cannot change a variable outside the function.
+#' * Of a vector that is passed or captured, attributes other than names, dimensions and those of
+#'   the classes above are dropped. The names of `dimnames` are kept by arithmetic, subscripts, `t`,
+#'   `aperm`, `%*%` and tables, and dropped by other functions.
+#' * A time series keeps its times through elementwise functions, `diff()` and `filter()`, and is a
+#'   plain vector or matrix to other functions. Series with different times cannot be combined.
+#' * Row names that R would make up, to keep those of a data frame distinct, may be spelled
+#'   otherwise. `na.omit()` of a data frame or a factor, and `dist()`, do not record how they came.
+#' * A list that is passed is taken as a plain list: methods for its class are not called.
+#' * A warning comes once, after the call, and NaNs bring none. `suppressWarnings()` does not
+#'   silence your own `warning()`. If several elements fail, the error may be of any of them.
+#'
+#' @section Limits:
+#' Those of [a kernel][kernel-language] hold too.
+#'
+#' | What | Limit |
+#' |---|---|
+#' | Values that are put in order, or counted by `tabulate()` | 2^31 - 2 |
+#' | Elements of a list that is passed, unless they are plain vectors of one type | 1,000 |
+#' | Dimensions of an array in a list whose length depends on the data | 2 |
+#' | Digits in the labels that `cut()` makes | 3 or 4 |
+#' | Doubles that `paste()` joins to a prefix | whole, below 100,000 |
+#'
+#' @examples
+#' summarise <- gpuFunction(function(d) {
+#'   parts <- lapply(split(d$weight, d$feed), function(w) c(n = length(w), mean = mean(w)))
+#'   do.call(rbind, parts)
+#' })
+#' summarise(chickwts)
+#' @name function-language
+NULL

@@ -1,0 +1,247 @@
+# Lists of any length that are filled an element at a time. The elements must be alike in form, so
+# that a `store` can have that form too, with a shelf in the place of each vector. A store or a
+# shelf that has never held anything is vacant.
+
+vacant <- function() .record("vacant")
+
+is_vacant <- function(x) .kind(x) == "vacant"
+
+padded <- function(x, n, value) {
+  old <- length(x)
+  x <- .grow(x, max(n, old))
+  for (k in offsets_below(max(n - old, 0L))) x <- .set(x, old + k, value)
+  x
+}
+
+# A shelf has a vector, or NULL, for each offset. The size of NULL is -1.
+shelved <- function(shelf, k, value) {
+  if (is_vacant(shelf)) {
+    if (.kind(value) == "null") return(shelf)
+    none <- empty(as.integer64(0L))
+    shelf <- list(values = empty(.na(value)), starts = none, sizes = none)
+  }
+  if (.kind(value) != "null" && is.character(value) != is.character(shelf$values)) refuse_unlike()
+  values <- .widened(shelf$values, .na(shelf$values, value))
+  starts <- padded(shelf$starts, k + 1L, 0L)
+  sizes <- padded(shelf$sizes, k + 1L, -1L)
+  size <- length(value)
+  start <- .select(size > .at(sizes, k), length(values), .present(.at(starts, k)))
+  values <- .grow(values, max(length(values), start + size))
+  if (.kind(value) != "null") {
+    for (j in offsets_below(size)) {
+      values <- .set(values, start + j, .at(value, j))
+    }
+  }
+  list(
+    values = values,
+    starts = .set(starts, k, start),
+    sizes = .set(sizes, k, .select(is.null(value), -1L, size))
+  )
+}
+
+unshelved <- function(shelf, k, is_expected = FALSE) {
+  if (is_vacant(shelf)) return(NULL)
+  size <- if (k < length(shelf$sizes)) .present(.at(shelf$sizes, k)) else as.integer64(-1L)
+  if (!(is_expected && .expects(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
+  start <- .present(.at(shelf$starts, k))
+  .map(size, function(j) .at(shelf$values, start + j))
+}
+
+refuse_unlike <- function() {
+  .refuse("The elements of a list whose length depends on the data must all have the same form.",
+          hint = "Keep a list for each kind of element.")
+}
+
+# The strings in a record's fields choose code, so they are `fixed`.
+stored <- function(store, k, value, fixes = FALSE) {
+  kind <- .kind(value)
+  if (kind == "null" && (is_vacant(store) || !store$kind %in% c("vector", "line"))) return(store)
+  if (kind == "text" && fixes) {
+    if (!is_vacant(store) && (store$kind != "fixed" || store$text != value)) refuse_unlike()
+    return(list(kind = "fixed", text = value))
+  }
+  if (has_elements(value) || kind == "text" || kind == "null") {
+    return(stored_vector(store, k, value))
+  }
+  if (kind == "frame") value <- frame_like(value, as_list(value))
+  if (kind != "list" && !.is_record(value)) {
+    .refuse("A list whose length depends on the data cannot hold ", value, ".")
+  }
+  parts <- .fields(value)
+  if (is_vacant(store)) {
+    store <- list(
+      kind = kind,
+      parts = .named_list(.unroll(length(parts), function(p) vacant()), .list_names(parts))
+    )
+  }
+  if (store$kind != kind || length(store$parts) != length(parts)) refuse_unlike()
+  list(kind = kind, parts = .named_list(.unroll(length(parts), function(p) {
+    if (argument_name(parts, p) != argument_name(store$parts, p)) refuse_unlike()
+    stored(store$parts[[p]], k, parts[[p]], fixes || kind != "list")
+  }), .list_names(parts)))
+}
+
+# A "line" is an array of one dimension.
+stored_vector <- function(store, k, value) {
+  if (.rank(value) > 2L) .refuse("A list whose length depends on the data cannot hold ", value, ".")
+  kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "line" else "vector"
+  if (is_vacant(store)) {
+    store <- list(
+      kind = kind,
+      values = vacant(),
+      extents = vacant(),
+      rows = vacant(),
+      columns = vacant(),
+      attributes = vacant()
+    )
+  }
+  if (store$kind != kind) refuse_unlike()
+  list(
+    kind = kind,
+    values = shelved(store$values, k, value),
+    extents = shelved(store$extents, k, if (is.array(value)) extents_of(value)),
+    rows = shelved(store$rows, k, .labels(value, 1L)),
+    columns = shelved(store$columns, k, .labels(value, 2L)),
+    attributes = stored(store$attributes, k, if (.kind(value) != "null") .attributes(value))
+  )
+}
+
+fetched <- function(store, k) {
+  if (is_vacant(store)) return(NULL)
+  if (store$kind == "fixed") return(store$text)
+  if (store$kind %in% c("vector", "line")) return(fetched_vector(store, k))
+  parts <- lapply(store$parts, fetched, k)
+  if (store$kind == "list") parts else new_record(store$kind, parts)
+}
+
+fetched_vector <- function(store, k) {
+  values <- unshelved(store$values, k, TRUE)
+  extents <- unshelved(store$extents, k, TRUE)
+  if (.kind(extents) != "null") {
+    size <- function(axis) if (is.null(extents)) length(values) else .present(.at(extents, axis))
+    sizes <- if (store$kind == "line") size(0L) else c(size(0L), size(1L))
+    values <- if (!is.null(values)) .shaped(values, sizes, !is.null(extents))
+  }
+  values <- .labelled(values, unshelved(store$rows, k), unshelved(store$columns, k))
+  .attributed(values, as_list(fetched(store$attributes, k)))
+}
+
+filled_list <- function(store, is_set, names = NULL) {
+  .record("filled", store = store, is_set = is_set, names = names)
+}
+
+null_list <- function(n) {
+  if (.is_constant(n) && n <= 16L) return(.unroll(n, function(k) NULL))
+  filled_list(vacant(), .map(n, function(k) FALSE))
+}
+
+with_element <- function(x, k, value) {
+  parts <- .fields(x)
+  is_set <- .set(padded(parts$is_set, k + 1L, FALSE), k, !is.null(value))
+  filled_list(stored(parts$store, k, value), is_set,
+              if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
+}
+
+each_filled <- function(n, f) {
+  made <- filled_list(vacant(), .grow(empty(FALSE), 0L))
+  for (k in offsets_below(n)) made <- with_element(made, k, f(k))
+  made
+}
+
+as_filled <- function(x) {
+  if (.kind(x) == "filled") return(x)
+  if (is_ragged(x)) {
+    x <- as_ragged(x)
+    return(long_list_named(each_filled(length(x), function(k) ragged_element(x, k)), names(x)))
+  }
+  x <- as_list(x)
+  made <- filled_list(vacant(), .grow(empty(FALSE), 0L))
+  for (k in .unroll(length(x), identity)) made <- with_element(made, as.integer64(k) - 1L, x[[k]])
+  long_list_named(made, list_names(x))
+}
+
+opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_filled(x) else x
+
+holds_vectors <- function(x) {
+  is_vacant(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "line")
+}
+
+holds_frames <- function(x) {
+  .kind(x) == "filled" && !holds_vectors(x) && .fields(x)$store$kind == "frame"
+}
+
+filled_element <- function(x, k) {
+  if (!holds_vectors(x)) {
+    .check(
+      .at(.fields(x)$is_set, k), "Element ", k + 1L, " of the list is NULL, unlike the others.",
+      hint = "Give every element a value."
+    )
+  }
+  fetched(.fields(x)$store, k)
+}
+
+# It has the elements and their names, but no dimensions.
+filled_as_ragged <- function(x) {
+  if (!holds_vectors(x)) {
+    .refuse("A list of vectors is needed here.", hint = "Pick them out with `lapply()`.")
+  }
+  found <- each_as_list(length(x), function(k) {
+    element <- filled_element(x, k)
+    .labelled(.map(length(element), function(j) .at(element, j)), names(element))
+  })
+  with_field(long_list_named(found, names(x)), "nulls", "some")
+}
+
+filled_length <- function(x) length(.fields(x)$is_set)
+
+filled_seq_along <- function(along.with) seq_len(length(along.with))
+
+filled_is.list <- function(x) TRUE
+
+`filled_[[` <- function(x, i) filled_element(x, element_offset(x, i))
+
+`filled_$` <- function(x, name) x[[name]]
+
+`filled_[` <- function(x, i) `ragged_[`(x, i)
+
+`filled_[[<-` <- function(x, i, value) {
+  .check(length(i) == 1L, "`[[<-` takes one subscript, not ", length(i), ".")
+  .check(
+    !is.null(value), "An element cannot be removed from this list.",
+    hint = "Use a negative subscript."
+  )
+  if (!is.character(i)) {
+    .check(i >= 1 & i < 0x1p48, "The list cannot have an element ", i, ".")
+    return(with_element(x, .as_offset(i), value))
+  }
+  labels <- names(x)
+  if (is.null(labels)) labels <- character(length(x))
+  offset <- find_label(labels, .at(i, 0L))
+  offset <- .present(.select(is.na(offset), length(x), offset))
+  labels <- .set(padded(.grow(labels, length(x)), offset + 1L, .at("", 0L)), offset, .at(i, 0L))
+  long_list_named(with_element(x, offset, value), labels)
+}
+
+`filled_[<-` <- function(x, i, value) {
+  .check(length(value) == 1L, "The elements of this list can be assigned only one at a time.")
+  `filled_[[<-`(x, i, value[[1L]])
+}
+
+join_long_lists <- function(parts) {
+  if (!is.null(.list_names(parts))) .refuse("Lists cannot be joined under names here.")
+  made <- as_filled(parts[[1L]])
+  for (part in parts[-1L]) {
+    start <- length(made)
+    before <- names(made)
+    part <- if (is_list(part) && !is_ragged(part)) as_list(part) else rounds_of(part)
+    for (k in if (is_list(part)) .unroll(length(part), identity) else seq_len(length(part))) {
+      made <- with_element(made, start + k - 1L, part[[k]])
+    }
+    if (!is.null(names(part))) {
+      made <- long_list_named(
+        made, c(if (is.null(before)) character(start) else before, names(part))
+      )
+    }
+  }
+  made
+}
