@@ -85,6 +85,14 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
   if (Rf_inherits(function, "gpukernel_function")) {
     return from_definition(definition_of(function));
   }
+  // A package such as Matrix masks R's functions with generics that do the same for plain data.
+  if (Rf_inherits(function, "standardGeneric")) {
+    SEXP package = Rf_getAttrib(function, Rf_install("package"));
+    SEXP generic = Rf_getAttrib(function, Rf_install("generic"));
+    if (Rf_isValidString(package) && Rf_isValidString(generic) && r::text(package) == "base") {
+      if (const std::optional<Callable> known = construct(r::text(generic))) return *known;
+    }
+  }
   if (SEXP home = home_of(function)) {
     const auto own_name = name_in(home, function, name, options().handlers);
     const std::optional<Callable> known = own_name ? construct(*own_name) : std::nullopt;

@@ -97,7 +97,9 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
       .labelled(value, names(FUN.VALUE))
     }
   }
-  apply_to(x, as_promised, names_for(x, USE.NAMES), TRUE)
+  results <- apply_to(x, as_promised, names_for(x, USE.NAMES))
+  if (.kind(results) != "list") return(simplified(with_field(as_ragged(results), "width", width)))
+  if (length(results) > 0L) simplified_list(results) else .shaped(FUN.VALUE)[0L]
 }
 
 mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE) {

@@ -188,8 +188,8 @@ drop <- function(x) {
   columns <- columns_of(x)
   if (is_constant(columns, 1L)) return(along(x, 1L))
   if (is_constant(rows, 1L)) return(along(x, 2L))
-  if (.expects(rows != 1L & columns != 1L, "no extent is 1")) return(x)
-  if (.expects(columns == 1L, "there is one column")) return(along(x, 1L))
+  if (.is_whole() && .expects(rows != 1L & columns != 1L, "no extent is 1")) return(x)
+  if (.is_whole() && .expects(columns == 1L, "there is one column")) return(along(x, 1L))
   if (columns == 1L) along(x, 1L) else if (rows == 1L) along(x, 2L) else x
 }
 

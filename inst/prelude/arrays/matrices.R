@@ -182,7 +182,7 @@ kronecker <- function(X, Y) {
 norm <- function(x, type = "O") {
   if (type == "2" && .rank(x) < 2L) return(euclidean_length(numbers(x)))
   x <- abs(as_matrix(x) / 1)
-  switch(type,
+  switch(EXPR = type,
     O = , o = , `1` = max(colSums(x), 0),
     I = , i = max(rowSums(x), 0),
     M = , m = max(x, 0),

@@ -119,6 +119,17 @@ IQR <- function(x, na.rm = FALSE, type = 7) {
   quartiles[[2L]] - quartiles[[1L]]
 }
 
+fivenum <- function(x, na.rm = TRUE) {
+  given <- usable_keys(x, na.rm)
+  if (!given$is_usable) return(rep(NA_real_, 5L))
+  n <- length(given$keys)
+  hinge <- floor((n + 3) / 2) / 2
+  if (.kind(names(x)) != "null") {
+    .refuse("`fivenum()` cannot keep names here.", hint = "Use `unname()`.")
+  }
+  interpolated(given$keys, c(1, hinge, (n + 1) / 2, n + 1 - hinge, n))
+}
+
 mad <- function(x, center = median(x), constant = 1.4826, na.rm = FALSE) {
   if (!is_constant(na.rm, FALSE)) x <- x[!na.rm | !is.na(x)]
   constant * median(abs(x - center))

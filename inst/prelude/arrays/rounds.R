@@ -114,32 +114,22 @@ each_in_turn <- function(n, f) {
 
 # As `sapply()` does. `keeps_labels` is whether single results keep their own names.
 simplified <- function(x, keeps_labels = TRUE) {
-  if (.kind(x) == "filled") {
-    if (!holds_vectors(x)) refuse_list_matrix()
-    if (.expects(has_one_length(.fields(as_ragged(x))$starts), "the results can be joined")) {
-      return(simplified(as_ragged(x), keeps_labels))
-    }
-    .check(
-      !has_one_length(.fields(as_ragged(x))$starts),
-      "Whether `sapply()` gives a list depends on the data.", hint = "Use `lapply()`."
-    )
-    return(x)
-  }
-  parts <- .fields(x)
-  if (
-    parts$nulls == "some" &&
-      is.null(parts$width) &&
-      .expects(
-        length(parts$values) + 1L == length(parts$starts) & has_one_length(parts$starts),
-        "no result is NULL"
-      )
-  ) {
-    parts$width <- 1L
-  }
+  if (.kind(x) == "filled" && !holds_vectors(x)) refuse_list_matrix()
+  parts <- .fields(as_ragged(x))
   if (is.null(parts$width)) {
-    parts$is_simplified <- length(parts$values) > 0L && has_one_length(parts$starts)
-    return(.call(ragged, parts))
+    n <- length(parts$starts) - 1L
+    is_even <- has_one_length(parts$starts) & (length(parts$values) > 0L | n == 0L | !keeps_labels)
+    if (!.expects(is_even, "the results can be joined")) {
+      if (.kind(x) == "ragged") return(with_field(x, "is_simplified", is_even))
+      .check(
+        !is_even, "Whether `sapply()` gives a list depends on the data.", hint = "Use `lapply()`."
+      )
+      return(x)
+    }
+    parts$width <- if (length(parts$values) > 0L) .present(.at(parts$starts, 1L)) else 1L
+    parts["names"] <- list(if (length(parts$values) > 0L) parts$names)
   }
+  x <- new_record("ragged", parts)
   as_vector <- function() {
     if (!keeps_labels || is.null(parts$labels)) {
       return(.labelled(.shaped(parts$values), parts$names))
@@ -148,8 +138,10 @@ simplified <- function(x, keeps_labels = TRUE) {
            hint = "Use `unname()` on one or the other.")
     .labelled(parts$values, parts$labels)
   }
-  if (.expects(parts$width != 1L, "the results are vectors")) return(ragged_columns(x))
-  if (.expects(parts$width == 1L, "the results are single values") || parts$width == 1L) {
+  if (.is_whole() && .expects(parts$width != 1L, "the results are vectors")) {
+    return(ragged_columns(x))
+  }
+  if (surely(parts$width == 1L, "the results are single values")) {
     as_vector()
   } else {
     ragged_columns(x)

@@ -102,12 +102,18 @@ Value lower_short_circuit(Lowering& cx, const Call& call) {
 template <bool kWanted>
 Value lower_is_true(Lowering& cx, const Call& call) {
   const Value value = cx.lower(call["x"]);
-  ir::Value answer = cx.f.boolean(false);
-  if (value.as<Null>() == nullptr) {
-    const Scalar x = cx.scalar(value, call["x"]);
-    if (x.type == RType::Logical) answer = kWanted ? x.number : negation(cx.b, x).number;
-  }
-  return known(cx.b, RType::Logical, answer);
+  const ir::Value answer = cx.f.boolean(false);
+  if (value.as<Null>() != nullptr) return known(cx.b, RType::Logical, answer);
+  const ir::Value length =
+      cx.is_whole() && element_type(value) ? length_of(cx, value) : ir::Value{};
+  return cx.branch(
+      length ? cx.b.equal(length, cx.b.like(length, 1)) : cx.f.boolean(true),
+      [&] {
+        const Scalar x = cx.scalar(value, call["x"]);
+        if (x.type != RType::Logical) return known(cx.b, RType::Logical, answer);
+        return known(cx.b, RType::Logical, kWanted ? x.number : negation(cx.b, x).number);
+      },
+      [&] { return known(cx.b, RType::Logical, answer); });
 }
 
 Value lower_ifelse(Lowering& cx, const Call& call) {
