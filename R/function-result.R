@@ -23,10 +23,10 @@ spell_pairs <- function(packed, style) {
     return(sprintf("%*s", packed %/% 2^32 + 3, sprintf("[%.0f,]", packed %% 2^32)))
   }
   end <- function(bits) {
-    size <- ifelse(bits %% 2^14 == 2^14 - 1, Inf, bits %% 2^14 * 10^(bits %/% 2^14 %% 2^7 - 64))
-    formatC(
-      ifelse(bits < 2^21, size, -size), digits = as.integer(substr(style, 2L, 2L)), width = 1L
-    )
+    multiple <- bits %% 2^14
+    size <- ifelse(multiple >= 2^14 - 2, Inf, multiple * 10^(bits %/% 2^14 %% 2^7 - 64))
+    text <- sprintf("%.*g", as.integer(substr(style, 2L, 2L)), ifelse(bits < 2^21, size, -size))
+    ifelse(multiple == 2^14 - 2, " Inf", text)
   }
   paste0(
     substr(style, 1L, 1L), end(packed %/% 2^22), ",", end(packed %% 2^22), substr(style, 3L, 3L)

@@ -273,7 +273,8 @@ void Lowering::refuse(const std::string& message, const std::string& hint) const
     SEXP home = active->callee.closure.environment;
     if (!active->in_prelude && active->caller != nullptr && home != nullptr &&
         R_IsNamespaceEnv(home) != FALSE) {
-      route = " This is inside " + quoted(active->callee.name + "()") + ".";
+      SEXP deparse = r::lookup_here(R_BaseEnv, Rf_install("deparse1"));
+      route = " This is inside " + quoted(r::text(r::call_with(deparse, active->call))) + ".";
     }
   }
   throw UserError(place, message + route, hint);

@@ -68,13 +68,29 @@ function_data <- withr::with_seed(1, local({
   f <- factor(sample(c("u", "v", "w"), 20, TRUE), levels = c("w", "u", "v", "z"))
   named <- `dimnames<-`(m, list(letters[1:4], LETTERS[1:3]))
   list(
-    x = x, k = k, m = m, f = f, l = x > 0, ch = as.character(f), one = 2.5, none = numeric(),
-    xa = replace(x, c(3, 9), c(NA, NaN)), ka = replace(k, 2, NA), fa = replace(f, 4, NA),
-    xn = c(a = 1, b = -2, c = 3, d = 0.5), mn = named, square = crossprod(named),
-    cube = array(1:24, 2:4), z = complex(real = x[1:4], imaginary = 1:4),
+    x = x,
+    k = k,
+    m = m,
+    f = f,
+    l = x > 0,
+    ch = as.character(f),
+    one = 2.5,
+    none = numeric(),
+    xa = replace(x, c(3, 9), c(NA, NaN)),
+    ka = replace(k, 2, NA),
+    fa = replace(f, 4, NA),
+    xn = c(a = 1, b = -2, c = 3, d = 0.5),
+    mn = named,
+    square = crossprod(named),
+    cube = array(1:24, 2:4),
+    z = complex(real = x[1:4], imaginary = 1:4),
     d = data.frame(x, k, f, ch = as.character(f), day = as.Date("2020-01-01") + k),
-    dn = as.data.frame(named), vectors = list(c(1, 2, 3), c(2, 5), 7), fields = list(a = 1:3, b = x),
-    matrices = list(m, 2 * m), counts = table(f, k), series = ts(x, start = 2000, frequency = 4)
+    dn = as.data.frame(named),
+    vectors = list(c(1, 2, 3), c(2, 5), 7),
+    fields = list(a = 1:3, b = x),
+    matrices = list(m, 2 * m),
+    counts = table(f, k),
+    series = ts(x, start = 2000, frequency = 4)
   )
 }))
 

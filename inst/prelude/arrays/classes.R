@@ -137,6 +137,20 @@ classed_is.numeric <- function(x) {
 
 is_time <- function(x) .fields(x)$class %in% c("Date", "POSIXct", "difftime")
 
+classed_c <- function(...) {
+  parts <- without_nulls(list(...))
+  for (part in parts) {
+    if (.kind(part) != "classed" || .fields(part)$class != "Date") {
+      .refuse(
+        "Of objects with a class, only dates can be joined here.",
+        hint = "Use `as.numeric()` first."
+      )
+    }
+  }
+  days <- .call(c, lapply(parts, function(part) .fields(part)$numbers))
+  with_field(parts[[1L]], "numbers", with_attribute(days, "class", "Date"))
+}
+
 `classed_[` <- function(x, i) {
   if (!is_time(x)) .refuse("Cannot subscript ", x, ".", hint = .conversion_hint(x))
   with_field(x, "numbers", attributed_like(.fields(x)$numbers[i], .fields(x)$numbers))

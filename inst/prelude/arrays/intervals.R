@@ -68,7 +68,8 @@ interval_labels <- function(breaks, digits, right, is_closed) {
   if (digits == 3 && !are_distinct(3)) digits <- 4
   .check((digits == 3 | digits == 4) && are_distinct(digits),
          "Intervals can be labelled only to three or four digits here.", hint = "Give `labels`.")
-  ends <- packed(digits)
+  # Beside -Inf, R pads Inf. A lower multiple says so.
+  ends <- packed(digits) - (breaks == Inf & .at(breaks, 0L) == -Inf)
   .map(count, function(k) {
     label <- .interval(.at(ends, k) * 4194304 + .at(ends, k + 1L))
     spelled <- function(open, close) {
