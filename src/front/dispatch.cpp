@@ -142,9 +142,7 @@ class Dispatch {
     const bool is_exact = name_[1] == '[';
     const Value whole = values_[0];
     const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
-    const bool takes_lists =
-        cx_.is_whole() || (cx_.frame->in_prelude && whole.as<List>() != nullptr);
-    if (!takes_lists && !element_type(whole) && whole.as<Null>() == nullptr) return as_written();
+    if (!cx_.is_whole() && !element_type(whole) && whole.as<Null>() == nullptr) return as_written();
     bool is_simple = true;
     std::size_t count = 0;
     cx_.holding(whole, [&] {

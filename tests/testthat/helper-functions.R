@@ -45,7 +45,7 @@ expect_function_error <- function(.f, ..., .message) {
 
 # The expressions are compiled as one function, whose arguments are the variables of `.data` that
 # they mention. It is then tried again with the changes in each element of `.again`.
-expect_expressions <- function(.data, ..., .again = list(), .tolerance = 1e-11) {
+expect_as_function <- function(.data, ..., .again = list(), .tolerance = 1e-11) {
   code <- as.list(substitute(list(...)))[-1L]
   body <- as.call(c(quote(list), code))
   used <- intersect(names(.data), all.vars(body))
@@ -94,4 +94,4 @@ function_data <- withr::with_seed(1, local({
   )
 }))
 
-expect_on_data <- function(...) expect_expressions(function_data, ...)
+expect_on_data <- function(...) expect_as_function(function_data, ...)

@@ -9,7 +9,7 @@ test_that("subscripts keep and drop dimensions as in R", {
 })
 
 test_that("a matrix that the data have made a vector is recycled as one", {
-  expect_expressions(
+  expect_as_function(
     list(m = function_data$mn, rows = c(1, 2), w = c(p = 1, q = 2, r = 3)),
     m[rows, ] * w,
     .again = list(list(rows = c(3, 0)), list(rows = c(3, 0), w = 1:6 + 0))

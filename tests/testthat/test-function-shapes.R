@@ -16,10 +16,10 @@ test_that("a variable that starts as a number or a vector may become a matrix in
       for (n in 0:2) expect_function(total, start, m, n)
     }
   }
-  expect_error(total(1:10, steps, 1L), class = "gpukernel_error")
+  expect_error(suppressWarnings(total(1:10, steps, 1L)), class = "gpukernel_error")
 })
 
 test_that("a refusal inside another package's function names that function", {
   skip_if_not_installed("Matrix")
-  expect_function_error(function(m) Matrix::det(m), diag(2), .message = "det()`")
+  expect_function_error(function(m) Matrix::det(m), diag(2), .message = "Matrix::det(m)`")
 })

@@ -5,7 +5,7 @@ test_that("subscripts of each kind read as in R, also once a guess has failed", 
     x[0], x[NA], x[-30], x[2.9], x[f], x[c(TRUE, FALSE)], xa[xa > 0], xn[7], xn["q"], xn[-1][["c"]],
     head(x, -3), tail(xn, 2), which(xn > 0)
   )
-  expect_expressions(
+  expect_as_function(
     list(x = c(a = 1, b = 2, c = 3), i = c(3, 1)), x[i],
     .again = lapply(list(c(1, NA, 9), c(-1, -7), c(0, 2), c(2, 2)), function(i) list(i = i))
   )

@@ -119,9 +119,9 @@ as_strings <- function(x) {
 new_record <- function(kind, fields) .call(.record, .joined_lists(list(list(kind), fields)))
 
 with_field <- function(x, name, value) {
-  fields <- .fields(x)
-  fields[name] <- list(value)
-  new_record(.kind(x), fields)
+  old <- .fields(x)
+  fields <- .unroll(length(old), function(k) if (argument_name(old, k) == name) value else old[[k]])
+  new_record(.kind(x), .named_list(fields, .list_names(old)))
 }
 
 refuse_argument <- function(is_given, name) {

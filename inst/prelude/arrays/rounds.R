@@ -127,7 +127,9 @@ simplified <- function(x, keeps_labels = TRUE) {
       return(x)
     }
     parts$width <- if (length(parts$values) > 0L) .present(.at(parts$starts, 1L)) else 1L
-    parts["names"] <- list(if (length(parts$values) > 0L) parts$names)
+    parts <- .fields(with_field(
+      new_record("ragged", parts), "names", if (length(parts$values) > 0L) parts$names
+    ))
   }
   x <- new_record("ragged", parts)
   as_vector <- function() {
