@@ -240,8 +240,8 @@ void expand_filters(Function& function, Region& region, Region::iterator over,
     if (node->op != Op::Collect) continue;
     const Value room = b.mul(b.mul(over->operands[0], over->operands[1]),
                              i64(b, static_cast<std::int64_t>(node->operands.size()) - 1));
-    const Node& array = make_array(b, Op::New, function.type(node->operands[1]), {room});
-    expand_filter(function, *over, node, array.result(), results);
+    const Value array = make_array(b, Op::New, function.type(node->operands[1]), {room}).result();
+    expand_filter(function, *over, node, array, results);
   }
 }
 

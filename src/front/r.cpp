@@ -66,7 +66,8 @@ std::optional<R_xlen_t> position_of(SEXP vector, const std::string& name, bool p
 }  // namespace
 
 std::string text(SEXP symbol_or_string) {
-  if (TYPEOF(symbol_or_string) != SYMSXP && !Rf_isValidString(symbol_or_string))
+  const bool is_string = TYPEOF(symbol_or_string) == STRSXP && Rf_xlength(symbol_or_string) > 0;
+  if (!is_string && TYPEOF(symbol_or_string) != SYMSXP)
     throw ArgumentError("An object is damaged: one of its names is missing.");
   return Rf_translateCharUTF8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
                                                                  : STRING_ELT(symbol_or_string, 0));

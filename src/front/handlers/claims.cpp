@@ -55,8 +55,9 @@ Value lower_check(Lowering& cx, const Call& call) {
     details.push_back(cx.number(cx.scalar(value, R_NilValue)));
     message.push_back(detail(static_cast<int>(details.size()) - 1, details.back().type));
   }
-  cx.check(holds, std::move(message), details,
-           call.given("hint") != nullptr ? words(cx, {{"", call["hint"]}}) : "");
+  std::string hint;
+  if (call.given("hint") != nullptr) hint = words(cx, {{"", call["hint"]}});
+  cx.check(holds, std::move(message), details, hint);
   return Null{};
 }
 
