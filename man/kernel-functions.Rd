@@ -9,12 +9,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 }
 \section{Syntax and operators}{
 \verb{!}, \verb{!=}, \verb{$}, \verb{$<-}, \verb{\%\%}, \verb{\%*\%}, \verb{\%/\%}, \verb{\%in\%},
-\verb{\%o\%}, \verb{&}, \verb{&&}, \verb{(}, \verb{*}, \verb{+}, \verb{-}, \verb{/}, \verb{:},
-\verb{::}, \verb{:::}, \verb{<}, \verb{<-}, \verb{<<-}, \verb{<=}, \verb{=}, \verb{==}, \verb{>},
-\verb{>=}, \verb{[}, \verb{[<-}, \verb{[[}, \verb{[[<-}, \verb{^}, \verb{break}, \verb{colnames<-},
-\verb{diag<-}, \verb{dim<-}, \verb{dimnames<-}, \verb{for}, \verb{function}, \verb{if},
-\verb{names<-}, \verb{next}, \verb{repeat}, \verb{rownames<-}, \verb{while}, \verb{\{}, \verb{|},
-\verb{||}
+\verb{\%o\%}, \verb{\%x\%}, \verb{&}, \verb{&&}, \verb{(}, \verb{*}, \verb{+}, \verb{-}, \verb{/},
+\verb{:}, \verb{::}, \verb{:::}, \verb{<}, \verb{<-}, \verb{<<-}, \verb{<=}, \verb{=}, \verb{==},
+\verb{>}, \verb{>=}, \verb{[}, \verb{[<-}, \verb{[[}, \verb{[[<-}, \verb{^}, \verb{attr<-},
+\verb{break}, \verb{class<-}, \verb{colnames<-}, \verb{diag<-}, \verb{dim<-}, \verb{dimnames<-},
+\verb{for}, \verb{function}, \verb{if}, \verb{length<-}, \verb{levels<-}, \verb{names<-},
+\verb{next}, \verb{repeat}, \verb{rownames<-}, \verb{storage.mode<-}, \verb{while}, \verb{\{},
+\verb{|}, \verb{||}
 }
 \section{Variables}{
 \verb{blockDim}, \verb{blockIdx}, \verb{gridDim}, \verb{threadIdx}
@@ -25,11 +26,14 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{Arg}} \tab \code{z} \cr
 \code{\link{Conj}} \tab \code{z} \cr
 \code{\link{Filter}} \tab \code{f}, \code{x} \cr
+\code{\link{Find}} \tab \code{f}, \code{x}, \code{right}, \code{nomatch} \cr
 \code{\link{Im}} \tab \code{z} \cr
 \code{\link{Map}} \tab \code{f}, \code{...} \cr
 \code{\link{Mod}} \tab \code{z} \cr
 \code{\link{NCOL}} \tab \code{x} \cr
 \code{\link{NROW}} \tab \code{x} \cr
+\code{\link{Negate}} \tab \code{f} \cr
+\code{\link{Position}} \tab \code{f}, \code{x}, \code{right}, \code{nomatch} \cr
 \code{\link{Re}} \tab \code{z} \cr
 \code{\link{Reduce}} \tab \code{f}, \code{x}, \code{init}, \code{right}, \code{accumulate} \cr
 \code{\link{Vectorize}} \tab \code{FUN} \cr
@@ -37,13 +41,17 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{acos}} \tab \code{x} \cr
 \code{\link{acosh}} \tab \code{x} \cr
 \code{\link{all}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{all.equal}} \tab \code{target}, \code{current}, \code{...} \cr
 \code{\link{any}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{anyDuplicated}} \tab \code{x} \cr
 \code{\link{anyNA}} \tab \code{x}, \code{recursive} \cr
+\code{\link{aperm}} \tab \code{a}, \code{perm} \cr
 \code{\link{append}} \tab \code{x}, \code{values}, \code{after} \cr
-\code{\link{apply}} \tab \code{X}, \code{MARGIN}, \code{FUN}, \code{...} \cr
+\code{\link{apply}} \tab \code{X}, \code{MARGIN}, \code{FUN}, \code{...}, \code{simplify} \cr
 \code{\link{array}} \tab \code{data}, \code{dim} \cr
 \code{\link{as.character}} \tab \code{x}, \code{...} \cr
 \code{\link{as.complex}} \tab \code{x} \cr
+\code{\link{as.data.frame}} \tab \code{x} \cr
 \code{\link{as.double}} \tab \code{x} \cr
 \code{\link{as.factor}} \tab \code{x} \cr
 \code{\link{as.integer}} \tab \code{x} \cr
@@ -74,6 +82,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{ceiling}} \tab \code{x} \cr
 \code{\link{character}} \tab \code{length} \cr
 \code{\link{chol}} \tab \code{x} \cr
+\code{\link{chol2inv}} \tab \code{x} \cr
 \code{\link{choose}} \tab \code{n}, \code{k} \cr
 \code{\link{col}} \tab \code{x} \cr
 \code{\link{colMeans}} \tab \code{x}, \code{na.rm} \cr
@@ -88,9 +97,11 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{cummin}} \tab \code{x} \cr
 \code{\link{cumprod}} \tab \code{x} \cr
 \code{\link{cumsum}} \tab \code{x} \cr
-\code{\link{data.frame}} \tab \code{...}, \code{stringsAsFactors} \cr
+\code{\link{cut}} \tab \code{x}, \code{breaks}, \code{labels}, \code{include.lowest}, \code{right}, \code{dig.lab}, \code{ordered_result} \cr
+\code{\link{data.frame}} \tab \code{...}, \code{row.names}, \code{check.names}, \code{stringsAsFactors} \cr
 \code{\link{data.matrix}} \tab \code{frame} \cr
 \code{\link{det}} \tab \code{x} \cr
+\code{\link{determinant}} \tab \code{x}, \code{logarithm} \cr
 \code{\link{diag}} \tab \code{x}, \code{nrow}, \code{ncol}, \code{names} \cr
 \code{\link{diff}} \tab \code{x}, \code{lag}, \code{differences} \cr
 \code{\link{digamma}} \tab \code{x} \cr
@@ -99,10 +110,11 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{do.call}} \tab \code{what}, \code{args} \cr
 \code{\link{double}} \tab \code{length} \cr
 \code{\link{drop}} \tab \code{x} \cr
-\code{\link{duplicated}} \tab \code{x} \cr
+\code{\link{droplevels}} \tab \code{x} \cr
+\code{\link{duplicated}} \tab \code{x}, \code{fromLast} \cr
 \code{\link{exp}} \tab \code{x} \cr
 \code{\link{expm1}} \tab \code{x} \cr
-\code{\link{factor}} \tab \code{x}, \code{levels}, \code{labels} \cr
+\code{\link{factor}} \tab \code{x}, \code{levels}, \code{labels}, \code{ordered} \cr
 \code{\link{factorial}} \tab \code{x} \cr
 \code{\link{findInterval}} \tab \code{x}, \code{vec}, \code{rightmost.closed}, \code{all.inside}, \code{left.open}, \code{checkSorted} \cr
 \code{\link{floor}} \tab \code{x} \cr
@@ -111,6 +123,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{gamma}} \tab \code{x} \cr
 \code{\link{grouping}} \tab \code{count}, \code{bins}, \code{labels}, \code{is_sparse} \cr
 \code{\link{head}} \tab \code{x}, \code{n} \cr
+\code{\link{identical}} \tab \code{x}, \code{y} \cr
 \code{\link{identity}} \tab \code{x} \cr
 \code{\link{ifelse}} \tab \code{test}, \code{yes}, \code{no} \cr
 \code{\link{integer}} \tab \code{length} \cr
@@ -121,6 +134,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.complex}} \tab \code{x} \cr
 \code{\link{is.data.frame}} \tab \code{x} \cr
 \code{\link{is.double}} \tab \code{x} \cr
+\code{\link{is.element}} \tab \code{el}, \code{table} \cr
 \code{\link{is.factor}} \tab \code{x} \cr
 \code{\link{is.finite}} \tab \code{x} \cr
 \code{\link{is.function}} \tab \code{x} \cr
@@ -133,11 +147,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.nan}} \tab \code{x} \cr
 \code{\link{is.null}} \tab \code{x} \cr
 \code{\link{is.numeric}} \tab \code{x} \cr
+\code{\link{is.ordered}} \tab \code{x} \cr
 \code{\link{is.raw}} \tab \code{x} \cr
 \code{\link{is.unsorted}} \tab \code{x}, \code{na.rm}, \code{strictly} \cr
 \code{\link{is.vector}} \tab \code{x}, \code{mode} \cr
 \code{\link{isFALSE}} \tab \code{x} \cr
 \code{\link{isTRUE}} \tab \code{x} \cr
+\code{\link{kronecker}} \tab \code{X}, \code{Y} \cr
 \code{\link{lapply}} \tab \code{X}, \code{FUN}, \code{...} \cr
 \code{\link{lbeta}} \tab \code{a}, \code{b} \cr
 \code{\link{lchoose}} \tab \code{n}, \code{k} \cr
@@ -155,6 +171,8 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{logical}} \tab \code{length} \cr
 \code{\link{lower.tri}} \tab \code{x}, \code{diag} \cr
 \code{\link{mapply}} \tab \code{FUN}, \code{...}, \code{MoreArgs}, \code{SIMPLIFY}, \code{USE.NAMES} \cr
+\code{\link{margin.table}} \tab \code{x}, \code{margin} \cr
+\code{\link{marginSums}} \tab \code{x}, \code{margin} \cr
 \code{\link{match}} \tab \code{x}, \code{table}, \code{nomatch} \cr
 \code{\link{match.arg}} \tab \code{arg}, \code{choices} \cr
 \code{\link{match.fun}} \tab \code{FUN} \cr
@@ -168,14 +186,19 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{names}} \tab \code{x} \cr
 \code{\link{ncol}} \tab \code{x} \cr
 \code{\link{nlevels}} \tab \code{x} \cr
+\code{\link{norm}} \tab \code{x}, \code{type} \cr
 \code{\link{nrow}} \tab \code{x} \cr
 \code{\link{numeric}} \tab \code{length} \cr
 \code{\link{order}} \tab \code{...}, \code{na.last}, \code{decreasing}, \code{method} \cr
 \code{\link{outer}} \tab \code{X}, \code{Y}, \code{FUN}, \code{...} \cr
+\code{\link{paste}} \tab \code{...}, \code{sep}, \code{collapse} \cr
+\code{\link{paste0}} \tab \code{...}, \code{collapse} \cr
 \code{\link{pmax}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{pmin}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{print}} \tab \code{...} \cr
 \code{\link{prod}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{prop.table}} \tab \code{x}, \code{margin} \cr
+\code{\link{proportions}} \tab \code{x}, \code{margin} \cr
 \code{\link{range}} \tab \code{...}, \code{na.rm}, \code{finite} \cr
 \code{\link{rank}} \tab \code{x}, \code{na.last}, \code{ties.method} \cr
 \code{\link{raw}} \tab \code{length} \cr
@@ -187,6 +210,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{replicate}} \tab \code{n}, \code{expr}, \code{simplify} \cr
 \code{\link{return}} \tab \code{value} \cr
 \code{\link{rev}} \tab \code{x} \cr
+\code{\link{rle}} \tab \code{x} \cr
 \code{\link{round}} \tab \code{x}, \code{digits} \cr
 \code{\link{row}} \tab \code{x} \cr
 \code{\link{rowMeans}} \tab \code{x}, \code{na.rm} \cr
@@ -202,6 +226,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{seq_along}} \tab \code{along.with} \cr
 \code{\link{seq_len}} \tab \code{length.out} \cr
 \code{\link{setdiff}} \tab \code{x}, \code{y} \cr
+\code{\link{setequal}} \tab \code{x}, \code{y} \cr
 \code{\link{sign}} \tab \code{x} \cr
 \code{\link{signif}} \tab \code{x}, \code{digits} \cr
 \code{\link{sin}} \tab \code{x} \cr
@@ -210,22 +235,29 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{solve}} \tab \code{a}, \code{b}, \code{tol} \cr
 \code{\link{sort}} \tab \code{x}, \code{decreasing}, \code{na.last}, \code{method} \cr
 \code{\link{split}} \tab \code{x}, \code{f}, \code{drop} \cr
+\code{\link{sprintf}} \tab \code{fmt}, \code{...} \cr
 \code{\link{sqrt}} \tab \code{x} \cr
 \code{\link{stop}} \tab \code{...}, \code{call.}, \code{domain} \cr
 \code{\link{stopifnot}} \tab \code{...} \cr
+\code{\link{structure}} \tab \code{.Data}, \code{...} \cr
+\code{\link{subset}} \tab \code{x}, \code{subset}, \code{select} \cr
 \code{\link{sum}} \tab \code{...}, \code{na.rm} \cr
+\code{\link{suppressWarnings}} \tab \code{expr} \cr
 \code{\link{sweep}} \tab \code{x}, \code{MARGIN}, \code{STATS}, \code{FUN}, \code{check.margin}, \code{...} \cr
 \code{\link{switch}} \tab \code{EXPR}, \code{...} \cr
 \code{\link{t}} \tab \code{x} \cr
+\code{\link{table}} \tab \code{...}, \code{exclude}, \code{useNA}, \code{dnn} \cr
 \code{\link{tabulate}} \tab \code{bin}, \code{nbins} \cr
 \code{\link{tail}} \tab \code{x}, \code{n} \cr
 \code{\link{tan}} \tab \code{x} \cr
 \code{\link{tanh}} \tab \code{x} \cr
 \code{\link{tanpi}} \tab \code{x} \cr
-\code{\link{tapply}} \tab \code{X}, \code{INDEX}, \code{FUN}, \code{...} \cr
+\code{\link{tapply}} \tab \code{X}, \code{INDEX}, \code{FUN}, \code{...}, \code{default} \cr
 \code{\link{tcrossprod}} \tab \code{x}, \code{y} \cr
+\code{\link{transform}} \tab \code{_data}, \code{...} \cr
 \code{\link{trigamma}} \tab \code{x} \cr
 \code{\link{trunc}} \tab \code{x} \cr
+\code{\link{typeof}} \tab \code{x} \cr
 \code{\link{union}} \tab \code{x}, \code{y} \cr
 \code{\link{unique}} \tab \code{x} \cr
 \code{\link{unlist}} \tab \code{x}, \code{recursive}, \code{use.names} \cr
@@ -244,11 +276,12 @@ Each function has the arguments that compiled code can give it; any other is ref
 \section{From stats}{
 \tabular{ll}{
 \strong{Function} \tab \strong{Arguments} \cr
-\code{\link{IQR}} \tab \code{x}, \code{na.rm} \cr
-\code{\link{ave}} \tab \code{x}, \code{g}, \code{FUN} \cr
+\code{\link{IQR}} \tab \code{x}, \code{na.rm}, \code{type} \cr
+\code{\link{ave}} \tab \code{x}, \code{...}, \code{FUN} \cr
 \code{\link{complete.cases}} \tab \code{...} \cr
 \code{\link{cor}} \tab \code{x}, \code{y}, \code{use}, \code{method} \cr
 \code{\link{cov}} \tab \code{x}, \code{y}, \code{use}, \code{method} \cr
+\code{\link{cov2cor}} \tab \code{V} \cr
 \code{\link{dbeta}} \tab \code{x}, \code{shape1}, \code{shape2}, \code{log} \cr
 \code{\link{dbinom}} \tab \code{x}, \code{size}, \code{prob}, \code{log} \cr
 \code{\link{dcauchy}} \tab \code{x}, \code{location}, \code{scale}, \code{log} \cr
@@ -267,8 +300,12 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{dunif}} \tab \code{x}, \code{min}, \code{max}, \code{log} \cr
 \code{\link{dweibull}} \tab \code{x}, \code{shape}, \code{scale}, \code{log} \cr
 \code{\link{embed}} \tab \code{x}, \code{dimension} \cr
+\code{\link{filter}} \tab \code{x}, \code{filter}, \code{method}, \code{sides}, \code{circular}, \code{init} \cr
+\code{\link{fivenum}} \tab \code{x}, \code{na.rm} \cr
 \code{\link{mad}} \tab \code{x}, \code{center}, \code{constant}, \code{na.rm} \cr
+\code{\link{mahalanobis}} \tab \code{x}, \code{center}, \code{cov}, \code{inverted} \cr
 \code{\link{median}} \tab \code{x}, \code{na.rm} \cr
+\code{\link{na.omit}} \tab \code{object} \cr
 \code{\link{pbeta}} \tab \code{q}, \code{shape1}, \code{shape2}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{pbinom}} \tab \code{q}, \code{size}, \code{prob}, \code{lower.tail}, \code{log.p} \cr
 \code{\link{pcauchy}} \tab \code{q}, \code{location}, \code{scale}, \code{lower.tail}, \code{log.p} \cr
@@ -320,6 +357,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{rweibull}} \tab \code{n}, \code{shape}, \code{scale} \cr
 \code{\link{sd}} \tab \code{x}, \code{na.rm} \cr
 \code{\link{setNames}} \tab \code{object}, \code{nm} \cr
+\code{\link{toeplitz}} \tab \code{x} \cr
 \code{\link{var}} \tab \code{x}, \code{y}, \code{na.rm}, \code{use} \cr
 \code{\link{weighted.mean}} \tab \code{x}, \code{w}, \code{na.rm} \cr
 }

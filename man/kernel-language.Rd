@@ -71,6 +71,7 @@ Integer overflow gives NA, and one warning after the launch.
 \item A kernel sees the stored numbers of a factor, a date or a \code{difftime}. So a launch is refused if
 a duration and another time are in different units, or two factors order one set of levels
 differently.
+\item \code{sample.int()} does not reject draws: each probability is within a relative 2^-26 of 1/n.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
 \item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.

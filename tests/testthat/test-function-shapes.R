@@ -19,7 +19,7 @@ test_that("a variable that starts as a number or a vector may become a matrix in
   expect_error(suppressWarnings(total(1:10, steps, 1L)), class = "gpukernel_error")
 })
 
-test_that("a refusal inside another package's function names that function", {
+test_that("R's functions are known behind another package's generics", {
   skip_if_not_installed("Matrix")
   expect_function_error(function(m) Matrix::det(m), diag(2), .message = "Matrix::det(m)`")
 })
