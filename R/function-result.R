@@ -82,6 +82,10 @@ from_store <- function(store, k) {
     parts <- lapply(store$parts, from_store, k)
     return(if (store$kind == "list") parts else finish_record(store$kind, parts))
   }
+  vector_from_store(store, k)
+}
+
+vector_from_store <- function(store, k) {
   from_shelf <- function(shelf) {
     if (isTRUE(shelf$sizes[k] >= 0)) shelf$values[shelf$starts[k] + seq_len(shelf$sizes[k])]
   }

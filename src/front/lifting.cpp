@@ -283,7 +283,7 @@ class Lift {
     for (const Array& array : arrays) {
       const ir::Value is_long =
           is_recycled() ? b_.equal(array.length, shape_.length) : cx_.f.boolean(true);
-      if (array.attributes) inherit_attributes(result, *array.attributes, is_long);
+      if (array.attributes) inherit_attributes(result, *array.attributes, is_long, has_labels);
       ir::Value offers = cx_.f.boolean(false);
       for (const Labels& labels : array.labels)
         offers = labels.pointer ? b_.either(offers, labels.exists) : offers;
@@ -307,8 +307,9 @@ class Lift {
                                         : flatten(b_, value, element_type(value).value());
   }
 
-  // Of two with one name, the first counts.
-  void inherit_attributes(Array& result, const List& offered, ir::Value applies) {
+  // Of two with one name, the first counts. The names of dimnames go with the dimnames.
+  void inherit_attributes(Array& result, const List& offered, ir::Value is_long,
+                          ir::Value has_labels) {
     List all = result.attributes ? *result.attributes : List{};
     for (std::size_t k = 0; k < offered.names.size(); ++k) {
       const auto earlier = r::match_name(all.names, offered.names[k], false);
@@ -317,6 +318,8 @@ class Lift {
                         {all.elements[*earlier], offered.elements[k]}, {"", ""});
       }
       if (earlier) continue;
+      const ir::Value applies =
+          offered.names[k] == ".axis_names" ? b_.both(is_long, b_.negate(has_labels)) : is_long;
       all.names.push_back(offered.names[k]);
       all.elements.push_back(
           cx_.branch(applies, [&] { return offered.elements[k]; }, [] { return Null{}; }));

@@ -11,6 +11,7 @@ test_that("factors are made, changed and compared", {
 test_that("tables count as R's do", {
   expect_on_data(
     table(k), table(fa, useNA = "ifany"), table(l, group = f), table(d[c("k", "f")]),
+    table(k)["2"],
     .again = list(list(k = 1000L * function_data$k))
   )
   expect_on_data(

@@ -21,5 +21,5 @@ test_that("a variable that starts as a number or a vector may become a matrix in
 
 test_that("R's functions are known behind another package's generics", {
   skip_if_not_installed("Matrix")
-  expect_function_error(function(m) Matrix::det(m), diag(2), .message = "Matrix::det(m)`")
+  expect_function(function(m) Matrix::det(Matrix::t(m)), diag(2) + 1)
 })

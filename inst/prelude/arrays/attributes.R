@@ -29,7 +29,7 @@ labels_for <- function(value, n, what) {
   if (.kind(x) == "list") return(list_with_names(x, value))
   if (.kind(x) == "factor") return(with_codes(x, `names<-`(.fields(x)$codes, value)))
   if (.rank(x) > 1L) .refuse("A matrix cannot be given `names` here.", hint = "Use `dimnames`.")
-  .labelled(x, labels_for(value, length(x), "names"))
+  with_axis_names(.labelled(x, labels_for(value, length(x), "names")), NULL)
 }
 
 list_with_names <- function(x, value) {

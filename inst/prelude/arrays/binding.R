@@ -48,7 +48,7 @@ bind <- function(arguments, called, by_row) {
         if (by_row) {
           stack_frames(arguments)
         } else {
-          frame_of(arguments, called, FALSE, frame_style(argument))
+          frame_of(arguments, called, FALSE)
         }
       )
     }

@@ -2,11 +2,11 @@
 
 data.frame <- function(..., row.names, check.names = TRUE, stringsAsFactors = FALSE) {
   if (!is_constant(stringsAsFactors, FALSE)) refuse_argument(TRUE, "stringsAsFactors")
-  made <- frame_of(list(...), .dots_names(1L), static_flag(check.names, "check.names"), "plain")
+  made <- frame_of(list(...), .dots_names(1L), static_flag(check.names, "check.names"))
   if (missing(row.names)) made else `rownames<-`(made, row.names)
 }
 
-frame_of <- function(given, called, checks_names, style) {
+frame_of <- function(given, called, checks_names) {
   for (x in given) {
     if (.rank(x) == 2L || .kind(attribute(x, "class")) != "null") {
       return(.record("pending", given = given, called = called, checks_names = checks_names))
@@ -36,7 +36,7 @@ frame_of <- function(given, called, checks_names, style) {
   if (checks_names) {
     columns <- named_list(columns, .folded("make.names", list(list_names(columns), TRUE)))
   }
-  new_frame(lapply(columns, as_column, n), rows, style)
+  new_frame(lapply(columns, as_column, n), rows, "plain")
 }
 
 # How many columns a matrix has is not known until the function runs, so R makes the data frame.
@@ -56,7 +56,10 @@ stack_frames <- function(frames) {
   n <- 0L
   for (x in frames) {
     if (.kind(x) != "frame" || length(x) != length(first) || !is.null(.list_names(frames))) {
-      .refuse("Data frames can be bound only with others that have the same columns.")
+      .refuse(
+        "Data frames can be bound only with others that have the same columns.",
+        hint = "Collect them in a list, and use `do.call(rbind, parts)`."
+      )
     }
     if (!is.null(rows) || !is.null(frame_rows(x))) {
       own <- if (is.null(frame_rows(x))) seq_len(nrow(x)) else frame_rows(x)

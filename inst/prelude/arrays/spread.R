@@ -141,6 +141,7 @@ na.omit <- function(object) {
   x <- numbers_or_strings(object)
   if (.kind(object) == "factor") return(object[is_kept])
   gone <- which(.labelled(!is_kept, .labels(x, 1L)))
+  if (.rank(x) == 2L) gone <- gone + 0
   kept <- if (.rank(x) == 2L) x[is_kept, , drop = FALSE] else x[is_kept]
   with_attribute(kept, "na.action", if (length(gone) > 0L) with_attribute(gone, "class", "omit"))
 }

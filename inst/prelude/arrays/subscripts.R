@@ -112,6 +112,7 @@ select_marked <- function(mask, extent, axis) {
 # The offset of the first label that is `name`, or NA.
 find_label <- function(labels, name) {
   if (!.is_whole()) .refuse("In a kernel, this vector's elements cannot be found by name.")
+  force(name)  # Within the loop it would no longer be a constant.
   if (is_short(labels)) {
     for (k in .unroll(length(labels), identity)) {
       if (isTRUE(.at(labels, k - 1L) == name & name != "")) return(as.integer64(k - 1L))

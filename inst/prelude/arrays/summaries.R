@@ -21,7 +21,8 @@ real_sum <- function(x, na.rm) {
     return(list(total = total, error = .fold("residue", x, term), scale = 1))
   }
   is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
-  modest <- function(v) if (is_counted_in(v, na.rm) & !is_huge(v)) as.double(v)
+  is_modest <- function(v) is_counted_in(v, na.rm) & !is_huge(v)
+  modest <- function(v) if (is_modest(v)) as.double(v)
   total <- .fold("sum", x, modest)
   huge <- .fold("add", x, function(v) if (is_huge(v)) as.double(v) * 0x1p-100)
   is_plain <- isTRUE(huge == 0)
