@@ -146,6 +146,7 @@ SEXP named_number(SEXP vector, const std::string& name) {
 }
 
 Closure closure(SEXP function) {
+  if (TYPEOF(function) != CLOSXP) throw ArgumentError("A compiled function is damaged.");
   return {R_ClosureFormals(function), R_ClosureExpr(function), R_ClosureEnv(function)};
 }
 

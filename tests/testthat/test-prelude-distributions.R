@@ -119,7 +119,10 @@ for (family in families) {
     cases <- with_flags(support_cases(family), c("lower.tail", "log.p"))
     name <- paste0("p", family$name)
     # Releases of R disagree on the mass of this limit at 0, and R 4.5 finds it even below 0.
-    if (name == "pbeta") cases <- cases[!(cases$shape1 == 0 & cases$x %in% c(-1, 0)), ]
+    if (name == "pbeta") {
+      is_at_zero <- cases$shape1 %in% 0 | cases$shape2 %in% Inf
+      cases <- cases[!(is_at_zero & cases$x %in% c(-1, 0)), ]
+    }
     expect_cases(name, cases, family$tolerance, if (name == "punif") do.call(exact_punif, cases))
   })
 
