@@ -42,12 +42,14 @@
 #' @section Differences from R:
 #' * Where R's type would depend on the data, the result has the wider one: after `if` or a loop, in
 #'   `ifelse()`, `median()` and `quantile()`, and among the elements of a list whose length depends
-#'   on the data. With no elements, `sapply()` gives an empty vector rather than `list()`.
+#'   on the data. With no elements, `sapply()`, `apply()` and `unlist()` give an empty vector rather
+#'   than `list()` or `NULL`.
 #' * The last digits of sums, products of matrices, linear systems and library functions. Sums are
 #'   as accurate as R's and do not depend on the number of threads. A string made from a fraction
 #'   may differ in its 15th digit. `det()` and `solve()` use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are not R's.
-#' * Every argument that is given is evaluated. `<<-` cannot change a variable outside the function.
+#' * Every argument that is given is evaluated, and so are both arms of a vector's `ifelse()`. `<<-`
+#'   cannot change a variable outside the function.
 #' * Of a vector that is passed or captured, attributes other than names, dimensions and those of
 #'   the classes above are dropped. The names of `dimnames` are kept by arithmetic, subscripts, `t`,
 #'   `aperm`, `%*%` and tables, and dropped by other functions.

@@ -55,12 +55,14 @@ recursion are not supported: call \code{optim()} on the compiled function, not w
 \itemize{
 \item Where R's type would depend on the data, the result has the wider one: after \code{if} or a loop, in
 \code{ifelse()}, \code{median()} and \code{quantile()}, and among the elements of a list whose length depends
-on the data. With no elements, \code{sapply()} gives an empty vector rather than \code{list()}.
+on the data. With no elements, \code{sapply()}, \code{apply()} and \code{unlist()} give an empty vector rather
+than \code{list()} or \code{NULL}.
 \item The last digits of sums, products of matrices, linear systems and library functions. Sums are
 as accurate as R's and do not depend on the number of threads. A string made from a fraction
 may differ in its 15th digit. \code{det()} and \code{solve()} use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
-\item Every argument that is given is evaluated. \verb{<<-} cannot change a variable outside the function.
+\item Every argument that is given is evaluated, and so are both arms of a vector's \code{ifelse()}. \verb{<<-}
+cannot change a variable outside the function.
 \item Of a vector that is passed or captured, attributes other than names, dimensions and those of
 the classes above are dropped. The names of \code{dimnames} are kept by arithmetic, subscripts, \code{t},
 \code{aperm}, \code{\%*\%} and tables, and dropped by other functions.
