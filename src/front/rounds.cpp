@@ -4,6 +4,18 @@
 #include "front/lowering.h"
 
 namespace gk::front {
+namespace {
+
+// Whether an argument was yet to be evaluated, on some path at least.
+bool is_lazy(const ir::Function& function, const BindingPtr& binding) {
+  return binding && binding->promise && !function.equals(binding->is_set, 1);
+}
+
+Guess cannot_fail(const BindingPtr& argument) {
+  return {{argument->promise->expression}, "it can be evaluated early"};
+}
+
+}  // namespace
 
 Lowering::Checkpoint Lowering::checkpoint() {
   Checkpoint point{&b.region(),     b.region().empty() ? nullptr : &b.region().back(),
@@ -25,7 +37,8 @@ void Lowering::go_back(const Checkpoint& point) {
 }
 
 // R evaluates an argument once, in the first round that uses it. Before the loop is as good, unless
-// the rounds change what it reads.
+// the rounds change what it reads, or it fails where no round would have used it. That the user's
+// arguments do not fail is a guess.
 bool Lowering::force_earlier(const Checkpoint& point) {
   std::set<SEXP> changed;
   for (std::size_t k = point.assignments; k < assignments_.size(); ++k) {
@@ -36,13 +49,24 @@ bool Lowering::force_earlier(const Checkpoint& point) {
   for (std::size_t k = point.forcings; k < forcings_.size(); ++k) {
     const auto [owner, symbol] = forcings_[k];
     const BindingPtr before = point.state[owner->slots.at(symbol)];
-    if (!before || !before->promise || f.equals(before->is_set, 1)) continue;
+    if (!is_lazy(f, before) || (!owner->in_prelude && abandoned_.count(cannot_fail(before)) != 0))
+      continue;
     if (r::mentions(before->promise->expression, changed)) return false;
     early.push_back(forcings_[k]);
   }
   if (early.empty()) return false;
   go_back(point);
-  for (const auto& [owner, symbol] : early) read_in(*owner, symbol);
+  for (const auto& [owner, symbol] : early) {
+    const bool is_guess = is_whole() && !owner->in_prelude;
+    const Guess guess = cannot_fail(point.state[owner->slots.at(symbol)]);
+    const std::size_t known_sites = program.sites.size();
+    // Also when the argument never ends.
+    const std::shared_ptr<void> done(nullptr, [&](void*) {
+      for (std::size_t k = known_sites; is_guess && k < program.sites.size(); ++k)
+        program.guesses.try_emplace(static_cast<int>(k) + 1, guess);
+    });
+    read_in(*owner, symbol);
+  }
   return true;
 }
 
@@ -86,6 +110,9 @@ bool Lowering::over(ir::Value rows, ir::Value columns,
       is_apart = is_apart && joins_[k].arrivals.size() == start.arrivals[k];
     for (std::size_t k = start.assignments; k < assignments_.size(); ++k)
       is_apart = is_apart && !outside[assignments_[k].first->slots.at(assignments_[k].second)];
+    for (std::size_t k = start.forcings; k < forcings_.size(); ++k)
+      is_apart =
+          is_apart && !is_lazy(f, outside[forcings_[k].first->slots.at(forcings_[k].second)]);
     is_apart ? void(state_ = outside) : go_back(start);
     return is_apart;
   }

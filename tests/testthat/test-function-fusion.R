@@ -149,3 +149,24 @@ test_that("a likelihood takes the logarithm of its one `sd` outside the loop", {
   expect_match(code, "math log.* over ")
   expect_false(grepl(" over .*math log", code))
 })
+
+test_that("loops whose rounds only seem independent run in order", {
+  loops <- alist(
+    for (i in 1:40) for (j in 1:30) a[i, j] <- a[j, (i - 1) %% 30 + 1] + 1,
+    for (i in 1:30) a[i, ] <- a[1:30, i] + 1,
+    for (i in 1:40) a[i, 1] <- a[i + 1] + 1,
+    for (i in 1:50) x[i * step + 1] <- x[i * step + 1] + 1,
+    for (i in 1:99) x[i / 2 + 1] <- x[i / 2 + 1] + i,
+    for (i in 1:90) x[i:(i + 3)] <- x[i:(i + 3)] + 1,
+    for (i in 1:99) x[i] <- mean(x),
+    for (i in 290:310) x[i] <- i
+  )
+  withr::local_options(gpukernel.version = "outer")
+  for (loop in loops) {
+    f <- eval(bquote(function(x, a, step) {
+      .(loop)
+      list(x, a)
+    }))
+    expect_function(f, x, a, 0)
+  }
+})

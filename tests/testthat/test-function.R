@@ -84,6 +84,14 @@ test_that("an input is never changed, nor shared with a result that R may change
   expect_identical(result[[3]], c(1, 2 * x[-1]))
 })
 
+test_that("a subscript that is assigned to may hold an assignment of its own", {
+  nested <- function(x, at) {
+    x[(at[2] <- 3) + at[1]] <- 9
+    list(x, at)
+  }
+  expect_function(nested, 1:9 / 2, c(1, 2))
+})
+
 test_that("sums are as accurate as R's, and the same for any number of threads", {
   set.seed(1)
   n <- if (on_cpu()) 3e5 else 3000
@@ -143,6 +151,29 @@ test_that("captured values and helpers are those at the call", {
   expect_function(fast, c(4, 5, 6))
   sum <- max
   expect_function(fast, c(4, 5, 6))
+})
+
+test_that("an argument that no round uses does not fail, and one that many use is drawn once", {
+  looping <- function(x, i, limit) {
+    add_where_large <- function(extra) {
+      total <- 0
+      for (v in x) if (v > limit) total <- total + extra
+      total
+    }
+    add_where_large(x[[i]])
+  }
+  fast <- expect_function(looping, 1:5 / 2, 2, 1)
+  expect_function(fast, 1:5 / 2, 9, 10)
+  expect_function(fast, 1:5 / 2, 2, 1)
+  expect_error(fast(1:5 / 2, 9, 1), "out of bounds", class = "gpukernel_runtime_error")
+
+  mapping <- gpuFunction(function(x, i, extra = x[[i]] + runif(1)) {
+    sapply(x, function(v) if (v > 0) extra else v)
+  })
+  expect_length(unique(mapping(1:5 / 2, 2)), 1L)
+  expect_identical(mapping(-1:-5 / 2, 9), -1:-5 / 2)
+  expect_length(unique(mapping(1:5 / 2, 2)), 1L)
+  expect_function(function(x, y = stop("unused")) sapply(x, function(v) if (v > 0) v else y), 1:3)
 })
 
 test_that("it serves optim() and forked workers", {

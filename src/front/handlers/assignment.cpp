@@ -32,8 +32,10 @@ class Assignment {
   }
 
  private:
-  SEXP hide(const char* name, const Value& value) {
-    SEXP symbol = Rf_install(name);
+  SEXP hide(std::string name, const Value& value) {
+    // A subscript may hold an assignment of its own.
+    while (cx_.owner(cx_.frame, r::symbol(name)) == cx_.frame) name += '*';
+    SEXP symbol = r::symbol(name);
     cx_.set(*cx_.frame, symbol, value);
     return symbol;
   }
