@@ -281,9 +281,9 @@ test_that("showCode() shows each stage of the latest call", {
 test_that("a function of many lines is compiled, and one past the limits is refused", {
   skip_if_repeated()
   lines <- function(count) {
-    steps <- lapply(seq_len(count), function(k) bquote(x <- abs(x - .(k %% 7)) / 2))
+    steps <- rep_len(alist(x <- abs(x - 1) / 2, x <- x + 3), count)
     as.function(c(alist(x = ), as.call(c(quote(`{`), steps, quote(sum(x))))))
   }
-  expect_function(lines(1000), 1:50 / 3)
+  expect_function(lines(2000), 1:50 / 3)
   expect_function_error(lines(2e5), 1:50 / 3, .message = "more than")
 })
