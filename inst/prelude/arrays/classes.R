@@ -5,6 +5,7 @@ attribute <- function(x, name) .attributes(x)[[name]]
 attributed_like <- function(values, x) .attributed(values, .attributes(x))
 
 with_attribute <- function(x, name, value) {
+  if (.kind(value) == "null" && .kind(attribute(x, name)) == "null") return(x)
   attached <- .attributes(x)
   attached[[name]] <- value
   .attributed(x, attached)
