@@ -64,7 +64,8 @@ test_that("with no device named, arrays follow their kernels between the CPU and
     cumsum(y)
   })
   # The more cores, the more work it takes to leave them.
-  skip_if(on_simulator() && gpuDevices()$processors[gpuDevices()$device == "cpu"] > 4L, "too slow to simulate")
+  cores <- with(gpuDevices(), processors[device == "cpu"])
+  skip_if(on_simulator() && cores > 4L, "too slow to simulate")
   x <- runif(7e4)
   y <- runif(if (on_simulator()) 900 else 20000)
   devices <- steps_of(expect_function(fast, x, y), "launch")$device
