@@ -134,7 +134,9 @@ Real exp_tail(Real r, Real addend) {
 using Table = std::array<double, 16>;
 constexpr int kDoublesInAvx512 = 8;
 
-bool has_tables(const Machine& machine, Real x) { return machine.isa == Isa::Avx512 && x.is_double(); }
+bool has_tables(const Machine& machine, Real x) {
+  return machine.isa == Isa::Avx512 && x.is_double();
+}
 
 // The entry for the low four bits of each integer.
 Real look_up(const Table& table, Real model, Value* index) {
@@ -144,7 +146,8 @@ Real look_up(const Table& table, Real model, Value* index) {
         builder.getContext(), llvm::ArrayRef(table).slice(k * table.size() / 2, table.size() / 2));
   };
   return in_pieces({model.from_bits(index)}, kDoublesInAvx512, [&](llvm::ArrayRef<Value*> pieces) {
-    return builder.CreateIntrinsic(pieces[0]->getType(), llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
+    return builder.CreateIntrinsic(pieces[0]->getType(),
+                                   llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
                                    {half(0), model.with(pieces[0]).bits(), half(1)});
   });
 }
@@ -264,7 +267,8 @@ LogParts split_for_log(Real x, double from = std::sqrt(0.5)) {
   const Real significand = x.from_bits(builder.CreateAdd(fraction, root));
   Value* least = bits_of(format.least_normal());
   Value* span = builder.CreateSub(bits_of(kInfinity), least);
-  return {k, significand - 1.0, significand, fraction, builder.CreateICmpUGE(builder.CreateSub(bits, least), span)};
+  return {k, significand - 1.0, significand, fraction,
+          builder.CreateICmpUGE(builder.CreateSub(bits, least), span)};
 }
 
 // k log(2) + x, where |x| < 1/2.
@@ -275,7 +279,7 @@ Sum add_ln2_times(Real k, Real x) {
 }
 
 // log(1 + f) - f + addend.
-Real log_tail(Real f, Real addend, Terms Coefficients::*terms = &Coefficients::log) {
+Real log_tail(Real f, Real addend, Terms Coefficients::* terms = &Coefficients::log) {
   const Real factor = fma(polynomial(f, coefficients_of(f).*terms), f, -0.5);
   return fma(f * f, factor, addend);
 }
@@ -284,9 +288,9 @@ Real log_tail(Real f, Real addend, Terms Coefficients::*terms = &Coefficients::l
 // that r is exact.
 Attempt log_by_table(Real x) {
   constexpr double kLeast = 45.0 / 64;  // Puts 1 well inside a sixteenth of the range.
-  constexpr Table kInverses = {
-      22.0 / 16, 21.0 / 16, 20.0 / 16, 20.0 / 16, 19.0 / 16, 18.0 / 16, 18.0 / 16, 17.0 / 16,
-      17.0 / 16, 1,         30.0 / 32, 28.0 / 32, 27.0 / 32, 26.0 / 32, 24.0 / 32, 23.0 / 32};
+  constexpr Table kInverses = {22.0 / 16, 21.0 / 16, 20.0 / 16, 20.0 / 16, 19.0 / 16, 18.0 / 16,
+                               18.0 / 16, 17.0 / 16, 17.0 / 16, 1,         30.0 / 32, 28.0 / 32,
+                               27.0 / 32, 26.0 / 32, 24.0 / 32, 23.0 / 32};
   // With no bits below 2^-42, the leading parts' sum is exact.
   const auto leading = [](long double value) {
     return static_cast<double>(std::round(value * 0x1p42) * 0x1p-42);

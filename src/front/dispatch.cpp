@@ -88,7 +88,8 @@ class Dispatch {
     if (auto method = by_record()) return *method;
     if (inherits == Inherits::Draw) return draw();
     const bool converts = name_ == "as.numeric" || name_ == "as.double" || name_ == "as.integer";
-    if (converts && element_type(values_[0]) == RType::String) return through("from_strings");
+    if (converts && !values_.empty() && element_type(values_[0]) == RType::String)
+      return through("from_strings");
     const auto is_absent = [&](const Value& value) {
       return cx_.is_whole() && value.as<Null>() != nullptr;
     };
