@@ -103,6 +103,7 @@ class Dispatch {
     if (auto shifted = shift_sequence()) return *shifted;
 
     const std::vector<std::size_t> lifted = recycled_positions();
+    if (lifted.empty()) return as_written();
     const bool is_light = callee_.handler != nullptr || name_ == "^" || name_ == "log";
     Value result = lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
     const auto* array = result.as<Array>();
