@@ -89,7 +89,7 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
   if (Rf_inherits(function, "standardGeneric")) {
     SEXP package = Rf_getAttrib(function, Rf_install("package"));
     SEXP generic = Rf_getAttrib(function, Rf_install("generic"));
-    if (Rf_isValidString(package) && Rf_isValidString(generic) && r::text(package) == "base") {
+    if (TYPEOF(package) == STRSXP && TYPEOF(generic) == STRSXP && r::text(package) == "base") {
       if (const std::optional<Callable> known = construct(r::text(generic))) return *known;
     }
   }
