@@ -48,6 +48,7 @@
 #'   as accurate as R's and do not depend on the number of threads. A string made from a fraction
 #'   may differ in its 15th digit. `det()` and `solve()` use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are not R's.
+#' * `x %*% 2` scales a vector, which R 4.2 refuses. A result of length 0 may lack R's empty names.
 #' * Every argument that is given is evaluated, and so are both arms of a vector's `ifelse()`. `<<-`
 #'   cannot change a variable outside the function.
 #' * Of a vector that is passed or captured, attributes other than names, dimensions and those of

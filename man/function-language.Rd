@@ -61,6 +61,7 @@ than \code{list()} or \code{NULL}.
 as accurate as R's and do not depend on the number of threads. A string made from a fraction
 may differ in its 15th digit. \code{det()} and \code{solve()} use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
+\item \code{x \%*\% 2} scales a vector, which R 4.2 refuses. A result of length 0 may lack R's empty names.
 \item Every argument that is given is evaluated, and so are both arms of a vector's \code{ifelse()}. \verb{<<-}
 cannot change a variable outside the function.
 \item Of a vector that is passed or captured, attributes other than names, dimensions and those of
