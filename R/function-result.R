@@ -43,12 +43,43 @@ finish_record <- function(kind, fields) {
     ragged = finish_ragged(fields),
     filled = finish_filled(fields),
     vacant = NULL,
-    frame = finish_frame(fields$columns, fields$rows, fields$style),
+    frame = with_attributes(
+      finish_frame(fields$columns, fields$rows, fields$style), fields$attributes
+    ),
     pending = finish_pending(fields),
     distances = stats::dist(fields$points, fields$method),
     classed = fields$numbers,
-    object = do.call(structure, c(list(fields$list), fields$attributes), quote = TRUE)
+    object = with_attributes(fields$list, fields$attributes)
   )
+}
+
+with_attributes <- function(x, attached) {
+  for (name in names(attached)) if (!is.null(attached[[name]])) attr(x, name) <- attached[[name]]
+  x
+}
+
+# Puts the attributes that the code could not read in the place of their stand-ins.
+with_carried <- function(x, carriers, prefix) {
+  attributes_of <- function(x) if (inherits(x, "gpuArray")) x$form$attributes else attributes(x)
+  restored <- function(attached) {
+    marks <- names(attached)[startsWith(as.character(names(attached)), prefix)]
+    wanted <- substring(marks, nchar(prefix) + 1L)
+    values <- Map(function(name, k) attributes_of(carriers[[k]])[[name]], wanted, attached[marks])
+    c(sapply(marks, function(mark) NULL, simplify = FALSE), values[!wanted %in% names(attached)])
+  }
+  changes <- restored(attributes_of(x))
+  if (inherits(x, "gpuArray")) {
+    if (length(changes) > 0L) x$form$attributes <- utils::modifyList(x$form$attributes, changes)
+    return(x)
+  }
+  if (typeof(x) == "list") {
+    classes <- oldClass(x)
+    x <- unclass(x)
+    x[] <- lapply(x, with_carried, carriers, prefix)
+    oldClass(x) <- classes
+  }
+  for (name in names(changes)) attr(x, name) <- changes[[name]]
+  x
 }
 
 finish_ragged <- function(fields) {

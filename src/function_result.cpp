@@ -156,7 +156,12 @@ class Maker {
 
 SEXP make_result(const front::Program& program, const Result& result, const runtime::Slot* values,
                  RunArrays& arrays, const std::vector<SEXP>& arguments) {
-  return Maker(program, values, arrays, arguments).make(result, true);
+  const Protected made(Maker(program, values, arrays, arguments).make(result, true));
+  if (program.carriers.empty()) return made;
+  Rcpp::List carriers;
+  for (const front::Source& source : program.carriers)
+    carriers.push_back(front::fetch(source, arguments));
+  return package_function("with_carried")(SEXP(made), carriers, front::kCarriedPrefix);
 }
 
 }  // namespace gk

@@ -188,6 +188,9 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 }
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
+  std::deque<Waiting> evaluated;
+  if (!discoveries_.classes.empty() && !callee.built_in.empty())
+    refuse_methods(callee.built_in, arguments, evaluated);
   if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
     return std::move(*value);
   return call_directly(callee, call, arguments);

@@ -10,6 +10,8 @@ namespace {
 
 using Step = Source::Step;
 
+constexpr std::array kReadAttributes = {"tsp", "tzone", "units"};
+
 Source further(Source source, Step step, const std::string& spelling) {
   source.name += spelling;
   source.steps.push_back(std::move(step));
@@ -61,7 +63,12 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
   const bool is_plural = has_class(classes, {"gpukernel_plural"});
   const bool is_classed =
       TYPEOF(classes) == STRSXP && !is_plural && !has_class(classes, {"factor"});
-  Value value = import_numbers(source, object, is_plural || is_classed);
+  std::set<std::string> understood = {"names", "dim", "dimnames", "class"};
+  if (has_class(classes, {"factor"})) understood.insert("levels");
+  if (is_classed) understood.insert(kReadAttributes.begin(), kReadAttributes.end());
+  List attributes = carried_attributes(source, understood);
+  Value value =
+      import_numbers(source, object, is_plural || is_classed || !attributes.names.empty());
   if (auto* array = value.as<Array>()) {
     for (std::size_t axis = 0; axis < axes_of(*array); ++axis) {
       const Step step = array->extents.empty()
@@ -76,9 +83,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
     value.as<Scalar>()->label = element_at(*this, names, f.integer(ir::Type::Int64, 0)).number;
   }
 
-  if (auto* array = value.as<Array>();
-      array != nullptr && (is_classed || !array->extents.empty())) {
-    List attributes;
+  if (auto* array = value.as<Array>()) {
     const auto add = [&](const char* name, Value attribute) {
       if (attribute.as<Null>() != nullptr) return;
       attributes.names.emplace_back(name);
@@ -90,7 +95,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
                            {Step::Kind::Attribute, "names"}, ".names"));
     }
     if (is_classed) {
-      for (const char* name : {"tsp", "tzone", "units"})
+      for (const char* name : kReadAttributes)
         add(name, import_attribute(source, {Step::Kind::Attribute, name}, std::string(".") + name));
       add("class", literal_strings(b, classes));
     }
@@ -98,6 +103,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
       array->attributes = std::make_shared<const List>(std::move(attributes));
   }
 
+  meet_classes(value);
   if (TYPEOF(classes) != STRSXP || is_plural || has_class(classes, {"AsIs", "matrix", "table"}))
     return value;
   if (has_class(classes, {"ts"})) {
@@ -113,6 +119,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
 
 List Lowering::fields_of(const OuterList& list) {
   constexpr int kMaxFields = 1000;
+  refuse_methods({"as.list", "[[", "length", "names"}, list);
   const int count = Rf_length(list.object);
   if (count > kMaxFields) {
     refuse(quoted(list.source.name) + " has more than " + std::to_string(kMaxFields) +

@@ -59,7 +59,7 @@ bool needs_attributes(const std::string& name) {
         made,
         "names names<- dimnames dimnames<- rownames rownames<- colnames colnames<- setNames attr "
         "paste paste0 sprintf table cut structure class class<- attr<- levels<- as.data.frame "
-        "subset transform "
+        "subset transform unclass "
         "levels nlevels factor as.factor is.factor is.vector as.character character data.frame",
         true);
     return made;
@@ -134,6 +134,11 @@ class Dispatch {
     const bool is_list = first.as<List>() != nullptr || first.as<OuterList>() != nullptr;
     if (name_ == "NROW" && is_list && cx_.is_whole()) return in_prelude("list_NROW");
     if (!is_long) return as_written();
+    if (name_ == "ifelse" && has_arm_with_effects()) {
+      const Lowering::Waiting test(cx_, arguments_[0].expression, first);
+      return cx_.call_directly(cx_.prelude_function("ifelse_with_effects", callee_.name), call_,
+                               arguments_);
+    }
     evaluate_all();
     return in_prelude("array_" + name_);
   }
@@ -267,6 +272,14 @@ class Dispatch {
   bool has_text_arm() const {
     return std::any_of(arguments_.begin(), arguments_.end(),
                        [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; });
+  }
+
+  bool has_arm_with_effects() const {
+    std::set<SEXP> effects;
+    for (const char* name : {"<-", "=", "<<-", "stop", "warning", "message", "print", "cat", "return"})
+      effects.insert(Rf_install(name));
+    return std::any_of(arguments_.begin() + 1, arguments_.end(),
+                       [&](const Argument& arm) { return r::mentions(arm.expression, effects); });
   }
 
   std::string record_kind(const Value& value) const {

@@ -29,6 +29,8 @@ struct Discoveries {
   std::map<std::pair<SEXP, SEXP>, RType> written;
   // A local array may change while a helper still has it as an argument.
   bool copies_arguments = false;
+  // Those among the data, or set by the code, that may have methods.
+  std::set<std::string> classes;
 };
 
 // A construct whose exits are written once the types of all of them are known.
@@ -275,6 +277,13 @@ class Lowering {
 
   Value call_prelude(const std::string& name, SEXP call, const std::vector<Scalar>& operands);
 
+  // Other classes and attributes (classes.cpp).
+  void meet_classes(const Value& object);
+  // Refuses if R would call a method of one of these generics.
+  void refuse_methods(const std::vector<std::string>& generics, const Value& object);
+  // Its class, if that is not a usual data frame's, and stand-ins for what else it has.
+  List attributes_of(const OuterList& list);
+
   // Arrays that the kernel makes (scratch.cpp). A key names storage: its variable or call, in a
   // frame.
   using StorageKey = std::tuple<const Frame*, SEXP, std::string>;
@@ -345,6 +354,11 @@ class Lowering {
   Value inline_call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
 
+  bool has_method(const std::string& name);
+  void refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
+                      std::deque<Waiting>& evaluated);
+  List carried_attributes(const Source& source, const std::set<std::string>& understood);
+
   void place_in(const Array& array, const StorageKey& key);
   Array copy(const Value& source, const StorageKey& key, RType type);
   void copy_arguments();
@@ -392,6 +406,7 @@ class Lowering {
   std::vector<Variable> forcings_;
   std::map<std::pair<SEXP, int>, SEXP> copies_;
   std::set<SEXP> tails_;
+  std::set<std::pair<SEXP, SEXP>> sought_methods_;  // By environment and name.
   SEXP rewriting_ = nullptr;  // The outermost call that a handler written in R stands in for.
   int overs_ = 0;
   Slot slots_ = 0;

@@ -18,6 +18,7 @@ SEXP take_step(SEXP list, const Source::Step& step) {
   using Kind = Source::Step::Kind;
   if (list == nullptr || list == R_MissingArg) return nullptr;
   if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
+  if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
   if (step.kind == Kind::Utf8) return in_utf8(list);
   if (step.kind == Kind::Prepared)
     return r::call_with(r::lookup_here(r::own_namespace(), Rf_install(step.name.c_str())), list);
@@ -37,8 +38,8 @@ SEXP take_step(SEXP list, const Source::Step& step) {
       return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
     case Kind::Length:
       return Rf_ScalarInteger(Rf_length(list));
-    case Kind::IsFrame:
-      return Rf_ScalarLogical(Rf_inherits(list, "data.frame"));
+    case Kind::ListClass:
+      return Rf_getAttrib(list, R_ClassSymbol);
     case Kind::Rows:
       if (!Rf_inherits(list, "data.frame")) return R_NilValue;
       return Rf_ScalarInteger(Rf_length(Rf_getAttrib(list, R_RowNamesSymbol)));
@@ -258,9 +259,11 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
   if (data) return import_numbers(source, object, false);
   if (is_list) {
     Source kind = source;  // Code may ask no more of it than `is.null()`.
-    kind.steps.push_back({Source::Step::Kind::IsFrame, ""});
+    kind.steps.push_back({Source::Step::Kind::ListClass, ""});
     guard(kind, take_step(object, kind.steps.back()));
-    return OuterList{source, object, is_constant};
+    const OuterList list{source, object, is_constant};
+    meet_classes(list);
+    return list;
   }
   if (is_type) {
     const auto type = declared_type(object);

@@ -66,10 +66,11 @@ struct Source {
       PartialName,
       Position,
       Length,
-      IsFrame,
+      ListClass,
       Rows,
       Unsorted,
       Attribute,
+      AttributeNames,
       DimNames,
       Utf8,
       Prepared  // By the function of the package that has this name.
@@ -139,6 +140,10 @@ struct Result {
   std::vector<Result> parts;
 };
 
+// An attribute that the code cannot read stays with its carrier, in R. The code has a stand-in: its
+// name after this prefix, and as its value the carrier's position in `Program::carriers`.
+inline constexpr const char* kCarriedPrefix = ".carried ";
+
 // A claim about the data, and the calls that lead to where it is made.
 using Guess = std::pair<std::vector<SEXP>, std::string>;
 
@@ -154,6 +159,7 @@ struct Program {
   std::vector<Result> results;
   std::map<int, Guess> guesses;  // By the site of its check.
   std::vector<std::string> prefixes;
+  std::vector<Source> carriers;
 };
 
 struct DeclaredType {

@@ -20,8 +20,9 @@ SEXP find(SEXP environment, SEXP symbol, bool inherits) {
 }
 #else
 SEXP parent(SEXP environment) { return ENCLOS(environment); }
-SEXP R_ClosureFormals(SEXP function) { return FORMALS(function); }  // NOLINT: R's name
-SEXP R_ClosureEnv(SEXP function) { return CLOENV(function); }       // NOLINT: R's name
+bool ANY_ATTRIB(SEXP object) { return ATTRIB(object) != R_NilValue; }  // NOLINT: R's name
+SEXP R_ClosureFormals(SEXP function) { return FORMALS(function); }     // NOLINT: R's name
+SEXP R_ClosureEnv(SEXP function) { return CLOENV(function); }          // NOLINT: R's name
 
 SEXP find(SEXP environment, SEXP symbol, bool inherits) {
   SEXP value = inherits ? Rf_findVar(symbol, environment) : Rf_findVarInFrame(environment, symbol);
@@ -40,6 +41,12 @@ SEXP element_named(SEXP list, SEXP symbol) {
     if (STRING_ELT(names, k) == wanted) return VECTOR_ELT(list, k);
   }
   return R_NilValue;
+}
+
+SEXP device_attributes(SEXP array) {
+  static SEXP form = Rf_install("form");
+  static SEXP attributes = Rf_install("attributes");
+  return element_named(lookup_here(array, form), attributes);
 }
 
 template <class NameAt>
@@ -110,6 +117,15 @@ SEXP lookup_function(SEXP environment, SEXP symbol) {
 }
 
 SEXP own_namespace() { return Rcpp::Environment::namespace_env("gpukernel"); }
+
+bool is_registered_method(SEXP symbol) {
+  const auto homes = {"base", "stats", "utils"};
+  return std::any_of(homes.begin(), homes.end(), [&](const char* home) {
+    SEXP table =
+        lookup_here(Rcpp::Environment::namespace_env(home), Rf_install(".__S3MethodsTable__."));
+    return lookup_here(table, symbol) != nullptr;
+  });
+}
 
 SEXP evaluate(SEXP expression, SEXP environment) {
   return Rcpp::Rcpp_fast_eval(expression, environment);
@@ -209,9 +225,15 @@ std::optional<Data> data_or_strings(SEXP object) {
 SEXP attribute(SEXP object, SEXP symbol) {
   if (TYPEOF(object) != ENVSXP || !Rf_inherits(object, "gpuArray"))
     return Rf_getAttrib(object, symbol);
-  static SEXP form = Rf_install("form");
-  static SEXP attributes = Rf_install("attributes");
-  return element_named(element_named(lookup_here(object, form), attributes), symbol);
+  return element_named(device_attributes(object), symbol);
+}
+
+SEXP attribute_names(SEXP object) {
+  if (!ANY_ATTRIB(object)) return R_NilValue;
+  static SEXP attributes = lookup_here(R_BaseEnv, Rf_install("attributes"));
+  const Rcpp::Shield<SEXP> all(Rf_inherits(object, "gpuArray") ? device_attributes(object)
+                                                               : call_with(attributes, object));
+  return Rf_getAttrib(all, R_NamesSymbol);
 }
 
 std::string describe(SEXP object) {

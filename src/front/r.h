@@ -35,6 +35,9 @@ SEXP lookup_here(SEXP environment, SEXP symbol);
 
 SEXP own_namespace();
 
+// Whether a package has registered this S3 method for a generic of base, stats or utils.
+bool is_registered_method(SEXP symbol);
+
 // An R error or interrupt arrives as a C++ exception, which the glue passes on.
 SEXP evaluate(SEXP expression, SEXP environment);
 // In the base environment; null if that is an error.
@@ -75,6 +78,7 @@ std::optional<Data> data_or_strings(SEXP object);
 
 // Of any object, a gpuArray too.
 SEXP attribute(SEXP object, SEXP symbol);
+SEXP attribute_names(SEXP object);
 
 // Of the `name` in ir::kRTypes.
 ir::RType type_named(SEXP name);

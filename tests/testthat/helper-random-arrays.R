@@ -23,7 +23,8 @@ array_leaves <- list(
 array_branches <- list(
   V = c(
     "(<V> <+|-> <V>)", "(<V> <+|-|*> <S>)", "(<V> * <B>)", "<abs|floor|rev|sign>(<V>)",
-    "<pmin|pmax>(<V>, <V>)", "ifelse(<B>, <V>, <S>)", "<cumsum|cummax|cummin>(<V>)", "<V>[<P>]",
+    "<pmin|pmax>(<V>, <V>)", "<cumsum|cummax|cummin>(<V>)", "<V>[<P>]",
+    "as.numeric(ifelse(<B>, <V>, <S>))", # In R its type depends on the data.
     "as.numeric(<B>)", "as.numeric(<P>)", "sort(<V>, na.last = TRUE)", "rep_len(c(<U>, 1), n)",
     "rowSums(<M>)", "<M>[, <1|p>]", "drop(<M> %*% <W>)", "replace(<V>, <P>, <V>)",
     "replace(<V>, <B>, <S>)", "(if (<C>) <V> else <V>)", "either(<C>, <V>, <V>)", "doubled(<V>)",
@@ -31,7 +32,8 @@ array_branches <- list(
     "vapply(seq_len(n), function(i@) <S>, 0)", "as.numeric(apply(<M>, 1, function(r@) <S>))",
     "{ part <- rep(<S>, n); part[<P>] <- <V>; part + 0 }",
     "{ part <- <V> + 0; part[seq_len(<J>)] <- <S>; part }",
-    "c(0, <V>)[seq_len(n)]", "tabulate(<G>, 4)[<G>] * 1", "rep(<S>, n)", "first_changed(<V>, <S>)"
+    "c(0, <V>)[seq_len(n)]", "(tabulate(<G>, 4)[<G>] * 1)", "rep(<S>, n)",
+    "first_changed(<V>, <S>)"
   ),
   B = c("(<V> <compare> <V>)", "(<V> <compare> <S>)", "(<B> & <B>)", "(!<B>)", "is.na(<V>)"),
   P = c("order(<V>)", "<P>[<P>]", "rev(<P>)", "pmin(<P> + 1L, n)"),
@@ -234,9 +236,7 @@ array_difference <- function(got, want, n) {
   }
   if (got$failed) return(NULL)
   if (want$failed) return(paste("error: R fails with", conditionMessage(want$value)))
-  # In R the type of `ifelse()` depends on the data.
-  widened <- function(x) if (is.list(x)) lapply(x, widened) else if (is.logical(x)) x + 0 else x
-  difference <- first_difference(widened(got$value), widened(want$value), 1e-12)
+  difference <- first_difference(got$value, want$value, 1e-12)
   if (!is.null(difference)) paste("value:", difference)
 }
 

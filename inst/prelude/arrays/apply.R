@@ -157,7 +157,12 @@ apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   }
   labels <- .labels(x, kept[[1L]])
   if (!static_flag(simplify, "simplify")) return(long_results(sizes, rule, labels, FALSE))
-  simplified(long_list_named(each_to_simplify(sizes, rule), labels), FALSE)
+  results <- simplified(long_list_named(each_to_simplify(sizes, rule), labels), FALSE)
+  if (.rank(x) != 2L || .rank(results) != 2L || !has_axis_names(x)) return(results)
+  # The results' own axis is named if they are as long as the lines that they came from.
+  other <- 3L - kept[[1L]]
+  is_named <- rows_of(results) == .extent(x, other) & !is.null(.labels(results, 1L))
+  with_axis_names(results, .select(is_named, axis_name(x, other), ""), axis_name(x, kept[[1L]]))
 }
 
 # What is left of `x` at the cell `k` of the axes that are `kept`.

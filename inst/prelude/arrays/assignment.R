@@ -48,7 +48,7 @@ put_in_order <- function(x, chosen, source) {
 put_named <- function(x, name, value) {
   offset <- find_label(names(x), name)
   if (!is.na(offset)) return(.set(x, offset, .at(value, 0L)))
-  c(x, .labelled(.at(value, 0L), name))
+  noted_like(c(x, .labelled(.at(value, 0L), name)), x)
 }
 
 replace_vector <- function(x, i, value) {
@@ -65,7 +65,7 @@ replace_vector <- function(x, i, value) {
            hint = "Add them with `c()`.")
   } else if (!chosen$complete) {
     needed <- .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
-    if (needed > length(x)) x <- extended(x, needed)
+    if (needed > length(x)) x <- noted_like(extended(x, needed), x)
   }
   put(x, chosen, replacement(value, chosen, FALSE))
 }

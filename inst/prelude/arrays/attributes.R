@@ -26,6 +26,9 @@ labels_for <- function(value, n, what) {
 `names<-` <- function(x, value) {
   if (is_long_list(x)) return(with_field(x, "names", labels_for(value, length(x), "names")))
   if (.kind(x) == "frame") return(frame_like(x, named_list(as_list(x), value)))
+  if (.kind(x) == "object" || (.kind(x) == "list" && has_attributes(x))) {
+    return(with_field(as_object(x), "list", named_list(as_list(x), value)))
+  }
   if (.kind(x) == "list") return(list_with_names(x, value))
   if (.kind(x) == "factor") return(with_codes(x, `names<-`(.fields(x)$codes, value)))
   if (.rank(x) > 1L) .refuse("A matrix cannot be given `names` here.", hint = "Use `dimnames`.")
@@ -159,7 +162,8 @@ as.character <- function(x, ...) if (is.null(x)) empty(.na("")) else as_strings(
 
 is.vector <- function(x, mode = "any") {
   refuse_argument(!missing(mode), "mode")
-  if (!has_elements(x)) return(.kind(x) %in% c("list", "ragged", "filled", "text"))
+  if (.kind(x) == "list") return(!has_attributes(x))
+  if (!has_elements(x)) return(.kind(x) %in% c("ragged", "filled", "text"))
   is_plain <- !is.array(x)
   for (attached in .attributes(x)) is_plain <- is_plain & is.null(attached)
   is_plain

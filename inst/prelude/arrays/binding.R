@@ -103,6 +103,9 @@ line_names <- function(parts, counts) {
   })
 }
 
-cbind <- function(..., deparse.level = 1L) bind(list(...), .dots_names(deparse.level), FALSE)
+cbind <- function(..., deparse.level = 1L) {
+  bound <- bind(list(...), .dots_names(deparse.level), FALSE)
+  if (has_elements(bound)) bound_series(bound, list(...)) else bound
+}
 
 rbind <- function(..., deparse.level = 1L) bind(list(...), .dots_names(deparse.level), TRUE)

@@ -4,16 +4,48 @@ attribute <- function(x, name) .attributes(x)[[name]]
 
 attributed_like <- function(values, x) .attributed(values, .attributes(x))
 
+# An attribute of a passed or captured object has this stand-in. See `kCarriedPrefix`.
+carried_name <- function(name) .joined_text(".carried ", name)
+
+is_carried <- function(name) .folded("substr", list(name, 1L, 9L)) == carried_name("")
+
+without_attribute <- function(attached, name) {
+  if (.kind(attached[[name]]) != "null") attached[[name]] <- NULL
+  attached
+}
+
+without_carried <- function(attached) {
+  for (name in as_list(.list_names(attached))) {
+    if (is_carried(name)) attached <- without_attribute(attached, name)
+  }
+  attached
+}
+
+# `values` stands where `x` did, but for its length, and so has all that does not depend on that.
+noted_like <- function(values, x) {
+  if (has_elements(x) && .rank(x) == 0L && !is_series(x)) attributed_like(values, x) else values
+}
+
 with_attribute <- function(x, name, value) {
+  if (.kind(attribute(x, carried_name(name))) != "null") {
+    x <- .attributed(x, without_attribute(.attributes(x), carried_name(name)))
+  }
   if (.kind(value) == "null" && .kind(attribute(x, name)) == "null") return(x)
   attached <- .attributes(x)
   attached[[name]] <- value
   .attributed(x, attached)
 }
 
+all_attributes <- function(x) {
+  if (!.is_record(x)) return(.attributes(x))
+  switch(.kind(x), object = , frame = .fields(x)$attributes, .attributes(.fields(x)[[1L]]))
+}
+
 attr <- function(x, which, exact = FALSE) {
   switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
-    found <- if (.kind(x) == "object") .fields(x)$attributes[[which]] else attribute(x, which)
+    attached <- all_attributes(x)
+    found <- attached[[which]]
+    if (.kind(found) == "null") found <- .carried(attached[[carried_name(which)]], which)
     if (.kind(found) == "null") {
       .refuse("The attribute `", which, "` is not known here.",
               hint = "Pass it as an argument of its own.")
@@ -58,10 +90,25 @@ class_to_set <- function(value) {
 # A list with attributes.
 object_with <- function(x, name, value) {
   if (.kind(x) != "list" && .kind(x) != "object") .refuse("Attributes cannot be set on ", x, ".")
-  parts <- if (.kind(x) == "list") list(list = as_list(x), attributes = list()) else .fields(x)
+  parts <- .fields(as_object(x))
+  parts$attributes <- without_attribute(parts$attributes, carried_name(name))
   parts$attributes[[name]] <- if (name == "class" && !is.null(value)) class_to_set(value) else value
-  new_record("object", parts)
+  if (length(parts$attributes) > 0L) new_record("object", parts) else parts$list
 }
+
+as_object <- function(x) {
+  if (.kind(x) == "object") x else .record("object", list = as_list(x), attributes = .attributes(x))
+}
+
+has_attributes <- function(x) length(.attributes(x)) > 0L
+
+object_length <- function(x) length(.fields(x)$list)
+
+object_seq_along <- function(along.with) seq_len(length(along.with))
+
+`object_[` <- function(x, i) .fields(x)$list[i]
+
+`object_[<-` <- function(x, i, value) with_field(x, "list", `list_[<-`(.fields(x)$list, i, value))
 
 `object_$` <- function(x, name) .column(.fields(x)$list, name, TRUE)
 
@@ -74,6 +121,14 @@ object_with <- function(x, name, value) {
 object_is.list <- function(x) TRUE
 
 `class<-` <- function(x, value) `attr<-`(x, "class", value)
+
+unclass <- function(x) {
+  if (.kind(x) == "classed") x <- .fields(x)$numbers
+  if (!has_elements(x) && !.kind(x) %in% c("list", "object")) {
+    .refuse("`unclass()` cannot take ", x, " here.", hint = .conversion_hint(x))
+  }
+  `class<-`(x, NULL)
+}
 
 structure <- function(.Data, ...) {
   given <- list(...)
@@ -91,7 +146,7 @@ has_class <- function(x, name) is_among(name, attribute(x, "class"))
 as_answers <- function(x, name) {
   is_operator <- name %in% c("==", "!=", "<", ">", "<=", ">=", "&", "|", "!")
   kept <- .attributed(x, list())
-  if (is_operator && .kind(attribute(x, "tsp")) != "null") {
+  if (is_operator && is_series(x)) {
     kept <- .attributed(kept, list(tsp = attribute(x, "tsp"), class = attribute(x, "class")))
   }
   with_axis_names(kept, attribute(x, ".axis_names"))
@@ -154,5 +209,6 @@ classed_c <- function(...) {
 
 `classed_[` <- function(x, i) {
   if (!is_time(x)) .refuse("Cannot subscript ", x, ".", hint = .conversion_hint(x))
-  with_field(x, "numbers", attributed_like(.fields(x)$numbers[i], .fields(x)$numbers))
+  numbers <- .fields(x)$numbers
+  with_field(x, "numbers", .attributed(numbers[i], without_carried(.attributes(numbers))))
 }

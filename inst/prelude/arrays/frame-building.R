@@ -41,7 +41,10 @@ frame_of <- function(given, called, checks_names) {
 
 # How many columns a matrix has is not known until the function runs, so R makes the data frame.
 as.data.frame <- function(x) {
-  if (.kind(x) == "frame") return(new_frame(as_list(x), frame_rows(x), "plain"))
+  if (.kind(x) == "frame") {
+    attached <- without_attribute(all_attributes(x), "class")
+    return(new_frame(as_list(x), frame_rows(x), "plain", attached))
+  }
   if (.kind(x) == "list") return(data.frame(x))
   if (.rank(x) == 0L) {
     .refuse("`as.data.frame()` cannot take ", x, " here.", hint = "Use `data.frame()`.")
@@ -67,7 +70,10 @@ stack_frames <- function(frames) {
     }
     n <- n + nrow(x)
   }
-  column <- function(name) .call(c, lapply(frames, function(x) as_list(x)[name][[1L]]))
+  column <- function(name) {
+    parts <- lapply(frames, function(x) as_list(x)[name][[1L]])
+    noted_like(.call(c, parts), parts[[1L]])
+  }
   frame_like(
     first, .named_list(lapply(.list_names(as_list(first)), column), .list_names(as_list(first))),
     rows

@@ -1,11 +1,23 @@
-# Data frames: a list of columns, `rows` that are NULL while their names are automatic, and a
-# `style` that is "plain" or "tibble".
+# Data frames: a list of columns, `rows` that are NULL while their names are automatic, a `style`
+# that is "plain" or "tibble", and any other `attributes`, such as a subclass.
 
-new_frame <- function(columns, rows, style) {
-  .record("frame", columns = columns, rows = if (style == "plain") rows, style = style)
+new_frame <- function(columns, rows, style, attributes = list()) {
+  .record(
+    "frame", columns = columns, rows = if (style == "plain") rows, style = style,
+    attributes = attributes
+  )
 }
 
-frame_like <- function(x, columns, rows = frame_rows(x)) new_frame(columns, rows, frame_style(x))
+frame_like <- function(x, columns, rows = frame_rows(x)) {
+  new_frame(columns, rows, frame_style(x), all_attributes(x))
+}
+
+# Of its other attributes, a plain data frame keeps only the class.
+frame_columns <- function(x, columns) {
+  part <- frame_like(x, columns)
+  if (frame_style(x) != "plain") return(part)
+  with_field(part, "attributes", without_carried(all_attributes(x)))
+}
 
 frame_style <- function(x) {
   style <- if (.is_record(x)) .fields(x)$style else .prepared(x, "given_style")
@@ -59,18 +71,19 @@ frame_is.na <- function(x) {
 `frame_[` <- function(x, i, j, drop = frame_style(x) == "plain") {
   if (.argument_count() == 2L) {
     if (!missing(i) && .rank(i) == 2L) return(as.matrix(x)[i])
-    return(if (missing(i)) x else frame_like(x, as_list(x)[i]))
+    return(if (missing(i)) x else frame_columns(x, as_list(x)[i]))
   }
   is_one <- !missing(j) && (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j)))
   if (is_one && drop) return(if (missing(i)) x[[j]] else column_rows(x[[j]], select_rows(x, i)))
-  columns <- if (missing(j)) as_list(x) else as_list(x)[j]
   rows <- if (!missing(i)) select_rows(x, i)
+  part <- if (missing(j)) x else frame_columns(x, as_list(x)[j])
+  columns <- as_list(part)
   if (!missing(i)) columns <- lapply(columns, column_rows, rows)
   if (length(columns) == 1L && drop) return(columns[[1L]])
-  if (missing(i)) return(frame_like(x, columns))
+  if (missing(i)) return(part)
   labels <- frame_rows(x)
   frame_like(
-    x, columns, (if (is.null(labels)) .lift(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
+    part, columns, (if (is.null(labels)) .lift(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
   )
 }
 
@@ -131,11 +144,13 @@ replace_marked <- function(x, mask, value) {
   x
 }
 
+as_plain_column <- function(x) if (.rank(x) == 0L) .labelled(x, NULL) else .shaped(x)
+
 as_column <- function(value, n) {
   if (.rank(value) > 1L) {
     .refuse("A column cannot be a matrix here.", hint = "Use `drop()` or `as.vector()`.")
   }
-  if (!.kind(value) %in% c("factor", "classed")) value <- .shaped(numbers_or_strings(value))
+  if (!.kind(value) %in% c("factor", "classed")) value <- as_plain_column(numbers_or_strings(value))
   size <- length(value)
   if (!is_single(value) && .expects(size == n, "the columns have one length")) return(value)
   .check(size == n | (size > 0L & n > 0L & n %% max(size, 1L) == 0L),
@@ -158,7 +173,7 @@ each_column <- function(f, arguments) {
     )
   }
   columns <- .named_list(.unroll(length(model), function(k) {
-    .shaped(.call(f, lapply(arguments, function(x) if (.kind(x) == "frame") x[[k]] else x)))
+    as_plain_column(.call(f, lapply(arguments, function(x) if (.kind(x) == "frame") x[[k]] else x)))
   }), .list_names(as_list(model)))
   made <- new_frame(columns, frame_rows(model), "plain")
   if (is.logical(columns[[1L]])) as.matrix(made) else made
@@ -168,12 +183,13 @@ subset_of <- function(x, keeps, columns) {
   if (!is.null(keeps) && !is.logical(keeps)) .refuse("`subset` must be logical.")
   rows <- if (is.null(keeps)) TRUE else keeps & !is.na(keeps)
   if (.kind(x) != "frame" && .rank(x) != 2L) return(x[rows])
+  if (.kind(x) == "frame") x <- frame_columns(x, as_list(x))
   if (is.null(columns)) x[rows, , drop = FALSE] else x[rows, columns, drop = FALSE]
 }
 
 transformed <- function(x, columns) {
   if (.kind(x) != "frame") .refuse("`transform()` needs a data frame, but this is ", x, ".")
-  x <- as.data.frame(x)
+  x <- new_frame(as_list(x), frame_rows(x), "plain")
   for (k in .unroll(length(columns), identity)) x[[argument_name(columns, k)]] <- columns[[k]]
   x
 }

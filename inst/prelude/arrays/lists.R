@@ -20,8 +20,8 @@ long_list_named <- function(x, names) with_field(x, "names", names)
 list_NROW <- function(x) length(x)
 
 as.list <- function(x, ...) {
-  if (is_long_list(x)) return(x)
-  if (is_list(x) || is.null(x) || .kind(x) == "object") return(as_list(x))
+  if (is_long_list(x) || .kind(x) %in% c("list", "object")) return(x)
+  if (is_list(x) || is.null(x)) return(as_list(x))
   if (is_short(x) && (.kind(names(x)) == "null" || are_known_strings(names(x)))) return(as_list(x))
   # Of named settings that are passed, the names are compiled in.
   settings <- if (.kind(names(x)) != "null") .prepared(x, "named_settings")
@@ -106,6 +106,7 @@ element_offset <- function(x, i) {
 }
 
 `list_[[<-` <- function(x, i, value) {
+  if (has_attributes(x)) return(`object_[[<-`(as_object(x), i, value))
   if (.kind(i) != "text" && !.is_constant(i)) return(`filled_[[<-`(as_filled(x), i, value))
   x <- as_list(x)
   if (.kind(value) != "null") return(replace_field(x, known_subscript(i), value))
@@ -121,6 +122,7 @@ replace_field <- function(x, name, value) {
 }
 
 `list_[<-` <- function(x, i, value) {
+  if (has_attributes(x)) return(`object_[<-`(as_object(x), i, value))
   if (is_single(i) && .kind(i) != "text" && !.is_constant(i)) {
     return(`filled_[<-`(as_filled(x), i, value))
   }
@@ -144,6 +146,7 @@ lengths <- function(x, use.names = TRUE) {
 }
 
 unlist <- function(x, recursive = TRUE, use.names = TRUE) {
+  if (.kind(x) == "object") x <- as_list(x)
   if (!is_long_list(x) && !is_list(x)) return(x)
   if (.kind(x) == "filled") x <- as_ragged(if (holds_vectors(x)) x else lapply(x, unlist))
   if (!is_ragged(x)) {
@@ -153,6 +156,10 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
     return(if (use.names) flat else unname(flat))
   }
   parts <- ragged_parts(as_ragged(x))
+  has_vectors <- if (parts$nulls == "some") length(parts$values) > 0L else length(x) > 0L
+  if (.is_whole() && !.expects(has_vectors, "there is something to join") && !has_vectors) {
+    return(NULL)
+  }
   if (!use.names || is.null(parts$names)) {
     return(.labelled(parts$values, if (use.names) parts$labels))
   }

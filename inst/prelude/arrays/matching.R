@@ -99,7 +99,7 @@ identical <- function(x, y) {
   if (typeof(x) != typeof(y) || is.factor(x) != is.factor(y)) return(FALSE)
   if (.kind(x) == "null") return(TRUE)
   if (.kind(x) == "factor") return(identical(unname(.fields(x)), unname(.fields(y))))
-  if (.kind(x) == "list" && .kind(y) == "list") {
+  if (.kind(x) == "list" && .kind(y) == "list" && !has_attributes(x) && !has_attributes(y)) {
     x <- as_list(x)
     y <- as_list(y)
     is_same <- length(x) == length(y) && identical(list_names(x), list_names(y))
@@ -128,7 +128,14 @@ have_same_attributes <- function(x, y) {
     is_same <- is_same && have_same_elements(.labels(x, axis), .labels(y, axis))
   }
   for (name in c(as_list(.list_names(.attributes(x))), as_list(.list_names(.attributes(y))))) {
-    is_same <- is_same && have_same_elements(attribute(x, name), attribute(y, name))
+    agrees <- have_same_elements(attribute(x, name), attribute(y, name))
+    if (is_carried(name) && is_same) {
+      .check(
+        agrees | is.null(attribute(x, name)) | is.null(attribute(y, name)),
+        "The attributes of these objects cannot be compared here.", hint = "Use `as.vector()` first."
+      )
+    }
+    is_same <- is_same && agrees
   }
   is_same
 }

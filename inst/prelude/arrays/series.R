@@ -55,8 +55,8 @@ diff <- function(x, lag = 1L, differences = 1L) {
   }
   found <- step(x)
   if (!is_constant(differences, 1L)) for (round in seq_len(differences - 1L)) found <- step(found)
+  if (!is_series(x)) return(found)
   times <- attribute(x, "tsp")
-  if (.kind(times) == "null") return(found)
   as_series(
     found, if (!is.null(times)) times + c(lag * differences / times[[3L]], 0, 0),
     attribute(x, "class")
@@ -66,6 +66,36 @@ diff <- function(x, lag = 1L, differences = 1L) {
 as_series <- function(x, times, class) {
   exists <- length(x) > 0L && !is.null(times)
   .attributed(x, list(tsp = if (exists) times, class = if (exists) class))
+}
+
+is_series <- function(x) .kind(attribute(x, "tsp")) != "null"
+
+# It depends on R's version.
+multiple_series_class <- class(stats::ts(matrix(0, 1L, 2L)))
+
+series_like <- function(values, x, times = attribute(x, "tsp")) {
+  as_series(values, times, if (columns_of(values) > 1L) multiple_series_class else "ts")
+}
+
+bound_series <- function(bound, arguments) {
+  first <- NULL
+  for (x in rev_list(arguments)) if (is_series(x)) first <- x
+  if (.kind(first) == "null") return(bound)
+  for (x in arguments) {
+    if (is_series(x)) require_same_times(attribute(x, "tsp"), attribute(first, "tsp"))
+  }
+  series_like(bound, first)
+}
+
+# Only the ends of a series can be left out.
+trimmed_series <- function(kept, x, is_kept) {
+  places <- which(is_kept)
+  .check(
+    length(places) > 0L && places[length(places)] - places[1L] + 1L == length(places),
+    "The time series has NAs inside it."
+  )
+  times <- attribute(x, "tsp")
+  series_like(kept, x, times + c(places[1L] - 1, places[length(places)] - rows_of(x), 0) / times[3L])
 }
 
 # R would line two series up by their times.

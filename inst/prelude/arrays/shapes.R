@@ -63,7 +63,7 @@ t <- function(x) {
     .map_matrix(columns, rows, function(i, j) cell(x, j, i))
   }
   turned <- .labelled(turned, .labels(x, 2L), .labels(x, 1L))
-  if (.kind(attribute(x, "tsp")) != "null") return(turned)
+  if (is_series(x)) return(turned)
   with_axis_names(attributed_like(turned, x), axis_names(x, list(2L, 1L)))
 }
 

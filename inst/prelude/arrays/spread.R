@@ -143,5 +143,7 @@ na.omit <- function(object) {
   gone <- which(.labelled(!is_kept, .labels(x, 1L)))
   if (.rank(x) == 2L) gone <- gone + 0
   kept <- if (.rank(x) == 2L) x[is_kept, , drop = FALSE] else x[is_kept]
+  if (has_attributes(x) && length(gone) == 0L) return(x)
+  if (is_series(x)) kept <- trimmed_series(kept, x, is_kept)
   with_attribute(kept, "na.action", if (length(gone) > 0L) with_attribute(gone, "class", "omit"))
 }

@@ -37,15 +37,7 @@ select_positions <- function(i, extent, axis) {
       offset
     }), distinct = is_single(i)))
   }
-  offset_or_na <- function(p) .select(.as_offset(p) >= 0L, .as_offset(p), NA)
-  if (.hopes("each subscript is positive or NA, along axis ", axis)) {
-    return(selection(.map(length(i), function(k) {
-      .rely_on(
-        is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis
-      )
-      offset_or_na(.at(i, k))
-    }), FALSE, is_single(i)))
-  }
+  if (.hopes("each subscript is positive or NA, along axis ", axis)) return(select_or_na(i, axis))
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
     .check(!holds_anywhere(i, function(p) is.na(p) | p >= 1),
            "Negative subscripts cannot be mixed with positive ones or NA.")
@@ -54,6 +46,17 @@ select_positions <- function(i, extent, axis) {
     .filter(i, function(p) is.na(p) | p >= 1, function(k, p) offset_or_na(p))
   }
   selection(offsets, FALSE, FALSE)
+}
+
+offset_or_na <- function(p) .select(.as_offset(p) >= 0L, .as_offset(p), NA)
+
+select_or_na <- function(i, axis) {
+  selection(.map(length(i), function(k) {
+    .rely_on(
+      is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis
+    )
+    offset_or_na(.at(i, k))
+  }), FALSE, is_single(i))
 }
 
 offsets_left_by <- function(positions, extent) {
@@ -204,7 +207,9 @@ take_vector <- function(x, i) {
     values <- take_marked(x, i)
     labels <- take_marked(names(x), i)
   } else {
-    chosen <- select_flat(x, i)
+    # A kernel cannot take back the guess that the subscripts are in range.
+    may_pass_end <- !.is_whole() && is_short(x) && has_elements(i) && is.numeric(i)
+    chosen <- if (may_pass_end) select_or_na(i, 1L) else select_flat(x, i)
     values <- take(x, chosen)
     labels <- take(names(x), chosen)
   }
@@ -261,7 +266,8 @@ take_block <- function(x, subscripts, drops) {
   values <- map_like(block$offsets, function(k) element_or_na(x, picked(block, k), block$complete))
   labels <- .unroll(.rank(x), function(axis) take(.labels(x, axis), block$axes[[axis]]))
   whole <- with_labels(.shaped(values, block$sizes), labels)
-  table_like(if (drops) drop(whole) else whole, x, .unroll(.rank(x), identity))
+  part <- table_like(if (drops) drop(whole) else whole, x, .unroll(.rank(x), identity))
+  if (is_series(x) && .kind(subscripts[[1L]]) == "blank") series_like(part, x) else part
 }
 
 `array_[` <- function(x, ..., drop = TRUE) {
@@ -339,6 +345,14 @@ array_ifelse <- function(test, yes, no) {
     chosen <- .select(holds, arm_element(arms[[1L]], k, holds), arm_element(arms[[2L]], k, !holds))
     .select(is.na(holds), absent, chosen)
   })
+}
+
+# For arms that print, assign or stop: R evaluates only those that it needs.
+ifelse_with_effects <- function(test, yes, no) {
+  test <- numbers(test)
+  array_ifelse(
+    test, if (holds_anywhere(test, as.logical)) yes else NA, if (holds_anywhere(test, `!`)) no else NA
+  )
 }
 
 as_arm <- function(x) if (.kind(x) == "factor") .fields(x)$codes else x

@@ -116,7 +116,8 @@ chol <- function(x) {
       r <- put_cell(r, i, j, if (i < j) rest / cell(r, i, i) else sqrt(rest))
     }
   }
-  labelled_like(.map_matrix(n, n, function(i, j) .select(i <= j, cell(r, i, j), 0)), x)
+  upper <- labelled_like(.map_matrix(n, n, function(i, j) .select(i <= j, cell(r, i, j), 0)), x)
+  if (.rank(x) == 2L) attributed_like(upper, x) else upper
 }
 
 backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {

@@ -181,8 +181,21 @@ Value lower_attributed(Lowering& cx, const Call& call) {
 
 Value lower_attributes(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
+  if (const auto* outer = x.as<OuterList>()) return cx.attributes_of(*outer);
   return x.as<Array>() != nullptr && x.as<Array>()->attributes ? *x.as<Array>()->attributes
                                                                : List{};
+}
+
+// The attribute that a stand-in is for; NULL if it takes a run to tell whose it is.
+Value lower_carried(Lowering& cx, const Call& call) {
+  const Value stand_in = cx.lower(call["stand_in"]);
+  const std::string name = cx.lower(call["name"]).as<Text>()->text;
+  const auto* scalar = stand_in.as<Scalar>();
+  const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
+  if (!position) return Null{};
+  const Source carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
+  return cx.element_of({carrier, cx.peek(carrier)}, {Source::Step::Kind::Attribute, name},
+                       '@' + name);
 }
 
 // An NA of the type that holds the elements of all the arguments.
@@ -246,6 +259,7 @@ Value lower_record(Lowering& cx, const Call& call) {
     record.fields.elements.push_back(cx.lower(field.expression));
     record.fields.names.push_back(field.name);
   }
+  cx.meet_classes(record);
   return record;
 }
 
@@ -420,6 +434,7 @@ Handlers structure_handlers() {
       {".labelled", {"x", "..."}, lower_labelled, kPrelude},
       {".attributed", {"x", "attributes"}, lower_attributed, kPrelude},
       {".attributes", {"x"}, lower_attributes, kPrelude},
+      {".carried", {"stand_in", "name"}, lower_carried, kPrelude},
       {".na", {"..."}, lower_na, kPrelude},
       {".widened", {"x", "model"}, lower_widened, kPrelude},
       {".select", {"test", "yes", "no"}, lower_select, kPrelude},
