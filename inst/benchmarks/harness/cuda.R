@@ -37,7 +37,7 @@ cuda_twins <- function(flags) {
 
 # A twin takes the kernel's arguments, and then the extents of each array as integers.
 cuda_contender <- function(flags, name, problem) {
-  arguments <- c(problem$inputs, list(problem$output()))
+  arguments <- arguments_of(problem)
   is_array <- lengths(arguments) > 1
   types <- ifelse(vapply(arguments, is.double, NA), "double", "int")
   types[is_array] <- paste0("const ", types[is_array], "*")
@@ -65,7 +65,7 @@ beside_cuda <- function(program, name, quick) {
     peers$copy <- replace(copy, "result", NULL)
   }
   if (!is_simulated()) {
-    arguments <- c(problem$inputs, list(problem$output()))
+    arguments <- arguments_of(problem)
     peers <- c(
       peers, python_peers("kernels", name, arguments, c("CuPy", "numba-cuda")),
       python_peers(program$module, name, arguments, "JAX GPU")

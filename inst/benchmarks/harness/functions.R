@@ -66,16 +66,13 @@ beside_listing_function <- function(program, name, quick) {
   )
 }
 
-# By how many megabytes `run()` raises the peak of resident memory, as Linux counts it.
+# By how many megabytes `run()` raises the peak of resident memory.
 peak_megabytes <- function(run) {
-  peak <- function() {
-    as.numeric(gsub("\\D", "", grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)))
-  }
   gpuMemory(release = TRUE)
   cat("5", file = "/proc/self/clear_refs") # Lowers the peak to what is resident now.
-  before <- peak()
+  before <- resident_peak()
   run()
-  max(peak() - before, 4) / 1024 # It cannot see less than a page.
+  max(resident_peak() - before, 4 / 1024) # It cannot see less than a page.
 }
 
 # It fails if we take more than the program's `megabytes`.

@@ -113,12 +113,6 @@ graph_settings <- list(
   `schedule off` = list(gpukernel.schedule = "none")
 )
 
-with_settings <- function(settings, code) {
-  old <- options(settings)
-  on.exit(options(old))
-  code
-}
-
 beside_switches <- function(program, name, quick) {
   data <- graph_data(program, graph_size(quick))
   g <- our_graph(program, data)

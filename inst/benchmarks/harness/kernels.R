@@ -26,9 +26,7 @@ cpp_contender <- function(twins, name, problem, in_place) {
 
 with_one_thread <- function(original) {
   replace(original, "time", list(function(calls) {
-    old <- options(gpukernel.threads = 1)
-    on.exit(options(old))
-    original$time(calls)
+    with_settings(list(gpukernel.threads = 1), original$time(calls))
   }))
 }
 
@@ -52,7 +50,7 @@ beside_peers <- function(module, peers = all_cpu_peers, in_place = FALSE) {
         list(R = contender(calling(program$plain, inputs), interpreted = TRUE))
       },
       python_peers(
-        module, twin, c(problem$inputs, list(problem$output())),
+        module, twin, arguments_of(problem),
         intersect(peers, names(python_libraries)), fresh_output = !resident
       ),
       if ("unchecked" %in% peers) list(unchecked = ours(.checkBounds = FALSE)),

@@ -20,8 +20,7 @@ first_output <- function(program) {
     .(if (!isFALSE(program$attached)) quote(library(gpukernel)))
     options(gpukernel.device = "cpu")
     fun <- .(program$kernel)
-    status <- function() readLines("/proc/self/status")
-    peak <- function() as.numeric(gsub("\\D", "", grep("^VmHWM", status(), value = TRUE))) / 1024
+    peak <- .(resident_peak)
     before <- peak()
     start <- Sys.time()
     result <- .(program$timed)

@@ -10,6 +10,9 @@
 
 make_problem <- function(program, size) program$make(program$sizes[[size]])
 
+# The kernel's arguments, with a new output.
+arguments_of <- function(problem) c(problem$inputs, list(problem$output()))
+
 # The usual problem: a thread for each element of a double vector.
 elementwise <- function(n, ...) {
   list(inputs = list(...), output = function() numeric(n), shape = list(threads = n))
@@ -36,7 +39,7 @@ vector_contender <- function(kernel, problem, device) {
 
 # Moves the problem to the device, and launches the kernel there, with any `further` arguments.
 resident_contender <- function(kernel, problem, device, further = list()) {
-  arguments <- lapply(c(problem$inputs, list(problem$output())), function(x) {
+  arguments <- lapply(arguments_of(problem), function(x) {
     if (length(x) == 1) return(x)
     if (is_single(x)) gpuArray(x, FloatType, device) else gpuArray(x, device = device)
   })

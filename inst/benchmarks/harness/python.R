@@ -80,8 +80,7 @@ receive_array <- function(path) {
 # A contender for each of `peers`: the function `name` of its twins/LIBRARY/`module`.py, called on
 # `arguments`. With `fresh_output`, each call allocates its last argument anew, as a caller in R
 # would have to. A peer holds one twin at a time.
-python_peers <- function(module, name, arguments, peers = c("Numba", "Numba fastmath", "JAX"),
-                         fresh_output = FALSE) {
+python_peers <- function(module, name, arguments, peers, fresh_output = FALSE) {
   if (!with_python) return(list())
   paths <- tempfile(rep("argument", length(arguments)))
   on.exit(unlink(paths))

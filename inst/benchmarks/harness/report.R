@@ -13,10 +13,9 @@ three_digits <- function(x) {
   ifelse(is.na(x), "", formatC(signif(x, 3), digits = 3, format = "fg", big.mark = ","))
 }
 
-# Our figures, and then each peer's as a multiple of our first: above 1, we are the faster. Values
-# are seconds, shown as milliseconds, unless they have a `unit` of their own.
-suite_table <- function(times, unit = NULL) {
-  unit <- c(unit, "ms")[1]
+# Our figures, and then each peer's as a multiple of our first: above 1, we are the faster. Where
+# the `unit` is "ms", the values are seconds.
+suite_table <- function(times, unit) {
   values <- by_program(times)
   is_ours <- colnames(values) %in% times$contender[times$ours]
   ours <- values[, is_ours, drop = FALSE]

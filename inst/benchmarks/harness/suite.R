@@ -33,6 +33,8 @@ target <- function(what, peers, ratio, ours = "gpukernel", each = FALSE) {
   list(what = what, peers = peers, ratio = ratio, ours = ours, each = each)
 }
 
+unit_of <- function(suite) if (is.null(suite$unit)) "ms" else suite$unit
+
 # Gives whether each benchmark ran and agreed with its peers, and a row for each time.
 run_suite <- function(suite, suite_name, quick) {
   cat("\n", suite$title, "\n", sep = "")
@@ -55,9 +57,16 @@ run_suite <- function(suite, suite_name, quick) {
   })
   times <- do.call(rbind, rows)
   if (!is.null(times) && !quick) {
-    print(suite_table(times, suite$unit), quote = FALSE, right = TRUE, width = 200)
+    print(suite_table(times, unit_of(suite)), quote = FALSE, right = TRUE, width = 200)
   }
   list(passed = !vapply(rows, is.null, NA), times = times)
+}
+
+# The versions of Python's libraries. One that has not run keeps its old version, as its times do.
+python_record <- function(file) {
+  old <- if (file.exists(file)) strsplit(read.dcf(file)[, "Software"], ",\\s+")[[1]]
+  versions <- c(python_versions(), grep("^(jax|numba|cupy)", old, value = TRUE))
+  sort(versions[!duplicated(sub("\\s.*", "", versions))])
 }
 
 # Adds the times to those in `folder`, in place of any of the same programs.
@@ -75,9 +84,9 @@ write_results <- function(folder, times, suites, machine) {
   targets <- target_table(times, suites)
   titles <- data.frame(
     suite = names(suites), title = vapply(suites, `[[`, "", "title"),
-    unit = vapply(suites, function(suite) c(suite$unit, "ms")[1], "")
+    unit = vapply(suites, unit_of, "")
   )
-  machine$Software <- toString(c(machine$Software, sort(python_versions())))
+  machine$Software <- toString(c(machine$Software, python_record(path("machine.dcf"))))
   write.dcf(machine, path("machine.dcf"))
   tables <- list(times.csv = times, targets.csv = targets, suites.csv = titles)
   for (file in names(tables)) utils::write.csv(tables[[file]], path(file), row.names = FALSE)

@@ -17,6 +17,18 @@ contender <- function(run, fetch = identity, interpreted = FALSE) {
 # A function that makes this call, at no more cost than if it had been written out.
 calling <- function(fun, arguments) as.function(list(as.call(c(list(fun), arguments))))
 
+with_settings <- function(settings, code) {
+  old <- options(settings)
+  on.exit(options(old))
+  code
+}
+
+# The most megabytes that have been resident, as Linux counts them.
+resident_peak <- function() {
+  line <- grep("^VmHWM", readLines("/proc/self/status"), value = TRUE)
+  as.numeric(gsub("\\D", "", line)) / 1024
+}
+
 seconds_per_call <- function(contender, calls) {
   # OpenMP's workers and ours spin for milliseconds after a loop, and would take a core from the
   # next contender. Nor should it pay for the garbage of the last.
