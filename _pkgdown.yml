@@ -6,6 +6,20 @@ home:
 news:
   cran_dates: false
 
+articles:
+  - title: Manual
+    navbar: ~
+    contents:
+      - functions
+      - gpukernel
+      - simulation
+      - shared-memory
+      - worklists
+      - cuda
+      - clusters
+      - performance
+      - extending
+
 reference:
   - title: The language
     contents:
