@@ -4,16 +4,23 @@
 local({
   package <- asNamespace("gpukernel")
   step <- as.integer(commandArgs(trailingOnly = TRUE)[[2L]])
-  for (name in names(package)) {
-    f <- package[[name]]
-    if (!is.function(f) || !".Call" %in% all.names(body(f))) next
+  tortured <- function(f) {
+    kept <- attributes(f)
     body(f) <- bquote({
-      old_step <- gctorture2(.(step))
-      on.exit(gctorture2(old_step), add = TRUE)
+      .old_step <- gctorture2(.(step))
+      on.exit(gctorture2(.old_step), add = TRUE)
       .(body(f))
     })
-    utils::assignInNamespace(name, f, package)
+    `attributes<-`(f, kept)
   }
+  for (name in names(package)) {
+    f <- package[[name]]
+    calls_cpp <- is.function(f) && ".Call" %in% all.names(body(f))
+    if (calls_cpp) utils::assignInNamespace(name, tortured(f), package)
+  }
+  # What this makes calls the C++ itself.
+  make <- package$gpuFunction
+  utils::assignInNamespace("gpuFunction", function(...) tortured(make(...)), package)
 })
 invisible(compiler::enableJIT(0)) # Its own allocations would take most of the time.
 source("tools/run-tests.R")
