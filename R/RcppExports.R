@@ -13,6 +13,10 @@ array_device <- function(x) {
     .Call(`_gpukernel_array_device`, x)
 }
 
+array_renew <- function(x, length) {
+    invisible(.Call(`_gpukernel_array_renew`, x, length))
+}
+
 array_read <- function(x, positions, keeps_int64) {
     .Call(`_gpukernel_array_read`, x, positions, keeps_int64)
 }
@@ -101,6 +105,10 @@ list_toolchain <- function() {
     .Call(`_gpukernel_list_toolchain`)
 }
 
+worker_count <- function() {
+    .Call(`_gpukernel_worker_count`)
+}
+
 call_function <- function(compiled, arguments) {
     .Call(`_gpukernel_call_function`, compiled, arguments)
 }
@@ -119,18 +127,6 @@ greatest_node <- function(ends) {
 
 compress_rows <- function(from, to, weights, numbers, nodes, directed) {
     .Call(`_gpukernel_compress_rows`, from, to, weights, numbers, nodes, directed)
-}
-
-worker_count <- function() {
-    .Call(`_gpukernel_worker_count`)
-}
-
-unsaved_environment <- function(holder) {
-    .Call(`_gpukernel_unsaved_environment`, holder)
-}
-
-array_renew <- function(x, length) {
-    invisible(.Call(`_gpukernel_array_renew`, x, length))
 }
 
 handler_arguments <- function() {
@@ -179,6 +175,10 @@ profile_since <- function(time) {
 
 save_hook <- function(subject) {
     .Call(`_gpukernel_save_hook`, subject)
+}
+
+unsaved_environment <- function(holder) {
+    .Call(`_gpukernel_unsaved_environment`, holder)
 }
 
 stream_open <- function(stream) {

@@ -8,17 +8,20 @@ on_device <- function(name, arguments) {
   }
   home <- asNamespace("stats")
   if (any(vapply(arguments, has_class, NA))) {
-    return(do.call(name, lapply(arguments, in_r), envir = home))
+    return(do.call(name, lapply(arguments, in_r), quote = TRUE, envir = home))
   }
-  parameters <- make.unique(rep_len(c("x", "y"), length(arguments)))
-  code <- as.call(c(as.name(name), stats::setNames(lapply(parameters, as.name), names(arguments))))
+  # Some settings, such as `na.last`, have to be written in the code.
+  is_setting <- function(x) typeof(x) == "logical" && length(x) == 1L && is.null(attributes(x))
+  is_data <- !vapply(arguments, is_setting, NA)
+  parameters <- make.unique(rep_len(c("x", "y"), sum(is_data)))
+  code <- as.call(c(as.name(name), replace(arguments, is_data, lapply(parameters, as.name))))
   key <- deparse1(code)
   if (is.null(prompt_functions[[key]])) {
     no_defaults <- rep(as.list(formals(function(x) NULL)), length(parameters))
     operation <- as.function(c(stats::setNames(no_defaults, parameters), code), home)
     prompt_functions[[key]] <- gpuFunction(operation)
   }
-  do.call(prompt_functions[[key]], unname(arguments))
+  do.call(prompt_functions[[key]], unname(arguments[is_data]), quote = TRUE)
 }
 
 #' @export
@@ -45,7 +48,8 @@ median.gpuArray <- function(x, na.rm = FALSE, ...) { # nolint: object_name_linte
 }
 
 #' @export
-sort.gpuArray <- function(x, decreasing = FALSE, ...) {
+sort.gpuArray <- function(x, decreasing = FALSE, ..., partial = NULL) {
+  # A whole sort serves for a partial one, which `quantile()` asks for.
   on_device("sort", list(x, decreasing = decreasing, ...))
 }
 

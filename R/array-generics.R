@@ -4,6 +4,7 @@ in_r <- function(x) if (inherits(x, "gpuArray")) x[] else x
 
 #' @export
 `[[.gpuArray` <- function(x, ...) {
+  if (missing(..1)) abort("`[[` needs a subscript of the gpuArray.")
   # Tools that look inside environments ask for its fields in this way.
   if (is.character(..1) && isTRUE(..1 %in% setdiff(ls(x), names(x)))) return(NextMethod())
   element <- x[...]
@@ -14,7 +15,73 @@ in_r <- function(x) if (inherits(x, "gpuArray")) x[] else x
 }
 
 #' @export
-c.gpuArray <- function(...) do.call(c, lapply(list(...), in_r))
+as.vector.gpuArray <- function(x, mode = "any") as.vector(x[], mode)
+
+#' @export
+as.array.gpuArray <- function(x, ...) as.array(x[], ...)
+
+#' @export
+as.matrix.gpuArray <- function(x, ...) as.matrix(x[], ...)
+
+#' @export
+as.list.gpuArray <- function(x, ...) as.list(x[], ...)
+
+#' @export
+as.double.gpuArray <- function(x, ...) as.double(x[], ...)
+
+#' @export
+as.integer.gpuArray <- function(x, ...) as.integer(x[], ...)
+
+#' @export
+as.logical.gpuArray <- function(x, ...) as.logical(x[], ...)
+
+#' @export
+is.na.gpuArray <- function(x) is.na(x[])
+
+#' @export
+anyNA.gpuArray <- function(x, recursive = FALSE) anyNA(x[])
+
+#' @export
+as.complex.gpuArray <- function(x, ...) as.complex(x[], ...)
+
+#' @export
+is.finite.gpuArray <- function(x) is.finite(x[])
+
+#' @export
+is.infinite.gpuArray <- function(x) is.infinite(x[])
+
+#' @export
+is.nan.gpuArray <- function(x) is.nan(x[])
+
+#' @export
+rep.gpuArray <- function(x, ...) rep(x[], ...)
+
+#' @export
+format.gpuArray <- function(x, ...) format(x[], ...)
+
+#' @export
+unique.gpuArray <- function(x, incomparables = FALSE, ...) unique(x[], incomparables, ...)
+
+#' @export
+all.equal.gpuArray <- function(target, current, ...) all.equal(target[], in_r(current), ...)
+
+#' @export
+cbind.gpuArray <- function(...) do.call(cbind, labelled_in_r(...), quote = TRUE)
+
+#' @export
+rbind.gpuArray <- function(...) do.call(rbind, labelled_in_r(...), quote = TRUE)
+
+# As `cbind()` does, this names an argument after the variable that gave it.
+labelled_in_r <- function(...) {
+  values <- lapply(list(...), in_r)
+  code <- as.list(substitute(list(...)))[-1L]
+  labels <- if (is.null(names(values))) character(length(values)) else names(values)
+  is_variable <- !nzchar(labels) & vapply(code, is.name, NA) & lengths(lapply(values, dim)) < 2L
+  stats::setNames(values, replace(labels, is_variable, as.character(code[is_variable])))
+}
+
+#' @export
+c.gpuArray <- function(...) do.call(c, lapply(list(...), in_r), quote = TRUE)
 
 #' @export
 summary.gpuArray <- function(object, ...) summary(object[], ...)

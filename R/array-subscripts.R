@@ -17,7 +17,7 @@
 #' @export
 `[<-.gpuArray` <- function(x, ..., value) {
   subscripts <- subscripts_of(...)
-  if (inherits(value, "gpuArray")) value <- value[]
+  value <- in_r(value)
   if (is.factor(value) || "factor" %in% x$form$attributes$class) value <- level_codes(value, x)
   if (is.object(value) || is.character(value)) value <- in_time_units(value, x$form$attributes)
   positions <- NULL
@@ -55,8 +55,7 @@ subscripts_of <- function(...) {
   lapply(seq_len(...length()), function(k) {
     name <- as.name(paste0("..", k))
     if (eval(call("missing", name), frame)) return(NULL)
-    subscript <- eval(name, frame)
-    list(if (inherits(subscript, "gpuArray")) subscript[] else subscript)
+    list(in_r(eval(name, frame)))
   })
 }
 

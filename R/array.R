@@ -13,7 +13,8 @@
 #' `median()`, `sort()`, `rev()`, `diff()` and `t()` run on the array's device, and so does `%*%`
 #' from R 4.3 on. Each is a [gpuFunction()] of its own, which gives a new `gpuArray` or a number. To
 #' fuse several, put them in one function. An array with a class, such as dates, is brought back to
-#' R for its own methods.
+#' R for its own methods. Functions that are not generic, such as `var()`, `which()` and `dnorm()`,
+#' need `x[]`, or a `gpuFunction()` around them.
 #'
 #' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
 #'   which is copied, to another `device` if one is given.
@@ -32,11 +33,13 @@
 #' sum(sqrt(x) * 2)
 #' @export
 gpuArray <- function(x, type = NULL, device = NULL) {
+  check_given(x)
   if (is.data.frame(x)) {
     abort("`x` is a data frame.", hint = "Use `as.matrix(x)`, or `lapply(x, gpuArray)`.")
   }
   if (!is.null(type) && !is_data_type(type)) abort("`type` must be a type, such as `FloatType`.")
   if (inherits(x, "gpuArray")) {
+    if (!is_intact(x, "gpuArray", "form")) abort("The gpuArray `x` is damaged.")
     if (is.null(device)) device <- array_device(x)
     if (is.null(type) || type$name == x$form$type) return(new_array(array_copy(x, device), x$form))
     x <- x[]
@@ -58,35 +61,6 @@ new_array <- function(stored, form) {
   fields <- list(format = format_stamp(), form = form, bytes = stored$bytes, device = stored$device)
   structure(list2env(fields, parent = emptyenv()), class = "gpuArray")
 }
-
-#' @export
-as.vector.gpuArray <- function(x, mode = "any") as.vector(x[], mode)
-
-#' @export
-as.array.gpuArray <- function(x, ...) as.array(x[], ...)
-
-# Left to R, these would answer for the environment that holds the array.
-
-#' @export
-as.matrix.gpuArray <- function(x, ...) as.matrix(x[], ...)
-
-#' @export
-as.list.gpuArray <- function(x, ...) as.list(x[], ...)
-
-#' @export
-as.double.gpuArray <- function(x, ...) as.double(x[], ...)
-
-#' @export
-as.integer.gpuArray <- function(x, ...) as.integer(x[], ...)
-
-#' @export
-as.logical.gpuArray <- function(x, ...) as.logical(x[], ...)
-
-#' @export
-is.na.gpuArray <- function(x) is.na(x[])
-
-#' @export
-anyNA.gpuArray <- function(x, recursive = FALSE) anyNA(x[])
 
 #' @export
 length.gpuArray <- function(x) x$form$length

@@ -1,4 +1,7 @@
-# What `as()` does with modules and kernels.
+# What S4 knows of our classes, and what `as()` does with modules and kernels.
+
+# So that it can fill a slot for a function, as in `stats4::mle()`.
+setOldClass(c("gpuFunction", "function"))
 
 setOldClass("gpukernel_module")
 setOldClass("gpukernel_kernel")

@@ -1,8 +1,13 @@
-# Checks of arguments. Each returns the value in the form that the package keeps.
+# Checks of arguments. Those of a value return it in the form that the package keeps.
 
 # Whether it has the class, and still has a field that all of that class are made with.
 is_intact <- function(x, class, field) {
   inherits(x, class) && (is.environment(x) || is.list(x)) && !is.null(.subset2(x, field))
+}
+
+# For an argument with no default, which R would refuse with an error of no class.
+check_given <- function(x) {
+  if (missing(x)) abort(sprintf("`%s` is missing.", as.character(substitute(x))))
 }
 
 check_flag <- function(x, name) {
@@ -59,5 +64,11 @@ check_choice <- function(x, choices, name) {
   if (!is.character(x) || length(x) != 1L || !x %in% choices) {
     abort(sprintf("`%s` must be one of %s.", name, toString(dQuote(choices, FALSE))))
   }
+  x
+}
+
+check_size <- function(x, name, most) {
+  x <- check_count(x, name)
+  if (x > most) abort(sprintf("`%s` can be at most %.0f.", name, most))
   x
 }

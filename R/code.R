@@ -22,6 +22,7 @@
 #' old <- fixPTXCodeForNVVM(as(as(kernel, "Module"), "character"))
 #' @export
 generatePTX <- function(x, arch = NULL, backend = c("llvm", "nvvm")) {
+  check_given(x)
   backend <- check_choice(backend, c("llvm", "nvvm"), "backend")
   if (is_program(x)) return(program_code(x, "ptx", arch))
   arch <- arch_or_oldest(arch)
@@ -60,6 +61,7 @@ as_module <- function(x) {
 #' }
 #' @export
 generateCUBIN <- function(x, arch = NULL, backend = c("llvm", "nvvm")) {
+  check_given(x)
   if (is_program(x)) return(program_code(x, "cubin", arch))
   ptx_cubin(generatePTX(x, arch, backend), arch_or_oldest(arch))
 }
@@ -67,6 +69,7 @@ generateCUBIN <- function(x, arch = NULL, backend = c("llvm", "nvvm")) {
 #' @rdname generateCUBIN
 #' @export
 generateLTOIR <- function(x, arch = NULL) {
+  check_given(x)
   if (is_program(x)) return(program_code(x, "lto", arch))
   if (!is_module(x) && !is_compiled(x)) abort("`x` must be a program, module, kernel or routine.")
   x <- as_module(x)
@@ -76,6 +79,7 @@ generateLTOIR <- function(x, arch = NULL) {
 #' @rdname generateCUBIN
 #' @export
 generateOptiXIR <- function(x, arch = NULL) {
+  check_given(x)
   if (!is_program(x)) abort("`x` must be a program, from `compileCUDA()`.")
   program_code(x, "optix", arch)
 }
@@ -83,12 +87,16 @@ generateOptiXIR <- function(x, arch = NULL) {
 #' @rdname generatePTX
 #' @export
 fixPTXCodeForNVVM <- function(code) {
+  check_given(code)
   if (is_module(code)) code <- as.character(code)
   origin <- origin_of(code)
   new_code(nvvm_dialect(check_code(code, "code")), origin$functions, origin$backend)
 }
 
 #' Show a stage of a kernel's compilation
+#'
+#' Prints the code, so that you can see which checks were removed and what runs in vector lanes. No
+#' stage needs a GPU.
 #'
 #' @param kernel A kernel, which has `types` or has been launched; or a function from
 #'   [gpuFunction()] that has been called, whose `"ir"` is its flat representation after fusion.
@@ -106,7 +114,8 @@ fixPTXCodeForNVVM <- function(code) {
 #' showCode(compileGPUKernel(double_all, list(x = DoublePtrType)), "ir")
 #' @export
 showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) {
-  is_whole <- inherits(kernel, "gpuFunction")
+  check_given(kernel)
+  is_whole <- is_gpu_function(kernel)
   if (!is_whole && !is_compiled(kernel)) {
     abort("`kernel` must come from `compileGPUKernel()` or `gpuFunction()`.")
   }
@@ -123,6 +132,9 @@ showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) 
 
 #' What a kernel takes of a device
 #'
+#' Compiles the kernel for the device, without running it, and gives the figures that limit how
+#' many of its threads run at once.
+#'
 #' @param kernel A kernel that has `types` or has been launched, or a CUDA kernel.
 #' @param blockDim The block shape. The default is that of the last launch, or else the one that
 #'   `threads` would get.
@@ -137,6 +149,7 @@ showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) 
 #' str(kernelInfo(kernel))
 #' @export
 kernelInfo <- function(kernel, blockDim = NULL, device = NULL) {
+  check_given(kernel)
   if (!is_intact(kernel, "gpukernel_kernel", "definition")) {
     abort("`kernel` must be a kernel, from `compileGPUKernel()` or `loadGPUModule()`.")
   }

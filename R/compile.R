@@ -126,16 +126,20 @@ complete_options <- function(given) {
     .insertReturn = TRUE, .useFloat = TRUE, .checkBounds = TRUE, .fastMath = FALSE, .abi = "R",
     .zeroBased = NULL, .localVarTypes = NULL, .link = NULL
   )
+  options[names(given)] <- check_options(given, names(options))
+  options
+}
+
+check_options <- function(given, known) {
   given <- check_named_list(given, "...", function(x) TRUE, "options")
-  unknown <- setdiff(names(given), names(options))
+  unknown <- setdiff(names(given), known)
   if (length(unknown) > 0L) {
     abort(
       sprintf("There is no option `%s`.", unknown[1L]), "compile",
-      sprintf("The options are %s.", toString(names(options)))
+      sprintf("The options are %s.", toString(known))
     )
   }
-  options[names(given)] <- given
-  options
+  given
 }
 
 # A type or NULL for each formal; or NULL, if the arguments of each launch are to decide.
@@ -162,14 +166,17 @@ check_types <- function(types) {
 }
 
 # For each formal, its position in `given` or NA: by name, and then the unnamed ones in order.
-match_names <- function(formals, given, what, kind = NULL) {
+# A name that is wrong may be the start of one of the `others`.
+match_names <- function(formals, given, what, kind = NULL, others = NULL) {
   labels <- if (is.null(names(given))) character(length(given)) else names(given)
   named <- labels[nzchar(labels)]
   stray <- c(setdiff(named, formals), named[duplicated(named)])
   if (length(stray) > 0L) {
+    if (stray[1L] %in% formals) abort(sprintf("In %s, `%s` is repeated.", what, stray[1L]), kind)
+    meant <- utils::head(others[startsWith(tolower(others), tolower(stray[1L]))], 1L)
     abort(
-      sprintf("In %s, `%s` is repeated or is not an argument of the function.", what, stray[1L]),
-      kind, sprintf("Its arguments are: %s.", toString(formals))
+      sprintf("In %s, `%s` is not an argument of the function.", what, stray[1L]), kind,
+      c(sprintf("Its arguments are: %s.", toString(formals)), sprintf("Did you mean `%s`?", meant))
     )
   }
   if (length(given) > length(formals)) {

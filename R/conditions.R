@@ -72,6 +72,10 @@ abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_di
   abort(compose_message(phrases), "runtime", lines, place, thread = who$index)
 }
 
+abort_without_thread <- function(phrases, hint, place) {
+  abort(compose_message(phrases), "runtime", hint, place)
+}
+
 # `phrases` holds one call, of `print()`, `cat()`, `message()` or `warning()`.
 show_message <- function(phrases, place) {
   call <- phrases[[1L]]

@@ -75,6 +75,7 @@ new_cuda_kernel <- function(definition, image, types) {
 #' }
 #' @export
 cudaKernel <- function(module, name, types = NULL, sharedBytes = 0) {
+  check_given(name)
   image <- image_of(module)
   definition <- module[[check_string(name, "name")]]$definition
   definition$shared_bytes <- min(check_count(sharedBytes, "sharedBytes"), .Machine$integer.max)
@@ -102,8 +103,8 @@ check_c_types <- function(types, known_names, definition) {
   slots <- definition$slots
   if (!is.null(slots) && length(types) != length(slots)) {
     abort(sprintf(
-      "`types` has %d entries, but `%s` has %d parameter(s).",
-      length(types), definition$name, length(slots)
+      "`%s` has %d parameter(s), but `types` gives %d.",
+      definition$name, length(slots), length(types)
     ))
   }
   for (k in seq_along(types)) {
@@ -132,6 +133,7 @@ fits_slot <- function(parameter, slot) {
 }
 
 image_of <- function(module) {
+  check_given(module)
   if (!inherits(module, "gpukernel_loaded") || is.null(attr(module, "image"))) {
     abort("`module` must be what `loadGPUModule()` made of a CUDA program, PTX or a CUBIN.")
   }
@@ -174,6 +176,7 @@ print.gpukernel_cuda <- function(x, ...) {
 #' }
 #' @export
 gpuVariable <- function(module, name, type = NULL, device = NULL) {
+  check_given(name)
   image <- image_of(module)
   variable <- find_variable(image, check_string(name, "name"), type)
   cuda_read_variable(image, variable$symbol, variable$parameter, device)
@@ -182,6 +185,8 @@ gpuVariable <- function(module, name, type = NULL, device = NULL) {
 #' @rdname gpuVariable
 #' @export
 `gpuVariable<-` <- function(module, name, type = NULL, value) {
+  check_given(name)
+  check_given(value)
   image <- image_of(module)
   variable <- find_variable(image, check_string(name, "name"), type)
   image$values[[variable$symbol]] <-

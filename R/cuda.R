@@ -69,6 +69,7 @@ compileLog <- function(program) check_program(program)$log
 #' @rdname compileCUDA
 #' @export
 loweredName <- function(program, expression) {
+  check_given(expression)
   lowered <- check_program(program)$lowered
   found <- match(plain_name(check_strings(expression, "expression")), plain_name(names(lowered)))
   if (anyNA(found)) {
@@ -101,7 +102,7 @@ print.gpukernel_program <- function(x, ...) {
 is_program <- function(x) is_intact(x, "gpukernel_program", "source")
 
 check_program <- function(x) {
-  if (!is_program(x)) abort("`program` must be a program, from `compileCUDA()`.")
+  if (missing(x) || !is_program(x)) abort("`program` must be a program, from `compileCUDA()`.")
   x
 }
 

@@ -2,6 +2,8 @@ rows_to_frame <- function(rows) do.call(rbind, lapply(rows, as.data.frame))
 
 #' List the devices
 #'
+#' Kernels can always run on the CPU. If a GPU is missing here, [gpuToolchain()] says why.
+#'
 #' @return A data frame with a row for the CPU and one for each NVIDIA GPU from sm_75 on: the name
 #'   to give as `device`, the maker's name, the architecture, the number of cores or
 #'   multiprocessors, and the memory in bytes.

@@ -17,9 +17,10 @@
 #' explain(spread, faithful$waiting)
 #' @export
 explain <- function(.f, ...) {
-  if (missing(.f) || !inherits(.f, "gpuFunction") || !is.environment(compiled_of(.f))) {
-    abort("`.f` must be a function from `gpuFunction()`.")
-  }
+  if (missing(.f) || !is_gpu_function(.f)) abort("`.f` must be a function from `gpuFunction()`.")
+  tryCatch(match.call(.f, quote(.f(...)), envir = environment()), error = function(e) {
+    abort(sprintf("`...` must be the arguments of `.f`: %s.", conditionMessage(e)))
+  })
   list_arguments <- as.function(c(formals(.f), list(argument_list(.f))), baseenv())
   found <- explain_function(compiled_of(.f), list_arguments(...))
   kernels <- Filter(function(kernel) !kernel$is_alternative, found$kernels)

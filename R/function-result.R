@@ -161,7 +161,3 @@ device_result <- function(stored, length, attributes) {
     list(type = stored$type, length = length, attributes = if (length(attributes) > 0L) attributes)
   )
 }
-
-abort_function <- function(phrases, hint, place) {
-  abort(compose_message(phrases), "runtime", hint, place)
-}

@@ -13,8 +13,9 @@
 #' @section Devices:
 #' With a `device`, the option `gpukernel.device` or a [gpuArray] among its data, the function runs
 #' there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
-#' default GPU only if it should gain more than the copies cost. Given a `gpuArray`, the function
-#' returns its arrays as `gpuArray`s, and short vectors such as `c(a, b)` as R's own.
+#' default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
+#' had started keeps to the CPU. Given a `gpuArray`, the function returns its arrays as `gpuArray`s,
+#' and short vectors such as `c(a, b)` as R's own.
 #'
 #' @param f A function.
 #' @param device As for [.gpu()].
@@ -28,20 +29,16 @@
 #' optim(c(0, 0), fast, x = faithful$eruptions)$par
 #' @export
 gpuFunction <- function(f, device = NULL, ...) {
-  if (missing(f) || typeof(f) != "closure") {
-    abort("`f` must be an R function.", hint = "Wrap a primitive: `function(x) sum(x)`.")
+  check_given(f)
+  if (typeof(f) != "closure") {
+    hint <- if (is.primitive(f)) "Wrap a primitive: `function(x) sum(x)`."
+    abort("`f` must be an R function.", hint = hint)
   }
   name <- choose_name(NULL, substitute(f), NULL, "function")
   if (!is.null(device)) device <- device_id(device)
-  options <- check_named_list(list(...), "...", function(x) TRUE, "options")
   known <- c(".fastMath", ".useFloat", ".compilerHandlers", ".builtInRoutines", ".link")
-  if (!all(names(options) %in% known)) {
-    abort(
-      sprintf("There is no option `%s`.", setdiff(names(options), known)[1L]), "compile",
-      sprintf("The options are %s.", toString(known))
-    )
-  }
-  if (inherits(f, "gpuFunction")) f <- compiled_of(f)$definition$fun
+  options <- check_options(list(...), known)
+  if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
   fields <- list(
     definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
     format = format_stamp(), device = device, arity = length(formals(f)), cache = raw()
@@ -50,10 +47,16 @@ gpuFunction <- function(f, device = NULL, ...) {
   scope$.compiled <- list2env(fields, parent = emptyenv())
   # A saved function holds this call, so the routine's name is part of the saved format.
   body <- call(".Call", quote(`_gpukernel_call_function`), quote(.compiled), argument_list(f))
-  structure(as.function(c(formals(f), list(body)), scope), class = c("gpuFunction", "function"))
+  # R would leave so small a function to its interpreter.
+  wrapper <- compiler::cmpfun(
+    as.function(c(formals(f), list(body)), scope), list(optimize = 3L, suppressAll = TRUE)
+  )
+  structure(wrapper, class = c("gpuFunction", "function"))
 }
 
 compiled_of <- function(f) environment(f)$.compiled
+
+is_gpu_function <- function(f) inherits(f, "gpuFunction") && is.environment(compiled_of(f))
 
 # The code that lists a function's arguments. Defaults are left for the compiler.
 argument_list <- function(f) {

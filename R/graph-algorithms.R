@@ -42,7 +42,7 @@ graphBFS <- function(g, from) {
 #' @rdname graphBFS
 #' @export
 graphDistances <- function(g, from) {
-  g <- graph_argument(g)
+  g <- graph_argument(g, is_weighted = TRUE)
   refuse_weights(g, function(w) w < 0, "Shortest paths need weights that are not negative.")
   by_node(g, run_algorithm("near_far", g, find_node(g, from)))
 }
@@ -60,7 +60,7 @@ graphPageRank <- function(g, damping = 0.85) {
   if (!is.numeric(damping) || length(damping) != 1L || !isTRUE(damping >= 0 && damping <= 0.9999)) {
     abort("`damping` must be a number from 0 to 0.9999.")
   }
-  g <- graph_argument(g)
+  g <- graph_argument(g, is_weighted = TRUE)
   is_unfit <- function(w) w != 0 & !(w >= 1e-290 & w <= 1e290)
   refuse_weights(g, is_unfit, "PageRank needs weights that are 0, or from 1e-290 to 1e290.")
   if (g$nodeCount == 0L) return(numeric())
@@ -73,7 +73,7 @@ graphTriangles <- function(g) run_algorithm("triangles", graph_argument(g))
 
 #' @rdname graphBFS
 #' @export
-graphSpanningForest <- function(g) run_algorithm("boruvka", graph_argument(g))
+graphSpanningForest <- function(g) run_algorithm("boruvka", graph_argument(g, is_weighted = TRUE))
 
 #' @rdname graphBFS
 #' @export
@@ -82,9 +82,9 @@ graphIndependentSet <- function(g) {
   by_node(g, run_algorithm("luby", g))
 }
 
-graph_argument <- function(g) {
-  if (missing(g)) abort("`g` is missing.")
-  as_graph(g, "g")
+graph_argument <- function(g, is_weighted = FALSE) {
+  check_given(g)
+  as_graph(g, "g", weights = if (!is_weighted && !inherits(g, "deviceGraph")) NA)
 }
 
 find_node <- function(g, from) {
@@ -96,8 +96,11 @@ find_node <- function(g, from) {
 }
 
 refuse_weights <- function(g, is_unfit, hint) {
-  if (!any(is_unfit(g$weightSummary[c("min", "max")]))) return()
-  e <- which.max(is_unfit(g$weights[]))
+  ends <- g$weightSummary[c("min", "max")]
+  # A weight of 0 may hide others that are tiny.
+  if (!any(is_unfit(replace(ends, ends == 0, .Machine$double.xmin)))) return()
+  e <- match(TRUE, is_unfit(g$weights[]))
+  if (is.na(e)) return()
   message <- sprintf("Edge %d of `g` has the weight %s.", edgeNumber(g, e), format(g$weights[e]))
   abort(message, hint = hint)
 }

@@ -14,8 +14,10 @@ read_edges <- function(x, name, directed, nodes) {
 }
 
 is_edge_matrix <- function(x) {
-  is.matrix(x) && ncol(x) == 2L &&
-    (nrow(x) != 2L || is.character(x) || (is.numeric(x) && !isTRUE(all(diag(x) == 0))))
+  if (!is.matrix(x) || ncol(x) != 2L || is.table(x)) return(FALSE)
+  if (nrow(x) != 2L || is.character(x)) return(TRUE)
+  names_nodes <- !is.null(rownames(x)) && identical(rownames(x), colnames(x))
+  is.numeric(x) && !names_nodes && !isTRUE(all(diag(x) == 0))
 }
 
 read_device_graph <- function(g) {
@@ -52,7 +54,7 @@ read_edge_list <- function(x, name, nodes) {
   }
   if (is_name[1L] != is_name[2L]) abort_ends(name)
   edges <- if (is_name[1L]) name_nodes(ends, name, nodes) else number_nodes(ends, name, nodes)
-  c(edges, list(weights = if (is.data.frame(x)) weight_column(x), directed = TRUE))
+  c(edges, directed = TRUE, if (is.data.frame(x)) weight_column(x))
 }
 
 abort_ends <- function(name) {
@@ -60,8 +62,8 @@ abort_ends <- function(name) {
 }
 
 weight_column <- function(x) {
-  if ("weight" %in% names(x)[-(1:2)]) return(x[["weight"]])
-  if (ncol(x) == 3L && is.numeric(x[[3L]])) x[[3L]]
+  if ("weight" %in% names(x)[-(1:2)]) return(list(weights = x[["weight"]]))
+  if (ncol(x) == 3L && is.numeric(x[[3L]])) list(weights = x[[3L]], guessed_column = names(x)[3L])
 }
 
 name_nodes <- function(ends, name, nodes) {
@@ -90,7 +92,10 @@ number_nodes <- function(ends, name, nodes) {
     if (found >= 0) return(found)
     abort(
       sprintf("Edge %.0f of `%s` has the node %s.", -found, name, format(end[-found])),
-      hint = "Node numbers are whole, from 1 to 2147483646. Give other labels as strings."
+      hint = paste(
+        "Node numbers are whole, from 1 to 2147483646.",
+        if (end[-found] == 0) "If yours count from 0, add 1." else "Give other labels as strings."
+      )
     )
   }))
   names <- if (is.character(nodes)) check_strings(nodes, "nodes")
@@ -110,12 +115,7 @@ number_nodes <- function(ends, name, nodes) {
 }
 
 read_adjacency <- function(x, name, directed) {
-  if (nrow(x) != ncol(x)) {
-    abort(sprintf(
-      "`%s` is %d x %d, but an adjacency matrix is square, and an edge list has two columns.",
-      name, nrow(x), ncol(x)
-    ))
-  }
+  check_adjacency(x, name)
   edges <- if (is.matrix(x)) dense_entries(x, name) else sparse_entries(x)
   if (anyNA(edges$values)) {
     k <- which.max(is.na(edges$values))
@@ -130,6 +130,31 @@ read_adjacency <- function(x, name, directed) {
     weights = if (is.numeric(edges$values)) edges$values[kept],
     nodes = nrow(x), names = names, directed = !is_undirected
   )
+}
+
+check_adjacency <- function(x, name) {
+  hint <- "An edge list with weights is a data frame."
+  if (nrow(x) != ncol(x)) {
+    abort(hint = hint, sprintf(
+      "`%s` is %d x %d, but an adjacency matrix is square, and an edge list has two columns.",
+      name, nrow(x), ncol(x)
+    ))
+  }
+  rows <- rownames(x)
+  columns <- colnames(x)
+  if (is.null(rows) && identical(tolower(columns[1:2]), c("from", "to"))) {
+    message <- "`%s` has the columns of an edge list, but would be read as an adjacency matrix."
+    abort(sprintf(message, name), hint = hint)
+  }
+  # Names that merely differ in spelling, as `read.csv()` leaves them, say nothing of the order.
+  is_moved <- rows != columns & (is.table(x) | columns %in% rows)
+  if (any(is_moved, na.rm = TRUE)) {
+    k <- which(is_moved)[1L]
+    abort(
+      sprintf('Row %d of `%s` is the node "%s", but that column is "%s".', k, name, rows[k], columns[k]),
+      hint = "Rows and columns must be the same nodes. For a table, give both factors the same levels."
+    )
+  }
 }
 
 dense_entries <- function(x, name) {

@@ -9,15 +9,16 @@
 #' * An **edge list**: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
 #'   Strings and factors are names, which come back on results; nodes are in the order of the
 #'   levels, or else of first appearance in the first column and then the second. The weights of a
-#'   data frame are its column `weight`, or else a third column of numbers if that is its last. It
-#'   is directed unless `directed` is `FALSE`.
+#'   data frame are its column `weight`, or else, with a message, a third column of numbers if that
+#'   is its last. It is directed unless `directed` is `FALSE`.
 #' * An **adjacency matrix**, dense or of the Matrix package. `x[i, j]`, unless it is 0, is the
 #'   weight of an edge from `i` to `j`. Edges are numbered by column, as in `which(x != 0)`. It is
 #'   directed unless its storage is symmetric or `directed` is `FALSE`; then, if the matrix is
-#'   symmetric, its edges are those of the upper triangle.
+#'   symmetric, its edges are those of the upper triangle. Rows and columns are the same nodes, in
+#'   the same order.
 #'
-#' A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, and
-#' otherwise an edge list.
+#' A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, if it
+#' is a table, or if its rows and columns have the same names. Otherwise it is an edge list.
 #'
 #' An undirected edge is among the `outEdges()` of both its ends, under two numbers `e`.
 #' `edgeNumber()` gives the number that it had in `x`. A node's edges are in the order of their
@@ -32,7 +33,8 @@
 #' @param g What `asDeviceGraph()` gave.
 #' @param u A node's number.
 #' @param e One of the numbers that `outEdges()` gives.
-#' @return From `asDeviceGraph()`, an object of class `deviceGraph`.
+#' @return From `asDeviceGraph()`, an object of class `deviceGraph`. `graphNodes()` gives the nodes'
+#'   numbers, and `outEdges()` the `e` of a node's edges. The others give a number for each `u` or `e`.
 #' @seealso [graphBFS()] and the other algorithms; [iterate()] to write your own.
 #' @examples
 #' g <- asDeviceGraph(data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = 3:1))
@@ -40,7 +42,7 @@
 #' edgeWeight(g, outEdges(g, 1))
 #' @export
 asDeviceGraph <- function(x, directed = NULL, weights = NULL, nodes = NULL, device = NULL) {
-  if (missing(x)) abort("`x` is missing.")
+  check_given(x)
   as_graph(x, "x", directed, weights, nodes, device)
 }
 
@@ -48,12 +50,19 @@ as_graph <- function(x, name, directed = NULL, weights = NULL, nodes = NULL, dev
   if (!is.null(directed)) directed <- check_flag(directed, "directed")
   if (inherits(x, "deviceGraph")) {
     check_graph(x, name)
-    if (is.null(c(directed, weights, nodes, device))) return(x)
+    if (all(vapply(list(directed, weights, nodes, device), is.null, NA))) return(x)
     if (is.null(device)) device <- array_device(x$offsets)
   }
   edges <- read_edges(x, name, directed, nodes)
   if (is.null(directed)) directed <- edges$directed
-  if (!is.null(weights)) edges$weights <- if (!identical(weights, NA)) weights
+  if (!is.null(weights)) {
+    edges$weights <- if (!identical(weights, NA)) weights
+  } else if (!is.null(edges$guessed_column)) {
+    message(sprintf(
+      "The column `%s` is taken as the weights. For none, use `asDeviceGraph(weights = NA)`.",
+      edges$guessed_column
+    ))
+  }
   edges$weights <- check_weights(edges$weights, length(edges$from))
   new_graph(if (directed && !edges$directed) both_ways(edges) else edges, directed, device)
 }

@@ -8,6 +8,10 @@
 #' A failure in a thread, such as a subscript out of bounds, is an R error that quotes the code and
 #' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()]; one on a GPU does not.
 #'
+#' A kernel gives its results only by assigning to elements of its arguments; its value is not used.
+#' Threads that update one element need an atomic operation such as [atomicAdd()]. Without one the
+#' result is wrong, and only `check = TRUE` says so.
+#'
 #' @param .kernel From [compileGPUKernel()] or [loadGPUModule()]. For CUDA C++, see [cudaKernel()].
 #' @param ... The kernel's arguments, by position or by full name.
 #' @param .args More of them, as a list. This also serves for arguments with names such as `device`.
@@ -33,6 +37,7 @@
 #' @export
 .gpu <- function(.kernel, ..., .args = NULL, gridDim = NULL, blockDim = NULL, threads = NULL,
                  device = NULL, stream = NULL, check = FALSE) {
+  if (missing(.kernel)) check_given(.kernel)
   # Each step here adds to every launch, so the compiled code does the checking.
   result <- .Call(
     `_gpukernel_launch_kernel`, .kernel,
@@ -47,11 +52,16 @@ check_arguments <- function(x) {
   as.list(x)
 }
 
-match_formals <- function(fun, given) match_names(names(formals(fun)), given, "the launch")
+match_formals <- function(fun, given) {
+  # After `...`, R no longer completes the names of `.gpu()`'s own arguments.
+  match_names(names(formals(fun)), given, "the launch", others = names(formals(.gpu)))
+}
 
 refuse_kernel <- function(given) {
   hint <- if (is_compiled(given[[1L]])) {
     "This is a device routine. `setGPUKernel()` makes one into a kernel."
+  } else if (inherits(given[[1L]], c("gpukernel_module", "gpukernel_loaded"))) {
+    "This is a module. Choose one of its kernels, as in `loadGPUModule(module)$name`."
   } else {
     "`compileGPUKernel()` makes one from an R function."
   }

@@ -53,6 +53,7 @@ add_function <- function(module, definition) {
 #' @rdname ModuleForNVVM
 #' @export
 setGPUKernel <- function(funs, module) {
+  check_given(funs)
   funs <- if (is.list(funs) || is.character(funs)) as.list(funs) else list(funs)
   if (missing(module)) module <- Find(is_compiled, funs)$module
   if (!is_module(module)) abort("`module` must be the module that holds `funs`.")
@@ -110,6 +111,7 @@ as.character.gpukernel_module <- function(x, ...) {
 #' .gpu(loaded$ones, integer(4), blockDim = 4)
 #' @export
 loadGPUModule <- function(x) {
+  check_given(x)
   if (is_program(x)) return(load_image(x$ptx, x))
   origin <- if (is_module(x)) x else origin_of(x)
   if (is.null(origin)) return(load_image(read_image(x)))

@@ -20,6 +20,7 @@
 #' plot(profile)
 #' @export
 gpuProfile <- function(expr) {
+  check_given(expr)
   mark <- profile_begin()
   on.exit(profile_end())
   expr

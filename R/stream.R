@@ -17,7 +17,8 @@
 #'   default device.
 #' @param x A stream or an event; or `NULL`, for every stream.
 #' @param event,start,end From `gpuEvent()`.
-#' @return `elapsedTime()` waits for both events, and gives the seconds between them.
+#' @return `gpuStream()` gives a stream, and `gpuEvent()` an event. `elapsedTime()` waits for both
+#'   events, and gives the seconds between them. The others are called for their effect.
 #' @examples
 #' bump <- compileGPUKernel(function(x) x[globalIndex()] <- x[globalIndex()] + 1)
 #' x <- gpuArray(numeric(4))
@@ -55,6 +56,7 @@ gpuSynchronize <- function(x = NULL) {
 #' @rdname gpuStream
 #' @export
 gpuStreamWait <- function(stream, event) {
+  check_given(stream)
   stream_wait(stream, check_event(event, "event"))
   invisible(stream)
 }
@@ -71,7 +73,7 @@ new_handle <- function(class, device, handle = NULL) {
 }
 
 check_event <- function(x, name) {
-  if (!is_intact(x, "gpuEvent", "device")) {
+  if (missing(x) || !is_intact(x, "gpuEvent", "device")) {
     abort(sprintf("`%s` must be an event, from `gpuEvent()`.", name))
   }
   x

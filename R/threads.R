@@ -39,6 +39,7 @@ kernel_hint <- "Compile the function with `compileGPUKernel()`, and run it with 
 #' .gpu(compileGPUKernel(function(x) swap(x, 1, 3)), 1:3, blockDim = 1)
 #' @export
 deviceFunction <- function(f) {
+  check_given(f)
   if (typeof(f) != "closure") abort("`f` must be an R function.")
   class(f) <- c("deviceFunction", "function")
   f

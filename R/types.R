@@ -41,6 +41,7 @@ is_scalar_type <- function(x) is_data_type(x) && !x$pointer
 #' @rdname types
 #' @export
 pointerType <- function(type, noClass = FALSE, addrspace = 0L) {
+  check_given(type)
   if (!is_scalar_type(type)) abort("`type` must be a scalar type, such as `DoubleType`.")
   check_flag(noClass, "noClass")
   if (!is.numeric(addrspace) || length(addrspace) != 1L || !addrspace %in% 0:1) {

@@ -92,7 +92,7 @@ reduceAndReturn <- function(x) only_in_kernel(invoke_hint)
 #' nearest[]
 #' @export
 lockArray <- function(n, device = NULL) {
-  if (missing(n)) abort("`n` is missing.")
+  check_given(n)
   gpuArray(integer(check_size(n, "n", .Machine$integer.max)), device = device)
 }
 

@@ -56,7 +56,7 @@
 #' @param aggregate `"none"`, `"thread"`, `"warp"` (the default) or `"block"`.
 #' @param schedule `"none"`, or some of `"block"`, `"warp"` and `"fine"` (by default all).
 #' @return From `invoke()`, the reduction if there is one. From an outermost `iterate()` or
-#'   `wlPipe()`, invisibly, the items that are left, in any order.
+#'   `wlPipe()`, invisibly, the items that are left, in any order. `wlUnique()` gives `NULL`.
 #' @examples
 #' g <- asDeviceGraph(data.frame(from = c(1, 1, 2, 4), to = c(2, 3, 4, 5)))
 #' step <- function(g, hops, level) {
@@ -90,9 +90,10 @@ invoke <- function(call, reduce = "none", aggregate = NULL, schedule = NULL) {
 iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whileAll = FALSE,
                     untilAny = FALSE, untilAll = FALSE, maxRounds = Inf, capacity = NULL,
                     outline = NULL, aggregate = NULL, schedule = NULL) {
+  code <- check_kernel_call(substitute(call))
   is_nested <- isTRUE(memory$pipe$has_worklist)
   loop <- describe_loop(
-    check_kernel_call(substitute(call)), substitute(between),
+    code, substitute(between),
     list(whileAny = whileAny, whileAll = whileAll, untilAny = untilAny, untilAll = untilAll),
     is_bounded = !identical(maxRounds, Inf) && check_count(maxRounds, "maxRounds") >= 0,
     has_initial = !is_nested && !is.null(initial), is_nested = is_nested
@@ -110,7 +111,7 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
 #' @export
 wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline = NULL,
                    aggregate = NULL, schedule = NULL) {
-  if (missing(body)) abort("`body` is missing.")
+  check_given(body)
   is_nested <- isTRUE(memory$pipe$has_worklist)
   loop <- list(body = substitute(body), once = check_flag(once, "once"))
   caller <- parent.frame()
@@ -209,18 +210,11 @@ check_kernel_call <- function(code) {
   code
 }
 
-check_size <- function(x, name, most) {
-  x <- check_count(x, name)
-  if (x > most) abort(sprintf("`%s` can be at most %.0f.", name, most))
-  x
-}
-
 check_items <- function(x) {
   if (is.null(x)) return(NULL)
-  if (inherits(x, "gpuArray")) x <- x[]
-  if (!is.numeric(x) || length(x) > .Machine$integer.max || anyNA(x)) {
-    abort("`initial` must hold at most 2147483647 whole numbers, with no NA.")
-  }
+  x <- in_r(x)
+  if (length(x) > .Machine$integer.max) abort("`initial` can have at most 2147483647 items.")
+  if (!is.numeric(x) || anyNA(x)) abort("`initial` must hold whole numbers, with no NA.")
   x
 }
 
@@ -251,10 +245,6 @@ show_progress <- function(seconds, passes, items) {
   waiting <- if (is.na(items)) "" else sprintf(", %.0f items in the worklist", items)
   text <- sprintf("%.0f s: %.0f kernels run%s", seconds, passes, waiting)
   message("\r", formatC(text, width = -64L), appendLF = FALSE)
-}
-
-abort_invocation <- function(phrases, hint, place) {
-  abort(compose_message(phrases), "runtime", hint, place)
 }
 
 abort_overflow <- function(needed, capacity) {

@@ -45,7 +45,8 @@ edgeNumber(g, e)
 \item{e}{One of the numbers that \code{outEdges()} gives.}
 }
 \value{
-From \code{asDeviceGraph()}, an object of class \code{deviceGraph}.
+From \code{asDeviceGraph()}, an object of class \code{deviceGraph}. \code{graphNodes()} gives the nodes'
+numbers, and \code{outEdges()} the \code{e} of a node's edges. The others give a number for each \code{u} or \code{e}.
 }
 \description{
 \code{asDeviceGraph()} stores a graph on a device, as compressed rows. The others read it, in a kernel
@@ -59,16 +60,17 @@ can be saved.
 \item An \strong{edge list}: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
 Strings and factors are names, which come back on results; nodes are in the order of the
 levels, or else of first appearance in the first column and then the second. The weights of a
-data frame are its column \code{weight}, or else a third column of numbers if that is its last. It
-is directed unless \code{directed} is \code{FALSE}.
+data frame are its column \code{weight}, or else, with a message, a third column of numbers if that
+is its last. It is directed unless \code{directed} is \code{FALSE}.
 \item An \strong{adjacency matrix}, dense or of the Matrix package. \code{x[i, j]}, unless it is 0, is the
 weight of an edge from \code{i} to \code{j}. Edges are numbered by column, as in \code{which(x != 0)}. It is
 directed unless its storage is symmetric or \code{directed} is \code{FALSE}; then, if the matrix is
-symmetric, its edges are those of the upper triangle.
+symmetric, its edges are those of the upper triangle. Rows and columns are the same nodes, in
+the same order.
 }
 
-A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, and
-otherwise an edge list.
+A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, if it
+is a table, or if its rows and columns have the same names. Otherwise it is an edge list.
 
 An undirected edge is among the \code{outEdges()} of both its ends, under two numbers \code{e}.
 \code{edgeNumber()} gives the number that it had in \code{x}. A node's edges are in the order of their

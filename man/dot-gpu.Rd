@@ -51,6 +51,10 @@ is not copied, and is written in place. A vector of length 1 serves as a scalar 
 
 A failure in a thread, such as a subscript out of bounds, is an R error that quotes the code and
 names the thread. A launch on the CPU answers Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}}; one on a GPU does not.
+
+A kernel gives its results only by assigning to elements of its arguments; its value is not used.
+Threads that update one element need an atomic operation such as \code{\link[=atomicAdd]{atomicAdd()}}. Without one the
+result is wrong, and only \code{check = TRUE} says so.
 }
 \examples{
 times_table <- function(m) {

@@ -32,7 +32,8 @@ Arithmetic, comparisons, R's \link[base:groupGeneric]{Math} and \code{Summary} f
 \code{median()}, \code{sort()}, \code{rev()}, \code{diff()} and \code{t()} run on the array's device, and so does \code{\%*\%}
 from R 4.3 on. Each is a \code{\link[=gpuFunction]{gpuFunction()}} of its own, which gives a new \code{gpuArray} or a number. To
 fuse several, put them in one function. An array with a class, such as dates, is brought back to
-R for its own methods.
+R for its own methods. Functions that are not generic, such as \code{var()}, \code{which()} and \code{dnorm()},
+need \code{x[]}, or a \code{gpuFunction()} around them.
 }
 \examples{
 bump <- compileGPUKernel(function(x) {

@@ -12,7 +12,7 @@ to give as \code{device}, the maker's name, the architecture, the number of core
 multiprocessors, and the memory in bytes.
 }
 \description{
-List the devices
+Kernels can always run on the CPU. If a GPU is missing here, \code{\link[=gpuToolchain]{gpuToolchain()}} says why.
 }
 \examples{
 gpuDevices()

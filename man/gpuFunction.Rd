@@ -33,8 +33,9 @@ evaluated, and none is changed.
 
 With a \code{device}, the option \code{gpukernel.device} or a \link{gpuArray} among its data, the function runs
 there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
-default GPU only if it should gain more than the copies cost. Given a \code{gpuArray}, the function
-returns its arrays as \code{gpuArray}s, and short vectors such as \code{c(a, b)} as R's own.
+default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
+had started keeps to the CPU. Given a \code{gpuArray}, the function returns its arrays as \code{gpuArray}s,
+and short vectors such as \code{c(a, b)} as R's own.
 }
 
 \examples{

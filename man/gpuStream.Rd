@@ -29,7 +29,8 @@ default device.}
 \item{event, start, end}{From \code{gpuEvent()}.}
 }
 \value{
-\code{elapsedTime()} waits for both events, and gives the seconds between them.
+\code{gpuStream()} gives a stream, and \code{gpuEvent()} an event. \code{elapsedTime()} waits for both
+events, and gives the seconds between them. The others are called for their effect.
 }
 \description{
 With \code{stream}, \code{\link[=.gpu]{.gpu()}} queues its launch and returns. A stream's launches run in order, and

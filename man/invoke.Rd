@@ -65,7 +65,7 @@ any or all of a round's iterations give \code{TRUE}. An empty worklist ends the 
 }
 \value{
 From \code{invoke()}, the reduction if there is one. From an outermost \code{iterate()} or
-\code{wlPipe()}, invisibly, the items that are left, in any order.
+\code{wlPipe()}, invisibly, the items that are left, in any order. \code{wlUnique()} gives \code{NULL}.
 }
 \description{
 \code{invoke()} runs a kernel once, with its \link[=retry]{retries}. \code{iterate()} runs one round after

@@ -22,7 +22,8 @@ it keeps resident; for the CPU they are \code{NA}. \code{lanes} is the number of
 runs as one vector, and is \code{NA} for a CUDA kernel.
 }
 \description{
-What a kernel takes of a device
+Compiles the kernel for the device, without running it, and gives the figures that limit how
+many of its threads run at once.
 }
 \examples{
 kernel <- compileGPUKernel(function(x) x[globalIndex()] <- 1, list(x = DoublePtrType))

@@ -22,7 +22,8 @@ differs between threads marked \code{linear} or \code{varying};
 The text, invisibly.
 }
 \description{
-Show a stage of a kernel's compilation
+Prints the code, so that you can see which checks were removed and what runs in vector lanes. No
+stage needs a GPU.
 }
 \examples{
 double_all <- function(x) {

@@ -43,6 +43,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// array_renew
+void array_renew(SEXP x, double length);
+RcppExport SEXP _gpukernel_array_renew(SEXP xSEXP, SEXP lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    array_renew(x, length);
+    return R_NilValue;
+END_RCPP
+}
 // array_read
 SEXP array_read(SEXP x, SEXP positions, bool keeps_int64);
 RcppExport SEXP _gpukernel_array_read(SEXP xSEXP, SEXP positionsSEXP, SEXP keeps_int64SEXP) {
@@ -285,6 +295,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// worker_count
+int worker_count();
+RcppExport SEXP _gpukernel_worker_count() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(worker_count());
+    return rcpp_result_gen;
+END_RCPP
+}
 // call_function
 SEXP call_function(SEXP compiled, SEXP arguments);
 RcppExport SEXP _gpukernel_call_function(SEXP compiledSEXP, SEXP argumentsSEXP) {
@@ -341,35 +360,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type directed(directedSEXP);
     rcpp_result_gen = Rcpp::wrap(compress_rows(from, to, weights, numbers, nodes, directed));
     return rcpp_result_gen;
-END_RCPP
-}
-// worker_count
-int worker_count();
-RcppExport SEXP _gpukernel_worker_count() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(worker_count());
-    return rcpp_result_gen;
-END_RCPP
-}
-// unsaved_environment
-SEXP unsaved_environment(SEXP holder);
-RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
-    rcpp_result_gen = Rcpp::wrap(unsaved_environment(holder));
-    return rcpp_result_gen;
-END_RCPP
-}
-// array_renew
-void array_renew(SEXP x, double length);
-RcppExport SEXP _gpukernel_array_renew(SEXP xSEXP, SEXP lengthSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
-    array_renew(x, length);
-    return R_NilValue;
 END_RCPP
 }
 // handler_arguments
@@ -502,6 +492,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// unsaved_environment
+SEXP unsaved_environment(SEXP holder);
+RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
+    rcpp_result_gen = Rcpp::wrap(unsaved_environment(holder));
+    return rcpp_result_gen;
+END_RCPP
+}
 // stream_open
 void stream_open(SEXP stream);
 RcppExport SEXP _gpukernel_stream_open(SEXP streamSEXP) {
@@ -565,6 +565,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_upload", (DL_FUNC) &_gpukernel_array_upload, 3},
     {"_gpukernel_array_copy", (DL_FUNC) &_gpukernel_array_copy, 2},
     {"_gpukernel_array_device", (DL_FUNC) &_gpukernel_array_device, 1},
+    {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
@@ -587,14 +588,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
     {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
     {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
+    {"_gpukernel_worker_count", (DL_FUNC) &_gpukernel_worker_count, 0},
     {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
     {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
     {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
     {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
     {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
-    {"_gpukernel_worker_count", (DL_FUNC) &_gpukernel_worker_count, 0},
-    {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
-    {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
     {"_gpukernel_run_irregular", (DL_FUNC) &_gpukernel_run_irregular, 7},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
@@ -607,6 +606,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
     {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 1},
+    {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
     {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
     {"_gpukernel_stream_devices", (DL_FUNC) &_gpukernel_stream_devices, 0},
     {"_gpukernel_stream_record", (DL_FUNC) &_gpukernel_stream_record, 1},

@@ -20,6 +20,17 @@ SEXP fetch_elements(SEXP gpu_array, const r::Data& form, const std::string& name
   return storage;
 }
 
+bool is_damaged(SEXP object) {
+  if (Rf_inherits(object, "gpukernel_type")) return r::element(object, "name") == R_NilValue;
+  try {
+    if (Rf_inherits(object, "gpukernel_function")) definition_of(object);
+    if (TYPEOF(object) == ENVSXP && Rf_inherits(object, "gpuArray")) device_array(object);
+    return false;
+  } catch (const ArgumentError&) {
+    return true;
+  }
+}
+
 runtime::Slot slot_of(const void* address) { return reinterpret_cast<runtime::Slot>(address); }
 
 }  // namespace
@@ -52,12 +63,30 @@ std::vector<SEXP> match_arguments(SEXP definition, SEXP given) {
     return arguments;
   }
   std::vector<SEXP> arguments(Rf_length(formals), R_MissingArg);
-  if (Rf_length(given) > Rf_length(formals)) {
+  const int count = Rf_length(given);
+  if (static_cast<std::size_t>(count) > arguments.size()) {
     throw ArgumentError("The kernel takes " + std::to_string(arguments.size()) +
-                        " argument(s), but was given " + std::to_string(Rf_length(given)) + ".");
+                        " argument(s), but was given " + std::to_string(count) + ".");
   }
-  for (int k = 0; k < Rf_length(given); ++k) arguments[k] = VECTOR_ELT(given, k);
+  for (int k = 0; k < count; ++k) arguments[k] = VECTOR_ELT(given, k);
   return arguments;
+}
+
+void blame_damaged_argument(SEXP definition, const std::vector<SEXP>& arguments) {
+  SEXP formals = r::closure(r::element(definition, "fun")).formals;
+  for (std::size_t k = 0; k < arguments.size() && formals != R_NilValue;
+       ++k, formals = CDR(formals)) {
+    if (is_damaged(arguments[k]))
+      throw ArgumentError("The argument `" + r::text(TAG(formals)) + "` is damaged.");
+  }
+}
+
+const front::Input* find_written_vector(const Matched& matched) {
+  R_xlen_t k = 0;
+  for (const front::Input& input : matched.specialisation->program.inputs) {
+    if (TYPEOF(VECTOR_ELT(matched.objects, k++)) != ENVSXP && input.is_written) return &input;
+  }
+  return nullptr;
 }
 
 runtime::Device* device_of_inputs(const Matched& matched) {
@@ -75,7 +104,8 @@ void refuse_clashing_classes(const Matched& matched) {
     return VECTOR_ELT(matched.objects, static_cast<R_xlen_t>(k));
   };
   std::vector<std::size_t> classed;
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
+  // The last input alone would have nothing to clash with.
+  for (std::size_t k = 0; k < inputs.size() && (k + 1 < inputs.size() || !classed.empty()); ++k) {
     if (Rf_isObject(object(k)) && r::attribute(object(k), R_ClassSymbol) != R_NilValue)
       classed.push_back(k);
   }

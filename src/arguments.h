@@ -12,11 +12,18 @@ namespace gk {
 // One for each of the kernel's formals, matched as R would; R_MissingArg where none is given.
 std::vector<SEXP> match_arguments(SEXP definition, SEXP given);
 
+// For a call that has been refused: throws ArgumentError, naming it, if an argument is a damaged
+// object of the package. Whatever meets the damage first does not know the name.
+void blame_damaged_argument(SEXP definition, const std::vector<SEXP>& arguments);
+
 // From R's generator.
 runtime::Slot draw_seed();
 
 // The device of the first gpuArray among the inputs, or null.
 runtime::Device* device_of_inputs(const Matched& matched);
+
+// The first input that is written and is not a gpuArray, or null.
+const front::Input* find_written_vector(const Matched& matched);
 
 // A kernel sees stored numbers, which must mean the same in all its inputs.
 void refuse_clashing_classes(const Matched& matched);

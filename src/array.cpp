@@ -142,3 +142,16 @@ Rcpp::List array_copy(SEXP x, SEXP device_name) {
 std::string array_device(SEXP x) {
   return gk::with_conditions([&] { return gk::device_array(x).device->info().id; });
 }
+
+// Gives a gpuArray that no user has seen new memory, which is not filled. The caller then sets its
+// length.
+// [[Rcpp::export(rng = false)]]
+void array_renew(SEXP x, double length) {
+  gk::with_conditions([&] {
+    gk::DeviceArray& array = gk::device_array(x);
+    const std::size_t bytes =
+        gk::bytes_for(gk::front::r::data(x).value().type, static_cast<std::int64_t>(length));
+    array.buffer = gk::allocate_on(*array.device, bytes);
+    array.bytes = bytes;
+  });
+}

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cpu/cpu.h"
+#include "cpu/crew.h"
 #include "nvidia/nvidia.h"
 #include "runtime/grid_values.h"
 
@@ -69,6 +70,10 @@ runtime::Device& find_device(SEXP name) {
                                         : cpu::device();
     return usual;
   }
+  // R keeps one copy of this string, so the most usual name need not be read.
+  static SEXP cpu_name = PRINTNAME(Rf_install("cpu"));
+  if (TYPEOF(name) == STRSXP && Rf_xlength(name) == 1 && STRING_ELT(name, 0) == cpu_name)
+    return cpu::device();
   constexpr const char* kWhat = "`device`, and the option `gpukernel.device`,";
   const std::string id = one_string(name, kWhat);
   if (id != "cpu" && id != "cuda" && id.rfind("cuda:", 0) != 0) {
@@ -177,5 +182,13 @@ Rcpp::List list_toolchain() {
                                         Named("advice") = part.problem));
     }
     return rows;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+int worker_count() {
+  return gk::with_conditions([] {
+    gk::apply_thread_limit();
+    return gk::cpu::usable_threads();
   });
 }

@@ -10,6 +10,7 @@
 #include "devices.h"
 #include "function_result.h"
 #include "function_run.h"
+#include "nvidia/nvidia.h"
 #include "streams.h"
 
 namespace gk {
@@ -25,13 +26,6 @@ std::vector<SEXP> elements_of_list(SEXP list) {
   for (std::size_t k = 0; k < elements.size(); ++k)
     elements[k] = VECTOR_ELT(list, static_cast<R_xlen_t>(k));
   return elements;
-}
-
-void tell(const front::Program& program, runtime::Report report) {
-  if (report.failed_site == 0) return raise(program, report, {});
-  const front::Site& site = program.sites.at(report.failed_site - 1);
-  package_function("abort_function")(to_r(site.message, report.details.data()), utf8(site.hint),
-                                     to_r(site.place));
 }
 
 bool is_doubtful(const flat::Plan& plan, const runtime::Report& report) {
@@ -80,7 +74,7 @@ SEXP call(SEXP compiled, SEXP given) {
                                                             run.values(), arrays, call.arguments)
                                               : R_NilValue);
     if (output) output->read().show(program);
-    tell(program, report);
+    raise_without_thread(program, report);
     return result;
   }
 }
@@ -100,12 +94,15 @@ std::vector<SEXP> checked_arguments(SEXP compiled, SEXP given) {
 
 }  // namespace
 
-FunctionCall::FunctionCall(SEXP compiled, SEXP given)
+FunctionCall::FunctionCall(SEXP compiled, SEXP given) try
     : arguments(checked_arguments(compiled, given)),
       matched(specialise(compiled, arguments)),
       objects(matched.objects),
       function(whole_function(matched)) {
   choose_devices(compiled);
+} catch (const ArgumentError&) {
+  blame_damaged_argument(definition_of(compiled), elements_of_list(given));
+  throw;
 }
 
 void FunctionCall::choose_devices(SEXP compiled) {
@@ -130,7 +127,7 @@ void FunctionCall::choose_devices(SEXP compiled) {
   }
   const bool is_named =
       home != nullptr || name != R_NilValue || Rf_GetOption1(option) != R_NilValue;
-  if (!is_named && elements < kSmallInput) return;
+  if (!is_named && (elements < kSmallInput || nvidia::is_forked())) return;
   runtime::Device& device = home != nullptr ? *home : find_device(name);
   if (device.info().shares_host_memory) return;
   gpu = &device;

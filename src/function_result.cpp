@@ -99,8 +99,12 @@ class Maker {
               ? strings(elements, length)
               : finish_storage(Protected(arrays_.take_storage(elements, result.type, length)),
                                result.type, false));
-      for (const auto& [name, value] : attributes) Rf_setAttrib(made, name, value);
-      return made;
+      const auto attach = [&]() -> SEXP {
+        for (const auto& [name, value] : attributes) Rf_setAttrib(made, name, value);
+        return made;
+      };
+      // R may refuse an attribute that the user's code set, though not names or extents.
+      return result.parts.empty() ? attach() : Rcpp::unwindProtect(attach);
     }
     Rcpp::List named;
     for (const auto& [name, value] : attributes) named[front::r::text(name)] = value;

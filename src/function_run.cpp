@@ -4,6 +4,7 @@
 
 #include "cpu/cpu.h"
 #include "library.h"
+#include "outcome.h"
 #include "profile.h"
 
 namespace gk {
@@ -45,9 +46,7 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   interrupter_.resume();
   if (exception_) std::rethrow_exception(exception_);
   if (report_.failed_site != 0) return report_;
-  for (int kind = 0; kind < ir::kWarningKinds; ++kind) {
-    if (report.warned_sites[kind] == 0) report.warned_sites[kind] = report_.warned_sites[kind];
-  }
+  merge(report, report_);
   return report;
 }
 
@@ -158,12 +157,8 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
                     {place(states, device, true), static_cast<Slot>(schedule_.chunk),
                      static_cast<Slot>(schedule_.parts)});
 
-  const runtime::Report report = launch_with_room(variant_->stages[stage]);
-  for (int kind = 0; kind < ir::kWarningKinds; ++kind) {
-    if (report_.warned_sites[kind] == 0) report_.warned_sites[kind] = report.warned_sites[kind];
-  }
-  if (report.failed_site != 0) report_ = report;
-  if (report.failed_site != 0) stop();
+  merge(report_, launch_with_room(variant_->stages[stage]));
+  if (report_.failed_site != 0) stop();
   note_work(schedule_.work + (&device == gpu_ ? 1e6 : 1e3));
   return 0;
 }

@@ -1,19 +1,16 @@
 // From a list of edges to compressed rows.
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <numeric>
 
-#include "array.h"
-#include "convert.h"
 #include "cpu/cpu.h"
-#include "cpu/crew.h"
-#include "devices.h"
+#include "interrupter.h"
 
 namespace gk {
 namespace {
 
 constexpr int kMostNodes = std::numeric_limits<int>::max() - 1;
+constexpr int kRowsBetweenAsking = 1 << 14;
 
 template <class T>
 T* fresh(SEXP vector, T* data) {
@@ -71,9 +68,11 @@ Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nod
       arcs[--offsets[tails[k] - 1]] = arc(heads[k], k);
       if (!directed) arcs[--offsets[heads[k] - 1]] = arc(tails[k], k);
     }
-    Rcpp::checkUserInterrupt();
-    for (int u = 0; u < nodes; ++u) std::sort(&arcs[offsets[u]], &arcs[offsets[u + 1]]);
-    Rcpp::checkUserInterrupt();
+    RInterrupter interrupter;
+    for (int u = 0; u < nodes; ++u) {
+      if (u % kRowsBetweenAsking == 0 && interrupter.should_stop()) interrupter.resume();
+      std::sort(arcs.get() + offsets[u], arcs.get() + offsets[u + 1]);
+    }
 
     const Rcpp::RObject target_vector = allocate_vector(INTSXP, count);
     const Rcpp::RObject number_vector = allocate_vector(INTSXP, count);
@@ -96,37 +95,5 @@ Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nod
     return Rcpp::List::create(Named("offsets") = offset_vector, Named("targets") = target_vector,
                               Named("weights") = weight_vector, Named("numbers") = number_vector,
                               Named("maxDegree") = max_degree);
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-int worker_count() {
-  return gk::with_conditions([] {
-    gk::apply_thread_limit();
-    return gk::cpu::usable_threads();
-  });
-}
-
-// An environment that lasts as long as `holder` does in this process, and is not saved with it.
-// [[Rcpp::export(rng = false)]]
-SEXP unsaved_environment(SEXP holder) {
-  return gk::with_conditions([&]() -> SEXP {
-    static SEXP symbol = Rf_install("handle");
-    const auto* kept = gk::handle_in<Rcpp::Environment>(holder, symbol);
-    if (kept != nullptr) return *kept;
-    return gk::set_handle(holder, symbol, Rcpp::Environment::empty_env().new_child(false));
-  });
-}
-
-// Gives a gpuArray that no user has seen new memory, which is not filled. The caller then sets its
-// length.
-// [[Rcpp::export(rng = false)]]
-void array_renew(SEXP x, double length) {
-  gk::with_conditions([&] {
-    gk::DeviceArray& array = gk::device_array(x);
-    const std::size_t bytes =
-        gk::bytes_for(gk::front::r::data(x).value().type, static_cast<std::int64_t>(length));
-    array.buffer = gk::allocate_on(*array.device, bytes);
-    array.bytes = bytes;
   });
 }

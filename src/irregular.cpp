@@ -118,8 +118,8 @@ class Run final : public runtime::Interrupter {
     const auto code =
         loop.executable(device_, runtime::Backend::Llvm, {{kMostChunks, 1, 1}, {1, 1, 1}},
                         exchange_.data(), has_aliases_);
-    note(code->launch({count_chunks(count, plan_->switches.balances()), 1, 1}, exchange_.data(),
-                      *this));
+    merge(report_, code->launch({count_chunks(count, plan_->switches.balances()), 1, 1},
+                                exchange_.data(), *this));
     if (Clock::now() - last_asked_ > kSlice) should_stop();
     return report_.failed_site == 0 && !is_interrupted_;
   }
@@ -142,7 +142,7 @@ class Run final : public runtime::Interrupter {
     const Clock::time_point start = Clock::now();
     {
       const Step step("launch", source_.function.name, &device_);
-      note(code->launch_resident(blocks, slots_.data(), *this));
+      merge(report_, code->launch_resident(blocks, slots_.data(), *this));
     }
     const Clock::duration taken = Clock::now() - start;
     control_->read(skew_, &control, sizeof control);
@@ -151,25 +151,11 @@ class Run final : public runtime::Interrupter {
     return taken;
   }
 
-  void note(const runtime::Report& report) {
-    if (report_.failed_site == 0) {
-      report_.failed_site = report.failed_site;
-      report_.details = report.details;
-    }
-    for (int kind = 0; kind < ir::kWarningKinds; ++kind) {
-      if (report_.warned_sites[kind] == 0) report_.warned_sites[kind] = report.warned_sites[kind];
-    }
-  }
-
-  // Which thread ran an iteration means nothing to the user, so an error names none.
   void tell() const {
     interrupter_.resume();
     if (thrown_) std::rethrow_exception(thrown_);
     arguments_.printed().show(source_);
-    if (report_.failed_site == 0) return raise(source_, report_, {});
-    const front::Site& site = source_.sites.at(report_.failed_site - 1);
-    package_function("abort_invocation")(to_r(site.message, report_.details.data()),
-                                         utf8(site.hint), to_r(site.place));
+    raise_without_thread(source_, report_);
   }
 
   const front::Program& source_;
@@ -206,16 +192,6 @@ void refuse_stale_captures(const front::Program& program, SEXP variables) {
   for (const front::Input& input : program.inputs) check(input.source);
   for (const front::Guard& guard : program.guards) {
     if (guard.expected != nullptr && Rf_isFunction(guard.expected) == FALSE) check(guard.source);
-  }
-}
-
-void refuse_written_vectors(const Matched& matched) {
-  R_xlen_t k = 0;
-  for (const front::Input& input : matched.specialisation->program.inputs) {
-    if (TYPEOF(VECTOR_ELT(matched.objects, k++)) == ENVSXP || !input.is_written) continue;
-    throw ArgumentError(
-        "The kernel writes to `" + input.source.name +
-        "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
   }
 }
 
@@ -261,7 +237,11 @@ SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEX
       return R_NilValue;
     }
     const Rcpp::Shield<SEXP> objects(matched.objects);
-    refuse_written_vectors(matched);
+    if (const front::Input* input = find_written_vector(matched)) {
+      throw ArgumentError(
+          "The kernel writes to `" + input->source.name +
+          "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
+    }
     refuse_clashing_classes(matched);
     Pipe& pipe = pipe_in(pipe_handle);
     runtime::Device& device = choose_device(matched, pipe);

@@ -230,12 +230,14 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
   const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
   for (std::size_t k = 0; k < entries.size(); ++k) {
-    // Forcing a captured promise runs R code, which may launch this kernel too.
+    // Forcing a captured promise runs R code, which may call this too, and so change the entries.
     Cache::Entry candidate = entries[k];
     SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments);
     if (objects == nullptr) continue;
-    const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
-    std::rotate(entries.begin(), entry, entry + 1);
+    if (k > 0 && k < entries.size()) {
+      const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
+      std::rotate(entries.begin(), entry, entry + 1);
+    }
     return {std::move(candidate.specialisation), objects};
   }
   const Kept made = lower(kernel, arguments);

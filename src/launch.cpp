@@ -19,15 +19,6 @@ runtime::Device& choose_device(const Matched& matched, SEXP name, const Queue* q
   return resident != nullptr ? *resident : find_device(name);
 }
 
-void refuse_written_vectors(const Matched& matched) {
-  R_xlen_t k = 0;
-  for (const front::Input& input : matched.specialisation->program.inputs) {
-    if (TYPEOF(VECTOR_ELT(matched.objects, k++)) == ENVSXP || !input.is_written) continue;
-    throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
-                        input.source.name + "` is not one. Make it one with `gpuArray()`.");
-  }
-}
-
 // Where the block is left to us, the code that was made for it may show that another is better.
 std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code,
                                                runtime::Device& device,
@@ -47,12 +38,20 @@ std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code
   return code.executable(device, backend, shape, arguments.slots(), has_aliases);
 }
 
-SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP device_name,
-            SEXP stream, bool checks) {
-  if (!Rf_inherits(kernel, "gpukernel_kernel"))
+SEXP checked_definition(SEXP kernel) {
+  static SEXP symbol = Rf_install("definition");
+  SEXP definition = TYPEOF(kernel) == ENVSXP && Rf_inherits(kernel, "gpukernel_kernel")
+                        ? front::r::lookup_here(kernel, symbol)
+                        : nullptr;
+  if (definition == nullptr || TYPEOF(definition) != VECSXP)
     package_function("refuse_kernel")(Rcpp::List::create(kernel));
+  return definition;
+}
+
+SEXP launch(SEXP kernel, const std::vector<SEXP>& given, const runtime::LaunchRequest& request,
+            SEXP device_name, SEXP stream, bool checks) {
   const std::shared_ptr<Queue> queue = stream == R_NilValue ? nullptr : queue_of(stream);
-  Matched matched = specialise(kernel, match_arguments(definition_of(kernel), given));
+  Matched matched = specialise(kernel, given);
   const Rcpp::Shield<SEXP> objects(matched.objects);
   refuse_clashing_classes(matched);
   std::optional<Check> check;
@@ -71,7 +70,12 @@ SEXP launch(SEXP kernel, SEXP given, const runtime::LaunchRequest& request, SEXP
   runtime::LaunchShape shape = runtime::plan_launch(device, request);
   // Looking up an option is a fair part of a small launch, so each device reads only its own.
   if (device.info().shares_host_memory) apply_thread_limit();
-  queue ? refuse_written_vectors(matched) : wait_for_streams(&device);
+  if (!queue) {
+    wait_for_streams(&device);
+  } else if (const front::Input* input = find_written_vector(matched)) {
+    throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
+                        input->source.name + "` is not one. Make it one with `gpuArray()`.");
+  }
   Arguments arguments(matched, device);
   if (shape.is_empty()) return arguments.results();
   auto code = find_code(kernel, *matched.specialisation, device, request, arguments, shape);
@@ -107,9 +111,14 @@ SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP thre
   return with_conditions([&] {
     if (TYPEOF(check) != LGLSXP || Rf_xlength(check) != 1 || LOGICAL_ELT(check, 0) == NA_LOGICAL)
       throw ArgumentError("`check` must be TRUE or FALSE.");
-    return launch(kernel, arguments,
-                  {read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
-                   read_shape(threads, "threads")},
-                  device, stream, LOGICAL_ELT(check, 0) != 0);
+    const runtime::LaunchRequest request{read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
+                                         read_shape(threads, "threads")};
+    const std::vector<SEXP> given = match_arguments(checked_definition(kernel), arguments);
+    try {
+      return launch(kernel, given, request, device, stream, LOGICAL_ELT(check, 0) != 0);
+    } catch (const ArgumentError&) {
+      blame_damaged_argument(definition_of(kernel), given);
+      throw;
+    }
   });
 }

@@ -25,4 +25,10 @@ struct Outcome {
 void raise(const front::Program& program, const runtime::Report& report,
            const runtime::LaunchShape& shape, int later_failures = 0);
 
+// The same for whole functions and irregular programs, whose threads mean nothing to the user.
+void raise_without_thread(const front::Program& program, const runtime::Report& report);
+
+// Of several launches, the first failure and the first warning of each kind are told.
+void merge(runtime::Report& earlier, const runtime::Report& later);
+
 }  // namespace gk

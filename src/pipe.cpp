@@ -16,6 +16,13 @@ constexpr std::int64_t kLeastRoom = 4096;
 constexpr double kSecondsBetweenReports = 0.5;
 const std::string kName = "worklist";
 
+// Sizes come in steps of a quarter of a power of two, so that the pool can use them again.
+std::int64_t rounded_room(std::int64_t needed) {
+  std::int64_t step = kLeastRoom;
+  while (8 * step <= needed) step *= 2;
+  return (needed + step - 1) / step * step;
+}
+
 [[noreturn]] void raise_overflow(std::int64_t needed, std::optional<std::int64_t> capacity) {
   package_function("abort_overflow")(static_cast<double>(needed),
                                      capacity ? static_cast<double>(*capacity) : NA_REAL);
@@ -42,10 +49,14 @@ void Pipe::move_to(runtime::Device& device) {
     throw ArgumentError("The worklist is on " + device_->info().id + ", but the kernel is on " +
                         device.info().id + ".");
   }
-  device_ = &device;
-  for (int k = 0; k < kBuffers; ++k) grow(k, std::max(kLeastRoom, k == 0 ? length() : 0), 0);
+  for (int k = 0; k < kBuffers; ++k) {
+    room_[k] = rounded_room(std::max(kLeastRoom, k == 0 ? length() : 0));
+    buffers_[k] = allocate_on(device, room_[k] * kItemBytes);
+  }
   const Step step("copy", kName, &device, length() * kItemBytes);
   buffers_[0]->write(0, INTEGER_RO(initial_), length() * kItemBytes);
+  // Only now, so that the pipe is still whole if the device had no room.
+  device_ = &device;
   initial_ = R_NilValue;
 }
 
@@ -70,13 +81,9 @@ runtime::Slot Pipe::address(int buffer) const {
   return buffers_[buffer] ? buffers_[buffer]->address() : 0;
 }
 
-// Sizes come in steps of a quarter of a power of two, so that the pool can use them again.
 void Pipe::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
   if (needed <= room_[buffer]) return;
-  needed = std::max(needed, std::min(2 * room_[buffer], limit()));
-  std::int64_t step = kLeastRoom;
-  while (8 * step <= needed) step *= 2;
-  const std::int64_t room = (needed + step - 1) / step * step;
+  const std::int64_t room = rounded_room(std::max(needed, std::min(2 * room_[buffer], limit())));
   Lease larger = allocate_on(*device_, room * kItemBytes);
   if (kept > 0) device_->copy(*larger, *device_, *buffers_[buffer], kept * kItemBytes);
   buffers_[buffer] = std::move(larger);

@@ -1,4 +1,5 @@
-// A hook that runs R/save.R when it is written or read. Only ALTREP objects have such a thing.
+// What is saved with an object, and what is not. The hook runs R/save.R when it is written or read;
+// only ALTREP objects have such a thing.
 #include "save.h"
 
 // This needs R's types first.
@@ -53,5 +54,16 @@ void register_save_hook(DllInfo* library) {
     SEXP hook = save_hook(PROTECT(gk::call_package("restore_state", state)));
     UNPROTECT(1);
     return hook;
+  });
+}
+
+// An environment that lasts as long as `holder` does in this process, and is not saved with it.
+// [[Rcpp::export(rng = false)]]
+SEXP unsaved_environment(SEXP holder) {
+  return gk::with_conditions([&]() -> SEXP {
+    static SEXP symbol = Rf_install("handle");
+    const auto* kept = gk::handle_in<Rcpp::Environment>(holder, symbol);
+    if (kept != nullptr) return *kept;
+    return gk::set_handle(holder, symbol, Rcpp::Environment::empty_env().new_child(false));
   });
 }

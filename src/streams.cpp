@@ -37,7 +37,10 @@ struct Mark {
   }
 };
 
-SEXP handle_symbol() { return Rf_install("handle"); }
+SEXP handle_symbol() {
+  static SEXP symbol = Rf_install("handle");
+  return symbol;
+}
 
 // Null for an event that was saved, which has long been reached.
 const Mark* mark_of(SEXP event) { return handle_in<Mark>(event, handle_symbol()); }
@@ -95,7 +98,8 @@ void Queue::tell() {
 }
 
 std::shared_ptr<Queue> queue_of(SEXP stream) {
-  if (!Rf_inherits(stream, "gpuStream"))
+  if (TYPEOF(stream) != ENVSXP || !Rf_inherits(stream, "gpuStream") ||
+      front::r::lookup_here(stream, handle_symbol()) == nullptr)
     throw ArgumentError("`stream` must be a stream, from `gpuStream()`.");
   if (const auto* queue = handle_in<std::shared_ptr<Queue>>(stream, handle_symbol())) return *queue;
   return set_handle(stream, handle_symbol(), std::make_shared<Queue>(settle_device(stream)));

@@ -4,6 +4,7 @@
 
 #include "ir/error.h"
 #include "nvidia/library.h"
+#include "nvidia/nvidia.h"
 
 namespace gk::nvidia {
 namespace {
@@ -59,6 +60,8 @@ const char* advice_for(cuda::Result result) {
 }
 
 }  // namespace
+
+bool is_forked() { return forked; }
 
 const Driver& driver() {
   if (forked) {

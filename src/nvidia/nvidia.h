@@ -48,6 +48,9 @@ std::vector<Component> survey_toolchain();
 // Starts the driver on first use. Empty, never an error, where there is no driver or no GPU.
 const std::vector<runtime::Device*>& devices();
 
+// Whether this process was forked after the driver had started, and so cannot use devices().
+bool is_forked();
+
 // Why devices() is empty, and what to do about it.
 std::string why_no_devices();
 

@@ -29,7 +29,7 @@ LaunchShape plan_launch(const Device& device, const LaunchRequest& request) {
       return std::string(what) + " along " + "xyz"[axis];
     };
     if (size > info.max_block[axis]) {
-      refuse_launch(size, along("threads in a block"),
+      refuse_launch(size, along("threads in a block (`blockDim`)"),
                     axis < 2 ? "maxWorkGroupSize" : "maxBlockDimZ", info, info.max_block[axis]);
     }
     if (request.threads) shape.grid[axis] = ((*request.threads)[axis] + size - 1) / size;
@@ -40,8 +40,8 @@ LaunchShape plan_launch(const Device& device, const LaunchRequest& request) {
     }
   }
   if (ir::volume(shape.block) > info.max_block_threads) {
-    refuse_launch(ir::volume(shape.block), "threads in a block", "maxWorkGroupSize", info,
-                  info.max_block_threads);
+    refuse_launch(ir::volume(shape.block), "threads in a block (`blockDim`)", "maxWorkGroupSize",
+                  info, info.max_block_threads);
   }
   return shape;
 }

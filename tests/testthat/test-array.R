@@ -102,11 +102,16 @@ test_that("dates and durations are assigned in the array's own units", {
 test_that("R's generics answer for the elements, or say how to get them", {
   values <- c(a = 3, b = NA, c = 1)
   x <- gpuArray(values)
-  for (code in alist(x[[3]], x[["a"]], sum(x), range(x, x, na.rm = TRUE), c(x, 5), summary(x))) {
+  codes <- alist(
+    x[[3]], x[["a"]], sum(x), range(x, x, na.rm = TRUE), c(x, 5), summary(x), cbind(x, y = x, 1),
+    rbind(values, x), rep(x, 2), unique(x), format(x), is.finite(x), all.equal(x, values),
+    quantile(x, na.rm = TRUE), sort(x, na.last = TRUE)[]
+  )
+  for (code in codes) {
     expect_identical(eval(code), eval(code, list(x = values)), info = code)
   }
   expect_identical(gpuArray(diag(2))[[2, 2]], 1)
-  for (code in alist(x[[4]], x[["z"]], x[[1:2]])) {
+  for (code in alist(x[[4]], x[["z"]], x[[1:2]], x[[]])) {
     expect_bad_argument(eval(code), "gpuArray")
   }
 })
@@ -128,6 +133,7 @@ test_that("arithmetic on gpuArrays gives gpuArrays, and leaves its operands alon
   expect_identical(mean(arrays$x, na.rm = TRUE), 2)
   expect_identical(median(arrays$m), 3.5)
   expect_error(arrays$m + t(arrays$m), "non-conformable", class = "gpukernel_error")
+  expect_error(arrays$m + quote(values), "symbol", class = "gpukernel_error")
 })
 
 test_that("a gpuArray with a class gets that class's arithmetic", {

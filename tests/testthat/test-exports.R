@@ -46,9 +46,12 @@ classes <- c(getNamespaceInfo("gpukernel", "S3methods")[, 2L], "gpukernel_kernel
 dead <- lapply(unique(classes), function(class) structure(new.env(), class = class))
 huge <- list(1:2^45) # It takes no memory until its elements are asked for.
 
+required_of <- function(f) {
+  setdiff(names(formals(f))[vapply(formals(f), identical, NA, quote(expr = ))], "...") # nolint
+}
+
 good_arguments <- function(name, f) {
-  is_needed <- vapply(formals(f), identical, NA, quote(expr = )) # nolint
-  needed <- setdiff(names(formals(f))[is_needed], c("...", names(own_arguments[[name]])))
+  needed <- setdiff(required_of(f), names(own_arguments[[name]]))
   c(sapply(needed, get, good, simplify = FALSE), lapply(own_arguments[[name]], eval, good))
 }
 
@@ -60,7 +63,7 @@ describe <- function(x) {
 # An argument of the right kind may be refused for what it holds, or for how it fits another.
 is_about_contents <- function(condition, name, odd) {
   inherits(condition, c("gpukernel_compile_error", "gpukernel_device_error")) ||
-    says(condition, "is damaged") || is.function(odd) ||
+    is.function(odd) ||
     switch(name,
       .args = is.list(odd), name = says(condition, "no kernel named"),
       type = says(condition, "`value`"), g = says(condition, "from 1 to 0"), FALSE
@@ -77,6 +80,12 @@ faults_with <- function(name, f, arguments, odds = c(oddities, dead, huge)) {
       sprintf("%s = %s: %s", name, describe(odd), conditionMessage(condition))
     }
   }))
+}
+
+fault_without <- function(name, f, arguments) {
+  condition <- condition_of(do.call(f, arguments[names(arguments) != name], quote = TRUE))
+  is_named <- inherits(condition, "gpukernel_error") && says(condition, paste0("`", name))
+  if (!is.null(condition) && !is_named) sprintf("no %s: %s", name, conditionMessage(condition))
 }
 
 for (name in if (!is_repeated()) sort(getNamespaceExports("gpukernel"))) {
@@ -96,6 +105,7 @@ for (name in if (!is_repeated()) sort(getNamespaceExports("gpukernel"))) {
     )
     names <- setdiff(c(names(formals(f)), names(arguments)), "...")
     expect_no_faults(lapply(names, faults_with, f, arguments))
+    expect_no_faults(lapply(required_of(f), fault_without, f, arguments))
   })
 }
 
@@ -108,4 +118,14 @@ test_that("a launch names a bad shape or option", {
   }
   names <- c("threads", "gpukernel.device", "gpukernel.backend", "gpukernel.threads")
   expect_no_faults(lapply(names, faults_with, launch, list(), oddities))
+})
+
+test_that("a damaged array is named by the call that is given it", {
+  skip_if_repeated()
+  short <- gpuArray(1)
+  short$bytes <- raw(2)
+  for (array in list(short, structure(new.env(), class = "gpuArray"))) {
+    expect_bad_argument(.gpu(good$kernel, array, threads = 1), "x")
+    expect_bad_argument(gpuFunction(function(a, b) a + b)(1, array), "b")
+  }
 })

@@ -53,6 +53,11 @@ test_that("with no device named, only work that repays its copies leaves the CPU
   fast <- gpuFunction(function(x) sum(x^2))
   for (n in c(50, 1e5)) expect_identical(steps_of(fast(runif(n)), "launch")$device, "cpu")
   expect_identical(steps_of(fast(gpuArray(runif(50))), "launch")$device, gpuStream()$device)
+
+  # This much work would go to the GPU, which a forked worker cannot use.
+  heavy <- gpuFunction(function(x) sum(outer(x, x[1:500], atan2)))
+  x <- rep(1, 7e4)
+  expect_equal(parallel::mccollect(parallel::mcparallel(heavy(x)))[[1]], 3.5e7 * pi / 4)
 })
 
 test_that("with no device named, arrays follow their kernels between the CPU and the GPU", {
@@ -182,6 +187,7 @@ test_that("it serves optim() and forked workers", {
   fast <- gpuFunction(f)
   fit <- function(f) optim(c(3, 0), f, x = faithful$eruptions, method = "BFGS")$par
   expect_equal(fit(fast), fit(f), tolerance = 1e-6)
+  expect_true(methods::extends("gpuFunction", "function"))
 
   skip_if_not(on_cpu())
   skip_on_os("windows")

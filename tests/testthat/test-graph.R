@@ -27,10 +27,12 @@ test_that("each kind of input gives the same graph", {
   sparse <- Matrix::Matrix(dense, sparse = TRUE)
   inputs <- list(
     dense, sparse, methods::as(sparse, "TsparseMatrix"), methods::as(sparse, "RsparseMatrix"),
-    Matrix::Matrix(dense, sparse = FALSE), frame, as.data.frame(small), as_igraph(frame, 3, TRUE),
+    Matrix::Matrix(dense, sparse = FALSE), frame, as_igraph(frame, 3, TRUE),
     transform(frame, from = factor(letters[from]), to = letters[to])
   )
   for (x in inputs) expect_identical(edges_of(asDeviceGraph(x)), small)
+  expect_message(g <- asDeviceGraph(as.data.frame(small)), "`V3` is taken as the weights")
+  expect_identical(edges_of(g), small)
   expect_identical(edges_of(asDeviceGraph(small[, 1:2], weights = small[, 3])), small)
   expect_identical(edges_of(asDeviceGraph(asDeviceGraph(dense), TRUE)), small)
   for (x in list(dense != 0, methods::as(sparse, "nMatrix"), asDeviceGraph(frame, weights = NA))) {
@@ -82,13 +84,25 @@ test_that("a bad node or weight is named", {
   expect_refusal(asDeviceGraph(data.frame("a", 1)), "must both hold")
   expect_refusal(asDeviceGraph(data.frame(1, 2e9)), "only 1 edges")
   expect_refusal(asDeviceGraph(data.frame(1, 5), nodes = 4), "has the node 5")
-  expect_refusal(asDeviceGraph(data.frame(1:2, 2, c(1, NaN))), "weight of edge 2 is NA")
+  expect_refusal(asDeviceGraph(data.frame(1:2, 2, weight = c(1, NaN))), "weight of edge 2 is NA")
   expect_refusal(asDeviceGraph(diag(c(1, NA, 1))), "`x[2, 2]` is NA")
   expect_refusal(asDeviceGraph(small), "is square")
-  expect_refusal(graphDistances(as.data.frame(small), 1), "Edge 4 of `g` has the weight -1")
-  expect_refusal(graphPageRank(as.data.frame(small)), "Edge 4 of `g` has the weight -1")
+  frame <- data.frame(small[, 1:2], weight = small[, 3])
+  expect_refusal(graphDistances(frame, 1), "Edge 4 of `g` has the weight -1")
+  expect_refusal(graphPageRank(frame), "Edge 4 of `g` has the weight -1")
+  expect_refusal(graphPageRank(data.frame(1:3, 2:4, weight = c(0, 1e-320, 1))), "Edge 2 of `g`")
+  expect_refusal(asDeviceGraph(asDeviceGraph(frame), weights = 1:2^45), "`weights`")
   expect_refusal(graphBFS(small[, 1:2], 4), "`from`")
   expect_refusal(graphBFS(small[, 1:2], "a"), "no node has that name")
+})
+
+test_that("a matrix is not read as a graph that its names deny", {
+  expect_refusal(graphBFS(table(c("a", "b", "c"), c("b", "c", "d")), "a"), "same levels")
+  expect_refusal(asDeviceGraph(matrix(0, 3, 3, dimnames = list(1:3, 3:1))), "Row 1 of `x`")
+  expect_refusal(asDeviceGraph(cbind(from = 1:3, to = 2:4, weight = 5)), "data frame")
+  expect_identical(graphBFS(table(c("a", "a", "b"), c("a", "b", "b")), "a"), c(a = 0L, b = 1L))
+  expect_named(graphBFS(matrix(1, 2, 2, dimnames = list(1:2, 1:2)), 1), c("1", "2"))
+  expect_named(graphBFS(matrix(1, 3, 3, dimnames = list(1:3, make.names(1:3))), 1), paste(1:3))
 })
 
 test_that("a graph whose arrays were changed gives an error, not a crash", {
@@ -102,7 +116,7 @@ test_that("a graph whose arrays were changed gives an error, not a crash", {
 })
 
 test_that("a graph is saved without what was derived from it", {
-  g <- asDeviceGraph(as.data.frame(small))
+  g <- asDeviceGraph(small[, 1:2], weights = small[, 3])
   size <- length(serialize(g, NULL))
   hops <- graphBFS(g, 3)
   saved <- serialize(g, NULL)
