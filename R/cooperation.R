@@ -76,9 +76,10 @@ threadFence <- function() only_in_kernel()
 #'
 #' Each changes one element of an array argument or a shared array, with no other thread coming
 #' between the read and the write. They keep R's rules: NA stays NA, and integer overflow gives NA
-#' and a warning. (Once an integer element has overflowed or had NA added, it ends as NA, but
-#' threads that add to it at that moment may get other old values, and may warn of an overflow.) The
-#' order of additions varies, and so may the last digits of a sum of reals.
+#' and a warning. The order of additions varies, and so may the last digits of a sum of reals.
+#'
+#' On a GPU, an integer element may become NA just as other threads add to it. It ends as NA,
+#' perhaps with a warning of overflow; but if the kernel uses the old values, that is an error.
 #'
 #' | Functions | Types |
 #' |---|---|

@@ -26,7 +26,7 @@ class ModuleCode {
       const std::optional<Kept> kept = general_program(function);
       if (!kept) refuse_untyped(function);
       passes::optimise(code_.emplace_back(kept->specialisation->program.function),
-                       passes::Threads::Scalar);
+                       passes::Threads::InWarps);
       source_.functions.push_back(&code_.back());
     }
   }

@@ -21,7 +21,8 @@ class Part final : public Specialisation {
 
   std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
                                                runtime::Backend backend) const override {
-    passes::optimise(kernel, passes::Threads::Scalar);
+    passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::Scalar
+                                                              : passes::Threads::InWarps);
     irregular::signal_failures(kernel, control_);
     return device.compile(kernel, backend);
   }

@@ -180,7 +180,7 @@ std::unique_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel
                                                              runtime::Device& device,
                                                              runtime::Backend backend) const {
   passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
-                                                            : passes::Threads::Scalar);
+                                                            : passes::Threads::InWarps);
   return device.compile(kernel, backend);
 }
 

@@ -22,36 +22,6 @@ llvm::Value* convert(Builder& b, llvm::Value* value, Type from, Type to, llvm::T
                                          : b.CreateFPToSI(value, type));
 }
 
-// The least integer is R's NA, so reaching it is an overflow too.
-llvm::Value* overflows(Builder& b, Intrinsic::ID operation, Operands in) {
-  llvm::Type* type = in[0]->getType();
-  const unsigned bits = type->getScalarSizeInBits();
-  llvm::Value* least = llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(bits));
-  if (operation == Intrinsic::smul_with_overflow && bits == 64 && type->isVectorTy()) {
-    // Vector units lack the high half. A product that wrapped is 2^64 or more from the real one.
-    llvm::Type* reals = type->getWithNewType(b.getDoubleTy());
-    llvm::Value* product = b.CreateMul(in[0], in[1]);
-    llvm::Value* estimate =
-        b.CreateFMul(b.CreateSIToFP(in[0], reals), b.CreateSIToFP(in[1], reals));
-    llvm::Value* gap = b.CreateUnaryIntrinsic(
-        Intrinsic::fabs, b.CreateFSub(estimate, b.CreateSIToFP(product, reals)));
-    return b.CreateOr(b.CreateFCmpOGT(gap, llvm::ConstantFP::get(reals, 0x1p62)),
-                      b.CreateICmpEQ(product, least));
-  }
-  // A positive constant can take a number past only one end, so one comparison tells.
-  const llvm::APInt* constant = nullptr;
-  if (operation != Intrinsic::smul_with_overflow &&
-      llvm::PatternMatch::match(in[1], llvm::PatternMatch::m_APInt(constant)) &&
-      constant->isStrictlyPositive()) {
-    return operation == Intrinsic::sadd_with_overflow
-               ? b.CreateICmpSGE(in[0], b.CreateSub(least, in[1]))
-               : b.CreateICmpSLE(in[0], b.CreateAdd(least, in[1]));
-  }
-  llvm::Value* pair = b.CreateBinaryIntrinsic(operation, in[0], in[1]);
-  return b.CreateOr(b.CreateExtractValue(pair, 1),
-                    b.CreateICmpEQ(b.CreateExtractValue(pair, 0), least));
-}
-
 llvm::Value* on_reals(const Group& group, const ir::Node& node, Operands in) {
   Builder& b = group.builder;
   switch (node.op) {
@@ -147,17 +117,46 @@ llvm::Value* on_integers(Builder& b, Op op, Type type, Operands in) {
       return b.CreateICmpULT(b.CreateSub(in[0], llvm::ConstantInt::get(in[0]->getType(), 1)),
                              in[1]);
     case Op::AddOverflows:
-      return overflows(b, Intrinsic::sadd_with_overflow, in);
+      return emit_overflow_test(b, Intrinsic::sadd_with_overflow, in);
     case Op::SubOverflows:
-      return overflows(b, Intrinsic::ssub_with_overflow, in);
+      return emit_overflow_test(b, Intrinsic::ssub_with_overflow, in);
     case Op::MulOverflows:
-      return overflows(b, Intrinsic::smul_with_overflow, in);
+      return emit_overflow_test(b, Intrinsic::smul_with_overflow, in);
     default:
       throw InternalError(std::string("no integer form of ") + ir::info(op).name);
   }
 }
 
 }  // namespace
+
+llvm::Value* emit_overflow_test(Builder& b, Intrinsic::ID operation, Operands in) {
+  llvm::Type* type = in[0]->getType();
+  const unsigned bits = type->getScalarSizeInBits();
+  llvm::Value* least = llvm::ConstantInt::get(type, llvm::APInt::getSignedMinValue(bits));
+  if (operation == Intrinsic::smul_with_overflow && bits == 64 && type->isVectorTy()) {
+    // Vector units lack the high half. A product that wrapped is 2^64 or more from the real one.
+    llvm::Type* reals = type->getWithNewType(b.getDoubleTy());
+    llvm::Value* product = b.CreateMul(in[0], in[1]);
+    llvm::Value* estimate =
+        b.CreateFMul(b.CreateSIToFP(in[0], reals), b.CreateSIToFP(in[1], reals));
+    llvm::Value* gap = b.CreateUnaryIntrinsic(
+        Intrinsic::fabs, b.CreateFSub(estimate, b.CreateSIToFP(product, reals)));
+    return b.CreateOr(b.CreateFCmpOGT(gap, llvm::ConstantFP::get(reals, 0x1p62)),
+                      b.CreateICmpEQ(product, least));
+  }
+  // A positive constant can take a number past only one end, so one comparison tells.
+  const llvm::APInt* constant = nullptr;
+  if (operation != Intrinsic::smul_with_overflow &&
+      llvm::PatternMatch::match(in[1], llvm::PatternMatch::m_APInt(constant)) &&
+      constant->isStrictlyPositive()) {
+    return operation == Intrinsic::sadd_with_overflow
+               ? b.CreateICmpSGE(in[0], b.CreateSub(least, in[1]))
+               : b.CreateICmpSLE(in[0], b.CreateAdd(least, in[1]));
+  }
+  llvm::Value* pair = b.CreateBinaryIntrinsic(operation, in[0], in[1]);
+  return b.CreateOr(b.CreateExtractValue(pair, 1),
+                    b.CreateICmpEQ(b.CreateExtractValue(pair, 0), least));
+}
 
 llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
   Builder& b = group.builder;

@@ -1,4 +1,5 @@
-// Atomic operations, mostly a lane at a time. Integer addition keeps R's rules for NA and overflow.
+// Atomic operations, mostly a lane at a time. An addition of integers that has a site keeps R's
+// rules for NA and overflow; any other is the machine's.
 #include "emit/emit.h"
 #include "emit/operations.h"
 
@@ -25,6 +26,13 @@ class Element {
 
   Value* read() { return b_.CreateAlignedLoad(type_, address_, alignment_, is_contested_); }
 
+  // Gives a number that means nothing.
+  Value* prefetch() {
+    b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {address_->getType()},
+                       {address_, b_.getInt32(1), b_.getInt32(3), b_.getInt32(1)});
+    return llvm::Constant::getNullValue(type_);
+  }
+
   Value* exchange(Value* value) {
     if (!is_contested_) return replace([&](Value* /*old*/) { return value; });
     return b_.CreateBitCast(update(Update::Xchg, b_.CreateBitCast(value, bits_)), type_);
@@ -49,17 +57,49 @@ class Element {
   }
 
   Value* add(Value* value, int site) {
-    if (type_->isFloatingPointTy()) {
-      if (is_contested_) return update(Update::FAdd, value);
-      return replace([&](Value* old) { return b_.CreateFAdd(old, value); });
+    const bool is_real = type_->isFloatingPointTy();
+    if (is_contested_ && (is_real || site == 0))
+      return update(is_real ? Update::FAdd : Update::Add, value);
+    if (is_real) return replace([&](Value* old) { return b_.CreateFAdd(old, value); });
+    if (site == 0) return replace([&](Value* old) { return b_.CreateAdd(old, value); });
+    const auto has_na = [&](Value* old) { return b_.CreateOr(is_na(old), is_na(value)); };
+    const auto gives_na = [&](Value* old) {
+      return b_.CreateOr(has_na(old), overflows(old, value));
+    };
+    // With no other thread to see it, a wrong sum can be mended off the usual path.
+    Value* old = replace([&](Value* found) {
+      Value* sum = b_.CreateAdd(found, value);
+      return is_contested_ ? b_.CreateSelect(gives_na(found), na(), sum) : sum;
+    });
+    group_.rarely(gives_na(old), [&] {
+      if (!is_contested_) exchange(na());
+      group_.rarely(b_.CreateNot(has_na(old)),
+                    [&] { group_.target.warn(b_, ir::Warning::IntegerOverflow, site); });
+    });
+    return old;
+  }
+
+  // Gives the old value. If the element is contested, it is an integer.
+  Value* replace(llvm::function_ref<Value*(Value*)> change) {
+    if (!is_contested_) {
+      Value* old = read();
+      b_.CreateAlignedStore(change(old), address_, alignment_);
+      return old;
     }
-    if (!is_contested_)
-      return mend(replace([&](Value* old) { return b_.CreateAdd(old, value); }), value, site);
-    // Adding an NA, or to one, would let other threads see a number there until it was mended.
-    Value* seen = b_.CreateAlignedLoad(type_, address_, alignment_, true);
-    return group_.choose(
-        b_.CreateOr(is_na(seen), is_na(value)), [&] { return exchange(na()); },
-        [&] { return mend(update(Update::Add, value), value, site); });
+    llvm::BasicBlock* attempt = group_.new_block("attempt");
+    llvm::BasicBlock* replaced = group_.new_block("replaced");
+    b_.CreateBr(attempt);
+    b_.SetInsertPoint(attempt);
+    Value* old = read();
+    group_.branch_rarely(b_.CreateICmpNE(compare_and_swap(old, change(old)), old), attempt,
+                         replaced);
+    b_.SetInsertPoint(replaced);
+    return old;
+  }
+
+  // Of scalars or vectors.
+  Value* overflows(Value* x, Value* y) {
+    return emit_overflow_test(b_, llvm::Intrinsic::sadd_with_overflow, {x, y});
   }
 
   Value* is_na(Value* value) { return b_.CreateICmpEQ(value, na()); }
@@ -74,28 +114,6 @@ class Element {
     return b_.CreateAtomicRMW(operation, address_, value, alignment_, kRelaxed);
   }
 
-  Value* replace(llvm::function_ref<Value*(Value*)> change) {
-    Value* old = read();
-    b_.CreateAlignedStore(change(old), address_, alignment_);
-    return old;
-  }
-
-  // The machine's addition is far faster under contention than a loop of compare-and-swap. Whoever
-  // finds that it should have given NA stores one, and any addition after the last such store
-  // finds that too, so the element ends as NA.
-  Value* mend(Value* old, Value* value, int site) {
-    Value* sum = b_.CreateBinaryIntrinsic(llvm::Intrinsic::sadd_with_overflow, old, value);
-    Value* had_na = b_.CreateOr(is_na(old), is_na(value));
-    Value* overflows =
-        b_.CreateOr(b_.CreateExtractValue(sum, 1), is_na(b_.CreateExtractValue(sum, 0)));
-    group_.rarely(b_.CreateOr(had_na, overflows), [&] {
-      exchange(na());
-      group_.rarely(b_.CreateNot(had_na),
-                    [&] { group_.target.warn(b_, ir::Warning::IntegerOverflow, site); });
-    });
-    return old;
-  }
-
   Group& group_;
   Builder& b_;
   llvm::Type* const type_;
@@ -106,6 +124,10 @@ class Element {
 };
 
 Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
+  // A locked instruction holds back the next, so the lanes' cache misses would come one by one.
+  if (is_contested && !group.is_uniform(node.operands[1]))
+    group.for_each_lane(node,
+                        [&](Value* lane) { return Element(group, node, lane, true).prefetch(); });
   const auto code = [&](Value* lane) {
     Element element(group, node, lane, is_contested);
     const auto operand = [&](int k) { return group.in_lane(node.operands[k], lane); };
@@ -143,25 +165,30 @@ Value* add_together(Group& group, const ir::Node& node, bool is_contested) {
     for (int lane = 0; lane < group.lanes; ++lane) sources.push_back(group.lanes + lane - distance);
     return b.CreateShuffleVector(zeros, x, sources);
   };
-  const auto together = [&]() -> Value* {
-    Value* sums = b.CreateSelect(group.mask(), values, zeros);
-    for (int distance = 1; distance < group.lanes; distance *= 2)
-      sums = add(shifted(sums, distance), sums);
-    Element element(group, node, nullptr, is_contested);
-    Value* old = element.add(b.CreateExtractElement(sums, group.lanes - 1), node.site);
-    Value* firsts = b.CreateVectorSplat(group.lanes, old);
-    Value* olds = add(firsts, shifted(sums, 1));
-    return is_real ? olds : b.CreateSelect(element.is_na(old), firsts, olds);
+  Value* addends = b.CreateSelect(group.mask(), values, zeros);
+  Value* sums = addends;
+  for (int distance = 1; distance < group.lanes; distance *= 2)
+    sums = add(shifted(sums, distance), sums);
+  Value* total = b.CreateExtractElement(sums, group.lanes - 1);
+  const auto olds = [&](Value* old) {
+    return add(b.CreateVectorSplat(group.lanes, old), shifted(sums, 1));
   };
-  if (is_real) return together();
+  Element element(group, node, nullptr, is_contested);
+  if (is_real) return olds(element.add(total, node.site));
   // Beyond this size, which NA is too, the lanes' sum could overflow.
   const std::uint64_t bound = (std::uint64_t{1} << (type->getScalarSizeInBits() - 1)) / group.lanes;
   Value* is_large =
-      b.CreateICmpUGE(b.CreateBinaryIntrinsic(llvm::Intrinsic::abs, values, b.getFalse()),
+      b.CreateICmpUGE(b.CreateBinaryIntrinsic(llvm::Intrinsic::abs, addends, b.getFalse()),
                       llvm::ConstantInt::get(type, bound));
+  Value* is_unusual = nullptr;
+  Value* old = element.replace([&](Value* found) {
+    Value* overflows = element.overflows(b.CreateVectorSplat(group.lanes, found), sums);
+    is_unusual = b.CreateOr(element.is_na(found), group.any(b.CreateOr(is_large, overflows)));
+    return b.CreateSelect(is_unusual, found, b.CreateAdd(found, total));
+  });
   return group.choose(
-      group.in_any_lane(is_large), [&] { return lane_by_lane(group, node, is_contested); },
-      together);
+      is_unusual, [&] { return lane_by_lane(group, node, is_contested); },
+      [&] { return olds(old); });
 }
 
 }  // namespace

@@ -8,6 +8,9 @@ namespace gk::emit {
 
 llvm::Value* emit_pure(const Group& group, const ir::Node& node);
 
+// Of scalars or vectors. The least integer is R's NA, so reaching it is an overflow too.
+llvm::Value* emit_overflow_test(Builder& b, llvm::Intrinsic::ID operation,
+                                llvm::ArrayRef<llvm::Value*> in);
 // `%/%` or `%%` of scalars or vectors.
 llvm::Value* emit_floor_division(const Group& group, ir::Op op, llvm::Value* x, llvm::Value* y);
 

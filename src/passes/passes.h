@@ -29,7 +29,7 @@ void choose_width(ir::Function& function);
 // made beforehand; in lanes, one for the rounds that all lanes make.
 void version_loops(ir::Function& function);
 // The same, and the other checks are put off to the loop's end where that is safe.
-void version_loops_for_gpu(ir::Function& function);
+void version_loops_deferring(ir::Function& function);
 
 // Moves each check up past arithmetic, which can then rely on it.
 void raise_checks(ir::Function& function);
@@ -42,6 +42,9 @@ void flatten_branches(ir::Function& function);
 // Gives each scratch array room for the greatest length that ranges allow it. Throws CompileError
 // if they pass a limit.
 void size_scratch(ir::Function& function);
+
+// Builds R's atomic addition of integers from the machine's, for a GPU.
+void expand_additions(ir::Function& function);
 
 void guard_barriers(ir::Function& function);
 
@@ -56,7 +59,11 @@ void instrument(ir::Function& function, void* observer, const std::map<int, ir::
 void mark_shapes(ir::Function& function);
 
 // How a device runs threads, which decides what is worth doing.
-enum class Threads : std::uint8_t { Scalar, InLanes };
+enum class Threads : std::uint8_t {
+  Scalar,   // On the CPU, one at a time.
+  InLanes,  // On the CPU, as vectors unless choose_width() finds otherwise.
+  InWarps   // On a GPU.
+};
 
 // Runs the pipeline, verifying after each pass.
 void optimise(ir::Function& function, Threads threads);

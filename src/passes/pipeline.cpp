@@ -3,8 +3,13 @@
 namespace gk::passes {
 namespace {
 
-// A CPU runs threads in lanes, unless choose_width() finds otherwise.
-enum class When : std::uint8_t { Always, OnCpu, OnGpu, InLanes };
+enum class When : std::uint8_t { Always, LanesOffered, LanesNotOffered, InLanes, InWarps };
+
+bool is_due(When when, Threads threads, const ir::Function& function) {
+  if (when == When::InLanes) return function.in_lanes;
+  if (when == When::InWarps) return threads == Threads::InWarps;
+  return when == When::Always || (when == When::LanesOffered) == (threads == Threads::InLanes);
+}
 
 struct Pass {
   const char* name;
@@ -26,13 +31,14 @@ const std::vector<Pass> kPipeline = {
     {"sink_checks", sink_checks},
     {"hoist_invariants", hoist_invariants},
     {"choose_width", choose_width, When::InLanes},
-    {"version_loops", version_loops, When::OnCpu},
-    {"version_loops_for_gpu", version_loops_for_gpu, When::OnGpu},
+    {"version_loops", version_loops, When::LanesOffered},
+    {"version_loops_deferring", version_loops_deferring, When::LanesNotOffered},
     {"simplify", simplify},
     {"fold_ranges", fold_ranges},  // Most of the new tests for overflow go.
     {"flatten_block", flatten_block, When::InLanes},
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
+    {"expand_additions", expand_additions, When::InWarps},
     {"guard_barriers", guard_barriers},           // When all that is left to do is plain to see.
     {"mark_shapes", mark_shapes, When::InLanes},  // Last: a rewrite would leave its marks stale.
 };
@@ -43,9 +49,7 @@ void optimise(ir::Function& function, Threads threads) {
   ir::verify(function, "the front end");
   function.in_lanes = threads == Threads::InLanes;
   for (const Pass& pass : kPipeline) {
-    const When device = threads == Threads::InLanes ? When::OnCpu : When::OnGpu;
-    const bool is_due = pass.when == When::InLanes ? function.in_lanes : pass.when == device;
-    if (pass.when != When::Always && !is_due) continue;
+    if (!is_due(pass.when, threads, function)) continue;
     pass.run(function);
     ir::verify(function, pass.name);
   }

@@ -360,7 +360,7 @@ void version_loops(Function& function) {
   version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
 }
 
-void version_loops_for_gpu(Function& function) {
+void version_loops_deferring(Function& function) {
   version_all(function, [](Versioner loop) { loop.for_scalars(true); });
 }
 

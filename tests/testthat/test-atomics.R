@@ -42,7 +42,7 @@ test_that("arithmetic works on each type, global and shared, and keeps NA", {
     values <- replace(sample(-99:99, 200, TRUE), 104, NA) * unit
     want <- unlist(lapply(c(`+`, `-`, min, max), folded, cells, bin, values))
     for (shared in c(FALSE, TRUE)) {
-      # Threads that add just as an integer becomes NA may take that for an overflow.
+      # On a GPU, threads that add just as an integer becomes NA may take that for an overflow.
       got <- suppressWarnings(scatter(operation, type, rep(cells, 4), bin, values, shared))
       expect_close(got + 0L, want + 0L)
     }
@@ -124,6 +124,27 @@ test_that("overflow gives NA and one warning", {
     expect_identical(got, NA_integer_)
   }
   expect_identical(.gpu(to_one, 0L, c(1:63, NA), blockDim = 64), NA_integer_)
+})
+
+test_that("no thread is given a number that an element never held", {
+  reserve <- compileGPUKernel(function(end, size, start, spread) {
+    i <- globalIndex()
+    k <- i %/% 1000L + 1L
+    start[i] <- if (spread) atomicAdd(end[k], size[i]) else atomicAdd(end[1], size[i])
+  })
+  most <- .Machine$integer.max
+  launch <- function(...) .gpu(reserve, ..., blockDim = 64)
+  for (spread in c(FALSE, TRUE)) {
+    if (on_cpu()) {
+      expect_warning(got <- launch(most - 9L, rep(1L, 64), integer(64), spread), "overflow")
+      expect_identical(got$end, NA_integer_)
+      expect_identical(sort(got$start), most - 9:0)
+    } else {
+      expect_fails(launch(most - 9L, rep(1L, 64), integer(64), spread), "old values")
+    }
+  }
+  expect_warning(got <- launch(most, rep(1L, 64), integer(64), FALSE), "overflow")
+  expect_identical(sort(got$start), most)
 })
 
 test_that("a long launch's tallies are exact, however the cores share them", {

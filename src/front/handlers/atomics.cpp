@@ -53,6 +53,14 @@ class Element {
     ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
     node.selector = static_cast<int>(kind);
     node.site = access_site(cx_, array_, {"NAs produced by integer overflow"});
+    // The site at which it may fail on a GPU: see passes/expand_additions.cpp.
+    if (kind == Atomic::Add && !is_real(type())) {
+      node.axis = cx_.site(
+          {"An element of " + name_ +
+           " became NA while several threads added to it, so their old values are not known."},
+          "Keep NA out of the additions, and use doubles or 64-bit integers if the sum may "
+          "overflow.");
+    }
     return node.result();
   }
 
