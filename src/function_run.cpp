@@ -127,7 +127,7 @@ std::int64_t Run::schedule(std::int64_t task) {
   }
   schedule_ = flat::schedule(*task_, values(), false, forced_, longest);
   runtime::Device* device = &cpu::device();
-  if (gpu_ != nullptr && is_better_on_gpu(schedule_.work, arrays)) {
+  if (gpu_ != nullptr && task_->fits_gpu() && is_better_on_gpu(schedule_.work, arrays)) {
     const flat::Schedule there = flat::schedule(*task_, values(), true, forced_, longest);
     // A few threads of a GPU are far slower than the CPU.
     const bool is_idle =

@@ -2,8 +2,10 @@
 #include <algorithm>
 
 #include "flat/loops.h"
+#include "flat/passes.h"
 #include "flat/task.h"
 #include "flat/thread_memory.h"
+#include "passes/flow.h"
 #include "passes/passes.h"
 
 namespace gk::flat {
@@ -12,6 +14,13 @@ namespace {
 constexpr int kGpuBlock = 256;
 // In lanes, a scan costs about this much for each round.
 constexpr double kCostOfScanning = 24;
+
+// Whether it is an `if` that makes one store or does nothing.
+bool only_stores(const Node& node) {
+  return node.op == Op::If && node.results.empty() && node.regions[0].size() == 2 &&
+         node.regions[0].front().op == Op::Store && passes::ends_in_exit(node.regions[0], node) &&
+         node.regions[1].size() == 1 && passes::ends_in_exit(node.regions[1], node);
+}
 
 class KernelBuilder final : ThreadMemory {
  public:
@@ -49,8 +58,11 @@ class KernelBuilder final : ThreadMemory {
     f_.block_size = {on_gpu_ ? kGpuBlock : has_lanes_ ? kWarpSize : 1, 1, 1};
     kernel_.units_in_block = on_gpu_ ? kGpuBlock / kWarpSize : 1;
     kernel_.parts_in_unit = on_gpu_ && version_ == Version::Serial ? kWarpSize : 1;
-    passes::optimise(f_,
-                     on_gpu_ || !has_lanes_ ? passes::Threads::Scalar : passes::Threads::InLanes);
+    using passes::Threads;
+    passes::optimise(f_, on_gpu_      ? Threads::InWarps
+                         : has_lanes_ ? Threads::InLanes
+                                      : Threads::Scalar);
+    if (on_gpu_) end_warps_together(f_);
     return std::move(kernel_);
   }
 
@@ -89,15 +101,13 @@ class KernelBuilder final : ThreadMemory {
   }
 
   bool writes_outside(const Node& node) const {
-    bool writes = false;
-    walk(node, [&](const Node& inner) {
+    return contains(node, [&](const Node& inner) {
       const auto is_target = [&](const Parameter& given) {
         return given.value == inner.operands[0];
       };
-      writes = writes || (inner.op == Op::Store &&
-                          std::any_of(f_.parameters.begin(), f_.parameters.end(), is_target));
+      return inner.op == Op::Store &&
+             std::any_of(f_.parameters.begin(), f_.parameters.end(), is_target);
     });
-    return writes;
   }
 
   Value geometry(Geometry which) { return b_.convert(b_.geometry(which, 0), Type::Int64); }
@@ -119,10 +129,7 @@ class KernelBuilder final : ThreadMemory {
     Region& body = over_->regions[0];
     for (auto following = body.begin(); following != body.end();) {
       const auto node = following++;
-      if (node->op != Op::If || !node->results.empty() || node->regions[0].size() != 2 ||
-          node->regions[1].size() != 1 || node->regions[0].front().op != Op::Store) {
-        continue;
-      }
+      if (!only_stores(*node)) continue;
       const Values in = node->regions[0].front().operands;
       Node& spare = b_.insert(Op::Allocate, {i64(b_, 1)}, Type::Pointer);
       spare.selector = static_cast<int>(f_.scratch.size());
@@ -174,7 +181,7 @@ class KernelBuilder final : ThreadMemory {
       for (auto following = region.begin(); following != region.end();) {
         const auto node = following++;
         const bool writes =
-            node->op == Op::Store || (node->op == Op::Over && contains(*node, Op::Store));
+            (node->op == Op::Store || node->op == Op::Over) && contains(*node, Op::Store);
         const bool waits = is_warps_own && on_gpu_ && writes;
         if (waits) wait_for_warp(region, node);
         lower_inner(*node, is_warps_own && node->op != Op::Over, results);

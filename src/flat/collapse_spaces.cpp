@@ -4,14 +4,6 @@
 #include "flat/passes.h"
 
 namespace gk::flat {
-namespace {
-
-bool is_own_offset(const Node& node, const Node& over) {
-  return node.op == Op::Offset &&
-         node.operands == Values{over.parameters[0], over.parameters[1], over.operands[0]};
-}
-
-}  // namespace
 
 void collapse(Function& f, Region& region, Region::iterator over) {
   const Value offset = f.add_value(Type::Int64);

@@ -83,7 +83,7 @@ class Inliner {
     replaced_.apply(over);
     std::size_t inlined = 0;
     const Behaviour does = behaviour(over);
-    bool is_covered = !does.fails;
+    bool is_covered = !does.fails && !does.warns;
     for (std::size_t k = 0; k < over.results.size(); ++k) {
       const Node* collect = definition(over.regions[0].back().operands[k], Op::Collect);
       if (collect == nullptr || is_filter(f_, *collect)) continue;
@@ -200,7 +200,7 @@ class Inliner {
     return !unused.empty();
   }
 
-  // Whether it reads every element, so that the map's own checks add nothing.
+  // Whether it reads every element, so that the map's own checks and warnings add nothing.
   bool covers(const Node& over, const Read& read) const {
     if (!read.is_certain) return false;
     std::map<Value, Value> indices = indices_around(read);
@@ -299,10 +299,8 @@ class Inliner {
     Cloner cloner(f_, f_);
     for (std::size_t k = 0; k < 2; ++k) cloner.set(over.parameters[k], place[k]);
     for (const Node* node : slice) {
-      const bool is_own_offset =
-          node->op == Op::Offset &&
-          node->operands == Values{over.parameters[0], over.parameters[1], rows};
-      is_own_offset ? cloner.set(node->result(), read.offset) : void(cloner.copy(b, *node));
+      is_own_offset(*node, over) ? cloner.set(node->result(), read.offset)
+                                 : void(cloner.copy(b, *node));
     }
     replaced_.set(read.node->result(), cloner(collect.operands[read.part + 1]));
     while (!made.empty()) {

@@ -32,11 +32,9 @@ class Transfers {
   }
 
   bool is_quiet(const Node& loop) const {
-    bool launches = false;
-    walk(loop, [&](const Node& node) {
-      launches = launches || node.op == Op::Library || services_.is_call(node, Service::Launch);
+    return !contains(loop, [&](const Node& node) {
+      return node.op == Op::Library || services_.is_call(node, Service::Launch);
     });
-    return !launches;
   }
 
   void prepare(Builder& b, Node& loop) {

@@ -88,8 +88,7 @@ class Merge {
     std::map<Value, const Node*> offsets;
     const auto is_own = [&](Value offset) {
       if (f_.equals(second_->operands[1], 1)) return offset == row;
-      return offsets.count(offset) != 0 &&
-             offsets[offset]->operands == Values{row, second_->parameters[1], second_->operands[0]};
+      return offsets.count(offset) != 0 && is_own_offset(*offsets[offset], *second_);
     };
     const auto take = [&](const Node& read, const Node& collect) {
       if (read.op != Op::Index || collect.op != Op::Collect ||
@@ -136,10 +135,9 @@ class Merge {
       const Behaviour does = behaviour(*node);
       if (does.acts || does.escapes) return false;
       // To change in place what the first loop reads is to depend on it.
-      bool overwrites = false;
-      walk(*node, [&](const Node& inner) {
-        overwrites = overwrites || (inner.op == Op::Own && std::count(inputs.begin(), inputs.end(),
-                                                                      inner.operands[0]) != 0);
+      const bool overwrites = contains(*node, [&](const Node& inner) {
+        return inner.op == Op::Own &&
+               std::count(inputs.begin(), inputs.end(), inner.operands[0]) != 0;
       });
       if (!overwrites && !uses_tainted(*node)) continue;
       if (does.fails && node->op != Op::Over && node->role != Role::Advisory) return false;

@@ -52,4 +52,7 @@ void split_host_code(Plan& plan, const Options& options);
 // Has host code fetch the arrays that it uses from the GPU.
 void insert_transfers(Plan& plan, const Options& options);
 
+// After the ordinary passes, in a task's kernel for a GPU: a thread that fails ends its warp.
+void end_warps_together(Function& kernel);
+
 }  // namespace gk::flat

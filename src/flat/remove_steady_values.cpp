@@ -41,7 +41,7 @@ class Finder {
       if (!seen.insert(value.id).second) continue;
       const Node* node = flow_.definition(value);
       const bool is_inside = node != nullptr && positions_[node] >= start;
-      if (node != nullptr && node->op == Op::Own && is_marked_only(*node)) {
+      if (node != nullptr && node->op == Op::Own && node->role != Role::Copy) {
         pending.push_back(node->operands[0]);
       } else if (is_inside && is_join(*node)) {
         for (const Value source : flow_.sources(value)) pending.push_back(source);
@@ -51,8 +51,6 @@ class Finder {
     }
     return only;
   }
-
-  static bool is_marked_only(const Node& own) { return own.role != Role::Copy; }
 
   Function& f_;
   const passes::Flow flow_;

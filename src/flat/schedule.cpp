@@ -33,11 +33,8 @@ class Surveyor {
 
   Extent rounds_of(const Node& loop) const {
     constexpr std::int64_t kUsualRounds = 16;
-    for (const Node& node : loop.regions[0]) {
-      if (loop.role != Role::Counted || node.op != Op::Less) continue;
-      if (node.operands[0] == loop.parameters[0]) return extent(node.operands[1]);
-    }
-    return {-1, kUsualRounds};
+    const Value rounds = most_rounds(loop);
+    return rounds ? extent(rounds) : Extent{-1, kUsualRounds};
   }
 
   // Adds the term for the construct's own code. `inner` is the loop that a warp would share.

@@ -60,7 +60,7 @@ class Splitter {
 
   void run_here(Region& region, Region::iterator over, bool in_loop) {
     expand_filters(f_, region, over, same_);
-    visit(over->regions[0], in_loop || !contains(*over, Op::Over));
+    visit(over->regions[0], in_loop || !is_nest(*over));
     lower_over(f_, region, over, {}, same_);
   }
 
@@ -69,7 +69,7 @@ class Splitter {
     const Values results = over->results;
     const bool has_host_version =
         over->role != Role::Tasks &&
-        (contains(*over, Op::Over) ||
+        (is_nest(*over) ||
          (in_loop && options_.placement != Placement::Gpu && round_cost(f_, *over) < kSmallBody));
     const Node original = has_host_version ? *over : Node{};
 

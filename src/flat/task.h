@@ -48,6 +48,8 @@ struct Task {
   int strided_if_inner = 0;
   bool stores_arrays = false;
 
+  // A GPU takes 4 KiB of parameters, and a kernel adds some to the task's.
+  bool fits_gpu() const { return code.parameters.size() <= 400; }
   const ir::Node& over() const { return *std::next(code.body.regions[0].rbegin()); }
 };
 

@@ -5,76 +5,6 @@
 
 namespace gk::flat {
 
-Value Substitution::operator()(Value value) const {
-  for (auto found = map_.find(value.id); found != map_.end(); found = map_.find(value.id))
-    value = found->second;
-  return value;
-}
-
-void Substitution::apply(Node& node) const {
-  if (empty()) return;
-  walk(node, [&](Node& inner) {
-    for (Value& operand : inner.operands) operand = (*this)(operand);
-  });
-}
-
-Value Cloner::operator()(Value value) {
-  if (const auto found = values_.find(value.id); found != values_.end()) return found->second;
-  if (&from_ == &to_) return value;
-  const ValueInfo& info = from_[value];
-  if (from_.is_undefined(value)) return to_.undefined(info.type);
-  ensure(from_.is_constant(value), "code that moves to another function brings what it uses");
-  return is_real(info.type) ? to_.real(info.type, info.real) : to_.integer(info.type, info.integer);
-}
-
-Values Cloner::operator()(const Values& values) {
-  Values mapped;
-  for (const Value value : values) mapped.push_back((*this)(value));
-  return mapped;
-}
-
-void Cloner::rename(Node& node) {
-  node.operands = (*this)(node.operands);
-  if (is_construct(node.op)) labels_[node.label] = to_.add_label();
-  if (const auto known = labels_.find(node.label); known != labels_.end())
-    node.label = known->second;
-  if (node.op == Op::Table && &from_ != &to_) {
-    to_.tables.push_back((*this)(from_.tables[node.selector]));
-    node.selector = static_cast<int>(to_.tables.size()) - 1;
-  }
-  const auto define = [&](Values& values) {
-    for (Value& value : values) {
-      const Value fresh = to_.add_value(from_.type(value));
-      set(std::exchange(value, fresh), fresh);
-    }
-  };
-  define(node.parameters);
-  for (Region& region : node.regions) {
-    for (Node& inner : region) rename(inner);
-  }
-  define(node.results);
-}
-
-Node& Cloner::copy(Builder& b, const Node& node) {
-  Node& made = b.insert(node.op, {}) = node;
-  rename(made);
-  return made;
-}
-
-Values free_values(const Function& function, const Node& node) {
-  std::unordered_set<int> seen;
-  Values free;
-  walk(node, [&](const Node& inner) {
-    for (const Value value : inner.operands) {
-      if (function[value].kind == ValueInfo::Kind::Computed && seen.insert(value.id).second)
-        free.push_back(value);
-    }
-    for (const Value value : inner.parameters) seen.insert(value.id);
-    for (const Value value : inner.results) seen.insert(value.id);
-  });
-  return free;
-}
-
 Behaviour behaviour(const Node& node) {
   Behaviour does;
   std::unordered_set<int> labels;
@@ -99,17 +29,28 @@ Behaviour behaviour(const Node& node) {
   return does;
 }
 
-bool contains(const Node& node, Op op) {
-  const auto holds = [&](const Region& region) {
-    return std::any_of(region.begin(), region.end(),
-                       [&](const Node& inner) { return inner.op == op || contains(inner, op); });
-  };
-  return std::any_of(node.regions.begin(), node.regions.end(), holds);
+bool is_nest(const Node& over) {
+  return contains(over, [&](const Node& node) { return node.op == Op::Over && &node != &over; });
 }
 
 bool yields(const Node& over, Op op) {
   const Region& body = over.regions[0];
   return std::any_of(body.begin(), body.end(), [&](const Node& node) { return node.op == op; });
+}
+
+bool is_own_offset(const Node& node, const Node& over) {
+  return node.op == Op::Offset &&
+         node.operands == Values{over.parameters[0], over.parameters[1], over.operands[0]};
+}
+
+Value most_rounds(const Node& loop) {
+  // One that never goes round has lost its counter.
+  if (loop.role != Role::Counted || loop.parameters.empty()) return {};
+  for (const Node& node : loop.regions[0]) {
+    if (node.op == Op::Less && node.operands[0] == loop.parameters[0]) return node.operands[1];
+    if (is_construct(node.op)) break;
+  }
+  return {};
 }
 
 bool is_filter(const Function& function, const Node& node) {

@@ -1,51 +1,16 @@
-// What the passes of this folder share: copying code, and asking about it.
+// What the passes of this folder share, most of it questions about code.
 #pragma once
 
 #include <functional>
-#include <unordered_map>
 
 #include "ir/error.h"
 #include "ir/flat.h"
+#include "ir/rewrite.h"
 #include "ir/structured.h"
 
 namespace gk::flat {
 
 using namespace ir;
-
-class Substitution {
- public:
-  void set(Value old, Value fresh) { map_[old.id] = fresh; }
-  bool empty() const { return map_.empty(); }
-  // Follows chains.
-  Value operator()(Value value) const;
-  // To the operands of the node and of all within it.
-  void apply(Node& node) const;
-
- private:
-  std::unordered_map<int, Value> map_;
-};
-
-// Copies nodes, giving new names to what they define. The two functions may be one.
-class Cloner {
- public:
-  Cloner(const Function& from, Function& to) : from_(from), to_(to) {}
-
-  void set(Value old, Value fresh) { values_[old.id] = fresh; }
-  Value operator()(Value value);
-  Values operator()(const Values& values);
-  Node& copy(Builder& b, const Node& node);
-
- private:
-  void rename(Node& node);
-
-  const Function& from_;
-  Function& to_;
-  std::unordered_map<int, Value> values_;
-  std::unordered_map<int, int> labels_;
-};
-
-// What the node uses but does not define, constants aside, in order of first use.
-Values free_values(const Function& function, const Node& node);
 
 // What a node and those within it do, besides giving results.
 struct Behaviour {
@@ -58,9 +23,14 @@ struct Behaviour {
 };
 Behaviour behaviour(const Node& node);
 
-bool contains(const Node& node, Op op);
+// Whether an `over` has another inside it.
+bool is_nest(const Node& over);
 // Whether one of the nodes directly in an `over` is of this kind.
 bool yields(const Node& over, Op op);
+// Whether the node gives the place of a round of `over` among all its rounds.
+bool is_own_offset(const Node& node, const Node& over);
+// The bound of a counted loop, or null.
+Value most_rounds(const Node& loop);
 bool is_filter(const Function& function, const Node& node);
 // The result of the `over` that stands for one of its yields.
 Value result_of(const Node& over, const Node& yield);

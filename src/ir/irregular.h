@@ -6,7 +6,7 @@
 // from 0, as its parameter. Neither gives results, and nothing inside leaves for a label outside.
 #pragma once
 
-#include "ir/builder.h"
+#include "ir/rewrite.h"
 
 namespace gk::ir {
 
@@ -45,20 +45,8 @@ inline bool is(const Node& node, Irregular what) {
   return node.op == Op::Irregular && node.selector == static_cast<int>(what);
 }
 
-// Whether `test` holds of the node or of any inside it.
-template <class Test>
-bool contains(const Node& outer, const Test& test) {
-  bool found = false;
-  walk(outer, [&](const Node& node) { found = found || test(node); });
-  return found;
-}
-
 inline bool contains(const Node& outer, Irregular what) {
   return contains(outer, [&](const Node& node) { return is(node, what); });
-}
-
-inline bool contains(const Node& outer, Op op) {
-  return contains(outer, [&](const Node& node) { return node.op == op; });
 }
 
 }  // namespace gk::ir

@@ -1,15 +1,8 @@
 #include "ir/structured.h"
 
+#include "ir/rewrite.h"
+
 namespace gk::ir {
-namespace {
-
-Values values_like(Function& f, const Values& models) {
-  Values fresh;
-  for (const Value model : models) fresh.push_back(f.add_value(f.type(model)));
-  return fresh;
-}
-
-}  // namespace
 
 void when(Builder& b, Value condition, const std::function<void()>& yes) {
   Node& branch = b.construct(Op::If, {condition});

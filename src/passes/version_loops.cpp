@@ -6,8 +6,8 @@
 // and the last. In lanes it makes the rounds that all lanes have in common, and so needs no masks.
 #include <algorithm>
 #include <limits>
-#include <map>
 
+#include "ir/rewrite.h"
 #include "passes/counted_loop.h"
 #include "passes/passes.h"
 
@@ -16,53 +16,20 @@ namespace {
 
 using namespace ir;
 
-Values fresh_like(Function& function, const Values& models) {
-  Values values;
-  for (const Value model : models) values.push_back(function.add_value(function.type(model)));
-  return values;
-}
-
-// A copy of a construct with values and labels of its own.
-Node clone(Function& function, Node construct) {
-  std::map<Value, Value> values;
-  std::map<int, int> labels;
-  walk(construct, [&](Node& node) {
-    for (Value& operand : node.operands) {
-      if (const auto copy = values.find(operand); copy != values.end()) operand = copy->second;
-    }
-    for (Values* defined : {&node.results, &node.parameters}) {
-      for (Value& value : *defined) {
-        const Value original = value;
-        value = values[original] = function.add_value(function.type(original));
-      }
-    }
-    if (is_construct(node.op)) labels[node.label] = function.add_label();
-    if (const auto copy = labels.find(node.label); copy != labels.end()) node.label = copy->second;
-  });
-  return construct;
-}
-
-template <class Test>
-bool holds_any(const Node& construct, Test test) {
-  bool found = false;
-  walk(construct, [&](const Node& node) { found = found || test(node); });
-  return found;
-}
-
 bool is_within_size(const Node& loop, int most_nodes) {
-  return !holds_any(loop, [&](const Node& /*node*/) { return --most_nodes < 0; });
+  return !contains(loop, [&](const Node& /*node*/) { return --most_nodes < 0; });
 }
 
 // Beside a long body, masks cost too little to be worth compiling it twice.
 bool is_light(const Node& loop) {
-  return is_within_size(loop, 80) && !holds_any(loop, [&](const Node& node) {
+  return is_within_size(loop, 80) && !contains(loop, [&](const Node& node) {
            return node.op == Op::Math || (node.op == Op::Loop && &node != &loop);
          });
 }
 
 // Threads that wait for each other must all be in the same copy.
 bool can_copy(const Flow& flow, const Node& loop) {
-  return !flow.exits(loop).empty() && !holds_any(loop, [](const Node& node) {
+  return !flow.exits(loop).empty() && !contains(loop, [](const Node& node) {
     return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
   });
 }
@@ -102,7 +69,7 @@ class Versioner {
     return true;
   }
 
-  void for_scalars(bool on_gpu) {
+  void for_scalars(bool may_defer) {
     if (counted_.guard() != nullptr) assume_directions();
     std::vector<Node*> proved;
     bool is_guarded = false;
@@ -114,9 +81,9 @@ class Versioner {
     }
     Node original = clone(f_, *loop_);
     for (Node* check : proved) check->operands[0] = f_.boolean(true);
-    const bool defers = on_gpu && can_defer_checks();
+    const bool defers = may_defer && can_defer_checks();
     if (!defers && proved.empty() && counted_.assumptions().empty()) return;
-    const std::vector<Node*> accesses = on_gpu ? linear_accesses() : std::vector<Node*>{};
+    const std::vector<Node*> accesses = may_defer ? linear_accesses() : std::vector<Node*>{};
     const Value all_passed = defers ? defer_checks() : Value{};
     for (Node* access : accesses) step_offset(access->operands[1]);
     split(std::move(original), all_passed);
@@ -205,11 +172,11 @@ class Versioner {
           const auto is_target = [&](const Node& inner) {
             return is_construct(inner.op) && inner.label == node.label;
           };
-          return &node != &counted_.guard()->regions[1].back() && !holds_any(outer, is_target);
+          return &node != &counted_.guard()->regions[1].back() && !contains(outer, is_target);
         }
         return node.op == Op::Fail || info(node.op).effect == Effect::Acts;
       };
-      if (holds_any(outer, is_obstacle)) return false;
+      if (contains(outer, is_obstacle)) return false;
     }
     return has_checks;
   }
@@ -264,7 +231,7 @@ class Versioner {
     Builder(f_, guard.regions[0]).exit(guard.label);
     Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
     carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
-    loop_->results = fresh_like(f_, guard.regions[1].back().operands);
+    loop_->results = values_like(f_, guard.regions[1].back().operands);
     counted_.guard()->operands[0] = f_.boolean(true);
   }
 

@@ -143,6 +143,50 @@ test_that("what is moved out of a loop neither fails nor warns if the loop has n
   expect_error(fast(1:2, 3, 2), "out of bounds", class = "gpukernel_runtime_error")
 })
 
+test_that("an element that is never read still warns", {
+  expect_warning(gpuFunction(function(k) (k + 1L)[1])(c(1L, .Machine$integer.max)), "overflow")
+})
+
+test_that("nothing endless or huge is moved out of a loop that would not come to it", {
+  halving <- function(x, a, n) {
+    halved <- function(z) {
+      while (z != 1) z <- z / 2
+      z
+    }
+    total <- sum(vapply(x[x > 9], function(v) v + halved(a), 0))
+    for (v in x[x > 9]) total <- total + halved(a)
+    for (v in x) {
+      if (v < 9) break
+      total <- total + sort(numeric(n) + a)[1]
+    }
+    for (v in x[x > 99]) if (a > 0) stop("positive") else stop("not positive")
+    total
+  }
+  fast <- expect_function(halving, c(1, 2), 3, 1e13)
+  expect_function(fast, c(10, 2), 4, 2)
+})
+
+test_that("a store that is made without a branch keeps the failure in its other arm", {
+  withr::local_options(gpukernel.version = "serial")
+  marking <- function(x) {
+    for (i in seq_along(x)) if (x[i] > 0) x[i] <- 1 else stop("negative")
+    x
+  }
+  expect_function_error(marking, x, .message = "negative")
+})
+
+test_that("the rest of a warp does not go on with what a failed thread left undone", {
+  withr::local_options(gpukernel.version = "inner")
+  kept <- function(a) {
+    apply(a, 2, function(column) {
+      y <- column[sapply(column, function(v) if (v > 9) stop("too large") else v > 0)]
+      sum(y * rev(y))
+    })
+  }
+  fast <- expect_function(kept, a)
+  expect_error(fast(replace(a, 47, 10)), "too large", class = "gpukernel_runtime_error")
+})
+
 test_that("a likelihood takes the logarithm of its one `sd` outside the loop", {
   fast <- expect_function(function(x, sd) sum(dnorm(x, 0, sd, log = TRUE)), c(1, 2, 4), 3)
   code <- paste(capture.output(showCode(fast, "ir")), collapse = "\n")

@@ -14,12 +14,13 @@ using namespace ir;
 constexpr int kGuessedPushes = 32;
 
 using Definitions = std::map<Value, const Node*>;
+using Copies = std::map<Value, Value>;  // Null for a value that cannot be known.
 using Loops = std::vector<const Node*>;
 
 // Copies the arithmetic and the steady loads behind a value of the kernel's, without their checks.
 class Forecast {
  public:
-  Forecast(Builder& b, const Definitions& definitions, Substitution known = {})
+  Forecast(Builder& b, const Definitions& definitions, Copies known = {})
       : b_(b), f_(b.function()), definitions_(definitions), copies_(std::move(known)) {}
 
   // As a double; null if it cannot be known.
@@ -98,7 +99,7 @@ class Forecast {
   Builder& b_;
   Function& f_;
   const Definitions& definitions_;
-  Substitution copies_;
+  Copies copies_;
 };
 
 class Estimator {
@@ -157,7 +158,7 @@ class Estimator {
 
   static bool is_load(const Node& node) { return contains(node, Op::Load); }
 
-  static Substitution at(const Push& push, Value position) {
+  static Copies at(const Push& push, Value position) {
     return {{push.outer->parameters[0], position}};
   }
 

@@ -62,7 +62,7 @@ class Lowering {
         [&](Builder& b, Node& node) {
           node.op == Op::Invoke ? lower_invocation(b, node) : lower_on_host(b, node);
         });
-    substitute(f_.body, replacements_);
+    replacements_.apply(f_.body);
   }
 
  private:
@@ -133,7 +133,7 @@ class Lowering {
         insert(b, Irregular::Pause);
       });
     } else {
-      replacements_[node.result()] = is(node, Irregular::Reduced) ? reduced_ : answer(b, node);
+      replacements_.set(node.result(), is(node, Irregular::Reduced) ? reduced_ : answer(b, node));
     }
   }
 
@@ -142,7 +142,7 @@ class Lowering {
     replace_nodes(
         f_, code,
         [](const Node& node) { return node.op == Op::Irregular && !node.results.empty(); },
-        [&](Builder& /*there*/, Node& node) { replacements_[node.result()] = answer(b, node); });
+        [&](Builder& /*there*/, Node& node) { replacements_.set(node.result(), answer(b, node)); });
   }
 
   // Runs a kernel once, to the barrier at its end. Gives the word at which its counters begin.

@@ -63,7 +63,7 @@ class Resumption {
   // Runs these nodes only if the pause that is sought is not beyond `pause`. Gives their region.
   Region& skip_unless_due(Region& region, Region::iterator first, Region::iterator last, int pause,
                           Values& in_scope) {
-    const std::set<Value> wanted = free_values(f_, last, region.end());
+    const std::set<Value> wanted = used_by(f_, last, region.end());
     Builder b(f_, region, first);
     Node& branch = b.construct(Op::If, {is_due(b, pause)});
     branch.regions[0].splice(branch.regions[0].end(), region, first, last);
@@ -75,13 +75,13 @@ class Resumption {
       for (const Value value : node.results) {
         if (wanted.count(value) == 0) continue;
         computed.push_back(value);
-        branch.results.push_back(results[value] = f_.add_value(f_.type(value)));
+        results.set(value, branch.results.emplace_back(f_.add_value(f_.type(value))));
         restored.push_back(restore(otherwise, branch.results.back(), in_scope));
       }
     }
     Builder(f_, branch.regions[0]).exit(branch.label, computed);
     otherwise.exit(branch.label, restored);
-    for (; last != region.end(); ++last) substitute(*last, results);
+    for (; last != region.end(); ++last) results.apply(*last);
     return branch.regions[0];
   }
 

@@ -58,14 +58,14 @@ class Fission {
       return b.add(part.parameters[0], i64(b, column * kWaveIterations));
     };
     Substitution fetched;
-    for (const Value value : free_values(f_, wave.begin(), barrier)) {
+    for (const Value value : used_by(f_, wave.begin(), barrier)) {
       if (columns_.count(value) != 0)
-        fetched[value] = load_word(b, f_.type(value), carried_, word(value));
+        fetched.set(value, load_word(b, f_.type(value), carried_, word(value)));
     }
-    const std::set<Value> wanted = free_values(f_, barrier, wave.end());
+    const std::set<Value> wanted = used_by(f_, barrier, wave.end());
     Values defined;
     for (auto node = wave.begin(); node != barrier; ++node) {
-      substitute(*node, fetched);
+      fetched.apply(*node);
       defined.insert(defined.end(), node->results.begin(), node->results.end());
     }
     body.splice(body.end(), wave, wave.begin(), barrier);
@@ -116,7 +116,7 @@ Function make_chunks(Context& cx, Node loop) {
   gatherer.finish(b);
   b.exit(chunks.body.label);
 
-  std::set<Value> given = free_values(chunks, body.begin(), body.end());
+  std::set<Value> given = used_by(chunks, body.begin(), body.end());
   given.insert(cx.lowered.control);
   chunks.parameters.clear();
   for (const Parameter& parameter : cx.f.parameters) {

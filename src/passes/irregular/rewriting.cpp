@@ -20,7 +20,7 @@ Region::iterator lift_once(Function& f, Region& region, Region::iterator constru
   const bool is_left = leaves(*construct, construct->label);
   Region rest;
   rest.splice(rest.end(), inner, target, inner.end());
-  const std::set<Value> wanted = free_values(f, rest.begin(), rest.end());
+  const std::set<Value> wanted = used_by(f, rest.begin(), rest.end());
   Values live;
   for (const Node& node : inner) {
     for (const Value value : node.results) {
@@ -44,11 +44,10 @@ Region::iterator lift_once(Function& f, Region& region, Region::iterator constru
   arriving.push_back(f.boolean(true));
   Builder(f, inner).exit(construct->label, arriving);
 
-  Values& given = construct->results = {};
-  for (const Value value : arriving) given.push_back(f.add_value(f.type(value)));
+  const Values& given = construct->results = values_like(f, arriving);
   Substitution passed;
-  for (std::size_t k = 0; k < live.size(); ++k) passed[live[k]] = given[results.size() + k];
-  for (Node& node : rest) substitute(node, passed);
+  for (std::size_t k = 0; k < live.size(); ++k) passed.set(live[k], given[results.size() + k]);
+  for (Node& node : rest) passed.apply(node);
   if (target->op == Op::ForAll) target->operands[0] = given[given.size() - 2];
 
   const auto following = std::next(construct);
@@ -75,48 +74,10 @@ Value offset_of_word(Builder& b, Type type, Value word) {
 
 }  // namespace
 
-void substitute(Node& node, const Substitution& replacements) {
-  walk(node, [&](Node& inner) {
-    for (Value& operand : inner.operands) {
-      if (const auto found = replacements.find(operand); found != replacements.end())
-        operand = found->second;
-    }
-  });
-}
-
-Node clone(Function& function, Node node) {
-  Substitution values;
-  std::map<int, int> labels;
-  walk(node, [&](Node& inner) {
-    for (Values* defined : {&inner.results, &inner.parameters}) {
-      for (Value& value : *defined) {
-        const Value original = value;
-        value = values[original] = function.add_value(function.type(original));
-      }
-    }
-    if (is_construct(inner.op)) labels[inner.label] = function.add_label();
-    if (const auto copy = labels.find(inner.label); copy != labels.end())
-      inner.label = copy->second;
-  });
-  substitute(node, values);
-  return node;
-}
-
-std::set<Value> free_values(const Function& function, Region::const_iterator first,
-                            Region::const_iterator last) {
-  std::set<Value> used;
-  std::set<Value> defined;
-  for (; first != last; ++first) {
-    walk(*first, [&](const Node& node) {
-      for (const Value value : node.operands) {
-        if (function[value].kind == ValueInfo::Kind::Computed && defined.count(value) == 0)
-          used.insert(value);
-      }
-      defined.insert(node.results.begin(), node.results.end());
-      defined.insert(node.parameters.begin(), node.parameters.end());
-    });
-  }
-  return used;
+std::set<Value> used_by(const Function& function, Region::const_iterator first,
+                        Region::const_iterator last) {
+  const Values values = free_values(function, first, last);
+  return {values.begin(), values.end()};
 }
 
 void replace_nodes(Function& function, Region& region, const std::function<bool(const Node&)>& test,
@@ -135,7 +96,9 @@ void replace_nodes(Function& function, Region& region, const std::function<bool(
 
 // An `if` is left through its other arm, even where the iteration always fails.
 void place_iteration(Builder& b, Node loop, Value position, Value condition) {
-  if (!loop.parameters.empty()) substitute(loop, {{loop.parameters[0], position}});
+  Substitution known;
+  if (!loop.parameters.empty()) known.set(loop.parameters[0], position);
+  known.apply(loop);
   Node& branch = b.insert(Op::If, {condition});
   branch.label = loop.label;
   branch.regions = std::move(loop.regions);

@@ -5,20 +5,13 @@
 #include <map>
 #include <set>
 
-#include "ir/builder.h"
+#include "ir/rewrite.h"
 
 namespace gk::passes::irregular {
 
-using Substitution = std::map<ir::Value, ir::Value>;
-
-void substitute(ir::Node& node, const Substitution& replacements);
-
-// With values and labels of its own.
-ir::Node clone(ir::Function& function, ir::Node node);
-
-// The computed values that these nodes use and do not define.
-std::set<ir::Value> free_values(const ir::Function& function, ir::Region::const_iterator first,
-                                ir::Region::const_iterator last);
+// The free values of these nodes, as a set.
+std::set<ir::Value> used_by(const ir::Function& function, ir::Region::const_iterator first,
+                            ir::Region::const_iterator last);
 
 // Replaces each outermost node that passes the test by what `rewrite` builds in its place.
 void replace_nodes(ir::Function& function, ir::Region& region,

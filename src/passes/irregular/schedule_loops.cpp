@@ -22,9 +22,9 @@ void find_meetings(const Region& region, std::vector<const Node*>& found) {
 // The values that an inner loop takes from the iteration around it.
 Values borrowed(const Function& f, const Region& wave, const Node& loop) {
   const Region& body = loop.regions[0];
-  const std::set<Value> outside = free_values(f, wave.begin(), wave.end());
+  const std::set<Value> outside = used_by(f, wave.begin(), wave.end());
   Values values;
-  for (const Value value : free_values(f, body.begin(), body.end())) {
+  for (const Value value : used_by(f, body.begin(), body.end())) {
     if (outside.count(value) == 0 && value != loop.parameters[0]) values.push_back(value);
   }
   return values;
@@ -89,13 +89,13 @@ class Sharing {
   Substitution borrow(Value owner) const {
     Substitution theirs;
     for (std::size_t k = 0; k < borrowed_.size(); ++k)
-      theirs[borrowed_[k]] = load_word(b_, cx_.f.type(borrowed_[k]), published(k), owner);
+      theirs.set(borrowed_[k], load_word(b_, cx_.f.type(borrowed_[k]), published(k), owner));
     return theirs;
   }
 
   void iteration(Value position, const Substitution& theirs) const {
     Node copy = clone(cx_.f, loop_);
-    substitute(copy, theirs);
+    theirs.apply(copy);
     place_iteration(b_, std::move(copy), position, cx_.f.boolean(true));
   }
 

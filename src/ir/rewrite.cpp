@@ -1,0 +1,106 @@
+#include "ir/rewrite.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "ir/error.h"
+
+namespace gk::ir {
+namespace {
+
+template <class Iterator>
+Values find_free(const Function& function, Iterator first, Iterator last) {
+  std::unordered_set<int> seen;
+  Values free;
+  for (; first != last; ++first) {
+    walk(*first, [&](const Node& node) {
+      for (const Value value : node.operands) {
+        if (function[value].kind == ValueInfo::Kind::Computed && seen.insert(value.id).second)
+          free.push_back(value);
+      }
+      for (const Value value : node.parameters) seen.insert(value.id);
+      for (const Value value : node.results) seen.insert(value.id);
+    });
+  }
+  return free;
+}
+
+}  // namespace
+
+Value Substitution::operator()(Value value) const {
+  for (auto found = map_.find(value.id); found != map_.end(); found = map_.find(value.id))
+    value = found->second;
+  return value;
+}
+
+void Substitution::apply(Node& node) const {
+  if (empty()) return;
+  walk(node, [&](Node& inner) {
+    for (Value& operand : inner.operands) operand = (*this)(operand);
+  });
+}
+
+Value Cloner::operator()(Value value) {
+  if (const auto found = values_.find(value.id); found != values_.end()) return found->second;
+  if (&from_ == &to_) return value;
+  const ValueInfo& info = from_[value];
+  if (from_.is_undefined(value)) return to_.undefined(info.type);
+  ensure(from_.is_constant(value), "code that moves to another function brings what it uses");
+  return is_real(info.type) ? to_.real(info.type, info.real) : to_.integer(info.type, info.integer);
+}
+
+Values Cloner::operator()(const Values& values) {
+  Values mapped;
+  for (const Value value : values) mapped.push_back((*this)(value));
+  return mapped;
+}
+
+void Cloner::rename(Node& node) {
+  node.operands = (*this)(node.operands);
+  if (is_construct(node.op)) labels_[node.label] = to_.add_label();
+  if (const auto known = labels_.find(node.label); known != labels_.end())
+    node.label = known->second;
+  if (node.op == Op::Table && &from_ != &to_) {
+    to_.tables.push_back((*this)(from_.tables[node.selector]));
+    node.selector = static_cast<int>(to_.tables.size()) - 1;
+  }
+  const auto define = [&](Values& values) {
+    for (Value& value : values) {
+      const Value fresh = to_.add_value(from_.type(value));
+      set(std::exchange(value, fresh), fresh);
+    }
+  };
+  define(node.parameters);
+  for (Region& region : node.regions) {
+    for (Node& inner : region) rename(inner);
+  }
+  define(node.results);
+}
+
+Node& Cloner::copy(Builder& b, const Node& node) {
+  Node& made = b.insert(node.op, {}) = node;
+  rename(made);
+  return made;
+}
+
+Node clone(Function& function, Node node) {
+  Cloner(function, function).rename(node);
+  return node;
+}
+
+Values values_like(Function& function, const Values& models) {
+  Values fresh;
+  for (const Value model : models) fresh.push_back(function.add_value(function.type(model)));
+  return fresh;
+}
+
+Values free_values(const Function& function, const Node& node) {
+  return find_free(function, &node, &node + 1);
+}
+
+Values free_values(const Function& function, Region::const_iterator first,
+                   Region::const_iterator last) {
+  return find_free(function, first, last);
+}
+
+}  // namespace gk::ir
