@@ -20,6 +20,8 @@
 #' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
 #'   arithmetic, and by `with()`, `subset()` and `transform()`. A column that is assigned is named
 #'   in the code. A data frame that is made from a matrix or a table can only be returned.
+#' * **Other attributes and classes** go where they would in R, and a time series keeps its times.
+#'   Code that would call an S3 method is refused, as is combining series with different times.
 #'
 #' @section Functions:
 #' | Family | Functions |
@@ -42,23 +44,18 @@
 #' @section Differences from R:
 #' * Where R's type would depend on the data, the result has the wider one: after `if` or a loop, in
 #'   `ifelse()`, `median()` and `quantile()`, and among the elements of a list whose length depends
-#'   on the data. With no elements, `sapply()`, `apply()` and `unlist()` give an empty vector rather
-#'   than `list()` or `NULL`.
+#'   on the data. With no elements, `sapply()` and `apply()` give an empty vector, not `list()`.
 #' * The last digits of sums, products of matrices, linear systems and library functions. Sums are
 #'   as accurate as R's and do not depend on the number of threads. A string made from a fraction
 #'   may differ in its 15th digit. `det()` and `solve()` use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are not R's.
-#' * `x %*% 2` scales a vector, which R 4.2 refuses. A result of length 0 may lack R's empty names.
-#' * Every argument that is given is evaluated, and so are both arms of a vector's `ifelse()`. `<<-`
-#'   cannot change a variable outside the function.
-#' * Of a vector that is passed or captured, attributes other than names, dimensions and those of
-#'   the classes above are dropped. The names of `dimnames` are kept by arithmetic, subscripts, `t`,
-#'   `aperm`, `%*%` and tables, and dropped by other functions.
-#' * A time series keeps its times through elementwise functions, `diff()` and `filter()`, and is a
-#'   plain vector or matrix to other functions. Series with different times cannot be combined.
-#' * Row names that R would make up, to keep those of a data frame distinct, may be spelled
-#'   otherwise. `na.omit()` of a data frame or a factor, and `dist()`, do not record how they came.
-#' * A list that is passed is taken as a plain list: methods for its class are not called.
+#' * A few calls that R rejects have their plain meaning, such as `x %*% 2` and `sort(x, 1)`.
+#' * Every argument that is given is evaluated. So are both arms of a vector's `ifelse()`, unless
+#'   one has an assignment, output, `stop()` or `return()` written in it.
+#' * Labels, never values: a result of length 0 may lack R's empty names; names that R makes up, for
+#'   repeated rows or the columns of bound series, may be spelled otherwise; `na.omit()` of a data
+#'   frame, and `dist()`, do not record how they came; a subscript drops the class of `I()`.
+#' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
 #' * A warning comes once, after the call, and NaNs bring none. `suppressWarnings()` does not
 #'   silence your own `warning()`. If several elements fail, the error may be of any of them.
 #'

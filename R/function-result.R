@@ -60,7 +60,6 @@ with_attributes <- function(x, attached) {
 
 # Puts the attributes that the code could not read in the place of their stand-ins.
 with_carried <- function(x, carriers, prefix) {
-  attributes_of <- function(x) if (inherits(x, "gpuArray")) x$form$attributes else attributes(x)
   restored <- function(attached) {
     marks <- names(attached)[startsWith(as.character(names(attached)), prefix)]
     wanted <- substring(marks, nchar(prefix) + 1L)
@@ -149,7 +148,7 @@ finish_pending <- function(fields) {
   # R names a column by the code that gave it.
   called <- unlist(fields$called)
   code <- lapply(make.unique(ifelse(nzchar(called), called, "V")), as.name)
-  scope <- stats::setNames(given, as.character(code))
+  scope <- stats::setNames(given, vapply(code, as.character, ""))
   names(code) <- names(given)
   eval(as.call(c(data.frame, code, check.names = fields$checks_names)), scope)
 }

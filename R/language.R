@@ -19,7 +19,7 @@
 #' * **Other arrays** are values, which copy, promote and give NA past their end as in R: captured
 #'   vectors, columns, `c()` of scalars, sequences and [local arrays][localArray].
 #' * **Lists and data frames** can be passed, captured or made, and read with `$`, `[[`, `d[i, j]`
-#'   and `nrow()`. The field must be a name or a constant.
+#'   and `nrow()`. The field must be a name or a constant. Code that would call a method is refused.
 #' * **Strings, functions and `NULL`** can be passed and captured; each new one costs a compile.
 #'
 #' @section Code:
@@ -29,8 +29,8 @@
 #'   `all`, `ifelse`, `isTRUE`, `is.*` and `as.*`; the elementary functions, `round` and `signif`;
 #'   the gamma and beta functions and their kin; `findInterval` and `%in%`.
 #' * The `d`, `p`, `q` and `r` functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
-#'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int(n, 1)` and
-#'   `sample(x, 1)`.
+#'   chisq, beta, t, f, binom, pois, nbinom and geom, without `ncp`; `sample.int()` and
+#'   `sample()`.
 #' * Helpers and closures, which are inlined, with named, default, lazy and `...` arguments, but no
 #'   recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 #'   `threadIdx`, `blockIdx`, `blockDim` and `gridDim` come before outer variables of their names.
@@ -54,7 +54,8 @@
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
 #' * A kernel sees the stored numbers of a factor, a date or a `difftime`. So a launch is refused if
 #'   a duration and another time are in different units, or two factors order one set of levels
-#'   differently.
+#'   differently. So is one that compares a date with a time, factors with different levels, or a
+#'   number with a factor whose labels are other numbers than its codes.
 #' * `sample.int()` does not reject draws: each probability is within a relative 2^-26 of 1/n.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.

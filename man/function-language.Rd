@@ -26,6 +26,8 @@ lists or data frames with the same fields. \code{\link[=structure]{structure()}}
 \item \strong{Data frames} and tibbles can be subscripted, assigned to, split, bound and used in
 arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. A column that is assigned is named
 in the code. A data frame that is made from a matrix or a table can only be returned.
+\item \strong{Other attributes and classes} go where they would in R, and a time series keeps its times.
+Code that would call an S3 method is refused, as is combining series with different times.
 }
 }
 
@@ -55,23 +57,18 @@ recursion are not supported: call \code{optim()} on the compiled function, not w
 \itemize{
 \item Where R's type would depend on the data, the result has the wider one: after \code{if} or a loop, in
 \code{ifelse()}, \code{median()} and \code{quantile()}, and among the elements of a list whose length depends
-on the data. With no elements, \code{sapply()}, \code{apply()} and \code{unlist()} give an empty vector rather
-than \code{list()} or \code{NULL}.
+on the data. With no elements, \code{sapply()} and \code{apply()} give an empty vector, not \code{list()}.
 \item The last digits of sums, products of matrices, linear systems and library functions. Sums are
 as accurate as R's and do not depend on the number of threads. A string made from a fraction
 may differ in its 15th digit. \code{det()} and \code{solve()} use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
-\item \code{x \%*\% 2} scales a vector, which R 4.2 refuses. A result of length 0 may lack R's empty names.
-\item Every argument that is given is evaluated, and so are both arms of a vector's \code{ifelse()}. \verb{<<-}
-cannot change a variable outside the function.
-\item Of a vector that is passed or captured, attributes other than names, dimensions and those of
-the classes above are dropped. The names of \code{dimnames} are kept by arithmetic, subscripts, \code{t},
-\code{aperm}, \code{\%*\%} and tables, and dropped by other functions.
-\item A time series keeps its times through elementwise functions, \code{diff()} and \code{filter()}, and is a
-plain vector or matrix to other functions. Series with different times cannot be combined.
-\item Row names that R would make up, to keep those of a data frame distinct, may be spelled
-otherwise. \code{na.omit()} of a data frame or a factor, and \code{dist()}, do not record how they came.
-\item A list that is passed is taken as a plain list: methods for its class are not called.
+\item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2} and \code{sort(x, 1)}.
+\item Every argument that is given is evaluated. So are both arms of a vector's \code{ifelse()}, unless
+one has an assignment, output, \code{stop()} or \code{return()} written in it.
+\item Labels, never values: a result of length 0 may lack R's empty names; names that R makes up, for
+repeated rows or the columns of bound series, may be spelled otherwise; \code{na.omit()} of a data
+frame, and \code{dist()}, do not record how they came; a subscript drops the class of \code{I()}.
+\item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
 \item A warning comes once, after the call, and NaNs bring none. \code{suppressWarnings()} does not
 silence your own \code{warning()}. If several elements fail, the error may be of any of them.
 }

@@ -48,7 +48,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{aperm}} \tab \code{a}, \code{perm} \cr
 \code{\link{append}} \tab \code{x}, \code{values}, \code{after} \cr
 \code{\link{apply}} \tab \code{X}, \code{MARGIN}, \code{FUN}, \code{...}, \code{simplify} \cr
-\code{\link{array}} \tab \code{data}, \code{dim} \cr
+\code{\link{array}} \tab \code{data}, \code{dim}, \code{dimnames} \cr
 \code{\link{as.character}} \tab \code{x}, \code{...} \cr
 \code{\link{as.complex}} \tab \code{x} \cr
 \code{\link{as.data.frame}} \tab \code{x} \cr
@@ -76,7 +76,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{bitwShiftL}} \tab \code{a}, \code{n} \cr
 \code{\link{bitwShiftR}} \tab \code{a}, \code{n} \cr
 \code{\link{bitwXor}} \tab \code{a}, \code{b} \cr
-\code{\link{c}} \tab \code{...} \cr
+\code{\link{c}} \tab \code{...}, \code{recursive}, \code{use.names} \cr
 \code{\link{cat}} \tab \code{...}, \code{file} \cr
 \code{\link{cbind}} \tab \code{...}, \code{deparse.level} \cr
 \code{\link{ceiling}} \tab \code{x} \cr
@@ -121,7 +121,6 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{force}} \tab \code{x} \cr
 \code{\link{forwardsolve}} \tab \code{l}, \code{x}, \code{upper.tri}, \code{transpose} \cr
 \code{\link{gamma}} \tab \code{x} \cr
-\code{\link{grouping}} \tab \code{count}, \code{bins}, \code{labels}, \code{is_sparse} \cr
 \code{\link{head}} \tab \code{x}, \code{n} \cr
 \code{\link{identical}} \tab \code{x}, \code{y} \cr
 \code{\link{identity}} \tab \code{x} \cr
@@ -134,7 +133,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.complex}} \tab \code{x} \cr
 \code{\link{is.data.frame}} \tab \code{x} \cr
 \code{\link{is.double}} \tab \code{x} \cr
-\code{\link{is.element}} \tab \code{el}, \code{table} \cr
+\code{\link{is.element}} \tab \code{el}, \code{set} \cr
 \code{\link{is.factor}} \tab \code{x} \cr
 \code{\link{is.finite}} \tab \code{x} \cr
 \code{\link{is.function}} \tab \code{x} \cr
@@ -150,7 +149,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.ordered}} \tab \code{x} \cr
 \code{\link{is.raw}} \tab \code{x} \cr
 \code{\link{is.unsorted}} \tab \code{x}, \code{na.rm}, \code{strictly} \cr
-\code{\link{is.vector}} \tab \code{x}, \code{mode} \cr
+\code{\link{is.vector}} \tab \code{x} \cr
 \code{\link{isFALSE}} \tab \code{x} \cr
 \code{\link{isTRUE}} \tab \code{x} \cr
 \code{\link{kronecker}} \tab \code{X}, \code{Y} \cr
@@ -176,7 +175,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{match}} \tab \code{x}, \code{table}, \code{nomatch} \cr
 \code{\link{match.arg}} \tab \code{arg}, \code{choices} \cr
 \code{\link{match.fun}} \tab \code{FUN} \cr
-\code{\link{matrix}} \tab \code{data}, \code{nrow}, \code{ncol}, \code{byrow} \cr
+\code{\link{matrix}} \tab \code{data}, \code{nrow}, \code{ncol}, \code{byrow}, \code{dimnames} \cr
 \code{\link{max}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{max.col}} \tab \code{m}, \code{ties.method} \cr
 \code{\link{mean}} \tab \code{x}, \code{trim}, \code{na.rm} \cr
@@ -246,7 +245,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{sweep}} \tab \code{x}, \code{MARGIN}, \code{STATS}, \code{FUN}, \code{check.margin}, \code{...} \cr
 \code{\link{switch}} \tab \code{EXPR}, \code{...} \cr
 \code{\link{t}} \tab \code{x} \cr
-\code{\link{table}} \tab \code{...}, \code{exclude}, \code{useNA}, \code{dnn} \cr
+\code{\link{table}} \tab \code{...}, \code{useNA}, \code{dnn} \cr
 \code{\link{tabulate}} \tab \code{bin}, \code{nbins} \cr
 \code{\link{tail}} \tab \code{x}, \code{n} \cr
 \code{\link{tan}} \tab \code{x} \cr
@@ -258,6 +257,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{trigamma}} \tab \code{x} \cr
 \code{\link{trunc}} \tab \code{x} \cr
 \code{\link{typeof}} \tab \code{x} \cr
+\code{\link{unclass}} \tab \code{x} \cr
 \code{\link{union}} \tab \code{x}, \code{y} \cr
 \code{\link{unique}} \tab \code{x} \cr
 \code{\link{unlist}} \tab \code{x}, \code{recursive}, \code{use.names} \cr
@@ -359,7 +359,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{setNames}} \tab \code{object}, \code{nm} \cr
 \code{\link{toeplitz}} \tab \code{x} \cr
 \code{\link{var}} \tab \code{x}, \code{y}, \code{na.rm}, \code{use} \cr
-\code{\link{weighted.mean}} \tab \code{x}, \code{w}, \code{na.rm} \cr
+\code{\link{weighted.mean}} \tab \code{x}, \code{w}, \code{...}, \code{na.rm} \cr
 }
 }
 \section{The compiler's own}{

@@ -25,7 +25,7 @@ give another name a copy; two arguments can still swap names.
 \item \strong{Other arrays} are values, which copy, promote and give NA past their end as in R: captured
 vectors, columns, \code{c()} of scalars, sequences and \link[=localArray]{local arrays}.
 \item \strong{Lists and data frames} can be passed, captured or made, and read with \code{$}, \code{[[}, \code{d[i, j]}
-and \code{nrow()}. The field must be a name or a constant.
+and \code{nrow()}. The field must be a name or a constant. Code that would call a method is refused.
 \item \strong{Strings, functions and \code{NULL}} can be passed and captured; each new one costs a compile.
 }
 }
@@ -39,8 +39,8 @@ and \code{nrow()}. The field must be a name or a constant.
 \code{all}, \code{ifelse}, \code{isTRUE}, \verb{is.*} and \verb{as.*}; the elementary functions, \code{round} and \code{signif};
 the gamma and beta functions and their kin; \code{findInterval} and \code{\%in\%}.
 \item The \code{d}, \code{p}, \code{q} and \code{r} functions of norm, lnorm, unif, exp, logis, cauchy, weibull, gamma,
-chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sample.int(n, 1)} and
-\code{sample(x, 1)}.
+chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sample.int()} and
+\code{sample()}.
 \item Helpers and closures, which are inlined, with named, default, lazy and \code{...} arguments, but no
 recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 \code{threadIdx}, \code{blockIdx}, \code{blockDim} and \code{gridDim} come before outer variables of their names.
@@ -70,7 +70,8 @@ Integer overflow gives NA, and one warning after the launch.
 \code{\link[=set.seed]{set.seed()}}, and depend on the thread's \code{globalIndex()} but not on the block shape or device.
 \item A kernel sees the stored numbers of a factor, a date or a \code{difftime}. So a launch is refused if
 a duration and another time are in different units, or two factors order one set of levels
-differently.
+differently. So is one that compares a date with a time, factors with different levels, or a
+number with a factor whose labels are other numbers than its codes.
 \item \code{sample.int()} does not reject draws: each probability is within a relative 2^-26 of 1/n.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.

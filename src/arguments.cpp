@@ -109,6 +109,14 @@ void refuse_clashing_classes(const Matched& matched) {
     if (Rf_isObject(object(k)) && r::attribute(object(k), R_ClassSymbol) != R_NilValue)
       classed.push_back(k);
   }
+  if (classed.empty()) return;
+  const auto name = [&](int k) { return k >= 0 ? inputs[k].source.name : ""; };
+  for (const auto& [a, b] : matched.specialisation->program.comparisons) {
+    const auto is_compared = [&, a = a, b = b](int k) { return k == a || k == b; };
+    if (std::none_of(classed.begin(), classed.end(), is_compared)) continue;
+    package_function("refuse_false_comparison")(a >= 0 ? object(a) : R_NilValue, object(b),
+                                                utf8(name(a)), utf8(name(b)));
+  }
   if (classed.size() < 2) return;
   Rcpp::List objects;
   for (const std::size_t k : classed) objects.push_back(object(k), inputs[k].source.name);

@@ -35,7 +35,10 @@ check() {
   mkdir -p "$name"
   R CMD check --as-cran --no-manual --output="$name" "$@" gpukernel_*.tar.gz
   ! grep -E ' (NOTE|WARNING|ERROR)$' "$name/gpukernel.Rcheck/00check.log" |
-    grep -Ev "^Status|^\* checking ($expected) .*NOTE$"
+    grep -Ev "^Status|^\* checking ($expected) .*NOTE$" || return 1
+  # The first of those notes may say more.
+  ! sed -n '/CRAN incoming feasibility/,/^\* /p' "$name/gpukernel.Rcheck/00check.log" |
+    grep -Ev '^(\* |Maintainer: |New submission$|$)'
 }
 
 CUDA_HOME=$toolkit R CMD build sources

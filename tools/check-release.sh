@@ -21,6 +21,7 @@ install sh tools/check-install.sh
 torture $built Rscript tools/check-torture.R '^(array|launch|lists|output|save|stream)$' 25
 memory $built Rscript tools/check-memory.R
 memory-simulator $built $simulated Rscript tools/check-memory.R 0.2
+functions $built Rscript tools/check-functions.R
 damage $built $fuzzing $simulated Rscript tools/run-tests.R damage
 limits ulimit -v 2000000 && $built Rscript tools/check-limits.R
 END

@@ -65,8 +65,9 @@ shrink <- function(check, program, problem, seconds = 20) {
 
 report <- function(name, seed, program, problem) {
   family <- families[[name]]
+  cat(sprintf("\nSeed %d of %s: %s\n", seed, name, problem))
   program <- shrink(family$check, program, problem)
-  cat(sprintf("\nSeed %d of %s: %s\n", seed, name, family$check(program)))
+  cat(sprintf("Shrunk: %s\n", family$check(program)))
   family$show(program)
   cat(deparse(program$body), sep = "\n")
 }

@@ -13,14 +13,25 @@ home_of <- function(name) {
 
 escape <- function(text) gsub("([%{}\\\\])", "\\\\\\1", text)
 
+# Some arguments are there only to be refused, or to hold a place.
+taken_by <- function(f) {
+  code <- deparse1(body(f))
+  Filter(
+    function(name) !grepl(sprintf("refuse_argument(!missing(%s)", name), code, fixed = TRUE),
+    names(formals(f))
+  )
+}
+
 # A handler comes before a function of the prelude, as it does in the compiler.
 arguments_of <- function(name) {
-  if (name %in% names(handlers)) handlers[[name]] else names(formals(package$prelude()[[name]]))
+  forms <- mget(paste0(c("", "array_"), name), package$prelude(), ifnotfound = list(NULL))
+  forms <- Filter(is.function, if (name %in% names(handlers)) forms[-1L] else forms)
+  setdiff(c(handlers[[name]], unlist(lapply(forms, taken_by))), "ncp")
 }
 
 row_of <- function(name) {
   label <- if (nzchar(home_of(name))) sprintf("\\link{%s}", name) else name
-  arguments <- sprintf("\\code{%s}", setdiff(arguments_of(name), "ncp")) # It is only refused.
+  arguments <- sprintf("\\code{%s}", arguments_of(name))
   sprintf("\\code{%s} \\tab %s \\cr", label, toString(arguments))
 }
 

@@ -48,5 +48,5 @@ both_tails <- function(p, lower_tail, log_p) {
 }
 
 check_central <- function(no_ncp) {
-  if (!no_ncp) stop("Non-central distributions are not supported in a kernel: leave out `ncp`.")
+  if (!no_ncp) stop("Non-central distributions (`ncp`) are not supported. Work them out in R.")
 }

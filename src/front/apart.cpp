@@ -57,7 +57,9 @@ ir::Node* Lowering::apart(ir::Op op, const ir::Values& operands, Join*& handle, 
     for (SEXP name : owner->assigned) {
       const bool is_shared = has_value(state_[slot(*owner, name)]);
       shares = shares || is_shared;
-      is_shared ? set(*owner, name, Unusable{"assigned in a `forAll`, whose iterations are apart"})
+      is_shared ? set(*owner, name,
+                      Unusable{"assigned in a `forAll`, whose iterations share nothing but what "
+                               "they add with `atomicAdd()` or `reduceAndReturn()`"})
                 : bind(*owner, name, {nullptr, owner, place});
     }
     owner->assigned.merge(names);

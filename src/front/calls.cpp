@@ -97,8 +97,10 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     const auto own_name = name_in(home, function, name, options().handlers);
     const std::optional<Callable> known = own_name ? construct(*own_name) : std::nullopt;
     if (known) return *known;
+    if (find_handler(name) != nullptr)
+      refuse(quoted(name) + " has been removed from `.compilerHandlers`.");
     refuse(quoted(name + "()") + " is not supported " + setting() + ".",
-           "`help(\"kernel-functions\")` lists what is. Do this beforehand, in R.");
+           "Do this beforehand, in R. `help(\"kernel-functions\")` lists what can be compiled.");
   }
   SEXP routine = r::element(options().routines, name);
   if (routine != R_NilValue && r::element(definition_of(routine), "fun") == function) {

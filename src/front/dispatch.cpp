@@ -67,6 +67,10 @@ bool needs_attributes(const std::string& name) {
   return table.count(name) != 0;
 }
 
+bool converts_strings(const std::string& name) {
+  return name == "as.numeric" || name == "as.double" || name == "as.integer";
+}
+
 bool is_plain(const Value& value) {
   const auto* scalar = value.as<Scalar>();
   return scalar != nullptr ? !scalar->label : !element_type(value);
@@ -87,8 +91,8 @@ class Dispatch {
       return through("each_column");
     if (auto method = by_record()) return *method;
     if (inherits == Inherits::Draw) return draw();
-    const bool converts = name_ == "as.numeric" || name_ == "as.double" || name_ == "as.integer";
-    if (converts && !values_.empty() && element_type(values_[0]) == RType::String)
+    if (cx_.is_whole() && !cx_.frame->in_prelude && !takes_null()) refuse_null();
+    if (converts_strings(name_) && !values_.empty() && element_type(values_[0]) == RType::String)
       return through("from_strings");
     const auto is_absent = [&](const Value& value) {
       return cx_.is_whole() && value.as<Null>() != nullptr;
@@ -108,6 +112,7 @@ class Dispatch {
     Value result = lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
     const auto* array = result.as<Array>();
     if (array == nullptr || !array->attributes || array->type != RType::Logical) return result;
+    if (name_ == "!" && element_type(values_[0]) == RType::Logical) return result;
     return cx_.call_values(cx_.prelude_function("as_answers", callee_.name), call_,
                            {result, Text{name_}}, {"", ""});
   }
@@ -173,6 +178,10 @@ class Dispatch {
           is_exact && is_known &&
           !(assigns && (whole.as<OuterList>() != nullptr || values_.back().as<Null>() != nullptr));
       return stays ? as_written() : in_prelude("list_" + name_);
+    }
+    if (assigns && !cx_.is_whole() && whole.as<Null>() != nullptr && !cx_.frame->in_prelude) {
+      cx_.refuse("Cannot write to " + mention(cx_, CADR(call_), "this") + ", which is NULL.",
+                 "Give it the result's length first, as `numeric(n)` does.");
     }
     if (assigns && is_exact && cx_.is_whole() && whole.as<Null>() != nullptr)
       return in_prelude("list_" + name_);
@@ -269,6 +278,25 @@ class Dispatch {
             (as_vector(subscript) && as_vector(subscript)->elements.size() == 1));
   }
 
+  bool takes_null() const {
+    const bool is_operator = std::isalpha(static_cast<unsigned char>(name_[0])) == 0;
+    return is_operator ? values_.size() == 2
+                       : name_.rfind("as.", 0) == 0 || name_.rfind("is.", 0) == 0 ||
+                             name_ == "xor" || name_ == "complex" || name_ == "findInterval";
+  }
+
+  // It is most often a column whose name is misspelt.
+  void refuse_null() {
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+      const auto* array = values_[k].as<Array>();
+      const ir::Value exists = values_[k].as<Null>() != nullptr ? cx_.f.boolean(false)
+                               : array != nullptr               ? array->exists
+                                                                : ir::Value{};
+      if (exists && !is_setting(formal_of(k)))
+        cx_.call_values(cx_.prelude_function("not_null", callee_.name), call_, {values_[k]}, {""});
+    }
+  }
+
   bool has_text_arm() const {
     return std::any_of(arguments_.begin(), arguments_.end(),
                        [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; });
@@ -276,7 +304,8 @@ class Dispatch {
 
   bool has_arm_with_effects() const {
     std::set<SEXP> effects;
-    for (const char* name : {"<-", "=", "<<-", "stop", "warning", "message", "print", "cat", "return"})
+    for (const char* name :
+         {"<-", "=", "<<-", "stop", "warning", "message", "print", "cat", "return"})
       effects.insert(Rf_install(name));
     return std::any_of(arguments_.begin() + 1, arguments_.end(),
                        [&](const Argument& arm) { return r::mentions(arm.expression, effects); });
@@ -495,6 +524,13 @@ std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
   if (SEXP inner = arguments.empty() ? R_NilValue : arguments[0].expression;
       name == "isTRUE" && r::is_call_to(inner, "all.equal") && cx.is_unmasked(CAR(inner)))
     return cx.call(cx.prelude_function("nearly_equal", "all.equal"), inner, cx.arguments_of(inner));
+  // The labels of a factor are turned into numbers once each.
+  if (SEXP inner = arguments.size() == 1 ? arguments[0].expression : R_NilValue;
+      cx.is_whole() && converts_strings(name) && r::is_call_to(inner, "as.character") &&
+      Rf_length(inner) == 2 && cx.is_unmasked(CAR(inner))) {
+    return cx.call_values(cx.prelude_function("by_way_of_strings", callee.name), call,
+                          {callee, cx.lower(CADR(inner))}, {"", ""});
+  }
   if (const auto found = elementwise().find(name); found != elementwise().end())
     return Dispatch(cx, callee, call, arguments).each_element(found->second);
   const auto route = routes().find(name);

@@ -221,7 +221,7 @@ class Lift {
       if (a.extents[axis] == b.extents[axis]) continue;
       cx_.check(
           b_.either(b_.negate(applies), b_.equal(a.extents[axis], b.extents[axis])),
-          {"The arrays are non-conformable: extent " + std::to_string(axis + 1) + " is ",
+          {"The arrays are non-conformable: the " + extent_noun(axis, a.extents.size()) + " is ",
            detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
           {known(b_, RType::Int64, a.extents[axis]), known(b_, RType::Int64, b.extents[axis])});
     }
@@ -250,8 +250,12 @@ class Lift {
       }
       return Reach::Whole;
     }
-    if (array != nullptr && !array->extents.empty())
-      cx_.refuse("The arrays are non-conformable: they have different numbers of dimensions.");
+    if (array != nullptr && !array->extents.empty()) {
+      const char* message =
+          "The arrays are non-conformable: they have different numbers of dimensions.";
+      // A wrong guess may have given one its dimensions, and that shows only in a run.
+      cx_.is_whole() ? cx_.fail({message}) : cx_.refuse(message);
+    }
     if (length == shape_.length) return Reach::Whole;
     if (length == shape_.extents[0] ||
         guess(b_.equal(shape_.extents[0], length), "the vector is as long as a column"))

@@ -12,6 +12,12 @@ namespace {
 constexpr int kMaxDepth = 1000;
 constexpr int kMaxSteps = 500000;
 
+// A closure that a package's function made, as `ecdf()` does, counts too.
+bool is_from_package(SEXP environment) {
+  return R_IsNamespaceEnv(environment) != FALSE ||
+         (environment != R_GlobalEnv && R_IsNamespaceEnv(r::parent_of(environment)) != FALSE);
+}
+
 ir::Values flatten(const std::vector<Scalar>& details) {
   ir::Values parts;
   for (const Scalar& scalar : details) parts.insert(parts.end(), {scalar.number, scalar.missing});
@@ -272,7 +278,7 @@ void Lowering::refuse(const std::string& message, const std::string& hint) const
   for (const Frame* active = frame; active != nullptr; active = active->caller) {
     SEXP home = active->callee.closure.environment;
     if (!active->in_prelude && active->caller != nullptr && home != nullptr &&
-        R_IsNamespaceEnv(home) != FALSE) {
+        is_from_package(home)) {
       SEXP deparse = r::lookup_here(R_BaseEnv, Rf_install("deparse1"));
       route = " This is inside " + quoted(r::text(r::call_with(deparse, active->call))) + ".";
     }
@@ -329,7 +335,8 @@ Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::str
   check(kept,
         {"Cannot store ", detail(0, value.type),
          " in " + what + ", which holds " + info(type).noun + " values."},
-        {value}, "Convert it with " + quoted(coercion + "()") + " if that is what you mean.");
+        {value},
+        "Make it hold doubles, or convert the value with " + quoted(coercion + "()") + ".");
   return result;
 }
 

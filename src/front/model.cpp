@@ -37,6 +37,7 @@ struct Widener {
     update(model.type, common.type);
     update(model.is_literal, common.is_literal);
     if (model.input != scalar.input) update(model.input, -1);
+    if (model.element_of != scalar.element_of) model.element_of = -1;
     return true;
   }
 

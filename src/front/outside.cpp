@@ -102,6 +102,7 @@ Value Lowering::add_input(Input input) {
     for (int k = 0; k < info(input.type).parts; ++k) parameter(info(input.type).stored);
     Scalar scalar = from_parts(at_entry, input.type, input.values);
     if (is_argument) scalar.input = index;
+    if (!is_whole()) scalar.element_of = index;
     input.is_single = true;
     value = scalar;
   }

@@ -152,6 +152,8 @@ struct Program {
   std::vector<Site> sites;  // Site n is at n - 1.
   std::vector<Guard> guards;
   std::vector<Input> inputs;
+  // The inputs whose elements a kernel compares, with each other or with other numbers (-1).
+  std::set<std::pair<int, int>> comparisons;
   ir::Value seed;    // An i64 parameter, if the code draws random numbers.
   ir::Value output;  // A pointer parameter, if it prints: to an i64 count, and then Messages.
 

@@ -116,6 +116,10 @@ SEXP lookup_function(SEXP environment, SEXP symbol) {
   return nullptr;
 }
 
+SEXP parent_of(SEXP environment) {
+  return environment != R_EmptyEnv ? parent(environment) : environment;
+}
+
 SEXP own_namespace() { return Rcpp::Environment::namespace_env("gpukernel"); }
 
 bool is_registered_method(SEXP symbol) {

@@ -33,6 +33,7 @@ SEXP lookup_function(SEXP environment, SEXP symbol);
 // The same, in this environment alone.
 SEXP lookup_here(SEXP environment, SEXP symbol);
 
+SEXP parent_of(SEXP environment);
 SEXP own_namespace();
 
 // Whether a package has registered this S3 method for a generic of base, stats or utils.

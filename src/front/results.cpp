@@ -32,8 +32,11 @@ class Describer {
     } else if (const auto type = element_type(value)) {
       add_array(result, flatten(b_, value, *type));
     } else if (value.as<Null>() == nullptr) {
-      cx_.refuse("The result cannot be, or hold, " + front::describe(value) + ".",
-                 "Return numbers, strings, or lists of them.");
+      const std::string what = front::describe(value);
+      cx_.refuse("The result cannot be, or hold, " + what + ".",
+                 what.find(" path") != std::string::npos
+                     ? "Give it one form, with the same fields, on every path. Use NA for a gap."
+                     : "Return numbers, strings, or lists of them.");
     }
     return result;
   }

@@ -30,6 +30,7 @@ struct Scalar {
   int input = -1;
   ir::Value imaginary{};  // Of a complex number.
   ir::Value label{};      // In a whole function, its name: a string, or 0 if it has none.
+  int element_of = -1;    // In a kernel, the input that it was read from, untouched.
 };
 
 // A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.

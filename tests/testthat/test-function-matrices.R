@@ -53,3 +53,12 @@ test_that("rows and columns are summarised", {
     .tolerance = 1e-9
   )
 })
+
+test_that("arrays of other ranks are taken as in R, or refused", {
+  expect_on_data(
+    rowSums(cube), colMeans(cube), lengths(mn), outer(counts, xn), apply(counts, 1, cumsum),
+    lower.tri(m, 2L), replicate(3, diff(tapply(x, l, mean))) >= diff(tapply(x, l, mean))
+  )
+  expect_function_error(function(x) crossprod(x), function_data$cube, .message = "or a matrix")
+  expect_function_error(function(x) attr(x, x), 1:3, .message = "must be written in the code")
+})

@@ -99,3 +99,14 @@ test_that("vector expressions work within a kernel", {
     .gpu(kernel, numeric(4), m, w, threads = 4), colSums((t(m) - w)^2) + drop(m %*% w) + 7 * 1:4
   )
 })
+
+test_that("ifelse() runs an arm that has effects only if R would", {
+  checked <- expect_function(function(x) ifelse(x > 0, sqrt(x), stop("negative")), c(1, 4))
+  expect_error(checked(c(1, -4)), "negative")
+})
+
+test_that("unlist() of no elements is NULL", {
+  joined <- function(x) unlist(lapply(x, seq_len))
+  fast <- gpuFunction(joined)
+  for (x in list(2:3, integer(), c(0L, 0L), 2:3)) expect_identical(fast(x), joined(x))
+})

@@ -132,7 +132,14 @@ test_that("inputs whose stored numbers would not compare as in R are refused", {
   expect_bad_argument(compare(Sys.Date(), gpuArray(hour)), "`b` is in hours, but `a` is in days")
   expect_true(compare(hour, hour))
   kind <- factor("x", c("x", "y"))
-  expect_bad_argument(compare(kind, factor("y", c("y", "x"))), "different orders")
+  expect_bad_argument(compare(kind, factor("y", c("y", "x"))), "their levels differ")
   expect_true(compare(kind, kind))
-  expect_true(compare(kind, factor("p", c("p", "q"))))
+  expect_true(compare(kind, 1L))
+  expect_bad_argument(compare(factor(c(4, 8)), 4), "`a` is compared with a number")
+  expect_bad_argument(compare(Sys.Date(), Sys.time()), "one is in days and one in seconds")
+  by_code <- compileGPUKernel(function(a, b, out) out[1] <- as.integer(a[1]) == as.integer(b[1]))
+  expect_true(.gpu(by_code, factor(c(4, 8)), 1L, NA, blockDim = 1))
+  expect_bad_argument(
+    .gpu(by_code, kind, factor("y", c("y", "x")), NA, blockDim = 1), "different orders"
+  )
 })

@@ -223,3 +223,7 @@ test_that("a slice of a local array is assigned in full", {
   }
   expect_same_as_r(shared, c(1, 2, 3))
 })
+
+test_that("a range past the end of a short vector selects NA", {
+  expect_same_as_r(function(n) sum(c(2, 3)[seq_len(n)]), 0:3)
+})

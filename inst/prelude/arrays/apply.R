@@ -139,7 +139,7 @@ Map <- function(f, ...) mapply(f, ..., SIMPLIFY = FALSE)
 
 apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   f <- match.fun(FUN)
-  x <- numbers_or_strings(X)
+  x <- numbers_or_strings(unframed(X))
   if (.rank(x) == 2L && is_single(MARGIN) && !.is_constant(MARGIN)) {
     .check(MARGIN == 1 | MARGIN == 2, "`MARGIN` must be 1 or 2.")
     along <- function(axis) apply(x, axis, f, ..., simplify = simplify)

@@ -101,6 +101,8 @@ axis_names <- function(x, axes) {
 }
 
 `length<-` <- function(x, value) {
+  if (.kind(x) == "null") .refuse("The length of NULL cannot be set here.")
+  if (.kind(x) == "factor") return(with_codes(x, `length<-`(.fields(x)$codes, value)))
   x <- numbers_or_strings(x)
   n <- size_of(value, "length")
   if (n > length(x)) extended(x, n) else rearranged(x, n, identity)
@@ -147,6 +149,7 @@ product_of <- function(sizes) {
 as.vector <- function(x, mode = "any") {
   if (.kind(x) == "classed") x <- .fields(x)$numbers
   if (.kind(x) == "distances") x <- numbers(x)
+  if (.kind(x) == "frame") x <- as.list(x)
   switch(mode,
     any = if (.kind(x) == "factor") as_strings(x) else if (has_elements(x)) .shaped(x) else x,
     numeric = ,
@@ -170,10 +173,10 @@ is.vector <- function(x, mode = "any") {
 }
 
 as.matrix <- function(x, ...) {
-  if (.kind(x) == "frame") return(frame_matrix(x))
+  if (.kind(x) == "frame") return(matrix_of_frame(x))
   if (.kind(x) == "distances") return(distance_matrix(x))
   if (.rank(x) == 2L) return(attributed_like(labelled_like(.shaped(x, extents_of(x)), x), x))
-  .labelled(.shaped(x, c(length(x), 1L)), names(x))
+  .labelled(.shaped(not_null(x), c(length(x), 1L)), names(x))
 }
 
 # The vector that is left when `axis` is all that remains of a matrix.

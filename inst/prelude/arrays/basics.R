@@ -20,7 +20,6 @@ is_single <- function(x) is_constant(length(x), 1L)
 is_counted <- function(x) is.logical(x) || is.integer(x)
 
 numbers <- function(x) {
-  if (.kind(x) == "frame") return(as.matrix(x))
   if (.kind(x) == "distances") return(distance_vector(x))
   if (.kind(x) == "null") return(empty(0L))
   if (.kind(x) == "text") .refuse("Numbers are needed, but this is a string.")
@@ -29,6 +28,15 @@ numbers <- function(x) {
   }
   x
 }
+
+not_null <- function(x) {
+  .check(!is.null(x), "Numbers are needed, but this is NULL.",
+         hint = "A column or a field that does not exist is NULL.")
+  x
+}
+
+# For the functions that take a data frame as a matrix, as they do in R.
+unframed <- function(x) if (.kind(x) == "frame") as.matrix(x) else x
 
 numbers_or_strings <- function(x) {
   if (.kind(x) == "factor") return(factor_strings(x))
@@ -53,6 +61,11 @@ extents_of <- function(x) .map(.rank(x), function(k) .extent(x, k + 1L))
 cell <- function(x, i, j) .at(x, .offset(i, j, rows_of(x)))
 
 as_matrix <- function(x) any_matrix(numbers(x))
+
+at_most_matrix <- function(x) {
+  if (.rank(x) > 2L) .refuse("A vector or a matrix is needed, but this is ", x, ".")
+  numbers(not_null(x))
+}
 
 # It may hold strings.
 any_matrix <- function(x) {

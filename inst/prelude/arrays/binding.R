@@ -22,13 +22,13 @@ line_count <- function(part, size, by_row) {
   )
 }
 
-line_length <- function(parts) {
+line_length <- function(parts, by_row) {
   size <- as.integer64(0L)
   for (part in parts) size <- max(size, part$size)
   for (part in parts) size <- .select(part$is_matrix, part$size, size)
   for (part in parts) {
     .check(!part$is_matrix | part$size == size, "Matrices with ", part$size, " and ", size,
-           " rows or columns cannot be bound.")
+           if (by_row) " columns" else " rows", " cannot be bound.")
     .warn(part$size > size | size %% max(part$size, 1L) != 0L,
           "number of rows or columns of result is not a multiple of vector length")
   }
@@ -61,7 +61,7 @@ bind <- function(arguments, called, by_row) {
     }
   }))
   if (length(parts) == 0L) return(NULL)
-  size <- line_length(parts)
+  size <- line_length(parts, by_row)
   parts <- .unroll(length(parts), function(k) {
     part <- parts[[k]]
     part$count <- line_count(part, size, by_row)
@@ -104,7 +104,9 @@ line_names <- function(parts, counts) {
 }
 
 cbind <- function(..., deparse.level = 1L) {
-  bound <- bind(list(...), .dots_names(deparse.level), FALSE)
+  spells_all <- FALSE
+  for (x in list(...)) spells_all <- spells_all || .kind(x) == "frame" || is_series(x)
+  bound <- bind(list(...), .dots_names(if (spells_all) 2L else deparse.level), FALSE)
   if (has_elements(bound)) bound_series(bound, list(...)) else bound
 }
 

@@ -36,12 +36,17 @@ with_attribute <- function(x, name, value) {
   .attributed(x, attached)
 }
 
+require_name <- function(which) {
+  if (.kind(which) != "text" || which == "") .refuse("An attribute's name must be written in the code.")
+}
+
 all_attributes <- function(x) {
   if (!.is_record(x)) return(.attributes(x))
   switch(.kind(x), object = , frame = .fields(x)$attributes, .attributes(.fields(x)[[1L]]))
 }
 
 attr <- function(x, which, exact = FALSE) {
+  require_name(which)
   switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
     attached <- all_attributes(x)
     found <- attached[[which]]
@@ -55,6 +60,7 @@ attr <- function(x, which, exact = FALSE) {
 }
 
 `attr<-` <- function(x, which, value) {
+  require_name(which)
   switch(which,
     names = , .Names = `names<-`(x, value),
     dim = , .Dim = `dim<-`(x, value),
@@ -144,7 +150,7 @@ has_class <- function(x, name) is_among(name, attribute(x, "class"))
 
 # What R leaves of the attributes of a comparison or a test, called `name`.
 as_answers <- function(x, name) {
-  is_operator <- name %in% c("==", "!=", "<", ">", "<=", ">=", "&", "|", "!")
+  is_operator <- name %in% c("==", "!=", "<", ">", "<=", ">=", "&", "|", "xor")
   kept <- .attributed(x, list())
   if (is_operator && is_series(x)) {
     kept <- .attributed(kept, list(tsp = attribute(x, "tsp"), class = attribute(x, "class")))

@@ -121,6 +121,7 @@ array_rev <- function(x) {
 factor_rev <- function(x) array_rev(x)
 
 array_rep <- function(x, times = 1L, length.out = NULL, each = 1L) {
+  if (.kind(x) == "frame") x <- as_list(x)
   if (!has_elements(x) && !.kind(x) %in% c("text", "factor", "null")) {
     return(x[array_rep(seq_along(x), times, length.out, each)])
   }

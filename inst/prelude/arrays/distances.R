@@ -33,8 +33,12 @@ distances_as.numeric <- function(x) distance_vector(x)
 distances_length <- function(x) length(distance_vector(x))
 
 mahalanobis <- function(x, center, cov, inverted = FALSE) {
-  x <- numbers(x)
+  x <- numbers(unframed(x))
   x <- if (.rank(x) == 2L) as_matrix(x) else matrix(x, 1L)
-  if (!is.logical(center)) x <- sweep(x, 2L, center)
+  if (!is.logical(center)) {
+    .check(length(center) == 1L | length(center) == columns_of(x), "`center` has ", length(center),
+           " elements, but `x` has ", columns_of(x), " columns.")
+    x <- sweep(x, 2L, center)
+  }
   rowSums((x %*% if (inverted) cov else solve(cov)) * x)
 }

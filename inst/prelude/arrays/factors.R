@@ -73,14 +73,15 @@ factor_c <- function(...) {
     }
     .check(
       have_same_elements(levels(part), levels(parts[[1L]])),
-      "Factors with different levels cannot be joined here."
+      "Factors with different levels cannot be joined here.", hint = "Join them beforehand, in R."
     )
   }
   with_codes(parts[[1L]], .call(c, lapply(parts, function(part) .fields(part)$codes)))
 }
 
 droplevels <- function(x) {
-  if (.kind(x) != "frame") return(factor(x))
+  if (.kind(x) == "factor") return(factor(x))
+  if (.kind(x) != "frame") .refuse("Only a factor has levels to drop, and this is ", x, ".")
   frame_like(x, lapply(x, function(column) if (is.factor(column)) factor(column) else column))
 }
 
@@ -153,17 +154,22 @@ as_factor <- function(groups, drops) {
   )
 }
 
+# A double's label has 15 digits, and those with one label are one level.
+as_labelled <- function(x) if (has_elements(x) && is.double(x)) signif(x, 15L) else x
+
 as.factor <- function(x) if (.kind(x) == "factor") x else factor(x)
 
-factor <- function(x, levels, labels = levels, ordered = is.ordered(x)) {
+factor <- function(x, levels, labels = levels, exclude, ordered = is.ordered(x)) {
+  refuse_argument(!missing(exclude), "exclude")
   if (missing(levels)) {
     made <- as_factor(groups_of(x), TRUE)
     codes <- .fields(made)$codes
     spelled <- .fields(made)$levels
   } else {
     .check(!anyNA(levels), "NA cannot be a level here.")
-    codes <- match(x, levels)
+    codes <- match(as_labelled(x), as_labelled(levels))
     spelled <- as_strings(levels)
+    .check(anyDuplicated(as_labelled(levels)) == 0L, "A level is given twice.")
   }
   if (!missing(labels)) spelled <- distinct_levels(labels, length(spelled))
   new_factor(.labelled(codes, names(x)), spelled, ordered)

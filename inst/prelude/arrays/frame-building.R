@@ -2,12 +2,13 @@
 
 data.frame <- function(..., row.names, check.names = TRUE, stringsAsFactors = FALSE) {
   if (!is_constant(stringsAsFactors, FALSE)) refuse_argument(TRUE, "stringsAsFactors")
-  made <- frame_of(list(...), .dots_names(1L), static_flag(check.names, "check.names"))
+  made <- frame_of(list(...), .dots_names(2L), static_flag(check.names, "check.names"))
   if (missing(row.names)) made else `rownames<-`(made, row.names)
 }
 
 frame_of <- function(given, called, checks_names) {
   for (x in given) {
+    not_null(x)
     if (.rank(x) == 2L || .kind(attribute(x, "class")) != "null") {
       return(.record("pending", given = given, called = called, checks_names = checks_names))
     }

@@ -74,7 +74,11 @@ frame_is.na <- function(x) {
     return(if (missing(i)) x else frame_columns(x, as_list(x)[i]))
   }
   is_one <- !missing(j) && (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j)))
-  if (is_one && drop) return(if (missing(i)) x[[j]] else column_rows(x[[j]], select_rows(x, i)))
+  if (is_one && drop) {
+    column <- x[[j]]
+    if (.kind(column) == "null") .refuse("The data frame has no column `", j, "`.")
+    return(if (missing(i)) column else column_rows(column, select_rows(x, i)))
+  }
   rows <- if (!missing(i)) select_rows(x, i)
   part <- if (missing(j)) x else frame_columns(x, as_list(x)[j])
   columns <- as_list(part)
@@ -175,8 +179,16 @@ each_column <- function(f, arguments) {
   columns <- .named_list(.unroll(length(model), function(k) {
     as_plain_column(.call(f, lapply(arguments, function(x) if (.kind(x) == "frame") x[[k]] else x)))
   }), .list_names(as_list(model)))
-  made <- new_frame(columns, frame_rows(model), "plain")
+  is_operator <- length(arguments) == 2L && !.function_name(f) %in% c("round", "signif", "log")
+  keeps <- !is_operator && !.function_name(f) %in% c("-", "+", "!")
+  made <- if (keeps) frame_like(model, columns) else new_frame(columns, frame_rows(model), "plain")
   if (is.logical(columns[[1L]])) as.matrix(made) else made
+}
+
+# What the names in the `select` of `subset()` stand for.
+column_positions <- function(x) {
+  if (.kind(x) != "frame") return(0L)
+  .named_list(.unroll(length(x), identity), .list_names(as_list(x)))
 }
 
 subset_of <- function(x, keeps, columns) {
@@ -190,21 +202,25 @@ subset_of <- function(x, keeps, columns) {
 transformed <- function(x, columns) {
   if (.kind(x) != "frame") .refuse("`transform()` needs a data frame, but this is ", x, ".")
   x <- new_frame(as_list(x), frame_rows(x), "plain")
-  for (k in .unroll(length(columns), identity)) x[[argument_name(columns, k)]] <- columns[[k]]
+  for (k in .unroll(length(columns), identity)) {
+    if (argument_name(columns, k) == "") .refuse("Each new column must have a name.")
+    x[[argument_name(columns, k)]] <- columns[[k]]
+  }
   x
 }
 
-frame_matrix <- function(x) {
-  columns <- lapply(x, function(column) {
+matrix_of_frame <- function(x) {
+  columns <- .unroll(length(x), function(k) {
+    column <- x[[k]]
     if (!has_elements(column) || is.character(column)) {
       .refuse(
-        "A column is ", column, ", so the data frame is not a matrix of numbers.",
-        hint = "Choose the columns first."
+        "The column `", argument_name(as_list(x), k), "` is ", column,
+        ", so the data frame is not a matrix of numbers.", hint = "Choose the columns first."
       )
     }
     .shaped(column)
   })
-  .labelled(.call(cbind, unname(columns)), as_strings(frame_rows(x)), names(x))
+  .labelled(.call(cbind, columns), as_strings(frame_rows(x)), names(x))
 }
 
 data.matrix <- function(frame) as.matrix(frame)

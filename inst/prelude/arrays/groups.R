@@ -2,14 +2,14 @@
 
 # How values fall into `count` bins, of which `is_sparse` some may stand for no value at all. The
 # bin of an NA is NA.
-grouping <- function(count, bins, labels, is_sparse) {
+binning <- function(count, bins, labels, is_sparse) {
   list(count = count, bins = bins, labels = labels, is_sparse = is_sparse)
 }
 
-groups_of <- function(x) {
+groups_of <- function(x, by_label = TRUE) {
   if (is.character(x)) x <- factor_of_strings(x)
   if (.kind(x) == "factor") {
-    return(grouping(
+    return(binning(
       length(levels(x)), .map(length(x), function(k) level_offset(x, k)), levels(x), FALSE
     ))
   }
@@ -44,12 +44,18 @@ groups_of <- function(x) {
       }
     }
     bins <- .lift(function(v) .select(is.na(v), NA, .whole(v) - .whole(low)), x)
-    return(grouping(count, bins, as_strings(.map(count, value)), TRUE))
+    return(binning(count, bins, as_strings(.map(count, value)), TRUE))
   }
   .check(!holds_anywhere(x, is.nan), "NaN cannot name a group here.")
   values <- sort(unique(x))
+  if (by_label && is.double(x)) {
+    labelled <- as_labelled(values)
+    values <- .filter(offsets_below(length(values)), function(k) {
+      k == 0L || .at(labelled, k) != .at(labelled, k - 1L)
+    }, function(k, own) .at(values, k))
+  }
   bins <- .lift(function(v) .select(is.na(v), NA, count_not_above(values, v) - 1L), x)
-  grouping(length(values), bins, as_strings(values), FALSE)
+  binning(length(values), bins, as_strings(values), FALSE)
 }
 
 bin_totals <- function(operator, groups, rule) {
@@ -63,6 +69,7 @@ bin_sizes <- function(groups) bin_totals("add", groups, function(k) as.integer64
 
 tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
   if (.kind(bin) == "factor") bin <- .fields(bin)$codes
+  bin <- not_null(bin)
   count <- size_of(nbins, "nbins")
   .check(length(bin) < 2147483647L, "There are too many values to count in integers.")
   .histogram("add", count, length(bin), function(k) {
@@ -87,14 +94,14 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   if (.kind(x) == "frame") {
     .refuse("`rowsum()` takes a vector or a matrix here.", hint = "Use `as.matrix()` first.")
   }
-  x <- numbers(x)
+  x <- at_most_matrix(x)
   if (is.logical(x)) .refuse("`rowsum()` needs numbers, not logical values.")
   if (!is_constant(reorder, TRUE)) refuse_argument(TRUE, "reorder")
   n <- rows_of(x)
   .check(length(group) == n, "`group` has ", length(group), " elements for ", n, " rows.")
-  groups <- groups_of(group)
+  groups <- groups_of(group, FALSE)
   groups$bins <- .lift(function(bin) {
-    .check(!is.na(bin), "`group` has missing values.")
+    .check(!is.na(bin), "`group` has missing values.", hint = "Drop those rows, or use `tapply()`.")
     bin
   }, groups$bins)
   is_used <- bin_sizes(groups) > 0L
@@ -118,6 +125,7 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
 }
 
 split <- function(x, f, drop = FALSE) {
+  x <- not_null(x)
   if (.kind(x) == "frame") {
     return(lapply(split(seq_len(nrow(x)), f, drop), function(rows) x[rows, , drop = FALSE]))
   }
@@ -188,7 +196,7 @@ crossed <- function(factors) {
     for (f in rev_list(factors)) bin <- bin * length(levels(f)) + level_offset(f, k)
     bin
   })
-  grouping(product_of(sizes), bins, NULL, FALSE)
+  binning(product_of(sizes), bins, NULL, FALSE)
 }
 
 as_cells <- function(values, factors) {

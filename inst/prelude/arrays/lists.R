@@ -21,7 +21,15 @@ list_NROW <- function(x) length(x)
 
 as.list <- function(x, ...) {
   if (is_long_list(x) || .kind(x) %in% c("list", "object")) return(x)
-  if (is_list(x) || is.null(x)) return(as_list(x))
+  if (.kind(x) == "frame") {
+    attached <- without_attribute(all_attributes(x), "class")
+    return(if (length(attached) > 0L) {
+      .record("object", list = as_list(x), attributes = attached)
+    } else {
+      as_list(x)
+    })
+  }
+  if (is.null(x)) return(list())
   if (is_short(x) && (.kind(names(x)) == "null" || are_known_strings(names(x)))) return(as_list(x))
   # Of named settings that are passed, the names are compiled in.
   settings <- if (.kind(names(x)) != "null") .prepared(x, "named_settings")
@@ -51,6 +59,9 @@ known_positions <- function(x, i) {
   all <- .unroll(length(x), identity)
   if (.kind(i) == "blank") return(all)
   if (.kind(i) == "text") i <- .at(i, 0L)
+  if (is_short(i) && is.numeric(i) && is_constant(isTRUE(.at(i, 0L) < 0), TRUE)) {
+    i <- .record("negated", positive = -i)
+  }
   if (.kind(i) == "negated") {
     gone <- .call(c, known_positions(x, .fields(i)$positive))
     return(.joined_lists(.unroll(length(x), function(k) {
@@ -59,7 +70,13 @@ known_positions <- function(x, i) {
   }
   .joined_lists(.unroll(length(i), function(k) {
     own <- .at(i, k - 1L)
-    if (is.character(own)) own <- find_label(list_names(x), own) + 1L
+    if (is.character(own)) {
+      name <- own
+      own <- find_label(list_names(x), name) + 1L
+      if (is_constant(is.na(own), TRUE)) {
+        .refuse("There is no column or element called `", .as_text(name), "`.")
+      }
+    }
     if (!.is_constant(own)) {
       .refuse(
         "The names or positions that are taken from this list must be written in the code."
@@ -74,6 +91,7 @@ known_positions <- function(x, i) {
 }
 
 `list_[` <- function(x, i) {
+  if (missing(i)) return(x)
   if (is_ragged(x)) return(`ragged_[`(as_ragged(x), i))
   x <- as_list(x)
   positions <- known_positions(x, i)
@@ -142,7 +160,9 @@ replace_field <- function(x, name, value) {
 
 lengths <- function(x, use.names = TRUE) {
   sizes <- vapply(x, function(element) .narrow(length(element)), 0L, USE.NAMES = FALSE)
-  .labelled(sizes, if (use.names) names(x))
+  if (.rank(x) == 0L) return(.labelled(sizes, if (use.names) names(x)))
+  sizes <- .attributed(shaped_like(sizes, x), list())
+  if (use.names) with_axis_names(sizes, attribute(x, ".axis_names")) else unname(sizes)
 }
 
 unlist <- function(x, recursive = TRUE, use.names = TRUE) {

@@ -36,7 +36,8 @@ first_occurrences <- function(keys) {
   .scatter(.map(n, identity), .map(n, at), function(k) at(.present(.at(run, k))))
 }
 
-duplicated <- function(x, fromLast = FALSE) {
+duplicated <- function(x, incomparables, fromLast = FALSE) {
+  refuse_argument(!missing(incomparables), "incomparables")
   if (.rank(x) > 1L || is_list(x)) {
     .refuse("Only the elements of a vector can be compared here, and this is ", x, ".",
             hint = "Combine the columns into one key first.")
@@ -46,7 +47,10 @@ duplicated <- function(x, fromLast = FALSE) {
   .map(length(x), function(k) .present(.at(first, k)) != k)
 }
 
-anyDuplicated <- function(x) match(TRUE, duplicated(x), 0L)
+anyDuplicated <- function(x) {
+  if (!is_short(x)) return(match(TRUE, duplicated(x), 0L))
+  match(TRUE, .map(length(x), function(k) search_for(.at(x, k), x, 0L) <= k), 0L)
+}
 
 unique <- function(x) {
   if (is.null(x)) return(NULL)
@@ -57,6 +61,10 @@ unique <- function(x) {
 match <- function(x, table, nomatch = NA_integer_) {
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (.kind(table) == "factor") table <- factor_strings(table)
+  if (is.character(x) && is_short(table) && is.numeric(table)) {
+    spelled <- .folded("as.character", list(table))
+    if (.kind(spelled) != "null") table <- .shaped(spelled)
+  }
   if (is.character(x) != is.character(table) && !is.null(table)) {
     .refuse("Strings cannot be matched with numbers here.")
   }
@@ -87,11 +95,14 @@ search_for <- function(x, table, nomatch) {
 
 union <- function(x, y) unique(c(as.vector(x), as.vector(y)))
 
-intersect <- function(x, y) c(unique(as.vector(x)[x %in% y]), as.vector(y)[0L * seq_len(0L)])
+intersect <- function(x, y) {
+  if (.kind(x) == "null" || .kind(y) == "null") return(NULL)
+  c(unique(as.vector(x)[x %in% y]), as.vector(y)[0L * seq_len(0L)])
+}
 
 setdiff <- function(x, y) unique(as.vector(x)[!x %in% y])
 
-is.element <- function(el, table) el %in% table
+is.element <- function(el, set) el %in% set
 
 setequal <- function(x, y) all(x %in% y) & all(y %in% x)
 

@@ -17,7 +17,9 @@ operand_cell <- function(a, i, j) {
   .real(.at(a$x, if (a$is_turned) .offset(j, i, a$columns) else .offset(i, j, a$rows)))
 }
 
-operand_labels <- function(a, axis) dimension_labels(a$x, if (a$is_turned) 3L - axis else axis)
+operand_labels <- function(a, axis) {
+  if (.rank(a$x) == 2L) dimension_labels(a$x, if (a$is_turned) 3L - axis else axis)
+}
 
 product <- function(a, b) {
   .check(
@@ -71,8 +73,8 @@ as_row_if <- function(x, is_row) {
 surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || holds
 
 `%*%` <- function(x, y) {
-  x <- numbers(x)
-  y <- numbers(y)
+  x <- at_most_matrix(x)
+  y <- at_most_matrix(y)
   a <- as_row_if(
     x,
     .rank(x) == 2L ||
@@ -83,20 +85,20 @@ surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || hold
 }
 
 crossprod <- function(x, y = NULL) {
-  x <- numbers(x)
-  product(as_operand(x, TRUE), as_operand(if (is.null(y)) x else numbers(y), FALSE))
+  x <- at_most_matrix(x)
+  product(as_operand(x, TRUE), as_operand(if (is.null(y)) x else at_most_matrix(y), FALSE))
 }
 
 tcrossprod <- function(x, y = NULL) {
-  x <- numbers(x)
-  y <- if (is.null(y)) x else numbers(y)
+  x <- at_most_matrix(x)
+  y <- if (is.null(y)) x else at_most_matrix(y)
   a <- as_row_if(x, is.matrix(y) & length(x) == columns_of(y) & columns_of(y) != 1L)
   product(a, as_operand(y, TRUE))
 }
 
 outer <- function(X, Y, FUN = "*", ...) {
-  X <- numbers_or_strings(X)
-  Y <- numbers_or_strings(Y)
+  X <- numbers_or_strings(not_null(X))
+  Y <- numbers_or_strings(not_null(Y))
   rows <- length(X)
   columns <- length(Y)
   product_of(c(rows, columns))
@@ -110,20 +112,24 @@ outer <- function(X, Y, FUN = "*", ...) {
   }
   .check(
     length(values) == rows * columns, "The function gave ", length(values), " values for ",
-    rows * columns, " pairs."
+    rows * columns, " pairs.", hint = "It must be vectorised, as `pmax()` is and `max()` is not."
   )
   sizes <- function(x) if (.rank(x) == 0L) length(x) else extents_of(x)
-  .call(
-    .labelled,
-    .joined_lists(list(
-      list(.shaped(values, c(sizes(X), sizes(Y)))), axis_labels(X), axis_labels(Y)
-    ))
-  )
+  values <- with_labels(.shaped(values, c(sizes(X), sizes(Y))), c(axis_labels(X), axis_labels(Y)))
+  if (!has_axis_names(X) && !has_axis_names(Y)) return(values)
+  each_name <- function(x) .call(c, .unroll(max(.rank(x), 1L), function(axis) axis_name(x, axis)))
+  with_axis_names(values, each_name(X), each_name(Y))
 }
 
 `%o%` <- function(X, Y) outer(X, Y)
 
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
+  if (.kind(x) == "frame") {
+    swept <- sweep(as.matrix(x), MARGIN, STATS, FUN, check.margin, ...)
+    if (is.logical(swept)) return(swept)
+    columns <- .unroll(length(x), function(j) line_of(swept, 2L, j - 1L))
+    return(new_frame(.named_list(columns, .list_names(as_list(x))), frame_rows(x), "plain"))
+  }
   x <- as_matrix(x)
   if (!is_single(MARGIN)) refuse_argument(TRUE, "MARGIN")
   .check(MARGIN == 1 | MARGIN == 2, "`MARGIN` must be 1 or 2.")

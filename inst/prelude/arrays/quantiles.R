@@ -55,6 +55,7 @@ usable_keys <- function(x, na.rm) {
 }
 
 median <- function(x, na.rm = FALSE) {
+  if (.kind(x) == "null") return(NULL)
   given <- usable_keys(x, na.rm)
   n <- length(given$keys)
   is_exact <- is_counted(given$keys) &&

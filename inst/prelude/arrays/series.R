@@ -28,6 +28,7 @@ running_integers <- function(operator, x) {
 
 cumsum <- function(x) {
   if (is.null(x)) return(empty(0))
+  if (.kind(x) == "frame") return(each_column(cumsum, list(x)))
   x <- numbers(x)
   if (is.complex(x)) {
     return(.labelled(complex(real = cumsum(Re(x)), imaginary = cumsum(Im(x))), names(x)))
@@ -35,13 +36,22 @@ cumsum <- function(x) {
   if (is_counted(x)) running_integers("add", x) else running("sum", x)
 }
 
-cumprod <- function(x) running("product", numbers(x))
+cumprod <- function(x) {
+  if (.kind(x) == "frame") each_column(cumprod, list(x)) else running("product", numbers(x))
+}
 
-cummax <- function(x) if (is_counted(numbers(x))) running_integers("max", x) else running("max", x)
+running_extreme <- function(operator, x) {
+  if (.kind(x) == "frame") return(each_column(function(x) running_extreme(operator, x), list(x)))
+  if (is.null(x)) return(empty(0))
+  if (is_counted(numbers(x))) running_integers(operator, x) else running(operator, x)
+}
 
-cummin <- function(x) if (is_counted(numbers(x))) running_integers("min", x) else running("min", x)
+cummax <- function(x) running_extreme("max", x)
+
+cummin <- function(x) running_extreme("min", x)
 
 diff <- function(x, lag = 1L, differences = 1L) {
+  if (.kind(x) == "null") return(NULL)
   x <- numbers(x)
   .check(lag >= 1 & differences >= 1, "`lag` and `differences` must be at least 1.")
   lag <- .as_offset(lag) + 1L
@@ -81,6 +91,7 @@ bound_series <- function(bound, arguments) {
   first <- NULL
   for (x in rev_list(arguments)) if (is_series(x)) first <- x
   if (.kind(first) == "null") return(bound)
+  if (length(arguments) == 1L) return(first)
   for (x in arguments) {
     if (is_series(x)) require_same_times(attribute(x, "tsp"), attribute(first, "tsp"))
   }
@@ -170,7 +181,7 @@ rle <- function(x) {
   })
   # R names a length by the first element of the next run.
   labels <- names(x)
-  following <- if (!is.null(labels) && n > 1L) {
+  following <- if (!is.null(labels) && n > 0L) {
     .map(length(ends), function(k) if (.at(ends, k) < n) .at(labels, .at(ends, k)) else .at("", 0L))
   }
   structure(list(lengths = .labelled(lengths, following), values = x[ends]), class = "rle")

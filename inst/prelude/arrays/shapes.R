@@ -7,7 +7,7 @@ filling <- function(data, n) {
 }
 
 array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimnames = NULL) {
-  data <- numbers_or_strings(data)
+  data <- numbers_or_strings(not_null(data))
   n <- length(data)
   rows <- size_of(nrow, "nrow")
   columns <- size_of(ncol, "ncol")
@@ -47,13 +47,14 @@ fill_matrix <- function(source, rows, columns, byrow) {
 
 array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   sizes <- sizes_of(dim)
-  source <- filling(data, product_of(sizes))
+  source <- filling(not_null(data), product_of(sizes))
   made <- .shaped(.map(product_of(sizes), function(k) recycled(source, k)), sizes)
   if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
 t <- function(x) {
-  x <- numbers_or_strings(x)
+  if (.kind(x) == "factor") .refuse("A factor cannot be turned here.", hint = .conversion_hint(x))
+  x <- numbers_or_strings(unframed(not_null(x)))
   if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
   rows <- rows_of(x)
   columns <- columns_of(x)
@@ -109,17 +110,22 @@ permuted_offset <- function(x, axes, k) {
 }
 
 toeplitz <- function(x) {
-  x <- numbers(x)
+  x <- numbers(not_null(x))
   .map_matrix(length(x), length(x), function(i, j) .at(x, abs(i - j)))
 }
 
-row <- function(x) .map_matrix(rows_of(as_matrix(x)), columns_of(x), function(i, j) .narrow(i + 1L))
+over_cells <- function(x, rule) {
+  if (.kind(x) == "frame") return(.map_matrix(as.integer64(nrow(x)), length(x), rule))
+  .map_matrix(rows_of(any_matrix(x)), columns_of(x), rule)
+}
 
-col <- function(x) .map_matrix(rows_of(as_matrix(x)), columns_of(x), function(i, j) .narrow(j + 1L))
+row <- function(x) over_cells(x, function(i, j) .narrow(i + 1L))
 
-lower.tri <- function(x, diag = FALSE) row(x) + diag > col(x)
+col <- function(x) over_cells(x, function(i, j) .narrow(j + 1L))
 
-upper.tri <- function(x, diag = FALSE) row(x) < col(x) + diag
+lower.tri <- function(x, diag = FALSE) if (diag) row(x) >= col(x) else row(x) > col(x)
+
+upper.tri <- function(x, diag = FALSE) if (diag) row(x) <= col(x) else row(x) < col(x)
 
 diagonal_of <- function(x) {
   n <- min(rows_of(x), columns_of(x))
@@ -131,7 +137,7 @@ diagonal_of <- function(x) {
 }
 
 diag <- function(x = 1, nrow, ncol, names = TRUE) {
-  x <- numbers(x)
+  x <- numbers(not_null(x))
   if (.rank(x) == 2L) {
     return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
   }

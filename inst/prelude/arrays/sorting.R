@@ -54,7 +54,7 @@ order_by <- function(keys, decreasing, na_last = TRUE) {
 
 order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
   given <- list(...)
-  keys <- .unroll(length(given), function(k) sort_keys(given[[k]]))
+  keys <- .unroll(length(given), function(k) sort_keys(not_null(given[[k]])))
   if (is.character(given[[1L]]) && method == "radix") refuse_argument(TRUE, "method")
   n <- length(keys[[1L]])
   offsets <- NULL
@@ -88,7 +88,7 @@ sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
 
 is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
   x <- sort_keys(x)
-  if (!is_constant(na.rm, FALSE)) x <- x[!na.rm | !is.na(x)]
+  if (!is_constant(na.rm, FALSE)) x <- if (na.rm) x[!is.na(x)] else x
   falls <- holds_anywhere(offsets_below(max(length(x) - 1L, 0L)), function(k) {
     .at(x, k) > .at(x, k + 1L) | (strictly & .at(x, k) == .at(x, k + 1L))
   })

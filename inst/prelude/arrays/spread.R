@@ -21,7 +21,7 @@ sd <- function(x, na.rm = FALSE) {
 
 var <- function(x, y = NULL, na.rm = FALSE, use) {
   if (!missing(use)) return(cov(x, y, use))
-  x <- numbers(x)
+  x <- at_most_matrix(unframed(x))
   if (is.null(y) && .rank(x) < 2L) return(variance(x, na.rm))
   cov(x, y, if (static_flag(na.rm, "na.rm")) "complete.obs" else "everything")
 }
@@ -36,10 +36,10 @@ cor <- function(x, y = NULL, use = "everything", method = c("pearson", "spearman
 
 association <- function(x, y, use, method, is_scaled) {
   use <- match.arg(use, c("everything", "complete.obs", "na.or.complete", "pairwise.complete.obs"))
-  x <- numbers(x)
+  x <- at_most_matrix(unframed(x))
   if (is.null(y) && .rank(x) < 2L) .refuse("Give both `x` and `y`, or a matrix `x`.")
   is_own <- is.null(y)
-  y <- if (is_own) x else numbers(y)
+  y <- if (is_own) x else at_most_matrix(unframed(y))
   .check(
     rows_of(x) == rows_of(y), "Incompatible dimensions: ", rows_of(x), " and ", rows_of(y),
     " observations."
@@ -116,7 +116,7 @@ complete.cases <- function(...) {
   parts <- .joined_lists(.unroll(length(list(...)), function(k) {
     if (is_list(list(...)[[k]])) as_list(list(...)[[k]]) else list(list(...)[[k]])
   }))
-  absent <- .unroll(length(parts), function(k) is.na(parts[[k]]))
+  absent <- .unroll(length(parts), function(k) at_most_matrix(is.na(not_null(parts[[k]]))))
   n <- rows_of(absent[[1L]])
   for (part in absent) .check(rows_of(part) == n, "Not all arguments have the same length.")
   .map(n, function(i) {
@@ -136,10 +136,11 @@ cov2cor <- function(V) {
 }
 
 na.omit <- function(object) {
+  if (.kind(object) == "null") return(NULL)
   is_kept <- complete.cases(object)
   if (.kind(object) == "frame") return(object[is_kept, , drop = FALSE])
+  if (.kind(object) == "factor") return(with_codes(object, na.omit(.fields(object)$codes)))
   x <- numbers_or_strings(object)
-  if (.kind(object) == "factor") return(object[is_kept])
   gone <- which(.labelled(!is_kept, .labels(x, 1L)))
   if (.rank(x) == 2L) gone <- gone + 0
   kept <- if (.rank(x) == 2L) x[is_kept, , drop = FALSE] else x[is_kept]

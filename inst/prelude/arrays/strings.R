@@ -2,17 +2,18 @@
 # prefix, and is spelled out only when it is returned.
 
 paste <- function(..., sep = " ", collapse = NULL) {
-  parts <- without_nulls(unname(list(...)))
+  parts <- unname(list(...))
   known <- .folded("paste", c(parts, list(sep = sep, collapse = collapse)))
   if (.kind(known) != "null") return(known)
   last <- length(parts)
   prefix <- .folded("paste", c(parts[-last], list("", sep = sep)))
-  if (.kind(prefix) != "text" || !is.null(collapse)) {
+  if (!is.null(collapse)) .refuse("`collapse` joins only constants here.", hint = "Do this in R.")
+  if (.kind(prefix) != "text") {
     .refuse("Only the last of the strings that are pasted can depend on the data.",
             hint = "Paste the names on to the result afterwards, in R.")
   }
   x <- parts[[last]]
-  if (last == 1L) return(as_strings(x))
+  if (last == 1L) return(.lift(function(own) .select(is.na(own), "NA", own), as_strings(x)))
   ends <- if (is.double(x)) .lift(as_whole_label, .shaped(x)) else x
   ends <- as_strings(ends)
   .map(max(length(ends), 1L), function(k) {
@@ -37,6 +38,14 @@ sprintf <- function(fmt, ...) {
     .refuse("`sprintf()` takes only constants here, except in a message.", hint = "Use `paste0()`.")
   }
   known
+}
+
+by_way_of_strings <- function(convert, x) {
+  numbers <- if (.kind(x) == "factor") .prepared(levels(x), "string_numbers")
+  if (.kind(numbers) == "null") return(convert(as.character(x)))
+  found <- .map(length(x), function(k) element_or_na(numbers, level_offset(x, k), FALSE))
+  .warn(any(is.na(found) & !is.na(x)), "NAs introduced by coercion")
+  convert(found)
 }
 
 # `convert` is `as.numeric` or the like.

@@ -147,8 +147,13 @@ select_strictly <- function(i, x, axis) {
   if (chosen$complete) return(chosen)
   by_name <- is.character(i)
   chosen$offsets <- .lift(function(offset) {
-    .check(if (by_name) !is.na(offset) else is.na(offset) | offset < extent,
-           "A subscript is out of bounds: extent ", axis, " is ", extent, ".")
+    noun <- if (.rank(x) != 2L) "position" else if (axis == 1L) "row" else "column"
+    if (by_name) {
+      .check(!is.na(offset), "A subscript is out of bounds: no ", noun, " has that name.")
+    } else {
+      .check(is.na(offset) | offset < extent, "A subscript is out of bounds: it asks for ", noun,
+             " ", offset + 1L, " of ", extent, ".")
+    }
     offset
   }, chosen$offsets)
   chosen$complete <- by_name
@@ -283,7 +288,10 @@ take_block <- function(x, subscripts, drops) {
     length(chosen$offsets) == 1L, "`[[` must select one element, not ", length(chosen$offsets), "."
   )
   offset <- picked(chosen, 0L)
-  .check(offset < length(x), "The subscript of `[[` is out of bounds, or NA.")
+  .check(
+    offset < length(x), "The subscript of `[[` is out of bounds: it asks for element ", offset + 1L,
+    " of ", length(x), "."
+  )
   .at(x, offset)
 }
 

@@ -2,7 +2,8 @@
 
 # The arguments as one vector.
 all_of <- function(...) {
-  if (length(list(...)) == 1L) numbers(..1) else numbers(.call(c, unname(list(...))))
+  parts <- lapply(unname(list(...)), unframed)
+  numbers(if (length(parts) == 1L) parts[[1L]] else .call(c, parts))
 }
 
 is_counted_in <- function(v, na.rm) !na.rm || !is.na(v)
@@ -69,13 +70,17 @@ double_mean <- function(x, na.rm) {
 
 mean <- function(x, trim = 0, na.rm = FALSE) {
   if (.kind(x) == "frame") .refuse("A data frame has no mean.", hint = "Use `colMeans()`.")
+  if (.kind(x) == "null") {
+    .warn(TRUE, "argument is not numeric or logical: returning NA")
+    return(NA_real_)
+  }
   x <- numbers(x)
   if (is.complex(x)) return(by_parts(x, na.rm, mean))
   if (!is_constant(trim, 0)) return(trimmed_mean(x, trim, na.rm))
   as_precise_as(double_mean(x, na.rm), x)
 }
 
-weighted.mean <- function(x, w, na.rm = FALSE) {
+weighted.mean <- function(x, w, ..., na.rm = FALSE) {
   if (missing(w)) return(mean(x, na.rm = na.rm))
   .check(length(w) == length(x), "`x` and `w` must have the same length.")
   weight <- .map(length(x), function(k) {
@@ -120,6 +125,10 @@ array_all <- function(..., na.rm = FALSE) !array_any(!all_of(...), na.rm = na.rm
 anyNA <- function(x, recursive = FALSE) holds_anywhere(is.na(x), identity)
 
 which_extreme <- function(x, sign) {
+  if (.kind(x) == "frame") {
+    .check(nrow(x) == 1L, "A data frame must have one row here.")
+    x <- .labelled(.shaped(as.matrix(x)), names(x))
+  }
   x <- numbers(x)
   offset <- .fold("which_min", x, function(v) if (!is.na(v)) sign * as.double(v))
   labels <- names(x)
@@ -143,9 +152,13 @@ line_of <- function(x, axis, k) {
 }
 
 by_line <- function(x, axis, na.rm, total) {
-  x <- as_matrix(x)
-  totals <- .map(.extent(x, axis), function(k) as_precise_as(total(line_of(x, axis, k), na.rm), x))
-  .labelled(totals, .labels(x, axis))
+  x <- if (.rank(x) > 2L) numbers(x) else as_matrix(unframed(x))
+  n <- if (axis == 1L) rows_of(x) else columns_of(x)
+  totals <- .map(n, function(k) as_precise_as(total(line_of(x, axis, k), na.rm), x))
+  if (axis == 1L || .rank(x) == 2L) return(.labelled(totals, .labels(x, axis)))
+  axes <- .unroll(.rank(x) - 1L, function(k) k + 1L)
+  totals <- with_labels(.shaped(totals, extents_along(x, axes)), axis_labels(x)[-1L])
+  with_axis_names(totals, axis_names(x, axes))
 }
 
 rowSums <- function(x, na.rm = FALSE) by_line(x, 1L, na.rm, double_sum)
@@ -160,7 +173,7 @@ max.col <- function(m, ties.method = "random") {
   if (ties.method != "first") {
     .refuse("`max.col()` would break near ties at random.", hint = 'Add `ties.method = "first"`.')
   }
-  m <- as_matrix(m)
+  m <- as_matrix(unframed(m))
   .map(rows_of(m), function(i) {
     line <- line_of(m, 1L, i)
     .select(anyNA(line), NA, .narrow(.fold("which_min", line, function(v) -as.double(v)) + 1L))

@@ -1,7 +1,7 @@
 # Linear systems.
 
 square <- function(a) {
-  a <- as.matrix(numbers(a))
+  a <- as.matrix(numbers(unframed(a)))
   .check(
     rows_of(a) == columns_of(a), "The matrix must be square, not ", rows_of(a), " x ",
     columns_of(a), "."
@@ -95,6 +95,7 @@ det <- function(x) {
 }
 
 determinant <- function(x, logarithm = TRUE) {
+  logarithm <- as.logical(logarithm)
   reduced <- eliminate(square(x))
   pivots <- .map(rows_of(x), function(k) cell(reduced$upper, k, k))
   modulus <- if (logarithm) sum(log(abs(pivots))) else prod(abs(pivots))
@@ -120,7 +121,9 @@ chol <- function(x) {
   if (.rank(x) == 2L) attributed_like(upper, x) else upper
 }
 
-backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
+backsolve <- function(r, x, k, upper.tri = TRUE, transpose = FALSE) {
+  refuse_argument(!missing(k), "k")
+  x <- numbers(unframed(x))
   r <- square(r)
   n <- rows_of(r)
   .check(rows_of(x) == n, "`x` has ", rows_of(x), " rows, but `r` has ", n, ".")
@@ -141,8 +144,9 @@ backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
   )
 }
 
-forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
-  backsolve(l, x, upper.tri, transpose)
+forwardsolve <- function(l, x, k, upper.tri = FALSE, transpose = FALSE) {
+  refuse_argument(!missing(k), "k")
+  backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
 }
 
 chol2inv <- function(x) tcrossprod(backsolve(x, diag(rows_of(x))))

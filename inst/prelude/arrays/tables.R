@@ -30,7 +30,7 @@ table_like <- function(values, x, axes) {
 }
 
 marginSums <- function(x, margin = NULL) {
-  if (is.null(margin)) return(sum(x))
+  if (is.null(margin)) return(sum(not_null(x)))
   axes <- known_axes(margin, .rank(x))
   sizes <- extents_along(x, axes)
   totals <- .map(product_of(sizes), function(k) sum(slice_of(x, axes, k)))

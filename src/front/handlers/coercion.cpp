@@ -13,7 +13,7 @@ template <RType kType>
 Value lower_as(Lowering& cx, const Call& call) {
   Scalar result = coerce(cx, cx.scalar(call["x"]), kType);
   result.is_literal = false;
-  result.input = -1;
+  result.input = result.element_of = -1;
   return result;
 }
 
@@ -45,7 +45,10 @@ Value lower_is_finite(Lowering& cx, const Call& call) {
 
 template <RType... kTypes>
 Value lower_has_type(Lowering& cx, const Call& call) {
-  const Value value = cx.lower(call["x"]);
+  Value value = cx.lower(call["x"]);
+  if (const auto* record = value.as<Record>();
+      record != nullptr && record->kind == "classed" && !cx.frame->in_prelude)
+    value = Value(record->fields.elements[0]);
   if (value.as<Unusable>() != nullptr)
     cx.refuse("Cannot tell the type of " + describe(value) + ".");
   const auto* partial = value.as<Partial>();

@@ -36,6 +36,12 @@ class Composer {
     last = cx_.lower(expression);
     if (const auto* text = last.as<Text>()) return text->text;
     const auto* vector = last.as<Vector>();
+    if (is_flat(last) && !cx_.f.equals(last.as<Array>()->length, 1)) {
+      const ir::Value length = last.as<Array>()->length;
+      cx_.check(cx_.b.equal(length, cx_.b.like(length, 1)),
+                {"Only single values can be shown here."}, {},
+                "Return the vector, and show it in R.");
+    }
     if (vector == nullptr) return number(cx_.scalar(last, expression));
     Phrase all = call_of("c", {});
     for (std::size_t k = 0; k < vector->elements.size(); ++k) {

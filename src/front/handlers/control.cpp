@@ -213,7 +213,8 @@ Value lower_namespace(Lowering& cx, const Call& call) {
   }
   SEXP object = r::evaluate_or_null(call.code());
   if (object == nullptr)
-    cx.refuse("The object " + quoted(name) + " was not found in that package.");
+    cx.refuse("The package " + r::text(call["pkg"]) + " is not installed, or does not export " +
+              quoted(name) + ".");
   return cx.import({name}, cx.keep(object), true);
 }
 

@@ -114,6 +114,18 @@ ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length
 // Of a list, by a name or a constant position.
 Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly);
 // What follows a `$`.
+// For what the prelude passes on from the user, who may have given anything.
+template <class Kind>
+Kind lower_to(Lowering& cx, SEXP code) {
+  Value value = cx.lower(code);
+  if (Kind* found = value.as<Kind>()) return std::move(*found);
+  cx.refuse((std::is_same_v<Kind, Text> ? "A string that is written in the code is needed, not "
+                                        : "This cannot take ") +
+            describe(value) + ".");
+}
+
+// Such as "number of rows".
+std::string extent_noun(std::size_t axis, std::size_t rank);
 std::string field_name(const Lowering& cx, SEXP name);
 // The name of a variable in backquotes, or else `otherwise`.
 std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise);

@@ -60,6 +60,8 @@ Value lower_comparison(Lowering& cx, const Call& call) {
   }
   const Scalar x = cx.element(as_data(cx, first), call["e1"]);
   const Scalar y = cx.element(as_data(cx, second), call["e2"]);
+  if (!cx.frame->in_prelude && x.element_of != y.element_of)
+    cx.program.comparisons.insert(std::minmax(x.element_of, y.element_of));
   if (!kSwapped) return compare(cx, kOp, x, y);
   return kOp == Op::Equal ? negation(cx.b, compare(cx, kOp, x, y)) : compare(cx, kOp, y, x);
 }

@@ -78,7 +78,9 @@ Value lower_match_arg(Lowering& cx, const Call& call) {
   if (found) return Text{choices[*found]};
   std::string all;
   for (const std::string& choice : choices) all += (all.empty() ? "\"" : ", \"") + choice + '"';
-  cx.refuse(mention(cx, call["arg"], "The argument") + " should be one of " + all + ".");
+  const std::string name =
+      TYPEOF(call["arg"]) == SYMSXP ? quoted(r::text(call["arg"])) : "The argument";
+  cx.refuse(name + " should be one of " + all + (cx.frame->in_prelude ? " here." : "."));
 }
 
 Value lower_match_fun(Lowering& cx, const Call& call) {

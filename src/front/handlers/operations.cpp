@@ -109,7 +109,7 @@ Value lower_offset(Lowering& cx, const Call& call) {
 }
 
 Monoid monoid_argument(Lowering& cx, const Call& call) {
-  const std::string name = cx.lower(call["operator"]).as<Text>()->text;
+  const std::string name = lower_to<Text>(cx, call["operator"]).text;
   return static_cast<Monoid>(std::find(ir::kMonoidNames.begin(), ir::kMonoidNames.end(), name) -
                              ir::kMonoidNames.begin());
 }
@@ -403,7 +403,7 @@ Value lower_grow(Lowering& cx, const Call& call) {
 }
 
 Value lower_library(Lowering& cx, const Call& call) {
-  const std::string name = cx.lower(call["routine"]).as<Text>()->text;
+  const std::string name = lower_to<Text>(cx, call["routine"]).text;
   const auto routine = std::find(ir::kLibraryNames.begin(), ir::kLibraryNames.end(), name) -
                        ir::kLibraryNames.begin();
   ir::Values operands = {offset_argument(cx, call["n"])};
@@ -426,7 +426,7 @@ Value lower_library(Lowering& cx, const Call& call) {
 Value lower_unroll(Lowering& cx, const Call& call) {
   const std::optional<double> count = constant_value(cx.f, cx.number(call["n"]));
   if (!count) cx.refuse("The length of this list is not known until the function runs.");
-  const Callable rule = *cx.lower(call["rule"]).as<Callable>();
+  const Callable rule = lower_to<Callable>(cx, call["rule"]);
   List list;
   for (int k = 1; k <= *count; ++k) {
     const Scalar position = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, k));

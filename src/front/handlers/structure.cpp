@@ -56,7 +56,7 @@ Value lower_kind(Lowering& cx, const Call& call) {
 
 // The first number of a range, and its step.
 Value lower_range(Lowering& cx, const Call& call) {
-  const Sequence range = *cx.lower(call["x"]).as<Sequence>();
+  const Sequence range = lower_to<Sequence>(cx, call["x"]);
   const ir::Value first = cx.b.convert(
       sequence_element(
           cx.b, {RType::Int64, range.is_reversed, range.length, {}, range.first, range.step, {}},
@@ -172,7 +172,7 @@ Value lower_labelled(Lowering& cx, const Call& call) {
 
 Value lower_attributed(Lowering& cx, const Call& call) {
   Value x = cx.lower(call["x"]);
-  const List attributes = *cx.lower(call["attributes"]).as<List>();
+  const List attributes = lower_to<List>(cx, call["attributes"]);
   if (attributes.names.empty() && !is_flat(x)) return x;
   Array array = array_argument(cx, x);
   array.attributes = attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
@@ -189,7 +189,7 @@ Value lower_attributes(Lowering& cx, const Call& call) {
 // The attribute that a stand-in is for; NULL if it takes a run to tell whose it is.
 Value lower_carried(Lowering& cx, const Call& call) {
   const Value stand_in = cx.lower(call["stand_in"]);
-  const std::string name = cx.lower(call["name"]).as<Text>()->text;
+  const std::string name = lower_to<Text>(cx, call["name"]).text;
   const auto* scalar = stand_in.as<Scalar>();
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};
@@ -254,7 +254,7 @@ Value lower_present(Lowering& cx, const Call& call) {
 }
 
 Value lower_record(Lowering& cx, const Call& call) {
-  Record record{cx.lower(call[".kind"]).as<Text>()->text, {}};
+  Record record{lower_to<Text>(cx, call[".kind"]).text, {}};
   for (const Argument& field : call.dots()) {
     record.fields.elements.push_back(cx.lower(field.expression));
     record.fields.names.push_back(field.name);
@@ -266,7 +266,9 @@ Value lower_record(Lowering& cx, const Call& call) {
 // The parts of a record, or the elements of a list from outside.
 Value lower_fields(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  return x.as<OuterList>() != nullptr ? cx.fields_of(*x.as<OuterList>()) : *x.parts();
+  if (const auto* outer = x.as<OuterList>()) return cx.fields_of(*outer);
+  if (x.parts() == nullptr) cx.refuse("A list is needed, but this is " + describe(x) + ".");
+  return *x.parts();
 }
 
 Value lower_is_record(Lowering& cx, const Call& call) {
@@ -280,8 +282,7 @@ Value lower_column(Lowering& cx, const Call& call) {
 }
 
 Value lower_rows(Lowering& cx, const Call& call) {
-  return cx.element_of(*cx.lower(call["x"]).as<OuterList>(), {Source::Step::Kind::Rows, ""},
-                       ".rows");
+  return cx.element_of(lower_to<OuterList>(cx, call["x"]), {Source::Step::Kind::Rows, ""}, ".rows");
 }
 
 // Its value with the columns of `data`, if that has any, as variables.
@@ -298,7 +299,12 @@ Value lower_subset(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const Value keeps =
       call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
-  const Value columns = call.given("select") != nullptr ? cx.lower(call["select"]) : Null{};
+  Value columns = Null{};
+  if (call.given("select") != nullptr) {
+    const Value positions = cx.call_values(cx.prelude_function("column_positions", call.callee()),
+                                           call.code(), {x}, {""});
+    columns = among_columns(cx, call, positions, call["select"]);
+  }
   return cx.call_values(cx.prelude_function("subset_of", call.callee()), call.code(),
                         {x, keeps, columns}, {"", "", ""});
 }
@@ -314,19 +320,23 @@ Value lower_transform(Lowering& cx, const Call& call) {
                         {x, columns}, {"", ""});
 }
 
-// What the current function's `...` are called: by their names, or else by the variables given.
+// What the current function's `...` are called: by their names, or else at level 1 by the variables
+// given, and at level 2 by any code.
 Value lower_dots_names(Lowering& cx, const Call& call) {
-  const bool deparses = constant_argument(cx, call["level"]) > 0;
+  const std::size_t level = constant_argument(cx, call["level"]);
   const Frame& holder = *cx.owner(cx.frame, R_DotsSymbol);
   const std::vector<std::string> formals = formal_names(holder.callee.closure);
   List names;
   for (const Argument& argument : holder.given) {
     if (std::count(formals.begin(), formals.end(), argument.name) != 0) continue;
     SEXP code = argument.expression;
-    const bool is_variable =
-        TYPEOF(code) == SYMSXP && !is_hidden(code) && r::text(code).rfind("..", 0) != 0;
-    names.elements.emplace_back(
-        Text{argument.name.empty() && deparses && is_variable ? r::text(code) : argument.name});
+    std::string name = argument.name;
+    if (name.empty() && TYPEOF(code) == SYMSXP) {
+      if (level > 0 && !is_hidden(code) && r::text(code).rfind("..", 0) != 0) name = r::text(code);
+    } else if (name.empty() && level > 1) {
+      name = r::text(r::call_with(r::lookup_here(R_BaseEnv, Rf_install("deparse")), code));
+    }
+    names.elements.emplace_back(Text{name});
     names.names.emplace_back();
   }
   return names;
@@ -345,7 +355,7 @@ Value lower_no_label(Lowering& cx, const Call& /*call*/) {
 }
 
 Value lower_list_names(Lowering& cx, const Call& call) {
-  const List list = *cx.lower(call["x"]).as<List>();
+  const List list = lower_to<List>(cx, call["x"]);
   if (std::all_of(list.names.begin(), list.names.end(),
                   [](const std::string& name) { return name.empty(); }))
     return Null{};
@@ -356,7 +366,7 @@ Value lower_list_names(Lowering& cx, const Call& call) {
 
 // `names` is NULL or a list of texts.
 Value lower_named_list(Lowering& cx, const Call& call) {
-  List list = *cx.lower(call["x"]).as<List>();
+  List list = lower_to<List>(cx, call["x"]);
   const Value names = cx.lower(call["names"]);
   for (std::size_t k = 0; k < list.names.size(); ++k) {
     const List* given = names.as<List>();
@@ -371,9 +381,10 @@ Value lower_named_list(Lowering& cx, const Call& call) {
 
 // One list of the elements of several.
 Value lower_joined_lists(Lowering& cx, const Call& call) {
-  const Value lists = cx.lower(call["lists"]);
   List all;
-  for (const Value& part : lists.as<List>()->elements) {
+  for (const Value& part : lower_to<List>(cx, call["lists"]).elements) {
+    if (part.as<List>() == nullptr)
+      cx.refuse("A list is needed, but this is " + describe(part) + ".");
     const List& list = *part.as<List>();
     all.elements.insert(all.elements.end(), list.elements.begin(), list.elements.end());
     all.names.insert(all.names.end(), list.names.begin(), list.names.end());
@@ -383,12 +394,11 @@ Value lower_joined_lists(Lowering& cx, const Call& call) {
 
 Value lower_call(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["what"]);
-  const Value arguments = cx.lower(call["args"]);
+  const List arguments = lower_to<List>(cx, call["args"]);
   const Callable callee = function.as<Text>() != nullptr
                               ? cx.resolve(r::symbol(function.as<Text>()->text))
                               : *function.as<Callable>();
-  return cx.call_values(callee, call.code(), arguments.as<List>()->elements,
-                        arguments.as<List>()->names);
+  return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
 }
 
 // R's name for one of the compiler's own functions; "" for any other.
@@ -400,7 +410,7 @@ Value lower_function_name(Lowering& cx, const Call& call) {
 // What a function of the package makes of a value that is passed or captured; NULL of any other.
 Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  const std::string name = cx.lower(call["by"]).as<Text>()->text;
+  const std::string name = lower_to<Text>(cx, call["by"]).text;
   const auto* array = x.as<Array>();
   std::optional<OuterList> outer =
       x.as<OuterList>() != nullptr ? std::optional(*x.as<OuterList>()) : std::nullopt;

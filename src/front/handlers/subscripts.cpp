@@ -14,6 +14,14 @@ void require_position(const Lowering& cx, const Scalar& subscript) {
   }
 }
 
+const char* bounds_hint(const Lowering& cx, ir::Value index) {
+  if (cx.f.is_constant(index) || cx.irregular)
+    return "It must pick one element that exists: none is dropped or added.";
+  if (r::mentions(cx.place.code, {Rf_install("threadIdx"), Rf_install("blockIdx")}))
+    return "`threadIdx` and `blockIdx` count from 0, and R's subscripts from 1.";
+  return "A launch has whole blocks of threads, so test an index first: `if (i <= length(x))`.";
+}
+
 // Gives the offset. `noun` says what the extent is, and `first` is the least subscript.
 ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value extent,
                           const std::string& array, const std::string& noun, int first) {
@@ -32,11 +40,7 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
              {"Subscript ", detail(0, subscript.type),
               " is out of bounds for " + array + ", whose " + noun + " is ",
               detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
-             {subscript, known(b, RType::Int64, extent)},
-             cx.f.is_constant(index)
-                 ? "It must pick one element that exists: none is dropped or added."
-                 : "A launch has whole blocks of threads, so test an index "
-                   "first: `if (i <= length(x))`.");
+             {subscript, known(b, RType::Int64, extent)}, bounds_hint(cx, index));
   }
   return offset;
 }
@@ -62,11 +66,6 @@ Scalar one_subscript(Lowering& cx, SEXP subscript) {
               "A kernel works on one element at a time: use a loop.");
   }
   return cx.scalar(subscript);
-}
-
-std::string extent_noun(std::size_t axis, std::size_t rank) {
-  if (rank == 2) return axis == 0 ? "number of rows" : "number of columns";
-  return "extent " + std::to_string(axis + 1);
 }
 
 void require_rank(Lowering& cx, const Array& array, const std::string& name, std::size_t rank) {
@@ -251,6 +250,11 @@ std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise)
   const bool is_field =
       r::is_call_to(code, "$") && TYPEOF(CADR(code)) == SYMSXP && TYPEOF(CADDR(code)) == SYMSXP;
   return is_field ? quoted(r::text(CADR(code)) + '$' + r::text(CADDR(code))) : otherwise;
+}
+
+std::string extent_noun(std::size_t axis, std::size_t rank) {
+  if (rank == 2) return axis == 0 ? "number of rows" : "number of columns";
+  return "extent " + std::to_string(axis + 1);
 }
 
 std::string field_name(const Lowering& cx, SEXP name) {

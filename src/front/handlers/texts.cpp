@@ -26,7 +26,7 @@ Value lower_percentage(Lowering& cx, const Call& call) {
 }
 
 Value lower_prefixed(Lowering& cx, const Call& call) {
-  const std::string prefix = cx.lower(call["prefix"]).as<Text>()->text;
+  const std::string prefix = lower_to<Text>(cx, call["prefix"]).text;
   return with_prefix(cx, prefix, cx.element(as_data(cx, cx.lower(call["label"]))));
 }
 
@@ -97,8 +97,8 @@ SEXP constant_code(Lowering& cx, const Value& value) {
 
 // The strings that one of R's base functions gives, if all its arguments are constants; or NULL.
 Value lower_folded(Lowering& cx, const Call& call) {
-  SEXP function = r::symbol(cx.lower(call["what"]).as<Text>()->text);
-  const List arguments = *cx.lower(call["args"]).as<List>();
+  SEXP function = r::symbol(lower_to<Text>(cx, call["what"]).text);
+  const List arguments = lower_to<List>(cx, call["args"]);
   SEXP cells = R_NilValue;
   for (std::size_t k = arguments.elements.size(); k-- > 0;) {
     SEXP code = constant_code(cx, as_data(cx, arguments.elements[k]));

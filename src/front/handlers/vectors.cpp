@@ -96,7 +96,9 @@ Value lower_unname(Lowering& cx, const Call& call) {
 
 Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
   if (array.is_alias) cx.will_snapshot(array);
-  return array_element(cx.b, array, offset, [&] { return access_site(cx, array); });
+  Scalar element = array_element(cx.b, array, offset, [&] { return access_site(cx, array); });
+  if (!cx.is_whole() && array.inputs.size() == 1) element.element_of = *array.inputs.begin();
+  return element;
 }
 
 Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {

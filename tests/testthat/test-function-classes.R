@@ -1,0 +1,99 @@
+noted <- function(x) structure(x, label = "Age", model = quote(y ~ x))
+
+test_that("attributes that the code cannot read go where R's go", {
+  d <- structure(data.frame(a = noted(c(1, 2, 2)), b = 3:1), note = "n", class = c("mine", "data.frame"))
+  f <- function(x, m, d, fit) {
+    d$c <- d$a * 2
+    fit$a <- attr(m, "scaled:center")
+    longer <- x
+    longer[5] <- 1
+    unlabelled <- x
+    attr(unlabelled, "label") <- NULL
+    list(
+      x * 2, x > 1, x[1:2], longer, unlabelled, t(m), is.vector(x), d, d[2:3, ], d["b"], fit,
+      lapply(seq_len(nrow(d)), function(k) list(x * k))
+    )
+  }
+  inputs <- list(
+    noted(c(1, 2, 3)), scale(diag(2)), d, structure(list(a = 1), class = "fit", call = quote(f()))
+  )
+  fast <- gpuFunction(f)
+  expect_identical(do.call(fast, inputs), do.call(f, inputs))
+  attr(inputs[[1L]], "label") <- "Height"
+  expect_identical(do.call(fast, inputs), do.call(f, inputs))
+
+  doubled <- gpuFunction(function(x) x * 2)
+  for (x in list(c(1, 2), noted(c(1, 2)), noted(1))) expect_identical(doubled(x), x * 2)
+  expect_identical(doubled(gpuArray(noted(c(1, 2))))[], noted(c(2, 4)))
+  expect_function_error(
+    function(x, y) identical(x, y), noted(1:2), noted(1:2), .message = "cannot be compared"
+  )
+})
+
+test_that("code that would call a method in R is refused", {
+  time <- as.POSIXlt("2020-01-02")
+  expect_function(function(x) x$mday, time)
+  expect_function_error(function(x) length(x), time, .message = "`length.POSIXlt`")
+  expect_function_error(function(x) lapply(x, sum), time, .message = "`as.list.POSIXlt`")
+
+  thing <- structure(list(a = 1), class = "thing")
+  field <- expect_function(function(x) x$a, thing)
+  kernel <- compileGPUKernel(function(x, out) out[1] <- x$a)
+  assign("$.thing", function(x, name) 2)
+  expect_error(field(thing), "`$.thing`", fixed = TRUE, class = "gpukernel_compile_error")
+  expect_error(.gpu(kernel, thing, 0, blockDim = 1), "`$.thing`", fixed = TRUE)
+  expect_function_error(function() structure(list(), class = "thing")$a, .message = "`$.thing`")
+  expect_identical(field(unclass(thing)), 1)
+
+  assign("Ops.money", function(e1, e2) 0)
+  money <- structure(diag(2), class = c("money", "matrix"))
+  expect_function_error(function(x) 1 + x + 1, money, .message = "`Ops.money`")
+})
+
+test_that("a time series keeps its times, and is not bound to one with others", {
+  expect_as_function(
+    list(x = ts(c(NA, 1, 2, 5), start = 2000), m = ts(cbind(a = 1:3, b = 4:6), frequency = 4)),
+    m[, 1], m[, 2:1], m[-1, 1], cbind(x, 2 * x), na.omit(x), xor(x, x)
+  )
+  expect_function_error(function(x) cbind(x, diff(x)), ts(1:3), .message = "different times")
+})
+
+test_that("a data frame is a matrix only to the functions that take it so in R", {
+  expect_on_data(
+    cumsum(dn), cummax(dn), sweep(dn, 2, 1:3), row(dn), which.max(dn[1, ]), as.vector(dn),
+    subset(d, k > 2, c(k, x)), subset(d, select = -x), subset(d, select = x:f), cbind(dn, -dn$A),
+    data.frame(m, 2L)
+  )
+  d <- function_data$dn
+  for (f in list(rank, paste, as.character, diff, matrix, sort)) {
+    expect_function_error(function(d) f(d), d, .message = "this is a data frame")
+  }
+})
+
+test_that("a misspelt column is an error wherever it is one in R", {
+  expect_function_error(function(d) d[, "mgp"], mtcars, .message = "no column `mgp`")
+  expect_function_error(function(d) d[c("wt", "mgp")], mtcars, .message = "called `mgp`")
+  expect_function_error(function(d) sum(log(d$mgp)), mtcars, .message = "this is NULL")
+  expect_function_error(function(d) var(d$mgp), mtcars, .message = "this is NULL")
+  expect_warning(found <- gpuFunction(function(d) mean(d$mgp))(mtcars), "not numeric")
+  expect_identical(found, NA_real_)
+})
+
+test_that("doubles with one label are one level, and labels can be numbers again", {
+  expect_as_function(
+    list(x = c(0.1 + 0.2, 0.7, 0.3), cyl = factor(c(8, 4, NA))),
+    table(x), factor(x, seq(0, 1, 0.1)), as.numeric(as.character(cyl)), cyl %in% c(4, 6)
+  )
+})
+
+test_that("arguments that are given by position mean what they do in R", {
+  leading <- function(names) head(names, match("...", c(names, "...")) - 1L)
+  for (name in gpukernel:::r_functions) {
+    home <- asNamespace("stats")
+    theirs <- utils::getS3method(name, "default", optional = TRUE, envir = home)
+    theirs <- names(formals(args(if (is.null(theirs)) get(name, home) else theirs)))
+    ours <- leading(names(formals(gpukernel:::prelude()[[name]])))
+    shared <- seq_len(min(length(ours), length(leading(theirs))))
+    expect_identical(ours[shared], theirs[shared], label = name)
+  }
+})
