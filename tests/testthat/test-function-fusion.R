@@ -187,6 +187,14 @@ test_that("the rest of a warp does not go on with what a failed thread left undo
   expect_error(fast(replace(a, 47, 10)), "too large", class = "gpukernel_runtime_error")
 })
 
+test_that("a loop may read more arrays than a GPU's kernel can be given", {
+  skip_if(on_cpu())
+  d <- as.data.frame(matrix(as.numeric(1:1100), 2))
+  columns <- lapply(names(d), function(name) call("$", quote(d), as.name(name)))
+  total <- Reduce(function(a, b) call("+", a, b), columns)
+  expect_function(eval(bquote(function(d) .(total))), d)
+})
+
 test_that("a likelihood takes the logarithm of its one `sd` outside the loop", {
   fast <- expect_function(function(x, sd) sum(dnorm(x, 0, sd, log = TRUE)), c(1, 2, 4), 3)
   code <- paste(capture.output(showCode(fast, "ir")), collapse = "\n")

@@ -35,6 +35,7 @@ constexpr uint32_t kReservedSharedBytes = 1024;  // At the start of each block's
 constexpr uint32_t kSharedBytesPerMultiprocessor = kMaxSharedBytes + kReservedSharedBytes;
 constexpr uint32_t kConstantBytes = 65536;
 constexpr uint32_t kMaxParameterBytes = 32764;
+constexpr uint32_t kOldParameterBytes = 4352;  // Before PTX 8.1.
 constexpr uint32_t kMaxLocalBytes = 512 << 10;
 
 }  // namespace ptxsim

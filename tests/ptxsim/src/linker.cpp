@@ -84,9 +84,9 @@ std::vector<Instruction> Linker::decode(const Function& function, Routine& routi
 void Linker::lay_out_signature() {
   if (in_kernel()) {
     routine_->frame = constant(0);
+    const uint32_t limit = source_.version < 8.1 ? kOldParameterBytes : kMaxParameterBytes;
     for (const Variable& parameter : function_->parameters) {
-      const Extent at =
-          append(program_.parameter_bytes, parameter, kMaxParameterBytes, "parameters");
+      const Extent at = append(program_.parameter_bytes, parameter, limit, "parameters");
       routine_->parameters.push_back(at);
       placed_[&parameter] = {constant(0), at.offset, Space::kParam};
     }

@@ -84,8 +84,8 @@ class Parser {
 
   void header() {
     expect(".version");
-    const double version = from_bits<double>(number().literal_as({Type::kFloat, 8}));
-    if (version > kNewestPtxVersion)
+    source_.version = from_bits<double>(number().literal_as({Type::kFloat, 8}));
+    if (source_.version > kNewestPtxVersion)
       throw Error{kUnsupportedPtxVersion, "the .version is newer than this driver"};
     expect(".target");
     const std::string target = name();

@@ -96,6 +96,7 @@ struct Function {
 };
 
 struct Source {
+  double version = 0;
   int architecture = 0;
   std::vector<Variable> variables;
   std::vector<Function> functions;  // Definitions only.
