@@ -1,7 +1,8 @@
 noted <- function(x) structure(x, label = "Age", model = quote(y ~ x))
 
 test_that("attributes that the code cannot read go where R's go", {
-  d <- structure(data.frame(a = noted(c(1, 2, 2)), b = 3:1), note = "n", class = c("mine", "data.frame"))
+  d <- data.frame(a = noted(c(1, 2, 2)), b = 3:1)
+  d <- structure(d, note = "n", class = c("mine", "data.frame"))
   f <- function(x, m, d, fit) {
     d$c <- d$a * 2
     fit$a <- attr(m, "scaled:center")

@@ -289,7 +289,7 @@ test_that("a function of many lines is compiled, and one past the limits is refu
   skip_if_repeated()
   lines <- function(count) {
     steps <- rep_len(alist(x <- abs(x - 1) / 2, x <- x + 3), count)
-    as.function(c(alist(x = ), as.call(c(quote(`{`), steps, quote(sum(x))))))
+    as.function(c(list(x = NULL), as.call(c(quote(`{`), steps, quote(sum(x))))))
   }
   expect_function(lines(2000), 1:50 / 3)
   expect_function_error(lines(2e5), 1:50 / 3, .message = "more than")

@@ -12,7 +12,9 @@ test_that("columns of data frames and tibbles are vectors", {
 })
 
 test_that("an element of a data frame can be taken by row and column", {
-  kernel <- compileGPUKernel(function(d, out) out[globalIndex()] <- d[globalIndex(), "hp"] + d[1, 1])
+  kernel <- compileGPUKernel(function(d, out) {
+    out[globalIndex()] <- d[globalIndex(), "hp"] + d[1, 1]
+  })
   expect_identical(.gpu(kernel, mtcars, numeric(32), blockDim = 32), mtcars$hp + 21)
 })
 
@@ -97,7 +99,7 @@ test_that("code compiled for a list is not reused for something else", {
 
 test_that("a variable is not confused with a fact about a list", {
   d <- data.frame(a = 1:3)
-  d.rows <- 10 # nolint: object_name_linter.
+  d.rows <- 10
   expect_same_as_r(function(x) x + nrow(d) + d.rows, 1)
 })
 

@@ -203,7 +203,8 @@ test_that("vector(), rep_len(), `each` and `byrow` fill as in R", {
   expect_same_as_r(function(k) vector("numeric", 12)[k] + rep_len(c(1, 2, 3), 11)[k], 1:12)
   expect_same_as_r(function(k) rep(c(1, 2, 3), times = 2, each = 2)[k], 1:13)
   expect_same_as_r(function(k) rep(1:3, each = 2, length.out = 9)[k], 1:10)
-  expect_same_as_r(function(k, by) matrix(1:6, 2, byrow = by)[k], 1:6, rep(c(TRUE, FALSE), each = 6))
+  by_row <- rep(c(TRUE, FALSE), each = 6)
+  expect_same_as_r(function(k, by) matrix(1:6, 2, byrow = by)[k], 1:6, by_row)
 })
 
 test_that("a slice of a local array is assigned in full", {

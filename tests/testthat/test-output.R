@@ -4,7 +4,9 @@ test_that("output is R's, in the order of the threads", {
     for (k in seq_len(i %% 2L + 1L)) cat("thread", i, x > 0.5, c(k, 2L), sprintf("%.2f%%\n", x))
   }
   x <- c(runif(199), NA)
-  kernel <- compileGPUKernel(function(x) if (globalIndex() <= 200) speak(globalIndex(), x[globalIndex()]))
+  kernel <- compileGPUKernel(function(x) {
+    if (globalIndex() <= 200) speak(globalIndex(), x[globalIndex()])
+  })
   expect_identical(
     capture.output(.gpu(kernel, x, threads = 200, blockDim = 48)),
     capture.output(for (i in 1:200) speak(i, x[i]))
@@ -41,6 +43,8 @@ test_that("what was printed before a failure is shown", {
 
 test_that("output past the limit is counted in a warning", {
   kernel <- compileGPUKernel(function() cat("x\n"))
-  expect_warning(lines <- capture.output(.gpu(kernel, gridDim = 101, blockDim = 100)), "10100.*10000")
+  expect_warning(
+    lines <- capture.output(.gpu(kernel, gridDim = 101, blockDim = 100)), "10100.*10000"
+  )
   expect_length(lines, 10000)
 })

@@ -94,7 +94,7 @@ test_that("counts and indices go past the range of an integer", {
   expect_distribution("binom", size = 1e13, prob = 0.6, discrete = TRUE)
   expect_distribution("geom", prob = 1e-14, discrete = TRUE)
   expect_distribution("nbinom", size = 3, prob = 1e-13, discrete = TRUE)
-  # With a fraction of only 52 bits, a third of these indices would be drawn twice as often as the rest.
+  # With only 52 bits, a third of these indices would be drawn twice as often as the rest.
   n <- 0.75 * 2^52
   k <- draw(bquote(sample.int(.(n), 1)))
   expect_gt(ks.test(k / n, "punif")$p.value, 1e-5)

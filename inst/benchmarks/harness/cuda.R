@@ -42,7 +42,7 @@ cuda_contender <- function(flags, name, problem) {
   types <- ifelse(vapply(arguments, is.double, NA), "double", "int")
   types[is_array] <- paste0("const ", types[is_array], "*")
   types[length(types)] <- "double*"
-  extents <- unlist(lapply(arguments[is_array], function(x) if (is.matrix(x)) dim(x) else length(x)))
+  extents <- unlist(lapply(arguments[is_array], function(x) dim(as.array(x))))
   module <- loadGPUModule(paste(readLines(cuda_twins(flags)), collapse = "\n"))
   kernel <- cudaKernel(module, name, c(types, rep("int", length(extents))))
   problem$shape$blockDim <- if (length(problem$shape$threads) == 1) 256 else c(32, 8)

@@ -1,5 +1,5 @@
-# Kernels from several fields, in the style of people who know R but not this compiler. See
-# harness/programs.R.
+# Kernels from several fields, in the style of people who know R but not this compiler.
+# Their form is described in harness/programs.R.
 
 field_programs <- list()
 

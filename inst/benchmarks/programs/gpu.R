@@ -17,5 +17,6 @@ loop_programs <- function() {
     drawdown = c(LDG = 1), bray_curtis = c(LDG = 2), reproduction_number = c(LDG = 2),
     autocovariance = c(DMUL = 1)
   )
-  Map(function(program, round) c(program, list(round = round)), gpu_programs()[names(rounds)], rounds)
+  programs <- gpu_programs()[names(rounds)]
+  Map(function(program, round) c(program, list(round = round)), programs, rounds)
 }

@@ -55,8 +55,9 @@ startup_programs <- list(
 long_program <- function(line, to_ptx = FALSE) {
   function(lines) {
     code <- lapply(seq_len(lines), line)
-    step <- as.function(c(alist(v = , x = , i = ), as.call(c(quote(`{`), code, quote(v)))), baseenv())
-    kernel <- as.function(c(alist(x = , y = ), bquote({
+    step <- function(v, x, i) NULL
+    body(step, baseenv()) <- as.call(c(quote(`{`), code, quote(v)))
+    kernel <- as.function(c(formals(function(x, y) NULL), bquote({
       i <- globalIndex()
       v <- x[i]
       ..(code)

@@ -37,7 +37,9 @@ with_attribute <- function(x, name, value) {
 }
 
 require_name <- function(which) {
-  if (.kind(which) != "text" || which == "") .refuse("An attribute's name must be written in the code.")
+  if (.kind(which) != "text" || which == "") {
+    .refuse("An attribute's name must be written in the code.")
+  }
 }
 
 all_attributes <- function(x) {

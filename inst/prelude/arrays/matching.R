@@ -143,7 +143,8 @@ have_same_attributes <- function(x, y) {
     if (is_carried(name) && is_same) {
       .check(
         agrees | is.null(attribute(x, name)) | is.null(attribute(y, name)),
-        "The attributes of these objects cannot be compared here.", hint = "Use `as.vector()` first."
+        "The attributes of these objects cannot be compared here.",
+        hint = "Use `as.vector()` first."
       )
     }
     is_same <- is_same && agrees

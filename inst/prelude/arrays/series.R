@@ -106,7 +106,8 @@ trimmed_series <- function(kept, x, is_kept) {
     "The time series has NAs inside it."
   )
   times <- attribute(x, "tsp")
-  series_like(kept, x, times + c(places[1L] - 1, places[length(places)] - rows_of(x), 0) / times[3L])
+  shifts <- c(places[1L] - 1, places[length(places)] - rows_of(x), 0)
+  series_like(kept, x, times + shifts / times[3L])
 }
 
 # R would line two series up by their times.

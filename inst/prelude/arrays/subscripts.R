@@ -359,7 +359,8 @@ array_ifelse <- function(test, yes, no) {
 ifelse_with_effects <- function(test, yes, no) {
   test <- numbers(test)
   array_ifelse(
-    test, if (holds_anywhere(test, as.logical)) yes else NA, if (holds_anywhere(test, `!`)) no else NA
+    test, if (holds_anywhere(test, as.logical)) yes else NA,
+    if (holds_anywhere(test, `!`)) no else NA
   )
 }
 
