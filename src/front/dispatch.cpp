@@ -468,44 +468,6 @@ const std::map<std::string, Route>& routes() {
   return table;
 }
 
-// The variable whose length or elements this assignment may change by a position that is not
-// written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
-SEXP filled_variable(SEXP code) {
-  if (!r::is_call_to(code, "<-") && !r::is_call_to(code, "=") && !r::is_call_to(code, "<<-"))
-    return nullptr;
-  SEXP target = CADR(code);
-  SEXP value = CADDR(code);
-  if (TYPEOF(target) == SYMSXP) {
-    const bool appends = (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
-                         CADR(value) == target && r::is_call_to(CADDR(value), "list");
-    return appends ? target : nullptr;
-  }
-  const bool sets =
-      r::is_call_to(target, "[[") || (r::is_call_to(target, "[") && r::is_call_to(value, "list"));
-  return sets && TYPEOF(CADR(target)) == SYMSXP && !Rf_isVectorAtomic(CADDR(target)) ? CADR(target)
-                                                                                     : nullptr;
-}
-
-// A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
-void open_lists(Lowering& cx, SEXP loop) {
-  for (std::vector<SEXP> pending = {loop}; !pending.empty();) {
-    SEXP code = pending.back();
-    pending.pop_back();
-    if (TYPEOF(code) != LANGSXP || r::is_call_to(code, "function")) continue;
-    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
-    SEXP variable = filled_variable(code);
-    Frame* owner = variable != nullptr ? cx.owner(cx.frame, variable) : nullptr;
-    if (owner == nullptr) continue;
-    const BindingPtr binding = cx.checkpoint().state[owner->slots.at(variable)];
-    if (!cx.f.equals(binding->is_set, 1)) continue;
-    const Value& old = *binding->value;
-    if (old.parts() == nullptr && old.as<OuterList>() == nullptr && old.as<Null>() == nullptr)
-      continue;
-    cx.assign(*owner, variable,
-              cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));
-  }
-}
-
 }  // namespace
 
 std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,

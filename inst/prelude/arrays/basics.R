@@ -1,11 +1,11 @@
 # What the array library shares.
 #
 # These files give R's functions on whole vectors, from the primitives in src/front/handlers:
-# operations.cpp, structure.cpp, texts.cpp and claims.cpp. Each step may make a new array, since
-# fusion removes those that need not be stored. A test of `.kind()`, `.rank()` or a type is settled
-# as the code is compiled. A branch on the data would stop fusion, so the usual case is a guess:
-# `.expects()` is TRUE, with a check, until that check has once failed. A function named `array_f`
-# is the form of `f` for arrays, and one named `kind_f` that for a record of that kind.
+# operations.cpp, structure.cpp, records.cpp, texts.cpp and claims.cpp. Each step may make a new
+# array, since fusion removes those that need not be stored. A test of `.kind()`, `.rank()` or a
+# type is settled as the code is compiled. A branch on the data would stop fusion, so the usual case
+# is a guess: `.expects()` is TRUE, with a check, until that check has once failed. A function named
+# `array_f` is the form of `f` for arrays, and one named `kind_f` that for a record of that kind.
 
 has_elements <- function(x) .kind(x) %in% c("scalar", "short", "range", "array")
 

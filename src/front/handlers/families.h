@@ -28,6 +28,7 @@ Handlers math_handlers();
 Handlers operation_handlers();
 Handlers prelude_handlers();
 Handlers random_handlers();
+Handlers record_handlers();
 Handlers sequence_handlers();
 Handlers shape_handlers();
 Handlers structure_handlers();
@@ -40,6 +41,9 @@ Handlers worklist_handlers();
 
 // Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
 bool lower_for_all(Lowering& cx, const Call& call);
+
+// A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
+void open_lists(Lowering& cx, SEXP loop);
 
 // What several families need.
 
@@ -89,6 +93,7 @@ void store_element(Lowering& cx, const Array& array, ir::Value offset, const Sca
 void require_alike(const Lowering& cx, RType a, RType b);
 // A whole number that is not NA, as an i64.
 ir::Value offset_argument(Lowering& cx, SEXP expression);
+std::size_t constant_argument(Lowering& cx, SEXP expression);
 // Of NULL, or of anything with elements.
 Labels as_labels(Lowering& cx, const Value& names);
 Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label);
@@ -113,7 +118,6 @@ ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length
                          const std::string& name);
 // Of a list, by a name or a constant position.
 Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly);
-// What follows a `$`.
 // For what the prelude passes on from the user, who may have given anything.
 template <class Kind>
 Kind lower_to(Lowering& cx, SEXP code) {
@@ -126,6 +130,7 @@ Kind lower_to(Lowering& cx, SEXP code) {
 
 // Such as "number of rows".
 std::string extent_noun(std::size_t axis, std::size_t rank);
+// What follows a `$`.
 std::string field_name(const Lowering& cx, SEXP name);
 // The name of a variable in backquotes, or else `otherwise`.
 std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise);

@@ -1,4 +1,4 @@
-// How the prelude takes values apart and puts them together: shapes, labels, lists and records.
+// How the prelude takes vectors apart and puts them together: shapes, labels, attributes and types.
 // Nothing here is checked.
 #include "front/flat_arrays.h"
 #include "front/handlers/families.h"
@@ -14,12 +14,6 @@ using ir::Type;
 Scalar number(Lowering& cx, ir::Value value) { return known(cx.b, RType::Int64, value); }
 Scalar number(Lowering& cx, std::size_t value) {
   return number(cx, cx.f.integer(Type::Int64, static_cast<std::int64_t>(value)));
-}
-
-std::size_t constant_argument(Lowering& cx, SEXP code) {
-  const std::optional<double> value = constant_value(cx.f, cx.number(code));
-  if (!value) cx.refuse("This must be a constant, such as 1 or 2.");
-  return static_cast<std::size_t>(*value);
 }
 
 Array array_argument(Lowering& cx, const Value& x) {
@@ -253,176 +247,17 @@ Value lower_present(Lowering& cx, const Call& call) {
   return result;
 }
 
-Value lower_record(Lowering& cx, const Call& call) {
-  Record record{lower_to<Text>(cx, call[".kind"]).text, {}};
-  for (const Argument& field : call.dots()) {
-    record.fields.elements.push_back(cx.lower(field.expression));
-    record.fields.names.push_back(field.name);
-  }
-  cx.meet_classes(record);
-  return record;
-}
-
-// The parts of a record, or the elements of a list from outside.
-Value lower_fields(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
-  if (const auto* outer = x.as<OuterList>()) return cx.fields_of(*outer);
-  if (x.parts() == nullptr) cx.refuse("A list is needed, but this is " + describe(x) + ".");
-  return *x.parts();
-}
-
-Value lower_is_record(Lowering& cx, const Call& call) {
-  return known(cx.b, RType::Logical, cx.f.boolean(cx.lower(call["x"]).as<Record>() != nullptr));
-}
-
-// These two are of a list as it stands, with none of a data frame's methods.
-Value lower_column(Lowering& cx, const Call& call) {
-  return list_element(cx, cx.lower(call["x"]), cx.lower(call["i"]),
-                      constant_argument(cx, call["partly"]) != 0);
-}
-
-Value lower_rows(Lowering& cx, const Call& call) {
-  return cx.element_of(lower_to<OuterList>(cx, call["x"]), {Source::Step::Kind::Rows, ""}, ".rows");
-}
-
-// Its value with the columns of `data`, if that has any, as variables.
-Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
-  if (element_type(data)) return cx.lower(code);
-  const Lowering::Waiting waiting(cx, Lowering::placeholder(0), data);
-  Callable with;
-  with.handler = find_handler("with");
-  with.name = call.callee();
-  return cx.call_directly(with, call.code(), {{"data", Lowering::placeholder(0)}, {"expr", code}});
-}
-
-Value lower_subset(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
-  const Value keeps =
-      call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
-  Value columns = Null{};
-  if (call.given("select") != nullptr) {
-    const Value positions = cx.call_values(cx.prelude_function("column_positions", call.callee()),
-                                           call.code(), {x}, {""});
-    columns = among_columns(cx, call, positions, call["select"]);
-  }
-  return cx.call_values(cx.prelude_function("subset_of", call.callee()), call.code(),
-                        {x, keeps, columns}, {"", "", ""});
-}
-
-Value lower_transform(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["_data"]);
-  List columns;
-  for (const Argument& column : call.dots()) {
-    columns.elements.push_back(among_columns(cx, call, x, column.expression));
-    columns.names.push_back(column.name);
-  }
-  return cx.call_values(cx.prelude_function("transformed", call.callee()), call.code(),
-                        {x, columns}, {"", ""});
-}
-
-// What the current function's `...` are called: by their names, or else at level 1 by the variables
-// given, and at level 2 by any code.
-Value lower_dots_names(Lowering& cx, const Call& call) {
-  const std::size_t level = constant_argument(cx, call["level"]);
-  const Frame& holder = *cx.owner(cx.frame, R_DotsSymbol);
-  const std::vector<std::string> formals = formal_names(holder.callee.closure);
-  List names;
-  for (const Argument& argument : holder.given) {
-    if (std::count(formals.begin(), formals.end(), argument.name) != 0) continue;
-    SEXP code = argument.expression;
-    std::string name = argument.name;
-    if (name.empty() && TYPEOF(code) == SYMSXP) {
-      if (level > 0 && !is_hidden(code) && r::text(code).rfind("..", 0) != 0) name = r::text(code);
-    } else if (name.empty() && level > 1) {
-      name = r::text(r::call_with(r::lookup_here(R_BaseEnv, Rf_install("deparse")), code));
-    }
-    names.elements.emplace_back(Text{name});
-    names.names.emplace_back();
-  }
-  return names;
-}
-
-// Those of the current function, empty ones included, but for `drop`.
-Value lower_argument_count(Lowering& cx, const Call& /*call*/) {
-  const std::vector<Argument>& given = cx.frame->given;
-  return number(cx, static_cast<std::size_t>(std::count_if(
-                        given.begin(), given.end(),
-                        [](const Argument& argument) { return argument.name != "drop"; })));
-}
-
 Value lower_no_label(Lowering& cx, const Call& /*call*/) {
   return known(cx.b, RType::String, cx.f.integer(Type::Int64, 0));
 }
 
-Value lower_list_names(Lowering& cx, const Call& call) {
-  const List list = lower_to<List>(cx, call["x"]);
-  if (std::all_of(list.names.begin(), list.names.end(),
-                  [](const std::string& name) { return name.empty(); }))
-    return Null{};
-  List names{{}, std::vector<std::string>(list.names.size())};
-  for (const std::string& name : list.names) names.elements.emplace_back(Text{name});
-  return names;
-}
-
-// `names` is NULL or a list of texts.
-Value lower_named_list(Lowering& cx, const Call& call) {
-  List list = lower_to<List>(cx, call["x"]);
-  const Value names = cx.lower(call["names"]);
-  for (std::size_t k = 0; k < list.names.size(); ++k) {
-    const List* given = names.as<List>();
-    const Text* name =
-        given != nullptr && k < given->elements.size() ? given->elements[k].as<Text>() : nullptr;
-    if (given != nullptr && name == nullptr)
-      cx.refuse("The names of a list must be written in the code, one for each element.");
-    list.names[k] = name != nullptr ? name->text : "";
-  }
-  return list;
-}
-
-// One list of the elements of several.
-Value lower_joined_lists(Lowering& cx, const Call& call) {
-  List all;
-  for (const Value& part : lower_to<List>(cx, call["lists"]).elements) {
-    if (part.as<List>() == nullptr)
-      cx.refuse("A list is needed, but this is " + describe(part) + ".");
-    const List& list = *part.as<List>();
-    all.elements.insert(all.elements.end(), list.elements.begin(), list.elements.end());
-    all.names.insert(all.names.end(), list.names.begin(), list.names.end());
-  }
-  return make_list(cx, std::move(all));
-}
-
-Value lower_call(Lowering& cx, const Call& call) {
-  const Value function = cx.lower(call["what"]);
-  const List arguments = lower_to<List>(cx, call["args"]);
-  const Callable callee = function.as<Text>() != nullptr
-                              ? cx.resolve(r::symbol(function.as<Text>()->text))
-                              : *function.as<Callable>();
-  return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
-}
-
-// R's name for one of the compiler's own functions; "" for any other.
-Value lower_function_name(Lowering& cx, const Call& call) {
-  const Value function = cx.lower(call["f"]);
-  return Text{function.as<Callable>() != nullptr ? function.as<Callable>()->built_in : ""};
-}
-
-// What a function of the package makes of a value that is passed or captured; NULL of any other.
-Value lower_prepared(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
-  const std::string name = lower_to<Text>(cx, call["by"]).text;
-  const auto* array = x.as<Array>();
-  std::optional<OuterList> outer =
-      x.as<OuterList>() != nullptr ? std::optional(*x.as<OuterList>()) : std::nullopt;
-  if (array != nullptr && array->inputs.size() == 1) {
-    const Source source = cx.program.inputs[*array->inputs.begin()].source;
-    outer = OuterList{source, cx.peek(source)};
-  }
-  if (!outer || outer->is_constant || !cx.is_whole()) return Null{};
-  return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
-}
-
 }  // namespace
+
+std::size_t constant_argument(Lowering& cx, SEXP expression) {
+  const std::optional<double> value = constant_value(cx.f, cx.number(expression));
+  if (!value) cx.refuse("This must be a constant, such as 1 or 2.");
+  return static_cast<std::size_t>(*value);
+}
 
 Labels as_labels(Lowering& cx, const Value& names) {
   if (names.as<Null>() != nullptr) return {};
@@ -433,8 +268,6 @@ Labels as_labels(Lowering& cx, const Value& names) {
 Handlers structure_handlers() {
   constexpr auto kPrelude = Handler::Use::Prelude;
   return {
-      {"subset", {"x", "subset", "select"}, lower_subset},
-      {"transform", {"_data", "..."}, lower_transform},
       {".kind", {"x"}, lower_kind, kPrelude},
       {".range", {"x"}, lower_range, kPrelude},
       {".rank", {"x"}, lower_rank, kPrelude},
@@ -450,20 +283,7 @@ Handlers structure_handlers() {
       {".select", {"test", "yes", "no"}, lower_select, kPrelude},
       {".as_offset", {"x"}, lower_as_offset, kPrelude},
       {".present", {"x"}, lower_present, kPrelude},
-      {".record", {".kind", "..."}, lower_record, kPrelude},
-      {".fields", {"x"}, lower_fields, kPrelude},
-      {".is_record", {"x"}, lower_is_record, kPrelude},
-      {".column", {"x", "i", "partly"}, lower_column, kPrelude},
-      {".rows", {"x"}, lower_rows, kPrelude},
-      {".dots_names", {"level"}, lower_dots_names, kPrelude},
-      {".argument_count", {}, lower_argument_count, kPrelude},
       {".no_label", {}, lower_no_label, kPrelude},
-      {".list_names", {"x"}, lower_list_names, kPrelude},
-      {".named_list", {"x", "names"}, lower_named_list, kPrelude},
-      {".joined_lists", {"lists"}, lower_joined_lists, kPrelude},
-      {".call", {"what", "args"}, lower_call, kPrelude},
-      {".function_name", {"f"}, lower_function_name, kPrelude},
-      {".prepared", {"x", "by"}, lower_prepared, kPrelude},
   };
 }
 

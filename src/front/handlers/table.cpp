@@ -13,7 +13,8 @@ const std::map<std::string, Handler>& table() {
           prelude_handlers,     random_handlers,    sequence_handlers,   shape_handlers,
           subscript_handlers,   summary_handlers,   thread_handlers,     vector_handlers,
           for_all_handlers,     graph_handlers,     lock_handlers,       worklist_handlers,
-          claim_handlers,       operation_handlers, structure_handlers,  text_handlers}) {
+          claim_handlers,       operation_handlers, structure_handlers,  text_handlers,
+          record_handlers}) {
       for (const Handler& handler : family()) by_name.emplace(handler.name, handler);
     }
     return by_name;
