@@ -114,8 +114,10 @@ Elements elements_of(SEXP vector, const front::r::Data& form) {
 }
 
 Elements numbers_in(SEXP argument, const std::string& name) {
+  if (Rf_inherits(argument, "gpuArray"))
+    throw ArgumentError("`" + name + "` must be an R vector. Fetch a gpuArray with `[]`.");
   const auto form = front::r::data(argument);
-  if (!form || form->on_device) {
+  if (!form) {
     throw ArgumentError("`" + name + "` must hold numbers, not be " + front::r::describe(argument) +
                         ".");
   }
