@@ -150,7 +150,10 @@ finish_pending <- function(fields) {
   code <- lapply(make.unique(ifelse(nzchar(called), called, "V")), as.name)
   scope <- stats::setNames(given, vapply(code, as.character, ""))
   names(code) <- names(given)
-  eval(as.call(c(data.frame, code, check.names = fields$checks_names)), scope)
+  tryCatch(
+    eval(as.call(c(data.frame, code, check.names = fields$checks_names)), scope),
+    error = function(e) abort(paste("No data frame can be made:", conditionMessage(e)), "runtime")
+  )
 }
 
 device_result <- function(stored, length, attributes) {

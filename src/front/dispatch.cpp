@@ -109,6 +109,7 @@ class Dispatch {
     const std::vector<std::size_t> lifted = recycled_positions();
     if (lifted.empty()) return as_written();
     const bool is_light = callee_.handler != nullptr || name_ == "^" || name_ == "log";
+    if (name_ == "log" || name_ == "round" || name_ == "signif") inherits = Inherits::FirstLong;
     Value result = lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
     const auto* array = result.as<Array>();
     if (array == nullptr || !array->attributes || array->type != RType::Logical) return result;

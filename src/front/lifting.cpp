@@ -144,7 +144,7 @@ class Lift {
       return cx_.element(code_(elements));
     });
     result.length = shape_.length;
-    inherit(result, donors([](const Value& value) { return !is_single(value); }));
+    inherit(result, givers());
     return result;
   }
 
@@ -270,23 +270,58 @@ class Lift {
     return Reach::Recycled;
   }
 
-  void inherit(Array& result, const std::vector<const Value*>& givers) {
-    std::vector<Array> arrays;
+  // An operand that the result takes its attributes from, where the flags hold.
+  struct Giver {
+    const Value* operand;
+    ir::Value gives;
+    ir::Value is_long;
+  };
+
+  std::vector<Giver> givers() {
+    std::vector<Giver> found;
+    ir::Value is_open = cx_.f.boolean(inherits_ != Inherits::Nothing);
+    for (std::size_t k = 0; k < operands_.size() && !cx_.f.equals(is_open, 0); ++k) {
+      ir::Value is_long = cx_.f.boolean(reaches_[k] != Reach::Single);
+      const bool is_first_long = inherits_ == Inherits::FirstLong;
+      if (reaches_[k] == Reach::Recycled || (reaches_[k] == Reach::Column && is_first_long)) {
+        is_long = b_.equal(length_of(cx_, operands_[k]), shape_.length);
+        if (reaches_[k] == Reach::Column && guess(b_.negate(is_long), "there are several columns"))
+          is_long = cx_.f.boolean(false);
+      }
+      const ir::Value gives = is_first_long ? b_.both(is_open, is_long) : is_open;
+      if (reaches_[k] != Reach::Single && !cx_.f.equals(gives, 0))
+        found.push_back({&operands_[k], gives, b_.both(gives, is_long)});
+      if (inherits_ == Inherits::First) break;
+      if (is_first_long) is_open = b_.both(is_open, b_.negate(is_long));
+    }
+    return found;
+  }
+
+  void inherit(Array& result, const std::vector<Giver>& givers) {
+    std::vector<std::pair<Array, ir::Value>> arrays;
     ir::Value has_dim = cx_.f.boolean(false);
-    for (const Value* giver : givers) {
-      if (giver->as<Sequence>() != nullptr) continue;
-      const Array& array = arrays.emplace_back(flatten_if_short(*giver));
+    for (const Giver& giver : givers) {
+      if (giver.operand->as<Sequence>() != nullptr) continue;
+      const Array& array =
+          arrays.emplace_back(flatten_if_short(*giver.operand), giver.is_long).first;
       if (array.extents.empty()) continue;
       result.extents = shape_.extents;
-      has_dim = b_.either(has_dim, array.has_dim ? array.has_dim : cx_.f.boolean(true));
+      has_dim = b_.either(has_dim, b_.both(giver.gives, has_extents(cx_, array)));
     }
     if (shape_.has_dim) has_dim = b_.both(has_dim, shape_.has_dim);
-    if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) result.has_dim = has_dim;
+    if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) {
+      result.has_dim = has_dim;
+      for (std::size_t axis = 0; axis < result.extents.size(); ++axis) {
+        const ir::Value plain = axis == 0 ? shape_.length : b_.like(shape_.length, 1);
+        if (inherits_ == Inherits::FirstLong)
+          result.extents[axis] = b_.select(has_dim, result.extents[axis], plain);
+      }
+    }
     if (!arrays.empty()) result.labels.resize(axes_of(result));
     ir::Value has_labels = cx_.f.boolean(false);
-    for (const Array& array : arrays) {
-      const ir::Value is_long =
-          is_recycled() ? b_.equal(array.length, shape_.length) : cx_.f.boolean(true);
+    for (const auto& giver : arrays) {
+      const Array& array = giver.first;
+      const ir::Value is_long = giver.second;
       if (array.attributes) inherit_attributes(result, *array.attributes, is_long, has_labels);
       ir::Value offers = cx_.f.boolean(false);
       for (const Labels& labels : array.labels)
@@ -322,8 +357,8 @@ class Lift {
                         {all.elements[*earlier], offered.elements[k]}, {"", ""});
       }
       if (earlier) continue;
-      const ir::Value applies =
-          offered.names[k] == ".axis_names" ? b_.both(is_long, b_.negate(has_labels)) : is_long;
+      ir::Value applies = inherits_ == Inherits::First ? cx_.f.boolean(true) : is_long;
+      if (offered.names[k] == ".axis_names") applies = b_.both(is_long, b_.negate(has_labels));
       all.names.push_back(offered.names[k]);
       all.elements.push_back(
           cx_.branch(applies, [&] { return offered.elements[k]; }, [] { return Null{}; }));

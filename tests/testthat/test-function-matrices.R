@@ -62,3 +62,11 @@ test_that("arrays of other ranks are taken as in R, or refused", {
   expect_function_error(function(x) crossprod(x), function_data$cube, .message = "or a matrix")
   expect_function_error(function(x) attr(x, x), 1:3, .message = "must be written in the code")
 })
+
+test_that("a density takes its shape from the first argument that is as long as the result", {
+  fast <- gpuFunction(function(x, mean) dnorm(x, mean))
+  m <- function_data$mn
+  for (case in list(list(1:4, m), list(1:4, m[, 1L, drop = FALSE]), list(1:2, m), list(1:12, m))) {
+    expect_function(fast, case[[1L]], case[[2L]])
+  }
+})
