@@ -15,9 +15,13 @@ read_edges <- function(x, name, directed, nodes) {
 
 is_edge_matrix <- function(x) {
   if (!is.matrix(x) || ncol(x) != 2L || is.table(x)) return(FALSE)
-  if (nrow(x) != 2L || is.character(x)) return(TRUE)
+  nrow(x) != 2L || is.character(x) || !looks_adjacent(x)
+}
+
+# Of a 2 x 2 matrix, which could be either.
+looks_adjacent <- function(x) {
   names_nodes <- !is.null(rownames(x)) && identical(rownames(x), colnames(x))
-  is.numeric(x) && !names_nodes && !isTRUE(all(diag(x) == 0))
+  !is.numeric(x) || names_nodes || isTRUE(all(diag(x) == 0))
 }
 
 read_device_graph <- function(g) {
@@ -151,8 +155,8 @@ check_adjacency <- function(x, name) {
   if (any(is_moved, na.rm = TRUE)) {
     k <- which(is_moved)[1L]
     abort(
-      sprintf('Row %d of `%s` is the node "%s", but that column is "%s".', k, name, rows[k], columns[k]),
-      hint = "Rows and columns must be the same nodes. For a table, give both factors the same levels."
+      sprintf('Row %d of `%s` is "%s", but that column is "%s".', k, name, rows[k], columns[k]),
+      hint = "Rows and columns are the same nodes. For a table, give both factors the same levels."
     )
   }
 }

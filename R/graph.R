@@ -33,8 +33,8 @@
 #' @param g What `asDeviceGraph()` gave.
 #' @param u A node's number.
 #' @param e One of the numbers that `outEdges()` gives.
-#' @return From `asDeviceGraph()`, an object of class `deviceGraph`. `graphNodes()` gives the nodes'
-#'   numbers, and `outEdges()` the `e` of a node's edges. The others give a number for each `u` or `e`.
+#' @return From `asDeviceGraph()`, an object of class `deviceGraph`. `graphNodes()` gives each `u`,
+#'   and `outEdges()` each `e` of one node. The others give a number for each `u` or `e`.
 #' @seealso [graphBFS()] and the other algorithms; [iterate()] to write your own.
 #' @examples
 #' g <- asDeviceGraph(data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = 3:1))

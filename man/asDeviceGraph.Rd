@@ -45,8 +45,8 @@ edgeNumber(g, e)
 \item{e}{One of the numbers that \code{outEdges()} gives.}
 }
 \value{
-From \code{asDeviceGraph()}, an object of class \code{deviceGraph}. \code{graphNodes()} gives the nodes'
-numbers, and \code{outEdges()} the \code{e} of a node's edges. The others give a number for each \code{u} or \code{e}.
+From \code{asDeviceGraph()}, an object of class \code{deviceGraph}. \code{graphNodes()} gives each \code{u},
+and \code{outEdges()} each \code{e} of one node. The others give a number for each \code{u} or \code{e}.
 }
 \description{
 \code{asDeviceGraph()} stores a graph on a device, as compressed rows. The others read it, in a kernel

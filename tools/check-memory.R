@@ -73,7 +73,7 @@ flat <- c(
     stopifnot(resident[1] == k)
   }),
   is_flat("worklist programs", 5e4, function(k) iterate(count_down(), initial = 1:4)),
-  is_flat("failed worklist programs", 1e4, function(k) fails(iterate(mark(resident), initial = 5L))),
+  is_flat("failed worklist runs", 1e4, function(k) fails(iterate(mark(resident), initial = 5L))),
   is_flat("graph algorithms", 1e4, function(k) graphBFS(graph, 1)),
   is_flat("new graphs", 1e4, function(k) graphComponents(cbind(1:20, 2:21)))
 )
