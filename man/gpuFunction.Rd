@@ -23,11 +23,11 @@ fused into few kernels, which run on every core of the CPU or on a GPU, and the 
 is compiled too. It gives R's answer or an error: see \link{function-language} for what it takes.
 }
 \details{
-The function is compiled at its first call, and again for each new combination of types, never
-for a new length. It is first compiled for the usual case of each operation, such as operands of
-equal length and subscripts within bounds; the first call that shows otherwise compiles it once
-more. Captured values and helpers are those at the call. All arguments that are given are
-evaluated, and none is changed.
+The function is compiled at its first call, and again for each new combination of types. A single
+number is a type of its own; other lengths share their code. It is first compiled for the usual
+case of each operation, such as operands of equal length and subscripts within bounds; the first
+call that shows otherwise compiles it once more. Captured values and helpers are those at the
+call. All arguments that are given are evaluated, and none is changed.
 }
 \section{Devices}{
 
