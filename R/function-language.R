@@ -52,9 +52,10 @@
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2` and `sort(x, 1)`.
 #' * Every argument that is given is evaluated. So are both arms of a vector's `ifelse()`, unless
 #'   one has an assignment, output, `stop()` or `return()` written in it.
-#' * Labels, never values: a result of length 0 may lack R's empty names; names that R makes up, for
+#' * Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
 #'   repeated rows or the columns of bound series, may be spelled otherwise; `na.omit()` of a data
-#'   frame, and `dist()`, do not record how they came; a subscript drops the class of `I()`.
+#'   frame, and `dist()`, do not record how they came; a subscript drops the class of `I()`; `dim()`
+#'   has no names.
 #' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
 #' * A warning comes once, after the call, and NaNs bring none. `suppressWarnings()` does not
 #'   silence your own `warning()`. If several elements fail, the error may be of any of them.

@@ -65,9 +65,10 @@ may differ in its 15th digit. \code{det()} and \code{solve()} use their own elim
 \item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2} and \code{sort(x, 1)}.
 \item Every argument that is given is evaluated. So are both arms of a vector's \code{ifelse()}, unless
 one has an assignment, output, \code{stop()} or \code{return()} written in it.
-\item Labels, never values: a result of length 0 may lack R's empty names; names that R makes up, for
+\item Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
 repeated rows or the columns of bound series, may be spelled otherwise; \code{na.omit()} of a data
-frame, and \code{dist()}, do not record how they came; a subscript drops the class of \code{I()}.
+frame, and \code{dist()}, do not record how they came; a subscript drops the class of \code{I()}; \code{dim()}
+has no names.
 \item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
 \item A warning comes once, after the call, and NaNs bring none. \code{suppressWarnings()} does not
 silence your own \code{warning()}. If several elements fail, the error may be of any of them.

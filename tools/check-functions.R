@@ -1,6 +1,7 @@
 # Calls each of R's functions that the compiler knows on each kind of data, and prints the calls
-# whose outcome is neither R's nor a refusal. Some of the other arguments are drawn afresh.
+# whose outcome is neither R's nor a refusal.
 #   Rscript tools/check-functions.R [KIND_PATTERN [FUNCTION_PATTERN]]     from the repository's top
+# GPUKERNEL_FUZZ_SEED chooses some of the other arguments.
 
 library(gpukernel)
 source("tests/testthat/helper-kernels.R")
@@ -50,10 +51,12 @@ as_documented <- function(x, want) {
   if (is.list(x) && is.list(want) && length(x) == length(want)) {
     return(`attributes<-`(Map(as_documented, unclass(x), unclass(want)), attributes(x)))
   }
-  is_wider <- function(type) match(type, c("logical", "integer", "double"), 0L)
-  if (is_wider(typeof(want)) > 0L && is_wider(typeof(x)) > is_wider(typeof(want))) {
-    if (isTRUE(all(x == want, na.rm = TRUE))) storage.mode(x) <- typeof(want)
+  ranks <- match(c(typeof(want), typeof(x)), c("logical", "integer", "double", "complex"))
+  if (isTRUE(diff(ranks) > 0L) && identical(as.vector(want, typeof(x)), as.vector(unclass(x)))) {
+    storage.mode(x) <- typeof(want)
   }
+  if (length(x) == 0L && length(want) == 0L) attributes(x) <- attributes(want)
+  if (!is.null(names(dim(want)))) names(attr(x, "dim")) <- names(dim(want))
   if (inherits(x, "dist")) attr(x, "call") <- attr(want, "call")
   x
 }
@@ -91,6 +94,7 @@ problems_of <- function(name, kind) {
 }
 
 invisible(gpuFunction(function(x) sum(x))(1:2)) # Each process then starts with the compiler loaded.
+set.seed(as.integer(Sys.getenv("GPUKERNEL_FUZZ_SEED", "1")))
 failed <- passed <- 0L
 for (kind in grep(patterns[1L], names(kinds), value = TRUE)) {
   for (name in known) {

@@ -19,7 +19,7 @@ findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, l
       previous <- element
     }
   }
-  if (is.na(x)) return(NA_integer_)
+  if (is.na(+x)) return(NA_integer_)
   if (n == 0L) return(0L)
   # Every lane halves the same number of times.
   found <- 0L

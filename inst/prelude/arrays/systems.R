@@ -58,7 +58,7 @@ substitute_back <- function(entry, b) {
 }
 
 solve <- function(a, b, tol = 2.220446049250313e-16) {
-  given <- a
+  given <- as.matrix(a)
   a <- square(a)
   n <- rows_of(a)
   right <- if (missing(b)) .shaped(empty(0), c(n, 0L)) else as.matrix(numbers(b))
