@@ -60,22 +60,26 @@ with_attributes <- function(x, attached) {
 
 # Puts the attributes that the code could not read in the place of their stand-ins.
 with_carried <- function(x, carriers, prefix) {
-  restored <- function(attached) {
-    marks <- names(attached)[startsWith(as.character(names(attached)), prefix)]
-    wanted <- substring(marks, nchar(prefix) + 1L)
-    values <- Map(function(name, k) attributes_of(carriers[[k]])[[name]], wanted, attached[marks])
-    c(sapply(marks, function(mark) NULL, simplify = FALSE), values[!wanted %in% names(attached)])
+  restore <- function(part) with_carried(part, carriers, prefix)
+  attached <- attributes_of(x)
+  is_mark <- startsWith(as.character(names(attached)), prefix)
+  own <- attached[!is_mark & !names(attached) %in% c("names", "dim", "dimnames", "row.names")]
+  changes <- Filter(Negate(is.null), lapply(own, function(value) {
+    if (!is.null(attributes(value)) && is.atomic(value)) restore(value)
+  }))
+  for (mark in names(attached)[is_mark]) {
+    name <- substring(mark, nchar(prefix) + 1L)
+    changes[mark] <- list(NULL)
+    if (is.null(own[[name]])) changes[[name]] <- attributes_of(carriers[[attached[[mark]]]])[[name]]
   }
-  changes <- restored(attributes_of(x))
   if (inherits(x, "gpuArray")) {
-    if (length(changes) > 0L) x$form$attributes <- utils::modifyList(x$form$attributes, changes)
+    if (length(changes) > 0L) x$form$attributes <- utils::modifyList(attached, changes)
     return(x)
   }
   if (typeof(x) == "list") {
-    classes <- oldClass(x)
     x <- unclass(x)
-    x[] <- lapply(x, with_carried, carriers, prefix)
-    oldClass(x) <- classes
+    x[] <- lapply(x, restore)
+    oldClass(x) <- own[["class"]]
   }
   for (name in names(changes)) attr(x, name) <- changes[[name]]
   x

@@ -68,7 +68,8 @@ problem_of <- function(code) {
   got <- observe(do.call(gpuFunction(f), used))
   if (got$failed) {
     message <- conditionMessage(got$value)
-    is_refusal <- inherits(got$value, "gpukernel_error") && !grepl("Internal", message)
+    is_refusal <- (want$failed || inherits(got$value, "gpukernel_error")) &&
+      !grepl("Internal", message)
     return(if (!is_refusal) message)
   }
   # Some odd arguments that R rejects have a plain meaning. NULL is most often a misspelt column.

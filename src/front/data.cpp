@@ -67,8 +67,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
   if (has_class(classes, {"factor"})) understood.insert("levels");
   if (is_classed) understood.insert(kReadAttributes.begin(), kReadAttributes.end());
   List attributes = carried_attributes(source, understood);
-  Value value =
-      import_numbers(source, object, is_plural || is_classed || !attributes.names.empty());
+  Value value = import_numbers(source, object, is_plural || is_classed);
   if (auto* array = value.as<Array>()) {
     for (std::size_t axis = 0; axis < axes_of(*array); ++axis) {
       const Step step = array->extents.empty()
@@ -83,6 +82,8 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
     value.as<Scalar>()->label = element_at(*this, names, f.integer(ir::Type::Int64, 0)).number;
   }
 
+  if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && !attributes.names.empty())
+    value = listed(b, scalar->type, {*scalar});
   if (auto* array = value.as<Array>()) {
     const auto add = [&](const char* name, Value attribute) {
       if (attribute.as<Null>() != nullptr) return;

@@ -480,9 +480,11 @@ std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
                   " is not supported in a kernel, which sees no names or classes.",
               "Do this beforehand, in R, or use `gpuFunction()`.");
   }
-  if (cx.is_whole() && !cx.frame->in_prelude &&
-      (name == "for" || name == "while" || name == "repeat"))
-    open_lists(cx, call);
+  if (cx.is_whole() && !cx.frame->in_prelude) {
+    const bool is_loop = name == "for" || name == "while" || name == "repeat";
+    if (is_loop) open_lists(cx, call);
+    if (is_loop || (name == "if" && !cx.is_tail(call))) own_outer_lists(cx, call);
+  }
   // Only here is the answer of `all.equal()` no more than TRUE or FALSE.
   if (SEXP inner = arguments.empty() ? R_NilValue : arguments[0].expression;
       name == "isTRUE" && r::is_call_to(inner, "all.equal") && cx.is_unmasked(CAR(inner)))

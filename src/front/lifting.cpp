@@ -346,6 +346,13 @@ class Lift {
                                         : flatten(b_, value, element_type(value).value());
   }
 
+  ir::Value exists(const Value& value) const {
+    if (const auto* partial = value.as<Partial>()) return partial->exists;
+    const auto* array = value.as<Array>();
+    if (array != nullptr && array->exists) return array->exists;
+    return cx_.f.boolean(value.as<Null>() == nullptr);
+  }
+
   // Of two with one name, the first counts. The names of dimnames go with the dimnames.
   void inherit_attributes(Array& result, const List& offered, ir::Value is_long,
                           ir::Value has_labels) {
@@ -356,12 +363,16 @@ class Lift {
         cx_.call_values(cx_.prelude_function("require_same_times", ""), cx_.place.code,
                         {all.elements[*earlier], offered.elements[k]}, {"", ""});
       }
-      if (earlier) continue;
       ir::Value applies = inherits_ == Inherits::First ? cx_.f.boolean(true) : is_long;
       if (offered.names[k] == ".axis_names") applies = b_.both(is_long, b_.negate(has_labels));
-      all.names.push_back(offered.names[k]);
-      all.elements.push_back(
-          cx_.branch(applies, [&] { return offered.elements[k]; }, [] { return Null{}; }));
+      if (!earlier) {
+        all.names.push_back(offered.names[k]);
+        all.elements.emplace_back(Null{});
+      }
+      Value& own = earlier ? all.elements[*earlier] : all.elements.back();
+      own = cx_.branch(
+          b_.both(applies, b_.negate(exists(own))), [&] { return offered.elements[k]; },
+          [&] { return own; });
     }
     result.attributes = std::make_shared<const List>(std::move(all));
   }

@@ -12,7 +12,7 @@ test_that("attributes that the code cannot read go where R's go", {
     attr(unlabelled, "label") <- NULL
     list(
       x * 2, x > 1, x[1:2], longer, unlabelled, t(m), is.vector(x), d, d[2:3, ], d["b"], fit,
-      lapply(seq_len(nrow(d)), function(k) list(x * k))
+      scale(t(x), x, FALSE), lapply(seq_len(nrow(d)), function(k) list(x * k))
     )
   }
   inputs <- list(
@@ -96,5 +96,23 @@ test_that("arguments that are given by position mean what they do in R", {
     ours <- leading(names(formals(gpukernel:::prelude()[[name]])))
     shared <- seq_len(min(length(ours), length(leading(theirs))))
     expect_identical(ours[shared], theirs[shared], label = name)
+  }
+})
+
+test_that("a list or a data frame that is passed can be changed in a loop or a branch", {
+  grow <- function(d, rounds) {
+    for (k in seq_len(rounds)) d$weight <- d$weight * 2
+    d
+  }
+  f <- function(d, fit, x, rounds) {
+    if (rounds > 1) fit$a <- 2
+    total <- 0
+    while (length(total) < 2L) total <- total + x
+    list(grow(d, rounds), fit, total)
+  }
+  fast <- gpuFunction(f)
+  for (rounds in c(0, 2)) {
+    inputs <- list(ChickWeight, structure(list(a = 1, b = "x"), class = "fit"), noted(1:2), rounds)
+    expect_identical(do.call(fast, inputs), do.call(f, inputs))
   }
 })

@@ -69,7 +69,7 @@ array_c <- function(..., recursive = FALSE, use.names = TRUE) {
   parts <- without_nulls(list(...))
   if (length(parts) == 0L) return(NULL)
   for (part in parts) if (is_long_list(part)) return(join_long_lists(parts))
-  for (part in parts) if (is_list(part)) return(join_lists(parts))
+  for (part in parts) if (is_list(part) || .kind(part) == "object") return(join_lists(parts))
   parts <- .named_list(
     .unroll(length(parts), function(k) numbers_or_strings(parts[[k]])), .list_names(parts)
   )
@@ -110,6 +110,7 @@ rearranged <- function(x, n, rule) {
 
 array_rev <- function(x) {
   if (is.null(x)) return(NULL)
+  if (.kind(x) == "object") x <- as_list(x)
   if (is_ragged(x) || is_long_list(x) || is_list(x) || .rank(x) == 1L) {
     n <- if (is_list(x) && !is_ragged(x)) length(as_list(x)) else length(x)
     return(x[rev(seq_len(n))])

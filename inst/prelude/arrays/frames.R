@@ -19,15 +19,19 @@ frame_columns <- function(x, columns) {
   with_field(part, "attributes", without_carried(all_attributes(x)))
 }
 
-frame_style <- function(x) {
+any_style <- function(x) {
   style <- if (.is_record(x)) .fields(x)$style else .prepared(x, "given_style")
-  if (is.null(style)) return("plain")
-  if (!style %in% c("plain", "tibble")) {
-    .refuse(
-      "A ", style, " has rules of its own for this.", hint = "Use `as.data.frame()` beforehand."
-    )
+  if (is.null(style)) "plain" else style
+}
+
+has_own_rules <- function(x) !any_style(x) %in% c("plain", "tibble")
+
+frame_style <- function(x) {
+  if (has_own_rules(x)) {
+    .refuse("A ", any_style(x), " has rules of its own for this.",
+            hint = "Use `as.data.frame()` beforehand.")
   }
-  style
+  any_style(x)
 }
 
 frame_rows <- function(x) if (.is_record(x)) .fields(x)$rows else .prepared(x, "given_row_names")
@@ -77,12 +81,12 @@ frame_is.na <- function(x) {
   if (is_one && drop) {
     column <- x[[j]]
     if (.kind(column) == "null") .refuse("The data frame has no column `", j, "`.")
-    return(if (missing(i)) column else column_rows(column, select_rows(x, i)))
+    return(if (missing(i)) column else column_rows(column, select_rows(x, i), x))
   }
   rows <- if (!missing(i)) select_rows(x, i)
   part <- if (missing(j)) x else frame_columns(x, as_list(x)[j])
   columns <- as_list(part)
-  if (!missing(i)) columns <- lapply(columns, column_rows, rows)
+  if (!missing(i)) columns <- lapply(columns, column_rows, rows, x)
   if (length(columns) == 1L && drop) return(columns[[1L]])
   if (missing(i)) return(part)
   labels <- frame_rows(x)
@@ -91,8 +95,10 @@ frame_is.na <- function(x) {
   )
 }
 
-column_rows <- function(column, rows) {
-  if (.rank(column) == 2L) column[rows, , drop = FALSE] else column[rows]
+column_rows <- function(column, rows, frame) {
+  if (.rank(column) == 2L) return(column[rows, , drop = FALSE])
+  keeps <- has_elements(column) && has_attributes(column) && frame_style(frame) == "tibble"
+  if (keeps) noted_like(column[rows], column) else column[rows]
 }
 
 select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
@@ -194,7 +200,7 @@ column_positions <- function(x) {
 subset_of <- function(x, keeps, columns) {
   if (!is.null(keeps) && !is.logical(keeps)) .refuse("`subset` must be logical.")
   rows <- if (is.null(keeps)) TRUE else keeps & !is.na(keeps)
-  if (.kind(x) != "frame" && .rank(x) != 2L) return(x[rows])
+  if (.kind(x) != "frame" && (.rank(x) != 2L || has_class(x, "table"))) return(x[rows])
   if (.kind(x) == "frame") x <- frame_columns(x, as_list(x))
   if (is.null(columns)) x[rows, , drop = FALSE] else x[rows, columns, drop = FALSE]
 }

@@ -13,6 +13,12 @@ as_list <- function(x) {
   named_list(.unroll(length(x), function(k) .at(x, k - 1L)), names(x))
 }
 
+# A list from outside, in the form that an assignment to one of its fields would give it.
+as_own_list <- function(x) {
+  if (.kind(x) == "frame") return(if (has_own_rules(x)) x else frame_like(x, as_list(x)))
+  if (has_attributes(x)) as_object(x) else if (is_ragged(x)) x else as_list(x)
+}
+
 is_long_list <- function(x) .kind(x) %in% c("ragged", "filled")
 
 long_list_named <- function(x, names) with_field(x, "names", names)

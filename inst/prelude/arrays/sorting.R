@@ -90,7 +90,7 @@ is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
   x <- sort_keys(x)
   if (!is_constant(na.rm, FALSE)) x <- if (na.rm) x[!is.na(x)] else x
   falls <- holds_anywhere(offsets_below(max(length(x) - 1L, 0L)), function(k) {
-    .at(x, k) > .at(x, k + 1L) | (strictly & .at(x, k) == .at(x, k + 1L))
+    .at(x, k) > .at(x, k + 1L) | (strictly && .at(x, k) == .at(x, k + 1L))
   })
   .select(length(x) > 1L & anyNA(x), NA, falls)
 }

@@ -63,6 +63,8 @@ Value lower_for(Lowering& cx, const Call& call) {
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
   if (const auto* list = over.as<OuterList>()) return unroll_for(cx, call, cx.fields_of(*list));
+  if (const auto* record = over.as<Record>(); record != nullptr && record->kind == "object")
+    return unroll_for(cx, call, *record->fields.elements[0].as<List>());
   const ir::Value length = length_of(cx, over);
   if (!length) cx.refuse("Cannot loop over " + describe(over) + ".");
   ir::Value round;

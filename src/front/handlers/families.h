@@ -44,6 +44,8 @@ bool lower_for_all(Lowering& cx, const Call& call);
 
 // A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
 void open_lists(Lowering& cx, SEXP loop);
+// Likewise a list from outside, which a loop or a branch changes.
+void own_outer_lists(Lowering& cx, SEXP construct);
 
 // What several families need.
 

@@ -169,6 +169,36 @@ Value lower_prepared(Lowering& cx, const Call& call) {
   return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
 }
 
+// Whether the code assigns to a part of the variable, or gives it a part of itself.
+bool changes(SEXP code, SEXP variable) {
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP call = pending.back();
+    pending.pop_back();
+    if (TYPEOF(call) != LANGSXP || r::is_call_to(call, "function")) continue;
+    for (SEXP part = CDR(call); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+    if (!r::is_call_to(call, "<-") && !r::is_call_to(call, "=")) continue;
+    SEXP target = CADR(call);
+    while (TYPEOF(target) == LANGSXP) target = CADR(target);
+    if (target == variable && (target != CADR(call) || r::mentions(CADDR(call), {variable})))
+      return true;
+  }
+  return false;
+}
+
+// An argument that is another variable's name can be looked through.
+bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP variable) {
+  const BindingPtr binding = state[frame.slots.at(variable)];
+  if (!binding) return false;
+  if (binding->value)
+    return cx.f.equals(binding->is_set, 1) && binding->value->as<OuterList>() != nullptr;
+  const Promise& promise = *binding->promise;
+  if (promise.expression == nullptr || TYPEOF(promise.expression) != SYMSXP ||
+      promise.frame == &frame)
+    return false;
+  const Frame* owner = cx.owner(promise.frame, promise.expression);
+  return owner != nullptr && holds_outer_list(cx, state, *owner, promise.expression);
+}
+
 // The variable whose length or elements this assignment may change by a position that is not
 // written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
 SEXP filled_variable(SEXP code) {
@@ -205,6 +235,21 @@ void open_lists(Lowering& cx, SEXP loop) {
       continue;
     cx.assign(*owner, variable,
               cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));
+  }
+}
+
+void own_outer_lists(Lowering& cx, SEXP construct) {
+  const State state = cx.checkpoint().state;
+  std::vector<SEXP> changed;
+  for (const auto& [variable, slot] : cx.frame->slots) {
+    if (holds_outer_list(cx, state, *cx.frame, variable) && changes(construct, variable))
+      changed.push_back(variable);
+  }
+  std::sort(changed.begin(), changed.end(), [](SEXP a, SEXP b) { return r::text(a) < r::text(b); });
+  for (SEXP variable : changed) {
+    cx.set(*cx.frame, variable,
+           cx.call_values(cx.prelude_function("as_own_list", "<-"), construct,
+                          {cx.read_in(*cx.frame, variable)}, {""}));
   }
 }
 
