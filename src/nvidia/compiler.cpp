@@ -1,6 +1,8 @@
 // The routes from a module, or from IR text, to each kind of code.
 #include "nvidia/compiler.h"
 
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <algorithm>
@@ -40,8 +42,30 @@ std::string dialect_of(llvm::Module& module) {
   return print_dialect(module);
 }
 
+// Both back ends turn `x < 0 ? x : 0` into `min`, which takes -0 to be the less. No number lies
+// between zero and the least denormal, so a comparison with that says the same, and is left alone.
+void keep_signs_of_zero(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* test = llvm::dyn_cast<llvm::FCmpInst>(&instruction);
+      if (test == nullptr || !(test->isStrictPredicate() || test->isNonStrictPredicate())) continue;
+      if (llvm::isa<llvm::ConstantFP>(test->getOperand(0))) test->swapOperands();
+      const auto* zero = llvm::dyn_cast<llvm::ConstantFP>(test->getOperand(1));
+      if (zero == nullptr || !zero->isZero()) continue;
+      const llvm::fltSemantics& format = zero->getValue().getSemantics();
+      if (function.getDenormalMode(format) != llvm::DenormalMode::getIEEE()) continue;
+      const llvm::CmpInst::Predicate order = test->getOrderedPredicate();
+      const bool is_below = order == llvm::CmpInst::FCMP_OLT || order == llvm::CmpInst::FCMP_OGE;
+      test->setOperand(
+          1, llvm::ConstantFP::get(zero->getType(), llvm::APFloat::getSmallest(format, is_below)));
+      test->setPredicate(test->getFlippedStrictnessPredicate());
+    }
+  }
+}
+
 std::string ptx_of(llvm::Module& module, const Arch& arch, Backend backend, bool fast_math) {
   retarget(module);
+  if (!fast_math) keep_signs_of_zero(module);
   if (backend == Backend::Nvvm) return compile_with_libnvvm(dialect_of(module), arch, fast_math);
   link_libdevice(module, arch);
   return compile_with_nvptx(module, arch);
@@ -61,6 +85,7 @@ bool is_fast_math(const ModuleSource& source) {
 
 std::string lto_ir_of(llvm::Module& module, const Arch& arch, bool fast_math) {
   retarget(module);
+  if (!fast_math) keep_signs_of_zero(module);
   lower_to_dialect(module);
   // The linker drops, without a word, whatever is not listed as used.
   std::vector<llvm::GlobalValue*> defined;

@@ -228,7 +228,7 @@ array_kernel <- function(program) {
 array_difference <- function(got, want, n) {
   # With no elements there is no position J, and R and the compiler notice that at different points.
   for (outcome in if (n == 0L) list(got, want)) {
-    no_position <- "(has|is) length (zero|0)|out of bounds"
+    no_position <- "(has|is) length (zero|0)|out of bounds|non-conformable"
     if (outcome$failed && grepl(no_position, conditionMessage(outcome$value))) return(NULL)
   }
   if (got$failed && !(want$failed && inherits(got$value, "gpukernel_runtime_error"))) {

@@ -24,9 +24,11 @@ test_that("an operation with one constant keeps -0, NA and infinities", {
   code <- alist(
     a + 0, 0 + a, a + -0, a - 0, 0 - a, a * 0, a * 1, a * -1, a / 1, a / 3, a / 4, 0 / a, a - a,
     a / a, a == a, a <= a, a + 0L, a * 0L, a %/% 1L, a & FALSE, a | TRUE, a & TRUE, a < Inf,
-    a > NA, a^0, a^1, a^2, 1^a, -(-a), (a + 1) - 1, (a + 0.1) + 0.2
+    a > NA, a^0, a^1, a^2, 1^a, -(-a), (a + 1) - 1, (a + 0.1) + 0.2,
+    if (!is.na(a) && a < 0) a else 0, if (!is.na(a) && a >= 0) 0 else a,
+    a < 0, a <= 0, 0 < a, 0 <= a
   )
-  expect_expressions(code, list(a = edge_doubles))
+  expect_expressions(code, list(a = c(edge_doubles, 2^-1074, -2^-1074)))
   expect_expressions(code, list(a = edge_integers))
 })
 

@@ -183,7 +183,9 @@ each_column <- function(f, arguments) {
     )
   }
   columns <- .named_list(.unroll(length(model), function(k) {
-    as_plain_column(.call(f, lapply(arguments, function(x) if (.kind(x) == "frame") x[[k]] else x)))
+    as_plain_column(.call(f, lapply(arguments, function(x) {
+      if (.kind(x) == "frame") x[[k]] else if (has_elements(x)) .shaped(x) else x
+    })))
   }), .list_names(as_list(model)))
   is_operator <- length(arguments) == 2L && !.function_name(f) %in% c("round", "signif", "log")
   keeps <- !is_operator && !.function_name(f) %in% c("-", "+", "!")
