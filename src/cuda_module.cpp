@@ -2,7 +2,6 @@
 
 #include "devices.h"
 #include "nvidia/image.h"
-#include "nvidia/nvidia.h"
 #include "profile.h"
 #include "streams.h"
 
@@ -31,10 +30,9 @@ void write_variable(nvidia::Image& module, const std::string& symbol, SEXP bytes
 // Loads the image there if need be, with the values that its variables have been given.
 nvidia::Image& module_on(SEXP image, runtime::Device& device) {
   if (device.info().shares_host_memory) {
-    throw DeviceError("CUDA C++, PTX and CUBINs need a GPU, and cannot run on the CPU. " +
-                      (nvidia::devices().empty()
-                           ? "None was found; `gpuToolchain()` says what is missing."
-                           : std::string("Choose one with `device`.")));
+    throw DeviceError(
+        "CUDA C++, PTX and CUBINs need a GPU, and cannot run on the CPU. Choose one with `device`. "
+        "If `gpuDevices()` lists none, `gpuToolchain()` says what is missing.");
   }
   Modules& modules = modules_of(image);
   if (const auto known = modules.find(&device); known != modules.end()) return *known->second;

@@ -1,6 +1,5 @@
 # Runs the testthat suite against the installed package, and ends on a count of its tests.
 #   Rscript tools/run-tests.R [FILTER]     from the top of the repository
-# A filter that begins with ! names the files to leave out.
 
 # On a copy, because testthat rewrites snapshots and several devices are tested at once.
 invisible(file.copy("tests/testthat", tempdir(), recursive = TRUE))
@@ -9,7 +8,7 @@ Sys.setenv(NOT_CRAN = "true") # Snapshots are skipped without it.
 filter <- commandArgs(trailingOnly = TRUE)
 tests <- as.data.frame(testthat::test_dir(
   file.path(tempdir(), "testthat"),
-  filter = if (length(filter)) sub("^!", "", filter[[1]]), invert = any(startsWith(filter, "!")),
+  filter = if (length(filter)) filter[[1]],
   reporter = testthat::SummaryReporter$new(show_praise = FALSE, omit_dots = TRUE, max_reports = 40),
   package = "gpukernel", load_package = "installed", stop_on_failure = FALSE
 ))

@@ -13,17 +13,14 @@ export R_LIBS="$PWD/build/lib${R_LIBS:+:$R_LIBS}"
 # The longest come first, so that the cores finish together.
 list_jobs() {
   suite="Rscript tools/run-tests.R"
-  # These are the same for any back end or lane count, so each device runs them once.
-  again="'!^(bad-input|damage|exports|limits|save|scoping|function-(analyses|classes|data|shapes))$'"
   for backend in llvm nvvm; do
     on_cuda="GPUKERNEL_TEST_DEVICE=cuda GPUKERNEL_TEST_BACKEND=$backend"
-    filter=$([ $backend = llvm ] || echo "$again")
-    echo "simulator-$backend $on_cuda sh tools/with-ptxas.sh $suite $filter"
+    echo "simulator-$backend $on_cuda sh tools/with-ptxas.sh $suite"
     if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then echo "gpu-$backend $on_cuda $suite"; fi
   done
   echo "cpu GPUKERNEL_TEST_DEVICE=cpu $suite"
   if grep -qsw avx2 /proc/cpuinfo; then
-    echo "cpu-avx2 GPUKERNEL_TEST_DEVICE=cpu GPUKERNEL_CPU=x86-64-v3 $suite $again"
+    echo "cpu-avx2 GPUKERNEL_TEST_DEVICE=cpu GPUKERNEL_CPU=x86-64-v3 $suite"
   fi
   echo "ptxsim sh tests/ptxsim/test.sh"
   echo "manual Rscript tools/run-manual.R"

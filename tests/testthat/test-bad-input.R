@@ -1,5 +1,7 @@
 # Whatever the code, the outcome is a kernel or one of the package's own errors.
 
+skip_if_repeated()
+
 test_that("each construct survives arguments of every kind and number", {
   withr::local_seed(1)
   pool <- c(

@@ -1,5 +1,7 @@
 # Analyses as textbooks and blogs write them.
 
+skip_if_repeated()
+
 set.seed(1)
 n <- 60L
 X <- cbind(intercept = 1, age = rnorm(n), dose = runif(n))

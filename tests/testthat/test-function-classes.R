@@ -1,3 +1,5 @@
+skip_if_repeated()
+
 noted <- function(x) structure(x, label = "Age", model = quote(y ~ x))
 
 test_that("attributes that the code cannot read go where R's go", {

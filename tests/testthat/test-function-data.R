@@ -1,5 +1,7 @@
 # Data frames, lists and classes, passed and captured.
 
+skip_if_repeated()
+
 test_that("data frames are subscripted and assigned to", {
   expect_on_data(
     d[d$k > 2, ], d[c(1, 1), c("x", "f")], d[-1], dn["a", ], dn[1, 2], tail(d, 2),

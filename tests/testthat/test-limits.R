@@ -1,3 +1,5 @@
+skip_if_repeated()
+
 test_that("a sum of 5000 terms compiles", {
   code <- nest(5000, function(code, k) call("+", code, call("*", k, quote(a))))
   expect_identical(run_once(storing(code), 0, 0.5), (1 + sum(1:5000)) / 2)
