@@ -190,9 +190,9 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 }
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
-  std::deque<Waiting> evaluated;
+  std::optional<std::deque<Waiting>> evaluated;  // Even an empty deque allocates.
   if (!discoveries_.classes.empty() && !callee.built_in.empty())
-    refuse_methods(callee.built_in, arguments, evaluated);
+    refuse_methods(callee.built_in, arguments, evaluated.emplace());
   if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
     return std::move(*value);
   return call_directly(callee, call, arguments);

@@ -18,6 +18,19 @@ bool is_from_package(SEXP environment) {
          (environment != R_GlobalEnv && R_IsNamespaceEnv(r::parent_of(environment)) != FALSE);
 }
 
+// Array code is slow to lower, so what is too long as it is written is not begun.
+bool is_too_long(SEXP body) {
+  std::vector<SEXP> pending = {body};
+  for (int parts = 0; !pending.empty(); ++parts) {
+    if (parts == kMaxSteps) return true;
+    SEXP code = pending.back();
+    pending.pop_back();
+    if (TYPEOF(code) != LANGSXP) continue;
+    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+  }
+  return false;
+}
+
 ir::Values flatten(const std::vector<Scalar>& details) {
   ir::Values parts;
   for (const Scalar& scalar : details) parts.insert(parts.end(), {scalar.number, scalar.missing});
@@ -70,6 +83,11 @@ Program Lowering::run() {
   f.fast_math = options().fast_math;
   f.c_abi = options().c_abi;
   f.body.label = f.add_label();
+
+  if (is_whole() && is_too_long(callee.closure.body)) {
+    refuse("The code has more than " + std::to_string(kMaxSteps) + " parts.",
+           "Put what repeats in a loop.");
+  }
 
   int position = 0;
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;
