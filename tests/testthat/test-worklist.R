@@ -234,11 +234,11 @@ test_that("a failure ends the run wherever the other threads are", {
 
 test_that("an endless run shows progress and can be interrupted", {
   again <- function() for (x in forAll(worklist())) wlPush(x)
-  iterate(again(), 1L, maxRounds = 1)
+  iterate(again(), 1:3, maxRounds = 1)
   withr::local_options(gpukernel.progress = 0)
   withr::defer(setTimeLimit())
   shown <- capture_messages(expect_error({
-    setTimeLimit(elapsed = 0.5)
+    setTimeLimit(elapsed = 1)
     iterate(again(), 1:3, maxRounds = 1e15)
   }, "time limit"))
   expect_match(shown[1L], "kernels run, 3 items in the worklist")
