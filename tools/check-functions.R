@@ -47,7 +47,9 @@ alike <- "^([dpq](lnorm|unif|exp|logis|cauchy|weibull|gamma|chisq|beta|t|f|n?bin
 known <- known[!grepl(alike, known) & !grepl("^a?(sin|cos|tan)(h|pi)$", known)]
 
 is_only_wider <- function(x, want) {
-  ranks <- match(c(typeof(want), typeof(x)), c("logical", "integer", "double", "complex"))
+  ranks <- match(
+    c(typeof(want), typeof(x)), c("logical", "integer", "double", "complex", "character")
+  )
   isTRUE(diff(ranks) > 0L) && identical(as.vector(want, typeof(x)), as.vector(unclass(x)))
 }
 

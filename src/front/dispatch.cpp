@@ -283,7 +283,7 @@ class Dispatch {
     const bool is_operator = std::isalpha(static_cast<unsigned char>(name_[0])) == 0;
     return is_operator ? values_.size() == 2
                        : name_.rfind("as.", 0) == 0 || name_.rfind("is.", 0) == 0 ||
-                             name_ == "xor" || name_ == "complex" || name_ == "findInterval";
+                             name_ == "xor" || name_ == "findInterval";
   }
 
   // It is most often a column whose name is misspelt.

@@ -57,6 +57,7 @@ test_that("rows and columns are summarised", {
 test_that("arrays of other ranks are taken as in R, or refused", {
   expect_on_data(
     rowSums(cube), colMeans(cube), lengths(mn), outer(counts, xn), apply(counts, 1, cumsum),
+    append(m, 0, 1), replace(c(a = 1L, b = 2L), 1:2, 0.5),
     lower.tri(m, 2L), replicate(3, diff(tapply(x, l, mean))) >= diff(tapply(x, l, mean))
   )
   expect_function_error(function(x) crossprod(x), function_data$cube, .message = "or a matrix")

@@ -95,6 +95,7 @@ array_c <- function(..., recursive = FALSE, use.names = TRUE) {
 
 append <- function(x, values, after = length(x)) {
   if (missing(after)) return(c(x, values))
+  if (.rank(x) > 1L || .kind(x) == "frame") x <- c(x)
   c(head(x, after), values, tail(x, max(length(x) - after, 0L)))
 }
 

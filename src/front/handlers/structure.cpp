@@ -218,7 +218,11 @@ Value lower_widened(Lowering& cx, const Call& call) {
   auto vector = as_vector(x);
   if (!vector)
     return flatten(cx.b, x.as<Array>() != nullptr ? Value(array_argument(cx, x)) : x, type);
-  for (Scalar& element : vector->elements) element = promote(cx.b, element, type);
+  for (Scalar& element : vector->elements) {
+    const ir::Value label = element.label;
+    element = promote(cx.b, element, type);
+    element.label = label;
+  }
   return combine(cx, std::move(*vector));
 }
 
