@@ -62,6 +62,7 @@ format.gpuArray <- function(x, ...) format(x[], ...)
 #' @export
 unique.gpuArray <- function(x, incomparables = FALSE, ...) unique(x[], incomparables, ...)
 
+#' @method all.equal gpuArray
 #' @export
 all.equal.gpuArray <- function(target, current, ...) all.equal(target[], in_r(current), ...)
 
