@@ -104,8 +104,7 @@ void refuse_clashing_classes(const Matched& matched) {
     return VECTOR_ELT(matched.objects, static_cast<R_xlen_t>(k));
   };
   std::vector<std::size_t> classed;
-  // The last input alone would have nothing to clash with.
-  for (std::size_t k = 0; k < inputs.size() && (k + 1 < inputs.size() || !classed.empty()); ++k) {
+  for (std::size_t k = 0; k < inputs.size(); ++k) {
     if (Rf_isObject(object(k)) && r::attribute(object(k), R_ClassSymbol) != R_NilValue)
       classed.push_back(k);
   }

@@ -134,6 +134,9 @@ class Dispatch {
       return *by_record();
     }
     const Value& first = values_[0];
+    if (const auto* sought = first.as<Scalar>();
+        name_ == "%in%" && sought != nullptr && sought->element_of >= 0 && !cx_.frame->in_prelude)
+      cx_.program.comparisons.emplace(-1, sought->element_of);
     const bool is_long = name_ == "ifelse" ? !is_plain(first) || (cx_.is_whole() && has_text_arm())
                                            : name_ == "%in%" && first.as<Text>() == nullptr &&
                                                  (cx_.is_whole() || !is_plain(first));

@@ -113,6 +113,9 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
         Scalar absent = na(b, element_type(whole).value());
         const auto vector = as_vector(whole);
         absent.is_literal = vector && vector->elements[0].is_literal;
+        // Where the arms join, the element is still known to be of this input.
+        if (array != nullptr && array->inputs.size() == 1)
+          absent.element_of = *array->inputs.begin();
         return absent;
       },
       [&]() -> Value {
