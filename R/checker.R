@@ -30,7 +30,7 @@ NULL
 
 # `accesses` has the two that race, or the one that reads what is not set. `name` is empty for a
 # shared array. `element` counts from 0, and `extents` lacks the array's last.
-abort_finding <- function(accesses, name, element, extents, grid_dim, block_dim) {
+abort_finding <- function(accesses, name, element, extents, grid_dim, block_dim, was_asked) {
   is_shared <- !nzchar(name)
   if (is_shared) name <- unlist(lapply(accesses, function(x) subscripted_name(x$place$code)))[1L]
   subscripts <- position_in(element, c(extents[extents > 0], Inf)) + 1
@@ -56,6 +56,7 @@ abort_finding <- function(accesses, name, element, extents, grid_dim, block_dim)
   } else {
     "Blocks run in any order: use an atomic operation such as `atomicAdd()`, or two launches."
   }
+  if (!was_asked) hint <- c(hint, "Nothing was run. To run it all the same, use `check = FALSE`.")
   abort(
     sprintf(message, what), "runtime", c(lines, hint),
     threads = lapply(threads, `[[`, "index")

@@ -87,7 +87,9 @@ warn_lost_output <- function(count, limit) {
   warning(warningCondition(message, class = "gpukernel_warning"))
 }
 
-warn_launch <- function(phrases, place) {
+launch_warning <- function(phrases, place) {
   message <- paste0(compose_message(phrases), "\ni ", describe_place(place))
-  warning(warningCondition(message, class = "gpukernel_warning"))
+  warningCondition(message, class = "gpukernel_warning")
 }
+
+warn_launch <- function(phrases, place) warning(launch_warning(phrases, place))

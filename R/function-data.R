@@ -25,6 +25,15 @@ string_codes <- function(x) as_plural(match(x, string_levels(x)))
 
 string_numbers <- function(x) if (is.character(x)) as_plural(suppressWarnings(as.numeric(x)))
 
+# Whether each gives a warning as it becomes a number.
+string_faults <- function(x) {
+  if (!is.character(x)) return(NULL)
+  numbers <- suppressWarnings(as.numeric(x))
+  is_faulty <- is.na(numbers) & !is.nan(numbers) & !is.na(x)
+  is_faulty[is_faulty] <- !trimws(x[is_faulty]) %in% c("", "NA")
+  as_plural(as.vector(is_faulty))
+}
+
 named_settings <- function(x) if (is.atomic(x) && length(x) <= 64L) as.list(x)
 
 given_style <- function(x) {

@@ -53,6 +53,22 @@ finish_record <- function(kind, fields) {
   )
 }
 
+# Undoes the widening of elements at a join. See src/front/type_tags.h for the code.
+with_type <- function(x, code) {
+  if (inherits(x, "gpuArray")) {
+    made <- with_type(x[], code)
+    return(if (is.list(made)) made else gpuArray(made, device = array_device(x)))
+  }
+  types <- c("list", "logical", "integer", "integer", "double", "double", "complex", "character")
+  type <- types[code + 1L]
+  if (is.null(x) || is.raw(x) || typeof(x) == type) return(x)
+  if (type == "list") return(if (is.null(names(x))) list() else stats::setNames(list(), character()))
+  values <- if (is.complex(x)) Re(x) else x
+  # A length that is too great for an integer stays a double.
+  if (type == "integer" && any(abs(values) > .Machine$integer.max, na.rm = TRUE)) type <- "double"
+  `attributes<-`(as.vector(values, type), attributes(x))
+}
+
 with_attributes <- function(x, attached) {
   for (name in names(attached)) if (!is.null(attached[[name]])) attr(x, name) <- attached[[name]]
   x
@@ -93,6 +109,7 @@ finish_ragged <- function(fields) {
     rep.int(places, diff(starts)), levels = as.character(places), class = "factor"
   )
   parts <- split(values, owners)
+  if (length(fields$types) > 0L) parts <- Map(with_type, parts, fields$types)
   if (!is.null(fields$labels)) {
     parts <- lapply(parts, function(x) if (any(nzchar(names(x)))) x else unname(x))
   }
@@ -125,6 +142,7 @@ vector_from_store <- function(store, k) {
   }
   x <- from_shelf(store$values)
   if (is.null(x)) return(NULL)
+  if (k <= length(store$values$types)) x <- with_type(x, store$values$types[k])
   attached <- from_store(store$attributes, k)
   dim(x) <- from_shelf(store$extents)
   labels <- list(from_shelf(store$rows), from_shelf(store$columns))[seq_along(dim(x))]
@@ -167,3 +185,5 @@ device_result <- function(stored, length, attributes) {
     list(type = stored$type, length = length, attributes = if (length(attributes) > 0L) attributes)
   )
 }
+
+attributes_of <- function(x) if (inherits(x, "gpuArray")) x$form$attributes else attributes(x)

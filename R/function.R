@@ -41,12 +41,20 @@ gpuFunction <- function(f, device = NULL, ...) {
   if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
   fields <- list(
     definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
-    format = format_stamp(), device = device, arity = length(formals(f)), cache = raw()
+    format = format_stamp(), device = device, arity = length(formals(f)), cache = raw(),
+    is_invisible = FALSE
   )
   scope <- new.env(parent = topenv())
   scope$.compiled <- list2env(fields, parent = emptyenv())
   # A saved function holds this call, so the routine's name is part of the saved format.
-  body <- call(".Call", quote(`_gpukernel_call_function`), quote(.compiled), argument_list(f))
+  run <- call(".Call", quote(`_gpukernel_call_function`), quote(.compiled), argument_list(f))
+  body <- unmasked(
+    bquote({
+      .value <- .(run)
+      if (.compiled$is_invisible) invisible(.value) else .value
+    }),
+    names(formals(f))
+  )
   # R would leave so small a function to its interpreter.
   wrapper <- compiler::cmpfun(
     as.function(c(formals(f), list(body)), scope), list(optimize = 3L, suppressAll = TRUE)
@@ -60,15 +68,24 @@ is_gpu_function <- function(f) inherits(f, "gpuFunction") && is.environment(comp
 
 # The code that lists a function's arguments. Defaults are left for the compiler.
 argument_list <- function(f) {
-  labels <- names(formals(f))
-  # An argument may have one of these names, and looking for a function would evaluate it.
-  base <- function(name) if (name %in% labels) get(name, baseenv()) else as.name(name)
-  given <- lapply(lapply(labels, as.name), function(name) {
-    if (identical(name, quote(...))) return(as.call(list(base("list"), name)))
-    left_out <- as.call(c(base("quote"), formals(function(expr) NULL)))
-    as.call(list(base("if"), as.call(list(base("missing"), name)), left_out, name))
+  given <- lapply(lapply(names(formals(f)), as.name), function(name) {
+    if (identical(name, quote(...))) return(quote(list(...)))
+    left_out <- as.call(c(quote(quote), formals(function(expr) NULL)))
+    call("if", call("missing", name), left_out, name)
   })
-  as.call(c(base("list"), given))
+  as.call(c(quote(list), given))
+}
+
+# An argument may have the name of a function that the code calls, and looking for that function
+# would evaluate it.
+unmasked <- function(code, arguments) {
+  if (!is.call(code)) return(code)
+  parts <- as.list(code)
+  is_call <- vapply(parts, is.call, NA)
+  parts[is_call] <- lapply(parts[is_call], unmasked, arguments)
+  head <- as.character(parts[[1L]])
+  if (head %in% arguments) parts[[1L]] <- get(head, baseenv())
+  as.call(parts)
 }
 
 #' @export

@@ -36,7 +36,7 @@
 #' @name dot-gpu
 #' @export
 .gpu <- function(.kernel, ..., .args = NULL, gridDim = NULL, blockDim = NULL, threads = NULL,
-                 device = NULL, stream = NULL, check = FALSE) {
+                 device = NULL, stream = NULL, check = NULL) {
   if (missing(.kernel)) check_given(.kernel)
   # Each step here adds to every launch, so the compiled code does the checking.
   result <- .Call(

@@ -98,36 +98,15 @@ runtime::Device* device_of_inputs(const Matched& matched) {
   return nullptr;
 }
 
-void refuse_clashing_classes(const Matched& matched) {
-  const std::vector<front::Input>& inputs = matched.specialisation->program.inputs;
-  const auto object = [&](std::size_t k) {
-    return VECTOR_ELT(matched.objects, static_cast<R_xlen_t>(k));
-  };
-  std::vector<std::size_t> classed;
-  for (std::size_t k = 0; k < inputs.size(); ++k) {
-    if (Rf_isObject(object(k)) && r::attribute(object(k), R_ClassSymbol) != R_NilValue)
-      classed.push_back(k);
-  }
-  if (classed.empty()) return;
-  const auto name = [&](int k) { return k >= 0 ? inputs[k].source.name : ""; };
-  for (const auto& [a, b] : matched.specialisation->program.comparisons) {
-    const auto is_compared = [&, a = a, b = b](int k) { return k == a || k == b; };
-    if (std::none_of(classed.begin(), classed.end(), is_compared)) continue;
-    package_function("refuse_false_comparison")(a >= 0 ? object(a) : R_NilValue, object(b),
-                                                utf8(name(a)), utf8(name(b)));
-  }
-  if (classed.size() < 2) return;
-  Rcpp::List objects;
-  for (const std::size_t k : classed) objects.push_back(object(k), inputs[k].source.name);
-  package_function("refuse_clashing_classes")(objects);
-}
-
-Arguments::Arguments(const Matched& matched, runtime::Device& device)
+Arguments::Arguments(const Matched& matched, runtime::Device& device,
+                     const runtime::LaunchShape& shape, std::optional<runtime::Slot> seed)
     : kernel_(*matched.specialisation),
       inputs_(kernel_.program.inputs),
       device_(device),
       objects_(matched.objects),
-      slots_(kernel_.program.function.parameters.size()) {
+      slots_(kernel_.program.function.parameters.size() + 3),
+      seed_(seed) {
+  if (shape.threads) std::copy(shape.threads->begin(), shape.threads->end(), slots_.end() - 3);
   for (std::size_t k = 0; k < inputs_.size(); ++k) {
     const ir::Values& values = inputs_[k].values;
     const r::Data form = r::data(object(k)).value();
@@ -142,7 +121,8 @@ Arguments::Arguments(const Matched& matched, runtime::Device& device)
     }
   }
   const front::Program& program = kernel_.program;
-  if (program.seed) slots_[kernel_.position(program.seed)] = draw_seed();
+  if (program.seed && !seed_) seed_ = draw_seed();
+  if (program.seed) slots_[kernel_.position(program.seed)] = *seed_;
   if (program.output) slots_[kernel_.position(program.output)] = output_.emplace(device).address();
 }
 

@@ -25,15 +25,16 @@ runtime::Device* device_of_inputs(const Matched& matched);
 // The first input that is written and is not a gpuArray, or null.
 const front::Input* find_written_vector(const Matched& matched);
 
-// A kernel sees stored numbers, which must mean the same in all its inputs.
-void refuse_clashing_classes(const Matched& matched);
-
 class Arguments {
  public:
-  // The caller keeps `matched` alive, and its list protected.
-  Arguments(const Matched& matched, runtime::Device& device);
+  // The caller keeps `matched` alive, and its list protected. Without a seed, one is drawn.
+  Arguments(const Matched& matched, runtime::Device& device, const runtime::LaunchShape& shape = {},
+            std::optional<runtime::Slot> seed = {});
 
+  // One for each parameter, and then the numbers of threads to run, if they are limited.
   const runtime::Slot* slots() const { return slots_.data(); }
+  runtime::Slot* slots() { return slots_.data(); }
+  std::optional<runtime::Slot> seed() const { return seed_; }
   bool has_aliases() const;
 
   // Once the launch has ended, even in failure.
@@ -66,6 +67,7 @@ class Arguments {
   SEXP objects_;
   std::vector<Lease> buffers_;
   std::vector<runtime::Slot> slots_;
+  std::optional<runtime::Slot> seed_;
   std::optional<Output> output_;
 };
 

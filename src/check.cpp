@@ -12,10 +12,12 @@ void* host_address(const runtime::Buffer& buffer) {
 
 }  // namespace
 
-front::Program instrumented(front::Program program) {
+front::Program instrumented(front::Program program, const std::set<int>& unwatched) {
   std::map<int, ir::Values> extents;
   for (std::size_t k = 0; k < program.sites.size(); ++k) {
-    if (const auto& array = program.sites[k].array) extents.emplace(k + 1, array->extents);
+    const auto& array = program.sites[k].array;
+    if (array && unwatched.count(static_cast<int>(k) + 1) == 0)
+      extents.emplace(k + 1, array->extents);
   }
   passes::instrument(program.function, reinterpret_cast<void*>(&runtime::Checker::observe),
                      extents);
@@ -39,17 +41,21 @@ void Check::Visit::write_back() const {
   if (is_written) other_buffer_->write(0, host_address(*array_.buffer), array_.bytes);
 }
 
-Check::Check(const front::Program& program, const Rcpp::List& objects) : program_(program) {
+Check::Check(const front::Program& program, const Rcpp::List& objects, Writes writes)
+    : program_(program), writes_(writes) {
   for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k) {
     if (TYPEOF(objects[k]) != ENVSXP) continue;
     DeviceArray& array = device_array(objects[k]);
-    if (array.device != &cpu::device()) visits_.try_emplace(&array, array);
+    const bool is_written = program.inputs[k].is_written;
+    if (array.device != &cpu::device() || (is_written && writes == Writes::Discarded))
+      visits_.try_emplace(&array, array);
     const auto visit = visits_.find(&array);
-    if (visit != visits_.end() && program.inputs[k].is_written) visit->second.is_written = true;
+    if (visit != visits_.end() && is_written && writes == Writes::Kept)
+      visit->second.is_written = true;
   }
 }
 
-void Check::listen(const runtime::Slot* arguments) {
+runtime::Checker& Check::listen(const runtime::Slot* arguments) {
   std::set<runtime::Slot> written;
   std::set<runtime::Slot> only_read;
   const ir::Function& kernel = program_.function;
@@ -59,8 +65,8 @@ void Check::listen(const runtime::Slot* arguments) {
     (parameter.is_written ? written : only_read).insert(arguments[k]);
     if (parameter.is_written) names_.emplace(arguments[k], parameter.name);
   }
-  checker_.emplace(std::move(written), std::move(only_read));
   cpu::set_thread_limit(1);  // Each launch sets it anew.
+  return checker_.emplace(std::move(written), std::move(only_read));
 }
 
 Rcpp::List Check::describe(const runtime::Finding::Party& party) const {
@@ -87,7 +93,7 @@ void Check::finish(const runtime::LaunchShape& shape) {
       accesses, utf8(name != names_.end() ? name->second : ""), static_cast<double>(element),
       Rcpp::NumericVector(finding->extents.begin(), finding->extents.end()),
       Rcpp::NumericVector(shape.grid.begin(), shape.grid.end()),
-      Rcpp::NumericVector(shape.block.begin(), shape.block.end()));
+      Rcpp::NumericVector(shape.block.begin(), shape.block.end()), writes_ == Writes::Kept);
 }
 
 }  // namespace gk

@@ -1,4 +1,4 @@
-// `.gpu(check = TRUE)`: a launch on one thread of the CPU, with the checker listening.
+// A launch on one thread of the CPU, with the checker listening.
 #pragma once
 
 #include <memory>
@@ -11,16 +11,19 @@
 
 namespace gk {
 
-// The program with calls to the checker. Its parameters are unchanged.
-front::Program instrumented(front::Program program);
+// The program with calls to the checker, but for the accesses at some sites. Its parameters are
+// unchanged.
+front::Program instrumented(front::Program program, const std::set<int>& unwatched = {});
 
 class Check {
  public:
+  enum class Writes : std::uint8_t { Kept, Discarded };
+
   // Brings the gpuArrays among the inputs to the CPU, for as long as it lives.
-  Check(const front::Program& program, const Rcpp::List& objects);
+  Check(const front::Program& program, const Rcpp::List& objects, Writes writes);
 
   // Just before the launch.
-  void listen(const runtime::Slot* arguments);
+  runtime::Checker& listen(const runtime::Slot* arguments);
 
   // Sends back what was written, and raises what was found.
   void finish(const runtime::LaunchShape& shape);
@@ -47,6 +50,7 @@ class Check {
   Rcpp::List describe(const runtime::Finding::Party& party) const;
 
   const front::Program& program_;
+  const Writes writes_;
   std::map<DeviceArray*, Visit> visits_;
   std::map<runtime::Slot, std::string> names_;
   std::optional<runtime::Checker> checker_;

@@ -59,6 +59,7 @@ runtime::Device& gpu_for_variable(SEXP name) {
 front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
   front::Program program;
   program.function.name = r::text(r::element(definition, "name"));
+  program.needs_whole_blocks = true;
   SEXP parameters = r::element(definition, "parameters");
   for (int k = 0; k < Rf_length(parameters); ++k) {
     SEXP parameter = VECTOR_ELT(parameters, k);

@@ -28,56 +28,88 @@ std::vector<SEXP> elements_of_list(SEXP list) {
   return elements;
 }
 
-bool is_doubtful(const flat::Plan& plan, const runtime::Report& report) {
-  const auto is_listed = [&](int site) { return plan.doubtful_sites.count(site) != 0; };
-  return is_listed(report.failed_site) ||
-         std::any_of(report.warned_sites.begin(), report.warned_sites.end(), is_listed);
+// The function that calls us reads this, since `.Call()` makes any value visible.
+void set_visibility(SEXP compiled, bool is_invisible) {
+  static SEXP symbol = Rf_install("is_invisible");
+  SEXP flag = Rf_ScalarLogical(static_cast<int>(is_invisible));
+  if (r::lookup_here(compiled, symbol) != flag) Rf_defineVar(symbol, flag, compiled);
 }
 
-SEXP call(SEXP compiled, SEXP given) {
-  std::optional<runtime::Slot> seed;
-  std::shared_ptr<HostCode> code;
-  Capacities capacities;
-  for (bool reorders = true;;) {
-    const FunctionCall call(compiled, given);
+// The runs that one call needs.
+class Attempts {
+ public:
+  Attempts(SEXP compiled, SEXP given)
+      : compiled_(compiled), given_(given), speculation_(compiled) {}
+
+  SEXP result() {
+    for (;;) {
+      try {
+        if (SEXP made = attempt()) return made;
+      } catch (const front::UserError&) {
+        if (!speculation_.starts_afresh(nullptr)) throw;
+      }
+    }
+  }
+
+ private:
+  // Null if another is needed.
+  SEXP attempt() {
+    const FunctionCall call(compiled_, given_, speculation_);
     const front::Program& program = call.function.program;
     apply_thread_limit();
     if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
     RunArrays arrays(call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-    if (abandons_guess(compiled, call.function, slots)) continue;
-    if (auto wanted = call.function.host_code(call.placement, reorders, slots.data());
-        wanted != code) {
-      capacities.clear();
-      code = std::move(wanted);
+    if (abandons_guess(speculation_, call.function, slots)) return nullptr;
+    if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
+        wanted != code_) {
+      capacities_.clear();
+      code_ = std::move(wanted);
     }
-    if (program.seed)
-      slots[call.function.position(program.seed)] = *(seed = seed ? *seed : draw_seed());
-    std::optional<Output> output;
-    if (program.output)
-      slots[call.function.position(program.output)] = output.emplace(cpu::device()).address();
+    if (program.seed && !seed_) seed_ = draw_seed();
+    if (program.seed) slots[call.function.position(program.seed)] = *seed_;
 
-    Run run(*code, arrays, call.gpu, capacities);
+    transcript_.start(program);
+    Run run(*code_, arrays, call.gpu, capacities_, transcript_);
     const runtime::Report report = run.run(slots);
-    const int site = report.failed_site;
-    if (site == program.function.room_site) continue;
-    if (const auto guess = program.guesses.find(site); guess != program.guesses.end()) {
-      ensure(abandon(compiled, guess->second), "a guess is abandoned once");
-      continue;
+    if (const int site = report.failed_site; site != 0) {
+      if (!is_final(call.function, site)) return nullptr;
+      transcript_.drop_warnings_after(site);
+      transcript_.show();
+      raise_without_thread(program, report);
     }
-    if (is_doubtful(code->plan, report)) {
-      reorders = false;
-      continue;
-    }
-    const Rcpp::Shield<SEXP> result(site == 0 ? make_result(program,
-                                                            program.results.at(run.result.value()),
-                                                            run.values(), arrays, call.arguments)
-                                              : R_NilValue);
-    if (output) output->read().show(program);
-    raise_without_thread(program, report);
-    return result;
+    speculation_.commit();
+    const front::Result& form = program.results.at(run.result.value());
+    const Rcpp::Shield<SEXP> made(make_result(program, form, run.values(), arrays, call.arguments));
+    transcript_.show();
+    set_visibility(compiled_, form.is_invisible);
+    return made;
   }
-}
+
+  // Whether a failure at this site is for R to hear. If not, prepares for the next run.
+  bool is_final(const WholeFunction& function, int site) {
+    const front::Program& program = function.program;
+    if (site == program.function.room_site) return false;
+    if (program.guesses.count(site) != 0) {
+      speculation_.abandon(function, site);
+      return false;
+    }
+    if (code_->plan.doubtful_sites.count(site) != 0) {
+      reorders_ = false;
+      return false;
+    }
+    return program.sites.at(site - 1).is_final || !speculation_.starts_afresh(&program);
+  }
+
+  SEXP compiled_;
+  SEXP given_;
+  Speculation speculation_;
+  Transcript transcript_;
+  std::optional<runtime::Slot> seed_;
+  std::shared_ptr<HostCode> code_;
+  Capacities capacities_;
+  bool reorders_ = true;
+};
 
 WholeFunction& whole_function(const Matched& matched) {
   auto* function = dynamic_cast<WholeFunction*>(matched.specialisation.get());
@@ -94,9 +126,9 @@ std::vector<SEXP> checked_arguments(SEXP compiled, SEXP given) {
 
 }  // namespace
 
-FunctionCall::FunctionCall(SEXP compiled, SEXP given) try
+FunctionCall::FunctionCall(SEXP compiled, SEXP given, const Speculation& speculation) try
     : arguments(checked_arguments(compiled, given)),
-      matched(specialise(compiled, arguments)),
+      matched(specialise(compiled, arguments, speculation.abandoned())),
       objects(matched.objects),
       function(whole_function(matched)) {
   choose_devices(compiled);
@@ -134,11 +166,12 @@ void FunctionCall::choose_devices(SEXP compiled) {
   placement = is_named ? flat::Placement::Gpu : flat::Placement::Either;
 }
 
-bool abandons_guess(SEXP compiled, const WholeFunction& function,
+bool abandons_guess(Speculation& speculation, const WholeFunction& function,
                     const std::vector<runtime::Slot>& slots) {
   const int site =
       function.latest() ? 0 : flat::find_wrong_guess(function.program.function, slots.data());
-  return site != 0 && abandon(compiled, function.program.guesses.at(site));
+  if (site != 0) speculation.abandon(function, site);
+  return site != 0;
 }
 
 std::vector<runtime::Slot> FunctionCall::pass_inputs(RunArrays& arrays) const {
@@ -174,5 +207,5 @@ std::vector<runtime::Slot> FunctionCall::pass_inputs(RunArrays& arrays) const {
 
 // [[Rcpp::export(rng = false)]]
 SEXP call_function(SEXP compiled, SEXP arguments) {
-  return gk::with_conditions([&] { return gk::call(compiled, arguments); });
+  return gk::with_conditions([&] { return gk::Attempts(compiled, arguments).result(); });
 }

@@ -3,13 +3,14 @@
 
 #include "function_arrays.h"
 #include "function_code.h"
+#include "function_speculation.h"
 
 namespace gk {
 
 class FunctionCall {
  public:
   // `given` is a list, with R_MissingArg for each argument that is left out.
-  FunctionCall(SEXP compiled, SEXP given);
+  FunctionCall(SEXP compiled, SEXP given, const Speculation& speculation);
 
   const std::vector<SEXP> arguments;
   const Matched matched;
@@ -20,7 +21,7 @@ class FunctionCall {
   runtime::Device* gpu = nullptr;
   runtime::Device* home = nullptr;  // Of the gpuArrays among the inputs.
 
-  // A slot for each parameter of the host code. The seed and the output are left out.
+  // A slot for each parameter of the host code. The seed is left out.
   std::vector<runtime::Slot> pass_inputs(RunArrays& arrays) const;
 
  private:
@@ -28,7 +29,7 @@ class FunctionCall {
 };
 
 // Of a function that has no code yet: whether these arguments show a guess to be wrong.
-bool abandons_guess(SEXP compiled, const WholeFunction& function,
+bool abandons_guess(Speculation& speculation, const WholeFunction& function,
                     const std::vector<runtime::Slot>& slots);
 
 }  // namespace gk

@@ -102,11 +102,12 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
 Rcpp::List explain_function(SEXP compiled, SEXP arguments) {
   using namespace gk;
   return with_conditions([&] {
-    for (;;) {
-      const FunctionCall call(compiled, arguments);
+    for (Speculation speculation(compiled);;) {
+      const FunctionCall call(compiled, arguments, speculation);
       RunArrays arrays(call.gpu, call.home);
       const std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-      if (abandons_guess(compiled, call.function, slots)) continue;
+      if (abandons_guess(speculation, call.function, slots)) continue;
+      speculation.commit();
       const auto code = call.function.host_code(call.placement, true, slots.data());
       Rcpp::List described = describe(call.function.program, code->plan);
       described["device"] = (call.gpu != nullptr ? *call.gpu : cpu::device()).info().id;

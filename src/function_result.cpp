@@ -5,6 +5,7 @@
 #include "array.h"
 #include "convert.h"
 #include "front/strings.h"
+#include "front/type_tags.h"
 
 namespace gk {
 namespace {
@@ -21,6 +22,14 @@ class Maker {
 
   // Only plain arrays and lists of them stay on a device.
   SEXP make(const Result& result, bool may_stay) {
+    const Protected held(make_as_held(result, may_stay));
+    const auto type = result.tag ? static_cast<RType>(values_[*result.tag] & 0xff) : result.type;
+    if (front::as_seen_by_r(type) == front::as_seen_by_r(result.type)) return held;
+    return package_function("with_type")(SEXP(held), static_cast<int>(type));
+  }
+
+ private:
+  SEXP make_as_held(const Result& result, bool may_stay) {
     switch (result.kind) {
       case Result::Kind::Text:
         return Rf_ScalarString(front::interned(result.text));
@@ -40,7 +49,6 @@ class Maker {
     }
   }
 
- private:
   bool flag(std::size_t k) const { return static_cast<std::int32_t>(values_[k]) != 0; }
   std::int64_t number(std::size_t k) const { return static_cast<std::int64_t>(values_[k]); }
   void* address(std::size_t k) const {

@@ -31,11 +31,13 @@ std::optional<flat::Version> forced_version() {
 
 }  // namespace
 
-Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities)
+Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
+         Transcript& transcript)
     : code_(code),
       arrays_(arrays),
       gpu_(gpu),
       capacities_(capacities),
+      transcript_(transcript),
       forced_(forced_version()),
       slots_(code.plan.slots) {}
 
@@ -45,9 +47,8 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   runtime::Report report = code_.executable().launch({1, 1, 1}, arguments.data(), interrupter_);
   interrupter_.resume();
   if (exception_) std::rethrow_exception(exception_);
-  if (report_.failed_site != 0) return report_;
-  merge(report, report_);
-  return report;
+  if (slots_[flat::kIterationSlot] != 0) transcript_.next_iteration();
+  return report_.failed_site != 0 ? report_ : report;
 }
 
 template <auto kService, class Result, class... Arguments>
@@ -93,6 +94,23 @@ std::int64_t Run::peek(void* array, std::int64_t byte) {
 std::int64_t Run::deliver(std::int64_t which) {
   result = which;
   return 0;
+}
+
+std::int64_t Run::print(std::int64_t site, std::int64_t count) {
+  std::array<double, front::Message::kMaxDetails> details{};
+  std::memcpy(details.data(), values(), count * sizeof(double));
+  transcript_.print(static_cast<int>(site), details);
+  return 0;
+}
+
+std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
+  if (code_.plan.doubtful_sites.count(static_cast<int>(site)) != 0) {
+    report_.failed_site = static_cast<int>(site);
+    return 0;
+  }
+  if (is_new_iteration != 0) transcript_.next_iteration();
+  transcript_.warn(static_cast<int>(site));
+  return 1;
 }
 
 // In nanoseconds, on guesses that favour the CPU.
@@ -157,7 +175,12 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
                     {place(states, device, true), static_cast<Slot>(schedule_.chunk),
                      static_cast<Slot>(schedule_.parts)});
 
-  merge(report_, launch_with_room(variant_->stages[stage]));
+  report_ = launch_with_room(variant_->stages[stage]);
+  for (const int site : report_.warned_sites) {
+    if (site != 0 &&
+        warn(site, static_cast<std::int64_t>(std::exchange(slots_[flat::kIterationSlot], 0))) == 0)
+      break;
+  }
   if (report_.failed_site != 0) stop();
   note_work(schedule_.work + (&device == gpu_ ? 1e6 : 1e3));
   return 0;
@@ -279,7 +302,9 @@ std::array<void*, flat::kServices> service_addresses() {
           address(Run::serve<&Run::deliver, Int, Int>),
           address(Run::serve<&Run::fetch<false>, Int, void*>),
           address(Run::serve<&Run::fetch<true>, Int, void*>),
-          address(Run::serve<&Run::peek, Int, void*, Int>)};
+          address(Run::serve<&Run::peek, Int, void*, Int>),
+          address(Run::serve<&Run::print, Int, Int, Int>),
+          address(Run::serve<&Run::warn, Int, Int, Int>)};
 }
 
 }  // namespace gk

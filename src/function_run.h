@@ -4,6 +4,7 @@
 #include "function_arrays.h"
 #include "function_code.h"
 #include "interrupter.h"
+#include "transcript.h"
 
 namespace gk {
 
@@ -14,15 +15,17 @@ using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
 
 class Run {
  public:
-  Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities);
+  Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
+      Transcript& transcript);
 
   // `arguments` has room for the last two parameters. A failure at the function's `room_site` asks
-  // for another run. Otherwise the report is R's to hear, or `result` is set.
+  // for another run, and a warning at a doubtful site counts as a failure there. Without a failure,
+  // `result` is set.
   runtime::Report run(std::vector<runtime::Slot>& arguments);
 
   std::optional<std::size_t> result;
   // The values of the result.
-  const runtime::Slot* values() const { return slots_.data() + 1; }
+  const runtime::Slot* values() const { return slots_.data() + flat::kFirstArgumentSlot; }
 
  private:
   friend std::array<void*, flat::kServices> service_addresses();
@@ -38,6 +41,8 @@ class Run {
   std::int64_t launch(std::int64_t stage, void* states);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination);
   std::int64_t deliver(std::int64_t which);
+  std::int64_t print(std::int64_t site, std::int64_t count);
+  std::int64_t warn(std::int64_t site, std::int64_t is_new_iteration);
   template <bool kChanges>
   std::int64_t fetch(void* array);
   std::int64_t peek(void* array, std::int64_t byte);
@@ -47,17 +52,18 @@ class Run {
   runtime::Report launch_with_room(const TaskKernel& stage);
   // Asks R about interrupts, once enough has been done since it was last asked.
   void note_work(double work);
-  void stop() { slots_[0] = 1; }
+  void stop() { slots_[flat::kStopSlot] = 1; }
 
   HostCode& code_;
   RunArrays& arrays_;
   runtime::Device* const gpu_;
   Capacities& capacities_;
+  Transcript& transcript_;
   const std::optional<flat::Version> forced_;
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;
   std::exception_ptr exception_;
-  runtime::Report report_;   // Of the kernels.
+  runtime::Report report_;   // Of a failure outside the host code.
   double unheard_work_ = 0;  // Since R was last asked about interrupts.
 
   // The task in hand.

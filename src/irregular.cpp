@@ -242,7 +242,6 @@ SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEX
           "The kernel writes to `" + input->source.name +
           "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
     }
-    refuse_clashing_classes(matched);
     Pipe& pipe = pipe_in(pipe_handle);
     runtime::Device& device = choose_device(matched, pipe);
     const bool is_cpu = device.info().shares_host_memory;

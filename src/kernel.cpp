@@ -24,9 +24,10 @@ struct Cache {
   struct Entry {
     std::shared_ptr<Specialisation> specialisation;
     SEXP keeper;
+    Guesses abandoned;  // The latest that it was found to suit.
   };
   std::vector<Entry> entries;
-  std::set<front::Guess> abandoned;
+  Guesses abandoned = std::make_shared<const std::set<front::Guess>>();
 };
 
 // An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
@@ -81,7 +82,13 @@ void check_scopes_read(const front::Program& program) {
   for (const front::Input& input : program.inputs) refuse_partly_saved(input.source.environment);
 }
 
-Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
+// Linked CUDA C++ may read the shape of the launch, or wait for the block.
+bool calls_linked_code(const ir::Function& function) {
+  return !function.routines.empty() && !function.linked.empty();
+}
+
+Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
+           const Guesses& abandoned = {}) {
   if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
   SEXP definition = definition_of(function);
   const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
@@ -89,7 +96,7 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
   check_own_scopes(definition);
   front::Program program = front::lower(definition, arguments, prelude, keeper,
-                                        cache_in(cache_pointer(function)).abandoned);
+                                        abandoned ? *abandoned : std::set<front::Guess>{});
   check_scopes_read(program);
   if (!program.function.routines.empty()) {
     add_linked_sources(definition, program.function.linked);
@@ -98,8 +105,22 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments) {
   }
   if (program.function.is_whole)
     return {std::make_shared<WholeFunction>(std::move(program)), keeper};
+  program.needs_whole_blocks = program.needs_whole_blocks || calls_linked_code(program.function);
+  // The checker cannot follow linked code, and needs sites, which the C ABI leaves out.
+  auto races = calls_linked_code(program.function) || program.function.c_abi
+                   ? nullptr
+                   : std::make_unique<RaceScreen>(program);
   if (program.function.room_site != 0) lower_array_operations(program);
-  return {std::make_shared<Specialisation>(std::move(program)), keeper};
+  const auto made = std::make_shared<Specialisation>(std::move(program));
+  made->races = std::move(races);
+  return {made, keeper};
+}
+
+bool suits(const front::Program& program, const std::set<front::Guess>& abandoned) {
+  const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
+  return std::none_of(program.guesses.begin(), program.guesses.end(), is_abandoned) &&
+         std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
+                       program.avoided.end());
 }
 
 // Null if the program is not for these arguments.
@@ -124,6 +145,9 @@ bool fits(const front::Input& input, SEXP object) {
       (input.has_dim != (data->dim != R_NilValue) || (input.is_plural && data->length == 1)))
     return false;
   if (!data || (!input.is_declared && data->type != input.type)) return false;
+  if (input.is_plain && Rf_isObject(object) &&
+      front::r::attribute(object, R_ClassSymbol) != R_NilValue)
+    return false;
   if (input.is_declared && !input.is_array) return true;  // Its length is checked as it is passed.
   return data->rank() == input.rank && (!input.is_single || data->length == 1) &&
          (input.is_array || !data->on_device);
@@ -213,6 +237,7 @@ void Specialisation::size_scratch(const runtime::LaunchShape& shape,
 ir::Function Specialisation::as_launched() const {
   ir::Function kernel = program.function;
   if (facts_) facts_->apply(kernel);
+  if (facts_ && facts_->limits_threads()) passes::limit_threads(kernel);
   return kernel;
 }
 
@@ -226,10 +251,14 @@ SEXP definition_of(SEXP function) {
   return field(function, symbol);
 }
 
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesses& abandoned) {
   const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
   for (std::size_t k = 0; k < entries.size(); ++k) {
+    if (entries[k].abandoned != abandoned) {
+      if (abandoned && !suits(entries[k].specialisation->program, *abandoned)) continue;
+      entries[k].abandoned = abandoned;
+    }
     // Forcing a captured promise runs R code, which may call this too, and so change the entries.
     Cache::Entry candidate = entries[k];
     SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments);
@@ -240,12 +269,12 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
     }
     return {std::move(candidate.specialisation), objects};
   }
-  const Kept made = lower(kernel, arguments);
+  const Kept made = lower(kernel, arguments, abandoned);
   SEXP matched = match(*made.specialisation, made.keeper, arguments);
   if (matched == nullptr)
     throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
   const Rcpp::Shield<SEXP> objects(matched);
-  entries.insert(entries.begin(), {made.specialisation, made.keeper});
+  entries.insert(entries.begin(), {made.specialisation, made.keeper, abandoned});
   entries.resize(std::min(entries.size(), kMaxPrograms));
   Rcpp::List keepers;
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
@@ -253,16 +282,13 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments) {
   return {made.specialisation, objects};
 }
 
-bool abandon(SEXP function, const front::Guess& guess) {
-  Cache& cache = cache_in(cache_pointer(function));
-  const auto made_it = [&](const Cache::Entry& entry) {
-    const std::map<int, front::Guess>& made = entry.specialisation->program.guesses;
-    return std::any_of(made.begin(), made.end(),
-                       [&](const auto& site) { return site.second == guess; });
-  };
-  cache.entries.erase(std::remove_if(cache.entries.begin(), cache.entries.end(), made_it),
-                      cache.entries.end());
-  return cache.abandoned.insert(guess).second;
+Guesses& abandoned_guesses(SEXP function) { return cache_in(cache_pointer(function)).abandoned; }
+
+void evict_first(SEXP function, const Specialisation& code) {
+  std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));
+  std::stable_partition(entries.begin(), entries.end(), [&](const Cache::Entry& entry) {
+    return entry.specialisation.get() != &code;
+  });
 }
 
 std::shared_ptr<Specialisation> last_launched(SEXP function) {

@@ -7,6 +7,7 @@
 
 #include "c_form.h"
 #include "glue.h"
+#include "race_screen.h"
 #include "runtime/facts.h"
 
 namespace gk {
@@ -19,6 +20,7 @@ class Specialisation {
   virtual ~Specialisation() = default;
 
   const front::Program program;
+  std::unique_ptr<RaceScreen> races;  // Of a kernel that is compiled from R.
 
   // Whether it was compiled for these arguments and for what the code captures now. If so,
   // the list `objects` begins with the object for each input.
@@ -80,11 +82,17 @@ struct Matched {
   Kept kept() const { return {specialisation, VECTOR_ELT(objects, Rf_xlength(objects) - 1)}; }
 };
 
-// Finds or makes the program for these arguments.
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments);
+// A set is never changed, so its address can stand for it.
+using Guesses = std::shared_ptr<const std::set<front::Guess>>;
 
-// Forgets the programs that made this guess, and makes no more that do. Gives whether it is news.
-bool abandon(SEXP function, const front::Guess& guess);
+// Finds or makes the program for these arguments that does without just these guesses.
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesses& abandoned = {});
+
+// Those that a whole function's next call does without.
+Guesses& abandoned_guesses(SEXP function);
+
+// Makes this the first of the function's programs to be forgotten.
+void evict_first(SEXP function, const Specialisation& code);
 
 // The program for a function's declared types, or else that of its last launch, if it has had one.
 std::optional<Kept> general_program(SEXP function);

@@ -19,6 +19,13 @@ runtime::Device& choose_device(const Matched& matched, SEXP name, const Queue* q
   return resident != nullptr ? *resident : find_device(name);
 }
 
+runtime::LaunchShape plan_shape(const Specialisation& code, const runtime::Device& device,
+                                const runtime::LaunchRequest& request) {
+  runtime::LaunchShape shape = runtime::plan_launch(device, request);
+  if (!code.program.needs_whole_blocks) shape.threads = request.threads;
+  return shape;
+}
+
 // Where the block is left to us, the code that was made for it may show that another is better.
 std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code,
                                                runtime::Device& device,
@@ -34,7 +41,7 @@ std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code
   if (!request.threads || request.block) return executable;
   const std::optional<ir::Dim3> block = executable->better_block(*request.threads);
   if (!block) return executable;
-  shape = runtime::plan_launch(device, {std::nullopt, block, request.threads});
+  shape = plan_shape(code, device, {std::nullopt, block, request.threads});
   return code.executable(device, backend, shape, arguments.slots(), has_aliases);
 }
 
@@ -49,37 +56,40 @@ SEXP checked_definition(SEXP kernel) {
 }
 
 SEXP launch(SEXP kernel, const std::vector<SEXP>& given, const runtime::LaunchRequest& request,
-            SEXP device_name, SEXP stream, bool checks) {
+            SEXP device_name, SEXP stream, SEXP wants_check) {
+  const bool checks = wants_check != R_NilValue && LOGICAL_ELT(wants_check, 0) != 0;
   const std::shared_ptr<Queue> queue = stream == R_NilValue ? nullptr : queue_of(stream);
   Matched matched = specialise(kernel, given);
   const Rcpp::Shield<SEXP> objects(matched.objects);
-  refuse_clashing_classes(matched);
   std::optional<Check> check;
   if (checks) {
     if (queue || Rf_inherits(kernel, "gpukernel_cuda"))
       throw ArgumentError("`check` is for kernels that are compiled from R, without `stream`.");
     wait_for_streams(nullptr);
     matched.specialisation = matched.specialisation->checked();
-    check.emplace(matched.specialisation->program, matched.objects);
+    check.emplace(matched.specialisation->program, matched.objects, Check::Writes::Kept);
   }
   const front::Program& program = matched.specialisation->program;
   if (!program.function.is_kernel) throw ArgumentError("`.kernel` is damaged: it is a routine.");
 
   runtime::Device& device =
       checks ? cpu::device() : choose_device(matched, device_name, queue.get());
-  runtime::LaunchShape shape = runtime::plan_launch(device, request);
-  // Looking up an option is a fair part of a small launch, so each device reads only its own.
-  if (device.info().shares_host_memory) apply_thread_limit();
+  runtime::LaunchShape shape = plan_shape(*matched.specialisation, device, request);
   if (!queue) {
     wait_for_streams(&device);
   } else if (const front::Input* input = find_written_vector(matched)) {
     throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
                         input->source.name + "` is not one. Make it one with `gpuArray()`.");
   }
-  Arguments arguments(matched, device);
+  Arguments arguments(matched, device, shape);
   if (shape.is_empty()) return arguments.results();
   auto code = find_code(kernel, *matched.specialisation, device, request, arguments, shape);
 
+  if (RaceScreen* races = matched.specialisation->races.get();
+      races != nullptr && wants_check == R_NilValue)
+    races->screen(matched, arguments, shape);
+  // Looking up an option is a fair part of a small launch, so each device reads only its own.
+  if (device.info().shares_host_memory) apply_thread_limit();
   RInterrupter interrupter;
   if (queue) {
     const Rcpp::Shield<SEXP> results(arguments.results());
@@ -109,13 +119,14 @@ SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP thre
                    SEXP stream, SEXP check) {
   using namespace gk;
   return with_conditions([&] {
-    if (TYPEOF(check) != LGLSXP || Rf_xlength(check) != 1 || LOGICAL_ELT(check, 0) == NA_LOGICAL)
-      throw ArgumentError("`check` must be TRUE or FALSE.");
+    if (check != R_NilValue &&
+        (TYPEOF(check) != LGLSXP || Rf_xlength(check) != 1 || LOGICAL_ELT(check, 0) == NA_LOGICAL))
+      throw ArgumentError("`check` must be TRUE, FALSE or NULL.");
     const runtime::LaunchRequest request{read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
                                          read_shape(threads, "threads")};
     const std::vector<SEXP> given = match_arguments(checked_definition(kernel), arguments);
     try {
-      return launch(kernel, given, request, device, stream, LOGICAL_ELT(check, 0) != 0);
+      return launch(kernel, given, request, device, stream, check);
     } catch (const ArgumentError&) {
       blame_damaged_argument(definition_of(kernel), given);
       throw;

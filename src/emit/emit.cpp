@@ -194,7 +194,9 @@ class Emitter {
 
   void emit_uniform_if(const ir::Node& node) {
     const std::array arms = {group_.new_block("then"), group_.new_block("else")};
-    b_.CreateCondBr(group_.scalar(node.operands[0]), arms[0], arms[1]);
+    Value* condition = group_.scalar(node.operands[0]);
+    node.role == ir::Role::Rare ? group_.branch_rarely(condition, arms[0], arms[1])
+                                : void(b_.CreateCondBr(condition, arms[0], arms[1]));
     for (std::size_t k = 0; k < arms.size(); ++k) {
       b_.SetInsertPoint(arms[k]);
       emit_region(node.regions[k]);

@@ -16,14 +16,14 @@ class Expansion {
         on_gpu_(placement == Placement::Gpu) {
     Value all_bins = i64(b_, 0);
     for (const Node& node : over_.regions[0]) {
-      if (node.op == Op::Histogram) all_bins = b_.add(all_bins, node.operands[1]);
+      if (has_bins(node)) all_bins = b_.add(all_bins, node.operands[1]);
     }
     tasks_ = placement ? count_tasks(all_bins) : i64(b_, 1);
   }
 
   void run(Substitution& same) {
     for (const Node& node : over_.regions[0]) {
-      if (node.op != Op::Histogram) continue;
+      if (!has_bins(node)) continue;
       const Value numbers = b_.mul(b_.mul(node.operands[1], tasks_), width(node));
       copies_[&node] = make_array(b_, Op::New, Operator::of(f_, node).type, {numbers}).result();
     }
@@ -48,10 +48,25 @@ class Expansion {
     for (const Node& node : over_.regions[0]) {
       if (node.op == Op::Histogram) same.set(result_of(over_, node), combine(node));
     }
+    for (const Node& node : over_.regions[0]) {
+      if (has_bins(node)) b_.insert(Op::Free, {copies_[&node]});
+    }
   }
 
  private:
   Value one() { return i64(b_, 1); }
+
+  // A sum and its residue are two results of the same bins, which the first of them fills.
+  const Node& owner(const Node& histogram) const {
+    const Region& body = over_.regions[0];
+    return *std::find_if(body.begin(), body.end(), [&](const Node& other) {
+      return &other == &histogram || share_state(other, histogram);
+    });
+  }
+
+  bool has_bins(const Node& node) const {
+    return node.op == Op::Histogram && &owner(node) == &node;
+  }
   Value width(const Node& histogram) {
     return i64(b_, static_cast<std::int64_t>(Operator::of(f_, histogram).neutral(f_).size()));
   }
@@ -83,7 +98,7 @@ class Expansion {
 
   void clear(Value task) {
     for (const Node& node : over_.regions[0]) {
-      if (node.op != Op::Histogram) continue;
+      if (!has_bins(node)) continue;
       count(b_, i64(b_, 0), node.operands[1], one(),
             [&](Value bin) { write(node, task, bin, Operator::of(f_, node).neutral(f_)); });
     }
@@ -98,6 +113,7 @@ class Expansion {
         cloner.copy(b_, node);
         continue;
       }
+      if (!has_bins(node)) continue;
       const Operator op = Operator::of(f_, node);
       const Values in = cloner(node.operands);
       when(b_, in[0], [&] {
@@ -115,11 +131,10 @@ class Expansion {
     Sweep sweep(b_, bins, one(), over_.site);
     const Values state =
         count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), [&](Value task, const Values& so_far) {
-          return op.combine(b_, so_far, read(histogram, task, sweep.row()));
+          return op.combine(b_, so_far, read(owner(histogram), task, sweep.row()));
         });
     b_.store(totals.result(), sweep.row(), op.result(b_, state));
     sweep.finish();
-    b_.insert(Op::Free, {copies_[&histogram]});
     return totals.result();
   }
 

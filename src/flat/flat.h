@@ -14,8 +14,8 @@ namespace gk::flat {
 // Where a function's tasks may run.
 enum class Placement : std::uint8_t { Cpu, Gpu, Either };
 
-// What host code asks of the runtime. Each takes the run's own pointer first, and sets the first of
-// the slots if the run is to end. The slots after that carry longer lists of arguments.
+// What host code asks of the runtime. Each takes the run's own pointer first, and sets a slot if
+// the run is to end. Other slots carry longer lists of arguments.
 enum class Service : std::uint8_t {
   Allocate,  // length, element type, destination; gives the array
   Free,      // array
@@ -28,9 +28,16 @@ enum class Service : std::uint8_t {
   Deliver,   // which result, with its values in the slots
   Fetch,     // array: the host is about to read it
   Touch,     // array: the host is about to change it
-  Peek       // array, byte: the host is about to read the element there
+  Peek,      // array, byte: the host is about to read the element there
+  Print,     // site, how many numbers, with those in the slots
+  Warn       // site, what was in the iteration's slot; reads no slot, and gives 0 to end the run
 };
-inline constexpr std::size_t kServices = 11;
+inline constexpr std::size_t kServices = 13;
+
+inline constexpr std::size_t kStopSlot = 0;
+// Set at each iteration of a loop of the user's, and cleared at each warning.
+inline constexpr std::size_t kIterationSlot = 1;
+inline constexpr std::size_t kFirstArgumentSlot = 2;
 
 struct Options {
   Placement placement = Placement::Cpu;
@@ -57,12 +64,12 @@ struct SerialLoop {
 struct Plan {
   // It has two more parameters than the function had: the run's pointer, and the slots.
   ir::Function host;
-  std::size_t slots = 1;
+  std::size_t slots = kFirstArgumentSlot;
   std::vector<Task> tasks;
   std::vector<SerialLoop> serial_loops;
   std::vector<std::pair<int, ir::Library>> library_calls;  // Each with its site.
   // R might not have come to a failure or warning at one of these: it was moved out of a loop, or
-  // ahead of a guess. Only a plan that does not reorder can tell.
+  // ahead of a guess or a warning. Only a plan that does not reorder can tell.
   std::set<int> doubtful_sites;
 };
 

@@ -84,6 +84,9 @@ class Inliner {
     std::size_t inlined = 0;
     const Behaviour does = behaviour(over);
     bool is_covered = !does.fails && !does.warns;
+    // R warns once, so the map keeps its warnings, or else one copy that reads all of it does.
+    std::vector<Node*> kept_warnings;
+    std::vector<Node*> other_warnings;
     for (std::size_t k = 0; k < over.results.size(); ++k) {
       const Node* collect = definition(over.regions[0].back().operands[k], Op::Collect);
       if (collect == nullptr || is_filter(f_, *collect)) continue;
@@ -92,20 +95,29 @@ class Inliner {
       const std::vector<const Node*> slice = slice_for(over, *collect);
       if (!is_worth_it(slice, reads) || !can_wait(over, slice, reads)) continue;
       for (const Read& read : reads) {
-        is_covered = is_covered || (covers(over, read) && is_reached(over, read));
-        work_out(over, *collect, slice, read);
+        const bool is_first =
+            !is_covered && covers(over, read) && is_reached(over, read, does.warns);
+        is_covered = is_covered || is_first;
+        work_out(over, *collect, slice, read, is_first ? kept_warnings : other_warnings);
       }
       ++inlined;
     }
     if (inlined > 0 && inlined == over.results.size() && is_covered &&
-        (delays_guesses_ || !does.guesses))
+        (delays_guesses_ || !precedes_checks(f_, over))) {
       erase(over);
+    } else {
+      other_warnings.insert(other_warnings.end(), kept_warnings.begin(), kept_warnings.end());
+    }
+    for (Node* warning : other_warnings) warning->operands[0] = f_.boolean(false);
   }
 
-  // Whether nothing between the two can jump past the read.
-  bool is_reached(const Node& over, const Read& read) {
+  // Whether nothing between the two can jump past the read, or print ahead of the map's warnings.
+  bool is_reached(const Node& over, const Read& read, bool warns) {
+    const auto intervenes = [&](const Node& node) {
+      return behaviour(node).escapes || (warns && contains(node, Op::Print));
+    };
     return std::none_of(std::next(positions_[&over].node), positions_[read.outermost].node,
-                        [](const Node& node) { return behaviour(node).escapes; });
+                        intervenes);
   }
 
   // Empty unless the array is only read, and in a way that shows which round made each element.
@@ -283,7 +295,7 @@ class Inliner {
   }
 
   void work_out(const Node& over, const Node& collect, const std::vector<const Node*>& slice,
-                const Read& read) {
+                const Read& read, std::vector<Node*>& warnings) {
     const Position at = positions_[read.node];
     Region made;
     Builder b(f_, made);
@@ -303,6 +315,11 @@ class Inliner {
                                  : void(cloner.copy(b, *node));
     }
     replaced_.set(read.node->result(), cloner(collect.operands[read.part + 1]));
+    for (Node& copy : made) {
+      walk(copy, [&](Node& node) {
+        if (node.op == Op::Warn) warnings.push_back(&node);
+      });
+    }
     while (!made.empty()) {
       at.region->splice(at.node, made, made.begin());
       enter(*at.parent, *at.region, std::prev(at.node));

@@ -162,12 +162,8 @@ Totals::Totals(Function& function, const Node& over) {
 
     const Operator op = Operator::of(function, node);
     const Values numbers = op.neutral(function);
-    const auto is_sum = [](Monoid monoid) {
-      return monoid == Monoid::Sum || monoid == Monoid::Residue;
-    };
     const auto twin = std::find_if(entries.begin(), entries.end(), [&](const Entry& other) {
-      return node.op == Op::Reduce && other.node->op == Op::Reduce && is_sum(op.monoid) &&
-             is_sum(other.op.monoid) && other.node->operands == node.operands;
+      return share_state(*other.node, node);
     });
     const bool is_shared = twin != entries.end();
     entries.push_back(

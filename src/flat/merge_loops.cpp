@@ -21,7 +21,7 @@ class Merge {
 
   bool run(bool delays_guesses) {
     if (!find_space() || !suit_each_other() || !find_reads() || !find_dependents()) return false;
-    const auto guesses = [](Region::iterator node) { return behaviour(*node).guesses; };
+    const auto guesses = [&](Region::iterator node) { return precedes_checks(f_, *node); };
     if (!delays_guesses &&
         (guesses(first_) || std::any_of(dependents_.begin(), dependents_.end(), guesses)))
       return false;

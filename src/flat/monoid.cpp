@@ -5,7 +5,8 @@
 namespace gk::flat {
 namespace {
 
-// A product is a double near 1 and a count of steps of 2^680, so that no two of them overflow.
+// A product is a double near 1, a count of steps of 2^680, so that no two of them overflow, and the
+// error of the double. So it is rounded once, and a running product of factors above 1 never falls.
 constexpr double kStep = 0x1p680;
 constexpr double kHalfStep = 0x1p340;
 
@@ -25,13 +26,22 @@ Value times_step(Builder& b, Value x, Value goes_up, Value goes_down) {
                            b.select(goes_down, f.real(Type::Double, 1 / kStep), b.like(x, 1))));
 }
 
-Values normalised(Builder& b, Value product, Value steps) {
+Values normalised(Builder& b, const Values& state) {
   Function& f = b.function();
-  const Value size = b.apply(Op::Abs, {product});
+  const Value size = b.apply(Op::Abs, {state[0]});
   const Value is_large = b.less(f.real(Type::Double, kHalfStep), size);
   const Value is_small = b.less(size, f.real(Type::Double, 1 / kHalfStep));
-  return {times_step(b, product, is_small, is_large),
-          b.sub(b.add(steps, b.convert(is_large, Type::Int64)), b.convert(is_small, Type::Int64))};
+  return {
+      times_step(b, state[0], is_small, is_large),
+      b.sub(b.add(state[1], b.convert(is_large, Type::Int64)), b.convert(is_small, Type::Int64)),
+      times_step(b, state[2], is_small, is_large)};
+}
+
+Values exact_product(Builder& b, const Values& x, const Values& y) {
+  const Value product = b.mul(x[0], y[0]);
+  Value error = b.apply(Op::Fma, {x[0], y[0], b.apply(Op::Neg, {product})});
+  if (y[2] != b.like(product, 0)) error = b.apply(Op::Fma, {x[0], y[2], error});
+  return {product, b.add(x[1], y[1]), b.apply(Op::Fma, {x[2], y[0], error})};
 }
 
 // A product that is near enough to 1 was not rounded any more than it would be from scaled factors.
@@ -42,11 +52,10 @@ Values multiply(Builder& b, const Values& earlier, const Values& later) {
   const Value is_far = b.either(b.less(f.real(Type::Double, kHalfStep), size),
                                 b.less(size, f.real(Type::Double, 1 / kHalfStep)));
   const auto rescale = [&] {
-    const Values x = normalised(b, earlier[0], earlier[1]);
-    const Values y = normalised(b, later[0], later[1]);
-    return normalised(b, b.mul(x[0], y[0]), b.add(x[1], y[1]));
+    const Values x = normalised(b, earlier);
+    return normalised(b, exact_product(b, x, normalised(b, later)));
   };
-  return choose(b, is_far, rescale, [&] { return Values{product, b.add(earlier[1], later[1])}; });
+  return choose(b, is_far, rescale, [&] { return exact_product(b, earlier, later); });
 }
 
 // Knuth's two-sum: what the rounded sum of `a` and `c` leaves out.
@@ -78,7 +87,7 @@ Values Operator::neutral(Function& f) const {
     case Monoid::Residue:
       return {f.number(type, 0), f.number(type, 0)};
     case Monoid::Product:
-      return {f.number(type, 1), f.integer(Type::Int64, 0)};
+      return {f.number(type, 1), f.integer(Type::Int64, 0), f.number(type, 0)};
     case Monoid::WhichMin:
       return {extreme(f, type, true), extreme(f, Type::Int64, true)};
     default:
@@ -112,7 +121,12 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
                     later, earlier);
     default: {
       const Value best = b.apply(monoid == Monoid::Min ? Op::Min : Op::Max, {x, y});
-      return {is_real(type) ? b.select(b.is_nan(y), y, best) : best};
+      if (!is_real(type)) return {best};
+      // NA outranks NaN, and has all the bits of one and more.
+      const Type bits = type == Type::Double ? Type::Int64 : Type::Int32;
+      const Value either =
+          b.either(b.reinterpret(b.select(b.is_nan(x), x, y), bits), b.reinterpret(y, bits));
+      return {b.select(b.is_nan(y), b.reinterpret(either, type), best)};
     }
   }
 }
@@ -130,20 +144,33 @@ Value Operator::result(Builder& b, const Values& state) const {
       return b.select(is_finite, rounding_error(b, x, state[1], sum), b.like(x, 0));
     }
     case Monoid::Product: {
+      // Beside an infinity the error is NaN, and adding it to a zero could change the sign.
+      const Value has_error = b.less(b.like(x, 0), b.apply(Op::Abs, {state[2]}));
+      const Value is_finite = b.less(b.apply(Op::Abs, {x}), extreme(f, type, true));
+      const Value rounded = b.select(b.both(has_error, is_finite), b.add(x, state[2]), x);
       const auto scale = [&] {
-        Value scaled = x;
+        Value scaled = rounded;
         for (int step = 0; step < 3; ++step)
           scaled = times_step(b, scaled, b.less(i64(b, step), state[1]),
                               b.less(state[1], i64(b, -step)));
         return scaled;
       };
-      return choose(b, b.negate(b.equal(state[1], i64(b, 0))), scale, x);
+      return choose(b, b.negate(b.equal(state[1], i64(b, 0))), scale, rounded);
     }
     case Monoid::WhichMin:
       return b.select(b.less(state[1], i64(b, kMaxLength)), state[1], i64(b, -1));
     default:
       return x;
   }
+}
+
+bool share_state(const Node& first, const Node& second) {
+  const auto is_sum = [](const Node& node) {
+    const auto monoid = static_cast<Monoid>(node.selector);
+    return (node.op == Op::Reduce || node.op == Op::Histogram) &&
+           (monoid == Monoid::Sum || monoid == Monoid::Residue);
+  };
+  return is_sum(first) && is_sum(second) && first.operands == second.operands;
 }
 
 Values select(Builder& b, Value condition, const Values& yes, const Values& no) {

@@ -1,4 +1,4 @@
-// The operators of reductions, scans and histograms, as scalar code. A state is one or two numbers.
+// The operators of reductions, scans and histograms, as scalar code. A state is a few numbers.
 #pragma once
 
 #include "flat/tools.h"
@@ -21,6 +21,9 @@ struct Operator {
   Values combine(Builder& b, const Values& earlier, const Values& later) const;
   Value result(Builder& b, const Values& state) const;
 };
+
+// Whether two reductions or histograms are a sum and its residue, which have one state.
+bool share_state(const Node& first, const Node& second);
 
 Values select(Builder& b, Value condition, const Values& yes, const Values& no);
 

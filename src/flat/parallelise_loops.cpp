@@ -61,7 +61,7 @@ class Paralleliser {
     for (auto node = std::next(test); node != std::prev(body.end()); ++node) {
       if (behaviour(*node).escapes) return Reason::LeavesEarly;
     }
-    if (contains(loop, Op::Atomic)) return Reason::Prints;
+    if (contains(loop, Op::Print)) return Reason::Prints;
     if (contains(loop, Op::Library)) return Reason::CallsLibrary;
     const Values outer = free_values(f_, loop);
     for (const Value array : outer) {

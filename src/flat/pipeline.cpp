@@ -82,12 +82,15 @@ class LocalArrays final : public ThreadMemory {
   Value interleave(Builder& b, Value offset) override { return b.apply(Op::OwnOffset, {offset}); }
 };
 
-// The checks that follow a guess about each element, which fusion may put off.
+// The checks that follow a guess or a warning about each element, which fusion may put off.
 std::set<int> sites_after_guesses(const Function& function) {
   std::set<int> sites;
   bool has_guessed = false;
   walk(function.body, [&](const Node& node) {
-    has_guessed = has_guessed || (node.op == Op::Over && behaviour(node).guesses);
+    if (node.op == Op::Over && !has_guessed) {
+      const Behaviour does = behaviour(node);
+      has_guessed = does.guesses || does.warns;
+    }
     if (has_guessed && (node.op == Op::Check || node.op == Op::Fail)) sites.insert(node.site);
   });
   return sites;
@@ -135,6 +138,7 @@ Plan make_plan(Function function, const Options& options) {
   expand_offsets(plan.host);
   plan.host.block_size = {1, 1, 1};
   passes::optimise(plan.host, passes::Threads::Scalar);
+  pipeline.run("call_warnings", [&](Function&) { call_warnings(plan, options); });
   return plan;
 }
 

@@ -8,9 +8,9 @@ namespace gk::flat {
 namespace {
 
 std::string name_of(Service service) {
-  constexpr std::array<const char*, kServices> kNames = {"allocate", "free",   "copy",    "grow",
-                                                         "schedule", "launch", "library", "deliver",
-                                                         "fetch",    "touch",  "peek"};
+  constexpr std::array<const char*, kServices> kNames = {
+      "allocate", "free",  "copy",  "grow", "schedule", "launch", "library",
+      "deliver",  "fetch", "touch", "peek", "print",    "warn"};
   return std::string("gk_") + kNames[static_cast<int>(service)];
 }
 
@@ -28,7 +28,7 @@ Value Services::call(Builder& b, Service service, const Values& arguments) {
                   gives_array ? Type::Pointer : Type::Int64,
                   {},
                   options_.services[static_cast<int>(service)],
-                  true};
+                  service != Service::Warn};
   for (const Value operand : operands) routine.parameters.push_back(f.type(operand));
 
   Node& node = b.insert(Op::Call, std::move(operands), routine.result);
@@ -37,15 +37,20 @@ Value Services::call(Builder& b, Service service, const Values& arguments) {
   });
   node.selector = static_cast<int>(known - f.routines.begin());
   if (known == f.routines.end()) f.routines.push_back(std::move(routine));
-  if (service != Service::Free)
-    b.check(b.equal(b.load(Type::Int64, slots(), i64(b, 0)), i64(b, 0)), options_.stop_site);
+  if (service == Service::Warn) {
+    b.check(b.equal(node.result(), i64(b, 1)), options_.stop_site);
+  } else if (service != Service::Free) {
+    b.check(b.equal(b.load(Type::Int64, slots(), i64(b, kStopSlot)), i64(b, 0)),
+            options_.stop_site);
+  }
   return node.result();
 }
 
 void Services::pass(Builder& b, std::size_t position, Value value) {
-  plan_.slots = std::max(plan_.slots, position + 2);
+  position += kFirstArgumentSlot;
+  plan_.slots = std::max(plan_.slots, position + 1);
   if (b.function().type(value) == Type::Bool) value = b.convert(value, Type::Int32);
-  store_state(b, slots(), i64(b, static_cast<std::int64_t>(position) + 1), {value});
+  store_state(b, slots(), i64(b, static_cast<std::int64_t>(position)), {value});
 }
 
 bool Services::is_call(const Node& node, Service service) const {
@@ -87,6 +92,10 @@ void call_services(Plan& plan, const Options& options) {
         call(Service::Library, {i64(b, node->selector), type(), i64(b, node->destination)});
         plan.library_calls.emplace_back(node->site, static_cast<Library>(node->selector));
         break;
+      case Op::Print:
+        pass_all();
+        call(Service::Print, {i64(b, node->site), i64(b, static_cast<std::int64_t>(in.size()))});
+        break;
       case Op::Deliver:
         pass_all();
         call(Service::Deliver, {i64(b, node->selector)});
@@ -97,6 +106,33 @@ void call_services(Plan& plan, const Options& options) {
     region.erase(node);
   });
   same.apply(f.body);
+}
+
+void call_warnings(Plan& plan, const Options& options) {
+  Function& f = plan.host;
+  Services services(plan, options);
+  const bool tasks_warn = std::any_of(plan.tasks.begin(), plan.tasks.end(), [](const Task& task) {
+    return contains(task.code.body, Op::Warn);
+  });
+  const auto may_warn = [&](const Node& node) {
+    return services.is_call(node, Service::Warn) ||
+           (tasks_warn && services.is_call(node, Service::Launch));
+  };
+  for_each_node(f.body, [&](Region& region, Region::iterator node) {
+    if (node->op == Op::Loop && node->runs_user_code && contains(*node, may_warn)) {
+      Builder b(f, node->regions[0], node->regions[0].begin());
+      b.store(services.slots(), i64(b, kIterationSlot), i64(b, 1));
+    }
+    if (node->op != Op::Warn) return;
+    Builder b(f, region, node);
+    when(b, node->operands[0], [&] {
+      const Value is_new = b.load(Type::Int64, services.slots(), i64(b, kIterationSlot));
+      b.store(services.slots(), i64(b, kIterationSlot), i64(b, 0));
+      services.call(b, Service::Warn, {i64(b, node->site), is_new});
+    });
+    if (std::prev(node)->op == Op::If) std::prev(node)->role = Role::Rare;
+    region.erase(node);
+  });
 }
 
 }  // namespace gk::flat

@@ -27,4 +27,7 @@ class Services {
 // Turns into calls what is left of arrays in the host code.
 void call_services(Plan& plan, const Options& options);
 
+// The same for its warnings, once the passes have removed those that cannot happen.
+void call_warnings(Plan& plan, const Options& options);
+
 }  // namespace gk::flat

@@ -51,7 +51,7 @@ class Splitter {
   }
 
   bool stays_here(const Node& over) const {
-    if (contains(over, Op::Atomic) || contains(over, Op::Library)) return true;
+    if (contains(over, Op::Print) || contains(over, Op::Library)) return true;
     const bool is_known = f_.is_constant(over.operands[0]) && f_.is_constant(over.operands[1]);
     return is_known && f_[over.operands[0]].integer <= kFewRounds &&
            f_[over.operands[0]].integer * f_[over.operands[1]].integer <= kFewRounds &&
@@ -166,8 +166,20 @@ class Splitter {
     task.has_filter = has_filter;
     task.has_host_version = has_host_version;
     find_writes(task);
+    report_each_warning(code);
     survey(task);
     return arguments;
+  }
+
+  // Each site is a kind of its own, if the report has room for that.
+  static void report_each_warning(Function& code) {
+    std::map<int, int> kinds;
+    walk(code.body, [&](const Node& node) {
+      if (node.op == Op::Warn) kinds.try_emplace(node.site, static_cast<int>(kinds.size()));
+    });
+    walk(code.body, [&](Node& node) {
+      if (node.op == Op::Warn && kinds.size() <= kWarningKinds) node.selector = kinds[node.site];
+    });
   }
 
   static void find_writes(Task& task) {

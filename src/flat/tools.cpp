@@ -29,6 +29,11 @@ Behaviour behaviour(const Node& node) {
   return does;
 }
 
+bool precedes_checks(const Function& function, const Node& node) {
+  const Behaviour does = behaviour(node);
+  return does.guesses || (does.warns && function.is_whole);
+}
+
 bool is_nest(const Node& over) {
   return contains(over, [&](const Node& node) { return node.op == Op::Over && &node != &over; });
 }

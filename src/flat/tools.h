@@ -23,6 +23,9 @@ struct Behaviour {
 };
 Behaviour behaviour(const Node& node);
 
+// Whether a plan that does not reorder must leave it ahead of the checks that follow it.
+bool precedes_checks(const Function& function, const Node& node);
+
 // Whether an `over` has another inside it.
 bool is_nest(const Node& over);
 // Whether one of the nodes directly in an `over` is of this kind.

@@ -106,7 +106,7 @@ Frame& Lowering::enter_with(const Callable& callee, SEXP call,
   Frame& inner = enter(callee, call);
   for (SEXP formal = callee.closure.formals; formal != R_NilValue; formal = CDR(formal)) {
     if (SEXP given = matched.given(r::text(TAG(formal)))) {
-      set(inner, TAG(formal), own_variable(inner, TAG(formal), lower(given), true));
+      set(inner, TAG(formal), own_variable(inner, TAG(formal), evaluate(given), true));
     } else {
       inner.absent.insert(TAG(formal));
       bind(inner, TAG(formal), {CAR(formal), &inner, place});

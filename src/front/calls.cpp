@@ -36,6 +36,13 @@ std::optional<std::string> name_in(SEXP home, SEXP function, const std::string& 
   return alike.size() == 1 ? std::optional(alike[0]) : std::nullopt;
 }
 
+// The package bit64 masks `:`, `match()` and others, with generics that do the same for plain data.
+bool masks_base_for_integer64(SEXP function, const std::string& name) {
+  SEXP home = TYPEOF(function) == CLOSXP ? r::closure(function).environment : R_EmptyEnv;
+  return R_IsNamespaceEnv(home) != FALSE && r::text(R_NamespaceEnvSpec(home)) == "bit64" &&
+         r::lookup_here(home, r::symbol(name)) == function;
+}
+
 SEXP definition_of(SEXP compiled) { return r::lookup_here(compiled, Rf_install("definition")); }
 
 }  // namespace
@@ -69,6 +76,7 @@ std::optional<Callable> Lowering::construct(const std::string& name) {
     built_in = r::text(entry->second);
   }
   callee.built_in = built_in;
+  callee.is_public = !frame->in_prelude;
   callee.handler = find_handler(built_in);
   if (callee.handler != nullptr) return callee;
   SEXP function = r::lookup_here(prelude_, r::symbol(built_in));
@@ -92,6 +100,9 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     if (TYPEOF(package) == STRSXP && TYPEOF(generic) == STRSXP && r::text(package) == "base") {
       if (const std::optional<Callable> known = construct(r::text(generic))) return *known;
     }
+  }
+  if (masks_base_for_integer64(function, name)) {
+    if (const std::optional<Callable> known = construct(name)) return *known;
   }
   if (SEXP home = home_of(function)) {
     const auto own_name = name_in(home, function, name, options().handlers);
@@ -190,12 +201,15 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 }
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
-  std::optional<std::deque<Waiting>> evaluated;  // Even an empty deque allocates.
-  if (!discoveries_.classes.empty() && !callee.built_in.empty())
-    refuse_methods(callee.built_in, arguments, evaluated.emplace());
-  if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
-    return std::move(*value);
-  return call_directly(callee, call, arguments);
+  const Code code = [&] {
+    std::optional<std::deque<Waiting>> evaluated;  // Even an empty deque allocates.
+    if (!discoveries_.classes.empty() && !callee.built_in.empty())
+      refuse_methods(callee.built_in, arguments, evaluated.emplace());
+    if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
+      return std::move(*value);
+    return call_directly(callee, call, arguments);
+  };
+  return callee.is_public && !callee.built_in.empty() ? call_builtin(callee, call, code) : code();
 }
 
 Value Lowering::call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,
@@ -243,7 +257,7 @@ Value Lowering::call_directly(const Callable& callee, SEXP call,
   SEXP& code = rewritten_[{callee.rewriter, call}];
   if (code == nullptr) code = keep(r::call_with(callee.rewriter, call));
   const Scoped rewriting(rewriting_, rewriting_ != nullptr ? rewriting_ : call);
-  return lower(code);
+  return evaluate(code);
 }
 
 Value Lowering::call_prelude(const std::string& name, SEXP call,
@@ -284,6 +298,7 @@ Frame& Lowering::enter(const Callable& callee, SEXP call) {
   entered.dots.clear();
   entered.in_prelude =
       callee.frame != nullptr ? callee.frame->in_prelude : callee.closure.environment == prelude_;
+  entered.keeps_types = !entered.in_prelude;
   const bool from_prelude = frame != nullptr && frame->in_prelude;
   entered.branches_at_entry = from_prelude ? frame->branches_at_entry : branches_;
   for (const auto& [symbol, slot] : entered.slots) state_.set(slot, nullptr);
@@ -327,8 +342,11 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
 
 void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
-  if (std::optional<Value> ready = take_waiting(given))
-    return set(inner, symbol, own_variable(inner, symbol, std::move(*ready), true));
+  const auto is_it = [&](const Operand& operand) {
+    return operand.code == given && operand.frame == frame;
+  };
+  if (std::any_of(waiting_.begin(), waiting_.end(), is_it))
+    return set(inner, symbol, own_variable(inner, symbol, evaluate(given), true));
   // An array that was forced in only one branch would have to be copied where they join.
   Frame* holder = TYPEOF(given) == SYMSXP ? owner(frame, given) : nullptr;
   const BindingPtr binding = holder != nullptr ? state_[slot(*holder, given)] : nullptr;
@@ -336,7 +354,8 @@ void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
     return inner.in_prelude || (inner.callee.frame == nullptr &&
                                 !r::mentions(inner.callee.closure.body, {Rf_install("function")}));
   };
-  if (binding && f.equals(binding->is_set, 1) && is_flat(*binding->value) && cannot_change())
+  if (binding && f.equals(binding->is_set, 1) && is_flat(*binding->value) &&
+      !binding->value->tag.code && binding->value->classes.empty() && cannot_change())
     return set(inner, symbol, *binding->value);
   bind(inner, symbol, {given, frame, place});
 }
@@ -352,11 +371,12 @@ bool Lowering::is_left_out(SEXP expression) {
 Value Lowering::run_body(Frame& callee) {
   const Scoped lending(frame->is_lending, frame != &callee);
   const Scoped inside(frame, &callee);
+  const Scoped active(builtin_, callee.in_prelude ? builtin_ : nullptr);
   SEXP definition = callee.callee.definition;
   const Value result = block(
       callee.on_return,
       [&]() -> Value {
-        Value last = lower(callee.callee.closure.body);
+        Value last = evaluate(callee.callee.closure.body);
         if (is_outermost_frame()) deliver(last);
         if (definition == nullptr || Rf_asLogical(r::element(definition, "insert_return")) == 1)
           return last;

@@ -163,7 +163,7 @@ void Lowering::refuse_methods(const std::string& function, const std::vector<Arg
     const bool is_seen =
         sees_all || argument == (named != arguments.end() ? named : arguments.begin());
     if (!is_seen || code == R_MissingArg || is_left_out(code)) continue;
-    Value object = lower(code);
+    Value object = evaluate(code);
     refuse_methods(generics, object);
     evaluated.emplace_back(*this, code, std::move(object));
   }

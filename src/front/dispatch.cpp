@@ -6,6 +6,7 @@
 #include "front/flat_arrays.h"
 #include "front/handlers/families.h"
 #include "front/lifting.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -52,6 +53,26 @@ bool is_setting(const std::string& formal) {
   return settings.count(formal) != 0;
 }
 
+// R promotes the operands of an elementwise function to at least this type. Nothing if its result
+// goes by the type of just one of them.
+std::optional<RType> least_type(const std::string& name) {
+  static const std::set<std::string> on_integers = {"+",   "-",   "*",    "%%",
+                                                    "%/%", "abs", "pmin", "pmax"};
+  if (name == "round" || name == "signif" || name == "Conj" || name.rfind("bitw", 0) == 0)
+    return std::nullopt;
+  return on_integers.count(name) != 0 ? RType::Integer : RType::Double;
+}
+
+// Whether R warns when this function makes a NaN of numbers.
+bool warns_of_nan(const std::string& name, Inherits inherits) {
+  static const std::set<std::string> names = {"sqrt",  "log",     "log2",     "log10",    "log1p",
+                                              "sin",   "cos",     "tan",      "asin",     "acos",
+                                              "acosh", "atanh",   "sinpi",    "cospi",    "tanpi",
+                                              "gamma", "digamma", "trigamma", "factorial"};
+  return names.count(name) != 0 || inherits == Inherits::Draw ||
+         (inherits == Inherits::FirstLong && name != "atan2");
+}
+
 bool needs_attributes(const std::string& name) {
   static const auto table = [] {
     std::map<std::string, bool> made;
@@ -85,6 +106,20 @@ class Dispatch {
 
   Value each_element(Inherits inherits) {
     evaluate_all();
+    inherits_ = inherits;
+    round_days();
+    const std::optional<RType> least = least_type(name_);
+    const Promotion promotion(values_, least.value_or(RType::Double));
+    // Sums of wide integers are the same in doubles.
+    const bool adds = (name_ == "+" || name_ == "-") && values_.size() == 2 &&
+                      promotion.lowest == RType::Int64 && promotion.highest == RType::Double;
+    if (least && !promotion.needs_types && (promotion.is_certain() || adds))
+      return promoted(promotion, values_, [&] { return each_known_element(inherits); });
+    resolve_types();
+    return each_known_element(inherits);
+  }
+
+  Value each_known_element(Inherits inherits) {
     const auto is_frame = [&](const Value& value) { return record_kind(value) == "frame"; };
     if (name_ != "is.na" && inherits == Inherits::Any &&
         std::any_of(values_.begin(), values_.end(), is_frame))
@@ -120,13 +155,42 @@ class Dispatch {
 
   Value overloaded(bool (Dispatch::*is_simple)() const) {
     evaluate_all();
-    if (auto method = by_record()) return *method;
-    return (this->*is_simple)() ? as_written() : in_prelude("array_" + name_);
+    const auto call = [&] {
+      if (auto method = by_record()) return *method;
+      return (this->*is_simple)() ? as_written() : in_prelude("array_" + name_);
+    };
+    const bool is_extreme = name_ == "min" || name_ == "max";
+    const Promotion promotion(values_, is_extreme ? RType::Integer : RType::Logical);
+    if (can_promote(promotion, values_) && (name_ == "c" || (is_extreme && promotion.is_certain())))
+      return promoted(promotion, values_, call);
+    resolve_types();
+    return call();
+  }
+
+  // The prelude's function reads the code of its arguments, for their names.
+  Value bound() {
+    evaluate_all();
+    const auto call = [&] {
+      std::deque<Lowering::Waiting> waiting;
+      for (std::size_t k = 0; k < values_.size(); ++k)
+        waiting.emplace_back(cx_, arguments_[k].expression, values_[k]);
+      return cx_.call_directly(callee_, call_, arguments_);
+    };
+    Values parts;
+    for (std::size_t k = 0; k < values_.size(); ++k) {
+      if (arguments_[k].name != "deparse.level") parts.push_back(values_[k]);
+    }
+    const Promotion promotion(parts, RType::Logical);
+    if (can_promote(promotion, parts)) return promoted(promotion, parts, call);
+    resolve_types();
+    return call();
   }
 
   // It has a form for records, but the other arguments may never be evaluated.
   Value by_first() {
     evaluate(0);
+    const bool sees_type = name_ == "is.numeric" || held_type(values_[0]) > RType::Double;
+    values_[0] = sees_type ? cx_.resolve_type(values_[0]) : untagged(values_[0]);
     if (!record_kind(values_[0]).empty() &&
         cx_.has_prelude(record_kind(values_[0]) + '_' + name_)) {
       if (name_ == "$") values_.emplace_back(Text{field_name(cx_, arguments_.at(1).expression)});
@@ -134,30 +198,26 @@ class Dispatch {
       return *by_record();
     }
     const Value& first = values_[0];
-    if (const auto* sought = first.as<Scalar>();
-        name_ == "%in%" && sought != nullptr && sought->element_of >= 0 && !cx_.frame->in_prelude)
-      cx_.program.comparisons.emplace(-1, sought->element_of);
     const bool is_long = name_ == "ifelse" ? !is_plain(first) || (cx_.is_whole() && has_text_arm())
                                            : name_ == "%in%" && first.as<Text>() == nullptr &&
                                                  (cx_.is_whole() || !is_plain(first));
     const bool is_list = first.as<List>() != nullptr || first.as<OuterList>() != nullptr;
     if (name_ == "NROW" && is_list && cx_.is_whole()) return in_prelude("list_NROW");
     if (!is_long) return as_written();
-    if (name_ == "ifelse" && has_arm_with_effects()) {
+    if (name_ == "ifelse") {
       const Lowering::Waiting test(cx_, arguments_[0].expression, first);
-      return cx_.call_directly(cx_.prelude_function("ifelse_with_effects", callee_.name), call_,
+      return cx_.call_directly(cx_.prelude_function("array_ifelse", callee_.name), call_,
                                arguments_);
     }
     evaluate_all();
+    resolve_types();
     return in_prelude("array_" + name_);
   }
 
   Value subscripted() {
     evaluate(0);
     const bool assigns = name_.back() == '-';
-    const bool is_exact = name_[1] == '[';
     const Value whole = values_[0];
-    const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
     if (!cx_.is_whole() && !element_type(whole) && whole.as<Null>() == nullptr) return as_written();
     bool is_simple = true;
     std::size_t count = 0;
@@ -172,6 +232,28 @@ class Dispatch {
       }
       return Null{};
     });
+
+    const auto call = [&] { return select(is_simple, count); };
+    const bool makes_list = name_ == "[[<-" && whole.as<Null>() != nullptr;
+    if (makes_list || (!held_type(whole) && whole.as<Null>() == nullptr)) return call();
+    const Values data = assigns ? Values{whole, values_.back()} : Values{whole};
+    const Promotion promotion(data, RType::Logical);
+    const auto* array = whole.as<Array>();
+    if (assigns && array != nullptr && array->is_reference) {
+      values_.back() = untagged(values_.back());
+      return call();
+    }
+    if (can_promote(promotion, data)) return promoted(promotion, data, call);
+    resolve_types();
+    return call();
+  }
+
+  // `count` is the number of subscripts, which are simple if each is one position.
+  Value select(bool is_simple, std::size_t count) {
+    const bool assigns = name_.back() == '-';
+    const bool is_exact = name_[1] == '[';
+    const Value whole = values_[0];
+    const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
     if (auto method = by_record(1)) return *method;
     if (is_list) {
       const bool is_known =
@@ -240,7 +322,80 @@ class Dispatch {
     values_.resize(std::max(values_.size(), k + 1));
     SEXP code = arguments_.at(k).expression;
     values_[k] =
-        code == R_MissingArg || cx_.is_left_out(code) ? Record{"blank", {}} : cx_.lower(code);
+        code == R_MissingArg || cx_.is_left_out(code) ? Record{"blank", {}} : cx_.evaluate(code);
+  }
+
+  void resolve_types() {
+    for (Value& value : values_) value = cx_.resolve_type(std::move(value));
+  }
+
+  static bool can_promote(const Promotion& promotion, const Values& operands) {
+    return !promotion.needs_types &&
+           std::all_of(operands.begin(), operands.end(), [](const Value& operand) {
+             return held_type(operand) || operand.as<Null>() != nullptr;
+           });
+  }
+
+  // Works on the operands as they are held, and tags the result.
+  Value promoted(const Promotion& promotion, const Values& operands, const Lowering::Code& code) {
+    const TypeTag tag = promotion.tag(cx_.b, operands);
+    for (Value& value : values_) value.tag = {};
+    Value result = code();
+    return tag.code ? with_tag(cx_.f, std::move(result), tag) : result;
+  }
+
+  // R adds only whole days to a date.
+  void round_days() {
+    using Kind = DataClass::Kind;
+    if ((name_ != "+" && name_ != "-") || values_.size() != 2) return;
+    for (std::size_t k = 0; k < 2; ++k) {
+      if (!may_be(cx_, values_[k].classes, Kind::Duration) ||
+          !may_be(cx_, values_[1 - k].classes, Kind::Date))
+        continue;
+      if (values_[k].classes.size() > 1 || values_[1 - k].classes.size() > 1)
+        cx_.refuse("Whether this adds a duration to a date depends on the path taken.");
+      Callable round = cx_.prelude_function("round", callee_.name);
+      round.built_in = "round";
+      values_[k] = cx_.call_values(round, call_, {values_[k]}, {""});
+    }
+  }
+
+  // R's elementary functions make both parts of their result NA if either part of the operand is.
+  void spread_complex_na(const Values& operands, Value& result) const {
+    auto* made = result.as<Scalar>();
+    const auto* z = operands.empty() ? nullptr : operands[0].as<Scalar>();
+    if (!callee_.is_public || inherits_ != Inherits::Any || made == nullptr || !made->imaginary ||
+        z == nullptr || !z->imaginary || std::isalpha(static_cast<unsigned char>(name_[0])) == 0 ||
+        name_ == "Conj" || name_ == "round")
+      return;
+    ir::Builder& b = cx_.b;
+    ir::Value is_absent = cx_.f.boolean(false);
+    for (const ir::Value part : stored_parts(b, *z)) {
+      const Scalar x = known(b, RType::Double, part);
+      is_absent = b.either(is_absent, b.both(is_na(b, x), b.negate(is_nan(b, x))));
+    }
+    *made = front::select(b, is_absent, na(b, RType::Complex), *made);
+  }
+
+  // Of a call on scalars.
+  void warn_of_nan(const Values& operands, const Value& result) const {
+    const auto* made = result.as<Scalar>();
+    if (!callee_.is_public || !inherits_ || !warns_of_nan(name_, *inherits_) || made == nullptr ||
+        made->imaginary || cx_.options().fast_math)
+      return;
+    ir::Builder& b = cx_.b;
+    if (inherits_ == Inherits::Draw) return cx_.warn(is_na(b, *made), "NAs produced");
+    ir::Value is_new = is_na(b, *made);
+    for (const Value& operand : operands) {
+      if (const auto* x = operand.as<Scalar>()) is_new = b.both(is_new, b.negate(is_na(b, *x)));
+    }
+    // This test need not wait for the result.
+    const auto* x = operands.size() == 1 ? operands[0].as<Scalar>() : nullptr;
+    if (x != nullptr && (name_ == "sqrt" || (name_.rfind("log", 0) == 0 && name_ != "log1p"))) {
+      const Scalar zero = known(b, RType::Integer, cx_.f.integer(ir::Type::Int32, 0));
+      is_new = compare(cx_, ir::Op::Less, *x, zero).number;
+    }
+    cx_.warn(is_new, "NaNs produced");
   }
 
   void evaluate_all() {
@@ -255,9 +410,12 @@ class Dispatch {
   // `-i` is known by its look, so that what it leaves out need not be searched for.
   void evaluate_subscript(std::size_t k) {
     SEXP code = arguments_[k].expression;
-    if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx_.is_unmasked(CAR(code)))
-      return evaluate(k);
-    const Value positive = cx_.lower(CADR(code));
+    if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx_.is_unmasked(CAR(code))) {
+      evaluate(k);
+      values_[k] = as_subscript(values_[k]);
+      return;
+    }
+    const Value positive = as_subscript(cx_.evaluate(CADR(code)));
     const auto* array = values_[0].as<Array>();
     const bool is_certain =
         TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is_reference);
@@ -267,7 +425,14 @@ class Dispatch {
       return;
     }
     const Lowering::Waiting waiting(cx_, CADR(code), positive);
-    values_[k] = cx_.lower(code);
+    values_[k] = cx_.lower_as_held(code);
+  }
+
+  // An integer and a double select the same elements.
+  Value as_subscript(const Value& value) const {
+    const bool is_position =
+        possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
+    return is_position ? untagged(value) : cx_.resolve_type(value);
   }
 
   bool is_position(const Value& subscript, const Value& whole) const {
@@ -306,15 +471,6 @@ class Dispatch {
                        [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; });
   }
 
-  bool has_arm_with_effects() const {
-    std::set<SEXP> effects;
-    for (const char* name :
-         {"<-", "=", "<<-", "stop", "warning", "message", "print", "cat", "return"})
-      effects.insert(Rf_install(name));
-    return std::any_of(arguments_.begin() + 1, arguments_.end(),
-                       [&](const Argument& arm) { return r::mentions(arm.expression, effects); });
-  }
-
   std::string record_kind(const Value& value) const {
     const auto* outer = value.as<OuterList>();
     if (outer != nullptr && cx_.is_whole() && Rf_inherits(outer->object, "data.frame"))
@@ -339,6 +495,13 @@ class Dispatch {
   }
 
   Value call_with(const Values& values) {
+    Value result = call_scalar_form(values);
+    spread_complex_na(values, result);
+    warn_of_nan(values, result);
+    return result;
+  }
+
+  Value call_scalar_form(const Values& values) {
     if (callee_.handler == nullptr) {
       Callable scalar_form = callee_;
       scalar_form.built_in.clear();
@@ -447,6 +610,7 @@ class Dispatch {
   SEXP call_;
   const std::vector<Argument>& arguments_;
   Values values_;
+  std::optional<Inherits> inherits_;  // Of an elementwise function.
 };
 
 using Route = Value (*)(Dispatch&);
@@ -459,6 +623,7 @@ const std::map<std::string, Route>& routes() {
                      [](Dispatch& d) { return d.overloaded(&Dispatch::are_short); });
     add_names<Route>(made, "rep rep_len matrix array numeric double integer logical raw vector",
                      [](Dispatch& d) { return d.overloaded(&Dispatch::is_in_memory); });
+    add_names<Route>(made, "cbind rbind", [](Dispatch& d) { return d.bound(); });
     add_names<Route>(made, "rev",
                      [](Dispatch& d) { return d.overloaded(&Dispatch::is_reversible); });
     add_names<Route>(made, "sample sample.int",

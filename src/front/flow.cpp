@@ -77,9 +77,10 @@ Value Lowering::close(Join& open_join) {
   }
 
   std::vector<ir::Values> exits(arrivals.size());
-  const auto merge = [&](const auto& binding_at) {
+  const auto merge = [&](const Frame& owner, const auto& binding_at) {
     Model model;
-    for (const Join::Arrival& arrival : arrivals) model.admit(f, binding_at(arrival).get());
+    for (const Join::Arrival& arrival : arrivals)
+      model.admit(f, binding_at(arrival).get(), owner.keeps_types);
     std::vector<ir::Values> given;
     for (const Join::Arrival& arrival : arrivals) {
       ir::Builder there(f, *arrival.region);
@@ -100,9 +101,9 @@ Value Lowering::close(Join& open_join) {
   for (const Slot slot : changed) {
     const auto binding_at = [&](const Join::Arrival& arrival) { return arrival.state[slot]; };
     if (std::any_of(arrivals.begin(), arrivals.end(), binding_at))
-      state_.set(slot, merge(binding_at));
+      state_.set(slot, merge(*slot_owners_[slot], binding_at));
   }
-  const BindingPtr result = merge([&](const Join::Arrival& arrival) {
+  const BindingPtr result = merge(*frame, [&](const Join::Arrival& arrival) {
     return std::make_shared<const Binding>(Binding{arrival.value, f.boolean(true), std::nullopt});
   });
   for (std::size_t a = 0; a < arrivals.size(); ++a) {
@@ -147,9 +148,12 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
   for (SEXP name : names) in_order[r::text(name)] = name;
   for (const auto& [text, name] : in_order) carried.try_emplace(slot(*frame, name));
 
+  // The prelude's loops come and go with its guesses, so only those that draw may count as a draw.
+  bool draws = !frame->in_prelude;
   for (;;) {
     const Checkpoint start = checkpoint();
-    const bool has_settled = try_loop(code, carried, head, body);
+    const bool drew = draws;
+    const bool has_settled = try_loop(code, carried, draws, head, body) && draws == drew;
     if (is_whole() && force_earlier(start)) {
       // What was carried only because a round forced it is now steady.
       for (auto entry = carried.begin(); entry != carried.end();)
@@ -165,16 +169,18 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
 
 // Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
 // improves the guess and returns false. Either way the loop's join is left open.
-bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried,
+bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
                         const std::function<ir::Value(ir::Value)>& head, const Code& body) {
   const ir::Value round = f.add_value(ir::Type::Int64);
   const bool is_for = r::is_call_to(code, "for");
+  const State before = state_;
   const ir::Value draw = is_for && is_whole() ? count_block() : ir::Value{};
+  if (!draws) state_ = before;
   ir::Values initial = {b.like(round, 0)};
   ir::Values parameters = {round};
   State header = state_;
   for (auto& [slot, model] : carried) {
-    model.admit(f, state_[slot].get());
+    model.admit(f, state_[slot].get(), slot_owners_[slot]->keeps_types);
     ir::Values parts = model.pack(b, state_[slot].get());
     initial.insert(initial.end(), parts.begin(), parts.end());
     for (ir::Value& part : parts) parameters.push_back(part = f.add_value(f.type(part)));
@@ -186,12 +192,14 @@ bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried,
   if (is_for && (is_whole() || frame->in_prelude)) join.node->role = ir::Role::Counted;
   if (is_whole() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
   b.move_to_end(join.node->regions[0]);
+  std::optional<Stream::Open> stream;
+  if (draw) {
+    stream.emplace(streams, Stream{join.region, draw, {}, {}});
+    begin_round(round);
+  }
+  const int earlier_calls = builtin_calls_;
+  bool goes_round = true;
   try {
-    std::optional<Stream::Open> stream;
-    if (draw) {
-      stream.emplace(streams, Stream{join.region, draw, {}, {}});
-      begin_round(round);
-    }
     Frame::Loop targets{&join, nullptr};
     const Scoped inside(frame->loop, &targets);
     const Code nothing = [] { return Null{}; };
@@ -202,8 +210,11 @@ bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried,
     });
     if (draw) end_round();
   } catch (const Unreachable&) {
-    return true;
+    goes_round = false;
   }
+  join.node->runs_user_code = builtin_calls_ != earlier_calls;
+  draws = draws || (draw && streams.back().key);
+  if (!goes_round) return true;
 
   std::set<Slot> changed;
   header.find_differences(state_, changed);
@@ -212,7 +223,8 @@ bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried,
     const auto [entry, is_new] = carried.try_emplace(slot);
     const BindingPtr last = state_[slot];
     const Binding later = last ? after_a_round(f, *last) : Binding{};
-    settled = !entry->second.admit(f, last ? &later : nullptr) && !is_new && settled;
+    settled = !entry->second.admit(f, last ? &later : nullptr, slot_owners_[slot]->keeps_types) &&
+              !is_new && settled;
   }
   if (!settled) return false;
   ir::Values following = {b.add(round, b.like(round, 1))};

@@ -1,6 +1,7 @@
 // What R does often turns on the data: whether lengths are equal, whether a subscript is negative.
 // A whole function is compiled for the usual answer, with a check. It changes nothing outside
-// itself, so if the check fails it can be compiled without that guess and run again.
+// itself, so if the check fails it can be compiled without that guess and run again. That code
+// serves later calls too, so it must give the same values, types and random draws.
 #include "front/lowering.h"
 
 namespace gk::front {
@@ -17,8 +18,14 @@ Guess Lowering::name_guess(const std::string& claim) const {
   return guess;
 }
 
-bool Lowering::hopes(const std::string& claim) const {
-  return abandoned_.count(name_guess(claim)) == 0 && abandoned_.count({{}, claim}) == 0;
+bool Lowering::is_abandoned(const Guess& guess) {
+  if (abandoned_.count(guess) == 0) return false;
+  program.avoided.insert(guess);
+  return true;
+}
+
+bool Lowering::hopes(const std::string& claim) {
+  return !is_abandoned(name_guess(claim)) && !is_abandoned({{}, claim});
 }
 
 void Lowering::rely_on(ir::Value holds, const std::string& claim, bool is_general) {

@@ -42,8 +42,7 @@ void warn_of_remainder(Lowering& cx, ir::Value longer, ir::Value shorter) {
   if (cx.has_series)
     cx.check(b.negate(is_ragged), {"Time series of different lengths cannot be combined."}, {},
              "Use `as.numeric()` on them first.");
-  cx.warn(is_ragged, ir::Warning::Recycling,
-          "longer object length is not a multiple of shorter object length");
+  cx.warn(is_ragged, "longer object length is not a multiple of shorter object length");
 }
 
 class Lift {
@@ -389,7 +388,7 @@ class Lift {
 
 std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
   for (Value& operand : operands) {
-    operand = as_data(cx, std::move(operand));
+    operand = as_data(cx, cx.resolve_type(std::move(operand)));
     const bool is_absent = operand.as<Null>() != nullptr && cx.is_whole();
     if (is_absent) operand = listed(cx.b, RType::Integer, {});
     if (!element_type(operand)) operand = cx.scalar(operand, R_NilValue);
@@ -432,6 +431,19 @@ Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, 
   return Lift(cx, with_elements(cx, operands), inherits, code).run(is_light);
 }
 
+Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element) {
+  ir::Builder& b = cx.b;
+  const Lowering::Code one = [&] { return element(b.like(length, 0)); };
+  const Lowering::Code several = [&] {
+    return make_map(cx, length, b.like(length, 1),
+                    [&](ir::Value offset, ir::Value, ir::Value) { return element(offset); });
+  };
+  const ir::Value is_one = b.equal(length, b.like(length, 1));
+  if (cx.f.equals(is_one, 1)) return one();
+  if (!cx.is_whole() || cx.expects(b.negate(is_one), "several are drawn")) return several();
+  return cx.branch(is_one, one, several);
+}
+
 Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& given,
                      const ScalarCode& code) {
   ir::Builder& b = cx.b;
@@ -446,7 +458,7 @@ Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& g
       cx.check(b.either(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
                {"An argument is empty."});
   }
-  return make_map(cx, length, b.like(length, 1), [&](ir::Value offset, ir::Value, ir::Value) {
+  return draw_each(cx, length, [&](ir::Value offset) {
     std::vector<Scalar> elements;
     for (std::size_t k = 0; k < operands.size(); ++k) {
       const Value& operand = operands[k];

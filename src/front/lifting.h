@@ -21,7 +21,10 @@ using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
 Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, bool is_light,
            const ScalarCode& code);
 
-// The same for `length` results, whatever the operands' lengths.
+// `length` random values. One alone is drawn as scalar code would draw it, whether or not the
+// length is known, and each of several has a stream of its own.
+Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element);
+// As lift(), for `length` random values, whatever the operands' lengths.
 Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& operands,
                      const ScalarCode& code);
 

@@ -1,5 +1,6 @@
 // The walk itself, and how it reports.
 #include "front/lowering.h"
+#include "front/type_tags.h"
 
 #include <algorithm>
 
@@ -137,6 +138,10 @@ void Lowering::finish_flat_code() {
   bool has_threads = false;
   ir::walk(f.body, [&](const ir::Node& node) {
     is_flat = is_flat || node.op == ir::Op::Over || node.op == ir::Op::Elements;
+    program.needs_whole_blocks =
+        program.needs_whole_blocks || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
+        node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
+        (node.op == ir::Op::Allocate && f.scratch[node.selector].is_shared);
     has_threads = has_threads || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
                   node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
                   node.op == ir::Op::Fence || node.op == ir::Op::Allocate;
@@ -154,16 +159,18 @@ SEXP Lowering::placeholder(std::size_t position) {
   return Rf_install(('*' + std::to_string(position + 1) + '*').c_str());
 }
 
-std::optional<Value> Lowering::take_waiting(SEXP code) {
+std::optional<Value> Lowering::take_waiting(SEXP code, std::size_t* position) {
   const auto is_it = [&](const Operand& operand) {
     return operand.code == code && operand.frame == frame;
   };
   const auto newest = std::find_if(waiting_.rbegin(), waiting_.rend(), is_it);
   if (newest == waiting_.rend()) return std::nullopt;
-  if (is_hidden(code)) return newest->value;
-  const auto oldest = std::find_if(waiting_.begin(), waiting_.end(), is_it);
-  oldest->code = nullptr;
-  return std::move(oldest->value);
+  const auto found = is_hidden(code) ? std::prev(newest.base())
+                                     : std::find_if(waiting_.begin(), waiting_.end(), is_it);
+  if (position != nullptr) *position = found - waiting_.begin();
+  if (is_hidden(code)) return found->value;
+  found->code = nullptr;
+  return std::move(found->value);
 }
 
 Place Lowering::place_of(SEXP code) const {
@@ -178,7 +185,10 @@ Scoped<int> Lowering::go_deeper() {
   return {depth_, depth_ + 1};
 }
 
-Value Lowering::lower(SEXP expression) {
+Value Lowering::lower_as_held(SEXP expression) { return untagged(evaluate(expression)); }
+
+Value Lowering::evaluate(SEXP expression) {
+  if (builtin_ != nullptr && builtin_->frame == frame) return evaluate_operand(expression);
   if (auto ready = take_waiting(expression)) return std::move(*ready);
   const Scoped nested = go_deeper();
   if (++steps_ > kMaxSteps) {
@@ -244,6 +254,7 @@ bool Lowering::has_one_element(const Array& array) {
 }
 
 Scalar Lowering::element(const Value& value, SEXP code) {
+  if (value.tag.code) return element(resolve_type(value), code);
   if (const auto* scalar = value.as<Scalar>()) return *scalar;
   if (const auto* partial = value.as<Partial>()) {
     check(partial->exists, {"A number is needed, but this is NULL: " + partial->reason});
@@ -283,10 +294,12 @@ Scalar Lowering::number(const Scalar& value) const {
 }
 
 ir::Value Lowering::condition(SEXP expression) {
-  const Scalar test = to_logical(b, scalar(expression));
+  const Scalar test = to_logical(b, scalar(lower_as_held(expression), expression));
+  if (f.equals(test.missing, 0)) return test.number;
   const Scoped here(place, place_of(expression));
   check(b.negate(test.missing), {"A condition is NA: missing value where TRUE/FALSE needed."}, {},
         "Test with `is.na()` first, or use `isTRUE()`.");
+  program.sites.back().is_final = !frame->in_prelude;
   return test.number;
 }
 
@@ -319,8 +332,15 @@ void Lowering::fail(std::vector<Phrase> message, const std::vector<Scalar>& deta
   throw Unreachable{};
 }
 
-void Lowering::warn(ir::Value when, ir::Warning warning, const char* message) {
-  if (!f.equals(when, 0)) b.warn(when, warning, site({message}));
+void Lowering::warn(ir::Value when, const std::string& message) {
+  if (f.equals(when, 0) || suppresses_warnings) return;
+  const auto kind = std::find(warnings_.begin(), warnings_.end(), message) - warnings_.begin();
+  if (static_cast<std::size_t>(kind) == warnings_.size()) warnings_.push_back(message);
+  ensure(kind < ir::kWarningKinds, "a report has room for each kind of warning");
+  int own = 0;
+  int& number = builtin_ != nullptr ? builtin_->warning_sites[message] : own;
+  if (number == 0) number = site({message});
+  b.warn(when, static_cast<ir::Warning>(kind), number);
 }
 
 Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::string& what) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "front/call.h"
+#include "front/data_classes.h"
 #include "front/model.h"
 #include "front/options.h"
 #include "front/scalars.h"
@@ -68,6 +69,8 @@ struct Frame {
   bool is_lending = false;   // A call in progress may be using one of its local arrays.
   bool has_escaped = false;  // A closure has outlived it.
   bool in_prelude = false;
+  // Its joins tag values of different types. The prelude's just widen them, unless it asks.
+  bool keeps_types = true;
   int branches_at_entry = 0;  // Of the prelude, from the user's code.
 };
 
@@ -94,6 +97,18 @@ struct Stream {
    private:
     std::vector<Stream>& streams_;
   };
+};
+
+// A call of one of the compiler's functions from the user's code, while it is being lowered.
+struct BuiltinCall {
+  const Frame* frame;
+  std::size_t older_waiting;  // How many values were waiting as it began.
+  bool ignores_types = false;
+  bool is_short = false;                       // On scalars its code is, so a copy costs little.
+  std::vector<SEXP> evaluated{};               // Its operands so far, in order.
+  std::vector<ClassSet> operand_classes{};     // Likewise, if any input has a class.
+  std::map<ir::Value, RType> known_types{};    // By tag, in this branch of a split.
+  std::map<std::string, int> warning_sites{};  // R warns once, however many elements there are.
 };
 
 // Sets a variable until the end of the scope.
@@ -130,6 +145,9 @@ class Lowering {
   std::vector<Stream> streams;
   bool has_series = false;      // A time series is among the data.
   bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
+  bool suppresses_warnings = false;
+  std::vector<DataClass> data_classes;
+  std::map<ir::Value, ir::Values> subscripts;  // Of a reference, by the offset that they select.
 
   bool is_whole() const { return f.is_whole; }
   // "in a kernel", or the like.
@@ -151,7 +169,12 @@ class Lowering {
   };
   // Code that stands for a waiting value, any number of times.
   static SEXP placeholder(std::size_t position);
-  Value lower(SEXP expression);
+  // The value as it is, which may have a tag (type_tags.h).
+  Value evaluate(SEXP expression);
+  // The value in the type that R would have.
+  Value lower(SEXP expression) { return resolve_type(evaluate(expression)); }
+  // The value in the type in which it is held, for what is the same in every type.
+  Value lower_as_held(SEXP expression);
   Scalar scalar(SEXP expression);
   // `code` is where the value came from, for the message.
   Scalar scalar(const Value& value, SEXP code);
@@ -171,11 +194,16 @@ class Lowering {
   void check(ir::Value holds, std::vector<Phrase> message, const std::vector<Scalar>& details = {},
              const std::string& hint = "");
   [[noreturn]] void fail(std::vector<Phrase> message, const std::vector<Scalar>& details = {});
-  void warn(ir::Value when, ir::Warning warning, const char* message);
+  void warn(ir::Value when, const std::string& message);
   // To any type, failing at run time if that would lose something. `what` names the destination.
   Scalar convert_exactly(const Scalar& value, RType type, const std::string& what);
   // Moves the place, unless the code is the prelude's, whose errors belong to its caller.
   Place place_of(SEXP code) const;
+
+  // Types that depend on the path taken (builtin_calls.cpp).
+  Value resolve_type(Value value);
+  // Lowers the code once for each type that it needs to know, of the values that exist already.
+  Value by_type(SEXP call, const Code& code);
 
   // Control flow (flow.cpp).
   Value branch(ir::Value condition, const Code& yes, const Code& no);
@@ -215,10 +243,16 @@ class Lowering {
   void go_back(const Checkpoint& point);
   // Makes nothing and returns false if the body changes a variable outside it, or never ends.
   bool over(ir::Value rows, ir::Value columns, const std::function<void(ir::Sweep&)>& body);
+  // The same iterations with the same random numbers, but written out one after another.
+  void unroll(std::int64_t count, const std::function<void(std::int64_t)>& body);
+  // Whether a node that has been made since the point, in its region, passes the test.
+  bool has_made(const Checkpoint& point, const std::function<bool(const ir::Node&)>& test) const;
+  // Whether the code since then has assigned a variable that outlasts it, jumped out, or drawn.
+  bool has_changed(const Checkpoint& point);
   bool is_in_over() const { return overs_ > 0; }
 
   // Guesses (guesses.cpp). In a kernel, which cannot start again, a wrong one is an error.
-  bool hopes(const std::string& claim) const;
+  bool hopes(const std::string& claim);
   // If `is_general`, its failure anywhere ends the hope everywhere.
   void rely_on(ir::Value holds, const std::string& claim, bool is_general = false);
   bool expects(ir::Value holds, const std::string& claim);
@@ -317,9 +351,22 @@ class Lowering {
   ir::Value seed();
   ir::Value output();
   SEXP keep(SEXP object);
+  void guard(const Source& source, SEXP expected);
 
  private:
-  std::optional<Value> take_waiting(SEXP code);
+  struct Operand {
+    SEXP code;
+    const Frame* frame;
+    Value value;
+  };
+
+  // `position` is where it was among those that wait.
+  std::optional<Value> take_waiting(SEXP code, std::size_t* position = nullptr);
+  Value call_builtin(const Callable& callee, SEXP call, const Code& code);
+  Value split_by_type(SEXP call, const Code& code);
+  Value split(const std::vector<Operand>& operands, const Code& code);
+  Value evaluate_operand(SEXP expression);
+  bool is_abandoned(const Guess& guess);
   Value lower_call(SEXP call);
   Value lower_chain(SEXP call);
   Value literal(SEXP object, const r::Data& data);
@@ -327,7 +374,7 @@ class Lowering {
   Join& open(ir::Op op, ir::Values operands = {});
   void fill(Join& join, int region, const Code& code);
   Value close(Join& join);
-  bool try_loop(SEXP code, std::map<Slot, Model>& carried,
+  bool try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
                 const std::function<ir::Value(ir::Value)>& head, const Code& body);
   void release(Join& join);
 
@@ -373,7 +420,6 @@ class Lowering {
   void bind_argument(Frame& inner, SEXP symbol, SEXP given);
   Value take_argument(int position, SEXP symbol);
   Value add_input(Input input);
-  void guard(const Source& source, SEXP expected);
   void declare_parameters();
 
   SEXP definition_;
@@ -395,12 +441,11 @@ class Lowering {
   Frame* kernel_ = nullptr;  // The outermost frame.
   std::set<Slot> forcing_;
   std::map<int, Place> snapshots_;  // By input.
-  struct Operand {
-    SEXP code;
-    const Frame* frame;
-    Value value;
-  };
   std::vector<Operand> waiting_;
+  BuiltinCall* builtin_ = nullptr;  // Null while the user's own code is being lowered.
+  std::map<std::pair<const Frame*, SEXP>, std::vector<SEXP>> early_operands_;  // By call.
+  std::vector<std::string> warnings_ = {"NAs produced by integer overflow"};   // By kind.
+  std::vector<const Frame*> slot_owners_;
   using Variable = std::pair<Frame*, SEXP>;
   std::vector<Variable> assignments_;  // All so far, in order.
   std::vector<Variable> forcings_;
@@ -409,7 +454,7 @@ class Lowering {
   std::set<std::pair<SEXP, SEXP>> sought_methods_;  // By environment and name.
   SEXP rewriting_ = nullptr;  // The outermost call that a handler written in R stands in for.
   int overs_ = 0;
-  Slot slots_ = 0;
+  int builtin_calls_ = 0;
   int branches_ = 0;
   int depth_ = 0;
   int steps_ = 0;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "front/data_classes.h"
 #include "front/flat_arrays.h"
 #include "front/strings.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -16,13 +18,20 @@ bool are_alike(RType a, RType b) {
          ((a == RType::String) == (b == RType::String) || std::min(a, b) == RType::Logical);
 }
 
-// In a whole function vectors of any lengths can be joined, and in a kernel those that are flat.
-bool widen(Value& model, const Value& value, bool is_whole);
+struct Setting {
+  // In a whole function vectors of any lengths can be joined, and in a kernel those that are flat.
+  bool is_whole;
+  bool keeps_types;
+  // A NULL there is a part that is absent, and is never taken for a vector.
+  bool is_in_record = false;
+};
+
+bool widen(Value& model, const Value& value, Setting setting);
 
 // Each of these widens `model` and sets `changed`, or returns false if the two cannot be joined.
 struct Widener {
   bool& changed;
-  bool is_whole;
+  Setting setting;
 
   template <class T>
   void update(T& field, const T& wider) const {
@@ -37,7 +46,6 @@ struct Widener {
     update(model.type, common.type);
     update(model.is_literal, common.is_literal);
     if (model.input != scalar.input) update(model.input, -1);
-    if (model.element_of != scalar.element_of) model.element_of = -1;
     return true;
   }
 
@@ -74,13 +82,25 @@ struct Widener {
   bool operator()(List& model, const List& list) const {
     if (model.names != list.names) return false;
     for (std::size_t k = 0; k < model.elements.size(); ++k) {
-      changed = widen(model.elements[k], list.elements[k], is_whole) || changed;
+      changed = widen(model.elements[k], list.elements[k], setting) || changed;
     }
     return true;
   }
 
   bool operator()(Record& a, const Record& b) const {
-    return a.kind == b.kind && (*this)(a.fields, b.fields);
+    const Widener inner{changed, {setting.is_whole, setting.keeps_types, true}};
+    if (a.kind != b.kind || a.fields.names != b.fields.names) return false;
+    // The code that takes a record relies on the kinds of its fields.
+    List fields = a.fields;
+    inner(fields, b.fields);
+    for (std::size_t k = 0; k < fields.elements.size(); ++k) {
+      const Value& field = fields.elements[k];
+      const bool was_text = a.fields.elements[k].as<Text>() != nullptr;
+      if (field.as<Unusable>() != nullptr || (was_text && field.as<Text>() == nullptr))
+        return false;
+    }
+    a.fields = std::move(fields);
+    return true;
   }
 
   bool operator()(Callable& a, const Callable& b) const {
@@ -155,7 +175,8 @@ bool widen_attributes(Array& model, const Array& array) {
   }
   bool changed = false;
   for (std::size_t k = 0; k < all.names.size(); ++k)
-    changed = widen(all.elements[k], attribute_of(array, all.names[k]), true) || changed;
+    changed =
+        widen(all.elements[k], attribute_of(array, all.names[k]), {true, true, true}) || changed;
   model.attributes = std::make_shared<const List>(std::move(all));
   return changed;
 }
@@ -197,19 +218,15 @@ std::optional<bool> widen_to_array(Value& old, const Value& value) {
   return changed;
 }
 
-bool widen(Value& model, const Value& value, bool is_whole) {
-  if (model.as<Unusable>() != nullptr || is_vacant(value)) return false;
-  if (is_vacant(model)) {
-    model = value;
-    return true;
-  }
+bool widen_elements(Value& model, const Value& value, Setting setting) {
+  const bool is_whole = setting.is_whole;
   const auto* text = value.as<Text>();
   if (is_whole && text != nullptr && model.as<Scalar>() != nullptr)
-    return widen(model, Scalar{RType::String, {}, {}}, true);
+    return widen_elements(model, Scalar{RType::String, {}, {}}, setting);
   if (is_whole && model.as<Text>() != nullptr &&
       (text != nullptr ? text->text != model.as<Text>()->text : value.as<Scalar>() != nullptr)) {
     model = Scalar{RType::String, {}, {}};
-    widen(model, value, true);
+    widen_elements(model, value, setting);
     return true;
   }
   const auto* scalar = value.as<Scalar>();
@@ -221,7 +238,7 @@ bool widen(Value& model, const Value& value, bool is_whole) {
   bool changed =
       model.as<Scalar>() != nullptr && (partial != nullptr || value.as<Null>() != nullptr);
   if (changed) model = Partial{*model.as<Scalar>(), {}};
-  if (std::visit(Widener{changed, is_whole}, static_cast<Value::variant&>(model),
+  if (std::visit(Widener{changed, setting}, static_cast<Value::variant&>(model),
                  static_cast<const Value::variant&>(value))) {
     return changed;
   }
@@ -233,11 +250,42 @@ bool widen(Value& model, const Value& value, bool is_whole) {
   if (value.as<Unusable>() != nullptr) {
     model = value;
   } else if (first == second) {
-    model = Unusable{first + " that depends on the path taken"};
+    model = Unusable{first + (model.parts() != nullptr ? " whose form" : " that") +
+                     " depends on the path taken"};
   } else {
     model = Unusable{first + " on one path and " + second + " on another"};
   }
   return true;
+}
+
+// A model remembers every type that it has met, even while it needs no tag.
+bool widen(Value& model, const Value& value, Setting setting) {
+  if (model.as<Unusable>() != nullptr || is_vacant(value)) return false;
+  if (is_vacant(model)) {
+    model = value;
+    return true;
+  }
+  const TypeTag old = model.tag;
+  TypeSet types = old.types;
+  const auto add_types_of = [&](const Value& each) {
+    if (each.as<Null>() == nullptr || !setting.is_in_record) types.add(possible_types(each));
+  };
+  if (types.empty()) add_types_of(model);
+  add_types_of(value);
+  const ClassSet classes = join_classes(model, value);
+  const bool is_invisible = model.is_invisible && value.is_invisible;
+
+  bool changed = classes != model.classes;
+  changed = widen_elements(model, value, setting) || changed;
+  model.classes = classes;
+  model.is_invisible = is_invisible;
+  model.tag = {{}, types};
+  const std::optional<RType> held = held_type(model);
+  if (!held || held == RType::Raw || !needs_tag(types, *held) ||
+      !(setting.keeps_types || old.code || value.tag.code))
+    return changed;
+  model.tag.code = kPresent;
+  return changed || !old.code || old.types != types;
 }
 
 // Visits each scalar in `value`, attributes included, and each leaf that it came from.
@@ -272,6 +320,7 @@ void for_each_part(Value& whole, const Visit& visit) {
     if (scalar.label) visit(scalar.label, ir::Type::Int64);
   };
   for_each_piece(whole, visit_scalar, [&](Value& value) {
+    if (value.tag.code) visit(value.tag.code, ir::Type::Int32);
     if (auto* partial = value.as<Partial>()) visit(partial->exists, ir::Type::Bool);
     if (auto* array = value.as<Array>()) {
       array->allocation = nullptr;
@@ -327,8 +376,7 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
   return own_whole(b, std::move(array), has_labels);
 }
 
-// `value` with the model's types, or with no parts where the model has none.
-Value conform(ir::Builder& b, const Value& model, Value value) {
+Value conform_elements(ir::Builder& b, const Value& model, Value value) {
   if (model.as<Unusable>() != nullptr) return model;
   if (is_vacant(value)) {
     value = model;
@@ -361,9 +409,21 @@ Value conform(ir::Builder& b, const Value& model, Value value) {
   return value;
 }
 
+// `value` with the model's types, or with no parts where the model has none.
+Value conform(ir::Builder& b, const Value& model, Value value) {
+  TypeTag tag;
+  if (model.tag.code) {
+    const bool has_type = held_type(value) || value.as<Null>() != nullptr;
+    tag = {type_code(b.function(), has_type ? value : untagged(model)), model.tag.types};
+  }
+  Value result = conform_elements(b, model, std::move(value));
+  result.tag = tag;
+  return result;
+}
+
 }  // namespace
 
-bool Model::admit(const ir::Function& function, const Binding* binding) {
+bool Model::admit(const ir::Function& function, const Binding* binding, bool keeps_types) {
   bool changed = false;
   if (!may_be_unset_ && (binding == nullptr || !function.equals(binding->is_set, 1))) {
     may_be_unset_ = changed = true;
@@ -374,7 +434,7 @@ bool Model::admit(const ir::Function& function, const Binding* binding) {
     changed = true;
   }
   if (!binding->value) return changed;
-  if (value_) return widen(*value_, *binding->value, function.is_whole) || changed;
+  if (value_) return widen(*value_, *binding->value, {function.is_whole, keeps_types}) || changed;
   value_ = binding->value;
   return true;
 }
@@ -408,6 +468,12 @@ BindingPtr Model::unpack(ir::Function& function, const ir::Values& parts) const 
       labels.push_back(scalar.label);
     });
     for_each_part(*binding.value, [&](ir::Value& place, ir::Type /*type*/) { place = *part++; });
+    for_each_piece(
+        *binding.value, [](Scalar& /*scalar*/) {},
+        [&](Value& leaf) {
+          if (!leaf.tag.code) leaf.tag = {};
+          if (leaf.tag.code) leaf = with_tag(function, leaf, leaf.tag);
+        });
     // A name that is the same constant on every path can still be known.
     auto label = labels.begin();
     for_each_scalar(*binding.value, [&](Scalar& scalar) {

@@ -102,9 +102,13 @@ Value Lowering::add_input(Input input) {
     for (int k = 0; k < info(input.type).parts; ++k) parameter(info(input.type).stored);
     Scalar scalar = from_parts(at_entry, input.type, input.values);
     if (is_argument) scalar.input = index;
-    if (!is_whole()) scalar.element_of = index;
     input.is_single = true;
     value = scalar;
+  }
+  if (!is_whole() && is_findable(input.source) && (arguments_ || input.source.argument < 0)) {
+    SEXP object = peek(input.source);
+    input.is_plain = r::attribute(object, R_ClassSymbol) == R_NilValue;
+    value.classes = import_classes(*this, input.source, object);
   }
   program.inputs.push_back(std::move(input));
   return value;
@@ -253,6 +257,7 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
   if (is_fixed || (!data && !is_list)) guard(source, object);
   if (data && is_fixed) {
     Value value = literal(object, *data);
+    if (!is_whole() && is_findable(source)) value.classes = import_classes(*this, source, object);
     // A captured double that `.abi` has fixed is still not a literal.
     if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
     return value;

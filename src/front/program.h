@@ -54,8 +54,12 @@ struct Site {
   struct Array {
     ir::Values extents;
     int parts;
+    ir::Values subscripts;  // As the user's code gave them, if it did.
+    bool is_internal;       // The prelude made it.
   };
   std::optional<Array> array{};
+  // The failure is the user's own `stop()` or an NA in a condition, and no limit of the compiler's.
+  bool is_final = false;
 };
 
 // How to find a value at a launch.
@@ -105,6 +109,7 @@ struct Input {
   bool is_array = false;
   bool is_single = false;  // The code takes it to have one element.
   bool is_written = false;
+  bool is_plain = false;        // The code takes it to have no class.
   bool is_plural = false;       // One element would be a scalar, with code of its own.
   std::optional<bool> has_dim;  // If the code tells a vector from an array of one dimension.
   int rank = 1;
@@ -131,6 +136,8 @@ struct Result {
   enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer };
   Kind kind = Kind::Null;
   RType type = RType::Double;
+  bool is_invisible = false;
+  std::optional<std::size_t> tag;  // The operand that has its type in R, if that may be narrower.
   std::size_t first = 0;
   std::size_t count = 0;  // Of the elements, or of the extents.
   std::string text;       // Or the kind of a record.
@@ -147,19 +154,25 @@ inline constexpr const char* kCarriedPrefix = ".carried ";
 // A claim about the data, and the calls that lead to where it is made.
 using Guess = std::pair<std::vector<SEXP>, std::string>;
 
+// Whether the code that does without this guess should serve later calls too. If not, the two codes
+// may differ in their random draws or their speed, and each call tries the guess anew.
+bool stays_abandoned(const Guess& guess);
+
 struct Program {
   ir::Function function;
   std::vector<Site> sites;  // Site n is at n - 1.
   std::vector<Guard> guards;
   std::vector<Input> inputs;
-  // The inputs whose elements a kernel compares, with each other or with other numbers (-1).
-  std::set<std::pair<int, int>> comparisons;
+  // It reads the shape of its launch, or its threads work together, so it cannot run part of a
+  // block.
+  bool needs_whole_blocks = false;
   ir::Value seed;    // An i64 parameter, if the code draws random numbers.
-  ir::Value output;  // A pointer parameter, if it prints: to an i64 count, and then Messages.
+  ir::Value output;  // A pointer parameter, if a kernel prints: to an i64 count, and then Messages.
 
   // Of a whole function.
   std::vector<Result> results;
   std::map<int, Guess> guesses;  // By the site of its check.
+  std::set<Guess> avoided;       // Those that it would have made, had they not been abandoned.
   std::vector<std::string> prefixes;
   std::vector<Source> carriers;
 };

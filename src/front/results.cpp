@@ -13,6 +13,10 @@ class Describer {
 
   Result describe(const Value& value) {
     Result result;
+    if (value.tag.code) {
+      result.tag = values.size();
+      values.push_back(value.tag.code);
+    }
     result.first = values.size();
     if (const auto* text = value.as<Text>()) {
       result.kind = Result::Kind::Text;
@@ -91,6 +95,7 @@ class Describer {
 void Lowering::deliver(const Value& value) {
   Describer describer(*this);
   program.results.push_back(describer.describe(value));
+  program.results.back().is_invisible = value.is_invisible;
   b.insert(ir::Op::Deliver, describer.values).selector =
       static_cast<int>(program.results.size()) - 1;
   b.exit(f.body.label);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "front/lowering.h"
+#include "ir/rewrite.h"
 
 namespace gk::front {
 namespace {
@@ -11,11 +12,15 @@ bool is_lazy(const ir::Function& function, const BindingPtr& binding) {
   return binding && binding->promise && !function.equals(binding->is_set, 1);
 }
 
+constexpr const char* kCanBeEarly = "it can be evaluated early";
+
 Guess cannot_fail(const BindingPtr& argument) {
-  return {{argument->promise->expression}, "it can be evaluated early"};
+  return {{argument->promise->expression}, kCanBeEarly};
 }
 
 }  // namespace
+
+bool stays_abandoned(const Guess& guess) { return guess.second != kCanBeEarly; }
 
 Lowering::Checkpoint Lowering::checkpoint() {
   Checkpoint point{&b.region(),     b.region().empty() ? nullptr : &b.region().back(),
@@ -36,6 +41,35 @@ void Lowering::go_back(const Checkpoint& point) {
   forcings_.resize(point.forcings);
 }
 
+bool Lowering::has_made(const Checkpoint& point,
+                        const std::function<bool(const ir::Node&)>& test) const {
+  for (auto node = point.region->rbegin(); node != point.region->rend() && &*node != point.last;
+       ++node) {
+    if (ir::contains(*node, test)) return true;
+  }
+  return false;
+}
+
+bool Lowering::has_changed(const Checkpoint& point) {
+  const auto is_active = [&](const Frame& owner) {
+    const Frame* active = frame;
+    while (active != nullptr && active != &owner) active = active->caller;
+    return active != nullptr;
+  };
+  for (std::size_t k = 0; k < point.joins; ++k) {
+    if (joins_[k].arrivals.size() != point.arrivals[k]) return true;
+  }
+  for (std::size_t k = point.assignments; k < assignments_.size(); ++k) {
+    const auto [owner, symbol] = assignments_[k];
+    if (point.state[owner->slots.at(symbol)] || (!owner->in_prelude && is_active(*owner)))
+      return true;
+  }
+  const auto count = [&](const State& state) {
+    return state[slot(*kernel_, stream_variable(kDrawCount))]->value->as<Scalar>()->number;
+  };
+  return count(point.state) != count(state_);
+}
+
 // R evaluates an argument once, in the first round that uses it. Before the loop is as good, unless
 // the rounds change what it reads, or it fails where no round would have used it. That the user's
 // arguments do not fail is a guess.
@@ -49,8 +83,7 @@ bool Lowering::force_earlier(const Checkpoint& point) {
   for (std::size_t k = point.forcings; k < forcings_.size(); ++k) {
     const auto [owner, symbol] = forcings_[k];
     const BindingPtr before = point.state[owner->slots.at(symbol)];
-    if (!is_lazy(f, before) || (!owner->in_prelude && abandoned_.count(cannot_fail(before)) != 0))
-      continue;
+    if (!is_lazy(f, before) || (!owner->in_prelude && is_abandoned(cannot_fail(before)))) continue;
     if (r::mentions(before->promise->expression, changed)) return false;
     early.push_back(forcings_[k]);
   }
@@ -92,6 +125,7 @@ bool Lowering::over(ir::Value rows, ir::Value columns,
     const ir::Value draw = count_block();
     const State outside = state_;
     bool ends = true;
+    bool draws = false;
     {
       ir::Sweep sweep(b, rows, columns, site({}));
       const Stream::Open open(streams, {start.region, draw, {}, {}});
@@ -103,6 +137,7 @@ bool Lowering::over(ir::Value rows, ir::Value columns,
       } catch (const Unreachable&) {
         ends = false;
       }
+      draws = static_cast<bool>(streams.back().key);
     }
     if (force_earlier(start)) continue;
     bool is_apart = ends;
@@ -113,9 +148,30 @@ bool Lowering::over(ir::Value rows, ir::Value columns,
     for (std::size_t k = start.forcings; k < forcings_.size(); ++k)
       is_apart =
           is_apart && !is_lazy(f, outside[forcings_[k].first->slots.at(forcings_[k].second)]);
-    is_apart ? void(state_ = outside) : go_back(start);
+    // Loops come and go with the prelude's guesses, so only those that draw may count as a draw.
+    is_apart ? void(state_ = draws ? outside : start.state) : go_back(start);
     return is_apart;
   }
+}
+
+void Lowering::unroll(std::int64_t count, const std::function<void(std::int64_t)>& body) {
+  const ir::Value earlier = count_draw();
+  const ir::Value draw = count_draw();
+  bool draws = false;
+  ir::Region& region = b.region();
+  for (std::int64_t k = 0; k < count; ++k) {
+    Join* unused = nullptr;
+    const Stream::Open open(streams, {&region, draw, {}, {}});
+    begin_round(b.like(draw, k));
+    // The key of the iteration's stream is made just before this block.
+    block(unused, [&] {
+      body(k);
+      return Null{};
+    });
+    draws = draws || streams.back().key;
+    end_round();
+  }
+  if (!draws) set_draw_count(earlier);
 }
 
 }  // namespace gk::front

@@ -1,6 +1,7 @@
 // Arrays that the kernel makes. A local array is a value, as in R, so each variable that holds one
 // has storage of its own, and assigning to the variable copies.
 #include "front/handlers/families.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 
@@ -79,7 +80,10 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
   const auto is_at_hand = [&](const ir::Node& node) { return &node == array->allocation; };
   if (array == nullptr || array->allocation == nullptr || array->type != type ||
       std::none_of(b.region().rbegin(), b.region().rend(), is_at_hand)) {
-    return copy(value, key, type);
+    // The variable's storage has the widest type that it will ever need.
+    Value made = with_tag(f, copy(value, key, type), {type_code(f, value), possible_types(value)});
+    made.classes = value.classes;
+    return made;
   }
   // Nothing else has seen it, so it can be made in the variable's storage to begin with.
   place_in(*array, key);

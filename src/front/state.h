@@ -30,40 +30,44 @@ using BindingPtr = std::shared_ptr<const Binding>;
 // A variable of one call of one function.
 using Slot = int;
 
-// Copied at every branch, so it is small and flat.
+// Copied at every branch and call, so copies share their entries until one is changed.
 class State {
  public:
   using Entry = std::pair<Slot, BindingPtr>;
 
   BindingPtr operator[](Slot slot) const {
-    const auto entry = std::lower_bound(entries_.begin(), entries_.end(), slot, precedes);
-    return entry != entries_.end() && entry->first == slot ? entry->second : nullptr;
+    const auto entry = std::lower_bound(entries_->begin(), entries_->end(), slot, precedes);
+    return entry != entries_->end() && entry->first == slot ? entry->second : nullptr;
   }
 
   // A null binding removes the variable.
   void set(Slot slot, BindingPtr binding) {
-    const auto entry = std::lower_bound(entries_.begin(), entries_.end(), slot, precedes);
-    if (entry == entries_.end() || entry->first != slot) {
-      if (binding) entries_.emplace(entry, slot, std::move(binding));
+    if (entries_.use_count() > 1) entries_ = std::make_shared<Entries>(*entries_);
+    const auto entry = std::lower_bound(entries_->begin(), entries_->end(), slot, precedes);
+    if (entry == entries_->end() || entry->first != slot) {
+      if (binding) entries_->emplace(entry, slot, std::move(binding));
     } else if (binding) {
       entry->second = std::move(binding);
     } else {
-      entries_.erase(entry);
+      entries_->erase(entry);
     }
   }
 
   // Adds the slots in which the two differ.
   void find_differences(const State& other, std::set<Slot>& slots) const {
-    std::vector<Entry> different;
-    std::set_symmetric_difference(entries_.begin(), entries_.end(), other.entries_.begin(),
-                                  other.entries_.end(), std::back_inserter(different));
+    if (entries_ == other.entries_) return;
+    Entries different;
+    std::set_symmetric_difference(entries_->begin(), entries_->end(), other.entries_->begin(),
+                                  other.entries_->end(), std::back_inserter(different));
     for (const Entry& entry : different) slots.insert(entry.first);
   }
 
  private:
+  using Entries = std::vector<Entry>;
+
   static bool precedes(const Entry& entry, Slot slot) { return entry.first < slot; }
 
-  std::vector<Entry> entries_;
+  std::shared_ptr<Entries> entries_ = std::make_shared<Entries>();
 };
 
 }  // namespace gk::front

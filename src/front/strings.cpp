@@ -12,6 +12,65 @@ namespace gk::front {
 using ir::Op;
 using ir::Type;
 
+namespace {
+
+// The magnitudes of doubles, as bits. Those between the first two are kept, less the first.
+constexpr std::int64_t kLeast = std::int64_t{512} << 52;
+constexpr std::int64_t kMost = std::int64_t{1535} << 52;
+constexpr std::int64_t kInfinite = std::int64_t{2047} << 52;
+constexpr std::int64_t kQuiet = std::int64_t{1} << 51;
+// What stands for an infinity, and for a double that is not kept.
+constexpr std::int64_t kKeptInfinite = kMost - kLeast;
+constexpr std::int64_t kLost = kKeptInfinite + 1;
+
+ir::Value kept_size(ir::Builder& b, ir::Value code) {
+  return b.apply(Op::ShiftRight, {b.both(code, b.like(code, INT64_MAX)), b.like(code, 1)});
+}
+
+ir::Value string_of_double(ir::Builder& b, ir::Value number) {
+  const ir::Value bits = b.reinterpret(number, Type::Int64);
+  const auto n = [&](std::int64_t value) { return b.like(bits, value); };
+  const ir::Value size = b.both(bits, n(INT64_MAX));
+  ir::Value kept = b.select(b.both(b.less(n(kLeast), size), b.less(size, n(kMost))),
+                            b.sub(size, n(kLeast)), n(kLost));
+  kept = b.select(b.equal(size, n(0)), n(0), kept);
+  kept = b.select(b.equal(size, n(kInfinite)), n(kKeptInfinite), kept);
+  kept = b.select(b.is_nan(number), n(kKeptInfinite + kQuiet), kept);
+  const ir::Value sign = b.select(b.less(number, b.like(number, 0)), n(INT64_MIN), n(0));
+  return b.either(b.either(sign, b.apply(Op::ShiftLeft, {kept, n(1)})),
+                  n(static_cast<int>(StringForm::Double)));
+}
+
+double double_of_string(std::int64_t code) {
+  const std::int64_t kept = (code & INT64_MAX) >> 1;
+  if (kept == kLost) {
+    throw CompileError(
+        "A number beyond 1e-153 to 1e153 in size cannot be a string or a name here. Convert it "
+        "afterwards, in R.");
+  }
+  const std::int64_t size =
+      kept == 0 ? 0 : kept + (kept < kKeptInfinite ? kLeast : kInfinite - kKeptInfinite);
+  double number = 0;
+  std::memcpy(&number, &size, sizeof number);
+  return code < 0 ? -number : number;
+}
+
+}  // namespace
+
+ir::Value double_of_string(ir::Builder& b, ir::Value code) {
+  const auto n = [&](std::int64_t value) { return b.like(code, value); };
+  const ir::Value kept = kept_size(b, code);
+  const ir::Value added =
+      b.select(b.less(kept, n(kKeptInfinite)), n(kLeast), n(kInfinite - kKeptInfinite));
+  const ir::Value size = b.select(b.equal(kept, n(0)), kept, b.add(kept, added));
+  return b.reinterpret(b.either(size, b.both(code, n(INT64_MIN))), Type::Double);
+}
+
+ir::Value is_lost_double(ir::Builder& b, ir::Value code) {
+  const ir::Value lost = b.like(code, kLost << 1 | static_cast<int>(StringForm::Double));
+  return b.equal(b.both(code, b.like(code, INT64_MAX)), lost);
+}
+
 Scalar tagged(ir::Builder& b, ir::Value number, StringForm form) {
   const ir::Value shifted = b.apply(Op::ShiftLeft, {number, b.like(number, kFormBits)});
   return known(b, RType::String, b.either(shifted, b.like(number, static_cast<int>(form))));
@@ -46,9 +105,7 @@ Scalar to_string(ir::Builder& b, const Scalar& number) {
   if (number.type == RType::Logical) {
     text = select(b, number.number, string_constant(b, "TRUE"), string_constant(b, "FALSE"));
   } else if (is_real(number.type)) {
-    const ir::Value bits = b.reinterpret(promote(b, number, RType::Double).number, Type::Int64);
-    text =
-        known(b, RType::String, b.either(bits, b.like(bits, static_cast<int>(StringForm::Double))));
+    text = known(b, RType::String, string_of_double(b, promote(b, number, RType::Double).number));
   } else {
     const ir::Value whole = b.convert(number.number, Type::Int64);
     const std::int64_t mask = (std::int64_t{1} << (kPrefixShift - kFormBits)) - 1;
@@ -103,10 +160,7 @@ SEXP decode_strings(const std::int64_t* codes, R_xlen_t length,
     if (form == StringForm::Address && prefix == 0) continue;
     auto number = static_cast<double>(body >> (64 - kPrefixShift + kFormBits));
     if (form == StringForm::Percentage) number *= kPercentageUnit;
-    if (is_double) {
-      const std::uint64_t bits = code - 1;
-      std::memcpy(&number, &bits, sizeof number);
-    }
+    if (is_double) number = double_of_string(codes[k]);
     places.push_back(static_cast<double>(k + 1));
     numbers.push_back(number);
     forms.push_back(static_cast<int>(form));

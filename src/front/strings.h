@@ -6,7 +6,8 @@
 
 namespace gk::front {
 
-// In the low three bits, where an address has zeros. A double has only the lowest to spare.
+// In the low three bits, where an address has zeros. A double makes room for the lowest alone, by
+// giving up a bit of its exponent.
 enum class StringForm : std::uint8_t {
   Address = 0,
   Double = 1,
@@ -40,6 +41,9 @@ Value literal_strings(ir::Builder& b, SEXP strings);
 Scalar tagged(ir::Builder& b, ir::Value number, StringForm form);
 // As `as.character()`. The scalar is neither raw nor complex.
 Scalar to_string(ir::Builder& b, const Scalar& number);
+// Of a string in the form of a double: that double, and whether it was too large or small to keep.
+ir::Value double_of_string(ir::Builder& b, ir::Value code);
+ir::Value is_lost_double(ir::Builder& b, ir::Value code);
 // The name that `quantile()` gives a probability.
 Scalar to_percentage(ir::Builder& b, ir::Value probability);
 

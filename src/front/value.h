@@ -30,7 +30,6 @@ struct Scalar {
   int input = -1;
   ir::Value imaginary{};  // Of a complex number.
   ir::Value label{};      // In a whole function, its name: a string, or 0 if it has none.
-  int element_of = -1;    // In a kernel, the input that it was read from, untouched.
 };
 
 // A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
@@ -133,6 +132,7 @@ struct Callable {
   bool writes_through = false;
   std::string name;
   std::string built_in{};  // Which of the compiler's own functions it is, if any.
+  bool is_public = false;  // It is one of those, and the user's code named it.
 };
 
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
@@ -140,9 +140,46 @@ struct Unusable {
   std::string what;
 };
 
+class TypeSet {
+ public:
+  TypeSet() = default;
+  explicit TypeSet(RType type) { add(type); }
+
+  void add(RType type) { bits_ |= 1U << static_cast<int>(type); }
+  void add(const TypeSet& other) { bits_ |= other.bits_; }
+  bool empty() const { return bits_ == 0; }
+  bool operator!=(const TypeSet& other) const { return bits_ != other.bits_; }
+
+  // From the narrowest to the widest.
+  std::vector<RType> list() const {
+    std::vector<RType> types;
+    for (unsigned k = 0; k < ir::kRTypes.size(); ++k) {
+      if ((bits_ >> k & 1U) != 0) types.push_back(static_cast<RType>(k));
+    }
+    return types;
+  }
+  RType lowest() const { return list().at(0); }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+// Which type R would have, where that may be narrower than the one held. See type_tags.h.
+struct TypeTag {
+  ir::Value code;  // An i32 that is one of the types; null if there is no tag.
+  TypeSet types;
+};
+
+// In order, the classes that a kernel's value may have; empty if it has none. See data_classes.h.
+using ClassSet = std::vector<int>;
+
 struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, Record, OuterList,
                             Text, TypeName, Callable, Unusable> {
   using variant::variant;
+
+  TypeTag tag;
+  ClassSet classes;
+  bool is_invisible = false;  // R would not print it.
 
   template <class Kind>
   const Kind* as() const {

@@ -4,8 +4,9 @@
 namespace gk::front {
 
 Slot Lowering::slot(Frame& owner, SEXP symbol) {
-  const auto [entry, is_new] = owner.slots.try_emplace(symbol, slots_);
-  if (is_new) ++slots_;
+  const auto [entry, is_new] =
+      owner.slots.try_emplace(symbol, static_cast<Slot>(slot_owners_.size()));
+  if (is_new) slot_owners_.push_back(&owner);
   return entry->second;
 }
 
@@ -108,7 +109,11 @@ bool Lowering::has_default(SEXP symbol) {
          binding->promise->expression != nullptr;
 }
 
-Value Lowering::read(SEXP symbol) { return read_from(frame, symbol); }
+Value Lowering::read(SEXP symbol) {
+  Value value = read_from(frame, symbol);
+  value.is_invisible = false;
+  return value;
+}
 
 Value Lowering::read_from(Frame* start, SEXP symbol) {
   Frame* found = owner(start, symbol);
@@ -123,9 +128,13 @@ Value Lowering::force(Frame& owner, SEXP symbol, const Promise& promise) {
     refuse("The default of " + name + " depends on itself.");
   const std::shared_ptr<void> done(nullptr, [&](void*) { forcing_.erase(slot(owner, symbol)); });
   forcings_.emplace_back(&owner, symbol);
+  // The prelude asks for the type of an operand many times, so that is settled as it arrives.
+  const bool is_operand = builtin_ != nullptr && builtin_->frame == promise.frame;
   const Scoped there(frame, promise.frame);
   const Scoped where(place, promise.place);
-  Value value = own_variable(owner, symbol, lower(promise.expression), true);
+  Value value =
+      is_operand && !owner.keeps_types ? lower(promise.expression) : evaluate(promise.expression);
+  value = own_variable(owner, symbol, std::move(value), true);
   set(owner, symbol, value);
   return value;
 }

@@ -24,9 +24,9 @@
 namespace gk::ir {
 
 // Add is the machine's. Sum and Residue are the rounded value and the error of a compensated sum.
-// Product has an exponent of its own, so it leaves the range of doubles only if its result does.
-// Min and Max pass on a NaN. WhichMin takes a number and its position, and gives the first position
-// of the least number, or -1.
+// Product is compensated too, and has an exponent of its own, so it leaves the range of doubles
+// only if its result does. Min and Max pass on a NaN, and NA before any other. WhichMin takes a
+// number and its position, and gives the first position of the least number, or -1.
 enum class Monoid : std::uint8_t { Add, Sum, Residue, Product, Min, Max, WhichMin };
 inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
                                             "min", "max", "which_min"};

@@ -86,15 +86,9 @@ inline constexpr int kWarpSize = 32;
 inline constexpr std::int64_t kMaxSharedBytes = 49152;
 inline constexpr std::int64_t kMaxLocalBytes = 524288;
 
-// A launch reports each kind of warning once.
-enum class Warning : std::uint8_t {
-  IntegerOverflow,
-  IntegerCoercion,
-  RawCoercion,
-  Recycling,
-  Other
-};
-inline constexpr int kWarningKinds = 5;
+// A launch reports each kind of warning once. The other kinds are numbered as the code meets them.
+enum class Warning : std::uint8_t { IntegerOverflow };
+inline constexpr int kWarningKinds = 32;
 
 // How many numbers a failure can carry to its message.
 inline constexpr int kMaxDetails = 4;
@@ -110,6 +104,7 @@ enum class Role : std::uint8_t {
   Counted,    // A loop whose first parameter counts to a bound; or the step of a filter's count.
   Copy,       // An `own` that cannot take its array's memory.
   Remainder,  // A loop that makes the rounds that a faster copy has left, which are seldom many.
+  Rare,       // An `if` whose condition seldom holds.
   Placed,     // An `over` whose array the one around it places, so it must stay there.
   Tasks       // An `over` whose rounds are long and serial, and gain nothing from lanes.
 };
@@ -130,7 +125,8 @@ struct Node {
   int label = 0;      // Of a construct, or the one that an exit leaves.
   Values parameters;  // Of a loop; its operands are their first values.
   std::vector<Region> regions;
-  bool divergent = false;  // Neighbouring threads may leave it apart. Set by mark_shapes.
+  bool runs_user_code = false;  // Of a loop: R would repeat a warning in each iteration.
+  bool divergent = false;       // Neighbouring threads may leave it apart. Set by mark_shapes.
 
   Value result() const { return results.front(); }
 };

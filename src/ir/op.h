@@ -79,6 +79,7 @@ enum class Signature : std::uint8_t {
   X(Call, call, -1, Other, Acts)                                                                  \
   X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
   X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \
+  X(Print, print, -1, Other, Acts)       /* The doubles in a whole function's message. */         \
   X(Advance, advance, 2, Other, None)    /* A pointer, this many bytes further on. */             \
   X(Irregular, irregular, -1, Other, Acts) /* This and the next two: see irregular.h. */          \
   X(Invoke, invoke, 0, Other, Construct)                                                          \

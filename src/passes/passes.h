@@ -51,6 +51,10 @@ void guard_barriers(ir::Function& function);
 // Where a warp would span rows of the block, makes the block one long row.
 void flatten_block(ir::Function& function);
 
+// Adds three parameters, the numbers of threads to run along each axis. The block size is known. It
+// is not part of the pipeline.
+void limit_threads(ir::Function& function);
+
 // Calls `observer` before each barrier and fence, and before each access at one of the sites for
 // which `extents` has the array's; see ir/observation.h. It is not part of the pipeline.
 void instrument(ir::Function& function, void* observer, const std::map<int, ir::Values>& extents);

@@ -34,9 +34,10 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
   try {
     if (std::exchange(self.block_, block) != block) {
       self.shared_.clear();
+      self.repeated_writes_.clear();
       self.is_final_ = self.is_final_ || self.finding_.has_value();
     }
-    if (self.is_final_) return 1;
+    if (self.is_final_ || --self.allowance_ < 0) return 1;
     self.ordering_.turn_to(party.thread);
     if (party.event == Event::Barrier) {
       self.ordering_.arrive_in_block();
@@ -56,11 +57,13 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
 void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) {
   const bool is_global = written_.count(here.array) != 0;
   if (!is_global && only_read_.count(here.array) != 0) return;
-  Cell& cell = (is_global ? global_ : shared_)[here.array + here.offset * size];
+  allowance_ -= kCostOfAccess - 1;
+  const Slot address = here.array + here.offset * size;
+  Cell& cell = (is_global ? global_ : shared_)[address];
   const auto [event, site, thread] = here.access;
   if (event == Event::AtomicFetch) ordering_.acquire(cell.channel);
 
-  if (const auto rival = find_rival(cell, event, bits)) {
+  if (const auto rival = find_rival(cell, address, event, bits)) {
     finding_ = here;
     finding_->earlier = rival;
     is_final_ = true;
@@ -72,7 +75,13 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
 
   if (event == Event::Read) return remember(cell.reads, site);
   if (event == Event::Write) {
-    if (std::exchange(cell.bits, bits) != bits) cell.writes = {};
+    if (std::exchange(cell.bits, bits) != bits) {
+      cell.writes = {};
+      repeated_writes_.erase(repeated_writes_.lower_bound({address, 0}),
+                             repeated_writes_.lower_bound({address + 1, 0}));
+    } else if (cell.writes[0].site != 0) {
+      repeated_writes_.emplace(address, thread.thread);
+    }
     return remember(cell.writes, site);
   }
   // A thread that has the old value knows that the atomics before its own are over.
@@ -81,7 +90,7 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   ordering_.release(cell.channel);
 }
 
-std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Event event,
+std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address, Event event,
                                                   std::int64_t bits) const {
   const auto is_before = [&](const Record& record) {
     return record.site != 0 && ordering_.is_before(record.moment);
@@ -94,9 +103,11 @@ std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Event event,
     return std::nullopt;
   };
   // The writes all stored one value, so a read needs to come after only one of them.
-  const bool sees_value = event == Event::Read
-                              ? std::any_of(cell.writes.begin(), cell.writes.end(), is_before)
-                              : event == Event::Write && bits == cell.bits;
+  const bool sees_value =
+      event == Event::Read
+          ? std::any_of(cell.writes.begin(), cell.writes.end(), is_before) ||
+                repeated_writes_.count({address, ordering_.now().thread().thread}) != 0
+          : event == Event::Write && bits == cell.bits;
   std::optional<Finding::Party> rival;
   if (!sees_value) rival = rival_in(cell.writes, Event::Write);
   if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Event::AtomicUpdate);

@@ -47,10 +47,17 @@ class Checker {
                               std::int64_t size, std::int64_t bits, std::int64_t rows,
                               std::int64_t columns, std::int64_t layers) noexcept;
 
+  // The kernel is stopped once it has made this many accesses to what is written. Reads of other
+  // arrays count for less.
+  void set_allowance(std::int64_t accesses) { allowance_ = accesses * kCostOfAccess; }
+  std::int64_t allowance() const { return allowance_ / kCostOfAccess; }
+
   // Once the launch has ended. Throws DeviceError if the checker ran out of memory.
   const std::optional<Finding>& finding() const;
 
  private:
+  static constexpr std::int64_t kCostOfAccess = 16;
+
   struct Record {
     Moment moment;
     int site = 0;  // 0 if there is none.
@@ -66,7 +73,7 @@ class Checker {
   using Shadow = std::unordered_map<Slot, Cell>;
 
   void access(const Finding& here, std::int64_t size, std::int64_t bits);
-  std::optional<Finding::Party> find_rival(const Cell& cell, ir::Event event,
+  std::optional<Finding::Party> find_rival(const Cell& cell, Slot address, ir::Event event,
                                            std::int64_t bits) const;
   void remember(Records& records, int site) const;
 
@@ -76,6 +83,9 @@ class Checker {
   Ordering ordering_;
   Shadow global_;
   Shadow shared_;
+  // The block's threads that stored what an element already held, of whom a cell has room for two.
+  std::set<std::pair<Slot, int>> repeated_writes_;
+  std::int64_t allowance_ = INT64_MAX;
   std::int64_t block_ = -1;
   std::optional<Finding> finding_;
   bool is_final_ = false;

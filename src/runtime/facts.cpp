@@ -40,6 +40,7 @@ std::optional<std::int64_t> whole_number(ir::Type type, const Slot& slot) {
 void Facts::observe(const ir::Function& kernel, const std::vector<bool>& is_index,
                     const LaunchShape& shape, const Slot* arguments, bool has_aliases) {
   block_ = shape.block;
+  limits_threads_ = shape.threads.has_value();
   has_aliases_ = has_aliases;
   std::int64_t threads = 0;
   for (int axis = 0; axis < 3; ++axis)

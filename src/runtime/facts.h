@@ -20,14 +20,17 @@ class Facts {
   // The room for each scratch array.
   void set_capacities(const std::vector<std::int64_t>& capacities) { capacities_ = capacities; }
   void apply(ir::Function& kernel) const;
+  bool limits_threads() const { return limits_threads_; }
 
   bool operator==(const Facts& other) const {
-    return block_ == other.block_ && thread_bits_ == other.thread_bits_ && bits_ == other.bits_ &&
+    return block_ == other.block_ && limits_threads_ == other.limits_threads_ &&
+           thread_bits_ == other.thread_bits_ && bits_ == other.bits_ &&
            has_aliases_ == other.has_aliases_ && capacities_ == other.capacities_;
   }
 
  private:
   Dim3 block_{};
+  bool limits_threads_ = false;
   int thread_bits_ = 0;
   // For each parameter, n if it is whole and from 1 to 2^n, -n if it is whole and within 2^n of 0,
   // and otherwise 0.

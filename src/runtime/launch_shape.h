@@ -16,6 +16,11 @@ struct LaunchRequest {
 struct LaunchShape {
   Dim3 grid;
   Dim3 block;
+  std::optional<Dim3> threads{};  // If only so many of those in the blocks are to run.
+
+  std::int64_t threads_along(int axis) const {
+    return threads ? (*threads)[axis] : grid[axis] * block[axis];
+  }
 
   bool is_empty() const { return grid[0] == 0 || grid[1] == 0 || grid[2] == 0; }
 };

@@ -31,16 +31,22 @@ apply_to <- function(x, f, labels, simplify = FALSE) {
   results <- if (.kind(x) == "list") {
     .named_list(.unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x))
   } else {
-    named_list(.unroll(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
+    named_list(.unroll_loop(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
   }
   known_results(results, simplify)
 }
 
 # `simplify` is TRUE, FALSE or "array".
 long_results <- function(n, rule, labels, simplify) {
-  if (.kind(simplify) == "text") return(stacked(long_list_named(each_as_list(n, rule), labels)))
-  if (!static_flag(simplify, "simplify")) return(long_list_named(each_as_list(n, rule), labels))
-  simplified(long_list_named(each_to_simplify(n, rule), labels))
+  if (.kind(simplify) != "text" && !static_flag(simplify, "simplify")) {
+    return(long_list_named(each_as_list(n, rule), labels))
+  }
+  is_empty <- .is_whole() && !surely(n > 0L, "there is something to simplify")
+  .or_empty_list(is_list = is_empty, if (.kind(simplify) == "text") {
+    stacked(long_list_named(each_as_list(n, rule), labels))
+  } else {
+    simplified(long_list_named(each_to_simplify(n, rule), labels))
+  })
 }
 
 known_results <- function(results, simplify) {
@@ -80,6 +86,7 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   if (.rank(FUN.VALUE) > 0L) .refuse("`FUN.VALUE` must be a plain vector here.")
   as_promised <- function(element) {
     value <- f(element, ...)
+    if (.fits_in(.as_held(value), FUN.VALUE)) value <- .as_held(value)
     if (!.fits_in(value, FUN.VALUE)) {
       .refuse("`FUN.VALUE` is ", FUN.VALUE, ", but a result is ", value, ".")
     }
@@ -186,4 +193,7 @@ replicate_function <- function(n, f, simplify) {
   long_results(size_of(n, "n"), function(k) f(), NULL, simplify)
 }
 
-Vectorize <- function(FUN) function(...) mapply(FUN, ...)
+Vectorize <- function(FUN) {
+  f <- match.fun(FUN)
+  function(...) mapply(f, ...)
+}

@@ -55,7 +55,7 @@ replace_vector <- function(x, i, value) {
   if (is.character(i) && is_single(i) && is_single(value)) return(put_named(x, .at(i, 0L), value))
   if (is.logical(i) && is_single(value)) {
     full <- full_mask(i, length(x), 1L)
-    if (full$fits) {
+    if (full$fits && (!is_single(i) || surely(length(x) > 0L, "there are elements to assign"))) {
       return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
     }
   }
@@ -63,8 +63,12 @@ replace_vector <- function(x, i, value) {
   if (is.character(i)) {
     .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.",
            hint = "Add them with `c()`.")
-  } else if (!chosen$complete) {
-    needed <- .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
+  } else if (!chosen$complete || (is.logical(i) && is_single(i))) {
+    needed <- if (is.logical(i)) {
+      length(i)
+    } else {
+      .fold("max", chosen$offsets, function(offset) if (!is.na(offset)) offset + 1L)
+    }
     if (needed > length(x)) x <- noted_like(extended(x, needed), x)
   }
   put(x, chosen, replacement(value, chosen, FALSE))

@@ -62,7 +62,15 @@ dimension_labels <- function(x, axis) if (is.array(x)) .labels(x, axis)
 
 rownames <- function(x) {
   if (.kind(x) != "frame") return(dimension_labels(x, 1L))
-  as_strings(if (is.null(frame_rows(x))) seq_len(nrow(x)) else frame_rows(x))
+  rows <- frame_rows(x)
+  if (.is_record(x) && !is.null(rows)) {
+    .check(
+      !anyNA(rows) && anyDuplicated(rows) == 0L,
+      "R would make up names for the rows that are repeated or NA, which cannot be done here.",
+      hint = "Keep the positions of the rows instead."
+    )
+  }
+  as_strings(if (is.null(rows)) seq_len(nrow(x)) else rows)
 }
 
 colnames <- function(x) if (.kind(x) == "frame") names(x) else dimension_labels(x, 2L)

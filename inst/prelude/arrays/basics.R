@@ -6,6 +6,9 @@
 # type is settled as the code is compiled. A branch on the data would stop fusion, so the usual case
 # is a guess: `.expects()` is TRUE, with a check, until that check has once failed. A function named
 # `array_f` is the form of `f` for arrays, and one named `kind_f` that for a record of that kind.
+#
+# The code for a guess and the code without it must give the same values, types and random draws. A
+# join here widens its values and forgets their types, unless the function calls `.keep_types()`.
 
 has_elements <- function(x) .kind(x) %in% c("scalar", "short", "range", "array")
 
@@ -103,6 +106,15 @@ size_of <- function(n, what) {
 position <- function(offset, n) {
   if (.expects(n < 2147483647L, "the length is an integer")) .narrow(offset + 1L) else offset + 1L
 }
+
+# A count of at most `n`, as an integer if it fits one.
+as_count <- function(count, n) position(count - 1L, n)
+
+# A whole function guesses that it holds. Where the guess has failed, and in a kernel, it is tested.
+surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || holds
+
+# `values` are made of the elements of `x` as they are held, and have the type that it has in R.
+typed_like <- function(values, x) .tagged(values, .type_code(x))
 
 # The function that gives the element of `x` for each of `n` places.
 recycler <- function(x, n) {

@@ -38,7 +38,7 @@ factor_is.na <- function(x) is.na(.fields(x)$codes)
 
 `factor_[` <- function(x, i, drop = FALSE) {
   taken <- with_codes(x, .fields(x)$codes[i])
-  if (static_flag(drop, "drop")) factor(taken) else taken
+  if (static_flag(drop, "drop")) droplevels(taken) else taken
 }
 
 `factor_[<-` <- function(x, i, value) {
@@ -80,9 +80,12 @@ factor_c <- function(...) {
 }
 
 droplevels <- function(x) {
-  if (.kind(x) == "factor") return(factor(x))
+  if (.kind(x) == "factor") {
+    made <- .fields(as_factor(groups_of(x), TRUE))
+    return(new_factor(.labelled(made$codes, names(x)), made$levels, is.ordered(x)))
+  }
   if (.kind(x) != "frame") .refuse("Only a factor has levels to drop, and this is ", x, ".")
-  frame_like(x, lapply(x, function(column) if (is.factor(column)) factor(column) else column))
+  frame_like(x, lapply(x, function(column) if (is.factor(column)) droplevels(column) else column))
 }
 
 is.ordered <- function(x) .kind(x) == "factor" && .fields(x)$is_ordered
@@ -145,11 +148,13 @@ factor_of_strings <- function(x) {
   new_factor(codes, .prepared(x, "string_levels"))
 }
 
-as_factor <- function(groups, drops) {
+as_factor <- function(groups, drops, drops_na = FALSE) {
   is_used <- if (drops) bin_sizes(groups) > 0L
+  if (drops_na) is_used <- is_used & !is.na(groups$labels)
   codes <- if (drops) cumsum(is_used) else seq_len(groups$count)
+  is_lost <- function(bin) is.na(bin) || (drops_na && !.at(is_used, bin))
   new_factor(
-    .lift(function(bin) if (is.na(bin)) NA_integer_ else .narrow(.at(codes, bin)), groups$bins),
+    .lift(function(bin) if (is_lost(bin)) NA_integer_ else .narrow(.at(codes, bin)), groups$bins),
     if (drops) groups$labels[is_used] else groups$labels
   )
 }
@@ -162,7 +167,7 @@ as.factor <- function(x) if (.kind(x) == "factor") x else factor(x)
 factor <- function(x, levels, labels = levels, exclude, ordered = is.ordered(x)) {
   refuse_argument(!missing(exclude), "exclude")
   if (missing(levels)) {
-    made <- as_factor(groups_of(x), TRUE)
+    made <- as_factor(groups_of(x), TRUE, .kind(x) == "factor")
     codes <- .fields(made)$codes
     spelled <- .fields(made)$levels
   } else {

@@ -13,15 +13,31 @@ padded <- function(x, n, value) {
   x
 }
 
-# A shelf has a vector, or NULL, for each offset. The size of NULL is -1.
-shelved <- function(shelf, k, value) {
+# Notes the type of `value` at `k`. Places that have had none get that of `others`.
+with_type_at <- function(types, k, value, others, n = k + 1L) {
+  if (is_vacant(types)) types <- empty(0L)
+  .set(padded(types, n, .type_code(others)), k, .type_code(value))
+}
+
+# A shelf has a vector, or NULL, for each offset. The size of NULL is -1. It keeps their `types` once
+# they may differ.
+shelved <- function(shelf, k, given) {
+  value <- .as_held(given)
   if (is_vacant(shelf)) {
     if (.kind(value) == "null") return(shelf)
     none <- empty(as.integer64(0L))
-    shelf <- list(values = empty(.na(value)), starts = none, sizes = none)
+    shelf <- list(values = empty(.na(value)), starts = none, sizes = none, types = vacant())
   }
-  if (.kind(value) != "null" && is.character(value) != is.character(shelf$values)) refuse_unlike()
-  values <- .widened(shelf$values, .na(shelf$values, value))
+  old <- .as_held(shelf$values)
+  types <- shelf$types
+  may_differ <- !is_vacant(types) || .is_tagged(given) || .is_tagged(shelf$values) ||
+    is.logical(value) != is.logical(old) || is.integer(value) != is.integer(old) ||
+    is.complex(value) != is.complex(old)
+  if (.kind(value) != "null" && may_differ) {
+    types <- with_type_at(types, k, given, shelf$values, max(length(shelf$sizes), k + 1L))
+  }
+  if (.kind(value) != "null" && is.character(value) != is.character(old)) refuse_unlike()
+  values <- .widened(old, .na(old, value))
   starts <- padded(shelf$starts, k + 1L, 0L)
   sizes <- padded(shelf$sizes, k + 1L, -1L)
   size <- length(value)
@@ -33,9 +49,10 @@ shelved <- function(shelf, k, value) {
     }
   }
   list(
-    values = values,
+    values = if (.kind(value) == "null") typed_like(values, shelf$values) else values,
     starts = .set(starts, k, start),
-    sizes = .set(sizes, k, .select(is.null(value), -1L, size))
+    sizes = .set(sizes, k, .select(is.null(value), -1L, size)),
+    types = types
   )
 }
 
@@ -44,7 +61,8 @@ unshelved <- function(shelf, k, is_expected = FALSE) {
   size <- if (k < length(shelf$sizes)) .present(.at(shelf$sizes, k)) else as.integer64(-1L)
   if (!(is_expected && .expects(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
   start <- .present(.at(shelf$starts, k))
-  .map(size, function(j) .at(shelf$values, start + j))
+  values <- .as_held(shelf$values)
+  typed_as_element(.map(size, function(j) .at(values, start + j)), shelf$values, shelf$types, k)
 }
 
 refuse_unlike <- function() {
@@ -187,7 +205,8 @@ filled_as_ragged <- function(x) {
   }
   found <- each_as_list(length(x), function(k) {
     element <- filled_element(x, k)
-    .labelled(.map(length(element), function(j) .at(element, j)), names(element))
+    values <- .map(length(element), function(j) .at(.as_held(element), j))
+    typed_like(.labelled(values, names(element)), element)
   })
   with_field(long_list_named(found, names(x)), "nulls", "some")
 }

@@ -110,7 +110,8 @@ select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
       hint = "Use `d[] <- lapply(d, f)`, or a matrix."
     )
   }
-  frame_like(x, `list_[[<-`(as_list(x), i, if (!is.null(value)) as_column(value, nrow(x))))
+  column <- if (!is.null(value)) typed_like(as_column(.as_held(value), nrow(x)), value)
+  frame_like(x, `list_[[<-`(as_list(x), i, column))
 }
 
 `frame_[<-` <- function(x, i, j, value) {
@@ -130,16 +131,27 @@ select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
   }
   if (has_rows) {
     .check(
-      !is.character(i) && max(0, if (!is.logical(i) && has_elements(i)) i) <= nrow(x),
+      !is.character(i) && max(0, if (is.logical(i)) length(i) else if (has_elements(i)) i) <= nrow(x),
       "Rows cannot be added, or assigned by name, here.", hint = "Use `rbind()`."
     )
   }
   for (k in .unroll(length(targets), identity)) {
     target <- known_subscript(targets[[k]])
     own <- values[[min(k, length(values))]]
-    x[[target]] <- if (has_rows) replace(x[[target]], i, own) else own
+    x[[target]] <- if (has_rows) replace(column_to_change(x, target, own), i, own) else own
   }
   x
+}
+
+# A new column is NA until it is assigned.
+column_to_change <- function(x, target, value) {
+  is_new <- if (is.character(target)) .kind(x[[target]]) == "null" else target > length(x)
+  if (!is_new) return(x[[target]])
+  if (.is_record(value)) {
+    .refuse("Some rows of a new column cannot be given ", value, " here.",
+            hint = "Make the whole column first.")
+  }
+  rep(NA, nrow(x))
 }
 
 replace_marked <- function(x, mask, value) {

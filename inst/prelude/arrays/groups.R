@@ -78,12 +78,15 @@ tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
   }, function(k) 1L)
 }
 
-# The sum of each group's values, as `sum()` would give it. `value` takes an offset.
+# The parts of each group's sum, as `wide_sums()` has them. `value` takes an offset.
+real_group_sums <- function(groups, value, na.rm) {
+  wide_sums(function(operator, term) bin_totals(operator, groups, function(k) term(value(k))), na.rm)
+}
+
+# The sum of each group's values, as `sum()` would give it.
 group_sums <- function(groups, value, model, na.rm) {
   if (!is_counted(model)) {
-    return(as_precise_as(
-      bin_totals("sum", groups, function(k) if (is_counted_in(value(k), na.rm)) value(k)), model
-    ))
+    return(as_precise_as(sum_from(real_group_sums(groups, value, na.rm)), model))
   }
   totals <- bin_totals("add", groups, function(k) if (!is.na(value(k))) as.integer64(value(k)))
   gaps <- bin_totals("max", groups, function(k) !na.rm & is.na(value(k)))
@@ -131,7 +134,8 @@ split <- function(x, f, drop = FALSE) {
   }
   if (!has_elements(x)) return(lapply(split(seq_along(x), f, drop), function(places) x[places]))
   groups <- groups_of(f)
-  groups <- groups_of(as_factor(groups, groups$is_sparse || static_flag(drop, "drop")))
+  drops <- static_flag(drop, "drop")
+  groups <- groups_of(as_factor(groups, groups$is_sparse || drops, drops && .kind(f) == "factor"))
   n <- length(groups$bins)
   if (!.expects(n == length(x), "there is a group for each value")) {
     .check(n > 0L | length(x) == 0L, "`f` is empty.")
@@ -163,10 +167,12 @@ known_totals <- function(x, groups, sizes, f, ...) {
   value <- function(k) .at(x, k)
   if (is_known) {
     switch(name,
-      length = .lift(.narrow_or_na, sizes),
+      length = .lift(function(size) as_count(.present(size), length(x)), sizes),
       sum = group_sums(groups, value, .na(x), na.rm),
-      mean = group_sums(groups, function(k) .real(value(k)), .real(.na(x)), na.rm) /
-        bin_totals("add", groups, function(k) as.integer64(is_counted_in(value(k), na.rm))),
+      mean = as_precise_as(mean_from(
+        real_group_sums(groups, value, na.rm),
+        bin_totals("add", groups, function(k) as.integer64(is_counted_in(value(k), na.rm)))
+      ), x),
       min = ,
       max = if (!is_counted(x) && is_constant(na.rm, FALSE)) bin_totals(name, groups, value)
     )
@@ -232,7 +238,8 @@ ave <- function(x, ..., FUN = mean) {
   parts <- split_by(x, groups, offsets)
   values <- .fields(each_as_list(groups$count, function(k) {
     part <- ragged_element(parts, k)
-    rep_len(if (length(part) > 0L) .shaped(f(part)) else empty(NA), length(part))
+    value <- if (length(part) > 0L) .shaped(f(part)) else empty(NA)
+    typed_like(rep_len(.as_held(value), length(part)), value)
   }))$values
   x[offsets[seq_along(values)] + 1L] <- values
   x

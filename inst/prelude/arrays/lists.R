@@ -108,8 +108,9 @@ known_positions <- function(x, i) {
   if (is_ragged(x)) return(`ragged_[[`(as_ragged(x), i))
   x <- as_list(x)
   offset <- element_offset(x, i)
+  .keep_types()
   # No variable can hold both numbers and something else, and numbers are the likelier to be meant.
-  are_numbers <- function(k) has_elements(x[[k]]) && !is.character(x[[k]])
+  are_numbers <- function(k) has_elements(x[[k]]) && !is.character(.as_held(x[[k]]))
   choices <- .joined_lists(.unroll(length(x), function(k) if (are_numbers(k)) list(k) else list()))
   if (length(choices) == 0L) choices <- .unroll(length(x), identity)
   if (length(choices) == 0L) return(NULL)
@@ -165,7 +166,8 @@ replace_field <- function(x, name, value) {
 }
 
 lengths <- function(x, use.names = TRUE) {
-  sizes <- vapply(x, function(element) .narrow(length(element)), 0L, USE.NAMES = FALSE)
+  count_of <- function(element) as_count(length(element), length(element))
+  sizes <- vapply(x, count_of, 0L, USE.NAMES = FALSE)
   if (.rank(x) == 0L) return(.labelled(sizes, if (use.names) names(x)))
   sizes <- .attributed(shaped_like(sizes, x), list())
   if (use.names) with_axis_names(sizes, attribute(x, ".axis_names")) else unname(sizes)
@@ -214,12 +216,16 @@ bind_all <- function(x, by_row) {
   if (!.expects(length(x) > 0L, "there is something to bind") && length(x) == 0L) return(NULL)
   if (holds_frames(x)) return(bind_frames(x, by_row))
   if (holds_matrices(x)) {
-    bound <- function(a, b) bind(list(a, b), list("", ""), by_row)
+    bound <- function(a, b) {
+      both <- bind(list(.as_held(a), .as_held(b)), list("", ""), by_row)
+      if (.is_tagged(a) || .is_tagged(b)) .tagged(both, max(.type_code(a), .type_code(b))) else both
+    }
     return(reduce_vector(bound, x, NULL, FALSE, FALSE))
   }
   x <- as_ragged(x)
   if (.fields(x)$nulls == "some") x <- without_empty(x)
-  if (by_row) t(ragged_columns(x)) else ragged_columns(x)
+  columns <- ragged_columns(x)
+  if (by_row) typed_like(t(.as_held(columns)), columns) else columns
 }
 
 holds_matrices <- function(x) {

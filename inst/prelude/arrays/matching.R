@@ -4,6 +4,12 @@
 matching_keys <- function(x) {
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (is.character(x)) {
+    form <- function(string) if (!is.na(string)) .string_form(string)
+    .check(
+      .fold("max", x, form) <= .fold("min", x, form),
+      "Strings that were made from numbers or by `paste()` cannot be matched with others here.",
+      hint = "Make the strings beforehand, in R."
+    )
     return(list(value = .map(length(x), function(k) string_number(.at(x, k))), kind = NULL))
   }
   x <- sort_keys(x)
@@ -73,7 +79,6 @@ match <- function(x, table, nomatch = NA_integer_) {
     return(.map(length(x), function(k) search_for(.at(x, k), table, nomatch)))
   }
   n <- length(table)
-  if (is.character(x) && length(x) > 0L && n > 0L) .at(x, 0L) == .at(table, 0L)
   first <- first_occurrences(matching_keys(c(.shaped(table), .shaped(x))))
   .map(length(x), function(k) {
     .select(.at(first, n + k) < n, .narrow(.at(first, n + k) + 1L), nomatch)
@@ -87,7 +92,8 @@ search_for <- function(x, table, nomatch) {
     for (k in rev_list(.unroll(length(table), identity))) found <- .select(is_it(k - 1L), k, found)
     return(found)
   }
-  if (!is.null(table)) for (k in offsets_below(length(table))) if (is_it(k)) return(.narrow(k + 1L))
+  n <- length(table)
+  if (!is.null(table)) for (k in offsets_below(n)) if (is_it(k)) return(position(k, n))
   nomatch
 }
 

@@ -40,7 +40,10 @@ product <- function(a, b) {
   }
   is_thin <- is_constant(rows, 1L) || is_constant(columns, 1L) || is_constant(terms, 1L)
   is_small <- min(rows, terms, columns) <= 4L | as.double(rows) * terms * columns <= 32768
-  values <- if (is_thin || !.is_outermost() || .expects(is_small, "the product is small")) {
+  # The two ways differ in their last digits, so the sizes alone must choose.
+  is_inline <- is_thin || !.is_outermost() || .expects(is_small, "the product is small") ||
+    !surely(!is_small, "the product is large")
+  values <- if (is_inline) {
     .map_matrix(rows, columns, function(i, j) {
       .fold("add", .map(terms, function(k) operand_cell(a, i, k) * operand_cell(b, k, j)))
     })
@@ -69,8 +72,6 @@ as_row_if <- function(x, is_row) {
   is_row <- !is.matrix(x) & is_row
   operand(x, .select(is_row, 1L, rows_of(x)), .select(is_row, rows_of(x), columns_of(x)))
 }
-
-surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || holds
 
 `%*%` <- function(x, y) {
   x <- at_most_matrix(x)

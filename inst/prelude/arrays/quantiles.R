@@ -47,23 +47,19 @@ usable_keys <- function(x, na.rm) {
   keys <- sort_keys(numbers(x))
   if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
   is_usable <- length(keys) > 0L & !anyNA(keys)
-  list(
-    keys = keys,
-    is_usable = (.is_whole() && .expects(is_usable, "there are values, and none is NA")) ||
-      is_usable
-  )
+  list(keys = keys, is_usable = surely(is_usable, "there are values, and none is NA"))
 }
 
 median <- function(x, na.rm = FALSE) {
   if (.kind(x) == "null") return(NULL)
   given <- usable_keys(x, na.rm)
   n <- length(given$keys)
-  is_exact <- is_counted(given$keys) &&
-    .is_whole() &&
-    .expects(n %% 2L == 1L | !given$is_usable, "the length is odd")
-  if (!given$is_usable) return(if (is_exact) .na(x) else .real(.na(x)))
+  .keep_types()
+  if (!given$is_usable) return(.na(x))
   middle <- order_statistics(given$keys, c(.present((n - 1L) %/% 2L), .present(n %/% 2L)))
-  if (is_exact) return(.widened(.at(middle, 0L), .na(x)))
+  if (is_counted(given$keys) && surely(n %% 2L == 1L, "the length is odd")) {
+    return(if (is.logical(x)) as.logical(.at(middle, 0L)) else .widened(.at(middle, 0L), .na(x)))
+  }
   as_precise_as(double_mean(c(.at(middle, 0L), .at(middle, 1L)), FALSE), x)
 }
 

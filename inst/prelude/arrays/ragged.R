@@ -3,11 +3,12 @@
 
 # `labels` are the names within the vectors, end to end. If all have one length, that is `width`;
 # and if they are matrices, they have `rows`. If there are "some" `nulls`, the empty vectors stand
-# for them. With `is_simplified`, R would have made it a matrix.
+# for them. With `is_simplified`, R would have made it a matrix. If the vectors may differ in type,
+# `types` has the code of each.
 ragged <- function(values, starts, names = NULL, labels = NULL, width = NULL, rows = NULL,
-                   nulls = "none", is_simplified = FALSE) {
+                   nulls = "none", is_simplified = FALSE, types = NULL) {
   .record("ragged", values = values, starts = starts, names = names, labels = labels, width = width,
-          rows = rows, nulls = nulls, is_simplified = is_simplified)
+          rows = rows, nulls = nulls, is_simplified = is_simplified, types = types)
 }
 
 without_empty <- function(x) {
@@ -43,14 +44,25 @@ ragged_seq_along <- function(along.with) seq_len(length(along.with))
 
 ragged_is.list <- function(x) TRUE
 
+# `x` with the type of the vector at `k`, which is that of all the `values` unless `types` has it.
+typed_as_element <- function(x, values, types, k) {
+  is_listed <- has_elements(types) && k < length(types)
+  .tagged(x, if (is_listed) .present(.at(types, k)) else .type_code(values))
+}
+
 ragged_element <- function(x, k) {
   parts <- ragged_parts(x)
+  typed_as_element(held_element(parts, k), parts$values, parts$types, k)
+}
+
+held_element <- function(parts, k) {
+  values <- .as_held(parts$values)
   start <- .present(.at(parts$starts, k))
   n <- if (is.null(parts$width)) .present(.at(parts$starts, k + 1L)) - start else parts$width
   slice <- function(values) if (!is.null(values)) .map(n, function(j) .at(values, start + j))
-  if (parts$nulls == "some") return(if (n > 0L) .labelled(slice(parts$values), slice(parts$labels)))
-  if (is.null(parts$rows)) return(.labelled(slice(parts$values), slice(parts$labels)))
-  .shaped(slice(parts$values), c(parts$rows, .present(n %/% max(parts$rows, 1L))))
+  if (parts$nulls == "some") return(if (n > 0L) .labelled(slice(values), slice(parts$labels)))
+  if (is.null(parts$rows)) return(.labelled(slice(values), slice(parts$labels)))
+  .shaped(slice(values), c(parts$rows, .present(n %/% max(parts$rows, 1L))))
 }
 
 `ragged_[[` <- function(x, i) ragged_element(x, element_offset(x, i))

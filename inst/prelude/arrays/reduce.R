@@ -17,8 +17,11 @@ Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
     known <- switch(
       .function_name(f), `+` = if (is.double(x)) sum, max = , pmax = max, min = , pmin = min
     )
-    if (!is.null(known) && (has_init || .expects(length(x) > 0L, "there is something to reduce"))) {
-      return(known(if (has_init) c(unname(init), .shaped(x)) else x))
+    if (!is.null(known)) {
+      .keep_types()
+      is_empty <- !has_init && !.expects(length(x) > 0L, "there is something to reduce") &&
+        length(x) == 0L
+      return(if (!is_empty) known(if (has_init) c(unname(init), .shaped(x)) else x))
     }
   }
   step <- function(total, element) if (right) f(element, total) else f(total, element)
@@ -41,6 +44,7 @@ reduce_list <- function(step, x, first, right, accumulate) {
 }
 
 reduce_vector <- function(step, x, first, right, accumulate) {
+  .keep_types()
   n <- length(x)
   skipped <- if (is.null(first)) 1L else 0L
   element <- function(k) round_of(x, if (right) n - 1L - k else k)
@@ -61,6 +65,8 @@ reduce_vector <- function(step, x, first, right, accumulate) {
 
 Position <- function(f, x, right = FALSE, nomatch = NA_integer_) {
   f <- match.fun(f)
+  force(x)
+  .keep_types()
   for (k in if (static_flag(right, "right")) rev(seq_along(x)) else seq_along(x)) {
     if (f(x[[k]])) return(k)
   }
@@ -69,6 +75,7 @@ Position <- function(f, x, right = FALSE, nomatch = NA_integer_) {
 
 Find <- function(f, x, right = FALSE, nomatch = NULL) {
   found <- Position(f, x, right, 0L)
+  .keep_types()
   if (found > 0L) x[[found]] else nomatch
 }
 

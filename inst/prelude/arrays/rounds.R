@@ -9,12 +9,24 @@ real_labels <- function(codes) {
   }
 }
 
-even_list <- function(values, width, n, labels, rows = NULL) {
-  ragged(
-    values, .map_matrix(n + 1L, 1L, function(k, j) k * width), labels = labels, width = width,
+# `found` has the `values` end to end and, unless they are all of one, the `types` of the results.
+results_list <- function(found, starts, ...) {
+  values <- found$values
+  if (!is.null(found$types)) {
+    values <- .tagged(values, max(.fold("max", found$types), .type_code(NA)))
+  }
+  ragged(values, starts, ..., types = found$types)
+}
+
+even_list <- function(found, width, n, labels, rows = NULL) {
+  results_list(
+    found, .map_matrix(n + 1L, 1L, function(k, j) k * width), labels = labels, width = width,
     rows = rows
   )
 }
+
+# The names within the results, for which `placed` runs the function again.
+placed_labels <- function(placed) suppressWarnings(real_labels(placed(name_codes)$values))
 
 name_codes <- function(x) {
   labels <- names(x)
@@ -25,7 +37,7 @@ name_codes <- function(x) {
 each_as_list <- function(n, f) {
   found <- .each(n, f)
   if (.kind(found) == "list") {
-    return(even_list(found$values, found$width, n, real_labels(found$labels)))
+    return(even_list(found, found$width, n, real_labels(found$labels)))
   }
   if (found == "whole") return(each_filled(n, f))
   if (found == "serial") return(each_in_turn(n, f))
@@ -57,9 +69,9 @@ each_of_one_length <- function(n, f, form) {
       part(value)
     }))
   }
-  values <- placed(identity)
+  found <- placed(identity)
   even_list(
-    values, width, n, if (form == "labelled") real_labels(placed(name_codes)),
+    found, width, n, if (form == "labelled") placed_labels(placed),
     if (form == "matrix") first$rows
   )
 }
@@ -67,7 +79,7 @@ each_of_one_length <- function(n, f, form) {
 # The first pass finds only the lengths, so little of it is left once dead code has gone.
 each_of_any_length <- function(n, f, form) {
   draws <- .draw_count()
-  sizes <- .map_matrix(n, 1L, function(k, j) length(f(k)))
+  sizes <- suppressWarnings(.map_matrix(n, 1L, function(k, j) length(f(k))))
   starts <- starts_for(sizes)
   placed <- function(part) {
     .again(draws, .place(n, .present(.at(starts, n)), function(k) .at(starts, k), function(k) {
@@ -78,8 +90,8 @@ each_of_any_length <- function(n, f, form) {
       part(value)
     }))
   }
-  values <- placed(identity)
-  ragged(values, starts, labels = if (form == "labelled") real_labels(placed(name_codes)))
+  found <- placed(identity)
+  results_list(found, starts, labels = if (form == "labelled") placed_labels(placed))
 }
 
 starts_for <- function(sizes) {
@@ -91,8 +103,11 @@ each_in_turn <- function(n, f) {
   values <- empty(NA)
   codes <- empty(.no_label())
   starts <- .shaped(.map(n + 1L, function(k) 0L * k), n + 1L)
+  types <- vacant()
   for (k in offsets_below(n)) {
     value <- f(k)
+    if (.is_tagged(value)) types <- with_type_at(types, k, value, NA)
+    value <- .as_held(value)
     labels <- name_codes(value)
     start <- length(values)
     values <- .grow(.widened(values, .na(values, value)), start + length(value))
@@ -109,7 +124,10 @@ each_in_turn <- function(n, f) {
   if (is.null(width) && .expects(n > 0L && has_one_length(starts), "the results have one length")) {
     width <- .present(.at(starts, 1L))
   }
-  ragged(values, .shaped(starts), labels = real_labels(codes), width = width)
+  results_list(
+    list(values = values, types = if (!is_vacant(types)) types), .shaped(starts),
+    labels = real_labels(codes), width = width
+  )
 }
 
 # As `sapply()` does. `keeps_labels` is whether single results keep their own names.

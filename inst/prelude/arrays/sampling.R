@@ -25,16 +25,18 @@ weighted_offsets <- function(n, size, replace, prob) {
   if (replace) {
     ends <- .scan("add", n, function(k) .at(weights, k))
     last <- .fold("max", offsets_below(n), function(k) if (isTRUE(.at(weights, k) > 0)) k)
-    return(.map(size, function(k) min(count_not_above(ends, .at(ends, n - 1L) * .uniform()), last)))
+    return(.draw_each(size, function(k) {
+      min(count_not_above(ends, .at(ends, n - 1L) * .uniform()), last)
+    }))
   }
   # Efraimidis and Spirakis: the order of exponential clocks is that of successive draws.
-  offsets <- stable_order(.map(n, function(k) -.log(.uniform()) / .at(weights, k)))
+  offsets <- stable_order(.draw_each(n, function(k) -.log(.uniform()) / .at(weights, k)))
   .map(size, function(k) as.integer64(.at(offsets, k)))
 }
 
 # The first steps of Fisher and Yates's shuffle.
 distinct_offsets <- function(n, size, is_narrow) {
-  swaps <- .map(size, function(k) k + random_offset(n - k, is_narrow))
+  swaps <- .draw_each(size, function(k) k + random_offset(n - k, is_narrow))
   deck <- .shaped(.map(n, identity), n)
   for (k in offsets_below(size)) {
     other <- .present(.at(swaps, k))
@@ -50,9 +52,13 @@ random_offsets <- function(n, size, replace, prob) {
   .check(
     replace | size <= n, "Cannot take a sample larger than the population when `replace` is FALSE."
   )
-  if (!is.null(prob)) return(weighted_offsets(n, size, is_constant(size, 1L) || replace, prob))
-  is_narrow <- .expects(n < 2147483647L, "the population is an integer")
-  if (is_constant(size, 1L) || replace) return(.map(size, function(k) random_offset(n, is_narrow)))
+  if (!is.null(prob)) {
+    return(weighted_offsets(n, size, !surely(size != 1L, "several are drawn") || replace, prob))
+  }
+  is_narrow <- .expects(n < 2147483647L, "the population is an integer") || n < 2147483647L
+  if (is_constant(size, 1L) || replace) {
+    return(.draw_each(size, function(k) random_offset(n, is_narrow)))
+  }
   distinct_offsets(n, size, is_narrow)
 }
 
@@ -73,6 +79,7 @@ array_sample <- function(x, size, replace = FALSE, prob = NULL) {
   if (!is.numeric(x) || .expects(length(x) != 1L, "there is more than one value")) {
     return(of_elements())
   }
+  .keep_types()
   is_count <- length(x) == 1L && is.finite(.at(x, 0L)) && .at(x, 0L) >= 1
   if (.expects(is_count, "it is a count") || is_count) {
     return(array_sample.int(.at(x, 0L), if (is_sized) size else .at(x, 0L), replace, prob))

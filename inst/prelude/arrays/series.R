@@ -5,6 +5,22 @@ running <- function(operator, x) {
   .labelled(as_precise_as(totals, x), names(x))
 }
 
+# As in `wide_sums()`, terms that could overflow on the way are added apart.
+running_sum <- function(x) {
+  n <- length(x)
+  sums <- function(term) .scan("sum", n, function(k) term(as.double(.at(x, k))))
+  totals <- if (.is_whole() && .hopes("no running term is huge")) {
+    sums(function(v) {
+      .rely_on(!is_huge(v), "no running term is huge")
+      v
+    })
+  } else {
+    modest <- sums(function(v) .select(is_huge(v), 0, v))
+    sum_from(joined_sums(modest, 0, sums(function(v) .select(is_huge(v), v * 0x1p-100, 0))))
+  }
+  .labelled(as_precise_as(totals, x), names(x))
+}
+
 # From the first element that is NA, or does not fit, all are.
 running_integers <- function(operator, x) {
   n <- length(x)
@@ -33,7 +49,7 @@ cumsum <- function(x) {
   if (is.complex(x)) {
     return(.labelled(complex(real = cumsum(Re(x)), imaginary = cumsum(Im(x))), names(x)))
   }
-  if (is_counted(x)) running_integers("add", x) else running("sum", x)
+  if (is_counted(x)) running_integers("add", x) else running_sum(x)
 }
 
 cumprod <- function(x) {
@@ -178,7 +194,7 @@ rle <- function(x) {
     function(k, own) k + 1L
   )
   lengths <- .map(length(ends), function(k) {
-    .narrow(.at(ends, k) - if (k > 0L) .at(ends, k - 1L) else 0L)
+    as_count(.present(.at(ends, k) - if (k > 0L) .at(ends, k - 1L) else 0L), n)
   })
   # R names a length by the first element of the next run.
   labels <- names(x)

@@ -17,6 +17,7 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
     free <- .present((n + other - 1L) %/% max(other, 1L))
     if (missing(nrow)) rows <- free else columns <- free
   }
+  .check(max(rows, columns) <= 2147483647L, "A matrix cannot have so many rows or columns.")
   total <- product_of(c(rows, columns))
   made <- if (!is_single(data) && .is_whole() && .expects(total == n, "the data fill the matrix")) {
     if (byrow) {
@@ -137,12 +138,15 @@ diagonal_of <- function(x) {
 }
 
 diag <- function(x = 1, nrow, ncol, names = TRUE) {
+  if (missing(x) && missing(nrow)) .refuse("`diag()` needs `x` or `nrow`.")
   x <- numbers(not_null(x))
+  if (.rank(x) > 2L) .refuse("`diag()` needs a vector or a matrix, but this is ", x, ".")
   if (.rank(x) == 2L) {
+    .check(missing(nrow) && missing(ncol), "`nrow` and `ncol` cannot be given with a matrix.")
     return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
   }
   if (
-    missing(nrow) &&
+    missing(nrow) && missing(ncol) &&
       (is_single(x) || !.expects(length(x) != 1L, "the diagonal has several elements"))
   ) {
     if (is_single(x)) {

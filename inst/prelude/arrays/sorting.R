@@ -72,6 +72,7 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
 without_na <- function(x) if (has_no_na(x)) x else x[!is.na(x)]
 
 sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
+  if (!is.logical(decreasing)) .refuse("`decreasing` must be TRUE or FALSE.")
   if (is.null(x)) return(NULL)
   if (!missing(na.last) || is.character(x)) {
     return(x[order(x, na.last = na.last, decreasing = decreasing, method = method)])

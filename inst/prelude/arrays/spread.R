@@ -1,15 +1,38 @@
 # Variances and correlations.
 
+# R sums products in a type with a wider exponent. So once a sum has been seen to leave the range of
+# doubles, deviations are divided by this power of two, which changes none of their digits.
+unit_of <- function(deviations) {
+  if (.is_whole() && .hopes("products are in range")) return(1)
+  top <- .fold("max", deviations, function(v) if (is.finite(v)) abs(v))
+  .select(top > 0x1p400 | (top > 0 & top < 0x1p-400), 2^floor(log2(top)), 1)
+}
+
+in_unit <- function(v, unit) if (is_constant(unit, 1)) v else v / unit
+
+# A sum of squares that will be divided by must not have lost digits near 0 either.
+in_range <- function(total, is_divisor = FALSE) {
+  if (.is_whole() && .hopes("products are in range")) {
+    .rely_everywhere_on(is.finite(total) & (!is_divisor | total > 0x1p-800), "products are in range")
+  }
+  total
+}
+
+# The deviations from the mean, as `values` in a `unit`.
 centred <- function(x, na.rm) {
   centre <- double_mean(x, na.rm)
-  .lift(function(v) as.double(v) - centre, x)
+  deviations <- .lift(function(v) as.double(v) - centre, .shaped(x))
+  unit <- unit_of(deviations)
+  list(values = .lift(function(v) in_unit(v, unit), deviations), unit = unit)
 }
 
 variance <- function(x, na.rm) {
   n <- count_in(x, na.rm)
-  centre <- double_mean(x, na.rm)
-  squares <- .fold("sum", x, function(v) if (is_counted_in(v, na.rm)) (as.double(v) - centre)^2)
-  as_precise_as(.select(n > 1L, squares / (n - 1), NA), x)
+  own <- centred(x, na.rm)
+  squares <- in_range(.fold("sum", .map(length(x), function(k) {
+    .select(is_counted_in(.at(x, k), na.rm), .at(own$values, k)^2, 0)
+  })))
+  as_precise_as(.select(n > 1L, squares / (n - 1) * own$unit * own$unit, NA), x)
 }
 
 sd <- function(x, na.rm = FALSE) {
@@ -68,6 +91,8 @@ scores <- function(x, method) {
 }
 
 correlation <- function(product, first, second) {
+  in_range(first, TRUE)
+  in_range(second, TRUE)
   is_flat <- first == 0 | second == 0
   .warn(is_flat, "the standard deviation is zero")
   .select(is_flat, NA, max(min(product / (sqrt(first) * sqrt(second)), 1), -1))
@@ -77,12 +102,12 @@ pair_association <- function(x, y, method, is_scaled) {
   n <- length(x)
   a <- centred(scores(x, method), FALSE)
   b <- centred(scores(y, method), FALSE)
-  product <- .fold("sum", .map(n, function(k) .at(a, k) * .at(b, k)))
+  product <- in_range(.fold("sum", .map(n, function(k) .at(a$values, k) * .at(b$values, k))))
   if (n < 2L) return(NA_real_)
   if (is_scaled) {
-    correlation(product, .fold("sum", a * a), .fold("sum", b * b))
+    correlation(product, .fold("sum", a$values^2), .fold("sum", b$values^2))
   } else {
-    product / (n - 1)
+    product / (n - 1) * a$unit * b$unit
   }
 }
 
@@ -91,7 +116,16 @@ centred_columns <- function(x, method) {
     x <- .shaped(apply(as.matrix(x), 2L, scores, method), c(rows_of(x), columns_of(x)))
   }
   centres <- .map(columns_of(x), function(j) double_mean(line_of(x, 2L, j), FALSE))
-  .map_matrix(rows_of(x), columns_of(x), function(i, j) as.double(cell(x, i, j)) - .at(centres, j))
+  deviation <- function(i, j) as.double(cell(x, i, j)) - .at(centres, j)
+  is_plain <- .is_whole() && .hopes("products are in range")
+  units <- if (!is_plain) {
+    .map(columns_of(x), function(j) unit_of(.map(rows_of(x), function(i) deviation(i, j))))
+  }
+  unit <- function(j) if (is_plain) 1 else .at(units, j)
+  list(
+    values = .map_matrix(rows_of(x), columns_of(x), function(i, j) in_unit(deviation(i, j), unit(j))),
+    unit = unit
+  )
 }
 
 column_association <- function(x, y, is_own, method, is_scaled) {
@@ -99,14 +133,15 @@ column_association <- function(x, y, is_own, method, is_scaled) {
   a <- centred_columns(x, method)
   b <- if (is_own) a else centred_columns(y, method)
   squares <- function(m) .map(columns_of(m), function(j) .fold("sum", line_of(m, 2L, j)^2))
-  first <- squares(a)
-  second <- if (is_own) first else squares(b)
-  .map_matrix(columns_of(a), columns_of(b), function(i, j) {
-    product <- .fold("sum", .map(n, function(k) cell(a, k, i) * cell(b, k, j)))
+  first <- squares(a$values)
+  second <- if (is_own) first else squares(b$values)
+  .map_matrix(columns_of(a$values), columns_of(b$values), function(i, j) {
+    products <- .map(n, function(k) cell(a$values, k, i) * cell(b$values, k, j))
+    product <- in_range(.fold("sum", products))
     value <- if (is_scaled) {
       correlation(product, .at(first, i), .at(second, j))
     } else {
-      product / (n - 1)
+      product / (n - 1) * a$unit(i) * b$unit(j)
     }
     .select(n < 2L, NA, .select(is_scaled & is_own & i == j, 1, value))
   })

@@ -44,7 +44,13 @@ by_way_of_strings <- function(convert, x) {
   numbers <- if (.kind(x) == "factor") .prepared(levels(x), "string_numbers")
   if (.kind(numbers) == "null") return(convert(as.character(x)))
   found <- .map(length(x), function(k) element_or_na(numbers, level_offset(x, k), FALSE))
-  .warn(any(is.na(found) & !is.na(x)), "NAs introduced by coercion")
+  is_faulty <- .prepared(levels(x), "string_faults")
+  .warn(
+    holds_anywhere(offsets_below(length(x)), function(k) {
+      element_or_na(is_faulty, level_offset(x, k), FALSE)
+    }),
+    "NAs introduced by coercion"
+  )
   convert(found)
 }
 
@@ -52,7 +58,25 @@ by_way_of_strings <- function(convert, x) {
 from_strings <- function(convert, arguments) {
   x <- arguments[[1L]]
   found <- .prepared(x, "string_numbers")
-  if (is.null(found)) return(convert(.lift(function(string) .string_value(string), .shaped(x))))
-  .warn(anyNA(found) & !anyNA(x), "NAs introduced by coercion")
+  if (is.null(found)) {
+    return(convert(.lift(function(string) as_spelled(.string_value(string)), .shaped(x))))
+  }
+  .warn(any(.prepared(x, "string_faults")), "NAs introduced by coercion")
   convert(found)
+}
+
+# The number that a double's string spells, which has its first fifteen digits.
+as_spelled <- function(x) {
+  if (!is.finite(x) || (x == trunc(x) && abs(x) < 1e15)) return(x)
+  places <- 14 - floor(log10(abs(x)))
+  if (places < 0 || places > 22) {
+    .check(
+      signif(x, 12L) == x, "The string of so large or small a number cannot be read back here.",
+      hint = "Keep the numbers themselves, as `sort(unique(x))` does."
+    )
+    return(x)
+  }
+  scale <- power_of_ten(places)
+  whole <- floor(x * scale)
+  (whole + .round(.fma(x, scale, -whole))) / scale
 }

@@ -342,26 +342,43 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE) {
   )
 }
 
+# R evaluates only the arms that it uses, and the result has the widest type among those.
 array_ifelse <- function(test, yes, no) {
   test <- numbers(test)
-  force(yes)
-  force(no)
-  arms <- list(recycler(as_arm(yes), length(test)), recycler(as_arm(no), length(test)))
+  .keep_types()
+  uses_yes <- holds_anywhere(test, as.logical)
+  uses_no <- holds_anywhere(test, `!`)
+  yes <- .if_used(uses_yes, as_arm(yes), "the first arm is used")
+  no <- .if_used(uses_no, as_arm(no), "the second arm is used")
+  code <- max(
+    .select(uses_yes, .type_code(yes), .type_code(NA)),
+    .select(uses_no, .type_code(no), .type_code(NA))
+  )
+  if (is.character(.as_held(yes)) != is.character(.as_held(no))) {
+    .check(
+      code == .type_code("") | code == .type_code(NA),
+      "Whether `ifelse()` gives numbers or strings depends on the data.",
+      hint = "Use `as.character()` on the numbers."
+    )
+    values <- .by_type(chosen_elements(test, if (is.character(.as_held(yes))) .as_held(yes) else yes,
+                                       if (is.character(.as_held(no))) .as_held(no) else no))
+    return(.tagged(values, code))
+  }
+  values <- chosen_elements(test, .as_held(yes), .as_held(no))
+  are_alike <- .is_whole() && !.is_tagged(yes) && !.is_tagged(no) &&
+    is_constant(.type_code(yes) == .type_code(no), TRUE) &&
+    .expects(length(test) > 0L && !is.na(.at(test, 0L)), "the first test is not NA")
+  if (are_alike) values else .tagged(values, code)
+}
+
+chosen_elements <- function(test, yes, no) {
+  arms <- list(recycler(yes, length(test)), recycler(no, length(test)))
   absent <- .na(arms[[1L]]$x, arms[[2L]]$x)
   map_like(test, function(k) {
     holds <- as.logical(.at(test, k))
     chosen <- .select(holds, arm_element(arms[[1L]], k, holds), arm_element(arms[[2L]], k, !holds))
     .select(is.na(holds), absent, chosen)
   })
-}
-
-# For arms that print, assign or stop: R evaluates only those that it needs.
-ifelse_with_effects <- function(test, yes, no) {
-  test <- numbers(test)
-  array_ifelse(
-    test, if (holds_anywhere(test, as.logical)) yes else NA,
-    if (holds_anywhere(test, `!`)) no else NA
-  )
 }
 
 as_arm <- function(x) if (.kind(x) == "factor") .fields(x)$codes else x

@@ -12,31 +12,40 @@ count_in <- function(x, na.rm) {
   if (is_constant(na.rm, FALSE)) length(x) else count_where(x, function(v) is_counted_in(v, na.rm))
 }
 
-# The sum is (total + error) * scale. R's own has a wider exponent, so terms that could overflow on
-# the way are added apart, once a sum has been seen not to be finite.
-real_sum <- function(x, na.rm) {
+is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
+
+# Each sum is (total + error) * scale. R's own has a wider exponent, so terms that could overflow on
+# the way are added apart, once a sum has been seen not to be finite. `total_of` takes an operator
+# and a function of an element, and gives one total or several.
+wide_sums <- function(total_of, na.rm) {
   if (.is_whole() && .hopes("sums are finite")) {
     term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
-    total <- .fold("sum", x, term)
-    .rely_everywhere_on(is.finite(total), "sums are finite")
-    return(list(total = total, error = .fold("residue", x, term), scale = 1))
+    total <- total_of("sum", term)
+    .rely_everywhere_on(all(is.finite(total)), "sums are finite")
+    return(list(total = total, error = total_of("residue", term), scale = 1))
   }
-  is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
   is_modest <- function(v) is_counted_in(v, na.rm) & !is_huge(v)
   modest <- function(v) if (is_modest(v)) as.double(v)
-  total <- .fold("sum", x, modest)
-  huge <- .fold("add", x, function(v) if (is_huge(v)) as.double(v) * 0x1p-100)
-  is_plain <- isTRUE(huge == 0)
-  list(
-    total = .select(is_plain, total, huge + total * 0x1p-100),
-    error = .select(is_plain, .fold("residue", x, modest), 0), scale = .select(is_plain, 1, 0x1p100)
+  joined_sums(
+    total_of("sum", modest), total_of("residue", modest),
+    total_of("sum", function(v) if (is_huge(v)) as.double(v) * 0x1p-100)
   )
 }
 
-double_sum <- function(x, na.rm) {
-  parts <- real_sum(x, na.rm)
-  parts$total * parts$scale
+joined_sums <- function(total, error, huge) {
+  where_huge <- function(x, rule) {
+    .lift(function(own, large) .select(isTRUE(large == 0), own, rule(own, large)), x, huge)
+  }
+  list(
+    total = where_huge(total, function(own, large) large + own * 0x1p-100),
+    error = where_huge(error, function(own, large) 0),
+    scale = where_huge(1, function(own, large) 0x1p100)
+  )
 }
+
+real_sum <- function(x, na.rm) wide_sums(function(operator, term) .fold(operator, x, term), na.rm)
+sum_from <- function(parts) parts$total * parts$scale
+double_sum <- function(x, na.rm) sum_from(real_sum(x, na.rm))
 
 by_parts <- function(z, na.rm, f) {
   if (!is_constant(na.rm, FALSE)) z <- z[!na.rm | !is.na(z)]
@@ -60,12 +69,18 @@ prod <- function(..., na.rm = FALSE) {
 }
 
 # The remainder of the division goes back in, so that the mean of equal numbers is that number.
+mean_from <- function(parts, counts) {
+  means <- .lift(function(total, error, count) {
+    n <- as.double(count)
+    rough <- total / n
+    .select(is.finite(rough), rough + (.fma(-rough, n, total) + error) / n, rough)
+  }, parts$total, parts$error, counts)
+  means * parts$scale
+}
+
 double_mean <- function(x, na.rm) {
-  n <- as.double(count_in(x, na.rm))
-  parts <- real_sum(x, na.rm)
-  rough <- parts$total / n
-  exact <- rough + (.fma(-rough, n, parts$total) + parts$error) / n
-  .select(is.finite(rough), exact, rough) * parts$scale
+  n <- count_in(x, na.rm)
+  mean_from(real_sum(x, na.rm), n)
 }
 
 mean <- function(x, trim = 0, na.rm = FALSE) {
@@ -92,7 +107,8 @@ weighted.mean <- function(x, w, ..., na.rm = FALSE) {
 
 extreme <- function(operator, x, na.rm) {
   n <- count_in(x, na.rm)
-  if (is_counted(x) && .expects(n > 0L, "there is a value to take the extreme of")) {
+  .keep_types()
+  if (is_counted(x) && (.expects(n > 0L, "there is a value to take the extreme of") || n > 0L)) {
     best <- .fold(operator, x, function(v) if (!is.na(v)) v)
     return(.select(!na.rm & holds_anywhere(x, is.na), NA, best))
   }

@@ -74,6 +74,10 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
       as.double(cell(right, i, j - 2L * n))
     }
   }))$upper
+  .check(
+    !holds_anywhere(offsets_below(n), function(k) cell(upper, k, k) == 0),
+    "The system is exactly singular."
+  )
   solved <- substitute_back(
     function(i, k) cell(upper, i, k),
     .map_matrix(n, n + extra, function(i, j) cell(upper, i, j + n))
@@ -81,7 +85,7 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
   inverse <- .map_matrix(n, n, function(i, j) cell(solved, i, j))
   condition <- 1 / (norm(a) * norm(inverse))
   .check(
-    anyNA(a) | isTRUE(condition >= tol),
+    anyNA(a) | tol <= 0 | isTRUE(condition >= tol),
     "The system is computationally singular: the reciprocal condition number is ", condition, "."
   )
   if (missing(b)) return(.labelled(inverse, colnames(given), rownames(given)))
@@ -123,10 +127,11 @@ chol <- function(x) {
 
 backsolve <- function(r, x, k, upper.tri = TRUE, transpose = FALSE) {
   refuse_argument(!missing(k), "k")
-  x <- numbers(unframed(x))
+  is_matrix <- is.matrix(x)
+  x <- as.matrix(numbers(unframed(x)))
   r <- square(r)
   n <- rows_of(r)
-  .check(rows_of(x) == n, "`x` has ", rows_of(x), " rows, but `r` has ", n, ".")
+  .check(rows_of(x) >= n, "`x` has ", rows_of(x), " rows, but `r` has ", n, ".")
   .check(
     !holds_anywhere(offsets_below(n), function(k) cell(r, k, k) == 0), "The matrix is singular."
   )
@@ -140,7 +145,7 @@ backsolve <- function(r, x, k, upper.tri = TRUE, transpose = FALSE) {
   )
   .shaped(
     .map_matrix(n, columns_of(x), function(i, j) cell(solved, place(i), j)), c(n, columns_of(x)),
-    is.matrix(x)
+    is_matrix
   )
 }
 

@@ -13,7 +13,8 @@ table <- function(..., exclude, useNA = c("no", "ifany", "always"), dnn = NULL) 
     f <- as.factor(if (is.double(x)) .lift(function(v) .select(is.na(v), NA, v), x) else x)
     if (use_na == "no") f else with_na_level(f, use_na == "always" || anyNA(f))
   })
-  counts <- .lift(function(size) .narrow(size), bin_sizes(crossed(factors)))
+  n <- length(factors[[1L]])
+  counts <- .lift(function(size) as_count(.present(size), n), bin_sizes(crossed(factors)))
   .attributed(as_cells(counts, factors), list(.axis_names = called, class = "table"))
 }
 

@@ -102,7 +102,7 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
                         (cx.is_whole() || cx.is_in_over()) && cx.f.equals(missing, 0);
   if (is_small) return known(b, left.type, b.apply(op, numbers));
   const ir::Value overflows = b.both(b.apply(ir::overflow_test(op), numbers), b.negate(missing));
-  cx.warn(overflows, ir::Warning::IntegerOverflow, "NAs produced by integer overflow");
+  cx.warn(overflows, "NAs produced by integer overflow");
   return {left.type, b.apply(op, numbers), b.either(missing, overflows)};
 }
 

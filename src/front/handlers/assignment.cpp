@@ -28,7 +28,10 @@ class Assignment {
     for (SEXP hidden : {arguments.front().expression, arguments.back().expression})
       cx_.forget(hidden);
     const auto* array = old.as<Array>();
-    if (is_value || array == nullptr) assign(whole, changed);
+    if (is_value || array == nullptr) return assign(whole, changed);
+    // A local array is changed where it is, but R may have widened it.
+    if (old.tag.code && TYPEOF(whole) == SYMSXP)
+      cx_.set(is_outer_ ? outer_owner(whole) : *cx_.frame, whole, changed);
   }
 
  private:
@@ -68,13 +71,13 @@ class Assignment {
 
   // The old value of what is being changed.
   Value read(SEXP whole) {
-    if (!is_outer_) return cx_.lower(whole);
+    if (!is_outer_) return cx_.evaluate(whole);
     if (TYPEOF(whole) == SYMSXP) return cx_.read_in(outer_owner(whole), whole);
     SEXP variable = whole;
     while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
     if (TYPEOF(variable) != SYMSXP || cx_.owner(cx_.frame, variable) == cx_.frame)
       cx_.refuse("`<<-` cannot tell which variable this is a part of.", "Rename the local one.");
-    return cx_.lower(whole);
+    return cx_.evaluate(whole);
   }
 
   // The variable gets a copy of its own, of a type that can hold the part.
@@ -125,7 +128,7 @@ class Assignment {
 
 template <bool kOuter>
 Value lower_assignment(Lowering& cx, const Call& call) {
-  Value value = cx.lower(call["value"]);
+  Value value = cx.evaluate(call["value"]);
   Assignment(cx, kOuter).assign(call["x"], value);
   // In `u <- v <- numeric(n)` the array is now v's, so u must copy it.
   if (auto* array = value.as<Array>()) array->allocation = nullptr;
@@ -190,7 +193,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
   }
   SEXP name = CADR(call.code());
   Value whole = cx.lower(call["x"]);
-  const Value part = cx.lower(call["value"]);
+  const Value part = cx.evaluate(call["value"]);
   const std::vector<Argument>& subscripts = call.dots();
   if (kExact && whole.as<List>() != nullptr && subscripts.size() == 1) {
     return replace_in_list(cx, *whole.as<List>(), cx.lower(subscripts[0].expression), part);
@@ -216,7 +219,7 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
   if (cx.is_whole()) {
     const Text name{field_name(cx, call["name"])};
     return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
-                          {whole, name, cx.lower(call["value"])}, {"", "", ""});
+                          {whole, name, cx.evaluate(call["value"])}, {"", "", ""});
   }
   if (whole.as<List>() == nullptr) {
     cx.refuse(
@@ -224,7 +227,7 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
         "Pass what is to be written as an array argument of its own.");
   }
   return replace_in_list(cx, *whole.as<List>(), Text{field_name(cx, call["name"])},
-                         cx.lower(call["value"]));
+                         cx.evaluate(call["value"]));
 }
 
 }  // namespace

@@ -16,7 +16,8 @@ ir::Value same_bits(ir::Builder& b, ir::Value x, ir::Value y) {
 class Element {
  public:
   // The element's type is from `least` to `most`.
-  Element(Lowering& cx, const Call& call, RType least, RType most) : cx_(cx) {
+  Element(Lowering& cx, const Call& call, RType least, RType most)
+      : cx_(cx), callee_(call.callee()) {
     SEXP target = call["element"];
     const std::string callee = quoted(call.callee() + "()");
     if ((!r::is_call_to(target, "[") && !r::is_call_to(target, "[[")) ||
@@ -34,6 +35,7 @@ class Element {
                 " is neither.");
     }
     array_ = *whole.as<Array>();
+    whole_ = whole;
     if (array_.type < least || array_.type > most)
       cx.refuse(callee + " does not work on " + describe(whole) + ".");
     cx.will_write(array_, name_);
@@ -43,7 +45,9 @@ class Element {
   RType type() const { return array_.type; }
 
   Scalar operand(SEXP expression) const {
-    return cx_.convert_exactly(cx_.scalar(expression), type(), name_);
+    const Value value = cx_.lower(expression);
+    require_same_meaning(cx_, callee_, whole_, value);
+    return cx_.convert_exactly(cx_.scalar(value, expression), type(), name_);
   }
 
   // In stored form.
@@ -52,7 +56,7 @@ class Element {
     operands.insert(operands.end(), values.begin(), values.end());
     ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
     node.selector = static_cast<int>(kind);
-    node.site = access_site(cx_, array_, {"NAs produced by integer overflow"});
+    node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
     // The site at which it may fail on a GPU: see passes/expand_additions.cpp.
     if (kind == Atomic::Add && !is_real(type())) {
       node.axis = cx_.site(
@@ -91,6 +95,8 @@ class Element {
 
  private:
   Lowering& cx_;
+  std::string callee_;
+  Value whole_;
   Array array_;
   std::string name_;
   ir::Value offset_;

@@ -69,28 +69,48 @@ Value lower_refuse(Lowering& cx, const Call& call) {
 
 Value lower_warn(Lowering& cx, const Call& call) {
   const ir::Value when = truth(cx, call["when"]);
-  cx.warn(when, ir::Warning::Other, words(cx, call.dots()).c_str());
+  cx.warn(when, words(cx, call.dots()));
   return Null{};
 }
 
 Value lower_suppress_warnings(Lowering& cx, const Call& call) {
+  const Scoped silence(cx.suppresses_warnings, true);
+  return cx.evaluate(call["expr"]);
+}
+
+// The value of the code, or anything where it is not used. A branch would stop fusion, so code that
+// leaves no trace runs in any case, and a whole function guesses that other code is used.
+Value lower_if_used(Lowering& cx, const Call& call) {
+  const ir::Value is_used = truth(cx, call["is_used"]);
+  const std::string claim = words(cx, call.dots());
+  const Lowering::Code code = [&] { return cx.evaluate(call["code"]); };
+  const auto in_branch = [&] {
+    return cx.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
+  };
+  if (cx.f.is_constant(is_used) || !cx.hopes(claim)) return in_branch();
+
+  const Lowering::Checkpoint before_guess = cx.checkpoint();
+  if (cx.is_whole()) cx.rely_on(is_used, claim);
+  ir::Node* guess = cx.is_whole() ? &cx.b.region().back() : nullptr;
   const Lowering::Checkpoint start = cx.checkpoint();
-  const auto silence = [&] {
-    for (auto node = start.region->rbegin(); node != start.region->rend() && &*node != start.last;
-         ++node) {
-      ir::walk(*node, [&](ir::Node& inner) {
-        if (inner.op == ir::Op::Warn) inner.operands[0] = cx.f.boolean(false);
-      });
-    }
+  const auto may_stop = [](const ir::Node& node) {
+    const bool is_guess = node.role == ir::Role::Guess || node.role == ir::Role::Advisory;
+    if (node.op == ir::Op::Loop) return node.role != ir::Role::Counted;
+    return ir::info(node.op).effect == ir::Effect::Acts ? node.op != ir::Op::Warn && !is_guess
+                                                        : node.op == ir::Op::Fail;
   };
   try {
-    Value value = cx.lower(call["expr"]);
-    silence();
-    return value;
-  } catch (const Unreachable&) {
-    silence();
-    throw;
+    Value value = code();
+    const bool acts = cx.has_changed(start) || cx.has_made(start, may_stop);
+    const bool warns =
+        cx.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
+    if (guess != nullptr && !acts) guess->role = ir::Role::Advisory;
+    if (guess != nullptr && !acts && !warns) guess->operands[0] = cx.f.boolean(true);
+    if (guess != nullptr || (!acts && !warns)) return value;
+  } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
   }
+  cx.go_back(before_guess);
+  return in_branch();
 }
 
 Value lower_joined_text(Lowering& cx, const Call& call) { return Text{words(cx, call.dots())}; }
@@ -118,6 +138,7 @@ Handlers claim_handlers() {
       {".check", {"holds", "...", "hint"}, lower_check, kPrelude},
       {".refuse", {"...", "hint"}, lower_refuse, kPrelude},
       {".warn", {"when", "..."}, lower_warn, kPrelude},
+      {".if_used", {"is_used", "code", "..."}, lower_if_used, kPrelude},
       {"suppressWarnings", {"expr"}, lower_suppress_warnings},
       {".joined_text", {"..."}, lower_joined_text, kPrelude},
       {".conversion_hint", {"x"}, lower_conversion_hint, kPrelude},

@@ -3,6 +3,7 @@
 
 #include "front/handlers/families.h"
 #include "front/lifting.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -13,7 +14,7 @@ template <RType kType>
 Value lower_as(Lowering& cx, const Call& call) {
   Scalar result = coerce(cx, cx.scalar(call["x"]), kType);
   result.is_literal = false;
-  result.input = result.element_of = -1;
+  result.input = -1;
   return result;
 }
 
@@ -64,7 +65,8 @@ Value lower_has_type(Lowering& cx, const Call& call) {
 }
 
 Value known_kind(Lowering& cx, const Call& call) {
-  Value value = cx.lower(call["x"]);
+  Value value = cx.evaluate(call["x"]);
+  if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.resolve_type(value);
   if (value.as<Unusable>() != nullptr)
     cx.refuse("Cannot tell the kind of " + describe(value) + ".");
   return value;
@@ -79,8 +81,14 @@ Value lower_is_kind(Lowering& cx, const Call& call) {
   const auto* array = value.as<Array>();
   if (array != nullptr && array->exists && (std::is_same_v<Kinds, Null> || ...))
     return answer(cx, cx.b.negate(array->exists));
-  if (element_type(value) == RType::String)
-    return answer(cx, cx.f.boolean((std::is_same_v<Kinds, Text> || ...)));
+  if (held_type(value) == RType::String) {
+    const ir::Value fits = cx.f.boolean((std::is_same_v<Kinds, Text> || ...));
+    const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
+                             : partial != nullptr ? partial->exists
+                             : array != nullptr   ? array->exists
+                                                  : ir::Value{};
+    return answer(cx, exists ? cx.b.both(fits, exists) : fits);
+  }
   return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
 }
 
@@ -106,11 +114,9 @@ Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
   if (type >= RType::Float) return promote(cx.b, x, type);
   const Narrowed narrowed = narrow(cx.b, x, type);
   if (type == RType::Raw) {
-    cx.warn(narrowed.lost, ir::Warning::RawCoercion,
-            "out-of-range values treated as 0 in coercion to raw");
+    cx.warn(narrowed.lost, "out-of-range values treated as 0 in coercion to raw");
   } else {
-    cx.warn(narrowed.lost, ir::Warning::IntegerCoercion,
-            "NAs introduced by coercion to integer range");
+    cx.warn(narrowed.lost, "NAs introduced by coercion to integer range");
   }
   return narrowed.scalar;
 }

@@ -81,9 +81,16 @@ class Composer {
   const std::size_t limit_;
 };
 
-// Takes the next place among the launch's messages, and fills it if there is room.
+// A whole function's messages go to the host. A kernel takes the next place among those of its
+// launch, and fills it if there is room.
 void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) {
   ir::Builder& b = cx.b;
+  if (cx.is_whole()) {
+    ir::Values numbers;
+    for (const Scalar& x : details) numbers.push_back(promote(b, x, RType::Double).number);
+    b.insert(ir::Op::Print, std::move(numbers)).site = cx.site({call});
+    return;
+  }
   const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
   ir::Node& taking = b.insert(ir::Op::Atomic, {cx.output(), count(0), count(1)}, ir::Type::Int64);
   taking.selector = static_cast<int>(ir::Atomic::Add);
@@ -112,7 +119,7 @@ Value lower_output(Lowering& cx, const Call& call) {
     cx.refuse("A kernel cannot write to a file.");
   Composer composer(cx, Message::kMaxDetails);
   const Phrase message = composer.call(kFunctions[static_cast<int>(kKind)], call.dots());
-  send(cx, message, composer.details);
+  if (kKind != Output::Warning || !cx.suppresses_warnings) send(cx, message, composer.details);
   if (kKind != Output::Print) return Null{};
   const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
   return is_plain ? composer.last : Unusable{"the value of this `print()`"};
@@ -124,7 +131,12 @@ Value lower_stop(Lowering& cx, const Call& call) {
   Composer composer(cx, ir::kMaxDetails);
   for (const Argument& part : call.dots()) message.push_back(composer.phrase(part.expression));
   if (cx.frame->in_prelude && cx.is_certain()) cx.refuse(message.at(0).text);
-  cx.fail(std::move(message), composer.details);
+  try {
+    cx.fail(std::move(message), composer.details);
+  } catch (const Unreachable&) {
+    cx.program.sites.back().is_final = !cx.frame->in_prelude;
+    throw;
+  }
 }
 
 Value lower_stopifnot(Lowering& cx, const Call& call) {
@@ -137,11 +149,13 @@ Value lower_stopifnot(Lowering& cx, const Call& call) {
     ir::Value holds = cx.f.boolean(true);
     for (const Scalar& test : elements_of(cx, value, claim.expression))
       holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
+    if (cx.f.equals(holds, 1)) continue;
     Phrase code("");
     code.kind = Phrase::Kind::Code;
     code.code = claim.expression;
     cx.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
                                        : std::vector<Phrase>{claim.name});
+    cx.program.sites.back().is_final = !cx.frame->in_prelude;
   }
   return Null{};
 }

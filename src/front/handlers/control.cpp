@@ -1,5 +1,6 @@
 // Control flow and functions.
 #include "front/handlers/families.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -14,13 +15,13 @@ Value lower_braces(Lowering& cx, const Call& call) {
       cx.place.srcref = VECTOR_ELT(srcrefs, position);
     }
     cx.place = cx.place_of(statement.expression);
-    last = cx.lower(statement.expression);
+    last = cx.evaluate(statement.expression);
   }
   return last;
 }
 
 Value lower_or_null(Lowering& cx, SEXP given) {
-  return given != nullptr ? cx.lower(given) : Null{};
+  return given != nullptr ? cx.evaluate(given) : Null{};
 }
 
 Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
@@ -28,6 +29,7 @@ Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, 
 Value lower_if(Lowering& cx, const Call& call) {
   const auto arm = [&](SEXP code) {
     Value value = lower_or_null(cx, code);
+    value.is_invisible = value.is_invisible || code == nullptr;
     if (cx.is_tail(call.code())) cx.deliver(value);
     return value;
   };
@@ -56,7 +58,9 @@ Value lower_for(Lowering& cx, const Call& call) {
   if (lower_for_all(cx, call)) return Null{};
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
-  const Value over = cx.own(cx.lower(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
+  const Value over = cx.own(cx.evaluate(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
+  if (may_be(cx, over.classes, DataClass::Kind::Factor))
+    cx.refuse("A loop over a factor would give its labels.", "Loop over `as.integer(f)`.");
   if (const auto* array = over.as<Array>()) cx.will_snapshot(*array);
   // After a loop of no rounds R leaves NULL in the variable.
   cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
@@ -71,7 +75,7 @@ Value lower_for(Lowering& cx, const Call& call) {
   cx.loop(
       call.code(), [&](ir::Value rounds) { return cx.b.less(round = rounds, length); },
       [&] {
-        cx.assign(*cx.frame, variable, element_at(cx, over, round));
+        cx.assign(*cx.frame, variable, with_tag(cx.f, element_at(cx, over, round), over.tag));
         return cx.lower(call["body"]);
       });
   return Null{};
@@ -111,12 +115,12 @@ Value choose_by_number(Lowering& cx, const Scalar& selector, const std::vector<A
   const Scoped nested = cx.go_deeper();
   return cx.branch(
       compare(cx, ir::Op::Equal, selector, position).number,
-      [&] { return cx.lower(cases[k].expression); },
+      [&] { return cx.evaluate(cases[k].expression); },
       [&] { return choose_by_number(cx, selector, cases, k + 1); });
 }
 
 Value lower_switch(Lowering& cx, const Call& call) {
-  const Value selector = cx.lower(call["EXPR"]);
+  const Value selector = cx.lower_as_held(call["EXPR"]);
   const std::vector<Argument>& cases = call.dots();
   const auto* text = selector.as<Text>();
   if (text == nullptr) {
@@ -132,7 +136,7 @@ Value lower_switch(Lowering& cx, const Call& call) {
   };
   auto chosen = named(text->text) != cases.end() ? named(text->text) : named("");
   while (chosen != cases.end() && chosen->expression == R_MissingArg) ++chosen;
-  return chosen != cases.end() ? cx.lower(chosen->expression) : Null{};
+  return chosen != cases.end() ? cx.evaluate(chosen->expression) : Null{};
 }
 
 Value lower_function(Lowering& cx, const Call& call) {
@@ -170,6 +174,7 @@ Value lower_replicate(Lowering& cx, const Call& call) {
 Value lower_with(Lowering& cx, const Call& call) {
   const Value data = cx.call_values(cx.prelude_function("as_list", call.callee()), call.code(),
                                     {cx.lower(call["data"])}, {""});
+  if (data.as<List>() == nullptr) cx.refuse("`with()` needs a list, not " + describe(data) + ".");
   const List& fields = *data.as<List>();
   SEXP formals = R_NilValue;
   List used;

@@ -36,6 +36,7 @@ Handlers text_handlers();
 Handlers subscript_handlers();
 Handlers summary_handlers();
 Handlers thread_handlers();
+Handlers type_tag_handlers();
 Handlers vector_handlers();
 Handlers worklist_handlers();
 
@@ -87,7 +88,8 @@ ir::Value has_extents(Lowering& cx, const Array& array);
 // The element at an i64 offset, which is within its length.
 Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
 // Only references can be raced on, so only their places are kept for the checker.
-int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning = {});
+int access_site(Lowering& cx, const Array& array, ir::Value offset,
+                std::vector<Phrase> warning = {});
 // The value has the array's type.
 void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 

@@ -2,6 +2,7 @@
 #include "front/handlers/families.h"
 #include "front/lifting.h"
 #include "front/strings.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -10,6 +11,16 @@ using ir::Op;
 
 Scalar negation(ir::Builder& b, const Scalar& x) {
   return logical(b.negate(b.either(x.number, x.missing)), x.missing);
+}
+
+// Doubles that differ only past the fifteenth digit have one string.
+ir::Value may_be_spelled_alike(ir::Builder& b, ir::Value x, ir::Value y) {
+  constexpr std::int64_t kNear = 256;
+  const ir::Value are_doubles = b.equal(b.both(b.both(x, y), b.like(x, 1)), b.like(x, 1));
+  const ir::Value bits = b.like(x, INT64_MAX);
+  const ir::Value gap = b.apply(Op::Abs, {b.sub(b.both(x, bits), b.both(y, bits))});
+  const ir::Value is_near = b.both(b.less(b.like(gap, 0), gap), b.less(gap, b.like(gap, kNear)));
+  return b.both(are_doubles, b.either(is_near, b.both(is_lost_double(b, x), is_lost_double(b, y))));
 }
 
 // A name that was made from a number is still one, so a literal is tried in those forms too.
@@ -23,12 +34,15 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
   };
   const ir::Value missing = b.either(is_na(b, x), is_na(b, y));
   ir::Value same = b.equal(x.number, y.number);
+  ir::Value is_near = may_be_spelled_alike(b, x.number, y.number);
   std::int64_t telling = (1 << kFormBits) - 1;
   if (cx.f.is_constant(y.number) && is_address(cx.f[y.number].integer)) {
     const std::string text = CHAR(chars_at(cx.f[y.number].integer));
     const std::optional<std::vector<Scalar>> forms = other_forms(b, text);
-    for (const Scalar& form : forms.value_or(std::vector<Scalar>{}))
+    for (const Scalar& form : forms.value_or(std::vector<Scalar>{})) {
       same = b.either(same, b.equal(x.number, form.number));
+      is_near = b.either(is_near, may_be_spelled_alike(b, x.number, form.number));
+    }
     if (forms) telling = 0;
   }
   const auto is_joined = [&](const Scalar& s) {
@@ -43,7 +57,7 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
   const ir::Value can_tell =
       b.both(b.equal(form(x), form(y)), b.negate(b.either(is_joined(x), is_joined(y))));
   cx.check(
-      b.either(b.either(can_tell, same), missing),
+      b.either(b.both(b.either(can_tell, same), b.negate(is_near)), missing),
       {"A name that was made from a number, or by `c()`, cannot be compared with this string."}, {},
       "Subscript by position instead.");
   return logical(b.both(same, b.negate(missing)), missing);
@@ -60,8 +74,6 @@ Value lower_comparison(Lowering& cx, const Call& call) {
   }
   const Scalar x = cx.element(as_data(cx, first), call["e1"]);
   const Scalar y = cx.element(as_data(cx, second), call["e2"]);
-  if (!cx.frame->in_prelude && x.element_of != y.element_of)
-    cx.program.comparisons.insert(std::minmax(x.element_of, y.element_of));
   if (!kSwapped) return compare(cx, kOp, x, y);
   return kOp == Op::Equal ? negation(cx.b, compare(cx, kOp, x, y)) : compare(cx, kOp, y, x);
 }
@@ -122,11 +134,12 @@ Value lower_ifelse(Lowering& cx, const Call& call) {
   const Scalar test = to_logical(cx.b, cx.scalar(call["test"]));
   const auto arm = [&](const char* formal) -> Lowering::Code {
     return [&, formal] {
-      const Scalar x = cx.scalar(call[formal]);
-      return x.imaginary ? x : cx.number(x);
+      const Value given = cx.evaluate(call[formal]);
+      const Scalar x = cx.scalar(untagged(given), call[formal]);
+      return with_tag(cx.f, x.imaginary ? x : cx.number(x), given.tag);
     };
   };
-  const Value chosen = cx.branch(test.number, arm("yes"), [&] {
+  Value chosen = cx.branch(test.number, arm("yes"), [&] {
     return cx.branch(
         test.missing,
         [&]() -> Value {
@@ -136,9 +149,9 @@ Value lower_ifelse(Lowering& cx, const Call& call) {
         },
         arm("no"));
   });
-  Scalar result = *chosen.as<Scalar>();
+  Scalar& result = *chosen.as<Scalar>();
   result.is_literal = result.is_literal && result.type == RType::Double;
-  return result;
+  return chosen;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "front/flat_arrays.h"
 #include "front/handlers/families.h"
 #include "front/lifting.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -36,6 +37,7 @@ class Function {
 
 // The scalar, and whether there is one.
 std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
+  if (value.tag.code) return optional_scalar(cx, cx.resolve_type(value));
   if (const auto* partial = value.as<Partial>()) return {partial->scalar, partial->exists};
   if (value.as<Null>() != nullptr) return {na(cx.b, RType::Logical), cx.f.boolean(false)};
   return {cx.element(value), cx.f.boolean(true)};
@@ -69,6 +71,12 @@ Value lower_map(Lowering& cx, const Call& call) {
   for (std::int64_t k = 0; k < cx.f[length].integer; ++k)
     vector.elements.push_back(element(cx.b.like(length, k)));
   return combine(cx, std::move(vector));
+}
+
+Value lower_draw_each(Lowering& cx, const Call& call) {
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Function rule(cx, call, "rule");
+  return draw_each(cx, length, [&](ir::Value offset) { return cx.element(rule.at(offset)); });
 }
 
 Value lower_map_matrix(Lowering& cx, const Call& call) {
@@ -223,9 +231,15 @@ const char* form_of(const Value& value) {
   return has_labels || array->has_dim || array->extents.size() == 1 ? "whole" : "matrix";
 }
 
-// The results of a function of the user's, end to end, with their labels. They must all be scalars
-// or short vectors, and the rounds independent. Otherwise this gives "serial", or says what the
-// results are, as `form_of` does.
+// The type in R of each iteration's value, if that has a tag; otherwise NULL.
+Value collect_types(ir::Sweep& sweep, const Value& value, ir::Value iterations) {
+  if (!value.tag.code) return Null{};
+  return flat_array(RType::Integer, sweep.collect({value.tag.code}), iterations);
+}
+
+// The results of a function of the user's, end to end, with their labels and types. They must all
+// be scalars or short vectors, and the rounds independent. Otherwise this gives "serial", or says
+// what the results are, as `form_of` does.
 Value lower_each(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const ir::Value length = offset_argument(cx, call["n"]);
@@ -233,12 +247,14 @@ Value lower_each(Lowering& cx, const Call& call) {
   const Lowering::Checkpoint start = cx.checkpoint();
   std::optional<Value> found;
   std::string form = "long";
+  Value types;
   const bool is_apart = cx.over(length, one(cx), [&](ir::Sweep& sweep) {
     const Value value = rule.at(sweep.row());
     const auto vector = as_vector(value);
     found.reset();
     form = form_of(value);
     if (!vector) return;
+    types = collect_types(sweep, value, length);
     const auto width = static_cast<std::int64_t>(vector->elements.size());
     ir::Values stored;
     ir::Values labels;
@@ -256,16 +272,21 @@ Value lower_each(Lowering& cx, const Call& call) {
                   known(b, RType::Int64, b.like(length, width))},
                  {"values", "labels", "width"}};
   });
-  if (!is_apart) return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
-  if (!found) {
+  if (!is_apart || !found) {
+    // The other ways run the function more than once, which only its output would show.
+    const bool prints =
+        cx.has_made(start, [](const ir::Node& node) { return node.op == Op::Print; });
     cx.go_back(start);
-    return Text{form};
+    if (is_apart && !prints) return Text{form};
+    return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
   }
   std::vector<Value>& fields = found->as<List>()->elements;
   const ir::Value total = b.mul(fields[2].as<Scalar>()->number, length);
   for (Value& field : fields) {
     if (auto* array = field.as<Array>()) array->length = total;
   }
+  fields.push_back(types);
+  found->as<List>()->names.emplace_back("types");
   return *found;
 }
 
@@ -319,10 +340,11 @@ void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
   }
 }
 
-// The length and the rows of what the code gives. It changes no variable.
+// The length and the rows of what the code gives. It changes no variable, and gives no warning.
 Value lower_measured(Lowering& cx, const Call& call) {
   const Lowering::Checkpoint start = cx.checkpoint();
-  const Value value = as_data(cx, cx.lower(call["code"]));
+  const Scoped silence(cx.suppresses_warnings, true);
+  const Value value = as_data(cx, cx.lower_as_held(call["code"]));
   const ir::Value length = any_length(cx, value);
   const ir::Value rows = value.as<Array>() != nullptr ? extent_of(*value.as<Array>(), 0) : length;
   ir::Region& region = *start.region;
@@ -337,16 +359,19 @@ Value lower_measured(Lowering& cx, const Call& call) {
               {"length", "rows"}};
 }
 
-// The vectors that `rule` gives, each at its `start` in one of length `total`.
+// The vectors that `rule` gives, each at its `start` in `values` of length `total`, and their
+// `types`.
 Value lower_place(Lowering& cx, const Call& call) {
   const ir::Value rounds = offset_argument(cx, call["n"]);
   const ir::Value total = offset_argument(cx, call["total"]);
   const Function start(cx, call, "start");
   const Function rule(cx, call, "rule");
   Array whole;
+  Value types;
   sweep_over(cx, {rounds, one(cx)}, [&](ir::Sweep& sweep) {
     const Scalar first = cx.element(start.at(sweep.row()));
     const Value given = rule.at(sweep.row());
+    types = collect_types(sweep, given, rounds);
     const Value part = element_type(given) ? given
                                            : flatten(cx.b, given,
                                                      given.as<Partial>() != nullptr
@@ -366,13 +391,13 @@ Value lower_place(Lowering& cx, const Call& call) {
         total);
     cx.b.region().back().element = info(type).stored;
   });
-  return whole;
+  return List{{whole, types}, {"values", "types"}};
 }
 
 // Runs the code with the random numbers that it had the last time.
 Value lower_again(Lowering& cx, const Call& call) {
   cx.set_draw_count(offset_argument(cx, call["draws"]));
-  return cx.lower(call["code"]);
+  return cx.evaluate(call["code"]);
 }
 
 Value lower_draw_count(Lowering& cx, const Call& /*call*/) {
@@ -422,17 +447,23 @@ Value lower_library(Lowering& cx, const Call& call) {
   return flat_array(orders ? RType::Integer : *type, node.result(), operands[0]);
 }
 
-// The list of what a function gives for 1, 2, ... up to a constant.
+// The list of what a function gives for 1, 2, ... up to a constant. With `kHasStreams`, each call
+// has the random numbers that it would have in a loop.
+template <bool kHasStreams>
 Value lower_unroll(Lowering& cx, const Call& call) {
   const std::optional<double> count = constant_value(cx.f, cx.number(call["n"]));
   if (!count) cx.refuse("The length of this list is not known until the function runs.");
   const Callable rule = lower_to<Callable>(cx, call["rule"]);
   List list;
-  for (int k = 1; k <= *count; ++k) {
+  const auto iteration = [&](std::int64_t offset) {
+    const int k = static_cast<int>(offset) + 1;
     const Scalar position = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, k));
     list.elements.push_back(cx.call_values(rule, cx.copy_of(call.code(), k), {position}, {""}));
     list.names.emplace_back();
-  }
+  };
+  if (kHasStreams) cx.unroll(static_cast<std::int64_t>(*count), iteration);
+  for (std::int64_t offset = 0; !kHasStreams && static_cast<double>(offset + 1) <= *count; ++offset)
+    iteration(offset);
   return make_list(cx, std::move(list));
 }
 
@@ -464,7 +495,9 @@ Handlers operation_handlers() {
       {".set", {"x", "offset", "value"}, lower_set, kPrelude},
       {".grow", {"x", "n"}, lower_grow, kPrelude},
       {".library", {"routine", "n", "..."}, lower_library, kPrelude},
-      {".unroll", {"n", "rule"}, lower_unroll, kPrelude},
+      {".unroll", {"n", "rule"}, lower_unroll<false>, kPrelude},
+      {".unroll_loop", {"n", "rule"}, lower_unroll<true>, kPrelude},
+      {".draw_each", {"n", "rule"}, lower_draw_each, kPrelude},
   };
 }
 

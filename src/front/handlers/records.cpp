@@ -7,7 +7,7 @@ namespace {
 Value lower_record(Lowering& cx, const Call& call) {
   Record record{lower_to<Text>(cx, call[".kind"]).text, {}};
   for (const Argument& field : call.dots()) {
-    record.fields.elements.push_back(cx.lower(field.expression));
+    record.fields.elements.push_back(cx.evaluate(field.expression));
     record.fields.names.push_back(field.name);
   }
   cx.meet_classes(record);
@@ -23,7 +23,7 @@ Value lower_fields(Lowering& cx, const Call& call) {
 }
 
 Value lower_is_record(Lowering& cx, const Call& call) {
-  return known(cx.b, RType::Logical, cx.f.boolean(cx.lower(call["x"]).as<Record>() != nullptr));
+  return known(cx.b, RType::Logical, cx.f.boolean(cx.evaluate(call["x"]).as<Record>() != nullptr));
 }
 
 // These two are of a list as it stands, with none of a data frame's methods.
@@ -142,6 +142,8 @@ Value lower_joined_lists(Lowering& cx, const Call& call) {
 Value lower_call(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["what"]);
   const List arguments = lower_to<List>(cx, call["args"]);
+  if (function.as<Text>() == nullptr && function.as<Callable>() == nullptr)
+    cx.refuse("A function is needed, but this is " + describe(function) + ".");
   const Callable callee = function.as<Text>() != nullptr
                               ? cx.resolve(r::symbol(function.as<Text>()->text))
                               : *function.as<Callable>();

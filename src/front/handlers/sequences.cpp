@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "front/handlers/families.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -70,7 +71,7 @@ std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
   return known(b, RType::Int64, b.convert(x.number, Type::Int64));
 }
 
-Sequence range(Lowering& cx, Scalar from, const Scalar& to) {
+Value range(Lowering& cx, Scalar from, const Scalar& to) {
   ir::Builder& b = cx.b;
   if (is_real(whole_type(cx, from))) from = as_whole_number(cx, from).value_or(from);
   const ir::Value span = distance(cx, from, to);
@@ -90,7 +91,17 @@ Sequence range(Lowering& cx, Scalar from, const Scalar& to) {
   const RType start = whole_type(cx, from);
   const RType type =
       is_real(start) ? start : std::max(start, std::min(whole_type(cx, to), RType::Int64));
-  return progression(cx, type, length, from.number, step);
+  const Sequence sequence = progression(cx, type, length, from.number, step);
+  if (type != RType::Double) return sequence;
+  // R gives integers if the range starts at one.
+  const ir::Value is_whole = b.both(
+      b.equal(b.apply(Op::Trunc, {sequence.first}), sequence.first),
+      b.less(b.apply(Op::Abs, {sequence.first}), b.like(sequence.first, std::int64_t{1} << 31)));
+  TypeTag tag{b.select(is_whole, cx.f.integer(Type::Int32, static_cast<int>(RType::Int64)),
+                       cx.f.integer(Type::Int32, static_cast<int>(type))),
+              TypeSet(type)};
+  tag.types.add(RType::Int64);
+  return with_tag(cx.f, sequence, tag);
 }
 
 Sequence count_to(Lowering& cx, RType type, ir::Value length) {
@@ -100,7 +111,7 @@ Sequence count_to(Lowering& cx, RType type, ir::Value length) {
 Sequence along(Lowering& cx, const Value& x) {
   const ir::Value length = any_length(cx, x);
   if (!length) cx.refuse("Cannot count along " + describe(x) + ".");
-  return count_to(cx, cx.f.is_constant(length) ? RType::Integer : RType::Int64, length);
+  return count_to(cx, whole_type(cx, known(cx.b, RType::Int64, length)), length);
 }
 
 Scalar count(Lowering& cx, SEXP expression) {

@@ -7,7 +7,7 @@ namespace {
 using Step = Source::Step;
 
 Value lower_length(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
+  const Value x = cx.lower_as_held(call["x"]);
   const ir::Value length = any_length(cx, x);
   if (!length) cx.refuse("Cannot take the length of " + describe(x) + ".", conversion_hint(x));
   return known(cx.b, RType::Int64, length);

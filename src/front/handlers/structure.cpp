@@ -4,6 +4,7 @@
 #include "front/handlers/families.h"
 #include "front/lifting.h"
 #include "front/strings.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -31,8 +32,15 @@ Array array_argument(Lowering& cx, const Value& x) {
   return flatten(cx.b, x, type.value_or(RType::Logical));
 }
 
+// What changes only the shape or the labels of `x` leaves its tag.
+template <Value (*kChange)(Lowering&, const Call&, Value)>
+Value keeping_tag(Lowering& cx, const Call& call) {
+  const Value x = cx.evaluate(call["x"]);
+  return with_tag(cx.f, kChange(cx, call, untagged(x)), x.tag);
+}
+
 Value lower_kind(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
+  const Value x = cx.lower_as_held(call["x"]);
   if (const auto* record = x.as<Record>()) return Text{record->kind};
   if (const auto* outer = x.as<OuterList>())
     return Text{Rf_inherits(outer->object, "data.frame") ? "frame" : "list"};
@@ -63,13 +71,13 @@ Value lower_range(Lowering& cx, const Call& call) {
 }
 
 Value lower_rank(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
+  const Value x = cx.lower_as_held(call["x"]);
   return number(cx, x.as<Array>() != nullptr ? x.as<Array>()->extents.size() : 0);
 }
 
 // A vector is one column.
 Value lower_extent(Lowering& cx, const Call& call) {
-  const Value x = as_data(cx, cx.lower(call["x"]));
+  const Value x = as_data(cx, cx.lower_as_held(call["x"]));
   const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
   const auto* array = x.as<Array>();
   if (array != nullptr && axis < array->extents.size()) return number(cx, array->extents[axis]);
@@ -78,8 +86,8 @@ Value lower_extent(Lowering& cx, const Call& call) {
 }
 
 // The same elements with these extents, and no labels. With `has_dim` FALSE it is a plain vector.
-Value lower_shaped(Lowering& cx, const Call& call) {
-  Value x = as_data(cx, cx.lower(call["x"]));
+Value lower_shaped(Lowering& cx, const Call& call, Value x) {
+  x = as_data(cx, std::move(x));
   const Value dim = call.given("dim") != nullptr ? cx.lower(call["dim"]) : Null{};
   const ir::Value has_dim =
       call.given("has_dim") != nullptr ? cx.condition(call["has_dim"]) : cx.f.boolean(true);
@@ -112,7 +120,7 @@ Value lower_shaped(Lowering& cx, const Call& call) {
 
 // Along an axis, whatever the value's shape may be.
 Value lower_labels(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
+  const Value x = cx.lower_as_held(call["x"]);
   const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
   if (const auto* array = x.as<Array>()) return labels_value(cx.b, *array, axis);
   const auto vector = as_vector(x);
@@ -127,8 +135,8 @@ Value lower_labels(Lowering& cx, const Call& call) {
 }
 
 // Each of `...` is NULL, or strings as many as its axis is long.
-Value lower_labelled(Lowering& cx, const Call& call) {
-  const Value x = as_data(cx, cx.lower(call["x"]));
+Value lower_labelled(Lowering& cx, const Call& call, Value x) {
+  x = as_data(cx, std::move(x));
   std::vector<Value> given;
   for (const Argument& argument : call.dots())
     given.push_back(as_data(cx, cx.lower(argument.expression)));
@@ -164,8 +172,7 @@ Value lower_labelled(Lowering& cx, const Call& call) {
   return array;
 }
 
-Value lower_attributed(Lowering& cx, const Call& call) {
-  Value x = cx.lower(call["x"]);
+Value lower_attributed(Lowering& cx, const Call& call, Value x) {
   const List attributes = lower_to<List>(cx, call["attributes"]);
   if (attributes.names.empty() && !is_flat(x)) return x;
   Array array = array_argument(cx, x);
@@ -174,7 +181,7 @@ Value lower_attributed(Lowering& cx, const Call& call) {
 }
 
 Value lower_attributes(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["x"]);
+  const Value x = cx.lower_as_held(call["x"]);
   if (const auto* outer = x.as<OuterList>()) return cx.attributes_of(*outer);
   return x.as<Array>() != nullptr && x.as<Array>()->attributes ? *x.as<Array>()->attributes
                                                                : List{};
@@ -276,10 +283,10 @@ Handlers structure_handlers() {
       {".range", {"x"}, lower_range, kPrelude},
       {".rank", {"x"}, lower_rank, kPrelude},
       {".extent", {"x", "axis"}, lower_extent, kPrelude},
-      {".shaped", {"x", "dim", "has_dim"}, lower_shaped, kPrelude},
+      {".shaped", {"x", "dim", "has_dim"}, keeping_tag<lower_shaped>, kPrelude},
       {".labels", {"x", "axis"}, lower_labels, kPrelude},
-      {".labelled", {"x", "..."}, lower_labelled, kPrelude},
-      {".attributed", {"x", "attributes"}, lower_attributed, kPrelude},
+      {".labelled", {"x", "..."}, keeping_tag<lower_labelled>, kPrelude},
+      {".attributed", {"x", "attributes"}, keeping_tag<lower_attributed>, kPrelude},
       {".attributes", {"x"}, lower_attributes, kPrelude},
       {".carried", {"stand_in", "name"}, lower_carried, kPrelude},
       {".na", {"..."}, lower_na, kPrelude},

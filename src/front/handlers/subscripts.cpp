@@ -19,7 +19,8 @@ const char* bounds_hint(const Lowering& cx, ir::Value index) {
     return "It must pick one element that exists: none is dropped or added.";
   if (r::mentions(cx.place.code, {Rf_install("threadIdx"), Rf_install("blockIdx")}))
     return "`threadIdx` and `blockIdx` count from 0, and R's subscripts from 1.";
-  return "A launch has whole blocks of threads, so test an index first: `if (i <= length(x))`.";
+  return "The launch may have more threads than there are elements, so test an index first: "
+         "`if (i <= length(x))`.";
 }
 
 // Gives the offset. `noun` says what the extent is, and `first` is the least subscript.
@@ -113,9 +114,6 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
         Scalar absent = na(b, element_type(whole).value());
         const auto vector = as_vector(whole);
         absent.is_literal = vector && vector->elements[0].is_literal;
-        // Where the arms join, the element is still known to be of this input.
-        if (array != nullptr && array->inputs.size() == 1)
-          absent.element_of = *array->inputs.begin();
         return absent;
       },
       [&]() -> Value {
@@ -187,7 +185,7 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     cx.refuse("Cannot take one element of " + describe(whole) + " in this way.",
               subscript_hint(whole));
   }
-  return cx.holding(whole, [&] {
+  Value element = cx.holding(whole, [&] {
     std::vector<Scalar> subscripts;
     for (const Argument& argument : given) {
       const Scalar subscript = one_subscript(cx, argument.expression);
@@ -199,6 +197,8 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     }
     return subscript_value(cx, whole, name, subscripts, kExact);
   });
+  element.classes = whole.classes;  // It may be a data frame's column.
+  return element;
 }
 
 Value lower_field(Lowering& cx, const Call& call) {
@@ -237,6 +237,8 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
     return cx.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
                          partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
   }
+  if (whole.as<List>() == nullptr)
+    cx.refuse("A list is needed, but this is " + describe(whole) + ".");
   const List& list = *whole.as<List>();
   if (name == nullptr) {
     if (offset >= static_cast<int>(list.elements.size()))
@@ -276,15 +278,20 @@ ir::Value locate(Lowering& cx, const Array& array, SEXP name,
                  const std::vector<Argument>& subscripts) {
   const std::string called = mention(cx, name, "the array");
   const std::size_t rank = subscripts.size();
+  ir::Values given;
   const auto offset_along = [&](std::size_t axis) {
     SEXP code = subscripts.empty() ? R_MissingArg : subscripts[axis].expression;
-    return check_subscript(
-        cx, one_subscript(cx, code), rank > 1 ? array.extents[axis] : array.length, called,
-        rank > 1 ? extent_noun(axis, rank) : "length", counts_from_zero(cx, code) ? 0 : 1);
+    const Scalar subscript = one_subscript(cx, code);
+    require_position(cx, subscript);
+    const int first = counts_from_zero(cx, code) ? 0 : 1;
+    given.push_back(cx.b.sub(subscript.number, cx.b.like(subscript.number, first)));
+    return check_subscript(cx, subscript, rank > 1 ? array.extents[axis] : array.length, called,
+                           rank > 1 ? extent_noun(axis, rank) : "length", first);
   };
-  if (rank <= 1) return offset_along(0);
-  require_rank(cx, array, called, rank);
-  return flat_offset(cx, array, offset_along);
+  if (rank > 1) require_rank(cx, array, called, rank);
+  const ir::Value offset = rank > 1 ? flat_offset(cx, array, offset_along) : offset_along(0);
+  cx.subscripts[offset] = std::move(given);
+  return offset;
 }
 
 Handlers subscript_handlers() {

@@ -14,7 +14,7 @@ const std::map<std::string, Handler>& table() {
           subscript_handlers,   summary_handlers,   thread_handlers,     vector_handlers,
           for_all_handlers,     graph_handlers,     lock_handlers,       worklist_handlers,
           claim_handlers,       operation_handlers, structure_handlers,  text_handlers,
-          record_handlers}) {
+          record_handlers,      type_tag_handlers}) {
       for (const Handler& handler : family()) by_name.emplace(handler.name, handler);
     }
     return by_name;

@@ -36,6 +36,14 @@ Value lower_string_key(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Int64, code);
 }
 
+// A number that differs between strings that are made in different ways, and so may be equal
+// although their keys are not.
+Value lower_string_form(Lowering& cx, const Call& call) {
+  const ir::Value code = cx.element(as_data(cx, cx.lower(call["x"]))).number;
+  const std::int64_t mask = -(std::int64_t{1} << kPrefixShift) + (1 << kFormBits) - 1;
+  return known(cx.b, RType::Int64, cx.b.both(code, cx.b.like(code, mask)));
+}
+
 // Its prefix is the format for the two ends, which `packed` holds as `cut()` put them.
 Value lower_interval(Lowering& cx, const Call& call) {
   return tagged(cx.b, offset_argument(cx, call["packed"]), StringForm::Interval);
@@ -53,7 +61,8 @@ Value lower_string_value(Lowering& cx, const Call& call) {
   const ir::Value is_integer =
       has_form(-(std::int64_t{1} << kPrefixShift) + (1 << kFormBits) - 1, StringForm::Integer);
   const ir::Value is_absent = is_na(b, string);
-  cx.check(b.either(is_absent, b.either(is_double, is_integer)),
+  const ir::Value is_kept = b.both(is_double, b.negate(is_lost_double(b, code)));
+  cx.check(b.either(is_absent, b.either(is_kept, is_integer)),
            {"These strings cannot be turned into numbers here."}, {},
            "Convert them beforehand. For a factor `f`, use `as.numeric(levels(f))[f]`.");
   constexpr int kSpare = 64 - kPrefixShift;
@@ -61,8 +70,7 @@ Value lower_string_value(Lowering& cx, const Call& call) {
       b.apply(Op::FloorDiv, {b.apply(Op::ShiftLeft, {code, b.like(code, kSpare)}),
                              b.like(code, 1 << (kSpare + kFormBits))});
   const ir::Value number =
-      b.select(is_double, b.reinterpret(b.sub(code, b.like(code, 1)), Type::Double),
-               b.convert(whole, Type::Double));
+      b.select(is_double, double_of_string(b, code), b.convert(whole, Type::Double));
   return select(b, is_absent, na(b, RType::Double), known(b, RType::Double, number));
 }
 
@@ -133,6 +141,7 @@ Handlers text_handlers() {
       {".percentage", {"p"}, lower_percentage, kPrelude},
       {".prefixed", {"prefix", "label"}, lower_prefixed, kPrelude},
       {".string_key", {"x"}, lower_string_key, kPrelude},
+      {".string_form", {"x"}, lower_string_form, kPrelude},
       {".interval", {"packed"}, lower_interval, kPrelude},
       {".string_value", {"x"}, lower_string_value, kPrelude},
       {".folded", {"what", "args"}, lower_folded, kPrelude},

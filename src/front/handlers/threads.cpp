@@ -8,6 +8,8 @@ using ir::Geometry;
 
 template <Geometry kWhich>
 Value lower_geometry(Lowering& cx, const Call& /*call*/) {
+  if (kWhich == Geometry::BlockSize || kWhich == Geometry::GridSize)
+    cx.program.needs_whole_blocks = true;
   List axes{{}, {"x", "y", "z"}};
   for (int axis = 0; axis < 3; ++axis) {
     axes.elements.emplace_back(known(cx.b, RType::Integer, cx.b.geometry(kWhich, axis)));

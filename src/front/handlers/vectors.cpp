@@ -3,6 +3,7 @@
 #include "front/handlers/families.h"
 #include "front/lifting.h"
 #include "front/strings.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -79,15 +80,17 @@ Value lower_list(Lowering& cx, const Call& call) {
     // Each is copied at once, as a later one may change it.
     const std::string part = std::to_string(list.elements.size()) + ':';
     list.elements.push_back(
-        cx.own(cx.lower(argument.expression), {cx.frame, call.code(), part}, std::nullopt));
+        cx.own(cx.evaluate(argument.expression), {cx.frame, call.code(), part}, std::nullopt));
     list.names.push_back(argument.name);
   }
   return make_list(cx, std::move(list));
 }
 
 Value lower_unname(Lowering& cx, const Call& call) {
-  Value value = cx.lower(call["obj"]);
-  if (as_vector(value)) return combine(cx, {elements_of(cx, value, call["obj"]), {}});
+  Value value = cx.evaluate(call["obj"]);
+  if (as_vector(value))
+    return with_tag(cx.f, combine(cx, {elements_of(cx, untagged(value), call["obj"]), {}}),
+                    value.tag);
   if (auto* array = value.as<Array>()) array->labels.clear();
   if (auto* list = value.as<List>()) list->names.assign(list->names.size(), "");
   if (!element_type(value) && value.as<List>() == nullptr) return cx.scalar(value, call["obj"]);
@@ -96,9 +99,7 @@ Value lower_unname(Lowering& cx, const Call& call) {
 
 Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
   if (array.is_alias) cx.will_snapshot(array);
-  Scalar element = array_element(cx.b, array, offset, [&] { return access_site(cx, array); });
-  if (!cx.is_whole() && array.inputs.size() == 1) element.element_of = *array.inputs.begin();
-  return element;
+  return array_element(cx.b, array, offset, [&] { return access_site(cx, array, offset); });
 }
 
 Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {
@@ -133,10 +134,13 @@ Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Val
 
 }  // namespace
 
-int access_site(Lowering& cx, const Array& array, std::vector<Phrase> warning) {
+int access_site(Lowering& cx, const Array& array, ir::Value offset, std::vector<Phrase> warning) {
   if (!array.is_reference) return 0;
   const int site = cx.site(std::move(warning));
-  cx.program.sites.back().array = {array.extents, info(array.type).parts};
+  const auto given = cx.subscripts.find(offset);
+  cx.program.sites.back().array = {array.extents, info(array.type).parts,
+                                   given != cx.subscripts.end() ? given->second : ir::Values{},
+                                   array.maker != nullptr && array.maker->in_prelude};
   return site;
 }
 
@@ -212,7 +216,7 @@ void store_element(Lowering& cx, const Array& array, ir::Value offset, const Sca
   int part = 0;
   for (const ir::Value stored : stored_parts(cx.b, value)) {
     cx.b.store(array.pointer, memory_offset(cx.b, array, offset, part++), stored,
-               access_site(cx, array));
+               access_site(cx, array, offset));
   }
 }
 

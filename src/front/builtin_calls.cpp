@@ -1,0 +1,240 @@
+// A call of one of the compiler's functions from the user's code. Its handler, or its code in the
+// prelude, needs operands whose types are known, and some have a tag instead (type_tags.h).
+//
+// A whole function first guesses that such an operand has its widest type. Otherwise the call is
+// split: it is begun again in a branch for each type, after the operands that it had come to.
+#include <algorithm>
+
+#include "front/data_classes.h"
+#include "front/lowering.h"
+#include "front/type_tags.h"
+
+namespace gk::front {
+namespace {
+
+// Each split doubles the code, so past this many a whole function guesses narrow types too.
+constexpr std::size_t kFewSplits = 3;
+
+// Thrown to the call that must be split.
+struct UnknownType {
+  TypeTag tag;
+};
+
+// Thrown when the tag is made by an operand, which must then be evaluated before the split.
+struct OperandsFirst {
+  std::vector<SEXP> code;
+};
+
+// These pass values on as they are, or ask only what is the same in every type.
+bool is_control(const std::string& name) {
+  static const std::set<std::string> names = {"{",
+                                              "(",
+                                              "<-",
+                                              "=",
+                                              "<<-",
+                                              "if",
+                                              "for",
+                                              "while",
+                                              "repeat",
+                                              "return",
+                                              "&&",
+                                              "||",
+                                              ":",
+                                              "seq_len",
+                                              "local",
+                                              "list",
+                                              "identity",
+                                              "invisible",
+                                              "force",
+                                              "$",
+                                              "dim",
+                                              "nrow",
+                                              "ncol",
+                                              "NROW",
+                                              "NCOL",
+                                              "seq_along",
+                                              "length",
+                                              "is.null",
+                                              "is.matrix",
+                                              "is.array",
+                                              "suppressWarnings",
+                                              "function"};
+  return names.count(name) != 0;
+}
+
+std::set<std::string> own_exports() {
+  SEXP list = r::lookup_here(R_BaseEnv, Rf_install("getNamespaceExports"));
+  SEXP names = r::call_with(list, r::own_namespace());
+  std::set<std::string> exports;
+  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) exports.insert(CHAR(STRING_ELT(names, k)));
+  return exports;
+}
+
+// The package's own functions have no type in R to agree with, and a barrier must not be split.
+bool ignores_types(const std::string& name) {
+  static const auto exports = own_exports();
+  return is_control(name) || name[0] == '.' || exports.count(name) != 0;
+}
+
+// Their result is that of code of the user's, and is as visible as that is.
+bool keeps_visibility(const std::string& name) {
+  static const std::set<std::string> names = {"{",     "if",   "return",  "switch",
+                                              "local", "with", "do.call", "suppressWarnings"};
+  return names.count(name) != 0;
+}
+
+bool is_invisible(const std::string& name) {
+  static const std::set<std::string> names = {"<-",    "=",       "<<-",       "for",
+                                              "while", "repeat",  "invisible", "print",
+                                              "cat",   "message", "warning",   "stopifnot"};
+  return names.count(name) != 0;
+}
+
+}  // namespace
+
+Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
+  const std::string& name = callee.built_in;
+  ++builtin_calls_;
+  BuiltinCall active{frame, waiting_.size()};
+  active.ignores_types = ignores_types(name);
+  active.is_short = callee.handler != nullptr;
+  const Scoped inside(builtin_, &active);
+  Value result = active.ignores_types ? code() : split_by_type(call, code);
+  if (!is_control(name) && !data_classes.empty()) {
+    std::optional<ClassSet> classes =
+        active.ignores_types ? ClassSet{} : result_classes(*this, callee, active.operand_classes);
+    if (classes) result.classes = std::move(*classes);
+  }
+  if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
+  return result;
+}
+
+Value Lowering::by_type(SEXP call, const Code& code) {
+  BuiltinCall active{frame, waiting_.size()};
+  const Scoped inside(builtin_, &active);
+  return split_by_type(call, code);
+}
+
+Value Lowering::split_by_type(SEXP call, const Code& code) {
+  BuiltinCall& active = *builtin_;
+  const std::vector<Operand> waiting = waiting_;
+  for (;;) {
+    const Checkpoint start = checkpoint();
+    const auto known = early_operands_.find({frame, call});
+    const std::vector<SEXP> early =
+        known != early_operands_.end() ? known->second : std::vector<SEXP>{};
+    active.evaluated.clear();
+    active.operand_classes.clear();
+    std::vector<Operand> operands;
+    operands.reserve(early.size());
+    for (SEXP operand : early) operands.push_back({operand, frame, evaluate(operand)});
+    try {
+      return split(operands, code);
+    } catch (OperandsFirst& wanted) {
+      go_back(start);
+      waiting_ = waiting;
+      early_operands_[{frame, call}] = std::move(wanted.code);
+    }
+  }
+}
+
+Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
+  BuiltinCall& active = *builtin_;
+  const Checkpoint start = checkpoint();
+  const std::vector<Operand> waiting = waiting_;
+  const int older_values = f.value_count();
+  const std::size_t older_operands = active.evaluated.size();
+  const std::size_t older_classes = active.operand_classes.size();
+  const auto take_back = [&](const Checkpoint& point) {
+    go_back(point);
+    waiting_ = waiting;
+    active.evaluated.resize(older_operands);
+    active.operand_classes.resize(older_classes);
+  };
+
+  TypeTag tag;
+  try {
+    std::deque<Waiting> ready;
+    for (const Operand& operand : operands) {
+      const bool is_known = active.known_types.count(operand.value.tag.code) != 0;
+      ready.emplace_back(*this, operand.code,
+                         is_known ? resolve_type(operand.value) : operand.value);
+    }
+    return code();
+  } catch (const UnknownType& unknown) {
+    tag = unknown.tag;
+  }
+  if (tag.code.id >= older_values) {
+    if (active.evaluated.size() > older_operands) throw OperandsFirst{active.evaluated};
+    refuse("The type of a value here depends on the data, and this function cannot follow it.",
+           "Give it one type on every path, as `as.numeric()` does.");
+  }
+  take_back(start);
+
+  const std::vector<RType> types = tag.types.list();
+  const auto assuming = [&](RType type) {
+    const Checkpoint arm = checkpoint();
+    take_back(arm);
+    std::map<ir::Value, RType> known = active.known_types;
+    known[tag.code] = type;
+    const Scoped assumption(active.known_types, known);
+    try {
+      return split(operands, code);
+    } catch (const UserError& refusal) {
+      // The data may never take this path, as when a subscript could be a logical NA.
+      if (type == types.back()) throw;
+      go_back(arm);
+      fail({refusal.what()});
+    }
+  };
+  const std::function<Value(std::size_t)> from = [&](std::size_t k) {
+    if (k + 1 == types.size()) return assuming(types[k]);
+    const Scoped exact(frame->keeps_types, true);
+    return branch(
+        b.equal(tag.code, b.like(tag.code, static_cast<int>(types[k]))),
+        [&] { return assuming(types[k]); }, [&] { return from(k + 1); });
+  };
+  return from(0);
+}
+
+Value Lowering::resolve_type(Value value) {
+  const TypeTag tag = value.tag;
+  if (!tag.code) return value;
+  if (builtin_ == nullptr || builtin_->ignores_types) return untagged(std::move(value));
+  if (f.is_constant(tag.code))
+    return with_type(b, std::move(value), static_cast<RType>(f[tag.code].integer));
+  if (const auto known = builtin_->known_types.find(tag.code); known != builtin_->known_types.end())
+    return with_type(b, std::move(value), known->second);
+
+  const bool has_many = builtin_->known_types.size() >= kFewSplits;
+  const bool is_short = builtin_->is_short && value.as<Array>() == nullptr;
+  if (is_whole() && (has_many || !is_short)) {
+    std::vector<RType> types = tag.types.list();
+    std::reverse(types.begin(), types.end());
+    if (!has_many) types.resize(1);
+    const std::string operand = "operand " + std::to_string(builtin_->evaluated.size()) + '.' +
+                                std::to_string(builtin_->known_types.size());
+    for (const RType type : types) {
+      if (expects(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
+                  operand + " is " + info(type).noun))
+        return with_type(b, std::move(value), type);
+    }
+  }
+  throw UnknownType{tag};
+}
+
+Value Lowering::evaluate_operand(SEXP expression) {
+  BuiltinCall& active = *builtin_;
+  std::size_t position = 0;
+  std::optional<Value> value = take_waiting(expression, &position);
+  if (value && position >= active.older_waiting) return std::move(*value);
+  if (!value) {
+    const Scoped<BuiltinCall*> outside(builtin_, nullptr);
+    value = evaluate(expression);
+    active.evaluated.push_back(expression);
+  }
+  if (!data_classes.empty()) active.operand_classes.push_back(classes_for_rules(*value));
+  return std::move(*value);
+}
+
+}  // namespace gk::front
