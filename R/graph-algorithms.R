@@ -25,7 +25,7 @@
 #' or undirected copy that an algorithm makes of it.
 #'
 #' @param g Anything that [asDeviceGraph()] takes.
-#' @param from A node's number or name.
+#' @param from A node's number, or its name as a string.
 #' @param damping The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.
 #' @return A vector, as above.
 #' @examples
@@ -89,7 +89,13 @@ graph_argument <- function(g, is_weighted = FALSE) {
 
 find_node <- function(g, from) {
   if (missing(from) || length(from) != 1L || !is.atomic(from)) abort("`from` must be one node.")
-  if (!is.character(from) && !is.factor(from)) return(check_positions(from, "from", g$nodeCount))
+  if (!is_text(from)) {
+    if (is.numeric(from) && isTRUE(from < 1 || from > g$nodeCount) && from %in% g$nodeNames) {
+      message <- sprintf("`from` is the number %s, but there are %d nodes.", from, g$nodeCount)
+      abort(message, hint = sprintf('For the node of that name, use `from = "%s"`.', from))
+    }
+    return(check_positions(from, "from", g$nodeCount))
+  }
   node <- match(as.character(from), g$nodeNames)
   if (is.na(node)) abort(sprintf("`from` is %s, but no node has that name.", dQuote(from, FALSE)))
   node

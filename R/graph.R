@@ -6,11 +6,8 @@
 #'
 #' `x` can be:
 #' * An **igraph** object. Its weights are its edge attribute `weight`.
-#' * An **edge list**: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
-#'   Strings and factors are names, which come back on results; nodes are in the order of the
-#'   levels, or else of first appearance in the first column and then the second. The weights of a
-#'   data frame are its column `weight`, or else, with a message, a third column of numbers if that
-#'   is its last. It is directed unless `directed` is `FALSE`.
+#' * An **edge list**: a data frame, a matrix of two columns, or a matrix whose columns are named as
+#'   those of an edge list. It is directed unless `directed` is `FALSE`. See "Edge lists" below.
 #' * An **adjacency matrix**, dense or of the Matrix package. `x[i, j]`, unless it is 0, is the
 #'   weight of an edge from `i` to `j`. Edges are numbered by column, as in `which(x != 0)`. It is
 #'   directed unless its storage is symmetric or `directed` is `FALSE`; then, if the matrix is
@@ -18,17 +15,44 @@
 #'   the same order.
 #'
 #' A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, if it
-#' is a table, or if its rows and columns have the same names. Otherwise it is an edge list.
+#' is a table, or if its rows and columns have the same names. Otherwise it is an edge list. A
+#' matrix of three rows and three columns could be three edges with their weights, if it is not
+#' symmetric and its first two columns hold only node numbers. It is refused unless its names say
+#' which it is.
 #'
 #' An undirected edge is among the `outEdges()` of both its ends, under two numbers `e`.
 #' `edgeNumber()` gives the number that it had in `x`. A node's edges are in the order of their
 #' `edgeDst()`. Without weights, `edgeWeight()` is 1. There can be up to 2147483646 nodes and as
 #' many `e`.
 #'
+#' @section Edge lists:
+#' Columns are found by their names, in any position and letter case. Spaces, punctuation and a byte
+#' order mark in a name are ignored. Where the names leave a doubt, there is an error, which you can
+#' always settle by passing only the columns `from`, `to` and `weight`.
+#'
+#' **The ends** are the columns `from` and `to`; or `source`, `src` or `origin`, and `target`,
+#' `dst`, `dest` or `destination`; or `sender`, and `receiver` or `recipient`. Forms such as
+#' `source_id` and `FromNodeId` count too. Without such names, the ends are the first two columns,
+#' apart from the weights and from the row numbers that `write.csv()` and pandas add.
+#'
+#' **The weights** are the column `weight`, `weights`, `edge_weight` or `wt`. Without one, if there
+#' is just one more column and it holds numbers, it is taken, with a message. Row numbers and a
+#' column such as `id` do not count. If there are several more columns and any holds numbers,
+#' `weights` must say which you mean, or be `NA`.
+#'
+#' **Numbers** are node numbers from 1. If over half of the numbers from 1 to the largest never
+#' appear, they are more likely labels, and are refused unless `nodes` is given. To use numbers as
+#' labels, make them strings.
+#'
+#' **Strings and factors** are names, which come back on results. Nodes are in the order of the
+#' levels, or else of first appearance among the edges' sources and then their targets. Blank names,
+#' and names that differ only in the spaces around them, are refused unless `nodes` lists them.
+#'
 #' @param x A graph, as above, or one that this function made.
 #' @param directed `TRUE` or `FALSE`; by default as above.
 #' @param weights A number for each edge, in place of those of `x`; or `NA`, for none.
-#' @param nodes For an edge list, the number of nodes or all their names, if some have no edges.
+#' @param nodes For an edge list, the number of nodes, or all their names as strings. It is needed
+#'   if some have no edges.
 #' @param device As for [gpuArray()].
 #' @param g What `asDeviceGraph()` gave.
 #' @param u A node's number.
@@ -57,11 +81,8 @@ as_graph <- function(x, name, directed = NULL, weights = NULL, nodes = NULL, dev
   if (is.null(directed)) directed <- edges$directed
   if (!is.null(weights)) {
     edges$weights <- if (!identical(weights, NA)) weights
-  } else if (!is.null(edges$guessed_column)) {
-    message(sprintf(
-      "The column `%s` is taken as the weights. For none, use `asDeviceGraph(weights = NA)`.",
-      edges$guessed_column
-    ))
+  } else if (length(edges$spare) > 0L) {
+    edges$weights <- choose_weights(edges$spare, name)
   }
   edges$weights <- check_weights(edges$weights, length(edges$from))
   new_graph(if (directed && !edges$directed) both_ways(edges) else edges, directed, device)
