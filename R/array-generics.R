@@ -33,7 +33,28 @@ as.double.gpuArray <- function(x, ...) as.double(x[], ...)
 as.integer.gpuArray <- function(x, ...) as.integer(x[], ...)
 
 #' @export
-as.logical.gpuArray <- function(x, ...) as.logical(x[], ...)
+as.logical.gpuArray <- function(x, ...) {
+  # `ifelse()` calls this for a test that is not atomic, and takes its shape from the result.
+  if (identical(sys.function(sys.parent()), ifelse)) return(`storage.mode<-`(x[], "logical"))
+  as.logical(x[], ...)
+}
+
+#' @export
+is.matrix.gpuArray <- function(x) length(dim(x)) == 2L
+
+#' @export
+is.array.gpuArray <- function(x) !is.null(dim(x))
+
+#' @export
+xtfrm.gpuArray <- function(x) xtfrm(x[])
+
+#' @importFrom stats na.omit
+#' @export
+na.omit.gpuArray <- function(object, ...) na.omit(object[], ...)
+
+#' @importFrom stats na.exclude
+#' @export
+na.exclude.gpuArray <- function(object, ...) na.exclude(object[], ...)
 
 #' @export
 is.na.gpuArray <- function(x) is.na(x[])
@@ -86,6 +107,37 @@ c.gpuArray <- function(...) do.call(c, lapply(list(...), in_r), quote = TRUE)
 
 #' @export
 summary.gpuArray <- function(object, ...) summary(object[], ...)
+
+# These are R's own functions, so each gives a new gpuArray and leaves `x` as it is.
+
+#' @export
+`names<-.gpuArray` <- function(x, value) shaped_like(x, `names<-`(x[], in_r(value)))
+
+#' @export
+`dim<-.gpuArray` <- function(x, value) shaped_like(x, `dim<-`(x[], in_r(value)))
+
+#' @export
+`dimnames<-.gpuArray` <- function(x, value) shaped_like(x, `dimnames<-`(x[], value))
+
+shaped_like <- function(x, model) {
+  form <- replace(x$form, "attributes", list(attributes(model)))
+  new_array(array_copy(x, array_device(x)), form)
+}
+
+#' @export
+`levels<-.gpuArray` <- function(x, value) stored_like(`levels<-`(x[], in_r(value)), x)
+
+#' @export
+levels.gpuArray <- function(x) x$form$attributes[["levels"]]
+
+# The default method would copy the whole array for each group.
+#' @export
+`split<-.gpuArray` <- function(x, f, drop = FALSE, ..., value) {
+  stored_like(`split<-`(x[], in_r(f), drop, ..., value = lapply(value, in_r)), x)
+}
+
+#' @export
+split.gpuArray <- function(x, f, drop = FALSE, ...) split(x[], in_r(f), drop, ...)
 
 # What a launch asks of the `vec` of `findInterval()`.
 is_unsorted <- function(x) is.unsorted(in_r(x))

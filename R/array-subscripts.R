@@ -18,6 +18,66 @@
 `[<-.gpuArray` <- function(x, ..., value) {
   subscripts <- subscripts_of(...)
   value <- in_r(value)
+  if (!knows_references(parent.frame())) return(assign_in_r(`[<-`, x, subscripts, value))
+  write_elements(x, subscripts, value)
+}
+
+#' @export
+`[[<-.gpuArray` <- function(x, ..., value) {
+  subscripts <- subscripts_of(...)
+  value <- in_r(value)
+  if (!knows_references(parent.frame())) return(assign_in_r(`[[<-`, x, subscripts, value))
+  is_one <- !is_whole(subscripts) && all(lengths(choose_elements(x, subscripts)$within) == 1L)
+  if (!is_one || length(value) != 1L) {
+    abort("`[[<-` must assign one `value` to one element of the gpuArray.")
+  }
+  write_elements(x, subscripts, value)
+}
+
+# Whether the code that runs in `frame` means to change a gpuArray under every name. A package that
+# does not declare gpukernel was written for R's values, and takes its argument for its own copy.
+knows_references <- function(frame) {
+  home <- topenv(frame, NULL)
+  if (!isNamespace(home)) return(TRUE)
+  name <- environmentName(home)
+  known <- remember("packages", new.env(parent = emptyenv()))
+  # A package that is being written is loaded again and again.
+  if (!identical(known[[name]]$home, home)) {
+    known[[name]] <- list(home = home, is_ours = declares_gpukernel(home))
+  }
+  known[[name]]$is_ours
+}
+
+declares_gpukernel <- function(namespace) {
+  if (isBaseNamespace(namespace)) return(FALSE)
+  declared <- c(getNamespaceName(namespace), names(getNamespaceImports(namespace)))
+  file <- file.path(.getNamespaceInfo(namespace, "path"), "DESCRIPTION")
+  if (isTRUE(file.exists(file))) {
+    fields <- read.dcf(file, c("Depends", "Imports", "Suggests", "Enhances"))
+    declared <- c(declared, unlist(strsplit(fields, "[^[:alnum:].]+")))
+  }
+  "gpukernel" %in% declared
+}
+
+# R's own assignment, which may widen or lengthen, into a new gpuArray.
+assign_in_r <- function(assign, x, subscripts, value) {
+  # On its way through R this would be rounded to a double.
+  if (x$form$type == "int64") return(write_elements(gpuArray(x), subscripts, value))
+  subscripts <- lapply(subscripts, function(given) {
+    if (is.null(given)) list(substitute()) else list(call("quote", given[[1L]]))
+  })
+  code <- as.call(c(assign, quote(x[]), unlist(subscripts, FALSE), value = quote(value)))
+  stored_like(eval(code), x)
+}
+
+# Strings and lists stay in R.
+stored_like <- function(values, x) {
+  if (!is_numbers(values)) return(values)
+  type <- if (x$form$type == "float" && is.double(values)) FloatType
+  gpuArray(values, type, array_device(x))
+}
+
+write_elements <- function(x, subscripts, value) {
   if (is.factor(value) || "factor" %in% x$form$attributes$class) value <- level_codes(value, x)
   if (is.object(value) || is.character(value)) value <- in_time_units(value, x$form$attributes)
   positions <- NULL

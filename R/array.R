@@ -16,6 +16,21 @@
 #' R for its own methods. Functions that are not generic, such as `var()`, `which()` and `dnorm()`,
 #' need `x[]`, or a `gpuFunction()` around them.
 #'
+#' @section Assignment:
+#' `x[i] <- value` and `x[[i]] <- value` change the array in place in your own code. That means
+#' scripts, and packages that name gpukernel in the `Depends`, `Imports`, `Suggests` or `Enhances`
+#' of their `DESCRIPTION`.
+#'
+#' R's functions and those of other packages take their argument for a copy of their own, so their
+#' assignments make a new `gpuArray`, which may be longer or of a wider type. `replace(x, 1, 0)`
+#' and `ave(x, g)` therefore leave `x` as it is. `diag(x) <- 0`, `is.na(x) <- 1`,
+#' `names(x) <- labels` and their kin give the name `x` a new array, and any other name keeps the
+#' old one. Each such assignment copies the array, so pass `x[]` to a function that makes many.
+#'
+#' `attr<-` and `class<-` are not generic. They, and functions such as `structure()` and `I()` that
+#' call them, act on the reference itself under every name, and not on the elements. Use them on
+#' `x[]`.
+#'
 #' @param x A logical, integer, double, complex or raw vector, matrix or array; or a `gpuArray`,
 #'   which is copied, to another `device` if one is given.
 #' @param type The [type][types] of its elements, if not that of `x`.

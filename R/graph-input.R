@@ -3,6 +3,7 @@
 # list has `spare` columns in place of `weights`, which are chosen only if they are wanted.
 
 read_edges <- function(x, name, directed, nodes) {
+  if (is.matrix(x)) x <- in_r(x)
   if (is.data.frame(x) || is_edge_matrix(x)) return(read_edge_list(x, name, nodes))
   if (!is.null(nodes)) abort("`nodes` is only for an edge list.")
   if (inherits(x, "deviceGraph")) return(read_device_graph(x))

@@ -34,7 +34,8 @@ edgeNumber(g, e)
 
 \item{weights}{A number for each edge, in place of those of \code{x}; or \code{NA}, for none.}
 
-\item{nodes}{For an edge list, the number of nodes or all their names, if some have no edges.}
+\item{nodes}{For an edge list, the number of nodes, or all their names as strings. It is needed
+if some have no edges.}
 
 \item{device}{As for \code{\link[=gpuArray]{gpuArray()}}.}
 
@@ -57,11 +58,8 @@ can be saved.
 \code{x} can be:
 \itemize{
 \item An \strong{igraph} object. Its weights are its edge attribute \code{weight}.
-\item An \strong{edge list}: a data frame, or a matrix of two columns. Numbers are node numbers from 1.
-Strings and factors are names, which come back on results; nodes are in the order of the
-levels, or else of first appearance in the first column and then the second. The weights of a
-data frame are its column \code{weight}, or else, with a message, a third column of numbers if that
-is its last. It is directed unless \code{directed} is \code{FALSE}.
+\item An \strong{edge list}: a data frame, a matrix of two columns, or a matrix whose columns are named as
+those of an edge list. It is directed unless \code{directed} is \code{FALSE}. See "Edge lists" below.
 \item An \strong{adjacency matrix}, dense or of the Matrix package. \code{x[i, j]}, unless it is 0, is the
 weight of an edge from \code{i} to \code{j}. Edges are numbered by column, as in \code{which(x != 0)}. It is
 directed unless its storage is symmetric or \code{directed} is \code{FALSE}; then, if the matrix is
@@ -70,13 +68,41 @@ the same order.
 }
 
 A numeric matrix of two rows and two columns is an adjacency matrix if its diagonal is 0, if it
-is a table, or if its rows and columns have the same names. Otherwise it is an edge list.
+is a table, or if its rows and columns have the same names. Otherwise it is an edge list. A
+matrix of three rows and three columns could be three edges with their weights, if it is not
+symmetric and its first two columns hold only node numbers. It is refused unless its names say
+which it is.
 
 An undirected edge is among the \code{outEdges()} of both its ends, under two numbers \code{e}.
 \code{edgeNumber()} gives the number that it had in \code{x}. A node's edges are in the order of their
 \code{edgeDst()}. Without weights, \code{edgeWeight()} is 1. There can be up to 2147483646 nodes and as
 many \code{e}.
 }
+\section{Edge lists}{
+
+Columns are found by their names, in any position and letter case. Spaces, punctuation and a byte
+order mark in a name are ignored. Where the names leave a doubt, there is an error, which you can
+always settle by passing only the columns \code{from}, \code{to} and \code{weight}.
+
+\strong{The ends} are the columns \code{from} and \code{to}; or \code{source}, \code{src} or \code{origin}, and \code{target},
+\code{dst}, \code{dest} or \code{destination}; or \code{sender}, and \code{receiver} or \code{recipient}. Forms such as
+\code{source_id} and \code{FromNodeId} count too. Without such names, the ends are the first two columns,
+apart from the weights and from the row numbers that \code{write.csv()} and pandas add.
+
+\strong{The weights} are the column \code{weight}, \code{weights}, \code{edge_weight} or \code{wt}. Without one, if there
+is just one more column and it holds numbers, it is taken, with a message. Row numbers and a
+column such as \code{id} do not count. If there are several more columns and any holds numbers,
+\code{weights} must say which you mean, or be \code{NA}.
+
+\strong{Numbers} are node numbers from 1. If over half of the numbers from 1 to the largest never
+appear, they are more likely labels, and are refused unless \code{nodes} is given. To use numbers as
+labels, make them strings.
+
+\strong{Strings and factors} are names, which come back on results. Nodes are in the order of the
+levels, or else of first appearance among the edges' sources and then their targets. Blank names,
+and names that differ only in the spaces around them, are refused unless \code{nodes} lists them.
+}
+
 \examples{
 g <- asDeviceGraph(data.frame(from = c("a", "a", "b"), to = c("b", "c", "c"), weight = 3:1))
 g

@@ -35,6 +35,23 @@ fuse several, put them in one function. An array with a class, such as dates, is
 R for its own methods. Functions that are not generic, such as \code{var()}, \code{which()} and \code{dnorm()},
 need \code{x[]}, or a \code{gpuFunction()} around them.
 }
+\section{Assignment}{
+
+\code{x[i] <- value} and \code{x[[i]] <- value} change the array in place in your own code. That means
+scripts, and packages that name gpukernel in the \code{Depends}, \code{Imports}, \code{Suggests} or \code{Enhances}
+of their \code{DESCRIPTION}.
+
+R's functions and those of other packages take their argument for a copy of their own, so their
+assignments make a new \code{gpuArray}, which may be longer or of a wider type. \code{replace(x, 1, 0)}
+and \code{ave(x, g)} therefore leave \code{x} as it is. \code{diag(x) <- 0}, \code{is.na(x) <- 1},
+\code{names(x) <- labels} and their kin give the name \code{x} a new array, and any other name keeps the
+old one. Each such assignment copies the array, so pass \code{x[]} to a function that makes many.
+
+\verb{attr<-} and \verb{class<-} are not generic. They, and functions such as \code{structure()} and \code{I()} that
+call them, act on the reference itself under every name, and not on the elements. Use them on
+\code{x[]}.
+}
+
 \examples{
 bump <- compileGPUKernel(function(x) {
   i <- globalIndex()

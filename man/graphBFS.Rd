@@ -27,7 +27,7 @@ graphIndependentSet(g)
 \arguments{
 \item{g}{Anything that \code{\link[=asDeviceGraph]{asDeviceGraph()}} takes.}
 
-\item{from}{A node's number or name.}
+\item{from}{A node's number, or its name as a string.}
 
 \item{damping}{The chance that the walk follows an edge rather than jumps: from 0 to 0.9999.}
 }

@@ -142,3 +142,82 @@ test_that("a gpuArray with a class gets that class's arithmetic", {
   expect_identical(gpuArray(hours) + gpuArray(minutes), hours + minutes)
   expect_identical(max(gpuArray(hours)), max(hours))
 })
+
+test_that("R's functions give R's answer, and leave the array as it is", {
+  values <- list(
+    x = c(a = 3, b = NA, c = 1, d = 8), i = c(1L, 2L, 4L, 7L), f = factor(c("p", "q", "p")),
+    m = matrix(c(2, 1, 5, 3), 2, dimnames = list(c("a", "b"), NULL))
+  )
+  groups <- c(1, 1, 2, 2)
+  codes <- alist(
+    replace(x, 2, 0), replace(x, "e", 0), replace(i, 1, 0.5), replace(i, 6, 1L), replace(x, 1, "a"),
+    replace(x, i > 2, i[1]), replace(f, 1, "q"), ave(x, groups), ave(i, groups), ave(i),
+    pmin(x, i), pmax(x, i), ifelse(x > 2, x, 0), ifelse(m > 2, 1, m), sweep(m, 2, 1:2),
+    outer(m, 1:2), na.omit(x), split(x, groups), levels(f), unname(x), unname(m), setNames(i, 4:1),
+    smoothEnds(i), lapply(list(m), `[<-`, , 1, 0)[[1]], lapply(list(i), `[[<-`, 2, 0.5)[[1]],
+    `is.na<-`(x, 1), `diag<-`(m, 0), `split<-`(i, groups, value = list(0.5, 9)),
+    `names<-`(x, NULL), `dim<-`(i, c(2, 2)), `dim<-`(m, NULL), `colnames<-`(m, c("u", "v")),
+    `levels<-`(f, c("r", "r"))
+  )
+  for (code in codes) {
+    arrays <- lapply(values, gpuArray)
+    expect_identical(in_r(eval(code, arrays)), eval(code, values), info = code)
+    expect_identical(lapply(arrays, `[`), values, info = code)
+  }
+  # These fail halfway, `pmin()` after it has assigned.
+  expect_error(pmin(arrays$x, 2, na.rm = TRUE))
+  expect_error(scale(arrays$m))
+  expect_identical(lapply(arrays, `[`), values)
+})
+
+test_that("R's replacement functions give one name a new array, of the same type", {
+  for (type in list(FloatType, DoubleType, Int64Type)) {
+    x <- alias <- gpuArray(diag(2), type)
+    diag(x) <- 5
+    rownames(x) <- c("a", "b")
+    .gpu(bump, x, 1L, threads = 4)
+    expect_identical(x$form$type, alias$form$type)
+    expect_equal(x[], rbind(a = c(6, 1), b = c(1, 6)))
+    expect_equal(alias[], diag(2))
+  }
+})
+
+test_that("the user's own assignments change an array under every name", {
+  x <- alias <- gpuArray(c(a = 0, b = 0, c = 0, d = 0, e = 0))
+  (function(y) y[1] <- 1)(x)
+  lapply(2, function(k) x[k] <- 2)
+  suppressWarnings(local(x[3] <- 3))
+  x[[4]] <- 4
+  x[["e"]] <- 5
+  expect_identical(alias[], c(a = 1, b = 2, c = 3, d = 4, e = 5))
+  for (code in alist(x[[6]] <- 1, x[["z"]] <- 1, x[[1:2]] <- 1, x[[1]] <- 1:2, x[[]] <- 1)) {
+    expect_bad_argument(eval(code), "gpuArray")
+  }
+  m <- gpuArray(diag(2))
+  m[[1, 2]] <- 7
+  expect_identical(m[], rbind(c(1, 7), c(0, 1)))
+})
+
+test_that("a package assigns in place if it declares gpukernel, and otherwise to a copy", {
+  skip_if_repeated()
+  library <- withr::local_tempdir()
+  needs <- c(
+    importer = "Imports: stats,\n  gpukernel (>= 0.1)", suggester = "Suggests: gpukernel",
+    stranger = "Suggests: gpukernel.extras"
+  )
+  for (name in names(needs)) {
+    folder <- file.path(withr::local_tempdir(), name)
+    dir.create(file.path(folder, "R"), recursive = TRUE)
+    put <- function(file, ...) writeLines(c(...), file.path(folder, file))
+    put("DESCRIPTION", paste("Package:", name), "Version: 1.0", needs[name])
+    put("NAMESPACE", "export(zero)")
+    put("R/zero.R", "zero <- function(x) { x[1] <- 0; x[[2]] <- 0; x }")
+    withr::with_envvar(c(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = ""), {
+      utils::install.packages(folder, library, repos = NULL, type = "source", quiet = TRUE)
+    })
+    x <- gpuArray(c(1, 2, 3))
+    expect_identical(loadNamespace(name, library)$zero(x)[], c(0, 0, 3))
+    expect_identical(x[], if (name == "stranger") c(1, 2, 3) else c(0, 0, 3))
+    unloadNamespace(name)
+  }
+})
