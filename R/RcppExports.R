@@ -173,8 +173,20 @@ profile_since <- function(time) {
     .Call(`_gpukernel_profile_since`, time)
 }
 
-save_hook <- function(subject) {
-    .Call(`_gpukernel_save_hook`, subject)
+save_hook <- function(subject, state) {
+    .Call(`_gpukernel_save_hook`, subject, state)
+}
+
+hook_state <- function(hook) {
+    .Call(`_gpukernel_hook_state`, hook)
+}
+
+is_same_scope <- function(one, other) {
+    .Call(`_gpukernel_is_same_scope`, one, other)
+}
+
+is_forced <- function(environment, symbol) {
+    .Call(`_gpukernel_is_forced`, environment, symbol)
 }
 
 unsaved_environment <- function(holder) {

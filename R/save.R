@@ -1,18 +1,18 @@
 # Saving. R writes the local environments of a function, but not the global variables that it
-# reads. So each function that is compiled gets a scope of its own, which is empty in this process.
-# A hook on the scope (src/save.cpp) finds those variables when it is written, and puts them in the
-# scope when it is read.
+# reads. So each function that is compiled gets a scope of its own, which is empty. A hook on the
+# scope (src/save.cpp) finds those variables when it is written, and holds them once it is read.
+# The compiler's lookup (src/front/r.cpp) then tries them just after the global environment.
 
 saved_format <- 1L
 
 # An empty raw vector that makes its object's loading fail if a later gpukernel saved it.
-format_stamp <- function() save_hook(NULL)
+format_stamp <- function() save_hook(NULL, NULL)
 
 portable <- function(fun) {
   if (typeof(fun) != "closure") return(fun)
   scope <- new.env(hash = FALSE, parent = environment(fun))
   environment(fun) <- scope
-  attr(scope, "hook") <- save_hook(fun)
+  attr(scope, "hook") <- save_hook(fun, NULL)
   fun
 }
 
@@ -27,33 +27,52 @@ needs_hook <- function(fun) any(vapply(gather_scopes(fun), function(x) isTRUE(x$
 
 # Each scope has the values that its functions would lose on the way.
 gather_scopes <- function(fun) {
+  if (is.null(fun)) return(list())
+  earlier <- loaded_globals(environment(fun))
   scopes <- list()
   scope_over <- function(home) {
-    if (identical(home, parent.env(environment(fun)))) home <- environment(fun)
-    for (scope in scopes) if (identical(scope$home, home)) return(scope)
+    if (is_same_scope(home, parent.env(environment(fun)))) home <- environment(fun)
+    for (scope in scopes) if (is_same_scope(scope$home, home)) return(scope)
     target <- if (length(scopes) == 0L) home else new.env(hash = FALSE, parent = home)
     scope <- list2env(list(home = home, target = target, values = list(), borrowed = list()))
     scopes[[length(scopes) + 1L]] <<- scope
     scope
   }
+  capture <- function(name, scope) {
+    if (name %in% scope$seen) return()
+    scope$seen <- c(scope$seen, name)
+    found <- find_variable(name, scope$home, earlier)
+    if (is.null(found)) return()
+    keep_value(name, found, scope, capture_helpers)
+    # A call passes over variables that are not functions.
+    if (is.function(found$value) || !found$is_local) return()
+    further <- parent.env(found$owner)
+    if (calls_helper(name, further, earlier)) capture(name, scope_over(further))
+  }
   capture_all <- function(f) {
     scope <- scope_over(environment(f))
-    lapply(c(free_names(f), quoted_helpers(f)), capture, scope, relink)
+    lapply(c(free_names(f), quoted_helpers(f, earlier)), capture, scope)
     scope$target
   }
-  # Helpers are copied, so that the copies can see the saved values.
-  relink <- function(value) {
-    if (typeof(value) == "list") {
-      if (holds_helpers(value)) value[] <- lapply(value, relink)
-    } else if (is_helper(value)) {
-      environment(value) <- capture_all(value)
-    }
-    value
-  }
-  if (!is.null(fun)) capture_all(fun)
+  capture_helpers <- function(value) relink(value, capture_all)
+  capture_all(fun)
   scopes
 }
 
+# Copies each helper in `value` into the scope that `scope_for` gives it, where it sees the saved
+# values.
+relink <- function(value, scope_for) {
+  if (is_helper(value)) {
+    environment(value) <- scope_for(value)
+  } else if (holds_helpers(value)) {
+    parts <- unclass(value)
+    parts[] <- lapply(parts, relink, scope_for)
+    value <- `oldClass<-`(parts, oldClass(value))
+  }
+  value
+}
+
+# Gives the hook that takes the place of the one that was written.
 restore_state <- function(state) {
   if (!isTRUE(state$format <= saved_format)) {
     abort(
@@ -64,17 +83,93 @@ restore_state <- function(state) {
       hint = "Update gpukernel."
     )
   }
-  for (scope in state$scopes) {
-    list2env(scope$values, scope$target)
+  if (is.null(state$fun)) return(format_stamp())
+  loaded <- new.env(parent = emptyenv())
+  loaded$scopes <- list(environment(state$fun))
+  # The environments around the function may not have been read yet.
+  delayedAssign("globals", sort_saved_values(state$scopes), assign.env = loaded)
+  save_hook(state$fun, scope_state(loaded))
+}
+
+# What the hook of a loaded scope holds. The scopes of a function and of its helpers share `loaded`.
+scope_state <- function(loaded) {
+  cache <- function() new.env(parent = emptyenv())
+  list2env(list(loaded = loaded, functions = cache(), lists = cache()), parent = emptyenv())
+}
+
+# Gives the global values, and returns the others to their local environments.
+sort_saved_values <- function(scopes) {
+  globals <- new.env(parent = emptyenv())
+  for (scope in scopes) {
+    # A scope may also have been written with its values in it.
+    values <- as.list.environment(scope$target, all.names = TRUE)
+    rm(list = names(values), envir = scope$target)
+    values[names(scope$values)] <- scope$values
     # The compiler knows a package's function by its identity, which a copy would not have.
     for (name in names(scope$borrowed)) {
       from <- scope$borrowed[[name]]
-      if (requireNamespace(from[1L], quietly = TRUE)) {
-        assign(name, get0(from[2L], asNamespace(from[1L])), scope$target)
-      }
+      if (!requireNamespace(from[1L], quietly = TRUE)) next
+      values[name] <- list(get0(from[2L], asNamespace(from[1L])))
+    }
+    for (name in names(values)) {
+      owner <- local_owner(name, scope$target)
+      value <- values[[name]]
+      if (is.null(owner)) globals[[name]] <- value else restore_local(name, owner, value)
     }
   }
-  state$fun
+  globals
+}
+
+# A local variable has come with its environment, and may have been assigned since.
+restore_local <- function(name, owner, value) {
+  if (bindingIsLocked(name, owner) || bindingIsActive(name, owner)) return()
+  if (is_promise(name, owner)) {
+    if (is_forced(owner, as.name(name))) return()
+    # It stays a promise, because a save that is under way may have written it unforced.
+    delayedAssign(name, value, assign.env = owner)
+    get(name, owner)
+  } else if (is.function(value) && identical(owner[[name]], value)) {
+    owner[[name]] <- value
+  }
+}
+
+# The globals that came with the nearest loaded scope around `home`; or NULL.
+loaded_globals <- function(home) {
+  while (!identical(home, globalenv()) && !identical(home, emptyenv())) {
+    state <- hook_state(attr(home, "hook"))
+    if (!is.null(state)) return(state$loaded$globals)
+    home <- parent.env(home)
+  }
+  NULL
+}
+
+# A function or a list that was found from a loaded scope, with the copy that the compiler is given.
+# In this way a helper that was defined after loading sees the saved globals too.
+relink_found <- function(state, value) {
+  loaded <- state$loaded
+  scope_for <- function(helper) {
+    home <- environment(helper)
+    for (scope in loaded$scopes) {
+      if (is_same_scope(scope, home) || is_same_scope(parent.env(scope), home)) return(scope)
+    }
+    scope <- new.env(hash = FALSE, parent = home)
+    attr(scope, "hook") <- save_hook(NULL, scope_state(loaded))
+    # Guards compare environments, so scopes are reused; but each keeps its parent alive.
+    loaded$scopes <- c(scope, utils::head(loaded$scopes, 255L))
+    scope
+  }
+  list(value, relink(value, scope_for))
+}
+
+# R's own lookup knows nothing of hooks. So a loaded function that R is to run, such as a handler,
+# is copied into scopes that hold what its names mean at this moment.
+with_loaded_globals <- function(fun) {
+  environment(fun) <- new.env(hash = FALSE, parent = environment(fun))
+  for (scope in gather_scopes(fun)) {
+    borrowed <- lapply(scope$borrowed, function(from) get0(from[2L], asNamespace(from[1L])))
+    list2env(c(scope$values, borrowed), scope$target)
+  }
+  fun
 }
 
 # A gpuFunction has a hook of its own.
@@ -95,45 +190,65 @@ package_home <- function(fun, likely_name = NULL) {
   if (!is.null(name)) c(environmentName(home), name)
 }
 
-# The environment that has `name`, and whether it comes before the global one. NULL if there is
-# none, or if it is a namespace, and so is the same everywhere.
-find_owner <- function(name, owner) {
-  is_local <- TRUE
-  while (!identical(owner, emptyenv())) {
-    is_local <- is_local && !identical(owner, globalenv())
-    if (exists(name, owner, inherits = FALSE)) {
-      if (isNamespace(owner)) return(NULL)
-      return(list(owner = owner, is_local = is_local))
-    }
-    owner <- parent.env(owner)
+# The environment that has `name`, among those from `home` up to the global one; or NULL.
+local_owner <- function(name, home) {
+  while (!identical(home, globalenv()) && !identical(home, emptyenv())) {
+    if (exists(name, home, inherits = FALSE)) return(home)
+    home <- parent.env(home)
   }
   NULL
 }
 
-# Adds to `scope` what `name` means there, unless it will mean the same after the trip.
-capture <- function(name, scope, relink) {
-  if (name %in% scope$seen) return(invisible())
-  scope$seen <- c(scope$seen, name)
-  found <- find_owner(name, scope$home)
-  if (is.null(found)) return(invisible())
-  # An argument that is missing, or whose promise fails, is left for a launch to complain of.
-  value <- tryCatch(list(get(name, found$owner)), error = function(e) NULL)
-  if (is.null(value)) return(invisible())
-  keep_value(name, value, found, scope, relink)
+# Where a name is sought after the local environments. `earlier` holds the globals that came with a
+# function which was itself loaded, and is otherwise NULL.
+outer_environments <- function(earlier) {
+  c(globalenv(), earlier, lapply(seq_along(search())[-1L], as.environment))
 }
 
-# `value` is in a list, and `found` is from `find_owner()`.
-keep_value <- function(name, value, found, scope, relink) {
-  # Base R's names are kept too: where the function arrives, a global `pi` or `sqrt` may mask them.
-  is_base <- identical(found$owner, baseenv())
-  from <- if (is_base) c("base", name) else package_home(value[[1L]], name)
+# The `value` of `name`, its `owner`, and whether that comes before the global environment. NULL if
+# there is none, or if it is in a namespace, and so is the same everywhere.
+find_variable <- function(name, home, earlier) {
+  owner <- local_owner(name, home)
+  is_local <- !is.null(owner)
+  has_it <- function(outer) exists(name, outer, inherits = FALSE)
+  if (!is_local) owner <- Find(has_it, outer_environments(earlier))
+  # The compiler refuses an active binding, and reading one may do anything.
+  if (is.null(owner) || isNamespace(owner) || bindingIsActive(name, owner)) return(NULL)
+  # An argument that is missing, or whose promise fails, is left for a launch to complain of.
+  value <- tryCatch(list(get(name, owner)), error = function(e) NULL)
+  if (is.null(value)) return(NULL)
+  # Only one global of a name is saved, and code that calls a saved function passes over a variable.
+  if (!is_local && !is.function(value[[1L]]) && is_own_function(name, earlier)) {
+    value <- list(earlier[[name]])
+  }
+  list(value = value[[1L]], owner = owner, is_local = is_local)
+}
+
+# Whether `earlier` has a function of this name that no attached package could stand in for.
+is_own_function <- function(name, earlier) {
+  is.function(earlier[[name]]) && !identical(earlier[[name]], get0(name, parent.env(globalenv())))
+}
+
+# Whether a call of `name` from `home` reaches a helper.
+calls_helper <- function(name, home, earlier) {
+  found <- find_variable(name, home, earlier)
+  if (is.null(found) || is.function(found$value) || !found$is_local) return(is_helper(found$value))
+  calls_helper(name, parent.env(found$owner), earlier)
+}
+
+# Adds to `scope` what `find_variable()` has found, unless it will be the same after the trip.
+keep_value <- function(name, found, scope, capture_helpers) {
+  # Base R's names are kept too: where the function arrives, an attached package may mask them.
+  is_base <- !found$is_local && exists(name, baseenv()) &&
+    identical(found$value, baseenv()[[name]])
+  from <- if (is_base) c("base", name) else package_home(found$value, name)
   is_attached <- is_base || startsWith(environmentName(found$owner), "package:")
   is_kept <- found$is_local && !is_promise(name, found$owner)
   if (!is_attached && !is_kept) scope$is_needed <- TRUE
   if (!is.null(from)) {
     scope$borrowed[[name]] <- from
-  } else if (!is_kept || holds_helpers(value[[1L]])) {
-    value <- list(relink(value[[1L]]))
+  } else if (!is_kept || holds_helpers(found$value)) {
+    value <- list(capture_helpers(found$value))
     scope$values[name] <- value
   }
 }
@@ -145,11 +260,10 @@ is_promise <- function(name, owner) is.language(do.call(substitute, list(as.name
 holds_function <- function(code) is.call(code) && "function" %in% all.names(code)
 
 # `sapply(x, "helper")` names a function by a string.
-quoted_helpers <- function(fun) {
+quoted_helpers <- function(fun, earlier) {
   code <- deparse(fun)
   strings <- gsub('"', "", unlist(regmatches(code, gregexpr('"[[:alnum:]._]{1,200}"', code))))
-  value_of <- function(name) tryCatch(get(name, environment(fun)), error = function(e) NULL)
-  Filter(function(name) is_helper(value_of(name)), unique(strings))
+  Filter(function(name) calls_helper(name, environment(fun), earlier), unique(strings))
 }
 
 # The names that a function may read before it has set them. A few too many do no harm.

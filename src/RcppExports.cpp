@@ -483,12 +483,45 @@ BEGIN_RCPP
 END_RCPP
 }
 // save_hook
-SEXP save_hook(SEXP subject);
-RcppExport SEXP _gpukernel_save_hook(SEXP subjectSEXP) {
+SEXP save_hook(SEXP subject, SEXP state);
+RcppExport SEXP _gpukernel_save_hook(SEXP subjectSEXP, SEXP stateSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type subject(subjectSEXP);
-    rcpp_result_gen = Rcpp::wrap(save_hook(subject));
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    rcpp_result_gen = Rcpp::wrap(save_hook(subject, state));
+    return rcpp_result_gen;
+END_RCPP
+}
+// hook_state
+SEXP hook_state(SEXP hook);
+RcppExport SEXP _gpukernel_hook_state(SEXP hookSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type hook(hookSEXP);
+    rcpp_result_gen = Rcpp::wrap(hook_state(hook));
+    return rcpp_result_gen;
+END_RCPP
+}
+// is_same_scope
+bool is_same_scope(SEXP one, SEXP other);
+RcppExport SEXP _gpukernel_is_same_scope(SEXP oneSEXP, SEXP otherSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type one(oneSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type other(otherSEXP);
+    rcpp_result_gen = Rcpp::wrap(is_same_scope(one, other));
+    return rcpp_result_gen;
+END_RCPP
+}
+// is_forced
+bool is_forced(SEXP environment, SEXP symbol);
+RcppExport SEXP _gpukernel_is_forced(SEXP environmentSEXP, SEXP symbolSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
+    rcpp_result_gen = Rcpp::wrap(is_forced(environment, symbol));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -605,7 +638,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_profile_begin", (DL_FUNC) &_gpukernel_profile_begin, 0},
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
-    {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 1},
+    {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 2},
+    {"_gpukernel_hook_state", (DL_FUNC) &_gpukernel_hook_state, 1},
+    {"_gpukernel_is_same_scope", (DL_FUNC) &_gpukernel_is_same_scope, 2},
+    {"_gpukernel_is_forced", (DL_FUNC) &_gpukernel_is_forced, 2},
     {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
     {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
     {"_gpukernel_stream_devices", (DL_FUNC) &_gpukernel_stream_devices, 0},

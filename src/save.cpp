@@ -4,6 +4,7 @@
 
 // This needs R's types first.
 #include <R_ext/Altrep.h>
+#include <Rversion.h>
 
 namespace {
 
@@ -38,22 +39,43 @@ void refuse_partly_saved(SEXP scope) {
 
 }  // namespace gk
 
+// `state` is what a loaded scope knows of its saved globals, or NULL. It is not itself written.
 // [[Rcpp::export(rng = false)]]
-SEXP save_hook(SEXP subject) { return R_new_altrep(hook_class, subject, R_NilValue); }
+SEXP save_hook(SEXP subject, SEXP state) { return R_new_altrep(hook_class, subject, state); }
+
+// [[Rcpp::export(rng = false)]]
+SEXP hook_state(SEXP hook) {
+  const bool is_hook = ALTREP(hook) != 0 && R_altrep_inherits(hook, hook_class) != FALSE;
+  return is_hook ? R_altrep_data2(hook) : R_NilValue;
+}
+
+// `identical()` would compare the hooks of two scopes, and asking a hook its length runs it.
+// [[Rcpp::export(rng = false)]]
+bool is_same_scope(SEXP one, SEXP other) { return one == other; }
+
+// Whether this variable is a promise that is known to have its value. R's API cannot tell from 4.5.
+// [[Rcpp::export(rng = false)]]
+bool is_forced(SEXP environment, SEXP symbol) {
+#if R_VERSION >= R_Version(4, 5, 0)
+  return false;
+#else
+  SEXP value = Rf_findVarInFrame(environment, symbol);
+  return TYPEOF(value) == PROMSXP && PRVALUE(value) != R_UnboundValue;
+#endif
+}
 
 // [[Rcpp::init]]
 void register_save_hook(DllInfo* library) {
   hook_class = R_make_altraw_class("gpukernel_hook", "gpukernel", library);
   R_set_altrep_Length_method(hook_class, hook_length);
   R_set_altvec_Dataptr_method(hook_class, hook_address);
-  R_set_altrep_Duplicate_method(
-      hook_class, [](SEXP hook, Rboolean /*deep*/) { return save_hook(R_altrep_data1(hook)); });
+  R_set_altrep_Duplicate_method(hook_class, [](SEXP hook, Rboolean /*deep*/) {
+    return save_hook(R_altrep_data1(hook), R_altrep_data2(hook));
+  });
   R_set_altrep_Serialized_state_method(
       hook_class, [](SEXP hook) { return gk::call_package("saved_state", R_altrep_data1(hook)); });
   R_set_altrep_Unserialize_method(hook_class, [](SEXP /*altrep_class*/, SEXP state) {
-    SEXP hook = save_hook(PROTECT(gk::call_package("restore_state", state)));
-    UNPROTECT(1);
-    return hook;
+    return gk::call_package("restore_state", state);
   });
 }
 

@@ -32,6 +32,92 @@ SEXP find(SEXP environment, SEXP symbol, bool inherits) {
 }
 #endif
 
+bool binds(SEXP environment, SEXP symbol) {
+#if R_VERSION >= R_Version(4, 2, 0)
+  return R_existsVarInFrame(environment, symbol) != FALSE;
+#else
+  return Rf_findVarInFrame3(environment, symbol, FALSE) != R_UnboundValue;
+#endif
+}
+
+// A name is read to compile, to match guards and to run again, not as often as R would read it.
+SEXP read_captured(SEXP environment, SEXP symbol) {
+  static SEXP seed = Rf_install(".Random.seed");
+  const bool is_active = R_BindingIsActive(symbol, environment) != FALSE;
+  if (!is_active && symbol != seed) return find(environment, symbol, false);
+  throw CompileError("Compiled code cannot read `" + text(symbol) + "`, which " +
+                     (is_active ? "is an active binding" : "changes with each random draw") +
+                     ". Pass its value as an argument.");
+}
+
+// What R/save.R keeps for the scope of a function that was loaded; null for any other environment.
+SEXP loaded_state(SEXP environment) {
+  static SEXP symbol = Rf_install("hook");
+  if (!ANY_ATTRIB(environment)) return nullptr;
+  SEXP hook = Rf_getAttrib(environment, symbol);
+  if (TYPEOF(hook) != RAWSXP || ALTREP(hook) == 0) return nullptr;
+  SEXP state = R_altrep_data2(hook);
+  return TYPEOF(state) == ENVSXP ? state : nullptr;
+}
+
+SEXP saved_globals(SEXP state) {
+  static SEXP loaded = Rf_install("loaded");
+  static SEXP globals = Rf_install("globals");
+  return lookup_here(lookup_here(state, loaded), globals);
+}
+
+// The helpers of loaded code are copied, so that they see its saved globals too. A copy serves for
+// as long as its name has the same value, and a name may be both a list's and a function's.
+SEXP relinked(SEXP state, SEXP symbol, SEXP value) {
+  if (state == nullptr || value == nullptr || (TYPEOF(value) != CLOSXP && TYPEOF(value) != VECSXP))
+    return value;
+  static SEXP functions = Rf_install("functions");
+  static SEXP lists = Rf_install("lists");
+  SEXP cache = lookup_here(state, TYPEOF(value) == CLOSXP ? functions : lists);
+  SEXP known = lookup_here(cache, symbol);
+  if (known != nullptr && VECTOR_ELT(known, 0) == value) return VECTOR_ELT(known, 1);
+  const Rcpp::Shield<SEXP> call(Rf_lang3(Rf_install("relink_found"), state, value));
+  const Rcpp::Shield<SEXP> made(evaluate(call, own_namespace()));
+  Rf_defineVar(symbol, made, cache);
+  return VECTOR_ELT(made, 1);
+}
+
+bool is_function(SEXP value) { return value != nullptr && Rf_isFunction(value) != FALSE; }
+
+SEXP lookup_attached(SEXP symbol, bool is_called) {
+  // R's cache spares each guard a walk along the search path.
+  SEXP nearest = find(R_GlobalEnv, symbol, true);
+  if (nearest == nullptr || is_function(nearest)) return nearest;
+  for (SEXP owner = parent(R_GlobalEnv); owner != R_EmptyEnv; owner = parent(owner)) {
+    if (!binds(owner, symbol)) continue;
+    SEXP value = read_captured(owner, symbol);
+    if (!is_called || is_function(value)) return value;
+  }
+  return nullptr;
+}
+
+SEXP lookup_captured(SEXP environment, SEXP symbol, bool is_called) {
+  SEXP state = nullptr;
+  SEXP saved = nullptr;
+  for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
+    // The first use of the saved globals also restores local variables, so it comes first.
+    if (state == nullptr && (state = loaded_state(owner)) != nullptr) saved = saved_globals(state);
+    if (binds(owner, symbol)) {
+      SEXP value = read_captured(owner, symbol);
+      if (!is_called || is_function(value)) return relinked(state, symbol, value);
+    }
+    if (owner != R_GlobalEnv) continue;
+    SEXP copy = saved != nullptr ? lookup_here(saved, symbol) : nullptr;
+    if (is_called ? is_function(copy) : copy != nullptr) return relinked(state, symbol, copy);
+    return lookup_attached(symbol, is_called);
+  }
+  return nullptr;
+}
+
+bool is_loaded(SEXP function) {
+  return TYPEOF(function) == CLOSXP && loaded_state(R_ClosureEnv(function)) != nullptr;
+}
+
 // As element(), for a name in ASCII: R keeps one copy of such a string. Each launch asks this.
 SEXP element_named(SEXP list, SEXP symbol) {
   if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
@@ -65,19 +151,29 @@ std::optional<std::size_t> match(std::size_t count, NameAt name_at, const std::s
 std::optional<R_xlen_t> position_of(SEXP vector, const std::string& name, bool partly) {
   SEXP names = Rf_getAttrib(vector, R_NamesSymbol);
   const auto name_at = [&](std::size_t k) {
-    return Rf_translateCharUTF8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
+    return utf8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
   };
   return match(Rf_xlength(names), name_at, name, partly);
 }
 
 }  // namespace
 
+const char* utf8(SEXP chars) {
+  // R's own error would jump over the callers' destructors.
+  if (Rf_getCharCE(chars) == CE_BYTES) {
+    throw ArgumentError(
+        "A name or a string has the encoding \"bytes\", so it cannot be read as text. Give it its "
+        "real encoding with `Encoding()`.");
+  }
+  return Rf_translateCharUTF8(chars);
+}
+
 std::string text(SEXP symbol_or_string) {
   const bool is_string = TYPEOF(symbol_or_string) == STRSXP && Rf_xlength(symbol_or_string) > 0;
   if (!is_string && TYPEOF(symbol_or_string) != SYMSXP)
     throw ArgumentError("An object is damaged: one of its names is missing.");
-  return Rf_translateCharUTF8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
-                                                                 : STRING_ELT(symbol_or_string, 0));
+  return utf8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
+                                                 : STRING_ELT(symbol_or_string, 0));
 }
 
 SEXP symbol(const std::string& name) {
@@ -102,18 +198,12 @@ bool mentions(SEXP code, const std::set<SEXP>& names) {
   return false;
 }
 
-SEXP lookup(SEXP environment, SEXP symbol) { return find(environment, symbol, true); }
+SEXP lookup(SEXP environment, SEXP symbol) { return lookup_captured(environment, symbol, false); }
 
 SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
 
 SEXP lookup_function(SEXP environment, SEXP symbol) {
-  SEXP nearest = lookup(environment, symbol);
-  if (nearest == nullptr || Rf_isFunction(nearest)) return nearest;
-  for (; environment != R_EmptyEnv; environment = parent(environment)) {
-    SEXP value = lookup_here(environment, symbol);
-    if (value != nullptr && Rf_isFunction(value)) return value;
-  }
-  return nullptr;
+  return lookup_captured(environment, symbol, true);
 }
 
 SEXP parent_of(SEXP environment) {
@@ -136,8 +226,12 @@ SEXP evaluate(SEXP expression, SEXP environment) {
 }
 
 SEXP call_with(SEXP function, SEXP argument) {
+  const Rcpp::Shield<SEXP> callee(
+      is_loaded(function)
+          ? call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function)
+          : function);
   const Rcpp::Shield<SEXP> quoted(Rf_lang2(R_QuoteSymbol, argument));
-  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(function, quoted)), R_BaseEnv);
+  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(callee, quoted)), R_BaseEnv);
 }
 
 SEXP evaluate_or_null(SEXP expression) {

@@ -16,6 +16,8 @@
 
 namespace gk::front::r {
 
+// Of one of the elements of a character vector. Throws ArgumentError if it is marked as bytes.
+const char* utf8(SEXP chars);
 // In UTF-8, of a symbol or of the first of a character vector.
 std::string text(SEXP symbol_or_string);
 SEXP symbol(const std::string& name);
@@ -26,11 +28,13 @@ bool is_call_to(SEXP expression, const char* name);
 // Whether any of these symbols is anywhere in the code.
 bool mentions(SEXP code, const std::set<SEXP>& names);
 
-// The value that a name has from this environment, with promises forced; null if it has none.
+// The value that a name has from this environment, with promises forced; null if it has none. For
+// code that was loaded, its saved globals come just after the global environment. Throws
+// CompileError for a name that reading, or drawing a random number, could change.
 SEXP lookup(SEXP environment, SEXP symbol);
 // The same, passing over what is not a function, as a call does.
 SEXP lookup_function(SEXP environment, SEXP symbol);
-// The same, in this environment alone.
+// The value in this environment alone, for the objects of R and of the package.
 SEXP lookup_here(SEXP environment, SEXP symbol);
 
 SEXP parent_of(SEXP environment);

@@ -153,8 +153,9 @@ test_that("R's functions give R's answer, and leave the array as it is", {
     replace(x, 2, 0), replace(x, "e", 0), replace(i, 1, 0.5), replace(i, 6, 1L), replace(x, 1, "a"),
     replace(x, i > 2, i[1]), replace(f, 1, "q"), ave(x, groups), ave(i, groups), ave(i),
     pmin(x, i), pmax(x, i), ifelse(x > 2, x, 0), ifelse(m > 2, 1, m), sweep(m, 2, 1:2),
-    outer(m, 1:2), na.omit(x), split(x, groups), levels(f), unname(x), unname(m), setNames(i, 4:1),
-    smoothEnds(i), lapply(list(m), `[<-`, , 1, 0)[[1]], lapply(list(i), `[[<-`, 2, 0.5)[[1]],
+    scale(m), outer(m, 1:2), na.omit(x), split(x, groups), levels(f), unname(x), unname(m),
+    setNames(i, 4:1), smoothEnds(i), lapply(list(m), `[<-`, , 1, value = 0)[[1]],
+    lapply(list(i), `[[<-`, 2, value = 0.5)[[1]],
     `is.na<-`(x, 1), `diag<-`(m, 0), `split<-`(i, groups, value = list(0.5, 9)),
     `names<-`(x, NULL), `dim<-`(i, c(2, 2)), `dim<-`(m, NULL), `colnames<-`(m, c("u", "v")),
     `levels<-`(f, c("r", "r"))
@@ -164,9 +165,8 @@ test_that("R's functions give R's answer, and leave the array as it is", {
     expect_identical(in_r(eval(code, arrays)), eval(code, values), info = code)
     expect_identical(lapply(arrays, `[`), values, info = code)
   }
-  # These fail halfway, `pmin()` after it has assigned.
-  expect_error(pmin(arrays$x, 2, na.rm = TRUE))
-  expect_error(scale(arrays$m))
+  # This fails after it has assigned, where it takes a gpuArray for a subscript of a vector.
+  expect_error(pmin(arrays$x, 2, na.rm = TRUE), "subscript")
   expect_identical(lapply(arrays, `[`), values)
 })
 

@@ -63,7 +63,7 @@ test_that("a kernel takes its globals as they are when it is saved", {
   })
   expect_lt(file.size(file.path(folder, "one")), 1e6)
   got <- in_new_process(folder = folder, {
-    weights <- scale <- outer <- -1
+    outer <- -1 # A call passes over it.
     saved <- readRDS(file.path(folder, "one"))
     lazyLoad(file.path(folder, "cache"))
     again <- unserialize(serialize(saved$kernel, NULL))
@@ -146,15 +146,125 @@ test_that("version 2 keeps what is local, and refuses code that it left without 
   for (error in got[3:5]) expect_match(conditionMessage(error), "version = 2", fixed = TRUE)
 })
 
-test_that("globals where a kernel arrives do not mask base R", {
+test_that("loaded code sees the current globals, and saved ones only where there are none", {
   got <- in_new_process({
-    saved <- serialize(compileGPUKernel(function(x) x[1] <- abs(-pi)), NULL)
-    pi <- 3
-    abs <- function(x) 0
-    again <- serialize(unserialize(saved), NULL)
-    vapply(list(saved, again), function(x) .gpu(unserialize(x), 0, blockDim = 1), 0)
+    trip <- function(x) unserialize(serialize(x, NULL))
+    w <- 1
+    T <- 10 # nolint
+    beta <- function(x) x * w
+    parts <- list(inner = function(x) beta(x) + T) # nolint
+    plain <- function(x) parts$inner(x) + abs(-pi)
+    fast <- trip(gpuFunction(plain))
+    kernel <- trip(compileGPUKernel(function(x) x[1] <- plain(x[1])))
+    # In the last two the loaded function is saved again, and is a helper of a new one.
+    run <- function() {
+      c(fast(1), .gpu(kernel, 1, blockDim = 1), trip(fast)(1), gpuFunction(function(x) fast(x))(1))
+    }
+    changes <- alist(
+      NULL, w <- 2, rm(w), rm(T, beta, parts), w <- 3, pi <- 4, abs <- function(x) x, # nolint
+      rm(pi, abs), beta <- function(x) later(x) + T, later <- function(x) x * w * 100, # nolint
+      rm(w), beta <- 5, attach(list(w = 7, T = 7, pi = 7), warn.conflicts = FALSE)
+    )
+    lapply(changes, function(change) {
+      eval(change, globalenv())
+      tryCatch(run(), gpukernel_compile_error = conditionMessage)
+    })
   })
-  expect_identical(got, c(pi, pi))
+  expect_match(got[[9]], "Could not find the function `later()`", fixed = TRUE)
+  want <- c(c(11, 12, 11, 11, 13) + pi, 17, 9, c(13, 320, 120, 11, 11) + pi)
+  expect_identical(got[-9], lapply(want, rep, 4))
+})
+
+test_that("a loaded function is saved again with the globals of that moment, and no older ones", {
+  got <- in_new_process({
+    w <- numeric(1e5)
+    by <- 2
+    fast <- unserialize(serialize(gpuFunction(function(x) x * by + w[1]), NULL))
+    w <- 5
+    rm(by)
+    saved <- list(serialize(fast, NULL), serialize(gpuFunction(fast), NULL))
+    rm(w)
+    list(sizes = lengths(saved), values = vapply(saved, function(x) unserialize(x)(1), 0))
+  })
+  expect_lt(max(got$sizes), 1e5)
+  expect_identical(got$values, c(7, 7))
+})
+
+test_that("the local variables of loaded code come first, and can still be assigned", {
+  got <- in_new_process({
+    start <- 2
+    w <- 10
+    size <- function(x) x * w
+    make <- function(k) {
+      size <- 0
+      helper <- function(x) size(x) + size
+      fast <- gpuFunction(function(x) helper(x) * k)
+      frame <- environment()
+      list(fast = fast, plain = function() k, set = function(...) list2env(list(...), frame))
+    }
+    saved <- serialize(make(start), NULL)
+    rm(w, size)
+    k <- start <- 3
+    helper <- function(x) -1
+    one <- unserialize(saved)
+    values <- one$fast(1)
+    one$set(k = 4)
+    values <- c(values, one$fast(1))
+    one$set(helper = function(x) x + w)
+    values <- c(values, one$fast(1))
+    early <- unserialize(saved)
+    early$set(k = 5)
+    forced <- unserialize(saved)
+    passed_on <- unserialize(serialize(unserialize(saved), NULL))
+    c(values, early$fast(1), passed_on$fast(1), forced$plain(), forced$fast(1))
+  })
+  expect_identical(got[1:6], c(20, 40, 44, 50, 20, 3))
+  if (getRversion() < "4.5.0") expect_identical(got[7], 30)
+})
+
+test_that("a loaded handler sees the current globals, and the saved ones", {
+  got <- in_new_process({
+    by <- 1
+    extra <- 10
+    total <- function() by + extra
+    handlers <- getGPUCompilerHandlers(step = function(call, ...) total())
+    kernel <- compileGPUKernel(function(x) x[1] <- step(), .compilerHandlers = handlers)
+    kernel <- unserialize(serialize(kernel, NULL))
+    by <- 2
+    rm(extra, total)
+    .gpu(kernel, 0, blockDim = 1)
+  })
+  expect_identical(got, 12)
+})
+
+test_that("a loaded function is not compiled again for a list that has the same helper", {
+  settings <- list(f = function(x) x + 1, by = 1)
+  scope <- environment()
+  fast <- gpuFunction(function(x) settings$f(x) * settings$by)
+  fast <- unserialize(serialize(fast, NULL, refhook = function(e) if (identical(e, scope)) "scope"),
+    refhook = function(name) scope
+  )
+  expect_identical(fast(1), 2)
+  settings$by <- 3
+  steps <- gpuProfile(value <- fast(1))
+  expect_identical(value, 6)
+  expect_false("compile" %in% steps$kind)
+})
+
+test_that("code that was saved in format 1 sees the current globals", {
+  got <- in_new_process(folder = normalizePath(test_path("fixtures")), {
+    saved <- readRDS(file.path(folder, "saved-1.rds"))
+    both <- readRDS(file.path(folder, "saved-functions-1.rds"))$both
+    run <- function() c(.gpu(saved$kernel, 1, blockDim = 1), both(1:3))
+    shift <- 20
+    factor_of_three <- 1
+    values <- run()
+    rm(shift, factor_of_three)
+    helper <- function(x) -shift
+    scaled <- function(x) x + factor_of_three
+    c(values, run())
+  })
+  expect_identical(got, c(21, 14, 6, -10, 77, 15))
 })
 
 test_that("a global is taken along wherever the code reads it", {

@@ -110,15 +110,46 @@ test_that("a captured variable that goes away or becomes text is an error", {
   expect_refused(.gpu(kernel, 0, blockDim = 1), "going.*not found")
 })
 
-test_that("promises and active bindings are evaluated", {
-  make <- function(by) compileGPUKernel(function(x) x[1] <- by + live)
-  current <- 1
-  makeActiveBinding("live", function() current, environment())
-  kernel <- make(5 * 2)
-  expect_identical(.gpu(kernel, 0, blockDim = 1), 11)
-  current <- 2
-  expect_identical(.gpu(kernel, 0, blockDim = 1), 12)
+test_that("promises are evaluated", {
+  make <- function(by) compileGPUKernel(function(x) x[1] <- by + 1)
+  expect_identical(.gpu(make(5 * 2), 0, blockDim = 1), 11)
   expect_error(.gpu(make(stop("from the promise")), 0, blockDim = 1), "from the promise")
+})
+
+test_that("an active binding is refused without being read, also if it appears later", {
+  reads <- 0
+  ticket <- 1
+  helper <- function(x) x
+  fast <- gpuFunction(function(x) helper(x) + ticket + ticket)
+  kernel <- compileGPUKernel(function(x) x[1] <- ticket)
+  expect_identical(c(fast(0), .gpu(kernel, 0, blockDim = 1)), c(2, 1))
+  rm(ticket)
+  makeActiveBinding("ticket", function() reads <<- reads + 1, environment())
+  expect_refused(fast(0), "`ticket`, which is an active binding")
+  expect_refused(.gpu(kernel, 0, blockDim = 1), "`ticket`, which is an active binding")
+  expect_refused(gpuFunction(function(x) x + ticket)(0), "`ticket`, which is an active binding")
+  rm(helper)
+  makeActiveBinding("helper", function() { reads <<- reads + 1; sqrt }, environment())
+  expect_refused(gpuFunction(function(x) helper(x))(4), "`helper`, which is an active binding")
+  expect_identical(reads, 0)
+  withr::local_environment(new.env(), name = "tickets")
+  makeActiveBinding("stub", function() 1, as.environment("tickets"))
+  expect_refused(gpuFunction(function(x) x + stub)(0), "`stub`, which is an active binding")
+})
+
+test_that("the state of R's generator is refused, since the code's own draws change it", {
+  withr::local_seed(1)
+  expect_refused(gpuFunction(function(n) list(.Random.seed, runif(n)))(2), "each random draw")
+})
+
+test_that("a name that is marked as bytes is a classed error", {
+  name <- "caf\xe9"
+  Encoding(name) <- "bytes"
+  kernel <- compileGPUKernel(function(x, par) x[1] <- par[["sd"]])
+  for (par in list(c(1, 2), list(1, 2))) {
+    names(par) <- c(name, "sd")
+    expect_bad_argument(.gpu(kernel, 0, par, blockDim = 1), "\"bytes\"")
+  }
 })
 
 test_that("a named vector's elements are found by name at each launch", {
