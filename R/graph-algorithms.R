@@ -89,16 +89,18 @@ graph_argument <- function(g, is_weighted = FALSE) {
 
 find_node <- function(g, from) {
   if (missing(from) || length(from) != 1L || !is.atomic(from)) abort("`from` must be one node.")
-  if (!is_text(from)) {
-    if (is.numeric(from) && isTRUE(from < 1 || from > g$nodeCount) && from %in% g$nodeNames) {
-      message <- sprintf("`from` is the number %s, but there are %d nodes.", from, g$nodeCount)
-      abort(message, hint = sprintf('For the node of that name, use `from = "%s"`.', from))
-    }
-    return(check_positions(from, "from", g$nodeCount))
-  }
+  if (!is_text(from)) return(numbered_node(g, from))
   node <- match(as.character(from), g$nodeNames)
   if (is.na(node)) abort(sprintf("`from` is %s, but no node has that name.", dQuote(from, FALSE)))
   node
+}
+
+numbered_node <- function(g, from) {
+  if (is.numeric(from) && isTRUE(from < 1 || from > g$nodeCount) && from %in% g$nodeNames) {
+    message <- sprintf("`from` is the number %s, but there are %d nodes.", from, g$nodeCount)
+    abort(message, hint = sprintf('For the node of that name, use `from = "%s"`.', from))
+  }
+  check_positions(from, "from", g$nodeCount)
 }
 
 refuse_weights <- function(g, is_unfit, hint) {

@@ -169,7 +169,7 @@ is_row_numbers <- function(columns, keys, name) {
     if (has_pair(named_ends(keys, c(usual_ends, loose_ends)), 2:3)) return(TRUE)
   } else if (identical(keys[2L], following_keys[k])) {
     if (!is_counting(first)) return(FALSE)
-  } else if (is_counting(first) || (!keys[1L] %in% c("x1", "v1") && !anyDuplicated(first))) {
+  } else if (could_be_row_names(first, keys[1L])) {
     return(TRUE)
   }
   is_numbers_before_names(columns, name)
@@ -183,6 +183,11 @@ is_numbers_before_names <- function(columns, name) {
     "The column %s of `%s` could number the rows, or be one end of the edges.",
     quote_names(columns[1L]), name
   ))
+}
+
+# A subset of a data frame keeps its row names. X1 and V1 are too often an end to be trusted so far.
+could_be_row_names <- function(x, key) {
+  if (key %in% c("x1", "v1")) is_counting(x) else !anyDuplicated(x)
 }
 
 has_pair <- function(pairs, pair) any(vapply(pairs, identical, NA, pair))
@@ -332,18 +337,7 @@ number_nodes <- function(ends, name, nodes) {
       hint = "If the numbers are labels, use `as.character()` on `nodes` and on both columns."
     )
   }
-  greatest <- max(vapply(ends, FUN.VALUE = 0, function(end) {
-    if (!is.numeric(end) && length(end) > 0L) abort_ends(ends, name)
-    found <- greatest_node(if (is.integer(end)) end else as.double(end))
-    if (found >= 0) return(found)
-    abort(
-      sprintf("Edge %.0f of `%s` has the node %s.", -found, name, format(end[-found])),
-      hint = paste(
-        "Node numbers are whole, from 1 to 2147483646.",
-        if (end[-found] == 0) "If yours count from 0, add 1." else labels_hint
-      )
-    )
-  }))
+  greatest <- max(vapply(ends, greatest_end, 0, ends, name))
   edges <- list(from = as.integer(ends[[1L]]), to = as.integer(ends[[2L]]))
   if (is.null(nodes)) return(c(edges, nodes = check_gaps(edges, greatest, name)))
   names <- if (is_text(nodes)) check_strings(as.character(nodes), "nodes")
@@ -354,6 +348,19 @@ number_nodes <- function(ends, name, nodes) {
   }
   if (!is.null(names)) check_positions_meant(edges, names, name)
   c(edges, list(nodes = nodes, names = names))
+}
+
+greatest_end <- function(end, ends, name) {
+  if (!is.numeric(end) && length(end) > 0L) abort_ends(ends, name)
+  found <- greatest_node(if (is.integer(end)) end else as.double(end))
+  if (found >= 0) return(found)
+  abort(
+    sprintf("Edge %.0f of `%s` has the node %s.", -found, name, format(end[-found])),
+    hint = paste(
+      "Node numbers are whole, from 1 to 2147483646.",
+      if (end[-found] == 0) "If yours count from 0, add 1." else labels_hint
+    )
+  )
 }
 
 # Numbers that leave most nodes without an edge are more likely labels.

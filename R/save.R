@@ -41,13 +41,9 @@ gather_scopes <- function(fun) {
   capture <- function(name, scope) {
     if (name %in% scope$seen) return()
     scope$seen <- c(scope$seen, name)
-    found <- find_variable(name, scope$home, earlier)
-    if (is.null(found)) return()
-    keep_value(name, found, scope, capture_helpers)
-    # A call passes over variables that are not functions.
-    if (is.function(found$value) || !found$is_local) return()
-    further <- parent.env(found$owner)
-    if (calls_helper(name, further, earlier)) capture(name, scope_over(further))
+    found <- find_captured(name, scope$home, earlier)
+    if (!is.null(found)) keep_value(name, found, scope, capture_helpers)
+    if (hides_helper(name, found, earlier)) capture(name, scope_over(parent.env(found$owner)))
   }
   capture_all <- function(f) {
     scope <- scope_over(environment(f))
@@ -146,16 +142,15 @@ loaded_globals <- function(home) {
 # A function or a list that was found from a loaded scope, with the copy that the compiler is given.
 # In this way a helper that was defined after loading sees the saved globals too.
 relink_found <- function(state, value) {
-  loaded <- state$loaded
   scope_for <- function(helper) {
     home <- environment(helper)
-    for (scope in loaded$scopes) {
+    for (scope in state$loaded$scopes) {
       if (is_same_scope(scope, home) || is_same_scope(parent.env(scope), home)) return(scope)
     }
     scope <- new.env(hash = FALSE, parent = home)
-    attr(scope, "hook") <- save_hook(NULL, scope_state(loaded))
+    attr(scope, "hook") <- save_hook(NULL, scope_state(state$loaded))
     # Guards compare environments, so scopes are reused; but each keeps its parent alive.
-    loaded$scopes <- c(scope, utils::head(loaded$scopes, 255L))
+    state$loaded$scopes <- c(scope, utils::head(state$loaded$scopes, 255L))
     scope
   }
   list(value, relink(value, scope_for))
@@ -207,7 +202,7 @@ outer_environments <- function(earlier) {
 
 # The `value` of `name`, its `owner`, and whether that comes before the global environment. NULL if
 # there is none, or if it is in a namespace, and so is the same everywhere.
-find_variable <- function(name, home, earlier) {
+find_captured <- function(name, home, earlier) {
   owner <- local_owner(name, home)
   is_local <- !is.null(owner)
   has_it <- function(outer) exists(name, outer, inherits = FALSE)
@@ -217,26 +212,31 @@ find_variable <- function(name, home, earlier) {
   # An argument that is missing, or whose promise fails, is left for a launch to complain of.
   value <- tryCatch(list(get(name, owner)), error = function(e) NULL)
   if (is.null(value)) return(NULL)
-  # Only one global of a name is saved, and code that calls a saved function passes over a variable.
-  if (!is_local && !is.function(value[[1L]]) && is_own_function(name, earlier)) {
-    value <- list(earlier[[name]])
-  }
+  if (!is_local) value <- list(global_to_keep(name, value[[1L]], earlier))
   list(value = value[[1L]], owner = owner, is_local = is_local)
 }
 
-# Whether `earlier` has a function of this name that no attached package could stand in for.
-is_own_function <- function(name, earlier) {
-  is.function(earlier[[name]]) && !identical(earlier[[name]], get0(name, parent.env(globalenv())))
+# Only one global of a name is saved. Code that calls a saved function passes over a variable that
+# hides it, so the function is kept, unless it is merely an attached package's.
+global_to_keep <- function(name, value, earlier) {
+  hidden <- earlier[[name]]
+  if (is.function(value) || !is.function(hidden)) return(value)
+  if (identical(hidden, get0(name, parent.env(globalenv())))) value else hidden
 }
 
 # Whether a call of `name` from `home` reaches a helper.
 calls_helper <- function(name, home, earlier) {
-  found <- find_variable(name, home, earlier)
-  if (is.null(found) || is.function(found$value) || !found$is_local) return(is_helper(found$value))
-  calls_helper(name, parent.env(found$owner), earlier)
+  found <- find_captured(name, home, earlier)
+  is_helper(found$value) || hides_helper(name, found, earlier)
 }
 
-# Adds to `scope` what `find_variable()` has found, unless it will be the same after the trip.
+# A call passes over variables that are not functions.
+hides_helper <- function(name, found, earlier) {
+  isTRUE(found$is_local) && !is.function(found$value) &&
+    calls_helper(name, parent.env(found$owner), earlier)
+}
+
+# Adds to `scope` what `find_captured()` has found, unless it will be the same after the trip.
 keep_value <- function(name, found, scope, capture_helpers) {
   # Base R's names are kept too: where the function arrives, an attached package may mask them.
   is_base <- !found$is_local && exists(name, baseenv()) &&

@@ -50,14 +50,16 @@ SEXP read_captured(SEXP environment, SEXP symbol) {
                      ". Pass its value as an argument.");
 }
 
-// What R/save.R keeps for the scope of a function that was loaded; null for any other environment.
-SEXP loaded_state(SEXP environment) {
+// Null unless this is one of the empty scopes that R/save.R gives to functions. Otherwise what it
+// keeps for a function that was loaded, or R's NULL.
+SEXP scope_state(SEXP environment) {
   static SEXP symbol = Rf_install("hook");
-  if (!ANY_ATTRIB(environment)) return nullptr;
   SEXP hook = Rf_getAttrib(environment, symbol);
-  if (TYPEOF(hook) != RAWSXP || ALTREP(hook) == 0) return nullptr;
-  SEXP state = R_altrep_data2(hook);
-  return TYPEOF(state) == ENVSXP ? state : nullptr;
+  return TYPEOF(hook) == RAWSXP && ALTREP(hook) != 0 ? R_altrep_data2(hook) : nullptr;
+}
+
+bool is_loaded(SEXP state) {
+  return state != nullptr && state != R_NilValue && TYPEOF(state) == ENVSXP;
 }
 
 SEXP saved_globals(SEXP state) {
@@ -84,14 +86,29 @@ SEXP relinked(SEXP state, SEXP symbol, SEXP value) {
 
 bool is_function(SEXP value) { return value != nullptr && Rf_isFunction(value) != FALSE; }
 
-SEXP lookup_attached(SEXP symbol, bool is_called) {
-  // R's cache spares each guard a walk along the search path.
-  SEXP nearest = find(R_GlobalEnv, symbol, true);
-  if (nearest == nullptr || is_function(nearest)) return nearest;
+bool is_wanted(SEXP value, bool is_called) {
+  return is_called ? is_function(value) : value != nullptr;
+}
+
+SEXP lookup_in(SEXP owner, SEXP symbol, bool is_called) {
+  SEXP value = binds(owner, symbol) ? read_captured(owner, symbol) : nullptr;
+  return is_wanted(value, is_called) ? value : nullptr;
+}
+
+// From the global environment on. `state` and `saved` are null unless the code was loaded.
+SEXP lookup_global(SEXP symbol, bool is_called, SEXP state, SEXP saved) {
+  SEXP copy = saved != nullptr ? lookup_here(saved, symbol) : nullptr;
+  // Most guards are on names of base that nothing masks, which R's cache is quick to confirm.
+  SEXP own = find(R_BaseEnv, symbol, false);
+  const bool could_be_own = is_wanted(own, is_called) && (copy == nullptr || copy == own);
+  if (could_be_own && find(R_GlobalEnv, symbol, true) == own) return own;
+  if (SEXP value = lookup_in(R_GlobalEnv, symbol, is_called)) return relinked(state, symbol, value);
+  if (is_wanted(copy, is_called)) return relinked(state, symbol, copy);
+  // The cache also spares the functions of other packages a walk along the search path.
+  SEXP value = find(R_GlobalEnv, symbol, true);
+  if (value == nullptr || is_function(value)) return value;
   for (SEXP owner = parent(R_GlobalEnv); owner != R_EmptyEnv; owner = parent(owner)) {
-    if (!binds(owner, symbol)) continue;
-    SEXP value = read_captured(owner, symbol);
-    if (!is_called || is_function(value)) return value;
+    if (SEXP attached = lookup_in(owner, symbol, is_called)) return attached;
   }
   return nullptr;
 }
@@ -100,22 +117,18 @@ SEXP lookup_captured(SEXP environment, SEXP symbol, bool is_called) {
   SEXP state = nullptr;
   SEXP saved = nullptr;
   for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
-    // The first use of the saved globals also restores local variables, so it comes first.
-    if (state == nullptr && (state = loaded_state(owner)) != nullptr) saved = saved_globals(state);
-    if (binds(owner, symbol)) {
+    if (owner == R_GlobalEnv) return lookup_global(symbol, is_called, state, saved);
+    if (SEXP own = scope_state(owner)) {
+      if (state != nullptr || !is_loaded(own)) continue;
+      state = own;
+      saved = saved_globals(state);  // The first use also restores the local variables.
+    } else if (binds(owner, symbol)) {
+      // An argument that is missing hides the variables further out.
       SEXP value = read_captured(owner, symbol);
       if (!is_called || is_function(value)) return relinked(state, symbol, value);
     }
-    if (owner != R_GlobalEnv) continue;
-    SEXP copy = saved != nullptr ? lookup_here(saved, symbol) : nullptr;
-    if (is_called ? is_function(copy) : copy != nullptr) return relinked(state, symbol, copy);
-    return lookup_attached(symbol, is_called);
   }
   return nullptr;
-}
-
-bool is_loaded(SEXP function) {
-  return TYPEOF(function) == CLOSXP && loaded_state(R_ClosureEnv(function)) != nullptr;
 }
 
 // As element(), for a name in ASCII: R keeps one copy of such a string. Each launch asks this.
@@ -227,7 +240,7 @@ SEXP evaluate(SEXP expression, SEXP environment) {
 
 SEXP call_with(SEXP function, SEXP argument) {
   const Rcpp::Shield<SEXP> callee(
-      is_loaded(function)
+      TYPEOF(function) == CLOSXP && is_loaded(scope_state(R_ClosureEnv(function)))
           ? call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function)
           : function);
   const Rcpp::Shield<SEXP> quoted(Rf_lang2(R_QuoteSymbol, argument));
