@@ -32,6 +32,105 @@ SEXP find(SEXP environment, SEXP symbol, bool inherits) {
 }
 #endif
 
+bool binds(SEXP environment, SEXP symbol) {
+#if R_VERSION >= R_Version(4, 2, 0)
+  return R_existsVarInFrame(environment, symbol) != FALSE;
+#else
+  return Rf_findVarInFrame3(environment, symbol, FALSE) != R_UnboundValue;
+#endif
+}
+
+// A name is read to compile, to match guards and to run again, not as often as R would read it.
+SEXP read_captured(SEXP environment, SEXP symbol) {
+  static SEXP seed = Rf_install(".Random.seed");
+  const bool is_active = R_BindingIsActive(symbol, environment) != FALSE;
+  if (!is_active && symbol != seed) return find(environment, symbol, false);
+  throw CompileError("Compiled code cannot read `" + text(symbol) + "`, which " +
+                     (is_active ? "is an active binding" : "changes with each random draw") +
+                     ". Pass its value as an argument.");
+}
+
+// Null unless this is one of the empty scopes that R/save.R gives to functions. Otherwise what it
+// keeps for a function that was loaded, or R's NULL.
+SEXP scope_state(SEXP environment) {
+  static SEXP symbol = Rf_install("hook");
+  SEXP hook = Rf_getAttrib(environment, symbol);
+  return TYPEOF(hook) == RAWSXP && ALTREP(hook) != 0 ? R_altrep_data2(hook) : nullptr;
+}
+
+bool is_loaded(SEXP state) {
+  return state != nullptr && state != R_NilValue && TYPEOF(state) == ENVSXP;
+}
+
+SEXP saved_globals(SEXP state) {
+  static SEXP loaded = Rf_install("loaded");
+  static SEXP globals = Rf_install("globals");
+  return lookup_here(lookup_here(state, loaded), globals);
+}
+
+// The helpers of loaded code are copied, so that they see its saved globals too. A copy serves for
+// as long as its name has the same value, and a name may be both a list's and a function's.
+SEXP relinked(SEXP state, SEXP symbol, SEXP value) {
+  if (state == nullptr || value == nullptr || (TYPEOF(value) != CLOSXP && TYPEOF(value) != VECSXP))
+    return value;
+  static SEXP functions = Rf_install("functions");
+  static SEXP lists = Rf_install("lists");
+  SEXP cache = lookup_here(state, TYPEOF(value) == CLOSXP ? functions : lists);
+  SEXP known = lookup_here(cache, symbol);
+  if (known != nullptr && VECTOR_ELT(known, 0) == value) return VECTOR_ELT(known, 1);
+  const Rcpp::Shield<SEXP> call(Rf_lang3(Rf_install("relink_found"), state, value));
+  const Rcpp::Shield<SEXP> made(evaluate(call, own_namespace()));
+  Rf_defineVar(symbol, made, cache);
+  return VECTOR_ELT(made, 1);
+}
+
+bool is_function(SEXP value) { return value != nullptr && Rf_isFunction(value) != FALSE; }
+
+bool is_wanted(SEXP value, bool is_called) {
+  return is_called ? is_function(value) : value != nullptr;
+}
+
+SEXP lookup_in(SEXP owner, SEXP symbol, bool is_called) {
+  SEXP value = binds(owner, symbol) ? read_captured(owner, symbol) : nullptr;
+  return is_wanted(value, is_called) ? value : nullptr;
+}
+
+// From the global environment on. `state` and `saved` are null unless the code was loaded.
+SEXP lookup_global(SEXP symbol, bool is_called, SEXP state, SEXP saved) {
+  SEXP copy = saved != nullptr ? lookup_here(saved, symbol) : nullptr;
+  // Most guards are on names of base that nothing masks, which R's cache is quick to confirm.
+  SEXP own = find(R_BaseEnv, symbol, false);
+  const bool could_be_own = is_wanted(own, is_called) && (copy == nullptr || copy == own);
+  if (could_be_own && find(R_GlobalEnv, symbol, true) == own) return own;
+  if (SEXP value = lookup_in(R_GlobalEnv, symbol, is_called)) return relinked(state, symbol, value);
+  if (is_wanted(copy, is_called)) return relinked(state, symbol, copy);
+  // The cache also spares the functions of other packages a walk along the search path.
+  SEXP value = find(R_GlobalEnv, symbol, true);
+  if (value == nullptr || is_function(value)) return value;
+  for (SEXP owner = parent(R_GlobalEnv); owner != R_EmptyEnv; owner = parent(owner)) {
+    if (SEXP attached = lookup_in(owner, symbol, is_called)) return attached;
+  }
+  return nullptr;
+}
+
+SEXP lookup_captured(SEXP environment, SEXP symbol, bool is_called) {
+  SEXP state = nullptr;
+  SEXP saved = nullptr;
+  for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
+    if (owner == R_GlobalEnv) return lookup_global(symbol, is_called, state, saved);
+    if (SEXP own = scope_state(owner)) {
+      if (state != nullptr || !is_loaded(own)) continue;
+      state = own;
+      saved = saved_globals(state);  // The first use also restores the local variables.
+    } else if (binds(owner, symbol)) {
+      // An argument that is missing hides the variables further out.
+      SEXP value = read_captured(owner, symbol);
+      if (!is_called || is_function(value)) return relinked(state, symbol, value);
+    }
+  }
+  return nullptr;
+}
+
 // As element(), for a name in ASCII: R keeps one copy of such a string. Each launch asks this.
 SEXP element_named(SEXP list, SEXP symbol) {
   if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
@@ -65,19 +164,29 @@ std::optional<std::size_t> match(std::size_t count, NameAt name_at, const std::s
 std::optional<R_xlen_t> position_of(SEXP vector, const std::string& name, bool partly) {
   SEXP names = Rf_getAttrib(vector, R_NamesSymbol);
   const auto name_at = [&](std::size_t k) {
-    return Rf_translateCharUTF8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
+    return utf8(STRING_ELT(names, static_cast<R_xlen_t>(k)));
   };
   return match(Rf_xlength(names), name_at, name, partly);
 }
 
 }  // namespace
 
+const char* utf8(SEXP chars) {
+  // R's own error would jump over the callers' destructors.
+  if (Rf_getCharCE(chars) == CE_BYTES) {
+    throw ArgumentError(
+        "A name or a string has the encoding \"bytes\", so it cannot be read as text. Give it its "
+        "real encoding with `Encoding()`.");
+  }
+  return Rf_translateCharUTF8(chars);
+}
+
 std::string text(SEXP symbol_or_string) {
   const bool is_string = TYPEOF(symbol_or_string) == STRSXP && Rf_xlength(symbol_or_string) > 0;
   if (!is_string && TYPEOF(symbol_or_string) != SYMSXP)
     throw ArgumentError("An object is damaged: one of its names is missing.");
-  return Rf_translateCharUTF8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
-                                                                 : STRING_ELT(symbol_or_string, 0));
+  return utf8(TYPEOF(symbol_or_string) == SYMSXP ? PRINTNAME(symbol_or_string)
+                                                 : STRING_ELT(symbol_or_string, 0));
 }
 
 SEXP symbol(const std::string& name) {
@@ -102,18 +211,12 @@ bool mentions(SEXP code, const std::set<SEXP>& names) {
   return false;
 }
 
-SEXP lookup(SEXP environment, SEXP symbol) { return find(environment, symbol, true); }
+SEXP lookup(SEXP environment, SEXP symbol) { return lookup_captured(environment, symbol, false); }
 
 SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
 
 SEXP lookup_function(SEXP environment, SEXP symbol) {
-  SEXP nearest = lookup(environment, symbol);
-  if (nearest == nullptr || Rf_isFunction(nearest)) return nearest;
-  for (; environment != R_EmptyEnv; environment = parent(environment)) {
-    SEXP value = lookup_here(environment, symbol);
-    if (value != nullptr && Rf_isFunction(value)) return value;
-  }
-  return nullptr;
+  return lookup_captured(environment, symbol, true);
 }
 
 SEXP parent_of(SEXP environment) {
@@ -136,8 +239,12 @@ SEXP evaluate(SEXP expression, SEXP environment) {
 }
 
 SEXP call_with(SEXP function, SEXP argument) {
+  const Rcpp::Shield<SEXP> callee(
+      TYPEOF(function) == CLOSXP && is_loaded(scope_state(R_ClosureEnv(function)))
+          ? call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function)
+          : function);
   const Rcpp::Shield<SEXP> quoted(Rf_lang2(R_QuoteSymbol, argument));
-  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(function, quoted)), R_BaseEnv);
+  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(callee, quoted)), R_BaseEnv);
 }
 
 SEXP evaluate_or_null(SEXP expression) {
