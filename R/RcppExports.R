@@ -133,6 +133,10 @@ handler_arguments <- function() {
     .Call(`_gpukernel_handler_arguments`)
 }
 
+pruned_code <- function(code) {
+    .Call(`_gpukernel_pruned_code`, code)
+}
+
 run_irregular <- function(kernel, arguments, variables, caller, pipe_handle, switches, may_decline) {
     .Call(`_gpukernel_run_irregular`, kernel, arguments, variables, caller, pipe_handle, switches, may_decline)
 }

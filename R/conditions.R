@@ -10,7 +10,7 @@ abort <- function(message, kind = NULL, hint = "", place = NULL, ..., subclass =
 abort_device <- function(message) abort(message, "device")
 
 quote_code <- function(code) {
-  lines <- deparse(code, width.cutoff = 120L, nlines = 2L, backtick = TRUE)
+  lines <- deparse(pruned_code(code), width.cutoff = 120L, nlines = 2L, backtick = TRUE)
   text <- trimws(lines[1L])
   if (length(lines) > 1L || nchar(text) > 120L) paste(substr(text, 1L, 120L), "...") else text
 }

@@ -14,7 +14,7 @@
   threads = NULL,
   device = NULL,
   stream = NULL,
-  check = FALSE
+  check = NULL
 )
 }
 \arguments{

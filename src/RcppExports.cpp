@@ -371,6 +371,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// pruned_code
+SEXP pruned_code(SEXP code);
+RcppExport SEXP _gpukernel_pruned_code(SEXP codeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type code(codeSEXP);
+    rcpp_result_gen = Rcpp::wrap(pruned_code(code));
+    return rcpp_result_gen;
+END_RCPP
+}
 // run_irregular
 SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP pipe_handle, SEXP switches, bool may_decline);
 RcppExport SEXP _gpukernel_run_irregular(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP variablesSEXP, SEXP callerSEXP, SEXP pipe_handleSEXP, SEXP switchesSEXP, SEXP may_declineSEXP) {
@@ -628,6 +638,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
     {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
     {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
+    {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_run_irregular", (DL_FUNC) &_gpukernel_run_irregular, 7},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},

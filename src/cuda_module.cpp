@@ -64,8 +64,7 @@ front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
   for (int k = 0; k < Rf_length(parameters); ++k) {
     SEXP parameter = VECTOR_ELT(parameters, k);
     front::Input& input = program.inputs.emplace_back();
-    input.source = {Rf_translateCharUTF8(STRING_ELT(Rf_getAttrib(parameters, R_NamesSymbol), k)),
-                    k};
+    input.source = {r::utf8(STRING_ELT(Rf_getAttrib(parameters, R_NamesSymbol), k)), k};
     input.type = forms[k].type;
     input.is_declared = true;
     input.is_array = Rf_asLogical(r::element(parameter, "pointer")) == 1;

@@ -17,3 +17,6 @@ Rcpp::List handler_arguments() {
   table.names() = Rcpp::wrap(names);
   return table;
 }
+
+// [[Rcpp::export(rng = false)]]
+SEXP pruned_code(SEXP code) { return gk::front::r::pruned(code); }

@@ -46,19 +46,11 @@ known <- known[grepl(patterns[2L], known) & !grepl(unfit, known) & vapply(known,
 alike <- "^([dpq](lnorm|unif|exp|logis|cauchy|weibull|gamma|chisq|beta|t|f|n?binom|pois|geom))$"
 known <- known[!grepl(alike, known) & !grepl("^a?(sin|cos|tan)(h|pi)$", known)]
 
-is_only_wider <- function(x, want) {
-  ranks <- match(
-    c(typeof(want), typeof(x)), c("logical", "integer", "double", "complex", "character")
-  )
-  isTRUE(diff(ranks) > 0L) && identical(as.vector(want, typeof(x)), as.vector(unclass(x)))
-}
-
 # What help("function-language") allows.
 as_documented <- function(x, want) {
   if (is.list(x) && is.list(want) && length(x) == length(want)) {
     return(`attributes<-`(Map(as_documented, unclass(x), unclass(want)), attributes(x)))
   }
-  if (is_only_wider(x, want)) storage.mode(x) <- typeof(want)
   if (length(x) == 0L && length(want) == 0L) attributes(x) <- attributes(want)
   if (!is.null(names(dim(want)))) names(attr(x, "dim")) <- names(dim(want))
   if (inherits(x, "dist")) attr(x, "call") <- attr(want, "call")
@@ -82,7 +74,10 @@ problem_of <- function(code) {
     is_missed <- identical(as.list(code)[-1L], list(quote(null))) && !grepl("missing", message)
     return(if (is_missed) paste("R fails:", message))
   }
-  first_difference(as_documented(got$value, want$value), want$value, 1e-10)
+  c(
+    first_difference(as_documented(got$value, want$value), want$value, 1e-10, floor = 1e-4),
+    said_difference(got, want)
+  )[1L]
 }
 
 # In a process of its own, so that a crash is one more finding.

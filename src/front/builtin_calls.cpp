@@ -90,22 +90,26 @@ bool is_invisible(const std::string& name) {
   return names.count(name) != 0;
 }
 
+[[gnu::noinline]] void finish_result(Lowering& cx, const Callable& callee,
+                                     const BuiltinCall& active, Value& result) {
+  const std::string& name = callee.built_in;
+  if (!is_control(name) && !cx.data_classes.empty()) {
+    std::optional<ClassSet> classes =
+        active.ignores_types ? ClassSet{} : result_classes(cx, callee, active.operand_classes);
+    if (classes) result.classes = std::move(*classes);
+  }
+  if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
+}
+
 }  // namespace
 
 Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
   const std::string& name = callee.built_in;
   ++builtin_calls_;
-  BuiltinCall active{frame, waiting_.size()};
-  active.ignores_types = ignores_types(name);
-  active.is_short = callee.handler != nullptr;
+  BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr};
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
-  if (!is_control(name) && !data_classes.empty()) {
-    std::optional<ClassSet> classes =
-        active.ignores_types ? ClassSet{} : result_classes(*this, callee, active.operand_classes);
-    if (classes) result.classes = std::move(*classes);
-  }
-  if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
+  finish_result(*this, callee, active, result);
   return result;
 }
 
@@ -115,66 +119,79 @@ Value Lowering::by_type(SEXP call, const Code& code) {
   return split_by_type(call, code);
 }
 
+// What is needed to begin a call again. It is on the heap, as calls may be nested 1000 deep.
+struct Lowering::Attempt {
+  explicit Attempt(Lowering& cx)
+      : start(cx.checkpoint()),
+        waiting(cx.waiting_),
+        values(cx.f.value_count()),
+        operands(cx.builtin_->evaluated.size()),
+        classes(cx.builtin_->operand_classes.size()) {}
+
+  void take_back(Lowering& cx, const Checkpoint& point) const {
+    cx.go_back(point);
+    cx.waiting_ = waiting;
+    cx.builtin_->evaluated.resize(operands);
+    cx.builtin_->operand_classes.resize(classes);
+  }
+
+  const Checkpoint start;
+  const std::vector<Operand> waiting;
+  const int values;
+  const std::size_t operands;
+  const std::size_t classes;
+};
+
 Value Lowering::split_by_type(SEXP call, const Code& code) {
-  BuiltinCall& active = *builtin_;
-  const std::vector<Operand> waiting = waiting_;
+  const auto attempt = std::make_unique<const Attempt>(*this);
   for (;;) {
-    const Checkpoint start = checkpoint();
-    const auto known = early_operands_.find({frame, call});
-    const std::vector<SEXP> early =
-        known != early_operands_.end() ? known->second : std::vector<SEXP>{};
-    active.evaluated.clear();
-    active.operand_classes.clear();
     std::vector<Operand> operands;
-    operands.reserve(early.size());
-    for (SEXP operand : early) operands.push_back({operand, frame, evaluate(operand)});
+    if (const auto early = early_operands_.find({frame, call}); early != early_operands_.end()) {
+      for (SEXP operand : std::vector(early->second))
+        operands.push_back({operand, frame, evaluate(operand)});
+    }
     try {
       return split(operands, code);
     } catch (OperandsFirst& wanted) {
-      go_back(start);
-      waiting_ = waiting;
+      attempt->take_back(*this, attempt->start);
       early_operands_[{frame, call}] = std::move(wanted.code);
     }
   }
 }
 
 Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
-  BuiltinCall& active = *builtin_;
-  const Checkpoint start = checkpoint();
-  const std::vector<Operand> waiting = waiting_;
-  const int older_values = f.value_count();
-  const std::size_t older_operands = active.evaluated.size();
-  const std::size_t older_classes = active.operand_classes.size();
-  const auto take_back = [&](const Checkpoint& point) {
-    go_back(point);
-    waiting_ = waiting;
-    active.evaluated.resize(older_operands);
-    active.operand_classes.resize(older_classes);
-  };
-
+  const auto attempt = std::make_unique<const Attempt>(*this);
   TypeTag tag;
   try {
-    std::deque<Waiting> ready;
-    for (const Operand& operand : operands) {
-      const bool is_known = active.known_types.count(operand.value.tag.code) != 0;
-      ready.emplace_back(*this, operand.code,
-                         is_known ? resolve_type(operand.value) : operand.value);
-    }
+    std::list<Waiting> ready;
+    for (const Operand& operand : operands) make_wait(ready, operand);
     return code();
   } catch (const UnknownType& unknown) {
     tag = unknown.tag;
   }
-  if (tag.code.id >= older_values) {
-    if (active.evaluated.size() > older_operands) throw OperandsFirst{active.evaluated};
+  return branch_on_type(*attempt, tag, operands, code);
+}
+
+[[gnu::noinline]] void Lowering::make_wait(std::list<Waiting>& ready, const Operand& operand) {
+  const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0;
+  ready.emplace_back(*this, operand.code, is_known ? resolve_type(operand.value) : operand.value);
+}
+
+[[gnu::noinline]] Value Lowering::branch_on_type(const Attempt& attempt, const TypeTag& tag,
+                                                 const std::vector<Operand>& operands,
+                                                 const Code& code) {
+  BuiltinCall& active = *builtin_;
+  if (tag.code.id >= attempt.values) {
+    if (active.evaluated.size() > attempt.operands) throw OperandsFirst{active.evaluated};
     refuse("The type of a value here depends on the data, and this function cannot follow it.",
            "Give it one type on every path, as `as.numeric()` does.");
   }
-  take_back(start);
+  attempt.take_back(*this, attempt.start);
 
   const std::vector<RType> types = tag.types.list();
   const auto assuming = [&](RType type) {
     const Checkpoint arm = checkpoint();
-    take_back(arm);
+    attempt.take_back(*this, arm);
     std::map<ir::Value, RType> known = active.known_types;
     known[tag.code] = type;
     const Scoped assumption(active.known_types, known);
@@ -223,18 +240,16 @@ Value Lowering::resolve_type(Value value) {
   throw UnknownType{tag};
 }
 
-Value Lowering::evaluate_operand(SEXP expression) {
-  BuiltinCall& active = *builtin_;
-  std::size_t position = 0;
-  std::optional<Value> value = take_waiting(expression, &position);
-  if (value && position >= active.older_waiting) return std::move(*value);
-  if (!value) {
-    const Scoped<BuiltinCall*> outside(builtin_, nullptr);
-    value = evaluate(expression);
-    active.evaluated.push_back(expression);
-  }
-  if (!data_classes.empty()) active.operand_classes.push_back(classes_for_rules(*value));
-  return std::move(*value);
+Value Lowering::evaluate(SEXP expression) {
+  BuiltinCall* const active = builtin_ != nullptr && builtin_->frame == frame ? builtin_ : nullptr;
+  const std::optional<std::size_t> waits = find_waiting(expression);
+  const Scoped<BuiltinCall*> outside(builtin_, active != nullptr ? nullptr : builtin_);
+  Value value = waits ? take_waiting(*waits) : evaluate_code(expression);
+  // What the call itself has made to wait was noted when it was first evaluated.
+  if (active == nullptr || (waits && *waits >= active->older_waiting)) return value;
+  if (!waits) active->evaluated.push_back(expression);
+  if (!data_classes.empty()) active->operand_classes.push_back(classes_for_rules(value));
+  return value;
 }
 
 }  // namespace gk::front

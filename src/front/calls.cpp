@@ -342,10 +342,7 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
 
 void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
-  const auto is_it = [&](const Operand& operand) {
-    return operand.code == given && operand.frame == frame;
-  };
-  if (std::any_of(waiting_.begin(), waiting_.end(), is_it))
+  if (find_waiting(given))
     return set(inner, symbol, own_variable(inner, symbol, evaluate(given), true));
   // An array that was forced in only one branch would have to be copied where they join.
   Frame* holder = TYPEOF(given) == SYMSXP ? owner(frame, given) : nullptr;

@@ -76,7 +76,7 @@ std::vector<std::string> generics_of(const std::string& name) {
 std::vector<std::string> texts_in(SEXP strings) {
   std::vector<std::string> texts;
   for (R_xlen_t k = 0; TYPEOF(strings) == STRSXP && k < Rf_xlength(strings); ++k)
-    texts.emplace_back(Rf_translateCharUTF8(STRING_ELT(strings, k)));
+    texts.emplace_back(r::utf8(STRING_ELT(strings, k)));
   return texts;
 }
 

@@ -134,8 +134,7 @@ List Lowering::fields_of(const OuterList& list) {
   for (int k = 0; k < count; ++k) {
     fields.elements.push_back(
         element_of(list, {Step::Kind::Position, "", k}, "[[" + std::to_string(k + 1) + "]]"));
-    fields.names.emplace_back(names != R_NilValue ? Rf_translateCharUTF8(STRING_ELT(names, k))
-                                                  : "");
+    fields.names.emplace_back(names != R_NilValue ? r::utf8(STRING_ELT(names, k)) : "");
   }
   return fields;
 }

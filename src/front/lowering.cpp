@@ -159,7 +159,7 @@ SEXP Lowering::placeholder(std::size_t position) {
   return Rf_install(('*' + std::to_string(position + 1) + '*').c_str());
 }
 
-std::optional<Value> Lowering::take_waiting(SEXP code, std::size_t* position) {
+std::optional<std::size_t> Lowering::find_waiting(SEXP code) const {
   const auto is_it = [&](const Operand& operand) {
     return operand.code == code && operand.frame == frame;
   };
@@ -167,10 +167,14 @@ std::optional<Value> Lowering::take_waiting(SEXP code, std::size_t* position) {
   if (newest == waiting_.rend()) return std::nullopt;
   const auto found = is_hidden(code) ? std::prev(newest.base())
                                      : std::find_if(waiting_.begin(), waiting_.end(), is_it);
-  if (position != nullptr) *position = found - waiting_.begin();
-  if (is_hidden(code)) return found->value;
-  found->code = nullptr;
-  return std::move(found->value);
+  return found - waiting_.begin();
+}
+
+Value Lowering::take_waiting(std::size_t position) {
+  Operand& operand = waiting_[position];
+  if (is_hidden(operand.code)) return operand.value;
+  operand.code = nullptr;
+  return std::move(operand.value);
 }
 
 Place Lowering::place_of(SEXP code) const {
@@ -182,14 +186,18 @@ Scoped<int> Lowering::go_deeper() {
     refuse("The code is nested more than " + std::to_string(kMaxDepth) + " deep.",
            "Give its inner parts names, in statements of their own.");
   }
+  // R's own calls may have taken much of the stack before ours began.
+  constexpr int kLevelsBetweenChecks = 32;
+  if (depth_ > deepest_) {
+    deepest_ += kLevelsBetweenChecks;
+    r::require_stack(std::size_t{kLevelsBetweenChecks} << 14);
+  }
   return {depth_, depth_ + 1};
 }
 
 Value Lowering::lower_as_held(SEXP expression) { return untagged(evaluate(expression)); }
 
-Value Lowering::evaluate(SEXP expression) {
-  if (builtin_ != nullptr && builtin_->frame == frame) return evaluate_operand(expression);
-  if (auto ready = take_waiting(expression)) return std::move(*ready);
+Value Lowering::evaluate_code(SEXP expression) {
   const Scoped nested = go_deeper();
   if (++steps_ > kMaxSteps) {
     refuse(
@@ -311,7 +319,8 @@ void Lowering::refuse(const std::string& message, const std::string& hint) const
     if (!active->in_prelude && active->caller != nullptr && home != nullptr &&
         is_from_package(home)) {
       SEXP deparse = r::lookup_here(R_BaseEnv, Rf_install("deparse1"));
-      route = " This is inside " + quoted(r::text(r::call_with(deparse, active->call))) + ".";
+      route = " This is inside " + quoted(r::text(r::call_with(deparse, r::pruned(active->call)))) +
+              ".";
     }
   }
   throw UserError(place, message + route, hint);

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <list>
 #include <map>
 #include <utility>
 
@@ -360,12 +361,18 @@ class Lowering {
     Value value;
   };
 
-  // `position` is where it was among those that wait.
-  std::optional<Value> take_waiting(SEXP code, std::size_t* position = nullptr);
+  struct Attempt;
+
+  // Its position among the values that wait.
+  std::optional<std::size_t> find_waiting(SEXP code) const;
+  Value take_waiting(std::size_t position);
+  Value evaluate_code(SEXP expression);
   Value call_builtin(const Callable& callee, SEXP call, const Code& code);
   Value split_by_type(SEXP call, const Code& code);
   Value split(const std::vector<Operand>& operands, const Code& code);
-  Value evaluate_operand(SEXP expression);
+  void make_wait(std::list<Waiting>& ready, const Operand& operand);
+  Value branch_on_type(const Attempt& attempt, const TypeTag& tag,
+                       const std::vector<Operand>& operands, const Code& code);
   bool is_abandoned(const Guess& guess);
   Value lower_call(SEXP call);
   Value lower_chain(SEXP call);
@@ -457,6 +464,7 @@ class Lowering {
   int builtin_calls_ = 0;
   int branches_ = 0;
   int depth_ = 0;
+  int deepest_ = 0;
   int steps_ = 0;
   int lent_writes_ = 0;  // Changes to local arrays that something else may have had in hand.
   bool closure_escaped_ = false;

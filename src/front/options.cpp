@@ -7,7 +7,7 @@ template <class Visit>
 void for_each_named(SEXP list, Visit visit) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
   for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) {
-    visit(Rf_translateCharUTF8(STRING_ELT(names, k)), VECTOR_ELT(list, k));
+    visit(r::utf8(STRING_ELT(names, k)), VECTOR_ELT(list, k));
   }
 }
 

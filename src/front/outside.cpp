@@ -218,7 +218,7 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
     vector.elements.back().is_literal =
         data.type == RType::Double && (options().use_float || frame->in_prelude);
     if (names == R_NilValue) continue;
-    const std::string name = Rf_translateCharUTF8(STRING_ELT(names, k));
+    const std::string name = r::utf8(STRING_ELT(names, k));
     is_whole() ? void(vector.elements.back().label = string_constant(b, name).number)
                : vector.names.push_back(name);
   }

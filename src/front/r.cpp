@@ -200,6 +200,28 @@ bool is_call_to(SEXP expression, const char* name) {
   return TYPEOF(expression) == LANGSXP && CAR(expression) == Rf_install(name);
 }
 
+namespace {
+
+SEXP pruned(SEXP code, int depth) {
+  const bool is_list = TYPEOF(code) == VECSXP || TYPEOF(code) == EXPRSXP;
+  const bool has_cells = TYPEOF(code) == LANGSXP || TYPEOF(code) == LISTSXP;
+  if (!is_list && !has_cells) return code;
+  if (depth == 0) return R_DotsSymbol;
+  const Rcpp::Shield<SEXP> copy(Rf_shallow_duplicate(code));
+  for (R_xlen_t k = 0; is_list && k < Rf_xlength(copy); ++k)
+    SET_VECTOR_ELT(copy, k, pruned(VECTOR_ELT(copy, k), depth - 1));
+  for (SEXP cell = copy; has_cells && cell != R_NilValue; cell = CDR(cell))
+    SETCAR(cell, pruned(CAR(cell), depth - 1));
+  return copy;
+}
+
+}  // namespace
+
+SEXP pruned(SEXP code) {
+  constexpr int kMaxShownDepth = 100;
+  return pruned(code, kMaxShownDepth);
+}
+
 bool mentions(SEXP code, const std::set<SEXP>& names) {
   for (std::vector<SEXP> pending = {code}; !pending.empty();) {
     SEXP part = pending.back();
@@ -231,6 +253,13 @@ bool is_registered_method(SEXP symbol) {
     SEXP table =
         lookup_here(Rcpp::Environment::namespace_env(home), Rf_install(".__S3MethodsTable__."));
     return lookup_here(table, symbol) != nullptr;
+  });
+}
+
+void require_stack(std::size_t bytes) {
+  Rcpp::unwindProtect([&] {
+    R_CheckStack2(bytes);
+    return R_NilValue;
   });
 }
 

@@ -25,6 +25,10 @@ SEXP symbol(const std::string& name);
 SEXP srcref(SEXP object);
 
 bool is_call_to(SEXP expression, const char* name);
+// The code with `...` in place of what is nested too deep to show. R's `deparse()` does not watch
+// its stack.
+SEXP pruned(SEXP code);
+
 // Whether any of these symbols is anywhere in the code.
 bool mentions(SEXP code, const std::set<SEXP>& names);
 
@@ -42,6 +46,9 @@ SEXP own_namespace();
 
 // Whether a package has registered this S3 method for a generic of base, stats or utils.
 bool is_registered_method(SEXP symbol);
+
+// Raises R's own error unless the C stack has this many bytes left.
+void require_stack(std::size_t bytes);
 
 // An R error or interrupt arrives as a C++ exception, which the glue passes on.
 SEXP evaluate(SEXP expression, SEXP environment);

@@ -93,7 +93,7 @@ Value literal_strings(ir::Builder& b, SEXP strings) {
   for (R_xlen_t k = 0; k < Rf_xlength(strings); ++k) {
     SEXP chars = STRING_ELT(strings, k);
     vector.elements.push_back(
-        string_constant(b, chars == NA_STRING ? chars : interned(Rf_translateCharUTF8(chars))));
+        string_constant(b, chars == NA_STRING ? chars : interned(r::utf8(chars))));
   }
   if (vector.elements.empty()) return listed(b, RType::String, {});
   return vector.elements.size() == 1 ? Value(vector.elements[0]) : vector;

@@ -1,8 +1,8 @@
 # Whole functions against R.
 
 # Where `got` first differs from `want` in type, attributes or values; NULL if it does not.
-# The tolerance is relative to each element, or to 1 for those that are smaller.
-first_difference <- function(got, want, tolerance, path = "the result") {
+# The tolerance is relative to each element, or to `floor` for those that are smaller.
+first_difference <- function(got, want, tolerance, path = "the result", floor = 0) {
   shown <- function(x) substr(deparse1(x, control = c("keepInteger", "digits17")), 1L, 200L)
   differs <- function(what, a, b) sprintf("%s: %s %s; R has %s.", path, what, shown(a), shown(b))
   sorted <- function(x) if (length(x) > 0L) x[order(names(x))]
@@ -18,24 +18,80 @@ first_difference <- function(got, want, tolerance, path = "the result") {
     sprintf("%s, attribute %s", path, names(wanted)),
     if (is.list(want)) sprintf("%s[[%d]]", path, seq_along(unclass(want)))
   )
-  found <- unlist(Map(first_difference, parts(got, own), parts(want, wanted), tolerance, paths))
+  found <- unlist(
+    Map(first_difference, parts(got, own), parts(want, wanted), tolerance, paths, floor)
+  )
   if (length(found) > 0L || is.list(want)) return(unname(found[1L]))
   got <- as.vector(unclass(got))
   want <- as.vector(unclass(want))
   close <- got == want
   if (is.double(want) || is.complex(want)) {
-    close <- close | (is.finite(want) & abs(got - want) <= tolerance * pmax(abs(want), 1))
+    close <- close | (is.finite(want) & abs(got - want) <= tolerance * pmax(abs(want), floor))
   }
   wrong <- which(is.na(got) != is.na(want) | (!is.na(want) & !close))[1L]
   if (!is.na(wrong)) differs(sprintf("element %d is", wrong), got[wrong], want[wrong])
 }
 
-# `.f` compiled gives what it gives in R. It may be compiled already, to be tried on other data.
-expect_function <- function(.f, ..., .tolerance = 1e-11) {
+# The value of the code, or its error, and a line for all that it says, in order.
+observe <- function(code) {
+  warnings <- character()
+  say <- function(kind, condition) {
+    # The package adds a line with the place.
+    text <- sub("\n(i .*)?$", "", conditionMessage(condition))
+    cat(sprintf("<%s: %s>\n", kind, text))
+    text
+  }
+  said <- utils::capture.output(result <- withCallingHandlers(
+    tryCatch(withVisible(code), error = function(e) list(value = e)),
+    warning = function(w) {
+      warnings <<- c(warnings, say("warning", w))
+      invokeRestart("muffleWarning")
+    },
+    message = function(m) {
+      say("message", m)
+      invokeRestart("muffleMessage")
+    }
+  ))
+  c(result, list(failed = inherits(result$value, "error"), warnings = warnings, said = said))
+}
+
+# A parallel loop gives each warning at least once, so repeats count only if `is_exact`.
+said_difference <- function(got, want, is_exact = FALSE) {
+  # R's words name the place or the sizes in some of these.
+  kinds <- c(
+    "non-integer", "not a multiple of vector length", "data length", "no non-missing arguments",
+    "non-finite result is doubtful"
+  )
+  lines <- function(outcome) {
+    said <- outcome$said
+    for (kind in kinds) said <- sub(sprintf("<warning: .*(%s).*", kind), "<warning: \\1>", said)
+    if (is_exact) said else said[!(startsWith(said, "<warning") & duplicated(said))]
+  }
+  if (identical(lines(got), lines(want))) return(NULL)
+  sprintf("It says %s; R says %s.", deparse1(lines(got)), deparse1(lines(want)))
+}
+
+expect_no_difference <- function(differences) {
+  testthat::expect(length(differences) == 0L, paste(c(differences, ""), collapse = "\n"))
+}
+
+succeeded <- function(code) {
+  outcome <- observe(code)
+  if (outcome$failed) stop(outcome$value)
+  outcome
+}
+
+# `.f` compiled gives what it gives in R, with the same output and warnings. It may be compiled
+# already, to be tried on other data. Where terms cancel, `.floor` is their size.
+expect_function <- function(.f, ..., .tolerance = 1e-11, .floor = 0, .counts_warnings = FALSE) {
   fast <- if (inherits(.f, "gpuFunction")) .f else gpuFunction(.f)
-  want <- suppressWarnings(compiled_of(fast)$definition$fun(...))
-  difference <- first_difference(suppressWarnings(fast(...)), want, .tolerance)
-  testthat::expect(is.null(difference), if (is.null(difference)) "" else difference)
+  list(...) # The arguments' own warnings are not the function's.
+  want <- succeeded(compiled_of(fast)$definition$fun(...))
+  got <- succeeded(fast(...))
+  expect_no_difference(c(
+    first_difference(got$value, want$value, .tolerance, floor = .floor),
+    said_difference(got, want, .counts_warnings)
+  ))
   invisible(fast)
 }
 
@@ -45,7 +101,7 @@ expect_function_error <- function(.f, ..., .message) {
 
 # The expressions are compiled as one function, whose arguments are the variables of `.data` that
 # they mention. It is then tried again with the changes in each element of `.again`.
-expect_as_function <- function(.data, ..., .again = list(), .tolerance = 1e-11) {
+expect_as_function <- function(.data, ..., .again = list(), .tolerance = 1e-11, .floor = 0) {
   code <- as.list(substitute(list(...)))[-1L]
   body <- as.call(c(quote(list), code))
   used <- intersect(names(.data), all.vars(body))
@@ -53,10 +109,13 @@ expect_as_function <- function(.data, ..., .again = list(), .tolerance = 1e-11) 
   fast <- gpuFunction(f)
   for (changes in c(list(list()), .again)) {
     given <- replace(.data, names(changes), changes)[used]
-    got <- suppressWarnings(do.call(fast, given))
-    want <- suppressWarnings(do.call(f, given))
-    differences <- unlist(Map(first_difference, got, want, .tolerance, lapply(code, deparse1)))
-    testthat::expect(length(differences) == 0L, paste(differences, collapse = "\n"))
+    got <- succeeded(do.call(fast, given))
+    want <- succeeded(do.call(f, given))
+    paths <- lapply(code, deparse1)
+    expect_no_difference(c(
+      unlist(Map(first_difference, got$value, want$value, .tolerance, paths, .floor)),
+      said_difference(got, want)
+    ))
   }
 }
 

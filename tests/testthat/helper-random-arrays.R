@@ -236,8 +236,10 @@ array_difference <- function(got, want, n) {
   }
   if (got$failed) return(NULL)
   if (want$failed) return(paste("error: R fails with", conditionMessage(want$value)))
-  difference <- first_difference(got$value, want$value, 1e-12)
-  if (!is.null(difference)) paste("value:", difference)
+  # Random programs subtract numbers of about this size.
+  difference <- first_difference(got$value, want$value, 1e-12, floor = 1)
+  if (!is.null(difference)) return(paste("value:", difference))
+  if (!setequal(got$warnings, want$warnings)) paste("warnings:", said_difference(got, want))
 }
 
 # The usual case comes first, while the guesses hold. A forced version has several parts.

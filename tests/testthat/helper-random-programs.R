@@ -268,15 +268,6 @@ judged_division <- function(a, b) {
 }
 
 # The value of `code` or its error, and which of the warnings that a kernel gives too it gave.
-observe <- function(code) {
-  warnings <- character()
-  value <- withCallingHandlers(tryCatch(code, error = identity), warning = function(w) {
-    text <- conditionMessage(w)
-    warnings <<- c(warnings, regmatches(text, regexpr("integer (overflow|range)", text)))
-    invokeRestart("muffleWarning")
-  })
-  list(value = value, failed = inherits(value, "error"), warnings = sort(unique(warnings)))
-}
 
 # Runs the threads in turn. One that fails leaves no mark but its place in `failed`.
 run_in_r <- function(program, block_width) {
@@ -334,7 +325,7 @@ check_program <- function(program) {
   if (got$failed) return(paste0(class(got$value)[1L], ": ", conditionMessage(got$value)))
   difference <- wrong_output(got$value, want)
   if (!is.null(difference)) return(difference)
-  if (!identical(got$warnings, want$warnings)) {
+  if (!setequal(got$warnings, want$warnings)) {
     return(sprintf("warnings: (%s); R gives (%s)", toString(got$warnings), toString(want$warnings)))
   }
   # A launch reports one failure, so each needs a launch of its own.

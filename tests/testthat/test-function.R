@@ -252,7 +252,10 @@ test_that("no memory is left in use by calls, even by those that fail", {
   })
   x <- runif(10000)
   calls <- function(count) {
-    for (k in seq_len(count)) try(fast(x, k %% 2 == 0), silent = TRUE)
+    outcomes <- lapply(seq_len(count), function(k) {
+      tryCatch(fast(x, k %% 2 == 0), gpukernel_runtime_error = function(e) NA_real_)
+    })
+    expect_equal(unlist(outcomes), rep(c(compiled_of(fast)$definition$fun(x, FALSE), NA), count / 2))
     gpuMemory()[c("used", "pooled")]
   }
   before <- gpuMemory(release = TRUE)$used

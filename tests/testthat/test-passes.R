@@ -14,6 +14,17 @@ expect_count <- function(ir, pattern, count) {
 x <- as.double(1:64)
 real_arithmetic <- "f64 = (add|sub|mul|floor|abs|min|max|convert)"
 
+# The tests below count no matches of these patterns, which would mean nothing if none could match.
+test_that("the patterns match code that the passes cannot improve", {
+  f <- function(y, x, k) {
+    i <- globalIndex()
+    if (x[i] > 2) for (j in seq_len(k[i])) y[i] <- y[i] + x[k[i] + k[j]] / 3
+  }
+  ir <- optimised(f, x, x, rep(1:2, 32))
+  patterns <- c(real_arithmetic, "varying i64", "varying f64", "divergent", "overflows", "warn")
+  for (pattern in patterns) expect_gt(count_matches(ir, pattern), 0, label = pattern)
+})
+
 test_that("`x[i + 1]` is consecutive, and has no double arithmetic", {
   ir <- optimised(function(y, x) { i <- globalIndex(); y[i] <- x[i + 1] }, x, x)
   expect_count(ir, real_arithmetic, 0)

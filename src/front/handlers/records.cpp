@@ -85,7 +85,8 @@ Value lower_dots_names(Lowering& cx, const Call& call) {
     if (name.empty() && TYPEOF(code) == SYMSXP) {
       if (level > 0 && !is_hidden(code) && r::text(code).rfind("..", 0) != 0) name = r::text(code);
     } else if (name.empty() && level > 1) {
-      name = r::text(r::call_with(r::lookup_here(R_BaseEnv, Rf_install("deparse")), code));
+      name = r::text(
+          r::call_with(r::lookup_here(R_BaseEnv, Rf_install("deparse")), cx.keep(r::pruned(code))));
     }
     names.elements.emplace_back(Text{name});
     names.names.emplace_back();

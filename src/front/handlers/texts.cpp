@@ -18,7 +18,7 @@ Value lower_as_text(Lowering& cx, const Call& call) {
   const std::int64_t code = cx.f[string->number].integer;
   if (string->type != RType::String || !cx.f.is_constant(string->number) || !is_address(code))
     return Null{};
-  return Text{Rf_translateCharUTF8(chars_at(code))};
+  return Text{r::utf8(chars_at(code))};
 }
 
 Value lower_percentage(Lowering& cx, const Call& call) {
