@@ -56,13 +56,15 @@ need_programs pkg-config ccache
 need_r_packages Rcpp
 
 fetch_cuda=false
+old_cudas=
 if [ "$purpose" != build ]; then
   need_r_packages testthat withr knitr future igraph Matrix
   need_programs clang-19 # The simulator's tests run its PTX as well as nvcc's.
-  if ! sh tools/find-cuda.sh >/dev/null; then
-    fetch_cuda=true
-    need python3-pip python3 -m pip --version
-  fi
+  sh tools/find-cuda.sh >/dev/null || fetch_cuda=true
+  for release in 12.0 12.2 12.4; do # For tools/check-old-ptxas.R.
+    [ -x "build/cuda-old/$release/nvidia/cuda_nvcc/bin/ptxas" ] || old_cudas="$old_cudas $release"
+  done
+  if $fetch_cuda || [ -n "$old_cudas" ]; then need python3-pip python3 -m pip --version; fi
 fi
 
 if [ "$purpose" = lint ] || [ "$purpose" = release ]; then
@@ -94,3 +96,9 @@ if $fetch_cuda; then
     'nvidia-nvjitlink==13.0.*'
   sh tools/find-cuda.sh >/dev/null
 fi
+
+for release in $old_cudas; do
+  echo "Fetching the compiler of CUDA $release into build/cuda-old"
+  python3 -m pip install --quiet --upgrade --target "build/cuda-old/$release" --only-binary :all: \
+    "nvidia-cuda-nvcc-cu12==$release.*"
+done

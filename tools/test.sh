@@ -22,6 +22,7 @@ list_jobs() {
   if grep -qsw avx2 /proc/cpuinfo; then
     echo "cpu-avx2 GPUKERNEL_TEST_DEVICE=cpu GPUKERNEL_CPU=x86-64-v3 $suite"
   fi
+  echo "old-ptxas sh tools/with-ptxsim.sh Rscript tools/check-old-ptxas.R"
   echo "ptxsim sh tests/ptxsim/test.sh"
   echo "manual Rscript tools/run-manual.R"
   echo "benchmarks Rscript inst/benchmarks/run.R --quick"

@@ -14,7 +14,7 @@ using emit::Builder;
 constexpr unsigned kSharedSpace = 3;
 
 // Operands are i32s, and so is the result, which is $0, if there is one.
-llvm::Value* together(Builder& builder, const char* code,
+llvm::Value* together(Builder& builder, const std::string& code,
                       llvm::ArrayRef<llvm::Value*> operands = {}, bool orders_memory = true) {
   std::string constraints = operands.empty() ? "" : "=r,";
   for (std::size_t k = 0; k < operands.size(); ++k) constraints += "r,";
@@ -26,6 +26,15 @@ llvm::Value* together(Builder& builder, const char* code,
       builder.CreateCall(llvm::InlineAsm::get(type, code, constraints, true), operands);
   call->setConvergent();
   return operands.empty() ? nullptr : call;
+}
+
+// `instruction`, with the predicate `p` set to whether $1 is not zero. For sm_90, ptxas crashes if
+// it finds that predicate constant: in a `barrier.red` (CUDA 12.0 and 12.1), or in a `vote` whose
+// result is unused (12.1 to 12.6). It does not know that %lanemask_eq is never zero.
+std::string with_opaque_predicate(const std::string& instruction) {
+  return "{ .reg .pred p; .reg .b32 own; mov.u32 own, %lanemask_eq; setp.eq.u32 p, own, 0; "
+         "setp.ne.xor.u32 p, $1, 0, p; " +
+         instruction + " }";
 }
 
 }  // namespace
@@ -48,8 +57,8 @@ llvm::Value* GpuTarget::shared_array(Builder& builder, const ir::Function& funct
 
 llvm::Value* GpuTarget::barrier(Builder& builder, llvm::Value* count) {
   if (count == nullptr) return together(builder, "barrier.sync 0;");
-  llvm::Value* total = together(
-      builder, "{ .reg .pred p; setp.ne.u32 p, $1, 0; barrier.red.popc.u32 $0, 0, p; }", count);
+  llvm::Value* total =
+      together(builder, with_opaque_predicate("barrier.red.popc.u32 $0, 0, p;"), count);
   // libNVVM would unroll a loop around it, and on an H100 the count can be wrong for a warp whose
   // threads then come to different copies.
   llvm::cast<llvm::CallInst>(total)->setCannotDuplicate();
@@ -67,8 +76,7 @@ llvm::Value* GpuTarget::lane(Builder& builder) {
 }
 
 llvm::Value* GpuTarget::ballot(Builder& builder, llvm::Value* vote) {
-  return together(builder,
-                  "{ .reg .pred p; setp.ne.u32 p, $1, 0; vote.sync.ballot.b32 $0, p, -1; }",
+  return together(builder, with_opaque_predicate("vote.sync.ballot.b32 $0, p, -1;"),
                   builder.CreateZExt(vote, builder.getInt32Ty()), false);
 }
 
