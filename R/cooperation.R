@@ -37,7 +37,9 @@ localArray <- function(dim, type = DoubleType) only_in_kernel()
 #'
 #' `syncThreadsCount()`, `syncThreadsAnd()` and `syncThreadsOr()` also give the number of threads
 #' for which `x` is true, and `all()` and `any()` of it. `threadFence()` does not wait: it makes
-#' this thread's earlier writes visible to the whole grid before its later ones.
+#' this thread's earlier writes visible to the whole grid before its later ones. If it then changes
+#' an element [atomically][atomicAdd], a thread that gets the old value from a later atomic on that
+#' element sees those writes, and needs no fence of its own.
 #'
 #' These are the only ways to wait. A loop that waits for another thread's write may never end, as
 #' that thread need not run meanwhile. The [checker] finds a barrier that is missing.

@@ -35,7 +35,9 @@ nothing left to do, do not count. If others cannot come, it is an error.
 \details{
 \code{syncThreadsCount()}, \code{syncThreadsAnd()} and \code{syncThreadsOr()} also give the number of threads
 for which \code{x} is true, and \code{all()} and \code{any()} of it. \code{threadFence()} does not wait: it makes
-this thread's earlier writes visible to the whole grid before its later ones.
+this thread's earlier writes visible to the whole grid before its later ones. If it then changes
+an element \link[=atomicAdd]{atomically}, a thread that gets the old value from a later atomic on that
+element sees those writes, and needs no fence of its own.
 
 These are the only ways to wait. A loop that waits for another thread's write may never end, as
 that thread need not run meanwhile. The \link{checker} finds a barrier that is missing.

@@ -100,6 +100,15 @@ Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Va
   return node.result();
 }
 
-void fence(Builder& b) { b.insert(Op::Fence, {}).selector = static_cast<int>(Scope::Device); }
+void fence(Builder& b) {
+  Node& node = b.insert(Op::Fence, {});
+  node.selector = static_cast<int>(Scope::Device);
+  node.axis = 1;  // Tells it from a user's.
+}
+
+bool is_thread_fence(const Node& node) {
+  return node.op == Op::Fence && static_cast<Scope>(node.selector) == Scope::Device &&
+         node.axis == 0;
+}
 
 }  // namespace gk::ir

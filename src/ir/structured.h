@@ -39,6 +39,9 @@ Value search(Builder& b, Value end, const std::function<Value(Value)>& passes);
 // As the machine does it, of one element.
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values = {});
 
+// One of the compiler's own, which come in pairs and so order both sides of a hand-over.
 void fence(Builder& b);
+// Whether the node is a user's `threadFence()`, which may be the writer's side alone.
+bool is_thread_fence(const Node& node);
 
 }  // namespace gk::ir

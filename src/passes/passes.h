@@ -43,6 +43,9 @@ void flatten_branches(ir::Function& function);
 // if they pass a limit.
 void size_scratch(ir::Function& function);
 
+// Puts a fence after each atomic through which a thread may learn of another's `threadFence()`.
+void fence_acquires(ir::Function& function);
+
 // Builds R's atomic addition of integers from the machine's, for a GPU.
 void expand_additions(ir::Function& function);
 

@@ -20,6 +20,7 @@ struct Pass {
 const std::vector<Pass> kPipeline = {
     {"simplify", simplify},  // First, so that a fact about one value serves all its twins.
     {"remove_dead_code", remove_dead_code},
+    {"fence_acquires", fence_acquires},  // While only the user's code reads old values.
     {"size_scratch", size_scratch},
     {"raise_checks", raise_checks},
     {"fold_ranges", fold_ranges},

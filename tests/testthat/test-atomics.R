@@ -204,6 +204,60 @@ test_that("the last block to finish sees what the others wrote", {
   expect_identical(got$finished, 0L)
 })
 
+# The additions and fences in a stage of the code that a launch of `f` runs, in order.
+synchronisation_in <- function(f, stage) {
+  kernel <- compileGPUKernel(f)
+  .gpu(kernel, numeric(4), 0, 0, gridDim = 4, blockDim = 1)
+  code <- capture.output(showCode(kernel, stage))
+  words <- regmatches(code, regexpr("atom[.a-z]*add|atomicrmw fadd|membar.gl|fence seq_cst", code))
+  ifelse(startsWith(words, "atom"), "add", "fence")
+}
+
+test_that("an atomic that may receive a hand-over is followed by a fence", {
+  last_adds_up <- function(part, count, total) {
+    part[blockIdx$x + 1L] <- 1
+    threadFence()
+    if (atomicAdd(count[1], 1) == 3) total[1] <- add_up(part)
+  }
+  fenced_by_hand <- function(part, count, total) {
+    threadFence()
+    is_last <- atomicAdd(count[1], 1) == 3
+    threadFence()
+    if (is_last) total[1] <- add_up(part)
+  }
+  in_a_later_round <- function(part, count, total) {
+    for (k in seq_len(count[1] >= 0)) {
+      part[blockIdx$x + 1L] <- atomicAdd(total[1], 1)
+      if (part[blockIdx$x + 1L] > 9) threadFence()
+    }
+  }
+  for (stage in c("ptx", "cpu-llvm")) {
+    expect_identical(synchronisation_in(last_adds_up, stage), c("fence", "add", "fence"))
+    expect_identical(synchronisation_in(fenced_by_hand, stage), c("fence", "add", "fence"))
+    first_round <- head(synchronisation_in(in_a_later_round, stage), 3)
+    expect_identical(first_round, c("add", "fence", "fence"))
+  }
+  got <- cooperate(last_adds_up, numeric(40), -36, 0, gridDim = 40, blockDim = 1)
+  expect_identical(got$total, 40)
+})
+
+test_that("an atomic that cannot receive a hand-over gets no fence", {
+  no_fence <- function(part, count, total) part[atomicAdd(count[1], 1) + 1] <- 1
+  value_unused <- function(part, count, total) {
+    threadFence()
+    atomicAdd(count[1], 1)
+  }
+  before_the_fence <- function(part, count, total) {
+    part[atomicAdd(count[1], 1) + 1] <- 1
+    threadFence()
+  }
+  for (stage in c("ptx", "cpu-llvm")) {
+    expect_identical(synchronisation_in(no_fence, stage), "add")
+    expect_identical(synchronisation_in(value_unused, stage), c("fence", "add"))
+    expect_identical(synchronisation_in(before_the_fence, stage), c("add", "fence"))
+  }
+})
+
 test_that("what cannot be atomic is refused", {
   refused <- function(f, x, pattern) expect_bad_argument(run_once(f, x), pattern)
   refused(function(x) atomicAdd(x, 1), c(0, 0), "needs an element")
