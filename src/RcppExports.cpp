@@ -617,12 +617,14 @@ static const R_CallMethodDef CallEntries[] = {
 };
 
 void register_array_bytes(DllInfo* library);
+void register_poll_hook(DllInfo* /*library*/);
 void register_kernel_cache(DllInfo* library);
 void register_save_hook(DllInfo* library);
 RcppExport void R_init_gpukernel(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     register_array_bytes(dll);
+    register_poll_hook(dll);
     register_kernel_cache(dll);
     register_save_hook(dll);
 }

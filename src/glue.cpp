@@ -1,5 +1,6 @@
 #include "glue.h"
 
+#include "ir/interrupt.h"
 #include "nvidia/nvrtc.h"
 
 namespace gk {
@@ -50,6 +51,14 @@ void signal_current_exception() {
   throw InternalError("abort() returned");
 }
 
+void check_for_interrupt() {
+  Rcpp::unwindProtect([] {
+    // R looks at its time limits only on every sixth call.
+    for (int call = 0; call < 6; ++call) R_CheckUserInterrupt();
+    return R_NilValue;
+  });
+}
+
 SEXP field(SEXP object, SEXP symbol) {
   SEXP value = TYPEOF(object) == ENVSXP ? front::r::lookup_here(object, symbol) : nullptr;
   if (value == nullptr)
@@ -76,3 +85,6 @@ SEXP allocate_vector(SEXPTYPE type, R_xlen_t length) {
 }
 
 }  // namespace gk
+
+// [[Rcpp::init]]
+void register_poll_hook(DllInfo* /*library*/) { gk::ir::set_poll_hook(gk::check_for_interrupt); }

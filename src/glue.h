@@ -32,6 +32,9 @@ auto with_conditions(const Body& body) {
   }
 }
 
+// Throws R's jump, as an exception, if the user has interrupted or a time limit has passed.
+void check_for_interrupt();
+
 // A field of one of the package's objects, which are environments.
 SEXP field(SEXP object, SEXP symbol);
 

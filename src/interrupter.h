@@ -11,12 +11,7 @@ class RInterrupter : public runtime::Interrupter {
  public:
   bool should_stop() noexcept override {
     try {
-      if (!jump_) {
-        Rcpp::unwindProtect([] {
-          R_CheckUserInterrupt();
-          return R_NilValue;
-        });
-      }
+      if (!jump_) check_for_interrupt();
     } catch (...) {
       jump_ = std::current_exception();
     }

@@ -7,6 +7,7 @@
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
 
+#include <cstdint>
 #include <string>
 
 #include "cpu/cpu.h"
@@ -14,6 +15,8 @@
 #include "cpu/imports.h"
 #include "cpu/lanes.h"
 #include "cpu/machine.h"
+#include "emit/headroom.h"
+#include "emit/isolate.h"
 #include "emit/llvm_support.h"
 
 namespace gk::cpu {
@@ -55,8 +58,8 @@ class ConstantsInPlace {
 // A kernel as optimised LLVM IR.
 class Program {
  public:
-  explicit Program(const ir::Function& kernel)
-      : machine_(chosen_machine()), module_(kernel.name, context_), is_huge_(is_huge(kernel)) {
+  Program(const ir::Function& kernel, const Machine& machine)
+      : machine_(machine), module_(kernel.name, context_) {
     llvm::TargetMachine& generator = *machine_.code_generator;
 #if LLVM_VERSION_MAJOR >= 21
     module_.setTargetTriple(generator.getTargetTriple());
@@ -73,7 +76,6 @@ class Program {
 
   std::string text() const { return emit::print(module_); }
   std::string generate(llvm::CodeGenFileType kind) {
-    const ConstantsInPlace constants(is_huge_);
     machine_.code_generator->setOptLevel(has_many_blocks_ ? llvm::CodeGenOptLevel::None
                                                           : llvm::CodeGenOptLevel::Default);
     return emit::generate_code(module_, *machine_.code_generator, kind);
@@ -85,11 +87,31 @@ class Program {
   const Machine& machine_;
   llvm::LLVMContext context_;
   llvm::Module module_;
-  const bool is_huge_;
   bool has_many_blocks_ = false;
   Imports imports_;
   std::size_t workspace_bytes_ = 0;
 };
+
+emit::Reply with_program(const ir::Function& kernel, emit::Reply (*use)(Program&)) {
+  const Machine& machine = chosen_machine();
+  const ConstantsInPlace constants(is_huge(kernel));
+  return emit::run_llvm({&kernel}, [&] {
+    Program program(kernel, machine);
+    return use(program);
+  });
+}
+
+// The object file, the bytes of workspace, and then the name and the address of each import. A
+// forked child has every library at the same address as its parent.
+emit::Reply make_object(Program& program) {
+  emit::Reply reply = {program.generate(llvm::CodeGenFileType::ObjectFile),
+                       std::to_string(program.workspace_bytes())};
+  for (const auto& [name, address] : program.imports().addresses()) {
+    reply.push_back(name);
+    reply.push_back(std::to_string(reinterpret_cast<std::uintptr_t>(address)));
+  }
+  return reply;
+}
 
 void check(llvm::Error error) {
   if (error) throw InternalError(llvm::toString(std::move(error)));
@@ -120,11 +142,11 @@ class Code::Library {
   Library& operator=(const Library&) = delete;
   ~Library() { llvm::consumeError(linker().getExecutionSession().removeJITDylib(dylib_)); }
 
-  Entry link(const std::string& object, const Imports& imports) {
+  Entry link(const std::string& object, llvm::ArrayRef<std::string> imports) {
     orc::SymbolMap symbols;
-    for (const auto& [name, address] : imports.addresses()) {
-      symbols[linker().mangleAndIntern(name)] = {
-          orc::ExecutorAddr::fromPtr(address),
+    for (std::size_t k = 0; k < imports.size(); k += 2) {
+      symbols[linker().mangleAndIntern(imports[k])] = {
+          orc::ExecutorAddr(std::stoull(imports[k + 1])),
           llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
     }
     if (!symbols.empty()) check(dylib_.define(orc::absoluteSymbols(std::move(symbols))));
@@ -144,21 +166,32 @@ class Code::Library {
 };
 
 Code::Code(const ir::Function& kernel) {
-  Program program(kernel);
-  const std::string object = program.generate(llvm::CodeGenFileType::ObjectFile);
-  library_ = std::make_unique<Library>();
-  job_.entry = library_->link(object, program.imports());
-  job_.workspace_bytes = program.workspace_bytes();
+  const emit::Reply made = with_program(kernel, make_object);
+  const std::string& object = made[0];
+  // The linker's graph has a node for each relocation, which may be one in every few bytes.
+  emit::require_headroom(emit::kSetUpBytes + 16 * object.size());
+  linker();  // A jump out of a static's initialiser would leave it locked.
+  emit::contain([&] {
+    auto library = std::make_unique<Library>();
+    job_.entry = library->link(object, llvm::ArrayRef(made).drop_front(2));
+    library_ = std::move(library);
+  });
+  job_.workspace_bytes = std::stoull(made[1]);
   job_.parameters = kernel.parameters.size();
   job_.tallies = find_tallies(kernel);
 }
 
 Code::~Code() = default;
 
-std::string llvm_text(const ir::Function& kernel) { return Program(kernel).text(); }
+std::string llvm_text(const ir::Function& kernel) {
+  return with_program(kernel, [](Program& program) { return emit::Reply{program.text()}; }).front();
+}
 
 std::string assembly(const ir::Function& kernel) {
-  return Program(kernel).generate(llvm::CodeGenFileType::AssemblyFile);
+  const auto print = [](Program& program) {
+    return emit::Reply{program.generate(llvm::CodeGenFileType::AssemblyFile)};
+  };
+  return with_program(kernel, print).front();
 }
 
 }  // namespace gk::cpu

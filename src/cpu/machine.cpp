@@ -15,6 +15,7 @@
 #include <optional>
 #include <set>
 
+#include "emit/headroom.h"
 #include "ir/error.h"
 
 namespace gk::cpu {
@@ -35,6 +36,7 @@ auto registry_triple() {
 
 std::unique_ptr<llvm::TargetMachine> make_code_generator(const std::string& cpu,
                                                          const std::string& features) {
+  emit::require_headroom(emit::kSetUpBytes);
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   const llvm::Triple triple = host_triple();

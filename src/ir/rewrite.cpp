@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/error.h"
+#include "ir/interrupt.h"
 
 namespace gk::ir {
 namespace {
@@ -13,6 +14,7 @@ Values find_free(const Function& function, Iterator first, Iterator last) {
   std::unordered_set<int> seen;
   Values free;
   for (; first != last; ++first) {
+    poll();
     walk(*first, [&](const Node& node) {
       for (const Value value : node.operands) {
         if (function[value].kind == ValueInfo::Kind::Computed && seen.insert(value.id).second)
@@ -35,6 +37,7 @@ Value Substitution::operator()(Value value) const {
 
 void Substitution::apply(Node& node) const {
   if (empty()) return;
+  poll();
   walk(node, [&](Node& inner) {
     for (Value& operand : inner.operands) operand = (*this)(operand);
   });

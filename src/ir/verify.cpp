@@ -3,6 +3,7 @@
 
 #include "ir/error.h"
 #include "ir/flat.h"
+#include "ir/interrupt.h"
 
 namespace gk::ir {
 namespace {
@@ -162,6 +163,9 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Function& function, const std::string& stage) { Verifier(function, stage).run(); }
+void verify(const Function& function, const std::string& stage) {
+  poll();
+  Verifier(function, stage).run();
+}
 
 }  // namespace gk::ir

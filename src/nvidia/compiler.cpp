@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
+#include "emit/isolate.h"
 #include "emit/llvm_support.h"
 #include "nvidia/dialect.h"
-#include "nvidia/isolate.h"
 #include "nvidia/jitlink.h"
 #include "nvidia/libdevice.h"
 #include "nvidia/libnvvm.h"
@@ -63,19 +63,52 @@ void keep_signs_of_zero(llvm::Module& module) {
   }
 }
 
-std::string ptx_of(llvm::Module& module, const Arch& arch, Backend backend, bool fast_math) {
+// LLVM's part of the way to PTX: all of it, or as far as the text that libNVVM reads.
+std::string translate(llvm::Module& module, const Arch& arch, Backend backend, bool fast_math) {
   retarget(module);
   if (!fast_math) keep_signs_of_zero(module);
-  if (backend == Backend::Nvvm) return compile_with_libnvvm(dialect_of(module), arch, fast_math);
+  if (backend == Backend::Nvvm) return dialect_of(module);
   link_libdevice(module, arch);
   return compile_with_nvptx(module, arch);
 }
 
-std::unique_ptr<llvm::Module> build_tidy_module(llvm::LLVMContext& context,
-                                                const ModuleSource& source) {
-  auto module = build_module(context, source);
-  tidy(*module);
-  return module;
+std::string finish_ptx(const std::string& translated, const Arch& arch, Backend backend,
+                       bool fast_math) {
+  return backend == Backend::Nvvm ? compile_with_libnvvm(translated, arch, fast_math) : translated;
+}
+
+// What is kept of a module once LLVM has done with it.
+struct Translation {
+  std::string text;
+  std::string first_function;
+  std::vector<std::string> undefined;  // The routines that neither it nor libdevice defines.
+};
+
+Translation build(const ModuleSource& source,
+                  const std::function<std::string(llvm::Module&)>& to_text) {
+  const emit::Reply reply = emit::run_llvm(source.functions, [&] {
+    llvm::LLVMContext context;
+    const auto module = build_module(context, source);
+    tidy(*module);
+    emit::Reply made = {"", module->empty() ? "" : module->begin()->getName().str()};
+    for (const llvm::Function& function : *module) {
+      if (function.isDeclaration() && !function.isIntrinsic() && !is_from_libdevice(function))
+        made.push_back(function.getName().str());
+    }
+    made[0] = to_text(*module);
+    return made;
+  });
+  return {reply[0], reply[1], {reply.begin() + 2, reply.end()}};
+}
+
+// LLVM can crash on a user's IR, and no check made beforehand finds all such cases.
+std::string read(const std::string& llvm_text,
+                 const std::function<std::string(llvm::Module&)>& to_text) {
+  const auto work = [&] {
+    llvm::LLVMContext context;
+    return emit::Reply{to_text(*read_module(context, llvm_text))};
+  };
+  return emit::run_isolated(work).front();
 }
 
 bool is_fast_math(const ModuleSource& source) {
@@ -83,7 +116,7 @@ bool is_fast_math(const ModuleSource& source) {
                      [](const ir::Function* function) { return function->fast_math; });
 }
 
-std::string lto_ir_of(llvm::Module& module, const Arch& arch, bool fast_math) {
+std::string dialect_for_linking(llvm::Module& module, bool fast_math) {
   retarget(module);
   if (!fast_math) keep_signs_of_zero(module);
   lower_to_dialect(module);
@@ -93,7 +126,7 @@ std::string lto_ir_of(llvm::Module& module, const Arch& arch, bool fast_math) {
     if (!function.isDeclaration() && function.hasExternalLinkage()) defined.push_back(&function);
   }
   llvm::appendToUsed(module, defined);
-  return compile_for_linking(print_dialect(module), arch, fast_math);
+  return print_dialect(module);
 }
 
 std::vector<ir::CudaSource> linked_sources(const ModuleSource& source) {
@@ -119,13 +152,13 @@ bool is_declared_extern(llvm::StringRef ptx, const std::string& name) {
   }
 }
 
-// Only NVIDIA's compiler can inline CUDA C++, so a module that has any does not ask `backend`.
-std::string ptx_of(llvm::Module& module, const ModuleSource& source, const Arch& arch,
-                   Backend backend) {
+// Only NVIDIA's compiler can inline CUDA C++.
+KernelCode linked_ptx_of(const ModuleSource& source, std::vector<ir::CudaSource> sources,
+                         const Arch& arch) {
   const bool fast_math = is_fast_math(source);
-  std::vector<ir::CudaSource> sources = linked_sources(source);
-  if (sources.empty()) return ptx_of(module, arch, backend, fast_math);
-  std::vector<std::string> pieces = {lto_ir_of(module, arch, fast_math)};
+  const Translation made =
+      build(source, [&](llvm::Module& module) { return dialect_for_linking(module, fast_math); });
+  std::vector<std::string> pieces = {compile_for_linking(made.text, arch, fast_math)};
   for (ir::CudaSource& linked : sources) {
     // The linker takes one setting for all its pieces, and an early NVRTC refuses a second.
     llvm::erase_if(linked.options,
@@ -135,13 +168,12 @@ std::string ptx_of(llvm::Module& module, const ModuleSource& source, const Arch&
   }
   const std::string ptx = link_to_ptx(pieces, arch.name(), fast_math);
   // A link to PTX leaves what it cannot find for the driver.
-  for (const llvm::Function& function : module) {
-    const std::string name = function.getName().str();
-    if (!function.isDeclaration() || !is_declared_extern(ptx, name)) continue;
+  for (const std::string& name : made.undefined) {
+    if (!is_declared_extern(ptx, name)) continue;
     throw CompileError("The code calls the routine `" + name +
                        "`, but no program in `.link` defines it as `extern \"C\" __device__`.");
   }
-  return ptx;
+  return {ptx, made.first_function};
 }
 
 void refuse_undefined_routines(const llvm::Module& module, const ir::Function& kernel) {
@@ -156,33 +188,38 @@ void refuse_undefined_routines(const llvm::Module& module, const ir::Function& k
   }
 }
 
-}  // namespace
-
-std::string llvm_text(const ModuleSource& source) {
-  llvm::LLVMContext context;
-  return emit::print(*build_tidy_module(context, source));
+// Given a kernel, the PTX is for a launch, and so can leave no routine to be linked later.
+KernelCode ptx_of(const ModuleSource& source, const Arch& arch, Backend backend,
+                  const ir::Function* kernel = nullptr) {
+  if (auto sources = linked_sources(source); !sources.empty())
+    return linked_ptx_of(source, std::move(sources), arch);
+  const bool fast_math = is_fast_math(source);
+  const Translation made = build(source, [&](llvm::Module& module) {
+    if (kernel != nullptr) refuse_undefined_routines(module, *kernel);
+    return translate(module, arch, backend, fast_math);
+  });
+  return {finish_ptx(made.text, arch, backend, fast_math), made.first_function};
 }
 
+}  // namespace
+
+std::string llvm_text(const ModuleSource& source) { return build(source, emit::print).text; }
+
 std::string generate_ptx(const ModuleSource& source, const std::string& arch, Backend backend) {
-  const Arch& target = find_arch(arch);
-  llvm::LLVMContext context;
-  return ptx_of(*build_tidy_module(context, source), source, target, backend);
+  return ptx_of(source, find_arch(arch), backend).ptx;
 }
 
 std::string generate_lto_ir(const ModuleSource& source, const std::string& arch) {
   const Arch& target = find_arch(arch);
-  llvm::LLVMContext context;
-  return lto_ir_of(*build_tidy_module(context, source), target, is_fast_math(source));
+  const bool fast_math = is_fast_math(source);
+  const Translation made =
+      build(source, [&](llvm::Module& module) { return dialect_for_linking(module, fast_math); });
+  return compile_for_linking(made.text, target, fast_math);
 }
 
 KernelCode compile_kernel(const ir::Function& kernel, const Arch& arch, Backend backend) {
-  llvm::LLVMContext context;
-  const ModuleSource source{kernel.name, "", {&kernel}};
-  const auto module = build_tidy_module(context, source);
-  if (kernel.linked.empty()) refuse_undefined_routines(*module, kernel);
-  const std::string entry = module->begin()->getName().str();
   try {
-    return {ptx_of(*module, source, arch, backend), entry};
+    return ptx_of({kernel.name, "", {&kernel}}, arch, backend, &kernel);
   } catch (const UnknownArch&) {
     // A GPU that is newer than the toolkit runs the PTX of an earlier one.
     const Arch* earlier = newest_arch_for(arch.number - 1);
@@ -194,19 +231,15 @@ KernelCode compile_kernel(const ir::Function& kernel, const Arch& arch, Backend 
 std::string generate_ptx(const std::string& llvm_text, const std::string& arch, Backend backend) {
   const Arch& target = find_arch(arch);
   if (is_ptx(llvm_text)) throw CompileError("The code is already PTX, not LLVM IR.");
-  if (backend == Backend::Nvvm) load_libnvvm();  // Once, rather than in every child.
-  return run_isolated([&] {
-    llvm::LLVMContext context;
-    return ptx_of(*read_module(context, llvm_text), target, backend, /*fast_math=*/false);
+  const std::string translated = read(llvm_text, [&](llvm::Module& module) {
+    return translate(module, target, backend, /*fast_math=*/false);
   });
+  return finish_ptx(translated, target, backend, /*fast_math=*/false);
 }
 
 std::string to_nvvm_dialect(const std::string& code) {
   if (is_ptx(code) || llvm::StringRef(code).starts_with(kDialectBanner)) return code;
-  return run_isolated([&] {
-    llvm::LLVMContext context;
-    return dialect_of(*read_module(context, code));
-  });
+  return read(code, dialect_of);
 }
 
 }  // namespace gk::nvidia

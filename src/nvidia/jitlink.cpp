@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
+#include "emit/isolate.h"
 #include "ir/error.h"
 #include "nvidia/library.h"
 #include "nvidia/toolkit.h"
@@ -42,6 +44,13 @@ const Jitlink& jitlink() {
   return functions;
 }
 
+// 12.0 stands for any release before 12.3.
+std::pair<unsigned, unsigned> release() {
+  std::pair<unsigned, unsigned> found = {12, 0};
+  if (jitlink().version) jitlink().version(&found.first, &found.second);
+  return found;
+}
+
 class Link {
  public:
   Link() = default;
@@ -51,8 +60,9 @@ class Link {
     if (handle_) jitlink().destroy(&handle_);
   }
 
-  void run(const std::vector<std::string>& options, Input kind,
-           const std::vector<std::string>& pieces) {
+  void run(std::vector<std::string> options, Input kind, const std::vector<std::string>& pieces) {
+    // The cache is the driver's, which each child would have to start again.
+    if (release() >= std::pair(12U, 8U)) options.emplace_back("-no-cache");
     check(jitlink().create(&handle_, options.size(), c_strings(options).data()));
     for (const std::string& piece : pieces) {
       const std::size_t size = piece.size() + (kind == Input::Ptx ? 1 : 0);
@@ -84,26 +94,36 @@ class Link {
   Handle handle_ = nullptr;
 };
 
+std::string link_isolated(const std::function<std::string(Link&)>& use) {
+  jitlink();  // Opened once, rather than in every child.
+  const auto work = [&] {
+    Link link;
+    return emit::Reply{use(link)};
+  };
+  return emit::run_isolated(work).front();
+}
+
 }  // namespace
 
 std::string link_to_ptx(const std::vector<std::string>& pieces, const std::string& arch,
                         bool contract) {
-  Link link;
-  link.run({"-arch=" + arch, "-lto", "-ptx", contract ? "-fma=1" : "-fma=0"}, Input::LtoIr, pieces);
-  return up_to_null(link.read(jitlink().ptx_size, jitlink().ptx));
+  return link_isolated([&](Link& link) {
+    link.run({"-arch=" + arch, "-lto", "-ptx", contract ? "-fma=1" : "-fma=0"}, Input::LtoIr,
+             pieces);
+    return up_to_null(link.read(jitlink().ptx_size, jitlink().ptx));
+  });
 }
 
 std::string assemble(const std::string& ptx, const std::string& arch) {
-  Link link;
-  link.run({"-arch=" + arch}, Input::Ptx, {ptx});
-  return link.read(jitlink().cubin_size, jitlink().cubin);
+  return link_isolated([&](Link& link) {
+    link.run({"-arch=" + arch}, Input::Ptx, {ptx});
+    return link.read(jitlink().cubin_size, jitlink().cubin);
+  });
 }
 
 std::string jitlink_version() {
   if (!jitlink().version) return "12";
-  unsigned major = 0;
-  unsigned minor = 0;
-  jitlink().version(&major, &minor);
+  const auto [major, minor] = release();
   return spell_version(static_cast<int>(major), static_cast<int>(minor));
 }
 

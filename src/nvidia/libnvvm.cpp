@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <iterator>
 
+#include "emit/isolate.h"
 #include "ir/error.h"
 #include "nvidia/library.h"
 #include "nvidia/toolkit.h"
@@ -108,9 +109,21 @@ std::string compile(const std::string& text, const Arch& arch, bool contract, bo
   return program.output();
 }
 
-}  // namespace
+std::string compile_isolated(const std::string& text, const Arch& arch, bool contract,
+                             bool for_linking) {
+  nvvm();  // Opened once, rather than in every child.
+  const emit::Reply reply = emit::run_isolated([&]() -> emit::Reply {
+    try {
+      return {compile(text, arch, contract, for_linking)};
+    } catch (const UnknownArch& error) {
+      return {"", error.what()};
+    }
+  });
+  if (reply.size() > 1) throw UnknownArch(reply[1]);
+  return reply[0];
+}
 
-void load_libnvvm() { nvvm(); }
+}  // namespace
 
 std::string libnvvm_version() {
   int major = 0;
@@ -120,13 +133,13 @@ std::string libnvvm_version() {
 }
 
 std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract) {
-  const std::string ptx = up_to_null(compile(text, arch, contract, false));
+  const std::string ptx = up_to_null(compile_isolated(text, arch, contract, false));
   refuse_unknown_intrinsics(ptx);
   return ptx;
 }
 
 std::string compile_for_linking(const std::string& text, const Arch& arch, bool contract) {
-  return compile(text, arch, contract, true);
+  return compile_isolated(text, arch, contract, true);
 }
 
 }  // namespace gk::nvidia

@@ -13,9 +13,6 @@ struct UnknownArch : DeviceError {
   using DeviceError::DeviceError;
 };
 
-// Opens the library, if it is not yet open. Throws DeviceError.
-void load_libnvvm();
-
 // `text` is in libNVVM's dialect. With `contract`, any product may be fused with a sum.
 std::string compile_with_libnvvm(const std::string& text, const Arch& arch, bool contract);
 

@@ -9,6 +9,7 @@
 
 #include <map>
 
+#include "emit/headroom.h"
 #include "emit/llvm_support.h"
 #include "nvidia/nvidia.h"
 
@@ -35,6 +36,7 @@ std::string triple() { return kTriple; }
 #endif
 
 llvm::TargetMachine* create_machine(const Arch& arch) {
+  emit::require_headroom(emit::kSetUpBytes);
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();

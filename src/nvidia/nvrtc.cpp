@@ -1,7 +1,9 @@
 #include "nvidia/nvrtc.h"
 
 #include <cstddef>
+#include <utility>
 
+#include "emit/isolate.h"
 #include "nvidia/library.h"
 #include "nvidia/toolkit.h"
 
@@ -60,6 +62,12 @@ void check(Result result, const std::string& action, const std::string& log = ""
                    name, log,
                    result == kInvalidInput || result == kInvalidOption ||
                        result == kCompilationFailed || result == kInvalidNameExpression);
+}
+
+std::pair<int, int> release() {
+  std::pair<int, int> found;
+  check(nvrtc().version(&found.first, &found.second), "tell its version");
+  return found;
 }
 
 class Program {
@@ -133,6 +141,8 @@ std::vector<std::string> options_for(const ir::CudaSource& source, const std::st
     options.emplace_back("--relocatable-device-code=true");
   if (output == CudaOutput::LtoIr) options.emplace_back("-dlto");
   if (output == CudaOutput::OptixIr) options.emplace_back("--optix-ir");
+  // The cache is the driver's, which each child would have to start again.
+  if (release() >= std::pair(12, 9)) options.emplace_back("--no-cache");
   for (const std::string& folder : include_folders()) options.push_back("-I" + folder);
   return options;
 }
@@ -142,13 +152,23 @@ std::vector<std::string> options_for(const ir::CudaSource& source, const std::st
 CompiledCuda compile_cuda(const ir::CudaSource& source,
                           const std::vector<std::string>& name_expressions, const std::string& arch,
                           CudaOutput output) {
-  Program program(source);
-  CompiledCuda compiled;
-  compiled.log = program.compile(name_expressions, options_for(source, arch, output));
-  compiled.code = program.code(output);
-  for (const std::string& expression : name_expressions)
-    compiled.lowered_names.push_back(program.lowered_name(expression));
-  return compiled;
+  nvrtc();  // Opened once, rather than in every child.
+  const std::vector<std::string> options = options_for(source, arch, output);
+  // The first string says which of the two follows: an error's fields, or the result's.
+  const emit::Reply reply = emit::run_isolated([&]() -> emit::Reply {
+    try {
+      Program program(source);
+      emit::Reply made = {"compiled", program.compile(name_expressions, options)};
+      made.push_back(program.code(output));
+      for (const std::string& expression : name_expressions)
+        made.push_back(program.lowered_name(expression));
+      return made;
+    } catch (const NvrtcError& error) {
+      return {error.is_in_code ? "refused" : "failed", error.what(), error.result, error.log};
+    }
+  });
+  if (reply[0] != "compiled") throw NvrtcError(reply[1], reply[2], reply[3], reply[0] == "refused");
+  return {reply[2], reply[1], {reply.begin() + 3, reply.end()}};
 }
 
 std::vector<int> nvrtc_archs() {
@@ -160,9 +180,7 @@ std::vector<int> nvrtc_archs() {
 }
 
 std::string nvrtc_version() {
-  int major = 0;
-  int minor = 0;
-  check(nvrtc().version(&major, &minor), "tell its version");
+  const auto [major, minor] = release();
   return spell_version(major, minor);
 }
 

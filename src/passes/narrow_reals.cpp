@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "ir/builder.h"
+#include "ir/interrupt.h"
 #include "passes/flow.h"
 #include "passes/passes.h"
 #include "passes/range_analysis.h"
@@ -84,6 +85,7 @@ class Narrower {
 
   void narrow_region(Region& region, const Node& owner) {
     for (auto node = region.begin(); node != region.end(); ++node) {
+      poll();
       Builder builder(f_, region, node);
       if (is_construct(node->op)) {
         constructs_[node->label] = &*node;

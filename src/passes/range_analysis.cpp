@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/interrupt.h"
 #include "passes/flow.h"
 
 namespace gk::passes {
@@ -73,6 +74,7 @@ class Analysis {
   void run_region(Region& region) {
     const std::size_t before = superseded_.size();
     for (Node& node : region) {
+      poll();
       if (!(is_construct(node.op) ? run_construct(node) : run_node(node))) break;
     }
     forget(before);

@@ -1,6 +1,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "ir/interrupt.h"
 #include "passes/flow.h"
 #include "passes/passes.h"
 
@@ -33,6 +34,7 @@ class Liveness {
       }
     });
     while (!pending_nodes_.empty() || !pending_values_.empty()) {
+      poll();
       pending_nodes_.empty() ? mark_value() : mark_node();
     }
     sweep(f_.body);
@@ -72,6 +74,7 @@ class Liveness {
   }
 
   void sweep(Node& construct) {
+    poll();
     for (Region& region : construct.regions) {
       region.remove_if([&](const Node& node) { return needed_.count(&node) == 0; });
       for (Node& node : region) {

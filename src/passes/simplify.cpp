@@ -3,6 +3,7 @@
 
 #include "ir/builder.h"
 #include "ir/fold.h"
+#include "ir/interrupt.h"
 #include "passes/flow.h"
 #include "passes/passes.h"
 
@@ -39,6 +40,7 @@ class Simplifier {
   void simplify_region(Region& region, const Node& owner) {
     const std::size_t known = computed_.size();
     for (auto node = region.begin(); node != region.end();) {
+      poll();
       for (Value& operand : node->operands) operand = current(operand);
       const auto following = std::next(node);
       const Values results = owner.op == Op::Over ? node->results : Values{};

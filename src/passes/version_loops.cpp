@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/interrupt.h"
 #include "ir/rewrite.h"
 #include "passes/counted_loop.h"
 #include "passes/passes.h"
@@ -284,6 +285,7 @@ class Versioner {
 template <class Version>
 bool version_region(Function& function, const Flow& flow, Region& region, const Version& version) {
   bool has_loop = false;
+  poll();
   for (auto node = region.begin(); node != region.end();) {
     const auto here = node++;
     bool nests = false;
