@@ -104,8 +104,14 @@ class Dispatch {
   Dispatch(Lowering& cx, const Callable& callee, SEXP call, const std::vector<Argument>& arguments)
       : cx_(cx), callee_(callee), name_(callee.built_in), call_(call), arguments_(arguments) {}
 
+  // Calls may be nested 1000 deep through the evaluation of their arguments. So what comes after
+  // that is kept out of line, here and below, where it takes no stack meanwhile.
   Value each_element(Inherits inherits) {
     evaluate_all();
+    return each_evaluated_element(inherits);
+  }
+
+  [[gnu::noinline]] Value each_evaluated_element(Inherits inherits) {
     inherits_ = inherits;
     round_days();
     const std::optional<RType> least = least_type(name_);
@@ -232,7 +238,12 @@ class Dispatch {
       }
       return Null{};
     });
+    return select_in_type(is_simple, count);
+  }
 
+  [[gnu::noinline]] Value select_in_type(bool is_simple, std::size_t count) {
+    const bool assigns = name_.back() == '-';
+    const Value whole = values_[0];
     const auto call = [&] { return select(is_simple, count); };
     const bool makes_list = name_ == "[[<-" && whole.as<Null>() != nullptr;
     if (makes_list || (!held_type(whole) && whole.as<Null>() == nullptr)) return call();
@@ -412,10 +423,16 @@ class Dispatch {
     SEXP code = arguments_[k].expression;
     if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx_.is_unmasked(CAR(code))) {
       evaluate(k);
-      values_[k] = as_subscript(values_[k]);
-      return;
+      settle_subscript(values_[k]);
+    } else {
+      evaluate_negated(k);
     }
-    const Value positive = as_subscript(cx_.evaluate(CADR(code)));
+  }
+
+  [[gnu::noinline]] void evaluate_negated(std::size_t k) {
+    SEXP code = arguments_[k].expression;
+    Value positive = cx_.evaluate(CADR(code));
+    settle_subscript(positive);
     const auto* array = values_[0].as<Array>();
     const bool is_certain =
         TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is_reference);
@@ -429,10 +446,10 @@ class Dispatch {
   }
 
   // An integer and a double select the same elements.
-  Value as_subscript(const Value& value) const {
+  [[gnu::noinline]] void settle_subscript(Value& value) const {
     const bool is_position =
         possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
-    return is_position ? untagged(value) : cx_.resolve_type(value);
+    value = is_position ? untagged(value) : cx_.resolve_type(value);
   }
 
   bool is_position(const Value& subscript, const Value& whole) const {
@@ -637,12 +654,10 @@ const std::map<std::string, Route>& routes() {
   return table;
 }
 
-}  // namespace
-
-std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
-                              const std::vector<Argument>& arguments) {
+// Refuses the call, prepares for it, or lowers it if it is one of a few known combinations.
+[[gnu::noinline]] std::optional<Value> intercept(Lowering& cx, const Callable& callee, SEXP call,
+                                                 const std::vector<Argument>& arguments) {
   const std::string& name = callee.built_in;
-  if (name.empty()) return std::nullopt;
   if (!cx.is_whole() && !cx.frame->in_prelude && needs_attributes(name)) {
     cx.refuse(quoted(callee.name + "()") +
                   " is not supported in a kernel, which sees no names or classes.",
@@ -664,6 +679,16 @@ std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
     return cx.call_values(cx.prelude_function("by_way_of_strings", callee.name), call,
                           {callee, cx.lower(CADR(inner))}, {"", ""});
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
+                              const std::vector<Argument>& arguments) {
+  const std::string& name = callee.built_in;
+  if (name.empty()) return std::nullopt;
+  if (std::optional<Value> value = intercept(cx, callee, call, arguments)) return value;
   if (const auto found = elementwise().find(name); found != elementwise().end())
     return Dispatch(cx, callee, call, arguments).each_element(found->second);
   const auto route = routes().find(name);

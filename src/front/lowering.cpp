@@ -1,6 +1,7 @@
 // The walk itself, and how it reports.
 #include "front/lowering.h"
 #include "front/type_tags.h"
+#include "ir/interrupt.h"
 
 #include <algorithm>
 
@@ -199,6 +200,8 @@ Value Lowering::lower_as_held(SEXP expression) { return untagged(evaluate(expres
 
 Value Lowering::evaluate_code(SEXP expression) {
   const Scoped nested = go_deeper();
+  constexpr int kStepsBetweenPolls = 64;
+  if (steps_ % kStepsBetweenPolls == 0) ir::poll();
   if (++steps_ > kMaxSteps) {
     refuse(
         "With its helpers inlined, the code has more than " + std::to_string(kMaxSteps) + " parts.",
