@@ -32,6 +32,15 @@ kinds <- list(
   columns = data.frame(a = c(1, 2, 2), b = c(3L, 1L, 5L))
 )
 
+# Values whose type depends on the path taken.
+joins <- alist(
+  joined_flags = if (yes) flags else extremes,
+  joined_gaps = if (yes) gaps else extremes,
+  joined_flag = if (yes) TRUE else 2.5,
+  joined_present = if (yes) gaps,
+  joined_null = if (!yes) gaps
+)
+
 # These draw, print, or take code.
 unfit <- paste0(
   "^(r(norm|lnorm|unif|exp|logis|cauchy|weibull|gamma|chisq|beta|t|f|binom|pois|nbinom|geom)|",
@@ -58,7 +67,10 @@ as_documented <- function(x, want) {
 }
 
 problem_of <- function(code) {
-  used <- kinds[all.vars(code)]
+  for (name in intersect(all.vars(code), names(joins))) {
+    code <- call("{", call("<-", as.name(name), joins[[name]]), code)
+  }
+  used <- c(kinds, yes = TRUE)[setdiff(all.vars(code), names(joins))]
   f <- as.function(c(lapply(used, function(x) NULL), code), globalenv())
   want <- observe(do.call(f, used))
   got <- observe(do.call(gpuFunction(f), used))
@@ -96,7 +108,7 @@ problems_of <- function(name, kind) {
 invisible(gpuFunction(function(x) sum(x))(1:2)) # Each process then starts with the compiler loaded.
 set.seed(as.integer(Sys.getenv("GPUKERNEL_FUZZ_SEED", "1")))
 failed <- passed <- 0L
-for (kind in grep(patterns[1L], names(kinds), value = TRUE)) {
+for (kind in grep(patterns[1L], names(c(kinds, joins)), value = TRUE)) {
   for (name in known) {
     problems <- problems_of(name, kind)
     if (length(problems) == 0L) passed <- passed + 1L else failed <- failed + 1L

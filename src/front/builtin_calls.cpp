@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "front/data_classes.h"
+#include "front/flat_arrays.h"
 #include "front/lowering.h"
 #include "front/type_tags.h"
 
@@ -76,6 +77,15 @@ bool ignores_types(const std::string& name) {
   return is_control(name) || name[0] == '.' || exports.count(name) != 0;
 }
 
+bool reads_empty_list(const std::string& name) {
+  static const std::set<std::string> names = {
+      "as.logical", "as.integer", "as.double", "as.numeric", "as.complex", "as.character", "any",
+      "all",        "range",      "cumsum",    "cumprod",    "cummin",     "cummax",       "is.na",
+      "which.min",  "which.max",  "order",     "paste",      "paste0",     "==",           "!=",
+      "<",          ">",          "<=",        ">=",         "!"};
+  return names.count(name) != 0;
+}
+
 // Their result is that of code of the user's, and is as visible as that is.
 bool keeps_visibility(const std::string& name) {
   static const std::set<std::string> names = {"{",     "if",   "return",  "switch",
@@ -106,7 +116,8 @@ bool is_invisible(const std::string& name) {
 Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
   const std::string& name = callee.built_in;
   ++builtin_calls_;
-  BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr};
+  BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr,
+                     reads_empty_list(name)};
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
   finish_result(*this, callee, active, result);
@@ -218,10 +229,14 @@ Value Lowering::resolve_type(Value value) {
   const TypeTag tag = value.tag;
   if (!tag.code) return value;
   if (builtin_ == nullptr || builtin_->ignores_types) return untagged(std::move(value));
-  if (f.is_constant(tag.code))
-    return with_type(b, std::move(value), static_cast<RType>(f[tag.code].integer));
+  const auto as = [&](RType type) {
+    if (type != kEmptyList || !builtin_->reads_empty_list)
+      return with_type(b, std::move(value), type);
+    return Value(flatten(b, untagged(value), std::max(held_type(value).value(), RType::Double)));
+  };
+  if (f.is_constant(tag.code)) return as(static_cast<RType>(f[tag.code].integer));
   if (const auto known = builtin_->known_types.find(tag.code); known != builtin_->known_types.end())
-    return with_type(b, std::move(value), known->second);
+    return as(known->second);
 
   const bool has_many = builtin_->known_types.size() >= kFewSplits;
   const bool is_short = builtin_->is_short && value.as<Array>() == nullptr;
@@ -234,7 +249,7 @@ Value Lowering::resolve_type(Value value) {
     for (const RType type : types) {
       if (expects(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
                   operand + " is " + info(type).noun))
-        return with_type(b, std::move(value), type);
+        return as(type);
     }
   }
   throw UnknownType{tag};

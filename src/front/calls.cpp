@@ -342,8 +342,12 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
 
 void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
-  if (find_waiting(given))
+  if (const auto waits = find_waiting(given)) {
+    // The prelude settles the type of an operand as it forces it.
+    if (inner.in_prelude && !is_hidden(given) && waiting_[*waits].value.tag.code)
+      return bind(inner, symbol, {given, frame, place});
     return set(inner, symbol, own_variable(inner, symbol, evaluate(given), true));
+  }
   // An array that was forced in only one branch would have to be copied where they join.
   Frame* holder = TYPEOF(given) == SYMSXP ? owner(frame, given) : nullptr;
   const BindingPtr binding = holder != nullptr ? state_[slot(*holder, given)] : nullptr;

@@ -103,9 +103,7 @@ class Rules {
 
   int product(int a, int b) {
     if (name_ == "*" && a < 0) std::swap(a, b);
-    if (b < 0) return duration(a, b);
-    if (name_ != "/" || a != b || kind(a) != Kind::Duration) refuse(a, b);
-    return kPlainNumber;
+    return duration(a, b);
   }
 
   int duration(int a, int b) {

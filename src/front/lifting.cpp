@@ -33,7 +33,7 @@ ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seld
   return found.as<Scalar>()->number;
 }
 
-void warn_of_remainder(Lowering& cx, ir::Value longer, ir::Value shorter) {
+void warn_of_remainder(Lowering& cx, Inherits inherits, ir::Value longer, ir::Value shorter) {
   ir::Builder& b = cx.b;
   const ir::Value rest =
       b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
@@ -42,7 +42,10 @@ void warn_of_remainder(Lowering& cx, ir::Value longer, ir::Value shorter) {
   if (cx.has_series)
     cx.check(b.negate(is_ragged), {"Time series of different lengths cannot be combined."}, {},
              "Use `as.numeric()` on them first.");
-  cx.warn(is_ragged, "longer object length is not a multiple of shorter object length");
+  // R's other functions recycle without a word.
+  if (inherits == Inherits::Any)
+    cx.warn(is_ragged, "longer object length is not a multiple of shorter object length");
+  if (inherits == Inherits::First) cx.warn(is_ragged, "an argument will be fractionally recycled");
 }
 
 class Lift {
@@ -96,7 +99,7 @@ class Lift {
     std::vector<std::vector<Scalar>> columns;
     for (const Value& operand : operands_) {
       columns.push_back(as_vector(operand)->elements);
-      warn_of_remainder(cx_, b_.like(zero(), static_cast<std::int64_t>(length)),
+      warn_of_remainder(cx_, inherits_, b_.like(zero(), static_cast<std::int64_t>(length)),
                         length_of(cx_, operand));
     }
     Vector result;
@@ -168,7 +171,7 @@ class Lift {
     shape_.length = b_.select(is_empty, zero(), length);
     for (std::size_t k = 0; k < operands_.size(); ++k) {
       if (reaches_[k] == Reach::Recycled)
-        warn_of_remainder(cx_, shape_.length, length_of(cx_, operands_[k]));
+        warn_of_remainder(cx_, inherits_, shape_.length, length_of(cx_, operands_[k]));
     }
   }
 
@@ -265,7 +268,7 @@ class Lift {
     require_fit(
         b_.either(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
         length, shape_.length);
-    warn_of_remainder(cx_, shape_.length, length);
+    warn_of_remainder(cx_, inherits_, shape_.length, length);
     return Reach::Recycled;
   }
 

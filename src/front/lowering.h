@@ -106,6 +106,7 @@ struct BuiltinCall {
   std::size_t older_waiting;  // How many values were waiting as it began.
   bool ignores_types = false;
   bool is_short = false;                       // On scalars its code is, so a copy costs little.
+  bool reads_empty_list = false;               // To it, `list()` is an empty vector.
   std::vector<SEXP> evaluated{};               // Its operands so far, in order.
   std::vector<ClassSet> operand_classes{};     // Likewise, if any input has a class.
   std::map<ir::Value, RType> known_types{};    // By tag, in this branch of a split.

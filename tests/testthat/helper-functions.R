@@ -95,6 +95,16 @@ expect_function <- function(.f, ..., .tolerance = 1e-11, .floor = 0, .counts_war
   invisible(fast)
 }
 
+# How a call of `fast` differs from one of `f`. It must fail if that does.
+outcome_difference <- function(fast, f, arguments, tolerance = 1e-11, may_refuse = FALSE) {
+  got <- observe(do.call(fast, arguments))
+  want <- observe(do.call(f, arguments))
+  if (want$failed) return(if (!got$failed) "It does not fail.")
+  if (may_refuse && inherits(got$value, "gpukernel_error")) return(NULL)
+  if (got$failed) return(conditionMessage(got$value))
+  c(first_difference(got$value, want$value, tolerance), said_difference(got, want))
+}
+
 expect_function_error <- function(.f, ..., .message) {
   testthat::expect_error(gpuFunction(.f)(...), .message, class = "gpukernel_error", fixed = TRUE)
 }

@@ -267,8 +267,6 @@ judged_division <- function(a, b) {
   a %/% b
 }
 
-# The value of `code` or its error, and which of the warnings that a kernel gives too it gave.
-
 # Runs the threads in turn. One that fails leaves no mark but its place in `failed`.
 run_in_r <- function(program, block_width) {
   world <- list2env(c(strict_subscripts, random_helpers), parent = baseenv())
@@ -290,7 +288,9 @@ run_in_r <- function(program, block_width) {
       if (!inherits(thread$value, "unjudged")) result$failed <- c(result$failed, i)
     } else {
       state <- mget(names(state), frame)
-      result$warnings <- sort(union(result$warnings, thread$warnings))
+      # The package's `%%` is exact, so it has no loss of accuracy to warn of.
+      given <- grep("accuracy in modulus", thread$warnings, invert = TRUE, value = TRUE)
+      result$warnings <- sort(union(result$warnings, given))
     }
   }
   c(result, state[c("out", "trace", "counts")])

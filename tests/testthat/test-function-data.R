@@ -63,3 +63,33 @@ test_that("what cannot be done is named, with what to do", {
   expect_function_error(function(x) table(ifelse(x > 1, "a", "b")), c(1, 2), .message = "levels = ")
   expect_function_error(function(x) Rcpp::evalCpp(x), 1, .message = "inside `Rcpp::evalCpp(x)`")
 })
+
+test_that("a new column is NA in the rows that are not assigned", {
+  d <- data.frame(a = c(1, 2, 3), b = c(4, 5, 6))
+  expect_function(d = d, function(d) {
+    d[1L, "z"] <- 1
+    d$y[d$a <= 2] <- 1
+    d
+  })
+})
+
+test_that("a data frame that gains a column in a loop is right or refused", {
+  d <- data.frame(a = c(1, 2, 3), b = c(4, 5, 6))
+  for (step in alist(d$total[i] <- d$a[i], d[i, "total"] <- d[i, 1], d[["total"]][i] <- i)) {
+    f <- eval(bquote(function(d) {
+      for (i in seq_len(nrow(d))) .(step)
+      d
+    }))
+    expect_no_difference(outcome_difference(gpuFunction(f), f, list(d), may_refuse = TRUE))
+  }
+})
+
+test_that("a mask that is longer than its target extends it", {
+  expect_as_function(
+    list(x = c(1, 2), l = c(TRUE, FALSE, FALSE, FALSE)), replace(x, l, 0), replace(x, rev(l), 0), x[!l]
+  )
+})
+
+test_that("factor() drops an NA level", {
+  expect_function(function(f) factor(f), addNA(factor(c("x", NA))))
+})

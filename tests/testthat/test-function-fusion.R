@@ -127,7 +127,7 @@ test_that("fusion does not lose a failure, or find one that R would not", {
     sum(y)
   }
   expect_function(insisting, x, c(0, 0, 1))
-  expect_function_error(insisting, x, c(3, 2, 1), .message = "too long")
+  expect_function_error(insisting, x, c(3, 2, 1), .message = "too long") |> suppressWarnings()
 })
 
 test_that("what is moved out of a loop neither fails nor warns if the loop has no rounds", {

@@ -102,7 +102,7 @@ test_that("vector expressions work within a kernel", {
 
 test_that("ifelse() runs an arm that has effects only if R would", {
   checked <- expect_function(function(x) ifelse(x > 0, sqrt(x), stop("negative")), c(1, 4))
-  expect_error(checked(c(1, -4)), "negative")
+  expect_warning(expect_error(checked(c(1, -4)), "negative"), "NaNs produced")
 })
 
 test_that("unlist() of no elements is NULL", {

@@ -27,8 +27,21 @@ test_that("every thread runs once, whatever the length", {
   }
 })
 
-test_that("`threads` is rounded up to whole blocks", {
-  expect_identical(.gpu(negate, 1:9, threads = 5, blockDim = 4), c(-(1:8), 9L))
+test_that("exactly `threads` threads run, unless the kernel works by blocks", {
+  expect_identical(.gpu(negate, 1:9, threads = 5, blockDim = 4), c(-(1:5), 6:9))
+  count <- function(body, ...) {
+    f <- eval(bquote(function(n) {
+      .(body)
+      atomicAdd(n[1], 1L)
+    }))
+    .gpu(compileGPUKernel(f), 0L, ...)
+  }
+  expect_identical(count(NULL, threads = 100), 100L)
+  expect_identical(count(NULL, threads = c(5, 7)), 35L)
+  expect_identical(count(NULL, threads = c(5, 7, 3), blockDim = c(4, 2, 2)), 105L)
+  for (by_blocks in alist(blockDim$x, gridDim$x, syncThreads(), blockSum(1))) {
+    expect_identical(count(by_blocks, threads = 100, blockDim = 64), 128L)
+  }
 })
 
 test_that("arguments go by position, by name and in `.args`", {
@@ -130,7 +143,7 @@ test_that("a time limit ends an endless loop on the CPU", {
     kernel <- compileGPUKernel(f)
     expect_error(regexp = "time limit", {
       setTimeLimit(elapsed = 0.3, transient = TRUE)
-      .gpu(kernel, 0, threads = 1000)
+      .gpu(kernel, 0, threads = 1000, check = FALSE)
     })
   }
   expect_identical(.gpu(negate, 2, threads = 1), -2)

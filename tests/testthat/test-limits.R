@@ -29,6 +29,7 @@ test_that("nesting past the limit is refused", {
     function(code, k) call("local", code)
   )
   for (wrap in wraps) expect_refused(run_once(storing(nest(3000, wrap)), 0, 1), "nested more than")
+  expect_refused(run_once(storing(nest(50000, \(code, k) call("abs", code))), 0, 1), "nested")
 })
 
 test_that("inlining that doubles at each step is refused", {

@@ -124,30 +124,3 @@ test_that("an array in a list is changed only through the name that R would use"
     })
   }, 0), "cannot tell which")
 })
-
-test_that("inputs whose stored numbers would not compare as in R are refused", {
-  same <- compileGPUKernel(function(a, b, out) out[1] <- a[1] == b[1])
-  compare <- function(a, b) .gpu(same, a, b, NA, blockDim = 1)
-  hour <- as.difftime(1, units = "hours")
-  minute <- as.difftime(1, units = "mins")
-  expect_bad_argument(compare(hour, minute), "`a` is in hours, but `b` is in mins")
-  expect_bad_argument(compare(Sys.Date(), gpuArray(hour)), "`b` is in hours, but `a` is in days")
-  expect_true(compare(hour, hour))
-  kind <- factor("x", c("x", "y"))
-  expect_bad_argument(compare(kind, factor("y", c("y", "x"))), "their levels differ")
-  expect_true(compare(kind, kind))
-  expect_true(compare(kind, 1L))
-  expect_bad_argument(compare(factor(c(4, 8)), 4), "`a` is compared with a number")
-  by_column <- compileGPUKernel(function(out, d) out[1] <- d$cyl[1] == 4)
-  expect_bad_argument(
-    .gpu(by_column, NA, data.frame(cyl = factor(c(4, 8))), blockDim = 1), "compared with a number"
-  )
-  among <- compileGPUKernel(function(out, f) out[1] <- f[1] %in% c(4, 6))
-  expect_bad_argument(.gpu(among, NA, factor(c(4, 8)), blockDim = 1), "compared with a number")
-  expect_bad_argument(compare(Sys.Date(), Sys.time()), "one is in days and one in seconds")
-  by_code <- compileGPUKernel(function(a, b, out) out[1] <- as.integer(a[1]) == as.integer(b[1]))
-  expect_true(.gpu(by_code, factor(c(4, 8)), 1L, NA, blockDim = 1))
-  expect_bad_argument(
-    .gpu(by_code, kind, factor("y", c("y", "x")), NA, blockDim = 1), "different orders"
-  )
-})

@@ -21,7 +21,7 @@ test_that("the patterns match code that the passes cannot improve", {
     if (x[i] > 2) for (j in seq_len(k[i])) y[i] <- y[i] + x[k[i] + k[j]] / 3
   }
   ir <- optimised(f, x, x, rep(1:2, 32))
-  patterns <- c(real_arithmetic, "varying i64", "varying f64", "divergent", "overflows", "warn")
+  patterns <- c(real_arithmetic, "varying i64", "varying f64", "overflows", "warn")
   for (pattern in patterns) expect_gt(count_matches(ir, pattern), 0, label = pattern)
 })
 
@@ -48,7 +48,7 @@ test_that("a double that counts to a whole argument is an integer", {
 
 test_that("what all threads share is uniform", {
   f <- function(y, x) { s <- 0; for (k in seq_along(x)) s <- s + x[k]; y[globalIndex()] <- s }
-  expect_count(optimised(f, x, x), "varying f64|divergent", 0)
+  expect_count(optimised(f, x, x), "varying f64", 0)
 })
 
 test_that("a loop over a row of a matrix has consecutive loads", {

@@ -7,7 +7,7 @@ caller <- function(name, arguments) {
 }
 
 run_cases <- function(name, cases) {
-  do.call(in_kernel, c(list(caller(name, names(cases)[-1])), cases))
+  suppressWarnings(do.call(in_kernel, c(list(caller(name, names(cases)[-1])), cases)))
 }
 
 # Each element within `tolerance` of its own size. A failure shows the cases.

@@ -1,0 +1,68 @@
+# With default options, the commonest races are errors.
+
+launch <- function(.f, ...) .gpu(compileGPUKernel(.f), ...)
+expect_race <- function(code) expect_error(code, "race", class = "gpukernel_error")
+
+test_that("threads that update one element are an error, at every launch", {
+  total <- compileGPUKernel(function(x, total) total[1] <- total[1] + x[globalIndex()])
+  for (k in 1:3) expect_race(.gpu(total, rep(1, 1000), 0, threads = 1000))
+  expect_identical(.gpu(total, 5, 0, threads = 1), 5)
+
+  count <- compileGPUKernel(function(bin, counts) {
+    b <- bin[globalIndex()]
+    counts[b] <- counts[b] + 1L
+  })
+  expect_identical(.gpu(count, 100:1, integer(100), threads = 100), rep(1L, 100))
+  expect_race(.gpu(count, rep(1:10, 10), integer(100), threads = 100))
+})
+
+test_that("an index that ignores one axis of the launch is a race", {
+  add <- function(m, sums) {
+    i <- globalIndex(1)
+    sums[i] <- sums[i] + m[i, globalIndex(2)]
+  }
+  expect_race(launch(add, matrix(1, 8, 8), numeric(8), threads = c(8, 8)))
+  expect_identical(launch(add, matrix(1, 8, 1), numeric(8), threads = c(8, 1)), rep(1, 8))
+})
+
+test_that("reading what a neighbour writes is a race", {
+  expect_race(launch(threads = 99, as.double(1:100), .f = function(x) {
+    i <- globalIndex()
+    x[i + 1] <- x[i + 1] + x[i]
+  }))
+})
+
+test_that("a missing barrier is an error", {
+  reversing <- function(between) {
+    eval(bquote(function(x) {
+      tile <- sharedArray(64)
+      t <- threadIdx$x + 1L
+      tile[t] <- x[t]
+      .(between)
+      x[t] <- tile[65L - t]
+    }))
+  }
+  x <- as.double(1:64)
+  expect_identical(launch(reversing(quote(syncThreads())), x, blockDim = 64), rev(x))
+  expect_race(launch(reversing(NULL), x, blockDim = 64))
+})
+
+test_that("screening leaves no mark on the data, the output or the generator", {
+  scatter <- compileGPUKernel(function(x, to) {
+    i <- globalIndex()
+    if (i == 1) cat("once\n")
+    x[to[i]] <- x[to[i]] + runif(1)
+  })
+  run <- function(...) {
+    x <- gpuArray(numeric(50))
+    withr::local_seed(1)
+    said <- capture.output(.gpu(scatter, x, 50:1, threads = 50, ...))
+    list(x[], said, runif(1))
+  }
+  expect_identical(run(), run(check = FALSE))
+})
+
+test_that("threads may all write one value to a flag", {
+  flag <- function(x, found) if (x[globalIndex()] > 0) found[1] <- TRUE
+  expect_true(launch(flag, c(-1, 1, 2, 3), FALSE, threads = 4))
+})
