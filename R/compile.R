@@ -28,6 +28,7 @@
 #' @section Saving:
 #' A kernel survives [saveRDS()] and the trip to a worker. It takes along the values and helpers
 #' that it reads, global ones too, as they are at that moment, and is compiled where it arrives.
+#' The saved copy of a global serves only while the global environment there lacks that name.
 #' R's old format, `version = 2`, cannot carry the global ones: a kernel that it has left without
 #' them is refused when it is used.
 #'

@@ -11,7 +11,8 @@
 #'   [gpuArray]s, whose floats stay floats.
 #' * **Strings** can be subscripted, compared by `==`, matched, and used as names. Those that are
 #'   passed or captured can also be sorted, be groups, and be turned into numbers. `paste()` joins
-#'   constants, and one last vector of strings or whole numbers.
+#'   constants, and one last vector of strings or whole numbers. Strings that are made from numbers
+#'   cannot be matched with others.
 #' * **Factors and tables** work as in R. A date, a time or a `difftime` can be subscripted and
 #'   returned; for anything more, as for other classes, take `as.numeric()` first.
 #' * **Lists** that are written out can hold anything. One whose length depends on the data, from
@@ -19,7 +20,8 @@
 #'   lists or data frames with the same fields. [structure()] and `class<-` can mark a result.
 #' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
 #'   arithmetic, and by `with()`, `subset()` and `transform()`. A column that is assigned is named
-#'   in the code. A data frame that is made from a matrix or a table can only be returned.
+#'   in the code, and a loop cannot add one. A data frame that is made from a matrix or a table can
+#'   only be returned.
 #' * **Other attributes and classes** go where they would in R, and a time series keeps its times.
 #'   Code that would call an S3 method is refused, as is combining series with different times.
 #'
@@ -42,23 +44,22 @@
 #' recursion are not supported: call `optim()` on the compiled function, not within it.
 #'
 #' @section Differences from R:
-#' * Where R's type would depend on the data, the result has the wider one: after `if` or a loop, in
-#'   `ifelse()`, `median()` and `quantile()`, and among the elements of a list whose length depends
-#'   on the data. With no elements, `sapply()` and `apply()` give an empty vector, not `list()`.
+#' * Lengths, ranges and sums of integers are held in 64 bits, so they give the true value where R
+#'   would overflow.
 #' * The last digits of sums, products of matrices, linear systems and library functions. Sums are
-#'   as accurate as R's and do not depend on the number of threads. A string made from a fraction
-#'   may differ in its 15th digit. `det()` and `solve()` use their own elimination, not LAPACK.
+#'   as accurate as R's and do not depend on the number of threads. `det()` and `solve()` use their
+#'   own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are not R's.
-#' * A few calls that R rejects have their plain meaning, such as `x %*% 2` and `sort(x, 1)`.
-#' * Every argument that is given is evaluated. So are both arms of a vector's `ifelse()`, unless
-#'   one has an assignment, output, `stop()` or `return()` written in it.
+#' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
+#' * Every argument of the compiled function itself that is given is evaluated.
 #' * Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
 #'   repeated rows or the columns of bound series, may be spelled otherwise; `na.omit()` of a data
 #'   frame, and `dist()`, do not record how they came; a subscript drops the class of `I()`; `dim()`
 #'   has no names.
 #' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
-#' * A warning comes once, after the call, and NaNs bring none. `suppressWarnings()` does not
-#'   silence your own `warning()`. If several elements fail, the error may be of any of them.
+#' * Output and warnings come in R's order, but are held back until the call ends or much has
+#'   gathered. Where rounds run in parallel, each warning comes at least once, and if several
+#'   fail, the error may be of any of them.
 #'
 #' @section Limits:
 #' Those of [a kernel][kernel-language] hold too.
@@ -70,6 +71,7 @@
 #' | Dimensions of an array in a list whose length depends on the data | 2 |
 #' | Digits in the labels that `cut()` makes | 3 or 4 |
 #' | Doubles that `paste()` joins to a prefix | whole, below 100,000 |
+#' | Size of a double, other than 0, that becomes a string or a name | 1e-153 to 1e153 |
 #'
 #' @examples
 #' summarise <- gpuFunction(function(d) {

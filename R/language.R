@@ -20,6 +20,10 @@
 #'   vectors, columns, `c()` of scalars, sequences and [local arrays][localArray].
 #' * **Lists and data frames** can be passed, captured or made, and read with `$`, `[[`, `d[i, j]`
 #'   and `nrow()`. The field must be a name or a constant. Code that would call a method is refused.
+#' * **Factors, dates, times and durations** can be subscripted, compared, and assigned to their
+#'   like. A date or a time can be moved by a number, and two dates subtracted. Wherever the stored
+#'   numbers would not give R's answer, as in arithmetic on a factor or in comparing a date with a
+#'   time, the kernel is refused. `as.integer()` and `as.numeric()` give the stored numbers.
 #' * **Strings, functions and `NULL`** can be passed and captured; each new one costs a compile.
 #'
 #' @section Code:
@@ -43,25 +47,20 @@
 #' `+`, `-`, `*`, `/`, `sqrt()` and comparisons give R's bits on every device. Elementary functions
 #' are within 2 ulp. Distribution functions are within a relative 1e-12, or 1e-10 if built on the
 #' incomplete gamma or beta function; where R is less accurate, they keep to the true value.
-#' Integer overflow gives NA, and one warning after the launch.
+#' Integer overflow gives NA, and an invalid argument NaN, each with one warning after the launch.
 #'
 #' @section Differences from R:
 #' * References, as above.
-#' * Where R's type would depend on the data, a kernel has the wider one: after `if` or a loop, in
-#'   `ifelse()`, and for a length or `1:n`. It can then give the true value where R overflows.
+#' * A length, `globalIndex()` or `1:n` has 64 bits, so it gives the true value where R overflows.
 #' * The last digits of library functions and of sums over threads.
 #' * Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
-#' * A kernel sees the stored numbers of a factor, a date or a `difftime`. So a launch is refused if
-#'   a duration and another time are in different units, or two factors order one set of levels
-#'   differently. So is one that compares a date with a time, factors with different levels, or a
-#'   number with a factor whose labels are other numbers than its codes.
 #' * `sample.int()` does not reject draws: each probability is within a relative 2^-26 of 1/n.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
 #' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.
 #'   A `gpuArray` is fetched and checked at each launch, unless `checkSorted = FALSE`.
-#' * A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
+#' * Arithmetic may turn NA into NaN.
 #'
 #' @section Limits:
 #' | What | Limit |

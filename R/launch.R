@@ -9,21 +9,24 @@
 #' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()]; one on a GPU does not.
 #'
 #' A kernel gives its results only by assigning to elements of its arguments; its value is not used.
-#' Threads that update one element need an atomic operation such as [atomicAdd()]. Without one the
-#' result is wrong, and only `check = TRUE` says so.
+#' Threads that update one element need an atomic operation such as [atomicAdd()]. Without one they
+#' race, which is an error if the [checker] sees it.
 #'
 #' @param .kernel From [compileGPUKernel()] or [loadGPUModule()]. For CUDA C++, see [cudaKernel()].
 #' @param ... The kernel's arguments, by position or by full name.
 #' @param .args More of them, as a list. This also serves for arguments with names such as `device`.
 #' @param gridDim,blockDim The number of blocks, and of threads in each, along up to three axes. A
 #'   block has at most 1024 threads.
-#' @param threads In place of `gridDim`, the number of threads along up to three axes. It is rounded
-#'   up to whole blocks, so the kernel must test its index. Without `blockDim`, the device chooses;
-#'   a GPU asks the occupancy calculator for the best block of at most 256 threads.
+#' @param threads In place of `gridDim`, the number of threads along up to three axes. Exactly that
+#'   many run, unless the kernel works by blocks: it reads `blockDim` or `gridDim`, uses shared
+#'   arrays or block or warp operations, or is CUDA C++. Then it is rounded up to whole blocks, and
+#'   the kernel must test its index. Without `blockDim`, the device chooses; a GPU asks the
+#'   occupancy calculator for the best block of at most 256 threads.
 #' @param device `"cpu"`, `"cuda"` or a name from [gpuDevices()]. The default is that of the
 #'   `gpuArray`s among the arguments, or else the option `gpukernel.device`.
 #' @param stream A [gpuStream()] to queue the launch on, without waiting for it.
-#' @param check Whether to run the kernel on the CPU under the [checker], which finds data races.
+#' @param check `TRUE` runs the whole launch on the CPU under the [checker], which finds data races.
+#'   By default the checker sees a sample of the launches that might race, and with `FALSE` none.
 #' @return The array that the kernel writes, with its attributes, or a named list if it writes
 #'   several. A `gpuArray` is returned invisibly, and so is `NULL` if nothing is written.
 #' @examples

@@ -25,10 +25,24 @@ The checker follows one run, so it misses a race on a path that this data does n
 far slower than a plain launch, and needs about 200 bytes for each element that is touched in
 an array that the kernel writes, so give it a small problem.
 }
+\section{The default check}{
+
+With no \code{check} given, \code{.gpu()} first asks whether the code shows that each thread writes only
+elements of its own. If not, the checker runs a sample of the blocks, of up to 65,536 threads, on
+copies of the data, and a race is an error before anything is written. It does so for a kernel's
+first four launches, for ever fewer of the later ones, and for each that has a new block shape or
+twice the threads. Once a kernel has raced, each new launch is checked.
+
+A sample can miss a race that few threads or few data sets have, so try a new kernel with
+\code{check = TRUE}. The default check accepts a read that only decides whether to write, as in
+\code{if (level[v] == 0) level[v] <- k}. It does not cover worklists or linked CUDA C++. Pass
+\code{check = FALSE} for a kernel that races on purpose.
+}
+
 \examples{
 tally <- function(bin, counts) {
   b <- bin[globalIndex()]
   counts[b] <- counts[b] + 1L
 }
-try(.gpu(compileGPUKernel(tally), c(1L, 2L, 1L), integer(2), blockDim = 3, check = TRUE))
+try(.gpu(compileGPUKernel(tally), c(1L, 2L, 1L), integer(2), blockDim = 3))
 }

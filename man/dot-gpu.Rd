@@ -27,16 +27,19 @@
 \item{gridDim, blockDim}{The number of blocks, and of threads in each, along up to three axes. A
 block has at most 1024 threads.}
 
-\item{threads}{In place of \code{gridDim}, the number of threads along up to three axes. It is rounded
-up to whole blocks, so the kernel must test its index. Without \code{blockDim}, the device chooses;
-a GPU asks the occupancy calculator for the best block of at most 256 threads.}
+\item{threads}{In place of \code{gridDim}, the number of threads along up to three axes. Exactly that
+many run, unless the kernel works by blocks: it reads \code{blockDim} or \code{gridDim}, uses shared
+arrays or block or warp operations, or is CUDA C++. Then it is rounded up to whole blocks, and
+the kernel must test its index. Without \code{blockDim}, the device chooses; a GPU asks the
+occupancy calculator for the best block of at most 256 threads.}
 
 \item{device}{\code{"cpu"}, \code{"cuda"} or a name from \code{\link[=gpuDevices]{gpuDevices()}}. The default is that of the
 \code{gpuArray}s among the arguments, or else the option \code{gpukernel.device}.}
 
 \item{stream}{A \code{\link[=gpuStream]{gpuStream()}} to queue the launch on, without waiting for it.}
 
-\item{check}{Whether to run the kernel on the CPU under the \link{checker}, which finds data races.}
+\item{check}{\code{TRUE} runs the whole launch on the CPU under the \link{checker}, which finds data races.
+By default the checker sees a sample of the launches that might race, and with \code{FALSE} none.}
 }
 \value{
 The array that the kernel writes, with its attributes, or a named list if it writes
@@ -53,8 +56,8 @@ A failure in a thread, such as a subscript out of bounds, is an R error that quo
 names the thread. A launch on the CPU answers Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}}; one on a GPU does not.
 
 A kernel gives its results only by assigning to elements of its arguments; its value is not used.
-Threads that update one element need an atomic operation such as \code{\link[=atomicAdd]{atomicAdd()}}. Without one the
-result is wrong, and only \code{check = TRUE} says so.
+Threads that update one element need an atomic operation such as \code{\link[=atomicAdd]{atomicAdd()}}. Without one they
+race, which is an error if the \link{checker} sees it.
 }
 \examples{
 times_table <- function(m) {

@@ -17,7 +17,8 @@ promoted and recycled as in R, and keep their \code{names}, \code{dim} and \code
 \link{gpuArray}s, whose floats stay floats.
 \item \strong{Strings} can be subscripted, compared by \code{==}, matched, and used as names. Those that are
 passed or captured can also be sorted, be groups, and be turned into numbers. \code{paste()} joins
-constants, and one last vector of strings or whole numbers.
+constants, and one last vector of strings or whole numbers. Strings that are made from numbers
+cannot be matched with others.
 \item \strong{Factors and tables} work as in R. A date, a time or a \code{difftime} can be subscripted and
 returned; for anything more, as for other classes, take \code{as.numeric()} first.
 \item \strong{Lists} that are written out can hold anything. One whose length depends on the data, from
@@ -25,7 +26,8 @@ returned; for anything more, as for other classes, take \code{as.numeric()} firs
 lists or data frames with the same fields. \code{\link[=structure]{structure()}} and \verb{class<-} can mark a result.
 \item \strong{Data frames} and tibbles can be subscripted, assigned to, split, bound and used in
 arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. A column that is assigned is named
-in the code. A data frame that is made from a matrix or a table can only be returned.
+in the code, and a loop cannot add one. A data frame that is made from a matrix or a table can
+only be returned.
 \item \strong{Other attributes and classes} go where they would in R, and a time series keeps its times.
 Code that would call an S3 method is refused, as is combining series with different times.
 }
@@ -55,23 +57,22 @@ recursion are not supported: call \code{optim()} on the compiled function, not w
 \section{Differences from R}{
 
 \itemize{
-\item Where R's type would depend on the data, the result has the wider one: after \code{if} or a loop, in
-\code{ifelse()}, \code{median()} and \code{quantile()}, and among the elements of a list whose length depends
-on the data. With no elements, \code{sapply()} and \code{apply()} give an empty vector, not \code{list()}.
+\item Lengths, ranges and sums of integers are held in 64 bits, so they give the true value where R
+would overflow.
 \item The last digits of sums, products of matrices, linear systems and library functions. Sums are
-as accurate as R's and do not depend on the number of threads. A string made from a fraction
-may differ in its 15th digit. \code{det()} and \code{solve()} use their own elimination, not LAPACK.
+as accurate as R's and do not depend on the number of threads. \code{det()} and \code{solve()} use their
+own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
-\item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2} and \code{sort(x, 1)}.
-\item Every argument that is given is evaluated. So are both arms of a vector's \code{ifelse()}, unless
-one has an assignment, output, \code{stop()} or \code{return()} written in it.
+\item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2}.
+\item Every argument of the compiled function itself that is given is evaluated.
 \item Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
 repeated rows or the columns of bound series, may be spelled otherwise; \code{na.omit()} of a data
 frame, and \code{dist()}, do not record how they came; a subscript drops the class of \code{I()}; \code{dim()}
 has no names.
 \item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
-\item A warning comes once, after the call, and NaNs bring none. \code{suppressWarnings()} does not
-silence your own \code{warning()}. If several elements fail, the error may be of any of them.
+\item Output and warnings come in R's order, but are held back until the call ends or much has
+gathered. Where rounds run in parallel, each warning comes at least once, and if several
+fail, the error may be of any of them.
 }
 }
 
@@ -84,6 +85,7 @@ Those of \link[=kernel-language]{a kernel} hold too.\tabular{ll}{
    Dimensions of an array in a list whose length depends on the data \tab 2 \cr
    Digits in the labels that \code{cut()} makes \tab 3 or 4 \cr
    Doubles that \code{paste()} joins to a prefix \tab whole, below 100,000 \cr
+   Size of a double, other than 0, that becomes a string or a name \tab 1e-153 to 1e153 \cr
 }
 }
 

@@ -26,8 +26,9 @@ is compiled too. It gives R's answer or an error: see \link{function-language} f
 The function is compiled at its first call, and again for each new combination of types. A single
 number is a type of its own; other lengths share their code. It is first compiled for the usual
 case of each operation, such as operands of equal length and subscripts within bounds; the first
-call that shows otherwise compiles it once more. Captured values and helpers are those at the
-call. All arguments that are given are evaluated, and none is changed.
+call that shows otherwise compiles it once more. That changes the time alone: values, types,
+output and random draws never depend on earlier calls. Captured values and helpers are those at
+the call. All arguments that are given are evaluated, and none is changed.
 }
 \section{Devices}{
 

@@ -26,6 +26,10 @@ give another name a copy; two arguments can still swap names.
 vectors, columns, \code{c()} of scalars, sequences and \link[=localArray]{local arrays}.
 \item \strong{Lists and data frames} can be passed, captured or made, and read with \code{$}, \code{[[}, \code{d[i, j]}
 and \code{nrow()}. The field must be a name or a constant. Code that would call a method is refused.
+\item \strong{Factors, dates, times and durations} can be subscripted, compared, and assigned to their
+like. A date or a time can be moved by a number, and two dates subtracted. Wherever the stored
+numbers would not give R's answer, as in arithmetic on a factor or in comparing a date with a
+time, the kernel is refused. \code{as.integer()} and \code{as.numeric()} give the stored numbers.
 \item \strong{Strings, functions and \code{NULL}} can be passed and captured; each new one costs a compile.
 }
 }
@@ -56,28 +60,23 @@ thread order after the launch. Their text can use \code{paste()}, \code{sprintf(
 \code{+}, \code{-}, \code{*}, \code{/}, \code{sqrt()} and comparisons give R's bits on every device. Elementary functions
 are within 2 ulp. Distribution functions are within a relative 1e-12, or 1e-10 if built on the
 incomplete gamma or beta function; where R is less accurate, they keep to the true value.
-Integer overflow gives NA, and one warning after the launch.
+Integer overflow gives NA, and an invalid argument NaN, each with one warning after the launch.
 }
 
 \section{Differences from R}{
 
 \itemize{
 \item References, as above.
-\item Where R's type would depend on the data, a kernel has the wider one: after \code{if} or a loop, in
-\code{ifelse()}, and for a length or \code{1:n}. It can then give the true value where R overflows.
+\item A length, \code{globalIndex()} or \code{1:n} has 64 bits, so it gives the true value where R overflows.
 \item The last digits of library functions and of sums over threads.
 \item Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 \code{\link[=set.seed]{set.seed()}}, and depend on the thread's \code{globalIndex()} but not on the block shape or device.
-\item A kernel sees the stored numbers of a factor, a date or a \code{difftime}. So a launch is refused if
-a duration and another time are in different units, or two factors order one set of levels
-differently. So is one that compares a date with a time, factors with different levels, or a
-number with a factor whose labels are other numbers than its codes.
 \item \code{sample.int()} does not reject draws: each probability is within a relative 2^-26 of 1/n.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
 \item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.
 A \code{gpuArray} is fetched and checked at each launch, unless \code{checkSorted = FALSE}.
-\item A NaN that a function produces brings no warning, and arithmetic may turn NA into NaN.
+\item Arithmetic may turn NA into NaN.
 }
 }
 

@@ -16,6 +16,11 @@ namespace {
 // Each split doubles the code, so past this many a whole function guesses narrow types too.
 constexpr std::size_t kFewSplits = 3;
 
+// Whether a vector is NULL is settled as its type is. The tag is then the bool that says it exists,
+// and these are its codes.
+constexpr RType kAbsent{0};
+constexpr RType kPresent{1};
+
 // Thrown to the call that must be split.
 struct UnknownType {
   TypeTag tag;
@@ -118,6 +123,9 @@ Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code
   ++builtin_calls_;
   BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr,
                      reads_empty_list(name)};
+  // What these three make grows in place from NULL, which a split would prevent.
+  active.sees_null = is_whole() && callee.handler == nullptr && name != "append" &&
+                     name != "cbind" && name != "rbind";
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
   finish_result(*this, callee, active, result);
@@ -184,7 +192,8 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
 }
 
 [[gnu::noinline]] void Lowering::make_wait(std::list<Waiting>& ready, const Operand& operand) {
-  const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0;
+  const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0 ||
+                        builtin_->known_types.count(existence(operand.value)) != 0;
   ready.emplace_back(*this, operand.code, is_known ? resolve_type(operand.value) : operand.value);
 }
 
@@ -225,7 +234,33 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
   return from(0);
 }
 
+// Nothing if the function does not tell NULL from an empty vector.
+ir::Value Lowering::existence(const Value& value) const {
+  const auto* array = value.as<Array>();
+  const bool matters = array != nullptr && builtin_ != nullptr && builtin_->sees_null &&
+                       !builtin_->ignores_types && builtin_->frame == frame && !frame->in_prelude;
+  return matters && array->exists && !f.is_constant(array->exists) ? array->exists : ir::Value{};
+}
+
+[[gnu::noinline]] void Lowering::resolve_existence(Value& value) {
+  const ir::Value exists = existence(value);
+  const auto known = builtin_->known_types.find(exists);
+  if (known != builtin_->known_types.end()) {
+    if (known->second == kAbsent) {
+      value = Null{};
+      return;
+    }
+  } else if (!expects(exists,
+                      "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
+    TypeSet codes(kAbsent);
+    codes.add(kPresent);
+    throw UnknownType{{exists, codes}};
+  }
+  value.as<Array>()->exists = {};
+}
+
 Value Lowering::resolve_type(Value value) {
+  if (existence(value)) resolve_existence(value);
   const TypeTag tag = value.tag;
   if (!tag.code) return value;
   if (builtin_ == nullptr || builtin_->ignores_types) return untagged(std::move(value));

@@ -344,7 +344,8 @@ void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
   if (const auto waits = find_waiting(given)) {
     // The prelude settles the type of an operand as it forces it.
-    if (inner.in_prelude && !is_hidden(given) && waiting_[*waits].value.tag.code)
+    const Value& value = waiting_[*waits].value;
+    if (inner.in_prelude && !is_hidden(given) && (value.tag.code || existence(value)))
       return bind(inner, symbol, {given, frame, place});
     return set(inner, symbol, own_variable(inner, symbol, evaluate(given), true));
   }
@@ -356,7 +357,8 @@ void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
                                 !r::mentions(inner.callee.closure.body, {Rf_install("function")}));
   };
   if (binding && f.equals(binding->is_set, 1) && is_flat(*binding->value) &&
-      !binding->value->tag.code && binding->value->classes.empty() && cannot_change())
+      !binding->value->tag.code && !existence(*binding->value) && binding->value->classes.empty() &&
+      cannot_change())
     return set(inner, symbol, *binding->value);
   bind(inner, symbol, {given, frame, place});
 }

@@ -36,13 +36,16 @@ class Dispatch : EvaluatedCall {
     evaluate_all();
     const auto call = [&] {
       if (auto method = by_record()) return *method;
-      return (this->*is_simple)() ? as_written() : in_prelude("array_" + name_);
+      if ((this->*is_simple)()) return as_written();
+      Value result = in_prelude("array_" + name_);
+      return name_ == "c" ? null_if_all_are(std::move(result), values_) : result;
     };
     const bool is_extreme = name_ == "min" || name_ == "max";
     const Promotion promotion(values_, is_extreme ? RType::Integer : RType::Logical);
     if (can_promote(promotion, values_) && (name_ == "c" || (is_extreme && promotion.is_certain())))
       return promoted(promotion, values_, call);
     resolve_types();
+    if (name_ == "any" || name_ == "all") warn_of_coercion();
     return call();
   }
 
@@ -60,7 +63,8 @@ class Dispatch : EvaluatedCall {
       if (arguments_[k].name != "deparse.level") parts.push_back(values_[k]);
     }
     const Promotion promotion(parts, RType::Logical);
-    if (can_promote(promotion, parts)) return promoted(promotion, parts, call);
+    if (can_promote(promotion, parts))
+      return null_if_all_are(promoted(promotion, parts, call), parts);
     resolve_types();
     return call();
   }
@@ -126,6 +130,27 @@ class Dispatch : EvaluatedCall {
   }
 
  private:
+  void warn_of_coercion() const {
+    if (cx_.frame->in_prelude || values_.empty() || element_type(values_[0]) != RType::Double)
+      return;
+    const ir::Value length = length_of(cx_, values_[0]);
+    cx_.warn(cx_.b.less(cx_.b.like(length, 0), length),
+             "coercing argument of type 'double' to logical");
+  }
+  Value null_if_all_are(Value result, const Values& operands) const {
+    auto* array = result.as<Array>();
+    ir::Value exists = cx_.f.boolean(false);
+    for (const Value& operand : operands) {
+      if (operand.as<Null>() != nullptr) continue;
+      const ir::Value own = operand.as<Array>() != nullptr     ? operand.as<Array>()->exists
+                            : operand.as<Partial>() != nullptr ? operand.as<Partial>()->exists
+                                                               : ir::Value{};
+      if (!own) return result;
+      exists = cx_.b.either(exists, own);
+    }
+    if (array != nullptr) array->exists = exists;
+    return result;
+  }
   bool has_text_arm() const {
     return std::any_of(arguments_.begin(), arguments_.end(),
                        [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; });

@@ -191,7 +191,10 @@ Scoped<int> Lowering::go_deeper() {
   constexpr int kLevelsBetweenChecks = 32;
   if (depth_ > deepest_) {
     deepest_ += kLevelsBetweenChecks;
-    r::require_stack(std::size_t{kLevelsBetweenChecks} << 14);
+    if (!r::has_stack(kLevelsBetweenChecks << 14)) {
+      refuse("The code is nested more than R's C stack allows.",
+             "Give its inner parts names, in statements of their own.");
+    }
   }
   return {depth_, depth_ + 1};
 }

@@ -107,6 +107,7 @@ struct BuiltinCall {
   bool ignores_types = false;
   bool is_short = false;                       // On scalars its code is, so a copy costs little.
   bool reads_empty_list = false;               // To it, `list()` is an empty vector.
+  bool sees_null = false;                      // It needs to know whether a vector is NULL.
   std::vector<SEXP> evaluated{};               // Its operands so far, in order.
   std::vector<ClassSet> operand_classes{};     // Likewise, if any input has a class.
   std::map<ir::Value, RType> known_types{};    // By tag, in this branch of a split.
@@ -204,6 +205,8 @@ class Lowering {
 
   // Types that depend on the path taken (builtin_calls.cpp).
   Value resolve_type(Value value);
+  ir::Value existence(const Value& value) const;
+  void resolve_existence(Value& value);
   // Lowers the code once for each type that it needs to know, of the values that exist already.
   Value by_type(SEXP call, const Code& code);
 

@@ -256,11 +256,11 @@ bool is_registered_method(SEXP symbol) {
   });
 }
 
-void require_stack(std::size_t bytes) {
-  Rcpp::unwindProtect([&] {
-    R_CheckStack2(bytes);
-    return R_NilValue;
-  });
+bool has_stack(int bytes) {
+  const Rcpp::IntegerVector stack = Rcpp::Function("Cstack_info", R_BaseEnv)();
+  const int size = stack[0];
+  const int used = stack[1];
+  return size == NA_INTEGER || size - used > bytes;
 }
 
 SEXP evaluate(SEXP expression, SEXP environment) {

@@ -47,8 +47,8 @@ SEXP own_namespace();
 // Whether a package has registered this S3 method for a generic of base, stats or utils.
 bool is_registered_method(SEXP symbol);
 
-// Raises R's own error unless the C stack has this many bytes left.
-void require_stack(std::size_t bytes);
+// Whether the C stack has this many bytes left.
+bool has_stack(int bytes);
 
 // An R error or interrupt arrives as a C++ exception, which the glue passes on.
 SEXP evaluate(SEXP expression, SEXP environment);

@@ -127,7 +127,7 @@ test_that("fusion does not lose a failure, or find one that R would not", {
     sum(y)
   }
   expect_function(insisting, x, c(0, 0, 1))
-  expect_function_error(insisting, x, c(3, 2, 1), .message = "too long") |> suppressWarnings()
+  expect_function_error(insisting, x, c(3, 2, 1), .message = "too long")
 })
 
 test_that("what is moved out of a loop neither fails nor warns if the loop has no rounds", {
@@ -139,7 +139,7 @@ test_that("what is moved out of a loop neither fails nor warns if the loop has n
   large <- c(.Machine$integer.max, 1L)
   expect_identical(expect_silent(fast(large, 1, 0)), 0)
   expect_identical(fast(large, 3, 0), 0)
-  expect_warning(fast(large, 1, 2), "integer overflow")
+  expect_function(fast, large, 1, 2)
   expect_error(fast(1:2, 3, 2), "out of bounds", class = "gpukernel_runtime_error")
 })
 

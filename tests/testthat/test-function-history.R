@@ -7,7 +7,7 @@ odd <- list(
 )
 exact <- list(
   function(x) max(as.integer(x[x > 1 & x < 9])),
-  function(x) sapply(x, function(v) x[x == v + 1]),
+  function(x) sapply(x, function(v) unname(x)[x == v + 1]),
   function(x) t(apply(matrix(x, 2, 2), 1, sort)),
   function(x) sum(sapply(1:2, function(j) x[which(x == j)])),
   function(x) if (length(x) > 1) x[-1] / x[-length(x)] else NA,

@@ -28,6 +28,20 @@ test_that("integers overflow, and real roots are NaN, on the paths where R has t
   expect_both_ways(function(p) { a <- -4; if (p) a <- as.complex(a); sqrt(a) })
 })
 
+test_that("a vector that may be NULL is NULL, or a vector of its own type, to every function", {
+  expect_both_ways(k = 3:1, function(p, k) {
+    v <- if (p) k
+    found <- NULL
+    for (i in k) found <- c(found, if (p && i > 1) i)
+    list(cumsum(v), diff(v), unname(v), as.character(v), is.vector(v), rbind(v, v), found)
+  })
+})
+
+test_that("an extreme of integers is a double only if none is left", {
+  fast <- gpuFunction(function(a, b) list(max(a, b, na.rm = TRUE), any(a / 2)))
+  for (a in c(1L, NA)) expect_function(fast, a, NA_integer_)
+})
+
 test_that("a variable has its first type until a loop changes it", {
   fast <- gpuFunction(function(n) {
     s <- 0L

@@ -29,7 +29,8 @@ test_that("nesting past the limit is refused", {
     function(code, k) call("local", code)
   )
   for (wrap in wraps) expect_refused(run_once(storing(nest(3000, wrap)), 0, 1), "nested more than")
-  expect_refused(run_once(storing(nest(50000, \(code, k) call("abs", code))), 0, 1), "nested")
+  deep <- nest(50000, function(code, k) call("abs", code))
+  expect_refused(run_once(storing(deep), 0, 1), "nested more than")
 })
 
 test_that("inlining that doubles at each step is refused", {

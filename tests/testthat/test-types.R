@@ -61,7 +61,7 @@ test_that("float functions are within 2 ulp", {
   withr::local_seed(1)
   a <- single(c(runif(100), rnorm(100, 0, 10), 0, Inf, NA))
   for (f in list(exp, log, sin, cos, tanh, log1p, atan)) {
-    got <- in_type(FloatType, function(a, b) f(a), a)
+    got <- suppressWarnings(in_type(FloatType, function(a, b) f(a), a))
     expect_close(got, suppressWarnings(single(f(a))), 2^-22, floor = 2^-126)
   }
 })

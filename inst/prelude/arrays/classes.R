@@ -131,6 +131,7 @@ object_is.list <- function(x) TRUE
 `class<-` <- function(x, value) `attr<-`(x, "class", value)
 
 unclass <- function(x) {
+  if (.kind(x) == "null") return(NULL)
   if (.kind(x) == "classed") x <- .fields(x)$numbers
   if (!has_elements(x) && !.kind(x) %in% c("list", "object")) {
     .refuse("`unclass()` cannot take ", x, " here.", hint = .conversion_hint(x))

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "front/handlers/families.h"
+#include "front/type_tags.h"
 
 namespace gk::front {
 namespace {
@@ -25,6 +26,7 @@ template <Op kOp, bool kParallel>
 Value lower_extreme(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   std::vector<Scalar> values = numbers(cx, call, !kParallel);
+  if (kParallel && values.size() == 1) return values[0];
   const ir::Value removes = flag(cx, call.given("na.rm"));
   Scalar model = values[0];
   for (const Scalar& value : values) model = common_model(model, value);
@@ -35,7 +37,13 @@ Value lower_extreme(Lowering& cx, const Call& call) {
                             });
   const RType type =
       std::max(model.type, may_be_empty && !is_real(model.type) ? RType::Double : RType::Integer);
+  ir::Value is_empty = b.both(removes, cx.f.boolean(may_be_empty));
   if (may_be_empty) {
+    for (const Scalar& value : values) is_empty = b.both(is_empty, is_na(b, value));
+    if (!cx.frame->in_prelude) {
+      cx.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
+                                       : "no non-missing arguments to max; returning -Inf");
+    }
     const double infinity = std::numeric_limits<double>::infinity();
     values.push_back(
         known(b, type, cx.f.real(machine_type(type), kOp == Op::Min ? infinity : -infinity)));
@@ -53,7 +61,13 @@ Value lower_extreme(Lowering& cx, const Call& call) {
   }
   best.is_literal = model.is_literal;
   best.input = -1;
-  return best;
+  if (!may_be_empty || is_real(model.type) || cx.frame->in_prelude) return best;
+  const RType whole = std::max(model.type, RType::Integer);
+  TypeSet types(whole);
+  types.add(RType::Double);
+  const ir::Value wide = type_code(cx.f, best);
+  return with_tag(cx.f, best,
+                  {b.select(is_empty, wide, b.like(wide, static_cast<int>(whole))), types});
 }
 
 template <Op kOp>
