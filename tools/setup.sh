@@ -58,7 +58,7 @@ need_r_packages Rcpp
 fetch_cuda=false
 old_cudas=
 if [ "$purpose" != build ]; then
-  need_r_packages testthat withr knitr future igraph Matrix
+  need_r_packages testthat withr knitr future igraph Matrix bit64
   need_programs clang-19 # The simulator's tests run its PTX as well as nvcc's.
   sh tools/find-cuda.sh >/dev/null || fetch_cuda=true
   for release in 12.0 12.2 12.4; do # For tools/check-old-ptxas.R.
