@@ -23,13 +23,15 @@
 #' With no `check` given, `.gpu()` first asks whether the code shows that each thread writes only
 #' elements of its own. If not, the checker runs a sample of the blocks, of up to 65,536 threads, on
 #' copies of the data, and a race is an error before anything is written. It does so for a kernel's
-#' first four launches, for ever fewer of the later ones, and for each that has a new block shape or
-#' twice the threads. Once a kernel has raced, each new launch is checked.
+#' first launches (up to 64 small ones), for ever fewer of the later ones, and for each that has a
+#' new block shape or twice the threads. After a race it begins again.
 #'
 #' A sample can miss a race that few threads or few data sets have, so try a new kernel with
-#' `check = TRUE`. The default check accepts a read that only decides whether to write, as in
-#' `if (level[v] == 0) level[v] <- k`. It does not cover worklists or linked CUDA C++. Pass
-#' `check = FALSE` for a kernel that races on purpose.
+#' `check = TRUE`. The default check accepts three things that `check = TRUE` reports: a read of an
+#' argument that others change only atomically; a read of unset shared memory; and the test in
+#' `if (level[v] == 0) level[v] <- k`, if the kernel has no `atomicAdd()` and `v` comes from the
+#' data. It does not cover worklists or linked CUDA C++. Pass `check = FALSE` for a kernel that
+#' races on purpose.
 #'
 #' @examples
 #' tally <- function(bin, counts) {

@@ -60,9 +60,12 @@ with_type <- function(x, code) {
     return(if (is.list(made)) made else gpuArray(made, device = array_device(x)))
   }
   types <- c("list", "logical", "integer", "integer", "double", "double", "complex", "character")
-  type <- types[code + 1L]
+  narrowed(x, types[code + 1L])
+}
+
+narrowed <- function(x, type) {
   if (is.null(x) || is.raw(x) || typeof(x) == type) return(x)
-  if (type == "list") return(if (is.null(names(x))) list() else stats::setNames(list(), character()))
+  if (type == "list") return(stats::setNames(list(), names(x)))
   values <- if (is.complex(x)) Re(x) else x
   # A length that is too great for an integer stays a double.
   if (type == "integer" && any(abs(values) > .Machine$integer.max, na.rm = TRUE)) type <- "double"

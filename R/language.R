@@ -60,7 +60,7 @@
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
 #' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.
 #'   A `gpuArray` is fetched and checked at each launch, unless `checkSorted = FALSE`.
-#' * Arithmetic may turn NA into NaN.
+#' * Arithmetic may turn NA into NaN. `%%` of huge numbers brings no warning of lost accuracy.
 #'
 #' @section Limits:
 #' | What | Limit |

@@ -76,7 +76,7 @@ Integer overflow gives NA, and an invalid argument NaN, each with one warning af
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
 \item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.
 A \code{gpuArray} is fetched and checked at each launch, unless \code{checkSorted = FALSE}.
-\item Arithmetic may turn NA into NaN.
+\item Arithmetic may turn NA into NaN. \code{\%\%} of huge numbers brings no warning of lost accuracy.
 }
 }
 

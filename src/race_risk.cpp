@@ -151,6 +151,12 @@ RaceRisk::RaceRisk(const front::Program& program) {
   });
 
   const std::vector<bool> is_stored = find_stored_values(f, flow);
+  // Two threads may both pass a test that one should, and a sum would count both.
+  bool accumulates = false;
+  ir::walk(f.body, [&](const Node& node) {
+    accumulates = accumulates || (node.op == Op::Atomic &&
+                                  static_cast<ir::Atomic>(node.selector) == ir::Atomic::Add);
+  });
   for (const auto& [pointer, accesses] : arrays) {
     const auto all = [&all = accesses](const auto& test) {
       return std::all_of(all.begin(), all.end(), test);
@@ -158,11 +164,11 @@ RaceRisk::RaceRisk(const front::Program& program) {
     const bool has_no_owner = flow.definition(pointer) == nullptr && all([](const Access& each) {
                                 return each.node->op != Op::Store || !each.is_own();
                               });
-    if (all([](const Access& each) { return each.node->op == Op::Load; })) continue;
+    if (all([](const Access& each) { return each.node->op != Op::Store; })) continue;
     bool is_atomic = true;
     for (const Access& access : accesses) {
       const Node& node = *access.node;
-      if (has_no_owner && node.op == Op::Load && !is_stored[node.result().id]) {
+      if (has_no_owner && !accumulates && node.op == Op::Load && !is_stored[node.result().id]) {
         benign_sites.insert(node.site);
       } else if (node.op != Op::Atomic) {
         is_atomic = false;

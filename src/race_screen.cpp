@@ -1,6 +1,7 @@
 #include "race_screen.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "arguments.h"
 #include "check.h"
@@ -17,6 +18,8 @@ using ir::Dim3;
 // Each access costs about a tenth of a microsecond. The first block has as many as all the others,
 // as it alone shows a barrier that is missing from a long loop.
 constexpr std::int64_t kAccessesInFirstBlock = 1 << 18;
+// Threads may work at length before they race, so the first block is given time to end.
+constexpr std::int64_t kOverrun = 1 << 22;
 constexpr std::int64_t kAccessesInLaterBlock = 1 << 14;
 constexpr std::int64_t kMostThreads = 1 << 16;
 constexpr std::int64_t kLeastThreads = 256;
@@ -42,7 +45,7 @@ void pass_block_index(ir::Function& kernel) {
   passed.apply(kernel.body);
 }
 
-// The first block, its neighbours and the last, and then the others in order.
+// The first block, its neighbours and the last, and then others from all over the grid.
 std::vector<Dim3> sample_blocks(const Dim3& grid, std::int64_t count) {
   std::vector<Dim3> blocks;
   for (const Dim3& wanted : {Dim3{0, 0, 0}, Dim3{1, 0, 0}, Dim3{0, 1, 0}, Dim3{0, 0, 1}, grid}) {
@@ -51,34 +54,19 @@ std::vector<Dim3> sample_blocks(const Dim3& grid, std::int64_t count) {
     if (std::find(blocks.begin(), blocks.end(), block) == blocks.end()) blocks.push_back(block);
   }
   const std::vector<Dim3> chosen = blocks;
-  for (std::int64_t k = 0; k < count; ++k) {
+  const double all =
+      static_cast<double>(grid[0]) * static_cast<double>(grid[1]) * static_cast<double>(grid[2]);
+  count = static_cast<std::int64_t>(std::min(static_cast<double>(count), all));
+  // A step that is coprime with the count visits each once, and early ones lie far apart.
+  auto step = static_cast<std::int64_t>(0.618 * static_cast<double>(count));
+  while (std::gcd(step, count) != 1) ++step;
+  for (std::int64_t n = 0; n < count; ++n) {
+    const auto k = static_cast<std::int64_t>(static_cast<double>(n * step % count) *
+                                             (std::min(all, 0x1p62) / static_cast<double>(count)));
     const Dim3 block = {k % grid[0], k / grid[0] % grid[1], k / grid[0] / grid[1]};
-    if (block[2] == grid[2]) break;
     if (std::find(chosen.begin(), chosen.end(), block) == chosen.end()) blocks.push_back(block);
   }
   return blocks;
-}
-
-// Of the shape, the numbers, and the identity of each array that is only read.
-std::uint64_t hash_launch(const Matched& matched, const Arguments& arguments,
-                          const runtime::LaunchShape& shape) {
-  std::uint64_t hash = 0;
-  const auto add = [&](std::uint64_t word) {
-    hash = (hash ^ word ^ hash >> 29) * 0x9e3779b97f4a7c15;
-  };
-  for (int axis = 0; axis < 3; ++axis) {
-    add(shape.threads_along(axis));
-    add(shape.block[axis]);
-  }
-  const Specialisation& code = *matched.specialisation;
-  R_xlen_t k = 0;
-  for (const front::Input& input : code.program.inputs) {
-    SEXP object = VECTOR_ELT(matched.objects, k++);
-    if (input.is_array && !input.is_written) add(reinterpret_cast<std::uint64_t>(object));
-    for (std::size_t part = input.is_array ? 1 : 0; part < input.values.size(); ++part)
-      add(arguments.slots()[code.position(input.values[part])]);
-  }
-  return hash;
 }
 
 }  // namespace
@@ -86,29 +74,25 @@ std::uint64_t hash_launch(const Matched& matched, const Arguments& arguments,
 void RaceScreen::screen(const Matched& matched, const Arguments& arguments,
                         const runtime::LaunchShape& shape) {
   if (!risk_.may_race(shape) && !arguments.has_aliases()) return;
-  const std::uint64_t launch = hash_launch(matched, arguments, shape);
-  if (!is_due(launch, shape)) return;
+  if (!is_due(shape)) return;
   run_sample(matched, arguments, shape);
-
-  constexpr std::size_t kRemembered = 4;
-  if (passed_.size() == kRemembered) passed_.erase(passed_.begin());
-  passed_.push_back(launch);
   if (std::find(blocks_.begin(), blocks_.end(), shape.block) == blocks_.end())
     blocks_.push_back(shape.block);
   for (int axis = 0; axis < 3; ++axis)
     most_threads_[axis] = std::max(most_threads_[axis], shape.threads_along(axis));
 }
 
-bool RaceScreen::is_due(std::uint64_t inputs, const runtime::LaunchShape& shape) {
-  if (std::find(passed_.begin(), passed_.end(), inputs) != passed_.end()) return false;
-  if (has_raced_ || std::find(blocks_.begin(), blocks_.end(), shape.block) == blocks_.end())
-    return true;
+bool RaceScreen::is_due(const runtime::LaunchShape& shape) {
+  constexpr std::uint64_t kEarlyLaunches = 64;
+  constexpr double kEarlyAccesses = 1 << 19;
+  const std::uint64_t count = ++launches_;
+  if (count <= kEarlyLaunches && spent_ < kEarlyAccesses) return true;
+  if (std::find(blocks_.begin(), blocks_.end(), shape.block) == blocks_.end()) return true;
   for (int axis = 0; axis < 3; ++axis) {
     if (shape.threads_along(axis) >= 2 * most_threads_[axis]) return true;
   }
-  // The first four, and then the 16th, the 64th and so on.
-  const std::uint64_t count = ++other_launches_;
-  return count < 4 || ((count & (count - 1)) == 0 && count % 3 == 1);
+  // The 4th, the 16th, the 64th and so on.
+  return (count & (count - 1)) == 0 && count % 3 == 1;
 }
 
 void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
@@ -148,7 +132,7 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   for (const Dim3& block : sample_blocks(shape.grid, (threads + in_block - 1) / in_block)) {
     std::copy(block.begin(), block.end(), place);
     std::copy(shape.grid.begin(), shape.grid.end(), place + 3);
-    checker.set_allowance(share);
+    checker.set_allowance(share, block == Dim3{} ? kOverrun : 0);
     // The launch itself will meet any failure, and report it.
     code->launch({1, 1, 1}, passed.slots(), interrupter);
     interrupter.resume();
@@ -156,7 +140,12 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
     share = std::max(kAccessesInLaterBlock, 64 * in_block);
     if (checker.finding() || left <= 0) break;
   }
-  has_raced_ = has_raced_ || checker.finding();
+  // Copying the data costs something for each thread.
+  spent_ += static_cast<double>(2 * kAccessesInFirstBlock - left) + all / 16;
+  if (checker.finding()) {
+    launches_ = 0;
+    spent_ = 0;
+  }
   check.finish(shape);
 }
 

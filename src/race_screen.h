@@ -24,17 +24,17 @@ class RaceScreen {
               const runtime::LaunchShape& shape);
 
  private:
-  bool is_due(std::uint64_t inputs, const runtime::LaunchShape& shape);
+  bool is_due(const runtime::LaunchShape& shape);
   void run_sample(const Matched& matched, const Arguments& arguments,
                   const runtime::LaunchShape& shape);
 
   RaceRisk risk_;
   std::shared_ptr<Specialisation> instrumented_;
-  std::vector<std::uint64_t> passed_;           // Hashes of the latest launches that were screened.
   std::vector<ir::Dim3> blocks_;                // The shapes of block that have been screened,
   std::array<std::int64_t, 3> most_threads_{};  // and the most threads along each axis.
-  std::uint64_t other_launches_ = 0;
-  bool has_raced_ = false;
+  // Since the last race: the launches, and what screening them has cost, in accesses.
+  std::uint64_t launches_ = 0;
+  double spent_ = 0;
 };
 
 }  // namespace gk

@@ -2,6 +2,12 @@
 
 is_count <- function(x) x >= 0 && is_nearly_whole(x)
 
+# As `is_count()`, with R's warning of a fraction.
+is_given_count <- function(x) {
+  .warn(is.finite(x) && !is_nearly_whole(x), "non-integer x")
+  is_count(x)
+}
+
 count_up_to <- function(q) floor(q + 1e-7)
 
 # The least count in 0:top at which tail_at() reaches p. It starts from the Cornish-Fisher
@@ -40,7 +46,7 @@ poisson_tail <- function(k, lambda) flip_tail(gamma_tail(k + 1, lambda))
 dpois <- function(x, lambda, log = FALSE) {
   in_double2(x, lambda, function(x, lambda) {
     if (lambda < 0) return(NaN)
-    if (!is_count(x) || lambda == Inf) return(no_density(log))
+    if (!is_given_count(x) || lambda == Inf) return(no_density(log))
     from_log(poisson_log_mass(.round(x), lambda), log)
   })
 }
@@ -80,13 +86,14 @@ dbinom <- function(x, size, prob, log = FALSE) {
     if (!is_count(finite_stand_in(size)) || !is_probability(prob)) return(NaN)
     k <- .round(x)
     n <- .round(finite_stand_in(size))
-    if (!is_count(x) || k > n || (size == Inf && prob > 0)) return(no_density(log))
+    if (!is_given_count(x) || k > n || (size == Inf && prob > 0)) return(no_density(log))
     from_log(if (n == 0) 0 else binomial_log_mass(k, n, point_at(prob)), log)
   })
 }
 
 pbinom <- function(q, size, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, size, prob, function(q, size, prob) {
+    .warn(is.finite(size) && !is_nearly_whole(size), "non-integer n")
     if (!is_count(size) || !is_probability(prob)) return(NaN)
     k <- count_up_to(q)
     n <- .round(size)
@@ -135,7 +142,7 @@ dnbinom <- function(x, size, prob, mu, log = FALSE) {
     if (!is_nbinom(size, finite_stand_in(given), by_mu)) return(NaN)
     k <- .round(x)
     at_zero <- is_nbinom_zero(size, given, by_mu)
-    if (!is_count(x) || at_zero || (if (by_mu) given else size) == Inf) {
+    if (!is_given_count(x) || at_zero || (if (by_mu) given else size) == Inf) {
       return(from_log(if (at_zero && is_count(x) && k == 0) 0 else -Inf, log))
     }
     size <- finite_stand_in(size)
@@ -180,7 +187,7 @@ qnbinom <- function(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
 dgeom <- function(x, prob, log = FALSE) {
   in_double2(x, prob, function(x, prob) {
     if (prob <= 0 || prob > 1) return(NaN)
-    if (!is_count(x)) return(no_density(log))
+    if (!is_given_count(x)) return(no_density(log))
     log_failures <- if (x < 0.5) 0 else .round(x) * log1p(-prob)
     if (log) .log(prob) + log_failures else prob * exp(log_failures)
   })

@@ -105,6 +105,7 @@ beta <- function(a, b) in_double2(a, b, function(a, b) exp(lbeta(a, b)))
 # Rewrites choose(n, k) as sign * choose(n, k), with n >= 0 wherever k > 0, and with the smaller of
 # the two k that a whole n allows. The result is 0 if that k is negative.
 reduce_choice <- function(n, k) {
+  .warn(abs(k - .round(k)) > 1e-7, "'k' must be integer, and was rounded")
   k <- .round(k)
   whole <- is_nearly_whole(n)
   if (whole) n <- .round(n)

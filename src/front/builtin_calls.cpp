@@ -113,6 +113,7 @@ bool is_invisible(const std::string& name) {
         active.ignores_types ? ClassSet{} : result_classes(cx, callee, active.operand_classes);
     if (classes) result.classes = std::move(*classes);
   }
+  if (name == ":") refuse_factors(cx, name, active.operand_classes);
   if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
 }
 
@@ -234,6 +235,22 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
   return from(0);
 }
 
+Value Lowering::null_or_not(Value value) {
+  auto* array = value.as<Array>();
+  const auto* partial = value.as<Partial>();
+  const ir::Value exists = partial != nullptr ? partial->exists
+                           : array != nullptr ? array->exists
+                                              : ir::Value{};
+  if (!exists || frame->in_prelude) return value;
+  if (expects(exists, "the value is not NULL")) {
+    if (array != nullptr) array->exists = {};
+    return array != nullptr ? value : with_tag(f, partial->scalar, value.tag);
+  }
+  if (expects(b.negate(exists), "the value is NULL")) return Null{};
+  refuse("This value is NULL at some times and not at others, and assigning NULL removes a field.",
+         "Use NA for a gap.");
+}
+
 // Nothing if the function does not tell NULL from an empty vector.
 ir::Value Lowering::existence(const Value& value) const {
   const auto* array = value.as<Array>();
@@ -298,7 +315,7 @@ Value Lowering::evaluate(SEXP expression) {
   // What the call itself has made to wait was noted when it was first evaluated.
   if (active == nullptr || (waits && *waits >= active->older_waiting)) return value;
   if (!waits) active->evaluated.push_back(expression);
-  if (!data_classes.empty()) active->operand_classes.push_back(classes_for_rules(value));
+  if (!data_classes.empty()) active->operand_classes.push_back(classes_for_rules(f, value));
   return value;
 }
 

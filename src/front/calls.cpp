@@ -101,7 +101,8 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
       if (const std::optional<Callable> known = construct(r::text(generic))) return *known;
     }
   }
-  if (masks_base_for_integer64(function, name)) {
+  // A whole function could not give its result bit64's class.
+  if (masks_base_for_integer64(function, name) && !(is_whole() && name == "as.integer64")) {
     if (const std::optional<Callable> known = construct(name)) return *known;
   }
   if (SEXP home = home_of(function)) {

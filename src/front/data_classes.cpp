@@ -69,8 +69,9 @@ class Rules {
     for (const int own : {a, b}) {
       if (kind(own) == Kind::Factor && orders && !at(own).is_ordered) refuse(a, b);
     }
-    const bool agree =
-        a >= 0 && b >= 0 ? have_same_levels(a, b) : has_codes_as_labels(std::max(a, b));
+    const bool agree = a >= 0 && b >= 0
+                           ? have_same_levels(a, b)
+                           : std::min(a, b) != kPlainLogical && has_codes_as_labels(std::max(a, b));
     if (!agree) refuse(a, b);
     return kPlainNumber;
   }
@@ -83,7 +84,7 @@ class Rules {
   }
 
   int assignment(int target, int value) {
-    if (target < 0 || value == kPlainLogical) return target;
+    if (target < 0 || value == kPlainNa) return target;
     if (kind(target) != Kind::Factor) return common(target, value);
     if (!have_same_levels(target, value)) refuse(target, value);
     return target;
@@ -188,17 +189,21 @@ ClassSet import_classes(Lowering& cx, const Source& source, SEXP object) {
   return {intern(cx, {Kind::Duration, r::text(guarded_attribute(cx, source, "units"))})};
 }
 
-ClassSet classes_for_rules(const Value& value) {
+ClassSet classes_for_rules(const ir::Function& function, const Value& value) {
   if (!value.classes.empty()) return value.classes;
   const std::optional<RType> type = held_type(value);
-  return {!type ? kNoElements : type == RType::Logical ? kPlainLogical : kPlainNumber};
+  if (type != RType::Logical) return {type ? kPlainNumber : kNoElements};
+  const auto* scalar = value.as<Scalar>();
+  return {scalar != nullptr && scalar->missing && function.equals(scalar->missing, 1)
+              ? kPlainNa
+              : kPlainLogical};
 }
 
-ClassSet join_classes(const Value& model, const Value& value) {
+ClassSet join_classes(const ir::Function& function, const Value& model, const Value& value) {
   if (model.classes.empty() && value.classes.empty()) return {};
   std::set<int> all;
   for (const Value* each : {&model, &value}) {
-    for (const int number : classes_for_rules(*each)) all.insert(number);
+    for (const int number : classes_for_rules(function, *each)) all.insert(number);
   }
   all.erase(kNoElements);
   return {all.begin(), all.end()};
@@ -235,6 +240,14 @@ std::optional<ClassSet> result_classes(Lowering& cx, const Callable& callee,
   return as_stored(std::move(result));
 }
 
+void refuse_factors(Lowering& cx, const std::string& callee,
+                    const std::vector<ClassSet>& operands) {
+  for (const ClassSet& classes : operands) {
+    if (may_be(cx, classes, Kind::Factor))
+      Rules(cx, callee).apply(&Rules::unknown, classes, {kNoElements});
+  }
+}
+
 bool may_be(const Lowering& cx, const ClassSet& classes, Kind kind) {
   return std::any_of(classes.begin(), classes.end(), [&](int number) {
     return number >= 0 && cx.data_classes[number].kind == kind;
@@ -249,7 +262,7 @@ void require_same_meaning(Lowering& cx, const std::string& callee, const Value& 
       .apply(adds       ? &Rules::sum
              : replaces ? &Rules::assignment
                         : &Rules::common,
-             classes_for_rules(array), classes_for_rules(value));
+             classes_for_rules(cx.f, array), classes_for_rules(cx.f, value));
 }
 
 }  // namespace gk::front

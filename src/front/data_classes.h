@@ -23,22 +23,26 @@ struct DataClass {
 
 // Members of a ClassSet that are not positions in `Lowering::data_classes`.
 inline constexpr int kPlainNumber = -1;
-inline constexpr int kPlainLogical = -2;  // Most often an NA.
-inline constexpr int kNoElements = -3;
+inline constexpr int kPlainLogical = -2;
+inline constexpr int kPlainNa = -3;  // The constant, which is also an NA of any class.
+inline constexpr int kNoElements = -4;
 
 // Those of an input, under guards.
 ClassSet import_classes(Lowering& cx, const Source& source, SEXP object);
 
-// The value's own, or else the one of the three above that describes it.
-ClassSet classes_for_rules(const Value& value);
+// The value's own, or else the one of the four above that describes it.
+ClassSet classes_for_rules(const ir::Function& function, const Value& value);
 
 // Those of a variable that has `model` on some paths and `value` on another.
-ClassSet join_classes(const Value& model, const Value& value);
+ClassSet join_classes(const ir::Function& function, const Value& model, const Value& value);
 
 // Of a call's result, given those of its operands in the order of their evaluation; nothing if the
 // result keeps its own. Refuses if R's answer is not that of the stored numbers.
 std::optional<ClassSet> result_classes(Lowering& cx, const Callable& callee,
                                        const std::vector<ClassSet>& operands);
+
+// For a function that otherwise sees only the stored numbers.
+void refuse_factors(Lowering& cx, const std::string& callee, const std::vector<ClassSet>& operands);
 
 // Whether it may be of this kind.
 bool may_be(const Lowering& cx, const ClassSet& classes, DataClass::Kind kind);

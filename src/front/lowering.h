@@ -205,6 +205,8 @@ class Lowering {
 
   // Types that depend on the path taken (builtin_calls.cpp).
   Value resolve_type(Value value);
+  // For an assignment to a field, which NULL removes. The value is then surely NULL, or surely not.
+  Value null_or_not(Value value);
   ir::Value existence(const Value& value) const;
   void resolve_existence(Value& value);
   // Lowers the code once for each type that it needs to know, of the values that exist already.

@@ -20,7 +20,7 @@ bool are_alike(RType a, RType b) {
 
 struct Setting {
   // In a whole function vectors of any lengths can be joined, and in a kernel those that are flat.
-  bool is_whole;
+  const ir::Function& function;
   bool keeps_types;
   // A NULL there is a part that is absent, and is never taken for a vector.
   bool is_in_record = false;
@@ -88,7 +88,7 @@ struct Widener {
   }
 
   bool operator()(Record& a, const Record& b) const {
-    const Widener inner{changed, {setting.is_whole, setting.keeps_types, true}};
+    const Widener inner{changed, {setting.function, setting.keeps_types, true}};
     if (a.kind != b.kind || a.fields.names != b.fields.names) return false;
     // The code that takes a record relies on the kinds of its fields.
     List fields = a.fields;
@@ -165,7 +165,7 @@ Value attribute_of(const Array& array, const std::string& name) {
 }
 
 // An attribute that an array lacks is NULL.
-bool widen_attributes(Array& model, const Array& array) {
+bool widen_attributes(const ir::Function& function, Array& model, const Array& array) {
   if (!model.attributes && !array.attributes) return false;
   List all = model.attributes ? *model.attributes : List{};
   for (const std::string& name : (array.attributes ? *array.attributes : all).names) {
@@ -175,8 +175,8 @@ bool widen_attributes(Array& model, const Array& array) {
   }
   bool changed = false;
   for (std::size_t k = 0; k < all.names.size(); ++k)
-    changed =
-        widen(all.elements[k], attribute_of(array, all.names[k]), {true, true, true}) || changed;
+    changed = widen(all.elements[k], attribute_of(array, all.names[k]), {function, true, true}) ||
+              changed;
   model.attributes = std::make_shared<const List>(std::move(all));
   return changed;
 }
@@ -187,7 +187,7 @@ bool is_vacant(const Value& value) {
 }
 
 // Gives whether the model changed, or nothing if no array can hold both.
-std::optional<bool> widen_to_array(Value& old, const Value& value) {
+std::optional<bool> widen_to_array(const ir::Function& function, Value& old, const Value& value) {
   std::optional<Array> model = flat_model(old);
   std::optional<Array> other = flat_model(value);
   if (!model || !other) return std::nullopt;
@@ -213,13 +213,13 @@ std::optional<bool> widen_to_array(Value& old, const Value& value) {
   model->labels.resize(axes_of(*model));
   for (std::size_t axis = 0; axis < axes_of(*model); ++axis)
     mark(model->labels[axis].pointer, static_cast<bool>(labels_of(*other, axis).pointer));
-  changed = widen_attributes(*model, *other) || changed;
+  changed = widen_attributes(function, *model, *other) || changed;
   old = std::move(*model);
   return changed;
 }
 
 bool widen_elements(Value& model, const Value& value, Setting setting) {
-  const bool is_whole = setting.is_whole;
+  const bool is_whole = setting.function.is_whole;
   const auto* text = value.as<Text>();
   if (is_whole && text != nullptr && model.as<Scalar>() != nullptr)
     return widen_elements(model, Scalar{RType::String, {}, {}}, setting);
@@ -243,7 +243,8 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
     return changed;
   }
   if (is_whole || is_flat(model) || is_flat(value)) {
-    if (const std::optional<bool> widened = widen_to_array(model, value)) return *widened;
+    if (const std::optional<bool> widened = widen_to_array(setting.function, model, value))
+      return *widened;
   }
   const std::string first = describe(model);
   const std::string second = describe(value);
@@ -272,7 +273,7 @@ bool widen(Value& model, const Value& value, Setting setting) {
   };
   if (types.empty()) add_types_of(model);
   add_types_of(value);
-  const ClassSet classes = join_classes(model, value);
+  const ClassSet classes = join_classes(setting.function, model, value);
   const bool is_invisible = model.is_invisible && value.is_invisible;
 
   bool changed = classes != model.classes;
@@ -434,7 +435,7 @@ bool Model::admit(const ir::Function& function, const Binding* binding, bool kee
     changed = true;
   }
   if (!binding->value) return changed;
-  if (value_) return widen(*value_, *binding->value, {function.is_whole, keeps_types}) || changed;
+  if (value_) return widen(*value_, *binding->value, {function, keeps_types}) || changed;
   value_ = binding->value;
   return true;
 }

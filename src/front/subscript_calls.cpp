@@ -60,6 +60,8 @@ class SubscriptCall : EvaluatedCall {
     const bool is_exact = name_[1] == '[';
     const Value whole = values_[0];
     const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
+    if (assigns && cx_.is_whole() && !held_type(whole) && count == 1)
+      values_.back() = cx_.null_or_not(values_.back());
     if (auto method = by_record(1)) return *method;
     if (is_list) {
       const bool is_known =
@@ -120,6 +122,12 @@ class SubscriptCall : EvaluatedCall {
 
   // An integer and a double select the same elements.
   [[gnu::noinline]] void settle_subscript(Value& value) const {
+    if (cx_.is_whole() && value.as<Partial>() != nullptr) {
+      // As a vector it is empty where it is NULL, which selects nothing in any type.
+      const TypeTag tag = value.tag;
+      value = flatten(cx_.b, value, held_type(value).value());
+      value.tag = tag;
+    }
     const bool is_position =
         possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
     value = is_position ? untagged(value) : cx_.resolve_type(value);

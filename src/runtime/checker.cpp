@@ -37,9 +37,10 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
       self.repeated_writes_.clear();
       self.is_final_ = self.is_final_ || self.finding_.has_value();
     }
-    if (self.is_final_ || --self.allowance_ < 0) return 1;
+    if (self.is_final_ || --self.allowance_ < -self.overrun_) return 1;
     self.ordering_.turn_to(party.thread);
     if (party.event == Event::Barrier) {
+      self.overrun_ = 0;
       self.ordering_.arrive_in_block();
     } else if (party.event == Event::WarpBarrier) {
       self.ordering_.arrive_in_warp();
@@ -54,6 +55,12 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
   return self.is_final_ ? 1 : 0;
 }
 
+void Checker::set_allowance(std::int64_t accesses, std::int64_t overrun) {
+  allowance_ = accesses * kCostOfAccess;
+  overrun_ = overrun * kCostOfAccess;
+  is_sample_ = true;
+}
+
 void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) {
   const bool is_global = written_.count(here.array) != 0;
   if (!is_global && only_read_.count(here.array) != 0) return;
@@ -63,7 +70,7 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   const auto [event, site, thread] = here.access;
   if (event == Event::AtomicFetch) ordering_.acquire(cell.channel);
 
-  if (const auto rival = find_rival(cell, address, event, bits)) {
+  if (const auto rival = find_rival(cell, address, event, bits, is_sample_ && is_global)) {
     finding_ = here;
     finding_->earlier = rival;
     is_final_ = true;
@@ -71,7 +78,8 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   }
   // The block goes on, since a write that this should have waited for explains it better.
   const bool is_set = is_global || cell.writes[0].site != 0 || cell.atomics[0].site != 0;
-  if (!is_set && event != Event::Write && event != Event::AtomicWrite && !finding_) finding_ = here;
+  if (!is_set && event != Event::Write && event != Event::AtomicWrite && !finding_ && !is_sample_)
+    finding_ = here;
 
   if (event == Event::Read) return remember(cell.reads, site);
   if (event == Event::Write) {
@@ -91,7 +99,8 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
 }
 
 std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address, Event event,
-                                                  std::int64_t bits) const {
+                                                  std::int64_t bits,
+                                                  bool allows_stale_reads) const {
   const auto is_before = [&](const Record& record) {
     return record.site != 0 && ordering_.is_before(record.moment);
   };
@@ -110,6 +119,7 @@ std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address
           : event == Event::Write && bits == cell.bits;
   std::optional<Finding::Party> rival;
   if (!sees_value) rival = rival_in(cell.writes, Event::Write);
+  if (allows_stale_reads && event != Event::Write) return rival;
   if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Event::AtomicUpdate);
   const bool changes_nothing =
       event == Event::Read || (sees_value && cell.writes[0].site != 0 && cell.atomics[0].site == 0);

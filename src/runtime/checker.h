@@ -47,9 +47,11 @@ class Checker {
                               std::int64_t size, std::int64_t bits, std::int64_t rows,
                               std::int64_t columns, std::int64_t layers) noexcept;
 
-  // The kernel is stopped once it has made this many accesses to what is written. Reads of other
-  // arrays count for less.
-  void set_allowance(std::int64_t accesses) { allowance_ = accesses * kCostOfAccess; }
+  // Watches only a sample of the next block: it is stopped once it has made this many accesses to
+  // what is written, or `overrun` more if it has met no barrier. Reads of other arrays count for
+  // less. A sample reports races alone, and lets a thread read an argument that others change
+  // atomically.
+  void set_allowance(std::int64_t accesses, std::int64_t overrun);
   std::int64_t allowance() const { return allowance_ / kCostOfAccess; }
 
   // Once the launch has ended. Throws DeviceError if the checker ran out of memory.
@@ -74,7 +76,7 @@ class Checker {
 
   void access(const Finding& here, std::int64_t size, std::int64_t bits);
   std::optional<Finding::Party> find_rival(const Cell& cell, Slot address, ir::Event event,
-                                           std::int64_t bits) const;
+                                           std::int64_t bits, bool allows_stale_reads) const;
   void remember(Records& records, int site) const;
 
   const std::set<Slot> written_;
@@ -86,6 +88,8 @@ class Checker {
   // The block's threads that stored what an element already held, of whom a cell has room for two.
   std::set<std::pair<Slot, int>> repeated_writes_;
   std::int64_t allowance_ = INT64_MAX;
+  bool is_sample_ = false;
+  std::int64_t overrun_ = 0;
   std::int64_t block_ = -1;
   std::optional<Finding> finding_;
   bool is_final_ = false;

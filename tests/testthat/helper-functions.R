@@ -60,7 +60,7 @@ said_difference <- function(got, want, is_exact = FALSE) {
   # R's words name the place or the sizes in some of these.
   kinds <- c(
     "non-integer", "not a multiple of vector length", "data length", "no non-missing arguments",
-    "non-finite result is doubtful"
+    "non-finite result is doubtful", "must be integer"
   )
   lines <- function(outcome) {
     said <- outcome$said

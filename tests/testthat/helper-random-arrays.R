@@ -236,8 +236,8 @@ array_difference <- function(got, want, n) {
   }
   if (got$failed) return(NULL)
   if (want$failed) return(paste("error: R fails with", conditionMessage(want$value)))
-  # Random programs subtract numbers of about this size.
-  difference <- first_difference(got$value, want$value, 1e-12, floor = 1)
+  # Random programs subtract numbers of about 1, whose last digits may differ.
+  difference <- first_difference(got$value, want$value, 1e-11, floor = 1e-3)
   if (!is.null(difference)) return(paste("value:", difference))
   if (!setequal(got$warnings, want$warnings)) paste("warnings:", said_difference(got, want))
 }

@@ -86,8 +86,11 @@ test_that("a data frame that gains a column in a loop is right or refused", {
 
 test_that("a mask that is longer than its target extends it", {
   expect_as_function(
-    list(x = c(1, 2), l = c(TRUE, FALSE, FALSE, FALSE)), replace(x, l, 0), replace(x, rev(l), 0), x[!l]
+    list(x = c(1, 2), l = c(TRUE, FALSE, FALSE, FALSE)), replace(x, l, 0), replace(x, rev(l), 0),
+    x[!l], replace(x, TRUE, 5), replace(x, c(FALSE, TRUE), 5), .again = list(list(x = numeric()))
   )
+  long <- c(TRUE, FALSE, FALSE)
+  expect_function_error(function(m, l) m[l, ], diag(2), long, .message = "too long")
 })
 
 test_that("factor() drops an NA level", {

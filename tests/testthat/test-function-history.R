@@ -8,7 +8,7 @@ odd <- list(
 exact <- list(
   function(x) max(as.integer(x[x > 1 & x < 9])),
   function(x) sapply(x, function(v) unname(x)[x == v + 1]),
-  function(x) t(apply(matrix(x, 2, 2), 1, sort)),
+  function(x) t(apply(matrix(x, 2), 1, sort)),
   function(x) sum(sapply(1:2, function(j) x[which(x == j)])),
   function(x) if (length(x) > 1) x[-1] / x[-length(x)] else NA,
   function(x) {
@@ -43,6 +43,15 @@ test_that("each of a sequence of odd and usual inputs gets a fresh compile's ans
       expect_no_difference(sprintf("%s of %s: %s", deparse1(f), deparse1(x), differences))
     }
   }
+})
+
+test_that("sums of very large and very small numbers are the same after an NA", {
+  fast <- gpuFunction(function(x) c(sum(x), mean(x), sd(x)))
+  inputs <- list(rep(0x1.b6ffd97d5131ap+962, 3), c(1e300, 1e280, 1, -1e300, -1e280), c(-1, 1) / 7e161)
+  before <- lapply(inputs, function(x) gpuFunction(compiled_of(fast)$definition$fun)(x))
+  fast(c(1, NA))
+  expect_identical(lapply(inputs, fast), before)
+  expect_identical(before[[1]][2:3], c(inputs[[1]][1], 0))
 })
 
 test_that("a failed guess repeats no output and no warning", {

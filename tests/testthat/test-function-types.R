@@ -37,6 +37,34 @@ test_that("a vector that may be NULL is NULL, or a vector of its own type, to ev
   })
 })
 
+test_that("a subscript that may be NULL selects nothing then", {
+  expect_both_ways(x = x, function(p, x) {
+    j <- if (p) which.max(x)
+    k <- NULL
+    for (i in seq_along(x)) if (p) k <- i
+    list(x[j], x[k], cbind(x, x)[k, ])
+  })
+})
+
+test_that("assigning a value that is NULL on the path taken removes the field", {
+  expect_both_ways(d = data.frame(a = 1:2), function(p, d) {
+    r <- list(n = 1, old = 2)
+    r$new <- if (p) 3
+    r[["old"]] <- if (p) d$a
+    d$b <- if (p) d$a
+    list(r, length(r), d)
+  })
+})
+
+test_that("do.call(), vapply() and quantile() see R's types", {
+  expect_both_ways(function(p) do.call(sum, list(if (p) 1L else 2.5, 1L)))
+  expect_function(p = TRUE, function(p) { r <- if (p) 1L else 0.5; vapply(1:2, function(i) r, 1L) })
+  expect_as_function(
+    list(k = 1:4, type = 1), quantile(k, 0.5, type = type), quantile(k > 2, 0, type = 3),
+    .again = list(list(type = 2), list(type = 7), list(k = 1:5, type = 2))
+  )
+})
+
 test_that("an extreme of integers is a double only if none is left", {
   fast <- gpuFunction(function(a, b) list(max(a, b, na.rm = TRUE), any(a / 2)))
   for (a in c(1L, NA)) expect_function(fast, a, NA_integer_)

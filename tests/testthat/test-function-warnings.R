@@ -13,6 +13,17 @@ test_that("a function that makes a NaN of numbers warns, once for each call", {
   expect_warning(in_kernel(function(a) log(a), c(1, -1)), "NaNs produced")
 })
 
+test_that("a fraction for a count warns", {
+  expect_says(function(x) c(dpois(x, 1), dbinom(x, 3, 0.5), dgeom(x, 0.5), choose(3, x)), 1.4)
+  expect_says(function(n) pbinom(1, n, 0.5), 2.5)
+})
+
+test_that("stopifnot() stops at its first failure", {
+  f <- function(p, q) stopifnot(p, { cat("second\n"); if (q) TRUE else 1L })
+  expect_identical(observe(gpuFunction(f)(FALSE, FALSE))$said, character())
+  expect_says(f, TRUE, TRUE)
+})
+
 test_that("a serial loop warns in each round, between the lines that it prints", {
   expect_says(x = c(-1, 4, -9), function(x) {
     for (v in x) { cat("before", v, "\n"); root <- sqrt(v); message("after") }

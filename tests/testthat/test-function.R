@@ -255,7 +255,8 @@ test_that("no memory is left in use by calls, even by those that fail", {
     outcomes <- lapply(seq_len(count), function(k) {
       tryCatch(fast(x, k %% 2 == 0), gpukernel_runtime_error = function(e) NA_real_)
     })
-    expect_equal(unlist(outcomes), rep(c(compiled_of(fast)$definition$fun(x, FALSE), NA), count / 2))
+    want <- compiled_of(fast)$definition$fun(x, FALSE)
+    expect_equal(unlist(outcomes), rep(c(want, NA), count / 2))
     gpuMemory()[c("used", "pooled")]
   }
   before <- gpuMemory(release = TRUE)$used

@@ -47,6 +47,54 @@ test_that("a missing barrier is an error", {
   expect_race(launch(reversing(NULL), x, blockDim = 64))
 })
 
+test_that("a race is found after much work, far into the grid, and after launches without one", {
+  expect_race(launch(threads = 64, rep(1, 3e5), 0, .f = function(x, total) {
+    s <- 0
+    for (v in x) s <- s + v
+    total[1] <- total[1] + s
+  }))
+  expect_race(launch(numeric(64), blockDim = 64, .f = function(x) {
+    i <- globalIndex()
+    tile <- sharedArray(64)
+    tile[i] <- 0
+    for (k in 1:5000) tile[i] <- tile[i] + 1
+    x[i] <- tile[65 - i]
+  }))
+  count <- function(x, total) if (x[globalIndex()] > 0) total[1] <- total[1] + 1
+  expect_race(launch(count, rep(c(0, 1, 0), each = 1e5), 0, threads = 3e5))
+  tally <- compileGPUKernel(function(b, n) n[b[globalIndex()]] <- n[b[globalIndex()]] + 1L)
+  bins <- gpuArray(1:96)
+  for (k in 1:10) .gpu(tally, bins, integer(96), threads = 96)
+  bins[] <- 1L
+  expect_race(.gpu(tally, bins, integer(96), threads = 96))
+})
+
+test_that("a test and a write race if they guard a counter", {
+  expect_race(launch(integer(2), rep(1:2, 50), 0L, threads = 100, .f = function(seen, b, n) {
+    if (seen[b[globalIndex()]] == 0L) {
+      seen[b[globalIndex()]] <- 1L
+      atomicAdd(n[1], 1L)
+    }
+  }))
+})
+
+test_that("a compare-and-swap loop, and a read of shared memory that is not used, are accepted", {
+  expect_identical(1024, launch(1, threads = 10, .f = function(total) {
+    repeat {
+      old <- total[1]
+      if (atomicCAS(total[1], old, 2 * old) == old) break
+    }
+  }))
+  expect_identical(c(2, 4), launch(c(1, 2), blockDim = 32, .f = function(x) {
+    i <- globalIndex()
+    tile <- sharedArray(32)
+    if (i <= length(x)) tile[i] <- x[i]
+    syncThreads()
+    v <- tile[i]
+    if (i <= length(x)) x[i] <- 2 * v
+  }))
+})
+
 test_that("screening leaves no mark on the data, the output or the generator", {
   scatter <- compileGPUKernel(function(x, to) {
     i <- globalIndex()

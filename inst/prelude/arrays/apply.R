@@ -84,12 +84,20 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   f <- match.fun(FUN)
   width <- length(FUN.VALUE)
   if (.rank(FUN.VALUE) > 0L) .refuse("`FUN.VALUE` must be a plain vector here.")
-  as_promised <- function(element) {
-    value <- f(element, ...)
-    if (.fits_in(.as_held(value), FUN.VALUE)) value <- .as_held(value)
-    if (!.fits_in(value, FUN.VALUE)) {
+  fitting <- function(value) {
+    if (.fits_in(.as_held(value), FUN.VALUE)) return(.as_held(value))
+    if (!.is_tagged(value) || !is_counted(FUN.VALUE)) {
       .refuse("`FUN.VALUE` is ", FUN.VALUE, ", but a result is ", value, ".")
     }
+    .check(
+      .type_code(value) <= .type_code(if (is.logical(FUN.VALUE)) NA else as.integer64(0L)),
+      "A result has a wider type than `FUN.VALUE`."
+    )
+    .lift(if (is.logical(FUN.VALUE)) as.logical else as.integer, .as_held(value))
+  }
+  as_promised <- function(element) {
+    value <- f(element, ...)
+    value <- fitting(value)
     .check(
       length(value) == width, "The values must have length ", width, ", not ", length(value), "."
     )

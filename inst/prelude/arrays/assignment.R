@@ -59,11 +59,15 @@ replace_vector <- function(x, i, value) {
       return(map_like(x, function(k) .select(.at(full$mask, k), .at(value, 0L), .at(x, k))))
     }
   }
+  # A single logical is not longer than `x`, and so does not extend it, unless `x` is empty.
+  if (is.logical(i) && is_single(i) && !surely(length(x) > 0L, "there are elements to assign")) {
+    if (length(x) == 0L) x <- noted_like(extended(x, 1L), x)
+  }
   chosen <- select_flat(x, i)
   if (is.character(i)) {
     .check(!holds_anywhere(chosen$offsets, is.na), "New names can be assigned only one at a time.",
            hint = "Add them with `c()`.")
-  } else if (!chosen$complete || (is.logical(i) && is_single(i))) {
+  } else if (!chosen$complete) {
     needed <- if (is.logical(i)) {
       length(i)
     } else {

@@ -19,8 +19,8 @@ with_type_at <- function(types, k, value, others, n = k + 1L) {
   .set(padded(types, n, .type_code(others)), k, .type_code(value))
 }
 
-# A shelf has a vector, or NULL, for each offset. The size of NULL is -1. It keeps their `types` once
-# they may differ.
+# A shelf has a vector, or NULL, for each offset. The size of NULL is -1. It keeps their `types`
+# once they may differ.
 shelved <- function(shelf, k, given) {
   value <- .as_held(given)
   if (is_vacant(shelf)) {

@@ -131,7 +131,8 @@ select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
   }
   if (has_rows) {
     .check(
-      !is.character(i) && max(0, if (is.logical(i)) length(i) else if (has_elements(i)) i) <= nrow(x),
+      !is.character(i) &&
+        max(0, if (is.logical(i)) length(i) else if (has_elements(i)) i) <= nrow(x),
       "Rows cannot be added, or assigned by name, here.", hint = "Use `rbind()`."
     )
   }

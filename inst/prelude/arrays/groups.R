@@ -80,7 +80,8 @@ tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
 
 # The parts of each group's sum, as `wide_sums()` has them. `value` takes an offset.
 real_group_sums <- function(groups, value, na.rm) {
-  wide_sums(function(operator, term) bin_totals(operator, groups, function(k) term(value(k))), na.rm)
+  total_of <- function(operator, term) bin_totals(operator, groups, function(k) term(value(k)))
+  wide_sums(total_of, na.rm)
 }
 
 # The sum of each group's values, as `sum()` would give it.

@@ -73,12 +73,17 @@ quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names =
     max(0, min(1, p))
   }, .shaped(probs))
   count <- length(probs)
-  values <- if (given$is_usable) {
+  found <- if (given$is_usable) {
     interpolated(given$keys, .lift(function(p) quantile_place(p, n, type), probs))
   } else {
-    .map(count, function(k) NA_real_)
+    list(values = .map(count, function(k) NA_real_), is_blend = FALSE)
   }
-  .labelled(values, if (names && count > 0L) .map(count, function(k) .percentage(.at(probs, k))))
+  labels <- if (names && count > 0L) .map(count, function(k) .percentage(.at(probs, k)))
+  values <- .labelled(found$values, labels)
+  if (!is_counted(x) || is_constant(type, 7)) return(values)
+  # R's other types keep the type of `x` unless they blend two of its values.
+  .keep_types()
+  .tagged(values, .select(type == 7 | found$is_blend, .type_code(0), .type_code(x)))
 }
 
 # Hyndman and Fan's definitions, as a position among `n` sorted values that need not be whole.
@@ -103,12 +108,13 @@ interpolated <- function(keys, places) {
   ends <- order_statistics(keys, .map(2L * count, function(k) {
     .as_offset(if (k < count) floor(.at(places, k)) else ceiling(.at(places, k - count)))
   }))
-  .map(count, function(k) {
+  part <- function(k) .at(places, k) - floor(.at(places, k))
+  blends <- function(k) part(k) > 0 & .at(ends, k + count) != .at(ends, k)
+  values <- .map(count, function(k) {
     low <- .at(ends, k)
-    high <- .at(ends, k + count)
-    part <- .at(places, k) - floor(.at(places, k))
-    .select(part > 0 & high != low, (1 - part) * low + part * high, as.double(low))
+    .select(blends(k), (1 - part(k)) * low + part(k) * .at(ends, k + count), as.double(low))
   })
+  list(values = values, is_blend = holds_anywhere(offsets_below(count), blends))
 }
 
 IQR <- function(x, na.rm = FALSE, type = 7) {
@@ -124,7 +130,7 @@ fivenum <- function(x, na.rm = TRUE) {
   if (.kind(names(x)) != "null") {
     .refuse("`fivenum()` cannot keep names here.", hint = "Use `unname()`.")
   }
-  interpolated(given$keys, c(1, hinge, (n + 1) / 2, n + 1 - hinge, n))
+  interpolated(given$keys, c(1, hinge, (n + 1) / 2, n + 1 - hinge, n))$values
 }
 
 mad <- function(x, center = median(x), constant = 1.4826, na.rm = FALSE) {

@@ -14,9 +14,7 @@ Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
   right <- static_flag(right, "right")
   has_init <- !missing(init)
   if (!static_flag(accumulate, "accumulate") && has_elements(x) && (!has_init || is_single(init))) {
-    known <- switch(
-      .function_name(f), `+` = if (is.double(x)) sum, max = , pmax = max, min = , pmin = min
-    )
+    known <- switch(.function_name(f), max = , pmax = max, min = , pmin = min)
     if (!is.null(known)) {
       .keep_types()
       is_empty <- !has_init && !.expects(length(x) > 0L, "there is something to reduce") &&

@@ -5,7 +5,9 @@ running <- function(operator, x) {
   .labelled(as_precise_as(totals, x), names(x))
 }
 
-# As in `wide_sums()`, terms that could overflow on the way are added apart.
+is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
+
+# R's own sum has a wider exponent, so terms that could overflow on the way are added apart.
 running_sum <- function(x) {
   n <- length(x)
   sums <- function(term) .scan("sum", n, function(k) term(as.double(.at(x, k))))
@@ -16,7 +18,10 @@ running_sum <- function(x) {
     })
   } else {
     modest <- sums(function(v) .select(is_huge(v), 0, v))
-    sum_from(joined_sums(modest, 0, sums(function(v) .select(is_huge(v), v * 0x1p-100, 0))))
+    huge <- sums(function(v) .select(is_huge(v), v * 0x1p-100, 0))
+    .lift(function(own, large) {
+      .select(isTRUE(large == 0), own, (large + own * 0x1p-100) * 0x1p100)
+    }, modest, huge)
   }
   .labelled(as_precise_as(totals, x), names(x))
 }

@@ -10,10 +10,10 @@ unit_of <- function(deviations) {
 
 in_unit <- function(v, unit) if (is_constant(unit, 1)) v else v / unit
 
-# A sum of squares that will be divided by must not have lost digits near 0 either.
-in_range <- function(total, is_divisor = FALSE) {
+# A sum near 0 may have lost digits too.
+in_range <- function(total) {
   if (.is_whole() && .hopes("products are in range")) {
-    .rely_everywhere_on(is.finite(total) & (!is_divisor | total > 0x1p-800), "products are in range")
+    .rely_everywhere_on(is.finite(total) & abs(total) > 0x1p-800, "products are in range")
   }
   total
 }
@@ -91,8 +91,8 @@ scores <- function(x, method) {
 }
 
 correlation <- function(product, first, second) {
-  in_range(first, TRUE)
-  in_range(second, TRUE)
+  in_range(first)
+  in_range(second)
   is_flat <- first == 0 | second == 0
   .warn(is_flat, "the standard deviation is zero")
   .select(is_flat, NA, max(min(product / (sqrt(first) * sqrt(second)), 1), -1))
@@ -123,7 +123,9 @@ centred_columns <- function(x, method) {
   }
   unit <- function(j) if (is_plain) 1 else .at(units, j)
   list(
-    values = .map_matrix(rows_of(x), columns_of(x), function(i, j) in_unit(deviation(i, j), unit(j))),
+    values = .map_matrix(rows_of(x), columns_of(x), function(i, j) {
+      in_unit(deviation(i, j), unit(j))
+    }),
     unit = unit
   )
 }

@@ -143,6 +143,9 @@ select_named <- function(wanted, labels) {
 # An array cannot be subscripted past its extents, and only by NA where that is asked for.
 select_strictly <- function(i, x, axis) {
   extent <- .extent(x, axis)
+  if (is.logical(i) && .rank(x) > 1L) {
+    .check(length(i) <= max(extent, 1L), "The logical subscript is too long.")
+  }
   chosen <- select_along(i, extent, .labels(x, axis), axis)
   if (chosen$complete) return(chosen)
   by_name <- is.character(i)
@@ -360,8 +363,10 @@ array_ifelse <- function(test, yes, no) {
       "Whether `ifelse()` gives numbers or strings depends on the data.",
       hint = "Use `as.character()` on the numbers."
     )
-    values <- .by_type(chosen_elements(test, if (is.character(.as_held(yes))) .as_held(yes) else yes,
-                                       if (is.character(.as_held(no))) .as_held(no) else no))
+    values <- .by_type(chosen_elements(
+      test, if (is.character(.as_held(yes))) .as_held(yes) else yes,
+      if (is.character(.as_held(no))) .as_held(no) else no
+    ))
     return(.tagged(values, code))
   }
   values <- chosen_elements(test, .as_held(yes), .as_held(no))

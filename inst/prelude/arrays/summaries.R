@@ -12,34 +12,24 @@ count_in <- function(x, na.rm) {
   if (is_constant(na.rm, FALSE)) length(x) else count_where(x, function(v) is_counted_in(v, na.rm))
 }
 
-is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
-
-# Each sum is (total + error) * scale. R's own has a wider exponent, so terms that could overflow on
-# the way are added apart, once a sum has been seen not to be finite. `total_of` takes an operator
-# and a function of an element, and gives one total or several.
+# Each sum is (total + error) * scale. R's own has a wider exponent, so a sum that is not finite is
+# made again from scaled terms. `total_of` takes an operator and a function of an element, and gives
+# one total or several.
 wide_sums <- function(total_of, na.rm) {
+  term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
+  total <- total_of("sum", term)
   if (.is_whole() && .hopes("sums are finite")) {
-    term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
-    total <- total_of("sum", term)
     .rely_everywhere_on(all(is.finite(total)), "sums are finite")
     return(list(total = total, error = total_of("residue", term), scale = 1))
   }
-  is_modest <- function(v) is_counted_in(v, na.rm) & !is_huge(v)
-  modest <- function(v) if (is_modest(v)) as.double(v)
-  joined_sums(
-    total_of("sum", modest), total_of("residue", modest),
-    total_of("sum", function(v) if (is_huge(v)) as.double(v) * 0x1p-100)
-  )
-}
-
-joined_sums <- function(total, error, huge) {
-  where_huge <- function(x, rule) {
-    .lift(function(own, large) .select(isTRUE(large == 0), own, rule(own, large)), x, huge)
+  scaled <- function(v) if (is_counted_in(v, na.rm)) as.double(v) * 0x1p-100
+  unless_finite <- function(usual, other) {
+    .lift(function(plain, a, b) .select(is.finite(plain), a, b), total, usual, other)
   }
   list(
-    total = where_huge(total, function(own, large) large + own * 0x1p-100),
-    error = where_huge(error, function(own, large) 0),
-    scale = where_huge(1, function(own, large) 0x1p100)
+    total = unless_finite(total, total_of("sum", scaled)),
+    error = unless_finite(total_of("residue", term), total_of("residue", scaled)),
+    scale = unless_finite(1, 0x1p100)
   )
 }
 

@@ -219,7 +219,7 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
   if (cx.is_whole()) {
     const Text name{field_name(cx, call["name"])};
     return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
-                          {whole, name, cx.evaluate(call["value"])}, {"", "", ""});
+                          {whole, name, cx.null_or_not(cx.evaluate(call["value"]))}, {"", "", ""});
   }
   if (whole.as<List>() == nullptr) {
     cx.refuse(

@@ -139,16 +139,23 @@ Value lower_stop(Lowering& cx, const Call& call) {
   }
 }
 
+Scalar all_true(Lowering& cx, SEXP claim) {
+  Value value = cx.lower(claim);
+  if (element_type(value) == RType::Logical && !as_vector(value))
+    value = cx.call_values(cx.prelude_function("array_all", "stopifnot"), claim, {value}, {""});
+  ir::Value holds = cx.f.boolean(true);
+  for (const Scalar& test : elements_of(cx, value, claim))
+    holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
+  return known(cx.b, RType::Logical, holds);
+}
+
 Value lower_stopifnot(Lowering& cx, const Call& call) {
   cx.need_hidden_parameters("`stopifnot()`");
   for (const Argument& claim : call.dots()) {
-    Value value = cx.lower(claim.expression);
-    if (element_type(value) == RType::Logical && !as_vector(value))
-      value = cx.call_values(cx.prelude_function("array_all", "stopifnot"), claim.expression,
-                             {value}, {""});
-    ir::Value holds = cx.f.boolean(true);
-    for (const Scalar& test : elements_of(cx, value, claim.expression))
-      holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
+    const ir::Value holds =
+        cx.by_type(claim.expression, [&] { return all_true(cx, claim.expression); })
+            .as<Scalar>()
+            ->number;
     if (cx.f.equals(holds, 1)) continue;
     Phrase code("");
     code.kind = Phrase::Kind::Code;

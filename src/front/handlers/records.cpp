@@ -148,7 +148,14 @@ Value lower_call(Lowering& cx, const Call& call) {
   const Callable callee = function.as<Text>() != nullptr
                               ? cx.resolve(r::symbol(function.as<Text>()->text))
                               : *function.as<Callable>();
-  return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
+  if (callee.built_in.empty() || callee.handler != nullptr)
+    return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
+  // The prelude's functions need to know their operands' types.
+  return cx.by_type(call.code(), [&] {
+    std::vector<Value> values;
+    for (const Value& value : arguments.elements) values.push_back(cx.resolve_type(value));
+    return cx.call_values(callee, call.code(), values, arguments.names);
+  });
 }
 
 // R's name for one of the compiler's own functions; "" for any other.

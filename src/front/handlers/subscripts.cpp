@@ -204,7 +204,12 @@ Value lower_subscript(Lowering& cx, const Call& call) {
 Value lower_field(Lowering& cx, const Call& call) {
   const Value whole = cx.lower(call["x"]);
   if (whole.as<Null>() != nullptr && cx.is_whole()) return whole;
-  if (!is_list(whole)) cx.refuse("`$` needs a list, not " + describe(whole) + ".");
+  if (!is_list(whole)) {
+    cx.refuse("`$` needs a list, not " + describe(whole) + ".",
+              whole.as<Unusable>() != nullptr
+                  ? "Give it all its fields or columns before the loop or the `if`."
+                  : "");
+  }
   return list_element(cx, whole, Text{field_name(cx, call["name"])}, true);
 }
 
