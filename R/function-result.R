@@ -1,6 +1,6 @@
 # The last steps of a whole function's result, which are R's.
 
-# Fills in the strings that were made from numbers, or given a prefix. See src/front/strings.h.
+# Fills in the strings that were made from numbers, or given a prefix. See src/front/values/strings.h.
 spell_strings <- function(strings, places, numbers, forms, prefixed, prefixes) {
   text <- strings[places]
   prefixes <- c("", prefixes)[prefixed + 1L]
@@ -53,7 +53,7 @@ finish_record <- function(kind, fields) {
   )
 }
 
-# Undoes the widening of elements at a join. See src/front/type_tags.h for the code.
+# Undoes the widening of elements at a join. See src/front/values/type_tags.h for the code.
 with_type <- function(x, code) {
   if (inherits(x, "gpuArray")) {
     made <- with_type(x[], code)

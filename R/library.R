@@ -1,10 +1,11 @@
-# The kernels of inst/library, which src/library_kernel.cpp launches on bare addresses.
+# The kernels of inst/prelude/kernels, which src/driver/library launches on bare addresses.
 
 # `type` is that of the elements, as the IR spells it. The kernels know it as `element_type`.
 library_kernel <- function(name, type) {
   scope <- new.env(parent = topenv())
   scope$element_type <- switch(type, i32 = Int32Type, f32 = FloatType, f64 = DoubleType)
-  for (file in list.files(system.file("library", package = "gpukernel"), full.names = TRUE)) {
+  folder <- system.file("prelude", "kernels", package = "gpukernel")
+  for (file in list.files(folder, full.names = TRUE)) {
     eval(parse(file, keep.source = FALSE), scope)
   }
   type_of <- function(argument) {

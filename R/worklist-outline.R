@@ -1,5 +1,5 @@
 # Turns a loop of R/worklist.R, or one invocation, into a function for the compiler. The calls whose
-# names begin with a dot are those of src/front/handlers/worklists.cpp.
+# names begin with a dot are those of src/front/builtins/worklist/invocations.cpp.
 
 # The kernels and algorithms of inst/prelude/irregular. To the compiler they are like a user's.
 irregular_library <- local({

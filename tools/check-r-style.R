@@ -4,7 +4,7 @@
 # not exclusions in .lintr, since lintr takes one for a folder to mean every linter.
 spared <- list(
   "^inst/prelude/" = c("object_name_linter", "cyclocomp_linter"),
-  "^inst/library/" = "cyclocomp_linter",
+  "^inst/prelude/kernels/" = "cyclocomp_linter",
   "^inst/benchmarks/" = c("seq_linter", "cyclocomp_linter"),
   "^tests/testthat/" = c("object_name_linter", "seq_linter", "cyclocomp_linter")
 )

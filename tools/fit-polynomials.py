@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Fits the polynomials of the CPU's inlined maths, and prints them as a C++ header.
 
-    python3 tools/fit-polynomials.py > src/cpu/coefficients.h
+    python3 tools/fit-polynomials.py > src/targets/cpu/math/coefficients.h
 
 Each fit is by least squares at Chebyshev nodes, which comes close to the minimax fit, and is
 weighted by the effect on the final function's relative error. Coefficients are rounded one at a

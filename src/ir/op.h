@@ -84,7 +84,7 @@ enum class Signature : std::uint8_t {
   X(Irregular, irregular, -1, Other, Acts) /* This and the next two: see irregular.h. */          \
   X(Invoke, invoke, 0, Other, Construct)                                                          \
   X(ForAll, for_all, -1, Other, Construct)                                                        \
-  /* The rest, down to `over`, are gone before code is emitted. See ir/flat.h. */                 \
+  /* The rest, down to `over`, are gone before code is emitted. See ir/arrays.h. */                 \
   X(Offset, offset, 3, Same, None)       /* row + column * rows, where 0 <= row < rows. */        \
   X(Index, index, 2, Other, Costly)      /* array, offset */                                      \
   X(Elements, elements, -1, Other, Reads) /* An array of its operands. */                         \

@@ -4,7 +4,7 @@
 #include <sstream>
 #include <utility>
 
-#include "ir/flat.h"
+#include "ir/arrays.h"
 
 namespace gk::ir {
 namespace {

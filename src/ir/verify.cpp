@@ -1,8 +1,8 @@
 // Checks scopes, types and the ends of regions.
 #include <algorithm>
 
+#include "ir/arrays.h"
 #include "ir/error.h"
-#include "ir/flat.h"
 #include "ir/interrupt.h"
 
 namespace gk::ir {

@@ -1,0 +1,32 @@
+// Asks early for what later groups or rounds will want of an argument. Checks and masks fill the
+// processor's window, so it does not look far enough ahead by itself.
+#pragma once
+
+#include "codegen/group.h"
+
+namespace gk::emit {
+
+// For one load or store, of elements of `size` bytes.
+class Prefetcher {
+ public:
+  Prefetcher(const Group& group, ir::Value pointer, ir::Value offset, int size);
+
+  void after_single(llvm::Value* address) const;
+  void after_consecutive(llvm::Value* address) const;
+  void after_gather(llvm::Type* element) const;
+
+ private:
+  // How an offset seems to move from one round of a loop to the next.
+  enum class Motion : std::uint8_t { None, Element, Group, Column };
+
+  Motion motion(ir::Value value, int depth = 5) const;
+  void fetch(llvm::Value* address, int distance, int bytes) const;
+
+  const Group& group_;
+  const ir::Value pointer_;
+  const ir::Value offset_;
+  const int size_;
+  const bool is_wanted_;
+};
+
+}  // namespace gk::emit

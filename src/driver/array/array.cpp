@@ -1,0 +1,157 @@
+// To R, a gpuArray's memory is a raw vector. So `saveRDS()` writes its bytes with no help from us,
+// and they come back as a plain raw vector.
+#include "driver/array/array.h"
+
+#include <R_ext/Altrep.h>
+
+#include "driver/choose_device.h"
+#include "driver/convert.h"
+#include "driver/kernel/streams.h"
+#include "driver/profile.h"
+
+namespace gk {
+namespace {
+
+R_altrep_class_t bytes_class;
+
+SEXP bytes_symbol() {
+  static SEXP symbol = Rf_install("bytes");
+  return symbol;
+}
+
+// Otherwise they were saved.
+bool is_on_device(SEXP bytes) {
+  return ALTREP(bytes) != 0 && R_altrep_inherits(bytes, bytes_class) != FALSE;
+}
+
+DeviceArray& array_in(SEXP bytes) {
+  return *static_cast<DeviceArray*>(R_ExternalPtrAddr(R_altrep_data1(bytes)));
+}
+
+R_xlen_t bytes_length(SEXP bytes) { return static_cast<R_xlen_t>(array_in(bytes).bytes); }
+
+void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
+  DeviceArray& array = array_in(bytes);
+  // Saving is a wait, or what a failed launch left half written would travel without its error.
+  if (has_busy_streams(*array.device))
+    call_package("stream_synchronize", Rf_mkString(array.device->info().id.c_str()));
+  if (array.device->info().shares_host_memory && array.bytes > 0) {
+    return reinterpret_cast<void*>(array.buffer->address());  // NOLINT(performance-no-int-to-ptr)
+  }
+  if (R_altrep_data2(bytes) == R_NilValue)
+    R_set_altrep_data2(bytes, Rf_allocVector(RAWSXP, bytes_length(bytes)));
+  void* copy = RAW(R_altrep_data2(bytes));
+  static std::string problem;
+  try {
+    if (array.has_changed) download(*array.device, *array.buffer, copy, array.bytes, kArrayName);
+    array.has_changed = false;
+    return copy;
+  } catch (const DeviceError& error) {
+    problem = error.what();
+  }
+  // R called us, and no C++ frame is left for its error to skip.
+  call_package("abort_device", Rf_mkString(problem.c_str()));
+  return nullptr;
+}
+
+SEXP wrap(runtime::Device& device, Lease memory, std::size_t bytes) {
+  const Rcpp::XPtr<DeviceArray> array(new DeviceArray{&device, std::move(memory), bytes});
+  return R_new_altrep(bytes_class, array, R_NilValue);
+}
+
+SEXP new_bytes(runtime::Device& device, const void* source, std::size_t bytes) {
+  return wrap(device, upload(device, source, bytes, kArrayName), bytes);
+}
+
+Rcpp::List describe(const Rcpp::RObject& bytes, ir::RType type) {
+  return Rcpp::List::create(Rcpp::Named("bytes") = bytes, Rcpp::Named("type") = info(type).name,
+                            Rcpp::Named("device") = array_in(bytes).device->info().id);
+}
+
+}  // namespace
+
+Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type) {
+  return describe(wrap(device, std::move(memory), bytes), type);
+}
+
+runtime::Device& device_of(SEXP gpu_array) {
+  SEXP bytes = field(gpu_array, bytes_symbol());
+  return *(is_on_device(bytes) ? array_in(bytes) : device_array(gpu_array)).device;
+}
+
+DeviceArray& device_array(SEXP gpu_array) {
+  return device_array(gpu_array, front::r::data(gpu_array).value());
+}
+
+DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form) {
+  SEXP bytes = field(gpu_array, bytes_symbol());
+  if (TYPEOF(bytes) != RAWSXP || !form.is_consistent() ||
+      static_cast<std::size_t>(Rf_xlength(bytes)) != bytes_for(form.type, form.length)) {
+    throw ArgumentError("A gpuArray is damaged: its size does not match its data.");
+  }
+  if (!is_on_device(bytes)) {
+    const Rcpp::Shield<SEXP> restored(
+        new_bytes(settle_device(gpu_array), RAW(bytes), Rf_xlength(bytes)));
+    Rf_defineVar(bytes_symbol(), bytes = restored, gpu_array);
+  }
+  return array_in(bytes);
+}
+
+}  // namespace gk
+
+// [[Rcpp::init]]
+void register_array_bytes(DllInfo* library) {
+  gk::bytes_class = R_make_altraw_class("gpukernel_bytes", "gpukernel", library);
+  R_set_altrep_Length_method(gk::bytes_class, gk::bytes_length);
+  R_set_altvec_Dataptr_method(gk::bytes_class, gk::bytes_address);
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List array_upload(SEXP x, SEXP type_name, SEXP device_name) {
+  using namespace gk;
+  return with_conditions([&] {
+    Elements elements = numbers_in(x, "x");
+    const ir::RType type =
+        type_name == R_NilValue ? elements.type : front::r::type_named(type_name);
+    runtime::Device& device = find_device(device_name);
+    Rcpp::RObject converted;
+    if (type != elements.type) {
+      converted = allocate_storage(type, elements.length);
+      convert(elements, type, address_of(converted), "x");
+      elements.data = address_of(converted);
+    }
+    return describe(new_bytes(device, elements.data, bytes_for(type, elements.length)), type);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List array_copy(SEXP x, SEXP device_name) {
+  using namespace gk;
+  return with_conditions([&] {
+    const DeviceArray& source = device_array(x);
+    runtime::Device& device = find_device(device_name);
+    wait_for_streams(source.device);
+    Lease memory = allocate_on(device, source.bytes);
+    const Step step("copy", kArrayName, &device, source.bytes);
+    device.copy(*memory, *source.device, *source.buffer, source.bytes);
+    return adopt_buffer(device, std::move(memory), source.bytes, front::r::data(x).value().type);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string array_device(SEXP x) {
+  return gk::with_conditions([&] { return gk::device_array(x).device->info().id; });
+}
+
+// Gives a gpuArray that no user has seen new memory, which is not filled. The caller then sets its
+// length.
+// [[Rcpp::export(rng = false)]]
+void array_renew(SEXP x, double length) {
+  gk::with_conditions([&] {
+    gk::DeviceArray& array = gk::device_array(x);
+    const std::size_t bytes =
+        gk::bytes_for(gk::front::r::data(x).value().type, static_cast<std::int64_t>(length));
+    array.buffer = gk::allocate_on(*array.device, bytes);
+    array.bytes = bytes;
+  });
+}

@@ -1,0 +1,29 @@
+// The memory behind a gpuArray.
+#pragma once
+
+#include "driver/device_memory.h"
+#include "driver/r_bridge.h"
+
+namespace gk {
+
+// What a profile calls the copies of one.
+inline const std::string kArrayName = "gpuArray";
+
+struct DeviceArray {
+  runtime::Device* device;
+  Lease buffer;
+  std::size_t bytes;
+  bool has_changed = true;  // Since R last looked at its bytes.
+};
+
+// An array that was saved goes back to a device here.
+DeviceArray& device_array(SEXP gpu_array);
+// The same, for a caller that has its form at hand.
+DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form);
+
+// What R/array.R makes a gpuArray of.
+Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type);
+
+runtime::Device& device_of(SEXP gpu_array);
+
+}  // namespace gk

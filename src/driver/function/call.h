@@ -1,0 +1,35 @@
+// A call of a whole function, from its arguments to the code that will run.
+#pragma once
+
+#include "driver/function/host_code.h"
+#include "driver/function/residency.h"
+#include "driver/function/speculation.h"
+
+namespace gk {
+
+class FunctionCall {
+ public:
+  // `given` is a list, with R_MissingArg for each argument that is left out.
+  FunctionCall(SEXP compiled, SEXP given, const Speculation& speculation);
+
+  const std::vector<SEXP> arguments;
+  const Matched matched;
+  const Rcpp::Shield<SEXP> objects;
+  WholeFunction& function;
+
+  flat::Placement placement = flat::Placement::Cpu;
+  runtime::Device* gpu = nullptr;
+  runtime::Device* home = nullptr;  // Of the gpuArrays among the inputs.
+
+  // A slot for each parameter of the host code. The seed is left out.
+  std::vector<runtime::Slot> pass_inputs(RunArrays& arrays) const;
+
+ private:
+  void choose_devices(SEXP compiled);
+};
+
+// Of a function that has no code yet: whether these arguments show a guess to be wrong.
+bool abandons_guess(Speculation& speculation, const WholeFunction& function,
+                    const std::vector<runtime::Slot>& slots);
+
+}  // namespace gk

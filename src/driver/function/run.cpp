@@ -1,0 +1,310 @@
+#include "driver/function/run.h"
+
+#include <cmath>
+
+#include "driver/kernel/outcome.h"
+#include "driver/library/library.h"
+#include "driver/profile.h"
+#include "targets/cpu/cpu.h"
+
+namespace gk {
+namespace {
+
+using runtime::Slot;
+
+void* address_in(Slot slot) {
+  return reinterpret_cast<void*>(slot);  // NOLINT(performance-no-int-to-ptr)
+}
+Slot slot_of(void* address) { return reinterpret_cast<Slot>(address); }
+
+std::optional<flat::Version> forced_version() {
+  static SEXP option = Rf_install("gpukernel.version");
+  SEXP name = Rf_GetOption1(option);
+  if (name == R_NilValue) return std::nullopt;
+  for (std::size_t k = 0;
+       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < flat::kVersionNames.size(); ++k) {
+    if (front::r::text(name) == flat::kVersionNames[k]) return static_cast<flat::Version>(k);
+  }
+  throw ArgumentError(
+      R"(The option `gpukernel.version` must be "outer", "inner", "serial" or "host".)");
+}
+
+}  // namespace
+
+Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
+         Transcript& transcript)
+    : code_(code),
+      arrays_(arrays),
+      gpu_(gpu),
+      capacities_(capacities),
+      transcript_(transcript),
+      forced_(forced_version()),
+      slots_(code.plan.slots) {}
+
+runtime::Report Run::run(std::vector<Slot>& arguments) {
+  arguments[arguments.size() - 2] = slot_of(this);
+  arguments.back() = slot_of(slots_.data());
+  runtime::Report report = code_.executable().launch({1, 1, 1}, arguments.data(), interrupter_);
+  interrupter_.resume();
+  if (exception_) std::rethrow_exception(exception_);
+  if (slots_[flat::kIterationSlot] != 0) transcript_.next_iteration();
+  return report_.failed_site != 0 ? report_ : report;
+}
+
+template <auto kService, class Result, class... Arguments>
+Result Run::serve(Run* run, Arguments... arguments) noexcept {
+  try {
+    return (run->*kService)(arguments...);
+  } catch (...) {
+    run->exception_ = std::current_exception();
+    run->stop();
+    return {};
+  }
+}
+
+void* Run::allocate(std::int64_t length, std::int64_t type, std::int64_t destination) {
+  return arrays_.allocate(length, static_cast<ir::Type>(type), static_cast<int>(destination));
+}
+
+std::int64_t Run::release(void* array) {
+  arrays_.release(array);
+  return 0;
+}
+
+void* Run::copy(void* array, std::int64_t length, std::int64_t type, std::int64_t destination) {
+  note_work(8 * static_cast<double>(length));
+  return arrays_.copy(array, length, static_cast<ir::Type>(type), static_cast<int>(destination));
+}
+
+void* Run::grow(void* array, std::int64_t length, std::int64_t new_length, std::int64_t type) {
+  return arrays_.grow(array, length, new_length, static_cast<ir::Type>(type));
+}
+
+template <bool kChanges>
+std::int64_t Run::fetch(void* array) {
+  arrays_.on_host(array, kChanges);
+  return 0;
+}
+
+std::int64_t Run::peek(void* array, std::int64_t byte) {
+  arrays_.peek(array, byte);
+  return 0;
+}
+
+std::int64_t Run::deliver(std::int64_t which) {
+  result = which;
+  return 0;
+}
+
+std::int64_t Run::print(std::int64_t site, std::int64_t count) {
+  std::array<double, front::Message::kMaxDetails> details{};
+  std::memcpy(details.data(), values(), count * sizeof(double));
+  transcript_.print(static_cast<int>(site), details);
+  return 0;
+}
+
+std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
+  if (code_.plan.doubtful_sites.count(static_cast<int>(site)) != 0) {
+    report_.failed_site = static_cast<int>(site);
+    return 0;
+  }
+  if (is_new_iteration != 0) transcript_.next_iteration();
+  transcript_.warn(static_cast<int>(site));
+  return 1;
+}
+
+// In nanoseconds, on guesses that favour the CPU.
+bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
+  if (code_.placement == flat::Placement::Gpu) return true;
+  constexpr double kLaunch = 5e4;
+  constexpr double kBytesMoved = 5;
+  constexpr double kWorkOfACore = 24;
+  double gain = work / (kWorkOfACore * cpu::device().info().processors) - kLaunch;
+  for (void* array : arrays) {
+    gain += static_cast<double>(arrays_.bytes_to_move(array, false)) / kBytesMoved;
+    gain -= static_cast<double>(arrays_.bytes_to_move(array, true)) / kBytesMoved;
+  }
+  return gain > 0;
+}
+
+Slot Run::place(void* array, runtime::Device& device, bool changes) {
+  return &device == gpu_ ? arrays_.on_gpu(array, changes)
+                         : slot_of(arrays_.on_host(array, changes));
+}
+
+std::int64_t Run::schedule(std::int64_t task) {
+  task_ = &code_.plan.tasks[task];
+  const ir::Function& code = task_->code;
+  std::vector<void*> arrays;
+  double longest = 0;
+  for (std::size_t k = 0;
+       k < code.parameters.size() && (gpu_ != nullptr || task_->terms.size() > 1); ++k) {
+    if (code.type(code.parameters[k].value) != ir::Type::Pointer) continue;
+    if (gpu_ != nullptr) arrays.push_back(address_in(values()[k]));
+    longest = std::max(longest, static_cast<double>(arrays_.length(address_in(values()[k]))));
+  }
+  schedule_ = flat::schedule(*task_, values(), false, forced_, longest);
+  runtime::Device* device = &cpu::device();
+  if (gpu_ != nullptr && task_->fits_gpu() && is_better_on_gpu(schedule_.work, arrays)) {
+    const flat::Schedule there = flat::schedule(*task_, values(), true, forced_, longest);
+    // A few threads of a GPU are far slower than the CPU.
+    const bool is_idle =
+        there.version == flat::Version::Serial && there.parts < 256 && there.work > 1e7;
+    if (!is_idle) {
+      schedule_ = there;
+      device = gpu_;
+    }
+  }
+  if (schedule_.version == flat::Version::Host) return -1;
+  if (schedule_.parts > 0) variant_ = &code_.variant(task, schedule_, *device);
+  return schedule_.parts;
+}
+
+std::int64_t Run::launch(std::int64_t stage, void* states) {
+  // One part alone begins with nothing before it, and only a filter needs its total.
+  const bool is_needed = stage + 1 == task_->stages || schedule_.parts > 1 || task_->has_filter;
+  if (schedule_.parts == 0 || !is_needed) return 0;
+  runtime::Device& device = *variant_->device;
+  const std::vector<ir::Parameter>& parameters = task_->code.parameters;
+  arguments_.assign(values(), values() + parameters.size());
+  for (std::size_t k = 0; k < parameters.size() && gpu_ != nullptr; ++k) {
+    if (task_->code.type(parameters[k].value) == ir::Type::Pointer)
+      arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
+  }
+  arguments_.insert(arguments_.end(),
+                    {place(states, device, true), static_cast<Slot>(schedule_.chunk),
+                     static_cast<Slot>(schedule_.parts)});
+
+  report_ = launch_with_room(variant_->stages[stage]);
+  for (const int site : report_.warned_sites) {
+    if (site != 0 &&
+        warn(site, static_cast<std::int64_t>(std::exchange(slots_[flat::kIterationSlot], 0))) == 0)
+      break;
+  }
+  if (report_.failed_site != 0) stop();
+  note_work(schedule_.work + (&device == gpu_ ? 1e6 : 1e3));
+  return 0;
+}
+
+// Steps that are each too short to ask may add up.
+void Run::note_work(double work) {
+  constexpr double kWorkBetweenAsking = 1e8;
+  unheard_work_ += work;
+  const bool asks = unheard_work_ > kWorkBetweenAsking;
+  if (asks) unheard_work_ = 0;
+  if (asks ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
+}
+
+// A round's arrays may have any lengths, so their room grows until the kernel has enough.
+runtime::Report Run::launch_with_room(const TaskKernel& stage) {
+  constexpr std::int64_t kUsualRoom = 64;
+  constexpr std::int64_t kMostOnTrust = std::int64_t{1} << 24;
+  constexpr std::int64_t kBudget = std::int64_t{1} << 29;
+  const flat::Kernel& kernel = stage.kernel;
+  runtime::Device& device = *variant_->device;
+  std::vector<std::int64_t> none;
+  std::vector<std::int64_t>& capacities = kernel.rooms.empty() ? none : capacities_[&stage];
+  capacities.resize(kernel.rooms.size(), 1);
+  for (std::size_t k = 0; k < capacities.size(); ++k) {
+    const flat::Extent& likely = kernel.rooms[k].likely;
+    const auto length = likely.parameter >= 0
+                            ? static_cast<std::int64_t>(arguments_[likely.parameter])
+                            : likely.constant;
+    capacities[k] =
+        std::max(capacities[k], length >= 0 && length <= kMostOnTrust ? length : kUsualRoom);
+  }
+  for (const std::size_t fixed = arguments_.size();;) {
+    arguments_.resize(fixed + 2);
+    std::int64_t unit_bytes = 0;
+    for (std::size_t k = 0; k < capacities.size(); ++k) {
+      arguments_.insert(arguments_.end(),
+                        {static_cast<Slot>(unit_bytes), static_cast<Slot>(capacities[k])});
+      unit_bytes += (capacities[k] * kernel.rooms[k].bytes + 63) / 64 * 64;
+    }
+    std::int64_t units = (schedule_.parts + kernel.parts_in_unit - 1) / kernel.parts_in_unit;
+    if (unit_bytes > 0) {
+      const std::int64_t at_once =
+          std::int64_t{device.info().processors} * (&device == gpu_ ? 32 : 4);
+      units = std::clamp<std::int64_t>(kBudget / unit_bytes, 1, std::min(units, at_once));
+    }
+    const std::int64_t blocks = (units + kernel.units_in_block - 1) / kernel.units_in_block;
+    const Lease workspace =
+        unit_bytes > 0 ? allocate_on(device, blocks * kernel.units_in_block * unit_bytes) : nullptr;
+    arguments_[fixed] = workspace ? workspace->address() : 0;
+    arguments_[fixed + 1] = unit_bytes;
+
+    const Step step("launch", task_->code.name, &device);
+    const runtime::Report report =
+        stage.code->launch({blocks, 1, 1}, arguments_.data(), interrupter_);
+    if (report.failed_site != kernel.code.room_site) return report;
+    if (report.details[0] > 0x1p40) throw std::bad_alloc();
+    const auto needed = static_cast<std::int64_t>(report.details[0]);
+    for (std::size_t k = 0; k < capacities.size(); ++k) {
+      const flat::Extent& likely = kernel.rooms[k].likely;
+      const bool varies = likely.parameter < 0 && likely.constant < 0;
+      if (varies || static_cast<double>(k) == report.details[1])
+        capacities[k] = std::max(capacities[k], varies ? 2 * needed : needed);
+    }
+    if (!task_->is_repeatable) return report;
+  }
+}
+
+void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination) {
+  const auto type = static_cast<ir::Type>(element);
+  const auto which = static_cast<ir::Library>(routine);
+  const auto number = [&](std::size_t k) { return static_cast<std::int64_t>(values()[k]); };
+  const std::int64_t length = number(0);
+  void* made = arrays_.allocate(length, which == ir::Library::Order ? ir::Type::Int32 : type,
+                                static_cast<int>(destination));
+  if (length == 0) return made;
+
+  std::vector<void*> arrays = {made, address_in(values()[1])};
+  if (which == ir::Library::Select) arrays.push_back(address_in(values()[3]));
+  if (which == ir::Library::Product) arrays.push_back(address_in(values()[2]));
+  constexpr double kWorkOfSorting = 200;
+  const double work =
+      static_cast<double>(length) *
+      (which == ir::Library::Product ? 4.0 * static_cast<double>(number(6)) : kWorkOfSorting);
+  runtime::Device& device =
+      gpu_ != nullptr && is_better_on_gpu(work, arrays) ? *gpu_ : cpu::device();
+  const Slot first = place(arrays[1], device, false);
+  const Slot second = place(arrays.back(), device, false);
+  const Slot out = place(made, device, true);
+  switch (which) {
+    case ir::Library::Sort:
+      sort_values(device, type, first, length, out);
+      break;
+    case ir::Library::Order:
+      order_values(device, type, first, length, out);
+      break;
+    case ir::Library::Select:
+      select_values(device, type, first, number(2), second, length, out);
+      break;
+    case ir::Library::Product:
+      multiply_matrices(device, type, first, number(3) != 0, second, number(4) != 0, number(5),
+                        number(6), number(7), out);
+      break;
+  }
+  note_work(work + (&device == gpu_ ? 1e6 : 1e3));
+  return made;
+}
+
+std::array<void*, flat::kServices> service_addresses() {
+  using Int = std::int64_t;
+  const auto address = [](auto function) { return reinterpret_cast<void*>(function); };
+  return {address(Run::serve<&Run::allocate, void*, Int, Int, Int>),
+          address(Run::serve<&Run::release, Int, void*>),
+          address(Run::serve<&Run::copy, void*, void*, Int, Int, Int>),
+          address(Run::serve<&Run::grow, void*, void*, Int, Int, Int>),
+          address(Run::serve<&Run::schedule, Int, Int>),
+          address(Run::serve<&Run::launch, Int, Int, void*>),
+          address(Run::serve<&Run::library, void*, Int, Int, Int>),
+          address(Run::serve<&Run::deliver, Int, Int>),
+          address(Run::serve<&Run::fetch<false>, Int, void*>),
+          address(Run::serve<&Run::fetch<true>, Int, void*>),
+          address(Run::serve<&Run::peek, Int, void*, Int>),
+          address(Run::serve<&Run::print, Int, Int, Int>),
+          address(Run::serve<&Run::warn, Int, Int, Int>)};
+}
+
+}  // namespace gk

@@ -1,0 +1,99 @@
+#include "driver/kernel/checked_launch.h"
+
+#include "passes/scalar/passes.h"
+#include "targets/cpu/cpu.h"
+
+namespace gk {
+namespace {
+
+void* host_address(const runtime::Buffer& buffer) {
+  return reinterpret_cast<void*>(buffer.address());  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+front::Program instrumented(front::Program program, const std::set<int>& unwatched) {
+  std::map<int, ir::Values> extents;
+  for (std::size_t k = 0; k < program.sites.size(); ++k) {
+    const auto& array = program.sites[k].array;
+    if (array && unwatched.count(static_cast<int>(k) + 1) == 0)
+      extents.emplace(k + 1, array->extents);
+  }
+  passes::instrument(program.function, reinterpret_cast<void*>(&runtime::Checker::observe),
+                     extents);
+  return program;
+}
+
+Check::Visit::Visit(DeviceArray& array)
+    : array_(array),
+      other_device_(&cpu::device()),
+      other_buffer_(allocate_on(*other_device_, array.bytes)) {
+  array.buffer->read(0, host_address(*other_buffer_), array.bytes);
+  swap();
+}
+
+void Check::Visit::swap() noexcept {
+  std::swap(array_.device, other_device_);
+  std::swap(array_.buffer, other_buffer_);
+}
+
+void Check::Visit::write_back() const {
+  if (is_written) other_buffer_->write(0, host_address(*array_.buffer), array_.bytes);
+}
+
+Check::Check(const front::Program& program, const Rcpp::List& objects, Writes writes)
+    : program_(program), writes_(writes) {
+  for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k) {
+    if (TYPEOF(objects[k]) != ENVSXP) continue;
+    DeviceArray& array = device_array(objects[k]);
+    const bool is_written = program.inputs[k].is_written;
+    if (array.device != &cpu::device() || (is_written && writes == Writes::Discarded))
+      visits_.try_emplace(&array, array);
+    const auto visit = visits_.find(&array);
+    if (visit != visits_.end() && is_written && writes == Writes::Kept)
+      visit->second.is_written = true;
+  }
+}
+
+runtime::Checker& Check::listen(const runtime::Slot* arguments) {
+  std::set<runtime::Slot> written;
+  std::set<runtime::Slot> only_read;
+  const ir::Function& kernel = program_.function;
+  for (std::size_t k = 0; k < kernel.parameters.size(); ++k) {
+    const ir::Parameter& parameter = kernel.parameters[k];
+    if (kernel.type(parameter.value) != ir::Type::Pointer) continue;
+    (parameter.is_written ? written : only_read).insert(arguments[k]);
+    if (parameter.is_written) names_.emplace(arguments[k], parameter.name);
+  }
+  cpu::set_thread_limit(1);  // Each launch sets it anew.
+  return checker_.emplace(std::move(written), std::move(only_read));
+}
+
+Rcpp::List Check::describe(const runtime::Finding::Party& party) const {
+  const char* kind = party.event == ir::Event::Read    ? "read"
+                     : party.event == ir::Event::Write ? "write"
+                                                       : "atomic";
+  return Rcpp::List::create(Rcpp::Named("kind") = kind,
+                            Rcpp::Named("place") = to_r(program_.sites.at(party.site - 1).place),
+                            Rcpp::Named("block") = static_cast<double>(party.thread.block),
+                            Rcpp::Named("thread") = party.thread.thread);
+}
+
+void Check::finish(const runtime::LaunchShape& shape) {
+  for (const auto& [array, visit] : visits_) visit.write_back();
+  const std::optional<runtime::Finding>& finding = checker_.value().finding();
+  if (!finding) return;
+  Rcpp::List accesses;
+  if (finding->earlier) accesses.push_back(describe(*finding->earlier));
+  accesses.push_back(describe(finding->access));
+  const auto name = names_.find(finding->array);
+  const std::int64_t element =
+      finding->offset / program_.sites.at(finding->access.site - 1).array.value().parts;
+  package_function("abort_finding")(
+      accesses, utf8(name != names_.end() ? name->second : ""), static_cast<double>(element),
+      Rcpp::NumericVector(finding->extents.begin(), finding->extents.end()),
+      Rcpp::NumericVector(shape.grid.begin(), shape.grid.end()),
+      Rcpp::NumericVector(shape.block.begin(), shape.block.end()), writes_ == Writes::Kept);
+}
+
+}  // namespace gk

@@ -1,0 +1,167 @@
+#include "driver/kernel/cuda_module.h"
+
+#include "driver/choose_device.h"
+#include "driver/kernel/streams.h"
+#include "driver/profile.h"
+#include "targets/nvidia/runtime/image.h"
+
+namespace gk {
+namespace {
+
+namespace r = front::r;
+
+using Modules = std::map<runtime::Device*, std::shared_ptr<nvidia::Image>>;
+
+Modules& modules_of(SEXP image) {
+  SEXP symbol = Rf_install("modules");
+  auto* modules = handle_in<Modules>(image, symbol);
+  return modules != nullptr ? *modules : set_handle(image, symbol, Modules());
+}
+
+void write_variable(nvidia::Image& module, const std::string& symbol, SEXP bytes) {
+  const nvidia::Variable variable = module.variable(symbol);
+  if (variable.bytes != static_cast<std::size_t>(Rf_xlength(bytes))) {
+    throw ArgumentError("`value` makes " + std::to_string(Rf_xlength(bytes)) +
+                        " bytes, but the variable has " + std::to_string(variable.bytes) + ".");
+  }
+  variable.memory->write(0, RAW(bytes), variable.bytes);
+}
+
+// Loads the image there if need be, with the values that its variables have been given.
+nvidia::Image& module_on(SEXP image, runtime::Device& device) {
+  if (device.info().shares_host_memory) {
+    throw DeviceError(
+        "CUDA C++, PTX and CUBINs need a GPU, and cannot run on the CPU. Choose one with `device`. "
+        "If `gpuDevices()` lists none, `gpuToolchain()` says what is missing.");
+  }
+  Modules& modules = modules_of(image);
+  if (const auto known = modules.find(&device); known != modules.end()) return *known->second;
+  SEXP code = field(image, Rf_install("code"));
+  const auto module = nvidia::load_image(
+      device, TYPEOF(code) == RAWSXP ? std::string(RAW(code), RAW(code) + Rf_xlength(code))
+                                     : Rcpp::as<std::string>(code));
+  SEXP values = field(image, Rf_install("values"));
+  for (R_xlen_t k = 0; k < Rf_xlength(values); ++k) {
+    write_variable(*module, CHAR(STRING_ELT(Rf_getAttrib(values, R_NamesSymbol), k)),
+                   VECTOR_ELT(values, k));
+  }
+  return *(modules[&device] = module);
+}
+
+// A variable has no arguments to choose its device, so a default of the CPU gives way.
+runtime::Device& gpu_for_variable(SEXP name) {
+  runtime::Device& device = find_device(name);
+  if (name != R_NilValue || !device.info().shares_host_memory) return device;
+  return find_device(Rcpp::Shield<SEXP>(Rf_mkString("cuda")));
+}
+
+// A function with no body, whose parameters are slots.
+front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
+  front::Program program;
+  program.function.name = r::text(r::element(definition, "name"));
+  program.needs_whole_blocks = true;
+  SEXP parameters = r::element(definition, "parameters");
+  for (int k = 0; k < Rf_length(parameters); ++k) {
+    SEXP parameter = VECTOR_ELT(parameters, k);
+    front::Input& input = program.inputs.emplace_back();
+    input.source = {r::utf8(STRING_ELT(Rf_getAttrib(parameters, R_NamesSymbol), k)), k};
+    input.type = forms[k].type;
+    input.is_declared = true;
+    input.is_array = Rf_asLogical(r::element(parameter, "pointer")) == 1;
+    input.is_written = Rf_asLogical(r::element(parameter, "written")) == 1;
+    for (std::size_t part = 0; part < nvidia::slots_for(forms[k].size); ++part) {
+      input.values.push_back(program.function.add_value(ir::Type::Int64));
+      program.function.parameters.emplace_back().value = input.values.back();
+    }
+  }
+  return program;
+}
+
+class CudaSpecialisation final : public Specialisation {
+ public:
+  CudaSpecialisation(SEXP definition, SEXP image, std::vector<CForm> forms)
+      : Specialisation(describe(definition, forms)), image_(image), forms_(std::move(forms)) {
+    entry_.symbol = r::text(r::element(definition, "entry"));
+    entry_.shared_bytes = Rf_asInteger(r::element(definition, "shared_bytes"));
+    for (const CForm& form : forms_) entry_.parameter_bytes.push_back(form.size);
+  }
+
+  bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const override {
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+      const std::string& name = program.inputs.at(k).source.name;
+      if (arguments[k] == R_MissingArg)
+        throw ArgumentError("The argument `" + name + "` is missing.");
+      if (!r::data(arguments[k])) {
+        throw ArgumentError("The argument `" + name + "` must hold numbers, not be " +
+                            r::describe(arguments[k]) + ".");
+      }
+      SET_VECTOR_ELT(objects, static_cast<R_xlen_t>(k), arguments[k]);
+    }
+    return true;
+  }
+
+  const CForm* c_form(std::size_t input) const override { return &forms_[input]; }
+
+  std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
+                                               runtime::Backend /*backend*/) const override {
+    return module_on(image_, device).kernel(entry_, kernel.block_size.value());
+  }
+
+ private:
+  SEXP image_;
+  std::vector<CForm> forms_;
+  nvidia::Entry entry_;
+};
+
+}  // namespace
+
+void refuse_unknown_parameters(SEXP definition) {
+  throw ArgumentError("The code does not tell the types of the parameters of `" +
+                      r::text(r::element(definition, "name")) +
+                      "`. State them as `types` in `cudaKernel()`.");
+}
+
+Kept specialise_cuda(SEXP kernel) {
+  SEXP definition = definition_of(kernel);
+  if (r::element(definition, "fun") == R_NilValue) refuse_unknown_parameters(definition);
+  SEXP image = field(kernel, Rf_install("image"));
+  std::vector<CForm> forms;
+  for (SEXP parameter : Rcpp::List(r::element(definition, "parameters")))
+    forms.emplace_back(parameter);
+  return {std::make_shared<CudaSpecialisation>(definition, image, std::move(forms)), image};
+}
+
+}  // namespace gk
+
+// [[Rcpp::export(rng = false)]]
+SEXP cuda_read_variable(SEXP image, std::string symbol, SEXP parameter, SEXP device_name) {
+  using namespace gk;
+  return with_conditions([&] {
+    runtime::Device& device = gpu_for_variable(device_name);
+    const nvidia::Variable variable = module_on(image, device).variable(symbol);
+    const CForm form(parameter);
+    if (variable.bytes % form.width() != 0) {
+      throw ArgumentError("The variable has " + std::to_string(variable.bytes) +
+                          " bytes, which `type` does not divide.");
+    }
+    wait_for_streams(&device);
+    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, static_cast<R_xlen_t>(variable.bytes)));
+    download(device, *variable.memory, RAW(bytes), variable.bytes, symbol);
+    return form.unpack(bytes);
+  });
+}
+
+// Gives the bytes.
+// [[Rcpp::export(rng = false)]]
+SEXP cuda_write_variable(SEXP image, std::string symbol, SEXP parameter, SEXP value) {
+  using namespace gk;
+  return with_conditions([&]() -> SEXP {
+    const Rcpp::Shield<SEXP> bytes(CForm(parameter).pack(numbers_in(value, "value"), "value"));
+    if (modules_of(image).empty()) module_on(image, gpu_for_variable(R_NilValue));
+    for (const auto& [device, module] : modules_of(image)) {
+      const Step step("copy", symbol, device, Rf_xlength(bytes));
+      write_variable(*module, symbol, bytes);
+    }
+    return bytes;
+  });
+}

@@ -1,0 +1,33 @@
+// What a launch's threads print, cat and warn.
+#pragma once
+
+#include <memory>
+
+#include "driver/device_memory.h"
+#include "driver/r_bridge.h"
+#include "runtime/launch_shape.h"
+
+namespace gk {
+
+// The parts of a message with its numbers filled in, for R/conditions.R to put together.
+Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const double* details);
+
+struct Printed {
+  std::int64_t count = 0;  // With those that there was no room for.
+  std::vector<front::Message> messages;
+
+  void show(const front::Program& program) const;
+};
+
+class Output {
+ public:
+  explicit Output(runtime::Device& device);
+  runtime::Slot address() const { return buffer_->address(); }
+  // Once the launch has ended.
+  Printed read() const;
+
+ private:
+  Lease buffer_;
+};
+
+}  // namespace gk

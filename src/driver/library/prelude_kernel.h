@@ -1,0 +1,27 @@
+// Launches the kernels of inst/prelude/kernels, each of which is compiled on first use.
+#pragma once
+
+#include <initializer_list>
+
+#include "runtime/launch_shape.h"
+
+namespace gk {
+
+// An array, or a whole number.
+struct KernelArgument {
+  KernelArgument(runtime::Slot address, std::int64_t length) : slot(address), length(length) {}
+  KernelArgument(std::int64_t number) : slot(number) {}  // NOLINT: reads best when implicit
+
+  runtime::Slot slot;
+  std::int64_t length = 1;
+};
+
+// A thread for each of so many, along x.
+runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads);
+
+// `type` is that of the elements. Arrays that are written overlap no others.
+void launch_library_kernel(runtime::Device& device, const char* name, ir::Type type,
+                           const runtime::LaunchShape& shape,
+                           std::initializer_list<KernelArgument> arguments);
+
+}  // namespace gk

@@ -1,0 +1,326 @@
+#include "driver/specialise.h"
+
+#include <R_ext/Altrep.h>
+
+#include <algorithm>
+
+#include "driver/function/host_code.h"
+#include "driver/kernel/checked_launch.h"
+#include "driver/kernel/cuda_module.h"
+#include "driver/kernel/cuda_program.h"
+#include "driver/profile.h"
+#include "driver/save.h"
+#include "passes/scalar/passes.h"
+
+namespace gk {
+namespace {
+
+constexpr std::size_t kMaxPrograms = 16;
+constexpr std::size_t kMaxVariants = 32;
+
+// The most recently used comes first. R objects hang from the external pointer, not from a global
+// list: they often lead back to the kernel, which could then never be collected.
+struct Cache {
+  struct Entry {
+    std::shared_ptr<Specialisation> specialisation;
+    SEXP keeper;
+    Guesses abandoned;  // The latest that it was found to suit.
+  };
+  std::vector<Entry> entries;
+  Guesses abandoned = std::make_shared<const std::set<front::Guess>>();
+};
+
+// An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
+R_altrep_class_t cache_class;
+
+SEXP cache_pointer(SEXP function) {
+  static SEXP symbol = Rf_install("cache");
+  SEXP handle = field(function, symbol);
+  if (ALTREP(handle) != 0 && R_altrep_inherits(handle, cache_class) != FALSE)
+    return R_altrep_data1(handle);
+  const Rcpp::XPtr<Cache> pointer(new Cache);
+  Rf_defineVar(symbol, Rcpp::Shield<SEXP>(R_new_altrep(cache_class, pointer, R_NilValue)),
+               function);
+  return pointer;
+}
+
+Cache& cache_in(SEXP pointer) { return *static_cast<Cache*>(R_ExternalPtrAddr(pointer)); }
+
+std::vector<Cache::Entry>& entries_in(SEXP pointer) { return cache_in(pointer).entries; }
+
+// The checker describes an element by its array's extents, and fusing may have replaced those.
+void lower_array_operations(front::Program& program) {
+  flat::lower_in_thread(program.function);
+  const ir::Function& f = program.function;
+  const auto lasts = [&](ir::Value extent) {
+    const auto is_it = [&](const ir::Parameter& parameter) { return parameter.value == extent; };
+    return f.is_constant(extent) || std::any_of(f.parameters.begin(), f.parameters.end(), is_it);
+  };
+  for (front::Site& site : program.sites) {
+    if (site.array && !std::all_of(site.array->extents.begin(), site.array->extents.end(), lasts))
+      site.array->extents.clear();
+  }
+}
+
+void add_linked_sources(SEXP definition, std::vector<ir::CudaSource>& sources) {
+  for (SEXP source : Rcpp::List(front::r::element(definition, "link")))
+    sources.push_back(read_cuda_source(source));
+}
+
+void check_own_scopes(SEXP definition) {
+  namespace r = front::r;
+  const auto check = [](SEXP function) {
+    if (TYPEOF(function) == CLOSXP) refuse_partly_saved(r::closure(function).environment);
+  };
+  check(r::element(definition, "fun"));
+  for (SEXP handler : Rcpp::List(r::element(definition, "handlers"))) check(handler);
+}
+
+// Which routines are called is known only once they have been compiled.
+void check_scopes_read(const front::Program& program) {
+  for (const front::Guard& guard : program.guards) refuse_partly_saved(guard.source.environment);
+  for (const front::Input& input : program.inputs) refuse_partly_saved(input.source.environment);
+}
+
+// Linked CUDA C++ may read the shape of the launch, or wait for the block.
+bool calls_linked_code(const ir::Function& function) {
+  return !function.routines.empty() && !function.linked.empty();
+}
+
+Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
+           const Guesses& abandoned = {}) {
+  if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
+  SEXP definition = definition_of(function);
+  const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
+  const Rcpp::RObject prelude = package_function("prelude")();
+  const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
+  check_own_scopes(definition);
+  front::Program program = front::lower(definition, arguments, prelude, keeper,
+                                        abandoned ? *abandoned : std::set<front::Guess>{});
+  check_scopes_read(program);
+  if (!program.function.routines.empty()) {
+    add_linked_sources(definition, program.function.linked);
+    for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
+      add_linked_sources(definition_of(routine), program.function.linked);
+  }
+  if (program.function.is_whole)
+    return {std::make_shared<WholeFunction>(std::move(program)), keeper};
+  program.needs_whole_blocks = program.needs_whole_blocks || calls_linked_code(program.function);
+  // The checker cannot follow linked code, and needs sites, which the C ABI leaves out.
+  auto races = calls_linked_code(program.function) || program.function.c_abi
+                   ? nullptr
+                   : std::make_unique<RaceScreen>(program);
+  if (program.function.room_site != 0) lower_array_operations(program);
+  const auto made = std::make_shared<Specialisation>(std::move(program));
+  made->races = std::move(races);
+  return {made, keeper};
+}
+
+bool suits(const front::Program& program, const std::set<front::Guess>& abandoned) {
+  const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
+  return std::none_of(program.guesses.begin(), program.guesses.end(), is_abandoned) &&
+         std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
+                       program.avoided.end());
+}
+
+// Null if the program is not for these arguments.
+SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>& arguments) {
+  const auto count = static_cast<R_xlen_t>(candidate.program.inputs.size());
+  const Rcpp::Shield<SEXP> objects(Rf_allocVector(VECSXP, 2 * count + 1));
+  SET_VECTOR_ELT(objects, 2 * count, keeper);
+  return candidate.accepts(arguments, objects) ? SEXP(objects) : nullptr;
+}
+
+bool is_same(SEXP found, SEXP expected) {
+  if (found == expected) return true;
+  if (found == nullptr || expected == nullptr || TYPEOF(found) != TYPEOF(expected)) return false;
+  constexpr int kBitForBitWithEnvironments = 1 | 2 | 16;
+  return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
+}
+
+bool fits(const front::Input& input, SEXP object) {
+  const auto data = object != nullptr ? front::r::data_or_strings(object) : std::nullopt;
+  if (data && data->type == ir::RType::String && input.type != data->type) return false;
+  if (data && input.has_dim &&
+      (input.has_dim != (data->dim != R_NilValue) || (input.is_plural && data->length == 1)))
+    return false;
+  if (!data || (!input.is_declared && data->type != input.type)) return false;
+  if (input.is_plain && Rf_isObject(object) &&
+      front::r::attribute(object, R_ClassSymbol) != R_NilValue)
+    return false;
+  if (input.is_declared && !input.is_array) return true;  // Its length is checked as it is passed.
+  return data->rank() == input.rank && (!input.is_single || data->length == 1) &&
+         (input.is_array || !data->on_device);
+}
+
+}  // namespace
+
+Specialisation::Specialisation(front::Program lowered)
+    : program(std::move(lowered)),
+      is_index_(passes::find_index_parameters(program.function)),
+      is_size_(passes::find_size_parameters(program.function)) {
+  positions_.resize(program.function.value_count());
+  int position = 0;
+  for (const ir::Parameter& parameter : program.function.parameters)
+    positions_[parameter.value.id] = position++;
+}
+
+bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects) const {
+  for (const front::Guard& guard : program.guards) {
+    if (!is_same(front::fetch(guard.source, arguments), guard.expected)) return false;
+  }
+  R_xlen_t k = 0;
+  for (const front::Input& input : program.inputs) {
+    SEXP object = front::fetch(input.source, arguments);
+    if (object != nullptr) SET_VECTOR_ELT(objects, k++, object);
+    if (!fits(input, object)) return false;
+  }
+  return true;
+}
+
+std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device& device,
+                                                                runtime::Backend backend,
+                                                                const runtime::LaunchShape& shape,
+                                                                const runtime::Slot* arguments,
+                                                                bool has_aliases) {
+  if (!facts_) facts_.emplace();
+  facts_->observe(program.function, is_index_, shape, arguments, has_aliases);
+  if (!program.function.scratch.empty()) size_scratch(shape, arguments);
+  for (const Variant& variant : variants_) {
+    if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
+      return variant.code;
+  }
+  std::shared_ptr<runtime::Executable> code;
+  {
+    const Step step("compile", program.function.name, &device);
+    code = compile(as_launched(), device, backend);
+  }
+  if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
+  variants_.push_back({&device, backend, *facts_, code});
+  return code;
+}
+
+std::unique_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel,
+                                                             runtime::Device& device,
+                                                             runtime::Backend backend) const {
+  passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
+                                                            : passes::Threads::InWarps);
+  return device.compile(kernel, backend);
+}
+
+void Specialisation::size_scratch(const runtime::LaunchShape& shape,
+                                  const runtime::Slot* arguments) {
+  std::vector<runtime::Slot> sizes(shape.block.begin(), shape.block.end());
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    if (is_size_[k]) sizes.push_back(arguments[k]);
+  }
+  std::int64_t threads = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    threads = std::max(threads, shape.grid[axis] * shape.block[axis]);
+  sizes.push_back(threads);
+  if (sizes == sized_for_) return;
+
+  ir::Function exact = program.function;
+  exact.block_size = shape.block;
+  exact.max_threads = threads;
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    const auto size = runtime::whole_number(exact.type(exact.parameters[k].value), arguments[k]);
+    if (is_size_[k] && size) exact.parameters[k].bounds = {*size, *size};
+  }
+  passes::size_scratch(exact);
+  std::vector<std::int64_t> capacities;
+  for (const ir::Scratch& array : exact.scratch) capacities.push_back(array.capacity);
+  facts_->set_capacities(capacities);
+  sized_for_ = std::move(sizes);
+}
+
+ir::Function Specialisation::as_launched() const {
+  ir::Function kernel = program.function;
+  if (facts_) facts_->apply(kernel);
+  if (facts_ && facts_->limits_threads()) passes::limit_threads(kernel);
+  return kernel;
+}
+
+std::shared_ptr<Specialisation> Specialisation::checked() {
+  if (!checked_) checked_ = std::make_shared<Specialisation>(instrumented(program));
+  return checked_;
+}
+
+SEXP definition_of(SEXP function) {
+  static SEXP symbol = Rf_install("definition");
+  return field(function, symbol);
+}
+
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesses& abandoned) {
+  const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
+  std::vector<Cache::Entry>& entries = entries_in(pointer);
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    if (entries[k].abandoned != abandoned) {
+      if (abandoned && !suits(entries[k].specialisation->program, *abandoned)) continue;
+      entries[k].abandoned = abandoned;
+    }
+    // Forcing a captured promise runs R code, which may call this too, and so change the entries.
+    Cache::Entry candidate = entries[k];
+    SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments);
+    if (objects == nullptr) continue;
+    if (k > 0 && k < entries.size()) {
+      const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
+      std::rotate(entries.begin(), entry, entry + 1);
+    }
+    return {std::move(candidate.specialisation), objects};
+  }
+  const Kept made = lower(kernel, arguments, abandoned);
+  SEXP matched = match(*made.specialisation, made.keeper, arguments);
+  if (matched == nullptr)
+    throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
+  const Rcpp::Shield<SEXP> objects(matched);
+  entries.insert(entries.begin(), {made.specialisation, made.keeper, abandoned});
+  entries.resize(std::min(entries.size(), kMaxPrograms));
+  Rcpp::List keepers;
+  for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
+  R_SetExternalPtrProtected(pointer, keepers);
+  return {made.specialisation, objects};
+}
+
+Guesses& abandoned_guesses(SEXP function) { return cache_in(cache_pointer(function)).abandoned; }
+
+void evict_first(SEXP function, const Specialisation& code) {
+  std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));
+  std::stable_partition(entries.begin(), entries.end(), [&](const Cache::Entry& entry) {
+    return entry.specialisation.get() != &code;
+  });
+}
+
+std::shared_ptr<Specialisation> last_launched(SEXP function) {
+  const std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));
+  return entries.empty() ? nullptr : entries.front().specialisation;
+}
+
+std::optional<Kept> general_program(SEXP function) {
+  if (front::r::element(definition_of(function), "types") != R_NilValue ||
+      Rf_inherits(function, "gpukernel_cuda"))
+    return lower(function, std::nullopt);
+  auto last = last_launched(function);
+  return last ? std::optional(Kept{std::move(last), R_NilValue}) : std::nullopt;
+}
+
+}  // namespace gk
+
+// [[Rcpp::init]]
+void register_kernel_cache(DllInfo* library) {
+  gk::cache_class = R_make_altraw_class("gpukernel_cache", "gpukernel", library);
+  R_set_altrep_Length_method(gk::cache_class, [](SEXP /*handle*/) -> R_xlen_t { return 0; });
+  R_set_altvec_Dataptr_method(gk::cache_class,
+                              [](SEXP handle, Rboolean /*writable*/) -> void* { return handle; });
+}
+
+// Compiles a function for its declared types, for the sake of the errors.
+// [[Rcpp::export(rng = false)]]
+void check_function(SEXP compiled) {
+  gk::with_conditions([&] {
+    const std::optional<gk::Kept> kept = gk::general_program(compiled);
+    if (!kept || kept->specialisation->program.function.scratch.empty()) return;
+    gk::ir::Function function = kept->specialisation->program.function;
+    gk::passes::size_scratch(function);
+  });
+}

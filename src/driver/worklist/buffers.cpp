@@ -1,0 +1,144 @@
+#include "driver/worklist/buffers.h"
+
+#include <limits>
+
+#include "driver/convert.h"
+#include "driver/profile.h"
+
+namespace gk {
+namespace {
+
+using passes::irregular::kBuffers;
+using passes::irregular::Status;
+
+constexpr std::int64_t kItemBytes = sizeof(std::int32_t);
+constexpr std::int64_t kLeastRoom = 4096;
+constexpr double kSecondsBetweenReports = 0.5;
+const std::string kName = "worklist";
+
+// Sizes come in steps of a quarter of a power of two, so that the pool can use them again.
+std::int64_t rounded_room(std::int64_t needed) {
+  std::int64_t step = kLeastRoom;
+  while (8 * step <= needed) step *= 2;
+  return (needed + step - 1) / step * step;
+}
+
+[[noreturn]] void raise_overflow(std::int64_t needed, std::optional<std::int64_t> capacity) {
+  package_function("abort_overflow")(static_cast<double>(needed),
+                                     capacity ? static_cast<double>(*capacity) : NA_REAL);
+  throw InternalError("abort_overflow() returned");
+}
+
+}  // namespace
+
+Pipe::Pipe(SEXP initial, SEXP capacity, double patience)
+    : has_worklist_(initial != R_NilValue), next_report_(patience) {
+  if (capacity != R_NilValue) capacity_ = static_cast<std::int64_t>(Rf_asReal(capacity));
+  if (!has_worklist_) return;
+  const Elements given = numbers_in(initial, "initial");
+  if (capacity_ && given.length > *capacity_) raise_overflow(given.length, capacity_);
+  const bool is_ready = given.type == ir::RType::Integer;
+  initial_ = is_ready ? initial : allocate_storage(ir::RType::Integer, given.length);
+  if (!is_ready) convert(given, ir::RType::Integer, address_of(initial_), "initial");
+  progress_.in_length = given.length;
+}
+
+void Pipe::move_to(runtime::Device& device) {
+  if (device_ == &device) return;
+  if (device_ != nullptr) {
+    throw ArgumentError("The worklist is on " + device_->info().id + ", but the kernel is on " +
+                        device.info().id + ".");
+  }
+  for (int k = 0; k < kBuffers; ++k) {
+    room_[k] = rounded_room(std::max(kLeastRoom, k == 0 ? length() : 0));
+    buffers_[k] = allocate_on(device, room_[k] * kItemBytes);
+  }
+  const Step step("copy", kName, &device, length() * kItemBytes);
+  buffers_[0]->write(0, INTEGER_RO(initial_), length() * kItemBytes);
+  // Only now, so that the pipe is still whole if the device had no room.
+  device_ = &device;
+  initial_ = R_NilValue;
+}
+
+// Left to itself, a list takes no more than a sixteenth of the device.
+std::int64_t Pipe::limit() const {
+  const std::int64_t share = device_->info().memory_bytes / 16 / kItemBytes;
+  return capacity_.value_or(std::min<std::int64_t>(share, std::numeric_limits<int>::max()));
+}
+
+void Pipe::describe(Control& control, std::int64_t longest) const {
+  control.before = progress_;
+  control.before.turn = 0;
+  if (device_ == nullptr) return;
+  control.room = room_;
+  control.limit = limit();
+  // The host's memory costs nothing until it is touched.
+  const std::int64_t least = device_->info().shares_host_memory ? 1 << 24 : 1 << 20;
+  control.generous = capacity_.value_or(std::max(least, longest));
+}
+
+runtime::Slot Pipe::address(int buffer) const {
+  return buffers_[buffer] ? buffers_[buffer]->address() : 0;
+}
+
+void Pipe::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
+  if (needed <= room_[buffer]) return;
+  const std::int64_t room = rounded_room(std::max(needed, std::min(2 * room_[buffer], limit())));
+  Lease larger = allocate_on(*device_, room * kItemBytes);
+  if (kept > 0) device_->copy(*larger, *device_, *buffers_[buffer], kept * kItemBytes);
+  buffers_[buffer] = std::move(larger);
+  room_[buffer] = room;
+}
+
+void Pipe::follow(const Control& control) {
+  if (control.status == Status::Overflowed) raise_overflow(control.needed_out, capacity_);
+  progress_ = control.after;
+  if (control.status == Status::Paused && device_ != nullptr) {
+    grow(progress_.out, control.needed_out, progress_.out_length);
+    grow(progress_.retry, control.needed_retry, 0);
+  }
+  show_progress();
+}
+
+void Pipe::show_progress() {
+  const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+  if (seconds < next_report_) return;
+  next_report_ = seconds + kSecondsBetweenReports;
+  has_reported_ = true;
+  package_function("show_progress")(seconds, static_cast<double>(progress_.pass),
+                                    has_worklist_ ? static_cast<double>(length()) : NA_REAL);
+}
+
+SEXP Pipe::items() const {
+  if (device_ == nullptr) return initial_;
+  const Rcpp::Shield<SEXP> items(allocate_vector(INTSXP, length()));
+  if (length() > 0)
+    download(*device_, *buffers_[progress_.in], INTEGER(items), length() * kItemBytes, kName);
+  return items;
+}
+
+bool Pipe::close() {
+  buffers_ = {};
+  return has_reported_;
+}
+
+Pipe& pipe_in(SEXP handle) { return *static_cast<Pipe*>(R_ExternalPtrAddr(handle)); }
+
+}  // namespace gk
+
+// [[Rcpp::export(rng = false)]]
+SEXP pipe_open(SEXP initial, SEXP capacity, double patience) {
+  return gk::with_conditions(
+      [&]() -> SEXP { return Rcpp::XPtr<gk::Pipe>(new gk::Pipe(initial, capacity, patience)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+double pipe_length(SEXP pipe) { return static_cast<double>(gk::pipe_in(pipe).length()); }
+
+// [[Rcpp::export(rng = false)]]
+SEXP pipe_items(SEXP pipe) {
+  return gk::with_conditions([&] { return gk::pipe_in(pipe).items(); });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool pipe_close(SEXP pipe) { return gk::pipe_in(pipe).close(); }

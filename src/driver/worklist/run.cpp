@@ -1,0 +1,276 @@
+// Runs an irregular program to its end, in as many launches as its pauses ask for.
+#include <cstring>
+#include <limits>
+
+#include "driver/choose_device.h"
+#include "driver/convert.h"
+#include "driver/interrupter.h"
+#include "driver/kernel/streams.h"
+#include "driver/profile.h"
+#include "driver/worklist/buffers.h"
+#include "driver/worklist/plan.h"
+#include "targets/cpu/runtime/workers.h"
+
+namespace gk {
+namespace {
+
+namespace irregular = passes::irregular;
+using Clock = std::chrono::steady_clock;
+using irregular::Control;
+using irregular::kWordBytes;
+using irregular::Status;
+
+// A launch is given as many passes as should take about this long, so that R is soon heard.
+constexpr std::chrono::milliseconds kSlice{40};
+constexpr std::int64_t kFirstBudget = 32;
+constexpr std::int64_t kMostBudget = 4096;
+
+// Code is compiled for a grid of any size up to this.
+constexpr std::int64_t kMostChunks = 1 << 20;
+
+// Negative, and so never a claim of `exclusive()`. The clock keeps saved locks from matching.
+std::int64_t new_lock_token() {
+  static std::int64_t count = Clock::now().time_since_epoch().count();
+  return -1 - ++count % std::numeric_limits<std::int32_t>::max();
+}
+
+// Many more than the threads, which take them as they come free, but not so small as to cost much.
+std::int64_t count_chunks(std::int64_t iterations, bool balances) {
+  const std::int64_t threads = cpu::usable_threads();
+  if (!balances || threads == 1) return std::min(iterations, threads);
+  return std::min(
+      {iterations, std::clamp(iterations / 64, 8 * threads, 512 * threads), kMostChunks});
+}
+
+class Run final : public runtime::Interrupter {
+ public:
+  Run(const Matched& matched, runtime::Device& device, std::shared_ptr<Plan> plan, Pipe& pipe)
+      : source_(matched.specialisation->program),
+        device_(device),
+        plan_(std::move(plan)),
+        layout_(plan_->layout),
+        pipe_(pipe),
+        arguments_(matched, device),
+        has_aliases_(arguments_.has_aliases()),
+        tail_(2 * layout_.variables + 2 * layout_.saved_words),
+        control_(
+            allocate_on(device, sizeof(Control) + tail_.size() * kWordBytes + alignof(Control))),
+        skew_(-control_->address() % alignof(Control)),
+        exchange_(layout_.exchange_words),
+        carried_(allocate_on(device, layout_.carried_words * kWordBytes)),
+        slots_(arguments_.slots(), arguments_.slots() + source_.function.parameters.size()) {
+    for (const ir::Parameter& parameter : source_.function.parameters) {
+      if (!parameter.length) continue;
+      const runtime::Slot length = slots_[matched.specialisation->position(parameter.length)];
+      longest_ = std::max(longest_, static_cast<std::int64_t>(length));
+    }
+    slots_.push_back(control_->address() + skew_);
+    slots_.resize(slots_.size() + irregular::kBuffers);
+    slots_.push_back(reinterpret_cast<runtime::Slot>(exchange_.data()));
+    slots_.push_back(carried_->address());
+  }
+
+  static std::int32_t run_loop(Control* control, std::int64_t loop, std::int64_t count) noexcept {
+    Run& run = *static_cast<Run*>(control->runner);
+    try {
+      return count <= 0 || run.launch_loop(*run.plan_->loops[loop], count) ? 1 : 0;
+    } catch (...) {
+      run.thrown_ = std::current_exception();
+      return 0;
+    }
+  }
+
+  bool should_stop() noexcept override {
+    last_asked_ = Clock::now();
+    return is_interrupted_ = interrupter_.should_stop();
+  }
+
+  // `keep` is called after each launch, whether or not all went well.
+  void finish(runtime::Backend backend, const std::function<void(const std::int64_t*)>& keep) {
+    const std::int64_t token = new_lock_token();
+    // To pause a GPU costs a launch, which outlining is there to save.
+    const std::int64_t least_budget = plan_->is_for_cpu ? 1 : kFirstBudget;
+    std::int64_t budget = kFirstBudget;
+    for (std::int64_t resume_at = 0;;) {
+      Control control;
+      pipe_.describe(control, longest_);
+      control.before.budget = budget;
+      control.resume_at = resume_at;
+      control.lock_token = token;
+      control.runner = this;
+      const Clock::duration taken = launch(control, backend);
+      keep(tail_.data());
+      if (control.status != Status::Paused || should_stop()) tell();
+      pipe_.follow(control);
+      if (control.status == Status::Finished) return;
+      ensure(control.status == Status::Paused, "a program that stops says why");
+      resume_at = control.paused_at;
+      const auto saved = tail_.begin() + 2 * layout_.variables;
+      std::copy_n(saved + layout_.saved_words, layout_.saved_words, saved);
+      if (taken > kSlice) budget = std::max<std::int64_t>(least_budget, budget * kSlice / taken);
+      if (2 * taken < kSlice && control.after.budget < 0)
+        budget = std::min(2 * budget, kMostBudget);
+    }
+  }
+
+ private:
+  bool launch_loop(Specialisation& loop, std::int64_t count) {
+    const auto code =
+        loop.executable(device_, runtime::Backend::Llvm, {{kMostChunks, 1, 1}, {1, 1, 1}},
+                        exchange_.data(), has_aliases_);
+    merge(report_, code->launch({count_chunks(count, plan_->switches.balances()), 1, 1},
+                                exchange_.data(), *this));
+    if (Clock::now() - last_asked_ > kSlice) should_stop();
+    return report_.failed_site == 0 && !is_interrupted_;
+  }
+
+  Clock::duration launch(Control& control, runtime::Backend backend) {
+    const std::size_t first_buffer = source_.function.parameters.size() + 1;
+    for (int k = 0; k < irregular::kBuffers; ++k) slots_[first_buffer + k] = pipe_.address(k);
+    const runtime::DeviceInfo& info = device_.info();
+    const std::int64_t threads = plan_->is_for_cpu ? 1 : irregular::kBlockThreads;
+    const std::int64_t most =
+        plan_->is_for_cpu ? 1 : info.processors * std::int64_t{info.resident_threads} / threads;
+    const auto code = plan_->program->executable(device_, backend, {{most, 1, 1}, {threads, 1, 1}},
+                                                 slots_.data(), has_aliases_);
+    // Each block adds to the time of a barrier, so a small problem gets few.
+    const std::int64_t wanted = std::max(longest_, pipe_.length()) / threads;
+    const std::int64_t blocks = std::min(most, std::max<std::int64_t>(wanted, info.processors));
+
+    control_->write(skew_, &control, sizeof control);
+    control_->write(skew_ + sizeof control, tail_.data(), tail_.size() * kWordBytes);
+    const Clock::time_point start = Clock::now();
+    {
+      const Step step("launch", source_.function.name, &device_);
+      merge(report_, code->launch_resident(blocks, slots_.data(), *this));
+    }
+    const Clock::duration taken = Clock::now() - start;
+    control_->read(skew_, &control, sizeof control);
+    control_->read(skew_ + sizeof control, tail_.data(), tail_.size() * kWordBytes);
+    if (report_.failed_site != 0 || is_interrupted_ || thrown_) control.status = Status::Stopped;
+    return taken;
+  }
+
+  void tell() const {
+    interrupter_.resume();
+    if (thrown_) std::rethrow_exception(thrown_);
+    arguments_.printed().show(source_);
+    raise_without_thread(source_, report_);
+  }
+
+  const front::Program& source_;
+  runtime::Device& device_;
+  const std::shared_ptr<Plan> plan_;
+  const irregular::Lowered& layout_;
+  Pipe& pipe_;
+  const Arguments arguments_;
+  const bool has_aliases_;
+  std::vector<std::int64_t> tail_;  // What follows the Control.
+  const Lease control_;
+  const std::size_t skew_;  // Of the Control in its buffer.
+  std::vector<runtime::Slot> exchange_;
+  const Lease carried_;
+  std::vector<runtime::Slot> slots_;
+  std::int64_t longest_ = 0;
+  runtime::Report report_;
+  RInterrupter interrupter_;
+  Clock::time_point last_asked_ = Clock::now();
+  bool is_interrupted_ = false;
+  std::exception_ptr thrown_;
+};
+
+// A kernel sees what it captures as it was at the launch, which may last for many rounds.
+void refuse_stale_captures(const front::Program& program, SEXP variables) {
+  const auto check = [&](const front::Source& source) {
+    for (R_xlen_t k = 0; k < Rf_xlength(variables); ++k) {
+      if (source.symbol != VECTOR_ELT(variables, k) || source.is_called) continue;
+      throw front::UserError(
+          {}, "Outlined code cannot assign `" + source.name + "`, which a function in it captures.",
+          "Pass it as an argument.");
+    }
+  };
+  for (const front::Input& input : program.inputs) check(input.source);
+  for (const front::Guard& guard : program.guards) {
+    if (guard.expected != nullptr && Rf_isFunction(guard.expected) == FALSE) check(guard.source);
+  }
+}
+
+// From the two words that the program keeps for a variable. Null if it was not assigned.
+SEXP kept_value(const std::int64_t* words) {
+  if (words[0] == 0) return nullptr;
+  double number = 0;
+  std::memcpy(&number, &words[1], sizeof number);
+  const auto type = static_cast<ir::RType>(words[0] - 1);
+  if (is_real(type) || std::abs(number) > std::numeric_limits<int>::max())
+    return Rf_ScalarReal(number);
+  const int whole = std::isnan(number) ? NA_INTEGER : static_cast<int>(number);
+  return type == ir::RType::Logical ? Rf_ScalarLogical(whole) : Rf_ScalarInteger(whole);
+}
+
+irregular::Switches read_switches(SEXP given) {
+  const int* flags = INTEGER_RO(given);
+  return {static_cast<irregular::Aggregate>(flags[0]), flags[1] != 0, flags[2] != 0, flags[3] != 0};
+}
+
+runtime::Device& choose_device(const Matched& matched, const Pipe& pipe) {
+  runtime::Device* resident = device_of_inputs(matched);
+  if (resident == nullptr) resident = pipe.device();
+  return resident != nullptr ? *resident : find_device(R_NilValue);
+}
+
+}  // namespace
+}  // namespace gk
+
+// Gives the value of the first variable, and whether a kernel read the worklist; the others are
+// assigned in `caller`. With `may_decline`, gives NULL if the code cannot be compiled.
+// [[Rcpp::export(rng = false)]]
+SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP pipe_handle,
+                   SEXP switches, bool may_decline) {
+  using namespace gk;
+  return with_conditions([&]() -> SEXP {
+    Matched matched{};
+    try {
+      matched = specialise(kernel, match_arguments(definition_of(kernel), arguments));
+      refuse_stale_captures(matched.specialisation->program, variables);
+    } catch (const front::UserError&) {
+      if (!may_decline) throw;
+      return R_NilValue;
+    }
+    const Rcpp::Shield<SEXP> objects(matched.objects);
+    if (const front::Input* input = find_written_vector(matched)) {
+      throw ArgumentError(
+          "The kernel writes to `" + input->source.name +
+          "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
+    }
+    Pipe& pipe = pipe_in(pipe_handle);
+    runtime::Device& device = choose_device(matched, pipe);
+    const bool is_cpu = device.info().shares_host_memory;
+    const std::shared_ptr<Plan> plan =
+        find_plan(kernel, matched.specialisation, is_cpu, read_switches(switches), Run::run_loop);
+    if (plan->layout.uses_worklist) {
+      if (!pipe.has_worklist()) package_function("abort_without_worklist")();
+      pipe.move_to(device);
+    }
+    if (is_cpu) apply_thread_limit();
+    wait_for_streams(&device);
+
+    const Rcpp::Shield<SEXP> result(Rf_allocVector(VECSXP, 2));
+    SET_VECTOR_ELT(result, 1, Rf_ScalarLogical(static_cast<int>(plan->layout.uses_worklist)));
+    const auto keep = [&](const std::int64_t* words) {
+      for (R_xlen_t k = 0; k < plan->layout.variables; ++k) {
+        SEXP value = kept_value(words + 2 * k);
+        if (value == nullptr) continue;
+        const Rcpp::Shield<SEXP> protection(value);
+        // The binding may be locked.
+        Rcpp::unwindProtect([&] {
+          if (k == 0) return SET_VECTOR_ELT(result, 0, value);
+          Rf_defineVar(VECTOR_ELT(variables, k), value, caller);
+          return R_NilValue;
+        });
+      }
+    };
+    Run(matched, device, plan, pipe)
+        .finish(is_cpu ? runtime::Backend::Llvm : find_backend(R_NilValue), keep);
+    return result;
+  });
+}

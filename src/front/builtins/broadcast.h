@@ -1,0 +1,43 @@
+// How a function that is written for scalars comes to take arrays.
+#pragma once
+
+#include "front/eval/lowering.h"
+
+namespace gk::front {
+
+// Where an elementwise result gets its names and dimensions.
+enum class Inherits : std::uint8_t {
+  Any,        // From whichever operand has them, as in arithmetic.
+  FirstLong,  // From the first operand that is as long as the result.
+  First,      // From the first operand, if it is.
+  Nothing,
+  Draw  // Nothing, and its first argument is the number of results.
+};
+
+using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
+
+// Runs the code on each element of the operands, recycled as in R. If `is_light`, short vectors are
+// worth a copy of the code for each element.
+Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, bool is_light,
+           const ScalarCode& code);
+
+// `length` random values. One alone is drawn as scalar code would draw it, whether or not the
+// length is known, and each of several has a stream of its own.
+Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element);
+// As lift(), for `length` random values, whatever the operands' lengths.
+Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& operands,
+                     const ScalarCode& code);
+
+// An array whose elements are `rule(row, column, offset)`.
+using Rule = std::function<Scalar(ir::Value, ir::Value, ir::Value)>;
+Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule);
+
+// Calls one of the compiler's own functions: its scalar form, that form lifted, or the one that the
+// prelude has for arrays. Gives nothing if the function has only one form.
+std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
+                              const std::vector<Argument>& arguments);
+
+// A single string as a scalar, and anything else as it is.
+Value as_data(Lowering& cx, Value value);
+
+}  // namespace gk::front

@@ -1,0 +1,142 @@
+// The handlers, a file for each family. Supporting a function is a handler, a row and a test.
+#pragma once
+
+#include <vector>
+
+#include "front/eval/lowering.h"
+
+namespace gk::front {
+
+using Handlers = std::vector<Handler>;
+
+Handlers arithmetic_handlers();
+Handlers array_handlers();
+Handlers assignment_handlers();
+Handlers atomic_handlers();
+Handlers claim_handlers();
+Handlers coercion_handlers();
+Handlers complex_handlers();
+Handlers condition_handlers();
+Handlers control_handlers();
+Handlers cooperation_handlers();
+Handlers for_all_handlers();
+Handlers graph_handlers();
+Handlers lock_handlers();
+Handlers logic_handlers();
+Handlers matching_handlers();
+Handlers math_handlers();
+Handlers operation_handlers();
+Handlers prelude_handlers();
+Handlers random_handlers();
+Handlers record_handlers();
+Handlers sequence_handlers();
+Handlers shape_handlers();
+Handlers structure_handlers();
+Handlers text_handlers();
+Handlers subscript_handlers();
+Handlers summary_handlers();
+Handlers thread_handlers();
+Handlers type_tag_handlers();
+Handlers vector_handlers();
+Handlers worklist_handlers();
+
+// Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
+bool lower_for_all(Lowering& cx, const Call& call);
+
+// A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
+void open_lists(Lowering& cx, SEXP loop);
+// Likewise a list from outside, which a loop or a branch changes.
+void own_outer_lists(Lowering& cx, SEXP construct);
+
+// What several families need.
+
+// R's `+`, `-` or `*`.
+Scalar arithmetic(Lowering& cx, ir::Op op, const Scalar& x, const Scalar& y);
+// R's `==`, `<` or `<=`.
+Scalar compare(Lowering& cx, ir::Op op, const Scalar& x, const Scalar& y);
+// R's `&` or `|` of logicals.
+Scalar connect(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
+// The real type that a function of these numbers computes in.
+Scalar real_model(const Lowering& cx, const std::vector<Scalar>& values);
+// As `as.integer()` or `as.raw()` would, with their warning.
+Scalar coerce(Lowering& cx, const Scalar& x, RType type);
+// `Min` or `Max` of two values of one type, as R has them.
+Scalar extreme(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
+// If an operand is complex, the result of the prelude's function `complex_<name>`.
+std::optional<Value> if_complex(Lowering& cx, const Call& call, const std::string& name,
+                                const std::vector<Scalar>& operands);
+// The thread's place in the grid along an axis, from 0, as an i64.
+ir::Value global_offset(Lowering& cx, int axis);
+// A bool from a flag such as `na.rm`, which is false if it is not given.
+ir::Value flag(Lowering& cx, SEXP given);
+
+// Checks its size. R would copy a reference that is put in a list, so there it is an alias.
+Value make_list(const Lowering& cx, List list);
+// Brings the elements to one type. A single one without a name becomes a scalar.
+Value combine(Lowering& cx, Vector vector);
+std::optional<RType> element_type(const Value& value);
+// A scalar or a short vector, as a short vector.
+std::optional<Vector> as_vector(const Value& value);
+// Those of a short vector; anything else must be a single number. `code` is for the message.
+std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code);
+// Null unless it has elements of one type. The result is an i64.
+ir::Value length_of(Lowering& cx, const Value& value);
+// The same of a list, NULL or a string too.
+ir::Value any_length(Lowering& cx, const Value& value);
+// A bool. It may take a run to tell.
+ir::Value has_extents(Lowering& cx, const Array& array);
+// The element at an i64 offset, which is within its length.
+Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
+// Only references can be raced on, so only their places are kept for the checker.
+int access_site(Lowering& cx, const Array& array, ir::Value offset,
+                std::vector<Phrase> warning = {});
+// The value has the array's type.
+void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
+
+// Refuses types that no vector can hold together.
+void require_alike(const Lowering& cx, RType a, RType b);
+// A whole number that is not NA, as an i64.
+ir::Value offset_argument(Lowering& cx, SEXP expression);
+std::size_t constant_argument(Lowering& cx, SEXP expression);
+// Of NULL, or of anything with elements.
+Labels as_labels(Lowering& cx, const Value& names);
+Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label);
+// `sequence + shift`, with either negated, if that is surely a sequence too.
+std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
+                             bool negates_sequence, bool negates_shift);
+
+// Of a value and scalar subscripts. They give nothing if those may be out of bounds.
+std::optional<Value> take_one(Lowering& cx, const Value& whole,
+                              const std::vector<Value>& subscripts, bool keeps_name);
+std::optional<Value> replace_one(Lowering& cx, const Value& whole,
+                                 const std::vector<Value>& subscripts, const Value& part);
+Value with_element(Lowering& cx, const Value& whole, ir::Value offset, Scalar value);
+// A subscript truncated to an i64. NaN and what is too large to count with become 0.
+ir::Value truncated(Lowering& cx, const Scalar& subscript);
+
+// The offset that these subscripts select in a reference, after checking them.
+ir::Value locate(Lowering& cx, const Array& array, SEXP name,
+                 const std::vector<Argument>& subscripts);
+// The same for one subscript of something of this length.
+ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length,
+                         const std::string& name);
+// Of a list, by a name or a constant position.
+Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly);
+// For what the prelude passes on from the user, who may have given anything.
+template <class Kind>
+Kind lower_to(Lowering& cx, SEXP code) {
+  Value value = cx.lower(code);
+  if (Kind* found = value.as<Kind>()) return std::move(*found);
+  cx.refuse((std::is_same_v<Kind, Text> ? "A string that is written in the code is needed, not "
+                                        : "This cannot take ") +
+            describe(value) + ".");
+}
+
+// Such as "number of rows".
+std::string extent_noun(std::size_t axis, std::size_t rank);
+// What follows a `$`.
+std::string field_name(const Lowering& cx, SEXP name);
+// The name of a variable in backquotes, or else `otherwise`.
+std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise);
+
+}  // namespace gk::front

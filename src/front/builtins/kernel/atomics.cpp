@@ -1,0 +1,174 @@
+// `atomicAdd(x[i], value)` and its kin. Each gives the element's old value.
+#include "front/builtins/families.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Atomic;
+using ir::Op;
+
+ir::Value same_bits(ir::Builder& b, ir::Value x, ir::Value y) {
+  const ir::Type bits =
+      size_in_bytes(b.function().type(x)) == 8 ? ir::Type::Int64 : ir::Type::Int32;
+  return b.equal(b.reinterpret(x, bits), b.reinterpret(y, bits));
+}
+
+class Element {
+ public:
+  // The element's type is from `least` to `most`.
+  Element(Lowering& cx, const Call& call, RType least, RType most)
+      : cx_(cx), callee_(call.callee()) {
+    SEXP target = call["element"];
+    const std::string callee = quoted(call.callee() + "()");
+    if ((!r::is_call_to(target, "[") && !r::is_call_to(target, "[[")) ||
+        CDR(target) == R_NilValue) {
+      cx.refuse(callee + " needs an element of an array, such as `x[i]`.");
+    }
+    std::vector<Argument> subscripts = cx.arguments_of(target);
+    SEXP name = subscripts.at(0).expression;
+    subscripts.erase(subscripts.begin());
+    const Value whole = cx.lower(name);
+    cx.want_array(whole, 1);
+    name_ = mention(cx, name, "the array");
+    if (whole.as<Array>() == nullptr || !whole.as<Array>()->is_reference) {
+      cx.refuse(callee + " needs an array argument or a shared array, but " + name_ +
+                " is neither.");
+    }
+    array_ = *whole.as<Array>();
+    whole_ = whole;
+    if (array_.type < least || array_.type > most)
+      cx.refuse(callee + " does not work on " + describe(whole) + ".");
+    cx.will_write(array_, name_);
+    offset_ = locate(cx, array_, name, subscripts);
+  }
+
+  RType type() const { return array_.type; }
+
+  Scalar operand(SEXP expression) const {
+    const Value value = cx_.lower(expression);
+    require_same_meaning(cx_, callee_, whole_, value);
+    return cx_.convert_exactly(cx_.scalar(value, expression), type(), name_);
+  }
+
+  // In stored form.
+  ir::Value apply(Atomic kind, const ir::Values& values) const {
+    ir::Values operands = {array_.pointer, offset_};
+    operands.insert(operands.end(), values.begin(), values.end());
+    ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
+    node.selector = static_cast<int>(kind);
+    node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
+    // The site at which it may fail on a GPU: see passes/scalar/expand_additions.cpp.
+    if (kind == Atomic::Add && !is_real(type())) {
+      node.axis = cx_.site(
+          {"An element of " + name_ +
+           " became NA while several threads added to it, so their old values are not known."},
+          "Keep NA out of the additions, and use doubles or 64-bit integers if the sum may "
+          "overflow.");
+    }
+    return node.result();
+  }
+
+  Scalar old(Atomic kind, const Scalar& value) const {
+    return from_stored(cx_.b, type(), apply(kind, {to_stored(cx_.b, value)}));
+  }
+
+  // Tries until no other thread has come between reading the element and replacing it.
+  Value update(const std::function<Scalar(const Scalar&)>& change) const {
+    ir::Builder& b = cx_.b;
+    Join* done = nullptr;
+    return cx_.block(done, [&] {
+      cx_.loop(
+          R_NilValue, [&](ir::Value /*round*/) { return cx_.f.boolean(true); },
+          [&] {
+            const ir::Value seen = apply(Atomic::Read, {});
+            const Scalar before = from_stored(b, type(), seen);
+            const ir::Value wanted = to_stored(b, change(before));
+            const Lowering::Code finish = [&]() -> Value { cx_.leave(*done, before); };
+            const Lowering::Code go_on = [] { return Null{}; };
+            cx_.branch(same_bits(b, wanted, seen), finish, go_on);
+            return cx_.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
+                              finish, go_on);
+          });
+      return Null{};
+    });
+  }
+
+ private:
+  Lowering& cx_;
+  std::string callee_;
+  Value whole_;
+  Array array_;
+  std::string name_;
+  ir::Value offset_;
+};
+
+template <bool kSubtracts>
+Value lower_add(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Integer, RType::Double);
+  Scalar value = element.operand(call["value"]);
+  if (kSubtracts) value.number = cx.b.apply(Op::Neg, {value.number});
+  return element.old(Atomic::Add, value);
+}
+
+template <Op kOp>
+Value lower_extreme(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Integer, RType::Double);
+  const Scalar value = element.operand(call["value"]);
+  // An integer's NA is its least value, so the machine's minimum is R's.
+  if (kOp == Op::Min && !is_real(element.type())) return element.old(Atomic::Min, value);
+  return element.update([&](const Scalar& old) {
+    return select(cx.b, is_na(cx.b, old), old, extreme(cx.b, kOp, old, value));
+  });
+}
+
+template <Op kOp>
+Value lower_bitwise(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Logical, RType::Int64);
+  const Scalar value = element.operand(call["value"]);
+  ir::Builder& b = cx.b;
+  return element.update([&](const Scalar& old) {
+    if (old.type == RType::Logical) return connect(b, kOp, old, value);
+    return Scalar{old.type, b.apply(kOp, {old.number, value.number}),
+                  b.either(old.missing, value.missing)};
+  });
+}
+
+Value lower_exchange(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Logical, RType::Double);
+  return element.old(Atomic::Exchange, element.operand(call["value"]));
+}
+
+Value lower_compare_and_swap(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Logical, RType::Double);
+  ir::Builder& b = cx.b;
+  const ir::Value expected = to_stored(b, element.operand(call["compare"]));
+  const Scalar value = element.operand(call["value"]);
+  if (!is_real(element.type())) {
+    return from_stored(b, element.type(),
+                       element.apply(Atomic::CompareAndSwap, {expected, to_stored(b, value)}));
+  }
+  // R's NA has more than one pattern of bits.
+  return element.update([&](const Scalar& old) {
+    const ir::Value are_missing = b.both(b.is_nan(old.number), b.is_nan(expected));
+    return select(b, b.either(same_bits(b, old.number, expected), are_missing), value, old);
+  });
+}
+
+}  // namespace
+
+Handlers atomic_handlers() {
+  const std::vector<std::string> formals = {"element", "value"};
+  return {
+      {"atomicAdd", formals, lower_add<false>},
+      {"atomicSub", formals, lower_add<true>},
+      {"atomicMin", formals, lower_extreme<Op::Min>},
+      {"atomicMax", formals, lower_extreme<Op::Max>},
+      {"atomicAnd", formals, lower_bitwise<Op::And>},
+      {"atomicOr", formals, lower_bitwise<Op::Or>},
+      {"atomicXor", formals, lower_bitwise<Op::Xor>},
+      {"atomicExch", formals, lower_exchange},
+      {"atomicCAS", {"element", "compare", "value"}, lower_compare_and_swap},
+  };
+}
+
+}  // namespace gk::front

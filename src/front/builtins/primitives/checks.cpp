@@ -1,0 +1,150 @@
+// How the prelude guesses, checks and refuses, and asks where it is.
+#include "front/builtins/families.h"
+
+namespace gk::front {
+namespace {
+
+Scalar answer(Lowering& cx, bool truth) { return known(cx.b, RType::Logical, cx.f.boolean(truth)); }
+
+// NA does not hold.
+ir::Value truth(Lowering& cx, SEXP expression) {
+  return to_logical(cx.b, cx.scalar(expression)).number;
+}
+
+std::string words(Lowering& cx, const std::vector<Argument>& parts) {
+  std::string text;
+  for (const Argument& part : parts) {
+    const Value value = cx.lower(part.expression);
+    const auto* scalar = value.as<Scalar>();
+    const bool is_number =
+        scalar != nullptr && has_na_flag(scalar->type) && cx.f.is_constant(scalar->number);
+    text += value.as<Text>() != nullptr ? value.as<Text>()->text
+            : is_number                 ? std::to_string(cx.f[scalar->number].integer)
+                                        : describe(value);
+  }
+  return text;
+}
+
+Value lower_hopes(Lowering& cx, const Call& call) {
+  return answer(cx, cx.hopes(words(cx, call.dots())));
+}
+
+template <bool kIsGeneral>
+Value lower_rely_on(Lowering& cx, const Call& call) {
+  const ir::Value holds = truth(cx, call["holds"]);
+  cx.rely_on(holds, words(cx, call.dots()), kIsGeneral);
+  return Null{};
+}
+
+Value lower_expects(Lowering& cx, const Call& call) {
+  const ir::Value holds = truth(cx, call["holds"]);
+  return answer(cx, cx.expects(holds, words(cx, call.dots())));
+}
+
+Value lower_check(Lowering& cx, const Call& call) {
+  const ir::Value holds = truth(cx, call["holds"]);
+  if (cx.f.equals(holds, 1)) return Null{};
+  std::vector<Phrase> message;
+  std::vector<Scalar> details;
+  for (const Argument& part : call.dots()) {
+    const Value value = cx.lower(part.expression);
+    if (value.as<Text>() != nullptr) {
+      message.emplace_back(value.as<Text>()->text);
+      continue;
+    }
+    details.push_back(cx.number(cx.scalar(value, R_NilValue)));
+    message.push_back(detail(static_cast<int>(details.size()) - 1, details.back().type));
+  }
+  std::string hint;
+  if (call.given("hint") != nullptr) hint = words(cx, {{"", call["hint"]}});
+  cx.check(holds, std::move(message), details, hint);
+  return Null{};
+}
+
+// A value among the parts is described.
+Value lower_refuse(Lowering& cx, const Call& call) {
+  cx.refuse(words(cx, call.dots()),
+            call.given("hint") != nullptr ? words(cx, {{"", call["hint"]}}) : "");
+}
+
+Value lower_warn(Lowering& cx, const Call& call) {
+  const ir::Value when = truth(cx, call["when"]);
+  cx.warn(when, words(cx, call.dots()));
+  return Null{};
+}
+
+Value lower_suppress_warnings(Lowering& cx, const Call& call) {
+  const Scoped silence(cx.suppresses_warnings, true);
+  return cx.evaluate(call["expr"]);
+}
+
+// The value of the code, or anything where it is not used. A branch would stop fusion, so code that
+// leaves no trace runs in any case, and a whole function guesses that other code is used.
+Value lower_if_used(Lowering& cx, const Call& call) {
+  const ir::Value is_used = truth(cx, call["is_used"]);
+  const std::string claim = words(cx, call.dots());
+  const Lowering::Code code = [&] { return cx.evaluate(call["code"]); };
+  const auto in_branch = [&] {
+    return cx.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
+  };
+  if (cx.f.is_constant(is_used) || !cx.hopes(claim)) return in_branch();
+
+  const Lowering::Checkpoint before_guess = cx.checkpoint();
+  if (cx.is_whole()) cx.rely_on(is_used, claim);
+  ir::Node* guess = cx.is_whole() ? &cx.b.region().back() : nullptr;
+  const Lowering::Checkpoint start = cx.checkpoint();
+  const auto may_stop = [](const ir::Node& node) {
+    const bool is_guess = node.role == ir::Role::Guess || node.role == ir::Role::Advisory;
+    if (node.op == ir::Op::Loop) return node.role != ir::Role::Counted;
+    return ir::info(node.op).effect == ir::Effect::Acts ? node.op != ir::Op::Warn && !is_guess
+                                                        : node.op == ir::Op::Fail;
+  };
+  try {
+    Value value = code();
+    const bool acts = cx.has_changed(start) || cx.has_made(start, may_stop);
+    const bool warns =
+        cx.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
+    if (guess != nullptr && !acts) guess->role = ir::Role::Advisory;
+    if (guess != nullptr && !acts && !warns) guess->operands[0] = cx.f.boolean(true);
+    if (guess != nullptr || (!acts && !warns)) return value;
+  } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
+  }
+  cx.go_back(before_guess);
+  return in_branch();
+}
+
+Value lower_joined_text(Lowering& cx, const Call& call) { return Text{words(cx, call.dots())}; }
+
+Value lower_conversion_hint(Lowering& cx, const Call& call) {
+  return Text{conversion_hint(cx.lower(call["x"]))};
+}
+
+Value lower_is_whole(Lowering& cx, const Call& /*call*/) { return answer(cx, cx.is_whole()); }
+
+// Whether the code is the host's, which alone can call a library.
+Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
+  return answer(cx, cx.is_whole() && !cx.is_in_over());
+}
+
+}  // namespace
+
+Handlers claim_handlers() {
+  constexpr auto kPrelude = Handler::Use::Prelude;
+  return {
+      {".hopes", {"..."}, lower_hopes, kPrelude},
+      {".rely_on", {"holds", "..."}, lower_rely_on<false>, kPrelude},
+      {".rely_everywhere_on", {"holds", "..."}, lower_rely_on<true>, kPrelude},
+      {".expects", {"holds", "..."}, lower_expects, kPrelude},
+      {".check", {"holds", "...", "hint"}, lower_check, kPrelude},
+      {".refuse", {"...", "hint"}, lower_refuse, kPrelude},
+      {".warn", {"when", "..."}, lower_warn, kPrelude},
+      {".if_used", {"is_used", "code", "..."}, lower_if_used, kPrelude},
+      {"suppressWarnings", {"expr"}, lower_suppress_warnings},
+      {".joined_text", {"..."}, lower_joined_text, kPrelude},
+      {".conversion_hint", {"x"}, lower_conversion_hint, kPrelude},
+      {".is_whole", {}, lower_is_whole, kPrelude},
+      {".is_outermost", {}, lower_is_outermost, kPrelude},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,504 @@
+// The array operations from which the prelude builds R's. Offsets count from 0 and are not checked.
+// A rule is a function of an offset or an element; where it gives NULL, its round is left out.
+#include "front/builtins/broadcast.h"
+#include "front/builtins/families.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/type_tags.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Monoid;
+using ir::Op;
+using ir::Type;
+
+ir::Value one(Lowering& cx) { return cx.f.integer(Type::Int64, 1); }
+
+class Function {
+ public:
+  Function(Lowering& cx, const Call& call, const char* formal) : cx_(cx), code_(call.code()) {
+    const Value value = cx.lower(call[formal]);
+    if (value.as<Callable>() == nullptr)
+      cx.refuse("A function is needed, but this is " + describe(value) + ".");
+    callee_ = *value.as<Callable>();
+  }
+
+  Value operator()(const std::vector<Value>& values) const {
+    return as_data(
+        cx_, cx_.call_values(callee_, code_, values, std::vector<std::string>(values.size())));
+  }
+  Value at(ir::Value offset) const { return (*this)({known(cx_.b, RType::Int64, offset)}); }
+
+ private:
+  Lowering& cx_;
+  SEXP code_;
+  Callable callee_;
+};
+
+// The scalar, and whether there is one.
+std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
+  if (value.tag.code) return optional_scalar(cx, cx.resolve_type(value));
+  if (const auto* partial = value.as<Partial>()) return {partial->scalar, partial->exists};
+  if (value.as<Null>() != nullptr) return {na(cx.b, RType::Logical), cx.f.boolean(false)};
+  return {cx.element(value), cx.f.boolean(true)};
+}
+
+std::pair<ir::Value, ir::Value> space_for(Lowering& cx, const Value& x) {
+  const ir::Value length = length_of(cx, x);
+  if (!length)
+    cx.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
+  return x.as<Array>() != nullptr ? space_of(cx.b, *x.as<Array>()) : std::pair(length, one(cx));
+}
+
+void sweep_over(Lowering& cx, std::pair<ir::Value, ir::Value> space,
+                const std::function<void(ir::Sweep&)>& body) {
+  ensure(cx.over(space.first, space.second, body), "the prelude's rules are independent");
+}
+
+Value lower_map(Lowering& cx, const Call& call) {
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Function rule(cx, call, "rule");
+  const auto element = [&](ir::Value offset) {
+    Scalar x = cx.element(rule.at(offset));
+    x.label = {};
+    return x;
+  };
+  if (!cx.f.is_constant(length) || cx.f[length].integer < 1 ||
+      cx.f[length].integer > kMaxShortLength)
+    return make_map(cx, length, one(cx),
+                    [&](ir::Value row, ir::Value, ir::Value) { return element(row); });
+  Vector vector;
+  for (std::int64_t k = 0; k < cx.f[length].integer; ++k)
+    vector.elements.push_back(element(cx.b.like(length, k)));
+  return combine(cx, std::move(vector));
+}
+
+Value lower_draw_each(Lowering& cx, const Call& call) {
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Function rule(cx, call, "rule");
+  return draw_each(cx, length, [&](ir::Value offset) { return cx.element(rule.at(offset)); });
+}
+
+Value lower_map_matrix(Lowering& cx, const Call& call) {
+  const ir::Values extents = {offset_argument(cx, call["rows"]),
+                              offset_argument(cx, call["columns"])};
+  const Function rule(cx, call, "rule");
+  Array matrix =
+      make_map(cx, extents[0], extents[1], [&](ir::Value row, ir::Value column, ir::Value) {
+        return cx.element(
+            rule({known(cx.b, RType::Int64, row), known(cx.b, RType::Int64, column)}));
+      });
+  matrix.extents = extents;
+  return matrix;
+}
+
+Value lower_lift(Lowering& cx, const Call& call) {
+  const Function rule(cx, call, "rule");
+  std::vector<Value> operands;
+  for (const Argument& argument : call.dots()) operands.push_back(cx.lower(argument.expression));
+  return lift(cx, operands, Inherits::Any, true, [&](const std::vector<Scalar>& elements) {
+    return rule({elements.begin(), elements.end()});
+  });
+}
+
+Value lower_at(Lowering& cx, const Call& call) {
+  const Value x = as_data(cx, cx.lower(call["x"]));
+  const ir::Value offset = offset_argument(cx, call["offset"]);
+  if (const auto* partial = x.as<Partial>()) return partial->scalar;
+  if (x.as<Null>() != nullptr) return na(cx.b, RType::Logical);
+  space_for(cx, x);
+  return element_at(cx, x, offset);
+}
+
+Value lower_offset(Lowering& cx, const Call& call) {
+  const ir::Values in = {offset_argument(cx, call["row"]), offset_argument(cx, call["column"]),
+                         offset_argument(cx, call["rows"])};
+  return known(cx.b, RType::Int64, cx.b.apply(Op::Offset, in));
+}
+
+Monoid monoid_argument(Lowering& cx, const Call& call) {
+  const std::string name = lower_to<Text>(cx, call["operator"]).text;
+  return static_cast<Monoid>(std::find(ir::kMonoidNames.begin(), ir::kMonoidNames.end(), name) -
+                             ir::kMonoidNames.begin());
+}
+
+// The number is not NA. A monoid has no logical values, and sums in doubles.
+Scalar operand_of(Lowering& cx, Monoid monoid, const Scalar& x) {
+  const bool is_real_only =
+      monoid == Monoid::Sum || monoid == Monoid::Residue || monoid == Monoid::Product;
+  return promote(cx.b, known(cx.b, cx.number(x).type, x.number),
+                 is_real_only ? RType::Double : std::max(x.type, RType::Integer));
+}
+
+Value lower_fold(Lowering& cx, const Call& call) {
+  const Monoid monoid = monoid_argument(cx, call);
+  Value x = cx.lower(call["x"]);
+  if (const auto* partial = x.as<Partial>()) x = flatten(cx.b, x, partial->scalar.type);
+  const auto rule =
+      call.given("rule") != nullptr ? std::optional(Function(cx, call, "rule")) : std::nullopt;
+  Scalar total;
+  sweep_over(cx, space_for(cx, x), [&](ir::Sweep& sweep) {
+    const Scalar element = element_at(cx, x, sweep.offset());
+    const auto [value, counts] = optional_scalar(cx, rule ? (*rule)({element}) : element);
+    const Scalar operand = operand_of(cx, monoid, value);
+    ir::Values operands = {counts, operand.number};
+    if (monoid == Monoid::WhichMin) operands.push_back(sweep.offset());
+    total = known(cx.b, monoid == Monoid::WhichMin ? RType::Int64 : operand.type,
+                  sweep.yield(Op::Reduce, operands,
+                              ir::result_type(monoid, machine_type(operand.type)), monoid));
+  });
+  return total;
+}
+
+Value lower_scan(Lowering& cx, const Call& call) {
+  const Monoid monoid = monoid_argument(cx, call);
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Function rule(cx, call, "rule");
+  return make_map(cx, length, one(cx), [&](ir::Value row, ir::Value, ir::Value) {
+    const Scalar operand = operand_of(cx, monoid, cx.element(rule.at(row)));
+    ir::Node& scan = cx.b.insert(Op::Scan, {operand.number}, machine_type(operand.type));
+    scan.selector = static_cast<int>(monoid);
+    return known(cx.b, operand.type, scan.result());
+  });
+}
+
+Value lower_filter(Lowering& cx, const Call& call) {
+  const Value mask = cx.lower(call["mask"]);
+  const Function keeps(cx, call, "keeps");
+  const Function rule(cx, call, "rule");
+  Array kept;
+  sweep_over(cx, space_for(cx, mask), [&](ir::Sweep& sweep) {
+    const Scalar test = element_at(cx, mask, sweep.offset());
+    const ir::Value is_kept = to_logical(cx.b, cx.element(keeps({test}))).number;
+    const Scalar element = cx.element(rule({known(cx.b, RType::Int64, sweep.offset()), test}));
+    const ir::Value pointer = sweep.collect(stored_parts(cx.b, element), is_kept);
+    kept = flat_array(element.type, pointer, sweep.yield(Op::Count, {is_kept}, Type::Int64));
+  });
+  return kept;
+}
+
+// No two offsets are the same, unless their values are too. An NA among them is passed over.
+Value lower_scatter(Lowering& cx, const Call& call) {
+  const Value whole = cx.lower(call["x"]);
+  const Value offsets = cx.lower(call["offsets"]);
+  const Function rule(cx, call, "rule");
+  Array array = flatten(cx.b, whole, element_type(whole).value());
+  array.inputs.clear();
+  for (int part = 0; part < info(array.type).parts; ++part) {
+    const ir::Value base = own_elements(cx.b, array);
+    sweep_over(cx, space_for(cx, offsets), [&](ir::Sweep& sweep) {
+      const Scalar offset = promote(cx.b, element_at(cx, offsets, sweep.offset()), RType::Int64);
+      const Scalar value = promote(cx.b, cx.element(rule.at(sweep.offset())), array.type);
+      array.pointer = sweep.yield(
+          Op::Scatter,
+          {cx.b.negate(offset.missing), base, part_offset(cx.b, array.type, offset.number, part),
+           stored_parts(cx.b, value)[part]},
+          Type::Pointer);
+    });
+  }
+  return array;
+}
+
+Value lower_histogram(Lowering& cx, const Call& call) {
+  const Monoid monoid = monoid_argument(cx, call);
+  const ir::Value bins = offset_argument(cx, call["bins"]);
+  const ir::Value rounds = offset_argument(cx, call["n"]);
+  const Function bin_of(cx, call, "bin");
+  const Function rule(cx, call, "rule");
+  Array totals;
+  sweep_over(cx, {rounds, one(cx)}, [&](ir::Sweep& sweep) {
+    const auto [bin, has_bin] = optional_scalar(cx, bin_of.at(sweep.row()));
+    const auto [value, counts] = optional_scalar(cx, rule.at(sweep.row()));
+    const Scalar operand = operand_of(cx, monoid, value);
+    const ir::Values operands = {cx.b.both(has_bin, counts), bins,
+                                 cx.b.convert(bin.number, Type::Int64), operand.number};
+    totals =
+        flat_array(operand.type, sweep.yield(Op::Histogram, operands, Type::Pointer, monoid), bins);
+  });
+  return totals;
+}
+
+// A "whole" result has more to it than elements, names and two extents.
+const char* form_of(const Value& value) {
+  const auto* array = value.as<Array>();
+  if (array == nullptr) {
+    if (value.as<Partial>() != nullptr || value.as<Null>() != nullptr) return "optional";
+    return element_type(value) ? "long" : "whole";
+  }
+  const bool has_labels = labels_of(*array, 0).pointer || labels_of(*array, 1).pointer;
+  if (array->exists || array->attributes || array->extents.size() > 2) return "whole";
+  if (array->extents.empty()) return has_labels ? "labelled" : "long";
+  return has_labels || array->has_dim || array->extents.size() == 1 ? "whole" : "matrix";
+}
+
+// The type in R of each iteration's value, if that has a tag; otherwise NULL.
+Value collect_types(ir::Sweep& sweep, const Value& value, ir::Value iterations) {
+  if (!value.tag.code) return Null{};
+  return flat_array(RType::Integer, sweep.collect({value.tag.code}), iterations);
+}
+
+// The results of a function of the user's, end to end, with their labels and types. They must all
+// be scalars or short vectors, and the rounds independent. Otherwise this gives "serial", or says
+// what the results are, as `form_of` does.
+Value lower_each(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Function rule(cx, call, "rule");
+  const Lowering::Checkpoint start = cx.checkpoint();
+  std::optional<Value> found;
+  std::string form = "long";
+  Value types;
+  const bool is_apart = cx.over(length, one(cx), [&](ir::Sweep& sweep) {
+    const Value value = rule.at(sweep.row());
+    const auto vector = as_vector(value);
+    found.reset();
+    form = form_of(value);
+    if (!vector) return;
+    types = collect_types(sweep, value, length);
+    const auto width = static_cast<std::int64_t>(vector->elements.size());
+    ir::Values stored;
+    ir::Values labels;
+    for (const Scalar& element : vector->elements) {
+      for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
+      labels.push_back(element.label ? element.label : b.like(length, 0));
+    }
+    const bool has_labels = std::any_of(labels.begin(), labels.end(),
+                                        [&](ir::Value label) { return !cx.f.equals(label, 0); });
+    const auto array = [&](RType type, const ir::Values& parts) {
+      return flat_array(type, sweep.collect(parts), {});
+    };
+    found = List{{array(vector->elements[0].type, stored),
+                  has_labels ? Value(array(RType::String, labels)) : Null{},
+                  known(b, RType::Int64, b.like(length, width))},
+                 {"values", "labels", "width"}};
+  });
+  if (!is_apart || !found) {
+    // The other ways run the function more than once, which only its output would show.
+    const bool prints =
+        cx.has_made(start, [](const ir::Node& node) { return node.op == Op::Print; });
+    cx.go_back(start);
+    if (is_apart && !prints) return Text{form};
+    return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
+  }
+  std::vector<Value>& fields = found->as<List>()->elements;
+  const ir::Value total = b.mul(fields[2].as<Scalar>()->number, length);
+  for (Value& field : fields) {
+    if (auto* array = field.as<Array>()) array->length = total;
+  }
+  fields.push_back(types);
+  found->as<List>()->names.emplace_back("types");
+  return *found;
+}
+
+// Whether the rule gives a list, which is found by trying it.
+Value lower_gives_list(Lowering& cx, const Call& call) {
+  const Function rule(cx, call, "rule");
+  const Lowering::Checkpoint start = cx.checkpoint();
+  bool gives_list = false;
+  cx.over(one(cx), one(cx),
+          [&](ir::Sweep& sweep) { gives_list = rule.at(sweep.row()).parts() != nullptr; });
+  cx.go_back(start);
+  return known(cx.b, RType::Logical, cx.f.boolean(gives_list));
+}
+
+// Of nodes that were run only to find `wanted`, drops those that do work which it does not need. A
+// check stays if a read that stays may rely on it, or if it needs no such work itself.
+void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
+  const auto uses_any = [](const ir::Node& node, const std::set<ir::Value>& values) {
+    bool uses = false;
+    ir::walk(node, [&](const ir::Node& inner) {
+      for (const ir::Value operand : inner.operands) uses = uses || values.count(operand) != 0;
+    });
+    return uses;
+  };
+  std::set<const ir::Node*> working;
+  std::set<ir::Value> worked;
+  for (const ir::Node& node : nodes) {
+    bool works = uses_any(node, worked);
+    ir::walk(node, [&](const ir::Node& inner) {
+      works = works || inner.op == Op::Over || inner.op == Op::Loop || inner.op == Op::Library ||
+              inner.op == Op::Atomic;
+    });
+    if (!works) continue;
+    working.insert(&node);
+    worked.insert(node.results.begin(), node.results.end());
+  }
+  bool is_relied_on = false;
+  for (auto node = nodes.end(); node != nodes.begin();) {
+    const auto is_wanted = [&](ir::Value value) { return wanted.count(value) != 0; };
+    --node;
+    const bool is_needed = std::any_of(node->results.begin(), node->results.end(), is_wanted);
+    const bool guards = is_relied_on && (node->op == Op::Check || node->op == Op::If);
+    if (working.count(&*node) != 0 && !is_needed && !guards) {
+      node = nodes.erase(node);
+      continue;
+    }
+    is_relied_on = is_relied_on || working.count(&*node) != 0;
+    ir::walk(*node, [&](const ir::Node& inner) {
+      wanted.insert(inner.operands.begin(), inner.operands.end());
+    });
+  }
+}
+
+// The length and the rows of what the code gives. It changes no variable, and gives no warning.
+Value lower_measured(Lowering& cx, const Call& call) {
+  const Lowering::Checkpoint start = cx.checkpoint();
+  const Scoped silence(cx.suppresses_warnings, true);
+  const Value value = as_data(cx, cx.lower_as_held(call["code"]));
+  const ir::Value length = any_length(cx, value);
+  const ir::Value rows = value.as<Array>() != nullptr ? extent_of(*value.as<Array>(), 0) : length;
+  ir::Region& region = *start.region;
+  auto first = region.end();
+  while (first != region.begin() && &*std::prev(first) != start.last) --first;
+  ir::Region made;
+  made.splice(made.end(), region, first, region.end());
+  cx.go_back(start);
+  keep_what_finds(made, {length, rows});
+  region.splice(region.end(), made);
+  return List{{known(cx.b, RType::Int64, length), known(cx.b, RType::Int64, rows)},
+              {"length", "rows"}};
+}
+
+// The vectors that `rule` gives, each at its `start` in `values` of length `total`, and their
+// `types`.
+Value lower_place(Lowering& cx, const Call& call) {
+  const ir::Value rounds = offset_argument(cx, call["n"]);
+  const ir::Value total = offset_argument(cx, call["total"]);
+  const Function start(cx, call, "start");
+  const Function rule(cx, call, "rule");
+  Array whole;
+  Value types;
+  sweep_over(cx, {rounds, one(cx)}, [&](ir::Sweep& sweep) {
+    const Scalar first = cx.element(start.at(sweep.row()));
+    const Value given = rule.at(sweep.row());
+    types = collect_types(sweep, given, rounds);
+    const Value part = element_type(given) ? given
+                                           : flatten(cx.b, given,
+                                                     given.as<Partial>() != nullptr
+                                                         ? given.as<Partial>()->scalar.type
+                                                         : RType::Logical);
+    const RType type = element_type(part).value();
+    const ir::Value offset = count_parts(cx.b, type, cx.b.convert(first.number, Type::Int64));
+    const auto [rows, columns] = space_for(cx, part);
+    ir::Sweep inner(cx.b, rows, columns, cx.site({}));
+    inner.node().role = ir::Role::Placed;
+    const ir::Value copy = inner.collect(stored_parts(cx.b, element_at(cx, part, inner.offset())));
+    inner.finish();
+    ir::Builder before(cx.f, *cx.streams.back().region, std::prev(cx.streams.back().region->end()));
+    whole = flat_array(
+        type,
+        sweep.yield(Op::Place, {copy, count_parts(before, type, total), offset}, Type::Pointer),
+        total);
+    cx.b.region().back().element = info(type).stored;
+  });
+  return List{{whole, types}, {"values", "types"}};
+}
+
+// Runs the code with the random numbers that it had the last time.
+Value lower_again(Lowering& cx, const Call& call) {
+  cx.set_draw_count(offset_argument(cx, call["draws"]));
+  return cx.evaluate(call["code"]);
+}
+
+Value lower_draw_count(Lowering& cx, const Call& /*call*/) {
+  const ir::Value count = cx.count_draw();
+  cx.set_draw_count(count);
+  return known(cx.b, RType::Int64, count);
+}
+
+Value lower_set(Lowering& cx, const Call& call) {
+  const Value whole = cx.lower(call["x"]);
+  const ir::Value offset = offset_argument(cx, call["offset"]);
+  const Scalar value = cx.element(as_data(cx, cx.lower(call["value"])));
+  const auto* array = whole.as<Array>();
+  if (array == nullptr || array->is_flat) return with_element(cx, whole, offset, value);
+  store_element(cx, *array, offset, cx.convert_exactly(value, array->type, "the array"));
+  return whole;
+}
+
+// The new elements have no value yet.
+Value lower_grow(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const Array old = flatten(cx.b, x, element_type(x).value());
+  const ir::Values in = {own_elements(cx.b, old), count_parts(cx.b, old.type, old.length),
+                         count_parts(cx.b, old.type, length)};
+  return flat_array(old.type, ir::make_array(cx.b, Op::Grow, info(old.type).stored, in).result(),
+                    length);
+}
+
+Value lower_library(Lowering& cx, const Call& call) {
+  const std::string name = lower_to<Text>(cx, call["routine"]).text;
+  const auto routine = std::find(ir::kLibraryNames.begin(), ir::kLibraryNames.end(), name) -
+                       ir::kLibraryNames.begin();
+  ir::Values operands = {offset_argument(cx, call["n"])};
+  std::optional<RType> type;
+  for (const Argument& argument : call.dots()) {
+    const Value value = cx.lower(argument.expression);
+    const bool is_array = argument.name == "array";
+    if (!type) type = element_type(value);
+    operands.push_back(is_array ? flatten(cx.b, value, element_type(value).value()).pointer
+                                : cx.b.convert(cx.element(value).number, Type::Int64));
+  }
+  const bool orders = static_cast<ir::Library>(routine) == ir::Library::Order;
+  ir::Node& node = ir::make_array(cx.b, Op::Library, info(type.value()).stored, operands);
+  node.selector = static_cast<int>(routine);
+  node.site = cx.site({});
+  return flat_array(orders ? RType::Integer : *type, node.result(), operands[0]);
+}
+
+// The list of what a function gives for 1, 2, ... up to a constant. With `kHasStreams`, each call
+// has the random numbers that it would have in a loop.
+template <bool kHasStreams>
+Value lower_unroll(Lowering& cx, const Call& call) {
+  const std::optional<double> count = constant_value(cx.f, cx.number(call["n"]));
+  if (!count) cx.refuse("The length of this list is not known until the function runs.");
+  const Callable rule = lower_to<Callable>(cx, call["rule"]);
+  List list;
+  const auto iteration = [&](std::int64_t offset) {
+    const int k = static_cast<int>(offset) + 1;
+    const Scalar position = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, k));
+    list.elements.push_back(cx.call_values(rule, cx.copy_of(call.code(), k), {position}, {""}));
+    list.names.emplace_back();
+  };
+  if (kHasStreams) cx.unroll(static_cast<std::int64_t>(*count), iteration);
+  for (std::int64_t offset = 0; !kHasStreams && static_cast<double>(offset + 1) <= *count; ++offset)
+    iteration(offset);
+  return make_list(cx, std::move(list));
+}
+
+}  // namespace
+
+ir::Value offset_argument(Lowering& cx, SEXP expression) {
+  return cx.b.convert(cx.number(expression).number, Type::Int64);
+}
+
+Handlers operation_handlers() {
+  constexpr auto kPrelude = Handler::Use::Prelude;
+  return {
+      {".map", {"n", "rule"}, lower_map, kPrelude},
+      {".map_matrix", {"rows", "columns", "rule"}, lower_map_matrix, kPrelude},
+      {".lift", {"rule", "..."}, lower_lift, kPrelude},
+      {".at", {"x", "offset"}, lower_at, kPrelude},
+      {".offset", {"row", "column", "rows"}, lower_offset, kPrelude},
+      {".fold", {"operator", "x", "rule"}, lower_fold, kPrelude},
+      {".scan", {"operator", "n", "rule"}, lower_scan, kPrelude},
+      {".filter", {"mask", "keeps", "rule"}, lower_filter, kPrelude},
+      {".scatter", {"x", "offsets", "rule"}, lower_scatter, kPrelude},
+      {".histogram", {"operator", "bins", "n", "bin", "rule"}, lower_histogram, kPrelude},
+      {".each", {"n", "rule"}, lower_each, kPrelude},
+      {".gives_list", {"rule"}, lower_gives_list, kPrelude},
+      {".measured", {"code"}, lower_measured, kPrelude},
+      {".place", {"n", "total", "start", "rule"}, lower_place, kPrelude},
+      {".draw_count", {}, lower_draw_count, kPrelude},
+      {".again", {"draws", "code"}, lower_again, kPrelude},
+      {".set", {"x", "offset", "value"}, lower_set, kPrelude},
+      {".grow", {"x", "n"}, lower_grow, kPrelude},
+      {".library", {"routine", "n", "..."}, lower_library, kPrelude},
+      {".unroll", {"n", "rule"}, lower_unroll<false>, kPrelude},
+      {".unroll_loop", {"n", "rule"}, lower_unroll<true>, kPrelude},
+      {".draw_each", {"n", "rule"}, lower_draw_each, kPrelude},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,287 @@
+// How the prelude takes lists and records apart and puts them together, arguments among them.
+#include "front/builtins/families.h"
+
+namespace gk::front {
+namespace {
+
+Value lower_record(Lowering& cx, const Call& call) {
+  Record record{lower_to<Text>(cx, call[".kind"]).text, {}};
+  for (const Argument& field : call.dots()) {
+    record.fields.elements.push_back(cx.evaluate(field.expression));
+    record.fields.names.push_back(field.name);
+  }
+  cx.meet_classes(record);
+  return record;
+}
+
+// The parts of a record, or the elements of a list from outside.
+Value lower_fields(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  if (const auto* outer = x.as<OuterList>()) return cx.fields_of(*outer);
+  if (x.parts() == nullptr) cx.refuse("A list is needed, but this is " + describe(x) + ".");
+  return *x.parts();
+}
+
+Value lower_is_record(Lowering& cx, const Call& call) {
+  return known(cx.b, RType::Logical, cx.f.boolean(cx.evaluate(call["x"]).as<Record>() != nullptr));
+}
+
+// These two are of a list as it stands, with none of a data frame's methods.
+Value lower_column(Lowering& cx, const Call& call) {
+  return list_element(cx, cx.lower(call["x"]), cx.lower(call["i"]),
+                      constant_argument(cx, call["partly"]) != 0);
+}
+
+Value lower_rows(Lowering& cx, const Call& call) {
+  return cx.element_of(lower_to<OuterList>(cx, call["x"]), {Source::Step::Kind::Rows, ""}, ".rows");
+}
+
+// Its value with the columns of `data`, if that has any, as variables.
+Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
+  if (element_type(data)) return cx.lower(code);
+  const Lowering::Waiting waiting(cx, Lowering::placeholder(0), data);
+  Callable with;
+  with.handler = find_handler("with");
+  with.name = call.callee();
+  return cx.call_directly(with, call.code(), {{"data", Lowering::placeholder(0)}, {"expr", code}});
+}
+
+Value lower_subset(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const Value keeps =
+      call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
+  Value columns = Null{};
+  if (call.given("select") != nullptr) {
+    const Value positions = cx.call_values(cx.prelude_function("column_positions", call.callee()),
+                                           call.code(), {x}, {""});
+    columns = among_columns(cx, call, positions, call["select"]);
+  }
+  return cx.call_values(cx.prelude_function("subset_of", call.callee()), call.code(),
+                        {x, keeps, columns}, {"", "", ""});
+}
+
+Value lower_transform(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["_data"]);
+  List columns;
+  for (const Argument& column : call.dots()) {
+    columns.elements.push_back(among_columns(cx, call, x, column.expression));
+    columns.names.push_back(column.name);
+  }
+  return cx.call_values(cx.prelude_function("transformed", call.callee()), call.code(),
+                        {x, columns}, {"", ""});
+}
+
+// What the current function's `...` are called: by their names, or else at level 1 by the variables
+// given, and at level 2 by any code.
+Value lower_dots_names(Lowering& cx, const Call& call) {
+  const std::size_t level = constant_argument(cx, call["level"]);
+  const Frame& holder = *cx.owner(cx.frame, R_DotsSymbol);
+  const std::vector<std::string> formals = formal_names(holder.callee.closure);
+  List names;
+  for (const Argument& argument : holder.given) {
+    if (std::count(formals.begin(), formals.end(), argument.name) != 0) continue;
+    SEXP code = argument.expression;
+    std::string name = argument.name;
+    if (name.empty() && TYPEOF(code) == SYMSXP) {
+      if (level > 0 && !is_hidden(code) && r::text(code).rfind("..", 0) != 0) name = r::text(code);
+    } else if (name.empty() && level > 1) {
+      name = r::text(
+          r::call_with(r::lookup_here(R_BaseEnv, Rf_install("deparse")), cx.keep(r::pruned(code))));
+    }
+    names.elements.emplace_back(Text{name});
+    names.names.emplace_back();
+  }
+  return names;
+}
+
+// Those of the current function, empty ones included, but for `drop`.
+Value lower_argument_count(Lowering& cx, const Call& /*call*/) {
+  const std::vector<Argument>& given = cx.frame->given;
+  const auto count = std::count_if(
+      given.begin(), given.end(), [](const Argument& argument) { return argument.name != "drop"; });
+  return known(cx.b, RType::Int64, cx.f.integer(ir::Type::Int64, count));
+}
+
+Value lower_list_names(Lowering& cx, const Call& call) {
+  const List list = lower_to<List>(cx, call["x"]);
+  if (std::all_of(list.names.begin(), list.names.end(),
+                  [](const std::string& name) { return name.empty(); }))
+    return Null{};
+  List names{{}, std::vector<std::string>(list.names.size())};
+  for (const std::string& name : list.names) names.elements.emplace_back(Text{name});
+  return names;
+}
+
+// `names` is NULL or a list of texts.
+Value lower_named_list(Lowering& cx, const Call& call) {
+  List list = lower_to<List>(cx, call["x"]);
+  const Value names = cx.lower(call["names"]);
+  for (std::size_t k = 0; k < list.names.size(); ++k) {
+    const List* given = names.as<List>();
+    const Text* name =
+        given != nullptr && k < given->elements.size() ? given->elements[k].as<Text>() : nullptr;
+    if (given != nullptr && name == nullptr)
+      cx.refuse("The names of a list must be written in the code, one for each element.");
+    list.names[k] = name != nullptr ? name->text : "";
+  }
+  return list;
+}
+
+// One list of the elements of several.
+Value lower_joined_lists(Lowering& cx, const Call& call) {
+  List all;
+  for (const Value& part : lower_to<List>(cx, call["lists"]).elements) {
+    if (part.as<List>() == nullptr)
+      cx.refuse("A list is needed, but this is " + describe(part) + ".");
+    const List& list = *part.as<List>();
+    all.elements.insert(all.elements.end(), list.elements.begin(), list.elements.end());
+    all.names.insert(all.names.end(), list.names.begin(), list.names.end());
+  }
+  return make_list(cx, std::move(all));
+}
+
+Value lower_call(Lowering& cx, const Call& call) {
+  const Value function = cx.lower(call["what"]);
+  const List arguments = lower_to<List>(cx, call["args"]);
+  if (function.as<Text>() == nullptr && function.as<Callable>() == nullptr)
+    cx.refuse("A function is needed, but this is " + describe(function) + ".");
+  const Callable callee = function.as<Text>() != nullptr
+                              ? cx.resolve(r::symbol(function.as<Text>()->text))
+                              : *function.as<Callable>();
+  if (callee.built_in.empty() || callee.handler != nullptr)
+    return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
+  // The prelude's functions need to know their operands' types.
+  return cx.by_type(call.code(), [&] {
+    std::vector<Value> values;
+    for (const Value& value : arguments.elements) values.push_back(cx.resolve_type(value));
+    return cx.call_values(callee, call.code(), values, arguments.names);
+  });
+}
+
+// R's name for one of the compiler's own functions; "" for any other.
+Value lower_function_name(Lowering& cx, const Call& call) {
+  const Value function = cx.lower(call["f"]);
+  return Text{function.as<Callable>() != nullptr ? function.as<Callable>()->built_in : ""};
+}
+
+// What a function of the package makes of a value that is passed or captured; NULL of any other.
+Value lower_prepared(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const std::string name = lower_to<Text>(cx, call["by"]).text;
+  const auto* array = x.as<Array>();
+  std::optional<OuterList> outer =
+      x.as<OuterList>() != nullptr ? std::optional(*x.as<OuterList>()) : std::nullopt;
+  if (array != nullptr && array->inputs.size() == 1) {
+    const Source source = cx.program.inputs[*array->inputs.begin()].source;
+    outer = OuterList{source, cx.peek(source)};
+  }
+  if (!outer || outer->is_constant || !cx.is_whole()) return Null{};
+  return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
+}
+
+// Whether the code assigns to a part of the variable, or gives it a part of itself.
+bool changes(SEXP code, SEXP variable) {
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP call = pending.back();
+    pending.pop_back();
+    if (TYPEOF(call) != LANGSXP || r::is_call_to(call, "function")) continue;
+    for (SEXP part = CDR(call); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+    if (!r::is_call_to(call, "<-") && !r::is_call_to(call, "=")) continue;
+    SEXP target = CADR(call);
+    while (TYPEOF(target) == LANGSXP) target = CADR(target);
+    if (target == variable && (target != CADR(call) || r::mentions(CADDR(call), {variable})))
+      return true;
+  }
+  return false;
+}
+
+// An argument that is another variable's name can be looked through.
+bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP variable) {
+  const BindingPtr binding = state[frame.slots.at(variable)];
+  if (!binding) return false;
+  if (binding->value)
+    return cx.f.equals(binding->is_set, 1) && binding->value->as<OuterList>() != nullptr;
+  const Promise& promise = *binding->promise;
+  if (promise.expression == nullptr || TYPEOF(promise.expression) != SYMSXP ||
+      promise.frame == &frame)
+    return false;
+  const Frame* owner = cx.owner(promise.frame, promise.expression);
+  return owner != nullptr && holds_outer_list(cx, state, *owner, promise.expression);
+}
+
+// The variable whose length or elements this assignment may change by a position that is not
+// written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
+SEXP filled_variable(SEXP code) {
+  if (!r::is_call_to(code, "<-") && !r::is_call_to(code, "=") && !r::is_call_to(code, "<<-"))
+    return nullptr;
+  SEXP target = CADR(code);
+  SEXP value = CADDR(code);
+  if (TYPEOF(target) == SYMSXP) {
+    const bool appends = (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
+                         CADR(value) == target && r::is_call_to(CADDR(value), "list");
+    return appends ? target : nullptr;
+  }
+  const bool sets =
+      r::is_call_to(target, "[[") || (r::is_call_to(target, "[") && r::is_call_to(value, "list"));
+  return sets && TYPEOF(CADR(target)) == SYMSXP && !Rf_isVectorAtomic(CADDR(target)) ? CADR(target)
+                                                                                     : nullptr;
+}
+
+}  // namespace
+
+void open_lists(Lowering& cx, SEXP loop) {
+  for (std::vector<SEXP> pending = {loop}; !pending.empty();) {
+    SEXP code = pending.back();
+    pending.pop_back();
+    if (TYPEOF(code) != LANGSXP || r::is_call_to(code, "function")) continue;
+    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+    SEXP variable = filled_variable(code);
+    Frame* owner = variable != nullptr ? cx.owner(cx.frame, variable) : nullptr;
+    if (owner == nullptr) continue;
+    const BindingPtr binding = cx.checkpoint().state[owner->slots.at(variable)];
+    if (!cx.f.equals(binding->is_set, 1)) continue;
+    const Value& old = *binding->value;
+    if (old.parts() == nullptr && old.as<OuterList>() == nullptr && old.as<Null>() == nullptr)
+      continue;
+    cx.assign(*owner, variable,
+              cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));
+  }
+}
+
+void own_outer_lists(Lowering& cx, SEXP construct) {
+  const State state = cx.checkpoint().state;
+  std::vector<SEXP> changed;
+  for (const auto& [variable, slot] : cx.frame->slots) {
+    if (holds_outer_list(cx, state, *cx.frame, variable) && changes(construct, variable))
+      changed.push_back(variable);
+  }
+  std::sort(changed.begin(), changed.end(), [](SEXP a, SEXP b) { return r::text(a) < r::text(b); });
+  for (SEXP variable : changed) {
+    cx.set(*cx.frame, variable,
+           cx.call_values(cx.prelude_function("as_own_list", "<-"), construct,
+                          {cx.read_in(*cx.frame, variable)}, {""}));
+  }
+}
+
+Handlers record_handlers() {
+  constexpr auto kPrelude = Handler::Use::Prelude;
+  return {
+      {"subset", {"x", "subset", "select"}, lower_subset},
+      {"transform", {"_data", "..."}, lower_transform},
+      {".record", {".kind", "..."}, lower_record, kPrelude},
+      {".fields", {"x"}, lower_fields, kPrelude},
+      {".is_record", {"x"}, lower_is_record, kPrelude},
+      {".column", {"x", "i", "partly"}, lower_column, kPrelude},
+      {".rows", {"x"}, lower_rows, kPrelude},
+      {".dots_names", {"level"}, lower_dots_names, kPrelude},
+      {".argument_count", {}, lower_argument_count, kPrelude},
+      {".list_names", {"x"}, lower_list_names, kPrelude},
+      {".named_list", {"x", "names"}, lower_named_list, kPrelude},
+      {".joined_lists", {"lists"}, lower_joined_lists, kPrelude},
+      {".call", {"what", "args"}, lower_call, kPrelude},
+      {".function_name", {"f"}, lower_function_name, kPrelude},
+      {".prepared", {"x", "by"}, lower_prepared, kPrelude},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,155 @@
+// `as.*` and `is.*`.
+#include <limits>
+
+#include "front/builtins/broadcast.h"
+#include "front/builtins/families.h"
+#include "front/values/type_tags.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+
+template <RType kType>
+Value lower_as(Lowering& cx, const Call& call) {
+  Scalar result = coerce(cx, cx.scalar(call["x"]), kType);
+  result.is_literal = false;
+  result.input = -1;
+  return result;
+}
+
+Value answer(Lowering& cx, ir::Value truth) { return known(cx.b, RType::Logical, truth); }
+
+Value lower_is_na(Lowering& cx, const Call& call) {
+  return answer(cx, is_na(cx.b, cx.element(as_data(cx, cx.lower(call["x"])), call["x"])));
+}
+
+Value lower_is_nan(Lowering& cx, const Call& call) {
+  const Scalar x = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, "is_nan", {x})) return *z;
+  return answer(cx, is_nan(cx.b, x));
+}
+
+template <bool kFinite>
+Value lower_is_finite(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const Scalar x = cx.scalar(call["x"]);
+  if (auto z = if_complex(cx, call, kFinite ? "is_finite" : "is_infinite", {x})) return *z;
+  if (!is_real(x.type)) {
+    return answer(cx, kFinite && x.type != RType::Raw ? b.negate(x.missing) : cx.f.boolean(false));
+  }
+  const ir::Value infinity =
+      cx.f.real(cx.f.type(x.number), std::numeric_limits<double>::infinity());
+  return answer(cx,
+                b.apply(kFinite ? Op::Less : Op::Equal, {b.apply(Op::Abs, {x.number}), infinity}));
+}
+
+template <RType... kTypes>
+Value lower_has_type(Lowering& cx, const Call& call) {
+  Value value = cx.lower(call["x"]);
+  if (const auto* record = value.as<Record>();
+      record != nullptr && record->kind == "classed" && !cx.frame->in_prelude)
+    value = Value(record->fields.elements[0]);
+  if (value.as<Unusable>() != nullptr)
+    cx.refuse("Cannot tell the type of " + describe(value) + ".");
+  const auto* partial = value.as<Partial>();
+  const auto* array = value.as<Array>();
+  const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(value);
+  // The prelude asks in order to choose its code, which then serves for NULL too.
+  const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
+                           : partial != nullptr ? partial->exists
+                           : array != nullptr   ? array->exists
+                                                : ir::Value{};
+  const ir::Value fits = cx.f.boolean(((type == kTypes) || ...));
+  return answer(cx, exists ? cx.b.both(fits, exists) : fits);
+}
+
+Value known_kind(Lowering& cx, const Call& call) {
+  Value value = cx.evaluate(call["x"]);
+  if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.resolve_type(value);
+  if (value.as<Unusable>() != nullptr)
+    cx.refuse("Cannot tell the kind of " + describe(value) + ".");
+  return value;
+}
+
+template <class... Kinds>
+Value lower_is_kind(Lowering& cx, const Call& call) {
+  const Value value = known_kind(cx, call);
+  const auto* partial = value.as<Partial>();
+  if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.negate(partial->exists));
+  const auto* array = value.as<Array>();
+  if (array != nullptr && array->exists && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.negate(array->exists));
+  if (held_type(value) == RType::String) {
+    const ir::Value fits = cx.f.boolean((std::is_same_v<Kinds, Text> || ...));
+    const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
+                             : partial != nullptr ? partial->exists
+                             : array != nullptr   ? array->exists
+                                                  : ir::Value{};
+    return answer(cx, exists ? cx.b.both(fits, exists) : fits);
+  }
+  return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
+}
+
+template <bool kMatrix>
+Value lower_is_array(Lowering& cx, const Call& call) {
+  const Value value = known_kind(cx, call);
+  const std::size_t rank = value.as<Array>() != nullptr ? value.as<Array>()->extents.size() : 0;
+  return answer(cx, (kMatrix ? rank == 2 : rank > 0) ? has_extents(cx, *value.as<Array>())
+                                                     : cx.f.boolean(false));
+}
+
+Value lower_is_data_frame(Lowering& cx, const Call& call) {
+  const Value value = known_kind(cx, call);
+  const auto* list = value.as<OuterList>();
+  return answer(cx, cx.f.boolean(list != nullptr && Rf_inherits(list->object, "data.frame")));
+}
+
+}  // namespace
+
+Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
+  if (type == RType::Logical) return to_logical(cx.b, x);
+  if (x.imaginary && type != x.type) cx.number(x);
+  if (type >= RType::Float) return promote(cx.b, x, type);
+  const Narrowed narrowed = narrow(cx.b, x, type);
+  if (type == RType::Raw) {
+    cx.warn(narrowed.lost, "out-of-range values treated as 0 in coercion to raw");
+  } else {
+    cx.warn(narrowed.lost, "NAs introduced by coercion to integer range");
+  }
+  return narrowed.scalar;
+}
+
+Handlers coercion_handlers() {
+  using T = RType;
+  return {
+      {"as.logical", {"x"}, lower_as<T::Logical>},
+      {"as.raw", {"x"}, lower_as<T::Raw>},
+      {"as.integer", {"x"}, lower_as<T::Integer>},
+      {"as.integer64", {"x"}, lower_as<T::Int64>},
+      {"as.single", {"x"}, lower_as<T::Float>},
+      {"as.double", {"x"}, lower_as<T::Double>},
+      {"as.numeric", {"x"}, lower_as<T::Double>},
+      {"as.complex", {"x"}, lower_as<T::Complex>},
+      {"is.complex", {"x"}, lower_has_type<T::Complex>},
+      {"is.na", {"x"}, lower_is_na},
+      {"is.nan", {"x"}, lower_is_nan},
+      {"is.finite", {"x"}, lower_is_finite<true>},
+      {"is.infinite", {"x"}, lower_is_finite<false>},
+      {"is.logical", {"x"}, lower_has_type<T::Logical>},
+      {"is.raw", {"x"}, lower_has_type<T::Raw>},
+      {"is.integer", {"x"}, lower_has_type<T::Integer, T::Int64>},
+      {"is.double", {"x"}, lower_has_type<T::Float, T::Double>},
+      {"is.numeric", {"x"}, lower_has_type<T::Integer, T::Int64, T::Float, T::Double>},
+      {"is.null", {"x"}, lower_is_kind<Null>},
+      {"is.function", {"x"}, lower_is_kind<Callable>},
+      {"is.character", {"x"}, lower_is_kind<Text>},
+      {"is.list", {"x"}, lower_is_kind<List, OuterList>},
+      {"is.data.frame", {"x"}, lower_is_data_frame},
+      {"is.matrix", {"x"}, lower_is_array<true>},
+      {"is.array", {"x"}, lower_is_array<false>},
+  };
+}
+
+}  // namespace gk::front

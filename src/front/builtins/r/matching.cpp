@@ -1,0 +1,110 @@
+// Finding a number, a string or a function among others.
+#include "front/builtins/families.h"
+
+namespace gk::front {
+namespace {
+
+// A kernel has no character vectors, so `c("a", "b")` is read from the code.
+std::vector<std::string> strings(Lowering& cx, SEXP code) {
+  const Handler* handler = r::is_call_to(code, "c") ? cx.resolve(CAR(code)).handler : nullptr;
+  const bool is_c = handler != nullptr && handler == find_handler("c");
+  std::vector<std::string> found;
+  for (const Argument& part : is_c ? cx.arguments_of(code) : std::vector(1, Argument{"", code})) {
+    const Value value = cx.lower(part.expression);
+    if (value.as<Text>() == nullptr)
+      cx.refuse("A string is needed, but this is " + describe(value) + ".",
+                "Write the choices out, as in `c(\"a\", \"b\")`.");
+    found.push_back(value.as<Text>()->text);
+  }
+  return found;
+}
+
+// NA matches NA and NaN matches NaN, but neither matches the other.
+ir::Value matches(Lowering& cx, const Scalar& x, const Scalar& y) {
+  ir::Builder& b = cx.b;
+  const ir::Value same_kind = b.negate(b.apply(ir::Op::Xor, {is_nan(b, x), is_nan(b, y)}));
+  return b.either(compare(cx, ir::Op::Equal, x, y).number,
+                  b.both(b.both(is_na(b, x), is_na(b, y)), same_kind));
+}
+
+Value lower_in(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const auto answer = [&](bool truth) { return known(b, RType::Logical, cx.f.boolean(truth)); };
+  const Value wanted = cx.lower(call["x"]);
+  if (const auto* text = wanted.as<Text>()) {
+    const std::vector<std::string> table = strings(cx, call["table"]);
+    return answer(std::find(table.begin(), table.end(), text->text) != table.end());
+  }
+  const Scalar x = cx.number(cx.scalar(wanted, call["x"]));
+  const Value table = cx.lower(call["table"]);
+  if (table.as<Null>() != nullptr) return answer(false);
+  if (table.as<Array>() == nullptr && table.as<Sequence>() == nullptr) {
+    ir::Value found = cx.f.boolean(false);
+    for (const Scalar& y : elements_of(cx, table, call["table"]))
+      found = b.either(found, matches(cx, x, cx.number(y)));
+    return known(b, RType::Logical, found);
+  }
+  const ir::Value length = length_of(cx, table);
+  Join* search = nullptr;
+  return cx.block(search, [&] {
+    ir::Value offset;
+    cx.loop(
+        R_NilValue, [&](ir::Value round) { return b.less(offset = round, length); },
+        [&] {
+          return cx.branch(
+              matches(cx, x, cx.number(element_at(cx, table, offset))),
+              [&]() -> Value { cx.leave(*search, answer(true)); }, [] { return Null{}; });
+        });
+    return answer(false);
+  });
+}
+
+Value lower_match_arg(Lowering& cx, const Call& call) {
+  SEXP code = call.given("choices");
+  bool is_default = false;
+  if (code == nullptr) {
+    SEXP formal = cx.frame->callee.closure.formals;
+    while (formal != R_NilValue && TAG(formal) != call["arg"]) formal = CDR(formal);
+    if (formal == R_NilValue) cx.refuse("`match.arg()` needs the name of an argument.");
+    code = CAR(formal);
+    is_default = cx.has_default(TAG(formal));
+  }
+  const std::vector<std::string> choices = strings(cx, code);
+  const Value given = is_default ? Null{} : cx.lower(call["arg"]);
+  if (given.as<Null>() != nullptr && !choices.empty()) return Text{choices[0]};
+  const auto* text = given.as<Text>();
+  if (text == nullptr) cx.refuse("`match.arg()` needs a string, not " + describe(given) + ".");
+  const auto found = text->text.empty() ? std::nullopt : r::match_name(choices, text->text, true);
+  if (found) return Text{choices[*found]};
+  std::string all;
+  for (const std::string& choice : choices) all += (all.empty() ? "\"" : ", \"") + choice + '"';
+  const std::string name =
+      TYPEOF(call["arg"]) == SYMSXP ? quoted(r::text(call["arg"])) : "The argument";
+  cx.refuse(name + " should be one of " + all + (cx.frame->in_prelude ? " here." : "."));
+}
+
+Value lower_match_fun(Lowering& cx, const Call& call) {
+  Value function = cx.lower(call["FUN"]);
+  if (const auto* name = function.as<Text>()) {
+    Frame* user = cx.frame;
+    while (user->in_prelude) user = user->caller;
+    const Scoped there(cx.frame, user);
+    return cx.resolve(r::symbol(name->text));
+  }
+  if (function.as<Callable>() == nullptr) {
+    cx.refuse("`match.fun()` needs a function here, not " + describe(function) + ".");
+  }
+  return function;
+}
+
+}  // namespace
+
+Handlers matching_handlers() {
+  return {
+      {"%in%", {"x", "table"}, lower_in},
+      {"match.arg", {"arg", "choices"}, lower_match_arg},
+      {"match.fun", {"FUN"}, lower_match_fun},
+  };
+}
+
+}  // namespace gk::front

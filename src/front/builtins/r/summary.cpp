@@ -1,0 +1,110 @@
+// Functions that combine any number of scalars and short vectors.
+#include <limits>
+
+#include "front/builtins/families.h"
+#include "front/values/type_tags.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+
+std::vector<Scalar> numbers(Lowering& cx, const Call& call, bool takes_vectors) {
+  std::vector<Scalar> values;
+  for (const Argument& argument : call.dots()) {
+    const Value value = cx.lower(argument.expression);
+    for (const Scalar& x : takes_vectors ? elements_of(cx, value, argument.expression)
+                                         : std::vector{cx.scalar(value, argument.expression)}) {
+      values.push_back(cx.number(x));
+    }
+  }
+  if (values.empty()) cx.refuse(quoted(call.callee() + "()") + " needs at least one value.");
+  return values;
+}
+
+template <Op kOp, bool kParallel>
+Value lower_extreme(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  std::vector<Scalar> values = numbers(cx, call, !kParallel);
+  if (kParallel && values.size() == 1) return values[0];
+  const ir::Value removes = flag(cx, call.given("na.rm"));
+  Scalar model = values[0];
+  for (const Scalar& value : values) model = common_model(model, value);
+  // With nothing left R's answer is an infinity, which an integer cannot hold.
+  const bool may_be_empty = !kParallel && !cx.f.equals(removes, 0) &&
+                            std::none_of(values.begin(), values.end(), [&](const Scalar& x) {
+                              return cx.f.equals(is_na(b, x), 0);
+                            });
+  const RType type =
+      std::max(model.type, may_be_empty && !is_real(model.type) ? RType::Double : RType::Integer);
+  ir::Value is_empty = b.both(removes, cx.f.boolean(may_be_empty));
+  if (may_be_empty) {
+    for (const Scalar& value : values) is_empty = b.both(is_empty, is_na(b, value));
+    if (!cx.frame->in_prelude) {
+      cx.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
+                                       : "no non-missing arguments to max; returning -Inf");
+    }
+    const double infinity = std::numeric_limits<double>::infinity();
+    values.push_back(
+        known(b, type, cx.f.real(machine_type(type), kOp == Op::Min ? infinity : -infinity)));
+  }
+  Scalar best = promote(b, values[0], type);
+  for (std::size_t k = 1; k < values.size(); ++k) {
+    const Scalar next = promote(b, values[k], type);
+    ir::Value skips = b.both(removes, is_na(b, next));
+    if (!kParallel && is_real(type) && !cx.frame->in_prelude) {  // NA wins over NaN.
+      const ir::Value is_true_na = b.both(is_na(b, best), b.negate(is_nan(b, best)));
+      skips = b.either(skips, b.both(is_na(b, next), is_true_na));
+    }
+    const Scalar without_next = select(b, skips, best, extreme(b, kOp, best, next));
+    best = select(b, b.both(removes, is_na(b, best)), next, without_next);
+  }
+  best.is_literal = model.is_literal;
+  best.input = -1;
+  if (!may_be_empty || is_real(model.type) || cx.frame->in_prelude) return best;
+  const RType whole = std::max(model.type, RType::Integer);
+  TypeSet types(whole);
+  types.add(RType::Double);
+  const ir::Value wide = type_code(cx.f, best);
+  return with_tag(cx.f, best,
+                  {b.select(is_empty, wide, b.like(wide, static_cast<int>(whole))), types});
+}
+
+template <Op kOp>
+Value lower_all_or_any(Lowering& cx, const Call& call) {
+  ir::Builder& b = cx.b;
+  const std::vector<Scalar> values = numbers(cx, call, true);
+  const ir::Value removes = flag(cx, call.given("na.rm"));
+  const Scalar neutral = known(b, RType::Logical, cx.f.boolean(kOp == Op::And));
+  Scalar result = neutral;
+  for (const Scalar& value : values) {
+    const Scalar x = to_logical(b, value);
+    result = connect(b, kOp, result, select(b, b.both(removes, x.missing), neutral, x));
+  }
+  return result;
+}
+
+}  // namespace
+
+// Of zeros that tie, the first is kept.
+Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
+  Scalar result = x;
+  result.number = b.apply(op, {x.number, y.number});
+  result.missing = b.either(x.missing, y.missing);
+  if (is_real(x.type)) result.number = b.select(b.is_nan(y.number), y.number, result.number);
+  return result;
+}
+
+Handlers summary_handlers() {
+  const std::vector<std::string> formals = {"...", "na.rm"};
+  return {
+      {"min", formals, lower_extreme<Op::Min, false>},
+      {"max", formals, lower_extreme<Op::Max, false>},
+      {"pmin", formals, lower_extreme<Op::Min, true>},
+      {"pmax", formals, lower_extreme<Op::Max, true>},
+      {"all", formals, lower_all_or_any<Op::And>},
+      {"any", formals, lower_all_or_any<Op::Or>},
+  };
+}
+
+}  // namespace gk::front

@@ -1,0 +1,239 @@
+// Branches, blocks and loops, and the variables that pass through them.
+#include "front/eval/lowering.h"
+
+namespace gk::front {
+namespace {
+
+using ir::Op;
+
+bool holds_function(const Value& value) {
+  bool found = false;
+  for_each_leaf(value, [&](const Value& leaf) { found = found || leaf.as<Callable>() != nullptr; });
+  return found;
+}
+
+// A first guess at what a loop changes. Walking it finds the rest.
+std::set<SEXP> assigned_names(SEXP code) {
+  std::set<SEXP> names;
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP call = pending.back();
+    pending.pop_back();
+    if (TYPEOF(call) != LANGSXP || r::is_call_to(call, "function")) continue;
+    const bool assigns = r::is_call_to(call, "<-") || r::is_call_to(call, "=");
+    if (assigns && TYPEOF(CADR(call)) == SYMSXP) names.insert(CADR(call));
+    for (SEXP part = CDR(call); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
+  }
+  return names;
+}
+
+// Arithmetic that builds up from round to round is a double in its own right, not a literal.
+Binding after_a_round(const ir::Function& function, Binding binding) {
+  const auto settle = [&](Scalar& scalar) {
+    scalar.is_literal = scalar.is_literal && function.is_constant(scalar.number);
+  };
+  if (!binding.value) return binding;
+  if (auto* scalar = binding.value->as<Scalar>()) settle(*scalar);
+  if (auto* vector = binding.value->as<Vector>()) {
+    for (Scalar& element : vector->elements) settle(element);
+  }
+  return binding;
+}
+
+}  // namespace
+
+Join& Lowering::open(Op op, ir::Values operands) {
+  if (op != Op::Block) ++branches_;
+  return joins_.emplace_back(Join{&b.region(), &b.construct(op, std::move(operands)), state_, {}});
+}
+
+void Lowering::fill(Join& join, int region, const Code& code) {
+  b.move_to_end(join.node->regions[region]);
+  try {
+    Value value = code();
+    join.arrivals.push_back({&b.region(), state_, std::move(value)});
+  } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): the region is already ended.
+  }
+}
+
+void Lowering::leave(Join& join, Value value) {
+  join.arrivals.push_back({&b.region(), state_, std::move(value)});
+  throw Unreachable{};
+}
+
+Value Lowering::close(Join& open_join) {
+  Join join = std::move(open_join);
+  joins_.pop_back();
+  b.move_to_end(*join.region);
+  std::vector<Join::Arrival>& arrivals = join.arrivals;
+  if (arrivals.empty()) throw Unreachable{};
+  state_ = arrivals[0].state;
+  ir::Node& node = *join.node;
+  if (node.op == Op::Block && arrivals.size() == 1 && arrivals[0].region == node.regions.data()) {
+    // Outer joins may yet write to regions inside these nodes, and splicing leaves them in place.
+    const auto block = std::prev(join.region->end());
+    join.region->splice(block, node.regions[0]);
+    join.region->erase(block);
+    return std::move(arrivals[0].value);
+  }
+
+  std::vector<ir::Values> exits(arrivals.size());
+  const auto merge = [&](const Frame& owner, const auto& binding_at) {
+    Model model;
+    for (const Join::Arrival& arrival : arrivals)
+      model.admit(f, binding_at(arrival).get(), owner.keeps_types);
+    std::vector<ir::Values> given;
+    for (const Join::Arrival& arrival : arrivals) {
+      ir::Builder there(f, *arrival.region);
+      given.push_back(model.pack(there, binding_at(arrival).get()));
+    }
+    ir::Values parts = given[0];
+    for (std::size_t k = 0; k < parts.size(); ++k) {
+      const auto agrees = [&](const ir::Values& other) { return other[k] == parts[k]; };
+      if (f.is_constant(parts[k]) && std::all_of(given.begin(), given.end(), agrees)) continue;
+      node.results.push_back(parts[k] = f.add_value(f.type(parts[k])));
+      for (std::size_t a = 0; a < given.size(); ++a) exits[a].push_back(given[a][k]);
+    }
+    return model.unpack(f, parts);
+  };
+
+  std::set<Slot> changed;
+  for (const Join::Arrival& arrival : arrivals) join.entry.find_differences(arrival.state, changed);
+  for (const Slot slot : changed) {
+    const auto binding_at = [&](const Join::Arrival& arrival) { return arrival.state[slot]; };
+    if (std::any_of(arrivals.begin(), arrivals.end(), binding_at))
+      state_.set(slot, merge(*slot_owners_[slot], binding_at));
+  }
+  const BindingPtr result = merge(*frame, [&](const Join::Arrival& arrival) {
+    return std::make_shared<const Binding>(Binding{arrival.value, f.boolean(true), std::nullopt});
+  });
+  for (std::size_t a = 0; a < arrivals.size(); ++a) {
+    ir::Builder(f, *arrivals[a].region).exit(node.label, std::move(exits[a]));
+  }
+  return *result->value;
+}
+
+Value Lowering::branch(ir::Value condition, const Code& yes, const Code& no) {
+  if (f.is_constant(condition)) return f.equals(condition, 1) ? yes() : no();
+  Join& join = open(Op::If, {condition});
+  fill(join, 0, yes);
+  state_ = join.entry;
+  fill(join, 1, no);
+  return close(join);
+}
+
+// A function's variables end with it, unless a closure may still see them.
+void Lowering::release(Join& join) {
+  for (Join::Arrival& arrival : join.arrivals) {
+    if (frame != kernel_ && (closure_escaped_ || holds_function(arrival.value))) {
+      frame->has_escaped = true;
+      copy_arguments();
+      continue;
+    }
+    for (const auto& [symbol, slot] : frame->slots) arrival.state.set(slot, nullptr);
+  }
+}
+
+Value Lowering::block(Join*& handle, const Code& body, bool ends_frame) {
+  Join& join = open(Op::Block);
+  const Scoped leavable(handle, &join);
+  fill(join, 0, body);
+  if (ends_frame) release(join);
+  return close(join);
+}
+
+void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, const Code& body) {
+  std::map<Slot, Model>& carried = loop_models_[{frame, code}];
+  const std::set<SEXP> names = assigned_names(code);
+  std::map<std::string, SEXP> in_order;  // So that the same code always gives the same IR.
+  for (SEXP name : names) in_order[r::text(name)] = name;
+  for (const auto& [text, name] : in_order) carried.try_emplace(slot(*frame, name));
+
+  // The prelude's loops come and go with its guesses, so only those that draw may count as a draw.
+  bool draws = !frame->in_prelude;
+  for (;;) {
+    const Checkpoint start = checkpoint();
+    const bool drew = draws;
+    const bool has_settled = try_loop(code, carried, draws, head, body) && draws == drew;
+    if (is_whole() && force_earlier(start)) {
+      // What was carried only because a round forced it is now steady.
+      for (auto entry = carried.begin(); entry != carried.end();)
+        entry = start.state[entry->first] != state_[entry->first] ? carried.erase(entry)
+                                                                  : std::next(entry);
+      continue;
+    }
+    if (has_settled) break;
+    go_back(start);
+  }
+  close(joins_.back());
+}
+
+// Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
+// improves the guess and returns false. Either way the loop's join is left open.
+bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
+                        const std::function<ir::Value(ir::Value)>& head, const Code& body) {
+  const ir::Value round = f.add_value(ir::Type::Int64);
+  const bool is_for = r::is_call_to(code, "for");
+  const State before = state_;
+  const ir::Value draw = is_for && is_whole() ? count_block() : ir::Value{};
+  if (!draws) state_ = before;
+  ir::Values initial = {b.like(round, 0)};
+  ir::Values parameters = {round};
+  State header = state_;
+  for (auto& [slot, model] : carried) {
+    model.admit(f, state_[slot].get(), slot_owners_[slot]->keeps_types);
+    ir::Values parts = model.pack(b, state_[slot].get());
+    initial.insert(initial.end(), parts.begin(), parts.end());
+    for (ir::Value& part : parts) parameters.push_back(part = f.add_value(f.type(part)));
+    header.set(slot, model.unpack(f, parts));
+  }
+  Join& join = open(Op::Loop, std::move(initial));
+  join.node->parameters = std::move(parameters);
+  state_ = header;
+  if (is_for && (is_whole() || frame->in_prelude)) join.node->role = ir::Role::Counted;
+  if (is_whole() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
+  b.move_to_end(join.node->regions[0]);
+  std::optional<Stream::Open> stream;
+  if (draw) {
+    stream.emplace(streams, Stream{join.region, draw, {}, {}});
+    begin_round(round);
+  }
+  const int earlier_calls = builtin_calls_;
+  bool goes_round = true;
+  try {
+    Frame::Loop targets{&join, nullptr};
+    const Scoped inside(frame->loop, &targets);
+    const Code nothing = [] { return Null{}; };
+    branch(head(round), nothing, [&]() -> Value { leave(join, Null{}); });
+    block(targets.on_next, [&] {
+      body();
+      return Null{};
+    });
+    if (draw) end_round();
+  } catch (const Unreachable&) {
+    goes_round = false;
+  }
+  join.node->runs_user_code = builtin_calls_ != earlier_calls;
+  draws = draws || (draw && streams.back().key);
+  if (!goes_round) return true;
+
+  std::set<Slot> changed;
+  header.find_differences(state_, changed);
+  bool settled = true;
+  for (const Slot slot : changed) {
+    const auto [entry, is_new] = carried.try_emplace(slot);
+    const BindingPtr last = state_[slot];
+    const Binding later = last ? after_a_round(f, *last) : Binding{};
+    settled = !entry->second.admit(f, last ? &later : nullptr, slot_owners_[slot]->keeps_types) &&
+              !is_new && settled;
+  }
+  if (!settled) return false;
+  ir::Values following = {b.add(round, b.like(round, 1))};
+  for (const auto& [slot, model] : carried) {
+    const ir::Values parts = model.pack(b, state_[slot].get());
+    following.insert(following.end(), parts.begin(), parts.end());
+  }
+  b.next(std::move(following));
+  return true;
+}
+
+}  // namespace gk::front

@@ -1,0 +1,142 @@
+// The data that a whole function is given or captures: values, with their names and their classes.
+#include <algorithm>
+
+#include "front/builtins/families.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/strings.h"
+
+namespace gk::front {
+namespace {
+
+using Step = Source::Step;
+
+constexpr std::array kReadAttributes = {"tsp", "tzone", "units"};
+
+Source further(Source source, Step step, const std::string& spelling) {
+  source.name += spelling;
+  source.steps.push_back(std::move(step));
+  return source;
+}
+
+bool has_class(SEXP classes, std::initializer_list<const char*> names) {
+  for (R_xlen_t k = 0; k < Rf_xlength(classes); ++k) {
+    const std::string_view name = CHAR(STRING_ELT(classes, k));
+    if (std::find(names.begin(), names.end(), name) != names.end()) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Value Lowering::import_numbers(const Source& source, SEXP object, bool is_array) {
+  const r::Data data = r::data_or_strings(object).value();
+  // The steps tell a variable `d.rows` from the rows of `d`.
+  const auto [entry, is_new] =
+      imports_.try_emplace({source.environment, source.name, source.steps.size()});
+  if (!is_new) return entry->second;
+  Input input;
+  input.source = data.type == RType::String ? further(source, {Step::Kind::Utf8, ""}, "") : source;
+  input.type = data.type;
+  input.rank = data.rank();
+  if (is_whole()) input.has_dim = data.dim != R_NilValue;
+  is_array = is_array || data.on_device || input.has_dim.value_or(input.rank > 1);
+  input.is_array = is_array || data.length != 1;
+  input.is_plural = is_whole() && input.is_array && !is_array;
+  return entry->second = add_input(std::move(input));
+}
+
+// Their absence is guarded too.
+Value Lowering::import_attribute(const Source& source, const Step& step,
+                                 const std::string& spelling) {
+  const Source labels = further(source, step, spelling);
+  SEXP found = peek(labels);
+  if (found != nullptr && (TYPEOF(found) == STRSXP || TYPEOF(found) == REALSXP))
+    return import_numbers(labels, keep(found), true);
+  guard(labels, found);
+  return Null{};
+}
+
+Value Lowering::import_whole(const Source& source, SEXP object) {
+  const Source class_source = further(source, {Step::Kind::Attribute, "class"}, "");
+  SEXP classes = peek(class_source);
+  guard(class_source, classes);
+  const bool is_plural = has_class(classes, {"gpukernel_plural"});
+  const bool is_classed =
+      TYPEOF(classes) == STRSXP && !is_plural && !has_class(classes, {"factor"});
+  std::set<std::string> understood = {"names", "dim", "dimnames", "class"};
+  if (has_class(classes, {"factor"})) understood.insert("levels");
+  if (is_classed) understood.insert(kReadAttributes.begin(), kReadAttributes.end());
+  List attributes = carried_attributes(source, understood);
+  Value value = import_numbers(source, object, is_plural || is_classed);
+  if (auto* array = value.as<Array>()) {
+    for (std::size_t axis = 0; axis < axes_of(*array); ++axis) {
+      const Step step = array->extents.empty()
+                            ? Step{Step::Kind::Attribute, "names"}
+                            : Step{Step::Kind::DimNames, "", static_cast<int>(axis)};
+      array->labels.push_back(
+          as_labels(*this, import_attribute(source, step, ".names" + std::to_string(axis + 1))));
+    }
+  } else if (const Value names =
+                 import_attribute(source, {Step::Kind::Attribute, "names"}, ".names");
+             element_type(names)) {
+    value.as<Scalar>()->label = element_at(*this, names, f.integer(ir::Type::Int64, 0)).number;
+  }
+
+  if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && !attributes.names.empty())
+    value = listed(b, scalar->type, {*scalar});
+  if (auto* array = value.as<Array>()) {
+    const auto add = [&](const char* name, Value attribute) {
+      if (attribute.as<Null>() != nullptr) return;
+      attributes.names.emplace_back(name);
+      attributes.elements.push_back(std::move(attribute));
+    };
+    if (!array->extents.empty()) {
+      add(".axis_names",
+          import_attribute(further(source, {Step::Kind::Attribute, "dimnames"}, ".dimnames"),
+                           {Step::Kind::Attribute, "names"}, ".names"));
+    }
+    if (is_classed) {
+      for (const char* name : kReadAttributes)
+        add(name, import_attribute(source, {Step::Kind::Attribute, name}, std::string(".") + name));
+      add("class", literal_strings(b, classes));
+    }
+    if (!attributes.names.empty())
+      array->attributes = std::make_shared<const List>(std::move(attributes));
+  }
+
+  meet_classes(value);
+  if (TYPEOF(classes) != STRSXP || is_plural || has_class(classes, {"AsIs", "matrix", "table"}))
+    return value;
+  if (has_class(classes, {"ts"})) {
+    has_series = true;
+    return value;
+  }
+  if (!has_class(classes, {"factor"}))
+    return Record{"classed", {{value, Text{r::text(classes)}}, {"numbers", "class"}}};
+  const Value levels = import_attribute(source, {Step::Kind::Attribute, "levels"}, ".levels");
+  const Scalar is_ordered = known(b, RType::Logical, f.boolean(has_class(classes, {"ordered"})));
+  return Record{"factor", {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
+}
+
+List Lowering::fields_of(const OuterList& list) {
+  constexpr int kMaxFields = 1000;
+  refuse_methods({"as.list", "[[", "length", "names"}, list);
+  const int count = Rf_length(list.object);
+  if (count > kMaxFields) {
+    refuse(quoted(list.source.name) + " has more than " + std::to_string(kMaxFields) +
+               " elements, and each would have code of its own.",
+           "Use a matrix, or a list of plain vectors of one type.");
+  }
+  SEXP names = Rf_getAttrib(list.object, R_NamesSymbol);
+  guard(further(list.source, {Step::Kind::Attribute, "names"}, ""), names);
+  guard(further(list.source, {Step::Kind::Length, ""}, ""), keep(Rf_ScalarInteger(count)));
+  List fields;
+  for (int k = 0; k < count; ++k) {
+    fields.elements.push_back(
+        element_of(list, {Step::Kind::Position, "", k}, "[[" + std::to_string(k + 1) + "]]"));
+    fields.names.emplace_back(names != R_NilValue ? r::utf8(STRING_ELT(names, k)) : "");
+  }
+  return fields;
+}
+
+}  // namespace gk::front

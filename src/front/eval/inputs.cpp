@@ -1,0 +1,333 @@
+// Arguments and captured values. Numbers become parameters, so each launch sees their current
+// values; anything else is compiled in, under a guard.
+#include <limits>
+
+#include "front/eval/lowering.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/strings.h"
+
+namespace gk::front {
+namespace {
+
+SEXP in_utf8(SEXP strings) {
+  static SEXP convert = r::lookup_here(R_BaseEnv, Rf_install("enc2utf8"));
+  return TYPEOF(strings) == STRSXP ? r::call_with(convert, strings) : strings;
+}
+
+SEXP take_step(SEXP list, const Source::Step& step) {
+  using Kind = Source::Step::Kind;
+  if (list == nullptr || list == R_MissingArg) return nullptr;
+  if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
+  if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
+  if (step.kind == Kind::Utf8) return in_utf8(list);
+  if (step.kind == Kind::Prepared)
+    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install(step.name.c_str())), list);
+  if (step.kind == Kind::DimNames) {
+    SEXP all = r::attribute(list, R_DimNamesSymbol);
+    return TYPEOF(all) == VECSXP && step.position < Rf_length(all) ? VECTOR_ELT(all, step.position)
+                                                                   : R_NilValue;
+  }
+  if (step.kind == Kind::Unsorted) {
+    if (!r::data(list)) return Rf_ScalarLogical(FALSE);
+    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install("is_unsorted")), list);
+  }
+  if (Rf_isVectorAtomic(list) && step.kind == Kind::Name) return r::named_number(list, step.name);
+  if (TYPEOF(list) != VECSXP) return nullptr;
+  switch (step.kind) {
+    case Kind::Position:
+      return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
+    case Kind::Length:
+      return Rf_ScalarInteger(Rf_length(list));
+    case Kind::ListClass:
+      return Rf_getAttrib(list, R_ClassSymbol);
+    case Kind::Rows:
+      if (!Rf_inherits(list, "data.frame")) return R_NilValue;
+      return Rf_ScalarInteger(Rf_length(Rf_getAttrib(list, R_RowNamesSymbol)));
+    default:
+      return r::element(list, step.name,
+                        step.kind == Kind::PartialName && !Rf_inherits(list, "tbl_df"));
+  }
+}
+
+bool is_findable(const Source& source) { return source.argument >= 0 || source.symbol != nullptr; }
+
+}  // namespace
+
+SEXP fetch(const Source& source, const std::vector<SEXP>& arguments) {
+  SEXP object = source.argument >= 0 ? arguments[source.argument]
+                : source.is_called   ? r::lookup_function(source.environment, source.symbol)
+                                     : r::lookup(source.environment, source.symbol);
+  for (const Source::Step& step : source.steps) object = take_step(object, step);
+  return object;
+}
+
+SEXP Lowering::peek(const Source& source) const {
+  static const std::vector<SEXP> none;
+  if (source.argument >= 0 && !arguments_) {
+    refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.",
+           "Leave `types` out.");
+  }
+  return fetch(source, arguments_ ? *arguments_ : none);
+}
+
+void Lowering::guard(const Source& source, SEXP expected) {
+  if (!is_findable(source)) return;
+  program.guards.push_back(
+      {source, expected == nullptr || expected == R_MissingArg ? expected : keep(expected)});
+}
+
+Value Lowering::add_input(Input input) {
+  const int index = static_cast<int>(program.inputs.size());
+  const bool is_argument = input.source.argument >= 0 && input.source.steps.empty() && !is_whole();
+  const auto parameter = [&](ir::Type type) {
+    return input.values.emplace_back(f.add_value(type));
+  };
+  Value value;
+  if (input.is_array) {
+    Array array{input.type, parameter(ir::Type::Pointer), {}, {}, is_argument, {index}};
+    array.length = f.c_abi ? f.undefined(ir::Type::Int64) : parameter(ir::Type::Int64);
+    for (int k = 0; k < input.rank && input.has_dim.value_or(input.rank > 1); ++k) {
+      array.extents.push_back(f.c_abi ? array.length : parameter(ir::Type::Int64));
+    }
+    array.is_flat = is_whole();
+    // Loops over the whole and over its rows and columns are then seen to be the same.
+    if (is_whole() && !array.extents.empty()) {
+      ir::Builder at_entry(f, prologue_);
+      const auto [rows, columns] = space_of(at_entry, array);
+      array.length = at_entry.mul(rows, columns);
+    }
+    value = array;
+  } else {
+    ir::Builder at_entry(f, prologue_);
+    for (int k = 0; k < info(input.type).parts; ++k) parameter(info(input.type).stored);
+    Scalar scalar = from_parts(at_entry, input.type, input.values);
+    if (is_argument) scalar.input = index;
+    input.is_single = true;
+    value = scalar;
+  }
+  if (!is_whole() && is_findable(input.source) && (arguments_ || input.source.argument < 0)) {
+    SEXP object = peek(input.source);
+    input.is_plain = r::attribute(object, R_ClassSymbol) == R_NilValue;
+    value.classes = import_classes(*this, input.source, object);
+  }
+  program.inputs.push_back(std::move(input));
+  return value;
+}
+
+Value Lowering::take_argument(int position, SEXP symbol) {
+  Input input;
+  input.source = {r::text(symbol), position};
+  if (is_whole()) return import(input.source, peek(input.source), false);
+  SEXP types = r::element(definition_, "types");
+  const auto type = types != R_NilValue ? declared_type(VECTOR_ELT(types, position)) : std::nullopt;
+  SEXP object = arguments_ ? (*arguments_)[position] : nullptr;
+  const auto data = object != nullptr ? r::data(object) : std::nullopt;
+  if (object != nullptr && !data) {
+    const bool is_usable = object == R_NilValue || TYPEOF(object) == VECSXP ||
+                           Rf_isFunction(object) ||
+                           (TYPEOF(object) == STRSXP && Rf_length(object) == 1);
+    if (is_usable && !type) return import(input.source, object, false);
+    throw ArgumentError("The argument " + quoted(input.source.name) +
+                        " must hold numbers, not be " + r::describe(object) + ".");
+  }
+  input.is_declared = type.has_value();
+  input.address_space = type ? type->address_space : 0;
+  input.type = type ? type->type : data.value().type;
+  input.rank = data ? data->rank() : std::max(1, discoveries_.ranks[position]);
+  input.is_array = type ? type->is_pointer
+                        : data->length != 1 || data->on_device || input.rank > 1 ||
+                              discoveries_.arrays.count(position) != 0;
+  return add_input(std::move(input));
+}
+
+// They come as one list.
+void Lowering::take_dots(int position) {
+  const Source source{"...", position};
+  const List given = fields_of({source, peek(source)});
+  set(*frame, R_DotsSymbol, Unusable{"the `...` argument"});
+  for (std::size_t k = 0; k < given.elements.size(); ++k) {
+    frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
+    set(*frame, frame->dots.back().expression, given.elements[k]);
+  }
+}
+
+void Lowering::want_array(const Value& value, int rank) {
+  if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && scalar->input >= 0) {
+    const Input& input = program.inputs[scalar->input];
+    if (!input.is_declared && discoveries_.arrays.insert(input.source.argument).second)
+      throw Restart{};
+  }
+  const auto* array = value.as<Array>();
+  if (array == nullptr || arguments_ || rank == 1) return;
+  // A pointer's type does not give its rank, so until there is an argument the code must.
+  for (const int input : array->inputs) {
+    const int argument = program.inputs[input].source.argument;
+    if (argument < 0 || discoveries_.ranks[argument] >= rank) continue;
+    discoveries_.ranks[argument] = rank;
+    throw Restart{};
+  }
+}
+
+void Lowering::will_write(const Array& array, const std::string& what) {
+  if (!array.is_reference) {
+    refuse("Cannot write to " + what + ", which is not one of the kernel's array arguments.",
+           "Pass it to the kernel as an argument of its own.");
+  }
+  if (array.is_alias) will_snapshot(array);
+  for (const int input : array.inputs) program.inputs[input].is_written = true;
+}
+
+void Lowering::will_snapshot(const Array& array) {
+  for (const int input : array.inputs) snapshots_.try_emplace(input, place);
+}
+
+void Lowering::need_hidden_parameters(const std::string& what) const {
+  if (f.c_abi) {
+    refuse(what + " needs a hidden parameter, and `.abi = \"C\"` has none.",
+           "Pass sizes as arguments, and report faults through an array.");
+  }
+}
+
+ir::Value Lowering::seed() {
+  need_hidden_parameters("A random draw");
+  if (!program.seed) program.seed = f.add_value(ir::Type::Int64);
+  return program.seed;
+}
+
+ir::Value Lowering::output() {
+  need_hidden_parameters("Output");
+  if (!program.output) program.output = f.add_value(ir::Type::Pointer);
+  return program.output;
+}
+
+ir::Value Lowering::table(const ir::Values& constants) {
+  const auto known = std::find(f.tables.begin(), f.tables.end(), constants);
+  ir::Node& node = b.insert(ir::Op::Table, {}, ir::Type::Pointer);
+  node.selector = static_cast<int>(known - f.tables.begin());
+  if (known == f.tables.end()) f.tables.push_back(constants);
+  return node.result();
+}
+
+Value Lowering::literal(SEXP object, const r::Data& data) {
+  if (data.length == 0 && is_whole()) return listed(b, data.type, {});
+  if (data.length == 0 || data.on_device) return Unusable{"a vector that cannot be compiled in"};
+  Vector vector;
+  SEXP names = Rf_getAttrib(object, R_NamesSymbol);
+  for (R_xlen_t k = 0; k < data.length; ++k) {
+    vector.elements.push_back(constant(b, object, data.type, k));
+    vector.elements.back().is_literal =
+        data.type == RType::Double && (options().use_float || frame->in_prelude);
+    if (names == R_NilValue) continue;
+    const std::string name = r::utf8(STRING_ELT(names, k));
+    is_whole() ? void(vector.elements.back().label = string_constant(b, name).number)
+               : vector.names.push_back(name);
+  }
+  if (data.rank() == 1)
+    return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
+  ir::Values extents;
+  for (int k = 0; k < data.rank(); ++k)
+    extents.push_back(f.integer(ir::Type::Int64, INTEGER_ELT(data.dim, k)));
+  if (is_whole()) {
+    Array array = listed(b, data.type, vector.elements);
+    array.extents = extents;
+    return array;
+  }
+  ir::Values stored;
+  for (const Scalar& element : vector.elements) {
+    for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
+  }
+  return Array{data.type, table(stored), f.integer(ir::Type::Int64, data.length),
+               extents,   false,         {}};
+}
+
+Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
+  const bool is_strings =
+      TYPEOF(object) == STRSXP && (Rf_length(object) != 1 || STRING_ELT(object, 0) == NA_STRING ||
+                                   Rf_inherits(object, "gpukernel_plural"));
+  if (is_whole() && is_strings && !is_findable(source)) return literal_strings(b, object);
+  if (is_whole() && (is_strings || (r::data(object) && !is_constant)))
+    return import_whole(source, object);
+  const auto data = r::data(object);
+  const bool is_fixed =
+      is_constant ||
+      (source.argument < 0 &&
+       (f.c_abi || (fixes_captures && data && !data->on_device && data->length <= 8)));
+  const bool is_type = Rf_inherits(object, "gpukernel_type");
+  const bool is_list = TYPEOF(object) == VECSXP && !is_type;
+  if (is_fixed || (!data && !is_list)) guard(source, object);
+  if (data && is_fixed) {
+    Value value = literal(object, *data);
+    if (!is_whole() && is_findable(source)) value.classes = import_classes(*this, source, object);
+    // A captured double that `.abi` has fixed is still not a literal.
+    if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
+    return value;
+  }
+  if (data) return import_numbers(source, object, false);
+  if (is_list) {
+    Source kind = source;  // Code may ask no more of it than `is.null()`.
+    kind.steps.push_back({Source::Step::Kind::ListClass, ""});
+    guard(kind, take_step(object, kind.steps.back()));
+    const OuterList list{source, object, is_constant};
+    meet_classes(list);
+    return list;
+  }
+  if (is_type) {
+    const auto type = declared_type(object);
+    return type && !type->is_pointer ? Value(TypeName{type->type})
+                                     : Unusable{"a type that is not a scalar's"};
+  }
+  if (object == R_NilValue) return Null{};
+  if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
+    return callable(object, source.name);
+  if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
+    return Text{r::text(object)};
+  }
+  return Unusable{r::describe(object)};
+}
+
+Value Lowering::element_of(const OuterList& list, const Source::Step& step,
+                           const std::string& spelling) {
+  Source source = list.source;
+  source.name += spelling;
+  source.steps.push_back(step);
+  SEXP object = take_step(list.object, step);
+  if (object == nullptr) refuse(quoted(list.source.name) + " has no such element.");
+  keep(object);
+  // A constant list is under a guard already.
+  return import(list.is_constant ? Source{source.name} : source, object, list.is_constant);
+}
+
+// The declared parameters come first, in their order, and the hidden ones after.
+void Lowering::declare_parameters() {
+  std::vector<ir::Parameter> hidden;
+  for (const Input& input : program.inputs) {
+    for (std::size_t k = 0; k < input.values.size(); ++k) {
+      ir::Parameter parameter;
+      parameter.name = input.source.name;
+      parameter.value = input.values[k];
+      if (k == 0 && input.is_array && input.values.size() > 1 && info(input.type).parts == 1)
+        parameter.length = input.values[1];
+      parameter.is_written = k == 0 && input.is_written;
+      parameter.address_space = k == 0 ? input.address_space : 0;
+      if (k > 0 && !input.is_array) parameter.name += ".imaginary";
+      if (k > 0 && input.is_array) {
+        parameter.name += k == 1 ? ".length" : ".dim" + std::to_string(k - 1);
+        parameter.bounds = {0, k == 1 ? ir::kMaxLength : std::numeric_limits<int>::max()};
+      }
+      const bool is_declared =
+          (k == 0 || !input.is_array) && input.source.argument >= 0 && input.source.steps.empty();
+      (is_declared ? f.parameters : hidden).push_back(std::move(parameter));
+    }
+  }
+  for (const auto& [name, value] :
+       {std::pair(".seed", program.seed), std::pair(".output", program.output)}) {
+    if (!value) continue;
+    ir::Parameter& parameter = hidden.emplace_back();
+    parameter.name = name;
+    parameter.value = value;
+    parameter.is_written = value == program.output;
+  }
+  f.parameters.insert(f.parameters.end(), hidden.begin(), hidden.end());
+}
+
+}  // namespace gk::front

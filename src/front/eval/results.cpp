@@ -1,0 +1,113 @@
+// What a whole function returns. Each way out has a result of its own, so they need not be alike.
+#include "front/builtins/families.h"
+#include "front/values/flat_arrays.h"
+
+namespace gk::front {
+namespace {
+
+class Describer {
+ public:
+  explicit Describer(Lowering& cx) : cx_(cx), b_(cx.b) {}
+
+  ir::Values values;
+
+  Result describe(const Value& value) {
+    Result result;
+    if (value.tag.code) {
+      result.tag = values.size();
+      values.push_back(value.tag.code);
+    }
+    result.first = values.size();
+    if (const auto* text = value.as<Text>()) {
+      result.kind = Result::Kind::Text;
+      result.text = text->text;
+    } else if (const auto* outer = value.as<OuterList>()) {
+      result.kind = Result::Kind::Outer;
+      result.source = outer->source;
+      if (outer->is_constant) return describe(cx_.fields_of(*outer));
+    } else if (const List* list = value.parts()) {
+      result.kind = Result::Kind::List;
+      if (const auto* record = value.as<Record>()) result.text = record->kind;
+      add_parts(result, *list);
+    } else if (const auto* partial = value.as<Partial>()) {
+      add_short(result, {partial->scalar}, partial->exists);
+    } else if (const auto vector = as_vector(value)) {
+      add_short(result, vector->elements, cx_.f.boolean(true));
+    } else if (const auto type = element_type(value)) {
+      add_array(result, flatten(b_, value, *type));
+    } else if (value.as<Null>() == nullptr) {
+      const std::string what = front::describe(value);
+      cx_.refuse("The result cannot be, or hold, " + what + ".",
+                 what.find(" path") != std::string::npos
+                     ? "Give it one form, with the same fields, on every path. Use NA for a gap."
+                     : "Return numbers, strings, or lists of them.");
+    }
+    return result;
+  }
+
+ private:
+  void add_parts(Result& result, const List& list) {
+    result.names = list.names;
+    for (const Value& element : list.elements) result.parts.push_back(describe(element));
+  }
+
+  void add_short(Result& result, const std::vector<Scalar>& elements, ir::Value exists) {
+    result.kind = Result::Kind::Short;
+    result.type = elements[0].type;
+    result.count = elements.size();
+    values.push_back(exists);
+    for (const Scalar& element : elements) {
+      for (const ir::Value part : stored_parts(b_, element)) values.push_back(part);
+      values.push_back(element.label ? element.label : cx_.f.integer(ir::Type::Int64, 0));
+    }
+  }
+
+  void add_array(Result& result, const Array& given) {
+    std::vector<bool> has_labels;
+    for (std::size_t axis = 0; axis < axes_of(given); ++axis)
+      has_labels.push_back(static_cast<bool>(labels_of(given, axis).pointer));
+    Array array = given;
+    const ir::Value elements = own_elements(b_, array);
+    b_.region().back().destination = static_cast<std::uint8_t>(array.type) + 1;
+    array = own_whole(b_, array, has_labels);
+
+    result.kind = Result::Kind::Array;
+    result.type = array.type;
+    result.count = array.extents.size();
+    const auto or_true = [&](ir::Value flag) { return flag ? flag : cx_.f.boolean(true); };
+    values.insert(values.end(),
+                  {or_true(array.exists), elements, array.length, or_true(array.has_dim)});
+    for (std::size_t axis = 0; axis < axes_of(array); ++axis) {
+      const Labels labels = has_labels[axis]
+                                ? array.labels[axis]
+                                : Labels{cx_.f.undefined(ir::Type::Pointer), cx_.f.boolean(false)};
+      values.insert(values.end(), {extent_of(array, axis), labels.exists, labels.pointer});
+    }
+    if (array.attributes) add_parts(result, *array.attributes);
+  }
+
+  Lowering& cx_;
+  ir::Builder& b_;
+};
+
+}  // namespace
+
+void Lowering::deliver(const Value& value) {
+  Describer describer(*this);
+  program.results.push_back(describer.describe(value));
+  program.results.back().is_invisible = value.is_invisible;
+  b.insert(ir::Op::Deliver, describer.values).selector =
+      static_cast<int>(program.results.size()) - 1;
+  b.exit(f.body.label);
+  throw Unreachable{};
+}
+
+void Lowering::find_tails(SEXP code) {
+  while (r::is_call_to(code, "{") && CDR(code) != R_NilValue) code = CAR(Rf_lastElt(code));
+  if (!r::is_call_to(code, "if") || CDR(code) == R_NilValue) return;
+  const Scoped nested = go_deeper();
+  tails_.insert(code);
+  for (SEXP arm = CDDR(code); arm != R_NilValue; arm = CDR(arm)) find_tails(CAR(arm));
+}
+
+}  // namespace gk::front

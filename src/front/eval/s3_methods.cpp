@@ -1,0 +1,209 @@
+// Objects with a class or attributes that the compiler has no rules for. The attributes ride along
+// unread. Compiled code calls no methods, so where R would call one, the code is refused.
+#include <algorithm>
+
+#include "front/builtins/families.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/strings.h"
+
+namespace gk::front {
+namespace {
+
+using Names = std::set<std::string>;
+
+// The prelude has the rules of these, or refuses what it lacks.
+bool is_known_class(const std::string& name) {
+  static const Names known = {"AsIs",
+                              "array",
+                              "matrix",
+                              "table",
+                              "xtabs",
+                              "ts",
+                              "mts",
+                              "factor",
+                              "ordered",
+                              "Date",
+                              "POSIXct",
+                              "POSIXt",
+                              "difftime",
+                              "integer64",
+                              "data.frame",
+                              "tbl",
+                              "tbl_df",
+                              "spec_tbl_df",
+                              "grouped_df",
+                              "rowwise_df",
+                              "data.table",
+                              "deviceGraph",
+                              "dist",
+                              "omit",
+                              "rle",
+                              "list",
+                              "numeric",
+                              "integer",
+                              "gpukernel_plural"};
+  return known.count(name) != 0;
+}
+
+const Names& operators() {
+  static const Names names = {"+", "-", "*",  "/",  "^", "%%", "%/%", "&",
+                              "|", "!", "==", "!=", "<", ">",  "<=",  ">="};
+  return names;
+}
+
+// Those by which R looks for a method in a call of this function.
+std::vector<std::string> generics_of(const std::string& name) {
+  static const Names syntax = {"{",      "(",     "<-",   "<<-", "=",  "if",       "for",   "while",
+                               "repeat", "break", "next", "&&",  "||", "function", "return"};
+  static const Names math = {
+      "abs",    "sign",    "sqrt",     "floor",  "ceiling", "trunc", "round",  "signif",
+      "exp",    "expm1",   "log",      "log1p",  "log2",    "log10", "cos",    "sin",
+      "tan",    "acos",    "asin",     "atan",   "cosh",    "sinh",  "tanh",   "acosh",
+      "asinh",  "atanh",   "cospi",    "sinpi",  "tanpi",   "gamma", "lgamma", "digamma",
+      "cumsum", "cumprod", "trigamma", "cummax", "cummin"};
+  static const Names summaries = {"all", "any", "sum", "prod", "min", "max", "range"};
+  if (syntax.count(name) != 0) return {};
+  if (operators().count(name) != 0) return {name, "Ops"};
+  if (math.count(name) != 0) return {name, "Math"};
+  if (summaries.count(name) != 0) return {name, "Summary"};
+  if (name == "nrow" || name == "ncol" || name == "NCOL") return {"dim"};
+  if (name == "NROW") return {"dim", "length"};
+  if (name == "seq_along") return {"length"};
+  if (name == "as.numeric") return {"as.double"};
+  return {name};
+}
+
+std::vector<std::string> texts_in(SEXP strings) {
+  std::vector<std::string> texts;
+  for (R_xlen_t k = 0; TYPEOF(strings) == STRSXP && k < Rf_xlength(strings); ++k)
+    texts.emplace_back(r::utf8(STRING_ELT(strings, k)));
+  return texts;
+}
+
+const Value* field_of(const List* list, const std::string& name) {
+  const auto found = list != nullptr ? r::match_name(list->names, name, false) : std::nullopt;
+  return found ? &list->elements[*found] : nullptr;
+}
+
+// A class is "" if it takes a run to tell.
+std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
+  if (const auto* outer = value.as<OuterList>())
+    return texts_in(Rf_getAttrib(outer->object, R_ClassSymbol));
+  const List* attributes = nullptr;
+  if (const auto* array = value.as<Array>()) attributes = array->attributes.get();
+  if (const auto* record = value.as<Record>()) {
+    if (record->kind == "classed") return classes_of(f, record->fields.elements[0]);
+    if (const Value* own = field_of(&record->fields, "attributes")) attributes = own->as<List>();
+  }
+  const Value* classes = field_of(attributes, "class");
+  if (classes == nullptr || classes->as<Null>() != nullptr) return {};
+  if (const auto* text = classes->as<Text>()) return {text->text};
+  const std::optional<Vector> vector = as_vector(*classes);
+  if (!vector) return {""};
+  std::vector<std::string> names;
+  for (const Scalar& element : vector->elements) {
+    const bool is_known = f.is_constant(element.number);
+    names.emplace_back(is_known ? CHAR(chars_at(f[element.number].integer)) : "");
+  }
+  return names;
+}
+
+}  // namespace
+
+void Lowering::meet_classes(const Value& object) {
+  bool is_new = false;
+  for (const std::string& name : classes_of(f, object)) {
+    if (!name.empty() && !is_known_class(name)) is_new |= discoveries_.classes.insert(name).second;
+  }
+  if (is_new) throw Restart{};
+}
+
+// R looks where the user's call is, and then among the methods that packages have registered.
+bool Lowering::has_method(const std::string& name) {
+  const Frame* user = frame;
+  while (user->in_prelude) user = user->caller;
+  while (user->callee.frame != nullptr) user = user->callee.frame;
+  SEXP symbol = r::symbol(name);
+  const Source nearby{name, -1, user->callee.closure.environment, symbol, true};
+  SEXP found = peek(nearby);
+  if (!frame->in_prelude && sought_methods_.emplace(nearby.environment, symbol).second)
+    guard(nearby, found);
+  return found != nullptr || owner(frame, symbol) != nullptr || r::is_registered_method(symbol);
+}
+
+void Lowering::refuse_methods(const std::vector<std::string>& generics, const Value& object) {
+  const std::vector<std::string> own = classes_of(f, object);
+  for (const std::string& name : discoveries_.classes) {
+    const auto may_be = [&](const std::string& other) { return other.empty() || other == name; };
+    if (std::none_of(own.begin(), own.end(), may_be)) continue;
+    for (const std::string& generic : generics) {
+      if (!has_method(generic + '.' + name)) continue;
+      refuse("R would call the method " + quoted(generic + '.' + name) +
+                 " here, and methods are not supported " + setting() + ".",
+             "Do this beforehand, in R, or pass the object through `unclass()`.");
+    }
+  }
+}
+
+// An argument is evaluated early only where there is a method, as it is in R.
+void Lowering::refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
+                              std::deque<Waiting>& evaluated) {
+  const std::vector<std::string> generics = generics_of(function);
+  bool is_generic = false;
+  for (const std::string& name : discoveries_.classes) {
+    for (const std::string& generic : generics) is_generic |= has_method(generic + '.' + name);
+  }
+  if (!is_generic) return;
+  const bool sees_all =
+      operators().count(function) != 0 || function == "cbind" || function == "rbind";
+  const auto named = std::find_if(arguments.begin(), arguments.end(),
+                                  [](const Argument& argument) { return argument.name == "x"; });
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    SEXP code = argument->expression;
+    const bool is_seen =
+        sees_all || argument == (named != arguments.end() ? named : arguments.begin());
+    if (!is_seen || code == R_MissingArg || is_left_out(code)) continue;
+    Value object = evaluate(code);
+    refuse_methods(generics, object);
+    evaluated.emplace_back(*this, code, std::move(object));
+  }
+}
+
+List Lowering::carried_attributes(const Source& source, const Names& understood) {
+  Source listing = source;
+  listing.steps.push_back({Source::Step::Kind::AttributeNames, ""});
+  SEXP names = keep(peek(listing));
+  guard(listing, names);
+  List carried;
+  for (const std::string& name : texts_in(names)) {
+    if (understood.count(name) != 0) continue;
+    carried.names.push_back(kCarriedPrefix + name);
+    const auto same = [&](const Source& other) {
+      return other.name == source.name && other.environment == source.environment;
+    };
+    const auto number = std::find_if(program.carriers.begin(), program.carriers.end(), same) -
+                        program.carriers.begin();
+    if (static_cast<std::size_t>(number) == program.carriers.size())
+      program.carriers.push_back(source);
+    carried.elements.emplace_back(known(b, RType::Integer, f.integer(ir::Type::Int32, number + 1)));
+  }
+  return carried;
+}
+
+List Lowering::attributes_of(const OuterList& list) {
+  // What a reader of files notes there does not outlive a subscript.
+  if (list.is_constant || !is_whole() || Rf_inherits(list.object, "spec_tbl_df")) return {};
+  const bool is_frame = Rf_inherits(list.object, "data.frame");
+  List attributes = carried_attributes(
+      list.source, is_frame ? Names{"names", "class", "row.names"} : Names{"names", "class"});
+  SEXP classes = Rf_getAttrib(list.object, R_ClassSymbol);
+  const std::vector<std::string> names = texts_in(classes);
+  const bool is_usual = is_frame && (names.size() == 1 || names[0] == "tbl_df");
+  if (!names.empty() && !is_usual) {
+    attributes.names.emplace_back("class");
+    attributes.elements.push_back(literal_strings(b, classes));
+  }
+  return attributes;
+}
+
+}  // namespace gk::front

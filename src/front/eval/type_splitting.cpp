@@ -1,0 +1,322 @@
+// A call of one of the compiler's functions from the user's code. Its handler, or its code in the
+// prelude, needs operands whose types are known, and some have a tag instead (type_tags.h).
+//
+// A whole function first guesses that such an operand has its widest type. Otherwise the call is
+// split: it is begun again in a branch for each type, after the operands that it had come to.
+#include <algorithm>
+
+#include "front/eval/data_classes.h"
+#include "front/eval/lowering.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/type_tags.h"
+
+namespace gk::front {
+namespace {
+
+// Each split doubles the code, so past this many a whole function guesses narrow types too.
+constexpr std::size_t kFewSplits = 3;
+
+// Whether a vector is NULL is settled as its type is. The tag is then the bool that says it exists,
+// and these are its codes.
+constexpr RType kAbsent{0};
+constexpr RType kPresent{1};
+
+// Thrown to the call that must be split.
+struct UnknownType {
+  TypeTag tag;
+};
+
+// Thrown when the tag is made by an operand, which must then be evaluated before the split.
+struct OperandsFirst {
+  std::vector<SEXP> code;
+};
+
+// These pass values on as they are, or ask only what is the same in every type.
+bool is_control(const std::string& name) {
+  static const std::set<std::string> names = {"{",
+                                              "(",
+                                              "<-",
+                                              "=",
+                                              "<<-",
+                                              "if",
+                                              "for",
+                                              "while",
+                                              "repeat",
+                                              "return",
+                                              "&&",
+                                              "||",
+                                              ":",
+                                              "seq_len",
+                                              "local",
+                                              "list",
+                                              "identity",
+                                              "invisible",
+                                              "force",
+                                              "$",
+                                              "dim",
+                                              "nrow",
+                                              "ncol",
+                                              "NROW",
+                                              "NCOL",
+                                              "seq_along",
+                                              "length",
+                                              "is.null",
+                                              "is.matrix",
+                                              "is.array",
+                                              "suppressWarnings",
+                                              "function"};
+  return names.count(name) != 0;
+}
+
+std::set<std::string> own_exports() {
+  SEXP list = r::lookup_here(R_BaseEnv, Rf_install("getNamespaceExports"));
+  SEXP names = r::call_with(list, r::own_namespace());
+  std::set<std::string> exports;
+  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) exports.insert(CHAR(STRING_ELT(names, k)));
+  return exports;
+}
+
+// The package's own functions have no type in R to agree with, and a barrier must not be split.
+bool ignores_types(const std::string& name) {
+  static const auto exports = own_exports();
+  return is_control(name) || name[0] == '.' || exports.count(name) != 0;
+}
+
+bool reads_empty_list(const std::string& name) {
+  static const std::set<std::string> names = {
+      "as.logical", "as.integer", "as.double", "as.numeric", "as.complex", "as.character", "any",
+      "all",        "range",      "cumsum",    "cumprod",    "cummin",     "cummax",       "is.na",
+      "which.min",  "which.max",  "order",     "paste",      "paste0",     "==",           "!=",
+      "<",          ">",          "<=",        ">=",         "!"};
+  return names.count(name) != 0;
+}
+
+// Their result is that of code of the user's, and is as visible as that is.
+bool keeps_visibility(const std::string& name) {
+  static const std::set<std::string> names = {"{",     "if",   "return",  "switch",
+                                              "local", "with", "do.call", "suppressWarnings"};
+  return names.count(name) != 0;
+}
+
+bool is_invisible(const std::string& name) {
+  static const std::set<std::string> names = {"<-",    "=",       "<<-",       "for",
+                                              "while", "repeat",  "invisible", "print",
+                                              "cat",   "message", "warning",   "stopifnot"};
+  return names.count(name) != 0;
+}
+
+[[gnu::noinline]] void finish_result(Lowering& cx, const Callable& callee,
+                                     const BuiltinCall& active, Value& result) {
+  const std::string& name = callee.built_in;
+  if (!is_control(name) && !cx.data_classes.empty()) {
+    std::optional<ClassSet> classes =
+        active.ignores_types ? ClassSet{} : result_classes(cx, callee, active.operand_classes);
+    if (classes) result.classes = std::move(*classes);
+  }
+  if (name == ":") refuse_factors(cx, name, active.operand_classes);
+  if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
+}
+
+}  // namespace
+
+Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
+  const std::string& name = callee.built_in;
+  ++builtin_calls_;
+  BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr,
+                     reads_empty_list(name)};
+  // What these three make grows in place from NULL, which a split would prevent.
+  active.sees_null = is_whole() && callee.handler == nullptr && name != "append" &&
+                     name != "cbind" && name != "rbind";
+  const Scoped inside(builtin_, &active);
+  Value result = active.ignores_types ? code() : split_by_type(call, code);
+  finish_result(*this, callee, active, result);
+  return result;
+}
+
+Value Lowering::by_type(SEXP call, const Code& code) {
+  BuiltinCall active{frame, waiting_.size()};
+  const Scoped inside(builtin_, &active);
+  return split_by_type(call, code);
+}
+
+// What is needed to begin a call again. It is on the heap, as calls may be nested 1000 deep.
+struct Lowering::Attempt {
+  explicit Attempt(Lowering& cx)
+      : start(cx.checkpoint()),
+        waiting(cx.waiting_),
+        values(cx.f.value_count()),
+        operands(cx.builtin_->evaluated.size()),
+        classes(cx.builtin_->operand_classes.size()) {}
+
+  void take_back(Lowering& cx, const Checkpoint& point) const {
+    cx.go_back(point);
+    cx.waiting_ = waiting;
+    cx.builtin_->evaluated.resize(operands);
+    cx.builtin_->operand_classes.resize(classes);
+  }
+
+  const Checkpoint start;
+  const std::vector<Operand> waiting;
+  const int values;
+  const std::size_t operands;
+  const std::size_t classes;
+};
+
+Value Lowering::split_by_type(SEXP call, const Code& code) {
+  const auto attempt = std::make_unique<const Attempt>(*this);
+  for (;;) {
+    std::vector<Operand> operands;
+    if (const auto early = early_operands_.find({frame, call}); early != early_operands_.end()) {
+      for (SEXP operand : std::vector(early->second))
+        operands.push_back({operand, frame, evaluate(operand)});
+    }
+    try {
+      return split(operands, code);
+    } catch (OperandsFirst& wanted) {
+      attempt->take_back(*this, attempt->start);
+      early_operands_[{frame, call}] = std::move(wanted.code);
+    }
+  }
+}
+
+Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
+  const auto attempt = std::make_unique<const Attempt>(*this);
+  TypeTag tag;
+  try {
+    std::list<Waiting> ready;
+    for (const Operand& operand : operands) make_wait(ready, operand);
+    return code();
+  } catch (const UnknownType& unknown) {
+    tag = unknown.tag;
+  }
+  return branch_on_type(*attempt, tag, operands, code);
+}
+
+[[gnu::noinline]] void Lowering::make_wait(std::list<Waiting>& ready, const Operand& operand) {
+  const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0 ||
+                        builtin_->known_types.count(existence(operand.value)) != 0;
+  ready.emplace_back(*this, operand.code, is_known ? resolve_type(operand.value) : operand.value);
+}
+
+[[gnu::noinline]] Value Lowering::branch_on_type(const Attempt& attempt, const TypeTag& tag,
+                                                 const std::vector<Operand>& operands,
+                                                 const Code& code) {
+  BuiltinCall& active = *builtin_;
+  if (tag.code.id >= attempt.values) {
+    if (active.evaluated.size() > attempt.operands) throw OperandsFirst{active.evaluated};
+    refuse("The type of a value here depends on the data, and this function cannot follow it.",
+           "Give it one type on every path, as `as.numeric()` does.");
+  }
+  attempt.take_back(*this, attempt.start);
+
+  const std::vector<RType> types = tag.types.list();
+  const auto assuming = [&](RType type) {
+    const Checkpoint arm = checkpoint();
+    attempt.take_back(*this, arm);
+    std::map<ir::Value, RType> known = active.known_types;
+    known[tag.code] = type;
+    const Scoped assumption(active.known_types, known);
+    try {
+      return split(operands, code);
+    } catch (const UserError& refusal) {
+      // The data may never take this path, as when a subscript could be a logical NA.
+      if (type == types.back()) throw;
+      go_back(arm);
+      fail({refusal.what()});
+    }
+  };
+  const std::function<Value(std::size_t)> from = [&](std::size_t k) {
+    if (k + 1 == types.size()) return assuming(types[k]);
+    const Scoped exact(frame->keeps_types, true);
+    return branch(
+        b.equal(tag.code, b.like(tag.code, static_cast<int>(types[k]))),
+        [&] { return assuming(types[k]); }, [&] { return from(k + 1); });
+  };
+  return from(0);
+}
+
+Value Lowering::null_or_not(Value value) {
+  auto* array = value.as<Array>();
+  const auto* partial = value.as<Partial>();
+  const ir::Value exists = partial != nullptr ? partial->exists
+                           : array != nullptr ? array->exists
+                                              : ir::Value{};
+  if (!exists || frame->in_prelude) return value;
+  if (expects(exists, "the value is not NULL")) {
+    if (array != nullptr) array->exists = {};
+    return array != nullptr ? value : with_tag(f, partial->scalar, value.tag);
+  }
+  if (expects(b.negate(exists), "the value is NULL")) return Null{};
+  refuse("This value is NULL at some times and not at others, and assigning NULL removes a field.",
+         "Use NA for a gap.");
+}
+
+// Nothing if the function does not tell NULL from an empty vector.
+ir::Value Lowering::existence(const Value& value) const {
+  const auto* array = value.as<Array>();
+  const bool matters = array != nullptr && builtin_ != nullptr && builtin_->sees_null &&
+                       !builtin_->ignores_types && builtin_->frame == frame && !frame->in_prelude;
+  return matters && array->exists && !f.is_constant(array->exists) ? array->exists : ir::Value{};
+}
+
+[[gnu::noinline]] void Lowering::resolve_existence(Value& value) {
+  const ir::Value exists = existence(value);
+  const auto known = builtin_->known_types.find(exists);
+  if (known != builtin_->known_types.end()) {
+    if (known->second == kAbsent) {
+      value = Null{};
+      return;
+    }
+  } else if (!expects(exists,
+                      "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
+    TypeSet codes(kAbsent);
+    codes.add(kPresent);
+    throw UnknownType{{exists, codes}};
+  }
+  value.as<Array>()->exists = {};
+}
+
+Value Lowering::resolve_type(Value value) {
+  if (existence(value)) resolve_existence(value);
+  const TypeTag tag = value.tag;
+  if (!tag.code) return value;
+  if (builtin_ == nullptr || builtin_->ignores_types) return untagged(std::move(value));
+  const auto as = [&](RType type) {
+    if (type != kEmptyList || !builtin_->reads_empty_list)
+      return with_type(b, std::move(value), type);
+    return Value(flatten(b, untagged(value), std::max(held_type(value).value(), RType::Double)));
+  };
+  if (f.is_constant(tag.code)) return as(static_cast<RType>(f[tag.code].integer));
+  if (const auto known = builtin_->known_types.find(tag.code); known != builtin_->known_types.end())
+    return as(known->second);
+
+  const bool has_many = builtin_->known_types.size() >= kFewSplits;
+  const bool is_short = builtin_->is_short && value.as<Array>() == nullptr;
+  if (is_whole() && (has_many || !is_short)) {
+    std::vector<RType> types = tag.types.list();
+    std::reverse(types.begin(), types.end());
+    if (!has_many) types.resize(1);
+    const std::string operand = "operand " + std::to_string(builtin_->evaluated.size()) + '.' +
+                                std::to_string(builtin_->known_types.size());
+    for (const RType type : types) {
+      if (expects(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
+                  operand + " is " + info(type).noun))
+        return as(type);
+    }
+  }
+  throw UnknownType{tag};
+}
+
+Value Lowering::evaluate(SEXP expression) {
+  BuiltinCall* const active = builtin_ != nullptr && builtin_->frame == frame ? builtin_ : nullptr;
+  const std::optional<std::size_t> waits = find_waiting(expression);
+  const Scoped<BuiltinCall*> outside(builtin_, active != nullptr ? nullptr : builtin_);
+  Value value = waits ? take_waiting(*waits) : evaluate_code(expression);
+  // What the call itself has made to wait was noted when it was first evaluated.
+  if (active == nullptr || (waits && *waits >= active->older_waiting)) return value;
+  if (!waits) active->evaluated.push_back(expression);
+  if (!data_classes.empty()) active->operand_classes.push_back(classes_for_rules(f, value));
+  return value;
+}
+
+}  // namespace gk::front

@@ -1,0 +1,221 @@
+// What an R expression is at compile time.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "front/program.h"
+
+namespace gk::front {
+
+struct Frame;
+struct Handler;
+struct List;
+struct Value;
+
+struct Null {};
+
+// One number. A real's NA is a NaN; any other's is `missing`, and then `number` means nothing,
+// except that a logical's, which is a bool, is false.
+struct Scalar {
+  RType type = RType::Logical;
+  ir::Value number;
+  ir::Value missing;
+  // A double made only from literals, which is single beside single-precision data.
+  bool is_literal = false;
+  // The argument of length 1 that this is, untouched: a subscript turns it into an array.
+  int input = -1;
+  ir::Value imaginary{};  // Of a complex number.
+  ir::Value label{};      // In a whole function, its name: a string, or 0 if it has none.
+};
+
+// A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
+struct Partial {
+  Scalar scalar;
+  ir::Value exists;
+  std::string reason = "a branch gave no value.";
+};
+
+// A vector of a length known at compile time, such as `c(a, b)`. Its elements have one type.
+struct Vector {
+  std::vector<Scalar> elements;
+  std::vector<std::string> names;  // Empty, or one for each.
+};
+
+// The names or dimnames along an axis: a flat array of strings.
+struct Labels {
+  ir::Value pointer;
+  ir::Value exists;
+};
+
+// Elements in memory.
+struct Array {
+  RType type = RType::Double;
+  ir::Value pointer;
+  ir::Value length;
+  ir::Values extents;  // Empty for a plain vector.
+  bool is_reference = false;
+  std::set<int> inputs;   // Those that it may be.
+  bool is_local = false;  // A thread's own.
+  // An array argument under a name that R would have given a copy of it.
+  bool is_alias = false;
+  const Frame* maker = nullptr;
+  ir::Node* allocation = nullptr;  // While it is new, and no variable has held it.
+
+  // It is a value of the IR (ir/arrays.h), and never changes. Only such an array has what follows.
+  bool is_flat = false;
+  std::vector<Labels> labels{};
+  // These two are given only if it takes a run to tell. Without a `dim` it is one column, and as
+  // NULL it has no elements.
+  ir::Value has_dim{};
+  ir::Value exists{};
+  std::shared_ptr<const List> attributes{};  // Any others.
+
+  void take_shape(const Array& other) {
+    extents = other.extents;
+    labels = other.labels;
+    has_dim = other.has_dim;
+    attributes = other.attributes;
+  }
+};
+
+// A vector whose elements are worked out when they are wanted, such as `1:n`.
+struct Sequence {
+  RType type = RType::Integer;
+  bool is_reversed = false;
+  ir::Value length;
+  ir::Value pointer;  // If the elements are in memory. Otherwise they are `first + k * step`,
+  ir::Value first;    // in doubles or in 64-bit integers,
+  ir::Value step;
+  ir::Value last;  // and if this is given they never pass it.
+  bool in_doubles = false;
+};
+
+struct List {
+  std::vector<Value> elements;
+  std::vector<std::string> names;  // One for each.
+};
+
+// What R would hold in a list with a class, such as a factor. The prelude has its methods, which
+// are named by its kind, and nothing else takes it.
+struct Record {
+  std::string kind;
+  List fields;
+};
+
+// An R list outside the kernel, whose elements become inputs as they are used.
+struct OuterList {
+  Source source;
+  SEXP object = nullptr;
+  bool is_constant = false;
+};
+
+struct Text {
+  std::string text;
+};
+
+// Such as `DoubleType`.
+struct TypeName {
+  RType type;
+};
+
+struct Callable {
+  const Handler* handler = nullptr;  // A construct written in C++; or
+  SEXP rewriter = nullptr;           // a handler written in R; or
+  SEXP external = nullptr;           // the signature of a routine outside the module; or
+  r::Closure closure{};              // R code, defined outside the kernel or else
+  Frame* frame = nullptr;            // in this frame.
+  SEXP definition = nullptr;         // Of a compiled routine, for its types.
+  bool writes_through = false;
+  std::string name;
+  std::string built_in{};  // Which of the compiler's own functions it is, if any.
+  bool is_public = false;  // It is one of those, and the user's code named it.
+};
+
+// Harmless until it is used, such as a variable that is a number on one path and a list on another.
+struct Unusable {
+  std::string what;
+};
+
+class TypeSet {
+ public:
+  TypeSet() = default;
+  explicit TypeSet(RType type) { add(type); }
+
+  void add(RType type) { bits_ |= 1U << static_cast<int>(type); }
+  void add(const TypeSet& other) { bits_ |= other.bits_; }
+  bool empty() const { return bits_ == 0; }
+  bool operator!=(const TypeSet& other) const { return bits_ != other.bits_; }
+
+  // From the narrowest to the widest.
+  std::vector<RType> list() const {
+    std::vector<RType> types;
+    for (unsigned k = 0; k < ir::kRTypes.size(); ++k) {
+      if ((bits_ >> k & 1U) != 0) types.push_back(static_cast<RType>(k));
+    }
+    return types;
+  }
+  RType lowest() const { return list().at(0); }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+// Which type R would have, where that may be narrower than the one held. See type_tags.h.
+struct TypeTag {
+  ir::Value code;  // An i32 that is one of the types; null if there is no tag.
+  TypeSet types;
+};
+
+// In order, the classes that a kernel's value may have; empty if it has none. See data_classes.h.
+using ClassSet = std::vector<int>;
+
+struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, Record, OuterList,
+                            Text, TypeName, Callable, Unusable> {
+  using variant::variant;
+
+  TypeTag tag;
+  ClassSet classes;
+  bool is_invisible = false;  // R would not print it.
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(this);
+  }
+  template <class Kind>
+  Kind* as() {
+    return std::get_if<Kind>(this);
+  }
+
+  // Of a list or a record.
+  const List* parts() const { return as<Record>() != nullptr ? &as<Record>()->fields : as<List>(); }
+  List* parts() { return as<Record>() != nullptr ? &as<Record>()->fields : as<List>(); }
+};
+
+// Calls `visit` on the value or, if it is a list, on each that it holds at any depth.
+template <class ValueType, class Visit>
+void for_each_leaf(ValueType& value, const Visit& visit) {
+  auto* list = value.parts();
+  if (list == nullptr) return visit(value);
+  for (auto& element : list->elements) for_each_leaf(element, visit);
+}
+
+inline bool is_flat(const Value& value) {
+  return value.as<Array>() != nullptr && value.as<Array>()->is_flat;
+}
+
+// Whether it is, or holds, a local array.
+bool holds_local_array(const Value& value);
+
+// Such as "a double vector", for messages.
+std::string describe(const Value& value);
+
+// How to make plain numbers of it, if there is a way.
+std::string conversion_hint(const Value& value);
+
+inline std::string quoted(const std::string& code) { return '`' + code + '`'; }
+
+}  // namespace gk::front

@@ -1,0 +1,41 @@
+// Most guesses are about lengths, and can be tested before any machine code is made.
+#include <cstring>
+
+#include "passes/array/passes.h"
+#include "passes/scalar/passes.h"
+
+namespace gk::flat {
+namespace {
+
+template <class Number>
+Number read(const std::uint64_t& slot) {
+  Number number{};
+  std::memcpy(&number, &slot, sizeof number);
+  return number;
+}
+
+}  // namespace
+
+int find_wrong_guess(Function function, const std::uint64_t* arguments) {
+  Substitution known;
+  for (const Parameter& parameter : function.parameters) {
+    const Type type = function.type(parameter.value);
+    const std::uint64_t& slot = *arguments++;
+    if (type == Type::Double) known.set(parameter.value, function.real(type, read<double>(slot)));
+    if (type == Type::Int32)
+      known.set(parameter.value, function.integer(type, read<std::int32_t>(slot)));
+    if (type == Type::Int64)
+      known.set(parameter.value, function.integer(type, read<std::int64_t>(slot)));
+  }
+  known.apply(function.body);
+  passes::simplify(function);
+  remove_steady_values(function);
+  passes::simplify(function);
+  int site = 0;
+  walk(function.body, [&](const Node& node) {
+    if (site == 0 && node.op == Op::Fail && node.role == Role::Guess) site = node.site;
+  });
+  return site;
+}
+
+}  // namespace gk::flat

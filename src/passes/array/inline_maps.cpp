@@ -1,0 +1,351 @@
+// Goes backwards, so that a map's readers are in their final places when its turn comes. A copy of
+// the map's body brings its checks along, and so is safe wherever it lands.
+#include <algorithm>
+#include <unordered_set>
+
+#include "passes/array/passes.h"
+
+namespace gk::flat {
+namespace {
+
+// What is worth doing again to save a store and a load, in the units of `cost()`.
+constexpr double kWorthRepeating = 12;
+// The arithmetic that one loop may take on from maps whose elements it reads many times.
+constexpr double kSpareOperations = 3;
+// A histogram's rounds run without lanes, and a scan's run twice.
+constexpr double kMostForHistogram = 24;
+constexpr double kMostForScan = 200;
+
+class Inliner {
+ public:
+  Inliner(Function& function, bool delays_guesses) : f_(function), delays_guesses_(delays_guesses) {
+    enter_all(f_.body);
+  }
+
+  bool run() {
+    const std::vector<Node*> loops = loops_;
+    for (auto over = loops.rbegin(); over != loops.rend(); ++over) inline_from(**over);
+    replaced_.apply(f_.body);
+    return !replaced_.empty();
+  }
+
+ private:
+  struct Position {
+    Node* parent;
+    Region* region;
+    Region::iterator node;
+  };
+
+  struct Read {
+    Node* node;
+    Value offset;              // Of the round that made the element.
+    std::size_t part;          // Which of that round's values.
+    std::vector<Node*> loops;  // Around the read but not the map, innermost first.
+    Node* outermost;           // What holds the read, in the map's own region.
+    bool is_certain;           // No branch lies between.
+  };
+
+  void enter_all(Node& construct) {
+    for (Region& region : construct.regions) {
+      for (auto node = region.begin(); node != region.end(); ++node) enter(construct, region, node);
+    }
+  }
+
+  void enter(Node& parent, Region& region, Region::iterator node) {
+    positions_[&*node] = {&parent, &region, node};
+    for (const Value value : node->results) definitions_[value.id] = &*node;
+    for (const Value value : node->parameters) definitions_[value.id] = &*node;
+    for (const Value value : node->operands) {
+      if (f_.type(value) == Type::Pointer) users_[value.id].push_back(&*node);
+    }
+    if (node->op == Op::Over) loops_.push_back(&*node);
+    enter_all(*node);
+  }
+
+  void erase(Node& node) {
+    walk(node, [&](Node& inner) {
+      for (const Value value : inner.operands) {
+        if (f_.type(value) != Type::Pointer) continue;
+        std::vector<Node*>& users = users_[value.id];
+        users.erase(std::find(users.begin(), users.end(), &inner));
+      }
+      for (const Value value : inner.results) definitions_.erase(value.id);
+    });
+    positions_[&node].region->erase(positions_[&node].node);
+  }
+
+  const Node* definition(Value value, Op op) const {
+    const auto found = definitions_.find(replaced_(value).id);
+    return found != definitions_.end() && found->second->op == op ? found->second : nullptr;
+  }
+
+  void inline_from(Node& over) {
+    replaced_.apply(over);
+    std::size_t inlined = 0;
+    const Behaviour does = behaviour(over);
+    bool is_covered = !does.fails && !does.warns;
+    // R warns once, so the map keeps its warnings, or else one copy that reads all of it does.
+    std::vector<Node*> kept_warnings;
+    std::vector<Node*> other_warnings;
+    for (std::size_t k = 0; k < over.results.size(); ++k) {
+      const Node* collect = definition(over.regions[0].back().operands[k], Op::Collect);
+      if (collect == nullptr || is_filter(f_, *collect)) continue;
+      const std::vector<Read> reads = reads_of(over, over.results[k], collect->operands.size() - 1);
+      if (reads.empty()) continue;
+      const std::vector<const Node*> slice = slice_for(over, *collect);
+      if (!is_worth_it(slice, reads) || !can_wait(over, slice, reads)) continue;
+      for (const Read& read : reads) {
+        const bool is_first =
+            !is_covered && covers(over, read) && is_reached(over, read, does.warns);
+        is_covered = is_covered || is_first;
+        work_out(over, *collect, slice, read, is_first ? kept_warnings : other_warnings);
+      }
+      ++inlined;
+    }
+    if (inlined > 0 && inlined == over.results.size() && is_covered &&
+        (delays_guesses_ || !precedes_checks(f_, over))) {
+      erase(over);
+    } else {
+      other_warnings.insert(other_warnings.end(), kept_warnings.begin(), kept_warnings.end());
+    }
+    for (Node* warning : other_warnings) warning->operands[0] = f_.boolean(false);
+  }
+
+  // Whether nothing between the two can jump past the read, or print ahead of the map's warnings.
+  bool is_reached(const Node& over, const Read& read, bool warns) {
+    const auto intervenes = [&](const Node& node) {
+      return behaviour(node).escapes || (warns && contains(node, Op::Print));
+    };
+    return std::none_of(std::next(positions_[&over].node), positions_[read.outermost].node,
+                        intervenes);
+  }
+
+  // Empty unless the array is only read, and in a way that shows which round made each element.
+  std::vector<Read> reads_of(const Node& over, Value array, std::size_t width) {
+    std::vector<Read> reads;
+    for (Node* user : users_[array.id]) {
+      if (user->op != Op::Index) return {};
+      Read read{user, replaced_(user->operands[1]), 0, {}, user, true};
+      if (width > 1) {
+        const Node* split = definition(read.offset, Op::Offset);
+        if (split == nullptr || !f_.is_constant(split->operands[0]) ||
+            !f_.equals(split->operands[2], static_cast<std::int64_t>(width))) {
+          return {};
+        }
+        read.part = f_[split->operands[0]].integer;
+        read.offset = replaced_(split->operands[1]);
+      }
+      while (positions_[read.outermost].region != positions_[&over].region) {
+        read.outermost = positions_[read.outermost].parent;
+        const Op op = read.outermost->op;
+        if (op == Op::Over || op == Op::Loop) read.loops.push_back(read.outermost);
+        read.is_certain = read.is_certain && op == Op::Over;
+      }
+      reads.push_back(std::move(read));
+    }
+    return reads;
+  }
+
+  // The nodes of the body that its values and its checks need, in order.
+  std::vector<const Node*> slice_for(const Node& over, const Node& collect) const {
+    std::unordered_set<int> needed;
+    for (const Value value : collect.operands) needed.insert(value.id);
+    std::vector<const Node*> slice;
+    const Region& body = over.regions[0];
+    for (auto node = std::next(body.rbegin()); node != body.rend(); ++node) {
+      const Behaviour does = behaviour(*node);
+      const auto is_needed = [&](Value value) { return needed.count(value.id) != 0; };
+      if (!does.fails && !does.warns && !does.acts &&
+          std::none_of(node->results.begin(), node->results.end(), is_needed)) {
+        continue;
+      }
+      slice.push_back(&*node);
+      for (const Value value : free_values(f_, *node)) needed.insert(value.id);
+    }
+    std::reverse(slice.begin(), slice.end());
+    return slice;
+  }
+
+  // Adds the loop indices that an offset follows steadily. False if it also depends on data.
+  bool follows(Value value, std::set<Value>& indices, int depth = 0) const {
+    constexpr int kMaxDepth = 8;
+    const auto found = definitions_.find(replaced_(value).id);
+    if (found == definitions_.end() || depth == kMaxDepth) return true;
+    const Node& node = *found->second;
+    if (node.op == Op::Over) indices.insert(replaced_(value));
+    if (info(node.op).effect != Effect::None) return node.op != Op::Index && node.op != Op::Load;
+    bool is_steady = true;
+    for (const Value operand : node.operands)
+      is_steady = follows(operand, indices, depth + 1) && is_steady;
+    return is_steady;
+  }
+
+  Values coordinates(Value offset) const {
+    const Node* split = definition(offset, Op::Offset);
+    if (split == nullptr) return {offset};
+    return {replaced_(split->operands[0]), replaced_(split->operands[1])};
+  }
+
+  // Of the loops around a read, each with its extent.
+  std::map<Value, Value> indices_around(const Read& read) const {
+    std::map<Value, Value> indices;
+    for (const Node* loop : read.loops) {
+      for (std::size_t k = 0; k < 2; ++k) {
+        if (!f_.equals(loop->operands[k], 1))
+          indices[loop->parameters[k]] = replaced_(loop->operands[k]);
+      }
+    }
+    return indices;
+  }
+
+  bool repeats(const Read& read) const {
+    const auto is_serial = [](const Node* loop) { return loop->op == Op::Loop; };
+    if (std::any_of(read.loops.begin(), read.loops.end(), is_serial)) return true;
+    std::map<Value, Value> unused = indices_around(read);
+    for (const Value coordinate : coordinates(read.offset)) {
+      std::set<Value> indices;
+      follows(coordinate, indices);
+      const auto first = std::find_if(indices.begin(), indices.end(),
+                                      [&](Value index) { return unused.count(index) != 0; });
+      if (first != indices.end()) unused.erase(*first);
+    }
+    return !unused.empty();
+  }
+
+  // Whether it reads every element, so that the map's own checks and warnings add nothing.
+  bool covers(const Node& over, const Read& read) const {
+    if (!read.is_certain) return false;
+    std::map<Value, Value> indices = indices_around(read);
+    Values extents;
+    for (const Value coordinate : coordinates(read.offset)) {
+      if (indices.count(coordinate) == 0) return false;
+      extents.push_back(indices[coordinate]);
+      indices.erase(coordinate);
+    }
+    const auto factors = [&](Values space) {
+      if (space.size() == 2 && f_.equals(space[1], 1)) space.pop_back();
+      const Node* product = space.size() == 1 ? definition(space[0], Op::Mul) : nullptr;
+      return product != nullptr ? product->operands : space;
+    };
+    const Node* split = definition(read.offset, Op::Offset);
+    return indices.empty() && factors(extents) == factors(over.operands) &&
+           (split == nullptr || replaced_(split->operands[2]) == extents[0]);
+  }
+
+  bool is_worth_it(const std::vector<const Node*>& slice, const std::vector<Read>& reads) {
+    double total = 0;
+    double arithmetic = 0;
+    for (const Node* node : slice) {
+      if (node->op == Op::Scan || behaviour(*node).acts) return false;
+      std::set<Value> indices;
+      const bool is_read = node->op == Op::Index || node->op == Op::Load;
+      const bool gathers = is_read && !follows(node->operands[1], indices);
+      const double price = gathers ? kWorthRepeating : cost(f_, *node);
+      total += price;
+      if (price >= 1 && (gathers || !is_read)) arithmetic += price;
+    }
+    std::set<std::pair<const Node*, Values>> passes;
+    std::set<const Node*> burdened;
+    for (const Read& read : reads) {
+      if (read.loops.empty() && total < kCostOfALoop) continue;
+      const Node* reader = read.loops.empty() ? read.node : read.loops[0];
+      passes.emplace(reader, coordinates(read.offset));
+      if (repeats(read)) burdened.insert(reader);
+      if (reader->op != Op::Over) continue;
+      if (total > kMostForHistogram && yields(*reader, Op::Histogram)) return false;
+      if (total > kMostForScan && (yields(*reader, Op::Scan) || yields(*reader, Op::Count)))
+        return false;
+    }
+    if (arithmetic > 0 && total * (static_cast<double>(passes.size()) - 1) > kWorthRepeating)
+      return false;
+    for (const Node* reader : burdened) {
+      if (total > kWorthRepeating || burdens_[reader] + arithmetic > kSpareOperations) return false;
+    }
+    for (const Node* reader : burdened) burdens_[reader] += arithmetic;
+    return true;
+  }
+
+  // Whether what the slice reads stays as it is until the last read. An array that is a value does,
+  // but only at the price of a copy if it was to be changed in place.
+  bool can_wait(const Node& over, const std::vector<const Node*>& slice,
+                const std::vector<Read>& reads) {
+    bool loads = false;
+    std::set<Value> owned;
+    for (const Node* node : slice) {
+      loads = loads || behaviour(*node).loads;
+      for (const Value value : free_values(f_, *node)) {
+        if (f_.type(value) != Type::Pointer) continue;
+        for (const Node* user : users_[value.id]) {
+          if (user->op == Op::Own) owned.insert(value);
+        }
+      }
+    }
+    if (!loads && owned.empty()) return true;
+    std::set<const Node*> ahead;
+    for (const Read& read : reads) ahead.insert(read.outermost);
+    bool is_safe = true;
+    for (auto node = std::next(positions_[&over].node); is_safe && !ahead.empty(); ++node) {
+      ahead.erase(&*node);
+      is_safe = !loads || !behaviour(*node).acts;
+      walk(*node, [&](const Node& inner) {
+        is_safe = is_safe && (inner.op != Op::Own || owned.count(inner.operands[0]) == 0);
+      });
+    }
+    return is_safe;
+  }
+
+  void work_out(const Node& over, const Node& collect, const std::vector<const Node*>& slice,
+                const Read& read, std::vector<Node*>& warnings) {
+    const Position at = positions_[read.node];
+    Region made;
+    Builder b(f_, made);
+    const Value rows = over.operands[0];
+    const Node* split = definition(read.offset, Op::Offset);
+    Values place = {read.offset, i64(b, 0)};
+    if (!f_.equals(over.operands[1], 1)) {
+      place = split != nullptr && replaced_(split->operands[2]) == rows
+                  ? coordinates(read.offset)
+                  : Values{b.apply(Op::FloorMod, {read.offset, rows}),
+                           b.apply(Op::FloorDiv, {read.offset, rows})};
+    }
+    Cloner cloner(f_, f_);
+    for (std::size_t k = 0; k < 2; ++k) cloner.set(over.parameters[k], place[k]);
+    for (const Node* node : slice) {
+      is_own_offset(*node, over) ? cloner.set(node->result(), read.offset)
+                                 : void(cloner.copy(b, *node));
+    }
+    replaced_.set(read.node->result(), cloner(collect.operands[read.part + 1]));
+    for (Node& copy : made) {
+      walk(copy, [&](Node& node) {
+        if (node.op == Op::Warn) warnings.push_back(&node);
+      });
+    }
+    while (!made.empty()) {
+      at.region->splice(at.node, made, made.begin());
+      enter(*at.parent, *at.region, std::prev(at.node));
+    }
+    for (const Node* loop : read.loops) {
+      if (loop->op != Op::Over) continue;
+      const std::set<int> sites = f_.origins[over.selector];
+      f_.origins[loop->selector].insert(sites.begin(), sites.end());
+    }
+    erase(*read.node);
+  }
+
+  Function& f_;
+  const bool delays_guesses_;
+  std::unordered_map<const Node*, Position> positions_;
+  std::unordered_map<int, const Node*> definitions_;
+  std::unordered_map<int, std::vector<Node*>> users_;  // Of each array.
+  std::unordered_map<const Node*, double> burdens_;
+  std::vector<Node*> loops_;
+  Substitution replaced_;
+};
+
+}  // namespace
+
+bool inline_maps(Function& function, bool delays_guesses) {
+  return Inliner(function, delays_guesses).run();
+}
+
+}  // namespace gk::flat

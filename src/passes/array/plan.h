@@ -1,0 +1,89 @@
+// From the flat representation (ir/arrays.h) to ordinary kernels and the host code that launches
+// them.
+#pragma once
+
+#include <array>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "passes/array/task.h"
+
+namespace gk::flat {
+
+// Where a function's tasks may run.
+enum class Placement : std::uint8_t { Cpu, Gpu, Either };
+
+// What host code asks of the runtime. Each takes the run's own pointer first, and sets a slot if
+// the run is to end. Other slots carry longer lists of arguments.
+enum class Service : std::uint8_t {
+  Allocate,  // length, element type, destination; gives the array
+  Free,      // array
+  Copy,      // array, length, element type, destination; gives the copy
+  Grow,      // array, length, new length, element type; gives the array, which may have moved
+  Schedule,  // task, with its arguments in the slots; gives its number of parts, or -1 to run it
+             // here
+  Launch,    // stage of that task, array of states
+  Library,   // routine, element type, destination, with its operands in the slots; gives an array
+  Deliver,   // which result, with its values in the slots
+  Fetch,     // array: the host is about to read it
+  Touch,     // array: the host is about to change it
+  Peek,      // array, byte: the host is about to read the element there
+  Print,     // site, how many numbers, with those in the slots
+  Warn       // site, what was in the iteration's slot; reads no slot, and gives 0 to end the run
+};
+inline constexpr std::size_t kServices = 13;
+
+inline constexpr std::size_t kStopSlot = 0;
+// Set at each iteration of a loop of the user's, and cleared at each warning.
+inline constexpr std::size_t kIterationSlot = 1;
+inline constexpr std::size_t kFirstArgumentSlot = 2;
+
+struct Options {
+  Placement placement = Placement::Cpu;
+  // Checks may leave loops, and guesses may be tested late. See `doubtful_sites`.
+  bool reorders = true;
+  int stop_site = 0;  // The host code fails here when a service ends the run.
+  std::array<void*, kServices> services{};
+};
+
+// A loop of the user's whose rounds run one after another.
+struct SerialLoop {
+  enum class Reason : std::uint8_t {
+    Unbounded,
+    CarriesValue,
+    LeavesEarly,
+    SharesElements,
+    Prints,
+    CallsLibrary
+  };
+  int site;
+  Reason reason;
+};
+
+struct Plan {
+  // It has two more parameters than the function had: the run's pointer, and the slots.
+  ir::Function host;
+  std::size_t slots = kFirstArgumentSlot;
+  std::vector<Task> tasks;
+  std::vector<SerialLoop> serial_loops;
+  std::vector<std::pair<int, ir::Library>> library_calls;  // Each with its site.
+  // R might not have come to a failure or warning at one of these: it was moved out of a loop, or
+  // ahead of a guess or a warning. Only a plan that does not reorder can tell.
+  std::set<int> doubtful_sites;
+};
+
+// Fuses, and leaves arrays as values. Gives the doubtful sites.
+std::set<int> fuse(ir::Function& function, bool reorders);
+
+// The site of a guess that is plainly wrong once the parameters have these values, or 0. The
+// pointers' are ignored.
+int find_wrong_guess(ir::Function function, const std::uint64_t* arguments);
+
+Plan make_plan(ir::Function function, const Options& options);
+
+// For a kernel that uses array operations: each thread runs them as loops, and what must be stored
+// goes in local arrays.
+void lower_in_thread(ir::Function& kernel);
+
+}  // namespace gk::flat

@@ -1,0 +1,197 @@
+#include <algorithm>
+
+#include "analysis/def_use.h"
+#include "passes/array/linear.h"
+#include "passes/array/passes.h"
+
+namespace gk::flat {
+namespace {
+
+bool defines(const Node& node, const Values& values) {
+  return std::find_first_of(node.results.begin(), node.results.end(), values.begin(),
+                            values.end()) != node.results.end();
+}
+
+// A guess that two lengths are equal may as well be tested early, where earlier loops gain by it.
+void raise_guesses(Function& f) {
+  constexpr int kReach = 4000;
+  const passes::Flow flow(f);
+  std::vector<std::tuple<Region*, Region::iterator, Values>> guesses;
+  for_each_node(f.body, [&](Region& region, Region::iterator node) {
+    if (node->op != Op::Check || node->role != Role::Guess) return;
+    const Node* test = flow.definition(node->operands[0], Op::Equal);
+    if (test != nullptr && f.type(test->operands[0]) == Type::Int64)
+      guesses.emplace_back(&region, node, test->operands);
+  });
+  for (const auto& [region, check, lengths] : guesses) {
+    auto place = check;
+    for (int steps = 0; steps < kReach && place != region->begin(); ++steps, --place) {
+      const Node& before = *std::prev(place);
+      if (defines(before, lengths) || (before.op == Op::If && behaviour(before).escapes)) break;
+    }
+    if (place == check) continue;
+    check->operands = {Builder(f, *region, place).apply(Op::Equal, lengths)};
+    region->splice(place, *region, check);
+  }
+}
+
+class Relater {
+ public:
+  explicit Relater(Function& function) : f_(function), forms_(function) {}
+
+  void visit(Node& construct) {
+    const std::size_t outer_gaps = gaps_.size();
+    const bool repeats = construct.op == Op::Over || construct.op == Op::Loop;
+    depth_ += repeats ? 1 : 0;
+    for (const Value parameter : construct.parameters) depths_[parameter.id] = depth_;
+    for (Region& region : construct.regions) {
+      const std::size_t outer_names = renamed_.size();
+      for (std::size_t k = 0; construct.op == Op::Over && k < 2; ++k)
+        gaps_.push_back(forms_[construct.operands[k]].minus(forms_[construct.parameters[k]]));
+      for (auto node = region.begin(); node != region.end(); ++node) visit(region, node);
+      if (construct.op == Op::Over) share_totals(construct);
+      for (; renamed_.size() > outer_names; renamed_.pop_back()) names_.erase(renamed_.back());
+      gaps_.resize(outer_gaps);
+    }
+    depth_ -= repeats ? 1 : 0;
+  }
+
+ private:
+  const Node* definition(Value value, Op op) const {
+    const auto found = definitions_.find(value.id);
+    return found != definitions_.end() && found->second->op == op ? found->second : nullptr;
+  }
+
+  Value current(Value value) const {
+    for (auto found = names_.find(value.id); found != names_.end(); found = names_.find(value.id))
+      value = found->second;
+    return value;
+  }
+
+  // Until the end of the region.
+  void rename(Value old, Value fresh) {
+    if (old != fresh && names_.emplace(old.id, fresh).second) renamed_.push_back(old.id);
+  }
+
+  void visit(Region& region, Region::iterator node) {
+    for (std::size_t k = 0; k < node->operands.size(); ++k) {
+      Value& operand = node->operands[k] = current(node->operands[k]);
+      const Node* own = definition(operand, Op::Own);
+      if (own != nullptr && !consumes(*node, k)) operand = own->operands[0];
+    }
+    if (is_construct(node->op)) visit(*node);
+    for (const Value result : node->results) {
+      definitions_[result.id] = &*node;
+      depths_[result.id] = depth_;
+    }
+    if (node->op == Op::Check) equate(node->operands[0]);
+    if (node->op == Op::If && !passes::ends_in_exit(node->regions[1], *node)) note_test(*node);
+    if (node->op == Op::Over) share_results(*node);
+    if (!is_pure(node->op)) return;
+
+    const auto earlier = node == region.begin() ? region.end() : std::prev(node);
+    Builder b(f_, region, node);
+    const Value simpler = simplified(b, *node);
+    if (!simpler) return;
+    for (auto made = earlier == region.end() ? region.begin() : std::next(earlier); made != node;
+         ++made) {
+      forms_.learn(*made);
+      depths_[made->result().id] = depth_;
+    }
+    rename(node->result(), simpler);
+  }
+
+  Value simplified(Builder& b, const Node& node) {
+    const Values& in = node.operands;
+    if (forms_.learn(node) && f_.type(node.result()) == Type::Int64)
+      return compute(b, forms_[node.result()]);
+    if (node.op == Op::Index) {
+      const Node* list = definition(in[0], Op::Elements);
+      const bool is_known = list != nullptr && f_.is_constant(in[1]) &&
+                            static_cast<std::size_t>(f_[in[1]].integer) < list->operands.size();
+      return is_known ? list->operands[f_[in[1]].integer] : Value{};
+    }
+    if (node.op == Op::Offset) {
+      const Node* row = definition(in[0], Op::FloorMod);
+      const Node* column = definition(in[1], Op::FloorDiv);
+      const bool rejoins = row != nullptr && column != nullptr &&
+                           row->operands == column->operands && row->operands[1] == in[2];
+      return rejoins ? row->operands[0] : Value{};
+    }
+    if (info(node.op).signature != Signature::Compare || !is_integer(f_.type(in[0]))) return {};
+    const Linear gap = forms_[in[1]].minus(forms_[in[0]]);
+    const Linear excess = Linear{}.minus(gap);
+    if (node.op == Op::Within)
+      return is_at_least(gap, 0) ? b.less_equal(b.like(in[0], 1), in[0]) : Value{};
+    if (node.op == Op::Equal) return gap.terms.empty() ? f_.boolean(gap.constant == 0) : Value{};
+    if (node.op != Op::Less && node.op != Op::LessEqual) return {};
+    const int least = node.op == Op::Less ? 1 : 0;
+    if (is_at_least(gap, least)) return f_.boolean(true);
+    return is_at_least(excess, 1 - least) ? f_.boolean(false) : Value{};
+  }
+
+  bool is_at_least(const Linear& form, std::int64_t least) const {
+    if (form.terms.empty()) return form.constant >= least;
+    return std::any_of(gaps_.begin(), gaps_.end(), [&](const Linear& gap) {
+      return gap.terms == form.terms && form.constant - gap.constant + 1 >= least;
+    });
+  }
+
+  // The test at the head of a loop.
+  void note_test(const Node& branch) {
+    const Node* test = definition(branch.operands[0], Op::Less);
+    if (test != nullptr && is_integer(f_.type(test->operands[0])) && branch.regions[1].size() == 1)
+      gaps_.push_back(forms_[test->operands[1]].minus(forms_[test->operands[0]]));
+  }
+
+  void equate(Value holds) {
+    const Node* test = definition(holds, Op::Equal);
+    if (test == nullptr || f_.type(test->operands[0]) != Type::Int64) return;
+    const auto rank = [&](Value value) {
+      return std::tuple(!f_.is_constant(value), depths_[value.id], value.id);
+    };
+    Value kept = current(test->operands[0]);
+    Value dropped = current(test->operands[1]);
+    if (rank(dropped) < rank(kept)) std::swap(kept, dropped);
+    if (f_[dropped].kind == ValueInfo::Kind::Computed && !f_.is_undefined(kept))
+      rename(dropped, kept);
+  }
+
+  // Loops that were merged may have been after the same total.
+  static void share_totals(Node& over) {
+    std::map<std::tuple<Op, int, Values>, Value> totals;
+    Substitution same;
+    for (Node& node : over.regions[0]) {
+      same.apply(node);
+      if (node.op != Op::Reduce && node.op != Op::Count && node.op != Op::Scan) continue;
+      const auto [entry, is_new] =
+          totals.try_emplace({node.op, node.selector, node.operands}, node.result());
+      if (!is_new) same.set(node.result(), entry->second);
+    }
+  }
+
+  void share_results(const Node& over) {
+    const Values& given = over.regions[0].back().operands;
+    for (std::size_t k = 0; k < given.size(); ++k)
+      rename(over.results[k],
+             over.results[std::find(given.begin(), given.end(), given[k]) - given.begin()]);
+  }
+
+  Function& f_;
+  LinearForms forms_;
+  std::unordered_map<int, const Node*> definitions_;
+  std::unordered_map<int, int> depths_;
+  std::unordered_map<int, Value> names_;
+  std::vector<int> renamed_;
+  std::vector<Linear> gaps_;  // Each is at least 1 here.
+  int depth_ = 0;
+};
+
+}  // namespace
+
+void relate_offsets(Function& function) {
+  raise_guesses(function);
+  Relater(function).visit(function.body);
+}
+
+}  // namespace gk::flat

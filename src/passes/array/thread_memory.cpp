@@ -1,0 +1,113 @@
+#include "passes/array/thread_memory.h"
+
+#include "analysis/def_use.h"
+#include "passes/array/loops.h"
+
+namespace gk::flat {
+namespace {
+
+// Leaves `new` as the only way to make an array.
+void expand_copies(Function& f, Node& construct) {
+  Substitution same;
+  for_each_node(construct, [&](Region& region, Region::iterator node) {
+    if (node->op == Op::Over) expand_filters(f, region, node, same);
+    if (node->op == Op::Free) return void(region.erase(node));
+    if (node->op != Op::Own && node->op != Op::Grow && node->op != Op::Elements) return;
+    const Values in = std::move(node->operands);
+    Builder b(f, region, std::next(node));
+    const auto count = static_cast<std::int64_t>(in.size());
+    node->operands = {node->op == Op::Elements ? i64(b, count) : in.back()};
+    if (std::exchange(node->op, Op::New) == Op::Elements) {
+      for (std::int64_t k = 0; k < count; ++k) b.store(node->result(), i64(b, k), in[k]);
+      return;
+    }
+    Sweep copy(b, in[1], i64(b, 1), 0);
+    b.store(node->result(), copy.row(), b.load(node->element, in[0], copy.row()));
+    copy.finish();
+  });
+  same.apply(construct);
+}
+
+// The `new` nodes whose arrays a pointer may lead to.
+std::set<Value> makers_of(const Function& f, const passes::Flow& flow, Value pointer) {
+  std::set<Value> seen;
+  std::set<Value> makers;
+  for (Values pending = {pointer}; !pending.empty();) {
+    const Value value = pending.back();
+    pending.pop_back();
+    if (f.type(value) != Type::Pointer || !seen.insert(value).second) continue;
+    if (flow.definition(value, Op::New) != nullptr) makers.insert(value);
+    for (const Value source : flow.sources(value)) pending.push_back(source);
+  }
+  return makers;
+}
+
+struct Survey {
+  std::set<Value> per_lane;  // Pointers.
+  std::map<Value, Values>
+      rivals;  // For a `new`, what may still hold its array of an earlier round.
+};
+
+void survey(const Function& f, const passes::Flow& flow, const Node& construct, int depth_left,
+            std::vector<std::pair<Value, std::set<Value>>> carried, Survey& found) {
+  for (const Value parameter : construct.parameters) {
+    if (f.type(parameter) == Type::Pointer)
+      carried.emplace_back(parameter, makers_of(f, flow, parameter));
+  }
+  for (const Region& region : construct.regions) {
+    for (const Node& node : region) {
+      if (is_construct(node.op))
+        survey(f, flow, node, depth_left - (node.op == Op::Over ? 1 : 0), carried, found);
+      if (node.op != Op::New) continue;
+      if (depth_left < 0) found.per_lane.insert(node.result());
+      for (const auto& [parameter, makers] : carried) {
+        if (makers.count(node.result()) != 0) found.rivals[node.result()].push_back(parameter);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
+  expand_copies(f, construct);
+  Survey found;
+  {
+    const passes::Flow flow(f);
+    survey(f, flow, construct, shared_depth, {}, found);
+    const std::set<Value> made = found.per_lane;
+    walk(construct, [&](const Node& node) {
+      for (const Values* values : {&node.results, &node.parameters}) {
+        for (const Value value : *values) {
+          const std::set<Value> makers = makers_of(f, flow, value);
+          if (!makers.empty() && made.count(*makers.begin()) != 0) found.per_lane.insert(value);
+        }
+      }
+    });
+  }
+
+  Substitution same;
+  for_each_node(construct, [&](Region& region, Region::iterator node) {
+    Builder b(f, region, node);
+    const bool is_access = node->op == Op::Load || node->op == Op::Store || node->op == Op::Advance;
+    if (is_access && found.per_lane.count(node->operands[0]) != 0) {
+      Value& offset = node->operands[1] = interleave(b, node->operands[1]);
+      if (node->op == Op::Advance) offset = b.sub(offset, interleave(b, i64(b, 0)));
+    }
+    if (node->op != Op::New) return;
+    const Values& rivals = found.rivals[node->result()];
+    const Values rooms = make_rooms(b, *node, found.per_lane.count(node->result()) != 0,
+                                    static_cast<int>(rivals.size()) + 1);
+    Value chosen = rooms[0];
+    for (std::size_t k = 1; k < rooms.size(); ++k) {
+      Value is_taken = f.boolean(false);
+      for (const Value rival : rivals) is_taken = b.either(is_taken, b.equal(rival, chosen));
+      chosen = b.select(is_taken, rooms[k], chosen);
+    }
+    same.set(node->result(), chosen);
+    region.erase(node);
+  });
+  same.apply(construct);
+}
+
+}  // namespace gk::flat

@@ -1,0 +1,23 @@
+// The arrays that a thread or a warp makes. Each place that makes one has room of its own.
+#pragma once
+
+#include "passes/array/tools.h"
+
+namespace gk::flat {
+
+class ThreadMemory {
+ public:
+  virtual ~ThreadMemory() = default;
+
+  // Replaces each `new`, copy and `free` within the construct. An array that is made inside more
+  // than `shared_depth` inner `over` nodes belongs to one lane, and any other to all of them.
+  void assign(Function& function, Node& construct, int shared_depth);
+
+ protected:
+  // The addresses of several arrays like this one, after a check that they are long enough.
+  virtual Values make_rooms(Builder& b, const Node& array, bool is_per_lane, int count) = 0;
+  // Where a lane's element is among those of all lanes.
+  virtual Value interleave(Builder& b, Value offset) = 0;
+};
+
+}  // namespace gk::flat

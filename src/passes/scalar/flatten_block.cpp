@@ -1,0 +1,42 @@
+// Lanes lie along x, but a warp is 32 threads in a row of the whole block, across its rows.
+#include "ir/builder.h"
+#include "passes/scalar/passes.h"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+void flatten_region(Function& function, Region& region, const Dim3& block) {
+  for (auto node = region.begin(); node != region.end(); ++node) {
+    for (Region& inner : node->regions) flatten_region(function, inner, block);
+    const auto which = static_cast<Geometry>(node->selector);
+    if (node->op != Op::Geometry ||
+        (which != Geometry::ThreadIndex && which != Geometry::BlockSize))
+      continue;
+    Builder b(function, region, node);
+    Value value = function.integer(Type::Int32, block[node->axis]);
+    if (which == Geometry::ThreadIndex) {
+      const std::int64_t step = node->axis == 0   ? 1
+                                : node->axis == 1 ? block[0]
+                                                  : block[0] * block[1];
+      const Value row =
+          b.apply(Op::FloorDiv, {b.geometry(Geometry::ThreadIndex, 0), b.like(value, step)});
+      value = b.apply(Op::FloorMod, {row, value});
+    }
+    node->op = Op::Convert;
+    node->operands = {value};
+  }
+}
+
+}  // namespace
+
+void flatten_block(Function& function) {
+  if (!function.block_size || !uses_warps(function)) return;
+  const Dim3 block = *function.block_size;
+  if (block[0] % kWarpSize == 0 || block[0] == volume(block)) return;
+  flatten_region(function, function.body.regions[0], block);
+  function.block_size = {volume(block), 1, 1};
+}
+
+}  // namespace gk::passes

@@ -1,0 +1,66 @@
+// The code checks each array's length against its room, so a guess here can cause an error, but
+// never a wrong answer.
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "analysis/range_analysis.h"
+#include "ir/error.h"
+#include "passes/scalar/passes.h"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+// The room for an array whose length depends on the data.
+constexpr double kUsualRoom = 1024;
+
+void require_room(const Function& function, bool shared, std::int64_t limit) {
+  // An array that was made in a variable's storage leaves its own unused.
+  std::set<int> used;
+  walk(function.body, [&](const Node& node) {
+    if (node.op == Op::Allocate) used.insert(node.selector);
+  });
+  double bytes = 0;
+  for (const int index : used) {
+    const Scratch& array = function.scratch[index];
+    if (array.is_shared == shared)
+      bytes += static_cast<double>(array.capacity) * size_in_bytes(array.type);
+  }
+  if (bytes <= static_cast<double>(limit)) return;
+  throw CompileError(
+      std::string(shared ? "The shared arrays of a block" : "The local arrays of a thread") +
+      " need " + std::to_string(static_cast<std::int64_t>(bytes)) + " bytes, but the limit is " +
+      std::to_string(limit) + ". Make them smaller, or pass the room as an array argument.");
+}
+
+}  // namespace
+
+void size_scratch(Function& function) {
+  const auto is_unsized = [](const Scratch& array) { return array.capacity == 0; };
+  if (std::none_of(function.scratch.begin(), function.scratch.end(), is_unsized)) return;
+  // Kept apart: a capacity that the analysis saw too soon would fail its check, and hide the rest.
+  std::vector<std::int64_t> capacities(function.scratch.size(), 1);
+  analyse_ranges(function, [&](const Node& node, const std::vector<Range>& operands) {
+    if (node.op != Op::Allocate) return;
+    const Scratch& array = function.scratch[node.selector];
+    const Range& length = operands[0];
+    const double limit = static_cast<double>(array.is_shared ? kMaxSharedBytes : kMaxLocalBytes) /
+                         size_in_bytes(array.type);
+    double room = length.is_single() || length.high <= limit / 4 ? length.high
+                                                                 : std::max(length.low, kUsualRoom);
+    // Each capacity costs a compile, so nearby lengths share one.
+    if (!array.is_shared && !function.is_constant(node.operands[0]) && room > 1 &&
+        room <= limit / 8) {
+      room = std::exp2(std::ceil(std::log2(room)));
+    }
+    capacities[node.selector] = std::max(capacities[node.selector],
+                                         static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
+  });
+  for (std::size_t k = 0; k < capacities.size(); ++k) function.scratch[k].capacity = capacities[k];
+  require_room(function, true, kMaxSharedBytes);
+  require_room(function, false, kMaxLocalBytes);
+}
+
+}  // namespace gk::passes

@@ -1,0 +1,336 @@
+// An innermost loop is preceded by a plain copy, which makes as many of its rounds as it safely can
+// and leaves the rest to the original.
+//
+// For scalar threads the copy is free of checks, which cost little themselves but stop unrolling: a
+// subscript that is linear in the counter is within its extent in every round if it is in the first
+// and the last. In lanes it makes the rounds that all lanes have in common, and so needs no masks.
+#include <algorithm>
+#include <limits>
+
+#include "analysis/counted_loop.h"
+#include "ir/interrupt.h"
+#include "ir/rewrite.h"
+#include "passes/scalar/passes.h"
+
+namespace gk::passes {
+namespace {
+
+using namespace ir;
+
+bool is_within_size(const Node& loop, int most_nodes) {
+  return !contains(loop, [&](const Node& /*node*/) { return --most_nodes < 0; });
+}
+
+// Beside a long body, masks cost too little to be worth compiling it twice.
+bool is_light(const Node& loop) {
+  return is_within_size(loop, 80) && !contains(loop, [&](const Node& node) {
+           return node.op == Op::Math || (node.op == Op::Loop && &node != &loop);
+         });
+}
+
+// Threads that wait for each other must all be in the same copy.
+bool can_copy(const Flow& flow, const Node& loop) {
+  return !flow.exits(loop).empty() && !contains(loop, [](const Node& node) {
+    return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
+  });
+}
+
+// The loop in hand becomes the plain copy, and a clone takes its place.
+class Versioner {
+ public:
+  Versioner(Function& function, const Flow& flow, Region& region, Region::iterator loop)
+      : f_(function),
+        flow_(flow),
+        region_(region),
+        loop_(loop),
+        body_(loop->regions[0]),
+        before_(function, region, loop),
+        counted_(function, flow, region, loop) {}
+
+  void for_lanes(const std::vector<bool>& is_divergent) {
+    const Node* guard = counted_.guard();
+    if (guard == nullptr || !is_divergent[guard->label] || !is_light(*loop_)) return;
+    assume_directions();
+    split(clone(f_, *loop_), {});
+  }
+
+  // In `for (t in 1:n[i])` each lane could count either way, so `t` would differ between lanes.
+  // Returns whether there is now a copy for groups in which all count the usual way.
+  bool for_directions(const Function& marked) {
+    for (const Node& node : body_) {
+      if (node.op == Op::Mul && f_[node.operands[1]].kind == ValueInfo::Kind::Computed &&
+          !marked[node.operands[1]].shape.uniform()) {
+        counted_.assume_direction(node.operands[1]);
+      }
+    }
+    if (counted_.assumptions().empty()) return false;
+    const Value usual = before_.convert(counted_.conditions(), Type::Int32);
+    const Value all_usual = before_.insert(Op::LeastOfGroup, {usual}, Type::Int32).result();
+    split(clone(f_, *loop_), {}, before_.equal(all_usual, before_.like(usual, 1)));
+    return true;
+  }
+
+  void for_scalars(bool may_defer) {
+    if (counted_.guard() != nullptr) assume_directions();
+    std::vector<Node*> proved;
+    bool is_guarded = false;
+    for (Node& outer : body_) {
+      walk(outer, [&](Node& node) {
+        if (node.op == Op::Check && prove(node.operands[0], is_guarded)) proved.push_back(&node);
+      });
+      is_guarded = is_guarded || &outer == counted_.guard();
+    }
+    Node original = clone(f_, *loop_);
+    for (Node* check : proved) check->operands[0] = f_.boolean(true);
+    const bool defers = may_defer && can_defer_checks();
+    if (!defers && proved.empty() && counted_.assumptions().empty()) return;
+    const std::vector<Node*> accesses = may_defer ? linear_accesses() : std::vector<Node*>{};
+    const Value all_passed = defers ? defer_checks() : Value{};
+    for (Node* access : accesses) step_offset(access->operands[1]);
+    split(std::move(original), all_passed);
+  }
+
+ private:
+  void assume_directions() {
+    walk(*loop_, [&](const Node& node) {
+      if (node.op == Op::Mul) counted_.assume_direction(node.operands[1]);
+    });
+  }
+
+  bool prove(Value holds, bool is_guarded) {
+    if (counted_.is_invariant(holds)) {
+      counted_.require(holds);
+      return true;
+    }
+    const Node* test = flow_.definition(holds, Op::Within);
+    return is_guarded && test != nullptr && prove_within(test->operands[0], 0, test->operands[1]);
+  }
+
+  bool prove_within(Value index, int added, Value extent) {
+    if (!counted_.is_invariant(extent) || !counted_.is_linear(index)) return false;
+    for (const Value end : counted_.ends(index))
+      counted_.require(
+          before_.apply(Op::Within, {before_.add(end, before_.like(end, added)), extent}));
+    return true;
+  }
+
+  std::vector<Node*> linear_accesses() const {
+    std::vector<Node*> accesses;
+    if (counted_.guard() == nullptr) return accesses;
+    walk(*loop_, [&](Node& node) {
+      if ((node.op == Op::Load || node.op == Op::Store) &&
+          !counted_.is_invariant(node.operands[1]) && counted_.is_linear(node.operands[1])) {
+        accesses.push_back(&node);
+      }
+    });
+    return accesses;
+  }
+
+  // An offset that is a parameter of its own becomes a pointer with constant displacements when the
+  // loop is unrolled. LLVM finds that for itself only in simple cases.
+  void step_offset(Value& offset) {
+    const auto [first, step] = counted_.first_and_step(offset);
+    offset = f_.add_value(Type::Int64);
+    carry(offset, first, Builder(f_, body_, std::prev(body_.end())).add(offset, step));
+  }
+
+  // A GPU takes two instructions over 64 bits.
+  Value require_32_bits(Value size) {
+    counted_.require(before_.less_equal(size, before_.like(size, std::numeric_limits<int>::max())));
+    return before_.convert(size, Type::Int32);
+  }
+
+  Value narrowed(Builder& builder, Value holds) {
+    const Node* test = flow_.definition(holds, Op::Within);
+    if (test == nullptr || !counted_.is_invariant(test->operands[1])) return holds;
+    const Node* widening = flow_.definition(test->operands[0], Op::Convert);
+    if (widening == nullptr || f_.type(widening->operands[0]) != Type::Int32) return holds;
+    return builder.apply(Op::Within, {widening->operands[0], require_32_bits(test->operands[1])});
+  }
+
+  bool is_open_check(const Node& node) const {
+    return node.op == Op::Check && !f_.equals(node.operands[0], 1);
+  }
+
+  Value length_of(Value pointer) const {
+    for (const Parameter& parameter : f_.parameters) {
+      if (parameter.value == pointer) return parameter.length;
+    }
+    return {};
+  }
+
+  // Rounds after a failure must do no harm, and must come to an end.
+  bool can_defer_checks() const {
+    if (counted_.guard() == nullptr) return false;
+    bool has_checks = false;
+    for (const Node& outer : body_) {
+      has_checks = has_checks || is_open_check(outer);
+      if (outer.op == Op::Check) continue;
+      const auto is_obstacle = [&](const Node& node) {
+        if (node.op == Op::Load) return !length_of(node.operands[0]);
+        if (node.op == Op::Check) return is_open_check(node);
+        if (node.op == Op::Exit) {
+          const auto is_target = [&](const Node& inner) {
+            return is_construct(inner.op) && inner.label == node.label;
+          };
+          return &node != &counted_.guard()->regions[1].back() && !contains(outer, is_target);
+        }
+        return node.op == Op::Fail || info(node.op).effect == Effect::Acts;
+      };
+      if (contains(outer, is_obstacle)) return false;
+    }
+    return has_checks;
+  }
+
+  // A branch after each load would keep a GPU from having several under way. So the copy only notes
+  // a failure, in the parameter that this returns, and the original then starts afresh to report
+  // it.
+  Value defer_checks() {
+    const Value all_passed = f_.add_value(Type::Bool);
+    Value passed = all_passed;
+    confine_loads(body_, passed);
+    carry(all_passed, f_.boolean(true), passed);
+    return all_passed;
+  }
+
+  // Once a check has failed, a load that may stray reads the first element instead.
+  void confine_loads(Region& region, Value& passed) {
+    for (auto node = region.begin(); node != region.end(); ++node) {
+      Builder builder(f_, region, node);
+      for (Region& inner : node->regions) confine_loads(inner, passed);
+      if (is_open_check(*node)) {
+        const Value holds = std::exchange(node->operands[0], f_.boolean(true));
+        passed = builder.both(passed, narrowed(builder, holds));
+      }
+      if (node->op != Op::Load) continue;
+      Value& offset = node->operands[1];
+      const Value length = length_of(node->operands[0]);
+      if (prove_within(offset, 1, length)) continue;
+      const Value zero = f_.integer(Type::Int32, 0);
+      counted_.require(before_.less(zero, require_32_bits(length)));
+      offset = builder.convert(builder.select(passed, builder.convert(offset, Type::Int32), zero),
+                               Type::Int64);
+    }
+  }
+
+  void carry(Value parameter, Value first, Value next) {
+    loop_->parameters.push_back(parameter);
+    loop_->operands.push_back(first);
+    body_.back().operands.push_back(next);
+  }
+
+  // Gives the copy a guard of its own, at which it hands its parameters on.
+  void count_rounds() {
+    const Value zero = f_.integer(Type::Int32, 0);
+    const Value most =
+        require_32_bits(before_.apply(Op::Max, {counted_.rounds(), f_.integer(Type::Int64, 0)}));
+    Value rounds = before_.select(counted_.conditions(), most, zero);
+    if (f_.in_lanes) rounds = before_.insert(Op::LeastOfGroup, {rounds}, Type::Int32).result();
+    const Value done = f_.add_value(Type::Int32);
+    Builder top(f_, body_, body_.begin());
+    Node& guard = top.construct(Op::If, {top.less(done, rounds)});
+    Builder(f_, guard.regions[0]).exit(guard.label);
+    Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
+    carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
+    loop_->results = values_like(f_, guard.regions[1].back().operands);
+    counted_.guard()->operands[0] = f_.boolean(true);
+  }
+
+  // Given a condition, or if the loop is not counted, the copy makes all of the rounds or none.
+  void split(Node original, Value all_passed, Value condition = {}) {
+    const Values results = loop_->results;
+    const int whole_label = std::exchange(loop_->label, f_.add_label());
+    walk(*loop_, [&](Node& node) {
+      for (Value& operand : node.operands) {
+        const auto assumed = counted_.assumptions().find(operand);
+        if (assumed != counted_.assumptions().end()) operand = assumed->second;
+      }
+    });
+    const bool is_counted = !condition && counted_.guard() != nullptr;
+    if (is_counted) count_rounds();
+
+    Node& whole = before_.construct(Op::Block);
+    whole.label = whole_label;
+    whole.results = results;
+    Builder inside(f_, whole.regions[0]);
+    if (is_counted) {
+      whole.regions[0].splice(whole.regions[0].end(), region_, loop_);
+      for (std::size_t k = 0; k < original.operands.size(); ++k) {
+        Value& first = original.operands[k];
+        const Value reached = loop_->results[k];
+        first = all_passed ? inside.select(loop_->results[original.operands.size()], reached, first)
+                           : reached;
+      }
+    } else {
+      Node& branch = inside.construct(Op::If, {condition ? condition : counted_.conditions()});
+      loop_->results.clear();
+      branch.regions[0].splice(branch.regions[0].end(), region_, loop_);
+      Builder(f_, branch.regions[1]).exit(branch.label);
+    }
+    original.role = Role::Remainder;
+    whole.regions[0].push_back(std::move(original));
+    inside.exit(whole_label, whole.regions[0].back().results);
+  }
+
+  Function& f_;
+  const Flow& flow_;
+  Region& region_;
+  const Region::iterator loop_;
+  Region& body_;
+  Builder before_;
+  CountedLoop counted_;
+};
+
+// Returns whether the region holds a loop.
+template <class Version>
+bool version_region(Function& function, const Flow& flow, Region& region, const Version& version) {
+  bool has_loop = false;
+  poll();
+  for (auto node = region.begin(); node != region.end();) {
+    const auto here = node++;
+    bool nests = false;
+    for (Region& inner : here->regions)
+      nests = version_region(function, flow, inner, version) || nests;
+    has_loop = has_loop || nests || here->op == Op::Loop;
+    if (here->op == Op::Loop && !nests && can_copy(flow, *here))
+      version(Versioner(function, flow, region, here));
+  }
+  return has_loop;
+}
+
+// Only the outermost of a nest is copied, so that the code no more than doubles.
+void version_directions(Function& function, const Function& marked, const Flow& flow,
+                        Region& region) {
+  constexpr int kMaxNodes = 400;
+  for (auto node = region.begin(); node != region.end();) {
+    const auto here = node++;
+    if (here->op == Op::Loop && is_within_size(*here, kMaxNodes) && !is_light(*here) &&
+        can_copy(flow, *here) && Versioner(function, flow, region, here).for_directions(marked)) {
+      continue;
+    }
+    for (Region& inner : here->regions) version_directions(function, marked, flow, inner);
+  }
+}
+
+template <class Version>
+void version_all(Function& function, const Version& version) {
+  version_region(function, Flow(function), function.body.regions[0], version);
+}
+
+}  // namespace
+
+void version_loops(Function& function) {
+  if (!function.in_lanes)
+    return version_all(function, [](Versioner loop) { loop.for_scalars(false); });
+  Function marked = function;
+  mark_shapes(marked);
+  version_directions(function, marked, Flow(function), function.body.regions[0]);
+  const std::vector<bool> is_divergent = find_divergence_in_group(function);
+  version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
+}
+
+void version_loops_deferring(Function& function) {
+  version_all(function, [](Versioner loop) { loop.for_scalars(true); });
+}
+
+}  // namespace gk::passes

@@ -1,0 +1,198 @@
+// A full list drops the item but goes on counting, so that the error can say how much was needed.
+#include <limits>
+
+#include "passes/worklist/context.h"
+
+namespace gk::passes::irregular {
+namespace {
+
+using namespace ir;
+
+// A GPU's are in local memory, of which every resident thread has its own.
+constexpr int kGpuBufferItems = 16;
+constexpr int kCpuBufferItems = 512;
+
+enum Place : std::uint8_t { kList, kFirst, kRoom, kCounter };
+
+bool is_push(const Node& node) { return is(node, Irregular::Push) || is(node, Irregular::Retry); }
+
+Value thread_index(Builder& b) {
+  return b.convert(b.geometry(Geometry::ThreadIndex, 0), Type::Int64);
+}
+
+Value lane_index(Builder& b) { return b.both(thread_index(b), i64(b, kWarpSize - 1)); }
+
+Value shuffle(Builder& b, Value value, Value lane) {
+  const Value source = b.convert(b.both(lane, i64(b, kWarpSize - 1)), Type::Int32);
+  return b.insert(Op::Shuffle, {value, source}, b.function().type(value)).result();
+}
+
+Value reserve(const Context& cx, Builder& b, const Values& place, Value items) {
+  return atomic(b, Atomic::Add, Type::Int64, cx.lowered.control, place[kCounter], {items});
+}
+
+Value identity(Function& f, Reduction reduction) {
+  return f.real(Type::Double,
+                reduction == Reduction::Sum ? 0 : std::numeric_limits<double>::infinity());
+}
+
+Value combine(Builder& b, Reduction reduction, Value x, Value y) {
+  return b.apply(reduction == Reduction::Sum ? Op::Add : Op::Min, {x, y});
+}
+
+void give(const Context& cx, Builder& b, Reduction reduction, Value word, Value number) {
+  when(b, b.negate(b.equal(number, identity(b.function(), reduction))), [&] {
+    if (reduction == Reduction::Sum) {
+      atomic(b, Atomic::Add, Type::Double, cx.lowered.control, word, {number});
+    } else {
+      atomic(b, Atomic::Min, Type::Int64, cx.lowered.control, word,
+             {order_bits(b, b.reinterpret(number, Type::Int64))});
+    }
+  });
+}
+
+}  // namespace
+
+Value order_bits(Builder& b, Value bits) {
+  const Value flipped = b.apply(Op::Xor, {bits, i64(b, std::numeric_limits<std::int64_t>::max())});
+  return b.select(b.less(bits, i64(b, 0)), flipped, bits);
+}
+
+Scan scan_warp(Builder& b, Value number) {
+  const Value lane = lane_index(b);
+  Value sum = number;
+  for (int distance = 1; distance < kWarpSize; distance *= 2) {
+    const Value earlier = shuffle(b, sum, b.sub(lane, i64(b, distance)));
+    sum = b.add(sum, b.select(b.less(lane, i64(b, distance)), b.like(sum, 0), earlier));
+  }
+  return {b.sub(sum, number), shuffle(b, sum, i64(b, kWarpSize - 1))};
+}
+
+Scan scan_block(Context& cx, Builder& b, Value number, const std::string& name) {
+  constexpr int kWarps = kBlockThreads / kWarpSize;
+  const Type type = b.function().type(number);
+  const Value totals = cx.shared(name, type, kWarps);
+  const Value warp = b.apply(Op::FloorDiv, {thread_index(b), i64(b, kWarpSize)});
+  Scan scan = scan_warp(b, number);
+  when(b, b.equal(lane_index(b), i64(b, 0)), [&] { b.store(totals, warp, scan.total); });
+  cx.meet(b, Op::Barrier);
+  scan.total = b.like(number, 0);
+  for (int k = 0; k < kWarps; ++k) {
+    const Value part = b.load(type, totals, i64(b, k));
+    scan.before = b.add(scan.before, b.select(b.less(i64(b, k), warp), part, b.like(part, 0)));
+    scan.total = b.add(scan.total, part);
+  }
+  return scan;
+}
+
+Gatherer::Gatherer(Context& cx, Builder& b, Node& loop) : cx_(cx) {
+  Function& f = b.function();
+  const bool gathers_pushes = cx.switches.aggregate != Aggregate::None;
+  const int items = cx.is_resident ? kGpuBufferItems : kCpuBufferItems;
+  const auto gather_push = [&](Builder& there, const Node& push) {
+    if (lists_.count(push.selector) == 0) {
+      lists_.emplace(push.selector, List{{push.operands.begin() + 1, push.operands.end()},
+                                         allocate(b, Type::Int32, items),
+                                         Variable(b, i64(b, 0))});
+    }
+    const List& list = lists_.at(push.selector);
+    const Value held = list.count.get(there);
+    there.store(list.buffer, held, push.operands[0]);
+    list.count.set(there, there.add(held, i64(b, 1)));
+    when(there, there.equal(held, i64(b, items - 1)), [&] { flush_alone(there, list); });
+  };
+  const auto gather_number = [&](Builder& there, const Node& given) {
+    const auto reduction = static_cast<Reduction>(given.axis);
+    if (!total_) total_ = Total{given.operands[1], reduction, Variable(b, identity(f, reduction))};
+    total_->value.set(there,
+                      combine(there, reduction, total_->value.get(there), given.operands[0]));
+  };
+  replace_nodes(
+      f, loop.regions[0],
+      [&](const Node& node) {
+        return is(node, Irregular::Give) || (gathers_pushes && is_push(node));
+      },
+      [&](Builder& there, Node& node) {
+        is_push(node) ? gather_push(there, node) : gather_number(there, node);
+      });
+}
+
+// After a failure `reserved` may come from a thread that has ended, and be anything.
+void Gatherer::copy_out(Builder& b, const List& list, Value reserved, Value items) const {
+  const Value start = b.add(reserved, b.sub(list.place[kFirst], i64(b, 1)));
+  when(b, b.apply(Op::Within, {b.add(start, i64(b, 1)), list.place[kRoom]}), [&] {
+    const Value fitting = b.apply(Op::Min, {items, b.sub(list.place[kRoom], start)});
+    count(b, i64(b, 0), fitting, i64(b, 1), [&](Value k) {
+      b.store(list.place[kList], b.add(start, k), b.load(Type::Int32, list.buffer, k));
+    });
+  });
+  list.count.set(b, i64(b, 0));
+}
+
+void Gatherer::flush_alone(Builder& b, const List& list) const {
+  const Value items = list.count.get(b);
+  copy_out(b, list, reserve(cx_, b, list.place, items), items);
+}
+
+void Gatherer::flush_together(Builder& b) const {
+  if (cx_.switches.aggregate < Aggregate::Warp) return;
+  const bool by_block = cx_.switches.aggregate == Aggregate::Block;
+  for (const auto& entry : lists_) {
+    const List& list = entry.second;
+    const Value items = list.count.get(b);
+    const Value votes = cx_.meet(b, by_block ? Op::Barrier : Op::Ballot, b.less(i64(b, 0), items));
+    when(b, b.negate(b.equal(votes, b.like(votes, 0))), [&] {
+      const Value few = b.convert(items, Type::Int32);
+      const Scan scan = by_block ? scan_block(cx_, b, few, "pushes") : scan_warp(b, few);
+      const auto reserve_all = [&] {
+        return reserve(cx_, b, list.place, b.convert(scan.total, Type::Int64));
+      };
+      const Value zero = i64(b, 0);
+      Value reserved;
+      if (by_block) {
+        const Value cell = cx_.shared("reserved", Type::Int64, 1);
+        when(b, b.equal(thread_index(b), zero), [&] { b.store(cell, zero, reserve_all()); });
+        cx_.meet(b, Op::Barrier);
+        reserved = b.load(Type::Int64, cell, zero);
+      } else {
+        reserved = shuffle(b, choose(b, b.equal(lane_index(b), zero), reserve_all, zero), zero);
+      }
+      copy_out(b, list, b.add(reserved, b.convert(scan.before, Type::Int64)), items);
+    });
+  }
+}
+
+void Gatherer::finish(Builder& b) const {
+  const bool by_warp = cx_.is_resident && cx_.switches.aggregate >= Aggregate::Warp;
+  for (const auto& entry : lists_) {
+    if (by_warp) break;  // Each wave has flushed.
+    when(b, b.less(i64(b, 0), entry.second.count.get(b)), [&] { flush_alone(b, entry.second); });
+  }
+  if (!total_) return;
+  Value number = total_->value.get(b);
+  if (by_warp) {
+    const Value lane = lane_index(b);
+    for (int distance = 1; distance < kWarpSize; distance *= 2) {
+      number = combine(b, total_->reduction, number,
+                       shuffle(b, number, b.apply(Op::Xor, {lane, i64(b, distance)})));
+    }
+    number = b.select(b.equal(lane, i64(b, 0)), number, identity(b.function(), total_->reduction));
+  }
+  give(cx_, b, total_->reduction, total_->word, number);
+}
+
+void lower_pushes(const Context& cx, Function& function) {
+  replace_nodes(
+      function, function.body.regions[0],
+      [](const Node& node) { return is_push(node) || is(node, Irregular::Give); },
+      [&](Builder& b, Node& node) {
+        const Values place(node.operands.begin() + 1, node.operands.end());
+        if (!is_push(node))
+          return give(cx, b, static_cast<Reduction>(node.axis), place[0], node.operands[0]);
+        const Value position = b.add(reserve(cx, b, place, i64(b, 1)), place[kFirst]);
+        when(b, b.apply(Op::Within, {position, place[kRoom]}),
+             [&] { b.store(place[kList], b.sub(position, i64(b, 1)), node.operands[0]); });
+      });
+}
+
+}  // namespace gk::passes::irregular

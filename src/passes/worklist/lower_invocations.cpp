@@ -1,0 +1,303 @@
+// Every thread keeps the program's progress in variables of its own. They agree, as each changes
+// only by counters that are read after a barrier.
+#include <limits>
+
+#include "passes/worklist/context.h"
+
+namespace gk::passes::irregular {
+namespace {
+
+using namespace ir;
+
+constexpr std::int64_t kProgressWords = sizeof(Progress) / kWordBytes;
+constexpr std::int64_t kCountersWords = sizeof(Counters) / kWordBytes;
+
+bool reads_memory(const Region& host) {
+  return std::any_of(host.begin(), host.end(), [](const Node& node) {
+    return node.op == Op::Load ||
+           (node.op != Op::Invoke &&
+            std::any_of(node.regions.begin(), node.regions.end(), reads_memory));
+  });
+}
+
+// What follows an outer loop sees all that the loop did, on every device.
+void separate_loops(Function& f, Region& region, bool ends_kernel) {
+  for (auto node = region.begin(); node != region.end(); ++node) {
+    if (node->op != Op::ForAll) {
+      for (Region& inner : node->regions) separate_loops(f, inner, false);
+      continue;
+    }
+    const auto following = std::next(node);
+    if (is(*following, Irregular::Barrier) || (ends_kernel && following->op == Op::Exit)) continue;
+    Builder b(f, region, following);
+    insert(b, Irregular::Barrier);
+  }
+}
+
+class Lowering {
+ public:
+  explicit Lowering(Context& cx)
+      : cx_(cx), f_(cx.f), host_reads_(reads_memory(cx.f.body.regions[0])) {
+    Builder b(f_, cx.prologue);
+    for (std::int64_t k = 0; k < kProgressWords; ++k)
+      progress_.emplace_back(b, cx.read(b, GK_WORD(Control, before) + k));
+  }
+
+  void run() {
+    walk(f_.body, [&](const Node& node) {
+      if (node.op == Op::Invoke) cx_.site = node.site;
+      if (is(node, Irregular::Keep))
+        cx_.lowered.variables = std::max<std::int64_t>(cx_.lowered.variables, node.axis + 1);
+    });
+    for (const Irregular use : {Irregular::Items, Irregular::Push, Irregular::Retry})
+      cx_.lowered.uses_worklist = cx_.lowered.uses_worklist || contains(f_.body, use);
+    Region& body = f_.body.regions[0];
+    for (auto node = body.begin(); node != body.end(); ++node) {
+      Builder b(f_, body, node);
+      if (node->op == Op::Exit) report(b, Status::Finished);
+    }
+    replace_nodes(
+        f_, body,
+        [](const Node& node) { return node.op == Op::Invoke || node.op == Op::Irregular; },
+        [&](Builder& b, Node& node) {
+          node.op == Op::Invoke ? lower_invocation(b, node) : lower_on_host(b, node);
+        });
+    replacements_.apply(f_.body);
+  }
+
+ private:
+  Value get(Builder& b, std::int64_t word) const { return progress_[word].get(b); }
+  void set(Builder& b, std::int64_t word, Value value) const { progress_[word].set(b, value); }
+  void add_to(Builder& b, std::int64_t word, Value step) const {
+    set(b, word, b.add(get(b, word), step));
+  }
+
+  Value buffer(Builder& b, std::int64_t role) const {
+    const Value which = get(b, role);
+    Value pointer = cx_.buffers[0];
+    for (int k = 1; k < kBuffers; ++k)
+      pointer = b.select(b.equal(which, i64(b, k)), cx_.buffers[k], pointer);
+    return pointer;
+  }
+
+  Value room(Builder& b, std::int64_t role) const {
+    return b.load(Type::Int64, cx_.lowered.control,
+                  b.add(i64(b, GK_WORD(Control, room)), get(b, role)));
+  }
+
+  // The list in this role becomes the one that is read.
+  void read_next(Builder& b, std::int64_t role, Value length) const {
+    const Value spent = get(b, kIn);
+    set(b, kIn, get(b, role));
+    set(b, role, spent);
+    set(b, kInLength, length);
+  }
+
+  void report(Builder& b, Status status, Value needed_out = {}, Value needed_retry = {}) const {
+    cx_.once(b, [&] {
+      for (std::int64_t k = 0; k < kProgressWords; ++k)
+        cx_.write(b, GK_WORD(Control, after) + k, get(b, k));
+      cx_.write(b, GK_WORD(Control, status), i64(b, static_cast<std::int64_t>(status)));
+      if (needed_out) cx_.write(b, GK_WORD(Control, needed_out), needed_out);
+      if (needed_retry) cx_.write(b, GK_WORD(Control, needed_retry), needed_retry);
+    });
+    if (cx_.is_resident) cx_.write(b, GK_WORD(Control, has_ended), i64(b, 1));
+  }
+
+  // Spends one from the budget, and gives whether there was one.
+  Value spend(Builder& b) const {
+    add_to(b, kBudget, i64(b, -1));
+    return b.less_equal(i64(b, 0), get(b, kBudget));
+  }
+
+  // Null unless the node only asks about the progress.
+  Value answer(Builder& b, const Node& node) const {
+    if (is(node, Irregular::Items)) return buffer(b, kIn);
+    if (is(node, Irregular::Spare)) return buffer(b, kRetry);
+    if (is(node, Irregular::Length)) return get(b, kInLength);
+    if (is(node, Irregular::Pass)) return get(b, kPass);
+    if (!is(node, Irregular::LockToken)) return {};
+    return b.convert(cx_.read(b, GK_WORD(Control, lock_token)), Type::Int32);
+  }
+
+  void lower_on_host(Builder& b, Node& node) {
+    if (is(node, Irregular::Keep)) {
+      const std::int64_t word = kControlWords + 2 * static_cast<std::int64_t>(node.axis);
+      cx_.once(b, [&] {
+        cx_.write(b, word, b.add(node.operands[0], i64(b, 1)));
+        cx_.write(b, word + 1, node.operands[1]);
+      });
+    } else if (is(node, Irregular::Round)) {
+      when(b, b.negate(spend(b)), [&] {
+        report(b, Status::Paused);
+        insert(b, Irregular::Pause);
+      });
+    } else {
+      replacements_.set(node.result(), is(node, Irregular::Reduced) ? reduced_ : answer(b, node));
+    }
+  }
+
+  // Answers the questions in `code` where `b` is.
+  void answer_all(Builder& b, Region& code) {
+    replace_nodes(
+        f_, code,
+        [](const Node& node) { return node.op == Op::Irregular && !node.results.empty(); },
+        [&](Builder& /*there*/, Node& node) { replacements_.set(node.result(), answer(b, node)); });
+  }
+
+  // Runs a kernel once, to the barrier at its end. Gives the word at which its counters begin.
+  Value run_pass(Builder& b, Node kernel) {
+    const auto counters_of = [&](Value turn) {
+      return b.add(i64(b, GK_WORD(Control, counters)), b.mul(turn, i64(b, kCountersWords)));
+    };
+    const Value turn = get(b, kTurn);
+    const Value counters = counters_of(turn);
+    const auto word = [&](Value first, std::int64_t k) { return b.add(first, i64(b, k)); };
+    set(b, kTurn,
+        b.select(b.equal(turn, i64(b, Counters::kSets - 1)), i64(b, 0), b.add(turn, i64(b, 1))));
+    cx_.once(b, [&] {
+      const Value next = counters_of(get(b, kTurn));
+      for (std::int64_t k = 0; k <= kLeast; ++k)
+        b.store(cx_.lowered.control, word(next, k),
+                i64(b, k == kLeast ? Counters::kInfinityKey : 0));
+    });
+
+    answer_all(b, kernel.regions[0]);
+    const Values out = {buffer(b, kOut), b.add(get(b, kOutLength), i64(b, 1)), room(b, kOut),
+                        word(counters, GK_WORD(Counters, pushed))};
+    const Values retry = {buffer(b, kRetry), i64(b, 1), room(b, kRetry),
+                          word(counters, GK_WORD(Counters, retried))};
+    const bool is_sum = kernel.selector == static_cast<int>(Reduction::Sum);
+    const Value total = word(counters, is_sum ? GK_WORD(Counters, sum) : kLeast);
+    walk(kernel, [&](Node& node) {
+      Values& operands = node.operands;
+      if (is(node, Irregular::Push)) operands.insert(operands.end(), out.begin(), out.end());
+      if (is(node, Irregular::Retry)) operands.insert(operands.end(), retry.begin(), retry.end());
+      if (!is(node, Irregular::Give)) return;
+      operands.push_back(total);
+      node.axis = kernel.selector;
+    });
+    separate_loops(f_, kernel.regions[0], true);
+    place_iteration(b, std::move(kernel), {}, f_.boolean(true));
+    insert(b, Irregular::Barrier);
+    return counters;
+  }
+
+  Value counter(Builder& b, Value counters, std::int64_t word, Type type = Type::Int64) const {
+    return b.load(type, cx_.lowered.control, b.add(counters, i64(b, word)));
+  }
+
+  // A pass cannot be run again, so the host is asked for room before it.
+  void make_room(Builder& b, const Node& kernel) {
+    repeat(b, {}, [&](const Values& /*none*/, const LeaveIf& leave_if) {
+      Region estimate;
+      Builder there(f_, estimate);
+      PushBounds bounds = bound_pushes(cx_, there, kernel);
+      answer_all(b, estimate);
+      for (Node& node : estimate) b.insert(node.op, {}) = std::move(node);
+
+      const Value limit = b.convert(cx_.read(b, GK_WORD(Control, limit)), Type::Double);
+      const auto needs = [&](const std::array<Value, 2>& pushes) {
+        const auto within_limit = [&](Value items) {
+          return b.convert(b.apply(Op::Min, {items, limit}), Type::Int64);
+        };
+        const Value spare =
+            contains(kernel, Irregular::Spare) ? b.mul(get(b, kInLength), i64(b, 2)) : i64(b, 0);
+        return Values{within_limit(b.add(pushes[0], b.convert(get(b, kOutLength), Type::Double))),
+                      b.apply(Op::Max, {within_limit(pushes[1]), spare})};
+      };
+      const auto fits = [&](const Values& needed) {
+        return b.both(b.less_equal(needed[0], room(b, kOut)),
+                      b.less_equal(needed[1], room(b, kRetry)));
+      };
+      std::array<Value, 2> pushes = bounds.rough;
+      if (!bounds.measure.empty()) {
+        const Value measured = choose(
+            b, b.negate(fits(needs(pushes))),
+            [&] {
+              Node measure;
+              measure.label = f_.add_label();
+              Builder(f_, bounds.measure).exit(measure.label);
+              measure.regions = {std::move(bounds.measure)};
+              return counter(b, run_pass(b, std::move(measure)), GK_WORD(Counters, sum),
+                             Type::Double);
+            },
+            f_.real(Type::Double, std::numeric_limits<double>::infinity()));
+        for (std::size_t k = 0; k < pushes.size(); ++k) {
+          if (bounds.is_measured[k])
+            pushes[k] = b.apply(Op::Min, {pushes[k], b.add(bounds.rest[k], measured)});
+        }
+      }
+      const Values needed = needs(pushes);
+      leave_if(b.both(fits(needed), spend(b)), {});
+      report(b, Status::Paused, needed[0], needed[1]);
+      insert(b, Irregular::Pause);
+      return Values{};
+    });
+  }
+
+  void stop_if_overflowed(Builder& b, Value retried) const {
+    const Value pushed = get(b, kOutLength);
+    const Value limit = cx_.read(b, GK_WORD(Control, limit));
+    const auto overflows = [&](Value length, std::int64_t role) {
+      return b.less(b.apply(Op::Min, {room(b, role), limit}), length);
+    };
+    when(b, b.either(overflows(pushed, kOut), overflows(retried, kRetry)), [&] {
+      report(b, Status::Overflowed, b.apply(Op::Max, {pushed, retried}));
+      b.exit(f_.body.label);
+    });
+  }
+
+  void lower_invocation(Builder& b, Node& kernel) {
+    const bool pushes = contains(kernel, Irregular::Push);
+    const bool retries = contains(kernel, Irregular::Retry);
+    const bool uses_up = pushes || retries || kernel.axis == kDrains;
+    const bool is_sum = kernel.selector == static_cast<int>(Reduction::Sum);
+    // No thread may change what a slower one has yet to read.
+    if (host_reads_) insert(b, Irregular::Barrier);
+    const Value nothing =
+        f_.real(Type::Double, is_sum ? 0 : std::numeric_limits<double>::infinity());
+    reduced_ = repeat(b, {nothing}, [&](const Values& so_far, const LeaveIf& leave_if) {
+      make_room(b, kernel);
+      add_to(b, kPass, i64(b, 1));
+      const Value counters = run_pass(b, std::move(kernel));
+      const Value total =
+          is_sum ? b.add(so_far[0], counter(b, counters, GK_WORD(Counters, sum), Type::Double))
+                 : b.apply(Op::Min,
+                           {so_far[0], b.reinterpret(order_bits(b, counter(b, counters, kLeast)),
+                                                     Type::Double)});
+      const Value retried = retries ? counter(b, counters, GK_WORD(Counters, retried)) : i64(b, 0);
+      if (pushes) add_to(b, kOutLength, counter(b, counters, GK_WORD(Counters, pushed)));
+      if (pushes || retries) stop_if_overflowed(b, retried);
+      leave_if(b.equal(retried, i64(b, 0)), {total});
+      read_next(b, kRetry, retried);
+      return Values{total};
+    })[0];
+    if (!uses_up) return;
+    read_next(b, kOut, get(b, kOutLength));
+    set(b, kOutLength, i64(b, 0));
+  }
+
+  static constexpr std::int64_t kPass = GK_WORD(Progress, pass);
+  static constexpr std::int64_t kTurn = GK_WORD(Progress, turn);
+  static constexpr std::int64_t kBudget = GK_WORD(Progress, budget);
+  static constexpr std::int64_t kInLength = GK_WORD(Progress, in_length);
+  static constexpr std::int64_t kOutLength = GK_WORD(Progress, out_length);
+  static constexpr std::int64_t kIn = GK_WORD(Progress, in);
+  static constexpr std::int64_t kOut = GK_WORD(Progress, out);
+  static constexpr std::int64_t kRetry = GK_WORD(Progress, retry);
+  static constexpr std::int64_t kLeast = GK_WORD(Counters, least);
+
+  Context& cx_;
+  Function& f_;
+  const bool host_reads_;
+  std::vector<Variable> progress_;
+  Substitution replacements_;
+  Value reduced_;  // By the latest invocation.
+};
+
+}  // namespace
+
+void lower_invocations(Context& cx) { Lowering(cx).run(); }
+
+}  // namespace gk::passes::irregular

@@ -1,0 +1,82 @@
+// No wait outlasts the thread that it is for: each also ends when a thread has failed or ended.
+#include "passes/worklist/context.h"
+
+namespace gk::passes::irregular {
+namespace {
+
+using namespace ir;
+
+Value watch(Builder& b, Value control, std::int64_t word) {
+  return atomic(b, Atomic::Read, Type::Int64, control, i64(b, word));
+}
+
+Value is_raised(Builder& b, Value control, std::int64_t word) {
+  return b.less(i64(b, 0), watch(b, control, word));
+}
+
+// One thread of each block counts it in, and waits for the count of all. Gives whether it came.
+Value wait_for_blocks(const Context& cx, Builder& b) {
+  const Value control = cx.lowered.control;
+  const std::int64_t arrivals = GK_WORD(Control, arrivals);
+  const Value blocks = b.convert(b.geometry(Geometry::GridSize, 0), Type::Int64);
+  fence(b);
+  const Value earlier = atomic(b, Atomic::Add, Type::Int64, control, i64(b, arrivals), {i64(b, 1)});
+  const Value goal = b.add(b.sub(earlier, b.apply(Op::FloorMod, {earlier, blocks})), blocks);
+  const auto all_came = [&] { return b.less_equal(goal, watch(b, control, arrivals)); };
+  repeat(b, {}, [&](const Values& /*none*/, const LeaveIf& leave_if) {
+    leave_if(b.either(all_came(), is_raised(b, control, GK_WORD(Control, has_failed))), {});
+    when(b, is_raised(b, control, GK_WORD(Control, has_ended)), [&] {
+      fence(b);
+      b.check(all_came(), cx.site);
+    });
+    return Values{};
+  });
+  fence(b);
+  return b.negate(is_raised(b, control, GK_WORD(Control, has_failed)));
+}
+
+}  // namespace
+
+void lower_waits(const Context& cx, Function& function) {
+  replace_nodes(
+      function, function.body.regions[0], [](const Node& node) { return node.op == Op::Irregular; },
+      [&](Builder& b, Node& node) {
+        const auto end_thread = [&] { b.exit(function.body.label); };
+        if (is(node, Irregular::Wait))
+          return when(b, is_raised(b, cx.lowered.control, GK_WORD(Control, has_failed)),
+                      end_thread);
+        ensure(is(node, Irregular::Barrier), "only waits are left of an irregular program");
+        if (!cx.is_resident) return;
+        cx.meet(b, Op::Barrier);
+        const Value thread = b.geometry(Geometry::ThreadIndex, 0);
+        const Value goes_on = choose(
+            b, b.equal(thread, b.like(thread, 0)), [&] { return wait_for_blocks(cx, b); },
+            function.boolean(false));
+        const Value votes = cx.meet(b, Op::Barrier, goes_on);
+        when(b, b.equal(votes, b.like(votes, 0)), end_thread);
+      });
+}
+
+void signal_failures(Function& function, Value control) {
+  const std::int64_t word = GK_WORD(Control, has_failed);
+  const auto is_watching = [&](const Node& node) {
+    return node.op == Op::Atomic && node.operands[0] == control &&
+           function.equals(node.operands[1], word);
+  };
+  if (!contains(function.body, is_watching)) return;
+  replace_nodes(
+      function, function.body.regions[0],
+      [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; },
+      [&](Builder& b, Node& node) {
+        const bool is_check = node.op == Op::Check;
+        const auto fail = [&] {
+          b.store(control, i64(b, word), i64(b, 1));
+          fence(b);
+          b.fail(node.site, {node.operands.begin() + (is_check ? 1 : 0), node.operands.end()});
+        };
+        is_check ? when(b, b.negate(node.operands[0]), fail) : fail();
+      });
+  verify(function, "signal_failures");
+}
+
+}  // namespace gk::passes::irregular

@@ -1,0 +1,41 @@
+// Variables and loops of the code that surrounds a kernel's body.
+#pragma once
+
+#include "targets/cpu/codegen/rare_path.h"
+
+namespace gk::cpu {
+
+inline llvm::AllocaInst* add_variable(emit::Builder& builder, llvm::Type* type) {
+  llvm::BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
+  return emit::Builder(&start, start.begin()).CreateAlloca(type);
+}
+
+// Repeats `round`, which is given a counter that begins at `first`, and returns its next value and
+// whether to go on.
+template <class Round>
+void emit_loop(emit::Builder& builder, const char* name, llvm::Value* first, Round&& round) {
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  llvm::BasicBlock* head = add_block(builder, name);
+  builder.CreateBr(head);
+  builder.SetInsertPoint(head);
+  llvm::PHINode* counter = builder.CreatePHI(first->getType(), 2, name);
+  counter->addIncoming(first, before);
+  const auto [next, again] = round(counter);
+  counter->addIncoming(next, builder.GetInsertBlock());
+  llvm::BasicBlock* after = add_block(builder, llvm::Twine(name) + ".done");
+  builder.CreateCondBr(again, head, after);
+  builder.SetInsertPoint(after);
+}
+
+// Repeats `body` for 0, step, ... below `end`.
+template <class Body>
+void emit_count(emit::Builder& builder, const char* name, std::int64_t end, int step, Body&& body) {
+  if (end <= step) return body(builder.getInt32(0));
+  emit_loop(builder, name, builder.getInt32(0), [&](llvm::Value* index) {
+    body(index);
+    llvm::Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
+    return std::pair(next, builder.CreateICmpULT(next, builder.getInt32(end)));
+  });
+}
+
+}  // namespace gk::cpu

@@ -1,0 +1,18 @@
+// Paths that generated code seldom takes, emitted so that the usual path does not pay for them.
+#pragma once
+
+#include "codegen/target.h"
+#include "targets/cpu/codegen/machine.h"
+
+namespace gk::cpu {
+
+llvm::BasicBlock* add_block(emit::Builder& builder, const llvm::Twine& name);
+
+void branch_rarely(emit::Builder& builder, llvm::Value* condition, llvm::BasicBlock* rare,
+                   llvm::BasicBlock* usual);
+
+// Calls a `void(void*)` of the runtime, which touches no memory of the kernel's but its argument.
+void call_rarely(emit::Builder& builder, const Machine& machine, llvm::Value* function,
+                 llvm::Value* argument);
+
+}  // namespace gk::cpu

@@ -1,0 +1,92 @@
+// The host behind the device interface.
+#include <unistd.h>
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+
+#include "runtime/grid_values.h"
+#include "targets/cpu/codegen/jit.h"
+#include "targets/cpu/codegen/lanes.h"
+#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/cpu.h"
+#include "targets/cpu/runtime/buffer.h"
+#include "targets/cpu/runtime/scheduler.h"
+#include "targets/cpu/runtime/workers.h"
+
+namespace gk::cpu {
+namespace {
+
+using runtime::Dim3;
+
+class HostExecutable final : public runtime::Executable {
+ public:
+  explicit HostExecutable(const ir::Function& kernel) : code_(kernel) {}
+
+  runtime::Report launch(const Dim3& grid, const runtime::Slot* arguments,
+                         runtime::Interrupter& interrupter) override {
+    return run_blocks(code_.job(), grid, arguments, interrupter, block_time_);
+  }
+
+ private:
+  Code code_;
+  Duration block_time_{0};
+};
+
+// Where the system gives the maker's name for the processor.
+std::string model_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.rfind("model name", 0) == 0 && colon != std::string::npos) {
+      return line.substr(colon + 2);
+    }
+  }
+  return host_machine().name;
+}
+
+runtime::DeviceInfo describe_host() {
+  runtime::DeviceInfo info;
+  info.id = "cpu";
+  info.name = model_name();
+  info.arch = host_machine().name;
+  info.processors = core_count();
+  info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  info.max_block_threads = runtime::kMaxBlockThreads;
+  info.max_block = {runtime::kMaxBlockThreads, runtime::kMaxBlockThreads, 64};
+  info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};
+  info.shares_host_memory = true;
+  return info;
+}
+
+class HostDevice final : public runtime::Device {
+ public:
+  const runtime::DeviceInfo& info() const override { return info_; }
+
+  std::unique_ptr<runtime::Buffer> allocate(std::size_t bytes) override {
+    return allocate_buffer(bytes);
+  }
+
+  Dim3 choose_block(const Dim3& /*threads*/) const override {
+    return {widest_group(host_machine()), 1, 1};
+  }
+
+  std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
+                                               runtime::Backend /*backend*/) override {
+    return std::make_unique<HostExecutable>(kernel);
+  }
+
+ private:
+  const runtime::DeviceInfo info_ = describe_host();
+};
+
+}  // namespace
+
+runtime::Device& device() {
+  static HostDevice host;
+  return host;
+}
+
+int lane_count(const ir::Function& kernel) { return choose_lanes(kernel, chosen_machine()); }
+
+}  // namespace gk::cpu

@@ -1,0 +1,165 @@
+#include "targets/nvidia/codegen/nvptx.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <map>
+
+#include "codegen/headroom.h"
+#include "codegen/llvm_support.h"
+#include "targets/nvidia/nvidia.h"
+
+namespace gk::nvidia {
+namespace {
+
+// A third of the time of default<O2>, for machine code of the same size and register count: ptxas
+// optimises again, and nothing is vectorised.
+constexpr const char* kPasses =
+    "function(sroa,simplifycfg),always-inline,cgscc(inline,function-attrs),globaldce,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,correlated-propagation,"
+    "loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(indvars,loop-deletion,loop-unroll-full),"
+    "sroa,gvn,sccp,dse,loop-mssa(licm),loop-unroll<O2>,adce,instcombine<no-verify-fixpoint>,"
+    "simplifycfg),globaldce";
+
+// Most of those take quadratic time over thousands of branches. ptxas still optimises.
+constexpr std::size_t kManyBlocks = 2000;
+constexpr const char* kLinearPasses = "always-inline,globaldce,function(sroa,early-cse,adce)";
+
+#if LLVM_VERSION_MAJOR >= 21
+llvm::Triple triple() { return llvm::Triple(kTriple); }
+#else
+std::string triple() { return kTriple; }
+#endif
+
+llvm::TargetMachine* create_machine(const Arch& arch) {
+  emit::require_headroom(emit::kSetUpBytes);
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple(), error);
+  if (!target) throw InternalError(error);
+  llvm::TargetOptions options;
+  // Only instructions marked `contract` are fused. The others are printed with `.rn`, which keeps
+  // ptxas from fusing them too.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return target->createTargetMachine(
+      triple(), arch.name(), "+ptx" + std::to_string(arch.ptx_version), options, std::nullopt);
+}
+
+// Machines are never destroyed, as LLVM's own statics may go first when the process ends.
+llvm::TargetMachine& machine_for(const Arch& arch) {
+  static std::map<int, llvm::TargetMachine*> machines;
+  llvm::TargetMachine*& machine = machines[arch.llvm_number];
+  if (!machine) machine = create_machine(*newest_arch_for(arch.llvm_number));
+  return *machine;
+}
+
+llvm::DataLayout native_layout() { return machine_for(oldest_arch()).createDataLayout(); }
+
+// LLVM 19 converts a signed bit that is set to 1, not -1, and its code generator finds such bits
+// in any integer that can only be 0 or -1. A copy hides them, and ptxas removes the copy.
+void hide_signed_bits(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      if (!llvm::isa<llvm::SIToFPInst>(instruction) || instruction.getType()->isVectorTy())
+        continue;
+      const unsigned bits = instruction.getOperand(0)->getType()->getIntegerBitWidth();
+      if (bits > 64) continue;
+      llvm::IRBuilder<> builder(&instruction);
+      const bool is_wide = bits > 32;
+      llvm::Value* integer = builder.CreateSExtOrTrunc(instruction.getOperand(0),
+                                                       builder.getIntNTy(is_wide ? 64 : 32));
+      auto* copy = llvm::InlineAsm::get(
+          llvm::FunctionType::get(integer->getType(), integer->getType(), false),
+          is_wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;", is_wide ? "=l,l" : "=r,r", false);
+      instruction.setOperand(0, builder.CreateCall(copy, integer));
+    }
+  }
+}
+
+void set_directive(std::string& ptx, const std::string& directive, const std::string& value) {
+  const std::size_t line = ptx.find("\n" + directive + " ");
+  ensure(line != std::string::npos, "PTX starts with its version and target");
+  const std::size_t start = line + directive.size() + 2;
+  ptx.replace(start, ptx.find_first_of(",\n", start) - start, value);
+}
+
+}  // namespace
+
+std::unique_ptr<llvm::Module> new_module(llvm::LLVMContext& context, const std::string& id) {
+  // The id is printed in a comment, which a line break would end.
+  std::string one_line = id;
+  for (char& c : one_line) {
+    if (static_cast<unsigned char>(c) < ' ') c = ' ';
+  }
+  auto module = std::make_unique<llvm::Module>(one_line, context);
+  retarget(*module);
+  return module;
+}
+
+void retarget(llvm::Module& module) {
+  module.setTargetTriple(triple());
+  module.setDataLayout(native_layout());
+}
+
+std::string layout_fault(const llvm::DataLayout& layout) {
+  if (layout.isBigEndian()) return "a GPU is little-endian";
+  if (layout.getPointerSizeInBits() != 64 || layout.getIndexSizeInBits(0) != 64) {
+    return "a GPU's pointers have 64 bits";
+  }
+  if (layout.getAllocaAddrSpace() != 0 || layout.getProgramAddressSpace() != 0 ||
+      layout.getDefaultGlobalsAddressSpace() != 0) {
+    return "variables and functions must be in address space 0";
+  }
+  llvm::LLVMContext context;
+  llvm::Type* const types[] = {
+      llvm::Type::getInt16Ty(context),  llvm::Type::getInt32Ty(context),
+      llvm::Type::getInt64Ty(context),  llvm::Type::getFloatTy(context),
+      llvm::Type::getDoubleTy(context), llvm::PointerType::get(context, 0)};
+  for (llvm::Type* type : types) {
+    if (layout.getABITypeAlign(type).value() != layout.getTypeStoreSize(type).getFixedValue()) {
+      return "a GPU aligns each number and pointer to its own size";
+    }
+  }
+  return "";
+}
+
+void check_data_layout(const std::string& layout) {
+  llvm::Expected<llvm::DataLayout> parsed = llvm::DataLayout::parse(layout);
+  const std::string fault = parsed ? layout_fault(*parsed) : llvm::toString(parsed.takeError());
+  if (!fault.empty()) {
+    throw ArgumentError("`layout` (\"" + layout + "\") is not a data layout for a GPU: " + fault +
+                        ".");
+  }
+}
+
+void tidy(llvm::Module& module) {
+  emit::run_passes(module, machine_for(oldest_arch()),
+                   "function(sroa,early-cse,simplifycfg,adce),strip-dead-prototypes");
+}
+
+std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
+  llvm::TargetMachine& machine = machine_for(arch);
+  const bool has_many_blocks = emit::most_blocks(module) > kManyBlocks;
+  emit::run_passes(module, machine, has_many_blocks ? kLinearPasses : kPasses);
+  machine.setOptLevel(has_many_blocks ? llvm::CodeGenOptLevel::None
+                                      : llvm::CodeGenOptLevel::Default);
+  hide_signed_bits(module);
+  std::string ptx = emit::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
+  if (arch.number != arch.llvm_number) {
+    // A later architecture has every instruction of an earlier one.
+    set_directive(ptx, ".target", arch.name());
+    set_directive(
+        ptx, ".version",
+        std::to_string(arch.ptx_version / 10) + "." + std::to_string(arch.ptx_version % 10));
+  }
+  return ptx;
+}
+
+}  // namespace gk::nvidia

@@ -1,0 +1,88 @@
+#include "targets/nvidia/runtime/gpu.h"
+
+#include <iterator>
+#include <limits>
+
+#include "ir/error.h"
+#include "runtime/grid_values.h"
+#include "targets/nvidia/codegen/compiler.h"
+#include "targets/nvidia/runtime/gpu_kernel.h"
+
+namespace gk::nvidia {
+
+using runtime::Dim3;
+
+int Gpu::attribute(cuda::Attribute which) const { return device_attribute(handle_, which); }
+
+// A context takes time and memory, so a GPU that is only listed gets none. The primary one is
+// shared with other packages, and is kept until the process ends.
+cuda::Context Gpu::context() {
+  if (!context_) {
+    cuda::Context retained = nullptr;
+    check(driver().retain_context(&retained, handle_), "open the GPU");
+    context_ = retained;
+  }
+  return context_;
+}
+
+ReportChannel& Gpu::reports() {
+  if (!reports_) reports_.emplace(context(), 1);
+  return *reports_;
+}
+
+std::unique_ptr<runtime::Buffer> Gpu::allocate(std::size_t bytes) {
+  return std::make_unique<DeviceBuffer>(context(), bytes);
+}
+
+void Gpu::copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
+               std::size_t bytes) {
+  auto* other = dynamic_cast<Gpu*>(&source);
+  if (!other) return Device::copy(to, source, from, bytes);
+  if (bytes == 0) return;
+  const CurrentContext current(context());
+  check(other == this ? driver().copy_within(to.address(), from.address(), bytes)
+                      : driver().copy_between(to.address(), context(), from.address(),
+                                              other->context(), bytes),
+        "copy on the GPU");
+  // These return before they have finished, and a profile should not charge that to what follows.
+  check(driver().synchronize(nullptr), "copy on the GPU");
+}
+
+Dim3 Gpu::shape_block(const Dim3& threads, int size) const {
+  constexpr int kWarp = runtime::kWarpSize;
+  if ((threads[1] == 1 && threads[2] == 1) || size % kWarp != 0) return {size, 1, 1};
+  // In order of merit: a warp that lies along x reads neighbouring elements.
+  const Dim3 shapes[] = {
+      {kWarp, size / kWarp, 1}, {size, 1, 1}, {4, size / 4, 1}, {1, size, 1}, {4, 1, size / 4}};
+  const auto threads_started = [&](const Dim3& block) {
+    double total = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::int64_t blocks = (threads[axis] - 1) / block[axis] + 1;
+      if (blocks > info_.max_grid[axis]) return std::numeric_limits<double>::infinity();
+      total *= static_cast<double>(blocks) * static_cast<double>(block[axis]);
+    }
+    return total;
+  };
+  Dim3 best = shapes[0];
+  for (const Dim3& shape : shapes) {
+    if (2 * threads_started(shape) < threads_started(best)) best = shape;
+  }
+  return best;
+}
+
+std::unique_ptr<runtime::Executable> Gpu::compile(const ir::Function& kernel,
+                                                  runtime::Backend backend) {
+  ensure(kernel.is_kernel && kernel.block_size, "a device compiles kernels with a block size");
+  const KernelCode code = compile_kernel(kernel, arch_, backend);
+  for (auto known = modules_.begin(); known != modules_.end();)
+    known = known->second.expired() ? modules_.erase(known) : std::next(known);
+  std::shared_ptr<LoadedModule> module = modules_[code.ptx].lock();
+  if (!module) module = std::make_shared<LoadedModule>(*this, code.ptx);
+  // Linked C++ may have variables, which kernels must not come to share by chance.
+  if (kernel.linked.empty()) modules_[code.ptx] = module;
+  const Entry entry{code.entry,
+                    std::vector<std::size_t>(kernel.parameters.size(), sizeof(runtime::Slot))};
+  return std::make_unique<GpuKernel>(module, entry, *kernel.block_size);
+}
+
+}  // namespace gk::nvidia

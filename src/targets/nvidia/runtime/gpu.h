@@ -1,0 +1,52 @@
+// A GPU as a runtime::Device.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "targets/nvidia/codegen/arch.h"
+#include "targets/nvidia/runtime/driver.h"
+#include "targets/nvidia/runtime/memory.h"
+
+namespace gk::nvidia {
+
+class LoadedModule;
+
+class Gpu final : public runtime::Device {
+ public:
+  // The block that is tried first: large enough to fill any multiprocessor, and small enough to
+  // spread a modest launch over many.
+  static constexpr int kUsualBlockThreads = 256;
+
+  Gpu(cuda::Device handle, runtime::DeviceInfo info, const Arch& arch)
+      : handle_(handle), info_(std::move(info)), arch_(arch) {}
+
+  const runtime::DeviceInfo& info() const override { return info_; }
+  std::unique_ptr<runtime::Buffer> allocate(std::size_t bytes) override;
+  void copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
+            std::size_t bytes) override;
+  runtime::Dim3 choose_block(const runtime::Dim3& threads) const override {
+    return shape_block(threads, kUsualBlockThreads);
+  }
+  std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
+                                               runtime::Backend backend) override;
+  std::unique_ptr<runtime::Stream> new_stream() override;
+
+  // A block of `size` threads that leaves few of them idle.
+  runtime::Dim3 shape_block(const runtime::Dim3& threads, int size) const;
+  int attribute(cuda::Attribute which) const;
+  cuda::Context context();
+  // For launches outside any stream.
+  ReportChannel& reports();
+
+ private:
+  cuda::Device handle_;
+  runtime::DeviceInfo info_;
+  const Arch& arch_;
+  cuda::Context context_ = nullptr;
+  std::optional<ReportChannel> reports_;
+  // By their PTX. The driver takes longer to load it than we take to make it.
+  std::map<std::string, std::weak_ptr<LoadedModule>> modules_;
+};
+
+}  // namespace gk::nvidia

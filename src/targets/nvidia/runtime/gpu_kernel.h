@@ -1,0 +1,61 @@
+// Modules on a GPU, and the launching of their kernels.
+#pragma once
+
+#include "targets/nvidia/runtime/gpu.h"
+#include "targets/nvidia/runtime/image.h"
+
+namespace gk::nvidia {
+
+class LoadedModule final : public Image, public std::enable_shared_from_this<LoadedModule> {
+ public:
+  LoadedModule(Gpu& gpu, const std::string& code);
+  LoadedModule(const LoadedModule&) = delete;
+  LoadedModule& operator=(const LoadedModule&) = delete;
+  ~LoadedModule() override;
+
+  std::unique_ptr<runtime::Executable> kernel(const Entry& entry,
+                                              const runtime::Dim3& block) override;
+  Variable variable(const std::string& symbol) override;
+
+  Gpu& gpu() const { return gpu_; }
+  cuda::Module handle() const { return handle_; }
+
+ private:
+  Gpu& gpu_;
+  cuda::Module handle_ = nullptr;
+};
+
+class GpuKernel final : public runtime::Executable {
+ public:
+  GpuKernel(std::shared_ptr<LoadedModule> module, const Entry& entry, const runtime::Dim3& block);
+
+  runtime::Report launch(const runtime::Dim3& grid, const runtime::Slot* arguments,
+                         runtime::Interrupter& interrupter) override;
+  runtime::Report launch_resident(std::int64_t blocks, const runtime::Slot* arguments,
+                                  runtime::Interrupter& interrupter) override;
+  std::optional<runtime::Dim3> better_block(const runtime::Dim3& threads) override;
+  std::optional<runtime::Resources> resources() const override;
+
+  // With the context current.
+  void enqueue(const runtime::Dim3& grid, const runtime::Slot* arguments, runtime::Slot mailbox,
+               cuda::Stream stream);
+  // Throws ArgumentError unless the code has these parameters, if the driver can tell.
+  void check_parameters(const Entry& entry) const;
+
+ private:
+  int attribute(cuda::FunctionAttribute which) const;
+  void allow_shared_memory() const;
+  void** point_to(const runtime::Slot* arguments, runtime::Slot& mailbox);
+
+  std::shared_ptr<LoadedModule> module_;
+  Gpu& gpu_;
+  cuda::Function function_ = nullptr;
+  runtime::Dim3 block_;
+  int shared_bytes_;
+  int max_threads_ = 0;
+  int best_threads_ = 0;  // 0 until it is asked for.
+  std::vector<std::size_t> first_slots_;
+  std::vector<void*> pointers_;
+};
+
+}  // namespace gk::nvidia
