@@ -7,7 +7,7 @@ namespace gk::passes {
 
 using namespace ir;
 
-CountedLoop::CountedLoop(Function& function, const Flow& flow, Region& region,
+CountedLoop::CountedLoop(Function& function, const DefUse& flow, Region& region,
                          Region::iterator loop)
     : f_(function),
       flow_(flow),
@@ -59,7 +59,7 @@ bool CountedLoop::find_counter(const Node& guard) {
 }
 
 Value CountedLoop::exactly(Op op, Value a, Value b) {
-  require(builder_.negate(builder_.apply(overflow_test(op), {a, b})));
+  require(builder_.not_(builder_.apply(overflow_test(op), {a, b})));
   return builder_.apply(op, {a, b});
 }
 
@@ -113,7 +113,7 @@ void CountedLoop::assume_direction(Value step) {
   if (f_[step].kind != ValueInfo::Kind::Computed || !is_invariant(step)) return;
   const Node* choice = flow_.definition(step);
   if (choice == nullptr || !is_direction(f_, *choice) || assumed_.count(step) != 0) return;
-  require(builder_.negate(choice->operands[0]));
+  require(builder_.not_(choice->operands[0]));
   assume(step, choice->operands[2]);
 }
 

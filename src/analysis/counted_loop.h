@@ -13,7 +13,7 @@ namespace gk::passes {
 class CountedLoop {
  public:
   // What it computes goes just before the loop, which must have no loop inside it.
-  CountedLoop(ir::Function& function, const Flow& flow, ir::Region& region,
+  CountedLoop(ir::Function& function, const DefUse& flow, ir::Region& region,
               ir::Region::iterator loop);
 
   // The `if (k < n) {} else leave` that comes before any other construct, or null if there is none.
@@ -34,7 +34,7 @@ class CountedLoop {
   // The step of `a:b` is a choice of two constants, the usual one last. Assumes that one.
   void assume_direction(ir::Value step);
   void assume(ir::Value value, ir::Value constant) { assumed_[value] = constant; }
-  void require(ir::Value condition) { conditions_ = builder_.both(conditions_, condition); }
+  void require(ir::Value condition) { conditions_ = builder_.and_(conditions_, condition); }
 
   // A bool. Only if it is true do the rounds, the ends and the assumptions hold.
   ir::Value conditions() const { return conditions_; }
@@ -48,7 +48,7 @@ class CountedLoop {
   ir::Value exactly(ir::Op op, ir::Value a, ir::Value b);
 
   ir::Function& f_;
-  const Flow& flow_;
+  const DefUse& flow_;
   const ir::Node& loop_;
   ir::Builder builder_;
   std::set<ir::Value> inside_;

@@ -8,7 +8,7 @@ using ir::Node;
 using ir::Op;
 using ir::Value;
 
-Flow::Flow(const ir::Function& function)
+DefUse::DefUse(const ir::Function& function)
     : definitions_(function.value_count()), exits_(function.label_count()) {
   ir::walk(function.body, [&](const Node& node) {
     for (const Value value : node.results) definitions_[value.id] = &node;
@@ -17,12 +17,12 @@ Flow::Flow(const ir::Function& function)
   });
 }
 
-const Node* Flow::definition(Value value, Op op) const {
+const Node* DefUse::definition(Value value, Op op) const {
   const Node* node = definition(value);
   return node != nullptr && node->op == op ? node : nullptr;
 }
 
-ir::Values Flow::sources(Value value) const {
+ir::Values DefUse::sources(Value value) const {
   const Node* node = definition(value);
   if (node == nullptr) return {};
   if (!ir::is_construct(node->op)) return node->operands;

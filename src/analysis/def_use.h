@@ -8,9 +8,9 @@
 namespace gk::passes {
 
 // A snapshot: it knows nothing of values and nodes made after it.
-class Flow {
+class DefUse {
  public:
-  explicit Flow(const ir::Function& function);
+  explicit DefUse(const ir::Function& function);
 
   // Null for a constant or one of the function's parameters.
   const ir::Node* definition(ir::Value value) const { return definitions_[value.id]; }

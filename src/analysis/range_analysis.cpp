@@ -150,7 +150,7 @@ class Analysis {
     if (visit_ != nullptr) (*visit_)(node, operands);
     Arrivals& arrivals = arrivals_[node.label];
     arrivals = {superseded_.size(), 0, std::vector<Range>(node.results.size()), {}};
-    if (node.op == Op::Over) return run_over(node, operands);
+    if (node.op == Op::ParallelFor) return run_over(node, operands);
     if (node.op == Op::If) {
       for (const bool taken : {true, false}) {
         if (operands[0].is(!taken)) continue;
@@ -261,7 +261,7 @@ class Analysis {
   }
 
   Function& f_;
-  const Flow flow_;
+  const DefUse flow_;
   std::vector<Range> ranges_;
   std::vector<Fact> superseded_;  // What `learn` replaced, for `forget` to put back.
   std::vector<Range> carried_;    // Of loop parameters.

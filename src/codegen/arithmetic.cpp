@@ -5,7 +5,7 @@
 #include "codegen/operations.h"
 #include "ir/error.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Op;
@@ -166,7 +166,7 @@ llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
     return b.CreateZExt(
         group.target.geometry(b, static_cast<ir::Geometry>(node.selector), node.axis), held);
   }
-  if (node.op == Op::OwnOffset) {
+  if (node.op == Op::LocalOffset) {
     llvm::Value* row = b.CreateMul(group.held_like(node.operands[0], result),
                                    llvm::ConstantInt::get(held, group.lanes));
     return held->isVectorTy() ? b.CreateAdd(row, group.steps(b.getInt64Ty(), 1)) : row;
@@ -203,4 +203,4 @@ llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
   }
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

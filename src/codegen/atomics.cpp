@@ -3,7 +3,7 @@
 #include "codegen/emit.h"
 #include "codegen/operations.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Atomic;
@@ -206,4 +206,4 @@ Value* emit_atomic(Group& group, const ir::Node& node) {
       [&] { return emit(group, node, false); });
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -3,7 +3,7 @@
 #include "codegen/operations.h"
 #include "ir/error.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Op;
@@ -58,4 +58,4 @@ Value* emit_cooperation(Group& group, const ir::Node& node) {
   }
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -9,7 +9,7 @@
 #include "codegen/progression.h"
 #include "codegen/reporter.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Op;
@@ -83,10 +83,10 @@ class Emitter {
       case Op::Ballot:
       case Op::Shuffle:
         return emit_cooperation(group_, node);
-      case Op::Together:
+      case Op::AllLanesActive:
         return are_together();
-      case Op::LeastOfGroup:
-        return least_of_group(node.operands[0]);
+      case Op::ReduceMinLanes:
+        return reduce_min_lanes(node.operands[0]);
       case Op::Load:
       case Op::Store:
         return emit_access(group_, node);
@@ -124,7 +124,7 @@ class Emitter {
     return can_wait && group_.put_off(node) ? nullptr : emit_pure(group_, node);
   }
 
-  Value* least_of_group(ir::Value value) const {
+  Value* reduce_min_lanes(ir::Value value) const {
     if (group_.is_uniform(value)) return group_.scalar(value);
     Value* values = group_.vector(value);
     Value* most = llvm::ConstantInt::get(
@@ -307,4 +307,4 @@ Value* emit_body(const ir::Function& function, Target& target, Builder& builder,
   return results.empty() ? nullptr : group.held_like(results[0], results[0]);
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

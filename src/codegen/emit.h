@@ -4,7 +4,7 @@
 #include "codegen/target.h"
 #include "ir/ir.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // A pointer is in address space 0.
 llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type);
@@ -16,4 +16,4 @@ llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type);
 llvm::Value* emit_body(const ir::Function& function, Target& target, Builder& builder,
                        llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask);
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -6,7 +6,7 @@
 
 #include "codegen/operations.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 namespace Intrinsic = llvm::Intrinsic;
@@ -90,9 +90,9 @@ class RealDivision {
     Value* under = b_.CreateSelect(b_.CreateFCmpOGE(abs(rest_), abs(y_)), number(1), number(0));
     Value* corrected = b_.CreateFAdd(whole_, b_.CreateSelect(opposes_y(rest_), number(-1), under));
     Value* small = b_.CreateSelect(opposes_y(x_), number(-1), number(0));
-    Value* is_whole = b_.CreateFCmpUGT(abs(ratio_), number(is_double() ? 0x1p53 : 0x1p24));
+    Value* is_integral = b_.CreateFCmpUGT(abs(ratio_), number(is_double() ? 0x1p53 : 0x1p24));
     return b_.CreateSelect(
-        is_whole, ratio_,
+        is_integral, ratio_,
         b_.CreateSelect(b_.CreateFCmpOLT(abs(ratio_), number(1)), small, corrected));
   }
 
@@ -232,4 +232,4 @@ Value* emit_floor_division(const Group& group, ir::Op op, Value* x, Value* y) {
   return is_real ? RealDivision(group, x, y).quotient() : integer_quotient(group, x, y);
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -6,7 +6,7 @@
 #include "codegen/emit.h"
 #include "codegen/operations.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 llvm::Type* llvm_type(llvm::LLVMContext& context, ir::Type type) {
   switch (type) {
@@ -40,7 +40,7 @@ llvm::Type* Group::vector_type(llvm::Type* element) const {
 }
 
 llvm::Type* Group::held_type(ir::Value value) const {
-  if (shape(value).linear()) return builder.getInt64Ty();
+  if (uniformity(value).linear()) return builder.getInt64Ty();
   llvm::Type* element = llvm_type(builder.getContext(), function.type(value));
   return is_uniform(value) ? element : vector_type(element);
 }
@@ -73,7 +73,7 @@ bool Group::has_progression(ir::Value value) const {
 std::optional<Progression> Group::progression(ir::Value value) const {
   if (!has_progression(value)) return std::nullopt;
   if (is_vector(value)) return progressions_.at(value);
-  return Progression{base(value), shape(value).stride, builder.getTrue()};
+  return Progression{base(value), uniformity(value).stride, builder.getTrue()};
 }
 
 llvm::Value* Group::scalar(ir::Value uniform) const {
@@ -104,12 +104,12 @@ llvm::Value* Group::vector(ir::Value value) const {
   if (is_uniform(value)) return builder.CreateVectorSplat(lanes, scalar(value));
   llvm::Type* element = llvm_type(builder.getContext(), function.type(value));
   llvm::Value* first = builder.CreateVectorSplat(lanes, builder.CreateTrunc(base(value), element));
-  return builder.CreateAdd(first, steps(element, shape(value).stride));
+  return builder.CreateAdd(first, steps(element, uniformity(value).stride));
 }
 
 llvm::Value* Group::held_like(ir::Value value, ir::Value model) const {
   if (is_uniform(model)) return scalar(value);
-  return shape(model).linear() ? base(value) : vector(value);
+  return uniformity(model).linear() ? base(value) : vector(value);
 }
 
 llvm::Value* Group::in_lane(ir::Value value, llvm::Value* lane) const {
@@ -120,7 +120,7 @@ llvm::Value* Group::in_lane(ir::Value value, llvm::Value* lane) const {
   }
   if (is_vector(value)) return builder.CreateExtractElement(vector(value), lane);
   llvm::Value* distance = builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()),
-                                            builder.getInt64(shape(value).stride));
+                                            builder.getInt64(uniformity(value).stride));
   return builder.CreateTrunc(builder.CreateAdd(base(value), distance),
                              llvm_type(builder.getContext(), function.type(value)));
 }
@@ -265,4 +265,4 @@ llvm::Value* Group::for_each_lane(const ir::Node& node,
   return results == nullptr ? nullptr : read(results);
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

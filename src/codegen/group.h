@@ -12,7 +12,7 @@
 #include "codegen/target.h"
 #include "ir/ir.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // If `holds`, each lane that is on has the i64 `first` plus `stride` for each lane before it.
 struct Progression {
@@ -32,11 +32,13 @@ class Group {
   int loop_depth = 0;
   std::map<int, llvm::AllocaInst*> local_arrays;
 
-  ir::Shape shape(ir::Value value) const {
-    return lanes == 1 ? ir::Shape{} : function[value].shape;
+  ir::Uniformity uniformity(ir::Value value) const {
+    return lanes == 1 ? ir::Uniformity{} : function[value].uniformity;
   }
-  bool is_uniform(ir::Value value) const { return shape(value).uniform(); }
-  bool is_vector(ir::Value value) const { return !is_uniform(value) && !shape(value).linear(); }
+  bool is_uniform(ir::Value value) const { return uniformity(value).uniform(); }
+  bool is_vector(ir::Value value) const {
+    return !is_uniform(value) && !uniformity(value).linear();
+  }
   // The type in which `value` is held.
   llvm::Type* held_type(ir::Value value) const;
   llvm::Type* vector_type(llvm::Type* element) const;
@@ -102,4 +104,4 @@ class Group {
   mutable std::map<ir::Value, llvm::AllocaInst*> in_memory_;  // During for_each_lane().
 };
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

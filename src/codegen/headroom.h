@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <new>
 
-namespace gk::emit {
+namespace gk::codegen {
 
 inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 // Enough to set up one of LLVM's targets, or its linker.
@@ -25,4 +25,4 @@ inline void require_headroom(std::size_t bytes) {
   if (!has_headroom(bytes)) throw std::bad_alloc();
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -26,7 +26,7 @@
 #include "ir/error.h"
 #include "ir/interrupt.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 // LLVM is built without exceptions, and its handlers must not return. So they jump.
@@ -321,4 +321,4 @@ Reply run_llvm(const std::vector<const ir::Function*>& functions, const Work& wo
   return reply;
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

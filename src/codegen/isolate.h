@@ -7,7 +7,7 @@
 
 #include "ir/ir.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // All that a piece of work leaves behind. Whatever it caches may be lost.
 using Reply = std::vector<std::string>;
@@ -25,4 +25,4 @@ Reply run_isolated(const Work& work);
 // isolated only if it may take long or run out of memory.
 Reply run_llvm(const std::vector<const ir::Function*>& functions, const Work& work);
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

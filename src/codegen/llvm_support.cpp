@@ -9,7 +9,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 void keep_error(const llvm::DiagnosticInfo* diagnostic, void* errors) {
@@ -109,4 +109,4 @@ std::string print(const llvm::Module& module) {
   return text;
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -10,7 +10,7 @@
 
 #include "ir/error.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // LLVM's default for an error diagnostic is to end the process. While one of these lives, the
 // context's errors are kept instead, to be thrown once LLVM's frames have been left.
@@ -48,4 +48,4 @@ std::string generate_code(llvm::Module& module, llvm::TargetMachine& machine,
 
 std::string print(const llvm::Module& module);
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

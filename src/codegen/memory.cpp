@@ -5,7 +5,7 @@
 #include "codegen/operations.h"
 #include "codegen/prefetch.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using llvm::Value;
@@ -25,20 +25,20 @@ class Access {
         prefetcher_(group, pointer_, offset_, ir::size_in_bytes(type_)) {}
 
   Value* emit() {
-    const ir::Shape shape = group_.shape(offset_);
+    const ir::Uniformity uniformity = group_.uniformity(offset_);
     if (!group_.is_uniform(pointer_)) return scattered();
-    if (shape.uniform()) return single(group_.scalar(offset_));
-    if (shape.linear() && std::abs(shape.stride) == 1) {
-      return consecutive(group_.base(offset_), shape.stride < 0);
+    if (uniformity.uniform()) return single(group_.scalar(offset_));
+    if (uniformity.linear() && std::abs(uniformity.stride) == 1) {
+      return consecutive(group_.base(offset_), uniformity.stride < 0);
     }
-    if (shape.kind != ir::Shape::Kind::LikelyLinear || std::abs(shape.stride) > 1)
+    if (uniformity.kind != ir::Uniformity::Kind::LikelyLinear || std::abs(uniformity.stride) > 1)
       return scattered();
     const Progression likely = group_.has_progression(offset_) ? group_.progression(offset_).value()
-                                                               : test_offsets(shape.stride);
+                                                               : test_offsets(uniformity.stride);
     return group_.choose(
         b_.CreateNot(likely.holds), [&] { return scattered(); },
         [&]() -> Value* {
-          if (shape.stride != 0) return consecutive(likely.first, shape.stride < 0);
+          if (uniformity.stride != 0) return consecutive(likely.first, uniformity.stride < 0);
           Value* element = single(likely.first);
           return stored_ ? nullptr : b_.CreateVectorSplat(group_.lanes, element);
         });
@@ -56,7 +56,7 @@ class Access {
   // Whether each lane is at the same element of its own local array.
   bool is_own_row() const {
     const ir::Node* node = group_.definition(offset_);
-    return node != nullptr && node->op == ir::Op::OwnOffset;
+    return node != nullptr && node->op == ir::Op::LocalOffset;
   }
 
   Value* single(Value* offset) {
@@ -166,4 +166,4 @@ Value* emit_call(Group& group, const ir::Node& node) {
   });
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -4,7 +4,7 @@
 
 #include "codegen/group.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 llvm::Value* emit_pure(const Group& group, const ir::Node& node);
 
@@ -27,4 +27,4 @@ llvm::Value* emit_access(Group& group, const ir::Node& node);
 
 llvm::Value* emit_call(Group& group, const ir::Node& node);
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

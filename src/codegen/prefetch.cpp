@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Op;
@@ -93,4 +93,4 @@ void Prefetcher::fetch(llvm::Value* address, int distance, int bytes) const {
   }
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

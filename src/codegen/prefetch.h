@@ -4,7 +4,7 @@
 
 #include "codegen/group.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // For one load or store, of elements of `size` bytes.
 class Prefetcher {
@@ -29,4 +29,4 @@ class Prefetcher {
   const bool is_wanted_;
 };
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

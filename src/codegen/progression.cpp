@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace gk::emit {
+namespace gk::codegen {
 namespace {
 
 using ir::Op;
@@ -18,7 +18,7 @@ class Finder {
     const std::optional<Progression> a = of(in.front());
     const std::optional<Progression> b = of(in.back());
     if (!a || !b) return std::nullopt;
-    Progression result{a->first, group_.shape(node.result()).stride,
+    Progression result{a->first, group_.uniformity(node.result()).stride,
                        b_.CreateAnd(a->holds, b->holds)};
     switch (node.op) {
       case Op::Convert:
@@ -68,14 +68,14 @@ class Finder {
  private:
   std::optional<Progression> of(ir::Value value) const {
     const std::optional<Progression> found = group_.progression(value);
-    return found && group_.shape(value).linear() ? fitting(*found, value) : found;
+    return found && group_.uniformity(value).linear() ? fitting(*found, value) : found;
   }
 
   // The likely side is the one that steps, or else the last.
   std::optional<Progression> choice(const ir::Node& node) const {
     const ir::Value condition = node.operands[0];
-    const bool takes_first =
-        group_.shape(node.operands[1]).stride != 0 && group_.shape(node.operands[2]).stride == 0;
+    const bool takes_first = group_.uniformity(node.operands[1]).stride != 0 &&
+                             group_.uniformity(node.operands[2]).stride == 0;
     std::optional<Progression> likely = of(node.operands[takes_first ? 1 : 2]);
     if (!likely) return std::nullopt;
     Value* test = group_.held_like(condition, condition);
@@ -97,7 +97,7 @@ class Finder {
 
 std::optional<Progression> find_progression(const Group& group, const ir::Node& node) {
   const ir::Value result = node.result();
-  if (group.shape(result).kind != ir::Shape::Kind::LikelyLinear ||
+  if (group.uniformity(result).kind != ir::Uniformity::Kind::LikelyLinear ||
       !ir::is_integer(group.function.type(result))) {
     return std::nullopt;
   }
@@ -124,4 +124,4 @@ Value* prove_within(const Group& group, const ir::Node& test) {
   return b.CreateAnd({index.holds, is_within(0), is_within(index.stride * (group.lanes - 1))});
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

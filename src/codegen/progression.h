@@ -5,7 +5,7 @@
 
 #include "codegen/group.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 // Of a pure node's result, if its operands have one.
 std::optional<Progression> find_progression(const Group& group, const ir::Node& node);
@@ -15,4 +15,4 @@ llvm::Value* prove_within(const Group& group, const ir::Node& test);
 
 bool can_prove_within(const Group& group, const ir::Node& test);
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -2,7 +2,7 @@
 
 #include "codegen/progression.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 using llvm::Value;
 
@@ -106,4 +106,4 @@ void Reporter::finish() {
   failure_ = nullptr;
 }
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

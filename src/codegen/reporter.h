@@ -5,7 +5,7 @@
 
 #include "codegen/group.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 class Reporter {
  public:
@@ -30,4 +30,4 @@ class Reporter {
   std::array<llvm::PHINode*, 2 + ir::kMaxDetails> fields_{};  // Site, lane and details.
 };
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

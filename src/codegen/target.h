@@ -5,7 +5,7 @@
 
 #include "ir/ir.h"
 
-namespace gk::emit {
+namespace gk::codegen {
 
 using Builder = llvm::IRBuilder<>;
 
@@ -82,4 +82,4 @@ class Target {
   virtual void poll(Builder& /*builder*/) {}
 };
 
-}  // namespace gk::emit
+}  // namespace gk::codegen

@@ -21,7 +21,7 @@ Rcpp::String utf8(const std::string& text) { return {text, CE_UTF8}; }
 
 Rcpp::RawVector raw_bytes(const std::string& bytes) { return {bytes.begin(), bytes.end()}; }
 
-Rcpp::List to_r(const front::Place& place) {
+Rcpp::List to_r(const front::SourceLocation& place) {
   return Rcpp::List::create(Rcpp::Named("code") = place.code, Rcpp::Named("srcref") = place.srcref);
 }
 

@@ -18,7 +18,7 @@ Rcpp::String utf8(const std::string& text);
 Rcpp::RawVector raw_bytes(const std::string& bytes);
 
 // The code in a list, so that passing it to an R function does not evaluate it.
-Rcpp::List to_r(const front::Place& place);
+Rcpp::List to_r(const front::SourceLocation& place);
 
 // Signals the exception being handled as one of the package's conditions, if it is one of ours.
 [[noreturn]] void signal_current_exception();

@@ -24,10 +24,10 @@ struct Cache {
   struct Entry {
     std::shared_ptr<Specialisation> specialisation;
     SEXP keeper;
-    Guesses abandoned;  // The latest that it was found to suit.
+    Assumptions abandoned;  // The latest that it was found to suit.
   };
   std::vector<Entry> entries;
-  Guesses abandoned = std::make_shared<const std::set<front::Guess>>();
+  Assumptions abandoned = std::make_shared<const std::set<front::Assumption>>();
 };
 
 // An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
@@ -50,7 +50,7 @@ std::vector<Cache::Entry>& entries_in(SEXP pointer) { return cache_in(pointer).e
 
 // The checker describes an element by its array's extents, and fusing may have replaced those.
 void lower_array_operations(front::Program& program) {
-  flat::lower_in_thread(program.function);
+  array_passes::lower_in_thread(program.function);
   const ir::Function& f = program.function;
   const auto lasts = [&](ir::Value extent) {
     const auto is_it = [&](const ir::Parameter& parameter) { return parameter.value == extent; };
@@ -88,7 +88,7 @@ bool calls_linked_code(const ir::Function& function) {
 }
 
 Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
-           const Guesses& abandoned = {}) {
+           const Assumptions& abandoned = {}) {
   if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
   SEXP definition = definition_of(function);
   const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
@@ -96,14 +96,14 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
   check_own_scopes(definition);
   front::Program program = front::lower(definition, arguments, prelude, keeper,
-                                        abandoned ? *abandoned : std::set<front::Guess>{});
+                                        abandoned ? *abandoned : std::set<front::Assumption>{});
   check_scopes_read(program);
   if (!program.function.routines.empty()) {
     add_linked_sources(definition, program.function.linked);
     for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
       add_linked_sources(definition_of(routine), program.function.linked);
   }
-  if (program.function.is_whole)
+  if (program.function.is_whole_function)
     return {std::make_shared<WholeFunction>(std::move(program)), keeper};
   program.needs_whole_blocks = program.needs_whole_blocks || calls_linked_code(program.function);
   // The checker cannot follow linked code, and needs sites, which the C ABI leaves out.
@@ -116,7 +116,7 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
   return {made, keeper};
 }
 
-bool suits(const front::Program& program, const std::set<front::Guess>& abandoned) {
+bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned) {
   const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
   return std::none_of(program.guesses.begin(), program.guesses.end(), is_abandoned) &&
          std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
@@ -251,7 +251,7 @@ SEXP definition_of(SEXP function) {
   return field(function, symbol);
 }
 
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesses& abandoned) {
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Assumptions& abandoned) {
   const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
   for (std::size_t k = 0; k < entries.size(); ++k) {
@@ -282,7 +282,9 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesse
   return {made.specialisation, objects};
 }
 
-Guesses& abandoned_guesses(SEXP function) { return cache_in(cache_pointer(function)).abandoned; }
+Assumptions& abandoned_guesses(SEXP function) {
+  return cache_in(cache_pointer(function)).abandoned;
+}
 
 void evict_first(SEXP function, const Specialisation& code) {
   std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));

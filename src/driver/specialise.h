@@ -83,13 +83,14 @@ struct Matched {
 };
 
 // A set is never changed, so its address can stand for it.
-using Guesses = std::shared_ptr<const std::set<front::Guess>>;
+using Assumptions = std::shared_ptr<const std::set<front::Assumption>>;
 
 // Finds or makes the program for these arguments that does without just these guesses.
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Guesses& abandoned = {});
+Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments,
+                   const Assumptions& abandoned = {});
 
 // Those that a whole function's next call does without.
-Guesses& abandoned_guesses(SEXP function);
+Assumptions& abandoned_guesses(SEXP function);
 
 // Makes this the first of the function's programs to be forgotten.
 void evict_first(SEXP function, const Specialisation& code);

@@ -16,16 +16,16 @@ namespace gk::front {
 using ir::RType;
 
 // Where in the user's code. R keeps a srcref only for whole statements, and often none.
-struct Place {
+struct SourceLocation {
   SEXP code = R_NilValue;
   SEXP srcref = R_NilValue;
 };
 
 // Code that cannot be compiled.
 struct UserError : CompileError {
-  UserError(const Place& place, const std::string& message, std::string hint)
+  UserError(const SourceLocation& place, const std::string& message, std::string hint)
       : CompileError(message), place(place), hint(std::move(hint)) {}
-  Place place;
+  SourceLocation place;
   std::string hint;
 };
 
@@ -47,7 +47,7 @@ struct Phrase {
 
 // A place where a launch can fail or warn.
 struct Site {
-  Place place;
+  SourceLocation place;
   std::vector<Phrase> message;
   std::string hint;
   // For the checker, where an element of a reference is read or written.
@@ -63,7 +63,7 @@ struct Site {
 };
 
 // How to find a value at a launch.
-struct Source {
+struct AccessPath {
   struct Step {
     enum class Kind : std::uint8_t {
       Name,
@@ -93,17 +93,17 @@ struct Source {
 };
 
 // What the source holds now, or null. `arguments` has R_MissingArg for each that is not given.
-SEXP fetch(const Source& source, const std::vector<SEXP>& arguments);
+SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments);
 
 // The code was compiled for this very value, or for its absence.
 struct Guard {
-  Source source;
+  AccessPath source;
   SEXP expected;
 };
 
 // Numbers that reach the code through parameters.
 struct Input {
-  Source source;
+  AccessPath source;
   RType type = RType::Double;
   bool is_declared = false;  // Other types are converted to it, not compiled for.
   bool is_array = false;
@@ -141,7 +141,7 @@ struct Result {
   std::size_t first = 0;
   std::size_t count = 0;  // Of the elements, or of the extents.
   std::string text;       // Or the kind of a record.
-  Source source;
+  AccessPath source;
   // The elements of a list, or an array's other attributes.
   std::vector<std::string> names;
   std::vector<Result> parts;
@@ -152,11 +152,11 @@ struct Result {
 inline constexpr const char* kCarriedPrefix = ".carried ";
 
 // A claim about the data, and the calls that lead to where it is made.
-using Guess = std::pair<std::vector<SEXP>, std::string>;
+using Assumption = std::pair<std::vector<SEXP>, std::string>;
 
 // Whether the code that does without this guess should serve later calls too. If not, the two codes
 // may differ in their random draws or their speed, and each call tries the guess anew.
-bool stays_abandoned(const Guess& guess);
+bool stays_abandoned(const Assumption& guess);
 
 struct Program {
   ir::Function function;
@@ -171,10 +171,10 @@ struct Program {
 
   // Of a whole function.
   std::vector<Result> results;
-  std::map<int, Guess> guesses;  // By the site of its check.
-  std::set<Guess> avoided;       // Those that it would have made, had they not been abandoned.
+  std::map<int, Assumption> guesses;  // By the site of its check.
+  std::set<Assumption> avoided;       // Those that it would have made, had they not been abandoned.
   std::vector<std::string> prefixes;
-  std::vector<Source> carriers;
+  std::vector<AccessPath> carriers;
 };
 
 struct DeclaredType {
@@ -191,7 +191,7 @@ std::optional<DeclaredType> declared_type(SEXP type);
 // hung from `keeper`, a cons cell that must outlive it. A whole function makes none of the
 // guesses that are `abandoned`.
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
-              SEXP keeper, const std::set<Guess>& abandoned = {});
+              SEXP keeper, const std::set<Assumption>& abandoned = {});
 
 // The constructs that are written in C++.
 std::vector<std::string> handler_names();

@@ -2,8 +2,8 @@
 
 namespace gk::ir {
 
-Sweep::Sweep(Builder& builder, Value rows, Value columns, int site)
-    : b_(builder), outside_(builder), node_(builder.construct(Op::Over, {rows, columns})) {
+ParallelForBuilder::ParallelForBuilder(Builder& builder, Value rows, Value columns, int site)
+    : b_(builder), outside_(builder), node_(builder.construct(Op::ParallelFor, {rows, columns})) {
   Function& f = b_.function();
   node_.parameters = {f.add_value(Type::Int64), f.add_value(Type::Int64)};
   node_.site = site;
@@ -19,20 +19,20 @@ Sweep::Sweep(Builder& builder, Value rows, Value columns, int site)
   offset_ = b_.apply(Op::Offset, {row(), column_, rows});
 }
 
-Value Sweep::collect(const Values& parts, Value keeps) {
+Value ParallelForBuilder::collect(const Values& parts, Value keeps) {
   Values operands = {keeps ? keeps : b_.function().boolean(true)};
   operands.insert(operands.end(), parts.begin(), parts.end());
   return yield(Op::Collect, std::move(operands), Type::Pointer);
 }
 
-Value Sweep::yield(Op op, Values operands, Type type, Monoid monoid) {
+Value ParallelForBuilder::yield(Op op, Values operands, Type type, Monoid monoid) {
   Node& inner = b_.insert(op, std::move(operands), type);
   inner.selector = static_cast<int>(monoid);
   yields_.push_back(inner.result());
   return node_.results.emplace_back(b_.function().add_value(type));
 }
 
-void Sweep::finish() {
+void ParallelForBuilder::finish() {
   b_.exit(node_.label, yields_);
   b_ = outside_;
 }

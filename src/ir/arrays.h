@@ -51,10 +51,10 @@ constexpr Type result_type(Monoid monoid, Type type) {
 }
 
 // Builds an `over` node. The builder is inside it until `finish()`.
-class Sweep {
+class ParallelForBuilder {
  public:
   // `site` is where it comes from in the code, or 0.
-  Sweep(Builder& builder, Value rows, Value columns, int site);
+  ParallelForBuilder(Builder& builder, Value rows, Value columns, int site);
 
   Node& node() const { return node_; }
   Value row() const { return row_; }
@@ -80,8 +80,8 @@ class Sweep {
 Value index(Builder& b, Type type, Value array, Value offset);
 // A node that makes an array of this type.
 Node& make_array(Builder& b, Op op, Type element, Values operands);
-inline Value own(Builder& b, Type element, Value array, Value length) {
-  return make_array(b, Op::Own, element, {array, length}).result();
+inline Value move_or_copy(Builder& b, Type element, Value array, Value length) {
+  return make_array(b, Op::MoveOrCopy, element, {array, length}).result();
 }
 
 }  // namespace gk::ir

@@ -20,9 +20,9 @@ class Builder {
   Value add(Value a, Value b) { return apply(Op::Add, {a, b}); }
   Value sub(Value a, Value b) { return apply(Op::Sub, {a, b}); }
   Value mul(Value a, Value b) { return apply(Op::Mul, {a, b}); }
-  Value both(Value a, Value b) { return apply(Op::And, {a, b}); }
-  Value either(Value a, Value b) { return apply(Op::Or, {a, b}); }
-  Value negate(Value a) { return apply(Op::Not, {a}); }
+  Value and_(Value a, Value b) { return apply(Op::And, {a, b}); }
+  Value or_(Value a, Value b) { return apply(Op::Or, {a, b}); }
+  Value not_(Value a) { return apply(Op::Not, {a}); }
   Value equal(Value a, Value b) { return apply(Op::Equal, {a, b}); }
   Value less(Value a, Value b) { return apply(Op::Less, {a, b}); }
   Value less_equal(Value a, Value b) { return apply(Op::LessEqual, {a, b}); }

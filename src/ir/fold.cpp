@@ -198,7 +198,7 @@ Value fold_commutative(Function& f, Op op, Value a, Value b) {
 
 Value fold(Function& f, const Node& node, Type type) {
   const Values& in = node.operands;
-  if (in.empty() || node.op == Op::OwnOffset) return {};
+  if (in.empty() || node.op == Op::LocalOffset) return {};
   if (node.op == Op::Select) return fold_select(f, in[0], in[1], in[2]);
   if (node.op == Op::Offset) return fold_offset(f, in[0], in[1], in[2]);
   if (node.op == Op::Convert && f.type(in[0]) == type) return in[0];

@@ -47,7 +47,7 @@ struct Value {
 using Values = std::vector<Value>;
 
 // How a value differs between threads that are neighbours along x.
-struct Shape {
+struct Uniformity {
   enum class Kind : std::uint8_t {
     Uniform,       // The same in all of them.
     Linear,        // An integer: that of the first thread plus `stride` for each step.
@@ -59,7 +59,9 @@ struct Shape {
 
   bool uniform() const { return kind == Kind::Uniform; }
   bool linear() const { return kind == Kind::Linear; }
-  bool operator==(const Shape& other) const { return kind == other.kind && stride == other.stride; }
+  bool operator==(const Uniformity& other) const {
+    return kind == other.kind && stride == other.stride;
+  }
 };
 
 struct ValueInfo {
@@ -69,7 +71,7 @@ struct ValueInfo {
   Kind kind = Kind::Computed;
   std::int64_t integer = 0;  // Of a constant that is not a real.
   double real = 0;           // Of a constant that is.
-  Shape shape;               // Set by mark_shapes.
+  Uniformity uniformity;     // Set by analyse_uniformity.
 };
 
 enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
@@ -99,8 +101,8 @@ using Region = std::list<Node>;
 // What a node is for, where that is not the usual.
 enum class Role : std::uint8_t {
   Usual,
-  Guess,      // A check whose failure means only that the code must be compiled more generally.
-  Advisory,   // A guess on which no access to memory relies.
+  Speculation,  // A check whose failure means only that the code must be compiled more generally.
+  PerformanceGuard,  // A guess on which no access to memory relies.
   Counted,    // A loop whose first parameter counts to a bound; or the step of a filter's count.
   Copy,       // An `own` that cannot take its array's memory.
   Remainder,  // A loop that makes the rounds that a faster copy has left, which are seldom many.
@@ -126,7 +128,7 @@ struct Node {
   Values parameters;  // Of a loop; its operands are their first values.
   std::vector<Region> regions;
   bool runs_user_code = false;  // Of a loop: R would repeat a warning in each iteration.
-  bool divergent = false;       // Neighbouring threads may leave it apart. Set by mark_shapes.
+  bool divergent = false;  // Neighbouring threads may leave it apart. Set by analyse_uniformity.
 
   Value result() const { return results.front(); }
 };
@@ -183,7 +185,7 @@ class Function {
   // An entry point; otherwise a device routine.
   bool is_kernel = true;
   // A whole function, which runs once and makes its own threads.
-  bool is_whole = false;
+  bool is_whole_function = false;
   // Where a thread fails that has too little room for an array of the flat representation.
   int room_site = 0;
   // Reals may be contracted and reassociated.

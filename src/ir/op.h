@@ -8,12 +8,12 @@ namespace gk::ir {
 
 // What a pass may do with a node.
 enum class Effect : std::uint8_t {
-  None,       // Cheap and pure: may be removed, shared, or run when it was not asked for.
-  Costly,     // Pure, but not worth running when it was not asked for.
-  Reads,      // May be removed, but not moved.
-  Acts,       // Stays.
-  Construct,  // Holds regions.
-  Jump        // Ends its region.
+  None,        // Cheap and pure: may be removed, shared, or run when it was not asked for.
+  Costly,      // Pure, but not worth running when it was not asked for.
+  Reads,       // May be removed, but not moved.
+  SideEffect,  // Stays.
+  HasRegions,  // Holds regions.
+  Jump         // Ends its region.
 };
 
 // How operand and result types relate.
@@ -65,30 +65,30 @@ enum class Signature : std::uint8_t {
   X(Table, table, 0, Other, None)        /* A pointer to one of the function's tables. */         \
   X(Allocate, allocate, 1, Other, Reads) /* A pointer to a scratch array, for this length. */     \
   X(Capacity, capacity, 0, Other, None)  /* How many elements a scratch array has room for. */    \
-  X(OwnOffset, own_offset, 1, Same, None) /* Where this thread's element is in a local array. */  \
+  X(LocalOffset, local_offset, 1, Same, None) /* Where this thread's element is in a local array. */  \
   X(Load, load, 2, Other, Reads)         /* pointer, i64 element offset */                        \
-  X(Store, store, 3, Other, Acts)        /* pointer, i64 element offset, value */                 \
-  X(Atomic, atomic, -1, Other, Acts)     /* pointer, offset, values; gives the old element. */    \
-  X(Fence, fence, 0, Other, Acts)                                                                 \
-  X(Barrier, barrier, -1, Other, Acts)   /* Given a bool, counts it over the block. */            \
+  X(Store, store, 3, Other, SideEffect)        /* pointer, i64 element offset, value */                 \
+  X(Atomic, atomic, -1, Other, SideEffect)     /* pointer, offset, values; gives the old element. */    \
+  X(Fence, fence, 0, Other, SideEffect)                                                                 \
+  X(Barrier, barrier, -1, Other, SideEffect)   /* Given a bool, counts it over the block. */            \
   X(Lane, lane, 0, Other, None)          /* An i32: the place in the warp, from 0. */             \
-  X(Ballot, ballot, 1, Other, Acts)      /* An i64 with a bit for each of the warp's bools. */    \
-  X(Shuffle, shuffle, 2, Other, Acts)    /* A number, as the i32 lane holds it. */                \
-  X(Together, together, 0, Other, Reads) /* Every lane of the group is on or has ended. */        \
-  X(LeastOfGroup, least_of_group, 1, Same, Reads) /* Of an integer, over the lanes that are on. */\
-  X(Call, call, -1, Other, Acts)                                                                  \
-  X(Check, check, -1, Other, Acts)       /* What must hold, then details as for `fail`. */        \
-  X(Warn, warn, 1, Other, Acts)          /* When to warn. */                                      \
-  X(Print, print, -1, Other, Acts)       /* The doubles in a whole function's message. */         \
+  X(Ballot, ballot, 1, Other, SideEffect)      /* An i64 with a bit for each of the warp's bools. */    \
+  X(Shuffle, shuffle, 2, Other, SideEffect)    /* A number, as the i32 lane holds it. */                \
+  X(AllLanesActive, all_lanes_active, 0, Other, Reads) /* Every lane of the group is on or has ended. */        \
+  X(ReduceMinLanes, reduce_min_lanes, 1, Same, Reads) /* Of an integer, over the lanes that are on. */\
+  X(Call, call, -1, Other, SideEffect)                                                                  \
+  X(Check, check, -1, Other, SideEffect)       /* What must hold, then details as for `fail`. */        \
+  X(Warn, warn, 1, Other, SideEffect)          /* When to warn. */                                      \
+  X(Print, print, -1, Other, SideEffect)       /* The doubles in a whole function's message. */         \
   X(Advance, advance, 2, Other, None)    /* A pointer, this many bytes further on. */             \
-  X(Irregular, irregular, -1, Other, Acts) /* This and the next two: see irregular.h. */          \
-  X(Invoke, invoke, 0, Other, Construct)                                                          \
-  X(ForAll, for_all, -1, Other, Construct)                                                        \
+  X(Worklist, worklist, -1, Other, SideEffect) /* This and the next two: see irregular.h. */          \
+  X(Invoke, invoke, 0, Other, HasRegions)                                                          \
+  X(ForAll, for_all, -1, Other, HasRegions)                                                        \
   /* The rest, down to `over`, are gone before code is emitted. See ir/arrays.h. */                 \
   X(Offset, offset, 3, Same, None)       /* row + column * rows, where 0 <= row < rows. */        \
   X(Index, index, 2, Other, Costly)      /* array, offset */                                      \
   X(Elements, elements, -1, Other, Reads) /* An array of its operands. */                         \
-  X(Own, own, 2, Other, Reads)           /* array, length: the same, for one use to consume. */   \
+  X(MoveOrCopy, move_or_copy, 2, Other, Reads)           /* array, length: the same, for one use to consume. */   \
   X(Update, update, 3, Other, Reads)     /* own array, offset, value */                           \
   X(Grow, grow, 3, Other, Reads)         /* own array, length, new length */                      \
   X(Library, library, -1, Other, Reads)                                                           \
@@ -99,13 +99,13 @@ enum class Signature : std::uint8_t {
   X(Scatter, scatter, 4, Other, Reads)   /* whether, own array, offset, value */                  \
   X(Histogram, histogram, 4, Other, Reads) /* whether, bins, bin, value */                        \
   X(Place, place, 3, Other, Reads)       /* An inner map, the total length, its start there. */   \
-  X(New, new, 1, Other, Acts)            /* Memory for this many elements. */                     \
-  X(Free, free, 1, Other, Acts)                                                                   \
-  X(Deliver, deliver, -1, Other, Acts)   /* The result of a whole function. */                    \
-  X(Over, over, 2, Other, Construct)     /* rows, columns */                                      \
-  X(If, if, 1, Other, Construct)                                                                  \
-  X(Block, block, 0, Other, Construct)                                                            \
-  X(Loop, loop, -1, Other, Construct)                                                             \
+  X(New, new, 1, Other, SideEffect)            /* Memory for this many elements. */                     \
+  X(Free, free, 1, Other, SideEffect)                                                                   \
+  X(Return, return, -1, Other, SideEffect)   /* The result of a whole function. */                    \
+  X(ParallelFor, parallel_for, 2, Other, HasRegions)     /* rows, columns */                                      \
+  X(If, if, 1, Other, HasRegions)                                                                  \
+  X(Block, block, 0, Other, HasRegions)                                                            \
+  X(Loop, loop, -1, Other, HasRegions)                                                             \
   X(Exit, exit, -1, Other, Jump)                                                                  \
   X(Next, next, -1, Other, Jump)                                                                  \
   X(Fail, fail, -1, Other, Jump)         /* Ends the launch. Pairs of a number and its NA flag. */
@@ -137,7 +137,7 @@ constexpr Op overflow_test(Op op) {
   return op == Op::Add ? Op::AddOverflows : op == Op::Sub ? Op::SubOverflows : Op::MulOverflows;
 }
 constexpr bool is_pure(Op op) { return info(op).effect <= Effect::Costly; }
-constexpr bool is_construct(Op op) { return info(op).effect == Effect::Construct; }
+constexpr bool is_construct(Op op) { return info(op).effect == Effect::HasRegions; }
 constexpr bool is_jump(Op op) { return info(op).effect == Effect::Jump; }
 
 }  // namespace gk::ir

@@ -42,11 +42,11 @@ class Printer {
   }
 
   std::string definition(Value value) {
-    const Shape shape = f_[value].shape;
+    const Uniformity uniformity = f_[value].uniformity;
     std::string text = use(value) + ": ";
-    if (shape.linear()) {
-      text += "linear(" + std::to_string(shape.stride) + ") ";
-    } else if (!shape.uniform()) {
+    if (uniformity.linear()) {
+      text += "linear(" + std::to_string(uniformity.stride) + ") ";
+    } else if (!uniformity.uniform()) {
       text += "varying ";
     }
     return text + name_of(f_.type(value));
@@ -93,7 +93,7 @@ class Printer {
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       out_ << (k == 0 ? " " : ", ");
       if (node.op == Op::Loop) out_ << definition(node.parameters[k]) << " = ";
-      if (node.op == Op::Over) out_ << use(node.parameters[k]) << " < ";
+      if (node.op == Op::ParallelFor) out_ << use(node.parameters[k]) << " < ";
       out_ << use(node.operands[k]);
     }
     if (node.site != 0) out_ << " @" << node.site;

@@ -75,7 +75,7 @@ class Verifier {
         return in(0) == Type::Int64;
       case Op::Advance:
       case Op::Index:
-      case Op::Own:
+      case Op::MoveOrCopy:
       case Op::Update:
       case Op::Grow:
       case Op::Place:
@@ -100,7 +100,7 @@ class Verifier {
       case Op::Warn:
       case Op::If:
         return in(0) == Type::Bool;
-      case Op::Over:
+      case Op::ParallelFor:
         return all_are(Type::Int64) && same_types(node.operands, node.parameters);
       case Op::Loop:
         return same_types(node.operands, node.parameters);
@@ -136,12 +136,12 @@ class Verifier {
 
   void verify_region(const Node& owner, const Region& region) {
     require(!region.empty(), owner, "has an empty region");
-    require(owner.op != Op::Over ||
+    require(owner.op != Op::ParallelFor ||
                 (region.back().op == Op::Exit && region.back().label == owner.label),
             owner, "does not end its rounds");
     for (const Node& node : region) {
       verify_node(node);
-      require(owner.op == Op::Over || (!is_yield(node.op) && node.op != Op::Scan), node,
+      require(owner.op == Op::ParallelFor || (!is_yield(node.op) && node.op != Op::Scan), node,
               "is not directly in an `over`");
       const bool ends = is_jump(node.op) || (is_construct(node.op) && !left_[node.label]);
       require(ends == (&node == &region.back()), node, "is out of place in its region");

@@ -11,7 +11,7 @@
 namespace gk::ir {
 
 // The selector of an `irregular` node.
-enum class Irregular : std::uint8_t {
+enum class WorklistOp : std::uint8_t {
   Items,      // A pointer to the i32 items of the worklist,
   Length,     // and an i64 count of them.
   Push,       // An i32 for the next invocation.
@@ -34,18 +34,18 @@ enum class Reduction : std::uint8_t { Sum, Min };
 // The `axis` of an `invoke` whose items are used up even if it has no push.
 inline constexpr int kDrains = 1;
 
-inline Node& insert(Builder& b, Irregular what, Values operands = {},
+inline Node& insert(Builder& b, WorklistOp what, Values operands = {},
                     std::optional<Type> result = std::nullopt) {
-  Node& node = b.insert(Op::Irregular, std::move(operands), result);
+  Node& node = b.insert(Op::Worklist, std::move(operands), result);
   node.selector = static_cast<int>(what);
   return node;
 }
 
-inline bool is(const Node& node, Irregular what) {
-  return node.op == Op::Irregular && node.selector == static_cast<int>(what);
+inline bool is(const Node& node, WorklistOp what) {
+  return node.op == Op::Worklist && node.selector == static_cast<int>(what);
 }
 
-inline bool contains(const Node& outer, Irregular what) {
+inline bool contains(const Node& outer, WorklistOp what) {
   return contains(outer, [&](const Node& node) { return is(node, what); });
 }
 

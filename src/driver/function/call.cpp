@@ -94,7 +94,7 @@ class Attempts {
       speculation_.abandon(function, site);
       return false;
     }
-    if (code_->plan.doubtful_sites.count(site) != 0) {
+    if (code_->plan.reordered_checks.count(site) != 0) {
       reorders_ = false;
       return false;
     }
@@ -163,13 +163,14 @@ void FunctionCall::choose_devices(SEXP compiled) {
   runtime::Device& device = home != nullptr ? *home : find_device(name);
   if (device.info().shares_host_memory) return;
   gpu = &device;
-  placement = is_named ? flat::Placement::Gpu : flat::Placement::Either;
+  placement = is_named ? array_passes::Placement::Gpu : array_passes::Placement::Either;
 }
 
 bool abandons_guess(Speculation& speculation, const WholeFunction& function,
                     const std::vector<runtime::Slot>& slots) {
-  const int site =
-      function.latest() ? 0 : flat::find_wrong_guess(function.program.function, slots.data());
+  const int site = function.latest() ? 0
+                                     : array_passes::find_failed_speculation(
+                                           function.program.function, slots.data());
   if (site != 0) speculation.abandon(function, site);
   return site != 0;
 }

@@ -17,7 +17,7 @@ class FunctionCall {
   const Rcpp::Shield<SEXP> objects;
   WholeFunction& function;
 
-  flat::Placement placement = flat::Placement::Cpu;
+  array_passes::Placement placement = array_passes::Placement::Cpu;
   runtime::Device* gpu = nullptr;
   runtime::Device* home = nullptr;  // Of the gpuArrays among the inputs.
 

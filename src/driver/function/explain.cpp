@@ -17,7 +17,7 @@ Rcpp::List places(const front::Program& program, const std::set<int>& sites) {
   return found;
 }
 
-std::set<std::string> operations(const flat::Task& task) {
+std::set<std::string> operations(const array_passes::Task& task) {
   const ir::Node& over = task.over();
   if (over.role == ir::Role::Tasks) return {"histogram"};
   std::set<std::string> found;
@@ -32,7 +32,7 @@ std::set<std::string> operations(const flat::Task& task) {
           found.insert(prefix + (task.has_filter && !is_inner ? "filter" : "scan"));
         if (node.op == ir::Op::Store && (is_inner || !task.has_filter))
           found.insert(prefix + "map");
-        add(node, is_inner || node.op == ir::Op::Over);
+        add(node, is_inner || node.op == ir::Op::ParallelFor);
       }
     }
   };
@@ -41,9 +41,9 @@ std::set<std::string> operations(const flat::Task& task) {
   return found;
 }
 
-Rcpp::List describe(const front::Program& program, const flat::Plan& plan) {
+Rcpp::List describe(const front::Program& program, const array_passes::Plan& plan) {
   Rcpp::List kernels;
-  for (const flat::Task& task : plan.tasks) {
+  for (const array_passes::Task& task : plan.tasks) {
     kernels.push_back(Rcpp::List::create(
         Named("name") = utf8(task.code.name), Named("operations") = operations(task),
         Named("passes") = task.stages, Named("fused") = places(program, task.code.origins[0]),
@@ -56,7 +56,7 @@ Rcpp::List describe(const front::Program& program, const flat::Plan& plan) {
         Rcpp::List::create(Named("name") = ir::kLibraryNames[static_cast<int>(routine)],
                            Named("place") = places(program, {site})));
   Rcpp::List serial;
-  for (const flat::SerialLoop& loop : plan.serial_loops)
+  for (const array_passes::SerialLoop& loop : plan.serial_loops)
     serial.push_back(Rcpp::List::create(Named("reason") = static_cast<int>(loop.reason) + 1,
                                         Named("place") = places(program, {loop.site})));
   return Rcpp::List::create(Named("kernels") = kernels, Named("routines") = routines,
@@ -67,15 +67,16 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
                        const std::string& stage) {
   if (stage == "ir") {
     ir::Function fused = function.function();
-    flat::fuse(fused, code.reorders);
+    array_passes::fuse(fused, code.reorders);
     return ir::print(fused);
   }
   const bool on_gpu = stage == "llvm" || stage == "ptx";
   std::list<ir::Function> kernels;
   for (std::size_t k = 0; k < code.plan.tasks.size(); ++k) {
-    const flat::Task& task = code.plan.tasks[k];
+    const array_passes::Task& task = code.plan.tasks[k];
     for (int pass = 0; pass < task.stages && !task.is_alternative; ++pass) {
-      kernels.push_back(flat::build_kernel(task, pass, code.usual_schedule(k), on_gpu).code);
+      kernels.push_back(
+          array_passes::build_kernel(task, pass, code.usual_schedule(k), on_gpu).code);
       if (pass + 1 < task.stages) kernels.back().name += "_pass" + std::to_string(pass + 1);
     }
   }

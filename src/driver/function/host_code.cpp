@@ -13,7 +13,7 @@ constexpr std::int64_t kModest = std::int64_t{1} << 30;
 
 }  // namespace
 
-HostCode::HostCode(flat::Plan made, flat::Placement placement, bool reorders)
+HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders)
     : plan(std::move(made)),
       placement(placement),
       reorders(reorders),
@@ -27,7 +27,7 @@ runtime::Executable& HostCode::executable() {
   return *executable_;
 }
 
-const TaskVariant& HostCode::variant(std::size_t task, const flat::Schedule& schedule,
+const TaskVariant& HostCode::variant(std::size_t task, const array_passes::Schedule& schedule,
                                      runtime::Device& device) {
   const bool on_gpu = !device.info().shares_host_memory;
   const runtime::Backend backend = on_gpu ? find_backend(R_NilValue) : runtime::Backend::Llvm;
@@ -39,20 +39,21 @@ const TaskVariant& HostCode::variant(std::size_t task, const flat::Schedule& sch
     known.splice(known.begin(), known, found);
     return known.front();
   }
-  const flat::Task& source = plan.tasks[task];
+  const array_passes::Task& source = plan.tasks[task];
   const Step step("compile", source.code.name, &device);
   TaskVariant made{schedule.version, schedule.is_narrow, &device, backend, {}};
   for (int stage = 0; stage < source.stages; ++stage) {
-    flat::Kernel kernel = flat::build_kernel(source, stage, schedule, on_gpu);
+    array_passes::Kernel kernel = array_passes::build_kernel(source, stage, schedule, on_gpu);
     auto code = device.compile(kernel.code, backend);
     made.stages.push_back({std::move(kernel), std::move(code)});
   }
   return known.emplace_front(std::move(made));
 }
 
-flat::Schedule HostCode::usual_schedule(std::size_t task) const {
-  flat::Schedule schedule;
-  if (plan.tasks[task].over().role == ir::Role::Tasks) schedule.version = flat::Version::Serial;
+array_passes::Schedule HostCode::usual_schedule(std::size_t task) const {
+  array_passes::Schedule schedule;
+  if (plan.tasks[task].over().role == ir::Role::Tasks)
+    schedule.version = array_passes::Mapping::Serial;
   if (variants_[task].empty()) return schedule;
   schedule.version = variants_[task].front().version;
   schedule.is_narrow = variants_[task].front().is_narrow;
@@ -77,7 +78,7 @@ ir::Function WholeFunction::function() const {
   return known;
 }
 
-std::shared_ptr<HostCode> WholeFunction::host_code(flat::Placement placement, bool reorders,
+std::shared_ptr<HostCode> WholeFunction::host_code(array_passes::Placement placement, bool reorders,
                                                    const runtime::Slot* arguments) {
   const ir::Function& f = program.function;
   const auto is_not_whole = [&](std::size_t place) {
@@ -93,8 +94,8 @@ std::shared_ptr<HostCode> WholeFunction::host_code(flat::Placement placement, bo
     if (code->placement == placement && code->reorders == reorders) return code;
   }
   const Step step("compile", f.name, nullptr);
-  flat::Plan plan =
-      flat::make_plan(function(), {placement, reorders, stop_site(), service_addresses()});
+  array_passes::Plan plan = array_passes::make_plan(
+      function(), {placement, reorders, stop_site(), host_call_addresses()});
   return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, reorders));
 }
 

@@ -8,13 +8,13 @@
 namespace gk {
 
 struct TaskKernel {
-  flat::Kernel kernel;
+  array_passes::Kernel kernel;
   std::unique_ptr<runtime::Executable> code;
 };
 
 // The stages of one version of a task, on one device.
 struct TaskVariant {
-  flat::Version version;
+  array_passes::Mapping version;
   bool is_narrow;
   runtime::Device* device;
   runtime::Backend backend;
@@ -23,17 +23,17 @@ struct TaskVariant {
 
 class HostCode {
  public:
-  HostCode(flat::Plan made, flat::Placement placement, bool reorders);
+  HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders);
 
-  const flat::Plan plan;
-  const flat::Placement placement;
+  const array_passes::Plan plan;
+  const array_passes::Placement placement;
   const bool reorders;
 
   runtime::Executable& executable();
-  const TaskVariant& variant(std::size_t task, const flat::Schedule& schedule,
+  const TaskVariant& variant(std::size_t task, const array_passes::Schedule& schedule,
                              runtime::Device& device);
   // The one that ran last, or the most usual.
-  flat::Schedule usual_schedule(std::size_t task) const;
+  array_passes::Schedule usual_schedule(std::size_t task) const;
 
  private:
   std::unique_ptr<runtime::Executable> executable_;
@@ -48,7 +48,7 @@ class WholeFunction final : public Specialisation {
   int stop_site() const { return static_cast<int>(program.sites.size()) + 1; }
 
   // `arguments` has the numbers among the parameters.
-  std::shared_ptr<HostCode> host_code(flat::Placement placement, bool reorders,
+  std::shared_ptr<HostCode> host_code(array_passes::Placement placement, bool reorders,
                                       const runtime::Slot* arguments);
   std::shared_ptr<HostCode> latest() const { return codes_.empty() ? nullptr : codes_.back(); }
   // With what is known of its parameters.

@@ -171,7 +171,7 @@ SEXP make_result(const front::Program& program, const Result& result, const runt
   const Protected made(Maker(program, values, arrays, arguments).make(result, true));
   if (program.carriers.empty()) return made;
   Rcpp::List carriers;
-  for (const front::Source& source : program.carriers)
+  for (const front::AccessPath& source : program.carriers)
     carriers.push_back(front::fetch(source, arguments));
   return package_function("with_carried")(SEXP(made), carriers, front::kCarriedPrefix);
 }

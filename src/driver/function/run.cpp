@@ -17,13 +17,15 @@ void* address_in(Slot slot) {
 }
 Slot slot_of(void* address) { return reinterpret_cast<Slot>(address); }
 
-std::optional<flat::Version> forced_version() {
+std::optional<array_passes::Mapping> forced_version() {
   static SEXP option = Rf_install("gpukernel.version");
   SEXP name = Rf_GetOption1(option);
   if (name == R_NilValue) return std::nullopt;
   for (std::size_t k = 0;
-       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < flat::kVersionNames.size(); ++k) {
-    if (front::r::text(name) == flat::kVersionNames[k]) return static_cast<flat::Version>(k);
+       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < array_passes::kVersionNames.size();
+       ++k) {
+    if (front::r::text(name) == array_passes::kVersionNames[k])
+      return static_cast<array_passes::Mapping>(k);
   }
   throw ArgumentError(
       R"(The option `gpukernel.version` must be "outer", "inner", "serial" or "host".)");
@@ -47,7 +49,7 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   runtime::Report report = code_.executable().launch({1, 1, 1}, arguments.data(), interrupter_);
   interrupter_.resume();
   if (exception_) std::rethrow_exception(exception_);
-  if (slots_[flat::kIterationSlot] != 0) transcript_.next_iteration();
+  if (slots_[array_passes::kIterationSlot] != 0) transcript_.next_iteration();
   return report_.failed_site != 0 ? report_ : report;
 }
 
@@ -104,7 +106,7 @@ std::int64_t Run::print(std::int64_t site, std::int64_t count) {
 }
 
 std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
-  if (code_.plan.doubtful_sites.count(static_cast<int>(site)) != 0) {
+  if (code_.plan.reordered_checks.count(static_cast<int>(site)) != 0) {
     report_.failed_site = static_cast<int>(site);
     return 0;
   }
@@ -115,7 +117,7 @@ std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
 
 // In nanoseconds, on guesses that favour the CPU.
 bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
-  if (code_.placement == flat::Placement::Gpu) return true;
+  if (code_.placement == array_passes::Placement::Gpu) return true;
   constexpr double kLaunch = 5e4;
   constexpr double kBytesMoved = 5;
   constexpr double kWorkOfACore = 24;
@@ -143,19 +145,20 @@ std::int64_t Run::schedule(std::int64_t task) {
     if (gpu_ != nullptr) arrays.push_back(address_in(values()[k]));
     longest = std::max(longest, static_cast<double>(arrays_.length(address_in(values()[k]))));
   }
-  schedule_ = flat::schedule(*task_, values(), false, forced_, longest);
+  schedule_ = array_passes::schedule(*task_, values(), false, forced_, longest);
   runtime::Device* device = &cpu::device();
   if (gpu_ != nullptr && task_->fits_gpu() && is_better_on_gpu(schedule_.work, arrays)) {
-    const flat::Schedule there = flat::schedule(*task_, values(), true, forced_, longest);
+    const array_passes::Schedule there =
+        array_passes::schedule(*task_, values(), true, forced_, longest);
     // A few threads of a GPU are far slower than the CPU.
     const bool is_idle =
-        there.version == flat::Version::Serial && there.parts < 256 && there.work > 1e7;
+        there.version == array_passes::Mapping::Serial && there.parts < 256 && there.work > 1e7;
     if (!is_idle) {
       schedule_ = there;
       device = gpu_;
     }
   }
-  if (schedule_.version == flat::Version::Host) return -1;
+  if (schedule_.version == array_passes::Mapping::Host) return -1;
   if (schedule_.parts > 0) variant_ = &code_.variant(task, schedule_, *device);
   return schedule_.parts;
 }
@@ -177,8 +180,8 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
 
   report_ = launch_with_room(variant_->stages[stage]);
   for (const int site : report_.warned_sites) {
-    if (site != 0 &&
-        warn(site, static_cast<std::int64_t>(std::exchange(slots_[flat::kIterationSlot], 0))) == 0)
+    if (site != 0 && warn(site, static_cast<std::int64_t>(
+                                    std::exchange(slots_[array_passes::kIterationSlot], 0))) == 0)
       break;
   }
   if (report_.failed_site != 0) stop();
@@ -200,13 +203,13 @@ runtime::Report Run::launch_with_room(const TaskKernel& stage) {
   constexpr std::int64_t kUsualRoom = 64;
   constexpr std::int64_t kMostOnTrust = std::int64_t{1} << 24;
   constexpr std::int64_t kBudget = std::int64_t{1} << 29;
-  const flat::Kernel& kernel = stage.kernel;
+  const array_passes::Kernel& kernel = stage.kernel;
   runtime::Device& device = *variant_->device;
   std::vector<std::int64_t> none;
   std::vector<std::int64_t>& capacities = kernel.rooms.empty() ? none : capacities_[&stage];
   capacities.resize(kernel.rooms.size(), 1);
   for (std::size_t k = 0; k < capacities.size(); ++k) {
-    const flat::Extent& likely = kernel.rooms[k].likely;
+    const array_passes::Extent& likely = kernel.rooms[k].likely;
     const auto length = likely.parameter >= 0
                             ? static_cast<std::int64_t>(arguments_[likely.parameter])
                             : likely.constant;
@@ -240,7 +243,7 @@ runtime::Report Run::launch_with_room(const TaskKernel& stage) {
     if (report.details[0] > 0x1p40) throw std::bad_alloc();
     const auto needed = static_cast<std::int64_t>(report.details[0]);
     for (std::size_t k = 0; k < capacities.size(); ++k) {
-      const flat::Extent& likely = kernel.rooms[k].likely;
+      const array_passes::Extent& likely = kernel.rooms[k].likely;
       const bool varies = likely.parameter < 0 && likely.constant < 0;
       if (varies || static_cast<double>(k) == report.details[1])
         capacities[k] = std::max(capacities[k], varies ? 2 * needed : needed);
@@ -289,7 +292,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
   return made;
 }
 
-std::array<void*, flat::kServices> service_addresses() {
+std::array<void*, array_passes::kServices> host_call_addresses() {
   using Int = std::int64_t;
   const auto address = [](auto function) { return reinterpret_cast<void*>(function); };
   return {address(Run::serve<&Run::allocate, void*, Int, Int, Int>),

@@ -8,7 +8,7 @@
 
 namespace gk {
 
-std::array<void*, flat::kServices> service_addresses();
+std::array<void*, array_passes::kServices> host_call_addresses();
 
 // The capacities of each kernel's rooms. They last from one run of a call to the next.
 using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
@@ -25,10 +25,10 @@ class Run {
 
   std::optional<std::size_t> result;
   // The values of the result.
-  const runtime::Slot* values() const { return slots_.data() + flat::kFirstArgumentSlot; }
+  const runtime::Slot* values() const { return slots_.data() + array_passes::kFirstArgumentSlot; }
 
  private:
-  friend std::array<void*, flat::kServices> service_addresses();
+  friend std::array<void*, array_passes::kServices> host_call_addresses();
   // Nothing may unwind through generated code.
   template <auto kService, class Result, class... Arguments>
   static Result serve(Run* run, Arguments... arguments) noexcept;
@@ -52,14 +52,14 @@ class Run {
   runtime::Report launch_with_room(const TaskKernel& stage);
   // Asks R about interrupts, once enough has been done since it was last asked.
   void note_work(double work);
-  void stop() { slots_[flat::kStopSlot] = 1; }
+  void stop() { slots_[array_passes::kStopSlot] = 1; }
 
   HostCode& code_;
   RunArrays& arrays_;
   runtime::Device* const gpu_;
   Capacities& capacities_;
   Transcript& transcript_;
-  const std::optional<flat::Version> forced_;
+  const std::optional<array_passes::Mapping> forced_;
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;
   std::exception_ptr exception_;
@@ -67,8 +67,8 @@ class Run {
   double unheard_work_ = 0;  // Since R was last asked about interrupts.
 
   // The task in hand.
-  const flat::Task* task_ = nullptr;
-  flat::Schedule schedule_;
+  const array_passes::Task* task_ = nullptr;
+  array_passes::Schedule schedule_;
   const TaskVariant* variant_ = nullptr;
   std::vector<runtime::Slot> arguments_;
 };

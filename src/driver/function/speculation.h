@@ -15,7 +15,7 @@ class Speculation {
   explicit Speculation(SEXP function)
       : function_(function), inherited_(abandoned_guesses(function)), abandoned_(inherited_) {}
 
-  const Guesses& abandoned() const { return abandoned_; }
+  const Assumptions& abandoned() const { return abandoned_; }
 
   // The guess that is checked at this site.
   void abandon(const Specialisation& code, int site);
@@ -27,8 +27,8 @@ class Speculation {
 
  private:
   SEXP function_;
-  Guesses inherited_;  // Null once the call has started afresh.
-  Guesses abandoned_;
+  Assumptions inherited_;  // Null once the call has started afresh.
+  Assumptions abandoned_;
 };
 
 }  // namespace gk

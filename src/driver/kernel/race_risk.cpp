@@ -17,7 +17,8 @@ using OwnIndex = std::pair<int, double>;
 
 class IndexReader {
  public:
-  IndexReader(const ir::Function& function, const passes::Flow& flow) : f_(function), flow_(flow) {}
+  IndexReader(const ir::Function& function, const passes::DefUse& flow)
+      : f_(function), flow_(flow) {}
 
   std::optional<OwnIndex> read(ir::Value subscript) const {
     Sum sum;
@@ -84,11 +85,11 @@ class IndexReader {
   }
 
   const ir::Function& f_;
-  const passes::Flow& flow_;
+  const passes::DefUse& flow_;
 };
 
 // The values from which something that is written, or its place, is computed.
-std::vector<bool> find_stored_values(const ir::Function& function, const passes::Flow& flow) {
+std::vector<bool> find_stored_values(const ir::Function& function, const passes::DefUse& flow) {
   ir::Values pending;
   ir::walk(function.body, [&](const Node& node) {
     if (node.op == Op::Store || node.op == Op::Atomic)
@@ -135,7 +136,7 @@ bool separates(const std::vector<Access>& accesses, int axis) {
 
 RaceRisk::RaceRisk(const front::Program& program) {
   const ir::Function& f = program.function;
-  const passes::Flow flow(f);
+  const passes::DefUse flow(f);
   const IndexReader reader(f, flow);
   std::map<ir::Value, std::vector<Access>> arrays;
   ir::walk(f.body, [&](const Node& node) {

@@ -8,8 +8,8 @@
 namespace gk {
 namespace {
 
-using passes::irregular::kBuffers;
-using passes::irregular::Status;
+using passes::worklist::kBuffers;
+using passes::worklist::Status;
 
 constexpr std::int64_t kItemBytes = sizeof(std::int32_t);
 constexpr std::int64_t kLeastRoom = 4096;

@@ -11,7 +11,7 @@ namespace gk {
 
 class Pipe {
  public:
-  using Control = passes::irregular::Control;
+  using Control = passes::worklist::Control;
 
   // With NULL for `initial` there is no worklist. `capacity` is NULL or a count. Progress is shown
   // after `patience` seconds.
@@ -44,9 +44,9 @@ class Pipe {
   Rcpp::RObject initial_;  // Until there is a device.
   std::optional<std::int64_t> capacity_;
   runtime::Device* device_ = nullptr;
-  std::array<Lease, passes::irregular::kBuffers> buffers_;
-  std::array<std::int64_t, passes::irregular::kBuffers> room_{};
-  passes::irregular::Progress progress_;
+  std::array<Lease, passes::worklist::kBuffers> buffers_;
+  std::array<std::int64_t, passes::worklist::kBuffers> room_{};
+  passes::worklist::Progress progress_;
   const Clock::time_point start_ = Clock::now();
   double next_report_;
   bool has_reported_ = false;

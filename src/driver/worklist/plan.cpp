@@ -5,7 +5,7 @@
 namespace gk {
 namespace {
 
-namespace irregular = passes::irregular;
+namespace irregular = passes::worklist;
 
 front::Program program_of(ir::Function function) {
   front::Program program;
@@ -23,7 +23,7 @@ class Part final : public Specialisation {
                                                runtime::Backend backend) const override {
     passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::Scalar
                                                               : passes::Threads::InWarps);
-    irregular::signal_failures(kernel, control_);
+    worklist::signal_failures(kernel, control_);
     return device.compile(kernel, backend);
   }
 
@@ -36,8 +36,8 @@ using Plans = std::vector<std::shared_ptr<Plan>>;
 }  // namespace
 
 std::shared_ptr<Plan> find_plan(SEXP kernel, const std::shared_ptr<Specialisation>& source,
-                                bool is_for_cpu, const irregular::Switches& switches,
-                                irregular::RunLoop run_loop) {
+                                bool is_for_cpu, const worklist::Switches& switches,
+                                worklist::RunLoop run_loop) {
   static SEXP symbol = Rf_install("plans");
   auto* plans = handle_in<Plans>(kernel, symbol);
   if (plans == nullptr) plans = &set_handle(kernel, symbol, Plans());
@@ -55,9 +55,9 @@ std::shared_ptr<Plan> find_plan(SEXP kernel, const std::shared_ptr<Specialisatio
   plan->source = source;
   plan->is_for_cpu = is_for_cpu;
   plan->switches = switches;
-  irregular::Lowered& lowered = plan->layout =
-      is_for_cpu ? irregular::make_forking(function, switches, run_loop)
-                 : irregular::make_resident(function, switches);
+  worklist::Lowered& lowered = plan->layout =
+      is_for_cpu ? worklist::make_forking(function, switches, run_loop)
+                 : worklist::make_resident(function, switches);
   plan->program = std::make_unique<Part>(std::move(lowered.program), lowered.control);
   for (ir::Function& loop : lowered.loops)
     plan->loops.push_back(std::make_unique<Part>(std::move(loop), lowered.control));

@@ -9,16 +9,16 @@ namespace gk {
 struct Plan {
   std::weak_ptr<Specialisation> source;
   bool is_for_cpu;
-  passes::irregular::Switches switches;
+  passes::worklist::Switches switches;
 
-  passes::irregular::Lowered layout;  // Its functions have moved to the two below.
+  passes::worklist::Lowered layout;  // Its functions have moved to the two below.
   std::unique_ptr<Specialisation> program;
   std::vector<std::unique_ptr<Specialisation>> loops;
 };
 
 // `kernel` is the R object that `source` was specialised from, and keeps the plans.
 std::shared_ptr<Plan> find_plan(SEXP kernel, const std::shared_ptr<Specialisation>& source,
-                                bool is_for_cpu, const passes::irregular::Switches& switches,
-                                passes::irregular::RunLoop run_loop);
+                                bool is_for_cpu, const passes::worklist::Switches& switches,
+                                passes::worklist::RunLoop run_loop);
 
 }  // namespace gk

@@ -14,11 +14,11 @@
 namespace gk {
 namespace {
 
-namespace irregular = passes::irregular;
+namespace irregular = passes::worklist;
 using Clock = std::chrono::steady_clock;
-using irregular::Control;
-using irregular::kWordBytes;
-using irregular::Status;
+using worklist::Control;
+using worklist::kWordBytes;
+using worklist::Status;
 
 // A launch is given as many passes as should take about this long, so that R is soon heard.
 constexpr std::chrono::milliseconds kSlice{40};
@@ -65,7 +65,7 @@ class Run final : public runtime::Interrupter {
       longest_ = std::max(longest_, static_cast<std::int64_t>(length));
     }
     slots_.push_back(control_->address() + skew_);
-    slots_.resize(slots_.size() + irregular::kBuffers);
+    slots_.resize(slots_.size() + worklist::kBuffers);
     slots_.push_back(reinterpret_cast<runtime::Slot>(exchange_.data()));
     slots_.push_back(carried_->address());
   }
@@ -126,9 +126,9 @@ class Run final : public runtime::Interrupter {
 
   Clock::duration launch(Control& control, runtime::Backend backend) {
     const std::size_t first_buffer = source_.function.parameters.size() + 1;
-    for (int k = 0; k < irregular::kBuffers; ++k) slots_[first_buffer + k] = pipe_.address(k);
+    for (int k = 0; k < worklist::kBuffers; ++k) slots_[first_buffer + k] = pipe_.address(k);
     const runtime::DeviceInfo& info = device_.info();
-    const std::int64_t threads = plan_->is_for_cpu ? 1 : irregular::kBlockThreads;
+    const std::int64_t threads = plan_->is_for_cpu ? 1 : worklist::kBlockThreads;
     const std::int64_t most =
         plan_->is_for_cpu ? 1 : info.processors * std::int64_t{info.resident_threads} / threads;
     const auto code = plan_->program->executable(device_, backend, {{most, 1, 1}, {threads, 1, 1}},
@@ -161,7 +161,7 @@ class Run final : public runtime::Interrupter {
   const front::Program& source_;
   runtime::Device& device_;
   const std::shared_ptr<Plan> plan_;
-  const irregular::Lowered& layout_;
+  const worklist::Lowered& layout_;
   Pipe& pipe_;
   const Arguments arguments_;
   const bool has_aliases_;
@@ -181,7 +181,7 @@ class Run final : public runtime::Interrupter {
 
 // A kernel sees what it captures as it was at the launch, which may last for many rounds.
 void refuse_stale_captures(const front::Program& program, SEXP variables) {
-  const auto check = [&](const front::Source& source) {
+  const auto check = [&](const front::AccessPath& source) {
     for (R_xlen_t k = 0; k < Rf_xlength(variables); ++k) {
       if (source.symbol != VECTOR_ELT(variables, k) || source.is_called) continue;
       throw front::UserError(
@@ -207,9 +207,9 @@ SEXP kept_value(const std::int64_t* words) {
   return type == ir::RType::Logical ? Rf_ScalarLogical(whole) : Rf_ScalarInteger(whole);
 }
 
-irregular::Switches read_switches(SEXP given) {
+worklist::Switches read_switches(SEXP given) {
   const int* flags = INTEGER_RO(given);
-  return {static_cast<irregular::Aggregate>(flags[0]), flags[1] != 0, flags[2] != 0, flags[3] != 0};
+  return {static_cast<worklist::Aggregate>(flags[0]), flags[1] != 0, flags[2] != 0, flags[3] != 0};
 }
 
 runtime::Device& choose_device(const Matched& matched, const Pipe& pipe) {

@@ -26,31 +26,32 @@ Scalar only(const Value& value) { return unlabelled(as_vector(value).value().ele
 // Starts again at the end. If that is seldom, as in a kernel, the division has a path of its own.
 ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seldom = false) {
   const auto position = [&](ir::Value number) { return known(cx.b, RType::Int64, number); };
-  if (cx.is_whole() && !is_seldom) return cx.b.apply(Op::FloorMod, {offset, length});
+  if (cx.is_whole_function() && !is_seldom) return cx.b.apply(Op::FloorMod, {offset, length});
   const Value found = cx.branch(
       cx.b.less(offset, length), [&] { return position(offset); },
       [&] { return position(cx.b.apply(Op::FloorMod, {offset, length})); });
   return found.as<Scalar>()->number;
 }
 
-void warn_of_remainder(Lowering& cx, Inherits inherits, ir::Value longer, ir::Value shorter) {
+void warn_of_remainder(Lowering& cx, AttributeRule inherits, ir::Value longer, ir::Value shorter) {
   ir::Builder& b = cx.b;
   const ir::Value rest =
       b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
   const ir::Value is_ragged = b.less(b.like(rest, 0), rest);
   // R would line two series up by their times.
   if (cx.has_series)
-    cx.check(b.negate(is_ragged), {"Time series of different lengths cannot be combined."}, {},
+    cx.check(b.not_(is_ragged), {"Time series of different lengths cannot be combined."}, {},
              "Use `as.numeric()` on them first.");
   // R's other functions recycle without a word.
-  if (inherits == Inherits::Any)
+  if (inherits == AttributeRule::Any)
     cx.warn(is_ragged, "longer object length is not a multiple of shorter object length");
-  if (inherits == Inherits::First) cx.warn(is_ragged, "an argument will be fractionally recycled");
+  if (inherits == AttributeRule::First)
+    cx.warn(is_ragged, "an argument will be fractionally recycled");
 }
 
 class Lift {
  public:
-  Lift(Lowering& cx, std::vector<Value> operands, Inherits inherits, const ScalarCode& code)
+  Lift(Lowering& cx, std::vector<Value> operands, AttributeRule inherits, const ScalarCode& code)
       : cx_(cx), b_(cx.b), operands_(std::move(operands)), inherits_(inherits), code_(code) {}
 
   Value run(bool is_light) {
@@ -86,8 +87,9 @@ class Lift {
   std::vector<const Value*> donors(const IsLong& is_long) const {
     std::vector<const Value*> found;
     for (const Value& operand : operands_) {
-      if (is_long(operand) && inherits_ != Inherits::Nothing) found.push_back(&operand);
-      if (inherits_ == Inherits::First || (inherits_ == Inherits::FirstLong && !found.empty()))
+      if (is_long(operand) && inherits_ != AttributeRule::Nothing) found.push_back(&operand);
+      if (inherits_ == AttributeRule::First ||
+          (inherits_ == AttributeRule::FirstLong && !found.empty()))
         break;
     }
     return found;
@@ -166,7 +168,7 @@ class Lift {
                                             : Reach::Recycled);
       if (reaches_.back() != Reach::Recycled) continue;
       length = b_.apply(Op::Max, {length, length_of(cx_, operand)});
-      is_empty = b_.either(is_empty, b_.equal(length_of(cx_, operand), zero()));
+      is_empty = b_.or_(is_empty, b_.equal(length_of(cx_, operand), zero()));
     }
     shape_.length = b_.select(is_empty, zero(), length);
     for (std::size_t k = 0; k < operands_.size(); ++k) {
@@ -176,7 +178,7 @@ class Lift {
   }
 
   bool guess(ir::Value holds, const char* claim) {
-    return cx_.is_whole() ? cx_.expects(holds, claim) : cx_.f.equals(holds, 1);
+    return cx_.is_whole_function() ? cx_.speculate(holds, claim) : cx_.f.equals(holds, 1);
   }
 
   void fit_to_array(const Array& model) {
@@ -184,7 +186,7 @@ class Lift {
     shape_.extents = model.extents;
     may_be_vector_ = static_cast<bool>(model.has_dim);
     for (const Value& operand : operands_) reaches_.push_back(reach_of(operand));
-    if (cx_.is_whole() && is_recycled()) fit_any();
+    if (cx_.is_whole_function() && is_recycled()) fit_any();
   }
 
   bool is_recycled() const {
@@ -204,17 +206,17 @@ class Lift {
       if (array == nullptr || array->extents.empty()) continue;
       ir::Value is_array = has_extents(cx_, *array);
       if (earlier != nullptr)
-        require_conformable(*earlier, *array, b_.both(is_array, has_extents(cx_, *earlier)));
+        require_conformable(*earlier, *array, b_.and_(is_array, has_extents(cx_, *earlier)));
       earlier = array;
       const ir::Value fills = b_.equal(array->length, shape_.length);
       const ir::Value gives_way =
-          b_.either(b_.equal(array->length, b_.like(zero(), 1)), b_.equal(shape_.length, zero()));
-      require_fit(b_.either(b_.negate(is_array), b_.either(fills, gives_way)), shape_.length,
+          b_.or_(b_.equal(array->length, b_.like(zero(), 1)), b_.equal(shape_.length, zero()));
+      require_fit(b_.or_(b_.not_(is_array), b_.or_(fills, gives_way)), shape_.length,
                   array->length);
-      is_array = b_.both(is_array, fills);
+      is_array = b_.and_(is_array, fills);
       for (std::size_t axis = 0; axis < array->extents.size(); ++axis)
         shape_.extents[axis] = b_.select(is_array, array->extents[axis], shape_.extents[axis]);
-      shape_.has_dim = b_.either(shape_.has_dim, is_array);
+      shape_.has_dim = b_.or_(shape_.has_dim, is_array);
     }
   }
 
@@ -222,7 +224,7 @@ class Lift {
     for (std::size_t axis = 0; axis < a.extents.size(); ++axis) {
       if (a.extents[axis] == b.extents[axis]) continue;
       cx_.check(
-          b_.either(b_.negate(applies), b_.equal(a.extents[axis], b.extents[axis])),
+          b_.or_(b_.not_(applies), b_.equal(a.extents[axis], b.extents[axis])),
           {"The arrays are non-conformable: the " + extent_noun(axis, a.extents.size()) + " is ",
            detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
           {known(b_, RType::Int64, a.extents[axis]), known(b_, RType::Int64, b.extents[axis])});
@@ -241,7 +243,7 @@ class Lift {
     const ir::Value length = length_of(cx_, operand);
     const auto* array = operand.as<Array>();
     if (array != nullptr && array->extents.size() == shape_.extents.size()) {
-      if (!cx_.is_whole() || !(may_be_vector_ || array->has_dim)) {
+      if (!cx_.is_whole_function() || !(may_be_vector_ || array->has_dim)) {
         require_conformable(shape_, *array, cx_.f.boolean(true));
         return Reach::Whole;
       }
@@ -256,7 +258,7 @@ class Lift {
       const char* message =
           "The arrays are non-conformable: they have different numbers of dimensions.";
       // A wrong guess may have given one its dimensions, and that shows only in a run.
-      cx_.is_whole() ? cx_.fail({message}) : cx_.refuse(message);
+      cx_.is_whole_function() ? cx_.fail({message}) : cx_.refuse(message);
     }
     if (length == shape_.length) return Reach::Whole;
     if (length == shape_.extents[0] ||
@@ -264,9 +266,9 @@ class Lift {
       return Reach::Column;
     if (guess(b_.equal(shape_.length, length), "the vector is as long as the array"))
       return Reach::Whole;
-    if (cx_.is_whole()) return Reach::Recycled;
+    if (cx_.is_whole_function()) return Reach::Recycled;
     require_fit(
-        b_.either(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
+        b_.or_(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
         length, shape_.length);
     warn_of_remainder(cx_, inherits_, shape_.length, length);
     return Reach::Recycled;
@@ -281,20 +283,20 @@ class Lift {
 
   std::vector<Giver> givers() {
     std::vector<Giver> found;
-    ir::Value is_open = cx_.f.boolean(inherits_ != Inherits::Nothing);
+    ir::Value is_open = cx_.f.boolean(inherits_ != AttributeRule::Nothing);
     for (std::size_t k = 0; k < operands_.size() && !cx_.f.equals(is_open, 0); ++k) {
       ir::Value is_long = cx_.f.boolean(reaches_[k] != Reach::Single);
-      const bool is_first_long = inherits_ == Inherits::FirstLong;
+      const bool is_first_long = inherits_ == AttributeRule::FirstLong;
       if (reaches_[k] == Reach::Recycled || (reaches_[k] == Reach::Column && is_first_long)) {
         is_long = b_.equal(length_of(cx_, operands_[k]), shape_.length);
-        if (reaches_[k] == Reach::Column && guess(b_.negate(is_long), "there are several columns"))
+        if (reaches_[k] == Reach::Column && guess(b_.not_(is_long), "there are several columns"))
           is_long = cx_.f.boolean(false);
       }
-      const ir::Value gives = is_first_long ? b_.both(is_open, is_long) : is_open;
+      const ir::Value gives = is_first_long ? b_.and_(is_open, is_long) : is_open;
       if (reaches_[k] != Reach::Single && !cx_.f.equals(gives, 0))
-        found.push_back({&operands_[k], gives, b_.both(gives, is_long)});
-      if (inherits_ == Inherits::First) break;
-      if (is_first_long) is_open = b_.both(is_open, b_.negate(is_long));
+        found.push_back({&operands_[k], gives, b_.and_(gives, is_long)});
+      if (inherits_ == AttributeRule::First) break;
+      if (is_first_long) is_open = b_.and_(is_open, b_.not_(is_long));
     }
     return found;
   }
@@ -308,14 +310,14 @@ class Lift {
           arrays.emplace_back(flatten_if_short(*giver.operand), giver.is_long).first;
       if (array.extents.empty()) continue;
       result.extents = shape_.extents;
-      has_dim = b_.either(has_dim, b_.both(giver.gives, has_extents(cx_, array)));
+      has_dim = b_.or_(has_dim, b_.and_(giver.gives, has_extents(cx_, array)));
     }
-    if (shape_.has_dim) has_dim = b_.both(has_dim, shape_.has_dim);
+    if (shape_.has_dim) has_dim = b_.and_(has_dim, shape_.has_dim);
     if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) {
       result.has_dim = has_dim;
       for (std::size_t axis = 0; axis < result.extents.size(); ++axis) {
         const ir::Value plain = axis == 0 ? shape_.length : b_.like(shape_.length, 1);
-        if (inherits_ == Inherits::FirstLong)
+        if (inherits_ == AttributeRule::FirstLong)
           result.extents[axis] = b_.select(has_dim, result.extents[axis], plain);
       }
     }
@@ -327,13 +329,13 @@ class Lift {
       if (array.attributes) inherit_attributes(result, *array.attributes, is_long, has_labels);
       ir::Value offers = cx_.f.boolean(false);
       for (const Labels& labels : array.labels)
-        offers = labels.pointer ? b_.either(offers, labels.exists) : offers;
+        offers = labels.pointer ? b_.or_(offers, labels.exists) : offers;
       // The names of a vector are lost beside an array.
       const ir::Value is_array =
           array.has_dim ? array.has_dim : cx_.f.boolean(!array.extents.empty());
-      offers = b_.both(b_.both(offers, is_long), b_.either(is_array, b_.negate(has_dim)));
-      const ir::Value gives = b_.both(offers, b_.negate(has_labels));
-      has_labels = b_.either(has_labels, offers);
+      offers = b_.and_(b_.and_(offers, is_long), b_.or_(is_array, b_.not_(has_dim)));
+      const ir::Value gives = b_.and_(offers, b_.not_(has_labels));
+      has_labels = b_.or_(has_labels, offers);
       for (std::size_t axis = 0; axis < axes_of(result); ++axis) {
         const Value names = cx_.branch(
             gives, [&] { return labels_value(b_, array, axis); },
@@ -349,7 +351,7 @@ class Lift {
   }
 
   ir::Value exists(const Value& value) const {
-    if (const auto* partial = value.as<Partial>()) return partial->exists;
+    if (const auto* partial = value.as<OptionalScalar>()) return partial->exists;
     const auto* array = value.as<Array>();
     if (array != nullptr && array->exists) return array->exists;
     return cx_.f.boolean(value.as<Null>() == nullptr);
@@ -365,15 +367,15 @@ class Lift {
         cx_.call_values(cx_.prelude_function("require_same_times", ""), cx_.place.code,
                         {all.elements[*earlier], offered.elements[k]}, {"", ""});
       }
-      ir::Value applies = inherits_ == Inherits::First ? cx_.f.boolean(true) : is_long;
-      if (offered.names[k] == ".axis_names") applies = b_.both(is_long, b_.negate(has_labels));
+      ir::Value applies = inherits_ == AttributeRule::First ? cx_.f.boolean(true) : is_long;
+      if (offered.names[k] == ".axis_names") applies = b_.and_(is_long, b_.not_(has_labels));
       if (!earlier) {
         all.names.push_back(offered.names[k]);
         all.elements.emplace_back(Null{});
       }
       Value& own = earlier ? all.elements[*earlier] : all.elements.back();
       own = cx_.branch(
-          b_.both(applies, b_.negate(exists(own))), [&] { return offered.elements[k]; },
+          b_.and_(applies, b_.not_(exists(own))), [&] { return offered.elements[k]; },
           [&] { return own; });
     }
     result.attributes = std::make_shared<const List>(std::move(all));
@@ -382,7 +384,7 @@ class Lift {
   Lowering& cx_;
   ir::Builder& b_;
   std::vector<Value> operands_;
-  const Inherits inherits_;
+  const AttributeRule inherits_;
   const ScalarCode& code_;
   Array shape_;
   bool may_be_vector_ = false;  // Of the operand that gave the shape.
@@ -392,7 +394,7 @@ class Lift {
 std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
   for (Value& operand : operands) {
     operand = as_data(cx, cx.resolve_type(std::move(operand)));
-    const bool is_absent = operand.as<Null>() != nullptr && cx.is_whole();
+    const bool is_absent = operand.as<Null>() != nullptr && cx.is_whole_function();
     if (is_absent) operand = listed(cx.b, RType::Integer, {});
     if (!element_type(operand)) operand = cx.scalar(operand, R_NilValue);
   }
@@ -403,12 +405,13 @@ std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
 
 Value as_data(Lowering& cx, Value value) {
   const auto* text = value.as<Text>();
-  return text != nullptr && cx.is_whole() ? string_constant(cx.b, text->text) : std::move(value);
+  return text != nullptr && cx.is_whole_function() ? string_constant(cx.b, text->text)
+                                                   : std::move(value);
 }
 
 Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule) {
   Array array = flat_array(RType::Logical, {}, cx.b.mul(rows, columns));
-  const bool ends = cx.over(rows, columns, [&](ir::Sweep& sweep) {
+  const bool ends = cx.over(rows, columns, [&](ir::ParallelForBuilder& sweep) {
     const Scalar element = rule(sweep.row(), sweep.column(), sweep.offset());
     array.type = element.type;
     array.pointer = sweep.collect(stored_parts(cx.b, element));
@@ -429,8 +432,8 @@ Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule
   return listed(cx.b, RType::Logical, {});
 }
 
-Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, bool is_light,
-           const ScalarCode& code) {
+Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule inherits,
+                bool is_light, const ScalarCode& code) {
   return Lift(cx, with_elements(cx, operands), inherits, code).run(is_light);
 }
 
@@ -443,7 +446,8 @@ Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::V
   };
   const ir::Value is_one = b.equal(length, b.like(length, 1));
   if (cx.f.equals(is_one, 1)) return one();
-  if (!cx.is_whole() || cx.expects(b.negate(is_one), "several are drawn")) return several();
+  if (!cx.is_whole_function() || cx.speculate(b.not_(is_one), "several are drawn"))
+    return several();
   return cx.branch(is_one, one, several);
 }
 
@@ -454,11 +458,12 @@ Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& g
   std::vector<bool> is_recycled;
   for (const Value& operand : operands) {
     const ir::Value own = length_of(cx, operand);
-    const bool fits = is_single(operand) || own == length ||
-                      (cx.is_whole() && cx.expects(b.equal(length, own), "the lengths are equal"));
+    const bool fits =
+        is_single(operand) || own == length ||
+        (cx.is_whole_function() && cx.speculate(b.equal(length, own), "the lengths are equal"));
     is_recycled.push_back(!fits);
     if (!fits)
-      cx.check(b.either(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
+      cx.check(b.or_(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
                {"An argument is empty."});
   }
   return draw_each(cx, length, [&](ir::Value offset) {

@@ -6,7 +6,7 @@
 namespace gk::front {
 
 // Where an elementwise result gets its names and dimensions.
-enum class Inherits : std::uint8_t {
+enum class AttributeRule : std::uint8_t {
   Any,        // From whichever operand has them, as in arithmetic.
   FirstLong,  // From the first operand that is as long as the result.
   First,      // From the first operand, if it is.
@@ -18,8 +18,8 @@ using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
 
 // Runs the code on each element of the operands, recycled as in R. If `is_light`, short vectors are
 // worth a copy of the code for each element.
-Value lift(Lowering& cx, const std::vector<Value>& operands, Inherits inherits, bool is_light,
-           const ScalarCode& code);
+Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule inherits,
+                bool is_light, const ScalarCode& code);
 
 // `length` random values. One alone is drawn as scalar code would draw it, whether or not the
 // length is known, and each of several has a stream of its own.

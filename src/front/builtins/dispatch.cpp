@@ -53,7 +53,7 @@ class Dispatch : EvaluatedCall {
   Value bound() {
     evaluate_all();
     const auto call = [&] {
-      std::deque<Lowering::Waiting> waiting;
+      std::deque<Lowering::EvaluatedOperand> waiting;
       for (std::size_t k = 0; k < values_.size(); ++k)
         waiting.emplace_back(cx_, arguments_[k].expression, values_[k]);
       return cx_.call_directly(callee_, call_, arguments_);
@@ -81,14 +81,15 @@ class Dispatch : EvaluatedCall {
       return *by_record();
     }
     const Value& first = values_[0];
-    const bool is_long = name_ == "ifelse" ? !is_plain(first) || (cx_.is_whole() && has_text_arm())
-                                           : name_ == "%in%" && first.as<Text>() == nullptr &&
-                                                 (cx_.is_whole() || !is_plain(first));
-    const bool is_list = first.as<List>() != nullptr || first.as<OuterList>() != nullptr;
-    if (name_ == "NROW" && is_list && cx_.is_whole()) return in_prelude("list_NROW");
+    const bool is_long = name_ == "ifelse"
+                             ? !is_plain(first) || (cx_.is_whole_function() && has_text_arm())
+                             : name_ == "%in%" && first.as<Text>() == nullptr &&
+                                   (cx_.is_whole_function() || !is_plain(first));
+    const bool is_list = first.as<List>() != nullptr || first.as<ExternalList>() != nullptr;
+    if (name_ == "NROW" && is_list && cx_.is_whole_function()) return in_prelude("list_NROW");
     if (!is_long) return as_written();
     if (name_ == "ifelse") {
-      const Lowering::Waiting test(cx_, arguments_[0].expression, first);
+      const Lowering::EvaluatedOperand test(cx_, arguments_[0].expression, first);
       return cx_.call_directly(cx_.prelude_function("array_ifelse", callee_.name), call_,
                                arguments_);
     }
@@ -100,7 +101,7 @@ class Dispatch : EvaluatedCall {
   bool are_short() const {
     const auto is_listed = [&](const Value& value) {
       return is_short(value) || (name_ == "c" && value.as<Text>() != nullptr) ||
-             (!cx_.is_whole() && value.as<Partial>() != nullptr);
+             (!cx_.is_whole_function() && value.as<OptionalScalar>() != nullptr);
     };
     const auto has_elements = [](const Value& value) { return value.as<Null>() == nullptr; };
     const auto is_option = [](const Argument& given) {
@@ -113,14 +114,14 @@ class Dispatch : EvaluatedCall {
   }
   // A kernel makes these in local arrays.
   bool is_in_memory() const {
-    return !cx_.is_whole() && std::none_of(values_.begin(), values_.end(), is_flat);
+    return !cx_.is_whole_function() && std::none_of(values_.begin(), values_.end(), is_flat);
   }
   bool is_reversible() const {
     return values_.size() != 1 ||
-           (!is_flat(values_[0]) && (!cx_.is_whole() || element_type(values_[0])));
+           (!is_flat(values_[0]) && (!cx_.is_whole_function() || element_type(values_[0])));
   }
   bool is_one_draw() const {
-    if (cx_.is_whole()) return false;
+    if (cx_.is_whole_function()) return false;
     for (std::size_t k = 1; k < values_.size(); ++k) {
       if (formal_of(k) == "size")
         return values_[k].as<Scalar>() != nullptr &&
@@ -142,11 +143,12 @@ class Dispatch : EvaluatedCall {
     ir::Value exists = cx_.f.boolean(false);
     for (const Value& operand : operands) {
       if (operand.as<Null>() != nullptr) continue;
-      const ir::Value own = operand.as<Array>() != nullptr     ? operand.as<Array>()->exists
-                            : operand.as<Partial>() != nullptr ? operand.as<Partial>()->exists
-                                                               : ir::Value{};
+      const ir::Value own = operand.as<Array>() != nullptr ? operand.as<Array>()->exists
+                            : operand.as<OptionalScalar>() != nullptr
+                                ? operand.as<OptionalScalar>()->exists
+                                : ir::Value{};
       if (!own) return result;
-      exists = cx_.b.either(exists, own);
+      exists = cx_.b.or_(exists, own);
     }
     if (array != nullptr) array->exists = exists;
     return result;
@@ -184,12 +186,12 @@ const std::map<std::string, Route>& routes() {
 [[gnu::noinline]] std::optional<Value> intercept(Lowering& cx, const Callable& callee, SEXP call,
                                                  const std::vector<Argument>& arguments) {
   const std::string& name = callee.built_in;
-  if (!cx.is_whole() && !cx.frame->in_prelude && needs_attributes(name)) {
+  if (!cx.is_whole_function() && !cx.frame->in_prelude && needs_attributes(name)) {
     cx.refuse(quoted(callee.name + "()") +
                   " is not supported in a kernel, which sees no names or classes.",
               "Do this beforehand, in R, or use `gpuFunction()`.");
   }
-  if (cx.is_whole() && !cx.frame->in_prelude) {
+  if (cx.is_whole_function() && !cx.frame->in_prelude) {
     const bool is_loop = name == "for" || name == "while" || name == "repeat";
     if (is_loop) open_lists(cx, call);
     if (is_loop || (name == "if" && !cx.is_tail(call))) own_outer_lists(cx, call);
@@ -200,7 +202,7 @@ const std::map<std::string, Route>& routes() {
     return cx.call(cx.prelude_function("nearly_equal", "all.equal"), inner, cx.arguments_of(inner));
   // The labels of a factor are turned into numbers once each.
   if (SEXP inner = arguments.size() == 1 ? arguments[0].expression : R_NilValue;
-      cx.is_whole() && converts_strings(name) && r::is_call_to(inner, "as.character") &&
+      cx.is_whole_function() && converts_strings(name) && r::is_call_to(inner, "as.character") &&
       Rf_length(inner) == 2 && cx.is_unmasked(CAR(inner))) {
     return cx.call_values(cx.prelude_function("by_way_of_strings", callee.name), call,
                           {callee, cx.lower(CADR(inner))}, {"", ""});
@@ -219,8 +221,9 @@ std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
   if (name[0] == '[' && !arguments.empty()) return call_subscript(cx, callee, call, arguments);
   const auto route = routes().find(name);
   if (route == routes().end()) return std::nullopt;
-  const bool takes_none = name == "c" || (cx.is_whole() && cx.has_prelude("array_" + name) &&
-                                          name != "ifelse" && name != "%in%");
+  const bool takes_none =
+      name == "c" || (cx.is_whole_function() && cx.has_prelude("array_" + name) &&
+                      name != "ifelse" && name != "%in%");
   if (arguments.empty() && !takes_none) return std::nullopt;
   Dispatch dispatcher(cx, callee, call, arguments);
   return route->second(dispatcher);

@@ -9,26 +9,26 @@
 namespace gk::front {
 namespace {
 
-const std::map<std::string, Inherits>& elementwise() {
+const std::map<std::string, AttributeRule>& elementwise() {
   static const auto table = [] {
-    std::map<std::string, Inherits> made;
+    std::map<std::string, AttributeRule> made;
     add_names(made,
               "+ - * / %% %/% ^ == != < > <= >= & | xor ! abs sign sqrt floor ceiling trunc exp "
               "expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh "
               "atanh sinpi cospi tanpi round signif gamma lgamma digamma trigamma factorial "
               "lfactorial is.na is.nan is.finite is.infinite Re Im Mod Arg Conj",
-              Inherits::Any);
-    add_names(made, "atan2 beta lbeta choose lchoose", Inherits::FirstLong);
-    add_names(made, "pmin pmax", Inherits::First);
+              AttributeRule::Any);
+    add_names(made, "atan2 beta lbeta choose lchoose", AttributeRule::FirstLong);
+    add_names(made, "pmin pmax", AttributeRule::First);
     add_names(made,
               "as.logical as.raw as.integer as.integer64 as.single as.double as.numeric as.complex "
               "complex bitwAnd bitwOr bitwXor bitwNot bitwShiftL bitwShiftR findInterval",
-              Inherits::Nothing);
+              AttributeRule::Nothing);
     std::istringstream distributions(
         "norm lnorm unif exp logis cauchy weibull gamma chisq beta t f binom pois nbinom geom");
     for (std::string name; distributions >> name;) {
-      for (const char* kind : {"d", "p", "q"}) made.emplace(kind + name, Inherits::FirstLong);
-      made.emplace('r' + name, Inherits::Draw);
+      for (const char* kind : {"d", "p", "q"}) made.emplace(kind + name, AttributeRule::FirstLong);
+      made.emplace('r' + name, AttributeRule::Draw);
     }
     return made;
   }();
@@ -54,13 +54,13 @@ std::optional<RType> least_type(const std::string& name) {
 }
 
 // Whether R warns when this function makes a NaN of numbers.
-bool warns_of_nan(const std::string& name, Inherits inherits) {
+bool warns_of_nan(const std::string& name, AttributeRule inherits) {
   static const std::set<std::string> names = {"sqrt",  "log",     "log2",     "log10",    "log1p",
                                               "sin",   "cos",     "tan",      "asin",     "acos",
                                               "acosh", "atanh",   "sinpi",    "cospi",    "tanpi",
                                               "gamma", "digamma", "trigamma", "factorial"};
-  return names.count(name) != 0 || inherits == Inherits::Draw ||
-         (inherits == Inherits::FirstLong && name != "atan2");
+  return names.count(name) != 0 || inherits == AttributeRule::Draw ||
+         (inherits == AttributeRule::FirstLong && name != "atan2");
 }
 
 class ElementwiseCall : EvaluatedCall {
@@ -69,13 +69,13 @@ class ElementwiseCall : EvaluatedCall {
 
   // Calls may be nested 1000 deep through the evaluation of their arguments. So what comes after
   // that is kept out of line, here and below, where it takes no stack meanwhile.
-  Value each_element(Inherits inherits) {
+  Value each_element(AttributeRule inherits) {
     evaluate_all();
     return each_evaluated_element(inherits);
   }
 
  private:
-  [[gnu::noinline]] Value each_evaluated_element(Inherits inherits) {
+  [[gnu::noinline]] Value each_evaluated_element(AttributeRule inherits) {
     inherits_ = inherits;
     round_days();
     const std::optional<RType> least = least_type(name_);
@@ -89,24 +89,24 @@ class ElementwiseCall : EvaluatedCall {
     return each_known_element(inherits);
   }
 
-  Value each_known_element(Inherits inherits) {
+  Value each_known_element(AttributeRule inherits) {
     const auto is_frame = [&](const Value& value) { return record_kind(value) == "frame"; };
-    if (name_ != "is.na" && inherits == Inherits::Any &&
+    if (name_ != "is.na" && inherits == AttributeRule::Any &&
         std::any_of(values_.begin(), values_.end(), is_frame))
       return through("each_column");
     if (auto method = by_record()) return *method;
-    if (inherits == Inherits::Draw) return draw();
-    if (cx_.is_whole() && !cx_.frame->in_prelude && !takes_null()) refuse_null();
+    if (inherits == AttributeRule::Draw) return draw();
+    if (cx_.is_whole_function() && !cx_.frame->in_prelude && !takes_null()) refuse_null();
     if (converts_strings(name_) && !values_.empty() && element_type(values_[0]) == RType::String)
       return through("from_strings");
     const auto is_absent = [&](const Value& value) {
-      return cx_.is_whole() && value.as<Null>() != nullptr;
+      return cx_.is_whole_function() && value.as<Null>() != nullptr;
     };
     const auto has_text = [](const Value& value) { return value.as<Text>() != nullptr; };
     bool is_scalar =
         std::all_of(values_.begin(), values_.end(), is_plain) &&
         !(callee_.handler != nullptr && std::any_of(values_.begin(), values_.end(), is_absent));
-    if (cx_.is_whole() && std::any_of(values_.begin(), values_.end(), has_text))
+    if (cx_.is_whole_function() && std::any_of(values_.begin(), values_.end(), has_text))
       is_scalar = std::all_of(values_.begin(), values_.end(), has_text);
     if (is_scalar) return call_with(values_);
     if (auto shifted = shift_sequence()) return *shifted;
@@ -114,8 +114,9 @@ class ElementwiseCall : EvaluatedCall {
     const std::vector<std::size_t> lifted = recycled_positions();
     if (lifted.empty()) return call_with(values_);
     const bool is_light = callee_.handler != nullptr || name_ == "^" || name_ == "log";
-    if (name_ == "log" || name_ == "round" || name_ == "signif") inherits = Inherits::FirstLong;
-    Value result = lift(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
+    if (name_ == "log" || name_ == "round" || name_ == "signif")
+      inherits = AttributeRule::FirstLong;
+    Value result = broadcast(cx_, operands_at(lifted), inherits, is_light, scalar_code(lifted));
     const auto* array = result.as<Array>();
     if (array == nullptr || !array->attributes || array->type != RType::Logical) return result;
     if (name_ == "!" && element_type(values_[0]) == RType::Logical) return result;
@@ -143,15 +144,16 @@ class ElementwiseCall : EvaluatedCall {
   void spread_complex_na(const Values& operands, Value& result) const {
     auto* made = result.as<Scalar>();
     const auto* z = operands.empty() ? nullptr : operands[0].as<Scalar>();
-    if (!callee_.is_public || inherits_ != Inherits::Any || made == nullptr || !made->imaginary ||
-        z == nullptr || !z->imaginary || std::isalpha(static_cast<unsigned char>(name_[0])) == 0 ||
-        name_ == "Conj" || name_ == "round")
+    if (!callee_.is_public || inherits_ != AttributeRule::Any || made == nullptr ||
+        !made->imaginary || z == nullptr || !z->imaginary ||
+        std::isalpha(static_cast<unsigned char>(name_[0])) == 0 || name_ == "Conj" ||
+        name_ == "round")
       return;
     ir::Builder& b = cx_.b;
     ir::Value is_absent = cx_.f.boolean(false);
     for (const ir::Value part : stored_parts(b, *z)) {
       const Scalar x = known(b, RType::Double, part);
-      is_absent = b.either(is_absent, b.both(is_na(b, x), b.negate(is_nan(b, x))));
+      is_absent = b.or_(is_absent, b.and_(is_na(b, x), b.not_(is_nan(b, x))));
     }
     *made = front::select(b, is_absent, na(b, RType::Complex), *made);
   }
@@ -163,10 +165,10 @@ class ElementwiseCall : EvaluatedCall {
         made->imaginary || cx_.options().fast_math)
       return;
     ir::Builder& b = cx_.b;
-    if (inherits_ == Inherits::Draw) return cx_.warn(is_na(b, *made), "NAs produced");
+    if (inherits_ == AttributeRule::Draw) return cx_.warn(is_na(b, *made), "NAs produced");
     ir::Value is_new = is_na(b, *made);
     for (const Value& operand : operands) {
-      if (const auto* x = operand.as<Scalar>()) is_new = b.both(is_new, b.negate(is_na(b, *x)));
+      if (const auto* x = operand.as<Scalar>()) is_new = b.and_(is_new, b.not_(is_na(b, *x)));
     }
     // This test need not wait for the result.
     const auto* x = operands.size() == 1 ? operands[0].as<Scalar>() : nullptr;
@@ -261,7 +263,7 @@ class ElementwiseCall : EvaluatedCall {
     return shifted(cx_, *sequence, *shift, name_ == "-" && side == 1, name_ == "-" && side == 0);
   }
 
-  std::optional<Inherits> inherits_;
+  std::optional<AttributeRule> inherits_;
 };
 
 }  // namespace

@@ -48,8 +48,8 @@ Value EvaluatedCall::promoted(const Promotion& promotion, const Values& operands
 }
 
 std::string EvaluatedCall::record_kind(const Value& value) const {
-  const auto* outer = value.as<OuterList>();
-  if (outer != nullptr && cx_.is_whole() && Rf_inherits(outer->object, "data.frame"))
+  const auto* outer = value.as<ExternalList>();
+  if (outer != nullptr && cx_.is_whole_function() && Rf_inherits(outer->object, "data.frame"))
     return "frame";
   const auto* record = value.as<Record>();
   return record != nullptr && record->kind != "blank" ? record->kind : "";
@@ -75,7 +75,7 @@ Value EvaluatedCall::call_scalar_form(const Values& values) {
     scalar_form.built_in.clear();
     return cx_.call_values(scalar_form, call_, values, names());
   }
-  std::deque<Lowering::Waiting> waiting;
+  std::deque<Lowering::EvaluatedOperand> waiting;
   for (std::size_t k = 0; k < values.size(); ++k) {
     const auto* record = values[k].as<Record>();
     if (record == nullptr || record->kind != "blank")

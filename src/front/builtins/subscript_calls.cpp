@@ -18,7 +18,8 @@ class SubscriptCall : EvaluatedCall {
     evaluate(0);
     const bool assigns = name_.back() == '-';
     const Value whole = values_[0];
-    if (!cx_.is_whole() && !element_type(whole) && whole.as<Null>() == nullptr) return as_written();
+    if (!cx_.is_whole_function() && !element_type(whole) && whole.as<Null>() == nullptr)
+      return as_written();
     bool is_simple = true;
     std::size_t count = 0;
     cx_.holding(whole, [&] {
@@ -28,7 +29,7 @@ class SubscriptCall : EvaluatedCall {
         is_subscript ? evaluate_subscript(k) : evaluate(k);
         count += is_subscript ? 1 : 0;
         if (is_subscript) is_simple = is_simple && is_position(values_[k], whole);
-        if (arguments_[k].name == "drop" && cx_.is_whole()) is_simple = false;
+        if (arguments_[k].name == "drop" && cx_.is_whole_function()) is_simple = false;
       }
       return Null{};
     });
@@ -59,8 +60,8 @@ class SubscriptCall : EvaluatedCall {
     const bool assigns = name_.back() == '-';
     const bool is_exact = name_[1] == '[';
     const Value whole = values_[0];
-    const bool is_list = whole.as<List>() != nullptr || whole.as<OuterList>() != nullptr;
-    if (assigns && cx_.is_whole() && !held_type(whole) && count == 1)
+    const bool is_list = whole.as<List>() != nullptr || whole.as<ExternalList>() != nullptr;
+    if (assigns && cx_.is_whole_function() && !held_type(whole) && count == 1)
       values_.back() = cx_.null_or_not(values_.back());
     if (auto method = by_record(1)) return *method;
     if (is_list) {
@@ -68,22 +69,23 @@ class SubscriptCall : EvaluatedCall {
           count == 1 &&
           (values_[1].as<Text>() != nullptr ||
            (values_[1].as<Scalar>() != nullptr && constant_value(cx_.f, *values_[1].as<Scalar>())));
-      const bool stays =
-          is_exact && is_known &&
-          !(assigns && (whole.as<OuterList>() != nullptr || values_.back().as<Null>() != nullptr));
+      const bool stays = is_exact && is_known &&
+                         !(assigns && (whole.as<ExternalList>() != nullptr ||
+                                       values_.back().as<Null>() != nullptr));
       return stays ? as_written() : in_prelude("list_" + name_);
     }
-    if (assigns && !cx_.is_whole() && whole.as<Null>() != nullptr && !cx_.frame->in_prelude) {
+    if (assigns && !cx_.is_whole_function() && whole.as<Null>() != nullptr &&
+        !cx_.frame->in_prelude) {
       cx_.refuse("Cannot write to " + mention(cx_, CADR(call_), "this") + ", which is NULL.",
                  "Give it the result's length first, as `numeric(n)` does.");
     }
-    if (assigns && is_exact && cx_.is_whole() && whole.as<Null>() != nullptr)
+    if (assigns && is_exact && cx_.is_whole_function() && whole.as<Null>() != nullptr)
       return in_prelude("list_" + name_);
     const bool stores = assigns && whole.as<Array>() != nullptr && !is_flat(whole);
     if (is_simple && count > 0 && element_type(whole)) {
       const Values subscripts(values_.begin() + 1,
                               values_.begin() + 1 + static_cast<std::ptrdiff_t>(count));
-      if (!cx_.is_whole() && !(assigns && is_flat(whole))) return as_written();
+      if (!cx_.is_whole_function() && !(assigns && is_flat(whole))) return as_written();
       const auto found = assigns ? replace_one(cx_, whole, subscripts, as_data(cx_, values_.back()))
                                  : take_one(cx_, whole, subscripts, !is_exact);
       if (found) return *found;
@@ -112,17 +114,17 @@ class SubscriptCall : EvaluatedCall {
     const bool is_certain =
         TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is_reference);
     values_.resize(k + 1);
-    if (cx_.is_whole() || is_certain || positive.as<Scalar>() == nullptr) {
+    if (cx_.is_whole_function() || is_certain || positive.as<Scalar>() == nullptr) {
       values_[k] = Record{"negated", {{positive}, {"positive"}}};
       return;
     }
-    const Lowering::Waiting waiting(cx_, CADR(code), positive);
+    const Lowering::EvaluatedOperand waiting(cx_, CADR(code), positive);
     values_[k] = cx_.lower_as_held(code);
   }
 
   // An integer and a double select the same elements.
   [[gnu::noinline]] void settle_subscript(Value& value) const {
-    if (cx_.is_whole() && value.as<Partial>() != nullptr) {
+    if (cx_.is_whole_function() && value.as<OptionalScalar>() != nullptr) {
       // As a vector it is empty where it is NULL, which selects nothing in any type.
       const TypeTag tag = value.tag;
       value = flatten(cx_.b, value, held_type(value).value());
@@ -135,7 +137,7 @@ class SubscriptCall : EvaluatedCall {
 
   bool is_position(const Value& subscript, const Value& whole) const {
     const auto* scalar = subscript.as<Scalar>();
-    if (cx_.is_whole() || is_flat(whole))
+    if (cx_.is_whole_function() || is_flat(whole))
       return scalar != nullptr && scalar->type > RType::Logical && scalar->type < RType::Complex;
     const auto* record = subscript.as<Record>();
     const auto* array = subscript.as<Array>();

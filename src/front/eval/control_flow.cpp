@@ -78,9 +78,9 @@ Value Lowering::close(Join& open_join) {
 
   std::vector<ir::Values> exits(arrivals.size());
   const auto merge = [&](const Frame& owner, const auto& binding_at) {
-    Model model;
+    AbstractType model;
     for (const Join::Arrival& arrival : arrivals)
-      model.admit(f, binding_at(arrival).get(), owner.keeps_types);
+      model.join(f, binding_at(arrival).get(), owner.keeps_types);
     std::vector<ir::Values> given;
     for (const Join::Arrival& arrival : arrivals) {
       ir::Builder there(f, *arrival.region);
@@ -142,7 +142,7 @@ Value Lowering::block(Join*& handle, const Code& body, bool ends_frame) {
 }
 
 void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, const Code& body) {
-  std::map<Slot, Model>& carried = loop_models_[{frame, code}];
+  std::map<Slot, AbstractType>& carried = loop_models_[{frame, code}];
   const std::set<SEXP> names = assigned_names(code);
   std::map<std::string, SEXP> in_order;  // So that the same code always gives the same IR.
   for (SEXP name : names) in_order[r::text(name)] = name;
@@ -154,7 +154,7 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
     const Checkpoint start = checkpoint();
     const bool drew = draws;
     const bool has_settled = try_loop(code, carried, draws, head, body) && draws == drew;
-    if (is_whole() && force_earlier(start)) {
+    if (is_whole_function() && force_earlier(start)) {
       // What was carried only because a round forced it is now steady.
       for (auto entry = carried.begin(); entry != carried.end();)
         entry = start.state[entry->first] != state_[entry->first] ? carried.erase(entry)
@@ -169,18 +169,18 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
 
 // Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
 // improves the guess and returns false. Either way the loop's join is left open.
-bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
+bool Lowering::try_loop(SEXP code, std::map<Slot, AbstractType>& carried, bool& draws,
                         const std::function<ir::Value(ir::Value)>& head, const Code& body) {
   const ir::Value round = f.add_value(ir::Type::Int64);
   const bool is_for = r::is_call_to(code, "for");
   const State before = state_;
-  const ir::Value draw = is_for && is_whole() ? count_block() : ir::Value{};
+  const ir::Value draw = is_for && is_whole_function() ? count_block() : ir::Value{};
   if (!draws) state_ = before;
   ir::Values initial = {b.like(round, 0)};
   ir::Values parameters = {round};
   State header = state_;
   for (auto& [slot, model] : carried) {
-    model.admit(f, state_[slot].get(), slot_owners_[slot]->keeps_types);
+    model.join(f, state_[slot].get(), slot_owners_[slot]->keeps_types);
     ir::Values parts = model.pack(b, state_[slot].get());
     initial.insert(initial.end(), parts.begin(), parts.end());
     for (ir::Value& part : parts) parameters.push_back(part = f.add_value(f.type(part)));
@@ -189,12 +189,12 @@ bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
   Join& join = open(Op::Loop, std::move(initial));
   join.node->parameters = std::move(parameters);
   state_ = header;
-  if (is_for && (is_whole() || frame->in_prelude)) join.node->role = ir::Role::Counted;
-  if (is_whole() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
+  if (is_for && (is_whole_function() || frame->in_prelude)) join.node->role = ir::Role::Counted;
+  if (is_whole_function() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
   b.move_to_end(join.node->regions[0]);
-  std::optional<Stream::Open> stream;
+  std::optional<RandomStream::Open> stream;
   if (draw) {
-    stream.emplace(streams, Stream{join.region, draw, {}, {}});
+    stream.emplace(streams, RandomStream{join.region, draw, {}, {}});
     begin_round(round);
   }
   const int earlier_calls = builtin_calls_;
@@ -223,7 +223,7 @@ bool Lowering::try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
     const auto [entry, is_new] = carried.try_emplace(slot);
     const BindingPtr last = state_[slot];
     const Binding later = last ? after_a_round(f, *last) : Binding{};
-    settled = !entry->second.admit(f, last ? &later : nullptr, slot_owners_[slot]->keeps_types) &&
+    settled = !entry->second.join(f, last ? &later : nullptr, slot_owners_[slot]->keeps_types) &&
               !is_new && settled;
   }
   if (!settled) return false;

@@ -23,8 +23,8 @@ int intern(Lowering& cx, const DataClass& wanted) {
   return static_cast<int>(position);
 }
 
-SEXP guarded_attribute(Lowering& cx, Source source, const char* name) {
-  source.steps.push_back({Source::Step::Kind::Attribute, name});
+SEXP guarded_attribute(Lowering& cx, AccessPath source, const char* name) {
+  source.steps.push_back({AccessPath::Step::Kind::Attribute, name});
   SEXP found = cx.peek(source);
   cx.guard(source, found);
   return found;
@@ -173,7 +173,7 @@ ClassSet as_stored(ClassSet classes) {
 
 }  // namespace
 
-ClassSet import_classes(Lowering& cx, const Source& source, SEXP object) {
+ClassSet import_classes(Lowering& cx, const AccessPath& source, SEXP object) {
   if (r::attribute(object, R_ClassSymbol) == R_NilValue) return {};
   SEXP classes = guarded_attribute(cx, source, "class");
   const auto has = [&](std::string_view name) {

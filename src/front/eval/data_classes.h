@@ -18,7 +18,7 @@ struct DataClass {
   Kind kind = Kind::Plain;
   std::string units{};  // What the stored numbers count, as `units()` spells it.
   bool is_ordered = false;
-  Source source{};  // Of a factor, whose levels are read only if the code depends on them.
+  AccessPath source{};  // Of a factor, whose levels are read only if the code depends on them.
 };
 
 // Members of a ClassSet that are not positions in `Lowering::data_classes`.
@@ -28,7 +28,7 @@ inline constexpr int kPlainNa = -3;  // The constant, which is also an NA of any
 inline constexpr int kNoElements = -4;
 
 // Those of an input, under guards.
-ClassSet import_classes(Lowering& cx, const Source& source, SEXP object);
+ClassSet import_classes(Lowering& cx, const AccessPath& source, SEXP object);
 
 // The value's own, or else the one of the four above that describes it.
 ClassSet classes_for_rules(const ir::Function& function, const Value& value);

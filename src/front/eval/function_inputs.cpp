@@ -8,11 +8,11 @@
 namespace gk::front {
 namespace {
 
-using Step = Source::Step;
+using Step = AccessPath::Step;
 
 constexpr std::array kReadAttributes = {"tsp", "tzone", "units"};
 
-Source further(Source source, Step step, const std::string& spelling) {
+AccessPath further(AccessPath source, Step step, const std::string& spelling) {
   source.name += spelling;
   source.steps.push_back(std::move(step));
   return source;
@@ -28,7 +28,7 @@ bool has_class(SEXP classes, std::initializer_list<const char*> names) {
 
 }  // namespace
 
-Value Lowering::import_numbers(const Source& source, SEXP object, bool is_array) {
+Value Lowering::import_numbers(const AccessPath& source, SEXP object, bool is_array) {
   const r::Data data = r::data_or_strings(object).value();
   // The steps tell a variable `d.rows` from the rows of `d`.
   const auto [entry, is_new] =
@@ -38,17 +38,17 @@ Value Lowering::import_numbers(const Source& source, SEXP object, bool is_array)
   input.source = data.type == RType::String ? further(source, {Step::Kind::Utf8, ""}, "") : source;
   input.type = data.type;
   input.rank = data.rank();
-  if (is_whole()) input.has_dim = data.dim != R_NilValue;
+  if (is_whole_function()) input.has_dim = data.dim != R_NilValue;
   is_array = is_array || data.on_device || input.has_dim.value_or(input.rank > 1);
   input.is_array = is_array || data.length != 1;
-  input.is_plural = is_whole() && input.is_array && !is_array;
+  input.is_plural = is_whole_function() && input.is_array && !is_array;
   return entry->second = add_input(std::move(input));
 }
 
 // Their absence is guarded too.
-Value Lowering::import_attribute(const Source& source, const Step& step,
+Value Lowering::import_attribute(const AccessPath& source, const Step& step,
                                  const std::string& spelling) {
-  const Source labels = further(source, step, spelling);
+  const AccessPath labels = further(source, step, spelling);
   SEXP found = peek(labels);
   if (found != nullptr && (TYPEOF(found) == STRSXP || TYPEOF(found) == REALSXP))
     return import_numbers(labels, keep(found), true);
@@ -56,8 +56,8 @@ Value Lowering::import_attribute(const Source& source, const Step& step,
   return Null{};
 }
 
-Value Lowering::import_whole(const Source& source, SEXP object) {
-  const Source class_source = further(source, {Step::Kind::Attribute, "class"}, "");
+Value Lowering::import_whole(const AccessPath& source, SEXP object) {
+  const AccessPath class_source = further(source, {Step::Kind::Attribute, "class"}, "");
   SEXP classes = peek(class_source);
   guard(class_source, classes);
   const bool is_plural = has_class(classes, {"gpukernel_plural"});
@@ -118,7 +118,7 @@ Value Lowering::import_whole(const Source& source, SEXP object) {
   return Record{"factor", {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
 }
 
-List Lowering::fields_of(const OuterList& list) {
+List Lowering::fields_of(const ExternalList& list) {
   constexpr int kMaxFields = 1000;
   refuse_methods({"as.list", "[[", "length", "names"}, list);
   const int count = Rf_length(list.object);

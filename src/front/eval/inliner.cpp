@@ -56,7 +56,7 @@ Callable Lowering::from_definition(SEXP definition) {
   return callee;
 }
 
-std::optional<Callable> Lowering::construct(const std::string& name) {
+std::optional<Callable> Lowering::find_builtin(const std::string& name) {
   Callable callee;
   callee.name = name;
   std::string built_in = name;
@@ -98,16 +98,17 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     SEXP package = Rf_getAttrib(function, Rf_install("package"));
     SEXP generic = Rf_getAttrib(function, Rf_install("generic"));
     if (TYPEOF(package) == STRSXP && TYPEOF(generic) == STRSXP && r::text(package) == "base") {
-      if (const std::optional<Callable> known = construct(r::text(generic))) return *known;
+      if (const std::optional<Callable> known = find_builtin(r::text(generic))) return *known;
     }
   }
   // A whole function could not give its result bit64's class.
-  if (masks_base_for_integer64(function, name) && !(is_whole() && name == "as.integer64")) {
-    if (const std::optional<Callable> known = construct(name)) return *known;
+  if (masks_base_for_integer64(function, name) &&
+      !(is_whole_function() && name == "as.integer64")) {
+    if (const std::optional<Callable> known = find_builtin(name)) return *known;
   }
   if (SEXP home = home_of(function)) {
     const auto own_name = name_in(home, function, name, options().handlers);
-    const std::optional<Callable> known = own_name ? construct(*own_name) : std::nullopt;
+    const std::optional<Callable> known = own_name ? find_builtin(*own_name) : std::nullopt;
     if (known) return *known;
     if (find_handler(name) != nullptr)
       refuse(quoted(name) + " has been removed from `.compilerHandlers`.");
@@ -132,27 +133,27 @@ Callable Lowering::resolve_name(SEXP symbol) {
     const BindingPtr binding = state_[slot(*found, symbol)];
     const bool is_promise = binding->promise && binding->promise->expression != nullptr;
     if (binding->value
-            ? binding->value->as<Callable>() == nullptr && binding->value->as<Unusable>() == nullptr
+            ? binding->value->as<Callable>() == nullptr && binding->value->as<Opaque>() == nullptr
             : !is_promise || (frame->in_prelude && find_handler(r::text(symbol)) != nullptr)) {
       continue;
     }
     const Value value = read_in(*found, symbol);
     if (const auto* callee = value.as<Callable>()) return *callee;
-    if (value.as<Unusable>() != nullptr) {
+    if (value.as<Opaque>() != nullptr) {
       refuse("Cannot call " + quoted(r::text(symbol)) + ", which is " + describe(value) + ".",
              "Put the calls themselves in the branches.");
     }
   }
 
-  const Source source = outer_source(symbol, true);
+  const AccessPath source = outer_source(symbol, true);
   const auto [entry, is_new] =
       outer_functions_.try_emplace({source.environment, symbol, frame->options});
   if (is_new) entry->second = resolve_outside(source);
   return entry->second;
 }
 
-Callable Lowering::resolve_outside(const Source& source) {
-  const auto by_name = construct(source.name);
+Callable Lowering::resolve_outside(const AccessPath& source) {
+  const auto by_name = find_builtin(source.name);
   if (by_name && frame->in_prelude) return *by_name;
   SEXP function = peek(source);
   // A user's handler stands in for their own function of its name, but not for one that masks R's.
@@ -203,8 +204,8 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
   const Code code = [&] {
-    std::optional<std::deque<Waiting>> evaluated;  // Even an empty deque allocates.
-    if (!discoveries_.classes.empty() && !callee.built_in.empty())
+    std::optional<std::deque<EvaluatedOperand>> evaluated;  // Even an empty deque allocates.
+    if (!inferred_.classes.empty() && !callee.built_in.empty())
       refuse_methods(callee.built_in, arguments, evaluated.emplace());
     if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
       return std::move(*value);
@@ -217,7 +218,7 @@ Value Lowering::call_values(const Callable& callee, SEXP call, const std::vector
                             const std::vector<std::string>& names) {
   if (callee.rewriter != nullptr)
     refuse("A handler that is written in R must be called by its name.");
-  std::deque<Waiting> operands;
+  std::deque<EvaluatedOperand> operands;
   std::vector<Argument> arguments;
   for (std::size_t k = 0; k < values.size(); ++k) {
     const bool is_blank =
@@ -318,7 +319,7 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;
        formal = CDR(formal), ++position) {
     if (TAG(formal) == R_DotsSymbol) {
-      set(inner, R_DotsSymbol, Unusable{"the `...` argument"});
+      set(inner, R_DotsSymbol, Opaque{"the `...` argument"});
       for (const Argument& argument : matched.dots()) {
         SEXP symbol = r::symbol(".." + std::to_string(inner.dots.size() + 1));
         inner.dots.push_back({argument.name, symbol});
@@ -381,7 +382,7 @@ Value Lowering::run_body(Frame& callee) {
       callee.on_return,
       [&]() -> Value {
         Value last = evaluate(callee.callee.closure.body);
-        if (is_outermost_frame()) deliver(last);
+        if (is_outermost_frame()) return_from_function(last);
         if (definition == nullptr || Rf_asLogical(r::element(definition, "insert_return")) == 1)
           return last;
         if (!declared_type(r::element(definition, "return_type"))) return Null{};

@@ -14,8 +14,8 @@ SEXP in_utf8(SEXP strings) {
   return TYPEOF(strings) == STRSXP ? r::call_with(convert, strings) : strings;
 }
 
-SEXP take_step(SEXP list, const Source::Step& step) {
-  using Kind = Source::Step::Kind;
+SEXP take_step(SEXP list, const AccessPath::Step& step) {
+  using Kind = AccessPath::Step::Kind;
   if (list == nullptr || list == R_MissingArg) return nullptr;
   if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
   if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
@@ -49,19 +49,21 @@ SEXP take_step(SEXP list, const Source::Step& step) {
   }
 }
 
-bool is_findable(const Source& source) { return source.argument >= 0 || source.symbol != nullptr; }
+bool is_findable(const AccessPath& source) {
+  return source.argument >= 0 || source.symbol != nullptr;
+}
 
 }  // namespace
 
-SEXP fetch(const Source& source, const std::vector<SEXP>& arguments) {
+SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments) {
   SEXP object = source.argument >= 0 ? arguments[source.argument]
                 : source.is_called   ? r::lookup_function(source.environment, source.symbol)
                                      : r::lookup(source.environment, source.symbol);
-  for (const Source::Step& step : source.steps) object = take_step(object, step);
+  for (const AccessPath::Step& step : source.steps) object = take_step(object, step);
   return object;
 }
 
-SEXP Lowering::peek(const Source& source) const {
+SEXP Lowering::peek(const AccessPath& source) const {
   static const std::vector<SEXP> none;
   if (source.argument >= 0 && !arguments_) {
     refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.",
@@ -70,7 +72,7 @@ SEXP Lowering::peek(const Source& source) const {
   return fetch(source, arguments_ ? *arguments_ : none);
 }
 
-void Lowering::guard(const Source& source, SEXP expected) {
+void Lowering::guard(const AccessPath& source, SEXP expected) {
   if (!is_findable(source)) return;
   program.guards.push_back(
       {source, expected == nullptr || expected == R_MissingArg ? expected : keep(expected)});
@@ -78,7 +80,8 @@ void Lowering::guard(const Source& source, SEXP expected) {
 
 Value Lowering::add_input(Input input) {
   const int index = static_cast<int>(program.inputs.size());
-  const bool is_argument = input.source.argument >= 0 && input.source.steps.empty() && !is_whole();
+  const bool is_argument =
+      input.source.argument >= 0 && input.source.steps.empty() && !is_whole_function();
   const auto parameter = [&](ir::Type type) {
     return input.values.emplace_back(f.add_value(type));
   };
@@ -89,9 +92,9 @@ Value Lowering::add_input(Input input) {
     for (int k = 0; k < input.rank && input.has_dim.value_or(input.rank > 1); ++k) {
       array.extents.push_back(f.c_abi ? array.length : parameter(ir::Type::Int64));
     }
-    array.is_flat = is_whole();
+    array.is_flat = is_whole_function();
     // Loops over the whole and over its rows and columns are then seen to be the same.
-    if (is_whole() && !array.extents.empty()) {
+    if (is_whole_function() && !array.extents.empty()) {
       ir::Builder at_entry(f, prologue_);
       const auto [rows, columns] = space_of(at_entry, array);
       array.length = at_entry.mul(rows, columns);
@@ -105,7 +108,8 @@ Value Lowering::add_input(Input input) {
     input.is_single = true;
     value = scalar;
   }
-  if (!is_whole() && is_findable(input.source) && (arguments_ || input.source.argument < 0)) {
+  if (!is_whole_function() && is_findable(input.source) &&
+      (arguments_ || input.source.argument < 0)) {
     SEXP object = peek(input.source);
     input.is_plain = r::attribute(object, R_ClassSymbol) == R_NilValue;
     value.classes = import_classes(*this, input.source, object);
@@ -117,7 +121,7 @@ Value Lowering::add_input(Input input) {
 Value Lowering::take_argument(int position, SEXP symbol) {
   Input input;
   input.source = {r::text(symbol), position};
-  if (is_whole()) return import(input.source, peek(input.source), false);
+  if (is_whole_function()) return import(input.source, peek(input.source), false);
   SEXP types = r::element(definition_, "types");
   const auto type = types != R_NilValue ? declared_type(VECTOR_ELT(types, position)) : std::nullopt;
   SEXP object = arguments_ ? (*arguments_)[position] : nullptr;
@@ -133,18 +137,18 @@ Value Lowering::take_argument(int position, SEXP symbol) {
   input.is_declared = type.has_value();
   input.address_space = type ? type->address_space : 0;
   input.type = type ? type->type : data.value().type;
-  input.rank = data ? data->rank() : std::max(1, discoveries_.ranks[position]);
+  input.rank = data ? data->rank() : std::max(1, inferred_.ranks[position]);
   input.is_array = type ? type->is_pointer
                         : data->length != 1 || data->on_device || input.rank > 1 ||
-                              discoveries_.arrays.count(position) != 0;
+                              inferred_.arrays.count(position) != 0;
   return add_input(std::move(input));
 }
 
 // They come as one list.
 void Lowering::take_dots(int position) {
-  const Source source{"...", position};
+  const AccessPath source{"...", position};
   const List given = fields_of({source, peek(source)});
-  set(*frame, R_DotsSymbol, Unusable{"the `...` argument"});
+  set(*frame, R_DotsSymbol, Opaque{"the `...` argument"});
   for (std::size_t k = 0; k < given.elements.size(); ++k) {
     frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
     set(*frame, frame->dots.back().expression, given.elements[k]);
@@ -154,7 +158,7 @@ void Lowering::take_dots(int position) {
 void Lowering::want_array(const Value& value, int rank) {
   if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && scalar->input >= 0) {
     const Input& input = program.inputs[scalar->input];
-    if (!input.is_declared && discoveries_.arrays.insert(input.source.argument).second)
+    if (!input.is_declared && inferred_.arrays.insert(input.source.argument).second)
       throw Restart{};
   }
   const auto* array = value.as<Array>();
@@ -162,8 +166,8 @@ void Lowering::want_array(const Value& value, int rank) {
   // A pointer's type does not give its rank, so until there is an argument the code must.
   for (const int input : array->inputs) {
     const int argument = program.inputs[input].source.argument;
-    if (argument < 0 || discoveries_.ranks[argument] >= rank) continue;
-    discoveries_.ranks[argument] = rank;
+    if (argument < 0 || inferred_.ranks[argument] >= rank) continue;
+    inferred_.ranks[argument] = rank;
     throw Restart{};
   }
 }
@@ -209,8 +213,8 @@ ir::Value Lowering::table(const ir::Values& constants) {
 }
 
 Value Lowering::literal(SEXP object, const r::Data& data) {
-  if (data.length == 0 && is_whole()) return listed(b, data.type, {});
-  if (data.length == 0 || data.on_device) return Unusable{"a vector that cannot be compiled in"};
+  if (data.length == 0 && is_whole_function()) return listed(b, data.type, {});
+  if (data.length == 0 || data.on_device) return Opaque{"a vector that cannot be compiled in"};
   Vector vector;
   SEXP names = Rf_getAttrib(object, R_NamesSymbol);
   for (R_xlen_t k = 0; k < data.length; ++k) {
@@ -219,15 +223,15 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
         data.type == RType::Double && (options().use_float || frame->in_prelude);
     if (names == R_NilValue) continue;
     const std::string name = r::utf8(STRING_ELT(names, k));
-    is_whole() ? void(vector.elements.back().label = string_constant(b, name).number)
-               : vector.names.push_back(name);
+    is_whole_function() ? void(vector.elements.back().label = string_constant(b, name).number)
+                        : vector.names.push_back(name);
   }
   if (data.rank() == 1)
     return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
   ir::Values extents;
   for (int k = 0; k < data.rank(); ++k)
     extents.push_back(f.integer(ir::Type::Int64, INTEGER_ELT(data.dim, k)));
-  if (is_whole()) {
+  if (is_whole_function()) {
     Array array = listed(b, data.type, vector.elements);
     array.extents = extents;
     return array;
@@ -240,12 +244,12 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
                extents,   false,         {}};
 }
 
-Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
+Value Lowering::import(const AccessPath& source, SEXP object, bool is_constant) {
   const bool is_strings =
       TYPEOF(object) == STRSXP && (Rf_length(object) != 1 || STRING_ELT(object, 0) == NA_STRING ||
                                    Rf_inherits(object, "gpukernel_plural"));
-  if (is_whole() && is_strings && !is_findable(source)) return literal_strings(b, object);
-  if (is_whole() && (is_strings || (r::data(object) && !is_constant)))
+  if (is_whole_function() && is_strings && !is_findable(source)) return literal_strings(b, object);
+  if (is_whole_function() && (is_strings || (r::data(object) && !is_constant)))
     return import_whole(source, object);
   const auto data = r::data(object);
   const bool is_fixed =
@@ -257,24 +261,25 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
   if (is_fixed || (!data && !is_list)) guard(source, object);
   if (data && is_fixed) {
     Value value = literal(object, *data);
-    if (!is_whole() && is_findable(source)) value.classes = import_classes(*this, source, object);
+    if (!is_whole_function() && is_findable(source))
+      value.classes = import_classes(*this, source, object);
     // A captured double that `.abi` has fixed is still not a literal.
     if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
     return value;
   }
   if (data) return import_numbers(source, object, false);
   if (is_list) {
-    Source kind = source;  // Code may ask no more of it than `is.null()`.
-    kind.steps.push_back({Source::Step::Kind::ListClass, ""});
+    AccessPath kind = source;  // Code may ask no more of it than `is.null()`.
+    kind.steps.push_back({AccessPath::Step::Kind::ListClass, ""});
     guard(kind, take_step(object, kind.steps.back()));
-    const OuterList list{source, object, is_constant};
+    const ExternalList list{source, object, is_constant};
     meet_classes(list);
     return list;
   }
   if (is_type) {
     const auto type = declared_type(object);
     return type && !type->is_pointer ? Value(TypeName{type->type})
-                                     : Unusable{"a type that is not a scalar's"};
+                                     : Opaque{"a type that is not a scalar's"};
   }
   if (object == R_NilValue) return Null{};
   if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
@@ -282,19 +287,19 @@ Value Lowering::import(const Source& source, SEXP object, bool is_constant) {
   if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
     return Text{r::text(object)};
   }
-  return Unusable{r::describe(object)};
+  return Opaque{r::describe(object)};
 }
 
-Value Lowering::element_of(const OuterList& list, const Source::Step& step,
+Value Lowering::element_of(const ExternalList& list, const AccessPath::Step& step,
                            const std::string& spelling) {
-  Source source = list.source;
+  AccessPath source = list.source;
   source.name += spelling;
   source.steps.push_back(step);
   SEXP object = take_step(list.object, step);
   if (object == nullptr) refuse(quoted(list.source.name) + " has no such element.");
   keep(object);
   // A constant list is under a guard already.
-  return import(list.is_constant ? Source{source.name} : source, object, list.is_constant);
+  return import(list.is_constant ? AccessPath{source.name} : source, object, list.is_constant);
 }
 
 // The declared parameters come first, in their order, and the hidden ones after.

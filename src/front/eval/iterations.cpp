@@ -14,13 +14,13 @@ bool is_lazy(const ir::Function& function, const BindingPtr& binding) {
 
 constexpr const char* kCanBeEarly = "it can be evaluated early";
 
-Guess cannot_fail(const BindingPtr& argument) {
+Assumption cannot_fail(const BindingPtr& argument) {
   return {{argument->promise->expression}, kCanBeEarly};
 }
 
 }  // namespace
 
-bool stays_abandoned(const Guess& guess) { return guess.second != kCanBeEarly; }
+bool stays_abandoned(const Assumption& guess) { return guess.second != kCanBeEarly; }
 
 Lowering::Checkpoint Lowering::checkpoint() {
   Checkpoint point{&b.region(),     b.region().empty() ? nullptr : &b.region().back(),
@@ -90,8 +90,8 @@ bool Lowering::force_earlier(const Checkpoint& point) {
   if (early.empty()) return false;
   go_back(point);
   for (const auto& [owner, symbol] : early) {
-    const bool is_guess = is_whole() && !owner->in_prelude;
-    const Guess guess = cannot_fail(point.state[owner->slots.at(symbol)]);
+    const bool is_guess = is_whole_function() && !owner->in_prelude;
+    const Assumption guess = cannot_fail(point.state[owner->slots.at(symbol)]);
     const std::size_t known_sites = program.sites.size();
     // Also when the argument never ends.
     const std::shared_ptr<void> done(nullptr, [&](void*) {
@@ -119,7 +119,7 @@ void Lowering::end_round() {
 }
 
 bool Lowering::over(ir::Value rows, ir::Value columns,
-                    const std::function<void(ir::Sweep&)>& body) {
+                    const std::function<void(ir::ParallelForBuilder&)>& body) {
   for (;;) {
     const Checkpoint start = checkpoint();
     const ir::Value draw = count_block();
@@ -127,8 +127,8 @@ bool Lowering::over(ir::Value rows, ir::Value columns,
     bool ends = true;
     bool draws = false;
     {
-      ir::Sweep sweep(b, rows, columns, site({}));
-      const Stream::Open open(streams, {start.region, draw, {}, {}});
+      ir::ParallelForBuilder sweep(b, rows, columns, site({}));
+      const RandomStream::Open open(streams, {start.region, draw, {}, {}});
       const Scoped deeper(overs_, overs_ + 1);
       begin_round(sweep.offset());
       try {
@@ -161,7 +161,7 @@ void Lowering::unroll(std::int64_t count, const std::function<void(std::int64_t)
   ir::Region& region = b.region();
   for (std::int64_t k = 0; k < count; ++k) {
     Join* unused = nullptr;
-    const Stream::Open open(streams, {&region, draw, {}, {}});
+    const RandomStream::Open open(streams, {&region, draw, {}, {}});
     begin_round(b.like(draw, k));
     // The key of the iteration's stream is made just before this block.
     block(unused, [&] {

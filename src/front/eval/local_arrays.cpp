@@ -92,7 +92,7 @@ Value Lowering::own(Value value, StorageKey key, std::optional<RType> written_ty
 }
 
 void Lowering::copy_arguments() {
-  if (!std::exchange(discoveries_.copies_arguments, true)) throw Restart{};
+  if (!std::exchange(inferred_.copies_arguments, true)) throw Restart{};
 }
 
 // Only `<<-`, or an assignment inside an argument, can reach an array that is lent.
@@ -115,10 +115,10 @@ Value Lowering::holding(const Value& first, const Code& rest) {
 }
 
 Value Lowering::own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument) {
-  const auto written = discoveries_.written.find({owner.callee.closure.body, symbol});
+  const auto written = inferred_.written.find({owner.callee.closure.body, symbol});
   const auto type =
-      written != discoveries_.written.end() ? std::optional(written->second) : std::nullopt;
-  if (is_argument && !type && !discoveries_.copies_arguments) {
+      written != inferred_.written.end() ? std::optional(written->second) : std::nullopt;
+  if (is_argument && !type && !inferred_.copies_arguments) {
     if (auto* array = value.as<Array>()) array->allocation = nullptr;
     return value;
   }
@@ -136,7 +136,7 @@ Value Lowering::own_variable(Frame& owner, SEXP symbol, Value value, bool is_arg
 
 void Lowering::will_change(Frame& owner, SEXP symbol, RType type) {
   const auto [entry, is_new] =
-      discoveries_.written.try_emplace({owner.callee.closure.body, symbol}, type);
+      inferred_.written.try_emplace({owner.callee.closure.body, symbol}, type);
   const bool is_wider = type > entry->second;
   entry->second = std::max(entry->second, type);
   if (is_new || is_wider) throw Restart{};

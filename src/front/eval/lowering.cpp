@@ -50,11 +50,11 @@ Phrase detail(int position, RType type) {
 }
 
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
-              SEXP keeper, const std::set<Guess>& abandoned) {
-  Discoveries discoveries;
+              SEXP keeper, const std::set<Assumption>& abandoned) {
+  InferredFacts inferred;
   for (;;) {
     try {
-      return Lowering(definition, arguments, discoveries, prelude, keeper, abandoned).run();
+      return Lowering(definition, arguments, inferred, prelude, keeper, abandoned).run();
     } catch (const Restart&) {
       SETCDR(keeper, R_NilValue);
     }
@@ -62,20 +62,20 @@ Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments
 }
 
 Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
-                   Discoveries& discoveries, SEXP prelude, SEXP keeper,
-                   const std::set<Guess>& abandoned)
+                   InferredFacts& inferred, SEXP prelude, SEXP keeper,
+                   const std::set<Assumption>& abandoned)
     : b(f, f.body.regions.emplace_back()),
       definition_(definition),
       arguments_(arguments),
-      discoveries_(discoveries),
+      inferred_(inferred),
       prelude_(prelude),
       keeper_(keeper),
       abandoned_(abandoned) {}
 
 Program Lowering::run() {
-  f.is_whole = r::element(definition_, "is_whole") != R_NilValue;
+  f.is_whole_function = r::element(definition_, "is_whole") != R_NilValue;
   const Callable callee = from_definition(definition_);
-  if (is_whole()) find_tails(callee.closure.body);
+  if (is_whole_function()) find_tails(callee.closure.body);
   frame = kernel_ = &enter(callee, R_NilValue);
   set(*frame, Rf_install(kDrawCount), known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
   set(*frame, Rf_install(kSpareDraw), known(b, RType::Double, f.real(ir::Type::Double, 0)));
@@ -86,7 +86,7 @@ Program Lowering::run() {
   f.c_abi = options().c_abi;
   f.body.label = f.add_label();
 
-  if (is_whole() && is_too_long(callee.closure.body)) {
+  if (is_whole_function() && is_too_long(callee.closure.body)) {
     refuse("The code has more than " + std::to_string(kMaxSteps) + " parts.",
            "Put what repeats in a loop.");
   }
@@ -94,7 +94,7 @@ Program Lowering::run() {
   int position = 0;
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;
        formal = CDR(formal), ++position) {
-    if (TAG(formal) == R_DotsSymbol && is_whole()) {
+    if (TAG(formal) == R_DotsSymbol && is_whole_function()) {
       take_dots(position);
       continue;
     }
@@ -138,7 +138,7 @@ void Lowering::finish_flat_code() {
   bool is_flat = false;
   bool has_threads = false;
   ir::walk(f.body, [&](const ir::Node& node) {
-    is_flat = is_flat || node.op == ir::Op::Over || node.op == ir::Op::Elements;
+    is_flat = is_flat || node.op == ir::Op::ParallelFor || node.op == ir::Op::Elements;
     program.needs_whole_blocks =
         program.needs_whole_blocks || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
         node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
@@ -147,13 +147,13 @@ void Lowering::finish_flat_code() {
                   node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
                   node.op == ir::Op::Fence || node.op == ir::Op::Allocate;
   });
-  if (is_whole() && has_threads) {
+  if (is_whole_function() && has_threads) {
     refuse(
         "A function for `gpuFunction()` has no threads of its own to share arrays or wait for each "
         "other.",
         "Write it as a kernel, for `compileGPUKernel()`.");
   }
-  if (is_flat || is_whole()) f.room_site = room_site();
+  if (is_flat || is_whole_function()) f.room_site = room_site();
 }
 
 SEXP Lowering::placeholder(std::size_t position) {
@@ -178,8 +178,8 @@ Value Lowering::take_waiting(std::size_t position) {
   return std::move(operand.value);
 }
 
-Place Lowering::place_of(SEXP code) const {
-  return frame->in_prelude ? place : Place{code, place.srcref};
+SourceLocation Lowering::place_of(SEXP code) const {
+  return frame->in_prelude ? place : SourceLocation{code, place.srcref};
 }
 
 Scoped<int> Lowering::go_deeper() {
@@ -242,7 +242,7 @@ Value Lowering::lower_chain(SEXP call) {
   for (; starts_with_first_operand(call); call = CADR(call)) links.push_back(call);
   Value value = lower_call(call);
   for (auto link = links.rbegin(); link != links.rend(); ++link) {
-    const Waiting operand(*this, CADR(*link), std::move(value));
+    const EvaluatedOperand operand(*this, CADR(*link), std::move(value));
     value = lower_call(*link);
   }
   return value;
@@ -270,7 +270,7 @@ bool Lowering::has_one_element(const Array& array) {
 Scalar Lowering::element(const Value& value, SEXP code) {
   if (value.tag.code) return element(resolve_type(value), code);
   if (const auto* scalar = value.as<Scalar>()) return *scalar;
-  if (const auto* partial = value.as<Partial>()) {
+  if (const auto* partial = value.as<OptionalScalar>()) {
     check(partial->exists, {"A number is needed, but this is NULL: " + partial->reason});
     return partial->scalar;
   }
@@ -279,7 +279,7 @@ Scalar Lowering::element(const Value& value, SEXP code) {
   const auto* array = value.as<Array>();
   const ir::Value first = f.integer(ir::Type::Int64, 0);
   if (array != nullptr && has_one_element(*array)) return element_at(*this, value, first);
-  if (array != nullptr ? array->is_flat : is_whole() && value.as<Sequence>() != nullptr) {
+  if (array != nullptr ? array->is_flat : is_whole_function() && value.as<Sequence>() != nullptr) {
     const ir::Value length = length_of(*this, value);
     check(b.equal(length, b.like(length, 1)),
           {"A single value is needed, but " + mention(*this, code, "this") + " has length ",
@@ -311,7 +311,7 @@ ir::Value Lowering::condition(SEXP expression) {
   const Scalar test = to_logical(b, scalar(lower_as_held(expression), expression));
   if (f.equals(test.missing, 0)) return test.number;
   const Scoped here(place, place_of(expression));
-  check(b.negate(test.missing), {"A condition is NA: missing value where TRUE/FALSE needed."}, {},
+  check(b.not_(test.missing), {"A condition is NA: missing value where TRUE/FALSE needed."}, {},
         "Test with `is.na()` first, or use `isTRUE()`.");
   program.sites.back().is_final = !frame->in_prelude;
   return test.number;
@@ -376,12 +376,12 @@ Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::str
   } else {
     const Narrowed narrowed = narrow(b, value, type);
     result = narrowed.scalar;
-    kept = b.negate(narrowed.lost);
+    kept = b.not_(narrowed.lost);
   }
   if (type == RType::Logical || is_real(value.type)) {
     const ir::Value back = type == RType::Logical ? b.convert(result.number, f.type(value.number))
                                                   : b.apply(ir::Op::Trunc, {value.number});
-    kept = b.both(kept, b.either(b.equal(back, value.number), result.missing));
+    kept = b.and_(kept, b.or_(b.equal(back, value.number), result.missing));
   }
   const std::string coercion =
       type == RType::Int64 ? "trunc" : std::string("as.") + info(type).name;

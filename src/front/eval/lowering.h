@@ -24,7 +24,7 @@ struct Unreachable {};
 struct Restart {};
 
 // What earlier starts learnt.
-struct Discoveries {
+struct InferredFacts {
   std::set<int> arrays;
   std::map<int, int> ranks;
   // The variables, by function body and name, whose elements are assigned, and the type they need.
@@ -80,7 +80,7 @@ inline constexpr const char* kSpareDraw = "*spare*";
 
 // The rounds of an array operation, or of a whole function's `for` loop, each have random numbers
 // of their own, so that their order does not matter. The key is made from a draw outside them.
-struct Stream {
+struct RandomStream {
   ir::Region* region;  // It ends with the loop.
   ir::Value draw;
   ir::Value key;  // Once a round has drawn.
@@ -88,7 +88,7 @@ struct Stream {
 
   class Open {
    public:
-    Open(std::vector<Stream>& streams, const Stream& stream) : streams_(streams) {
+    Open(std::vector<RandomStream>& streams, const RandomStream& stream) : streams_(streams) {
       streams.push_back(stream);
     }
     Open(const Open&) = delete;
@@ -96,7 +96,7 @@ struct Stream {
     ~Open() { streams_.pop_back(); }
 
    private:
-    std::vector<Stream>& streams_;
+    std::vector<RandomStream>& streams_;
   };
 };
 
@@ -133,7 +133,8 @@ class Lowering {
   using Code = std::function<Value()>;
 
   Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
-           Discoveries& discoveries, SEXP prelude, SEXP keeper, const std::set<Guess>& abandoned);
+           InferredFacts& inferred, SEXP prelude, SEXP keeper,
+           const std::set<Assumption>& abandoned);
 
   Program run();
 
@@ -144,28 +145,28 @@ class Lowering {
   ir::Function& f = program.function;
   ir::Builder b;
   Frame* frame = nullptr;
-  Place place;
-  std::vector<Stream> streams;
+  SourceLocation place;
+  std::vector<RandomStream> streams;
   bool has_series = false;      // A time series is among the data.
   bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
   bool suppresses_warnings = false;
   std::vector<DataClass> data_classes;
   std::map<ir::Value, ir::Values> subscripts;  // Of a reference, by the offset that they select.
 
-  bool is_whole() const { return f.is_whole; }
+  bool is_whole_function() const { return f.is_whole_function; }
   // "in a kernel", or the like.
-  const char* setting() const { return is_whole() ? "by `gpuFunction()`" : "in a kernel"; }
+  const char* setting() const { return is_whole_function() ? "by `gpuFunction()`" : "in a kernel"; }
 
   // Expressions and errors (lowering.cpp).
   // While it lasts, the next `lower()` of this code in this frame gives the value.
-  class Waiting {
+  class EvaluatedOperand {
    public:
-    Waiting(Lowering& cx, SEXP code, Value value) : cx_(cx) {
+    EvaluatedOperand(Lowering& cx, SEXP code, Value value) : cx_(cx) {
       cx.waiting_.push_back({code, cx.frame, std::move(value)});
     }
-    Waiting(const Waiting&) = delete;
-    Waiting& operator=(const Waiting&) = delete;
-    ~Waiting() { cx_.waiting_.pop_back(); }
+    EvaluatedOperand(const EvaluatedOperand&) = delete;
+    EvaluatedOperand& operator=(const EvaluatedOperand&) = delete;
+    ~EvaluatedOperand() { cx_.waiting_.pop_back(); }
 
    private:
     Lowering& cx_;
@@ -201,7 +202,7 @@ class Lowering {
   // To any type, failing at run time if that would lose something. `what` names the destination.
   Scalar convert_exactly(const Scalar& value, RType type, const std::string& what);
   // Moves the place, unless the code is the prelude's, whose errors belong to its caller.
-  Place place_of(SEXP code) const;
+  SourceLocation place_of(SEXP code) const;
 
   // Types that depend on the path taken (builtin_calls.cpp).
   Value resolve_type(Value value);
@@ -234,7 +235,7 @@ class Lowering {
   Frame& enter_with(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   Value run_body(Frame& callee);
   void leave_frame(Frame& ended);
-  std::shared_ptr<struct IrregularState> irregular;
+  std::shared_ptr<struct WorklistState> irregular;
 
   // Independent rounds (rounds.cpp).
   struct Checkpoint {
@@ -249,7 +250,8 @@ class Lowering {
   Checkpoint checkpoint();
   void go_back(const Checkpoint& point);
   // Makes nothing and returns false if the body changes a variable outside it, or never ends.
-  bool over(ir::Value rows, ir::Value columns, const std::function<void(ir::Sweep&)>& body);
+  bool over(ir::Value rows, ir::Value columns,
+            const std::function<void(ir::ParallelForBuilder&)>& body);
   // The same iterations with the same random numbers, but written out one after another.
   void unroll(std::int64_t count, const std::function<void(std::int64_t)>& body);
   // Whether a node that has been made since the point, in its region, passes the test.
@@ -259,14 +261,14 @@ class Lowering {
   bool is_in_over() const { return overs_ > 0; }
 
   // Guesses (guesses.cpp). In a kernel, which cannot start again, a wrong one is an error.
-  bool hopes(const std::string& claim);
+  bool may_speculate(const std::string& claim);
   // If `is_general`, its failure anywhere ends the hope everywhere.
-  void rely_on(ir::Value holds, const std::string& claim, bool is_general = false);
-  bool expects(ir::Value holds, const std::string& claim);
+  void assume(ir::Value holds, const std::string& claim, bool is_general = false);
+  bool speculate(ir::Value holds, const std::string& claim);
 
   // The result of a whole function (results.cpp).
-  [[noreturn]] void deliver(const Value& value);
-  bool is_outermost_frame() const { return is_whole() && frame == kernel_; }
+  [[noreturn]] void return_from_function(const Value& value);
+  bool is_outermost_frame() const { return is_whole_function() && frame == kernel_; }
   // Whether the value of this `if` is the result.
   bool is_tail(SEXP call) const { return is_outermost_frame() && tails_.count(call) != 0; }
 
@@ -300,7 +302,7 @@ class Lowering {
   // Whether a call of this name reaches base R's function.
   bool is_unmasked(SEXP symbol) const;
   // What a name means among the handlers and routines.
-  std::optional<Callable> construct(const std::string& name);
+  std::optional<Callable> find_builtin(const std::string& name);
   Value call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   // The callee itself, whatever the kinds of its arguments.
   Value call_directly(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
@@ -323,7 +325,7 @@ class Lowering {
   // Refuses if R would call a method of one of these generics.
   void refuse_methods(const std::vector<std::string>& generics, const Value& object);
   // Its class, if that is not a usual data frame's, and stand-ins for what else it has.
-  List attributes_of(const OuterList& list);
+  List attributes_of(const ExternalList& list);
 
   // Arrays that the kernel makes (scratch.cpp). A key names storage: its variable or call, in a
   // frame.
@@ -341,12 +343,13 @@ class Lowering {
   Value holding(const Value& first, const Code& rest);
 
   // What lies outside the kernel (outside.cpp).
-  Value import(const Source& source, SEXP object, bool is_constant);
+  Value import(const AccessPath& source, SEXP object, bool is_constant);
   bool is_for_launch() const { return arguments_ && !f.c_abi; }
   // Null if it is absent. Nothing is recorded until it is imported.
-  SEXP peek(const Source& source) const;
-  Value element_of(const OuterList& list, const Source::Step& step, const std::string& spelling);
-  List fields_of(const OuterList& list);
+  SEXP peek(const AccessPath& source) const;
+  Value element_of(const ExternalList& list, const AccessPath::Step& step,
+                   const std::string& spelling);
+  List fields_of(const ExternalList& list);
   // Makes sure that an argument of length 1 is an array, or that a declared pointer has this rank.
   void want_array(const Value& value, int rank);
   // Refuses unless the array is a reference. `what` names it.
@@ -358,7 +361,7 @@ class Lowering {
   ir::Value seed();
   ir::Value output();
   SEXP keep(SEXP object);
-  void guard(const Source& source, SEXP expected);
+  void guard(const AccessPath& source, SEXP expected);
 
  private:
   struct Operand {
@@ -376,10 +379,10 @@ class Lowering {
   Value call_builtin(const Callable& callee, SEXP call, const Code& code);
   Value split_by_type(SEXP call, const Code& code);
   Value split(const std::vector<Operand>& operands, const Code& code);
-  void make_wait(std::list<Waiting>& ready, const Operand& operand);
+  void make_wait(std::list<EvaluatedOperand>& ready, const Operand& operand);
   Value branch_on_type(const Attempt& attempt, const TypeTag& tag,
                        const std::vector<Operand>& operands, const Code& code);
-  bool is_abandoned(const Guess& guess);
+  bool is_abandoned(const Assumption& guess);
   Value lower_call(SEXP call);
   Value lower_chain(SEXP call);
   Value literal(SEXP object, const r::Data& data);
@@ -387,7 +390,7 @@ class Lowering {
   Join& open(ir::Op op, ir::Values operands = {});
   void fill(Join& join, int region, const Code& code);
   Value close(Join& join);
-  bool try_loop(SEXP code, std::map<Slot, Model>& carried, bool& draws,
+  bool try_loop(SEXP code, std::map<Slot, AbstractType>& carried, bool& draws,
                 const std::function<ir::Value(ir::Value)>& head, const Code& body);
   void release(Join& join);
 
@@ -396,7 +399,7 @@ class Lowering {
   SEXP stream_variable(const char* name) const;
   void begin_round(ir::Value offset);
   void end_round();
-  Guess name_guess(const std::string& claim) const;
+  Assumption name_guess(const std::string& claim) const;
   void find_tails(SEXP code);
   void finish_flat_code();
 
@@ -406,18 +409,18 @@ class Lowering {
   Value read_from(Frame* start, SEXP symbol);
   Value read_outside(SEXP symbol);
   Value force(Frame& owner, SEXP symbol, const Promise& promise);
-  Source outer_source(SEXP symbol, bool is_called) const;
+  AccessPath outer_source(SEXP symbol, bool is_called) const;
 
   Callable resolve_name(SEXP symbol);
-  Callable resolve_outside(const Source& source);
+  Callable resolve_outside(const AccessPath& source);
   Frame& enter(const Callable& callee, SEXP call);
   Value inline_call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
 
   bool has_method(const std::string& name);
   void refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
-                      std::deque<Waiting>& evaluated);
-  List carried_attributes(const Source& source, const std::set<std::string>& understood);
+                      std::deque<EvaluatedOperand>& evaluated);
+  List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
 
   void place_in(const Array& array, const StorageKey& key);
   Array copy(const Value& source, const StorageKey& key, RType type);
@@ -425,10 +428,10 @@ class Lowering {
   void will_overwrite(const Frame& owner);
   Value own_variable(Frame& owner, SEXP symbol, Value value, bool is_argument);
 
-  Value import_numbers(const Source& source, SEXP object, bool is_array);
-  Value import_attribute(const Source& source, const Source::Step& step,
+  Value import_numbers(const AccessPath& source, SEXP object, bool is_array);
+  Value import_attribute(const AccessPath& source, const AccessPath::Step& step,
                          const std::string& spelling);
-  Value import_whole(const Source& source, SEXP object);
+  Value import_whole(const AccessPath& source, SEXP object);
   void take_dots(int position);
   void bind_argument(Frame& inner, SEXP symbol, SEXP given);
   Value take_argument(int position, SEXP symbol);
@@ -437,23 +440,23 @@ class Lowering {
 
   SEXP definition_;
   const std::optional<std::vector<SEXP>>& arguments_;
-  Discoveries& discoveries_;
+  InferredFacts& inferred_;
   SEXP prelude_;
   SEXP keeper_;
-  const std::set<Guess>& abandoned_;
+  const std::set<Assumption>& abandoned_;
   std::map<SEXP, Options> options_;  // By definition.
   ir::Region prologue_;              // What the inputs need, which must come before every use.
   State state_;
   std::deque<Join> joins_;
   std::map<std::tuple<Frame*, SEXP, SEXP>, Frame> frames_;
-  std::map<std::pair<Frame*, SEXP>, std::map<Slot, Model>> loop_models_;
+  std::map<std::pair<Frame*, SEXP>, std::map<Slot, AbstractType>> loop_models_;
   std::map<std::tuple<SEXP, std::string, std::size_t>, Value> imports_;
   std::map<std::tuple<SEXP, SEXP, const Options*>, Callable> outer_functions_;
   std::map<std::pair<SEXP, SEXP>, SEXP> rewritten_;
   std::map<std::pair<StorageKey, RType>, int> storage_;
   Frame* kernel_ = nullptr;  // The outermost frame.
   std::set<Slot> forcing_;
-  std::map<int, Place> snapshots_;  // By input.
+  std::map<int, SourceLocation> snapshots_;  // By input.
   std::vector<Operand> waiting_;
   BuiltinCall* builtin_ = nullptr;  // Null while the user's own code is being lowered.
   std::map<std::pair<const Frame*, SEXP>, std::vector<SEXP>> early_operands_;  // By call.

@@ -22,7 +22,7 @@ std::vector<std::size_t> arrival_counts(const std::deque<Join>& joins) {
 
 bool has_value(const BindingPtr& binding) {
   if (!binding) return false;
-  if (binding->value) return binding->value->as<Unusable>() == nullptr;
+  if (binding->value) return binding->value->as<Opaque>() == nullptr;
   return binding->promise && binding->promise->expression != nullptr;
 }
 
@@ -58,8 +58,8 @@ ir::Node* Lowering::apart(ir::Op op, const ir::Values& operands, Join*& handle, 
       const bool is_shared = has_value(state_[slot(*owner, name)]);
       shares = shares || is_shared;
       is_shared ? set(*owner, name,
-                      Unusable{"assigned in a `forAll`, whose iterations share nothing but what "
-                               "they add with `atomicAdd()` or `reduceAndReturn()`"})
+                      Opaque{"assigned in a `forAll`, whose iterations share nothing but what "
+                             "they add with `atomicAdd()` or `reduceAndReturn()`"})
                 : bind(*owner, name, {nullptr, owner, place});
     }
     owner->assigned.merge(names);

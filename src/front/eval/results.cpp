@@ -21,7 +21,7 @@ class Describer {
     if (const auto* text = value.as<Text>()) {
       result.kind = Result::Kind::Text;
       result.text = text->text;
-    } else if (const auto* outer = value.as<OuterList>()) {
+    } else if (const auto* outer = value.as<ExternalList>()) {
       result.kind = Result::Kind::Outer;
       result.source = outer->source;
       if (outer->is_constant) return describe(cx_.fields_of(*outer));
@@ -29,7 +29,7 @@ class Describer {
       result.kind = Result::Kind::List;
       if (const auto* record = value.as<Record>()) result.text = record->kind;
       add_parts(result, *list);
-    } else if (const auto* partial = value.as<Partial>()) {
+    } else if (const auto* partial = value.as<OptionalScalar>()) {
       add_short(result, {partial->scalar}, partial->exists);
     } else if (const auto vector = as_vector(value)) {
       add_short(result, vector->elements, cx_.f.boolean(true));
@@ -92,11 +92,11 @@ class Describer {
 
 }  // namespace
 
-void Lowering::deliver(const Value& value) {
+void Lowering::return_from_function(const Value& value) {
   Describer describer(*this);
   program.results.push_back(describer.describe(value));
   program.results.back().is_invisible = value.is_invisible;
-  b.insert(ir::Op::Deliver, describer.values).selector =
+  b.insert(ir::Op::Return, describer.values).selector =
       static_cast<int>(program.results.size()) - 1;
   b.exit(f.body.label);
   throw Unreachable{};

@@ -87,7 +87,7 @@ const Value* field_of(const List* list, const std::string& name) {
 
 // A class is "" if it takes a run to tell.
 std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
-  if (const auto* outer = value.as<OuterList>())
+  if (const auto* outer = value.as<ExternalList>())
     return texts_in(Rf_getAttrib(outer->object, R_ClassSymbol));
   const List* attributes = nullptr;
   if (const auto* array = value.as<Array>()) attributes = array->attributes.get();
@@ -113,7 +113,7 @@ std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
 void Lowering::meet_classes(const Value& object) {
   bool is_new = false;
   for (const std::string& name : classes_of(f, object)) {
-    if (!name.empty() && !is_known_class(name)) is_new |= discoveries_.classes.insert(name).second;
+    if (!name.empty() && !is_known_class(name)) is_new |= inferred_.classes.insert(name).second;
   }
   if (is_new) throw Restart{};
 }
@@ -124,7 +124,7 @@ bool Lowering::has_method(const std::string& name) {
   while (user->in_prelude) user = user->caller;
   while (user->callee.frame != nullptr) user = user->callee.frame;
   SEXP symbol = r::symbol(name);
-  const Source nearby{name, -1, user->callee.closure.environment, symbol, true};
+  const AccessPath nearby{name, -1, user->callee.closure.environment, symbol, true};
   SEXP found = peek(nearby);
   if (!frame->in_prelude && sought_methods_.emplace(nearby.environment, symbol).second)
     guard(nearby, found);
@@ -133,7 +133,7 @@ bool Lowering::has_method(const std::string& name) {
 
 void Lowering::refuse_methods(const std::vector<std::string>& generics, const Value& object) {
   const std::vector<std::string> own = classes_of(f, object);
-  for (const std::string& name : discoveries_.classes) {
+  for (const std::string& name : inferred_.classes) {
     const auto may_be = [&](const std::string& other) { return other.empty() || other == name; };
     if (std::none_of(own.begin(), own.end(), may_be)) continue;
     for (const std::string& generic : generics) {
@@ -147,10 +147,10 @@ void Lowering::refuse_methods(const std::vector<std::string>& generics, const Va
 
 // An argument is evaluated early only where there is a method, as it is in R.
 void Lowering::refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
-                              std::deque<Waiting>& evaluated) {
+                              std::deque<EvaluatedOperand>& evaluated) {
   const std::vector<std::string> generics = generics_of(function);
   bool is_generic = false;
-  for (const std::string& name : discoveries_.classes) {
+  for (const std::string& name : inferred_.classes) {
     for (const std::string& generic : generics) is_generic |= has_method(generic + '.' + name);
   }
   if (!is_generic) return;
@@ -169,16 +169,16 @@ void Lowering::refuse_methods(const std::string& function, const std::vector<Arg
   }
 }
 
-List Lowering::carried_attributes(const Source& source, const Names& understood) {
-  Source listing = source;
-  listing.steps.push_back({Source::Step::Kind::AttributeNames, ""});
+List Lowering::carried_attributes(const AccessPath& source, const Names& understood) {
+  AccessPath listing = source;
+  listing.steps.push_back({AccessPath::Step::Kind::AttributeNames, ""});
   SEXP names = keep(peek(listing));
   guard(listing, names);
   List carried;
   for (const std::string& name : texts_in(names)) {
     if (understood.count(name) != 0) continue;
     carried.names.push_back(kCarriedPrefix + name);
-    const auto same = [&](const Source& other) {
+    const auto same = [&](const AccessPath& other) {
       return other.name == source.name && other.environment == source.environment;
     };
     const auto number = std::find_if(program.carriers.begin(), program.carriers.end(), same) -
@@ -190,9 +190,10 @@ List Lowering::carried_attributes(const Source& source, const Names& understood)
   return carried;
 }
 
-List Lowering::attributes_of(const OuterList& list) {
+List Lowering::attributes_of(const ExternalList& list) {
   // What a reader of files notes there does not outlive a subscript.
-  if (list.is_constant || !is_whole() || Rf_inherits(list.object, "spec_tbl_df")) return {};
+  if (list.is_constant || !is_whole_function() || Rf_inherits(list.object, "spec_tbl_df"))
+    return {};
   const bool is_frame = Rf_inherits(list.object, "data.frame");
   List attributes = carried_attributes(
       list.source, is_frame ? Names{"names", "class", "row.names"} : Names{"names", "class"});

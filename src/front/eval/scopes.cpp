@@ -50,7 +50,7 @@ void Lowering::retire_closures(const Frame& reused) {
         const Frame* maker = leaf.as<Callable>() != nullptr ? leaf.as<Callable>()->frame : nullptr;
         while (maker != nullptr && maker != &reused) maker = maker->caller;
         if (maker == nullptr) return;
-        leaf = Unusable{"a function made in an earlier round of a loop"};
+        leaf = Opaque{"a function made in an earlier round of a loop"};
         is_stale = true;
       });
       if (is_stale) state_.set(variable, std::make_shared<const Binding>(std::move(changed)));
@@ -152,14 +152,15 @@ Value Lowering::read_in(Frame& owner, SEXP symbol) {
 
   // Until the variable is set, R would find one further out. Only a number there can stand in.
   const bool could_be_number = !binding->value || binding->value->as<Scalar>() != nullptr;
-  if (!binding->promise && (could_be_number || (is_whole() && element_type(*binding->value)))) {
+  if (!binding->promise &&
+      (could_be_number || (is_whole_function() && element_type(*binding->value)))) {
     Frame* further = owner.callee.frame;
-    const Source source = outer_source(symbol, false);
+    const AccessPath source = outer_source(symbol, false);
     SEXP outer = peek(source);
     if (!frame->in_prelude && (outer == nullptr || Rf_isFunction(outer))) guard(source, outer);
     const auto data = outer != nullptr ? r::data(outer) : std::nullopt;
     if (this->owner(further, symbol) != nullptr ||
-        (data && data->length == 1 && !data->on_device) || (data && is_whole())) {
+        (data && data->length == 1 && !data->on_device) || (data && is_whole_function())) {
       return branch(binding->is_set, current, [&] { return read_from(further, symbol); });
     }
   }
@@ -170,22 +171,22 @@ Value Lowering::read_in(Frame& owner, SEXP symbol) {
   return current();
 }
 
-Source Lowering::outer_source(SEXP symbol, bool is_called) const {
+AccessPath Lowering::outer_source(SEXP symbol, bool is_called) const {
   const Frame* outermost = frame;
   while (outermost->callee.frame != nullptr) outermost = outermost->callee.frame;
   return {r::text(symbol), -1, outermost->callee.closure.environment, symbol, is_called, {}};
 }
 
 Value Lowering::read_outside(SEXP symbol) {
-  const Source source = outer_source(symbol, false);
+  const AccessPath source = outer_source(symbol, false);
   // These come first, as a script may well have a `blockDim` of its own to launch with.
   const Handler* built_in = find_handler(source.name);
-  if (built_in != nullptr && built_in->use == Handler::Use::Variable && !is_whole()) {
-    if (const auto variable = construct(source.name)) return call(*variable, symbol, {});
+  if (built_in != nullptr && built_in->use == Handler::Use::Variable && !is_whole_function()) {
+    if (const auto variable = find_builtin(source.name)) return call(*variable, symbol, {});
   }
   SEXP object = peek(source);
   if (object == nullptr) {
-    if (const auto function = construct(source.name)) return *function;
+    if (const auto function = find_builtin(source.name)) return *function;
     // The package's types serve even where it is not attached, as in the prelude.
     SEXP type = r::lookup_here(r::own_namespace(), symbol);
     if (type != nullptr && Rf_inherits(type, "gpukernel_type"))

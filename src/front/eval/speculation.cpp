@@ -7,8 +7,8 @@
 namespace gk::front {
 
 // The same for the same place in the user's code, each time that the function is compiled.
-Guess Lowering::name_guess(const std::string& claim) const {
-  Guess guess{{}, claim};
+Assumption Lowering::name_guess(const std::string& claim) const {
+  Assumption guess{{}, claim};
   if (rewriting_ != nullptr) return {{rewriting_}, claim};
   guess.first.push_back(place.code);
   for (const Frame* active = frame; active != nullptr; active = active->caller) {
@@ -18,29 +18,29 @@ Guess Lowering::name_guess(const std::string& claim) const {
   return guess;
 }
 
-bool Lowering::is_abandoned(const Guess& guess) {
+bool Lowering::is_abandoned(const Assumption& guess) {
   if (abandoned_.count(guess) == 0) return false;
   program.avoided.insert(guess);
   return true;
 }
 
-bool Lowering::hopes(const std::string& claim) {
+bool Lowering::may_speculate(const std::string& claim) {
   return !is_abandoned(name_guess(claim)) && !is_abandoned({{}, claim});
 }
 
-void Lowering::rely_on(ir::Value holds, const std::string& claim, bool is_general) {
+void Lowering::assume(ir::Value holds, const std::string& claim, bool is_general) {
   if (f.equals(holds, 1)) return;
-  if (!is_whole()) return check(holds, {"In a kernel it must hold that " + claim + "."});
+  if (!is_whole_function()) return check(holds, {"In a kernel it must hold that " + claim + "."});
   const int number = site({claim});
-  program.guesses[number] = is_general ? Guess{{}, claim} : name_guess(claim);
+  program.guesses[number] = is_general ? Assumption{{}, claim} : name_guess(claim);
   b.check(holds, number);
-  b.region().back().role = is_general ? ir::Role::Advisory : ir::Role::Guess;
+  b.region().back().role = is_general ? ir::Role::PerformanceGuard : ir::Role::Speculation;
 }
 
-bool Lowering::expects(ir::Value holds, const std::string& claim) {
+bool Lowering::speculate(ir::Value holds, const std::string& claim) {
   if (f.is_constant(holds)) return f.equals(holds, 1);
-  if (!hopes(claim)) return false;
-  rely_on(holds, claim);
+  if (!may_speculate(claim)) return false;
+  assume(holds, claim);
   return true;
 }
 

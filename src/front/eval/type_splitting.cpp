@@ -125,7 +125,7 @@ Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code
   BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr,
                      reads_empty_list(name)};
   // What these three make grows in place from NULL, which a split would prevent.
-  active.sees_null = is_whole() && callee.handler == nullptr && name != "append" &&
+  active.sees_null = is_whole_function() && callee.handler == nullptr && name != "append" &&
                      name != "cbind" && name != "rbind";
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
@@ -183,7 +183,7 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
   const auto attempt = std::make_unique<const Attempt>(*this);
   TypeTag tag;
   try {
-    std::list<Waiting> ready;
+    std::list<EvaluatedOperand> ready;
     for (const Operand& operand : operands) make_wait(ready, operand);
     return code();
   } catch (const UnknownType& unknown) {
@@ -192,7 +192,8 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
   return branch_on_type(*attempt, tag, operands, code);
 }
 
-[[gnu::noinline]] void Lowering::make_wait(std::list<Waiting>& ready, const Operand& operand) {
+[[gnu::noinline]] void Lowering::make_wait(std::list<EvaluatedOperand>& ready,
+                                           const Operand& operand) {
   const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0 ||
                         builtin_->known_types.count(existence(operand.value)) != 0;
   ready.emplace_back(*this, operand.code, is_known ? resolve_type(operand.value) : operand.value);
@@ -237,16 +238,16 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
 
 Value Lowering::null_or_not(Value value) {
   auto* array = value.as<Array>();
-  const auto* partial = value.as<Partial>();
+  const auto* partial = value.as<OptionalScalar>();
   const ir::Value exists = partial != nullptr ? partial->exists
                            : array != nullptr ? array->exists
                                               : ir::Value{};
   if (!exists || frame->in_prelude) return value;
-  if (expects(exists, "the value is not NULL")) {
+  if (speculate(exists, "the value is not NULL")) {
     if (array != nullptr) array->exists = {};
     return array != nullptr ? value : with_tag(f, partial->scalar, value.tag);
   }
-  if (expects(b.negate(exists), "the value is NULL")) return Null{};
+  if (speculate(b.not_(exists), "the value is NULL")) return Null{};
   refuse("This value is NULL at some times and not at others, and assigning NULL removes a field.",
          "Use NA for a gap.");
 }
@@ -267,8 +268,8 @@ ir::Value Lowering::existence(const Value& value) const {
       value = Null{};
       return;
     }
-  } else if (!expects(exists,
-                      "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
+  } else if (!speculate(exists,
+                        "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
     TypeSet codes(kAbsent);
     codes.add(kPresent);
     throw UnknownType{{exists, codes}};
@@ -292,15 +293,15 @@ Value Lowering::resolve_type(Value value) {
 
   const bool has_many = builtin_->known_types.size() >= kFewSplits;
   const bool is_short = builtin_->is_short && value.as<Array>() == nullptr;
-  if (is_whole() && (has_many || !is_short)) {
+  if (is_whole_function() && (has_many || !is_short)) {
     std::vector<RType> types = tag.types.list();
     std::reverse(types.begin(), types.end());
     if (!has_many) types.resize(1);
     const std::string operand = "operand " + std::to_string(builtin_->evaluated.size()) + '.' +
                                 std::to_string(builtin_->known_types.size());
     for (const RType type : types) {
-      if (expects(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
-                  operand + " is " + info(type).noun))
+      if (speculate(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
+                    operand + " is " + info(type).noun))
         return as(type);
     }
   }

@@ -49,13 +49,13 @@ struct Widener {
     return true;
   }
 
-  bool operator()(Partial& model, const Partial& partial) const {
+  bool operator()(OptionalScalar& model, const OptionalScalar& partial) const {
     return (*this)(model.scalar, partial.scalar);
   }
-  bool operator()(Partial& model, const Scalar& scalar) const {
+  bool operator()(OptionalScalar& model, const Scalar& scalar) const {
     return (*this)(model.scalar, scalar);
   }
-  bool operator()(Partial& /*model*/, const Null& /*null*/) const { return true; }
+  bool operator()(OptionalScalar& /*model*/, const Null& /*null*/) const { return true; }
 
   bool operator()(Vector& model, const Vector& vector) const {
     if (model.elements.size() != vector.elements.size() || model.names != vector.names)
@@ -96,8 +96,7 @@ struct Widener {
     for (std::size_t k = 0; k < fields.elements.size(); ++k) {
       const Value& field = fields.elements[k];
       const bool was_text = a.fields.elements[k].as<Text>() != nullptr;
-      if (field.as<Unusable>() != nullptr || (was_text && field.as<Text>() == nullptr))
-        return false;
+      if (field.as<Opaque>() != nullptr || (was_text && field.as<Text>() == nullptr)) return false;
     }
     a.fields = std::move(fields);
     return true;
@@ -111,7 +110,7 @@ struct Widener {
     return identity(a) == identity(b);
   }
 
-  bool operator()(OuterList& a, const OuterList& b) const {
+  bool operator()(ExternalList& a, const ExternalList& b) const {
     return a.object == b.object && a.source.name == b.source.name &&
            a.source.environment == b.source.environment;
   }
@@ -149,8 +148,8 @@ std::optional<Array> flat_model(const Value& value) {
     model.type = sequence->type;
   } else if (value.as<Text>() != nullptr) {
     model.type = RType::String;
-  } else if (value.as<Partial>() != nullptr || value.as<Null>() != nullptr) {
-    if (value.as<Partial>() != nullptr) take(value.as<Partial>()->scalar);
+  } else if (value.as<OptionalScalar>() != nullptr || value.as<Null>() != nullptr) {
+    if (value.as<OptionalScalar>() != nullptr) take(value.as<OptionalScalar>()->scalar);
     model.exists = kPresent;
   } else {
     return std::nullopt;
@@ -219,49 +218,49 @@ std::optional<bool> widen_to_array(const ir::Function& function, Value& old, con
 }
 
 bool widen_elements(Value& model, const Value& value, Setting setting) {
-  const bool is_whole = setting.function.is_whole;
+  const bool is_whole_function = setting.function.is_whole_function;
   const auto* text = value.as<Text>();
-  if (is_whole && text != nullptr && model.as<Scalar>() != nullptr)
+  if (is_whole_function && text != nullptr && model.as<Scalar>() != nullptr)
     return widen_elements(model, Scalar{RType::String, {}, {}}, setting);
-  if (is_whole && model.as<Text>() != nullptr &&
+  if (is_whole_function && model.as<Text>() != nullptr &&
       (text != nullptr ? text->text != model.as<Text>()->text : value.as<Scalar>() != nullptr)) {
     model = Scalar{RType::String, {}, {}};
     widen_elements(model, value, setting);
     return true;
   }
   const auto* scalar = value.as<Scalar>();
-  const auto* partial = value.as<Partial>();
+  const auto* partial = value.as<OptionalScalar>();
   if (model.as<Null>() != nullptr && (scalar != nullptr || partial != nullptr)) {
-    model = partial != nullptr ? *partial : Partial{*scalar, {}};
+    model = partial != nullptr ? *partial : OptionalScalar{*scalar, {}};
     return true;
   }
   bool changed =
       model.as<Scalar>() != nullptr && (partial != nullptr || value.as<Null>() != nullptr);
-  if (changed) model = Partial{*model.as<Scalar>(), {}};
+  if (changed) model = OptionalScalar{*model.as<Scalar>(), {}};
   if (std::visit(Widener{changed, setting}, static_cast<Value::variant&>(model),
                  static_cast<const Value::variant&>(value))) {
     return changed;
   }
-  if (is_whole || is_flat(model) || is_flat(value)) {
+  if (is_whole_function || is_flat(model) || is_flat(value)) {
     if (const std::optional<bool> widened = widen_to_array(setting.function, model, value))
       return *widened;
   }
   const std::string first = describe(model);
   const std::string second = describe(value);
-  if (value.as<Unusable>() != nullptr) {
+  if (value.as<Opaque>() != nullptr) {
     model = value;
   } else if (first == second) {
-    model = Unusable{first + (model.parts() != nullptr ? " whose form" : " that") +
-                     " depends on the path taken"};
+    model = Opaque{first + (model.parts() != nullptr ? " whose form" : " that") +
+                   " depends on the path taken"};
   } else {
-    model = Unusable{first + " on one path and " + second + " on another"};
+    model = Opaque{first + " on one path and " + second + " on another"};
   }
   return true;
 }
 
 // A model remembers every type that it has met, even while it needs no tag.
 bool widen(Value& model, const Value& value, Setting setting) {
-  if (model.as<Unusable>() != nullptr || is_vacant(value)) return false;
+  if (model.as<Opaque>() != nullptr || is_vacant(value)) return false;
   if (is_vacant(model)) {
     model = value;
     return true;
@@ -294,7 +293,7 @@ template <class VisitScalar, class VisitOther>
 void for_each_piece(Value& value, const VisitScalar& visit_scalar, const VisitOther& visit_other) {
   for_each_leaf(value, [&](Value& leaf) {
     if (auto* scalar = leaf.as<Scalar>()) visit_scalar(*scalar);
-    if (auto* partial = leaf.as<Partial>()) visit_scalar(partial->scalar);
+    if (auto* partial = leaf.as<OptionalScalar>()) visit_scalar(partial->scalar);
     if (auto* vector = leaf.as<Vector>())
       std::for_each(vector->elements.begin(), vector->elements.end(), visit_scalar);
     visit_other(leaf);
@@ -322,7 +321,7 @@ void for_each_part(Value& whole, const Visit& visit) {
   };
   for_each_piece(whole, visit_scalar, [&](Value& value) {
     if (value.tag.code) visit(value.tag.code, ir::Type::Int32);
-    if (auto* partial = value.as<Partial>()) visit(partial->exists, ir::Type::Bool);
+    if (auto* partial = value.as<OptionalScalar>()) visit(partial->exists, ir::Type::Bool);
     if (auto* array = value.as<Array>()) {
       array->allocation = nullptr;
       visit(array->pointer, ir::Type::Pointer);
@@ -378,7 +377,7 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
 }
 
 Value conform_elements(ir::Builder& b, const Value& model, Value value) {
-  if (model.as<Unusable>() != nullptr) return model;
+  if (model.as<Opaque>() != nullptr) return model;
   if (is_vacant(value)) {
     value = model;
     for_each_leaf(value, [&](Value& leaf) {
@@ -389,9 +388,10 @@ Value conform_elements(ir::Builder& b, const Value& model, Value value) {
   if (is_flat(model)) return conform(b, *model.as<Array>(), value);
   if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)
     value = string_constant(b, value.as<Text>()->text);
-  if (const auto* wanted = model.as<Partial>()) {
-    Partial partial{na(b, wanted->scalar.type), b.function().boolean(value.as<Null>() == nullptr)};
-    if (value.as<Partial>() != nullptr) partial = *value.as<Partial>();
+  if (const auto* wanted = model.as<OptionalScalar>()) {
+    OptionalScalar partial{na(b, wanted->scalar.type),
+                           b.function().boolean(value.as<Null>() == nullptr)};
+    if (value.as<OptionalScalar>() != nullptr) partial = *value.as<OptionalScalar>();
     if (value.as<Scalar>() != nullptr) partial.scalar = *value.as<Scalar>();
     partial.scalar = conform(b, wanted->scalar, partial.scalar);
     return partial;
@@ -424,7 +424,7 @@ Value conform(ir::Builder& b, const Value& model, Value value) {
 
 }  // namespace
 
-bool Model::admit(const ir::Function& function, const Binding* binding, bool keeps_types) {
+bool AbstractType::join(const ir::Function& function, const Binding* binding, bool keeps_types) {
   bool changed = false;
   if (!may_be_unset_ && (binding == nullptr || !function.equals(binding->is_set, 1))) {
     may_be_unset_ = changed = true;
@@ -440,7 +440,7 @@ bool Model::admit(const ir::Function& function, const Binding* binding, bool kee
   return true;
 }
 
-ir::Values Model::pack(ir::Builder& b, const Binding* binding) const {
+ir::Values AbstractType::pack(ir::Builder& b, const Binding* binding) const {
   ir::Function& f = b.function();
   ir::Values parts;
   if (!value_) return parts;
@@ -459,7 +459,7 @@ ir::Values Model::pack(ir::Builder& b, const Binding* binding) const {
   return parts;
 }
 
-BindingPtr Model::unpack(ir::Function& function, const ir::Values& parts) const {
+BindingPtr AbstractType::unpack(ir::Function& function, const ir::Values& parts) const {
   Binding binding{value_, function.boolean(value_.has_value()), promise_};
   if (binding.value) {
     auto part = parts.begin();

@@ -7,11 +7,11 @@
 
 namespace gk::front {
 
-class Model {
+class AbstractType {
  public:
   // Widens the model until it can hold `binding`, which may be null. Returns whether it changed.
   // With `keeps_types`, values of different types get a tag (type_tags.h).
-  bool admit(const ir::Function& function, const Binding* binding, bool keeps_types);
+  bool join(const ir::Function& function, const Binding* binding, bool keeps_types);
 
   // The machine values that carry `binding` through the join, converted as need be.
   ir::Values pack(ir::Builder& b, const Binding* binding) const;

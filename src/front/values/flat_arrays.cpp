@@ -13,7 +13,7 @@ using ir::Type;
 
 ir::Value tabulate(ir::Builder& b, RType type, std::pair<ir::Value, ir::Value> space,
                    const std::function<Scalar(ir::Value)>& element) {
-  ir::Sweep sweep(b, space.first, space.second, 0);
+  ir::ParallelForBuilder sweep(b, space.first, space.second, 0);
   const ir::Value array = sweep.collect(stored_parts(b, promote(b, element(sweep.offset()), type)));
   sweep.finish();
   return array;
@@ -57,7 +57,7 @@ Scalar array_element(ir::Builder& b, const Array& array, ir::Value offset,
 
 ir::Value memory_offset(ir::Builder& b, const Array& array, ir::Value offset, int part) {
   const ir::Value place = b.add(count_parts(b, array.type, offset), i64(b, part));
-  return array.is_local ? b.apply(Op::OwnOffset, {place}) : place;
+  return array.is_local ? b.apply(Op::LocalOffset, {place}) : place;
 }
 
 Scalar sequence_element(ir::Builder& b, const Sequence& sequence, ir::Value offset) {
@@ -79,7 +79,7 @@ Array listed(ir::Builder& b, RType type, const std::vector<Scalar>& elements) {
     for (const ir::Value part : stored_parts(b, promote(b, element, type))) stored.push_back(part);
     const ir::Value label = element.label ? element.label : i64(b, 0);
     const ir::Value is_unnamed = b.equal(label, i64(b, 0));
-    has_names = b.either(has_names, b.negate(is_unnamed));
+    has_names = b.or_(has_names, b.not_(is_unnamed));
     names.push_back(b.select(is_unnamed, string_constant(b, R_BlankString).number, label));
   }
   Array array =
@@ -107,7 +107,7 @@ Array flatten(ir::Builder& b, const Value& value, RType type) {
     made.exists = array->exists;
     return made;
   }
-  const auto* partial = value.as<Partial>();
+  const auto* partial = value.as<OptionalScalar>();
   Array array =
       listed(b, type, partial != nullptr ? std::vector{partial->scalar} : std::vector<Scalar>{});
   array.exists = partial != nullptr ? partial->exists : b.function().boolean(false);
@@ -116,8 +116,8 @@ Array flatten(ir::Builder& b, const Value& value, RType type) {
 }
 
 ir::Value own_elements(ir::Builder& b, const Array& array) {
-  return ir::own(b, info(array.type).stored, array.pointer,
-                 count_parts(b, array.type, array.length));
+  return ir::move_or_copy(b, info(array.type).stored, array.pointer,
+                          count_parts(b, array.type, array.length));
 }
 
 Array own_whole(ir::Builder& b, Array array, const std::vector<bool>& has_labels) {
@@ -129,7 +129,7 @@ Array own_whole(ir::Builder& b, Array array, const std::vector<bool>& has_labels
     if (!labels.pointer)
       labels = {listed(b, RType::String, {}).pointer, b.function().boolean(false)};
     const ir::Value length = b.select(labels.exists, extent_of(array, axis), i64(b, 0));
-    owned[axis] = {ir::own(b, Type::Int64, labels.pointer, length), labels.exists};
+    owned[axis] = {ir::move_or_copy(b, Type::Int64, labels.pointer, length), labels.exists};
   }
   array.labels = std::move(owned);
   return array;

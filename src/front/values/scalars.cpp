@@ -87,9 +87,9 @@ ir::Value is_nan(ir::Builder& b, const Scalar& scalar) {
   if (scalar.type == RType::Float) return b.is_nan(scalar.number);
   // R knows its NA by the low word alone.
   const ir::Value bits = b.reinterpret(scalar.number, Type::Int64);
-  const ir::Value low_word = b.both(bits, b.like(bits, 0xffffffff));
+  const ir::Value low_word = b.and_(bits, b.like(bits, 0xffffffff));
   const ir::Value is_marked = b.equal(low_word, b.like(bits, ir::kNaBits & 0xffffffff));
-  return b.both(b.is_nan(scalar.number), b.negate(is_marked));
+  return b.and_(b.is_nan(scalar.number), b.not_(is_marked));
 }
 
 Scalar common_model(const Scalar& a, const Scalar& b) {
@@ -119,8 +119,8 @@ Scalar to_logical(ir::Builder& b, const Scalar& scalar) {
   const ir::Value missing = is_na(b, scalar);
   ir::Value is_zero = b.equal(scalar.number, b.like(scalar.number, 0));
   if (scalar.imaginary)
-    is_zero = b.both(is_zero, b.equal(scalar.imaginary, b.like(scalar.imaginary, 0)));
-  return logical(b.negate(b.either(is_zero, missing)), missing);
+    is_zero = b.and_(is_zero, b.equal(scalar.imaginary, b.like(scalar.imaginary, 0)));
+  return logical(b.not_(b.or_(is_zero, missing)), missing);
 }
 
 Narrowed narrow(ir::Builder& b, const Scalar& scalar, RType type) {
@@ -133,14 +133,14 @@ Narrowed narrow(ir::Builder& b, const Scalar& scalar, RType type) {
   const ir::Value missing = is_na(b, wide);
   if (type == RType::Raw) {
     const ir::Value fits =
-        b.both(b.both(b.less(b.like(x, -1), x), b.less(x, b.like(x, 256))), b.negate(wide.missing));
+        b.and_(b.and_(b.less(b.like(x, -1), x), b.less(x, b.like(x, 256))), b.not_(wide.missing));
     const ir::Value byte = b.convert(b.select(fits, x, b.like(x, 0)), Type::Byte);
-    return {known(b, type, byte), b.negate(fits)};
+    return {known(b, type, byte), b.not_(fits)};
   }
   const ir::Value limit =
       type == RType::Int64 ? f.real(f.type(x), 0x1p63) : b.like(x, std::int64_t{1} << 31);
-  const ir::Value lost = b.both(b.less_equal(limit, b.apply(Op::Abs, {x})), b.negate(wide.missing));
-  return {{type, b.convert(x, machine_type(type)), b.either(missing, lost)}, lost};
+  const ir::Value lost = b.and_(b.less_equal(limit, b.apply(Op::Abs, {x})), b.not_(wide.missing));
+  return {{type, b.convert(x, machine_type(type)), b.or_(missing, lost)}, lost};
 }
 
 Scalar from_stored(ir::Builder& b, RType type, ir::Value stored) {

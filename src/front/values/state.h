@@ -14,7 +14,7 @@ namespace gk::front {
 struct Promise {
   SEXP expression;  // R_MissingArg if it was not given; null where reading it is an error.
   Frame* frame;
-  Place place;
+  SourceLocation place;
 };
 
 // Where `is_set` is false, reading the variable forces the promise, or without one looks further

@@ -24,21 +24,21 @@ constexpr std::int64_t kKeptInfinite = kMost - kLeast;
 constexpr std::int64_t kLost = kKeptInfinite + 1;
 
 ir::Value kept_size(ir::Builder& b, ir::Value code) {
-  return b.apply(Op::ShiftRight, {b.both(code, b.like(code, INT64_MAX)), b.like(code, 1)});
+  return b.apply(Op::ShiftRight, {b.and_(code, b.like(code, INT64_MAX)), b.like(code, 1)});
 }
 
 ir::Value string_of_double(ir::Builder& b, ir::Value number) {
   const ir::Value bits = b.reinterpret(number, Type::Int64);
   const auto n = [&](std::int64_t value) { return b.like(bits, value); };
-  const ir::Value size = b.both(bits, n(INT64_MAX));
-  ir::Value kept = b.select(b.both(b.less(n(kLeast), size), b.less(size, n(kMost))),
+  const ir::Value size = b.and_(bits, n(INT64_MAX));
+  ir::Value kept = b.select(b.and_(b.less(n(kLeast), size), b.less(size, n(kMost))),
                             b.sub(size, n(kLeast)), n(kLost));
   kept = b.select(b.equal(size, n(0)), n(0), kept);
   kept = b.select(b.equal(size, n(kInfinite)), n(kKeptInfinite), kept);
   kept = b.select(b.is_nan(number), n(kKeptInfinite + kQuiet), kept);
   const ir::Value sign = b.select(b.less(number, b.like(number, 0)), n(INT64_MIN), n(0));
-  return b.either(b.either(sign, b.apply(Op::ShiftLeft, {kept, n(1)})),
-                  n(static_cast<int>(StringForm::Double)));
+  return b.or_(b.or_(sign, b.apply(Op::ShiftLeft, {kept, n(1)})),
+               n(static_cast<int>(StringForm::Double)));
 }
 
 double double_of_string(std::int64_t code) {
@@ -63,17 +63,17 @@ ir::Value double_of_string(ir::Builder& b, ir::Value code) {
   const ir::Value added =
       b.select(b.less(kept, n(kKeptInfinite)), n(kLeast), n(kInfinite - kKeptInfinite));
   const ir::Value size = b.select(b.equal(kept, n(0)), kept, b.add(kept, added));
-  return b.reinterpret(b.either(size, b.both(code, n(INT64_MIN))), Type::Double);
+  return b.reinterpret(b.or_(size, b.and_(code, n(INT64_MIN))), Type::Double);
 }
 
 ir::Value is_lost_double(ir::Builder& b, ir::Value code) {
   const ir::Value lost = b.like(code, kLost << 1 | static_cast<int>(StringForm::Double));
-  return b.equal(b.both(code, b.like(code, INT64_MAX)), lost);
+  return b.equal(b.and_(code, b.like(code, INT64_MAX)), lost);
 }
 
 Scalar tagged(ir::Builder& b, ir::Value number, StringForm form) {
   const ir::Value shifted = b.apply(Op::ShiftLeft, {number, b.like(number, kFormBits)});
-  return known(b, RType::String, b.either(shifted, b.like(number, static_cast<int>(form))));
+  return known(b, RType::String, b.or_(shifted, b.like(number, static_cast<int>(form))));
 }
 
 SEXP interned(const std::string& text) {
@@ -100,7 +100,7 @@ Value literal_strings(ir::Builder& b, SEXP strings) {
 }
 
 Scalar to_string(ir::Builder& b, const Scalar& number) {
-  const ir::Value absent = b.both(is_na(b, number), b.negate(is_nan(b, number)));
+  const ir::Value absent = b.and_(is_na(b, number), b.not_(is_nan(b, number)));
   Scalar text;
   if (number.type == RType::Logical) {
     text = select(b, number.number, string_constant(b, "TRUE"), string_constant(b, "FALSE"));
@@ -109,7 +109,7 @@ Scalar to_string(ir::Builder& b, const Scalar& number) {
   } else {
     const ir::Value whole = b.convert(number.number, Type::Int64);
     const std::int64_t mask = (std::int64_t{1} << (kPrefixShift - kFormBits)) - 1;
-    text = tagged(b, b.both(whole, b.like(whole, mask)), StringForm::Integer);
+    text = tagged(b, b.and_(whole, b.like(whole, mask)), StringForm::Integer);
   }
   return select(b, absent, string_constant(b, NA_STRING), text);
 }

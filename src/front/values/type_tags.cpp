@@ -32,7 +32,7 @@ Scalar demote(ir::Builder& b, const Scalar& scalar, RType type) {
 
 Array demote(ir::Builder& b, const Array& array, RType type) {
   const auto [rows, columns] = space_of(b, array);
-  ir::Sweep sweep(b, rows, columns, 0);
+  ir::ParallelForBuilder sweep(b, rows, columns, 0);
   const Scalar element = demote(b, array_element(b, array, sweep.offset()), type);
   Array made = flat_array(type, sweep.collect(stored_parts(b, element)), array.length);
   sweep.finish();
@@ -45,7 +45,7 @@ Array demote(ir::Builder& b, const Array& array, RType type) {
 
 std::optional<RType> held_type(const Value& value) {
   if (const auto* scalar = value.as<Scalar>()) return scalar->type;
-  if (const auto* partial = value.as<Partial>()) return partial->scalar.type;
+  if (const auto* partial = value.as<OptionalScalar>()) return partial->scalar.type;
   if (const auto* vector = value.as<Vector>()) return vector->elements[0].type;
   if (const auto* array = value.as<Array>()) return array->type;
   if (const auto* sequence = value.as<Sequence>()) return sequence->type;
@@ -79,7 +79,7 @@ Value with_type(ir::Builder& b, Value value, RType type) {
   if (type == kEmptyList) return List{};
   if (auto* scalar = value.as<Scalar>()) {
     *scalar = demote(b, *scalar, type);
-  } else if (auto* partial = value.as<Partial>()) {
+  } else if (auto* partial = value.as<OptionalScalar>()) {
     partial->scalar = demote(b, partial->scalar, type);
   } else if (auto* vector = value.as<Vector>()) {
     for (Scalar& element : vector->elements) element = demote(b, element, type);

@@ -10,7 +10,7 @@ std::string with_article(RType type, const char* kind) {
 struct Describer {
   std::string operator()(const Null& /*null*/) const { return "NULL"; }
   std::string operator()(const Scalar& scalar) const { return with_article(scalar.type, " value"); }
-  std::string operator()(const Partial& partial) const {
+  std::string operator()(const OptionalScalar& partial) const {
     return (*this)(partial.scalar) + " or NULL";
   }
   std::string operator()(const Vector& vector) const {
@@ -35,11 +35,11 @@ struct Describer {
     if (record.kind == "object") return "a list with attributes";
     return record.kind == "ragged" || record.kind == "filled" ? "a list" : "a subscript";
   }
-  std::string operator()(const OuterList& list) const { return r::describe(list.object); }
+  std::string operator()(const ExternalList& list) const { return r::describe(list.object); }
   std::string operator()(const Text& /*text*/) const { return "a string"; }
   std::string operator()(const TypeName& /*type*/) const { return "a type"; }
   std::string operator()(const Callable& /*callable*/) const { return "a function"; }
-  std::string operator()(const Unusable& unusable) const { return unusable.what; }
+  std::string operator()(const Opaque& unusable) const { return unusable.what; }
 };
 
 }  // namespace
@@ -53,7 +53,7 @@ bool holds_local_array(const Value& value) {
 }
 
 std::string conversion_hint(const Value& value) {
-  if (value.parts() == nullptr && value.as<OuterList>() == nullptr) return "";
+  if (value.parts() == nullptr && value.as<ExternalList>() == nullptr) return "";
   const std::string kind = value.as<Record>() != nullptr ? value.as<Record>()->kind : "";
   if (kind == "classed")
     return "Its class gives it a meaning of its own. Use `as.numeric()` first.";

@@ -33,7 +33,7 @@ struct Scalar {
 };
 
 // A scalar on some paths and NULL on others, such as the value of an `if` with no `else`.
-struct Partial {
+struct OptionalScalar {
   Scalar scalar;
   ir::Value exists;
   std::string reason = "a branch gave no value.";
@@ -107,8 +107,8 @@ struct Record {
 };
 
 // An R list outside the kernel, whose elements become inputs as they are used.
-struct OuterList {
-  Source source;
+struct ExternalList {
+  AccessPath source;
   SEXP object = nullptr;
   bool is_constant = false;
 };
@@ -136,7 +136,7 @@ struct Callable {
 };
 
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
-struct Unusable {
+struct Opaque {
   std::string what;
 };
 
@@ -173,8 +173,8 @@ struct TypeTag {
 // In order, the classes that a kernel's value may have; empty if it has none. See data_classes.h.
 using ClassSet = std::vector<int>;
 
-struct Value : std::variant<Null, Scalar, Partial, Vector, Array, Sequence, List, Record, OuterList,
-                            Text, TypeName, Callable, Unusable> {
+struct Value : std::variant<Null, Scalar, OptionalScalar, Vector, Array, Sequence, List, Record,
+                            ExternalList, Text, TypeName, Callable, Opaque> {
   using variant::variant;
 
   TypeTag tag;

@@ -6,7 +6,7 @@
 #include "analysis/def_use.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 using Arrays = std::set<Value>;
@@ -21,7 +21,7 @@ class Owners {
 
   void run() {
     walk(f_.body, [&](const Node& node) {
-      if (node.op == Op::Own && node.destination != 0) pass_on_destination(node);
+      if (node.op == Op::MoveOrCopy && node.destination != 0) pass_on_destination(node);
     });
     walk_back(f_.body.regions[0], {});
     moved_.apply(f_.body);
@@ -39,7 +39,7 @@ class Owners {
       if (!is_construct(node->op)) node->destination = own.destination;
       if (is_construct(node->op)) {
         for (const Value source : flow_.sources(array)) pending.push_back(source);
-      } else if (node->op == Op::Own || node->op == Op::Update || node->op == Op::Scatter) {
+      } else if (node->op == Op::MoveOrCopy || node->op == Op::Update || node->op == Op::Scatter) {
         pending.push_back(node->operands[node->op == Op::Scatter ? 1 : 0]);
       }
     }
@@ -58,8 +58,9 @@ class Owners {
   // In a kernel, references and local arrays pass through constructs too, but never by an `own`.
   bool is_joined_value(Value value) const {
     const Values sources = flow_.sources(value);
-    return std::any_of(sources.begin(), sources.end(),
-                       [&](Value source) { return flow_.definition(source, Op::Own) != nullptr; });
+    return std::any_of(sources.begin(), sources.end(), [&](Value source) {
+      return flow_.definition(source, Op::MoveOrCopy) != nullptr;
+    });
   }
 
   void release(Region& region, Region::iterator before, const Arrays& held, const Arrays& live) {
@@ -87,15 +88,15 @@ class Owners {
       for (const Value array : made) live.erase(array);
 
       const Arrays used =
-          owned_among(node->op == Op::Over ? free_values(f_, *node) : node->operands);
+          owned_among(node->op == Op::ParallelFor ? free_values(f_, *node) : node->operands);
       Arrays lent;
       for (const Value array : used) {
-        if (flow_.definition(array, Op::Own) == nullptr) lent.insert(array);
+        if (flow_.definition(array, Op::MoveOrCopy) == nullptr) lent.insert(array);
       }
-      if (node->op == Op::Own && !lent.empty() && live.count(node->operands[0]) == 0) {
+      if (node->op == Op::MoveOrCopy && !lent.empty() && live.count(node->operands[0]) == 0) {
         moved_.set(node->result(), node->operands[0]);
       } else if (!is_jump(node->op) && after != region.end()) {
-        if (node->op == Op::Own) node->role = Role::Copy;
+        if (node->op == Op::MoveOrCopy) node->role = Role::Copy;
         release(region, after, lent, live);
       }
       if (is_construct(node->op)) live = walk_construct(*node, live);
@@ -107,20 +108,20 @@ class Owners {
   Arrays walk_construct(Node& node, const Arrays& after) {
     live_after_[node.label] = after;
     Arrays before;
-    if (node.op == Op::Loop || node.op == Op::Over) {
+    if (node.op == Op::Loop || node.op == Op::ParallelFor) {
       before = after;
       for (const Value array : owned_among(free_values(f_, node))) {
-        if (flow_.definition(array, Op::Own) == nullptr) before.insert(array);
+        if (flow_.definition(array, Op::MoveOrCopy) == nullptr) before.insert(array);
       }
       walk(node, [&](const Node& inner) {
         if (inner.op == Op::Exit)
           before.insert(live_after_[inner.label].begin(), live_after_[inner.label].end());
       });
-      if (node.op == Op::Over) live_after_[node.label] = before;
+      if (node.op == Op::ParallelFor) live_after_[node.label] = before;
     }
     std::vector<Arrays> needs;
     for (Region& region : node.regions) needs.push_back(walk_back(region, before));
-    if (node.op == Op::Over) return before;
+    if (node.op == Op::ParallelFor) return before;
     Arrays held = before;
     held.merge(owned_among(node.parameters));
     for (const Arrays& needed : needs) held.insert(needed.begin(), needed.end());
@@ -132,7 +133,7 @@ class Owners {
   }
 
   Function& f_;
-  const passes::Flow flow_;
+  const passes::DefUse flow_;
   Arrays placed_;  // Their memory is part of another array's.
   Arrays traced_;
   std::map<int, Arrays> live_after_;  // By label.
@@ -152,7 +153,7 @@ class Writer {
   void visit(Node& construct) {
     for (Region& region : construct.regions) {
       for (auto node = region.begin(); node != region.end(); ++node) {
-        if (node->op == Op::Over) write_yields(region, node);
+        if (node->op == Op::ParallelFor) write_yields(region, node);
         visit(*node);
         if (node->op == Op::Index) node->op = Op::Load;
         if (node->op != Op::Update) continue;
@@ -222,4 +223,4 @@ void assign_memory(Function& function) {
   Writer(function).run();
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

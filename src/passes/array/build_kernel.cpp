@@ -8,7 +8,7 @@
 #include "passes/array/thread_memory.h"
 #include "passes/scalar/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 constexpr int kGpuBlock = 256;
@@ -24,7 +24,7 @@ bool only_stores(const Node& node) {
 
 class KernelBuilder final : ThreadMemory {
  public:
-  KernelBuilder(const Task& task, Version version, bool on_gpu)
+  KernelBuilder(const Task& task, Mapping version, bool on_gpu)
       : kernel_{task.code, {}},
         f_(kernel_.code),
         body_(f_.body.regions[0]),
@@ -32,7 +32,7 @@ class KernelBuilder final : ThreadMemory {
         b_(f_, body_, over_),
         version_(version),
         on_gpu_(on_gpu),
-        has_lanes_(on_gpu || version != Version::Serial) {}
+        has_lanes_(on_gpu || version != Mapping::Serial) {}
 
   Kernel run(int stage, bool is_narrow) {
     constexpr std::array kNames = {".states", ".chunk", ".parts", ".workspace", ".unit_bytes"};
@@ -47,9 +47,9 @@ class KernelBuilder final : ThreadMemory {
       minus_one_ = b_.convert(
           b_.apply(Op::Max, {b_.apply(Op::Neg, {extras_[kChunk]}), i64(b_, -1)}), Type::Double);
     if (!has_lanes_) store_without_branches();
-    assign(f_, *over_, version_ == Version::Inner ? 0 : has_lanes_ ? -1 : kNever);
+    assign(f_, *over_, version_ == Mapping::Inner ? 0 : has_lanes_ ? -1 : kNever);
     Substitution results;
-    lower_inner(*over_, version_ == Version::Inner, results);
+    lower_inner(*over_, version_ == Mapping::Inner, results);
     results.apply(*over_);
     write_parts(layout);
     body_.erase(over_);
@@ -57,7 +57,7 @@ class KernelBuilder final : ThreadMemory {
 
     f_.block_size = {on_gpu_ ? kGpuBlock : has_lanes_ ? kWarpSize : 1, 1, 1};
     kernel_.units_in_block = on_gpu_ ? kGpuBlock / kWarpSize : 1;
-    kernel_.parts_in_unit = on_gpu_ && version_ == Version::Serial ? kWarpSize : 1;
+    kernel_.parts_in_unit = on_gpu_ && version_ == Mapping::Serial ? kWarpSize : 1;
     using passes::Threads;
     passes::optimise(f_, on_gpu_      ? Threads::InWarps
                          : has_lanes_ ? Threads::InLanes
@@ -119,7 +119,7 @@ class KernelBuilder final : ThreadMemory {
     units_ = b_.mul(geometry(Geometry::GridSize), in_block);
     if (on_gpu_) unit_ = b_.add(unit_, b_.apply(Op::FloorDiv, {thread, i64(b_, kWarpSize)}));
     // Threads that share arrays must be one warp, which asking for the lane ensures.
-    lane_ = on_gpu_ || version_ == Version::Inner
+    lane_ = on_gpu_ || version_ == Mapping::Inner
                 ? b_.convert(b_.insert(Op::Lane, {}, Type::Int32).result(), Type::Int64)
                 : thread;
   }
@@ -181,11 +181,11 @@ class KernelBuilder final : ThreadMemory {
       for (auto following = region.begin(); following != region.end();) {
         const auto node = following++;
         const bool writes =
-            (node->op == Op::Store || node->op == Op::Over) && contains(*node, Op::Store);
+            (node->op == Op::Store || node->op == Op::ParallelFor) && contains(*node, Op::Store);
         const bool waits = is_warps_own && on_gpu_ && writes;
         if (waits) wait_for_warp(region, node);
-        lower_inner(*node, is_warps_own && node->op != Op::Over, results);
-        if (node->op == Op::Over) {
+        lower_inner(*node, is_warps_own && node->op != Op::ParallelFor, results);
+        if (node->op == Op::ParallelFor) {
           lower_over(f_, region, node, {{}, {}, is_warps_own ? lane_ : Value{}, false, minus_one_},
                      results);
         } else if (waits) {
@@ -200,7 +200,7 @@ class KernelBuilder final : ThreadMemory {
 
   void write_parts(const Totals& layout) {
     const Totals totals(f_, *over_);
-    const bool is_alone = version_ == Version::Serial;
+    const bool is_alone = version_ == Mapping::Serial;
     const Value rounds = b_.mul(over_->operands[0], over_->operands[1]);
     const Value first_part = is_alone && on_gpu_ ? interleave(b_, unit_) : unit_;
     const Value step = b_.mul(units_, i64(b_, is_alone && on_gpu_ ? kWarpSize : 1));
@@ -219,7 +219,7 @@ class KernelBuilder final : ThreadMemory {
       const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunk]), rounds});
       state = write_loops(
           b_, *over_, totals,
-          {first, end, version_ == Version::Outer ? lane_ : Value{}, false, minus_one_}, state);
+          {first, end, version_ == Mapping::Outer ? lane_ : Value{}, false, minus_one_}, state);
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op == Op::Scan || entry.is_shared) continue;
         when(b_, on_gpu_ && !is_alone ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true),
@@ -234,7 +234,7 @@ class KernelBuilder final : ThreadMemory {
   Region& body_;
   const Region::iterator over_;
   Builder b_;  // Before the `over`.
-  const Version version_;
+  const Mapping version_;
   const bool on_gpu_;
   const bool has_lanes_;
   Region left_out_;  // Kept so that no new node takes the address of one that the layout knows.
@@ -248,14 +248,14 @@ class KernelBuilder final : ThreadMemory {
 }  // namespace
 
 Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu) {
-  const bool may_choose = !on_gpu && schedule.version == Version::Outer;
+  const bool may_choose = !on_gpu && schedule.version == Mapping::Outer;
   const bool mostly_scans =
       stage > 0 && round_cost(task.code, task.over()) < kCostOfScanning * (stage + 0.5);
   if (!may_choose || !mostly_scans) {
     Kernel kernel = KernelBuilder(task, schedule.version, on_gpu).run(stage, schedule.is_narrow);
     if (!may_choose || kernel.code.in_lanes) return kernel;
   }
-  return KernelBuilder(task, Version::Serial, on_gpu).run(stage, false);
+  return KernelBuilder(task, Mapping::Serial, on_gpu).run(stage, false);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

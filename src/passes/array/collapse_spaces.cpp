@@ -3,7 +3,7 @@
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 void collapse(Function& f, Region& region, Region::iterator over) {
   const Value offset = f.add_value(Type::Int64);
@@ -23,7 +23,7 @@ void collapse(Function& f, Region& region, Region::iterator over) {
 
 void collapse_spaces(Function& function) {
   for_each_node(function.body, [&](Region& region, Region::iterator over) {
-    if (over->op != Op::Over || function.equals(over->operands[1], 1)) return;
+    if (over->op != Op::ParallelFor || function.equals(over->operands[1], 1)) return;
     bool is_flat = true;
     walk(*over, [&](const Node& node) {
       is_flat = is_flat && (is_own_offset(node, *over) ||
@@ -35,4 +35,4 @@ void collapse_spaces(Function& function) {
   });
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

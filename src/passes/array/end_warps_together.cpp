@@ -2,7 +2,7 @@
 // The others would take those for offsets and counts, which nothing checks.
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 bool can_fail(const Node& code) {
@@ -32,4 +32,4 @@ void end_warps_together(Function& kernel) {
   verify(kernel, "end_warps_together");
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

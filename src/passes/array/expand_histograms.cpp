@@ -3,7 +3,7 @@
 #include "passes/array/monoid.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 class Expansion {
@@ -39,7 +39,7 @@ class Expansion {
     if (f_.equals(tasks_, 1)) {
       fill(i64(b_, 0));
     } else {
-      Sweep sweep(b_, tasks_, one(), over_.site);
+      ParallelForBuilder sweep(b_, tasks_, one(), over_.site);
       sweep.node().role = Role::Tasks;
       sweep.node().selector = over_.selector;
       fill(sweep.row());
@@ -128,7 +128,7 @@ class Expansion {
     const Value bins = histogram.operands[1];
     Node& totals = make_array(b_, Op::New, op.type, {bins});
     totals.destination = histogram.destination;
-    Sweep sweep(b_, bins, one(), over_.site);
+    ParallelForBuilder sweep(b_, bins, one(), over_.site);
     const Values state =
         count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), [&](Value task, const Values& so_far) {
           return op.combine(b_, so_far, read(owner(histogram), task, sweep.row()));
@@ -151,8 +151,8 @@ void expand_within(Function& f, Node& construct, std::optional<Placement> placem
   for (Region& region : construct.regions) {
     for (auto following = region.begin(); following != region.end();) {
       const auto node = following++;
-      expand_within(f, *node, node->op == Op::Over ? std::nullopt : placement, same);
-      if (node->op != Op::Over || !yields(*node, Op::Histogram)) continue;
+      expand_within(f, *node, node->op == Op::ParallelFor ? std::nullopt : placement, same);
+      if (node->op != Op::ParallelFor || !yields(*node, Op::Histogram)) continue;
       Expansion(f, region, node, placement).run(same);
       region.erase(node);
     }
@@ -167,4 +167,4 @@ void expand_histograms(Function& function, std::optional<Placement> placement) {
   same.apply(function.body);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

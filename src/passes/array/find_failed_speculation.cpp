@@ -4,7 +4,7 @@
 #include "passes/array/passes.h"
 #include "passes/scalar/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 template <class Number>
@@ -16,7 +16,7 @@ Number read(const std::uint64_t& slot) {
 
 }  // namespace
 
-int find_wrong_guess(Function function, const std::uint64_t* arguments) {
+int find_failed_speculation(Function function, const std::uint64_t* arguments) {
   Substitution known;
   for (const Parameter& parameter : function.parameters) {
     const Type type = function.type(parameter.value);
@@ -29,13 +29,13 @@ int find_wrong_guess(Function function, const std::uint64_t* arguments) {
   }
   known.apply(function.body);
   passes::simplify(function);
-  remove_steady_values(function);
+  remove_trivial_phis(function);
   passes::simplify(function);
   int site = 0;
   walk(function.body, [&](const Node& node) {
-    if (site == 0 && node.op == Op::Fail && node.role == Role::Guess) site = node.site;
+    if (site == 0 && node.op == Op::Fail && node.role == Role::Speculation) site = node.site;
   });
   return site;
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

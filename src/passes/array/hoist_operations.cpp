@@ -6,7 +6,7 @@
 
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 bool is_movable(const Node& node, bool moves_operations) {
@@ -15,7 +15,7 @@ bool is_movable(const Node& node, bool moves_operations) {
       node.op == Op::Warn || node.role == Role::Placed) {
     return false;
   }
-  const Behaviour does = behaviour(node);
+  const Effects does = effects_of(node);
   return !does.acts && !does.loads && !does.escapes;
 }
 
@@ -39,7 +39,7 @@ class Hoister {
       for (const Value value : free_values(f_, *node)) used.insert(value.id);
     }
     for (const auto& [region, node] : steady_) {
-      if (node->op == Op::Own && used.count(node->result().id) == 0) continue;
+      if (node->op == Op::MoveOrCopy && used.count(node->result().id) == 0) continue;
       outside_.splice(loop_, *region, node);
       if (may_not_end(*node)) only_if_there_are_rounds(node);
       walk(*node, [&](const Node& inner) {
@@ -56,7 +56,7 @@ class Hoister {
       if (std::next(node) == region.end()) moves_operations = false;  // It ends the region.
       // Once for all the rounds of an `over` is little, even if no round would have asked.
       const bool is_repaid =
-          loop_->op == Op::Over && (node->op == Op::Math || node->op == Op::Sqrt);
+          loop_->op == Op::ParallelFor && (node->op == Op::Math || node->op == Op::Sqrt);
       if ((is_repaid || is_movable(*node, moves_operations)) && is_steady(*node) &&
           can_be_guarded(*node)) {
         steady_.emplace_back(&region, node);
@@ -64,7 +64,7 @@ class Hoister {
       }
       for (const Value value : node->results) varying_.insert(value.id);
       // A way out may be there to keep the loop from what follows, but for its usual test.
-      if (moves_operations && behaviour(*node).escapes) {
+      if (moves_operations && effects_of(*node).escapes) {
         moves_operations = !std::exchange(is_past_test, true) && node->op == Op::If &&
                            varying_.count(node->operands[0].id) != 0;
       }
@@ -75,7 +75,7 @@ class Hoister {
 
   // The numbers that must all be positive for there to be a round; none if that cannot be told.
   Values extents() const {
-    if (loop_->op == Op::Over) return loop_->operands;
+    if (loop_->op == Op::ParallelFor) return loop_->operands;
     const Value rounds = most_rounds(*loop_);
     return rounds ? Values{rounds} : Values{};
   }
@@ -92,7 +92,7 @@ class Hoister {
     Builder b(f_, outside_, loop_);
     Value has_rounds = f_.boolean(true);
     for (const Value extent : extents_)
-      has_rounds = b.both(has_rounds, b.less(b.like(extent, 0), extent));
+      has_rounds = b.and_(has_rounds, b.less(b.like(extent, 0), extent));
     Node& guard = b.construct(Op::If, {has_rounds});
     guard.results = std::exchange(node->results, values_like(f_, node->results));
     guard.regions[0].splice(guard.regions[0].end(), outside_, node);
@@ -121,9 +121,9 @@ class Hoister {
 
 void hoist_operations(Function& function, std::set<int>* moved_sites) {
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    if (node->op == Op::Loop || node->op == Op::Over)
+    if (node->op == Op::Loop || node->op == Op::ParallelFor)
       Hoister(function, region, node, moved_sites).run();
   });
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

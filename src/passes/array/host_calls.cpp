@@ -4,10 +4,10 @@
 
 #include "passes/array/monoid.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
-std::string name_of(Service service) {
+std::string name_of(HostCall service) {
   constexpr std::array<const char*, kServices> kNames = {
       "allocate", "free",  "copy",  "grow", "schedule", "launch", "library",
       "deliver",  "fetch", "touch", "peek", "print",    "warn"};
@@ -16,19 +16,19 @@ std::string name_of(Service service) {
 
 }  // namespace
 
-Services::Services(Plan& plan, const Options& options) : plan_(plan), options_(options) {}
+HostCalls::HostCalls(Plan& plan, const Options& options) : plan_(plan), options_(options) {}
 
-Value Services::call(Builder& b, Service service, const Values& arguments) {
+Value HostCalls::call(Builder& b, HostCall service, const Values& arguments) {
   Function& f = plan_.host;
-  const bool gives_array = service == Service::Allocate || service == Service::Copy ||
-                           service == Service::Grow || service == Service::Library;
+  const bool gives_array = service == HostCall::Allocate || service == HostCall::Copy ||
+                           service == HostCall::Grow || service == HostCall::Library;
   Values operands = {std::next(f.parameters.rbegin())->value};
   operands.insert(operands.end(), arguments.begin(), arguments.end());
   Routine routine{name_of(service),
                   gives_array ? Type::Pointer : Type::Int64,
                   {},
                   options_.services[static_cast<int>(service)],
-                  service != Service::Warn};
+                  service != HostCall::Warn};
   for (const Value operand : operands) routine.parameters.push_back(f.type(operand));
 
   Node& node = b.insert(Op::Call, std::move(operands), routine.result);
@@ -37,36 +37,36 @@ Value Services::call(Builder& b, Service service, const Values& arguments) {
   });
   node.selector = static_cast<int>(known - f.routines.begin());
   if (known == f.routines.end()) f.routines.push_back(std::move(routine));
-  if (service == Service::Warn) {
+  if (service == HostCall::Warn) {
     b.check(b.equal(node.result(), i64(b, 1)), options_.stop_site);
-  } else if (service != Service::Free) {
+  } else if (service != HostCall::Free) {
     b.check(b.equal(b.load(Type::Int64, slots(), i64(b, kStopSlot)), i64(b, 0)),
             options_.stop_site);
   }
   return node.result();
 }
 
-void Services::pass(Builder& b, std::size_t position, Value value) {
+void HostCalls::pass(Builder& b, std::size_t position, Value value) {
   position += kFirstArgumentSlot;
   plan_.slots = std::max(plan_.slots, position + 1);
   if (b.function().type(value) == Type::Bool) value = b.convert(value, Type::Int32);
   store_state(b, slots(), i64(b, static_cast<std::int64_t>(position)), {value});
 }
 
-bool Services::is_call(const Node& node, Service service) const {
+bool HostCalls::is_call(const Node& node, HostCall service) const {
   return node.op == Op::Call &&
          plan_.host.routines[node.selector].address == options_.services[static_cast<int>(service)];
 }
 
-void call_services(Plan& plan, const Options& options) {
+void lower_host_calls(Plan& plan, const Options& options) {
   Function& f = plan.host;
-  Services services(plan, options);
+  HostCalls services(plan, options);
   Substitution same;
   for_each_node(f.body, [&](Region& region, Region::iterator node) {
     Builder b(f, region, node);
     const Values& in = node->operands;
     const auto type = [&] { return i64(b, static_cast<int>(node->element)); };
-    const auto call = [&](Service service, const Values& arguments) {
+    const auto call = [&](HostCall service, const Values& arguments) {
       const Value given = services.call(b, service, arguments);
       if (!node->results.empty()) same.set(node->result(), given);
       return given;
@@ -76,29 +76,29 @@ void call_services(Plan& plan, const Options& options) {
     };
     switch (node->op) {
       case Op::New:
-        call(Service::Allocate, {in[0], type(), i64(b, node->destination)});
+        call(HostCall::Allocate, {in[0], type(), i64(b, node->destination)});
         break;
       case Op::Free:
-        call(Service::Free, in);
+        call(HostCall::Free, in);
         break;
-      case Op::Own:
-        call(Service::Copy, {in[0], in[1], type(), i64(b, node->destination)});
+      case Op::MoveOrCopy:
+        call(HostCall::Copy, {in[0], in[1], type(), i64(b, node->destination)});
         break;
       case Op::Grow:
-        call(Service::Grow, {in[0], in[1], in[2], type()});
+        call(HostCall::Grow, {in[0], in[1], in[2], type()});
         break;
       case Op::Library:
         pass_all();
-        call(Service::Library, {i64(b, node->selector), type(), i64(b, node->destination)});
+        call(HostCall::Library, {i64(b, node->selector), type(), i64(b, node->destination)});
         plan.library_calls.emplace_back(node->site, static_cast<Library>(node->selector));
         break;
       case Op::Print:
         pass_all();
-        call(Service::Print, {i64(b, node->site), i64(b, static_cast<std::int64_t>(in.size()))});
+        call(HostCall::Print, {i64(b, node->site), i64(b, static_cast<std::int64_t>(in.size()))});
         break;
-      case Op::Deliver:
+      case Op::Return:
         pass_all();
-        call(Service::Deliver, {i64(b, node->selector)});
+        call(HostCall::Return, {i64(b, node->selector)});
         break;
       default:
         return;
@@ -110,13 +110,13 @@ void call_services(Plan& plan, const Options& options) {
 
 void call_warnings(Plan& plan, const Options& options) {
   Function& f = plan.host;
-  Services services(plan, options);
+  HostCalls services(plan, options);
   const bool tasks_warn = std::any_of(plan.tasks.begin(), plan.tasks.end(), [](const Task& task) {
     return contains(task.code.body, Op::Warn);
   });
   const auto may_warn = [&](const Node& node) {
-    return services.is_call(node, Service::Warn) ||
-           (tasks_warn && services.is_call(node, Service::Launch));
+    return services.is_call(node, HostCall::Warn) ||
+           (tasks_warn && services.is_call(node, HostCall::Launch));
   };
   for_each_node(f.body, [&](Region& region, Region::iterator node) {
     if (node->op == Op::Loop && node->runs_user_code && contains(*node, may_warn)) {
@@ -128,11 +128,11 @@ void call_warnings(Plan& plan, const Options& options) {
     when(b, node->operands[0], [&] {
       const Value is_new = b.load(Type::Int64, services.slots(), i64(b, kIterationSlot));
       b.store(services.slots(), i64(b, kIterationSlot), i64(b, 0));
-      services.call(b, Service::Warn, {i64(b, node->site), is_new});
+      services.call(b, HostCall::Warn, {i64(b, node->site), is_new});
     });
     if (std::prev(node)->op == Op::If) std::prev(node)->role = Role::Rare;
     region.erase(node);
   });
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

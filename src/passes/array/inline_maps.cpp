@@ -5,7 +5,7 @@
 
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // What is worth doing again to save a store and a load, in the units of `cost()`.
@@ -58,7 +58,7 @@ class Inliner {
     for (const Value value : node->operands) {
       if (f_.type(value) == Type::Pointer) users_[value.id].push_back(&*node);
     }
-    if (node->op == Op::Over) loops_.push_back(&*node);
+    if (node->op == Op::ParallelFor) loops_.push_back(&*node);
     enter_all(*node);
   }
 
@@ -82,7 +82,7 @@ class Inliner {
   void inline_from(Node& over) {
     replaced_.apply(over);
     std::size_t inlined = 0;
-    const Behaviour does = behaviour(over);
+    const Effects does = effects_of(over);
     bool is_covered = !does.fails && !does.warns;
     // R warns once, so the map keeps its warnings, or else one copy that reads all of it does.
     std::vector<Node*> kept_warnings;
@@ -114,7 +114,7 @@ class Inliner {
   // Whether nothing between the two can jump past the read, or print ahead of the map's warnings.
   bool is_reached(const Node& over, const Read& read, bool warns) {
     const auto intervenes = [&](const Node& node) {
-      return behaviour(node).escapes || (warns && contains(node, Op::Print));
+      return effects_of(node).escapes || (warns && contains(node, Op::Print));
     };
     return std::none_of(std::next(positions_[&over].node), positions_[read.outermost].node,
                         intervenes);
@@ -138,8 +138,8 @@ class Inliner {
       while (positions_[read.outermost].region != positions_[&over].region) {
         read.outermost = positions_[read.outermost].parent;
         const Op op = read.outermost->op;
-        if (op == Op::Over || op == Op::Loop) read.loops.push_back(read.outermost);
-        read.is_certain = read.is_certain && op == Op::Over;
+        if (op == Op::ParallelFor || op == Op::Loop) read.loops.push_back(read.outermost);
+        read.is_certain = read.is_certain && op == Op::ParallelFor;
       }
       reads.push_back(std::move(read));
     }
@@ -153,7 +153,7 @@ class Inliner {
     std::vector<const Node*> slice;
     const Region& body = over.regions[0];
     for (auto node = std::next(body.rbegin()); node != body.rend(); ++node) {
-      const Behaviour does = behaviour(*node);
+      const Effects does = effects_of(*node);
       const auto is_needed = [&](Value value) { return needed.count(value.id) != 0; };
       if (!does.fails && !does.warns && !does.acts &&
           std::none_of(node->results.begin(), node->results.end(), is_needed)) {
@@ -172,7 +172,7 @@ class Inliner {
     const auto found = definitions_.find(replaced_(value).id);
     if (found == definitions_.end() || depth == kMaxDepth) return true;
     const Node& node = *found->second;
-    if (node.op == Op::Over) indices.insert(replaced_(value));
+    if (node.op == Op::ParallelFor) indices.insert(replaced_(value));
     if (info(node.op).effect != Effect::None) return node.op != Op::Index && node.op != Op::Load;
     bool is_steady = true;
     for (const Value operand : node.operands)
@@ -236,7 +236,7 @@ class Inliner {
     double total = 0;
     double arithmetic = 0;
     for (const Node* node : slice) {
-      if (node->op == Op::Scan || behaviour(*node).acts) return false;
+      if (node->op == Op::Scan || effects_of(*node).acts) return false;
       std::set<Value> indices;
       const bool is_read = node->op == Op::Index || node->op == Op::Load;
       const bool gathers = is_read && !follows(node->operands[1], indices);
@@ -251,7 +251,7 @@ class Inliner {
       const Node* reader = read.loops.empty() ? read.node : read.loops[0];
       passes.emplace(reader, coordinates(read.offset));
       if (repeats(read)) burdened.insert(reader);
-      if (reader->op != Op::Over) continue;
+      if (reader->op != Op::ParallelFor) continue;
       if (total > kMostForHistogram && yields(*reader, Op::Histogram)) return false;
       if (total > kMostForScan && (yields(*reader, Op::Scan) || yields(*reader, Op::Count)))
         return false;
@@ -272,11 +272,11 @@ class Inliner {
     bool loads = false;
     std::set<Value> owned;
     for (const Node* node : slice) {
-      loads = loads || behaviour(*node).loads;
+      loads = loads || effects_of(*node).loads;
       for (const Value value : free_values(f_, *node)) {
         if (f_.type(value) != Type::Pointer) continue;
         for (const Node* user : users_[value.id]) {
-          if (user->op == Op::Own) owned.insert(value);
+          if (user->op == Op::MoveOrCopy) owned.insert(value);
         }
       }
     }
@@ -286,9 +286,9 @@ class Inliner {
     bool is_safe = true;
     for (auto node = std::next(positions_[&over].node); is_safe && !ahead.empty(); ++node) {
       ahead.erase(&*node);
-      is_safe = !loads || !behaviour(*node).acts;
+      is_safe = !loads || !effects_of(*node).acts;
       walk(*node, [&](const Node& inner) {
-        is_safe = is_safe && (inner.op != Op::Own || owned.count(inner.operands[0]) == 0);
+        is_safe = is_safe && (inner.op != Op::MoveOrCopy || owned.count(inner.operands[0]) == 0);
       });
     }
     return is_safe;
@@ -325,7 +325,7 @@ class Inliner {
       enter(*at.parent, *at.region, std::prev(at.node));
     }
     for (const Node* loop : read.loops) {
-      if (loop->op != Op::Over) continue;
+      if (loop->op != Op::ParallelFor) continue;
       const std::set<int> sites = f_.origins[over.selector];
       f_.origins[loop->selector].insert(sites.begin(), sites.end());
     }
@@ -348,4 +348,4 @@ bool inline_maps(Function& function, bool delays_guesses) {
   return Inliner(function, delays_guesses).run();
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -3,7 +3,7 @@
 #include "passes/array/host_calls.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 class Transfers {
@@ -17,9 +17,9 @@ class Transfers {
         prepare(b, *node);
       } else if (node->op == Op::Load && is_array(node->operands[0])) {
         const Value byte = b.mul(node->operands[1], i64(b, size_in_bytes(f_.type(node->result()))));
-        services_.call(b, Service::Peek, {node->operands[0], byte});
+        services_.call(b, HostCall::Peek, {node->operands[0], byte});
       } else if (node->op == Op::Store && is_array(node->operands[0])) {
-        services_.call(b, Service::Touch, {node->operands[0]});
+        services_.call(b, HostCall::Touch, {node->operands[0]});
       } else {
         for (Region& inner : node->regions) visit(inner);
       }
@@ -33,28 +33,28 @@ class Transfers {
 
   bool is_quiet(const Node& loop) const {
     return !contains(loop, [&](const Node& node) {
-      return node.op == Op::Library || services_.is_call(node, Service::Launch);
+      return node.op == Op::Library || services_.is_call(node, HostCall::Launch);
     });
   }
 
   void prepare(Builder& b, Node& loop) {
     std::set<Value> changed;
     walk(loop, [&](const Node& node) {
-      if (node.op != Op::Load && node.op != Op::Own && node.op != Op::Free)
+      if (node.op != Op::Load && node.op != Op::MoveOrCopy && node.op != Op::Free)
         changed.insert(node.operands.begin(), node.operands.end());
     });
     for (const Value array : free_values(f_, loop)) {
       if (is_array(array))
-        services_.call(b, changed.count(array) != 0 ? Service::Touch : Service::Fetch, {array});
+        services_.call(b, changed.count(array) != 0 ? HostCall::Touch : HostCall::Fetch, {array});
     }
     for_each_node(loop, [&](Region& region, Region::iterator node) {
       Builder after(f_, region, std::next(node));
-      if (node->op == Op::New) services_.call(after, Service::Touch, {node->result()});
+      if (node->op == Op::New) services_.call(after, HostCall::Touch, {node->result()});
     });
   }
 
   Function& f_;
-  Services services_;
+  HostCalls services_;
 };
 
 }  // namespace
@@ -63,4 +63,4 @@ void insert_transfers(Plan& plan, const Options& options) {
   Transfers(plan, options).visit(plan.host.body.regions[0]);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

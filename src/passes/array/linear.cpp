@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // Beyond these a value stands for itself, so nothing here overflows or grows without end.
@@ -12,7 +12,7 @@ constexpr std::size_t kMaxTerms = 6;
 
 bool is_small(std::int64_t number) { return -kMaxFactor <= number && number <= kMaxFactor; }
 
-bool is_small(const Linear& form) {
+bool is_small(const AffineForm& form) {
   return form.terms.size() <= kMaxTerms && is_small(form.constant) &&
          std::all_of(form.terms.begin(), form.terms.end(),
                      [](const auto& term) { return is_small(term.second); });
@@ -20,8 +20,8 @@ bool is_small(const Linear& form) {
 
 }  // namespace
 
-Linear Linear::plus(const Linear& other, std::int64_t factor) const {
-  Linear sum = *this;
+AffineForm AffineForm::plus(const AffineForm& other, std::int64_t factor) const {
+  AffineForm sum = *this;
   sum.constant += factor * other.constant;
   for (const auto& [value, multiple] : other.terms) {
     sum.terms[value] += factor * multiple;
@@ -30,10 +30,10 @@ Linear Linear::plus(const Linear& other, std::int64_t factor) const {
   return sum;
 }
 
-Linear LinearForms::operator[](Value value) const {
+AffineForm LinearForms::operator[](Value value) const {
   if (f_.is_constant(value) && is_small(f_[value].integer)) return {{}, f_[value].integer};
   const auto found = forms_.find(value.id);
-  return found != forms_.end() ? found->second : Linear{{{value, 1}}, 0};
+  return found != forms_.end() ? found->second : AffineForm{{{value, 1}}, 0};
 }
 
 bool LinearForms::learn(const Node& node) {
@@ -41,15 +41,15 @@ bool LinearForms::learn(const Node& node) {
   if (op != Op::Add && op != Op::Sub && op != Op::Mul && op != Op::Neg && op != Op::Convert)
     return false;
   if (!is_integer(f_.type(node.result())) || !is_integer(f_.type(node.operands[0]))) return false;
-  const Linear a = (*this)[node.operands.front()];
-  const Linear b = (*this)[node.operands.back()];
+  const AffineForm a = (*this)[node.operands.front()];
+  const AffineForm b = (*this)[node.operands.back()];
   if (op == Op::Mul && !a.terms.empty() && !b.terms.empty()) return false;
-  const Linear form = op == Op::Convert ? a
-                      : op == Op::Neg   ? Linear{}.minus(a)
-                      : op == Op::Add   ? a.plus(b)
-                      : op == Op::Sub   ? a.minus(b)
-                      : a.terms.empty() ? Linear{}.plus(b, a.constant)
-                                        : Linear{}.plus(a, b.constant);
+  const AffineForm form = op == Op::Convert ? a
+                          : op == Op::Neg   ? AffineForm{}.minus(a)
+                          : op == Op::Add   ? a.plus(b)
+                          : op == Op::Sub   ? a.minus(b)
+                          : a.terms.empty() ? AffineForm{}.plus(b, a.constant)
+                                            : AffineForm{}.plus(a, b.constant);
   if (!is_small(form)) return false;
   forms_[node.result().id] = form;
   if (op == Op::Convert) return a.constant != 0;
@@ -58,7 +58,7 @@ bool LinearForms::learn(const Node& node) {
                            (a.constant != 0 && b.constant != 0));
 }
 
-Value compute(Builder& b, const Linear& form) {
+Value compute(Builder& b, const AffineForm& form) {
   Value sum = i64(b, 0);
   for (const bool adds : {true, false}) {
     for (const auto& [value, multiple] : form.terms) {
@@ -70,4 +70,4 @@ Value compute(Builder& b, const Linear& form) {
   return b.add(sum, i64(b, form.constant));
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

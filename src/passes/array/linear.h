@@ -6,15 +6,15 @@
 
 #include "passes/array/tools.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
-struct Linear {
+struct AffineForm {
   std::map<Value, std::int64_t> terms;
   std::int64_t constant = 0;
 
-  Linear plus(const Linear& other, std::int64_t factor = 1) const;
-  Linear minus(const Linear& other) const { return plus(other, -1); }
-  bool operator==(const Linear& other) const {
+  AffineForm plus(const AffineForm& other, std::int64_t factor = 1) const;
+  AffineForm minus(const AffineForm& other) const { return plus(other, -1); }
+  bool operator==(const AffineForm& other) const {
     return constant == other.constant && terms == other.terms;
   }
 };
@@ -25,14 +25,14 @@ class LinearForms {
 
   // Nodes are shown to it in program order. Returns whether terms cancelled or constants merged.
   bool learn(const Node& node);
-  Linear operator[](Value value) const;
+  AffineForm operator[](Value value) const;
 
  private:
   const Function& f_;
-  std::unordered_map<int, Linear> forms_;
+  std::unordered_map<int, AffineForm> forms_;
 };
 
 // As an i64.
-Value compute(Builder& b, const Linear& form);
+Value compute(Builder& b, const AffineForm& form);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // A body this small is written twice, so that only the last of its rounds need a mask.
@@ -74,7 +74,7 @@ class LoopWriter {
     };
     if (round_cost(f_, over_) > kWorthUnmasking)
       return count(b_, first, end, step, initial, masked);
-    const Value whole = b_.sub(end, b_.both(b_.sub(end, first), i64(b_, kWarpSize - 1)));
+    const Value whole = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, kWarpSize - 1)));
     return masked(whole,
                   count(b_, first, whole, step, initial, [&](Value top, const Values& state) {
                     return round(b_.add(top, lane_), j, always, state);
@@ -89,7 +89,7 @@ class LoopWriter {
       if (node.op == Op::Exit) break;
       const Totals::Entry* entry = totals_.find(node);
       if (entry == nullptr) {
-        const bool is_store = node.results.empty() && behaviour(node).acts;
+        const bool is_store = node.results.empty() && effects_of(node).acts;
         const auto copy = [&] { cloner.copy(b_, node); };
         is_store && !f_.is_constant(is_real_round) ? when(b_, is_real_round, copy) : copy();
         continue;
@@ -99,7 +99,7 @@ class LoopWriter {
       if (node.op == Op::Count) in.push_back(i64(b_, 1));
       if (node.op == Op::Scan) in.insert(in.begin(), f_.boolean(true));
       Values added =
-          entry->op.single(b_, b_.both(is_real_round, in[0]), {in.begin() + 1, in.end()});
+          entry->op.single(b_, b_.and_(is_real_round, in[0]), {in.begin() + 1, in.end()});
       const bool spans_warp = lane_ && node.op == Op::Scan;
       if (spans_warp) added = along_warp(entry->op, added);
       const Operator op{entry->op.monoid, entry->op.type, minus_one_};
@@ -130,7 +130,7 @@ class LoopWriter {
 
   Values along_warp(const Operator& op, Values state) {
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      const Value source = b_.both(b_.sub(own_lane(), small(distance)), small(kWarpSize - 1));
+      const Value source = b_.and_(b_.sub(own_lane(), small(distance)), small(kWarpSize - 1));
       state = select(b_, b_.less(own_lane(), small(distance)), state,
                      op.combine(b_, shuffle(state, source), state));
     }
@@ -250,4 +250,4 @@ void expand_offsets(Function& function) {
   });
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -3,7 +3,7 @@
 
 #include "passes/array/monoid.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 // The running totals of an `over`: those of its scans, and those that it yields.
 class Totals {
@@ -58,4 +58,4 @@ void expand_filters(Function& function, Region& region, Region::iterator over,
 
 void expand_offsets(Function& function);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -3,7 +3,7 @@
 
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // These keep the search linear in the program's size, and a kernel quick to compile.
@@ -69,8 +69,8 @@ class Merge {
 
   bool suit_each_other() const {
     if (yields(*first_, Op::Histogram) != yields(*second_, Op::Histogram)) return false;
-    const Behaviour a = behaviour(*first_);
-    const Behaviour b = behaviour(*second_);
+    const Effects a = effects_of(*first_);
+    const Effects b = effects_of(*second_);
     const double total = round_cost(f_, *first_) + round_cost(f_, *second_);
     int scans = 0;
     for (const Node* over : {&*first_, &*second_}) {
@@ -132,15 +132,16 @@ class Merge {
                          [&](Value value) { return tainted.count(value) != 0; });
     };
     for (auto node = std::next(first_); node != second_; ++node) {
-      const Behaviour does = behaviour(*node);
+      const Effects does = effects_of(*node);
       if (does.acts || does.escapes) return false;
       // To change in place what the first loop reads is to depend on it.
       const bool overwrites = contains(*node, [&](const Node& inner) {
-        return inner.op == Op::Own &&
+        return inner.op == Op::MoveOrCopy &&
                std::count(inputs.begin(), inputs.end(), inner.operands[0]) != 0;
       });
       if (!overwrites && !uses_tainted(*node)) continue;
-      if (does.fails && node->op != Op::Over && node->role != Role::Advisory) return false;
+      if (does.fails && node->op != Op::ParallelFor && node->role != Role::PerformanceGuard)
+        return false;
       tainted.insert(node->results.begin(), node->results.end());
       dependents_.push_back(node);
     }
@@ -181,7 +182,7 @@ class Merge {
     for (std::size_t k = 0; k < places.size(); ++k) *places[k] = results[k];
     for (auto node = body.begin(); node != body.end(); ++node) {
       if (is_yield(node->op))
-        node->operands[0] = Builder(f_, body, node).both(kept_, node->operands[0]);
+        node->operands[0] = Builder(f_, body, node).and_(kept_, node->operands[0]);
     }
   }
 
@@ -199,7 +200,7 @@ bool absorb_one(Function& f, Region& region, Region::iterator second, bool delay
   int candidates = 0;
   int distance = 0;
   for (auto first = second; first != region.begin() && ++distance < kMaxDistance;) {
-    if ((--first)->op != Op::Over) continue;
+    if ((--first)->op != Op::ParallelFor) continue;
     if (Merge(f, region, first, second).run(delays_guesses)) return true;
     if (++candidates == kMaxCandidates) break;
   }
@@ -211,10 +212,10 @@ bool absorb_one(Function& f, Region& region, Region::iterator second, bool delay
 bool merge_loops(Function& function, bool delays_guesses) {
   bool has_merged = false;
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    while (node->op == Op::Over && absorb_one(function, region, node, delays_guesses))
+    while (node->op == Op::ParallelFor && absorb_one(function, region, node, delays_guesses))
       has_merged = true;
   });
   return has_merged;
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // A product is a double near 1, a count of steps of 2^680, so that no two of them overflow, and the
@@ -49,8 +49,8 @@ Values multiply(Builder& b, const Values& earlier, const Values& later) {
   Function& f = b.function();
   const Value product = b.mul(earlier[0], later[0]);
   const Value size = b.apply(Op::Abs, {product});
-  const Value is_far = b.either(b.less(f.real(Type::Double, kHalfStep), size),
-                                b.less(size, f.real(Type::Double, 1 / kHalfStep)));
+  const Value is_far = b.or_(b.less(f.real(Type::Double, kHalfStep), size),
+                             b.less(size, f.real(Type::Double, 1 / kHalfStep)));
   const auto rescale = [&] {
     const Values x = normalised(b, earlier);
     return normalised(b, exact_product(b, x, normalised(b, later)));
@@ -117,7 +117,7 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
     case Monoid::Product:
       return multiply(b, earlier, later);
     case Monoid::WhichMin:
-      return select(b, b.either(b.less(y, x), b.both(b.equal(x, y), b.less(later[1], earlier[1]))),
+      return select(b, b.or_(b.less(y, x), b.and_(b.equal(x, y), b.less(later[1], earlier[1]))),
                     later, earlier);
     default: {
       const Value best = b.apply(monoid == Monoid::Min ? Op::Min : Op::Max, {x, y});
@@ -125,7 +125,7 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
       // NA outranks NaN, and has all the bits of one and more.
       const Type bits = type == Type::Double ? Type::Int64 : Type::Int32;
       const Value either =
-          b.either(b.reinterpret(b.select(b.is_nan(x), x, y), bits), b.reinterpret(y, bits));
+          b.or_(b.reinterpret(b.select(b.is_nan(x), x, y), bits), b.reinterpret(y, bits));
       return {b.select(b.is_nan(y), b.reinterpret(either, type), best)};
     }
   }
@@ -147,7 +147,7 @@ Value Operator::result(Builder& b, const Values& state) const {
       // Beside an infinity the error is NaN, and adding it to a zero could change the sign.
       const Value has_error = b.less(b.like(x, 0), b.apply(Op::Abs, {state[2]}));
       const Value is_finite = b.less(b.apply(Op::Abs, {x}), extreme(f, type, true));
-      const Value rounded = b.select(b.both(has_error, is_finite), b.add(x, state[2]), x);
+      const Value rounded = b.select(b.and_(has_error, is_finite), b.add(x, state[2]), x);
       const auto scale = [&] {
         Value scaled = rounded;
         for (int step = 0; step < 3; ++step)
@@ -155,7 +155,7 @@ Value Operator::result(Builder& b, const Values& state) const {
                               b.less(state[1], i64(b, -step)));
         return scaled;
       };
-      return choose(b, b.negate(b.equal(state[1], i64(b, 0))), scale, rounded);
+      return choose(b, b.not_(b.equal(state[1], i64(b, 0))), scale, rounded);
     }
     case Monoid::WhichMin:
       return b.select(b.less(state[1], i64(b, kMaxLength)), state[1], i64(b, -1));
@@ -193,4 +193,4 @@ void store_state(Builder& b, Value pointer, Value slot, const Values& state) {
     b.store(pointer, slot_offset(b, slot, k, b.function().type(state[k])), state[k]);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -3,7 +3,7 @@
 
 #include "passes/array/tools.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 struct Operator {
   Monoid monoid;
@@ -31,4 +31,4 @@ Values select(Builder& b, Value condition, const Values& yes, const Values& no);
 Values load_state(Builder& b, Value pointer, Value slot, const Values& like);
 void store_state(Builder& b, Value pointer, Value slot, const Values& state);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

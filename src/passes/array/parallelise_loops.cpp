@@ -5,7 +5,7 @@
 #include "passes/array/linear.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 using Reason = SerialLoop::Reason;
@@ -59,7 +59,7 @@ class Paralleliser {
     const auto test = find_test(loop);
     if (test == body.end() || body.back().op != Op::Next) return Reason::LeavesEarly;
     for (auto node = std::next(test); node != std::prev(body.end()); ++node) {
-      if (behaviour(*node).escapes) return Reason::LeavesEarly;
+      if (effects_of(*node).escapes) return Reason::LeavesEarly;
     }
     if (contains(loop, Op::Print)) return Reason::Prints;
     if (contains(loop, Op::Library)) return Reason::CallsLibrary;
@@ -80,7 +80,7 @@ class Paralleliser {
       if (std::count(node.operands.begin(), node.operands.end(), array) == 0) return;
       const bool is_access = node.op == Op::Load || node.op == Op::Store;
       is_access ? offsets.push_back(node.operands[1]) : void(is_opaque = true);
-      is_written = is_written || (node.op != Op::Load && node.op != Op::Own);
+      is_written = is_written || (node.op != Op::Load && node.op != Op::MoveOrCopy);
     });
     if (!is_written || is_opaque) return !is_written;
 
@@ -89,7 +89,7 @@ class Paralleliser {
       inner.insert(node.results.begin(), node.results.end());
       inner.insert(node.parameters.begin(), node.parameters.end());
     });
-    const auto tells_round = [&](const Linear& form) {
+    const auto tells_round = [&](const AffineForm& form) {
       const auto is_steady = [&](const auto& term) {
         return term.first == loop.parameters[0] || inner.count(term.first) == 0;
       };
@@ -98,7 +98,7 @@ class Paralleliser {
     };
     // A path picks the row or the column, and within a column perhaps again.
     for (const std::vector<int>& path : {std::vector<int>{}, {0}, {1}, {1, 0}, {1, 1}}) {
-      std::optional<std::pair<Linear, Values>> agreed;
+      std::optional<std::pair<AffineForm, Values>> agreed;
       const auto agrees = [&](Value offset) {
         Values extents;
         for (const int axis : path) {
@@ -121,7 +121,7 @@ class Paralleliser {
     const auto test = find_test(*loop);
     Builder before(f_, region, loop);
     const Value rounds = (*operands_of(test->operands[0], Op::Less))[1];
-    loop->op = Op::Over;
+    loop->op = Op::ParallelFor;
     loop->role = Role::Usual;
     loop->operands = {rounds, i64(before, 1)};
     loop->parameters.push_back(f_.add_value(Type::Int64));
@@ -145,4 +145,4 @@ std::vector<SerialLoop> parallelise_loops(Function& function) {
   return Paralleliser(function).run();
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

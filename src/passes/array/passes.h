@@ -5,12 +5,12 @@
 #include "passes/array/plan.h"
 #include "passes/array/tools.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 // While arrays are values.
 
 // Replaces a loop's parameter or a construct's result that is always one and the same value.
-void remove_steady_values(Function& function);
+void remove_trivial_phis(Function& function);
 
 // Moves out of loops the arithmetic that does not change. Given `moved_sites` it moves checks and
 // whole operations too, and adds their sites: there a failure may be one that R would not reach.
@@ -55,4 +55,4 @@ void insert_transfers(Plan& plan, const Options& options);
 // After the ordinary passes, in a task's kernel for a GPU: a thread that fails ends its warp.
 void end_warps_together(Function& kernel);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -4,7 +4,7 @@
 #include "passes/array/thread_memory.h"
 #include "passes/scalar/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // Each fusion can open the way to another. Those that are left after this many rounds are few.
@@ -22,7 +22,7 @@ class Pipeline {
 
   void tidy() {
     run("simplify", passes::simplify);
-    run("remove_steady_values", remove_steady_values);
+    run("remove_trivial_phis", remove_trivial_phis);
     run("relate_offsets", relate_offsets);
     run("simplify", passes::simplify);
     run("remove_dead_code", passes::remove_dead_code);
@@ -54,7 +54,7 @@ class Pipeline {
   void to_memory() {
     run("assign_memory", assign_memory);
     run("remove_dead_code", passes::remove_dead_code);
-    run("remove_steady_values", remove_steady_values);
+    run("remove_trivial_phis", remove_trivial_phis);
     run("simplify", passes::simplify);
     run("remove_dead_code", passes::remove_dead_code);
   }
@@ -79,7 +79,7 @@ class LocalArrays final : public ThreadMemory {
     return rooms;
   }
 
-  Value interleave(Builder& b, Value offset) override { return b.apply(Op::OwnOffset, {offset}); }
+  Value interleave(Builder& b, Value offset) override { return b.apply(Op::LocalOffset, {offset}); }
 };
 
 // The checks that follow a guess or a warning about each element, which fusion may put off.
@@ -87,8 +87,8 @@ std::set<int> sites_after_guesses(const Function& function) {
   std::set<int> sites;
   bool has_guessed = false;
   walk(function.body, [&](const Node& node) {
-    if (node.op == Op::Over && !has_guessed) {
-      const Behaviour does = behaviour(node);
+    if (node.op == Op::ParallelFor && !has_guessed) {
+      const Effects does = effects_of(node);
       has_guessed = does.guesses || does.warns;
     }
     if (has_guessed && (node.op == Op::Check || node.op == Op::Fail)) sites.insert(node.site);
@@ -118,7 +118,7 @@ std::set<int> fuse(Function& function, bool reorders) {
 
 Plan make_plan(Function function, const Options& options) {
   Plan plan;
-  plan.doubtful_sites = fuse(function, options.reorders);
+  plan.reordered_checks = fuse(function, options.reorders);
   plan.host = std::move(function);
   for (const char* name : {".run", ".slots"}) {
     Parameter& parameter = plan.host.parameters.emplace_back();
@@ -134,7 +134,7 @@ Plan make_plan(Function function, const Options& options) {
   pipeline.run("split_host_code", [&](Function&) { split_host_code(plan, options); });
   if (options.placement != Placement::Cpu)
     pipeline.run("insert_transfers", [&](Function&) { insert_transfers(plan, options); });
-  pipeline.run("call_services", [&](Function&) { call_services(plan, options); });
+  pipeline.run("lower_host_calls", [&](Function&) { lower_host_calls(plan, options); });
   expand_offsets(plan.host);
   plan.host.block_size = {1, 1, 1};
   passes::optimise(plan.host, passes::Threads::Scalar);
@@ -151,11 +151,11 @@ void lower_in_thread(Function& kernel) {
   pipeline.run("lower_over", [](Function& f) {
     Substitution results;
     for_each_node(f.body, [&](Region& region, Region::iterator node) {
-      if (node->op == Op::Over) lower_over(f, region, node, {}, results);
+      if (node->op == Op::ParallelFor) lower_over(f, region, node, {}, results);
     });
     results.apply(f.body);
   });
   expand_offsets(kernel);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -9,14 +9,14 @@
 
 #include "passes/array/task.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 // Where a function's tasks may run.
 enum class Placement : std::uint8_t { Cpu, Gpu, Either };
 
 // What host code asks of the runtime. Each takes the run's own pointer first, and sets a slot if
 // the run is to end. Other slots carry longer lists of arguments.
-enum class Service : std::uint8_t {
+enum class HostCall : std::uint8_t {
   Allocate,  // length, element type, destination; gives the array
   Free,      // array
   Copy,      // array, length, element type, destination; gives the copy
@@ -25,7 +25,7 @@ enum class Service : std::uint8_t {
              // here
   Launch,    // stage of that task, array of states
   Library,   // routine, element type, destination, with its operands in the slots; gives an array
-  Deliver,   // which result, with its values in the slots
+  Return,    // which result, with its values in the slots
   Fetch,     // array: the host is about to read it
   Touch,     // array: the host is about to change it
   Peek,      // array, byte: the host is about to read the element there
@@ -70,7 +70,7 @@ struct Plan {
   std::vector<std::pair<int, ir::Library>> library_calls;  // Each with its site.
   // R might not have come to a failure or warning at one of these: it was moved out of a loop, or
   // ahead of a guess or a warning. Only a plan that does not reorder can tell.
-  std::set<int> doubtful_sites;
+  std::set<int> reordered_checks;
 };
 
 // Fuses, and leaves arrays as values. Gives the doubtful sites.
@@ -78,7 +78,7 @@ std::set<int> fuse(ir::Function& function, bool reorders);
 
 // The site of a guess that is plainly wrong once the parameters have these values, or 0. The
 // pointers' are ignored.
-int find_wrong_guess(ir::Function function, const std::uint64_t* arguments);
+int find_failed_speculation(ir::Function function, const std::uint64_t* arguments);
 
 Plan make_plan(ir::Function function, const Options& options);
 
@@ -86,4 +86,4 @@ Plan make_plan(ir::Function function, const Options& options);
 // goes in local arrays.
 void lower_in_thread(ir::Function& kernel);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

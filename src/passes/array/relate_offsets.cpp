@@ -4,7 +4,7 @@
 #include "passes/array/linear.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 bool defines(const Node& node, const Values& values) {
@@ -15,10 +15,10 @@ bool defines(const Node& node, const Values& values) {
 // A guess that two lengths are equal may as well be tested early, where earlier loops gain by it.
 void raise_guesses(Function& f) {
   constexpr int kReach = 4000;
-  const passes::Flow flow(f);
+  const passes::DefUse flow(f);
   std::vector<std::tuple<Region*, Region::iterator, Values>> guesses;
   for_each_node(f.body, [&](Region& region, Region::iterator node) {
-    if (node->op != Op::Check || node->role != Role::Guess) return;
+    if (node->op != Op::Check || node->role != Role::Speculation) return;
     const Node* test = flow.definition(node->operands[0], Op::Equal);
     if (test != nullptr && f.type(test->operands[0]) == Type::Int64)
       guesses.emplace_back(&region, node, test->operands);
@@ -27,7 +27,7 @@ void raise_guesses(Function& f) {
     auto place = check;
     for (int steps = 0; steps < kReach && place != region->begin(); ++steps, --place) {
       const Node& before = *std::prev(place);
-      if (defines(before, lengths) || (before.op == Op::If && behaviour(before).escapes)) break;
+      if (defines(before, lengths) || (before.op == Op::If && effects_of(before).escapes)) break;
     }
     if (place == check) continue;
     check->operands = {Builder(f, *region, place).apply(Op::Equal, lengths)};
@@ -41,15 +41,15 @@ class Relater {
 
   void visit(Node& construct) {
     const std::size_t outer_gaps = gaps_.size();
-    const bool repeats = construct.op == Op::Over || construct.op == Op::Loop;
+    const bool repeats = construct.op == Op::ParallelFor || construct.op == Op::Loop;
     depth_ += repeats ? 1 : 0;
     for (const Value parameter : construct.parameters) depths_[parameter.id] = depth_;
     for (Region& region : construct.regions) {
       const std::size_t outer_names = renamed_.size();
-      for (std::size_t k = 0; construct.op == Op::Over && k < 2; ++k)
+      for (std::size_t k = 0; construct.op == Op::ParallelFor && k < 2; ++k)
         gaps_.push_back(forms_[construct.operands[k]].minus(forms_[construct.parameters[k]]));
       for (auto node = region.begin(); node != region.end(); ++node) visit(region, node);
-      if (construct.op == Op::Over) share_totals(construct);
+      if (construct.op == Op::ParallelFor) share_totals(construct);
       for (; renamed_.size() > outer_names; renamed_.pop_back()) names_.erase(renamed_.back());
       gaps_.resize(outer_gaps);
     }
@@ -76,7 +76,7 @@ class Relater {
   void visit(Region& region, Region::iterator node) {
     for (std::size_t k = 0; k < node->operands.size(); ++k) {
       Value& operand = node->operands[k] = current(node->operands[k]);
-      const Node* own = definition(operand, Op::Own);
+      const Node* own = definition(operand, Op::MoveOrCopy);
       if (own != nullptr && !consumes(*node, k)) operand = own->operands[0];
     }
     if (is_construct(node->op)) visit(*node);
@@ -86,7 +86,7 @@ class Relater {
     }
     if (node->op == Op::Check) equate(node->operands[0]);
     if (node->op == Op::If && !passes::ends_in_exit(node->regions[1], *node)) note_test(*node);
-    if (node->op == Op::Over) share_results(*node);
+    if (node->op == Op::ParallelFor) share_results(*node);
     if (!is_pure(node->op)) return;
 
     const auto earlier = node == region.begin() ? region.end() : std::prev(node);
@@ -119,8 +119,8 @@ class Relater {
       return rejoins ? row->operands[0] : Value{};
     }
     if (info(node.op).signature != Signature::Compare || !is_integer(f_.type(in[0]))) return {};
-    const Linear gap = forms_[in[1]].minus(forms_[in[0]]);
-    const Linear excess = Linear{}.minus(gap);
+    const AffineForm gap = forms_[in[1]].minus(forms_[in[0]]);
+    const AffineForm excess = AffineForm{}.minus(gap);
     if (node.op == Op::Within)
       return is_at_least(gap, 0) ? b.less_equal(b.like(in[0], 1), in[0]) : Value{};
     if (node.op == Op::Equal) return gap.terms.empty() ? f_.boolean(gap.constant == 0) : Value{};
@@ -130,9 +130,9 @@ class Relater {
     return is_at_least(excess, 1 - least) ? f_.boolean(false) : Value{};
   }
 
-  bool is_at_least(const Linear& form, std::int64_t least) const {
+  bool is_at_least(const AffineForm& form, std::int64_t least) const {
     if (form.terms.empty()) return form.constant >= least;
-    return std::any_of(gaps_.begin(), gaps_.end(), [&](const Linear& gap) {
+    return std::any_of(gaps_.begin(), gaps_.end(), [&](const AffineForm& gap) {
       return gap.terms == form.terms && form.constant - gap.constant + 1 >= least;
     });
   }
@@ -183,7 +183,7 @@ class Relater {
   std::unordered_map<int, int> depths_;
   std::unordered_map<int, Value> names_;
   std::vector<int> renamed_;
-  std::vector<Linear> gaps_;  // Each is at least 1 here.
+  std::vector<AffineForm> gaps_;  // Each is at least 1 here.
   int depth_ = 0;
 };
 
@@ -194,4 +194,4 @@ void relate_offsets(Function& function) {
   Relater(function).visit(function.body);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

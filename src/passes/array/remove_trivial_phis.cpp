@@ -5,7 +5,7 @@
 #include "analysis/def_use.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 class Finder {
@@ -28,7 +28,9 @@ class Finder {
   }
 
  private:
-  static bool is_join(const Node& node) { return is_construct(node.op) && node.op != Op::Over; }
+  static bool is_join(const Node& node) {
+    return is_construct(node.op) && node.op != Op::ParallelFor;
+  }
 
   // The construct that defines `join` is at position `start`.
   Value only_source(Value join, int start) {
@@ -41,7 +43,7 @@ class Finder {
       if (!seen.insert(value.id).second) continue;
       const Node* node = flow_.definition(value);
       const bool is_inside = node != nullptr && positions_[node] >= start;
-      if (node != nullptr && node->op == Op::Own && node->role != Role::Copy) {
+      if (node != nullptr && node->op == Op::MoveOrCopy && node->role != Role::Copy) {
         pending.push_back(node->operands[0]);
       } else if (is_inside && is_join(*node)) {
         for (const Value source : flow_.sources(value)) pending.push_back(source);
@@ -53,13 +55,13 @@ class Finder {
   }
 
   Function& f_;
-  const passes::Flow flow_;
+  const passes::DefUse flow_;
   std::unordered_map<const Node*, int> positions_;
   Substitution steady_;
 };
 
 }  // namespace
 
-void remove_steady_values(Function& function) { Finder(function).run(); }
+void remove_trivial_phis(Function& function) { Finder(function).run(); }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

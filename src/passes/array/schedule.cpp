@@ -6,7 +6,7 @@
 #include "passes/array/task.h"
 #include "passes/array/tools.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // How an integer changes from one round of a loop to the next.
@@ -42,17 +42,17 @@ class Surveyor {
     const std::function<void(const Node&)> add = [&](const Node& holder) {
       for (const Region& region : holder.regions) {
         for (const Node& node : region) {
-          if (node.op != Op::Over && node.op != Op::Loop) {
+          if (node.op != Op::ParallelFor && node.op != Op::Loop) {
             term.cost += own_cost(f_, node);
             note(node, inner);
             add(node);
             continue;
           }
-          Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::Over};
-          for (const Value size : node.op == Op::Over ? node.operands : Values{})
+          Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::ParallelFor};
+          for (const Value size : node.op == Op::ParallelFor ? node.operands : Values{})
             nested.extents.push_back(extent(size));
           if (node.op == Op::Loop) nested.extents.push_back(rounds_of(node));
-          const bool is_shared = node.op == Op::Over && inner == nullptr;
+          const bool is_shared = node.op == Op::ParallelFor && inner == nullptr;
           if (is_shared) task_.inner_rows.push_back(extent(node.operands[0]));
           visit(node, std::move(nested), is_shared ? &node : inner);
         }
@@ -63,7 +63,7 @@ class Surveyor {
   }
 
   void note(const Node& node, const Node* inner) {
-    task_.stores_arrays = task_.stores_arrays || node.op == Op::New || node.op == Op::Own;
+    task_.stores_arrays = task_.stores_arrays || node.op == Op::New || node.op == Op::MoveOrCopy;
     if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
     const Node* maker = flow_.definition(node.operands[0]);
     if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the version.
@@ -77,7 +77,7 @@ class Surveyor {
   Stride stride(Value value, Value index) {
     const Node* node = flow_.definition(value);
     if (value == index) return Stride::Unit;
-    if (node == nullptr || node->op == Op::Over) return Stride::None;
+    if (node == nullptr || node->op == Op::ParallelFor) return Stride::None;
     const auto [entry, is_new] = strides_.try_emplace({value, index}, Stride::None);
     if (!is_new) return entry->second;
     const Values sources = flow_.sources(value);
@@ -100,7 +100,7 @@ class Surveyor {
 
   Task& task_;
   const Function& f_;
-  const passes::Flow flow_;
+  const passes::DefUse flow_;
   std::map<std::pair<Value, Value>, Stride> strides_;
 };
 
@@ -111,29 +111,29 @@ struct Sizes {
   double parallel_work;  // The part of that which inner loops could share.
 };
 
-Version choose_version(const Task& task, const Sizes& sizes, bool on_gpu) {
+Mapping choose_version(const Task& task, const Sizes& sizes, bool on_gpu) {
   // Below this a launch costs more than the work.
   constexpr double kTrifle = 400;
   if (task.has_host_version && !on_gpu && sizes.rounds * sizes.round_work < kTrifle)
-    return Version::Host;
-  if (task.over().role == Role::Tasks) return Version::Serial;
+    return Mapping::Host;
+  if (task.over().role == Role::Tasks) return Mapping::Serial;
   // Lanes would keep a few long rounds on one core.
   const bool is_few = !on_gpu && sizes.rounds < 2 * kWarpSize && sizes.round_work > 1e4;
-  if (task.inner_rows.empty()) return is_few ? Version::Serial : Version::Outer;
+  if (task.inner_rows.empty()) return is_few ? Mapping::Serial : Mapping::Outer;
 
   const double enough_rounds = on_gpu ? 512 : 32;
   const double worth_a_launch = on_gpu ? 0x1p22 : sizes.rounds < 4 ? 0x1p17 : 0x1p21;
   if (task.has_host_version && sizes.rounds < enough_rounds && sizes.parallel_work > worth_a_launch)
-    return Version::Host;
-  if (sizes.inner_rows < kWarpSize / 2.0) return is_few ? Version::Serial : Version::Outer;
-  if (sizes.rounds < (on_gpu ? 8192 : kWarpSize)) return Version::Inner;
+    return Mapping::Host;
+  if (sizes.inner_rows < kWarpSize / 2.0) return is_few ? Mapping::Serial : Mapping::Outer;
+  if (sizes.rounds < (on_gpu ? 8192 : kWarpSize)) return Mapping::Inner;
   if (task.strided_if_outer != task.strided_if_inner)
-    return task.strided_if_outer < task.strided_if_inner ? Version::Outer : Version::Inner;
-  return sizes.inner_rows >= (task.stores_arrays ? 64 : 1024) ? Version::Inner : Version::Outer;
+    return task.strided_if_outer < task.strided_if_inner ? Mapping::Outer : Mapping::Inner;
+  return sizes.inner_rows >= (task.stores_arrays ? 64 : 1024) ? Mapping::Inner : Mapping::Outer;
 }
 
-std::int64_t choose_chunk(const Task& task, Version version, const Sizes& sizes, bool on_gpu) {
-  const double lanes = version == Version::Outer ? kWarpSize : 1;
+std::int64_t choose_chunk(const Task& task, Mapping version, const Sizes& sizes, bool on_gpu) {
+  const double lanes = version == Mapping::Outer ? kWarpSize : 1;
   // The host combines the states one by one.
   const double most_parts = task.has_state ? (on_gpu ? 8192 : 1024) : (on_gpu ? 0x1p24 : 0x1p14);
   const double least_work = on_gpu ? 1024 : 32768;
@@ -146,7 +146,7 @@ std::int64_t choose_chunk(const Task& task, Version version, const Sizes& sizes,
 void survey(Task& task) { Surveyor(task).run(); }
 
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
-                  std::optional<Version> forced, double largest_array) {
+                  std::optional<Mapping> forced, double largest_array) {
   const auto size = [&](const Extent& extent, double otherwise) {
     if (extent.parameter >= 0)
       return std::max(0.0,
@@ -169,11 +169,11 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
 
   Schedule chosen;
   const bool can_force = forced && task.over().role != Role::Tasks &&
-                         (forced != Version::Host || task.has_host_version) &&
-                         (forced != Version::Inner || !task.inner_rows.empty());
+                         (forced != Mapping::Host || task.has_host_version) &&
+                         (forced != Mapping::Inner || !task.inner_rows.empty());
   chosen.version = can_force ? *forced : choose_version(task, sizes, on_gpu);
   chosen.is_narrow =
-      chosen.version == Version::Outer && task.space[1].constant != 1 && rows < 0.75 * kWarpSize;
+      chosen.version == Mapping::Outer && task.space[1].constant != 1 && rows < 0.75 * kWarpSize;
   chosen.chunk =
       task.over().role == Role::Tasks ? 1 : choose_chunk(task, chosen.version, sizes, on_gpu);
   // A forced version is under test, so it has several parts however small it is.
@@ -185,4 +185,4 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
   return chosen;
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -5,7 +5,7 @@
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // A loop this small may be quicker in the host's own code, and adds little to that.
@@ -32,7 +32,7 @@ class Splitter {
       const auto node = following++;
       if (node->op == Op::Elements) list_elements(region, node);
       if (node->op == Op::Table) tables_[node->result()] = *node;
-      if (node->op == Op::Over) {
+      if (node->op == Op::ParallelFor) {
         same_.apply(*node);
         stays_here(*node) ? run_here(region, node, in_loop) : launch(region, node, in_loop);
         continue;
@@ -82,7 +82,7 @@ class Splitter {
       services_.pass(b, k, comes_later ? f_.undefined(Type::Pointer) : arguments[k]);
     }
     const Value task = i64(b, static_cast<std::int64_t>(plan_.tasks.size()) - 1);
-    const Value parts = services_.call(b, Service::Schedule, {task});
+    const Value parts = services_.call(b, HostCall::Schedule, {task});
 
     const auto as_task = [&] {
       run_stages(b, *over, parts, filters, arguments, given);
@@ -183,7 +183,7 @@ class Splitter {
   }
 
   static void find_writes(Task& task) {
-    const passes::Flow flow(task.code);
+    const passes::DefUse flow(task.code);
     std::map<Op, std::set<Value>> arrays;
     walk(task.code.body, [&](const Node& node) {
       if (node.op != Op::Load && node.op != Op::Store) return;
@@ -209,7 +209,7 @@ class Splitter {
                              ? f_.undefined(Type::Pointer)
                              : make_array(b, Op::New, Type::Int64, {b.mul(parts, size)}).result();
     for (int stage = 0; stage < totals.stages; ++stage) {
-      services_.call(b, Service::Launch, {i64(b, stage), states});
+      services_.call(b, HostCall::Launch, {i64(b, stage), states});
       const bool is_last = stage + 1 == totals.stages;
       const auto is_due = [&](const Totals::Entry& entry) {
         return entry.node->op == Op::Scan ? entry.stage == stage : is_last;
@@ -250,7 +250,7 @@ class Splitter {
   Plan& plan_;
   Function& f_;
   const Options& options_;
-  Services services_;
+  HostCalls services_;
   std::map<Value, Node> tables_;
   Substitution same_;
 };
@@ -259,4 +259,4 @@ class Splitter {
 
 void split_host_code(Plan& plan, const Options& options) { Splitter(plan, options).run(); }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -8,10 +8,10 @@
 
 #include "ir/arrays.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 // The ways to run a task.
-enum class Version : std::uint8_t {
+enum class Mapping : std::uint8_t {
   Outer,   // A thread for each round, which runs any inner loops by itself.
   Inner,   // A warp for each round, whose threads share the rounds of the inner loops.
   Serial,  // A thread for each part.
@@ -57,7 +57,7 @@ struct Task {
 void survey(Task& task);
 
 struct Schedule {
-  Version version = Version::Outer;
+  Mapping version = Mapping::Outer;
   bool is_narrow = false;  // Its columns are too short to fill the lanes, so they run as one.
   std::int64_t chunk = 1;  // The rounds of a part.
   std::int64_t parts = 0;
@@ -67,7 +67,7 @@ struct Schedule {
 // It depends on the sizes and the kind of device alone, so that no result depends on the number of
 // threads. `largest_array` is the longest among the arguments, a guide to inner extents that vary.
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
-                  std::optional<Version> forced, double largest_array);
+                  std::optional<Mapping> forced, double largest_array);
 
 // Room for an array that a round makes.
 struct Room {
@@ -90,4 +90,4 @@ struct Kernel {
 
 Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

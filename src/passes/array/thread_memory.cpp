@@ -3,16 +3,16 @@
 #include "analysis/def_use.h"
 #include "passes/array/loops.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 namespace {
 
 // Leaves `new` as the only way to make an array.
 void expand_copies(Function& f, Node& construct) {
   Substitution same;
   for_each_node(construct, [&](Region& region, Region::iterator node) {
-    if (node->op == Op::Over) expand_filters(f, region, node, same);
+    if (node->op == Op::ParallelFor) expand_filters(f, region, node, same);
     if (node->op == Op::Free) return void(region.erase(node));
-    if (node->op != Op::Own && node->op != Op::Grow && node->op != Op::Elements) return;
+    if (node->op != Op::MoveOrCopy && node->op != Op::Grow && node->op != Op::Elements) return;
     const Values in = std::move(node->operands);
     Builder b(f, region, std::next(node));
     const auto count = static_cast<std::int64_t>(in.size());
@@ -21,7 +21,7 @@ void expand_copies(Function& f, Node& construct) {
       for (std::int64_t k = 0; k < count; ++k) b.store(node->result(), i64(b, k), in[k]);
       return;
     }
-    Sweep copy(b, in[1], i64(b, 1), 0);
+    ParallelForBuilder copy(b, in[1], i64(b, 1), 0);
     b.store(node->result(), copy.row(), b.load(node->element, in[0], copy.row()));
     copy.finish();
   });
@@ -29,7 +29,7 @@ void expand_copies(Function& f, Node& construct) {
 }
 
 // The `new` nodes whose arrays a pointer may lead to.
-std::set<Value> makers_of(const Function& f, const passes::Flow& flow, Value pointer) {
+std::set<Value> makers_of(const Function& f, const passes::DefUse& flow, Value pointer) {
   std::set<Value> seen;
   std::set<Value> makers;
   for (Values pending = {pointer}; !pending.empty();) {
@@ -48,7 +48,7 @@ struct Survey {
       rivals;  // For a `new`, what may still hold its array of an earlier round.
 };
 
-void survey(const Function& f, const passes::Flow& flow, const Node& construct, int depth_left,
+void survey(const Function& f, const passes::DefUse& flow, const Node& construct, int depth_left,
             std::vector<std::pair<Value, std::set<Value>>> carried, Survey& found) {
   for (const Value parameter : construct.parameters) {
     if (f.type(parameter) == Type::Pointer)
@@ -57,7 +57,7 @@ void survey(const Function& f, const passes::Flow& flow, const Node& construct, 
   for (const Region& region : construct.regions) {
     for (const Node& node : region) {
       if (is_construct(node.op))
-        survey(f, flow, node, depth_left - (node.op == Op::Over ? 1 : 0), carried, found);
+        survey(f, flow, node, depth_left - (node.op == Op::ParallelFor ? 1 : 0), carried, found);
       if (node.op != Op::New) continue;
       if (depth_left < 0) found.per_lane.insert(node.result());
       for (const auto& [parameter, makers] : carried) {
@@ -73,7 +73,7 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
   expand_copies(f, construct);
   Survey found;
   {
-    const passes::Flow flow(f);
+    const passes::DefUse flow(f);
     survey(f, flow, construct, shared_depth, {}, found);
     const std::set<Value> made = found.per_lane;
     walk(construct, [&](const Node& node) {
@@ -101,7 +101,7 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
     Value chosen = rooms[0];
     for (std::size_t k = 1; k < rooms.size(); ++k) {
       Value is_taken = f.boolean(false);
-      for (const Value rival : rivals) is_taken = b.either(is_taken, b.equal(rival, chosen));
+      for (const Value rival : rivals) is_taken = b.or_(is_taken, b.equal(rival, chosen));
       chosen = b.select(is_taken, rooms[k], chosen);
     }
     same.set(node->result(), chosen);
@@ -110,4 +110,4 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
   same.apply(construct);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

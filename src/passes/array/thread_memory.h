@@ -3,7 +3,7 @@
 
 #include "passes/array/tools.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 class ThreadMemory {
  public:
@@ -20,4 +20,4 @@ class ThreadMemory {
   virtual Value interleave(Builder& b, Value offset) = 0;
 };
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

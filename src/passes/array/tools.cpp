@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-namespace gk::flat {
+namespace gk::array_passes {
 
-Behaviour behaviour(const Node& node) {
-  Behaviour does;
+Effects effects_of(const Node& node) {
+  Effects does;
   std::unordered_set<int> labels;
   Values tables;
   walk(node, [&](const Node& inner) {
@@ -14,14 +14,15 @@ Behaviour behaviour(const Node& node) {
     if (inner.op == Op::Table) tables.push_back(inner.result());
     if (inner.op == Op::Check || inner.op == Op::Fail) {
       does.fails = true;
-      does.guesses = does.guesses || inner.role == Role::Guess || inner.role == Role::Advisory;
+      does.guesses =
+          does.guesses || inner.role == Role::Speculation || inner.role == Role::PerformanceGuard;
     } else if (inner.op == Op::Warn) {
       does.warns = true;
     } else if (inner.op == Op::Load) {
       does.loads = does.loads || std::count(tables.begin(), tables.end(), inner.operands[0]) == 0;
     } else if (inner.op == Op::Exit) {
       does.escapes = does.escapes || labels.count(inner.label) == 0;
-    } else if (info(inner.op).effect == Effect::Acts || inner.op == Op::Allocate) {
+    } else if (info(inner.op).effect == Effect::SideEffect || inner.op == Op::Allocate) {
       does.acts = true;
     }
   });
@@ -30,12 +31,13 @@ Behaviour behaviour(const Node& node) {
 }
 
 bool precedes_checks(const Function& function, const Node& node) {
-  const Behaviour does = behaviour(node);
-  return does.guesses || (does.warns && function.is_whole);
+  const Effects does = effects_of(node);
+  return does.guesses || (does.warns && function.is_whole_function);
 }
 
 bool is_nest(const Node& over) {
-  return contains(over, [&](const Node& node) { return node.op == Op::Over && &node != &over; });
+  return contains(over,
+                  [&](const Node& node) { return node.op == Op::ParallelFor && &node != &over; });
 }
 
 bool yields(const Node& over, Op op) {
@@ -88,8 +90,7 @@ void store_parts(Builder& b, Value array, Value offset, const Node& collect) {
 bool consumes(const Node& node, std::size_t operand) {
   if (node.op == Op::Update || node.op == Op::Grow) return operand == 0;
   if (node.op == Op::Scatter) return operand == 1;
-  return node.op == Op::Exit || node.op == Op::Next || node.op == Op::Loop ||
-         node.op == Op::Deliver;
+  return node.op == Op::Exit || node.op == Op::Next || node.op == Op::Loop || node.op == Op::Return;
 }
 
 double own_cost(const Function& function, const Node& node) {
@@ -117,8 +118,8 @@ double own_cost(const Function& function, const Node& node) {
 double cost(const Function& function, const Node& node) {
   double total = 0;
   walk(node, [&](const Node& inner) {
-    total +=
-        inner.op == Op::Loop || inner.op == Op::Over ? kCostOfALoop : own_cost(function, inner);
+    total += inner.op == Op::Loop || inner.op == Op::ParallelFor ? kCostOfALoop
+                                                                 : own_cost(function, inner);
   });
   return total;
 }
@@ -137,4 +138,4 @@ void for_each_node(Node& construct, const Visitor& visit) {
   }
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -8,12 +8,12 @@
 #include "ir/rewrite.h"
 #include "ir/structured.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 using namespace ir;
 
 // What a node and those within it do, besides giving results.
-struct Behaviour {
+struct Effects {
   bool fails = false;
   bool guesses = false;  // It fails if a guess is wrong.
   bool warns = false;
@@ -21,7 +21,7 @@ struct Behaviour {
   bool loads = false;    // From memory that may change.
   bool escapes = false;  // It jumps out of itself.
 };
-Behaviour behaviour(const Node& node);
+Effects effects_of(const Node& node);
 
 // Whether a plan that does not reorder must leave it ahead of the checks that follow it.
 bool precedes_checks(const Function& function, const Node& node);
@@ -54,4 +54,4 @@ double round_cost(const Function& function, const Node& over);
 using Visitor = std::function<void(Region&, Region::iterator)>;
 void for_each_node(Node& construct, const Visitor& visit);
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -4,13 +4,13 @@
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 
-namespace gk::flat {
+namespace gk::array_passes {
 
 void unroll_reductions(Function& function) {
   constexpr std::int64_t kMostRounds = 32;
   Substitution results;
   for_each_node(function.body, [&](Region& region, Region::iterator over) {
-    if (over->op != Op::Over || !function.is_constant(over->operands[0]) ||
+    if (over->op != Op::ParallelFor || !function.is_constant(over->operands[0]) ||
         function[over->operands[0]].integer > kMostRounds ||
         !function.equals(over->operands[1], 1)) {
       return;
@@ -26,4 +26,4 @@ void unroll_reductions(Function& function) {
   results.apply(function.body);
 }
 
-}  // namespace gk::flat
+}  // namespace gk::array_passes

@@ -10,11 +10,11 @@ namespace gk::passes {
 namespace {
 
 using namespace ir;
-using Kind = Shape::Kind;
+using Kind = Uniformity::Kind;
 
-constexpr Shape kVarying{Kind::Varying, 0};
+constexpr Uniformity kVarying{Kind::Varying, 0};
 
-Shape stepping(bool exactly, std::int64_t stride) {
+Uniformity stepping(bool exactly, std::int64_t stride) {
   constexpr std::int64_t kMaxStride = 1 << 20;
   if (stride == 0 && exactly) return {};
   if (std::abs(stride) > kMaxStride) return kVarying;
@@ -23,7 +23,7 @@ Shape stepping(bool exactly, std::int64_t stride) {
 
 // The shape of a value that is one or the other, perhaps lane by lane. A stepping value mixed with
 // a uniform one is mostly a subscript that is clamped or wrapped at an edge.
-Shape mix(Shape a, Shape b, bool by_lane) {
+Uniformity mix(Uniformity a, Uniformity b, bool by_lane) {
   if (a == b && !by_lane) return a;
   if (a == kVarying || b == kVarying) return kVarying;
   if (!a.uniform() && !b.uniform() && a.stride != b.stride) return kVarying;
@@ -47,44 +47,46 @@ class Marker {
     std::vector<int> givers;  // For each result, how many exits define it.
   };
 
-  Shape shape(Value value) const { return f_[value].shape; }
+  Uniformity uniformity(Value value) const { return f_[value].uniformity; }
 
-  Shape product(Value a, Value b, bool exactly) const {
-    if (shape(a).stride == 0 && shape(b).stride == 0) return stepping(false, 0);
+  Uniformity product(Value a, Value b, bool exactly) const {
+    if (uniformity(a).stride == 0 && uniformity(b).stride == 0) return stepping(false, 0);
     if (f_.is_constant(a)) std::swap(a, b);
     if (!f_.is_constant(b)) return kVarying;
     const double factor = is_real(f_.type(b)) ? f_[b].real : static_cast<double>(f_[b].integer);
     if (!(std::abs(factor) < 0x1p20) || factor != std::floor(factor)) return kVarying;
-    return stepping(exactly, shape(a).stride * static_cast<std::int64_t>(factor));
+    return stepping(exactly, uniformity(a).stride * static_cast<std::int64_t>(factor));
   }
 
-  Shape result_shape(const Node& node) const {
+  Uniformity result_shape(const Node& node) const {
     const Values& in = node.operands;
     if (node.op == Op::Geometry) {
       const bool is_lane = static_cast<Geometry>(node.selector) == Geometry::ThreadIndex;
       if (!is_lane) return {};
-      return node.axis == 0 ? stepping(true, 1) : across_block_ ? kVarying : Shape{};
+      return node.axis == 0 ? stepping(true, 1) : across_block_ ? kVarying : Uniformity{};
     }
     if (node.op == Op::Allocate || node.op == Op::Barrier) return {};
-    if (node.op == Op::Shuffle && !across_block_ && shape(in[1]).uniform()) return {};
-    if (node.op == Op::LeastOfGroup && !across_block_) return {};
-    if (node.op == Op::Ballot) return across_block_ ? kVarying : Shape{};
-    if (node.op == Op::Lane || node.op == Op::OwnOffset) {
-      return !across_block_ && (in.empty() || shape(in[0]).uniform()) ? stepping(true, 1)
-                                                                      : kVarying;
+    if (node.op == Op::Shuffle && !across_block_ && uniformity(in[1]).uniform()) return {};
+    if (node.op == Op::ReduceMinLanes && !across_block_) return {};
+    if (node.op == Op::Ballot) return across_block_ ? kVarying : Uniformity{};
+    if (node.op == Op::Lane || node.op == Op::LocalOffset) {
+      return !across_block_ && (in.empty() || uniformity(in[0]).uniform()) ? stepping(true, 1)
+                                                                           : kVarying;
     }
-    if (info(node.op).effect == Effect::Acts) return kVarying;
+    if (info(node.op).effect == Effect::SideEffect) return kVarying;
     const auto all_are = [&](auto test) {
-      return std::all_of(in.begin(), in.end(), [&](Value value) { return test(shape(value)); });
+      return std::all_of(in.begin(), in.end(),
+                         [&](Value value) { return test(uniformity(value)); });
     };
-    if (all_are([](Shape s) { return s.uniform(); })) return {};
+    if (all_are([](Uniformity s) { return s.uniform(); })) return {};
     if (is_direction(f_, node)) return stepping(false, 0);
-    if (node.op == Op::Select) return mix(shape(in[1]), shape(in[2]), !shape(in[0]).uniform());
-    if (!all_are([](Shape s) { return s.kind != Kind::Varying; })) return kVarying;
+    if (node.op == Op::Select)
+      return mix(uniformity(in[1]), uniformity(in[2]), !uniformity(in[0]).uniform());
+    if (!all_are([](Uniformity s) { return s.kind != Kind::Varying; })) return kVarying;
     const bool exactly = is_integer(f_.type(node.result())) &&
-                         all_are([](Shape s) { return s.kind != Kind::LikelyLinear; });
-    const Shape a = shape(in.front());
-    const Shape b = shape(in.back());
+                         all_are([](Uniformity s) { return s.kind != Kind::LikelyLinear; });
+    const Uniformity a = uniformity(in.front());
+    const Uniformity b = uniformity(in.back());
     switch (node.op) {
       case Op::Add:
         return stepping(exactly, a.stride + b.stride);
@@ -109,10 +111,10 @@ class Marker {
   // Lets `value` flow into a loop's parameter or a construct's result.
   void merge(Value receiver, Value value, bool by_lane) {
     if (f_.is_undefined(value)) return;
-    std::optional<Shape>& merged = merged_[receiver.id];
-    const Shape wider = mix(merged.value_or(shape(value)), shape(value), by_lane);
-    changed_ = changed_ || !(wider == shape(receiver));
-    f_[receiver].shape = *(merged = wider);
+    std::optional<Uniformity>& merged = merged_[receiver.id];
+    const Uniformity wider = mix(merged.value_or(uniformity(value)), uniformity(value), by_lane);
+    changed_ = changed_ || !(wider == uniformity(receiver));
+    f_[receiver].uniformity = *(merged = wider);
   }
 
   void make_divergent(Node& construct) {
@@ -143,7 +145,7 @@ class Marker {
   }
 
   void mark_construct(Node& construct) {
-    if (construct.op == Op::If && !shape(construct.operands[0]).uniform())
+    if (construct.op == Op::If && !uniformity(construct.operands[0]).uniform())
       make_divergent(construct);
     if (construct.op == Op::Loop) carry(construct, construct.operands);
     scopes_.push_back({&construct, std::vector<int>(construct.results.size())});
@@ -156,7 +158,7 @@ class Marker {
         } else if (node.op == Op::Next) {
           carry(construct, node.operands);
         } else if (!node.results.empty()) {
-          f_[node.result()].shape = result_shape(node);
+          f_[node.result()].uniformity = result_shape(node);
         }
       }
     }
@@ -165,7 +167,7 @@ class Marker {
 
   Function& f_;
   const bool across_block_;
-  std::vector<std::optional<Shape>> merged_;
+  std::vector<std::optional<Uniformity>> merged_;
   std::vector<Scope> scopes_;
   bool changed_ = true;
 };
@@ -181,7 +183,7 @@ std::vector<bool> find_divergence(Function& function, bool across_block) {
 
 }  // namespace
 
-void mark_shapes(Function& function) { Marker(function, false).run(); }
+void analyse_uniformity(Function& function) { Marker(function, false).run(); }
 
 std::vector<bool> find_divergence_in_group(Function function) {
   return find_divergence(function, false);

@@ -16,13 +16,13 @@ struct Cost {
 Cost node_cost(const Function& f, const Node& node) {
   const bool is_access = node.op == Op::Load || node.op == Op::Store;
   if (is_access) {
-    const Shape offset = f[node.operands[1]].shape;
-    if (offset.kind == Shape::Kind::Varying || std::abs(offset.stride) > 1) return {0.5, 3};
+    const Uniformity offset = f[node.operands[1]].uniformity;
+    if (offset.kind == Uniformity::Kind::Varying || std::abs(offset.stride) > 1) return {0.5, 3};
   }
   const bool is_slow = node.op == Op::Div || info(node.op).effect == Effect::Costly;
   const double scalar = node.op == Op::Math ? 15 : is_slow ? 4 : 0.35;
   const bool is_shared =
-      !node.results.empty() && f[node.result()].shape.kind <= Shape::Kind::Linear;
+      !node.results.empty() && f[node.result()].uniformity.kind <= Uniformity::Kind::Linear;
   return {scalar, scalar / (is_shared ? 32 : 6)};
 }
 
@@ -50,7 +50,7 @@ void choose_width(Function& function) {
   // Threads that wait for each other must be few enough to switch between.
   if (uses(function, Op::Barrier) || uses_warps(function)) return;
   Function marked = function;
-  mark_shapes(marked);
+  analyse_uniformity(marked);
   const Cost cost = region_cost(marked, marked.body.regions[0]);
   function.in_lanes = cost.in_lanes <= cost.scalar;
 }

@@ -29,10 +29,10 @@ Value add(Builder& b, const Node& node, bool are_old_values_used) {
     return atomic(b, kind, type, node.operands[0], node.operands[1], values);
   };
   const auto becomes_na = [&](Value old) {
-    return b.either(b.equal(old, na), b.apply(Op::AddOverflows, {old, value}));
+    return b.or_(b.equal(old, na), b.apply(Op::AddOverflows, {old, value}));
   };
   const auto warn = [&](Value old) {
-    b.warn(b.negate(b.equal(old, na)), Warning::IntegerOverflow, node.site);
+    b.warn(b.not_(b.equal(old, na)), Warning::IntegerOverflow, node.site);
   };
   const auto add_and_mend = [&] {
     const Value old = apply(Atomic::Add, {value});
@@ -49,7 +49,7 @@ Value add(Builder& b, const Node& node, bool are_old_values_used) {
     const auto store_na = [&] {
       const Value found = apply(Atomic::CompareAndSwap, {seen, na});
       when(b, b.equal(found, seen), [&] { warn(seen); });
-      return Values{b.either(b.equal(found, seen), b.equal(found, na)), found};
+      return Values{b.or_(b.equal(found, seen), b.equal(found, na)), found};
     };
     const Values tried =
         choose(b, becomes_na(seen), store_na, [&] { return Values{f.boolean(false), seen}; });

@@ -13,7 +13,7 @@ class Slice {
   explicit Slice(const Function& function)
       : flow(function), f_(function), reached_(function.value_count()) {}
 
-  const Flow flow;
+  const DefUse flow;
 
   void add(Values pending) {
     while (!pending.empty()) {
@@ -57,7 +57,7 @@ std::vector<bool> find_index_parameters(const Function& function) {
     if (node.op == Op::Load || node.op == Op::Store || node.op == Op::Atomic ||
         node.op == Op::Index || node.op == Op::Update)
       slice.add({node.operands[1]});
-    if (node.op == Op::Over) slice.add(node.operands);
+    if (node.op == Op::ParallelFor) slice.add(node.operands);
   });
   // What an index or a counter is compared with is what bounds it.
   const std::vector<bool> in_subscript = slice.reached();

@@ -88,12 +88,12 @@ class Guard {
   // Lanes take the arms in turn. Those that are to end must do so before the others wait for them.
   static void order_arms(Builder& builder, Node& branch) {
     if (!meetings_in(branch.regions[0]).any() || meetings_in(branch.regions[1]).any()) return;
-    branch.operands[0] = builder.negate(branch.operands[0]);
+    branch.operands[0] = builder.not_(branch.operands[0]);
     branch.regions[0].swap(branch.regions[1]);
   }
 
   Function& f_;
-  const Flow flow_;
+  const DefUse flow_;
   const std::vector<bool> divergent_;
 };
 

@@ -24,9 +24,9 @@ void limit_threads(Function& function) {
     };
     const Value block = wide(Geometry::BlockIndex);
     const Value before = b.mul(block, wide(Geometry::BlockSize));
-    is_wanted = b.both(is_wanted, b.less(b.add(before, wide(Geometry::ThreadIndex)), limit.value));
+    is_wanted = b.and_(is_wanted, b.less(b.add(before, wide(Geometry::ThreadIndex)), limit.value));
   }
-  when(b, b.negate(is_wanted), [&] { b.exit(function.body.label); });
+  when(b, b.not_(is_wanted), [&] { b.exit(function.body.label); });
 }
 
 }  // namespace gk::passes

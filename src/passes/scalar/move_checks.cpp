@@ -14,7 +14,7 @@ using namespace ir;
 // What follows from a condition's being true.
 class Consequences {
  public:
-  Consequences(const Function& function, const Flow& flow, Value condition)
+  Consequences(const Function& function, const DefUse& flow, Value condition)
       : f_(function), flow_(flow) {
     assume(condition, kMaxDepth);
   }
@@ -57,7 +57,7 @@ class Consequences {
   }
 
   const Function& f_;
-  const Flow& flow_;
+  const DefUse& flow_;
   std::set<Value> true_;
   std::set<Value> numbers_;  // Reals that are not NaN.
 };
@@ -87,7 +87,7 @@ void raise_checks(Function& function) {
 }
 
 void sink_checks(Function& function) {
-  const Flow flow(function);
+  const DefUse flow(function);
   walk(function.body, [&](Node& loop) {
     if (loop.op != Op::Loop) return;
     Region& body = loop.regions[0];

@@ -36,7 +36,7 @@ class Narrower {
     Region prologue;  // Kept apart for now, or its conversions would be replaced by themselves.
     Builder builder(f_, prologue);
     for (const Parameter& parameter : f_.parameters) {
-      if (is_whole(parameter.value)) {
+      if (is_integral(parameter.value)) {
         twins_[parameter.value.id] = builder.convert(parameter.value, Type::Int64);
       }
     }
@@ -51,7 +51,7 @@ class Narrower {
     return value.id < static_cast<int>(ranges_.size()) ? ranges_[value.id] : Range{};
   }
 
-  bool is_whole(Value value) const {
+  bool is_integral(Value value) const {
     Range numbers = range(value);
     numbers.nan = false;
     return f_.type(value) == Type::Double && numbers.whole && numbers.is_within(0x1p53 - 1);
@@ -62,7 +62,7 @@ class Narrower {
     if (f_.type(value) == Type::Double && f_.is_constant(value) && range(value).nan) {
       return f_.undefined(Type::Int64);
     }
-    if (!is_whole(value)) return {};
+    if (!is_integral(value)) return {};
     if (!f_.is_constant(value)) return twins_[value.id];
     return f_.integer(Type::Int64, static_cast<std::int64_t>(f_[value].real));
   }
@@ -71,7 +71,7 @@ class Narrower {
   void pass_twins(Builder& builder, Values& values, const Values& receivers) {
     const std::size_t count = values.size();
     for (std::size_t k = 0; k < count; ++k) {
-      if (!is_whole(receivers[k])) continue;
+      if (!is_integral(receivers[k])) continue;
       const Value known = twin(values[k]);
       values.push_back(known ? known : builder.convert(values[k], Type::Int64));
     }
@@ -79,7 +79,8 @@ class Narrower {
 
   void receive_twins(Values& receivers) {
     for (const Value receiver : Values(receivers)) {
-      if (is_whole(receiver)) receivers.push_back(twins_[receiver.id] = f_.add_value(Type::Int64));
+      if (is_integral(receiver))
+        receivers.push_back(twins_[receiver.id] = f_.add_value(Type::Int64));
     }
   }
 
@@ -119,7 +120,7 @@ class Narrower {
       const Value count = loop.parameters[k];
       const Value first = loop.operands[k];
       const Node* sum = flow_.definition(next->operands[k], Op::Add);
-      if (is_whole(count) && !range(count).nan && f_.is_constant(first) &&
+      if (is_integral(count) && !range(count).nan && f_.is_constant(first) &&
           !std::signbit(f_[first].real) && sum != nullptr && sum->operands[0] == count) {
         counts_.insert(count);
       }
@@ -147,9 +148,9 @@ class Narrower {
 
     const Value result = node.result();
     const bool divides = node.op == Op::FloorDiv || node.op == Op::FloorMod;
-    if (divides && (is_whole(result) || f_.type(result) == Type::Int64)) {
+    if (divides && (is_integral(result) || f_.type(result) == Type::Int64)) {
       narrow_division(builder, node, operands);
-    } else if (is_whole(result)) {
+    } else if (is_integral(result)) {
       twins_[result.id] = compute_twin(builder, node.op, operands);
     } else if (!is_still_real(result) && node.op != Op::Unordered && node.op != Op::Reinterpret) {
       node.operands = operands;
@@ -194,18 +195,18 @@ class Narrower {
   void narrow_division(Builder& builder, Node& node, const Values& operands) {
     const auto fits = [&](Value value) { return range(value).is_within(0x1p31 - 1); };
     if (!fits(node.operands[0]) || !fits(node.operands[1])) {
-      if (is_whole(node.result())) twins_[node.result().id] = builder.apply(node.op, operands);
+      if (is_integral(node.result())) twins_[node.result().id] = builder.apply(node.op, operands);
       return;
     }
     const Value narrow = builder.apply(node.op, {builder.convert(operands[0], Type::Int32),
                                                  builder.convert(operands[1], Type::Int32)});
-    if (is_whole(node.result())) twins_[node.result().id] = builder.convert(narrow, Type::Int64);
+    if (is_integral(node.result())) twins_[node.result().id] = builder.convert(narrow, Type::Int64);
     node.op = Op::Convert;
     node.operands = {narrow};
   }
 
   Function& f_;
-  const Flow flow_;
+  const DefUse flow_;
   std::set<Value> counts_;
   std::unordered_set<const Node*> sees_no_nan_;
   const std::vector<Range> ranges_;

@@ -63,7 +63,7 @@ void limit_threads(ir::Function& function);
 void instrument(ir::Function& function, void* observer, const std::map<int, ir::Values>& extents);
 
 // Sets the shape of each value, and marks the constructs that are divergent.
-void mark_shapes(ir::Function& function);
+void analyse_uniformity(ir::Function& function);
 
 // How a device runs threads, which decides what is worth doing.
 enum class Threads : std::uint8_t {

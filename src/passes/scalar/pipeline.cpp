@@ -40,8 +40,9 @@ const std::vector<Pass> kPipeline = {
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
     {"expand_additions", expand_additions, When::InWarps},
-    {"guard_barriers", guard_barriers},           // When all that is left to do is plain to see.
-    {"mark_shapes", mark_shapes, When::InLanes},  // Last: a rewrite would leave its marks stale.
+    {"guard_barriers", guard_barriers},  // When all that is left to do is plain to see.
+    {"analyse_uniformity", analyse_uniformity,
+     When::InLanes},  // Last: a rewrite would leave its marks stale.
 };
 
 }  // namespace

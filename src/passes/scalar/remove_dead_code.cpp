@@ -29,7 +29,7 @@ class Liveness {
       }
       // A loop that never ends is an effect too.
       const bool may_not_end = node.op == Op::Next && parents_[&node]->role != Role::Counted;
-      if (info(node.op).effect == Effect::Acts || node.op == Op::Fail || may_not_end) {
+      if (info(node.op).effect == Effect::SideEffect || node.op == Op::Fail || may_not_end) {
         pending_nodes_.push_back(&node);
       }
     });
@@ -89,7 +89,7 @@ class Liveness {
   }
 
   Function& f_;
-  const Flow flow_;
+  const DefUse flow_;
   std::vector<bool> live_;
   std::vector<const Node*> targets_;
   std::unordered_map<const Node*, const Node*> parents_;

@@ -43,9 +43,9 @@ class Simplifier {
       poll();
       for (Value& operand : node->operands) operand = current(operand);
       const auto following = std::next(node);
-      const Values results = owner.op == Op::Over ? node->results : Values{};
+      const Values results = owner.op == Op::ParallelFor ? node->results : Values{};
       if (!simplify_node(region, node) && following != region.end()) {
-        if (owner.op != Op::Over) {
+        if (owner.op != Op::ParallelFor) {
           region.erase(following, region.end());
           break;
         }

@@ -29,7 +29,7 @@ bool is_light(const Node& loop) {
 }
 
 // Threads that wait for each other must all be in the same copy.
-bool can_copy(const Flow& flow, const Node& loop) {
+bool can_copy(const DefUse& flow, const Node& loop) {
   return !flow.exits(loop).empty() && !contains(loop, [](const Node& node) {
     return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
   });
@@ -38,7 +38,7 @@ bool can_copy(const Flow& flow, const Node& loop) {
 // The loop in hand becomes the plain copy, and a clone takes its place.
 class Versioner {
  public:
-  Versioner(Function& function, const Flow& flow, Region& region, Region::iterator loop)
+  Versioner(Function& function, const DefUse& flow, Region& region, Region::iterator loop)
       : f_(function),
         flow_(flow),
         region_(region),
@@ -59,13 +59,13 @@ class Versioner {
   bool for_directions(const Function& marked) {
     for (const Node& node : body_) {
       if (node.op == Op::Mul && f_[node.operands[1]].kind == ValueInfo::Kind::Computed &&
-          !marked[node.operands[1]].shape.uniform()) {
+          !marked[node.operands[1]].uniformity.uniform()) {
         counted_.assume_direction(node.operands[1]);
       }
     }
     if (counted_.assumptions().empty()) return false;
     const Value usual = before_.convert(counted_.conditions(), Type::Int32);
-    const Value all_usual = before_.insert(Op::LeastOfGroup, {usual}, Type::Int32).result();
+    const Value all_usual = before_.insert(Op::ReduceMinLanes, {usual}, Type::Int32).result();
     split(clone(f_, *loop_), {}, before_.equal(all_usual, before_.like(usual, 1)));
     return true;
   }
@@ -175,7 +175,7 @@ class Versioner {
           };
           return &node != &counted_.guard()->regions[1].back() && !contains(outer, is_target);
         }
-        return node.op == Op::Fail || info(node.op).effect == Effect::Acts;
+        return node.op == Op::Fail || info(node.op).effect == Effect::SideEffect;
       };
       if (contains(outer, is_obstacle)) return false;
     }
@@ -200,7 +200,7 @@ class Versioner {
       for (Region& inner : node->regions) confine_loads(inner, passed);
       if (is_open_check(*node)) {
         const Value holds = std::exchange(node->operands[0], f_.boolean(true));
-        passed = builder.both(passed, narrowed(builder, holds));
+        passed = builder.and_(passed, narrowed(builder, holds));
       }
       if (node->op != Op::Load) continue;
       Value& offset = node->operands[1];
@@ -225,7 +225,7 @@ class Versioner {
     const Value most =
         require_32_bits(before_.apply(Op::Max, {counted_.rounds(), f_.integer(Type::Int64, 0)}));
     Value rounds = before_.select(counted_.conditions(), most, zero);
-    if (f_.in_lanes) rounds = before_.insert(Op::LeastOfGroup, {rounds}, Type::Int32).result();
+    if (f_.in_lanes) rounds = before_.insert(Op::ReduceMinLanes, {rounds}, Type::Int32).result();
     const Value done = f_.add_value(Type::Int32);
     Builder top(f_, body_, body_.begin());
     Node& guard = top.construct(Op::If, {top.less(done, rounds)});
@@ -273,7 +273,7 @@ class Versioner {
   }
 
   Function& f_;
-  const Flow& flow_;
+  const DefUse& flow_;
   Region& region_;
   const Region::iterator loop_;
   Region& body_;
@@ -283,7 +283,8 @@ class Versioner {
 
 // Returns whether the region holds a loop.
 template <class Version>
-bool version_region(Function& function, const Flow& flow, Region& region, const Version& version) {
+bool version_region(Function& function, const DefUse& flow, Region& region,
+                    const Version& version) {
   bool has_loop = false;
   poll();
   for (auto node = region.begin(); node != region.end();) {
@@ -299,7 +300,7 @@ bool version_region(Function& function, const Flow& flow, Region& region, const 
 }
 
 // Only the outermost of a nest is copied, so that the code no more than doubles.
-void version_directions(Function& function, const Function& marked, const Flow& flow,
+void version_directions(Function& function, const Function& marked, const DefUse& flow,
                         Region& region) {
   constexpr int kMaxNodes = 400;
   for (auto node = region.begin(); node != region.end();) {
@@ -314,7 +315,7 @@ void version_directions(Function& function, const Function& marked, const Flow& 
 
 template <class Version>
 void version_all(Function& function, const Version& version) {
-  version_region(function, Flow(function), function.body.regions[0], version);
+  version_region(function, DefUse(function), function.body.regions[0], version);
 }
 
 }  // namespace
@@ -323,8 +324,8 @@ void version_loops(Function& function) {
   if (!function.in_lanes)
     return version_all(function, [](Versioner loop) { loop.for_scalars(false); });
   Function marked = function;
-  mark_shapes(marked);
-  version_directions(function, marked, Flow(function), function.body.regions[0]);
+  analyse_uniformity(marked);
+  version_directions(function, marked, DefUse(function), function.body.regions[0]);
   const std::vector<bool> is_divergent = find_divergence_in_group(function);
   version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
 }

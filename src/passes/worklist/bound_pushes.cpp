@@ -5,7 +5,7 @@
 
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -26,7 +26,7 @@ class Forecast {
   // As a double; null if it cannot be known.
   Value most_rounds(const Node& loop) {
     const Region& body = loop.regions[0];
-    const auto waits = [](const Node& node) { return is(node, Irregular::Wait); };
+    const auto waits = [](const Node& node) { return is(node, WorklistOp::Wait); };
     if (std::any_of(body.begin(), body.end(), waits)) return f_.real(Type::Double, 1);
     const Value rounds = loop.op == Op::ForAll ? loop.operands[0] : limit_of(loop);
     const Value most = rounds ? at_most(rounds) : Value{};
@@ -72,8 +72,8 @@ class Forecast {
 
   Value length_if_steady(Value pointer) {
     const auto found = definitions_.find(pointer);
-    if (found != definitions_.end() && is(*found->second, Irregular::Items))
-      return insert(b_, Irregular::Length, {}, Type::Int64).result();
+    if (found != definitions_.end() && is(*found->second, WorklistOp::Items))
+      return insert(b_, WorklistOp::Length, {}, Type::Int64).result();
     for (const Parameter& parameter : f_.parameters) {
       if (parameter.value == pointer && !parameter.is_written) return parameter.length;
     }
@@ -81,7 +81,7 @@ class Forecast {
   }
 
   Value copy_node(const Node& node) {
-    const bool asks = is(node, Irregular::Items) || is(node, Irregular::Length);
+    const bool asks = is(node, WorklistOp::Items) || is(node, WorklistOp::Length);
     if (!asks && node.op != Op::Load && (!is_pure(node.op) || node.op == Op::Geometry)) return {};
     Node twin = clone(f_, node);
     for (Value& operand : twin.operands) {
@@ -128,10 +128,10 @@ class Estimator {
 
   void visit(const Region& region, const Loops& loops) {
     for (const Node& node : region) {
-      if (is(node, Irregular::Push) || is(node, Irregular::Retry)) {
+      if (is(node, WorklistOp::Push) || is(node, WorklistOp::Retry)) {
         const auto outer = std::find_if(loops.begin(), loops.end(),
                                         [](const Node* loop) { return loop->op == Op::ForAll; });
-        add({is(node, Irregular::Push) ? 0 : 1, loops, outer != loops.end() ? *outer : nullptr});
+        add({is(node, WorklistOp::Push) ? 0 : 1, loops, outer != loops.end() ? *outer : nullptr});
       }
       Loops deeper = loops;
       if (node.op == Op::Loop || node.op == Op::ForAll) deeper.push_back(&node);
@@ -196,7 +196,7 @@ class Estimator {
     Values sums = {real(0), real(0)};
     for (const Push& push : pushes)
       sums[push.list] = b.add(sums[push.list], forecast.product(push.loops, outer));
-    insert(b, Irregular::Give, {b.apply(Op::Max, sums)});
+    insert(b, WorklistOp::Give, {b.apply(Op::Max, sums)});
     b.exit(loop.label);
   }
 
@@ -214,4 +214,4 @@ PushBounds bound_pushes(Context& cx, Builder& b, const Node& invocation) {
   return Estimator(cx, b, invocation).take();
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

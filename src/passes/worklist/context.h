@@ -9,7 +9,7 @@
 #include "passes/worklist/lower.h"
 #include "passes/worklist/rewriting.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 
 // A word of the control or of the counters.
 #define GK_WORD(Struct, member) (static_cast<std::int64_t>(offsetof(Struct, member)) / kWordBytes)
@@ -115,4 +115,4 @@ void make_resumable(Context& cx);
 // Barriers across the grid, and waits for locks.
 void lower_waits(const Context& cx, ir::Function& function);
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

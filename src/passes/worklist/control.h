@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 
 // The items being read, those for the next invocation and those to retry trade buffers as they go.
 inline constexpr int kBuffers = 3;
@@ -67,4 +67,4 @@ struct Control {
 inline constexpr std::int64_t kWordBytes = 8;
 inline constexpr std::int64_t kControlWords = sizeof(Control) / kWordBytes;
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

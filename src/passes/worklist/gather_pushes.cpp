@@ -3,7 +3,7 @@
 
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -14,16 +14,16 @@ constexpr int kCpuBufferItems = 512;
 
 enum Place : std::uint8_t { kList, kFirst, kRoom, kCounter };
 
-bool is_push(const Node& node) { return is(node, Irregular::Push) || is(node, Irregular::Retry); }
+bool is_push(const Node& node) { return is(node, WorklistOp::Push) || is(node, WorklistOp::Retry); }
 
 Value thread_index(Builder& b) {
   return b.convert(b.geometry(Geometry::ThreadIndex, 0), Type::Int64);
 }
 
-Value lane_index(Builder& b) { return b.both(thread_index(b), i64(b, kWarpSize - 1)); }
+Value lane_index(Builder& b) { return b.and_(thread_index(b), i64(b, kWarpSize - 1)); }
 
 Value shuffle(Builder& b, Value value, Value lane) {
-  const Value source = b.convert(b.both(lane, i64(b, kWarpSize - 1)), Type::Int32);
+  const Value source = b.convert(b.and_(lane, i64(b, kWarpSize - 1)), Type::Int32);
   return b.insert(Op::Shuffle, {value, source}, b.function().type(value)).result();
 }
 
@@ -41,7 +41,7 @@ Value combine(Builder& b, Reduction reduction, Value x, Value y) {
 }
 
 void give(const Context& cx, Builder& b, Reduction reduction, Value word, Value number) {
-  when(b, b.negate(b.equal(number, identity(b.function(), reduction))), [&] {
+  when(b, b.not_(b.equal(number, identity(b.function(), reduction))), [&] {
     if (reduction == Reduction::Sum) {
       atomic(b, Atomic::Add, Type::Double, cx.lowered.control, word, {number});
     } else {
@@ -110,7 +110,7 @@ Gatherer::Gatherer(Context& cx, Builder& b, Node& loop) : cx_(cx) {
   replace_nodes(
       f, loop.regions[0],
       [&](const Node& node) {
-        return is(node, Irregular::Give) || (gathers_pushes && is_push(node));
+        return is(node, WorklistOp::Give) || (gathers_pushes && is_push(node));
       },
       [&](Builder& there, Node& node) {
         is_push(node) ? gather_push(there, node) : gather_number(there, node);
@@ -141,7 +141,7 @@ void Gatherer::flush_together(Builder& b) const {
     const List& list = entry.second;
     const Value items = list.count.get(b);
     const Value votes = cx_.meet(b, by_block ? Op::Barrier : Op::Ballot, b.less(i64(b, 0), items));
-    when(b, b.negate(b.equal(votes, b.like(votes, 0))), [&] {
+    when(b, b.not_(b.equal(votes, b.like(votes, 0))), [&] {
       const Value few = b.convert(items, Type::Int32);
       const Scan scan = by_block ? scan_block(cx_, b, few, "pushes") : scan_warp(b, few);
       const auto reserve_all = [&] {
@@ -184,7 +184,7 @@ void Gatherer::finish(Builder& b) const {
 void lower_pushes(const Context& cx, Function& function) {
   replace_nodes(
       function, function.body.regions[0],
-      [](const Node& node) { return is_push(node) || is(node, Irregular::Give); },
+      [](const Node& node) { return is_push(node) || is(node, WorklistOp::Give); },
       [&](Builder& b, Node& node) {
         const Values place(node.operands.begin() + 1, node.operands.end());
         if (!is_push(node))
@@ -195,4 +195,4 @@ void lower_pushes(const Context& cx, Function& function) {
       });
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

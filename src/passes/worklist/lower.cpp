@@ -1,6 +1,6 @@
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -50,7 +50,7 @@ void Context::write(Builder& b, std::int64_t word, Value value) const {
 void Context::once(Builder& b, const std::function<void()>& action) const {
   if (!is_resident) return action();
   const Value place =
-      b.either(b.geometry(Geometry::BlockIndex, 0), b.geometry(Geometry::ThreadIndex, 0));
+      b.or_(b.geometry(Geometry::BlockIndex, 0), b.geometry(Geometry::ThreadIndex, 0));
   when(b, b.equal(place, b.like(place, 0)), action);
 }
 
@@ -82,4 +82,4 @@ Lowered make_forking(const Function& program, const Switches& switches, RunLoop 
   return finish(cx);
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

@@ -4,7 +4,7 @@
 #include "ir/ir.h"
 #include "passes/worklist/control.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 
 // How many threads' pushes share an atomic addition.
 enum class Aggregate : std::uint8_t { None, Thread, Warp, Block };
@@ -51,4 +51,4 @@ Lowered make_forking(const ir::Function& program, const Switches& switches, RunL
 // After the ordinary passes: a thread that fails first tells those that may be waiting for it.
 void signal_failures(ir::Function& function, ir::Value control);
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

@@ -4,7 +4,7 @@
 
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -28,9 +28,9 @@ void separate_loops(Function& f, Region& region, bool ends_kernel) {
       continue;
     }
     const auto following = std::next(node);
-    if (is(*following, Irregular::Barrier) || (ends_kernel && following->op == Op::Exit)) continue;
+    if (is(*following, WorklistOp::Barrier) || (ends_kernel && following->op == Op::Exit)) continue;
     Builder b(f, region, following);
-    insert(b, Irregular::Barrier);
+    insert(b, WorklistOp::Barrier);
   }
 }
 
@@ -46,10 +46,10 @@ class Lowering {
   void run() {
     walk(f_.body, [&](const Node& node) {
       if (node.op == Op::Invoke) cx_.site = node.site;
-      if (is(node, Irregular::Keep))
+      if (is(node, WorklistOp::Keep))
         cx_.lowered.variables = std::max<std::int64_t>(cx_.lowered.variables, node.axis + 1);
     });
-    for (const Irregular use : {Irregular::Items, Irregular::Push, Irregular::Retry})
+    for (const WorklistOp use : {WorklistOp::Items, WorklistOp::Push, WorklistOp::Retry})
       cx_.lowered.uses_worklist = cx_.lowered.uses_worklist || contains(f_.body, use);
     Region& body = f_.body.regions[0];
     for (auto node = body.begin(); node != body.end(); ++node) {
@@ -57,8 +57,7 @@ class Lowering {
       if (node->op == Op::Exit) report(b, Status::Finished);
     }
     replace_nodes(
-        f_, body,
-        [](const Node& node) { return node.op == Op::Invoke || node.op == Op::Irregular; },
+        f_, body, [](const Node& node) { return node.op == Op::Invoke || node.op == Op::Worklist; },
         [&](Builder& b, Node& node) {
           node.op == Op::Invoke ? lower_invocation(b, node) : lower_on_host(b, node);
         });
@@ -112,36 +111,35 @@ class Lowering {
 
   // Null unless the node only asks about the progress.
   Value answer(Builder& b, const Node& node) const {
-    if (is(node, Irregular::Items)) return buffer(b, kIn);
-    if (is(node, Irregular::Spare)) return buffer(b, kRetry);
-    if (is(node, Irregular::Length)) return get(b, kInLength);
-    if (is(node, Irregular::Pass)) return get(b, kPass);
-    if (!is(node, Irregular::LockToken)) return {};
+    if (is(node, WorklistOp::Items)) return buffer(b, kIn);
+    if (is(node, WorklistOp::Spare)) return buffer(b, kRetry);
+    if (is(node, WorklistOp::Length)) return get(b, kInLength);
+    if (is(node, WorklistOp::Pass)) return get(b, kPass);
+    if (!is(node, WorklistOp::LockToken)) return {};
     return b.convert(cx_.read(b, GK_WORD(Control, lock_token)), Type::Int32);
   }
 
   void lower_on_host(Builder& b, Node& node) {
-    if (is(node, Irregular::Keep)) {
+    if (is(node, WorklistOp::Keep)) {
       const std::int64_t word = kControlWords + 2 * static_cast<std::int64_t>(node.axis);
       cx_.once(b, [&] {
         cx_.write(b, word, b.add(node.operands[0], i64(b, 1)));
         cx_.write(b, word + 1, node.operands[1]);
       });
-    } else if (is(node, Irregular::Round)) {
-      when(b, b.negate(spend(b)), [&] {
+    } else if (is(node, WorklistOp::Round)) {
+      when(b, b.not_(spend(b)), [&] {
         report(b, Status::Paused);
-        insert(b, Irregular::Pause);
+        insert(b, WorklistOp::Pause);
       });
     } else {
-      replacements_.set(node.result(), is(node, Irregular::Reduced) ? reduced_ : answer(b, node));
+      replacements_.set(node.result(), is(node, WorklistOp::Reduced) ? reduced_ : answer(b, node));
     }
   }
 
   // Answers the questions in `code` where `b` is.
   void answer_all(Builder& b, Region& code) {
     replace_nodes(
-        f_, code,
-        [](const Node& node) { return node.op == Op::Irregular && !node.results.empty(); },
+        f_, code, [](const Node& node) { return node.op == Op::Worklist && !node.results.empty(); },
         [&](Builder& /*there*/, Node& node) { replacements_.set(node.result(), answer(b, node)); });
   }
 
@@ -171,15 +169,15 @@ class Lowering {
     const Value total = word(counters, is_sum ? GK_WORD(Counters, sum) : kLeast);
     walk(kernel, [&](Node& node) {
       Values& operands = node.operands;
-      if (is(node, Irregular::Push)) operands.insert(operands.end(), out.begin(), out.end());
-      if (is(node, Irregular::Retry)) operands.insert(operands.end(), retry.begin(), retry.end());
-      if (!is(node, Irregular::Give)) return;
+      if (is(node, WorklistOp::Push)) operands.insert(operands.end(), out.begin(), out.end());
+      if (is(node, WorklistOp::Retry)) operands.insert(operands.end(), retry.begin(), retry.end());
+      if (!is(node, WorklistOp::Give)) return;
       operands.push_back(total);
       node.axis = kernel.selector;
     });
     separate_loops(f_, kernel.regions[0], true);
     place_iteration(b, std::move(kernel), {}, f_.boolean(true));
-    insert(b, Irregular::Barrier);
+    insert(b, WorklistOp::Barrier);
     return counters;
   }
 
@@ -202,18 +200,18 @@ class Lowering {
           return b.convert(b.apply(Op::Min, {items, limit}), Type::Int64);
         };
         const Value spare =
-            contains(kernel, Irregular::Spare) ? b.mul(get(b, kInLength), i64(b, 2)) : i64(b, 0);
+            contains(kernel, WorklistOp::Spare) ? b.mul(get(b, kInLength), i64(b, 2)) : i64(b, 0);
         return Values{within_limit(b.add(pushes[0], b.convert(get(b, kOutLength), Type::Double))),
                       b.apply(Op::Max, {within_limit(pushes[1]), spare})};
       };
       const auto fits = [&](const Values& needed) {
-        return b.both(b.less_equal(needed[0], room(b, kOut)),
+        return b.and_(b.less_equal(needed[0], room(b, kOut)),
                       b.less_equal(needed[1], room(b, kRetry)));
       };
       std::array<Value, 2> pushes = bounds.rough;
       if (!bounds.measure.empty()) {
         const Value measured = choose(
-            b, b.negate(fits(needs(pushes))),
+            b, b.not_(fits(needs(pushes))),
             [&] {
               Node measure;
               measure.label = f_.add_label();
@@ -229,9 +227,9 @@ class Lowering {
         }
       }
       const Values needed = needs(pushes);
-      leave_if(b.both(fits(needed), spend(b)), {});
+      leave_if(b.and_(fits(needed), spend(b)), {});
       report(b, Status::Paused, needed[0], needed[1]);
-      insert(b, Irregular::Pause);
+      insert(b, WorklistOp::Pause);
       return Values{};
     });
   }
@@ -242,19 +240,19 @@ class Lowering {
     const auto overflows = [&](Value length, std::int64_t role) {
       return b.less(b.apply(Op::Min, {room(b, role), limit}), length);
     };
-    when(b, b.either(overflows(pushed, kOut), overflows(retried, kRetry)), [&] {
+    when(b, b.or_(overflows(pushed, kOut), overflows(retried, kRetry)), [&] {
       report(b, Status::Overflowed, b.apply(Op::Max, {pushed, retried}));
       b.exit(f_.body.label);
     });
   }
 
   void lower_invocation(Builder& b, Node& kernel) {
-    const bool pushes = contains(kernel, Irregular::Push);
-    const bool retries = contains(kernel, Irregular::Retry);
+    const bool pushes = contains(kernel, WorklistOp::Push);
+    const bool retries = contains(kernel, WorklistOp::Retry);
     const bool uses_up = pushes || retries || kernel.axis == kDrains;
     const bool is_sum = kernel.selector == static_cast<int>(Reduction::Sum);
     // No thread may change what a slower one has yet to read.
-    if (host_reads_) insert(b, Irregular::Barrier);
+    if (host_reads_) insert(b, WorklistOp::Barrier);
     const Value nothing =
         f_.real(Type::Double, is_sum ? 0 : std::numeric_limits<double>::infinity());
     reduced_ = repeat(b, {nothing}, [&](const Values& so_far, const LeaveIf& leave_if) {
@@ -300,4 +298,4 @@ class Lowering {
 
 void lower_invocations(Context& cx) { Lowering(cx).run(); }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

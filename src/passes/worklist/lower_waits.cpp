@@ -1,7 +1,7 @@
 // No wait outlasts the thread that it is for: each also ends when a thread has failed or ended.
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -24,7 +24,7 @@ Value wait_for_blocks(const Context& cx, Builder& b) {
   const Value goal = b.add(b.sub(earlier, b.apply(Op::FloorMod, {earlier, blocks})), blocks);
   const auto all_came = [&] { return b.less_equal(goal, watch(b, control, arrivals)); };
   repeat(b, {}, [&](const Values& /*none*/, const LeaveIf& leave_if) {
-    leave_if(b.either(all_came(), is_raised(b, control, GK_WORD(Control, has_failed))), {});
+    leave_if(b.or_(all_came(), is_raised(b, control, GK_WORD(Control, has_failed))), {});
     when(b, is_raised(b, control, GK_WORD(Control, has_ended)), [&] {
       fence(b);
       b.check(all_came(), cx.site);
@@ -32,20 +32,20 @@ Value wait_for_blocks(const Context& cx, Builder& b) {
     return Values{};
   });
   fence(b);
-  return b.negate(is_raised(b, control, GK_WORD(Control, has_failed)));
+  return b.not_(is_raised(b, control, GK_WORD(Control, has_failed)));
 }
 
 }  // namespace
 
 void lower_waits(const Context& cx, Function& function) {
   replace_nodes(
-      function, function.body.regions[0], [](const Node& node) { return node.op == Op::Irregular; },
+      function, function.body.regions[0], [](const Node& node) { return node.op == Op::Worklist; },
       [&](Builder& b, Node& node) {
         const auto end_thread = [&] { b.exit(function.body.label); };
-        if (is(node, Irregular::Wait))
+        if (is(node, WorklistOp::Wait))
           return when(b, is_raised(b, cx.lowered.control, GK_WORD(Control, has_failed)),
                       end_thread);
-        ensure(is(node, Irregular::Barrier), "only waits are left of an irregular program");
+        ensure(is(node, WorklistOp::Barrier), "only waits are left of an irregular program");
         if (!cx.is_resident) return;
         cx.meet(b, Op::Barrier);
         const Value thread = b.geometry(Geometry::ThreadIndex, 0);
@@ -74,9 +74,9 @@ void signal_failures(Function& function, Value control) {
           fence(b);
           b.fail(node.site, {node.operands.begin() + (is_check ? 1 : 0), node.operands.end()});
         };
-        is_check ? when(b, b.negate(node.operands[0]), fail) : fail();
+        is_check ? when(b, b.not_(node.operands[0]), fail) : fail();
       });
   verify(function, "signal_failures");
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

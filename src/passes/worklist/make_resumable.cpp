@@ -2,7 +2,7 @@
 // passing over all that came before and taking the results from what the pause saved.
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -14,7 +14,7 @@ class Resumption {
   void run() {
     int pauses = 0;
     walk(f_.body, [&](Node& node) {
-      if (is(node, Irregular::Pause)) node.axis = ++pauses;
+      if (is(node, WorklistOp::Pause)) node.axis = ++pauses;
     });
     first_word_ = kControlWords + 2 * cx_.lowered.variables;
     enter(f_.body.regions[0], {});
@@ -45,7 +45,7 @@ class Resumption {
   static int last_pause(const Node& holder) {
     int last = 0;
     walk(holder, [&](const Node& node) {
-      if (is(node, Irregular::Pause)) last = node.axis;
+      if (is(node, WorklistOp::Pause)) last = node.axis;
     });
     return last;
   }
@@ -102,7 +102,7 @@ class Resumption {
 
   void descend(Region& region, Region::iterator holder, Values in_scope) {
     Builder b(f_, region, holder);
-    if (holder->op == Op::Irregular) {
+    if (holder->op == Op::Worklist) {
       when(b, is_due(b, 0), [&] {
         pauses_.push_back({holder->axis, &b.region(), in_scope});
         b.exit(f_.body.label);
@@ -113,7 +113,7 @@ class Resumption {
     }
     for (std::size_t k = 0; k < holder->parameters.size(); ++k) {
       const auto saved = [&] { return restore(b, holder->parameters[k], in_scope); };
-      holder->operands[k] = choose(b, b.negate(is_due(b, 0)), saved, holder->operands[k]);
+      holder->operands[k] = choose(b, b.not_(is_due(b, 0)), saved, holder->operands[k]);
     }
     for (Region& inner : holder->regions) enter(inner, in_scope);
   }
@@ -130,4 +130,4 @@ class Resumption {
 
 void make_resumable(Context& cx) { Resumption(cx).run(); }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

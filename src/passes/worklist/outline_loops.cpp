@@ -2,7 +2,7 @@
 // program, and each outer loop is a launch of its own, which stays on that thread if it is short.
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -42,7 +42,7 @@ class Fission {
   static std::vector<const Node*> barriers_in(const Region& wave) {
     std::vector<const Node*> barriers;
     walk(wave.back(), [&](const Node& node) {
-      if (is(node, Irregular::Barrier)) barriers.push_back(&node);
+      if (is(node, WorklistOp::Barrier)) barriers.push_back(&node);
     });
     return barriers;
   }
@@ -50,7 +50,7 @@ class Fission {
   // Moves into `part` what comes before the next barrier.
   void take_part(Node& part, Region& wave) {
     const auto barrier = std::find_if(
-        wave.begin(), wave.end(), [](const Node& node) { return is(node, Irregular::Barrier); });
+        wave.begin(), wave.end(), [](const Node& node) { return is(node, WorklistOp::Barrier); });
     Region& body = part.regions[0];
     Builder b(f_, body);
     const auto word = [&](Value value) {
@@ -140,7 +140,7 @@ void outline_loops(Context& cx, RunLoop run_loop) {
   Region& body = f.body.regions[0];
   std::int64_t& words = cx.lowered.exchange_words;
   const auto has_barriers = [](const Node& node) {
-    return is_for_all(node) && contains(node, Irregular::Barrier);
+    return is_for_all(node) && contains(node, WorklistOp::Barrier);
   };
   replace_nodes(f, body, has_barriers, [&](Builder& b, Node& loop) {
     if (!contains(loop, Op::Allocate)) {
@@ -176,4 +176,4 @@ void outline_loops(Context& cx, RunLoop run_loop) {
   });
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

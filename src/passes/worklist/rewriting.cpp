@@ -3,7 +3,7 @@
 #include "ir/structured.h"
 #include "ir/worklist.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -154,4 +154,4 @@ Value Variable::get(Builder& b) const { return b.load(type_, pointer_, i64(b, 0)
 
 void Variable::set(Builder& b, Value value) const { b.store(pointer_, i64(b, 0), value); }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

@@ -7,7 +7,7 @@
 
 #include "ir/rewrite.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 
 // The free values of these nodes, as a set.
 std::set<ir::Value> used_by(const ir::Function& function, ir::Region::const_iterator first,
@@ -48,4 +48,4 @@ class Variable {
   ir::Value pointer_;
 };
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

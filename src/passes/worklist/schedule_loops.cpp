@@ -2,7 +2,7 @@
 // part in every wave. So its threads can meet wherever `lift` has brought the code together.
 #include "passes/worklist/context.h"
 
-namespace gk::passes::irregular {
+namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
@@ -13,7 +13,7 @@ constexpr std::size_t kMaxPublished = 18;
 // The inner loops that an iteration runs at most once, and its barriers, in their order.
 void find_meetings(const Region& region, std::vector<const Node*>& found) {
   for (const Node& node : region) {
-    if (node.op == Op::ForAll || is(node, Irregular::Barrier)) found.push_back(&node);
+    if (node.op == Op::ForAll || is(node, WorklistOp::Barrier)) found.push_back(&node);
     if (node.op != Op::If && node.op != Op::Block) continue;
     for (const Region& inner : node.regions) find_meetings(inner, found);
   }
@@ -39,7 +39,7 @@ class Sharing {
         loop_(loop),
         borrowed_(std::move(borrowed)),
         thread_(b.convert(b.geometry(Geometry::ThreadIndex, 0), Type::Int64)),
-        lane_(b.both(thread_, i64(b, kWarpSize - 1))),
+        lane_(b.and_(thread_, i64(b, kWarpSize - 1))),
         warp_(b.apply(Op::FloorDiv, {thread_, i64(b, kWarpSize)})) {}
 
   // All that threads tell each other is told before any iteration runs, and so before one can fail.
@@ -105,7 +105,7 @@ class Sharing {
     repeat(b_, {b_.mul(warp, i64(b_, kWarpSize)), owners},
            [&](const Values& at, const LeaveIf& leave_if) {
              leave_if(b_.equal(at[1], i64(b_, 0)), {});
-             when(b_, b_.equal(b_.both(at[1], one), one), [&] {
+             when(b_, b_.equal(b_.and_(at[1], one), one), [&] {
                const Substitution theirs = borrow(at[0]);
                count(b_, rank, b_.load(Type::Int64, words("counts"), at[0]), i64(b_, team),
                      [&](Value position) { iteration(position, theirs); });
@@ -164,7 +164,7 @@ void spread(Context& cx, Builder& b, Node& loop) {
   const Value ahead = b.mul(wide(Geometry::BlockIndex), i64(b, kBlockThreads));
   const Value threads = b.mul(wide(Geometry::GridSize), i64(b, kBlockThreads));
   // Where the grid meets, even a block with nothing to do must come.
-  const bool grid_meets = contains(loop, Irregular::Barrier);
+  const bool grid_meets = contains(loop, WorklistOp::Barrier);
   count(b, grid_meets ? i64(b, 0) : ahead, length, threads, [&](Value first) {
     Region wave;
     Builder inside(cx.f, wave);
@@ -174,7 +174,7 @@ void spread(Context& cx, Builder& b, Node& loop) {
     bring_together(cx, wave);
     b.region().splice(b.region().end(), wave);
     gatherer.flush_together(b);
-    if (grid_meets) insert(b, Irregular::Barrier);
+    if (grid_meets) insert(b, WorklistOp::Barrier);
   });
   gatherer.finish(b);
 }
@@ -187,4 +187,4 @@ void schedule_loops(Context& cx) {
       [&](Builder& b, Node& loop) { spread(cx, b, loop); });
 }
 
-}  // namespace gk::passes::irregular
+}  // namespace gk::passes::worklist

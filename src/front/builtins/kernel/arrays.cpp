@@ -14,9 +14,9 @@ constexpr std::int64_t kMaxExtent = std::int64_t{1} << 30;
 ir::Value extent(Lowering& cx, const Scalar& given) {
   ir::Builder& b = cx.b;
   const Scalar n = promote(b, cx.number(given), is_real(given.type) ? RType::Double : RType::Int64);
-  const ir::Value is_sane = b.both(b.less_equal(b.like(n.number, 0), n.number),
+  const ir::Value is_sane = b.and_(b.less_equal(b.like(n.number, 0), n.number),
                                    b.less(n.number, b.like(n.number, kMaxExtent)));
-  cx.check(b.both(is_sane, b.negate(n.missing)),
+  cx.check(b.and_(is_sane, b.not_(n.missing)),
            {"An array cannot have the size ", detail(0, n.type), "."}, {n});
   return b.convert(n.number, Type::Int64);
 }

@@ -129,7 +129,7 @@ Value lower_bitwise(Lowering& cx, const Call& call) {
   return element.update([&](const Scalar& old) {
     if (old.type == RType::Logical) return connect(b, kOp, old, value);
     return Scalar{old.type, b.apply(kOp, {old.number, value.number}),
-                  b.either(old.missing, value.missing)};
+                  b.or_(old.missing, value.missing)};
   });
 }
 
@@ -149,8 +149,8 @@ Value lower_compare_and_swap(Lowering& cx, const Call& call) {
   }
   // R's NA has more than one pattern of bits.
   return element.update([&](const Scalar& old) {
-    const ir::Value are_missing = b.both(b.is_nan(old.number), b.is_nan(expected));
-    return select(b, b.either(same_bits(b, old.number, expected), are_missing), value, old);
+    const ir::Value are_missing = b.and_(b.is_nan(old.number), b.is_nan(expected));
+    return select(b, b.or_(same_bits(b, old.number, expected), are_missing), value, old);
   });
 }
 

@@ -14,7 +14,7 @@ ir::Value meet(Lowering& cx, Op op, const ir::Values& vote) {
                                      : "Some threads of the warp do not reach this operation."},
                            "Every thread that has not returned must come here, so move it out of "
                            "the `if` or loop that only some take.");
-  cx.b.check(cx.b.insert(Op::Together, {}, Type::Bool).result(), site);
+  cx.b.check(cx.b.insert(Op::AllLanesActive, {}, Type::Bool).result(), site);
   ir::Node& node = cx.b.insert(
       op, vote, vote.empty() ? std::nullopt : std::optional(of_block ? Type::Int32 : Type::Int64));
   node.site = site;
@@ -28,12 +28,12 @@ Value lower_vote(Lowering& cx, const Call& call) {
   const Scalar x = to_logical(b, cx.number(call["x"]));
   const auto in_any = [&](ir::Value vote) {
     const ir::Value votes = meet(cx, kMeeting, {vote});
-    return b.negate(b.equal(votes, b.like(votes, 0)));
+    return b.not_(b.equal(votes, b.like(votes, 0)));
   };
-  const ir::Value decided = in_any(kAll ? b.negate(b.either(x.number, x.missing)) : x.number);
+  const ir::Value decided = in_any(kAll ? b.not_(b.or_(x.number, x.missing)) : x.number);
   const ir::Value missing =
-      cx.f.equals(x.missing, 0) ? x.missing : b.both(in_any(x.missing), b.negate(decided));
-  return logical(kAll ? b.negate(b.either(decided, missing)) : decided, missing);
+      cx.f.equals(x.missing, 0) ? x.missing : b.and_(in_any(x.missing), b.not_(decided));
+  return logical(kAll ? b.not_(b.or_(decided, missing)) : decided, missing);
 }
 
 Value lower_barrier(Lowering& cx, const Call& /*call*/) {
@@ -75,21 +75,21 @@ Value lower_shuffle(Lowering& cx, const Call& call) {
   const ir::Value n = b.sub(given.number, b.like(given.number, least));
   const ir::Value size = b.like(n, ir::kWarpSize);
   const auto is_lane = [&](ir::Value k) {
-    return b.both(b.less_equal(b.like(k, 0), k), b.less(k, size));
+    return b.and_(b.less_equal(b.like(k, 0), k), b.less(k, size));
   };
-  cx.check(b.both(b.both(b.less_equal(b.like(n, least), given.number), b.less(n, size)),
-                  b.negate(given.missing)),
+  cx.check(b.and_(b.and_(b.less_equal(b.like(n, least), given.number), b.less(n, size)),
+                  b.not_(given.missing)),
            {quoted(formal) + " must be from " + std::to_string(least) + " to " +
                 std::to_string(ir::kWarpSize - 1 + least) + ", not ",
             detail(0, RType::Integer), "."},
            {given});
   const ir::Value source = kOp == Op::Select ? n : b.apply(kOp, {lane(cx), n});
   const ir::Value members = b.convert(meet(cx, Op::Ballot, {cx.f.boolean(true)}), Type::Int64);
-  const ir::Value bit = b.both(b.apply(Op::ShiftRight, {members, b.convert(source, Type::Int64)}),
+  const ir::Value bit = b.and_(b.apply(Op::ShiftRight, {members, b.convert(source, Type::Int64)}),
                                b.like(members, 1));
-  const ir::Value is_whole = b.equal(members, b.like(members, 0xffffffff));
+  const ir::Value is_full_warp = b.equal(members, b.like(members, 0xffffffff));
   const ir::Value exists =
-      b.both(is_lane(source), b.either(is_whole, b.equal(bit, b.like(bit, 1))));
+      b.and_(is_lane(source), b.or_(is_full_warp, b.equal(bit, b.like(bit, 1))));
   const auto exchange = [&](ir::Value part) {
     return b.select(exists, b.insert(Op::Shuffle, {part, source}, cx.f.type(part)).result(), part);
   };

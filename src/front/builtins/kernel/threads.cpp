@@ -18,7 +18,7 @@ Value lower_geometry(Lowering& cx, const Call& /*call*/) {
 }
 
 Value lower_global_index(Lowering& cx, const Call& call) {
-  if (cx.is_whole())
+  if (cx.is_whole_function())
     cx.refuse("A function for `gpuFunction()` runs once, and has no `globalIndex()`.",
               "Write it as a kernel, for `compileGPUKernel()`.");
   const double d =

@@ -26,19 +26,19 @@ std::string words(Lowering& cx, const std::vector<Argument>& parts) {
 }
 
 Value lower_hopes(Lowering& cx, const Call& call) {
-  return answer(cx, cx.hopes(words(cx, call.dots())));
+  return answer(cx, cx.may_speculate(words(cx, call.dots())));
 }
 
 template <bool kIsGeneral>
 Value lower_rely_on(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  cx.rely_on(holds, words(cx, call.dots()), kIsGeneral);
+  cx.assume(holds, words(cx, call.dots()), kIsGeneral);
   return Null{};
 }
 
 Value lower_expects(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  return answer(cx, cx.expects(holds, words(cx, call.dots())));
+  return answer(cx, cx.speculate(holds, words(cx, call.dots())));
 }
 
 Value lower_check(Lowering& cx, const Call& call) {
@@ -87,24 +87,25 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   const auto in_branch = [&] {
     return cx.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
   };
-  if (cx.f.is_constant(is_used) || !cx.hopes(claim)) return in_branch();
+  if (cx.f.is_constant(is_used) || !cx.may_speculate(claim)) return in_branch();
 
   const Lowering::Checkpoint before_guess = cx.checkpoint();
-  if (cx.is_whole()) cx.rely_on(is_used, claim);
-  ir::Node* guess = cx.is_whole() ? &cx.b.region().back() : nullptr;
+  if (cx.is_whole_function()) cx.assume(is_used, claim);
+  ir::Node* guess = cx.is_whole_function() ? &cx.b.region().back() : nullptr;
   const Lowering::Checkpoint start = cx.checkpoint();
   const auto may_stop = [](const ir::Node& node) {
-    const bool is_guess = node.role == ir::Role::Guess || node.role == ir::Role::Advisory;
+    const bool is_guess =
+        node.role == ir::Role::Speculation || node.role == ir::Role::PerformanceGuard;
     if (node.op == ir::Op::Loop) return node.role != ir::Role::Counted;
-    return ir::info(node.op).effect == ir::Effect::Acts ? node.op != ir::Op::Warn && !is_guess
-                                                        : node.op == ir::Op::Fail;
+    return ir::info(node.op).effect == ir::Effect::SideEffect ? node.op != ir::Op::Warn && !is_guess
+                                                              : node.op == ir::Op::Fail;
   };
   try {
     Value value = code();
     const bool acts = cx.has_changed(start) || cx.has_made(start, may_stop);
     const bool warns =
         cx.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
-    if (guess != nullptr && !acts) guess->role = ir::Role::Advisory;
+    if (guess != nullptr && !acts) guess->role = ir::Role::PerformanceGuard;
     if (guess != nullptr && !acts && !warns) guess->operands[0] = cx.f.boolean(true);
     if (guess != nullptr || (!acts && !warns)) return value;
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
@@ -119,11 +120,13 @@ Value lower_conversion_hint(Lowering& cx, const Call& call) {
   return Text{conversion_hint(cx.lower(call["x"]))};
 }
 
-Value lower_is_whole(Lowering& cx, const Call& /*call*/) { return answer(cx, cx.is_whole()); }
+Value lower_is_whole(Lowering& cx, const Call& /*call*/) {
+  return answer(cx, cx.is_whole_function());
+}
 
 // Whether the code is the host's, which alone can call a library.
 Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
-  return answer(cx, cx.is_whole() && !cx.is_in_over());
+  return answer(cx, cx.is_whole_function() && !cx.is_in_over());
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ class Function {
 // The scalar, and whether there is one.
 std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
   if (value.tag.code) return optional_scalar(cx, cx.resolve_type(value));
-  if (const auto* partial = value.as<Partial>()) return {partial->scalar, partial->exists};
+  if (const auto* partial = value.as<OptionalScalar>()) return {partial->scalar, partial->exists};
   if (value.as<Null>() != nullptr) return {na(cx.b, RType::Logical), cx.f.boolean(false)};
   return {cx.element(value), cx.f.boolean(true)};
 }
@@ -51,7 +51,7 @@ std::pair<ir::Value, ir::Value> space_for(Lowering& cx, const Value& x) {
 }
 
 void sweep_over(Lowering& cx, std::pair<ir::Value, ir::Value> space,
-                const std::function<void(ir::Sweep&)>& body) {
+                const std::function<void(ir::ParallelForBuilder&)>& body) {
   ensure(cx.over(space.first, space.second, body), "the prelude's rules are independent");
 }
 
@@ -96,15 +96,16 @@ Value lower_lift(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
   std::vector<Value> operands;
   for (const Argument& argument : call.dots()) operands.push_back(cx.lower(argument.expression));
-  return lift(cx, operands, Inherits::Any, true, [&](const std::vector<Scalar>& elements) {
-    return rule({elements.begin(), elements.end()});
-  });
+  return broadcast(cx, operands, AttributeRule::Any, true,
+                   [&](const std::vector<Scalar>& elements) {
+                     return rule({elements.begin(), elements.end()});
+                   });
 }
 
 Value lower_at(Lowering& cx, const Call& call) {
   const Value x = as_data(cx, cx.lower(call["x"]));
   const ir::Value offset = offset_argument(cx, call["offset"]);
-  if (const auto* partial = x.as<Partial>()) return partial->scalar;
+  if (const auto* partial = x.as<OptionalScalar>()) return partial->scalar;
   if (x.as<Null>() != nullptr) return na(cx.b, RType::Logical);
   space_for(cx, x);
   return element_at(cx, x, offset);
@@ -133,11 +134,11 @@ Scalar operand_of(Lowering& cx, Monoid monoid, const Scalar& x) {
 Value lower_fold(Lowering& cx, const Call& call) {
   const Monoid monoid = monoid_argument(cx, call);
   Value x = cx.lower(call["x"]);
-  if (const auto* partial = x.as<Partial>()) x = flatten(cx.b, x, partial->scalar.type);
+  if (const auto* partial = x.as<OptionalScalar>()) x = flatten(cx.b, x, partial->scalar.type);
   const auto rule =
       call.given("rule") != nullptr ? std::optional(Function(cx, call, "rule")) : std::nullopt;
   Scalar total;
-  sweep_over(cx, space_for(cx, x), [&](ir::Sweep& sweep) {
+  sweep_over(cx, space_for(cx, x), [&](ir::ParallelForBuilder& sweep) {
     const Scalar element = element_at(cx, x, sweep.offset());
     const auto [value, counts] = optional_scalar(cx, rule ? (*rule)({element}) : element);
     const Scalar operand = operand_of(cx, monoid, value);
@@ -167,7 +168,7 @@ Value lower_filter(Lowering& cx, const Call& call) {
   const Function keeps(cx, call, "keeps");
   const Function rule(cx, call, "rule");
   Array kept;
-  sweep_over(cx, space_for(cx, mask), [&](ir::Sweep& sweep) {
+  sweep_over(cx, space_for(cx, mask), [&](ir::ParallelForBuilder& sweep) {
     const Scalar test = element_at(cx, mask, sweep.offset());
     const ir::Value is_kept = to_logical(cx.b, cx.element(keeps({test}))).number;
     const Scalar element = cx.element(rule({known(cx.b, RType::Int64, sweep.offset()), test}));
@@ -186,12 +187,12 @@ Value lower_scatter(Lowering& cx, const Call& call) {
   array.inputs.clear();
   for (int part = 0; part < info(array.type).parts; ++part) {
     const ir::Value base = own_elements(cx.b, array);
-    sweep_over(cx, space_for(cx, offsets), [&](ir::Sweep& sweep) {
+    sweep_over(cx, space_for(cx, offsets), [&](ir::ParallelForBuilder& sweep) {
       const Scalar offset = promote(cx.b, element_at(cx, offsets, sweep.offset()), RType::Int64);
       const Scalar value = promote(cx.b, cx.element(rule.at(sweep.offset())), array.type);
       array.pointer = sweep.yield(
           Op::Scatter,
-          {cx.b.negate(offset.missing), base, part_offset(cx.b, array.type, offset.number, part),
+          {cx.b.not_(offset.missing), base, part_offset(cx.b, array.type, offset.number, part),
            stored_parts(cx.b, value)[part]},
           Type::Pointer);
     });
@@ -206,11 +207,11 @@ Value lower_histogram(Lowering& cx, const Call& call) {
   const Function bin_of(cx, call, "bin");
   const Function rule(cx, call, "rule");
   Array totals;
-  sweep_over(cx, {rounds, one(cx)}, [&](ir::Sweep& sweep) {
+  sweep_over(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& sweep) {
     const auto [bin, has_bin] = optional_scalar(cx, bin_of.at(sweep.row()));
     const auto [value, counts] = optional_scalar(cx, rule.at(sweep.row()));
     const Scalar operand = operand_of(cx, monoid, value);
-    const ir::Values operands = {cx.b.both(has_bin, counts), bins,
+    const ir::Values operands = {cx.b.and_(has_bin, counts), bins,
                                  cx.b.convert(bin.number, Type::Int64), operand.number};
     totals =
         flat_array(operand.type, sweep.yield(Op::Histogram, operands, Type::Pointer, monoid), bins);
@@ -222,7 +223,7 @@ Value lower_histogram(Lowering& cx, const Call& call) {
 const char* form_of(const Value& value) {
   const auto* array = value.as<Array>();
   if (array == nullptr) {
-    if (value.as<Partial>() != nullptr || value.as<Null>() != nullptr) return "optional";
+    if (value.as<OptionalScalar>() != nullptr || value.as<Null>() != nullptr) return "optional";
     return element_type(value) ? "long" : "whole";
   }
   const bool has_labels = labels_of(*array, 0).pointer || labels_of(*array, 1).pointer;
@@ -232,7 +233,7 @@ const char* form_of(const Value& value) {
 }
 
 // The type in R of each iteration's value, if that has a tag; otherwise NULL.
-Value collect_types(ir::Sweep& sweep, const Value& value, ir::Value iterations) {
+Value collect_types(ir::ParallelForBuilder& sweep, const Value& value, ir::Value iterations) {
   if (!value.tag.code) return Null{};
   return flat_array(RType::Integer, sweep.collect({value.tag.code}), iterations);
 }
@@ -248,7 +249,7 @@ Value lower_each(Lowering& cx, const Call& call) {
   std::optional<Value> found;
   std::string form = "long";
   Value types;
-  const bool is_apart = cx.over(length, one(cx), [&](ir::Sweep& sweep) {
+  const bool is_apart = cx.over(length, one(cx), [&](ir::ParallelForBuilder& sweep) {
     const Value value = rule.at(sweep.row());
     const auto vector = as_vector(value);
     found.reset();
@@ -295,8 +296,9 @@ Value lower_gives_list(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
   const Lowering::Checkpoint start = cx.checkpoint();
   bool gives_list = false;
-  cx.over(one(cx), one(cx),
-          [&](ir::Sweep& sweep) { gives_list = rule.at(sweep.row()).parts() != nullptr; });
+  cx.over(one(cx), one(cx), [&](ir::ParallelForBuilder& sweep) {
+    gives_list = rule.at(sweep.row()).parts() != nullptr;
+  });
   cx.go_back(start);
   return known(cx.b, RType::Logical, cx.f.boolean(gives_list));
 }
@@ -316,8 +318,8 @@ void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
   for (const ir::Node& node : nodes) {
     bool works = uses_any(node, worked);
     ir::walk(node, [&](const ir::Node& inner) {
-      works = works || inner.op == Op::Over || inner.op == Op::Loop || inner.op == Op::Library ||
-              inner.op == Op::Atomic;
+      works = works || inner.op == Op::ParallelFor || inner.op == Op::Loop ||
+              inner.op == Op::Library || inner.op == Op::Atomic;
     });
     if (!works) continue;
     working.insert(&node);
@@ -368,19 +370,19 @@ Value lower_place(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
   Array whole;
   Value types;
-  sweep_over(cx, {rounds, one(cx)}, [&](ir::Sweep& sweep) {
+  sweep_over(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& sweep) {
     const Scalar first = cx.element(start.at(sweep.row()));
     const Value given = rule.at(sweep.row());
     types = collect_types(sweep, given, rounds);
     const Value part = element_type(given) ? given
                                            : flatten(cx.b, given,
-                                                     given.as<Partial>() != nullptr
-                                                         ? given.as<Partial>()->scalar.type
+                                                     given.as<OptionalScalar>() != nullptr
+                                                         ? given.as<OptionalScalar>()->scalar.type
                                                          : RType::Logical);
     const RType type = element_type(part).value();
     const ir::Value offset = count_parts(cx.b, type, cx.b.convert(first.number, Type::Int64));
     const auto [rows, columns] = space_for(cx, part);
-    ir::Sweep inner(cx.b, rows, columns, cx.site({}));
+    ir::ParallelForBuilder inner(cx.b, rows, columns, cx.site({}));
     inner.node().role = ir::Role::Placed;
     const ir::Value copy = inner.collect(stored_parts(cx.b, element_at(cx, part, inner.offset())));
     inner.finish();

@@ -17,7 +17,7 @@ Value lower_record(Lowering& cx, const Call& call) {
 // The parts of a record, or the elements of a list from outside.
 Value lower_fields(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  if (const auto* outer = x.as<OuterList>()) return cx.fields_of(*outer);
+  if (const auto* outer = x.as<ExternalList>()) return cx.fields_of(*outer);
   if (x.parts() == nullptr) cx.refuse("A list is needed, but this is " + describe(x) + ".");
   return *x.parts();
 }
@@ -33,13 +33,14 @@ Value lower_column(Lowering& cx, const Call& call) {
 }
 
 Value lower_rows(Lowering& cx, const Call& call) {
-  return cx.element_of(lower_to<OuterList>(cx, call["x"]), {Source::Step::Kind::Rows, ""}, ".rows");
+  return cx.element_of(lower_to<ExternalList>(cx, call["x"]), {AccessPath::Step::Kind::Rows, ""},
+                       ".rows");
 }
 
 // Its value with the columns of `data`, if that has any, as variables.
 Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
   if (element_type(data)) return cx.lower(code);
-  const Lowering::Waiting waiting(cx, Lowering::placeholder(0), data);
+  const Lowering::EvaluatedOperand waiting(cx, Lowering::placeholder(0), data);
   Callable with;
   with.handler = find_handler("with");
   with.name = call.callee();
@@ -169,14 +170,14 @@ Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const std::string name = lower_to<Text>(cx, call["by"]).text;
   const auto* array = x.as<Array>();
-  std::optional<OuterList> outer =
-      x.as<OuterList>() != nullptr ? std::optional(*x.as<OuterList>()) : std::nullopt;
+  std::optional<ExternalList> outer =
+      x.as<ExternalList>() != nullptr ? std::optional(*x.as<ExternalList>()) : std::nullopt;
   if (array != nullptr && array->inputs.size() == 1) {
-    const Source source = cx.program.inputs[*array->inputs.begin()].source;
-    outer = OuterList{source, cx.peek(source)};
+    const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
+    outer = ExternalList{source, cx.peek(source)};
   }
-  if (!outer || outer->is_constant || !cx.is_whole()) return Null{};
-  return cx.element_of(*outer, {Source::Step::Kind::Prepared, name}, '(' + name + ')');
+  if (!outer || outer->is_constant || !cx.is_whole_function()) return Null{};
+  return cx.element_of(*outer, {AccessPath::Step::Kind::Prepared, name}, '(' + name + ')');
 }
 
 // Whether the code assigns to a part of the variable, or gives it a part of itself.
@@ -200,7 +201,7 @@ bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP
   const BindingPtr binding = state[frame.slots.at(variable)];
   if (!binding) return false;
   if (binding->value)
-    return cx.f.equals(binding->is_set, 1) && binding->value->as<OuterList>() != nullptr;
+    return cx.f.equals(binding->is_set, 1) && binding->value->as<ExternalList>() != nullptr;
   const Promise& promise = *binding->promise;
   if (promise.expression == nullptr || TYPEOF(promise.expression) != SYMSXP ||
       promise.frame == &frame)
@@ -241,7 +242,7 @@ void open_lists(Lowering& cx, SEXP loop) {
     const BindingPtr binding = cx.checkpoint().state[owner->slots.at(variable)];
     if (!cx.f.equals(binding->is_set, 1)) continue;
     const Value& old = *binding->value;
-    if (old.parts() == nullptr && old.as<OuterList>() == nullptr && old.as<Null>() == nullptr)
+    if (old.parts() == nullptr && old.as<ExternalList>() == nullptr && old.as<Null>() == nullptr)
       continue;
     cx.assign(*owner, variable,
               cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));

@@ -41,7 +41,7 @@ Value lower_string_key(Lowering& cx, const Call& call) {
 Value lower_string_form(Lowering& cx, const Call& call) {
   const ir::Value code = cx.element(as_data(cx, cx.lower(call["x"]))).number;
   const std::int64_t mask = -(std::int64_t{1} << kPrefixShift) + (1 << kFormBits) - 1;
-  return known(cx.b, RType::Int64, cx.b.both(code, cx.b.like(code, mask)));
+  return known(cx.b, RType::Int64, cx.b.and_(code, cx.b.like(code, mask)));
 }
 
 // Its prefix is the format for the two ends, which `packed` holds as `cut()` put them.
@@ -55,14 +55,14 @@ Value lower_string_value(Lowering& cx, const Call& call) {
   const Scalar string = cx.element(as_data(cx, cx.lower(call["x"])));
   const ir::Value code = string.number;
   const auto has_form = [&](std::int64_t mask, StringForm form) {
-    return b.equal(b.both(code, b.like(code, mask)), b.like(code, static_cast<int>(form)));
+    return b.equal(b.and_(code, b.like(code, mask)), b.like(code, static_cast<int>(form)));
   };
   const ir::Value is_double = has_form(1, StringForm::Double);
   const ir::Value is_integer =
       has_form(-(std::int64_t{1} << kPrefixShift) + (1 << kFormBits) - 1, StringForm::Integer);
   const ir::Value is_absent = is_na(b, string);
-  const ir::Value is_kept = b.both(is_double, b.negate(is_lost_double(b, code)));
-  cx.check(b.either(is_absent, b.either(is_kept, is_integer)),
+  const ir::Value is_kept = b.and_(is_double, b.not_(is_lost_double(b, code)));
+  cx.check(b.or_(is_absent, b.or_(is_kept, is_integer)),
            {"These strings cannot be turned into numbers here."}, {},
            "Convert them beforehand. For a factor `f`, use `as.numeric(levels(f))[f]`.");
   constexpr int kSpare = 64 - kPrefixShift;
@@ -128,10 +128,10 @@ Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label)
   const auto number = std::find(prefixes.begin(), prefixes.end(), prefix) - prefixes.begin();
   if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);
   const ir::Value code = label.number;
-  const ir::Value taken = b.both(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
+  const ir::Value taken = b.and_(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
   cx.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
            {}, "Drop the inner names with `unname()`.");
-  return known(b, RType::String, b.either(code, b.like(code, (number + 1) << kPrefixShift)));
+  return known(b, RType::String, b.or_(code, b.like(code, (number + 1) << kPrefixShift)));
 }
 
 Handlers text_handlers() {

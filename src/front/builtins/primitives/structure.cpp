@@ -18,7 +18,7 @@ Scalar number(Lowering& cx, std::size_t value) {
 }
 
 Array array_argument(Lowering& cx, const Value& x) {
-  const auto* partial = x.as<Partial>();
+  const auto* partial = x.as<OptionalScalar>();
   const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(x);
   if (!type && x.as<Null>() == nullptr)
     cx.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
@@ -42,7 +42,7 @@ Value keeping_tag(Lowering& cx, const Call& call) {
 Value lower_kind(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
   if (const auto* record = x.as<Record>()) return Text{record->kind};
-  if (const auto* outer = x.as<OuterList>())
+  if (const auto* outer = x.as<ExternalList>())
     return Text{Rf_inherits(outer->object, "data.frame") ? "frame" : "list"};
   if (x.as<List>() != nullptr) return Text{"list"};
   if (x.as<Null>() != nullptr) return Text{"null"};
@@ -53,7 +53,7 @@ Value lower_kind(Lowering& cx, const Call& call) {
   const auto* sequence = x.as<Sequence>();
   if (sequence != nullptr && !sequence->pointer && cx.f.type(sequence->step) == Type::Int64)
     return Text{"range"};
-  return Text{element_type(x) || x.as<Partial>() != nullptr ? "array" : "other"};
+  return Text{element_type(x) || x.as<OptionalScalar>() != nullptr ? "array" : "other"};
 }
 
 // The first number of a range, and its step.
@@ -182,7 +182,7 @@ Value lower_attributed(Lowering& cx, const Call& call, Value x) {
 
 Value lower_attributes(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
-  if (const auto* outer = x.as<OuterList>()) return cx.attributes_of(*outer);
+  if (const auto* outer = x.as<ExternalList>()) return cx.attributes_of(*outer);
   return x.as<Array>() != nullptr && x.as<Array>()->attributes ? *x.as<Array>()->attributes
                                                                : List{};
 }
@@ -194,8 +194,8 @@ Value lower_carried(Lowering& cx, const Call& call) {
   const auto* scalar = stand_in.as<Scalar>();
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};
-  const Source carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
-  return cx.element_of({carrier, cx.peek(carrier)}, {Source::Step::Kind::Attribute, name},
+  const AccessPath carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
+  return cx.element_of({carrier, cx.peek(carrier)}, {AccessPath::Step::Kind::Attribute, name},
                        '@' + name);
 }
 

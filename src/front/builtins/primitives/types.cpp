@@ -78,8 +78,9 @@ Value lower_is_unsorted(Lowering& cx, const Call& call) {
   if (array == nullptr || array->inputs.size() != 1 || !cx.is_for_launch()) {
     return known(cx.b, RType::Logical, cx.f.boolean(false));
   }
-  const Source source = cx.program.inputs[*array->inputs.begin()].source;
-  return cx.element_of({source, cx.peek(source)}, {Source::Step::Kind::Unsorted, ""}, ".unsorted");
+  const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
+  return cx.element_of({source, cx.peek(source)}, {AccessPath::Step::Kind::Unsorted, ""},
+                       ".unsorted");
 }
 
 Value lower_warp_size(Lowering& cx, const Call& /*call*/) {

@@ -52,7 +52,7 @@ Value lower_division(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const ir::Value by_zero = b.equal(y.number, b.like(y.number, 0));
   return Scalar{x.type, b.apply(kOp, {x.number, y.number}),
-                b.either(b.either(x.missing, y.missing), by_zero)};
+                b.or_(b.or_(x.missing, y.missing), by_zero)};
 }
 
 // With `widely`, a 64-bit integer such as a ballot keeps its bits.
@@ -68,7 +68,7 @@ Scalar bits(Lowering& cx, SEXP expression, bool widely) {
 Scalar from_bits(Lowering& cx, ir::Value pattern, ir::Value missing) {
   Scalar result = from_stored(
       cx.b, cx.f.type(pattern) == ir::Type::Int64 ? RType::Int64 : RType::Integer, pattern);
-  result.missing = cx.b.either(result.missing, missing);
+  result.missing = cx.b.or_(result.missing, missing);
   return result;
 }
 
@@ -76,13 +76,13 @@ template <Op kOp>
 Value lower_bitwise(Lowering& cx, const Call& call) {
   constexpr bool kShifts = kOp == Op::ShiftLeft || kOp == Op::ShiftRight;
   const Scalar x = bits(cx, call["a"], !kShifts);
-  if (kOp == Op::Not) return from_bits(cx, cx.b.negate(x.number), x.missing);
+  if (kOp == Op::Not) return from_bits(cx, cx.b.not_(x.number), x.missing);
   const Scalar y = bits(cx, call[kShifts ? "n" : "b"], !kShifts);
   ir::Builder& b = cx.b;
-  ir::Value missing = b.either(x.missing, y.missing);
+  ir::Value missing = b.or_(x.missing, y.missing);
   if (kShifts) {
-    missing = b.either(missing, b.either(b.less(y.number, b.like(y.number, 0)),
-                                         b.less(b.like(y.number, 31), y.number)));
+    missing = b.or_(missing, b.or_(b.less(y.number, b.like(y.number, 0)),
+                                   b.less(b.like(y.number, 31), y.number)));
   }
   const ir::Type type = machine_type(std::max(x.type, y.type));
   return from_bits(cx, b.apply(kOp, {b.convert(x.number, type), b.convert(y.number, type)}),
@@ -96,14 +96,14 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   if (is_real(left.type)) return real_result(cx, op, left, right);
   ir::Builder& b = cx.b;
   const ir::Values numbers = {left.number, right.number};
-  const ir::Value missing = b.either(left.missing, right.missing);
+  const ir::Value missing = b.or_(left.missing, right.missing);
   // There they are offsets and lengths.
   const bool is_small = left.type == RType::Int64 && cx.frame->in_prelude &&
-                        (cx.is_whole() || cx.is_in_over()) && cx.f.equals(missing, 0);
+                        (cx.is_whole_function() || cx.is_in_over()) && cx.f.equals(missing, 0);
   if (is_small) return known(b, left.type, b.apply(op, numbers));
-  const ir::Value overflows = b.both(b.apply(ir::overflow_test(op), numbers), b.negate(missing));
+  const ir::Value overflows = b.and_(b.apply(ir::overflow_test(op), numbers), b.not_(missing));
   cx.warn(overflows, "NAs produced by integer overflow");
-  return {left.type, b.apply(op, numbers), b.either(missing, overflows)};
+  return {left.type, b.apply(op, numbers), b.or_(missing, overflows)};
 }
 
 Handlers arithmetic_handlers() {

@@ -20,7 +20,7 @@ class Assignment {
     // As in R, the old value and the new part reach the replacement function in hidden variables.
     std::vector<Argument> arguments = cx_.arguments_of(target);
     const Value old = read(whole);
-    const bool is_value = replace.handler == nullptr || cx_.is_whole() || is_flat(old);
+    const bool is_value = replace.handler == nullptr || cx_.is_whole_function() || is_flat(old);
     if (!is_value) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
@@ -48,8 +48,8 @@ class Assignment {
     if (found == nullptr) {
       cx_.refuse(
           "`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the compiled code.",
-          cx_.is_whole() ? "Return the new value instead."
-                         : "Pass it to the kernel as an array argument.");
+          cx_.is_whole_function() ? "Return the new value instead."
+                                  : "Pass it to the kernel as an array argument.");
     }
     return *found;
   }
@@ -216,7 +216,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
 
 Value lower_replace_field(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
-  if (cx.is_whole()) {
+  if (cx.is_whole_function()) {
     const Text name{field_name(cx, call["name"])};
     return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
                           {whole, name, cx.null_or_not(cx.evaluate(call["value"]))}, {"", "", ""});

@@ -36,7 +36,7 @@ Value lower_is_finite(Lowering& cx, const Call& call) {
   const Scalar x = cx.scalar(call["x"]);
   if (auto z = if_complex(cx, call, kFinite ? "is_finite" : "is_infinite", {x})) return *z;
   if (!is_real(x.type)) {
-    return answer(cx, kFinite && x.type != RType::Raw ? b.negate(x.missing) : cx.f.boolean(false));
+    return answer(cx, kFinite && x.type != RType::Raw ? b.not_(x.missing) : cx.f.boolean(false));
   }
   const ir::Value infinity =
       cx.f.real(cx.f.type(x.number), std::numeric_limits<double>::infinity());
@@ -50,9 +50,8 @@ Value lower_has_type(Lowering& cx, const Call& call) {
   if (const auto* record = value.as<Record>();
       record != nullptr && record->kind == "classed" && !cx.frame->in_prelude)
     value = Value(record->fields.elements[0]);
-  if (value.as<Unusable>() != nullptr)
-    cx.refuse("Cannot tell the type of " + describe(value) + ".");
-  const auto* partial = value.as<Partial>();
+  if (value.as<Opaque>() != nullptr) cx.refuse("Cannot tell the type of " + describe(value) + ".");
+  const auto* partial = value.as<OptionalScalar>();
   const auto* array = value.as<Array>();
   const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(value);
   // The prelude asks in order to choose its code, which then serves for NULL too.
@@ -61,33 +60,32 @@ Value lower_has_type(Lowering& cx, const Call& call) {
                            : array != nullptr   ? array->exists
                                                 : ir::Value{};
   const ir::Value fits = cx.f.boolean(((type == kTypes) || ...));
-  return answer(cx, exists ? cx.b.both(fits, exists) : fits);
+  return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
 }
 
 Value known_kind(Lowering& cx, const Call& call) {
   Value value = cx.evaluate(call["x"]);
   if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.resolve_type(value);
-  if (value.as<Unusable>() != nullptr)
-    cx.refuse("Cannot tell the kind of " + describe(value) + ".");
+  if (value.as<Opaque>() != nullptr) cx.refuse("Cannot tell the kind of " + describe(value) + ".");
   return value;
 }
 
 template <class... Kinds>
 Value lower_is_kind(Lowering& cx, const Call& call) {
   const Value value = known_kind(cx, call);
-  const auto* partial = value.as<Partial>();
+  const auto* partial = value.as<OptionalScalar>();
   if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
-    return answer(cx, cx.b.negate(partial->exists));
+    return answer(cx, cx.b.not_(partial->exists));
   const auto* array = value.as<Array>();
   if (array != nullptr && array->exists && (std::is_same_v<Kinds, Null> || ...))
-    return answer(cx, cx.b.negate(array->exists));
+    return answer(cx, cx.b.not_(array->exists));
   if (held_type(value) == RType::String) {
     const ir::Value fits = cx.f.boolean((std::is_same_v<Kinds, Text> || ...));
     const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
                              : partial != nullptr ? partial->exists
                              : array != nullptr   ? array->exists
                                                   : ir::Value{};
-    return answer(cx, exists ? cx.b.both(fits, exists) : fits);
+    return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
   }
   return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
 }
@@ -102,7 +100,7 @@ Value lower_is_array(Lowering& cx, const Call& call) {
 
 Value lower_is_data_frame(Lowering& cx, const Call& call) {
   const Value value = known_kind(cx, call);
-  const auto* list = value.as<OuterList>();
+  const auto* list = value.as<ExternalList>();
   return answer(cx, cx.f.boolean(list != nullptr && Rf_inherits(list->object, "data.frame")));
 }
 
@@ -145,7 +143,7 @@ Handlers coercion_handlers() {
       {"is.null", {"x"}, lower_is_kind<Null>},
       {"is.function", {"x"}, lower_is_kind<Callable>},
       {"is.character", {"x"}, lower_is_kind<Text>},
-      {"is.list", {"x"}, lower_is_kind<List, OuterList>},
+      {"is.list", {"x"}, lower_is_kind<List, ExternalList>},
       {"is.data.frame", {"x"}, lower_is_data_frame},
       {"is.matrix", {"x"}, lower_is_array<true>},
       {"is.array", {"x"}, lower_is_array<false>},

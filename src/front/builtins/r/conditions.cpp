@@ -85,7 +85,7 @@ class Composer {
 // launch, and fills it if there is room.
 void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) {
   ir::Builder& b = cx.b;
-  if (cx.is_whole()) {
+  if (cx.is_whole_function()) {
     ir::Values numbers;
     for (const Scalar& x : details) numbers.push_back(promote(b, x, RType::Double).number);
     b.insert(ir::Op::Print, std::move(numbers)).site = cx.site({call});
@@ -122,7 +122,7 @@ Value lower_output(Lowering& cx, const Call& call) {
   if (kKind != Output::Warning || !cx.suppresses_warnings) send(cx, message, composer.details);
   if (kKind != Output::Print) return Null{};
   const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
-  return is_plain ? composer.last : Unusable{"the value of this `print()`"};
+  return is_plain ? composer.last : Opaque{"the value of this `print()`"};
 }
 
 Value lower_stop(Lowering& cx, const Call& call) {
@@ -145,7 +145,7 @@ Scalar all_true(Lowering& cx, SEXP claim) {
     value = cx.call_values(cx.prelude_function("array_all", "stopifnot"), claim, {value}, {""});
   ir::Value holds = cx.f.boolean(true);
   for (const Scalar& test : elements_of(cx, value, claim))
-    holds = cx.b.both(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
+    holds = cx.b.and_(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
   return known(cx.b, RType::Logical, holds);
 }
 

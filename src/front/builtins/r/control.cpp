@@ -30,7 +30,7 @@ Value lower_if(Lowering& cx, const Call& call) {
   const auto arm = [&](SEXP code) {
     Value value = lower_or_null(cx, code);
     value.is_invisible = value.is_invisible || code == nullptr;
-    if (cx.is_tail(call.code())) cx.deliver(value);
+    if (cx.is_tail(call.code())) cx.return_from_function(value);
     return value;
   };
   return cx.branch(
@@ -66,7 +66,7 @@ Value lower_for(Lowering& cx, const Call& call) {
   cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
-  if (const auto* list = over.as<OuterList>()) return unroll_for(cx, call, cx.fields_of(*list));
+  if (const auto* list = over.as<ExternalList>()) return unroll_for(cx, call, cx.fields_of(*list));
   if (const auto* record = over.as<Record>(); record != nullptr && record->kind == "object")
     return unroll_for(cx, call, *record->fields.elements[0].as<List>());
   const ir::Value length = length_of(cx, over);
@@ -102,7 +102,7 @@ Value lower_jump(Lowering& cx, const Call& call) {
 Value lower_return(Lowering& cx, const Call& call) {
   if (cx.frame->on_return == nullptr) cx.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
-  if (cx.is_outermost_frame() && !cx.is_in_over()) cx.deliver(value);
+  if (cx.is_outermost_frame() && !cx.is_in_over()) cx.return_from_function(value);
   cx.leave(*cx.frame->on_return, std::move(value));
 }
 
@@ -126,7 +126,7 @@ Value lower_switch(Lowering& cx, const Call& call) {
   if (text == nullptr) {
     const Scalar number = coerce(cx, cx.number(cx.scalar(selector, call["EXPR"])), RType::Integer);
     Value chosen = choose_by_number(cx, number, cases, 0);
-    if (auto* partial = chosen.as<Partial>())
+    if (auto* partial = chosen.as<OptionalScalar>())
       partial->reason = "`switch()` has no such alternative.";
     return chosen;
   }
@@ -216,7 +216,7 @@ Value lower_namespace(Lowering& cx, const Call& call) {
     cx.refuse("`::` needs a package and a name.");
   const std::string name = r::text(call["name"]);
   if (r::text(call["pkg"]) == "gpukernel") {
-    if (const auto ours = cx.construct(name)) return *ours;
+    if (const auto ours = cx.find_builtin(name)) return *ours;
   }
   SEXP object = r::evaluate_or_null(call.code());
   if (object == nullptr)

@@ -14,7 +14,7 @@ std::optional<ir::Values> find_offsets(Lowering& cx, const Value& whole,
   const auto* array = whole.as<Array>();
   if (subscripts.size() > 1 &&
       (array == nullptr || array->extents.size() != subscripts.size() ||
-       (array->has_dim && !cx.expects(array->has_dim, "it is a matrix")))) {
+       (array->has_dim && !cx.speculate(array->has_dim, "it is a matrix")))) {
     return std::nullopt;
   }
   ir::Values offsets;
@@ -23,8 +23,8 @@ std::optional<ir::Values> find_offsets(Lowering& cx, const Value& whole,
     const ir::Value extent = subscripts.size() > 1 ? array->extents[axis] : length_of(cx, whole);
     const ir::Value position = truncated(cx, subscript);
     const char* claim = "the subscript is within its extent";
-    if (!cx.expects(b.apply(Op::Within, {position, extent}), claim) ||
-        !cx.expects(b.negate(subscript.missing), claim)) {
+    if (!cx.speculate(b.apply(Op::Within, {position, extent}), claim) ||
+        !cx.speculate(b.not_(subscript.missing), claim)) {
       return std::nullopt;
     }
     offsets.push_back(b.sub(position, b.like(position, 1)));
@@ -52,10 +52,10 @@ ir::Value find_label(Lowering& cx, const Array& array, const ir::Values& offsets
   for (std::size_t axis = 0; axis < offsets.size(); ++axis) {
     ir::Value is_alone = exists(axis);
     for (std::size_t other = 0; other < offsets.size(); ++other) {
-      if (other != axis) is_alone = b.both(is_alone, b.negate(exists(other)));
+      if (other != axis) is_alone = b.and_(is_alone, b.not_(exists(other)));
     }
     if (offsets.size() < array.extents.size())
-      is_alone = b.both(is_alone, array.has_dim ? b.negate(array.has_dim) : cx.f.boolean(false));
+      is_alone = b.and_(is_alone, array.has_dim ? b.not_(array.has_dim) : cx.f.boolean(false));
     const Value found = cx.branch(
         is_alone,
         [&] {
@@ -85,7 +85,7 @@ std::optional<Value> take_one(Lowering& cx, const Value& whole,
 
 std::optional<Value> replace_one(Lowering& cx, const Value& whole,
                                  const std::vector<Value>& subscripts, const Value& part) {
-  if (!element_type(part) && part.as<Partial>() == nullptr) return std::nullopt;
+  if (!element_type(part) && part.as<OptionalScalar>() == nullptr) return std::nullopt;
   const std::optional<ir::Values> offsets = find_offsets(cx, whole, subscripts);
   if (!offsets) return std::nullopt;
   return with_element(cx, whole, flat_offset(cx, whole, *offsets), cx.element(part));

@@ -10,17 +10,17 @@ namespace {
 using ir::Op;
 
 Scalar negation(ir::Builder& b, const Scalar& x) {
-  return logical(b.negate(b.either(x.number, x.missing)), x.missing);
+  return logical(b.not_(b.or_(x.number, x.missing)), x.missing);
 }
 
 // Doubles that differ only past the fifteenth digit have one string.
 ir::Value may_be_spelled_alike(ir::Builder& b, ir::Value x, ir::Value y) {
   constexpr std::int64_t kNear = 256;
-  const ir::Value are_doubles = b.equal(b.both(b.both(x, y), b.like(x, 1)), b.like(x, 1));
+  const ir::Value are_doubles = b.equal(b.and_(b.and_(x, y), b.like(x, 1)), b.like(x, 1));
   const ir::Value bits = b.like(x, INT64_MAX);
-  const ir::Value gap = b.apply(Op::Abs, {b.sub(b.both(x, bits), b.both(y, bits))});
-  const ir::Value is_near = b.both(b.less(b.like(gap, 0), gap), b.less(gap, b.like(gap, kNear)));
-  return b.both(are_doubles, b.either(is_near, b.both(is_lost_double(b, x), is_lost_double(b, y))));
+  const ir::Value gap = b.apply(Op::Abs, {b.sub(b.and_(x, bits), b.and_(y, bits))});
+  const ir::Value is_near = b.and_(b.less(b.like(gap, 0), gap), b.less(gap, b.like(gap, kNear)));
+  return b.and_(are_doubles, b.or_(is_near, b.and_(is_lost_double(b, x), is_lost_double(b, y))));
 }
 
 // A name that was made from a number is still one, so a literal is tried in those forms too.
@@ -30,9 +30,9 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
     cx.refuse("Strings can be compared only with strings, and only by `==` and `!=`.");
   if (cx.f.is_constant(x.number)) std::swap(x, y);
   const auto bits = [&](ir::Value code, std::int64_t mask) {
-    return b.both(code, b.like(code, mask));
+    return b.and_(code, b.like(code, mask));
   };
-  const ir::Value missing = b.either(is_na(b, x), is_na(b, y));
+  const ir::Value missing = b.or_(is_na(b, x), is_na(b, y));
   ir::Value same = b.equal(x.number, y.number);
   ir::Value is_near = may_be_spelled_alike(b, x.number, y.number);
   std::int64_t telling = (1 << kFormBits) - 1;
@@ -40,27 +40,27 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
     const std::string text = CHAR(chars_at(cx.f[y.number].integer));
     const std::optional<std::vector<Scalar>> forms = other_forms(b, text);
     for (const Scalar& form : forms.value_or(std::vector<Scalar>{})) {
-      same = b.either(same, b.equal(x.number, form.number));
-      is_near = b.either(is_near, may_be_spelled_alike(b, x.number, form.number));
+      same = b.or_(same, b.equal(x.number, form.number));
+      is_near = b.or_(is_near, may_be_spelled_alike(b, x.number, form.number));
     }
     if (forms) telling = 0;
   }
   const auto is_joined = [&](const Scalar& s) {
     const ir::Value is_double = b.equal(bits(s.number, 1), b.like(s.number, 1));
-    return b.negate(b.either(is_double, b.equal(bits(s.number, -(std::int64_t{1} << kPrefixShift)),
-                                                b.like(s.number, 0))));
+    return b.not_(b.or_(is_double, b.equal(bits(s.number, -(std::int64_t{1} << kPrefixShift)),
+                                           b.like(s.number, 0))));
   };
   const auto form = [&](const Scalar& s) {
     return b.select(b.equal(bits(s.number, 1), b.like(s.number, 1)), b.like(s.number, telling & 1),
                     bits(s.number, telling));
   };
   const ir::Value can_tell =
-      b.both(b.equal(form(x), form(y)), b.negate(b.either(is_joined(x), is_joined(y))));
+      b.and_(b.equal(form(x), form(y)), b.not_(b.or_(is_joined(x), is_joined(y))));
   cx.check(
-      b.either(b.both(b.either(can_tell, same), b.negate(is_near)), missing),
+      b.or_(b.and_(b.or_(can_tell, same), b.not_(is_near)), missing),
       {"A name that was made from a number, or by `c()`, cannot be compared with this string."}, {},
       "Subscript by position instead.");
-  return logical(b.both(same, b.negate(missing)), missing);
+  return logical(b.and_(same, b.not_(missing)), missing);
 }
 
 // `kSwapped` makes `>` of `<`, and `!=` of `==`.
@@ -92,7 +92,7 @@ Value lower_connective(Lowering& cx, const Call& call) {
 
 Value lower_not(Lowering& cx, const Call& call) {
   const Scalar x = cx.scalar(call["x"]);
-  if (x.type == RType::Raw) return known(cx.b, RType::Raw, cx.b.negate(x.number));
+  if (x.type == RType::Raw) return known(cx.b, RType::Raw, cx.b.not_(x.number));
   return negation(cx.b, to_logical(cx.b, x));
 }
 
@@ -106,11 +106,11 @@ Value lower_short_circuit(Lowering& cx, const Call& call) {
   const Lowering::Code both = [&] {
     // Here x is NA or else the value that decides nothing.
     const Scalar undecided =
-        logical(kOp == Op::And ? b.negate(x.missing) : cx.f.boolean(false), x.missing);
+        logical(kOp == Op::And ? b.not_(x.missing) : cx.f.boolean(false), x.missing);
     return connect(b, kOp, undecided, to_logical(b, cx.number(call["y"])));
   };
   if (kOp == Op::Or) return cx.branch(x.number, decided, both);
-  return cx.branch(b.either(x.number, x.missing), both, decided);
+  return cx.branch(b.or_(x.number, x.missing), both, decided);
 }
 
 template <bool kWanted>
@@ -119,7 +119,7 @@ Value lower_is_true(Lowering& cx, const Call& call) {
   const ir::Value answer = cx.f.boolean(false);
   if (value.as<Null>() != nullptr) return known(cx.b, RType::Logical, answer);
   const ir::Value length =
-      cx.is_whole() && element_type(value) ? length_of(cx, value) : ir::Value{};
+      cx.is_whole_function() && element_type(value) ? length_of(cx, value) : ir::Value{};
   return cx.branch(
       length ? cx.b.equal(length, cx.b.like(length, 1)) : cx.f.boolean(true),
       [&] {
@@ -169,25 +169,25 @@ Scalar compare(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   if (left.imaginary) {
     if (op != Op::Equal)
       cx.refuse("Complex numbers have no order.", "Compare their `Mod()` or `Re()`.");
-    const ir::Value missing = b.either(is_na(b, left), is_na(b, right));
+    const ir::Value missing = b.or_(is_na(b, left), is_na(b, right));
     return logical(
-        b.both(b.equal(left.number, right.number), b.equal(left.imaginary, right.imaginary)),
+        b.and_(b.equal(left.number, right.number), b.equal(left.imaginary, right.imaginary)),
         missing);
   }
   const ir::Value holds = b.apply(op, {left.number, right.number});
   if (is_real(left.type))
     return logical(holds, b.apply(Op::Unordered, {left.number, right.number}));
-  const ir::Value missing = b.either(left.missing, right.missing);
-  return logical(b.both(holds, b.negate(missing)), missing);
+  const ir::Value missing = b.or_(left.missing, right.missing);
+  return logical(b.and_(holds, b.not_(missing)), missing);
 }
 
 Scalar connect(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
   const ir::Value truth = b.apply(op, {x.number, y.number});
-  const ir::Value either_missing = b.either(x.missing, y.missing);
-  if (op == Op::Or) return logical(truth, b.both(either_missing, b.negate(truth)));
-  if (op == Op::Xor) return logical(b.both(truth, b.negate(either_missing)), either_missing);
-  return logical(truth, b.either(b.both(x.missing, b.either(y.number, y.missing)),
-                                 b.both(y.missing, x.number)));
+  const ir::Value either_missing = b.or_(x.missing, y.missing);
+  if (op == Op::Or) return logical(truth, b.and_(either_missing, b.not_(truth)));
+  if (op == Op::Xor) return logical(b.and_(truth, b.not_(either_missing)), either_missing);
+  return logical(truth,
+                 b.or_(b.and_(x.missing, b.or_(y.number, y.missing)), b.and_(y.missing, x.number)));
 }
 
 ir::Value flag(Lowering& cx, SEXP given) {

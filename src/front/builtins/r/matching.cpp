@@ -22,9 +22,9 @@ std::vector<std::string> strings(Lowering& cx, SEXP code) {
 // NA matches NA and NaN matches NaN, but neither matches the other.
 ir::Value matches(Lowering& cx, const Scalar& x, const Scalar& y) {
   ir::Builder& b = cx.b;
-  const ir::Value same_kind = b.negate(b.apply(ir::Op::Xor, {is_nan(b, x), is_nan(b, y)}));
-  return b.either(compare(cx, ir::Op::Equal, x, y).number,
-                  b.both(b.both(is_na(b, x), is_na(b, y)), same_kind));
+  const ir::Value same_kind = b.not_(b.apply(ir::Op::Xor, {is_nan(b, x), is_nan(b, y)}));
+  return b.or_(compare(cx, ir::Op::Equal, x, y).number,
+               b.and_(b.and_(is_na(b, x), is_na(b, y)), same_kind));
 }
 
 Value lower_in(Lowering& cx, const Call& call) {
@@ -41,7 +41,7 @@ Value lower_in(Lowering& cx, const Call& call) {
   if (table.as<Array>() == nullptr && table.as<Sequence>() == nullptr) {
     ir::Value found = cx.f.boolean(false);
     for (const Scalar& y : elements_of(cx, table, call["table"]))
-      found = b.either(found, matches(cx, x, cx.number(y)));
+      found = b.or_(found, matches(cx, x, cx.number(y)));
     return known(b, RType::Logical, found);
   }
   const ir::Value length = length_of(cx, table);

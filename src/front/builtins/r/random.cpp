@@ -21,7 +21,7 @@ class Philox {
   }
   ir::Value high(ir::Value x) const { return shift(Op::ShiftRight, x, 32); }
   ir::Value low(ir::Value x, int bits = 32) const {
-    return b_.both(x, b_.like(x, (std::int64_t{1} << bits) - 1));
+    return b_.and_(x, b_.like(x, (std::int64_t{1} << bits) - 1));
   }
   ir::Value times(ir::Value x, std::int64_t factor) const {
     return b_.apply(Op::MulLow, {x, b_.like(x, factor)});
@@ -45,7 +45,7 @@ class Philox {
   // The top 53 of the 64 bits, as a fraction. 0 becomes half a step, so that it is never drawn.
   ir::Value uniform(ir::Value upper, ir::Value lower) const {
     const ir::Value bits =
-        shift(Op::ShiftRight, b_.either(shift(Op::ShiftLeft, upper, 32), low(lower)), 11);
+        shift(Op::ShiftRight, b_.or_(shift(Op::ShiftLeft, upper, 32), low(lower)), 11);
     ir::Function& f = b_.function();
     return b_.mul(b_.apply(Op::Max, {b_.convert(bits, Type::Double), f.real(Type::Double, 0.5)}),
                   f.real(Type::Double, 0x1p-53));
@@ -64,12 +64,11 @@ Words thread_words(Lowering& cx, ir::Value count) {
   const ir::Value x = global_offset(cx, 0);
   const ir::Value y = global_offset(cx, 1);
   const ir::Value z = global_offset(cx, 2);
-  const ir::Value when = b.either(p.shift(Op::ShiftRight, count, 1), p.shift(Op::ShiftLeft, z, 44));
-  const ir::Value where = b.either(p.low(x, 36), p.shift(Op::ShiftLeft, y, 36));
-  const ir::Value beyond =
-      b.either(b.either(p.shift(Op::ShiftRight, x, 36),
-                        p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, y, 28), 8)),
-               p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, z, 20), 32));
+  const ir::Value when = b.or_(p.shift(Op::ShiftRight, count, 1), p.shift(Op::ShiftLeft, z, 44));
+  const ir::Value where = b.or_(p.low(x, 36), p.shift(Op::ShiftLeft, y, 36));
+  const ir::Value beyond = b.or_(b.or_(p.shift(Op::ShiftRight, x, 36),
+                                       p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, y, 28), 8)),
+                                 p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, z, 20), 32));
   const ir::Value key = p.mix(cx.seed(), beyond);
   return p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
 }
@@ -78,12 +77,12 @@ Words thread_words(Lowering& cx, ir::Value count) {
 Words words_at(Lowering& cx, std::size_t depth, ir::Value count) {
   if (depth == 0) return thread_words(cx, count);
   const Philox p(cx.b);
-  Stream& stream = cx.streams[depth - 1];
+  RandomStream& stream = cx.streams[depth - 1];
   if (!stream.key) {
     const Scoped before_loop(cx.b,
                              ir::Builder(cx.f, *stream.region, std::prev(stream.region->end())));
     const Words outer = words_at(cx, depth - 1, stream.draw);
-    stream.key = cx.b.either(p.shift(Op::ShiftLeft, outer[0], 32), p.low(outer[1]));
+    stream.key = cx.b.or_(p.shift(Op::ShiftLeft, outer[0], 32), p.low(outer[1]));
   }
   const ir::Value when = p.shift(Op::ShiftRight, count, 1);
   return p.block({when, p.high(when), stream.place, p.high(stream.place)},
@@ -112,7 +111,7 @@ Value lower_uniform(Lowering& cx, const Call& /*call*/) {
   const auto from_spare = [&]() -> Value {
     return known(b, RType::Double, cx.exchange_spare_draw(cx.f.real(Type::Double, 0)));
   };
-  return cx.branch(b.equal(b.both(count, b.like(count, 1)), b.like(count, 0)), from_new_block,
+  return cx.branch(b.equal(b.and_(count, b.like(count, 1)), b.like(count, 0)), from_new_block,
                    from_spare);
 }
 

@@ -24,7 +24,7 @@ RType whole_type(const Lowering& cx, const Scalar& x) {
 
 Scalar present(Lowering& cx, SEXP expression, const std::string& what) {
   Scalar x = cx.number(expression);
-  cx.check(cx.b.negate(is_na(cx.b, x)), {what + " is NA or NaN."});
+  cx.check(cx.b.not_(is_na(cx.b, x)), {what + " is NA or NaN."});
   x.missing = cx.f.boolean(false);
   return x;
 }
@@ -46,12 +46,12 @@ Sequence progression(Lowering& cx, RType type, ir::Value length, ir::Value first
 // `to - from`, in 64-bit integers if both are whole and otherwise in doubles.
 ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   ir::Builder& b = cx.b;
-  const bool is_whole = !is_real(whole_type(cx, from)) && !is_real(whole_type(cx, to));
-  const Type type = is_whole ? Type::Int64 : Type::Double;
+  const bool is_integral = !is_real(whole_type(cx, from)) && !is_real(whole_type(cx, to));
+  const Type type = is_integral ? Type::Int64 : Type::Double;
   const ir::Values ends = {b.convert(to.number, type), b.convert(from.number, type)};
   const ir::Value span = b.apply(Op::Sub, ends);
   ir::Value is_short = b.less(b.apply(Op::Abs, {span}), b.like(span, kTooLong));
-  if (is_whole) is_short = b.both(is_short, b.negate(b.apply(Op::SubOverflows, ends)));
+  if (is_integral) is_short = b.and_(is_short, b.not_(b.apply(Op::SubOverflows, ends)));
   cx.check(
       is_short,
       {"The sequence from ", detail(0, from.type), " to ", detail(1, to.type), " is too long."},
@@ -64,9 +64,10 @@ std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
   ir::Builder& b = cx.b;
   if (x.type == RType::Float || x.type > RType::Double || x.type == RType::Raw) return std::nullopt;
   const ir::Value size = b.apply(Op::Abs, {promote(b, x, std::max(x.type, RType::Int64)).number});
-  ir::Value holds = b.both(b.negate(x.missing), b.less(size, b.like(size, kTooLong / 4)));
-  if (is_real(x.type)) holds = b.both(holds, b.equal(b.apply(Op::Trunc, {x.number}), x.number));
-  if (!cx.f.equals(holds, 1) && (!cx.is_whole() || !cx.expects(holds, "the number is whole")))
+  ir::Value holds = b.and_(b.not_(x.missing), b.less(size, b.like(size, kTooLong / 4)));
+  if (is_real(x.type)) holds = b.and_(holds, b.equal(b.apply(Op::Trunc, {x.number}), x.number));
+  if (!cx.f.equals(holds, 1) &&
+      (!cx.is_whole_function() || !cx.speculate(holds, "the number is whole")))
     return std::nullopt;
   return known(b, RType::Int64, b.convert(x.number, Type::Int64));
 }
@@ -80,7 +81,7 @@ Value range(Lowering& cx, Scalar from, const Scalar& to) {
   const ir::Value zero = b.like(span, 0);
   ir::Value is_contrary = usual > 0 ? b.less(span, zero) : b.less(zero, span);
   ir::Value length = b.apply(Op::Abs, {span});
-  if (cx.is_whole() && cx.expects(b.negate(is_contrary), "the range runs the usual way")) {
+  if (cx.is_whole_function() && cx.speculate(b.not_(is_contrary), "the range runs the usual way")) {
     is_contrary = cx.f.boolean(false);
     length = usual > 0 ? span : b.apply(Op::Neg, {span});
   }
@@ -94,10 +95,10 @@ Value range(Lowering& cx, Scalar from, const Scalar& to) {
   const Sequence sequence = progression(cx, type, length, from.number, step);
   if (type != RType::Double) return sequence;
   // R gives integers if the range starts at one.
-  const ir::Value is_whole = b.both(
+  const ir::Value is_integral = b.and_(
       b.equal(b.apply(Op::Trunc, {sequence.first}), sequence.first),
       b.less(b.apply(Op::Abs, {sequence.first}), b.like(sequence.first, std::int64_t{1} << 31)));
-  TypeTag tag{b.select(is_whole, cx.f.integer(Type::Int32, static_cast<int>(RType::Int64)),
+  TypeTag tag{b.select(is_integral, cx.f.integer(Type::Int32, static_cast<int>(RType::Int64)),
                        cx.f.integer(Type::Int32, static_cast<int>(type))),
               TypeSet(type)};
   tag.types.add(RType::Int64);
@@ -118,7 +119,7 @@ Scalar count(Lowering& cx, SEXP expression) {
   ir::Builder& b = cx.b;
   const Scalar given = present(cx, expression, "A length");
   const Scalar n = promote(b, given, is_real(given.type) ? RType::Double : RType::Int64);
-  cx.check(b.both(b.less_equal(b.like(n.number, 0), n.number),
+  cx.check(b.and_(b.less_equal(b.like(n.number, 0), n.number),
                   b.less(n.number, b.like(n.number, kTooLong))),
            {"A length must be a non-negative number, not ", detail(0, n.type), "."}, {n});
   return given;
@@ -209,10 +210,10 @@ Value lower_seq(Lowering& cx, const Call& call) {
     if (SEXP only = call.given("from")) {
       const Value x = cx.lower(only);
       const auto* n = x.as<Scalar>();
-      if (n != nullptr) cx.check(cx.b.negate(is_na(cx.b, *n)), {"`from` is NA or NaN."});
+      if (n != nullptr) cx.check(cx.b.not_(is_na(cx.b, *n)), {"`from` is NA or NaN."});
       if (n != nullptr) return range(cx, one(cx), cx.number(*n));
       const Sequence positions = along(cx, x);
-      cx.check(cx.b.negate(cx.b.equal(positions.length, cx.b.like(positions.length, 1))),
+      cx.check(cx.b.not_(cx.b.equal(positions.length, cx.b.like(positions.length, 1))),
                {"`seq()` of a vector of length 1 counts up to its value."}, {},
                "Use `seq_along()`.");
       return positions;

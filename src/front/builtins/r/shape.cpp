@@ -4,7 +4,7 @@
 namespace gk::front {
 namespace {
 
-using Step = Source::Step;
+using Step = AccessPath::Step;
 
 Value lower_length(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
@@ -16,7 +16,7 @@ Value lower_length(Lowering& cx, const Call& call) {
 // Empty where R answers NULL.
 std::vector<Scalar> dimensions(Lowering& cx, const Value& x) {
   std::vector<Scalar> extents;
-  const auto* frame = x.as<OuterList>();
+  const auto* frame = x.as<ExternalList>();
   if (frame != nullptr) {
     const Value rows = cx.element_of(*frame, {Step::Kind::Rows, ""}, ".rows");
     if (rows.as<Scalar>() == nullptr) return extents;
@@ -54,7 +54,7 @@ Value lower_extent(Lowering& cx, const Call& call) {
              {quoted(call.callee() + "()") + " needs a matrix, but this has become a vector."}, {},
              "Add `drop = FALSE` where it is subscripted.");
   if (extents.size() > kAxis) return extents[kAxis];
-  if (extents.empty() && !kLenient && cx.is_whole() && element_type(x)) return Null{};
+  if (extents.empty() && !kLenient && cx.is_whole_function() && element_type(x)) return Null{};
   if (!kLenient || !element_type(x)) {  // R answers NULL here, which a kernel cannot hold.
     cx.refuse(quoted(call.callee() + "()") + " needs a matrix, but " +
                   mention(cx, call["x"], "this") + " is " + describe(x) + ".",
@@ -70,11 +70,12 @@ ir::Value any_length(Lowering& cx, const Value& x) {
   const auto constant = [&](std::size_t length) {
     return cx.f.integer(ir::Type::Int64, static_cast<std::int64_t>(length));
   };
-  if (const auto* list = x.as<OuterList>())
+  if (const auto* list = x.as<ExternalList>())
     return cx.b.convert(
         cx.element_of(*list, {Step::Kind::Length, ""}, ".length").as<Scalar>()->number,
         ir::Type::Int64);
-  if (const auto* partial = x.as<Partial>()) return cx.b.convert(partial->exists, ir::Type::Int64);
+  if (const auto* partial = x.as<OptionalScalar>())
+    return cx.b.convert(partial->exists, ir::Type::Int64);
   if (const auto* list = x.as<List>()) return constant(list->elements.size());
   if (x.as<Text>() != nullptr) return constant(1);
   return x.as<Null>() != nullptr ? constant(0) : length_of(cx, x);
@@ -83,7 +84,7 @@ ir::Value any_length(Lowering& cx, const Value& x) {
 ir::Value has_extents(Lowering& cx, const Array& array) {
   ir::Value holds = cx.f.boolean(!array.extents.empty());
   for (const ir::Value flag : {array.has_dim, array.exists})
-    holds = flag ? cx.b.both(holds, flag) : holds;
+    holds = flag ? cx.b.and_(holds, flag) : holds;
   return holds;
 }
 

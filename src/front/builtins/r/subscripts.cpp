@@ -33,10 +33,10 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
   ir::Value within = b.apply(Op::Within, {b.add(index, b.like(index, 1 - first)), extent});
   if (first == 0 && is_real(subscript.type)) {  // Here 0 is no stand-in for a bad subscript.
     const ir::Value size = b.apply(Op::Abs, {subscript.number});
-    within = b.both(within, b.less_equal(size, b.like(size, std::int64_t{1} << 60)));
+    within = b.and_(within, b.less_equal(size, b.like(size, std::int64_t{1} << 60)));
   }
   // The range comes first: where it holds of an integer from memory, that is not NA either.
-  for (const ir::Value holds : {within, b.negate(subscript.missing)}) {
+  for (const ir::Value holds : {within, b.not_(subscript.missing)}) {
     cx.check(holds,
              {"Subscript ", detail(0, subscript.type),
               " is out of bounds for " + array + ", whose " + noun + " is ",
@@ -101,12 +101,11 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
   if (rank > 1) require_rank(cx, *array, name, rank);
   ir::Value selects_na = cx.f.boolean(false);
   if (!is_exact) {
-    for (const Scalar& subscript : subscripts)
-      selects_na = b.either(selects_na, is_na(b, subscript));
+    for (const Scalar& subscript : subscripts) selects_na = b.or_(selects_na, is_na(b, subscript));
   }
   if (!is_exact && rank == 1) {
     const Scalar beyond = known(b, RType::Int64, b.add(length, b.like(length, 1)));
-    selects_na = b.either(selects_na, compare(cx, Op::LessEqual, beyond, subscripts[0]).number);
+    selects_na = b.or_(selects_na, compare(cx, Op::LessEqual, beyond, subscripts[0]).number);
   }
   return cx.branch(
       selects_na,
@@ -127,7 +126,7 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
 }
 
 bool is_list(const Value& value) {
-  return value.as<List>() != nullptr || value.as<OuterList>() != nullptr;
+  return value.as<List>() != nullptr || value.as<ExternalList>() != nullptr;
 }
 
 const char* subscript_hint(const Value& whole) {
@@ -147,8 +146,8 @@ Value named(Lowering& cx, const Value& whole, const std::string& name, const Tex
   const auto* array = whole.as<Array>();
   if (array != nullptr && array->inputs.size() == 1) {
     cx.will_snapshot(*array);
-    const Source source = cx.program.inputs[*array->inputs.begin()].source;
-    return list_element(cx, OuterList{source, cx.peek(source)}, label, false);
+    const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
+    return list_element(cx, ExternalList{source, cx.peek(source)}, label, false);
   }
   const auto* vector = whole.as<Vector>();
   const auto found = vector != nullptr && !label.text.empty()
@@ -163,7 +162,7 @@ template <bool kExact>
 Value lower_subscript(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
   std::vector<Argument> given = call.dots();
-  const auto* table = whole.as<OuterList>();
+  const auto* table = whole.as<ExternalList>();
   if (table != nullptr && given.size() == 2 && Rf_inherits(table->object, "data.frame")) {
     whole = list_element(cx, whole, cx.lower(given[1].expression), false);
     given.pop_back();
@@ -203,10 +202,10 @@ Value lower_subscript(Lowering& cx, const Call& call) {
 
 Value lower_field(Lowering& cx, const Call& call) {
   const Value whole = cx.lower(call["x"]);
-  if (whole.as<Null>() != nullptr && cx.is_whole()) return whole;
+  if (whole.as<Null>() != nullptr && cx.is_whole_function()) return whole;
   if (!is_list(whole)) {
     cx.refuse("`$` needs a list, not " + describe(whole) + ".",
-              whole.as<Unusable>() != nullptr
+              whole.as<Opaque>() != nullptr
                   ? "Give it all its fields or columns before the loop or the `if`."
                   : "");
   }
@@ -226,7 +225,7 @@ ir::Value truncated(Lowering& cx, const Scalar& subscript) {
 }
 
 Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly) {
-  using Step = Source::Step;
+  using Step = AccessPath::Step;
   const auto* name = subscript.as<Text>();
   const auto* scalar = subscript.as<Scalar>();
   const double position = scalar != nullptr ? constant_value(cx.f, *scalar).value_or(0) : 0;
@@ -234,7 +233,7 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
     cx.refuse("A list's element must be chosen by a name or a constant position.");
   }
   const int offset = static_cast<int>(position) - 1;
-  if (const auto* outer = whole.as<OuterList>()) {
+  if (const auto* outer = whole.as<ExternalList>()) {
     if (name == nullptr) {
       return cx.element_of(*outer, {Step::Kind::Position, "", offset},
                            "[[" + std::to_string(offset + 1) + "]]");

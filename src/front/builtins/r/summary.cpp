@@ -37,9 +37,9 @@ Value lower_extreme(Lowering& cx, const Call& call) {
                             });
   const RType type =
       std::max(model.type, may_be_empty && !is_real(model.type) ? RType::Double : RType::Integer);
-  ir::Value is_empty = b.both(removes, cx.f.boolean(may_be_empty));
+  ir::Value is_empty = b.and_(removes, cx.f.boolean(may_be_empty));
   if (may_be_empty) {
-    for (const Scalar& value : values) is_empty = b.both(is_empty, is_na(b, value));
+    for (const Scalar& value : values) is_empty = b.and_(is_empty, is_na(b, value));
     if (!cx.frame->in_prelude) {
       cx.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
                                        : "no non-missing arguments to max; returning -Inf");
@@ -51,13 +51,13 @@ Value lower_extreme(Lowering& cx, const Call& call) {
   Scalar best = promote(b, values[0], type);
   for (std::size_t k = 1; k < values.size(); ++k) {
     const Scalar next = promote(b, values[k], type);
-    ir::Value skips = b.both(removes, is_na(b, next));
+    ir::Value skips = b.and_(removes, is_na(b, next));
     if (!kParallel && is_real(type) && !cx.frame->in_prelude) {  // NA wins over NaN.
-      const ir::Value is_true_na = b.both(is_na(b, best), b.negate(is_nan(b, best)));
-      skips = b.either(skips, b.both(is_na(b, next), is_true_na));
+      const ir::Value is_true_na = b.and_(is_na(b, best), b.not_(is_nan(b, best)));
+      skips = b.or_(skips, b.and_(is_na(b, next), is_true_na));
     }
     const Scalar without_next = select(b, skips, best, extreme(b, kOp, best, next));
-    best = select(b, b.both(removes, is_na(b, best)), next, without_next);
+    best = select(b, b.and_(removes, is_na(b, best)), next, without_next);
   }
   best.is_literal = model.is_literal;
   best.input = -1;
@@ -79,7 +79,7 @@ Value lower_all_or_any(Lowering& cx, const Call& call) {
   Scalar result = neutral;
   for (const Scalar& value : values) {
     const Scalar x = to_logical(b, value);
-    result = connect(b, kOp, result, select(b, b.both(removes, x.missing), neutral, x));
+    result = connect(b, kOp, result, select(b, b.and_(removes, x.missing), neutral, x));
   }
   return result;
 }
@@ -90,7 +90,7 @@ Value lower_all_or_any(Lowering& cx, const Call& call) {
 Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
   Scalar result = x;
   result.number = b.apply(op, {x.number, y.number});
-  result.missing = b.either(x.missing, y.missing);
+  result.missing = b.or_(x.missing, y.missing);
   if (is_real(x.type)) result.number = b.select(b.is_nan(y.number), y.number, result.number);
   return result;
 }

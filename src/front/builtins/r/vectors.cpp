@@ -42,8 +42,8 @@ void name_elements(Lowering& cx, const std::string& name, std::vector<Scalar>& e
     const ir::Value own = element.label;
     element.label = plain.number;
     if (!own) continue;
-    const ir::Value is_unnamed = b.either(b.equal(own, b.like(own, 0)),
-                                          b.equal(own, string_constant(b, R_BlankString).number));
+    const ir::Value is_unnamed =
+        b.or_(b.equal(own, b.like(own, 0)), b.equal(own, string_constant(b, R_BlankString).number));
     element.label = b.select(is_unnamed, plain.number,
                              with_prefix(cx, name + '.', known(b, RType::String, own)).number);
   }
@@ -57,7 +57,7 @@ Value lower_c(Lowering& cx, const Call& call) {
     if (value.as<Null>() != nullptr) continue;
     Vector part = as_vector(value).value_or(Vector{});
     if (part.elements.empty()) part.elements = {cx.scalar(value, argument.expression)};
-    if (!argument.name.empty() && cx.is_whole()) {
+    if (!argument.name.empty() && cx.is_whole_function()) {
       name_elements(cx, argument.name, part.elements);
     } else if (!argument.name.empty()) {
       // R numbers the names of a longer part; such names cannot be asked for here.

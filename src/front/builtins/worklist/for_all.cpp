@@ -67,7 +67,7 @@ class Loop {
     ir::Node& loop = *at_once(kernel, true);
     refuse_shared_locals(cx_, loop);
     place_in_grid(cx_, loop, loop.parameters[0], ++kernel.outer_loops);
-    const auto& offsets = irregular_state(cx_).node_offsets;
+    const auto& offsets = worklist_state(cx_).node_offsets;
     const auto* sequence = over_.as<Sequence>();
     if (sequence != nullptr && !sequence->is_reversed && offsets.count(length_) != 0)
       loop.operands.push_back(offsets.at(length_));
@@ -133,8 +133,8 @@ bool lower_for_all(Lowering& cx, const Call& call) {
 void place_in_grid(Lowering& cx, ir::Node& code, ir::Value position, int loop) {
   if (!ir::contains(code, Op::Geometry)) return;
   ir::Builder b(cx.f, code.regions[0], code.regions[0].begin());
-  const ir::Value pass = insert(b, ir::Irregular::Pass, {}, ir::Type::Int64).result();
-  const ir::Values block = {position, b.both(pass, ir::i64(b, 0x7fffffff)), ir::i64(b, loop)};
+  const ir::Value pass = insert(b, ir::WorklistOp::Pass, {}, ir::Type::Int64).result();
+  const ir::Values block = {position, b.and_(pass, ir::i64(b, 0x7fffffff)), ir::i64(b, loop)};
   walk(code, [&](ir::Node& node) {
     const auto which = static_cast<ir::Geometry>(node.selector);
     if (node.op != Op::Geometry || which == ir::Geometry::GridSize || !block[node.axis]) return;

@@ -14,14 +14,14 @@ class Graph {
  public:
   Graph(Lowering& cx, const Call& call) : cx_(cx), b_(cx.b) {
     const Value given = cx.lower(call["g"]);
-    const auto* list = given.as<OuterList>();
+    const auto* list = given.as<ExternalList>();
     if (list == nullptr || !Rf_inherits(list->object, "deviceGraph"))
       cx.refuse("`g` must be made by `asDeviceGraph()`, not be " + describe(given) + ".");
     list_ = *list;
   }
 
   Value field(const std::string& name) const {
-    return cx_.element_of(list_, {Source::Step::Kind::Name, name}, '$' + name);
+    return cx_.element_of(list_, {AccessPath::Step::Kind::Name, name}, '$' + name);
   }
 
   Array array(const std::string& name, RType type = RType::Integer) const {
@@ -53,8 +53,7 @@ class Graph {
     const RType type = std::clamp(cx_.number(given).type, RType::Integer, RType::Int64);
     const Scalar whole = cx_.convert_exactly(given, type, "the " + noun + "'s number");
     const ir::Value number = b_.convert(whole.number, Type::Int64);
-    for (const ir::Value holds :
-         {b_.apply(Op::Within, {number, count}), b_.negate(whole.missing)}) {
+    for (const ir::Value holds : {b_.apply(Op::Within, {number, count}), b_.not_(whole.missing)}) {
       cx_.check(holds,
                 {"The graph has no " + noun + ' ', detail(0, whole.type), ": it has ",
                  detail(1, RType::Int64), "."},
@@ -67,7 +66,7 @@ class Graph {
 
   KnownEdge edge(SEXP code) const {
     const Scalar given = cx_.scalar(code);
-    const auto& edges = irregular_state(cx_).edges;
+    const auto& edges = worklist_state(cx_).edges;
     const auto found = edges.find(given.number);
     if (found != edges.end() && found->second.targets == array("targets").pointer)
       return found->second;
@@ -77,7 +76,7 @@ class Graph {
  private:
   Lowering& cx_;
   ir::Builder& b_;
-  OuterList list_;
+  ExternalList list_;
 };
 
 Sequence counting(ir::Builder& b, ir::Value first, ir::Value length) {
@@ -95,7 +94,7 @@ Scalar integer(ir::Builder& b, ir::Value number) {
 Value lower_nodes(Lowering& cx, const Call& call) {
   const Graph graph(cx, call);
   const ir::Value count = graph.node_count();
-  irregular_state(cx).node_offsets[count] = graph.array("offsets").pointer;
+  worklist_state(cx).node_offsets[count] = graph.array("offsets").pointer;
   return counting(cx.b, ir::i64(cx.b, 1), count);
 }
 
@@ -115,15 +114,15 @@ Value lower_edges(Lowering& cx, const Call& call) {
   const ir::Value end = graph.start(b.add(node, one));
   const ir::Value first = b.add(start, one);
   const ir::Value count = graph.edge_count();
-  cx.check(b.both(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
+  cx.check(b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
                   b.apply(Op::Within, {first, b.add(b.apply(Op::Max, {end, ir::i64(b, 0)}), one)})),
            {"The graph is damaged: its `offsets` are out of order."});
   // The minimum changes nothing, but bounds the pushes of a loop without a look at each node.
   const Scalar most = cx.number(cx.scalar(graph.field("maxDegree"), R_NilValue));
   const ir::Value bound = b.apply(Op::Max, {b.convert(most.number, Type::Int64), ir::i64(b, 0)});
   const ir::Value length = b.apply(Op::Min, {b.sub(end, start), bound});
-  irregular_state(cx).ranges[first] = {graph.array("targets").pointer, start,
-                                       integer(b, b.add(node, one))};
+  worklist_state(cx).ranges[first] = {graph.array("targets").pointer, start,
+                                      integer(b, b.add(node, one))};
   return counting(b, first, length);
 }
 
@@ -163,7 +162,7 @@ Scalar loop_element(Lowering& cx, const Value& over, ir::Value position) {
   Scalar element = element_at(cx, over, position);
   const auto* sequence = over.as<Sequence>();
   if (sequence == nullptr || sequence->is_reversed) return element;
-  IrregularState& state = irregular_state(cx);
+  WorklistState& state = worklist_state(cx);
   if (const auto range = state.ranges.find(sequence->first); range != state.ranges.end()) {
     KnownEdge& edge = state.edges[element.number] = range->second;
     edge.offset = cx.b.add(edge.offset, position);

@@ -7,9 +7,9 @@
 namespace gk::front {
 namespace {
 
-using ir::Irregular;
 using ir::Op;
 using ir::Type;
+using ir::WorklistOp;
 using Reduce = Invocation::Reduce;
 
 Reduce read_reduce(Lowering& cx, SEXP given) {
@@ -27,15 +27,15 @@ Reduce read_reduce(Lowering& cx, SEXP given) {
 Value reduced(Lowering& cx, Reduce reduce) {
   if (reduce == Reduce::None) return Null{};
   ir::Builder& b = cx.b;
-  const ir::Value total = insert(b, Irregular::Reduced, {}, Type::Double).result();
+  const ir::Value total = insert(b, WorklistOp::Reduced, {}, Type::Double).result();
   if (reduce == Reduce::Max) return known(b, RType::Double, b.apply(Op::Neg, {total}));
   if (reduce == Reduce::Sum || reduce == Reduce::Min) return known(b, RType::Double, total);
   const ir::Value none = b.equal(total, b.like(total, 0));
-  return known(b, RType::Logical, reduce == Reduce::All ? none : b.negate(none));
+  return known(b, RType::Logical, reduce == Reduce::All ? none : b.not_(none));
 }
 
 Value lower_invoke(Lowering& cx, const Call& call) {
-  IrregularState& state = irregular_state(cx);
+  WorklistState& state = worklist_state(cx);
   SEXP code = call["call"];
   if (TYPEOF(code) != LANGSXP) cx.refuse("`call` must be a call of a kernel, such as `step(x)`.");
   Invocation kernel;
@@ -65,7 +65,7 @@ Value lower_invoke(Lowering& cx, const Call& call) {
   node->axis = cx.f.equals(flag(cx, call.given("drains")), 1) ? ir::kDrains : 0;
   node->site = cx.site({"Some of the running threads do not reach a barrier."},
                        "Every thread must come to each outer `forAll` and `syncRunningThreads()`.");
-  state.last_popped = contains(*node, Irregular::Items);
+  state.last_popped = contains(*node, WorklistOp::Items);
   return reduced(cx, kernel.reduce);
 }
 
@@ -79,14 +79,14 @@ void refuse_effects(const Lowering& cx, const ir::Region& host, const std::vecto
       cx.refuse("Between kernels, outlined code can only work out numbers.",
                 "It cannot write to an array, make one, print or draw.");
     }
-    if (is(node, Irregular::Items) && uses[node.result().id] != 0)
+    if (is(node, WorklistOp::Items) && uses[node.result().id] != 0)
       cx.refuse("Between kernels, outlined code can ask only for the length of the worklist.");
     for (const ir::Region& inner : node.regions) refuse_effects(cx, inner, uses);
   }
 }
 
 Value lower_host(Lowering& cx, const Call& call) {
-  irregular_state(cx).is_program = true;
+  worklist_state(cx).is_program = true;
   cx.lower(call["code"]);
   refuse_effects(cx, cx.f.body.regions[0], count_uses(cx.f));
   return Null{};
@@ -98,22 +98,22 @@ Value lower_keep(Lowering& cx, const Call& call) {
   if (scalar == nullptr || scalar->type == RType::Raw || scalar->type == RType::Complex)
     cx.refuse("Outlined code can assign only single numbers, not " + describe(value) + ".");
   const ir::Value number = promote(cx.b, *scalar, RType::Double).number;
-  insert(cx.b, Irregular::Keep, {ir::i64(cx.b, static_cast<int>(scalar->type)), number}).axis =
+  insert(cx.b, WorklistOp::Keep, {ir::i64(cx.b, static_cast<int>(scalar->type)), number}).axis =
       Rf_asInteger(call["variable"]) - 1;
   return value;
 }
 
 Value lower_round(Lowering& cx, const Call& /*call*/) {
-  insert(cx.b, Irregular::Round);
+  insert(cx.b, WorklistOp::Round);
   return Null{};
 }
 
 Value lower_popped(Lowering& cx, const Call& /*call*/) {
-  return known(cx.b, RType::Logical, cx.f.boolean(irregular_state(cx).last_popped));
+  return known(cx.b, RType::Logical, cx.f.boolean(worklist_state(cx).last_popped));
 }
 
 ir::Value item_count(Lowering& cx) {
-  return insert(cx.b, Irregular::Length, {}, Type::Int64).result();
+  return insert(cx.b, WorklistOp::Length, {}, Type::Int64).result();
 }
 
 Value lower_count(Lowering& cx, const Call& /*call*/) {
@@ -121,15 +121,15 @@ Value lower_count(Lowering& cx, const Call& /*call*/) {
 }
 
 Value lower_worklist(Lowering& cx, const Call& call) {
-  if (!irregular_state(cx).is_program) invocation(cx, call);
+  if (!worklist_state(cx).is_program) invocation(cx, call);
   Sequence items;
   items.length = item_count(cx);
-  items.pointer = insert(cx.b, Irregular::Items, {}, Type::Pointer).result();
+  items.pointer = insert(cx.b, WorklistOp::Items, {}, Type::Pointer).result();
   return items;
 }
 
 Value lower_spare(Lowering& cx, const Call& /*call*/) {
-  const ir::Value pointer = insert(cx.b, Irregular::Spare, {}, Type::Pointer).result();
+  const ir::Value pointer = insert(cx.b, WorklistOp::Spare, {}, Type::Pointer).result();
   return Array{RType::Integer, pointer, cx.b.mul(item_count(cx), ir::i64(cx.b, 2)), {}, true, {}};
 }
 
@@ -137,11 +137,11 @@ Value lower_spare(Lowering& cx, const Call& /*call*/) {
   cx.leave(kernel.iteration != nullptr ? *kernel.iteration : *kernel.end, Null{});
 }
 
-template <Irregular kList, bool kEnds>
+template <WorklistOp kList, bool kEnds>
 Value lower_push(Lowering& cx, const Call& call) {
   const Invocation& kernel = invocation(cx, call);
   const Scalar item = cx.convert_exactly(cx.number(call["x"]), RType::Integer, "a worklist");
-  cx.check(cx.b.negate(item.missing), {"A worklist cannot hold NA."});
+  cx.check(cx.b.not_(item.missing), {"A worklist cannot hold NA."});
   insert(cx.b, kList, {item.number});
   if (kEnds) end_iteration(cx, kernel);
   return Null{};
@@ -153,26 +153,26 @@ Value lower_reduce(Lowering& cx, const Call& call) {
   ir::Value given;
   if (kernel.reduce == Reduce::Any || kernel.reduce == Reduce::All) {
     const ir::Value holds = cx.condition(call["x"]);
-    given = b.convert(kernel.reduce == Reduce::Any ? holds : b.negate(holds), Type::Double);
+    given = b.convert(kernel.reduce == Reduce::Any ? holds : b.not_(holds), Type::Double);
   } else {
     given = promote(b, cx.number(call["x"]), RType::Double).number;
   }
   if (kernel.reduce == Reduce::Min || kernel.reduce == Reduce::Max)
-    cx.check(b.negate(b.is_nan(given)), {"Cannot take the least or greatest of NA or NaN."});
+    cx.check(b.not_(b.is_nan(given)), {"Cannot take the least or greatest of NA or NaN."});
   if (kernel.reduce == Reduce::Max) given = b.apply(Op::Neg, {given});
-  if (kernel.reduce != Reduce::None) insert(b, Irregular::Give, {given});
+  if (kernel.reduce != Reduce::None) insert(b, WorklistOp::Give, {given});
   end_iteration(cx, kernel);
 }
 
 }  // namespace
 
-IrregularState& irregular_state(Lowering& cx) {
-  if (!cx.irregular) cx.irregular = std::make_shared<IrregularState>();
+WorklistState& worklist_state(Lowering& cx) {
+  if (!cx.irregular) cx.irregular = std::make_shared<WorklistState>();
   return *cx.irregular;
 }
 
 Invocation& invocation(Lowering& cx, const Call& call) {
-  Invocation* kernel = irregular_state(cx).invocation;
+  Invocation* kernel = worklist_state(cx).invocation;
   if (kernel == nullptr) {
     cx.refuse(quoted(call.callee() + "()") + " has a meaning only in a kernel that is invoked.",
               "Run the kernel with `invoke()` or `iterate()`.");
@@ -184,9 +184,9 @@ Handlers worklist_handlers() {
   constexpr auto kOurs = Handler::Use::Prelude;
   return {
       {"worklist", {}, lower_worklist},
-      {"wlPush", {"x"}, lower_push<Irregular::Push, false>},
-      {"respawn", {"x"}, lower_push<Irregular::Retry, false>},
-      {"retry", {"x"}, lower_push<Irregular::Retry, true>},
+      {"wlPush", {"x"}, lower_push<WorklistOp::Push, false>},
+      {"respawn", {"x"}, lower_push<WorklistOp::Retry, false>},
+      {"retry", {"x"}, lower_push<WorklistOp::Retry, true>},
       {"reduceAndReturn", {"x"}, lower_reduce},
       {".host", {"code"}, lower_host, kOurs},
       {".invoke", {"call", "reduce", "drains"}, lower_invoke, kOurs},

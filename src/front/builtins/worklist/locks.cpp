@@ -7,9 +7,9 @@ namespace gk::front {
 namespace {
 
 using ir::Atomic;
-using ir::Irregular;
 using ir::Op;
 using ir::Type;
+using ir::WorklistOp;
 
 class Locks {
  public:
@@ -54,9 +54,9 @@ Value lower_atomic(Lowering& cx, const Call& call) {
   Invocation& kernel = invocation(cx, call);
   const Locks locks(cx, call);
   const ir::Value offset = locks.offset(cx.scalar(call["i"]));
-  const ir::Value token = insert(b, Irregular::LockToken, {}, Type::Int32).result();
+  const ir::Value token = insert(b, WorklistOp::LockToken, {}, Type::Int32).result();
   const auto try_lock = [&] {
-    return b.negate(b.equal(locks.apply(Atomic::Exchange, offset, {token}), token));
+    return b.not_(b.equal(locks.apply(Atomic::Exchange, offset, {token}), token));
   };
   const auto run_and_release = [&]() -> Value {
     ir::fence(b);
@@ -78,7 +78,7 @@ Value lower_atomic(Lowering& cx, const Call& call) {
     const Scoped unseen(cx.frame->loop, outer);
     cx.branch(
         try_lock(), [&]() -> Value { cx.leave(*done, run_and_release()); }, [] { return Null{}; });
-    insert(b, Irregular::Wait);
+    insert(b, WorklistOp::Wait);
     return Null{};
   };
   return cx.block(done, [&] {
@@ -109,18 +109,18 @@ void require_meeting_place(const Lowering& cx, const Invocation& kernel, const C
 
 Value lower_sync(Lowering& cx, const Call& call) {
   require_meeting_place(cx, invocation(cx, call), call);
-  insert(cx.b, Irregular::Barrier);
+  insert(cx.b, WorklistOp::Barrier);
   return Null{};
 }
 
 // A different number for each iteration, in an order that changes from pass to pass. By position
 // alone, a chain of neighbours would have one winner.
 ir::Value priority(ir::Builder& b, ir::Value position) {
-  const ir::Value pass = insert(b, Irregular::Pass, {}, Type::Int64).result();
+  const ir::Value pass = insert(b, WorklistOp::Pass, {}, Type::Int64).result();
   ir::Value mixed =
       b.apply(Op::Xor, {position, b.apply(Op::MulLow, {pass, ir::i64(b, 0x9e3779b9)})});
   for (const std::int64_t odd : {0x2c1b3c6d, 0x297a2d39}) {
-    mixed = b.both(b.apply(Op::MulLow, {mixed, ir::i64(b, odd)}), ir::i64(b, 0x7fffffff));
+    mixed = b.and_(b.apply(Op::MulLow, {mixed, ir::i64(b, odd)}), ir::i64(b, 0x7fffffff));
     mixed = b.apply(Op::Xor, {mixed, b.apply(Op::ShiftRight, {mixed, ir::i64(b, 15)})});
   }
   return b.convert(mixed, Type::Int32);
@@ -145,7 +145,7 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
     const auto step = [&](const ir::Values& at, const ir::LeaveIf& leave_if) {
       leave_if(b.less_equal(count, at[0]), {at[1]});
       const ir::Value held = holds(locks.offset(element_at(cx, ids, at[0])));
-      return ir::Values{b.add(at[0], ir::i64(b, 1)), b.both(at[1], held)};
+      return ir::Values{b.add(at[0], ir::i64(b, 1)), b.and_(at[1], held)};
     };
     return ir::repeat(b, {ir::i64(b, 0), cx.f.boolean(true)}, step)[0];
   };
@@ -153,17 +153,17 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
     b.store(locks.pointer(), offset, mine);
     return cx.f.boolean(true);
   });
-  insert(b, Irregular::Barrier);
+  insert(b, WorklistOp::Barrier);
   const auto read = [&](ir::Value offset) { return locks.apply(Atomic::Read, offset); };
   for_each_lock([&](ir::Value offset) {
     ir::when(b, b.less(mine, read(offset)), [&] { locks.apply(Atomic::Min, offset, {mine}); });
     return cx.f.boolean(true);
   });
-  insert(b, Irregular::Barrier);
+  insert(b, WorklistOp::Barrier);
   const ir::Value won =
       for_each_lock([&](ir::Value offset) { return b.equal(read(offset), mine); });
   // A winner may change the array that a loser's ids come from.
-  if (ids.as<Array>() != nullptr && ids.as<Array>()->is_reference) insert(b, Irregular::Barrier);
+  if (ids.as<Array>() != nullptr && ids.as<Array>()->is_reference) insert(b, WorklistOp::Barrier);
   return cx.branch(
       won, [&] { return lower_statement(cx, call["body"]); },
       [&] { return lower_statement(cx, call.given("orElse")); });

@@ -27,7 +27,7 @@ struct KnownEdge {
   Scalar source;
 };
 
-struct IrregularState {
+struct WorklistState {
   bool is_program = false;  // Otherwise it is a plain kernel, which can only read graphs.
   Invocation* invocation = nullptr;
   bool last_popped = false;               // Whether the latest kernel read the worklist.
@@ -37,7 +37,7 @@ struct IrregularState {
   std::map<ir::Value, ir::Value> node_offsets;
 };
 
-IrregularState& irregular_state(Lowering& cx);
+WorklistState& worklist_state(Lowering& cx);
 
 // Refuses outside a kernel that is being invoked.
 Invocation& invocation(Lowering& cx, const Call& call);

@@ -13,7 +13,7 @@
 namespace gk::cpu {
 namespace {
 
-using emit::Builder;
+using codegen::Builder;
 using llvm::BasicBlock;
 using llvm::Value;
 using Blocks = llvm::SmallPtrSet<BasicBlock*, 32>;

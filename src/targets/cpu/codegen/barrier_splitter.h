@@ -14,13 +14,13 @@ namespace gk::cpu {
 class Suspension {
  public:
   // Emits the rounds of a block. `groups` emits the loop over its groups, and calls turn() in it.
-  void rounds(emit::Builder& builder, llvm::function_ref<void()> groups);
+  void rounds(codegen::Builder& builder, llvm::function_ref<void()> groups);
 
   // `body` emits the whole of a group's code, and calls barrier() in it.
-  void turn(emit::Builder& builder, Frame& frame, llvm::function_ref<void()> body);
+  void turn(codegen::Builder& builder, Frame& frame, llvm::function_ref<void()> body);
 
   // As Target::barrier.
-  llvm::Value* barrier(emit::Builder& builder, llvm::Value* count);
+  llvm::Value* barrier(codegen::Builder& builder, llvm::Value* count);
 
   // Makes the cuts, once the function is complete. Until then each barrier is a plain branch, so
   // that it can be seen which values cross it.

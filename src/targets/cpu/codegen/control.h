@@ -5,15 +5,15 @@
 
 namespace gk::cpu {
 
-inline llvm::AllocaInst* add_variable(emit::Builder& builder, llvm::Type* type) {
+inline llvm::AllocaInst* add_variable(codegen::Builder& builder, llvm::Type* type) {
   llvm::BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
-  return emit::Builder(&start, start.begin()).CreateAlloca(type);
+  return codegen::Builder(&start, start.begin()).CreateAlloca(type);
 }
 
 // Repeats `round`, which is given a counter that begins at `first`, and returns its next value and
 // whether to go on.
 template <class Round>
-void emit_loop(emit::Builder& builder, const char* name, llvm::Value* first, Round&& round) {
+void emit_loop(codegen::Builder& builder, const char* name, llvm::Value* first, Round&& round) {
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* head = add_block(builder, name);
   builder.CreateBr(head);
@@ -29,7 +29,8 @@ void emit_loop(emit::Builder& builder, const char* name, llvm::Value* first, Rou
 
 // Repeats `body` for 0, step, ... below `end`.
 template <class Body>
-void emit_count(emit::Builder& builder, const char* name, std::int64_t end, int step, Body&& body) {
+void emit_count(codegen::Builder& builder, const char* name, std::int64_t end, int step,
+                Body&& body) {
   if (end <= step) return body(builder.getInt32(0));
   emit_loop(builder, name, builder.getInt32(0), [&](llvm::Value* index) {
     body(index);

@@ -19,7 +19,7 @@
 namespace gk::cpu {
 namespace {
 
-using emit::Builder;
+using codegen::Builder;
 using llvm::BasicBlock;
 using llvm::Value;
 using runtime::Report;
@@ -31,7 +31,7 @@ constexpr std::int64_t kStackBytes = 65536;
 constexpr int kLeadingParameters = 2;
 
 // Emits a function of the context and the kernel's parameters that runs the context's blocks.
-class HostTarget final : public emit::Target {
+class HostTarget final : public codegen::Target {
  public:
   HostTarget(const ir::Function& kernel, const Machine& machine, Imports& imports)
       : kernel_(kernel),
@@ -96,9 +96,9 @@ class HostTarget final : public emit::Target {
         is_own ? LibmFunction{routine.name, routine.address} : find_in_libm(routine);
     std::vector<llvm::Type*> parameters;
     for (const ir::Type type : routine.parameters) {
-      parameters.push_back(emit::llvm_type(module.getContext(), type));
+      parameters.push_back(codegen::llvm_type(module.getContext(), type));
     }
-    llvm::Type* result = emit::llvm_type(module.getContext(), *routine.result);
+    llvm::Type* result = codegen::llvm_type(module.getContext(), *routine.result);
     return imports_.declare(module, found.name, llvm::FunctionType::get(result, parameters, false),
                             found.address,
                             routine.touches_arrays ? llvm::MemoryEffects::unknown()
@@ -190,7 +190,7 @@ class HostTarget final : public emit::Target {
 
  private:
   llvm::Type* array_type(Builder& builder, const ir::Scratch& array) const {
-    return llvm::ArrayType::get(emit::llvm_type(builder.getContext(), array.type),
+    return llvm::ArrayType::get(codegen::llvm_type(builder.getContext(), array.type),
                                 array.capacity * (array.is_shared ? 1 : lanes_));
   }
 
@@ -285,7 +285,7 @@ class HostTarget final : public emit::Target {
     Value* mask = emit_group_mask(builder);
     // Groups that run to their end one after another can all use one frame.
     frame_.emplace(builder, workspace_, suspension_ ? group_number(builder) : builder.getInt64(0));
-    const auto body = [&] { emit::emit_body(kernel_, *this, builder, arguments_, mask); };
+    const auto body = [&] { codegen::emit_body(kernel_, *this, builder, arguments_, mask); };
     suspension_ ? suspension_->turn(builder, *frame_, body) : body();
   }
 
@@ -348,7 +348,7 @@ llvm::Function* declare_blocks(const ir::Function& kernel, llvm::Module& module)
   std::vector<llvm::Type*> types(kLeadingParameters,
                                  llvm::PointerType::get(module.getContext(), 0));
   for (const ir::Parameter& parameter : kernel.parameters) {
-    types.push_back(emit::llvm_type(module.getContext(), kernel.type(parameter.value)));
+    types.push_back(codegen::llvm_type(module.getContext(), kernel.type(parameter.value)));
   }
   // The prefix keeps a kernel named `exp` apart from the library's function.
   llvm::Function* function =

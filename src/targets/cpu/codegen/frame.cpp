@@ -8,7 +8,7 @@
 
 namespace gk::cpu {
 
-Frame::Frame(emit::Builder& builder, llvm::Value* workspace, llvm::Value* group)
+Frame::Frame(codegen::Builder& builder, llvm::Value* workspace, llvm::Value* group)
     // Inserted by hand, as the builder would fold away the size, which is not yet known.
     : offset_(builder.Insert(llvm::BinaryOperator::CreateNUWMul(group, builder.getInt64(0)))),
       address_(builder.Insert(
@@ -20,7 +20,7 @@ llvm::Value* Frame::add(llvm::Type* type) {
   const std::size_t start =
       llvm::alignTo(bytes_, std::clamp<std::size_t>(llvm::PowerOf2Ceil(size), 1, kCacheLine));
   bytes_ = start + size;
-  emit::Builder builder(address_->getParent(), std::next(address_->getIterator()));
+  codegen::Builder builder(address_->getParent(), std::next(address_->getIterator()));
   return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), address_, start);
 }
 

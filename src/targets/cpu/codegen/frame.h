@@ -11,7 +11,7 @@ namespace gk::cpu {
 class Frame {
  public:
   // The frame of the group with this i64 number. Every use must be dominated by this place.
-  Frame(emit::Builder& builder, llvm::Value* workspace, llvm::Value* group);
+  Frame(codegen::Builder& builder, llvm::Value* workspace, llvm::Value* group);
 
   // The address of a new field.
   llvm::Value* add(llvm::Type* type);

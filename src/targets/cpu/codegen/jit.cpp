@@ -68,17 +68,17 @@ class Program {
 #endif
     module_.setDataLayout(generator.createDataLayout());
     workspace_bytes_ = emit_entry(kernel, machine_, module_, imports_);
-    const std::string faults = emit::find_faults(module_);
+    const std::string faults = codegen::find_faults(module_);
     if (!faults.empty()) throw InternalError("the LLVM IR for the CPU is malformed: " + faults);
-    has_many_blocks_ = emit::most_blocks(module_) > kManyBlocks;
-    emit::run_passes(module_, generator, has_many_blocks_ ? kLinearPasses : kPasses);
+    has_many_blocks_ = codegen::most_blocks(module_) > kManyBlocks;
+    codegen::run_passes(module_, generator, has_many_blocks_ ? kLinearPasses : kPasses);
   }
 
-  std::string text() const { return emit::print(module_); }
+  std::string text() const { return codegen::print(module_); }
   std::string generate(llvm::CodeGenFileType kind) {
     machine_.code_generator->setOptLevel(has_many_blocks_ ? llvm::CodeGenOptLevel::None
                                                           : llvm::CodeGenOptLevel::Default);
-    return emit::generate_code(module_, *machine_.code_generator, kind);
+    return codegen::generate_code(module_, *machine_.code_generator, kind);
   }
   const Imports& imports() const { return imports_; }
   std::size_t workspace_bytes() const { return workspace_bytes_; }
@@ -92,10 +92,10 @@ class Program {
   std::size_t workspace_bytes_ = 0;
 };
 
-emit::Reply with_program(const ir::Function& kernel, emit::Reply (*use)(Program&)) {
+codegen::Reply with_program(const ir::Function& kernel, codegen::Reply (*use)(Program&)) {
   const Machine& machine = chosen_machine();
   const ConstantsInPlace constants(is_huge(kernel));
-  return emit::run_llvm({&kernel}, [&] {
+  return codegen::run_llvm({&kernel}, [&] {
     Program program(kernel, machine);
     return use(program);
   });
@@ -103,9 +103,9 @@ emit::Reply with_program(const ir::Function& kernel, emit::Reply (*use)(Program&
 
 // The object file, the bytes of workspace, and then the name and the address of each import. A
 // forked child has every library at the same address as its parent.
-emit::Reply make_object(Program& program) {
-  emit::Reply reply = {program.generate(llvm::CodeGenFileType::ObjectFile),
-                       std::to_string(program.workspace_bytes())};
+codegen::Reply make_object(Program& program) {
+  codegen::Reply reply = {program.generate(llvm::CodeGenFileType::ObjectFile),
+                          std::to_string(program.workspace_bytes())};
   for (const auto& [name, address] : program.imports().addresses()) {
     reply.push_back(name);
     reply.push_back(std::to_string(reinterpret_cast<std::uintptr_t>(address)));
@@ -123,7 +123,7 @@ orc::LLJIT& linker() {
   static orc::LLJIT* const jit = [] {
     orc::LLJITBuilder builder;
     builder.setNumCompileThreads(0).setPlatformSetUp(orc::setUpInactivePlatform);
-    std::unique_ptr<orc::LLJIT> made = emit::take(builder.create());
+    std::unique_ptr<orc::LLJIT> made = codegen::take(builder.create());
     // The default prints. A failure also makes the lookup fail, which is what we report.
     made->getExecutionSession().setErrorReporter(
         [](llvm::Error error) { llvm::consumeError(std::move(error)); });
@@ -151,7 +151,7 @@ class Code::Library {
     }
     if (!symbols.empty()) check(dylib_.define(orc::absoluteSymbols(std::move(symbols))));
     check(linker().addObjectFile(dylib_, llvm::MemoryBuffer::getMemBufferCopy(object)));
-    return emit::take(linker().lookup(dylib_, kEntryName)).toPtr<Entry>();
+    return codegen::take(linker().lookup(dylib_, kEntryName)).toPtr<Entry>();
   }
 
  private:
@@ -166,12 +166,12 @@ class Code::Library {
 };
 
 Code::Code(const ir::Function& kernel) {
-  const emit::Reply made = with_program(kernel, make_object);
+  const codegen::Reply made = with_program(kernel, make_object);
   const std::string& object = made[0];
   // The linker's graph has a node for each relocation, which may be one in every few bytes.
-  emit::require_headroom(emit::kSetUpBytes + 16 * object.size());
+  codegen::require_headroom(codegen::kSetUpBytes + 16 * object.size());
   linker();  // A jump out of a static's initialiser would leave it locked.
-  emit::contain([&] {
+  codegen::contain([&] {
     auto library = std::make_unique<Library>();
     job_.entry = library->link(object, llvm::ArrayRef(made).drop_front(2));
     library_ = std::move(library);
@@ -184,12 +184,13 @@ Code::Code(const ir::Function& kernel) {
 Code::~Code() = default;
 
 std::string llvm_text(const ir::Function& kernel) {
-  return with_program(kernel, [](Program& program) { return emit::Reply{program.text()}; }).front();
+  return with_program(kernel, [](Program& program) { return codegen::Reply{program.text()}; })
+      .front();
 }
 
 std::string assembly(const ir::Function& kernel) {
   const auto print = [](Program& program) {
-    return emit::Reply{program.generate(llvm::CodeGenFileType::AssemblyFile)};
+    return codegen::Reply{program.generate(llvm::CodeGenFileType::AssemblyFile)};
   };
   return with_program(kernel, print).front();
 }

@@ -36,7 +36,7 @@ auto registry_triple() {
 
 std::unique_ptr<llvm::TargetMachine> make_code_generator(const std::string& cpu,
                                                          const std::string& features) {
-  emit::require_headroom(emit::kSetUpBytes);
+  codegen::require_headroom(codegen::kSetUpBytes);
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   const llvm::Triple triple = host_triple();

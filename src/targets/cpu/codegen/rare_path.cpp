@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kKeepsRegisters = "no_caller_saved_registers";
 
-llvm::CallInst* call_with_pointer(emit::Builder& builder, llvm::Value* function,
+llvm::CallInst* call_with_pointer(codegen::Builder& builder, llvm::Value* function,
                                   llvm::Value* argument) {
   return builder.CreateCall(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false), function,
@@ -22,7 +22,7 @@ llvm::CallInst* call_with_pointer(emit::Builder& builder, llvm::Value* function,
 llvm::Function* register_keeper(llvm::Module& module, const Machine& machine) {
   constexpr const char* kName = "gk.keep_registers";
   if (llvm::Function* existing = module.getFunction(kName)) return existing;
-  emit::Builder builder(module.getContext());
+  codegen::Builder builder(module.getContext());
   llvm::Function* keeper = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()}, false),
       llvm::Function::InternalLinkage, kName, module);
@@ -42,18 +42,18 @@ llvm::Function* register_keeper(llvm::Module& module, const Machine& machine) {
 
 }  // namespace
 
-llvm::BasicBlock* add_block(emit::Builder& builder, const llvm::Twine& name) {
+llvm::BasicBlock* add_block(codegen::Builder& builder, const llvm::Twine& name) {
   return llvm::BasicBlock::Create(builder.getContext(), name,
                                   builder.GetInsertBlock()->getParent());
 }
 
-void branch_rarely(emit::Builder& builder, llvm::Value* condition, llvm::BasicBlock* rare,
+void branch_rarely(codegen::Builder& builder, llvm::Value* condition, llvm::BasicBlock* rare,
                    llvm::BasicBlock* usual) {
   builder.CreateCondBr(condition, rare, usual,
                        llvm::MDBuilder(builder.getContext()).createBranchWeights(1, 1U << 20));
 }
 
-void call_rarely(emit::Builder& builder, const Machine& machine, llvm::Value* function,
+void call_rarely(codegen::Builder& builder, const Machine& machine, llvm::Value* function,
                  llvm::Value* argument) {
   llvm::CallInst* call = nullptr;
   if (machine.isa == Isa::Avx2 || machine.isa == Isa::Avx512) {

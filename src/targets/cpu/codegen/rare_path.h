@@ -6,13 +6,13 @@
 
 namespace gk::cpu {
 
-llvm::BasicBlock* add_block(emit::Builder& builder, const llvm::Twine& name);
+llvm::BasicBlock* add_block(codegen::Builder& builder, const llvm::Twine& name);
 
-void branch_rarely(emit::Builder& builder, llvm::Value* condition, llvm::BasicBlock* rare,
+void branch_rarely(codegen::Builder& builder, llvm::Value* condition, llvm::BasicBlock* rare,
                    llvm::BasicBlock* usual);
 
 // Calls a `void(void*)` of the runtime, which touches no memory of the kernel's but its argument.
-void call_rarely(emit::Builder& builder, const Machine& machine, llvm::Value* function,
+void call_rarely(codegen::Builder& builder, const Machine& machine, llvm::Value* function,
                  llvm::Value* argument);
 
 }  // namespace gk::cpu

@@ -89,7 +89,7 @@ llvm::Constant* integer_like(Value* model, std::uint64_t number) {
 
 // -x where the top bit of `bits` is set, and otherwise x.
 Real flip_sign(Real x, Value* bits) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   return x.from_bits(builder.CreateXor(x.bits(), builder.CreateAnd(bits, x.constant(-0.0).bits())));
 }
 
@@ -140,7 +140,7 @@ bool has_tables(const Machine& machine, Real x) {
 
 // The entry for the low four bits of each integer.
 Real look_up(const Table& table, Real model, Value* index) {
-  emit::Builder& builder = model.builder();
+  codegen::Builder& builder = model.builder();
   const auto half = [&](int k) {
     return llvm::ConstantDataVector::get(
         builder.getContext(), llvm::ArrayRef(table).slice(k * table.size() / 2, table.size() / 2));
@@ -166,7 +166,7 @@ struct SplitTable {
 // p 2^floor(k), by AVX-512.
 Real scale(Real p, Real k) {
   constexpr int kCurrentRounding = 4;
-  emit::Builder& builder = p.builder();
+  codegen::Builder& builder = p.builder();
   const int lanes = 512 / p.width();
   const auto scalef = p.is_double() ? llvm::Intrinsic::x86_avx512_mask_scalef_pd_512
                                     : llvm::Intrinsic::x86_avx512_mask_scalef_ps_512;
@@ -208,7 +208,7 @@ Real exp_by_table(Real x) {
 // the same path, since in a density most may underflow.
 template <class ExpOfRemainder>
 Real exp_with(const Machine& machine, Real x, ExpOfRemainder&& exp_of_remainder) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   const Format& format = format_of(x);
   const ExpParts parts = split_for_exp(within_exp_range(x), 2 * format.bias);
   const Real p = unless_exp_vanishes(x, exp_of_remainder(parts));
@@ -252,7 +252,7 @@ struct LogParts {
 };
 
 LogParts split_for_log(Real x, double from = std::sqrt(0.5)) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   const Format& format = format_of(x);
   const auto bits_of = [&](double number) { return x.constant(number).bits(); };
   Value* bits = x.bits();
@@ -352,7 +352,7 @@ Sum precise_log(const LogParts& parts) {
 
 // Before its last rounding the result is within half an ulp, so one that is a real comes out exact.
 Attempt pow(const Machine& machine, Real x, Real y) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   const LogParts base = split_for_log(abs(x));
   const Sum logarithm = precise_log(base);
   const Sum product = multiply(logarithm.high, y);
@@ -373,7 +373,7 @@ Attempt pow(const Machine& machine, Real x, Real y) {
 
 // sin(|x| + quarter_turns pi/2). LLVM shares nearly all of it between a sine and a cosine.
 Attempt turned_sine(Real x, int quarter_turns) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   const Coefficients& coefficients = coefficients_of(x);
   const Terms half_pi = coefficients.half_pi;
   const Real angle = abs(x);
@@ -403,7 +403,7 @@ Attempt sin(Real x) {
 
 // While the quotient is small enough to be exact or one too large, every step here is exact.
 Attempt fmod(Real x, Real y) {
-  emit::Builder& builder = x.builder();
+  codegen::Builder& builder = x.builder();
   const Real dividend = abs(x);
   const Real divisor = abs(y);
   const Real quotient = trunc(dividend / divisor);

@@ -13,9 +13,9 @@ namespace gk::cpu {
 // A float or a double, or a vector of them. Each operation emits an instruction, rounded once.
 class Real {
  public:
-  Real(emit::Builder& builder, llvm::Value* value) : builder_(&builder), value_(value) {}
+  Real(codegen::Builder& builder, llvm::Value* value) : builder_(&builder), value_(value) {}
 
-  emit::Builder& builder() const { return *builder_; }
+  codegen::Builder& builder() const { return *builder_; }
   llvm::Value* value() const { return value_; }
   llvm::Type* type() const { return value_->getType(); }
   int width() const { return static_cast<int>(type()->getScalarSizeInBits()); }
@@ -35,7 +35,7 @@ class Real {
   }
 
  private:
-  emit::Builder* builder_;
+  codegen::Builder* builder_;
   llvm::Value* value_;
 };
 
@@ -109,7 +109,7 @@ inline Real fma(Real a, Operand b, Operand c) {
 template <class Operation>
 Real in_pieces(llvm::ArrayRef<Real> arguments, int size, Operation&& operation) {
   const Real first = arguments.front();
-  emit::Builder& builder = first.builder();
+  codegen::Builder& builder = first.builder();
   const int lanes = first.lanes();
   const auto cut = [&](llvm::Value* whole, int from, int count) -> llvm::Value* {
     const int available = first.with(whole).lanes();

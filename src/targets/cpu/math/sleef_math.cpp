@@ -109,7 +109,7 @@ bool begins_as_identity(MathFunction function) {
 
 Attempt call_sleef(const Machine& machine, Imports& imports, MathFunction function,
                    llvm::ArrayRef<Real> arguments, llvm::Value* mask) {
-  emit::Builder& builder = arguments.front().builder();
+  codegen::Builder& builder = arguments.front().builder();
   // One huge argument sends a whole vector down a slow path.
   std::vector<Real> tame;
   for (const Real x : arguments) {

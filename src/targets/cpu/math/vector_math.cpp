@@ -42,7 +42,7 @@ void apply_patch(Patch<T>* patch) noexcept {
 }
 
 // An integer whose bit i is lane i.
-Value* pack(emit::Builder& builder, Value* flags, int lanes) {
+Value* pack(codegen::Builder& builder, Value* flags, int lanes) {
   if (lanes > 1 && builder.GetInsertBlock()->getModule()->getDataLayout().isBigEndian()) {
     flags = builder.CreateVectorReverse(flags);
   }
@@ -51,10 +51,10 @@ Value* pack(emit::Builder& builder, Value* flags, int lanes) {
 
 }  // namespace
 
-Value* VectorMath::emit(emit::Builder& builder, ir::MathFunction function,
+Value* VectorMath::emit(codegen::Builder& builder, ir::MathFunction function,
                         llvm::ArrayRef<Value*> values, Value* mask) {
   // The formulas depend on each rounding, even in a kernel that does not.
-  const emit::Builder::FastMathFlagGuard guard(builder);
+  const codegen::Builder::FastMathFlagGuard guard(builder);
   builder.clearFastMathFlags();
   std::vector<Real> arguments;
   for (Value* value : values) arguments.emplace_back(builder, value);
@@ -88,7 +88,7 @@ template <class T>
 Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,
                              Value* lane_bits) {
   ensure(result.lanes() <= kMaxLanes, "a group's lanes fit a 64-bit mask");
-  emit::Builder& builder = result.builder();
+  codegen::Builder& builder = result.builder();
   llvm::Module& module = *builder.GetInsertBlock()->getModule();
   llvm::Type* element = result.type()->getScalarType();
   const bool wide = result.is_double();
@@ -122,11 +122,11 @@ Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arg
 }
 
 // Room for a Patch of either type.
-Value* VectorMath::scratch(emit::Builder& builder) {
+Value* VectorMath::scratch(codegen::Builder& builder) {
   if (scratch_ == nullptr) {
     llvm::BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();
     llvm::Type* bytes = llvm::ArrayType::get(builder.getInt8Ty(), sizeof(Patch<double>));
-    scratch_ = emit::Builder(&start, start.begin()).CreateAlloca(bytes, nullptr, "math.patch");
+    scratch_ = codegen::Builder(&start, start.begin()).CreateAlloca(bytes, nullptr, "math.patch");
     scratch_->setAlignment(llvm::Align(alignof(Patch<double>)));
   }
   return scratch_;

@@ -15,15 +15,15 @@ class VectorMath {
  public:
   VectorMath(const Machine& machine, Imports& imports) : machine_(machine), imports_(imports) {}
 
-  // As emit::Target::math().
-  llvm::Value* emit(emit::Builder& builder, ir::MathFunction function,
+  // As codegen::Target::math().
+  llvm::Value* emit(codegen::Builder& builder, ir::MathFunction function,
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask);
 
  private:
   template <class T>
   llvm::Value* call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,
                          llvm::Value* lane_bits);
-  llvm::Value* scratch(emit::Builder& builder);
+  llvm::Value* scratch(codegen::Builder& builder);
 
   const Machine& machine_;
   Imports& imports_;

@@ -32,8 +32,8 @@ int workers_with_room(int wanted) {
   // Besides its stack, glibc reserves a heap for each thread, and oneTBB some more.
   const std::size_t bytes =
       tbb::global_control::active_value(tbb::global_control::thread_stack_size) +
-      68 * emit::kMebibyte;
-  while (wanted > 0 && !emit::has_headroom(2 * bytes * wanted)) --wanted;
+      68 * codegen::kMebibyte;
+  while (wanted > 0 && !codegen::has_headroom(2 * bytes * wanted)) --wanted;
   return wanted;
 }
 

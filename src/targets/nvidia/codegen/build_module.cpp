@@ -42,12 +42,12 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
     const ir::Type type = source.type(parameter.value);
     parameters.push_back(type == ir::Type::Pointer
                              ? llvm::PointerType::get(context, parameter.address_space)
-                             : emit::llvm_type(context, type));
+                             : codegen::llvm_type(context, type));
   }
-  if (!source.c_abi) parameters.push_back(emit::llvm_type(context, ir::Type::Pointer));
+  if (!source.c_abi) parameters.push_back(codegen::llvm_type(context, ir::Type::Pointer));
   llvm::Type* result = source.is_kernel || source.body.results.empty()
                            ? llvm::Type::getVoidTy(context)
-                           : emit::llvm_type(context, source.type(source.body.result()));
+                           : codegen::llvm_type(context, source.type(source.body.result()));
   auto* function = llvm::Function::Create(llvm::FunctionType::get(result, parameters, false),
                                           llvm::Function::ExternalLinkage, name, module);
   function->setDoesNotThrow();
@@ -58,7 +58,7 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
 }
 
 void define(llvm::Function& function, const ir::Function& source) {
-  emit::Builder builder(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
+  codegen::Builder builder(llvm::BasicBlock::Create(function.getContext(), "entry", &function));
   std::vector<llvm::Value*> arguments;
   for (const ir::Parameter& parameter : source.parameters) {
     llvm::Argument* argument = function.getArg(arguments.size());
@@ -76,7 +76,7 @@ void define(llvm::Function& function, const ir::Function& source) {
   if (mailbox) mailbox->setName("report");
 
   GpuTarget target(source.block_size, mailbox);
-  llvm::Value* result = emit::emit_body(source, target, builder, arguments, nullptr);
+  llvm::Value* result = codegen::emit_body(source, target, builder, arguments, nullptr);
   if (function.getReturnType()->isVoidTy()) {
     builder.CreateRetVoid();
   } else {
@@ -103,7 +103,7 @@ std::unique_ptr<llvm::Module> build_module(llvm::LLVMContext& context, const Mod
   for (std::size_t i = 0; i < names.size(); ++i) {
     define(*declare(*module, *source.functions[i], names[i]), *source.functions[i]);
   }
-  const std::string faults = emit::find_faults(*module);
+  const std::string faults = codegen::find_faults(*module);
   if (!faults.empty()) throw InternalError("The GPU's LLVM IR is not valid: " + faults);
   return module;
 }

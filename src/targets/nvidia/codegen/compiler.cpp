@@ -86,11 +86,11 @@ struct Translation {
 
 Translation build(const ModuleSource& source,
                   const std::function<std::string(llvm::Module&)>& to_text) {
-  const emit::Reply reply = emit::run_llvm(source.functions, [&] {
+  const codegen::Reply reply = codegen::run_llvm(source.functions, [&] {
     llvm::LLVMContext context;
     const auto module = build_module(context, source);
     tidy(*module);
-    emit::Reply made = {"", module->empty() ? "" : module->begin()->getName().str()};
+    codegen::Reply made = {"", module->empty() ? "" : module->begin()->getName().str()};
     for (const llvm::Function& function : *module) {
       if (function.isDeclaration() && !function.isIntrinsic() && !is_from_libdevice(function))
         made.push_back(function.getName().str());
@@ -106,9 +106,9 @@ std::string read(const std::string& llvm_text,
                  const std::function<std::string(llvm::Module&)>& to_text) {
   const auto work = [&] {
     llvm::LLVMContext context;
-    return emit::Reply{to_text(*read_module(context, llvm_text))};
+    return codegen::Reply{to_text(*read_module(context, llvm_text))};
   };
-  return emit::run_isolated(work).front();
+  return codegen::run_isolated(work).front();
 }
 
 bool is_fast_math(const ModuleSource& source) {
@@ -203,7 +203,7 @@ KernelCode ptx_of(const ModuleSource& source, const Arch& arch, Backend backend,
 
 }  // namespace
 
-std::string llvm_text(const ModuleSource& source) { return build(source, emit::print).text; }
+std::string llvm_text(const ModuleSource& source) { return build(source, codegen::print).text; }
 
 std::string generate_ptx(const ModuleSource& source, const std::string& arch, Backend backend) {
   return ptx_of(source, find_arch(arch), backend).ptx;

@@ -9,7 +9,7 @@
 namespace gk::nvidia {
 namespace {
 
-using emit::Builder;
+using codegen::Builder;
 
 constexpr unsigned kSharedSpace = 3;
 
@@ -44,7 +44,7 @@ llvm::Value* GpuTarget::shared_array(Builder& builder, const ir::Function& funct
   if (memory == nullptr) {
     const ir::Scratch& array = function.scratch[index];
     auto* type =
-        llvm::ArrayType::get(emit::llvm_type(builder.getContext(), array.type), array.capacity);
+        llvm::ArrayType::get(codegen::llvm_type(builder.getContext(), array.type), array.capacity);
     llvm::Module& module = *builder.GetInsertBlock()->getModule();
     memory = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
                                       llvm::UndefValue::get(type),

@@ -15,7 +15,7 @@
 namespace gk::nvidia {
 namespace {
 
-using emit::Builder;
+using codegen::Builder;
 using runtime::Report;
 
 static_assert(offsetof(Mailbox, report) == 0, "a field has one offset in both");
@@ -38,11 +38,11 @@ void emit_if(Builder& builder, llvm::Value* condition, const char* name, Body&& 
 llvm::FunctionType* routine_type(llvm::LLVMContext& context, const ir::Routine& routine) {
   std::vector<llvm::Type*> parameters;
   for (const ir::Type type : routine.parameters) {
-    parameters.push_back(emit::llvm_type(context, type));
+    parameters.push_back(codegen::llvm_type(context, type));
   }
-  return llvm::FunctionType::get(
-      routine.result ? emit::llvm_type(context, *routine.result) : llvm::Type::getVoidTy(context),
-      parameters, false);
+  return llvm::FunctionType::get(routine.result ? codegen::llvm_type(context, *routine.result)
+                                                : llvm::Type::getVoidTy(context),
+                                 parameters, false);
 }
 
 }  // namespace

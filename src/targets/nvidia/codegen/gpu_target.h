@@ -10,7 +10,7 @@ namespace gk::nvidia {
 inline constexpr unsigned kGlobalSpace = 1;
 
 // Serves one function.
-class GpuTarget final : public emit::Target, emit::WarpOperations {
+class GpuTarget final : public codegen::Target, codegen::WarpOperations {
  public:
   // `mailbox` is the function's pointer to a Mailbox, or null if it has nowhere to report to.
   GpuTarget(const std::optional<ir::Dim3>& block_size, llvm::Value* mailbox)
@@ -18,25 +18,25 @@ class GpuTarget final : public emit::Target, emit::WarpOperations {
 
   int lanes() const override { return 1; }
   unsigned table_address_space() const override { return kGlobalSpace; }
-  llvm::Value* geometry(emit::Builder& builder, ir::Geometry which, int axis) override;
-  llvm::Value* math(emit::Builder& builder, ir::MathFunction function,
+  llvm::Value* geometry(codegen::Builder& builder, ir::Geometry which, int axis) override;
+  llvm::Value* math(codegen::Builder& builder, ir::MathFunction function,
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) override;
   llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override;
-  llvm::Value* shared_array(emit::Builder& builder, const ir::Function& function,
+  llvm::Value* shared_array(codegen::Builder& builder, const ir::Function& function,
                             int index) override;
-  llvm::Value* barrier(emit::Builder& builder, llvm::Value* count) override;
-  void fence(emit::Builder& builder, ir::Scope scope) override;
+  llvm::Value* barrier(codegen::Builder& builder, llvm::Value* count) override;
+  void fence(codegen::Builder& builder, ir::Scope scope) override;
   WarpOperations* warp() override { return this; }
-  void fail(emit::Builder& builder, llvm::Value* site, llvm::Value* lane,
+  void fail(codegen::Builder& builder, llvm::Value* site, llvm::Value* lane,
             llvm::ArrayRef<llvm::Value*> details) override;
-  void warn(emit::Builder& builder, ir::Warning warning, int site) override;
+  void warn(codegen::Builder& builder, ir::Warning warning, int site) override;
 
  private:
-  llvm::Value* lane(emit::Builder& builder) override;
-  llvm::Value* ballot(emit::Builder& builder, llvm::Value* vote) override;
-  llvm::Value* shuffle(emit::Builder& builder, llvm::Value* value, llvm::Value* lane) override;
-  llvm::Value* field(emit::Builder& builder, std::size_t offset) const;
-  void raise_flag(emit::Builder& builder) const;
+  llvm::Value* lane(codegen::Builder& builder) override;
+  llvm::Value* ballot(codegen::Builder& builder, llvm::Value* vote) override;
+  llvm::Value* shuffle(codegen::Builder& builder, llvm::Value* value, llvm::Value* lane) override;
+  llvm::Value* field(codegen::Builder& builder, std::size_t offset) const;
+  void raise_flag(codegen::Builder& builder) const;
 
   std::optional<ir::Dim3> block_size_;
   llvm::Value* mailbox_;

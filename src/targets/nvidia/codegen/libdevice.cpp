@@ -104,7 +104,7 @@ void link_libdevice(llvm::Module& module, const Arch& arch) {
     return is_from_libdevice(function) && !function.use_empty();
   });
   if (!needed) return;
-  const emit::Diagnostics diagnostics(module.getContext());
+  const codegen::Diagnostics diagnostics(module.getContext());
   auto library = open_libdevice(module.getContext());
   retarget(*library);
   const bool failed = llvm::Linker::linkModules(

@@ -36,7 +36,7 @@ std::string triple() { return kTriple; }
 #endif
 
 llvm::TargetMachine* create_machine(const Arch& arch) {
-  emit::require_headroom(emit::kSetUpBytes);
+  codegen::require_headroom(codegen::kSetUpBytes);
   LLVMInitializeNVPTXTargetInfo();
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
@@ -140,18 +140,18 @@ void check_data_layout(const std::string& layout) {
 }
 
 void tidy(llvm::Module& module) {
-  emit::run_passes(module, machine_for(oldest_arch()),
-                   "function(sroa,early-cse,simplifycfg,adce),strip-dead-prototypes");
+  codegen::run_passes(module, machine_for(oldest_arch()),
+                      "function(sroa,early-cse,simplifycfg,adce),strip-dead-prototypes");
 }
 
 std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
   llvm::TargetMachine& machine = machine_for(arch);
-  const bool has_many_blocks = emit::most_blocks(module) > kManyBlocks;
-  emit::run_passes(module, machine, has_many_blocks ? kLinearPasses : kPasses);
+  const bool has_many_blocks = codegen::most_blocks(module) > kManyBlocks;
+  codegen::run_passes(module, machine, has_many_blocks ? kLinearPasses : kPasses);
   machine.setOptLevel(has_many_blocks ? llvm::CodeGenOptLevel::None
                                       : llvm::CodeGenOptLevel::Default);
   hide_signed_bits(module);
-  std::string ptx = emit::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
+  std::string ptx = codegen::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
   if (arch.number != arch.llvm_number) {
     // A later architecture has every instruction of an earlier one.
     set_directive(ptx, ".target", arch.name());

@@ -76,7 +76,7 @@ void rename_definitions(llvm::Module& module) {
 std::unique_ptr<llvm::Module> read_module(llvm::LLVMContext& context, const std::string& text) {
   // Text that names no target or layout is read under ours.
   auto module = new_module(context, "text");
-  const emit::Diagnostics diagnostics(context);
+  const codegen::Diagnostics diagnostics(context);
   llvm::SMDiagnostic problem;
   if (llvm::parseAssemblyInto({text, "text"}, module.get(), nullptr, problem)) {
     throw CompileError("The code is not LLVM IR: " + problem.getMessage().str() + ", at line " +
@@ -85,7 +85,7 @@ std::unique_ptr<llvm::Module> read_module(llvm::LLVMContext& context, const std:
   }
   diagnostics.throw_if_any();
   check_target(*module);
-  const std::string faults = emit::find_faults(*module);
+  const std::string faults = codegen::find_faults(*module);
   if (!faults.empty()) throw CompileError("The LLVM IR is not valid: " + faults);
   check_declarations(*module);
   rename_definitions(*module);

@@ -112,7 +112,7 @@ std::string compile(const std::string& text, const Arch& arch, bool contract, bo
 std::string compile_isolated(const std::string& text, const Arch& arch, bool contract,
                              bool for_linking) {
   nvvm();  // Opened once, rather than in every child.
-  const emit::Reply reply = emit::run_isolated([&]() -> emit::Reply {
+  const codegen::Reply reply = codegen::run_isolated([&]() -> codegen::Reply {
     try {
       return {compile(text, arch, contract, for_linking)};
     } catch (const UnknownArch& error) {

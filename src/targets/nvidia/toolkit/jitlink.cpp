@@ -98,9 +98,9 @@ std::string link_isolated(const std::function<std::string(Link&)>& use) {
   jitlink();  // Opened once, rather than in every child.
   const auto work = [&] {
     Link link;
-    return emit::Reply{use(link)};
+    return codegen::Reply{use(link)};
   };
-  return emit::run_isolated(work).front();
+  return codegen::run_isolated(work).front();
 }
 
 }  // namespace

@@ -155,10 +155,10 @@ CompiledCuda compile_cuda(const ir::CudaSource& source,
   nvrtc();  // Opened once, rather than in every child.
   const std::vector<std::string> options = options_for(source, arch, output);
   // The first string says which of the two follows: an error's fields, or the result's.
-  const emit::Reply reply = emit::run_isolated([&]() -> emit::Reply {
+  const codegen::Reply reply = codegen::run_isolated([&]() -> codegen::Reply {
     try {
       Program program(source);
-      emit::Reply made = {"compiled", program.compile(name_expressions, options)};
+      codegen::Reply made = {"compiled", program.compile(name_expressions, options)};
       made.push_back(program.code(output));
       for (const std::string& expression : name_expressions)
         made.push_back(program.lowered_name(expression));
