@@ -24,10 +24,10 @@ done
 find src -type l -delete
 cp -Rsn "$root/src" .
 # Leftovers of a plain R CMD INSTALL in the tree must not be taken for ours, or written through.
-find src -type l \( -name '*.o' -o -name '*.so' -o -name Makevars \) -delete
+find src -type l \( -path 'src/unity/*' -o -name '*.so' -o -name Makevars \) -delete
 
 settings=$({
-  find src -name '*.cpp' | sort
+  find src -type l -name '*.cpp' | sort
   cat configure src/Makevars.in
   echo "${LLVM_CONFIG:-}"
 } | cksum)
@@ -35,11 +35,11 @@ if [ "$settings" != "$(cat .settings 2>/dev/null)" ]; then
   ./configure
   # Make notices neither a removed source nor changed flags.
   rm -f src/gpukernel.so
-  flags=$(grep -v '^OBJECTS' src/Makevars)
-  [ "$flags" = "$(cat .flags 2>/dev/null)" ] || find src \( -name '*.o' -o -name '*.gch' \) -delete
+  flags=$(grep '^PKG_' src/Makevars)
+  [ "$flags" = "$(cat .flags 2>/dev/null)" ] || rm -f src/unity/*.o
   echo "$flags" >.flags
   echo "$settings" >.settings
 fi
 
 R_MAKEVARS_USER=${DEV_MAKEVARS:-$root/tools/dev.mk} MAKEFLAGS="-s -k -j$(nproc) ${MAKEFLAGS:-}" \
-  R CMD INSTALL --no-configure --no-docs --no-staged-install --library="$library" "$@" .
+  R CMD INSTALL --no-configure --no-docs --no-staged-install --no-lock --library="$library" "$@" .
