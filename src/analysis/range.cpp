@@ -104,10 +104,12 @@ Range comparison(Op op, const Range& a, const Range& b, Type type) {
 
 Range geometry(const ir::Function& function, const ir::Node& node) {
   const double largest =
-      function.block_size ? static_cast<double>((*function.block_size)[node.axis]) : 1024;
+      function.block_size
+          ? static_cast<double>((*function.block_size)[node.get<ir::GeometryQuery>().axis])
+          : 1024;
   const double smallest = function.block_size ? largest : 1;
   const double blocks = std::ceil(static_cast<double>(function.max_threads) / smallest);
-  switch (static_cast<ir::Geometry>(node.selector)) {
+  switch (node.get<ir::GeometryQuery>().which) {
     case ir::Geometry::ThreadIndex:
       return Range::of(0, largest - 1);
     case ir::Geometry::BlockSize:
@@ -236,7 +238,8 @@ Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<R
     return Range::all(type);
   if (node.op == Op::Lane) return Range::of(0, ir::kWarpSize - 1);
   if (node.op == Op::Capacity) {
-    const auto room = static_cast<double>(function.scratch[node.selector].capacity);
+    const auto room =
+        static_cast<double>(function.scratch[node.get<ir::ScratchId>().index].capacity);
     return room > 0 ? Range::of(room, room) : Range::all(type);
   }
   if (node.op == Op::Geometry) return fit(geometry(function, node), type);

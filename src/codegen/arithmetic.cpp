@@ -66,7 +66,7 @@ llvm::Value* on_reals(const Group& group, const ir::Node& node, Operands in) {
       const Builder::FastMathFlagGuard guard(b);
       b.clearFastMathFlags();
       llvm::Value* mask = in[0]->getType()->isVectorTy() ? group.mask() : nullptr;
-      return group.target.math(b, static_cast<ir::MathFunction>(node.selector), in, mask);
+      return group.target.math(b, node.get<ir::MathFunction>(), in, mask);
     }
     default:
       throw InternalError(std::string("no real form of ") + ir::info(node.op).name);
@@ -163,8 +163,9 @@ llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
   const ir::Value result = node.result();
   llvm::Type* held = group.held_type(result);
   if (node.op == Op::Geometry) {
-    return b.CreateZExt(
-        group.target.geometry(b, static_cast<ir::Geometry>(node.selector), node.axis), held);
+    return b.CreateZExt(group.target.geometry(b, node.get<ir::GeometryQuery>().which,
+                                              node.get<ir::GeometryQuery>().axis),
+                        held);
   }
   if (node.op == Op::LocalOffset) {
     llvm::Value* row = b.CreateMul(group.held_like(node.operands[0], result),

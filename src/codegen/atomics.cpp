@@ -131,7 +131,7 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
   const auto code = [&](Value* lane) {
     Element element(group, node, lane, is_contested);
     const auto operand = [&](int k) { return group.in_lane(node.operands[k], lane); };
-    switch (static_cast<Atomic>(node.selector)) {
+    switch (node.get<ir::AtomicAccess>().kind) {
       case Atomic::Read:
         return element.read();
       case Atomic::Exchange:
@@ -145,7 +145,7 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
     }
   };
   // A plain addition is so short that the loop around it would take as long.
-  const bool is_short = !is_contested && static_cast<Atomic>(node.selector) == Atomic::Add;
+  const bool is_short = !is_contested && node.get<ir::AtomicAccess>().kind == Atomic::Add;
   return group.for_each_lane(node, code, is_short ? 4 : 0);
 }
 
@@ -194,9 +194,9 @@ Value* add_together(Group& group, const ir::Node& node, bool is_contested) {
 }  // namespace
 
 Value* emit_atomic(Group& group, const ir::Node& node) {
-  const bool has_one_target =
-      group.lanes > 1 && static_cast<Atomic>(node.selector) == Atomic::Add &&
-      group.is_uniform(node.operands[0]) && group.is_uniform(node.operands[1]);
+  const bool has_one_target = group.lanes > 1 && node.get<ir::AtomicAccess>().kind == Atomic::Add &&
+                              group.is_uniform(node.operands[0]) &&
+                              group.is_uniform(node.operands[1]);
   const auto emit = has_one_target ? add_together : lane_by_lane;
   Value* is_contested = group.target.is_contested(group.builder, node.operands[0]);
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(is_contested))

@@ -40,7 +40,7 @@ Value* emit_cooperation(Group& group, const ir::Node& node) {
   if (node.op == Op::Barrier)
     return target.barrier(b, in.empty() ? nullptr : count_lanes(group, in[0]));
   if (node.op == Op::Fence) {
-    target.fence(b, static_cast<ir::Scope>(node.selector));
+    target.fence(b, node.get<ir::FenceOrder>().scope);
     return nullptr;
   }
   WarpOperations* warp = target.warp();

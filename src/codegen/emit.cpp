@@ -74,7 +74,7 @@ class Emitter {
       case Op::Allocate:
         return emit_allocate(group_, node);
       case Op::Capacity:
-        return b_.getInt64(group_.function.scratch[node.selector].capacity);
+        return b_.getInt64(group_.function.scratch[node.get<ir::ScratchId>().index].capacity);
       case Op::Atomic:
         return emit_atomic(group_, node);
       case Op::Fence:

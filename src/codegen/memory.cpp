@@ -126,7 +126,7 @@ class Access {
 
 Value* emit_table(Group& group, const ir::Node& node) {
   llvm::SmallVector<llvm::Constant*> entries;
-  for (const ir::Value entry : group.function.tables[node.selector]) {
+  for (const ir::Value entry : group.function.tables[node.get<ir::TableId>().index]) {
     entries.push_back(llvm::cast<llvm::Constant>(group.scalar(entry)));
   }
   auto* type = llvm::ArrayType::get(entries.front()->getType(), entries.size());
@@ -139,12 +139,14 @@ Value* emit_table(Group& group, const ir::Node& node) {
 }
 
 Value* emit_allocate(Group& group, const ir::Node& node) {
-  const ir::Scratch& array = group.function.scratch[node.selector];
+  const ir::Scratch& array = group.function.scratch[node.get<ir::ScratchId>().index];
   if (array.is_shared)
-    return group.target.shared_array(group.builder, group.function, node.selector);
-  if (Value* placed = group.target.local_array(group.builder, group.function, node.selector))
+    return group.target.shared_array(group.builder, group.function,
+                                     node.get<ir::ScratchId>().index);
+  if (Value* placed =
+          group.target.local_array(group.builder, group.function, node.get<ir::ScratchId>().index))
     return placed;
-  llvm::AllocaInst*& memory = group.local_arrays[node.selector];
+  llvm::AllocaInst*& memory = group.local_arrays[node.get<ir::ScratchId>().index];
   if (memory == nullptr) {
     llvm::Type* element = llvm_type(group.builder.getContext(), array.type);
     memory = group.variable(llvm::ArrayType::get(element, array.capacity * group.lanes));
@@ -157,8 +159,8 @@ Value* emit_access(Group& group, const ir::Node& node) { return Access(group, no
 
 Value* emit_call(Group& group, const ir::Node& node) {
   Builder& b = group.builder;
-  const llvm::FunctionCallee callee = group.target.routine(*b.GetInsertBlock()->getModule(),
-                                                           group.function.routines[node.selector]);
+  const llvm::FunctionCallee callee = group.target.routine(
+      *b.GetInsertBlock()->getModule(), group.function.routines[node.get<ir::RoutineId>().index]);
   return group.for_each_lane(node, [&](Value* lane) {
     llvm::SmallVector<Value*> arguments;
     for (const ir::Value operand : node.operands) arguments.push_back(group.in_lane(operand, lane));

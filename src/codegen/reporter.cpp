@@ -56,9 +56,8 @@ void Reporter::fail(const ir::Node& node) {
 void Reporter::warn(const ir::Node& node) {
   if (group_.function.c_abi) return;
   const ir::Value when = node.operands[0];
-  group_.rarely(group_.in_any_lane(group_.held_like(when, when)), [&] {
-    group_.target.warn(b_, static_cast<ir::Warning>(node.selector), node.site);
-  });
+  group_.rarely(group_.in_any_lane(group_.held_like(when, when)),
+                [&] { group_.target.warn(b_, node.get<ir::Warning>(), node.site); });
 }
 
 Value* Reporter::detail(ir::Value number, ir::Value missing, Value* lane) {

@@ -11,6 +11,7 @@
 #include "driver/profile.h"
 #include "driver/save.h"
 #include "passes/scalar/passes.h"
+#include "runtime/code_cache.h"
 
 namespace gk {
 namespace {
@@ -200,12 +201,12 @@ std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device&
   return code;
 }
 
-std::unique_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel,
+std::shared_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel,
                                                              runtime::Device& device,
                                                              runtime::Backend backend) const {
   passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
                                                             : passes::Threads::InWarps);
-  return device.compile(kernel, backend);
+  return runtime::find_code(device, kernel, backend);
 }
 
 void Specialisation::size_scratch(const runtime::LaunchShape& shape,

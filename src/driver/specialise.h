@@ -30,7 +30,7 @@ class Specialisation {
   virtual const CForm* c_form(std::size_t /*input*/) const { return nullptr; }
 
   // `kernel` is the program's function, with its block size and whatever else is known.
-  virtual std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
+  virtual std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
                                                        runtime::Backend backend) const;
 
   // The position among the function's parameters.

@@ -7,7 +7,7 @@ ParallelForBuilder::ParallelForBuilder(Builder& builder, Value rows, Value colum
   Function& f = b_.function();
   node_.parameters = {f.add_value(Type::Int64), f.add_value(Type::Int64)};
   node_.site = site;
-  node_.selector = static_cast<int>(f.origins.size());
+  node_.attribute = OriginId{static_cast<int>(f.origins.size())};
   f.origins.push_back({site});
   b_.move_to_end(node_.regions[0]);
   row_ = node_.parameters[0];
@@ -27,7 +27,7 @@ Value ParallelForBuilder::collect(const Values& parts, Value keeps) {
 
 Value ParallelForBuilder::yield(Op op, Values operands, Type type, Monoid monoid) {
   Node& inner = b_.insert(op, std::move(operands), type);
-  inner.selector = static_cast<int>(monoid);
+  if (op == Op::Reduce || op == Op::Histogram) inner.attribute = monoid;
   yields_.push_back(inner.result());
   return node_.results.emplace_back(b_.function().add_value(type));
 }

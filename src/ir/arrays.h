@@ -23,20 +23,6 @@
 
 namespace gk::ir {
 
-// Add is the machine's. Sum and Residue are the rounded value and the error of a compensated sum.
-// Product is compensated too, and has an exponent of its own, so it leaves the range of doubles
-// only if its result does. Min and Max pass on a NaN, and NA before any other. WhichMin takes a
-// number and its position, and gives the first position of the least number, or -1.
-enum class Monoid : std::uint8_t { Add, Sum, Residue, Product, Min, Max, WhichMin };
-inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
-                                            "min", "max", "which_min"};
-
-// Work that does not fuse. The operands are the length of the result, and then: for Sort and Order,
-// an array; for Select, an array, its length and an array of ranks; for Product, two arrays,
-// whether each is transposed, and the numbers of rows, terms and columns.
-enum class Library : std::uint8_t { Sort, Order, Select, Product };
-inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product"};
-
 // More elements than R allows in a vector that fits any machine.
 inline constexpr std::int64_t kMaxLength = std::int64_t{1} << 48;
 

@@ -50,14 +50,13 @@ Value Builder::reinterpret(Value value, Type type) {
 Value Builder::math(MathFunction function, Values arguments) {
   const Type type = function_->type(arguments.front());
   Node node = make_node(Op::Math, std::move(arguments));
-  node.selector = static_cast<int>(function);
+  node.attribute = function;
   return fold_or_insert(std::move(node), type);
 }
 
 Value Builder::geometry(Geometry which, int axis) {
   Node& node = insert(Op::Geometry, {}, Type::Int32);
-  node.selector = static_cast<int>(which);
-  node.axis = axis;
+  node.attribute = GeometryQuery{which, axis};
   return node.result();
 }
 
@@ -81,7 +80,7 @@ void Builder::check(Value holds, int site, const Values& details) {
 void Builder::warn(Value when, Warning warning, int site) {
   if (function_->equals(when, 0)) return;
   Node& node = insert(Op::Warn, {when});
-  node.selector = static_cast<int>(warning);
+  node.attribute = warning;
   node.site = site;
 }
 

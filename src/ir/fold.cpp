@@ -62,7 +62,7 @@ Value fold_reals(Function& f, const Node& node, Type type, double a, double b, d
     case Op::Fma:
       return type == Type::Double ? f.real(type, std::fma(a, b, c)) : Value{};
     case Op::Math:
-      return f.real(type, fold_math(static_cast<MathFunction>(node.selector), a, b));
+      return f.real(type, fold_math(node.get<MathFunction>(), a, b));
     case Op::Equal:
       return f.boolean(a == b);
     case Op::Less:

@@ -28,8 +28,9 @@
 #include <utility>
 #include <vector>
 
-#include "ir/math.h"
+#include "ir/attributes.h"
 #include "ir/op.h"
+#include "ir/r_type.h"
 #include "ir/type.h"
 
 namespace gk::ir {
@@ -74,23 +75,11 @@ struct ValueInfo {
   Uniformity uniformity;     // Set by analyse_uniformity.
 };
 
-enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
-
-// Min is of integers alone. CompareAndSwap takes the expected value first, and compares bits.
-enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, CompareAndSwap };
-
-// Whose view of memory a fence puts in order.
-enum class Scope : std::uint8_t { Warp, Device };
-
 inline constexpr int kWarpSize = 32;
 
 // CUDA's limits, which hold on every device so that a kernel runs anywhere.
 inline constexpr std::int64_t kMaxSharedBytes = 49152;
 inline constexpr std::int64_t kMaxLocalBytes = 524288;
-
-// A launch reports each kind of warning once. The other kinds are numbered as the code meets them.
-enum class Warning : std::uint8_t { IntegerOverflow };
-inline constexpr int kWarningKinds = 32;
 
 // How many numbers a failure can carry to its message.
 inline constexpr int kMaxDetails = 4;
@@ -114,14 +103,12 @@ enum class Role : std::uint8_t {
 struct Node {
   Op op = Op::Block;
   Role role = Role::Usual;
-  Type element = Type::Double;   // Of the array that it makes.
-  std::uint8_t destination = 0;  // If that may be returned to R, its RType plus 1.
+  Type element = Type::Double;       // Of the array that it makes.
+  std::optional<RType> returned_as;  // If that array may be returned to R.
+  Attribute attribute;
   Values operands;
   Values results;
-  // By op: the MathFunction, Geometry, Atomic, Scope or Warning, or an index into the function's
-  // routines, tables, scratch arrays or origins; a Monoid or Library; or which result is delivered.
-  int selector = 0;
-  int axis = 0;  // Of a geometry.
+
   int site =
       0;  // Of what can fail or touches memory: the front end's number for the place, from 1.
   int label = 0;      // Of a construct, or the one that an exit leaves.
@@ -131,11 +118,28 @@ struct Node {
   bool divergent = false;  // Neighbouring threads may leave it apart. Set by analyse_uniformity.
 
   Value result() const { return results.front(); }
+
+  // The attribute, which must have this type.
+  template <class T>
+  const T& get() const {
+    return std::get<T>(attribute);
+  }
+  template <class T>
+  T& get() {
+    return std::get<T>(attribute);
+  }
+
+  // Turns it into an operation that takes no attribute.
+  void become(Op other) {
+    op = other;
+    attribute = {};
+  }
 };
 
 struct Parameter {
   std::string name;
   Value value;
+  std::optional<Type> element{};  // Of a pointer, if that is known.
   Value length{};           // Of a pointer: the parameter that bounds its offsets, if one does.
   bool is_written = false;  // Of a pointer, through this name.
   // Of a pointer: nothing writes its array while the kernel runs, by this name or another.

@@ -11,7 +11,7 @@
 
 namespace gk::ir {
 
-enum class Event : std::uint8_t {
+enum class Observation : std::uint8_t {
   Read,
   Write,
   AtomicWrite,   // Does not depend on the element.

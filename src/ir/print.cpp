@@ -52,32 +52,33 @@ class Printer {
     return text + name_of(f_.type(value));
   }
 
-  std::string selector(const Node& node) const {
+  std::string attribute(const Node& node) const {
     constexpr std::array kGeometry = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
     constexpr std::array kAtomics = {"read", "exchange", "add", "min", "compare_and_swap"};
     switch (node.op) {
       case Op::Math:
-        return std::string(" ") + kMathFunctions[node.selector].name;
+        return std::string(" ") + kMathFunctions[static_cast<int>(node.get<MathFunction>())].name;
       case Op::Geometry:
-        return std::string(" ") + kGeometry[node.selector] + '.' + "xyz"[node.axis];
+        return std::string(" ") + kGeometry[static_cast<int>(node.get<GeometryQuery>().which)] +
+               '.' + "xyz"[node.get<GeometryQuery>().axis];
       case Op::Table:
-        return " of " + std::to_string(f_.tables[node.selector].size());
+        return " of " + std::to_string(f_.tables[node.get<TableId>().index].size());
       case Op::Atomic:
-        return std::string(" ") + kAtomics[node.selector];
+        return std::string(" ") + kAtomics[static_cast<int>(node.get<AtomicAccess>().kind)];
       case Op::Allocate:
       case Op::Capacity:
-        return (f_.scratch[node.selector].is_shared ? " shared" : " local") +
-               std::to_string(node.selector);
+        return (f_.scratch[node.get<ScratchId>().index].is_shared ? " shared" : " local") +
+               std::to_string(node.get<ScratchId>().index);
       case Op::Reduce:
       case Op::Scan:
       case Op::Histogram:
-        return std::string(" ") + kMonoidNames[node.selector];
+        return std::string(" ") + kMonoidNames[static_cast<int>(node.get<Monoid>())];
       case Op::Library:
-        return std::string(" ") + kLibraryNames[node.selector];
+        return std::string(" ") + kLibraryNames[static_cast<int>(node.get<Library>())];
       case Op::New:
         return std::string(" ") + name_of(node.element);
       case Op::Call:
-        return ' ' + f_.routines[node.selector].name;
+        return ' ' + f_.routines[node.get<RoutineId>().index].name;
       default:
         return "";
     }
@@ -88,7 +89,7 @@ class Printer {
     for (std::size_t k = 0; k < node.results.size(); ++k) {
       out_ << definition(node.results[k]) << (k + 1 < node.results.size() ? ", " : " = ");
     }
-    out_ << info(node.op).name << selector(node);
+    out_ << info(node.op).name << attribute(node);
     if (node.label != 0) out_ << " L" << node.label;
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       out_ << (k == 0 ? " " : ", ");

@@ -64,8 +64,8 @@ void Cloner::rename(Node& node) {
   if (const auto known = labels_.find(node.label); known != labels_.end())
     node.label = known->second;
   if (node.op == Op::Table && &from_ != &to_) {
-    to_.tables.push_back((*this)(from_.tables[node.selector]));
-    node.selector = static_cast<int>(to_.tables.size()) - 1;
+    to_.tables.push_back((*this)(from_.tables[node.get<TableId>().index]));
+    node.attribute = TableId{static_cast<int>(to_.tables.size()) - 1};
   }
   const auto define = [&](Values& values) {
     for (Value& value : values) {

@@ -96,19 +96,14 @@ Value search(Builder& b, Value end, const std::function<Value(Value)>& passes) {
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values) {
   values.insert(values.begin(), {pointer, offset});
   Node& node = b.insert(Op::Atomic, std::move(values), type);
-  node.selector = static_cast<int>(kind);
+  node.attribute = AtomicAccess{kind};
   return node.result();
 }
 
-void fence(Builder& b) {
-  Node& node = b.insert(Op::Fence, {});
-  node.selector = static_cast<int>(Scope::Device);
-  node.axis = 1;  // Tells it from a user's.
-}
+void fence(Builder& b) { b.insert(Op::Fence, {}).attribute = FenceOrder{Scope::Device, true}; }
 
 bool is_thread_fence(const Node& node) {
-  return node.op == Op::Fence && static_cast<Scope>(node.selector) == Scope::Device &&
-         node.axis == 0;
+  return node.op == Op::Fence && node.get<FenceOrder>() == FenceOrder{Scope::Device};
 }
 
 }  // namespace gk::ir

@@ -84,7 +84,7 @@ class Verifier {
       case Op::Store:
         return in(0) == Type::Pointer && in(1) == Type::Int64;
       case Op::Call:
-        return node.operands.size() == f_.routines[node.selector].parameters.size();
+        return node.operands.size() == f_.routines[node.get<RoutineId>().index].parameters.size();
       case Op::Check:
         return in(0) == Type::Bool && are_details(node, 1);
       case Op::Fail:

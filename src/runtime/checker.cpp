@@ -9,11 +9,13 @@
 namespace gk::runtime {
 namespace {
 
-using ir::Event;
+using ir::Observation;
 
 thread_local Checker* listener = nullptr;
 
-bool is_atomic(Event event) { return event != Event::Read && event != Event::Write; }
+bool is_atomic(Observation event) {
+  return event != Observation::Read && event != Observation::Write;
+}
 
 }  // namespace
 
@@ -30,7 +32,7 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
                               std::int64_t columns, std::int64_t layers) noexcept {
   Checker& self = *listener;
   const Finding::Party party{
-      static_cast<Event>(event), static_cast<int>(site), {block, static_cast<int>(thread)}};
+      static_cast<Observation>(event), static_cast<int>(site), {block, static_cast<int>(thread)}};
   try {
     if (std::exchange(self.block_, block) != block) {
       self.shared_.clear();
@@ -39,12 +41,12 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
     }
     if (self.is_final_ || --self.allowance_ < -self.overrun_) return 1;
     self.ordering_.turn_to(party.thread);
-    if (party.event == Event::Barrier) {
+    if (party.event == Observation::Barrier) {
       self.overrun_ = 0;
       self.ordering_.arrive_in_block();
-    } else if (party.event == Event::WarpBarrier) {
+    } else if (party.event == Observation::WarpBarrier) {
       self.ordering_.arrive_in_warp();
-    } else if (party.event == Event::Fence) {
+    } else if (party.event == Observation::Fence) {
       self.ordering_.fence();
     } else {
       self.access({party, std::nullopt, array, offset, {rows, columns, layers}}, size, bits);
@@ -68,7 +70,7 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   const Slot address = here.array + here.offset * size;
   Cell& cell = (is_global ? global_ : shared_)[address];
   const auto [event, site, thread] = here.access;
-  if (event == Event::AtomicFetch) ordering_.acquire(cell.channel);
+  if (event == Observation::AtomicFetch) ordering_.acquire(cell.channel);
 
   if (const auto rival = find_rival(cell, address, event, bits, is_sample_ && is_global)) {
     finding_ = here;
@@ -78,11 +80,12 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   }
   // The block goes on, since a write that this should have waited for explains it better.
   const bool is_set = is_global || cell.writes[0].site != 0 || cell.atomics[0].site != 0;
-  if (!is_set && event != Event::Write && event != Event::AtomicWrite && !finding_ && !is_sample_)
+  if (!is_set && event != Observation::Write && event != Observation::AtomicWrite && !finding_ &&
+      !is_sample_)
     finding_ = here;
 
-  if (event == Event::Read) return remember(cell.reads, site);
-  if (event == Event::Write) {
+  if (event == Observation::Read) return remember(cell.reads, site);
+  if (event == Observation::Write) {
     if (std::exchange(cell.bits, bits) != bits) {
       cell.writes = {};
       repeated_writes_.erase(repeated_writes_.lower_bound({address, 0}),
@@ -93,18 +96,19 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
     return remember(cell.writes, site);
   }
   // A thread that has the old value knows that the atomics before its own are over.
-  if (event == Event::AtomicFetch) cell.atomics = {};
+  if (event == Observation::AtomicFetch) cell.atomics = {};
   remember(cell.atomics, site);
   ordering_.release(cell.channel);
 }
 
-std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address, Event event,
+std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address, Observation event,
                                                   std::int64_t bits,
                                                   bool allows_stale_reads) const {
   const auto is_before = [&](const Record& record) {
     return record.site != 0 && ordering_.is_before(record.moment);
   };
-  const auto rival_in = [&](const Records& records, Event kind) -> std::optional<Finding::Party> {
+  const auto rival_in = [&](const Records& records,
+                            Observation kind) -> std::optional<Finding::Party> {
     for (const Record& record : records) {
       if (record.site != 0 && !is_before(record))
         return Finding::Party{kind, record.site, record.moment.thread()};
@@ -113,17 +117,18 @@ std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address
   };
   // The writes all stored one value, so a read needs to come after only one of them.
   const bool sees_value =
-      event == Event::Read
+      event == Observation::Read
           ? std::any_of(cell.writes.begin(), cell.writes.end(), is_before) ||
                 repeated_writes_.count({address, ordering_.now().thread().thread}) != 0
-          : event == Event::Write && bits == cell.bits;
+          : event == Observation::Write && bits == cell.bits;
   std::optional<Finding::Party> rival;
-  if (!sees_value) rival = rival_in(cell.writes, Event::Write);
-  if (allows_stale_reads && event != Event::Write) return rival;
-  if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Event::AtomicUpdate);
+  if (!sees_value) rival = rival_in(cell.writes, Observation::Write);
+  if (allows_stale_reads && event != Observation::Write) return rival;
+  if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Observation::AtomicUpdate);
   const bool changes_nothing =
-      event == Event::Read || (sees_value && cell.writes[0].site != 0 && cell.atomics[0].site == 0);
-  if (!rival && !changes_nothing) rival = rival_in(cell.reads, Event::Read);
+      event == Observation::Read ||
+      (sees_value && cell.writes[0].site != 0 && cell.atomics[0].site == 0);
+  if (!rival && !changes_nothing) rival = rival_in(cell.reads, Observation::Read);
   return rival;
 }
 

@@ -20,7 +20,7 @@ namespace gk::runtime {
 
 struct Finding {
   struct Party {
-    ir::Event event;
+    ir::Observation event;
     int site;
     ThreadId thread;
   };
@@ -75,7 +75,7 @@ class Checker {
   using Shadow = std::unordered_map<Slot, Cell>;
 
   void access(const Finding& here, std::int64_t size, std::int64_t bits);
-  std::optional<Finding::Party> find_rival(const Cell& cell, Slot address, ir::Event event,
+  std::optional<Finding::Party> find_rival(const Cell& cell, Slot address, ir::Observation event,
                                            std::int64_t bits, bool allows_stale_reads) const;
   void remember(Records& records, int site) const;
 

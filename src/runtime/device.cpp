@@ -8,11 +8,12 @@
 namespace gk::runtime {
 namespace {
 
-class Moment final : public Event {
+class HostEvent final : public Event {
  public:
   void wait() const override {}
   double seconds_since(const Event& start) const override {
-    return std::chrono::duration<double>(time_ - dynamic_cast<const Moment&>(start).time_).count();
+    return std::chrono::duration<double>(time_ - dynamic_cast<const HostEvent&>(start).time_)
+        .count();
   }
 
  private:
@@ -31,7 +32,7 @@ class ImmediateStream final : public Stream {
     reports_.pop_front();
     return oldest;
   }
-  std::unique_ptr<Event> record() override { return std::make_unique<Moment>(); }
+  std::unique_ptr<Event> record() override { return std::make_unique<HostEvent>(); }
   void wait_for(const Event& event) override { event.wait(); }
 
  private:

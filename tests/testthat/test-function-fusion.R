@@ -198,8 +198,8 @@ test_that("a loop may read more arrays than a GPU's kernel can be given", {
 test_that("a likelihood takes the logarithm of its one `sd` outside the loop", {
   fast <- expect_function(function(x, sd) sum(dnorm(x, 0, sd, log = TRUE)), c(1, 2, 4), 3)
   code <- paste(capture.output(showCode(fast, "ir")), collapse = "\n")
-  expect_match(code, "math log.* over ")
-  expect_false(grepl(" over .*math log", code))
+  expect_match(code, "math log.* parallel_for ")
+  expect_false(grepl(" parallel_for .*math log", code))
 })
 
 test_that("loops whose rounds only seem independent run in order", {

@@ -283,7 +283,7 @@ test_that("showCode() shows each stage of the latest call", {
   expect_error(showCode(fast), "no code yet", class = "gpukernel_error")
   fast(1:3 / 2)
   shown <- function(stage) paste(capture.output(showCode(fast, stage)), collapse = "\n")
-  expect_match(shown("ir"), "over .*div.*reduce sum")
+  expect_match(shown("ir"), "parallel_for .*div.*reduce sum")
   expect_match(shown("llvm"), "nvptx")
   expect_match(shown("ptx"), ".entry", fixed = TRUE)
   expect_match(shown("asm"), "ret")

@@ -28,8 +28,4 @@ class FunctionCall {
   void choose_devices(SEXP compiled);
 };
 
-// Of a function that has no code yet: whether these arguments show a guess to be wrong.
-bool abandons_guess(Speculation& speculation, const WholeFunction& function,
-                    const std::vector<runtime::Slot>& slots);
-
 }  // namespace gk

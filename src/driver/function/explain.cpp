@@ -1,5 +1,6 @@
 // What a whole function has been compiled to, for `explain()` and `showCode()`.
 #include "driver/choose_device.h"
+#include "driver/function/attempts.h"
 #include "driver/function/call.h"
 #include "targets/cpu/cpu.h"
 #include "targets/nvidia/nvidia.h"

@@ -4,6 +4,7 @@
 #include "driver/function/run.h"
 #include "driver/profile.h"
 #include "passes/scalar/passes.h"
+#include "runtime/code_cache.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
@@ -22,7 +23,7 @@ HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, b
 runtime::Executable& HostCode::executable() {
   if (!executable_) {
     const Step step("compile", plan.host.name, &cpu::device());
-    executable_ = cpu::device().compile(plan.host, runtime::Backend::Llvm);
+    executable_ = runtime::find_code(cpu::device(), plan.host, runtime::Backend::Llvm);
   }
   return *executable_;
 }
@@ -44,7 +45,7 @@ const TaskVariant& HostCode::variant(std::size_t task, const array_passes::Sched
   TaskVariant made{schedule.version, schedule.is_narrow, &device, backend, {}};
   for (int stage = 0; stage < source.stages; ++stage) {
     array_passes::Kernel kernel = array_passes::build_kernel(source, stage, schedule, on_gpu);
-    auto code = device.compile(kernel.code, backend);
+    auto code = runtime::find_code(device, kernel.code, backend);
     made.stages.push_back({std::move(kernel), std::move(code)});
   }
   return known.emplace_front(std::move(made));

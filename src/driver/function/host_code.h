@@ -9,7 +9,7 @@ namespace gk {
 
 struct TaskKernel {
   array_passes::Kernel kernel;
-  std::unique_ptr<runtime::Executable> code;
+  std::shared_ptr<runtime::Executable> code;
 };
 
 // The stages of one version of a task, on one device.
@@ -36,7 +36,7 @@ class HostCode {
   array_passes::Schedule usual_schedule(std::size_t task) const;
 
  private:
-  std::unique_ptr<runtime::Executable> executable_;
+  std::shared_ptr<runtime::Executable> executable_;
   std::vector<std::list<TaskVariant>> variants_;  // The latest comes first.
 };
 

@@ -70,9 +70,9 @@ runtime::Checker& Check::listen(const runtime::Slot* arguments) {
 }
 
 Rcpp::List Check::describe(const runtime::Finding::Party& party) const {
-  const char* kind = party.event == ir::Event::Read    ? "read"
-                     : party.event == ir::Event::Write ? "write"
-                                                       : "atomic";
+  const char* kind = party.event == ir::Observation::Read    ? "read"
+                     : party.event == ir::Observation::Write ? "write"
+                                                             : "atomic";
   return Rcpp::List::create(Rcpp::Named("kind") = kind,
                             Rcpp::Named("place") = to_r(program_.sites.at(party.site - 1).place),
                             Rcpp::Named("block") = static_cast<double>(party.thread.block),

@@ -102,7 +102,7 @@ class CudaSpecialisation final : public Specialisation {
 
   const CForm* c_form(std::size_t input) const override { return &forms_[input]; }
 
-  std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
+  std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
                                                runtime::Backend /*backend*/) const override {
     return module_on(image_, device).kernel(entry_, kernel.block_size.value());
   }

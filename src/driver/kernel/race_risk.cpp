@@ -51,7 +51,7 @@ class IndexReader {
 
   static bool is(const Node* node, Geometry which) {
     return node != nullptr && node->op == Op::Geometry &&
-           static_cast<Geometry>(node->selector) == which;
+           node->get<ir::GeometryQuery>().which == which;
   }
 
   bool add(Sum& sum, ir::Value value, int sign, int depth) const {
@@ -70,7 +70,7 @@ class IndexReader {
              add(sum, in[1], node->op == Op::Add ? sign : -sign, depth + 1);
     }
     if (is(node, Geometry::ThreadIndex)) {
-      sum.threads[node->axis] += sign;
+      sum.threads[node->get<ir::GeometryQuery>().axis] += sign;
       return true;
     }
     if (node->op != Op::Mul) return false;
@@ -78,9 +78,9 @@ class IndexReader {
     const Node* size = source(in[1]);
     if (is(size, Geometry::BlockIndex)) std::swap(block, size);
     if (!is(block, Geometry::BlockIndex) || !is(size, Geometry::BlockSize) ||
-        block->axis != size->axis)
+        block->get<ir::GeometryQuery>().axis != size->get<ir::GeometryQuery>().axis)
       return false;
-    sum.blocks[block->axis] += sign;
+    sum.blocks[block->get<ir::GeometryQuery>().axis] += sign;
     return true;
   }
 
@@ -155,8 +155,8 @@ RaceRisk::RaceRisk(const front::Program& program) {
   // Two threads may both pass a test that one should, and a sum would count both.
   bool accumulates = false;
   ir::walk(f.body, [&](const Node& node) {
-    accumulates = accumulates || (node.op == Op::Atomic &&
-                                  static_cast<ir::Atomic>(node.selector) == ir::Atomic::Add);
+    accumulates = accumulates ||
+                  (node.op == Op::Atomic && node.get<ir::AtomicAccess>().kind == ir::Atomic::Add);
   });
   for (const auto& [pointer, accesses] : arrays) {
     const auto all = [&all = accesses](const auto& test) {

@@ -35,11 +35,10 @@ void pass_block_index(ir::Function& kernel) {
   }
   ir::Substitution passed;
   ir::walk(kernel.body, [&](const ir::Node& node) {
-    const auto which = static_cast<ir::Geometry>(node.selector);
-    if (node.op != ir::Op::Geometry ||
-        (which != ir::Geometry::BlockIndex && which != ir::Geometry::GridSize))
-      return;
-    const int position = node.axis + (which == ir::Geometry::GridSize ? 3 : 0);
+    if (node.op != ir::Op::Geometry) return;
+    const auto [which, axis] = node.get<ir::GeometryQuery>();
+    if (which != ir::Geometry::BlockIndex && which != ir::Geometry::GridSize) return;
+    const int position = axis + (which == ir::Geometry::GridSize ? 3 : 0);
     passed.set(node.result(), kernel.parameters[first + position].value);
   });
   passed.apply(kernel.body);

@@ -1,11 +1,12 @@
 #include "driver/worklist/plan.h"
 
 #include "passes/scalar/passes.h"
+#include "runtime/code_cache.h"
 
 namespace gk {
 namespace {
 
-namespace irregular = passes::worklist;
+namespace worklist = passes::worklist;
 
 front::Program program_of(ir::Function function) {
   front::Program program;
@@ -19,12 +20,12 @@ class Part final : public Specialisation {
   Part(ir::Function function, ir::Value control)
       : Specialisation(program_of(std::move(function))), control_(control) {}
 
-  std::unique_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
+  std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
                                                runtime::Backend backend) const override {
     passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::Scalar
                                                               : passes::Threads::InWarps);
     worklist::signal_failures(kernel, control_);
-    return device.compile(kernel, backend);
+    return runtime::find_code(device, kernel, backend);
   }
 
  private:

@@ -14,7 +14,7 @@
 namespace gk {
 namespace {
 
-namespace irregular = passes::worklist;
+namespace worklist = passes::worklist;
 using Clock = std::chrono::steady_clock;
 using worklist::Control;
 using worklist::kWordBytes;

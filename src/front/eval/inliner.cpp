@@ -439,7 +439,7 @@ Value Lowering::call_external(const Callable& callee, const std::vector<Argument
     refuse("An external routine cannot return a complex number.");
   if (result) routine.result = info(result->type).stored;
   ir::Node& node = b.insert(ir::Op::Call, std::move(operands), routine.result);
-  node.selector = static_cast<int>(f.routines.size());
+  node.attribute = ir::RoutineId{static_cast<int>(f.routines.size())};
   f.routines.push_back(std::move(routine));
   return result ? Value(from_stored(b, result->type, node.result())) : Null{};
 }

@@ -207,7 +207,7 @@ ir::Value Lowering::output() {
 ir::Value Lowering::table(const ir::Values& constants) {
   const auto known = std::find(f.tables.begin(), f.tables.end(), constants);
   ir::Node& node = b.insert(ir::Op::Table, {}, ir::Type::Pointer);
-  node.selector = static_cast<int>(known - f.tables.begin());
+  node.attribute = ir::TableId{static_cast<int>(known - f.tables.begin())};
   if (known == f.tables.end()) f.tables.push_back(constants);
   return node.result();
 }
@@ -312,6 +312,7 @@ void Lowering::declare_parameters() {
       parameter.value = input.values[k];
       if (k == 0 && input.is_array && input.values.size() > 1 && info(input.type).parts == 1)
         parameter.length = input.values[1];
+      if (k == 0 && input.is_array) parameter.element = info(input.type).stored;
       parameter.is_written = k == 0 && input.is_written;
       parameter.address_space = k == 0 ? input.address_space : 0;
       if (k > 0 && !input.is_array) parameter.name += ".imaginary";

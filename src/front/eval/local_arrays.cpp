@@ -37,7 +37,7 @@ void Lowering::place_in(const Array& array, const StorageKey& key) {
   if (is_new) f.scratch.push_back({info(array.type).stored, !array.is_local, 0});
   for (auto node = b.region().rbegin();; ++node) {
     if (&*node != array.allocation) continue;
-    node->selector = node.base()->selector = entry->second;
+    node->attribute = node.base()->attribute = ir::ScratchId{entry->second};
     return;
   }
 }

@@ -142,7 +142,7 @@ void Lowering::finish_flat_code() {
     program.needs_whole_blocks =
         program.needs_whole_blocks || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
         node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
-        (node.op == ir::Op::Allocate && f.scratch[node.selector].is_shared);
+        (node.op == ir::Op::Allocate && f.scratch[node.get<ir::ScratchId>().index].is_shared);
     has_threads = has_threads || node.op == ir::Op::Barrier || node.op == ir::Op::Ballot ||
                   node.op == ir::Op::Shuffle || node.op == ir::Op::Lane ||
                   node.op == ir::Op::Fence || node.op == ir::Op::Allocate;

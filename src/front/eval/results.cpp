@@ -68,7 +68,7 @@ class Describer {
       has_labels.push_back(static_cast<bool>(labels_of(given, axis).pointer));
     Array array = given;
     const ir::Value elements = own_elements(b_, array);
-    b_.region().back().destination = static_cast<std::uint8_t>(array.type) + 1;
+    b_.region().back().returned_as = array.type;
     array = own_whole(b_, array, has_labels);
 
     result.kind = Result::Kind::Array;
@@ -96,8 +96,8 @@ void Lowering::return_from_function(const Value& value) {
   Describer describer(*this);
   program.results.push_back(describer.describe(value));
   program.results.back().is_invisible = value.is_invisible;
-  b.insert(ir::Op::Return, describer.values).selector =
-      static_cast<int>(program.results.size()) - 1;
+  b.insert(ir::Op::Return, describer.values).attribute =
+      ir::ResultId{static_cast<int>(program.results.size()) - 1};
   b.exit(f.body.label);
   throw Unreachable{};
 }

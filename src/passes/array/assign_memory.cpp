@@ -21,7 +21,7 @@ class Owners {
 
   void run() {
     walk(f_.body, [&](const Node& node) {
-      if (node.op == Op::MoveOrCopy && node.destination != 0) pass_on_destination(node);
+      if (node.op == Op::MoveOrCopy && node.returned_as) pass_on_destination(node);
     });
     walk_back(f_.body.regions[0], {});
     moved_.apply(f_.body);
@@ -36,7 +36,7 @@ class Owners {
       auto* node = const_cast<Node*>(flow_.definition(array));
       if (node == nullptr || f_.type(array) != Type::Pointer || !traced_.insert(array).second)
         continue;
-      if (!is_construct(node->op)) node->destination = own.destination;
+      if (!is_construct(node->op)) node->returned_as = own.returned_as;
       if (is_construct(node->op)) {
         for (const Value source : flow_.sources(array)) pending.push_back(source);
       } else if (node->op == Op::MoveOrCopy || node->op == Op::Update || node->op == Op::Scatter) {
@@ -166,7 +166,7 @@ class Writer {
 
   static Value make(Builder& b, const Node& yield, Type element, Value length) {
     Node& node = make_array(b, Op::New, element, {length});
-    node.destination = yield.destination;
+    node.returned_as = yield.returned_as;
     return node.result();
   }
 

@@ -132,7 +132,7 @@ class KernelBuilder final : ThreadMemory {
       if (!only_stores(*node)) continue;
       const Values in = node->regions[0].front().operands;
       Node& spare = b_.insert(Op::Allocate, {i64(b_, 1)}, Type::Pointer);
-      spare.selector = static_cast<int>(f_.scratch.size());
+      spare.attribute = ScratchId{static_cast<int>(f_.scratch.size())};
       f_.scratch.push_back({f_.type(in[2]), false, 1});
       Builder b(f_, body, node);
       const Values target =
@@ -172,7 +172,7 @@ class KernelBuilder final : ThreadMemory {
   }
 
   void wait_for_warp(Region& region, Region::iterator before) {
-    Builder(f_, region, before).insert(Op::Fence, {}).selector = static_cast<int>(Scope::Warp);
+    Builder(f_, region, before).insert(Op::Fence, {}).attribute = FenceOrder{Scope::Warp};
   }
 
   // In a warp's own code every thread does the same, but on a GPU not at the same moment.

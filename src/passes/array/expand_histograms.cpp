@@ -41,7 +41,7 @@ class Expansion {
     } else {
       ParallelForBuilder sweep(b_, tasks_, one(), over_.site);
       sweep.node().role = Role::Tasks;
-      sweep.node().selector = over_.selector;
+      sweep.node().attribute = over_.attribute;
       fill(sweep.row());
       sweep.finish();
     }
@@ -127,7 +127,7 @@ class Expansion {
     const Operator op = Operator::of(f_, histogram);
     const Value bins = histogram.operands[1];
     Node& totals = make_array(b_, Op::New, op.type, {bins});
-    totals.destination = histogram.destination;
+    totals.returned_as = histogram.returned_as;
     ParallelForBuilder sweep(b_, bins, one(), over_.site);
     const Values state =
         count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), [&](Value task, const Values& so_far) {

@@ -35,7 +35,7 @@ Value HostCalls::call(Builder& b, HostCall service, const Values& arguments) {
   const auto known = std::find_if(f.routines.begin(), f.routines.end(), [&](const Routine& other) {
     return other.address == routine.address;
   });
-  node.selector = static_cast<int>(known - f.routines.begin());
+  node.attribute = RoutineId{static_cast<int>(known - f.routines.begin())};
   if (known == f.routines.end()) f.routines.push_back(std::move(routine));
   if (service == HostCall::Warn) {
     b.check(b.equal(node.result(), i64(b, 1)), options_.stop_site);
@@ -54,8 +54,8 @@ void HostCalls::pass(Builder& b, std::size_t position, Value value) {
 }
 
 bool HostCalls::is_call(const Node& node, HostCall service) const {
-  return node.op == Op::Call &&
-         plan_.host.routines[node.selector].address == options_.services[static_cast<int>(service)];
+  return node.op == Op::Call && plan_.host.routines[node.get<RoutineId>().index].address ==
+                                    options_.services[static_cast<int>(service)];
 }
 
 void lower_host_calls(Plan& plan, const Options& options) {
@@ -76,21 +76,27 @@ void lower_host_calls(Plan& plan, const Options& options) {
     };
     switch (node->op) {
       case Op::New:
-        call(HostCall::Allocate, {in[0], type(), i64(b, node->destination)});
+        call(HostCall::Allocate,
+             {in[0], type(),
+              i64(b, node->returned_as ? static_cast<int>(*node->returned_as) + 1 : 0)});
         break;
       case Op::Free:
         call(HostCall::Free, in);
         break;
       case Op::MoveOrCopy:
-        call(HostCall::Copy, {in[0], in[1], type(), i64(b, node->destination)});
+        call(HostCall::Copy,
+             {in[0], in[1], type(),
+              i64(b, node->returned_as ? static_cast<int>(*node->returned_as) + 1 : 0)});
         break;
       case Op::Grow:
         call(HostCall::Grow, {in[0], in[1], in[2], type()});
         break;
       case Op::Library:
         pass_all();
-        call(HostCall::Library, {i64(b, node->selector), type(), i64(b, node->destination)});
-        plan.library_calls.emplace_back(node->site, static_cast<Library>(node->selector));
+        call(HostCall::Library,
+             {i64(b, static_cast<int>(node->get<Library>())), type(),
+              i64(b, node->returned_as ? static_cast<int>(*node->returned_as) + 1 : 0)});
+        plan.library_calls.emplace_back(node->site, node->get<Library>());
         break;
       case Op::Print:
         pass_all();
@@ -98,7 +104,7 @@ void lower_host_calls(Plan& plan, const Options& options) {
         break;
       case Op::Return:
         pass_all();
-        call(HostCall::Return, {i64(b, node->selector)});
+        call(HostCall::Return, {i64(b, node->get<ResultId>().index)});
         break;
       default:
         return;

@@ -326,8 +326,8 @@ class Inliner {
     }
     for (const Node* loop : read.loops) {
       if (loop->op != Op::ParallelFor) continue;
-      const std::set<int> sites = f_.origins[over.selector];
-      f_.origins[loop->selector].insert(sites.begin(), sites.end());
+      const std::set<int> sites = f_.origins[over.get<OriginId>().index];
+      f_.origins[loop->get<OriginId>().index].insert(sites.begin(), sites.end());
     }
     erase(*read.node);
   }

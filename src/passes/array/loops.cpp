@@ -218,7 +218,7 @@ Node& expand_filter(Function& function, Node& over, Region::iterator filter, Val
   if (scan == filter) {
     Node& one_more = b.insert(Op::Convert, {keeps}, Type::Int64);
     one_more.role = Role::Counted;
-    b.insert(Op::Scan, one_more.results, Type::Int64).selector = static_cast<int>(Monoid::Add);
+    b.insert(Op::Scan, one_more.results, Type::Int64).attribute = Monoid::Add;
     scan = std::prev(filter, 2);
   }
   const Value offset = b.sub((++scan)->result(), i64(b, 1));
@@ -246,7 +246,7 @@ void expand_offsets(Function& function) {
     if (node->op != Op::Offset) return;
     const Values in = node->operands;
     node->operands = {in[0], Builder(function, region, node).mul(in[1], in[2])};
-    node->op = Op::Add;
+    node->become(Op::Add);
   });
 }
 

@@ -38,8 +38,8 @@ class Merge {
     });
     later.splice(later.begin(), earlier, earlier.begin(), std::prev(earlier.end()));
     same_.apply(*second_);
-    const std::set<int> sites = f_.origins[first_->selector];
-    f_.origins[second_->selector].insert(sites.begin(), sites.end());
+    const std::set<int> sites = f_.origins[first_->get<OriginId>().index];
+    f_.origins[second_->get<OriginId>().index].insert(sites.begin(), sites.end());
     if (first_->role == Role::Placed) second_->role = Role::Placed;
     region_.erase(first_);
     const auto after = std::next(second_);

@@ -76,7 +76,7 @@ Value slot_offset(Builder& b, Value slot, std::size_t k, Type type) {
 Operator Operator::of(const Function& function, const Node& node) {
   if (node.op == Op::Count) return {Monoid::Add, Type::Int64};
   const Value value = node.op == Op::Reduce ? node.operands[1] : node.operands.back();
-  return {static_cast<Monoid>(node.selector), function.type(value)};
+  return {node.get<Monoid>(), function.type(value)};
 }
 
 Values Operator::neutral(Function& f) const {
@@ -166,9 +166,8 @@ Value Operator::result(Builder& b, const Values& state) const {
 
 bool share_state(const Node& first, const Node& second) {
   const auto is_sum = [](const Node& node) {
-    const auto monoid = static_cast<Monoid>(node.selector);
     return (node.op == Op::Reduce || node.op == Op::Histogram) &&
-           (monoid == Monoid::Sum || monoid == Monoid::Residue);
+           (node.get<Monoid>() == Monoid::Sum || node.get<Monoid>() == Monoid::Residue);
   };
   return is_sum(first) && is_sum(second) && first.operands == second.operands;
 }

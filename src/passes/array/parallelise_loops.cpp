@@ -125,7 +125,7 @@ class Paralleliser {
     loop->role = Role::Usual;
     loop->operands = {rounds, i64(before, 1)};
     loop->parameters.push_back(f_.add_value(Type::Int64));
-    loop->selector = static_cast<int>(f_.origins.size());
+    loop->attribute = OriginId{static_cast<int>(f_.origins.size())};
     f_.origins.push_back({loop->site});
     Region& frees = test->regions[1];
     region.splice(std::next(loop), frees, frees.begin(), std::prev(frees.end()));

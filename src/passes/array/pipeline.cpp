@@ -70,7 +70,7 @@ class LocalArrays final : public ThreadMemory {
     for (int k = 0; k < count; ++k) {
       Node& room = b.insert(Op::Allocate, array.operands, Type::Pointer);
       Node& capacity = b.insert(Op::Capacity, {}, Type::Int64);
-      room.selector = capacity.selector = static_cast<int>(f.scratch.size());
+      room.attribute = capacity.attribute = ScratchId{static_cast<int>(f.scratch.size())};
       f.scratch.push_back({array.element, false, 0});
       b.check(b.less_equal(array.operands[0], capacity.result()), f.room_site,
               {array.operands[0], f.boolean(false), capacity.result(), f.boolean(false)});

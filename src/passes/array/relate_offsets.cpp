@@ -159,13 +159,13 @@ class Relater {
 
   // Loops that were merged may have been after the same total.
   static void share_totals(Node& over) {
-    std::map<std::tuple<Op, int, Values>, Value> totals;
+    std::map<std::tuple<Op, Attribute, Values>, Value> totals;
     Substitution same;
     for (Node& node : over.regions[0]) {
       same.apply(node);
       if (node.op != Op::Reduce && node.op != Op::Count && node.op != Op::Scan) continue;
       const auto [entry, is_new] =
-          totals.try_emplace({node.op, node.selector, node.operands}, node.result());
+          totals.try_emplace({node.op, node.attribute, node.operands}, node.result());
       if (!is_new) same.set(node.result(), entry->second);
     }
   }

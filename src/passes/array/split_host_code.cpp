@@ -109,7 +109,7 @@ class Splitter {
     const Node* scan;
     Type element;
     std::int64_t width;
-    std::uint8_t destination;
+    std::optional<RType> returned_as;
   };
 
   std::vector<Filter> open_filters(Node& over, Substitution& given) {
@@ -119,7 +119,7 @@ class Splitter {
       const auto node = following++;
       if (node->op != Op::Collect) continue;
       Filter filter{f_.add_value(Type::Pointer), nullptr, f_.type(node->operands[1]),
-                    static_cast<std::int64_t>(node->operands.size()) - 1, node->destination};
+                    static_cast<std::int64_t>(node->operands.size()) - 1, node->returned_as};
       filter.scan = &expand_filter(f_, over, node, filter.array, given);
       filters.push_back(filter);
     }
@@ -155,8 +155,8 @@ class Splitter {
                  is_bool ? b.less(b.like(parameter.value, 0), parameter.value) : parameter.value);
       arguments.push_back(value);
     }
-    cloner.copy(b, over).selector = 0;
-    code.origins = {f_.origins[over.selector]};
+    cloner.copy(b, over).attribute = OriginId{0};
+    code.origins = {f_.origins[over.get<OriginId>().index]};
     b.exit(code.body.label);
     if (!contains(code.body, Op::Call)) code.routines.clear();
 
@@ -178,7 +178,8 @@ class Splitter {
       if (node.op == Op::Warn) kinds.try_emplace(node.site, static_cast<int>(kinds.size()));
     });
     walk(code.body, [&](Node& node) {
-      if (node.op == Op::Warn && kinds.size() <= kWarningKinds) node.selector = kinds[node.site];
+      if (node.op == Op::Warn && kinds.size() <= kWarningKinds)
+        node.attribute = static_cast<Warning>(kinds[node.site]);
     });
   }
 
@@ -237,7 +238,7 @@ class Splitter {
           if (filter.scan != entry.node) continue;
           Node& array =
               make_array(b, Op::New, filter.element, {b.mul(total, i64(b, filter.width))});
-          array.destination = filter.destination;
+          array.returned_as = filter.returned_as;
           given.set(filter.array, array.result());
           const auto position = std::find(arguments.begin(), arguments.end(), filter.array);
           services_.pass(b, position - arguments.begin(), array.result());

@@ -61,9 +61,11 @@ class Marker {
   Uniformity result_shape(const Node& node) const {
     const Values& in = node.operands;
     if (node.op == Op::Geometry) {
-      const bool is_lane = static_cast<Geometry>(node.selector) == Geometry::ThreadIndex;
+      const bool is_lane = node.get<GeometryQuery>().which == Geometry::ThreadIndex;
       if (!is_lane) return {};
-      return node.axis == 0 ? stepping(true, 1) : across_block_ ? kVarying : Uniformity{};
+      return node.get<GeometryQuery>().axis == 0 ? stepping(true, 1)
+             : across_block_                     ? kVarying
+                                                 : Uniformity{};
     }
     if (node.op == Op::Allocate || node.op == Op::Barrier) return {};
     if (node.op == Op::Shuffle && !across_block_ && uniformity(in[1]).uniform()) return {};

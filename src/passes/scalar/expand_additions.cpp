@@ -14,8 +14,8 @@ namespace {
 using namespace ir;
 
 bool keeps_na(const Function& f, const Node& node) {
-  return node.op == Op::Atomic && static_cast<Atomic>(node.selector) == Atomic::Add &&
-         node.site != 0 && is_integer(f.type(node.result()));
+  return node.op == Op::Atomic && node.get<AtomicAccess>().kind == Atomic::Add && node.site != 0 &&
+         is_integer(f.type(node.result()));
 }
 
 // Gives the old value.
@@ -39,7 +39,7 @@ Value add(Builder& b, const Node& node, bool are_old_values_used) {
     when(b, becomes_na(old), [&] {
       apply(Atomic::Exchange, {na});
       warn(old);
-      if (are_old_values_used) b.fail(node.axis);
+      if (are_old_values_used) b.fail(node.get<AtomicAccess>().failure_site);
     });
     return Values{old};
   };
@@ -76,7 +76,7 @@ void expand_additions(Function& function) {
         // A function with no report would just end the thread.
         node->operands = {
             add(b, *node, fetched_from.count(node->operands[0]) != 0 && !function.c_abi)};
-        node->op = Op::Convert;
+        node->become(Op::Convert);
       }
     }
   });

@@ -35,7 +35,7 @@ class Flags {
     // A routine's caller may call it again.
     bool is_fenced = !function.is_kernel;
     walk(function.body, [&](const Node& node) {
-      if (node.op == Op::Allocate) arrays_[node.result()] = 1 + node.selector;
+      if (node.op == Op::Allocate) arrays_[node.result()] = 1 + node.get<ScratchId>().index;
       is_fenced =
           is_fenced || is_thread_fence(node) || (node.op == Op::Loop && has_thread_fence(node));
       if (is_fenced && is_users_atomic(node)) flags_.push_back(array_of(node));

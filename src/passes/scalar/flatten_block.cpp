@@ -10,21 +10,18 @@ using namespace ir;
 void flatten_region(Function& function, Region& region, const Dim3& block) {
   for (auto node = region.begin(); node != region.end(); ++node) {
     for (Region& inner : node->regions) flatten_region(function, inner, block);
-    const auto which = static_cast<Geometry>(node->selector);
-    if (node->op != Op::Geometry ||
-        (which != Geometry::ThreadIndex && which != Geometry::BlockSize))
-      continue;
+    if (node->op != Op::Geometry) continue;
+    const auto [which, axis] = node->get<GeometryQuery>();
+    if (which != Geometry::ThreadIndex && which != Geometry::BlockSize) continue;
     Builder b(function, region, node);
-    Value value = function.integer(Type::Int32, block[node->axis]);
+    Value value = function.integer(Type::Int32, block[axis]);
     if (which == Geometry::ThreadIndex) {
-      const std::int64_t step = node->axis == 0   ? 1
-                                : node->axis == 1 ? block[0]
-                                                  : block[0] * block[1];
+      const std::int64_t step = axis == 0 ? 1 : axis == 1 ? block[0] : block[0] * block[1];
       const Value row =
           b.apply(Op::FloorDiv, {b.geometry(Geometry::ThreadIndex, 0), b.like(value, step)});
       value = b.apply(Op::FloorMod, {row, value});
     }
-    node->op = Op::Convert;
+    node->become(Op::Convert);
     node->operands = {value};
   }
 }

@@ -24,7 +24,7 @@ void fold_ranges(ir::Function& function) {
       }
     }
   });
-  for (ir::Node* node : identities) node->op = ir::Op::Convert;
+  for (ir::Node* node : identities) node->become(ir::Op::Convert);
   for (const auto [operand, number] : replacements) {
     const ir::Type type = function.type(*operand);
     *operand = ir::is_real(type) ? function.real(type, number)

@@ -41,10 +41,10 @@ class Instrumenter {
       for (Region& inner : node->regions) instrument_region(inner);
       Builder before(f_, region, node);
       if (node->op == Op::Barrier) {
-        tell(before, Event::Barrier, {});
+        tell(before, Observation::Barrier, {});
       } else if (node->op == Op::Fence) {
-        const bool of_warp = static_cast<Scope>(node->selector) == Scope::Warp;
-        tell(before, of_warp ? Event::WarpBarrier : Event::Fence, {});
+        const bool of_warp = node->get<FenceOrder>().scope == Scope::Warp;
+        tell(before, of_warp ? Observation::WarpBarrier : Observation::Fence, {});
       } else if (node->op == Op::Load || node->op == Op::Store || node->op == Op::Atomic) {
         if (extents_.count(node->site) != 0) tell_access(before, *node);
       }
@@ -63,7 +63,7 @@ class Instrumenter {
     return place;
   }
 
-  Value tell(Builder& b, Event event, const Values& about, int site = 0) {
+  Value tell(Builder& b, Observation event, const Values& about, int site = 0) {
     Values operands = {number(static_cast<int>(event)), number(site),
                        position(b, Geometry::BlockIndex, Geometry::GridSize),
                        position(b, Geometry::ThreadIndex, Geometry::BlockSize)};
@@ -71,15 +71,15 @@ class Instrumenter {
     if (about.empty()) operands.push_back(f_.undefined(Type::Pointer));
     operands.resize(kOperands, number(0));
     Node& call = b.insert(Op::Call, std::move(operands), Type::Int32);
-    call.selector = routine_;
+    call.attribute = RoutineId{routine_};
     return call.result();
   }
 
-  Event event_of(const Node& node) const {
-    if (node.op != Op::Atomic) return node.op == Op::Load ? Event::Read : Event::Write;
-    if (fetches_.count(node.site) != 0) return Event::AtomicFetch;
-    return static_cast<Atomic>(node.selector) == Atomic::Exchange ? Event::AtomicWrite
-                                                                  : Event::AtomicUpdate;
+  Observation event_of(const Node& node) const {
+    if (node.op != Op::Atomic) return node.op == Op::Load ? Observation::Read : Observation::Write;
+    if (fetches_.count(node.site) != 0) return Observation::AtomicFetch;
+    return node.get<AtomicAccess>().kind == Atomic::Exchange ? Observation::AtomicWrite
+                                                             : Observation::AtomicUpdate;
   }
 
   void tell_access(Builder& b, const Node& node) {

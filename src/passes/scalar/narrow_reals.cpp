@@ -201,7 +201,7 @@ class Narrower {
     const Value narrow = builder.apply(node.op, {builder.convert(operands[0], Type::Int32),
                                                  builder.convert(operands[1], Type::Int32)});
     if (is_integral(node.result())) twins_[node.result().id] = builder.convert(narrow, Type::Int64);
-    node.op = Op::Convert;
+    node.become(Op::Convert);
     node.operands = {narrow};
   }
 

@@ -28,7 +28,7 @@ class Simplifier {
   void run() { simplify_region(f_.body.regions[0], f_.body); }
 
  private:
-  using Key = std::tuple<Op, int, int, Type, Values>;
+  using Key = std::tuple<Op, Attribute, Type, Values>;
   using Table = std::map<Key, Value>;
 
   bool is_old(Value value) const { return value.id < static_cast<int>(replacements_.size()); }
@@ -101,8 +101,8 @@ class Simplifier {
     const Type type = f_.type(node.result());
     Value same = fold(f_, node, type);
     if (!same) {
-      const auto [entry, is_new] = table_.try_emplace(
-          {node.op, node.selector, node.axis, type, node.operands}, node.result());
+      const auto [entry, is_new] =
+          table_.try_emplace({node.op, node.attribute, type, node.operands}, node.result());
       if (is_new) {
         computed_.push_back(entry);
         return false;

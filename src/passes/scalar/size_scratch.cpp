@@ -20,7 +20,7 @@ void require_room(const Function& function, bool shared, std::int64_t limit) {
   // An array that was made in a variable's storage leaves its own unused.
   std::set<int> used;
   walk(function.body, [&](const Node& node) {
-    if (node.op == Op::Allocate) used.insert(node.selector);
+    if (node.op == Op::Allocate) used.insert(node.get<ScratchId>().index);
   });
   double bytes = 0;
   for (const int index : used) {
@@ -44,7 +44,7 @@ void size_scratch(Function& function) {
   std::vector<std::int64_t> capacities(function.scratch.size(), 1);
   analyse_ranges(function, [&](const Node& node, const std::vector<Range>& operands) {
     if (node.op != Op::Allocate) return;
-    const Scratch& array = function.scratch[node.selector];
+    const Scratch& array = function.scratch[node.get<ScratchId>().index];
     const Range& length = operands[0];
     const double limit = static_cast<double>(array.is_shared ? kMaxSharedBytes : kMaxLocalBytes) /
                          size_in_bytes(array.type);
@@ -55,8 +55,9 @@ void size_scratch(Function& function) {
         room <= limit / 8) {
       room = std::exp2(std::ceil(std::log2(room)));
     }
-    capacities[node.selector] = std::max(capacities[node.selector],
-                                         static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
+    capacities[node.get<ScratchId>().index] =
+        std::max(capacities[node.get<ScratchId>().index],
+                 static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
   });
   for (std::size_t k = 0; k < capacities.size(); ++k) function.scratch[k].capacity = capacities[k];
   require_room(function, true, kMaxSharedBytes);

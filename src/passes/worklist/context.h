@@ -84,7 +84,7 @@ class Gatherer {
   void copy_out(ir::Builder& b, const List& list, ir::Value reserved, ir::Value count) const;
 
   Context& cx_;
-  std::map<int, List> lists_;
+  std::map<ir::WorklistOp, List> lists_;
   std::optional<Total> total_;
 };
 

@@ -90,19 +90,20 @@ Gatherer::Gatherer(Context& cx, Builder& b, Node& loop) : cx_(cx) {
   const bool gathers_pushes = cx.switches.aggregate != Aggregate::None;
   const int items = cx.is_resident ? kGpuBufferItems : kCpuBufferItems;
   const auto gather_push = [&](Builder& there, const Node& push) {
-    if (lists_.count(push.selector) == 0) {
-      lists_.emplace(push.selector, List{{push.operands.begin() + 1, push.operands.end()},
-                                         allocate(b, Type::Int32, items),
-                                         Variable(b, i64(b, 0))});
+    const WorklistOp op = push.get<WorklistAction>().op;
+    if (lists_.count(op) == 0) {
+      lists_.emplace(op, List{{push.operands.begin() + 1, push.operands.end()},
+                              allocate(b, Type::Int32, items),
+                              Variable(b, i64(b, 0))});
     }
-    const List& list = lists_.at(push.selector);
+    const List& list = lists_.at(op);
     const Value held = list.count.get(there);
     there.store(list.buffer, held, push.operands[0]);
     list.count.set(there, there.add(held, i64(b, 1)));
     when(there, there.equal(held, i64(b, items - 1)), [&] { flush_alone(there, list); });
   };
   const auto gather_number = [&](Builder& there, const Node& given) {
-    const auto reduction = static_cast<Reduction>(given.axis);
+    const auto reduction = given.get<WorklistAction>().reduction;
     if (!total_) total_ = Total{given.operands[1], reduction, Variable(b, identity(f, reduction))};
     total_->value.set(there,
                       combine(there, reduction, total_->value.get(there), given.operands[0]));
@@ -188,7 +189,7 @@ void lower_pushes(const Context& cx, Function& function) {
       [&](Builder& b, Node& node) {
         const Values place(node.operands.begin() + 1, node.operands.end());
         if (!is_push(node))
-          return give(cx, b, static_cast<Reduction>(node.axis), place[0], node.operands[0]);
+          return give(cx, b, node.get<WorklistAction>().reduction, place[0], node.operands[0]);
         const Value position = b.add(reserve(cx, b, place, i64(b, 1)), place[kFirst]);
         when(b, b.apply(Op::Within, {position, place[kRoom]}),
              [&] { b.store(place[kList], b.sub(position, i64(b, 1)), node.operands[0]); });

@@ -47,7 +47,8 @@ class Lowering {
     walk(f_.body, [&](const Node& node) {
       if (node.op == Op::Invoke) cx_.site = node.site;
       if (is(node, WorklistOp::Keep))
-        cx_.lowered.variables = std::max<std::int64_t>(cx_.lowered.variables, node.axis + 1);
+        cx_.lowered.variables =
+            std::max<std::int64_t>(cx_.lowered.variables, node.get<WorklistAction>().number + 1);
     });
     for (const WorklistOp use : {WorklistOp::Items, WorklistOp::Push, WorklistOp::Retry})
       cx_.lowered.uses_worklist = cx_.lowered.uses_worklist || contains(f_.body, use);
@@ -121,7 +122,8 @@ class Lowering {
 
   void lower_on_host(Builder& b, Node& node) {
     if (is(node, WorklistOp::Keep)) {
-      const std::int64_t word = kControlWords + 2 * static_cast<std::int64_t>(node.axis);
+      const std::int64_t word =
+          kControlWords + 2 * static_cast<std::int64_t>(node.get<WorklistAction>().number);
       cx_.once(b, [&] {
         cx_.write(b, word, b.add(node.operands[0], i64(b, 1)));
         cx_.write(b, word + 1, node.operands[1]);
@@ -165,7 +167,7 @@ class Lowering {
                         word(counters, GK_WORD(Counters, pushed))};
     const Values retry = {buffer(b, kRetry), i64(b, 1), room(b, kRetry),
                           word(counters, GK_WORD(Counters, retried))};
-    const bool is_sum = kernel.selector == static_cast<int>(Reduction::Sum);
+    const bool is_sum = kernel.get<InvokeOptions>().reduction == Reduction::Sum;
     const Value total = word(counters, is_sum ? GK_WORD(Counters, sum) : kLeast);
     walk(kernel, [&](Node& node) {
       Values& operands = node.operands;
@@ -173,7 +175,7 @@ class Lowering {
       if (is(node, WorklistOp::Retry)) operands.insert(operands.end(), retry.begin(), retry.end());
       if (!is(node, WorklistOp::Give)) return;
       operands.push_back(total);
-      node.axis = kernel.selector;
+      node.get<WorklistAction>().reduction = kernel.get<InvokeOptions>().reduction;
     });
     separate_loops(f_, kernel.regions[0], true);
     place_iteration(b, std::move(kernel), {}, f_.boolean(true));
@@ -215,6 +217,7 @@ class Lowering {
             [&] {
               Node measure;
               measure.label = f_.add_label();
+              measure.attribute = InvokeOptions{Reduction::Sum, false};
               Builder(f_, bounds.measure).exit(measure.label);
               measure.regions = {std::move(bounds.measure)};
               return counter(b, run_pass(b, std::move(measure)), GK_WORD(Counters, sum),
@@ -249,8 +252,8 @@ class Lowering {
   void lower_invocation(Builder& b, Node& kernel) {
     const bool pushes = contains(kernel, WorklistOp::Push);
     const bool retries = contains(kernel, WorklistOp::Retry);
-    const bool uses_up = pushes || retries || kernel.axis == kDrains;
-    const bool is_sum = kernel.selector == static_cast<int>(Reduction::Sum);
+    const bool uses_up = pushes || retries || kernel.get<InvokeOptions>().drains;
+    const bool is_sum = kernel.get<InvokeOptions>().reduction == Reduction::Sum;
     // No thread may change what a slower one has yet to read.
     if (host_reads_) insert(b, WorklistOp::Barrier);
     const Value nothing =

@@ -14,7 +14,7 @@ class Resumption {
   void run() {
     int pauses = 0;
     walk(f_.body, [&](Node& node) {
-      if (is(node, WorklistOp::Pause)) node.axis = ++pauses;
+      if (is(node, WorklistOp::Pause)) node.get<WorklistAction>().number = ++pauses;
     });
     first_word_ = kControlWords + 2 * cx_.lowered.variables;
     enter(f_.body.regions[0], {});
@@ -45,7 +45,7 @@ class Resumption {
   static int last_pause(const Node& holder) {
     int last = 0;
     walk(holder, [&](const Node& node) {
-      if (is(node, WorklistOp::Pause)) last = node.axis;
+      if (is(node, WorklistOp::Pause)) last = node.get<WorklistAction>().number;
     });
     return last;
   }
@@ -104,7 +104,7 @@ class Resumption {
     Builder b(f_, region, holder);
     if (holder->op == Op::Worklist) {
       when(b, is_due(b, 0), [&] {
-        pauses_.push_back({holder->axis, &b.region(), in_scope});
+        pauses_.push_back({holder->get<WorklistAction>().number, &b.region(), in_scope});
         b.exit(f_.body.label);
       });
       target_.set(b, i64(b, 0));

@@ -170,7 +170,7 @@ void outline_loops(Context& cx, RunLoop run_loop) {
     // LLVM is told that the runtime's routines touch none of the program's memory.
     fence(b);
     Node& call = b.insert(Op::Call, {cx.lowered.control, number, length}, Type::Int32);
-    call.selector = routine;
+    call.attribute = RoutineId{routine};
     fence(b);
     when(b, b.equal(call.result(), b.like(call.result(), 0)), [&] { b.exit(f.body.label); });
   });

@@ -129,7 +129,7 @@ Region::iterator lift(Function& function, Region& region, const Node* target) {
 
 Value allocate(Builder& b, Type type, std::int64_t length, bool is_shared) {
   Node& node = b.insert(Op::Allocate, {i64(b, length)}, Type::Pointer);
-  node.selector = static_cast<int>(b.function().scratch.size());
+  node.attribute = ScratchId{static_cast<int>(b.function().scratch.size())};
   b.function().scratch.push_back({type, is_shared, 0});
   return node.result();
 }

@@ -55,11 +55,11 @@ class Element {
     ir::Values operands = {array_.pointer, offset_};
     operands.insert(operands.end(), values.begin(), values.end());
     ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
-    node.selector = static_cast<int>(kind);
+    node.attribute = ir::AtomicAccess{kind};
     node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
     // The site at which it may fail on a GPU: see passes/scalar/expand_additions.cpp.
     if (kind == Atomic::Add && !is_real(type())) {
-      node.axis = cx_.site(
+      node.get<ir::AtomicAccess>().failure_site = cx_.site(
           {"An element of " + name_ +
            " became NA while several threads added to it, so their old values are not known."},
           "Keep NA out of the additions, and use doubles or 64-bit integers if the sum may "

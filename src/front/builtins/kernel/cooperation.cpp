@@ -48,7 +48,7 @@ Value lower_count(Lowering& cx, const Call& call) {
 template <ir::Scope kScope>
 Value lower_fence(Lowering& cx, const Call& /*call*/) {
   if (kScope == ir::Scope::Warp) meet(cx, Op::Ballot, {cx.f.boolean(true)});
-  cx.b.insert(Op::Fence, {}).selector = static_cast<int>(kScope);
+  cx.b.insert(Op::Fence, {}).attribute = ir::FenceOrder{kScope};
   return Null{};
 }
 

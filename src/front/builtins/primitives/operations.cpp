@@ -158,7 +158,7 @@ Value lower_scan(Lowering& cx, const Call& call) {
   return make_map(cx, length, one(cx), [&](ir::Value row, ir::Value, ir::Value) {
     const Scalar operand = operand_of(cx, monoid, cx.element(rule.at(row)));
     ir::Node& scan = cx.b.insert(Op::Scan, {operand.number}, machine_type(operand.type));
-    scan.selector = static_cast<int>(monoid);
+    scan.attribute = monoid;
     return known(cx.b, operand.type, scan.result());
   });
 }
@@ -444,7 +444,7 @@ Value lower_library(Lowering& cx, const Call& call) {
   }
   const bool orders = static_cast<ir::Library>(routine) == ir::Library::Order;
   ir::Node& node = ir::make_array(cx.b, Op::Library, info(type.value()).stored, operands);
-  node.selector = static_cast<int>(routine);
+  node.attribute = static_cast<ir::Library>(routine);
   node.site = cx.site({});
   return flat_array(orders ? RType::Integer : *type, node.result(), operands[0]);
 }

@@ -136,12 +136,12 @@ void place_in_grid(Lowering& cx, ir::Node& code, ir::Value position, int loop) {
   const ir::Value pass = insert(b, ir::WorklistOp::Pass, {}, ir::Type::Int64).result();
   const ir::Values block = {position, b.and_(pass, ir::i64(b, 0x7fffffff)), ir::i64(b, loop)};
   walk(code, [&](ir::Node& node) {
-    const auto which = static_cast<ir::Geometry>(node.selector);
-    if (node.op != Op::Geometry || which == ir::Geometry::GridSize || !block[node.axis]) return;
+    if (node.op != Op::Geometry) return;
+    const auto [which, axis] = node.get<ir::GeometryQuery>();
+    if (which == ir::Geometry::GridSize || !block[axis]) return;
     const ir::Value other = ir::i64(b, which == ir::Geometry::BlockSize ? 1 : 0);
-    node.operands = {which == ir::Geometry::BlockIndex ? block[node.axis] : other};
-    node.op = Op::Convert;
-    node.selector = node.axis = 0;
+    node.operands = {which == ir::Geometry::BlockIndex ? block[axis] : other};
+    node.become(Op::Convert);
   });
 }
 

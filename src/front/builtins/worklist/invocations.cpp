@@ -61,8 +61,8 @@ Value lower_invoke(Lowering& cx, const Call& call) {
   }
   place_in_grid(cx, *node, {}, 0);
   const bool is_least = kernel.reduce == Reduce::Min || kernel.reduce == Reduce::Max;
-  node->selector = static_cast<int>(is_least ? ir::Reduction::Min : ir::Reduction::Sum);
-  node->axis = cx.f.equals(flag(cx, call.given("drains")), 1) ? ir::kDrains : 0;
+  node->attribute = ir::InvokeOptions{is_least ? ir::Reduction::Min : ir::Reduction::Sum,
+                                      cx.f.equals(flag(cx, call.given("drains")), 1)};
   node->site = cx.site({"Some of the running threads do not reach a barrier."},
                        "Every thread must come to each outer `forAll` and `syncRunningThreads()`.");
   state.last_popped = contains(*node, WorklistOp::Items);
@@ -98,8 +98,9 @@ Value lower_keep(Lowering& cx, const Call& call) {
   if (scalar == nullptr || scalar->type == RType::Raw || scalar->type == RType::Complex)
     cx.refuse("Outlined code can assign only single numbers, not " + describe(value) + ".");
   const ir::Value number = promote(cx.b, *scalar, RType::Double).number;
-  insert(cx.b, WorklistOp::Keep, {ir::i64(cx.b, static_cast<int>(scalar->type)), number}).axis =
-      Rf_asInteger(call["variable"]) - 1;
+  insert(cx.b, WorklistOp::Keep, {ir::i64(cx.b, static_cast<int>(scalar->type)), number})
+      .get<ir::WorklistAction>()
+      .number = Rf_asInteger(call["variable"]) - 1;
   return value;
 }
 

@@ -32,7 +32,7 @@ std::vector<Tally> find_tallies(const ir::Function& kernel) {
   const std::vector<int> uses = ir::count_uses(kernel);
   std::map<ir::Value, std::vector<const ir::Node*>> additions;
   ir::walk(kernel.body, [&](const ir::Node& node) {
-    if (node.op == ir::Op::Atomic && static_cast<ir::Atomic>(node.selector) == ir::Atomic::Add &&
+    if (node.op == ir::Op::Atomic && node.get<ir::AtomicAccess>().kind == ir::Atomic::Add &&
         uses[node.result().id] == 0) {
       additions[node.operands[0]].push_back(&node);
     }

@@ -35,7 +35,7 @@ bool has_other_driver() {
 }
 
 // The GPU's context is current.
-std::optional<Cublas> start() {
+std::optional<Cublas> open_cublas() {
   Cublas cublas{};
   Status (*create)(Handle*) = nullptr;
   try {
@@ -65,7 +65,7 @@ bool multiply_with_cublas(runtime::Device& gpu, const runtime::Product& product)
   static std::map<runtime::Device*, std::optional<Cublas>> started;
   if (!product.has_int_extents()) return false;
   const CurrentContext current(dynamic_cast<Gpu&>(gpu).context());
-  if (started.count(&gpu) == 0) started[&gpu] = start();
+  if (started.count(&gpu) == 0) started[&gpu] = open_cublas();
   const std::optional<Cublas>& cublas = started[&gpu];
   if (!cublas) return false;
   const Status status = product.type == ir::Type::Float

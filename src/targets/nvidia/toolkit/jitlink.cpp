@@ -13,11 +13,11 @@ namespace gk::nvidia {
 namespace {
 
 using Result = int;
-using Handle = struct OpaqueLink*;
+using LinkHandle = struct OpaqueLink*;
 
 enum class Input : int { Ptx = 2, LtoIr = 3 };  // NOLINT(performance-enum-size): the library's
 
-constexpr Result kSuccess = 0;
+constexpr Result kLinkSuccess = 0;
 
 struct Jitlink {
   // Before CUDA 12.3 there is no nvJitLinkVersion, and each symbol has a release in its name.
@@ -27,16 +27,17 @@ struct Jitlink {
 
   Library library{"nvJitLink", path_of(Part::Jitlink)};
   Result (*version)(unsigned*, unsigned*) = library.find_if_present("nvJitLinkVersion");
-  Result (*create)(Handle*, std::uint32_t, const char* const*) = find("nvJitLinkCreate");
-  Result (*destroy)(Handle*) = find("nvJitLinkDestroy");
-  Result (*add)(Handle, Input, const void*, std::size_t, const char*) = find("nvJitLinkAddData");
-  Result (*complete)(Handle) = find("nvJitLinkComplete");
-  Result (*cubin_size)(Handle, std::size_t*) = find("nvJitLinkGetLinkedCubinSize");
-  Result (*cubin)(Handle, void*) = find("nvJitLinkGetLinkedCubin");
-  Result (*ptx_size)(Handle, std::size_t*) = find("nvJitLinkGetLinkedPtxSize");
-  Result (*ptx)(Handle, char*) = find("nvJitLinkGetLinkedPtx");
-  Result (*log_size)(Handle, std::size_t*) = find("nvJitLinkGetErrorLogSize");
-  Result (*log)(Handle, char*) = find("nvJitLinkGetErrorLog");
+  Result (*create)(LinkHandle*, std::uint32_t, const char* const*) = find("nvJitLinkCreate");
+  Result (*destroy)(LinkHandle*) = find("nvJitLinkDestroy");
+  Result (*add)(LinkHandle, Input, const void*, std::size_t,
+                const char*) = find("nvJitLinkAddData");
+  Result (*complete)(LinkHandle) = find("nvJitLinkComplete");
+  Result (*cubin_size)(LinkHandle, std::size_t*) = find("nvJitLinkGetLinkedCubinSize");
+  Result (*cubin)(LinkHandle, void*) = find("nvJitLinkGetLinkedCubin");
+  Result (*ptx_size)(LinkHandle, std::size_t*) = find("nvJitLinkGetLinkedPtxSize");
+  Result (*ptx)(LinkHandle, char*) = find("nvJitLinkGetLinkedPtx");
+  Result (*log_size)(LinkHandle, std::size_t*) = find("nvJitLinkGetErrorLogSize");
+  Result (*log)(LinkHandle, char*) = find("nvJitLinkGetErrorLog");
 };
 
 const Jitlink& jitlink() {
@@ -45,7 +46,7 @@ const Jitlink& jitlink() {
 }
 
 // 12.0 stands for any release before 12.3.
-std::pair<unsigned, unsigned> release() {
+std::pair<unsigned, unsigned> jitlink_release() {
   std::pair<unsigned, unsigned> found = {12, 0};
   if (jitlink().version) jitlink().version(&found.first, &found.second);
   return found;
@@ -62,7 +63,7 @@ class Link {
 
   void run(std::vector<std::string> options, Input kind, const std::vector<std::string>& pieces) {
     // The cache is the driver's, which each child would have to start again.
-    if (release() >= std::pair(12U, 8U)) options.emplace_back("-no-cache");
+    if (jitlink_release() >= std::pair(12U, 8U)) options.emplace_back("-no-cache");
     check(jitlink().create(&handle_, options.size(), c_strings(options).data()));
     for (const std::string& piece : pieces) {
       const std::size_t size = piece.size() + (kind == Input::Ptx ? 1 : 0);
@@ -82,7 +83,7 @@ class Link {
 
  private:
   void check(Result result) const {
-    if (result == kSuccess) return;
+    if (result == kLinkSuccess) return;
     std::size_t size = 0;
     if (handle_) jitlink().log_size(handle_, &size);
     std::string log(size, '\0');
@@ -91,7 +92,7 @@ class Link {
                        "). " + up_to_null(log));
   }
 
-  Handle handle_ = nullptr;
+  LinkHandle handle_ = nullptr;
 };
 
 std::string link_isolated(const std::function<std::string(Link&)>& use) {
@@ -123,7 +124,7 @@ std::string assemble(const std::string& ptx, const std::string& arch) {
 
 std::string jitlink_version() {
   if (!jitlink().version) return "12";
-  const auto [major, minor] = release();
+  const auto [major, minor] = jitlink_release();
   return spell_version(static_cast<int>(major), static_cast<int>(minor));
 }
 

@@ -1,0 +1,108 @@
+#include "driver/function/attempts.h"
+
+#include "driver/choose_device.h"
+#include "driver/function/call.h"
+#include "driver/function/result.h"
+#include "driver/function/run.h"
+#include "driver/kernel/streams.h"
+
+namespace gk {
+namespace {
+
+// The function that calls us reads this, since `.Call()` makes any value visible.
+void set_visibility(SEXP compiled, bool is_invisible) {
+  static SEXP symbol = Rf_install("is_invisible");
+  SEXP flag = Rf_ScalarLogical(static_cast<int>(is_invisible));
+  if (front::r::lookup_here(compiled, symbol) != flag) Rf_defineVar(symbol, flag, compiled);
+}
+
+// The runs that one call needs.
+class Attempts {
+ public:
+  Attempts(SEXP compiled, SEXP given)
+      : compiled_(compiled), given_(given), speculation_(compiled) {}
+
+  SEXP result() {
+    for (;;) {
+      try {
+        if (SEXP made = attempt()) return made;
+      } catch (const front::UserError&) {
+        if (!speculation_.starts_afresh(nullptr)) throw;
+      }
+    }
+  }
+
+ private:
+  // Null if another is needed.
+  SEXP attempt() {
+    const FunctionCall call(compiled_, given_, speculation_);
+    const front::Program& program = call.function.program;
+    apply_thread_limit();
+    if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
+    RunArrays arrays(call.gpu, call.home);
+    std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
+    if (abandons_guess(speculation_, call.function, slots)) return nullptr;
+    if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
+        wanted != code_) {
+      capacities_.clear();
+      code_ = std::move(wanted);
+    }
+    if (program.seed && !seed_) seed_ = draw_seed();
+    if (program.seed) slots[call.function.position(program.seed)] = *seed_;
+
+    transcript_.start(program);
+    Run run(*code_, arrays, call.gpu, capacities_, transcript_);
+    const runtime::Report report = run.run(slots);
+    if (const int site = report.failed_site; site != 0) {
+      if (!is_final(call.function, site)) return nullptr;
+      transcript_.drop_warnings_after(site);
+      transcript_.show();
+      raise_without_thread(program, report);
+    }
+    speculation_.commit();
+    const front::Result& form = program.results.at(run.result.value());
+    const Rcpp::Shield<SEXP> made(make_result(program, form, run.values(), arrays, call.arguments));
+    transcript_.show();
+    set_visibility(compiled_, form.is_invisible);
+    return made;
+  }
+
+  // Whether a failure at this site is for R to hear. If not, prepares for the next run.
+  bool is_final(const WholeFunction& function, int site) {
+    const front::Program& program = function.program;
+    if (site == program.function.room_site) return false;
+    if (program.guesses.count(site) != 0) {
+      speculation_.abandon(function, site);
+      return false;
+    }
+    if (code_->plan.reordered_checks.count(site) != 0) {
+      reorders_ = false;
+      return false;
+    }
+    return program.sites.at(site - 1).is_final || !speculation_.starts_afresh(&program);
+  }
+
+  SEXP compiled_;
+  SEXP given_;
+  Speculation speculation_;
+  Transcript transcript_;
+  std::optional<runtime::Slot> seed_;
+  std::shared_ptr<HostCode> code_;
+  Capacities capacities_;
+  bool reorders_ = true;
+};
+
+}  // namespace
+
+bool abandons_guess(Speculation& speculation, const WholeFunction& function,
+                    const std::vector<runtime::Slot>& slots) {
+  const int site = function.latest() ? 0
+                                     : array_passes::find_failed_speculation(
+                                           function.program.function, slots.data());
+  if (site != 0) speculation.abandon(function, site);
+  return site != 0;
+}
+
+SEXP run_function(SEXP compiled, SEXP arguments) { return Attempts(compiled, arguments).result(); }
+
+}  // namespace gk

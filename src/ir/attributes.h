@@ -1,0 +1,122 @@
+// What a node says at compile time, beside its operands. Each operation takes one type of attribute
+// or none, and the verifier holds it to that.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <tuple>
+#include <variant>
+
+#include "ir/math.h"
+
+namespace gk::ir {
+
+enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
+
+// Min is of integers alone. CompareAndSwap takes the expected value first, and compares bits.
+enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, CompareAndSwap };
+
+// Whose view of memory a fence puts in order.
+enum class Scope : std::uint8_t { Warp, Device };
+
+// A launch reports each kind of warning once. The other kinds are numbered as the code meets them.
+enum class Warning : std::uint8_t { IntegerOverflow };
+inline constexpr int kWarningKinds = 32;
+
+// Add is the machine's. Sum and Residue are the rounded value and the error of a compensated sum.
+// Product is compensated too, and has an exponent of its own, so it leaves the range of doubles
+// only if its result does. Min and Max pass on a NaN, and NA before any other. WhichMin takes a
+// number and its position, and gives the first position of the least number, or -1.
+enum class Monoid : std::uint8_t { Add, Sum, Residue, Product, Min, Max, WhichMin };
+inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
+                                            "min", "max", "which_min"};
+
+// Work that does not fuse. The operands are the length of the result, and then: for Sort and Order,
+// an array; for Select, an array, its length and an array of ranks; for Product, two arrays,
+// whether each is transposed, and the numbers of rows, terms and columns.
+enum class Library : std::uint8_t { Sort, Order, Select, Product };
+inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product"};
+
+// What a `worklist` node does. See worklist.h.
+enum class WorklistOp : std::uint8_t {
+  Items,      // A pointer to the i32 items of the worklist,
+  Length,     // and an i64 count of them.
+  Push,       // An i32 for the next invocation.
+  Retry,      // An i32 for this one.
+  Give,       // A double for the invocation's reduction,
+  Reduced,    // whose result this is, on the host.
+  Spare,      // A pointer to scratch i32s, twice as many as the items. Not with Retry.
+  Barrier,    // Of all the running threads.
+  Pass,       // An i64 that counts the runs of kernels, from 1.
+  LockToken,  // An i32 that marks a lock as held. Earlier programs had others, so theirs lapse.
+  Wait,       // Between attempts at a lock. Ends the thread if another has failed.
+  Keep,       // Of one of the host's variables: an i64 RType and a double.
+  Round,      // The host's loop begins a round, so the program may stop for a while.
+  Pause       // It does. Only the passes make this.
+};
+
+enum class Reduction : std::uint8_t { Sum, Min };
+
+struct GeometryQuery {
+  Geometry which;
+  int axis;
+
+  auto fields() const { return std::tuple(which, axis); }
+};
+
+struct AtomicAccess {
+  Atomic kind;
+  int failure_site = 0;  // Where an integer addition fails if its old value cannot be known.
+
+  auto fields() const { return std::tuple(kind, failure_site); }
+};
+
+struct FenceOrder {
+  Scope scope;
+  bool is_internal = false;  // A pass made it, and not the user's code.
+
+  auto fields() const { return std::tuple(scope, is_internal); }
+};
+
+struct WorklistAction {
+  WorklistOp op;
+  int number = 0;                        // Of Keep's variable, from 0, or of a Pause, from 1.
+  Reduction reduction = Reduction::Sum;  // Of a Give.
+
+  auto fields() const { return std::tuple(op, number, reduction); }
+};
+
+struct InvokeOptions {
+  Reduction reduction;
+  bool drains;  // The items are used up even if the kernel has no push.
+
+  auto fields() const { return std::tuple(reduction, drains); }
+};
+
+// A position in one of the function's lists.
+template <class List>
+struct Id {
+  int index;
+
+  auto fields() const { return std::tuple(index); }
+};
+using RoutineId = Id<struct Routines>;
+using TableId = Id<struct Tables>;
+using ScratchId = Id<struct ScratchArrays>;
+using OriginId = Id<struct Origins>;
+using ResultId = Id<struct Results>;  // That list is the front end's.
+
+template <class T, class = decltype(&T::fields)>
+bool operator<(const T& a, const T& b) {
+  return a.fields() < b.fields();
+}
+template <class T, class = decltype(&T::fields)>
+bool operator==(const T& a, const T& b) {
+  return a.fields() == b.fields();
+}
+
+using Attribute = std::variant<std::monostate, MathFunction, GeometryQuery, AtomicAccess,
+                               FenceOrder, Warning, Monoid, Library, WorklistAction, InvokeOptions,
+                               RoutineId, TableId, ScratchId, OriginId, ResultId>;
+
+}  // namespace gk::ir
