@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "runtime/grid_values.h"
+#include "targets/common/limits.h"
 #include "targets/cpu/cpu.h"
 #include "targets/cpu/runtime/workers.h"
 #include "targets/nvidia/nvidia.h"

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "driver/foreign_source.h"
 #include "driver/function/host_code.h"
 #include "driver/kernel/checked_launch.h"
-#include "driver/kernel/cuda_module.h"
-#include "driver/kernel/cuda_program.h"
+#include "driver/kernel/foreign_kernel.h"
 #include "driver/profile.h"
 #include "driver/save.h"
 #include "passes/scalar/passes.h"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/array/array.h"
 #include "driver/convert.h"
+#include "driver/device_array.h"
 #include "driver/kernel/streams.h"
 #include "driver/profile.h"
 

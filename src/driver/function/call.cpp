@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "driver/array/array.h"
 #include "driver/choose_device.h"
 #include "driver/convert.h"
+#include "driver/device_array.h"
 #include "driver/function/attempts.h"
 #include "driver/kernel/arguments.h"
 #include "driver/kernel/streams.h"

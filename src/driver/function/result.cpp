@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "driver/array/array.h"
 #include "driver/convert.h"
+#include "driver/device_array.h"
 #include "front/values/strings.h"
 #include "front/values/type_tags.h"
 

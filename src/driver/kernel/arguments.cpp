@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/array/array.h"
 #include "driver/convert.h"
-#include "driver/kernel/cuda_module.h"
+#include "driver/device_array.h"
+#include "driver/kernel/foreign_kernel.h"
 
 namespace gk {
 namespace {

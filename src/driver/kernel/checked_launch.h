@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "driver/array/array.h"
+#include "driver/device_array.h"
 #include "runtime/checker.h"
 #include "runtime/launch_shape.h"
 

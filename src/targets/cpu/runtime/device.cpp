@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "runtime/grid_values.h"
+#include "targets/common/limits.h"
 #include "targets/cpu/codegen/jit.h"
 #include "targets/cpu/codegen/lanes.h"
 #include "targets/cpu/codegen/machine.h"

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "ir/error.h"
-#include "runtime/grid_values.h"
+#include "targets/common/limits.h"
 #include "targets/nvidia/codegen/compiler.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "ir/error.h"
-#include "runtime/grid_values.h"
 #include "runtime/launch_shape.h"
+#include "targets/common/limits.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 
 namespace gk::nvidia {

@@ -1,8 +1,8 @@
 // Modules on a GPU, and the launching of their kernels.
 #pragma once
 
+#include "runtime/image.h"
 #include "targets/nvidia/runtime/gpu.h"
-#include "targets/nvidia/runtime/image.h"
 
 namespace gk::nvidia {
 

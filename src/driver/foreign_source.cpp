@@ -1,4 +1,4 @@
-#include "driver/kernel/cuda_program.h"
+#include "driver/foreign_source.h"
 
 #include <cxxabi.h>
 

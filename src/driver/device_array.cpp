@@ -1,6 +1,6 @@
 // To R, a gpuArray's memory is a raw vector. So `saveRDS()` writes its bytes with no help from us,
 // and they come back as a plain raw vector.
-#include "driver/array/array.h"
+#include "driver/device_array.h"
 
 #include <R_ext/Altrep.h>
 

@@ -1,9 +1,9 @@
-#include "driver/kernel/cuda_module.h"
+#include "driver/kernel/foreign_kernel.h"
 
 #include "driver/choose_device.h"
 #include "driver/kernel/streams.h"
 #include "driver/profile.h"
-#include "targets/nvidia/runtime/image.h"
+#include "runtime/image.h"
 
 namespace gk {
 namespace {
