@@ -61,14 +61,6 @@ kernel_info <- function(compiled, block, device_name) {
     .Call(`_gpukernel_kernel_info`, compiled, block, device_name)
 }
 
-cuda_read_variable <- function(image, symbol, parameter, device_name) {
-    .Call(`_gpukernel_cuda_read_variable`, image, symbol, parameter, device_name)
-}
-
-cuda_write_variable <- function(image, symbol, parameter, value) {
-    .Call(`_gpukernel_cuda_write_variable`, image, symbol, parameter, value)
-}
-
 cuda_compile <- function(source, expressions, arch, output) {
     .Call(`_gpukernel_cuda_compile`, source, expressions, arch, output)
 }
@@ -85,8 +77,12 @@ cuda_demangle <- function(symbols) {
     .Call(`_gpukernel_cuda_demangle`, symbols)
 }
 
-list_memory <- function(release) {
-    .Call(`_gpukernel_list_memory`, release)
+cuda_read_variable <- function(image, symbol, parameter, device_name) {
+    .Call(`_gpukernel_cuda_read_variable`, image, symbol, parameter, device_name)
+}
+
+cuda_write_variable <- function(image, symbol, parameter, value) {
+    .Call(`_gpukernel_cuda_write_variable`, image, symbol, parameter, value)
 }
 
 list_devices <- function() {
@@ -109,60 +105,8 @@ worker_count <- function() {
     .Call(`_gpukernel_worker_count`)
 }
 
-call_function <- function(compiled, arguments) {
-    .Call(`_gpukernel_call_function`, compiled, arguments)
-}
-
-explain_function <- function(compiled, arguments) {
-    .Call(`_gpukernel_explain_function`, compiled, arguments)
-}
-
-function_stage <- function(compiled, stage) {
-    .Call(`_gpukernel_function_stage`, compiled, stage)
-}
-
-greatest_node <- function(ends) {
-    .Call(`_gpukernel_greatest_node`, ends)
-}
-
-compress_rows <- function(from, to, weights, numbers, nodes, directed) {
-    .Call(`_gpukernel_compress_rows`, from, to, weights, numbers, nodes, directed)
-}
-
-handler_arguments <- function() {
-    .Call(`_gpukernel_handler_arguments`)
-}
-
-pruned_code <- function(code) {
-    .Call(`_gpukernel_pruned_code`, code)
-}
-
-run_irregular <- function(kernel, arguments, variables, caller, pipe_handle, switches, may_decline) {
-    .Call(`_gpukernel_run_irregular`, kernel, arguments, variables, caller, pipe_handle, switches, may_decline)
-}
-
-check_function <- function(compiled) {
-    invisible(.Call(`_gpukernel_check_function`, compiled))
-}
-
-launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {
-    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, stream, check)
-}
-
-pipe_open <- function(initial, capacity, patience) {
-    .Call(`_gpukernel_pipe_open`, initial, capacity, patience)
-}
-
-pipe_length <- function(pipe) {
-    .Call(`_gpukernel_pipe_length`, pipe)
-}
-
-pipe_items <- function(pipe) {
-    .Call(`_gpukernel_pipe_items`, pipe)
-}
-
-pipe_close <- function(pipe) {
-    .Call(`_gpukernel_pipe_close`, pipe)
+list_memory <- function(release) {
+    .Call(`_gpukernel_list_memory`, release)
 }
 
 profile_begin <- function() {
@@ -177,24 +121,32 @@ profile_since <- function(time) {
     .Call(`_gpukernel_profile_since`, time)
 }
 
-save_hook <- function(subject, state) {
-    .Call(`_gpukernel_save_hook`, subject, state)
+call_function <- function(compiled, arguments) {
+    .Call(`_gpukernel_call_function`, compiled, arguments)
 }
 
-hook_state <- function(hook) {
-    .Call(`_gpukernel_hook_state`, hook)
+explain_function <- function(compiled, arguments) {
+    .Call(`_gpukernel_explain_function`, compiled, arguments)
 }
 
-is_same_scope <- function(one, other) {
-    .Call(`_gpukernel_is_same_scope`, one, other)
+function_stage <- function(compiled, stage) {
+    .Call(`_gpukernel_function_stage`, compiled, stage)
 }
 
-is_forced <- function(environment, symbol) {
-    .Call(`_gpukernel_is_forced`, environment, symbol)
+handler_arguments <- function() {
+    .Call(`_gpukernel_handler_arguments`)
 }
 
-unsaved_environment <- function(holder) {
-    .Call(`_gpukernel_unsaved_environment`, holder)
+pruned_code <- function(code) {
+    .Call(`_gpukernel_pruned_code`, code)
+}
+
+launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {
+    .Call(`_gpukernel_launch_kernel`, kernel, arguments, grid, block, threads, device, stream, check)
+}
+
+check_function <- function(compiled) {
+    invisible(.Call(`_gpukernel_check_function`, compiled))
 }
 
 stream_open <- function(stream) {
@@ -219,5 +171,53 @@ stream_wait <- function(stream, event) {
 
 event_seconds <- function(start, end) {
     .Call(`_gpukernel_event_seconds`, start, end)
+}
+
+save_hook <- function(subject, state) {
+    .Call(`_gpukernel_save_hook`, subject, state)
+}
+
+hook_state <- function(hook) {
+    .Call(`_gpukernel_hook_state`, hook)
+}
+
+is_same_scope <- function(one, other) {
+    .Call(`_gpukernel_is_same_scope`, one, other)
+}
+
+is_forced <- function(environment, symbol) {
+    .Call(`_gpukernel_is_forced`, environment, symbol)
+}
+
+unsaved_environment <- function(holder) {
+    .Call(`_gpukernel_unsaved_environment`, holder)
+}
+
+worklist_open <- function(initial, capacity, progress_delay) {
+    .Call(`_gpukernel_worklist_open`, initial, capacity, progress_delay)
+}
+
+worklist_length <- function(handle) {
+    .Call(`_gpukernel_worklist_length`, handle)
+}
+
+worklist_items <- function(handle) {
+    .Call(`_gpukernel_worklist_items`, handle)
+}
+
+worklist_close <- function(handle) {
+    .Call(`_gpukernel_worklist_close`, handle)
+}
+
+worklist_run <- function(kernel, arguments, variables, caller, handle, switches, may_decline) {
+    .Call(`_gpukernel_worklist_run`, kernel, arguments, variables, caller, handle, switches, may_decline)
+}
+
+greatest_node <- function(ends) {
+    .Call(`_gpukernel_greatest_node`, ends)
+}
+
+compress_rows <- function(from, to, weights, numbers, nodes, directed) {
+    .Call(`_gpukernel_compress_rows`, from, to, weights, numbers, nodes, directed)
 }
 

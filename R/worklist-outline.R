@@ -72,7 +72,7 @@ run_template <- function(template, caller, given, pipe, may_decline) {
   obstacle <- find_obstacle(template, values)
   if (!is.null(obstacle)) return(if (!may_decline) abort(obstacle, "compile"))
   names(values) <- NULL
-  run_irregular(
+  worklist_run(
     kernel_for(template, template$names[is_data]), values[is_data], template$variables, caller,
     pipe$handle, pipe$switches, may_decline
   )

@@ -103,7 +103,7 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
     if (!run_outlined(loop, caller, pipe, list(.max_rounds = as.numeric(maxRounds)))) {
       iterate_in_r(loop, maxRounds, caller, pipe)
     }
-    if (!is_nested) pipe_items(pipe$handle)
+    if (!is_nested) worklist_items(pipe$handle)
   }))
 }
 
@@ -119,10 +119,10 @@ wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline 
   invisible(in_pipe(initial, capacity, outline, aggregate, schedule, function(pipe) {
     if (!run_outlined(loop, caller, pipe)) {
       repeat_in(caller, loop$body, function(done) {
-        done == 0 || (!loop$once && pipe_length(pipe$handle) > 0)
+        done == 0 || (!loop$once && worklist_length(pipe$handle) > 0)
       })
     }
-    if (!is_nested) pipe_items(pipe$handle)
+    if (!is_nested) worklist_items(pipe$handle)
   }))
 }
 
@@ -148,9 +148,9 @@ in_pipe <- function(initial, capacity, outline, aggregate, schedule, run) {
   if (!is.null(capacity)) check_size(capacity, "capacity", .Machine$integer.max)
   on.exit(memory$pipe <- outer)
   if (is.null(outer) || (!outer$has_worklist && !is.null(initial))) {
-    pipe$handle <- pipe_open(check_items(initial), capacity, progress_patience())
+    pipe$handle <- worklist_open(check_items(initial), capacity, progress_patience())
     pipe$has_worklist <- !is.null(initial)
-    on.exit(if (pipe_close(pipe$handle)) message(), add = TRUE)
+    on.exit(if (worklist_close(pipe$handle)) message(), add = TRUE)
   }
   memory$pipe <- pipe
   run(pipe)
@@ -188,7 +188,7 @@ describe_loop <- function(call, between, tests, is_bounded, has_initial, is_nest
 iterate_in_r <- function(loop, max_rounds, caller, pipe) {
   last <- NULL
   repeat_in(caller, loop$between, function(done) {
-    is_empty <- (loop$tests_first || isTRUE(last[[2L]])) && pipe_length(pipe$handle) == 0
+    is_empty <- (loop$tests_first || isTRUE(last[[2L]])) && worklist_length(pipe$handle) == 0
     is_met <- done > 0 && isTRUE(last[[1L]] == loop$stops_at)
     if (is_empty || is_met || done >= max_rounds) return(FALSE)
     last <<- invoke_once(loop$call, caller, pipe, loop$reduce, loop$drains)

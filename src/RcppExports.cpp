@@ -180,32 +180,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cuda_read_variable
-SEXP cuda_read_variable(SEXP image, std::string symbol, SEXP parameter, SEXP device_name);
-RcppExport SEXP _gpukernel_cuda_read_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP device_nameSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
-    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device_name(device_nameSEXP);
-    rcpp_result_gen = Rcpp::wrap(cuda_read_variable(image, symbol, parameter, device_name));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cuda_write_variable
-SEXP cuda_write_variable(SEXP image, std::string symbol, SEXP parameter, SEXP value);
-RcppExport SEXP _gpukernel_cuda_write_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP valueSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
-    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
-    rcpp_result_gen = Rcpp::wrap(cuda_write_variable(image, symbol, parameter, value));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cuda_compile
 Rcpp::List cuda_compile(SEXP source, std::vector<std::string> expressions, std::string arch, std::string output);
 RcppExport SEXP _gpukernel_cuda_compile(SEXP sourceSEXP, SEXP expressionsSEXP, SEXP archSEXP, SEXP outputSEXP) {
@@ -247,13 +221,29 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// list_memory
-Rcpp::List list_memory(bool release);
-RcppExport SEXP _gpukernel_list_memory(SEXP releaseSEXP) {
+// cuda_read_variable
+SEXP cuda_read_variable(SEXP image, std::string symbol, SEXP parameter, SEXP device_name);
+RcppExport SEXP _gpukernel_cuda_read_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP device_nameSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< bool >::type release(releaseSEXP);
-    rcpp_result_gen = Rcpp::wrap(list_memory(release));
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_name(device_nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_read_variable(image, symbol, parameter, device_name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cuda_write_variable
+SEXP cuda_write_variable(SEXP image, std::string symbol, SEXP parameter, SEXP value);
+RcppExport SEXP _gpukernel_cuda_write_variable(SEXP imageSEXP, SEXP symbolSEXP, SEXP parameterSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< std::string >::type symbol(symbolSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    rcpp_result_gen = Rcpp::wrap(cuda_write_variable(image, symbol, parameter, value));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -304,6 +294,43 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// list_memory
+Rcpp::List list_memory(bool release);
+RcppExport SEXP _gpukernel_list_memory(SEXP releaseSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< bool >::type release(releaseSEXP);
+    rcpp_result_gen = Rcpp::wrap(list_memory(release));
+    return rcpp_result_gen;
+END_RCPP
+}
+// profile_begin
+double profile_begin();
+RcppExport SEXP _gpukernel_profile_begin() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(profile_begin());
+    return rcpp_result_gen;
+END_RCPP
+}
+// profile_end
+void profile_end();
+RcppExport SEXP _gpukernel_profile_end() {
+BEGIN_RCPP
+    profile_end();
+    return R_NilValue;
+END_RCPP
+}
+// profile_since
+Rcpp::List profile_since(double time);
+RcppExport SEXP _gpukernel_profile_since(SEXP timeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type time(timeSEXP);
+    rcpp_result_gen = Rcpp::wrap(profile_since(time));
+    return rcpp_result_gen;
+END_RCPP
+}
 // call_function
 SEXP call_function(SEXP compiled, SEXP arguments);
 RcppExport SEXP _gpukernel_call_function(SEXP compiledSEXP, SEXP argumentsSEXP) {
@@ -337,31 +364,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// greatest_node
-double greatest_node(SEXP ends);
-RcppExport SEXP _gpukernel_greatest_node(SEXP endsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
-    rcpp_result_gen = Rcpp::wrap(greatest_node(ends));
-    return rcpp_result_gen;
-END_RCPP
-}
-// compress_rows
-Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nodes, bool directed);
-RcppExport SEXP _gpukernel_compress_rows(SEXP fromSEXP, SEXP toSEXP, SEXP weightsSEXP, SEXP numbersSEXP, SEXP nodesSEXP, SEXP directedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type numbers(numbersSEXP);
-    Rcpp::traits::input_parameter< int >::type nodes(nodesSEXP);
-    Rcpp::traits::input_parameter< bool >::type directed(directedSEXP);
-    rcpp_result_gen = Rcpp::wrap(compress_rows(from, to, weights, numbers, nodes, directed));
-    return rcpp_result_gen;
-END_RCPP
-}
 // handler_arguments
 Rcpp::List handler_arguments();
 RcppExport SEXP _gpukernel_handler_arguments() {
@@ -381,31 +383,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// run_irregular
-SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP pipe_handle, SEXP switches, bool may_decline);
-RcppExport SEXP _gpukernel_run_irregular(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP variablesSEXP, SEXP callerSEXP, SEXP pipe_handleSEXP, SEXP switchesSEXP, SEXP may_declineSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type variables(variablesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type caller(callerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type pipe_handle(pipe_handleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type switches(switchesSEXP);
-    Rcpp::traits::input_parameter< bool >::type may_decline(may_declineSEXP);
-    rcpp_result_gen = Rcpp::wrap(run_irregular(kernel, arguments, variables, caller, pipe_handle, switches, may_decline));
-    return rcpp_result_gen;
-END_RCPP
-}
-// check_function
-void check_function(SEXP compiled);
-RcppExport SEXP _gpukernel_check_function(SEXP compiledSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
-    check_function(compiled);
-    return R_NilValue;
-END_RCPP
-}
 // launch_kernel
 SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device, SEXP stream, SEXP check);
 RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP, SEXP streamSEXP, SEXP checkSEXP) {
@@ -423,126 +400,13 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// pipe_open
-SEXP pipe_open(SEXP initial, SEXP capacity, double patience);
-RcppExport SEXP _gpukernel_pipe_open(SEXP initialSEXP, SEXP capacitySEXP, SEXP patienceSEXP) {
+// check_function
+void check_function(SEXP compiled);
+RcppExport SEXP _gpukernel_check_function(SEXP compiledSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type initial(initialSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type capacity(capacitySEXP);
-    Rcpp::traits::input_parameter< double >::type patience(patienceSEXP);
-    rcpp_result_gen = Rcpp::wrap(pipe_open(initial, capacity, patience));
-    return rcpp_result_gen;
-END_RCPP
-}
-// pipe_length
-double pipe_length(SEXP pipe);
-RcppExport SEXP _gpukernel_pipe_length(SEXP pipeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
-    rcpp_result_gen = Rcpp::wrap(pipe_length(pipe));
-    return rcpp_result_gen;
-END_RCPP
-}
-// pipe_items
-SEXP pipe_items(SEXP pipe);
-RcppExport SEXP _gpukernel_pipe_items(SEXP pipeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
-    rcpp_result_gen = Rcpp::wrap(pipe_items(pipe));
-    return rcpp_result_gen;
-END_RCPP
-}
-// pipe_close
-bool pipe_close(SEXP pipe);
-RcppExport SEXP _gpukernel_pipe_close(SEXP pipeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pipe(pipeSEXP);
-    rcpp_result_gen = Rcpp::wrap(pipe_close(pipe));
-    return rcpp_result_gen;
-END_RCPP
-}
-// profile_begin
-double profile_begin();
-RcppExport SEXP _gpukernel_profile_begin() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(profile_begin());
-    return rcpp_result_gen;
-END_RCPP
-}
-// profile_end
-void profile_end();
-RcppExport SEXP _gpukernel_profile_end() {
-BEGIN_RCPP
-    profile_end();
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
+    check_function(compiled);
     return R_NilValue;
-END_RCPP
-}
-// profile_since
-Rcpp::List profile_since(double time);
-RcppExport SEXP _gpukernel_profile_since(SEXP timeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< double >::type time(timeSEXP);
-    rcpp_result_gen = Rcpp::wrap(profile_since(time));
-    return rcpp_result_gen;
-END_RCPP
-}
-// save_hook
-SEXP save_hook(SEXP subject, SEXP state);
-RcppExport SEXP _gpukernel_save_hook(SEXP subjectSEXP, SEXP stateSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type subject(subjectSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
-    rcpp_result_gen = Rcpp::wrap(save_hook(subject, state));
-    return rcpp_result_gen;
-END_RCPP
-}
-// hook_state
-SEXP hook_state(SEXP hook);
-RcppExport SEXP _gpukernel_hook_state(SEXP hookSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type hook(hookSEXP);
-    rcpp_result_gen = Rcpp::wrap(hook_state(hook));
-    return rcpp_result_gen;
-END_RCPP
-}
-// is_same_scope
-bool is_same_scope(SEXP one, SEXP other);
-RcppExport SEXP _gpukernel_is_same_scope(SEXP oneSEXP, SEXP otherSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type one(oneSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type other(otherSEXP);
-    rcpp_result_gen = Rcpp::wrap(is_same_scope(one, other));
-    return rcpp_result_gen;
-END_RCPP
-}
-// is_forced
-bool is_forced(SEXP environment, SEXP symbol);
-RcppExport SEXP _gpukernel_is_forced(SEXP environmentSEXP, SEXP symbolSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
-    rcpp_result_gen = Rcpp::wrap(is_forced(environment, symbol));
-    return rcpp_result_gen;
-END_RCPP
-}
-// unsaved_environment
-SEXP unsaved_environment(SEXP holder);
-RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
-    rcpp_result_gen = Rcpp::wrap(unsaved_environment(holder));
-    return rcpp_result_gen;
 END_RCPP
 }
 // stream_open
@@ -603,6 +467,142 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// save_hook
+SEXP save_hook(SEXP subject, SEXP state);
+RcppExport SEXP _gpukernel_save_hook(SEXP subjectSEXP, SEXP stateSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type subject(subjectSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    rcpp_result_gen = Rcpp::wrap(save_hook(subject, state));
+    return rcpp_result_gen;
+END_RCPP
+}
+// hook_state
+SEXP hook_state(SEXP hook);
+RcppExport SEXP _gpukernel_hook_state(SEXP hookSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type hook(hookSEXP);
+    rcpp_result_gen = Rcpp::wrap(hook_state(hook));
+    return rcpp_result_gen;
+END_RCPP
+}
+// is_same_scope
+bool is_same_scope(SEXP one, SEXP other);
+RcppExport SEXP _gpukernel_is_same_scope(SEXP oneSEXP, SEXP otherSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type one(oneSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type other(otherSEXP);
+    rcpp_result_gen = Rcpp::wrap(is_same_scope(one, other));
+    return rcpp_result_gen;
+END_RCPP
+}
+// is_forced
+bool is_forced(SEXP environment, SEXP symbol);
+RcppExport SEXP _gpukernel_is_forced(SEXP environmentSEXP, SEXP symbolSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
+    rcpp_result_gen = Rcpp::wrap(is_forced(environment, symbol));
+    return rcpp_result_gen;
+END_RCPP
+}
+// unsaved_environment
+SEXP unsaved_environment(SEXP holder);
+RcppExport SEXP _gpukernel_unsaved_environment(SEXP holderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
+    rcpp_result_gen = Rcpp::wrap(unsaved_environment(holder));
+    return rcpp_result_gen;
+END_RCPP
+}
+// worklist_open
+SEXP worklist_open(SEXP initial, SEXP capacity, double progress_delay);
+RcppExport SEXP _gpukernel_worklist_open(SEXP initialSEXP, SEXP capacitySEXP, SEXP progress_delaySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type initial(initialSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type capacity(capacitySEXP);
+    Rcpp::traits::input_parameter< double >::type progress_delay(progress_delaySEXP);
+    rcpp_result_gen = Rcpp::wrap(worklist_open(initial, capacity, progress_delay));
+    return rcpp_result_gen;
+END_RCPP
+}
+// worklist_length
+double worklist_length(SEXP handle);
+RcppExport SEXP _gpukernel_worklist_length(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(worklist_length(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// worklist_items
+SEXP worklist_items(SEXP handle);
+RcppExport SEXP _gpukernel_worklist_items(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(worklist_items(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// worklist_close
+bool worklist_close(SEXP handle);
+RcppExport SEXP _gpukernel_worklist_close(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(worklist_close(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// worklist_run
+SEXP worklist_run(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP handle, SEXP switches, bool may_decline);
+RcppExport SEXP _gpukernel_worklist_run(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP variablesSEXP, SEXP callerSEXP, SEXP handleSEXP, SEXP switchesSEXP, SEXP may_declineSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type variables(variablesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type caller(callerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type switches(switchesSEXP);
+    Rcpp::traits::input_parameter< bool >::type may_decline(may_declineSEXP);
+    rcpp_result_gen = Rcpp::wrap(worklist_run(kernel, arguments, variables, caller, handle, switches, may_decline));
+    return rcpp_result_gen;
+END_RCPP
+}
+// greatest_node
+double greatest_node(SEXP ends);
+RcppExport SEXP _gpukernel_greatest_node(SEXP endsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    rcpp_result_gen = Rcpp::wrap(greatest_node(ends));
+    return rcpp_result_gen;
+END_RCPP
+}
+// compress_rows
+Rcpp::List compress_rows(SEXP from, SEXP to, SEXP weights, SEXP numbers, int nodes, bool directed);
+RcppExport SEXP _gpukernel_compress_rows(SEXP fromSEXP, SEXP toSEXP, SEXP weightsSEXP, SEXP numbersSEXP, SEXP nodesSEXP, SEXP directedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type numbers(numbersSEXP);
+    Rcpp::traits::input_parameter< int >::type nodes(nodesSEXP);
+    Rcpp::traits::input_parameter< bool >::type directed(directedSEXP);
+    rcpp_result_gen = Rcpp::wrap(compress_rows(from, to, weights, numbers, nodes, directed));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_upload", (DL_FUNC) &_gpukernel_array_upload, 3},
@@ -620,58 +620,54 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},
     {"_gpukernel_ptx_cubin", (DL_FUNC) &_gpukernel_ptx_cubin, 2},
     {"_gpukernel_kernel_info", (DL_FUNC) &_gpukernel_kernel_info, 3},
-    {"_gpukernel_cuda_read_variable", (DL_FUNC) &_gpukernel_cuda_read_variable, 4},
-    {"_gpukernel_cuda_write_variable", (DL_FUNC) &_gpukernel_cuda_write_variable, 4},
     {"_gpukernel_cuda_compile", (DL_FUNC) &_gpukernel_cuda_compile, 4},
     {"_gpukernel_cuda_archs", (DL_FUNC) &_gpukernel_cuda_archs, 0},
     {"_gpukernel_cuda_version", (DL_FUNC) &_gpukernel_cuda_version, 0},
     {"_gpukernel_cuda_demangle", (DL_FUNC) &_gpukernel_cuda_demangle, 1},
-    {"_gpukernel_list_memory", (DL_FUNC) &_gpukernel_list_memory, 1},
+    {"_gpukernel_cuda_read_variable", (DL_FUNC) &_gpukernel_cuda_read_variable, 4},
+    {"_gpukernel_cuda_write_variable", (DL_FUNC) &_gpukernel_cuda_write_variable, 4},
     {"_gpukernel_list_devices", (DL_FUNC) &_gpukernel_list_devices, 0},
     {"_gpukernel_device_id", (DL_FUNC) &_gpukernel_device_id, 1},
     {"_gpukernel_grid_values", (DL_FUNC) &_gpukernel_grid_values, 1},
     {"_gpukernel_list_toolchain", (DL_FUNC) &_gpukernel_list_toolchain, 0},
     {"_gpukernel_worker_count", (DL_FUNC) &_gpukernel_worker_count, 0},
-    {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
-    {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
-    {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
-    {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
-    {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
-    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
-    {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
-    {"_gpukernel_run_irregular", (DL_FUNC) &_gpukernel_run_irregular, 7},
-    {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
-    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
-    {"_gpukernel_pipe_open", (DL_FUNC) &_gpukernel_pipe_open, 3},
-    {"_gpukernel_pipe_length", (DL_FUNC) &_gpukernel_pipe_length, 1},
-    {"_gpukernel_pipe_items", (DL_FUNC) &_gpukernel_pipe_items, 1},
-    {"_gpukernel_pipe_close", (DL_FUNC) &_gpukernel_pipe_close, 1},
+    {"_gpukernel_list_memory", (DL_FUNC) &_gpukernel_list_memory, 1},
     {"_gpukernel_profile_begin", (DL_FUNC) &_gpukernel_profile_begin, 0},
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
-    {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 2},
-    {"_gpukernel_hook_state", (DL_FUNC) &_gpukernel_hook_state, 1},
-    {"_gpukernel_is_same_scope", (DL_FUNC) &_gpukernel_is_same_scope, 2},
-    {"_gpukernel_is_forced", (DL_FUNC) &_gpukernel_is_forced, 2},
-    {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
+    {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
+    {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
+    {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
+    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
+    {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
+    {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
+    {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
     {"_gpukernel_stream_devices", (DL_FUNC) &_gpukernel_stream_devices, 0},
     {"_gpukernel_stream_record", (DL_FUNC) &_gpukernel_stream_record, 1},
     {"_gpukernel_stream_synchronize", (DL_FUNC) &_gpukernel_stream_synchronize, 1},
     {"_gpukernel_stream_wait", (DL_FUNC) &_gpukernel_stream_wait, 2},
     {"_gpukernel_event_seconds", (DL_FUNC) &_gpukernel_event_seconds, 2},
+    {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 2},
+    {"_gpukernel_hook_state", (DL_FUNC) &_gpukernel_hook_state, 1},
+    {"_gpukernel_is_same_scope", (DL_FUNC) &_gpukernel_is_same_scope, 2},
+    {"_gpukernel_is_forced", (DL_FUNC) &_gpukernel_is_forced, 2},
+    {"_gpukernel_unsaved_environment", (DL_FUNC) &_gpukernel_unsaved_environment, 1},
+    {"_gpukernel_worklist_open", (DL_FUNC) &_gpukernel_worklist_open, 3},
+    {"_gpukernel_worklist_length", (DL_FUNC) &_gpukernel_worklist_length, 1},
+    {"_gpukernel_worklist_items", (DL_FUNC) &_gpukernel_worklist_items, 1},
+    {"_gpukernel_worklist_close", (DL_FUNC) &_gpukernel_worklist_close, 1},
+    {"_gpukernel_worklist_run", (DL_FUNC) &_gpukernel_worklist_run, 7},
+    {"_gpukernel_greatest_node", (DL_FUNC) &_gpukernel_greatest_node, 1},
+    {"_gpukernel_compress_rows", (DL_FUNC) &_gpukernel_compress_rows, 6},
     {NULL, NULL, 0}
 };
 
-void register_array_bytes(DllInfo* library);
-void register_poll_hook(DllInfo* /*library*/);
-void register_kernel_cache(DllInfo* library);
+void initialise_driver(DllInfo* library);
 void register_save_hook(DllInfo* library);
 RcppExport void R_init_gpukernel(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
-    register_array_bytes(dll);
-    register_poll_hook(dll);
-    register_kernel_cache(dll);
+    initialise_driver(dll);
     register_save_hook(dll);
 }

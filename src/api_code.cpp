@@ -1,6 +1,7 @@
 // A module's code in each form, each stage of a kernel, and what a kernel takes of a device.
 #include <deque>
 
+#include "api.h"
 #include "driver/choose_device.h"
 #include "driver/specialise.h"
 #include "passes/scalar/passes.h"

@@ -26,7 +26,7 @@ runtime::Device* device_named(const std::string& name) {
   return nullptr;
 }
 
-llvm::omp::GV grid_values_of(SEXP target) {
+llvm::omp::GV table_for(SEXP target) {
   const std::string name = front::r::text(target);
   if (name == "nvptx") return runtime::kGridValues;
   if (name == "amdgpu32") return llvm::omp::getAMDGPUGridValues<32>();
@@ -87,23 +87,6 @@ runtime::Device& find_device(SEXP name) {
       (nvidia::devices().empty() ? nvidia::why_no_devices() : "`gpuDevices()` lists them."));
 }
 
-std::optional<ir::Dim3> read_shape(SEXP given, const char* name) {
-  if (given == R_NilValue) return std::nullopt;
-  const R_xlen_t count =
-      TYPEOF(given) == INTSXP || TYPEOF(given) == REALSXP ? Rf_xlength(given) : 0;
-  ir::Dim3 shape = {1, 1, 1};
-  bool is_valid = count >= 1 && count <= 3;
-  for (R_xlen_t k = 0; is_valid && k < count; ++k) {
-    const double size = TYPEOF(given) == INTSXP ? INTEGER_ELT(given, k) : REAL_ELT(given, k);
-    is_valid = size >= 0 && size < 0x1p53 && size == std::floor(size);
-    if (is_valid) shape[k] = static_cast<std::int64_t>(size);
-  }
-  if (!is_valid)
-    throw ArgumentError("`" + std::string(name) +
-                        "` must be one to three whole numbers, none negative.");
-  return shape;
-}
-
 runtime::Backend find_backend(SEXP name) {
   static SEXP option = Rf_install("gpukernel.backend");
   if (name == R_NilValue) name = Rf_GetOption1(option);
@@ -127,68 +110,17 @@ void apply_thread_limit() {
   cpu::set_thread_limit(static_cast<int>(std::min(threads, 65536.0)));
 }
 
+std::vector<std::pair<const char*, unsigned>> grid_values_of(SEXP target) {
+  const llvm::omp::GV values = table_for(target);
+  return {{"slotSize", values.GV_Slot_Size},
+          {"warpSize", values.GV_Warp_Size},
+          {"maxTeams", values.GV_Max_Teams},
+          {"defaultNumTeams", values.GV_Default_Num_Teams},
+          {"simpleBufferSize", values.GV_SimpleBufferSize},
+          {"maxWorkGroupSize", values.GV_Max_WG_Size},
+          {"defaultWorkGroupSize", values.GV_Default_WG_Size},
+          {"warpSlotSize", values.warpSlotSize()},
+          {"maxWarpNumber", values.maxWarpNumber()}};
+}
+
 }  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List list_devices() {
-  return gk::with_conditions([] {
-    Rcpp::List rows;
-    for (const gk::runtime::Device* device : gk::all_devices()) {
-      const gk::runtime::DeviceInfo& info = device->info();
-      using Rcpp::Named;
-      rows.push_back(
-          Rcpp::List::create(Named("device") = info.id, Named("name") = gk::utf8(info.name),
-                             Named("arch") = info.arch, Named("processors") = info.processors,
-                             Named("memory") = static_cast<double>(info.memory_bytes)));
-    }
-    return rows;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-std::string device_id(SEXP device) {
-  return gk::with_conditions([&] { return gk::find_device(device).info().id; });
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List grid_values(SEXP target) {
-  return gk::with_conditions([&] {
-    const llvm::omp::GV values = gk::grid_values_of(target);
-    const std::pair<const char*, unsigned> entries[] = {
-        {"slotSize", values.GV_Slot_Size},
-        {"warpSize", values.GV_Warp_Size},
-        {"maxTeams", values.GV_Max_Teams},
-        {"defaultNumTeams", values.GV_Default_Num_Teams},
-        {"simpleBufferSize", values.GV_SimpleBufferSize},
-        {"maxWorkGroupSize", values.GV_Max_WG_Size},
-        {"defaultWorkGroupSize", values.GV_Default_WG_Size},
-        {"warpSlotSize", values.warpSlotSize()},
-        {"maxWarpNumber", values.maxWarpNumber()}};
-    Rcpp::List list;
-    for (const auto& [name, value] : entries) list[name] = static_cast<int>(value);
-    return list;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List list_toolchain() {
-  return gk::with_conditions([] {
-    using Rcpp::Named;
-    Rcpp::List rows;
-    for (const gk::nvidia::Component& part : gk::nvidia::survey_toolchain()) {
-      rows.push_back(Rcpp::List::create(Named("part") = part.name,
-                                        Named("found") = part.problem.empty(),
-                                        Named("version") = part.version, Named("path") = part.path,
-                                        Named("advice") = part.problem));
-    }
-    return rows;
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-int worker_count() {
-  return gk::with_conditions([] {
-    gk::apply_thread_limit();
-    return gk::cpu::usable_threads();
-  });
-}

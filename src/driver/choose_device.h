@@ -16,13 +16,13 @@ std::vector<runtime::Device*> all_devices();
 // the default one.
 runtime::Device& settle_device(SEXP object);
 
-// An argument such as `blockDim`.
-std::optional<ir::Dim3> read_shape(SEXP given, const char* name);
-
 // NULL means the option, or else LLVM.
 runtime::Backend find_backend(SEXP name);
 
 // Passes the option `gpukernel.threads` to the CPU.
 void apply_thread_limit();
+
+// The entries of `gridValues()`, for a kind of GPU or a device.
+std::vector<std::pair<const char*, unsigned>> grid_values_of(SEXP target);
 
 }  // namespace gk

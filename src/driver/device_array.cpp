@@ -6,8 +6,9 @@
 
 #include "driver/choose_device.h"
 #include "driver/convert.h"
-#include "driver/kernel/streams.h"
+#include "driver/pending_work.h"
 #include "driver/profile.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
@@ -34,7 +35,7 @@ void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
   DeviceArray& array = array_in(bytes);
   // Saving is a wait, or what a failed launch left half written would travel without its error.
   if (has_busy_streams(*array.device))
-    call_package("stream_synchronize", Rf_mkString(array.device->info().id.c_str()));
+    callback::synchronize_or_jump(array.device->info().id.c_str());
   if (array.device->info().shares_host_memory && array.bytes > 0) {
     return reinterpret_cast<void*>(array.buffer->address());  // NOLINT(performance-no-int-to-ptr)
   }
@@ -50,7 +51,7 @@ void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
     problem = error.what();
   }
   // R called us, and no C++ frame is left for its error to skip.
-  call_package("abort_device", Rf_mkString(problem.c_str()));
+  callback::jump_with_device_error(problem.c_str());
   return nullptr;
 }
 
@@ -63,15 +64,10 @@ SEXP new_bytes(runtime::Device& device, const void* source, std::size_t bytes) {
   return wrap(device, upload(device, source, bytes, kArrayName), bytes);
 }
 
-Rcpp::List describe(const Rcpp::RObject& bytes, ir::RType type) {
-  return Rcpp::List::create(Rcpp::Named("bytes") = bytes, Rcpp::Named("type") = info(type).name,
-                            Rcpp::Named("device") = array_in(bytes).device->info().id);
-}
-
 }  // namespace
 
-Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type) {
-  return describe(wrap(device, std::move(memory), bytes), type);
+NewArray adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type) {
+  return {wrap(device, std::move(memory), bytes), type, &device};
 }
 
 runtime::Device& device_of(SEXP gpu_array) {
@@ -97,61 +93,10 @@ DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form) {
   return array_in(bytes);
 }
 
+void register_array_class(DllInfo* library) {
+  bytes_class = R_make_altraw_class("gpukernel_bytes", "gpukernel", library);
+  R_set_altrep_Length_method(bytes_class, bytes_length);
+  R_set_altvec_Dataptr_method(bytes_class, bytes_address);
+}
+
 }  // namespace gk
-
-// [[Rcpp::init]]
-void register_array_bytes(DllInfo* library) {
-  gk::bytes_class = R_make_altraw_class("gpukernel_bytes", "gpukernel", library);
-  R_set_altrep_Length_method(gk::bytes_class, gk::bytes_length);
-  R_set_altvec_Dataptr_method(gk::bytes_class, gk::bytes_address);
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List array_upload(SEXP x, SEXP type_name, SEXP device_name) {
-  using namespace gk;
-  return with_conditions([&] {
-    Elements elements = numbers_in(x, "x");
-    const ir::RType type =
-        type_name == R_NilValue ? elements.type : front::r::type_named(type_name);
-    runtime::Device& device = find_device(device_name);
-    Rcpp::RObject converted;
-    if (type != elements.type) {
-      converted = allocate_storage(type, elements.length);
-      convert(elements, type, address_of(converted), "x");
-      elements.data = address_of(converted);
-    }
-    return describe(new_bytes(device, elements.data, bytes_for(type, elements.length)), type);
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List array_copy(SEXP x, SEXP device_name) {
-  using namespace gk;
-  return with_conditions([&] {
-    const DeviceArray& source = device_array(x);
-    runtime::Device& device = find_device(device_name);
-    wait_for_streams(source.device);
-    Lease memory = allocate_on(device, source.bytes);
-    const Step step("copy", kArrayName, &device, source.bytes);
-    device.copy(*memory, *source.device, *source.buffer, source.bytes);
-    return adopt_buffer(device, std::move(memory), source.bytes, front::r::data(x).value().type);
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-std::string array_device(SEXP x) {
-  return gk::with_conditions([&] { return gk::device_array(x).device->info().id; });
-}
-
-// Gives a gpuArray that no user has seen new memory, which is not filled. The caller then sets its
-// length.
-// [[Rcpp::export(rng = false)]]
-void array_renew(SEXP x, double length) {
-  gk::with_conditions([&] {
-    gk::DeviceArray& array = gk::device_array(x);
-    const std::size_t bytes =
-        gk::bytes_for(gk::front::r::data(x).value().type, static_cast<std::int64_t>(length));
-    array.buffer = gk::allocate_on(*array.device, bytes);
-    array.bytes = bytes;
-  });
-}

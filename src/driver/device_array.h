@@ -21,8 +21,16 @@ DeviceArray& device_array(SEXP gpu_array);
 // The same, for a caller that has its form at hand.
 DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form);
 
-// What R/array.R makes a gpuArray of.
-Rcpp::List adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type);
+// The fields from which R makes a gpuArray.
+struct NewArray {
+  Rcpp::RObject bytes;
+  ir::RType type;
+  const runtime::Device* device;
+};
+
+NewArray adopt_buffer(runtime::Device& device, Lease memory, std::size_t bytes, ir::RType type);
+
+void register_array_class(DllInfo* library);
 
 runtime::Device& device_of(SEXP gpu_array);
 

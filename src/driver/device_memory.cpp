@@ -1,14 +1,14 @@
 #include "driver/device_memory.h"
 
 #include "driver/choose_device.h"
-#include "driver/kernel/streams.h"
+#include "driver/pending_work.h"
 #include "driver/profile.h"
 
 namespace gk {
 namespace {
 
 void collect() {
-  let_streams_go();
+  release_stream_arrays();
   R_gc();
 }
 
@@ -39,23 +39,9 @@ void download(const runtime::Device& device, const runtime::Buffer& buffer, void
   buffer.read(0, destination, bytes);
 }
 
-}  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List list_memory(bool release) {
-  return gk::with_conditions([&] {
-    using Rcpp::Named;
-    if (release) gk::collect();
-    Rcpp::List rows;
-    for (gk::runtime::Device* device : gk::all_devices()) {
-      gk::runtime::Pool& pool = gk::runtime::Pool::of(*device);
-      if (release) pool.release();
-      rows.push_back(Rcpp::List::create(
-          Named("device") = device->info().id, Named("used") = static_cast<double>(pool.used()),
-          Named("pooled") = static_cast<double>(pool.idle()),
-          Named("peak") = static_cast<double>(pool.peak()),
-          Named("total") = static_cast<double>(device->info().memory_bytes)));
-    }
-    return rows;
-  });
+void release_unused_memory() {
+  collect();
+  for (runtime::Device* device : all_devices()) runtime::Pool::of(*device).release();
 }
+
+}  // namespace gk

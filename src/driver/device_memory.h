@@ -16,4 +16,7 @@ Lease upload(runtime::Device& device, const void* source, std::size_t bytes,
 void download(const runtime::Device& device, const runtime::Buffer& buffer, void* destination,
               std::size_t bytes, const std::string& name);
 
+// Runs R's collector, and gives every device back the memory that is not in use.
+void release_unused_memory();
+
 }  // namespace gk

@@ -1,55 +1,8 @@
 #include "driver/r_bridge.h"
 
-#include "ir/interrupt.h"
-#include "targets/nvidia/toolkit/nvrtc.h"
-
 namespace gk {
 
-Rcpp::Function package_function(const char* name) {
-  return {name, Rcpp::Environment::namespace_env("gpukernel")};
-}
-
-SEXP call_package(const char* name, SEXP argument) {
-  PROTECT(argument);
-  SEXP package = PROTECT(R_FindNamespace(PROTECT(Rf_mkString("gpukernel"))));
-  SEXP result = Rf_eval(PROTECT(Rf_lang2(Rf_install(name), argument)), package);
-  UNPROTECT(4);
-  return result;
-}
-
 Rcpp::String utf8(const std::string& text) { return {text, CE_UTF8}; }
-
-Rcpp::RawVector raw_bytes(const std::string& bytes) { return {bytes.begin(), bytes.end()}; }
-
-Rcpp::List to_r(const front::SourceLocation& place) {
-  return Rcpp::List::create(Rcpp::Named("code") = place.code, Rcpp::Named("srcref") = place.srcref);
-}
-
-void signal_current_exception() {
-  const Rcpp::Function abort = package_function("abort");
-  try {
-    throw;
-  } catch (const front::UserError& error) {
-    abort(utf8(error.what()), "compile", utf8(error.hint), to_r(error.place));
-  } catch (const nvidia::NvrtcError& error) {
-    package_function("abort_nvrtc")(utf8(error.what()), error.result, utf8(error.log),
-                                    error.is_in_code ? "compile" : "device");
-  } catch (const CompileError& error) {
-    abort(utf8(error.what()), "compile");
-  } catch (const DeviceError& error) {
-    abort(utf8(error.what()), "device");
-  } catch (const ArgumentError& error) {
-    abort(utf8(error.what()));
-  } catch (const Rcpp::not_compatible& error) {  // Arguments were checked, so this was inside one.
-    abort(utf8(std::string("An object is damaged. ") + error.what()));
-  } catch (const std::bad_alloc&) {
-    abort("There is not enough memory.", "device");
-  } catch (const std::exception& error) {
-    abort(utf8(std::string("Internal error: ") + error.what()), R_NilValue,
-          "This is a fault in gpukernel, not in your code. Please report it.");
-  }
-  throw InternalError("abort() returned");
-}
 
 void check_for_interrupt() {
   Rcpp::unwindProtect([] {
@@ -85,6 +38,3 @@ SEXP allocate_vector(SEXPTYPE type, R_xlen_t length) {
 }
 
 }  // namespace gk
-
-// [[Rcpp::init]]
-void register_poll_hook(DllInfo* /*library*/) { gk::ir::set_poll_hook(gk::check_for_interrupt); }

@@ -1,4 +1,4 @@
-// What all the glue shares: calling the package's R code, and turning exceptions into conditions.
+// What the driver needs of R's C API: interrupts, the fields of our objects, and allocation.
 #pragma once
 
 #include <Rcpp/Lighter>
@@ -8,29 +8,7 @@
 
 namespace gk {
 
-Rcpp::Function package_function(const char* name);
-
-// For where R has called us and nothing has a destructor: an error passes as R's own jump.
-SEXP call_package(const char* name, SEXP argument);
-
 Rcpp::String utf8(const std::string& text);
-
-Rcpp::RawVector raw_bytes(const std::string& bytes);
-
-// The code in a list, so that passing it to an R function does not evaluate it.
-Rcpp::List to_r(const front::SourceLocation& place);
-
-// Signals the exception being handled as one of the package's conditions, if it is one of ours.
-[[noreturn]] void signal_current_exception();
-
-template <class Body>
-auto with_conditions(const Body& body) {
-  try {
-    return body();
-  } catch (const std::exception&) {
-    signal_current_exception();
-  }
-}
 
 // Throws R's jump, as an exception, if the user has interrupted or a time limit has passed.
 void check_for_interrupt();

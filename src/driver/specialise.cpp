@@ -9,6 +9,7 @@
 #include "driver/kernel/checked_launch.h"
 #include "driver/kernel/foreign_kernel.h"
 #include "driver/profile.h"
+#include "driver/r_callbacks.h"
 #include "driver/save.h"
 #include "passes/scalar/passes.h"
 #include "runtime/code_cache.h"
@@ -93,7 +94,7 @@ Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
   if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
   SEXP definition = definition_of(function);
   const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
-  const Rcpp::RObject prelude = package_function("prelude")();
+  const Rcpp::RObject prelude = callback::prelude();
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
   check_own_scopes(definition);
   front::Program program = front::lower(definition, arguments, prelude, keeper,
@@ -307,23 +308,11 @@ std::optional<Kept> general_program(SEXP function) {
   return last ? std::optional(Kept{std::move(last), R_NilValue}) : std::nullopt;
 }
 
-}  // namespace gk
-
-// [[Rcpp::init]]
-void register_kernel_cache(DllInfo* library) {
-  gk::cache_class = R_make_altraw_class("gpukernel_cache", "gpukernel", library);
-  R_set_altrep_Length_method(gk::cache_class, [](SEXP /*handle*/) -> R_xlen_t { return 0; });
-  R_set_altvec_Dataptr_method(gk::cache_class,
+void register_cache_class(DllInfo* library) {
+  cache_class = R_make_altraw_class("gpukernel_cache", "gpukernel", library);
+  R_set_altrep_Length_method(cache_class, [](SEXP /*handle*/) -> R_xlen_t { return 0; });
+  R_set_altvec_Dataptr_method(cache_class,
                               [](SEXP handle, Rboolean /*writable*/) -> void* { return handle; });
 }
 
-// Compiles a function for its declared types, for the sake of the errors.
-// [[Rcpp::export(rng = false)]]
-void check_function(SEXP compiled) {
-  gk::with_conditions([&] {
-    const std::optional<gk::Kept> kept = gk::general_program(compiled);
-    if (!kept || kept->specialisation->program.function.scratch.empty()) return;
-    gk::ir::Function function = kept->specialisation->program.function;
-    gk::passes::size_scratch(function);
-  });
-}
+}  // namespace gk

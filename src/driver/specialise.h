@@ -101,4 +101,6 @@ std::optional<Kept> general_program(SEXP function);
 // The program of the last launch, if there has been one.
 std::shared_ptr<Specialisation> last_launched(SEXP function);
 
+void register_cache_class(DllInfo* library);
+
 }  // namespace gk

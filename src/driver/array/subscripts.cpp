@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "driver/convert.h"
-#include "driver/device_array.h"
-#include "driver/kernel/streams.h"
+#include "driver/array/array.h"
+#include "driver/pending_work.h"
 #include "driver/profile.h"
 
 namespace gk {
@@ -89,58 +88,49 @@ void recycle(char* data, std::size_t filled, std::size_t bytes) {
 }
 
 }  // namespace
-}  // namespace gk
 
-// `positions` are doubles, or NULL for all.
-// [[Rcpp::export(rng = false)]]
-SEXP array_read(SEXP x, SEXP positions, bool keeps_int64) {
-  using namespace gk;
-  return with_conditions([&] {
-    const DeviceArray& array = device_array(x);
-    const front::r::Data form = front::r::data(x).value();
-    wait_for_streams(array.device);
-    const bool is_all = positions == R_NilValue;
-    const Rcpp::Shield<SEXP> storage(
-        allocate_storage(form.type, is_all ? form.length : Rf_xlength(positions)));
-    if (is_all) {
-      download(*array.device, *array.buffer, address_of(storage), array.bytes, kArrayName);
-    } else {
-      Selection(positions, form.length, bytes_for(form.type, 1))
-          .read(array, static_cast<char*>(address_of(storage)));
-    }
-    return finish_storage(storage, form.type, keeps_int64);
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-void array_write(SEXP x, SEXP positions, SEXP value) {
-  using namespace gk;
-  with_conditions([&] {
-    DeviceArray& array = device_array(x);
-    const front::r::Data form = front::r::data(x).value();
-    const Elements given = numbers_in(value, "value");
-    const std::int64_t count = positions == R_NilValue ? form.length : Rf_xlength(positions);
-    if (count == 0) return;
-    if (given.length == 0 || count % given.length != 0) {
-      throw ArgumentError("`value` has " + std::to_string(given.length) +
-                          " elements, which cannot be recycled to " + std::to_string(count) + ".");
-    }
-    Rcpp::RObject storage;
-    const void* data = given.data;
-    if (given.type != form.type || given.length != count) {
-      storage = allocate_storage(form.type, count);
-      convert(given, form.type, address_of(storage), "value");
-      recycle(static_cast<char*>(address_of(storage)), bytes_for(form.type, given.length),
-              bytes_for(form.type, count));
-      data = address_of(storage);
-    }
-    wait_for_streams(array.device);
-    array.has_changed = true;
-    if (positions == R_NilValue) {
-      const Step step("copy", kArrayName, array.device, array.bytes);
-      return array.buffer->write(0, data, array.bytes);
-    }
+SEXP read_elements(SEXP gpu_array, SEXP positions, bool keeps_int64) {
+  const DeviceArray& array = device_array(gpu_array);
+  const front::r::Data form = front::r::data(gpu_array).value();
+  wait_for_streams(array.device);
+  const bool is_all = positions == R_NilValue;
+  const Rcpp::Shield<SEXP> storage(
+      allocate_storage(form.type, is_all ? form.length : Rf_xlength(positions)));
+  if (is_all) {
+    download(*array.device, *array.buffer, address_of(storage), array.bytes, kArrayName);
+  } else {
     Selection(positions, form.length, bytes_for(form.type, 1))
-        .write(array, static_cast<const char*>(data));
-  });
+        .read(array, static_cast<char*>(address_of(storage)));
+  }
+  return finish_storage(storage, form.type, keeps_int64);
 }
+
+void write_elements(SEXP gpu_array, SEXP positions, const Elements& given) {
+  DeviceArray& array = device_array(gpu_array);
+  const front::r::Data form = front::r::data(gpu_array).value();
+  const std::int64_t count = positions == R_NilValue ? form.length : Rf_xlength(positions);
+  if (count == 0) return;
+  if (given.length == 0 || count % given.length != 0) {
+    throw ArgumentError("`value` has " + std::to_string(given.length) +
+                        " elements, which cannot be recycled to " + std::to_string(count) + ".");
+  }
+  Rcpp::RObject storage;
+  const void* data = given.data;
+  if (given.type != form.type || given.length != count) {
+    storage = allocate_storage(form.type, count);
+    convert(given, form.type, address_of(storage), "value");
+    recycle(static_cast<char*>(address_of(storage)), bytes_for(form.type, given.length),
+            bytes_for(form.type, count));
+    data = address_of(storage);
+  }
+  wait_for_streams(array.device);
+  array.has_changed = true;
+  if (positions == R_NilValue) {
+    const Step step("copy", kArrayName, array.device, array.bytes);
+    return array.buffer->write(0, data, array.bytes);
+  }
+  Selection(positions, form.length, bytes_for(form.type, 1))
+      .write(array, static_cast<const char*>(data));
+}
+
+}  // namespace gk

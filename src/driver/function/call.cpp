@@ -5,7 +5,6 @@
 #include "driver/choose_device.h"
 #include "driver/convert.h"
 #include "driver/device_array.h"
-#include "driver/function/attempts.h"
 #include "driver/kernel/arguments.h"
 #include "driver/kernel/streams.h"
 #include "targets/cpu/cpu.h"
@@ -111,8 +110,3 @@ std::vector<runtime::Slot> FunctionCall::pass_inputs(RunArrays& arrays) const {
 }
 
 }  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-SEXP call_function(SEXP compiled, SEXP arguments) {
-  return gk::with_conditions([&] { return gk::run_function(compiled, arguments); });
-}

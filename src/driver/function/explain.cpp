@@ -1,19 +1,19 @@
-// What a whole function has been compiled to, for `explain()` and `showCode()`.
+#include "driver/function/explain.h"
+
 #include "driver/choose_device.h"
 #include "driver/function/attempts.h"
 #include "driver/function/call.h"
+#include "driver/r_callbacks.h"
 #include "targets/cpu/cpu.h"
 #include "targets/nvidia/nvidia.h"
 
 namespace gk {
 namespace {
 
-using Rcpp::Named;
-
-Rcpp::List places(const front::Program& program, const std::set<int>& sites) {
-  Rcpp::List found;
+Explanation::Places places(const front::Program& program, const std::set<int>& sites) {
+  Explanation::Places found;
   for (const int site : sites) {
-    if (site != 0) found.push_back(to_r(program.sites[site - 1].place));
+    if (site != 0) found.push_back(program.sites[site - 1].place);
   }
   return found;
 }
@@ -42,26 +42,20 @@ std::set<std::string> operations(const array_passes::Task& task) {
   return found;
 }
 
-Rcpp::List describe(const front::Program& program, const array_passes::Plan& plan) {
-  Rcpp::List kernels;
+Explanation describe(const front::Program& program, const array_passes::Plan& plan) {
+  Explanation result;
   for (const array_passes::Task& task : plan.tasks) {
-    kernels.push_back(Rcpp::List::create(
-        Named("name") = utf8(task.code.name), Named("operations") = operations(task),
-        Named("passes") = task.stages, Named("fused") = places(program, task.code.origins[0]),
-        Named("is_nested") = !task.inner_rows.empty(),
-        Named("is_alternative") = task.is_alternative));
+    result.kernels.push_back({task.code.name, operations(task), task.stages,
+                              places(program, task.code.origins[0]), !task.inner_rows.empty(),
+                              task.is_alternative});
   }
-  Rcpp::List routines;
-  for (const auto& [site, routine] : plan.library_calls)
-    routines.push_back(
-        Rcpp::List::create(Named("name") = ir::kLibraryNames[static_cast<int>(routine)],
-                           Named("place") = places(program, {site})));
-  Rcpp::List serial;
+  for (const auto& [site, routine] : plan.library_calls) {
+    result.library_calls.push_back(
+        {ir::kLibraryNames[static_cast<int>(routine)], places(program, {site})});
+  }
   for (const array_passes::SerialLoop& loop : plan.serial_loops)
-    serial.push_back(Rcpp::List::create(Named("reason") = static_cast<int>(loop.reason) + 1,
-                                        Named("place") = places(program, {loop.site})));
-  return Rcpp::List::create(Named("kernels") = kernels, Named("routines") = routines,
-                            Named("serial") = serial);
+    result.serial_loops.push_back({static_cast<int>(loop.reason), places(program, {loop.site})});
+  return result;
 }
 
 std::string stage_text(const WholeFunction& function, const HostCode& code,
@@ -82,10 +76,7 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
     }
   }
   if (on_gpu) {
-    nvidia::ModuleSource source{code.plan.host.name,
-                                Rcpp::as<std::string>(front::r::lookup_here(
-                                    front::r::own_namespace(), Rf_install("DefaultGPULayout"))),
-                                {}};
+    nvidia::ModuleSource source{code.plan.host.name, callback::default_data_layout(), {}};
     for (const ir::Function& kernel : kernels) source.functions.push_back(&kernel);
     return stage == "llvm" ? nvidia::llvm_text(source)
                            : nvidia::generate_ptx(source, "sm_75", find_backend(R_NilValue));
@@ -98,33 +89,27 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
 }
 
 }  // namespace
+
+Explanation explain(SEXP compiled, SEXP arguments) {
+  for (Speculation speculation(compiled);;) {
+    const FunctionCall call(compiled, arguments, speculation);
+    RunArrays arrays(call.gpu, call.home);
+    const std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
+    if (abandons_guess(speculation, call.function, slots)) continue;
+    speculation.commit();
+    const auto code = call.function.host_code(call.placement, true, slots.data());
+    Explanation described = describe(call.function.program, code->plan);
+    described.device = call.gpu != nullptr ? call.gpu : &cpu::device();
+    described.keeper = call.matched.kept().keeper;
+    return described;
+  }
+}
+
+std::string function_code(SEXP compiled, const std::string& stage) {
+  const auto function = std::dynamic_pointer_cast<WholeFunction>(last_launched(compiled));
+  if (!function || !function->latest())
+    throw ArgumentError("The function has no code yet. Call it once, or `explain()` it.");
+  return stage_text(*function, *function->latest(), stage);
+}
+
 }  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::List explain_function(SEXP compiled, SEXP arguments) {
-  using namespace gk;
-  return with_conditions([&] {
-    for (Speculation speculation(compiled);;) {
-      const FunctionCall call(compiled, arguments, speculation);
-      RunArrays arrays(call.gpu, call.home);
-      const std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-      if (abandons_guess(speculation, call.function, slots)) continue;
-      speculation.commit();
-      const auto code = call.function.host_code(call.placement, true, slots.data());
-      Rcpp::List described = describe(call.function.program, code->plan);
-      described["device"] = (call.gpu != nullptr ? *call.gpu : cpu::device()).info().id;
-      return described;
-    }
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-Rcpp::String function_stage(SEXP compiled, std::string stage) {
-  using namespace gk;
-  return with_conditions([&] {
-    const auto function = std::dynamic_pointer_cast<WholeFunction>(last_launched(compiled));
-    if (!function || !function->latest())
-      throw ArgumentError("The function has no code yet. Call it once, or `explain()` it.");
-    return utf8(stage_text(*function, *function->latest(), stage));
-  });
-}

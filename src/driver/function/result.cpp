@@ -4,6 +4,7 @@
 
 #include "driver/convert.h"
 #include "driver/device_array.h"
+#include "driver/r_callbacks.h"
 #include "front/values/strings.h"
 #include "front/values/type_tags.h"
 
@@ -25,7 +26,7 @@ class Maker {
     const Protected held(make_as_held(result, may_stay));
     const auto type = result.tag ? static_cast<RType>(values_[*result.tag] & 0xff) : result.type;
     if (front::as_seen_by_r(type) == front::as_seen_by_r(result.type)) return held;
-    return package_function("with_type")(SEXP(held), static_cast<int>(type));
+    return callback::with_type(held, type);
   }
 
  private:
@@ -42,7 +43,7 @@ class Maker {
       case Result::Kind::List: {
         const Protected parts(list(result, may_stay && result.text.empty()));
         if (result.text.empty()) return parts;
-        return package_function("finish_record")(result.text, SEXP(parts));
+        return callback::finish_record(result.text, parts);
       }
       default:
         return R_NilValue;
@@ -117,9 +118,9 @@ class Maker {
     Rcpp::List named;
     for (const auto& [name, value] : attributes) named[front::r::text(name)] = value;
     const std::size_t bytes = bytes_for(result.type, length);
-    return package_function("device_result")(
+    return callback::device_result(
         adopt_buffer(*arrays_.home(), arrays_.take_buffer(elements, bytes), bytes, result.type),
-        static_cast<double>(length), named);
+        length, named);
   }
 
   std::vector<std::pair<SEXP, Rcpp::RObject>> attributes_of(const Result& result) {
@@ -173,7 +174,7 @@ SEXP make_result(const front::Program& program, const Result& result, const runt
   Rcpp::List carriers;
   for (const front::AccessPath& source : program.carriers)
     carriers.push_back(front::fetch(source, arguments));
-  return package_function("with_carried")(SEXP(made), carriers, front::kCarriedPrefix);
+  return callback::with_opaque_attributes(made, carriers);
 }
 
 }  // namespace gk

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "driver/kernel/output.h"
-#include "driver/r_bridge.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 
@@ -52,16 +51,13 @@ void Transcript::show() {
     if (++passed_[kind] <= shown_[kind]) continue;
     ++shown_[kind];
     const front::Site& site = program_->sites.at(event.site - 1);
-    const auto call = [&](const char* function) {
-      return package_function(function)(to_r(site.message, event.details.data()), to_r(site.place));
-    };
     if (!event.is_warning) {
-      call("show_message");
+      callback::show_message(site, event.details.data());
       continue;
     }
     const auto [entry, is_new] = warnings.try_emplace(event.site);
-    if (is_new) entry->second = call("launch_warning");
-    front::r::call_with(front::r::lookup_here(R_BaseEnv, Rf_install("warning")), entry->second);
+    if (is_new) entry->second = callback::make_warning(site, event.details.data());
+    callback::signal_warning(entry->second);
   }
 }
 

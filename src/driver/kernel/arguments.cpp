@@ -6,6 +6,7 @@
 #include "driver/convert.h"
 #include "driver/device_array.h"
 #include "driver/kernel/foreign_kernel.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
@@ -56,7 +57,7 @@ std::vector<SEXP> match_arguments(SEXP definition, SEXP given) {
   }
   SEXP formals = r::closure(function).formals;
   if (Rf_getAttrib(given, R_NamesSymbol) != R_NilValue) {
-    const Rcpp::IntegerVector positions = package_function("match_formals")(function, given);
+    const Rcpp::IntegerVector positions = callback::match_formals(function, given);
     std::vector<SEXP> arguments;
     for (const int k : positions)
       arguments.push_back(k == NA_INTEGER ? R_MissingArg : VECTOR_ELT(given, k - 1));

@@ -1,5 +1,6 @@
 #include "driver/kernel/checked_launch.h"
 
+#include "driver/r_callbacks.h"
 #include "passes/scalar/passes.h"
 #include "targets/cpu/cpu.h"
 
@@ -69,31 +70,29 @@ runtime::Checker& Check::listen(const runtime::Slot* arguments) {
   return checker_.emplace(std::move(written), std::move(only_read));
 }
 
-Rcpp::List Check::describe(const runtime::Finding::Party& party) const {
-  const char* kind = party.event == ir::Observation::Read    ? "read"
-                     : party.event == ir::Observation::Write ? "write"
-                                                             : "atomic";
-  return Rcpp::List::create(Rcpp::Named("kind") = kind,
-                            Rcpp::Named("place") = to_r(program_.sites.at(party.site - 1).place),
-                            Rcpp::Named("block") = static_cast<double>(party.thread.block),
-                            Rcpp::Named("thread") = party.thread.thread);
-}
-
 void Check::finish(const runtime::LaunchShape& shape) {
   for (const auto& [array, visit] : visits_) visit.write_back();
   const std::optional<runtime::Finding>& finding = checker_.value().finding();
   if (!finding) return;
-  Rcpp::List accesses;
-  if (finding->earlier) accesses.push_back(describe(*finding->earlier));
-  accesses.push_back(describe(finding->access));
+  std::vector<RaceReport::Access> accesses;
+  const auto add = [&](const runtime::Finding::Party& party) {
+    const char* kind = party.event == ir::Observation::Read    ? "read"
+                       : party.event == ir::Observation::Write ? "write"
+                                                               : "atomic";
+    accesses.push_back(
+        {kind, program_.sites.at(party.site - 1).place, party.thread.block, party.thread.thread});
+  };
+  if (finding->earlier) add(*finding->earlier);
+  add(finding->access);
   const auto name = names_.find(finding->array);
   const std::int64_t element =
       finding->offset / program_.sites.at(finding->access.site - 1).array.value().parts;
-  package_function("abort_finding")(
-      accesses, utf8(name != names_.end() ? name->second : ""), static_cast<double>(element),
-      Rcpp::NumericVector(finding->extents.begin(), finding->extents.end()),
-      Rcpp::NumericVector(shape.grid.begin(), shape.grid.end()),
-      Rcpp::NumericVector(shape.block.begin(), shape.block.end()), writes_ == Writes::Kept);
+  callback::abort_race({accesses,
+                        name != names_.end() ? name->second : "",
+                        element,
+                        {finding->extents.begin(), finding->extents.end()},
+                        writes_ == Writes::Kept},
+                       shape);
 }
 
 }  // namespace gk

@@ -47,8 +47,6 @@ class Check {
     Lease other_buffer_;
   };
 
-  Rcpp::List describe(const runtime::Finding::Party& party) const;
-
   const front::Program& program_;
   const Writes writes_;
   std::map<DeviceArray*, Visit> visits_;

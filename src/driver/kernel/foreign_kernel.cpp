@@ -1,7 +1,7 @@
 #include "driver/kernel/foreign_kernel.h"
 
 #include "driver/choose_device.h"
-#include "driver/kernel/streams.h"
+#include "driver/pending_work.h"
 #include "driver/profile.h"
 #include "runtime/image.h"
 
@@ -131,37 +131,29 @@ Kept specialise_cuda(SEXP kernel) {
   return {std::make_shared<CudaSpecialisation>(definition, image, std::move(forms)), image};
 }
 
+SEXP read_foreign_variable(SEXP image, const std::string& symbol, const CForm& form,
+                           SEXP device_name) {
+  runtime::Device& device = gpu_for_variable(device_name);
+  const nvidia::Variable variable = module_on(image, device).variable(symbol);
+  if (variable.bytes % form.width() != 0) {
+    throw ArgumentError("The variable has " + std::to_string(variable.bytes) +
+                        " bytes, which `type` does not divide.");
+  }
+  wait_for_streams(&device);
+  const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, static_cast<R_xlen_t>(variable.bytes)));
+  download(device, *variable.memory, RAW(bytes), variable.bytes, symbol);
+  return form.unpack(bytes);
+}
+
+SEXP write_foreign_variable(SEXP image, const std::string& symbol, const CForm& form,
+                            const Elements& value) {
+  const Rcpp::Shield<SEXP> bytes(form.pack(value, "value"));
+  if (modules_of(image).empty()) module_on(image, gpu_for_variable(R_NilValue));
+  for (const auto& [device, module] : modules_of(image)) {
+    const Step step("copy", symbol, device, Rf_xlength(bytes));
+    write_variable(*module, symbol, bytes);
+  }
+  return bytes;
+}
+
 }  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-SEXP cuda_read_variable(SEXP image, std::string symbol, SEXP parameter, SEXP device_name) {
-  using namespace gk;
-  return with_conditions([&] {
-    runtime::Device& device = gpu_for_variable(device_name);
-    const nvidia::Variable variable = module_on(image, device).variable(symbol);
-    const CForm form(parameter);
-    if (variable.bytes % form.width() != 0) {
-      throw ArgumentError("The variable has " + std::to_string(variable.bytes) +
-                          " bytes, which `type` does not divide.");
-    }
-    wait_for_streams(&device);
-    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, static_cast<R_xlen_t>(variable.bytes)));
-    download(device, *variable.memory, RAW(bytes), variable.bytes, symbol);
-    return form.unpack(bytes);
-  });
-}
-
-// Gives the bytes.
-// [[Rcpp::export(rng = false)]]
-SEXP cuda_write_variable(SEXP image, std::string symbol, SEXP parameter, SEXP value) {
-  using namespace gk;
-  return with_conditions([&]() -> SEXP {
-    const Rcpp::Shield<SEXP> bytes(CForm(parameter).pack(numbers_in(value, "value"), "value"));
-    if (modules_of(image).empty()) module_on(image, gpu_for_variable(R_NilValue));
-    for (const auto& [device, module] : modules_of(image)) {
-      const Step step("copy", symbol, device, Rf_xlength(bytes));
-      write_variable(*module, symbol, bytes);
-    }
-    return bytes;
-  });
-}

@@ -1,9 +1,10 @@
-// `.gpu()`, from its arguments to its result or its error.
+#include "driver/kernel/launch.h"
+
 #include "driver/choose_device.h"
 #include "driver/interrupter.h"
 #include "driver/kernel/checked_launch.h"
-#include "driver/kernel/streams.h"
 #include "driver/profile.h"
+#include "passes/scalar/passes.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
@@ -45,20 +46,9 @@ std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code
   return code.executable(device, backend, shape, arguments.slots(), has_aliases);
 }
 
-SEXP checked_definition(SEXP kernel) {
-  static SEXP symbol = Rf_install("definition");
-  SEXP definition = TYPEOF(kernel) == ENVSXP && Rf_inherits(kernel, "gpukernel_kernel")
-                        ? front::r::lookup_here(kernel, symbol)
-                        : nullptr;
-  if (definition == nullptr || TYPEOF(definition) != VECSXP)
-    package_function("refuse_kernel")(Rcpp::List::create(kernel));
-  return definition;
-}
-
-SEXP launch(SEXP kernel, const std::vector<SEXP>& given, const runtime::LaunchRequest& request,
-            SEXP device_name, SEXP stream, SEXP wants_check) {
-  const bool checks = wants_check != R_NilValue && LOGICAL_ELT(wants_check, 0) != 0;
-  const std::shared_ptr<Queue> queue = stream == R_NilValue ? nullptr : queue_of(stream);
+SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOptions& options) {
+  const auto& [request, device_name, queue, race_check] = options;
+  const bool checks = race_check == RaceCheck::Full;
   Matched matched = specialise(kernel, given);
   const Rcpp::Shield<SEXP> objects(matched.objects);
   std::optional<Check> check;
@@ -86,7 +76,7 @@ SEXP launch(SEXP kernel, const std::vector<SEXP>& given, const runtime::LaunchRe
   auto code = find_code(kernel, *matched.specialisation, device, request, arguments, shape);
 
   if (RaceScreen* races = matched.specialisation->races.get();
-      races != nullptr && wants_check == R_NilValue)
+      races != nullptr && race_check == RaceCheck::Sampled)
     races->screen(matched, arguments, shape);
   // Looking up an option is a fair part of a small launch, so each device reads only its own.
   if (device.info().shares_host_memory) apply_thread_limit();
@@ -112,24 +102,22 @@ SEXP launch(SEXP kernel, const std::vector<SEXP>& given, const runtime::LaunchRe
 }
 
 }  // namespace
-}  // namespace gk
 
-// [[Rcpp::export(rng = false)]]
-SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device,
-                   SEXP stream, SEXP check) {
-  using namespace gk;
-  return with_conditions([&] {
-    if (check != R_NilValue &&
-        (TYPEOF(check) != LGLSXP || Rf_xlength(check) != 1 || LOGICAL_ELT(check, 0) == NA_LOGICAL))
-      throw ArgumentError("`check` must be TRUE, FALSE or NULL.");
-    const runtime::LaunchRequest request{read_shape(grid, "gridDim"), read_shape(block, "blockDim"),
-                                         read_shape(threads, "threads")};
-    const std::vector<SEXP> given = match_arguments(checked_definition(kernel), arguments);
-    try {
-      return launch(kernel, given, request, device, stream, check);
-    } catch (const ArgumentError&) {
-      blame_damaged_argument(definition_of(kernel), given);
-      throw;
-    }
-  });
+SEXP launch(SEXP kernel, SEXP given, const LaunchOptions& options) {
+  const std::vector<SEXP> arguments = match_arguments(definition_of(kernel), given);
+  try {
+    return launch_matched(kernel, arguments, options);
+  } catch (const ArgumentError&) {
+    blame_damaged_argument(definition_of(kernel), arguments);
+    throw;
+  }
 }
+
+void check_declared_types(SEXP function) {
+  const std::optional<Kept> kept = general_program(function);
+  if (!kept || kept->specialisation->program.function.scratch.empty()) return;
+  ir::Function sized = kept->specialisation->program.function;
+  passes::size_scratch(sized);
+}
+
+}  // namespace gk

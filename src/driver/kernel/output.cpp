@@ -2,27 +2,11 @@
 
 #include <algorithm>
 
+#include "driver/r_callbacks.h"
+
 namespace gk {
 
 using front::Message;
-
-Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const double* details) {
-  using Kind = front::Phrase::Kind;
-  using Rcpp::Named;
-  Rcpp::List parts;
-  for (const front::Phrase& phrase : phrases) {
-    Rcpp::List part =
-        Rcpp::List::create(Named("name") = utf8(phrase.name), Named("text") = utf8(phrase.text));
-    if (phrase.kind == Kind::Code) part["code"] = Rcpp::List::create(phrase.code);
-    if (phrase.kind == Kind::Call) part["arguments"] = to_r(phrase.arguments, details);
-    if (phrase.kind == Kind::Detail) {
-      part["number"] = details[phrase.detail];
-      part["type"] = info(phrase.type).name;
-    }
-    parts.push_back(part);
-  }
-  return parts;
-}
 
 Output::Output(runtime::Device& device)
     : buffer_(allocate_on(device, sizeof(std::int64_t) + Message::kLimit * sizeof(Message))) {
@@ -42,15 +26,11 @@ Printed Output::read() const {
 
 void Printed::show(const front::Program& program) const {
   if (count == 0) return;
-  const Rcpp::Function show_message = package_function("show_message");
   for (const Message& message : messages) {
     const front::Site& site = program.sites.at(static_cast<std::size_t>(message.site) - 1);
-    show_message(to_r(site.message, message.details.data()), to_r(site.place));
+    callback::show_message(site, message.details.data());
   }
-  if (count > Message::kLimit) {
-    package_function("warn_lost_output")(static_cast<double>(count),
-                                         static_cast<double>(Message::kLimit));
-  }
+  if (count > Message::kLimit) callback::warn_lost_output(count);
 }
 
 }  // namespace gk

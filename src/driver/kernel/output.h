@@ -9,9 +9,6 @@
 
 namespace gk {
 
-// The parts of a message with its numbers filled in, for R/conditions.R to put together.
-Rcpp::List to_r(const std::vector<front::Phrase>& phrases, const double* details);
-
 struct Printed {
   std::int64_t count = 0;  // With those that there was no room for.
   std::vector<front::Message> messages;

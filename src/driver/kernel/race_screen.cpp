@@ -6,7 +6,7 @@
 #include "driver/interrupter.h"
 #include "driver/kernel/arguments.h"
 #include "driver/kernel/checked_launch.h"
-#include "driver/kernel/streams.h"
+#include "driver/pending_work.h"
 #include "ir/rewrite.h"
 #include "targets/cpu/cpu.h"
 

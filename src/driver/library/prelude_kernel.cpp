@@ -4,6 +4,7 @@
 
 #include "driver/choose_device.h"
 #include "driver/interrupter.h"
+#include "driver/r_callbacks.h"
 #include "driver/specialise.h"
 
 namespace gk {
@@ -14,7 +15,7 @@ Specialisation& find_program(const char* name, ir::Type type) {
   static auto& programs = *new std::map<std::pair<std::string, ir::Type>, Kept>;
   Kept& kept = programs[{name, type}];
   if (!kept.specialisation) {
-    const Rcpp::RObject kernel = package_function("library_kernel")(name, ir::name_of(type));
+    const Rcpp::RObject kernel = callback::library_kernel(name, type);
     kept = general_program(kernel).value();
   }
   return *kept.specialisation;

@@ -4,6 +4,7 @@
 
 #include "driver/convert.h"
 #include "driver/profile.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
@@ -23,27 +24,21 @@ std::int64_t rounded_room(std::int64_t needed) {
   return (needed + step - 1) / step * step;
 }
 
-[[noreturn]] void raise_overflow(std::int64_t needed, std::optional<std::int64_t> capacity) {
-  package_function("abort_overflow")(static_cast<double>(needed),
-                                     capacity ? static_cast<double>(*capacity) : NA_REAL);
-  throw InternalError("abort_overflow() returned");
-}
-
 }  // namespace
 
-Pipe::Pipe(SEXP initial, SEXP capacity, double patience)
+Worklist::Worklist(SEXP initial, SEXP capacity, double patience)
     : has_worklist_(initial != R_NilValue), next_report_(patience) {
   if (capacity != R_NilValue) capacity_ = static_cast<std::int64_t>(Rf_asReal(capacity));
   if (!has_worklist_) return;
   const Elements given = numbers_in(initial, "initial");
-  if (capacity_ && given.length > *capacity_) raise_overflow(given.length, capacity_);
+  if (capacity_ && given.length > *capacity_) callback::abort_overflow(given.length, capacity_);
   const bool is_ready = given.type == ir::RType::Integer;
   initial_ = is_ready ? initial : allocate_storage(ir::RType::Integer, given.length);
   if (!is_ready) convert(given, ir::RType::Integer, address_of(initial_), "initial");
   progress_.in_length = given.length;
 }
 
-void Pipe::move_to(runtime::Device& device) {
+void Worklist::move_to(runtime::Device& device) {
   if (device_ == &device) return;
   if (device_ != nullptr) {
     throw ArgumentError("The worklist is on " + device_->info().id + ", but the kernel is on " +
@@ -61,12 +56,12 @@ void Pipe::move_to(runtime::Device& device) {
 }
 
 // Left to itself, a list takes no more than a sixteenth of the device.
-std::int64_t Pipe::limit() const {
+std::int64_t Worklist::limit() const {
   const std::int64_t share = device_->info().memory_bytes / 16 / kItemBytes;
   return capacity_.value_or(std::min<std::int64_t>(share, std::numeric_limits<int>::max()));
 }
 
-void Pipe::describe(Control& control, std::int64_t longest) const {
+void Worklist::describe(Control& control, std::int64_t longest) const {
   control.before = progress_;
   control.before.turn = 0;
   if (device_ == nullptr) return;
@@ -77,11 +72,11 @@ void Pipe::describe(Control& control, std::int64_t longest) const {
   control.generous = capacity_.value_or(std::max(least, longest));
 }
 
-runtime::Slot Pipe::address(int buffer) const {
+runtime::Slot Worklist::address(int buffer) const {
   return buffers_[buffer] ? buffers_[buffer]->address() : 0;
 }
 
-void Pipe::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
+void Worklist::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
   if (needed <= room_[buffer]) return;
   const std::int64_t room = rounded_room(std::max(needed, std::min(2 * room_[buffer], limit())));
   Lease larger = allocate_on(*device_, room * kItemBytes);
@@ -90,8 +85,8 @@ void Pipe::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
   room_[buffer] = room;
 }
 
-void Pipe::follow(const Control& control) {
-  if (control.status == Status::Overflowed) raise_overflow(control.needed_out, capacity_);
+void Worklist::follow(const Control& control) {
+  if (control.status == Status::Overflowed) callback::abort_overflow(control.needed_out, capacity_);
   progress_ = control.after;
   if (control.status == Status::Paused && device_ != nullptr) {
     grow(progress_.out, control.needed_out, progress_.out_length);
@@ -100,16 +95,16 @@ void Pipe::follow(const Control& control) {
   show_progress();
 }
 
-void Pipe::show_progress() {
+void Worklist::show_progress() {
   const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
   if (seconds < next_report_) return;
   next_report_ = seconds + kSecondsBetweenReports;
   has_reported_ = true;
-  package_function("show_progress")(seconds, static_cast<double>(progress_.pass),
-                                    has_worklist_ ? static_cast<double>(length()) : NA_REAL);
+  callback::show_progress(seconds, progress_.pass,
+                          has_worklist_ ? std::optional(length()) : std::nullopt);
 }
 
-SEXP Pipe::items() const {
+SEXP Worklist::items() const {
   if (device_ == nullptr) return initial_;
   const Rcpp::Shield<SEXP> items(allocate_vector(INTSXP, length()));
   if (length() > 0)
@@ -117,28 +112,9 @@ SEXP Pipe::items() const {
   return items;
 }
 
-bool Pipe::close() {
+bool Worklist::close() {
   buffers_ = {};
   return has_reported_;
 }
 
-Pipe& pipe_in(SEXP handle) { return *static_cast<Pipe*>(R_ExternalPtrAddr(handle)); }
-
 }  // namespace gk
-
-// [[Rcpp::export(rng = false)]]
-SEXP pipe_open(SEXP initial, SEXP capacity, double patience) {
-  return gk::with_conditions(
-      [&]() -> SEXP { return Rcpp::XPtr<gk::Pipe>(new gk::Pipe(initial, capacity, patience)); });
-}
-
-// [[Rcpp::export(rng = false)]]
-double pipe_length(SEXP pipe) { return static_cast<double>(gk::pipe_in(pipe).length()); }
-
-// [[Rcpp::export(rng = false)]]
-SEXP pipe_items(SEXP pipe) {
-  return gk::with_conditions([&] { return gk::pipe_in(pipe).items(); });
-}
-
-// [[Rcpp::export(rng = false)]]
-bool pipe_close(SEXP pipe) { return gk::pipe_in(pipe).close(); }

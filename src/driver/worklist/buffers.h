@@ -9,13 +9,13 @@
 
 namespace gk {
 
-class Pipe {
+class Worklist {
  public:
   using Control = passes::worklist::Control;
 
   // With NULL for `initial` there is no worklist. `capacity` is NULL or a count. Progress is shown
   // after `patience` seconds.
-  Pipe(SEXP initial, SEXP capacity, double patience);
+  Worklist(SEXP initial, SEXP capacity, double patience);
 
   bool has_worklist() const { return has_worklist_; }
   // Null until something has used the worklist.
@@ -51,7 +51,5 @@ class Pipe {
   double next_report_;
   bool has_reported_ = false;
 };
-
-Pipe& pipe_in(SEXP handle);
 
 }  // namespace gk

@@ -1,4 +1,5 @@
-// Runs an irregular program to its end, in as many launches as its pauses ask for.
+#include "driver/worklist/run.h"
+
 #include <cstring>
 #include <limits>
 
@@ -7,7 +8,7 @@
 #include "driver/interrupter.h"
 #include "driver/kernel/streams.h"
 #include "driver/profile.h"
-#include "driver/worklist/buffers.h"
+#include "driver/r_callbacks.h"
 #include "driver/worklist/plan.h"
 #include "targets/cpu/runtime/workers.h"
 
@@ -44,7 +45,7 @@ std::int64_t count_chunks(std::int64_t iterations, bool balances) {
 
 class Run final : public runtime::Interrupter {
  public:
-  Run(const Matched& matched, runtime::Device& device, std::shared_ptr<Plan> plan, Pipe& pipe)
+  Run(const Matched& matched, runtime::Device& device, std::shared_ptr<Plan> plan, Worklist& pipe)
       : source_(matched.specialisation->program),
         device_(device),
         plan_(std::move(plan)),
@@ -162,7 +163,7 @@ class Run final : public runtime::Interrupter {
   runtime::Device& device_;
   const std::shared_ptr<Plan> plan_;
   const worklist::Lowered& layout_;
-  Pipe& pipe_;
+  Worklist& pipe_;
   const Arguments arguments_;
   const bool has_aliases_;
   std::vector<std::int64_t> tail_;  // What follows the Control.
@@ -207,70 +208,60 @@ SEXP kept_value(const std::int64_t* words) {
   return type == ir::RType::Logical ? Rf_ScalarLogical(whole) : Rf_ScalarInteger(whole);
 }
 
-worklist::Switches read_switches(SEXP given) {
-  const int* flags = INTEGER_RO(given);
-  return {static_cast<worklist::Aggregate>(flags[0]), flags[1] != 0, flags[2] != 0, flags[3] != 0};
-}
-
-runtime::Device& choose_device(const Matched& matched, const Pipe& pipe) {
+runtime::Device& choose_device(const Matched& matched, const Worklist& pipe) {
   runtime::Device* resident = device_of_inputs(matched);
   if (resident == nullptr) resident = pipe.device();
   return resident != nullptr ? *resident : find_device(R_NilValue);
 }
 
 }  // namespace
-}  // namespace gk
 
-// Gives the value of the first variable, and whether a kernel read the worklist; the others are
-// assigned in `caller`. With `may_decline`, gives NULL if the code cannot be compiled.
-// [[Rcpp::export(rng = false)]]
-SEXP run_irregular(SEXP kernel, SEXP arguments, SEXP variables, SEXP caller, SEXP pipe_handle,
-                   SEXP switches, bool may_decline) {
-  using namespace gk;
-  return with_conditions([&]() -> SEXP {
-    Matched matched{};
-    try {
-      matched = specialise(kernel, match_arguments(definition_of(kernel), arguments));
-      refuse_stale_captures(matched.specialisation->program, variables);
-    } catch (const front::UserError&) {
-      if (!may_decline) throw;
-      return R_NilValue;
-    }
-    const Rcpp::Shield<SEXP> objects(matched.objects);
-    if (const front::Input* input = find_written_vector(matched)) {
-      throw ArgumentError(
-          "The kernel writes to `" + input->source.name +
-          "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
-    }
-    Pipe& pipe = pipe_in(pipe_handle);
-    runtime::Device& device = choose_device(matched, pipe);
-    const bool is_cpu = device.info().shares_host_memory;
-    const std::shared_ptr<Plan> plan =
-        find_plan(kernel, matched.specialisation, is_cpu, read_switches(switches), Run::run_loop);
-    if (plan->layout.uses_worklist) {
-      if (!pipe.has_worklist()) package_function("abort_without_worklist")();
-      pipe.move_to(device);
-    }
-    if (is_cpu) apply_thread_limit();
-    wait_for_streams(&device);
+std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Worklist& pipe) {
+  Matched matched{};
+  try {
+    matched = specialise(call.kernel, match_arguments(definition_of(call.kernel), call.arguments));
+    refuse_stale_captures(matched.specialisation->program, call.variables);
+  } catch (const front::UserError&) {
+    if (!call.may_decline) throw;
+    return std::nullopt;
+  }
+  const Rcpp::Shield<SEXP> objects(matched.objects);
+  if (const front::Input* input = find_written_vector(matched)) {
+    throw ArgumentError(
+        "The kernel writes to `" + input->source.name +
+        "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
+  }
+  runtime::Device& device = choose_device(matched, pipe);
+  const bool is_cpu = device.info().shares_host_memory;
+  const std::shared_ptr<Plan> plan =
+      find_plan(call.kernel, matched.specialisation, is_cpu, call.switches, Run::run_loop);
+  if (plan->layout.uses_worklist) {
+    if (!pipe.has_worklist()) callback::abort_without_worklist();
+    pipe.move_to(device);
+  }
+  if (is_cpu) apply_thread_limit();
+  wait_for_streams(&device);
 
-    const Rcpp::Shield<SEXP> result(Rf_allocVector(VECSXP, 2));
-    SET_VECTOR_ELT(result, 1, Rf_ScalarLogical(static_cast<int>(plan->layout.uses_worklist)));
-    const auto keep = [&](const std::int64_t* words) {
-      for (R_xlen_t k = 0; k < plan->layout.variables; ++k) {
-        SEXP value = kept_value(words + 2 * k);
-        if (value == nullptr) continue;
-        const Rcpp::Shield<SEXP> protection(value);
-        // The binding may be locked.
-        Rcpp::unwindProtect([&] {
-          if (k == 0) return SET_VECTOR_ELT(result, 0, value);
-          Rf_defineVar(VECTOR_ELT(variables, k), value, caller);
-          return R_NilValue;
-        });
+  WorklistResult result{R_NilValue, plan->layout.uses_worklist};
+  const auto keep = [&](const std::int64_t* words) {
+    for (R_xlen_t k = 0; k < plan->layout.variables; ++k) {
+      SEXP value = kept_value(words + 2 * k);
+      if (value == nullptr) continue;
+      const Rcpp::Shield<SEXP> protection(value);
+      if (k == 0) {
+        result.value = value;
+        continue;
       }
-    };
-    Run(matched, device, plan, pipe)
-        .finish(is_cpu ? runtime::Backend::Llvm : find_backend(R_NilValue), keep);
-    return result;
-  });
+      // The binding may be locked.
+      Rcpp::unwindProtect([&] {
+        Rf_defineVar(VECTOR_ELT(call.variables, k), value, call.caller);
+        return R_NilValue;
+      });
+    }
+  };
+  Run(matched, device, plan, pipe)
+      .finish(is_cpu ? runtime::Backend::Llvm : find_backend(R_NilValue), keep);
+  return result;
 }
+
+}  // namespace gk

@@ -1,0 +1,42 @@
+// What a whole function has been compiled to, for `explain()` and `showCode()`.
+#pragma once
+
+#include "driver/specialise.h"
+
+namespace gk {
+
+struct Explanation {
+  // A place that is not known is left out, so a list of places may be empty.
+  using Places = std::vector<front::SourceLocation>;
+
+  struct FusedKernel {
+    std::string name;
+    std::set<std::string> operations;  // Such as "map" and "segmented reduce".
+    int passes;
+    Places fused;
+    bool is_nested;
+    bool is_alternative;
+  };
+  struct LibraryCall {
+    std::string name;
+    Places place;
+  };
+  struct SequentialLoop {
+    int reason;  // The number of an array_passes::SerialLoop's reason.
+    Places place;
+  };
+
+  std::vector<FusedKernel> kernels;
+  std::vector<LibraryCall> library_calls;
+  std::vector<SequentialLoop> serial_loops;
+  const runtime::Device* device = nullptr;
+  Rcpp::RObject keeper;  // Keeps the code of the places alive.
+};
+
+// Plans the function for these arguments, without running it.
+Explanation explain(SEXP compiled, SEXP arguments);
+
+// The code of the function's latest plan, at a stage that `showCode()` names.
+std::string function_code(SEXP compiled, const std::string& stage);
+
+}  // namespace gk
