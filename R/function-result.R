@@ -41,8 +41,8 @@ finish_record <- function(kind, fields) {
       class = c(if (fields$is_ordered) "ordered", "factor")
     ),
     ragged = finish_ragged(fields),
-    filled = finish_filled(fields),
-    vacant = NULL,
+    growable = finish_filled(fields),
+    empty = NULL,
     frame = with_attributes(
       finish_frame(fields$columns, fields$rows, fields$style), fields$attributes
     ),

@@ -38,13 +38,13 @@ amend <- function(table, changes, check) {
 }
 
 check_handlers <- function(x, name) {
-  if (identical(x, memory$handlers)) return(x)
+  if (identical(x, the$handlers)) return(x)
   is_handler <- function(entry) is.function(entry) || inherits(entry, "gpukernel_handler")
   check_named_list(x, name, is_handler, "functions or the compiler's own handlers")
 }
 
 check_routines <- function(x, name) {
-  if (identical(x, memory$routines)) return(x)
+  if (identical(x, the$routines)) return(x)
   is_signature <- function(types) {
     is.list(types) && !is_type(types) && length(types) > 0L &&
       (is_void(types[[1L]]) || is_scalar_type(types[[1L]])) &&
@@ -53,43 +53,8 @@ check_routines <- function(x, name) {
   check_named_list(x, name, is_signature, "lists of a return type and parameter types")
 }
 
-# What is slow to make, and so is made when it is first wanted.
-memory <- new.env(parent = emptyenv())
-
-remember <- function(name, value) {
-  if (is.null(memory[[name]])) memory[[name]] <- value
-  memory[[name]]
-}
-
-# The library that is written in kernel R is read as the package is installed, since parsing it
-# would take longer than compiling a kernel. Its public functions stand for R's or for ours.
-prelude_code <- local({
-  files <- Sys.glob(c("inst/prelude/*.R", "inst/prelude/arrays/*.R"))
-  code <- do.call(c, lapply(files, parse, keep.source = FALSE))
-  structure(
-    lapply(code, function(definition) serialize(definition[[3L]], NULL, xdr = FALSE)),
-    names = vapply(code, function(definition) as.character(definition[[2L]]), "")
-  )
-})
-r_functions <- intersect(
-  names(prelude_code), c(names(baseenv()), getNamespaceExports("stats"), "head", "tail")
-)
-
-prelude <- function() {
-  remember("prelude", {
-    functions <- new.env(parent = baseenv())
-    define_lazily <- function(name) {
-      code <- prelude_code[[name]]
-      delayedAssign(name, eval(unserialize(code), functions), assign.env = functions)
-    }
-    lapply(names(prelude_code), define_lazily)
-    functions
-  })
-}
-
 default_handlers <- function() {
-  ours <- intersect(names(prelude_code), getNamespaceExports("gpukernel"))
-  names <- sort(unique(c(names(handler_arguments()), r_functions, ours)), method = "radix")
+  names <- names(handler_arguments())
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

@@ -2,12 +2,8 @@
 
 # `type` is that of the elements, as the IR spells it. The kernels know it as `element_type`.
 library_kernel <- function(name, type) {
-  scope <- new.env(parent = topenv())
+  scope <- load_prelude("kernels", topenv())
   scope$element_type <- switch(type, i32 = Int32Type, f32 = FloatType, f64 = DoubleType)
-  folder <- system.file("prelude", "kernels", package = "gpukernel")
-  for (file in list.files(folder, full.names = TRUE)) {
-    eval(parse(file, keep.source = FALSE), scope)
-  }
   type_of <- function(argument) {
     switch(argument,
       values = , sorted = , chosen = , a = , b = , product = , partials = {

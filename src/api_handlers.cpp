@@ -1,21 +1,26 @@
-// The front end's table of handlers, as R sees it.
+// The front end's table of builtins, as R sees it.
 #include "driver/r_bridge.h"
 
 // After Rcpp's headers, which must come before R's.
-#include "front/eval/argument_matching.h"
+#include "front/eval/builtin.h"
 
-// For each handler, by name, the names of its arguments; or NULL, for one that is a variable.
+// The rows of the builtins that users can name. `array_method` may name a function of the prelude.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List handler_arguments() {
-  using gk::front::Handler;
-  const std::vector<std::string> names = gk::front::handler_names();
-  Rcpp::List table(names.size());
-  for (R_xlen_t k = 0; k < table.size(); ++k) {
-    const Handler& handler = *gk::front::find_handler(names[k]);
-    if (handler.use != Handler::Use::Variable) table[k] = Rcpp::wrap(handler.formals);
-  }
-  table.names() = Rcpp::wrap(names);
-  return table;
+  using namespace gk::front;
+  return gk::with_conditions([] {
+    std::map<std::string, Rcpp::List> rows;
+    for (const auto& [name, builtin] : builtin_table()) {
+      if (builtin.has(kPrimitive)) continue;
+      const std::string* method = builtin.method("array");
+      rows[name] = Rcpp::List::create(
+          Rcpp::Named("formals") = builtin.formals, Rcpp::Named("refused") = builtin.refused,
+          Rcpp::Named("is_variable") = builtin.has(kVariable),
+          Rcpp::Named("array_method") =
+              method != nullptr ? std::vector{*method} : std::vector<std::string>{});
+    }
+    return Rcpp::List(Rcpp::wrap(rows));
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

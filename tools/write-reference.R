@@ -1,10 +1,10 @@
-# Writes man/kernel-functions.Rd from the handler table of the installed package.
+# Writes man/kernel-functions.Rd from the table of builtins of the installed package.
 #   R_LIBS=build/lib Rscript tools/write-reference.R [--check]     from the top of the repository
 
 page <- "man/kernel-functions.Rd"
 package <- asNamespace("gpukernel")
-handlers <- package$handler_arguments()
-known <- names(package$getGPUCompilerHandlers())
+builtins <- package$handler_arguments()
+known <- names(builtins)
 
 home_of <- function(name) {
   homes <- c("gpukernel", "stats", "utils", "base")
@@ -13,20 +13,10 @@ home_of <- function(name) {
 
 escape <- function(text) gsub("([%{}\\\\])", "\\\\\\1", text)
 
-# Some arguments are there only to be refused, or to hold a place.
-taken_by <- function(f) {
-  code <- deparse1(body(f))
-  Filter(
-    function(name) !grepl(sprintf("refuse_argument(!missing(%s)", name), code, fixed = TRUE),
-    names(formals(f))
-  )
-}
-
-# A handler comes before a function of the prelude, as it does in the compiler.
 arguments_of <- function(name) {
-  forms <- mget(paste0(c("", "array_"), name), package$prelude(), ifnotfound = list(NULL))
-  forms <- Filter(is.function, if (name %in% names(handlers)) forms[-1L] else forms)
-  setdiff(c(handlers[[name]], unlist(lapply(forms, taken_by))), "ncp")
+  row <- builtins[[name]]
+  for_arrays <- if (length(row$array_method)) formals(package$prelude()[[row$array_method]])
+  setdiff(c(row$formals, names(for_arrays)), row$refused)
 }
 
 row_of <- function(name) {
@@ -45,7 +35,7 @@ table_of <- function(names) {
 list_of <- function(names) strwrap(toString(sprintf("\\verb{%s}", escape(names))), 100L)
 
 is_syntax <- make.names(known) != known
-is_variable <- known %in% names(Filter(is.null, handlers))
+is_variable <- vapply(builtins, `[[`, NA, "is_variable")
 functions <- known[!is_syntax & !is_variable]
 homes <- vapply(functions, home_of, "")
 

@@ -12,8 +12,8 @@ are_beta_shapes <- function(a, b) min(a, b) > 0 && a + b < Inf
 # ends instead.
 beta_atom <- function(a, b) if (a == b) 0.5 else 1 / (1 + b / a)
 
+builtin(special_function, settings = "log", refused = "ncp")
 dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
-  check_central(missing(ncp))
   in_double3(x, shape1, shape2, function(x, a, b) {
     if (a < 0 || b < 0) return(NaN)
     if (!are_beta_shapes(a, b)) {
@@ -34,8 +34,8 @@ dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 pbeta <- function(q, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double3(q, shape1, shape2, function(q, a, b) {
     if (a < 0 || b < 0) return(NaN)
     if (q <= 0 || q >= 1) return(all_or_none(q >= 1, lower.tail, log.p))
@@ -45,8 +45,8 @@ pbeta <- function(q, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) 
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 qbeta <- function(p, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double3(p, shape1, shape2, function(p, a, b) {
     if (a < 0 || b < 0 || !is_probability(p, log.p)) return(NaN)
     if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) 1 else 0)
@@ -62,8 +62,8 @@ qbeta <- function(p, shape1, shape2, ncp = 0, lower.tail = TRUE, log.p = FALSE) 
 
 # Student's t: t^2 / df is the odds of a beta variable with shapes 1/2 and df / 2 ----
 
+builtin(special_function, settings = "log", refused = "ncp")
 dt <- function(x, df, ncp, log = FALSE) {
-  check_central(missing(ncp))
   in_double2(x, df, function(x, df) {
     if (df <= 0) return(NaN)
     if (df == Inf) return(dnorm(x, log = log))
@@ -75,8 +75,8 @@ dt <- function(x, df, ncp, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double2(q, df, function(q, df) {
     if (df <= 0) return(NaN)
     if (df == Inf || !is_positive(abs(q))) return(pnorm(q, lower.tail = lower.tail, log.p = log.p))
@@ -90,8 +90,8 @@ pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 qt <- function(p, df, ncp, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double2(p, df, function(p, df) {
     if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else -Inf)
     if (df <= 0 || !is_probability(p, log.p)) return(NaN)
@@ -117,8 +117,8 @@ f_point <- function(x, a, b) {
   point_at_odds(if (is.finite(ratio) && ratio > 1e-300) x * ratio else exp(log_odds), log_odds)
 }
 
+builtin(special_function, settings = "log", refused = "ncp")
 df <- function(x, df1, df2, ncp, log = FALSE) {
-  check_central(missing(ncp))
   in_double3(x, df1, df2, function(x, df1, df2) {
     a <- f_shape(df1)
     b <- f_shape(df2)
@@ -132,8 +132,8 @@ df <- function(x, df1, df2, ncp, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 pf <- function(q, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double3(q, df1, df2, function(q, df1, df2) {
     a <- f_shape(df1)
     b <- f_shape(df2)
@@ -145,8 +145,8 @@ pf <- function(q, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 qf <- function(p, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   in_double3(p, df1, df2, function(p, df1, df2) {
     a <- f_shape(df1)
     b <- f_shape(df2)

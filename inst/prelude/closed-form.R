@@ -4,6 +4,7 @@
 
 is_interval <- function(low, high) is.finite(low) && is.finite(high) && low <= high
 
+builtin(special_function, settings = "log")
 dunif <- function(x, min = 0, max = 1, log = FALSE) {
   in_double3(x, min, max, function(x, low, high) {
     if (high <= low) return(NaN)
@@ -11,6 +12,7 @@ dunif <- function(x, min = 0, max = 1, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 punif <- function(q, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, min, max, function(q, low, high) {
     if (!is_interval(low, high)) return(NaN)
@@ -22,6 +24,7 @@ punif <- function(q, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qunif <- function(p, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, min, max, function(p, low, high) {
     if (!is_probability(p, log.p) || !is_interval(low, high)) return(NaN)
@@ -31,6 +34,7 @@ qunif <- function(p, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
 
 # Exponential ----
 
+builtin(special_function, settings = "log")
 dexp <- function(x, rate = 1, log = FALSE) {
   in_double2(x, rate, function(x, rate) {
     if (rate < 0 || rate == Inf) return(NaN)
@@ -38,6 +42,7 @@ dexp <- function(x, rate = 1, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pexp <- function(q, rate = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double2(q, rate, function(q, rate) {
     if (rate < 0) return(NaN)
@@ -52,6 +57,7 @@ from_hazard <- function(hazard, log_hazard, lower_tail, log_p) {
   from_log_tail(-hazard, FALSE, lower_tail, log_p)
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qexp <- function(p, rate = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double2(p, rate, function(p, rate) {
     if (rate < 0 || !is_probability(p, log.p)) return(NaN)
@@ -62,6 +68,7 @@ qexp <- function(p, rate = 1, lower.tail = TRUE, log.p = FALSE) {
 
 # Weibull ----
 
+builtin(special_function, settings = "log")
 dweibull <- function(x, shape, scale = 1, log = FALSE) {
   in_double3(x, shape, scale, function(x, shape, scale) {
     if (shape <= 0 || scale <= 0) return(NaN)
@@ -79,6 +86,7 @@ weibull_hazard <- function(x, shape, scale) {
   exp(shape * (.log(x) - .log(scale)))
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pweibull <- function(q, shape, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, shape, scale, function(q, shape, scale) {
     if (shape <= 0 || scale <= 0) return(NaN)
@@ -87,6 +95,7 @@ pweibull <- function(q, shape, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qweibull <- function(p, shape, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, shape, scale, function(p, shape, scale) {
     if (shape <= 0 || scale <= 0 || !is_probability(p, log.p)) return(NaN)
@@ -100,6 +109,7 @@ qweibull <- function(p, shape, scale = 1, lower.tail = TRUE, log.p = FALSE) {
 
 # Logistic ----
 
+builtin(special_function, settings = "log")
 dlogis <- function(x, location = 0, scale = 1, log = FALSE) {
   in_double3(x, location, scale, function(x, location, scale) {
     if (scale <= 0) return(NaN)
@@ -110,6 +120,7 @@ dlogis <- function(x, location = 0, scale = 1, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, location, scale, function(q, location, scale) {
     if (scale <= 0) return(NaN)
@@ -118,6 +129,7 @@ plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE)
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qlogis <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, location, scale, function(p, location, scale) {
     if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else -Inf)
@@ -135,6 +147,7 @@ qlogis <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE)
 
 # Cauchy ----
 
+builtin(special_function, settings = "log")
 dcauchy <- function(x, location = 0, scale = 1, log = FALSE) {
   in_double3(x, location, scale, function(x, location, scale) {
     if (scale <= 0) return(NaN)
@@ -148,6 +161,7 @@ dcauchy <- function(x, location = 0, scale = 1, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pcauchy <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, location, scale, function(q, location, scale) {
     gap <- if (lower.tail) q - location else location - q
@@ -158,6 +172,7 @@ pcauchy <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qcauchy <- function(p, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, location, scale, function(p, location, scale) {
     if (!is_probability(p, log.p) || scale < 0 || scale == Inf) return(NaN)

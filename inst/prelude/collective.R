@@ -33,10 +33,13 @@ warp_reduce <- function(x, combine) {
   total
 }
 
+builtin()
 warpSum <- function(x) warp_reduce(summable(x), `+`)
 
+builtin()
 warpMin <- function(x) warp_reduce(comparable(x), min)
 
+builtin()
 warpMax <- function(x) warp_reduce(comparable(x), max)
 
 warp_index <- function() {
@@ -77,12 +80,16 @@ block_reduce <- function(x, combine) {
   across_warps(warp_reduce(x, combine), combine, warp_count(), x)
 }
 
+builtin()
 blockSum <- function(x) block_reduce(summable(x), `+`)
 
+builtin()
 blockMin <- function(x) block_reduce(comparable(x), min)
 
+builtin()
 blockMax <- function(x) block_reduce(comparable(x), max)
 
+builtin()
 blockCumsum <- function(x) {
   x <- summable(x)
   members <- ballot(TRUE)

@@ -3,6 +3,7 @@
 # Infinities and signed zeros follow annex G of the C standard, as they do in R. The elementary
 # functions are those of Kahan's "Branch cuts for complex elementary functions" (1987).
 
+builtin(elementwise, settings = "length.out")
 complex <- function(length.out = 0L, real = 0, imaginary = 0, modulus = 1, argument = 0) {
   polar <- !missing(modulus) || !missing(argument)
   has_part <- polar || !missing(real) || !missing(imaginary)
@@ -12,19 +13,26 @@ complex <- function(length.out = 0L, real = 0, imaginary = 0, modulus = 1, argum
   if (polar) modulus * complex_exp(.complex(0, argument)) else .complex(real, imaginary)
 }
 
+builtin(pointwise)
 Mod <- function(z) if (is.complex(z)) .hypot(Re(z), Im(z)) else abs(.real(z))
 
+builtin(pointwise)
 Arg <- function(z) {
   if (is.complex(z)) return(atan2(Im(z), Re(z)))
   x <- .real(z)
   if (is.na(x)) x else .like(if (x < 0) pi else 0, x)
 }
 
+builtin(pointwise, type_of_one_operand)
 Conj <- function(z) if (is.complex(z)) .complex(Re(z), -Im(z)) else .real(z)
 
+method("abs", "complex")
 complex_abs <- function(z) Mod(z)
+method("is.nan", "complex")
 complex_is_nan <- function(z) is.nan(Re(z)) || is.nan(Im(z))
+method("is.finite", "complex")
 complex_is_finite <- function(z) is.finite(Re(z)) && is.finite(Im(z))
+method("is.infinite", "complex")
 complex_is_infinite <- function(z) is.infinite(Re(z)) || is.infinite(Im(z))
 
 is_all_nan <- function(z) is.na(Re(z)) && is.na(Im(z))
@@ -34,7 +42,9 @@ over_i <- function(z) .complex(Im(z), -Re(z))
 
 # Arithmetic ----
 
+method("+", "complex")
 complex_add <- function(x, y) .complex(Re(x) + Re(y), Im(x) + Im(y))
+method("-", "complex")
 complex_sub <- function(x, y) .complex(Re(x) - Re(y), Im(x) - Im(y))
 
 plain_product <- function(x, y) {
@@ -48,6 +58,7 @@ direction <- function(z) {
   .complex(part(Re(z)), part(Im(z)))
 }
 
+method("*", "complex")
 complex_mul <- function(x, y) {
   product <- plain_product(x, y)
   if (!is_all_nan(product)) return(product)
@@ -73,6 +84,7 @@ smith_quotient <- function(x, y) {
   .complex(real / divisor, imaginary / divisor)
 }
 
+method("/", "complex")
 complex_div <- function(x, y) {
   # Both are moved away from the ends of the range by a power of two.
   top <- abs(Re(x)) + abs(Im(x))
@@ -92,6 +104,7 @@ complex_div <- function(x, y) {
 
 # Powers and logarithms ----
 
+method("sqrt", "complex")
 complex_sqrt <- function(z) {
   if (is.infinite(Im(z))) return(.complex(Inf, Im(z)))
   size <- max(abs(Re(z)), abs(Im(z)))
@@ -116,12 +129,14 @@ with_excess <- function(z, x) {
   .complex(sized(excess, Re(z)), sized(excess, Im(z)))
 }
 
+method("exp", "complex")
 complex_exp <- function(z) {
   if (is.infinite(Re(z)) && !is.finite(Im(z))) return(if (Re(z) < 0) 0i else .complex(Inf, NaN))
   size <- exp(min(Re(z), exponent_limit))
   with_excess(.complex(size * cos(Im(z)), sized(size, sin(Im(z)))), Re(z))
 }
 
+method(".log", "complex")
 complex_log <- function(z) {
   large <- max(abs(Re(z)), abs(Im(z)))
   small <- min(abs(Re(z)), abs(Im(z)))
@@ -139,7 +154,9 @@ complex_log <- function(z) {
 }
 
 complex_log_base <- function(z, base) complex_log(z) / complex_log(as.complex(base))
+method("log2", "complex")
 complex_log2 <- function(z) complex_log_base(z, 2)
+method("log10", "complex")
 complex_log10 <- function(z) complex_log_base(z, 10)
 
 complex_power <- function(x, y) {
@@ -174,12 +191,18 @@ hyperbolic <- function(z, odd) {
   with_excess(.complex(real, times(if (odd) cosh(x) else sinh(x), sin(Im(z)))), abs(Re(z)))
 }
 
+method("sinh", "complex")
 complex_sinh <- function(z) hyperbolic(z, TRUE)
+method("cosh", "complex")
 complex_cosh <- function(z) hyperbolic(z, FALSE)
+method("sin", "complex")
 complex_sin <- function(z) over_i(complex_sinh(times_i(z)))
+method("cos", "complex")
 complex_cos <- function(z) complex_cosh(times_i(z))
+method("tan", "complex")
 complex_tan <- function(z) over_i(complex_tanh(times_i(z)))
 
+method("tanh", "complex")
 complex_tanh <- function(z) {
   x <- Re(z)
   if (is.infinite(x)) return(.complex(sign(x), 0))
@@ -215,20 +238,26 @@ arc_parts <- function(point) {
   )
 }
 
+method("asin", "complex")
 complex_asin <- function(z) arc_parts(z)$sine
 
+method("acos", "complex")
 complex_acos <- function(z) {
   parts <- arc_parts(z)
   .complex(parts$cosine, -Im(parts$sine))
 }
 
+method("asinh", "complex")
 complex_asinh <- function(z) over_i(complex_asin(times_i(z)))
 
 # As in R, the real part is negative below the real axis.
+method("acosh", "complex")
 complex_acosh <- function(z) times_i(complex_acos(z))
 
+method("atan", "complex")
 complex_atan <- function(z) over_i(complex_atanh(times_i(z)))
 
+method("atanh", "complex")
 complex_atanh <- function(point) {
   z <- beside_cut(point)
   x <- abs(Re(z))

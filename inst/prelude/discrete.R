@@ -43,6 +43,7 @@ poisson_log_mass <- function(k, lambda) {
 
 poisson_tail <- function(k, lambda) flip_tail(gamma_tail(k + 1, lambda))
 
+builtin(special_function, settings = "log")
 dpois <- function(x, lambda, log = FALSE) {
   in_double2(x, lambda, function(x, lambda) {
     if (lambda < 0) return(NaN)
@@ -51,6 +52,7 @@ dpois <- function(x, lambda, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 ppois <- function(q, lambda, lower.tail = TRUE, log.p = FALSE) {
   in_double2(q, lambda, function(q, lambda) {
     if (lambda < 0) return(NaN)
@@ -61,6 +63,7 @@ ppois <- function(q, lambda, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qpois <- function(p, lambda, lower.tail = TRUE, log.p = FALSE) {
   in_double2(p, lambda, function(p, lambda) {
     if (lambda < 0 || lambda == Inf || !is_probability(p, log.p)) return(NaN)
@@ -81,6 +84,7 @@ binomial_log_mass <- function(k, n, point) {
 
 binomial_tail <- function(k, n, point) flip_tail(beta_tail(k + 1, n - k, point))
 
+builtin(special_function, settings = "log")
 dbinom <- function(x, size, prob, log = FALSE) {
   in_double3(x, size, prob, function(x, size, prob) {
     if (!is_count(finite_stand_in(size)) || !is_probability(prob)) return(NaN)
@@ -91,6 +95,7 @@ dbinom <- function(x, size, prob, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pbinom <- function(q, size, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, size, prob, function(q, size, prob) {
     .warn(is.finite(size) && !is_nearly_whole(size), "non-integer n")
@@ -104,6 +109,7 @@ pbinom <- function(q, size, prob, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qbinom <- function(p, size, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, size, prob, function(p, size, prob) {
     if (size < 0 || size == Inf || !is_probability(prob) || !is_probability(p, log.p)) return(NaN)
@@ -136,6 +142,7 @@ nbinom_point <- function(size, given, by_mu) {
   if (by_mu) point_at_odds(size / given, log_ratio(size, given)) else point_at(given)
 }
 
+builtin(special_function, settings = "log")
 dnbinom <- function(x, size, prob, mu, log = FALSE) {
   by_mu <- !missing(mu)
   in_double3(x, size, prob_or_mu(missing(prob), !by_mu, prob, mu), function(x, size, given) {
@@ -152,6 +159,7 @@ dnbinom <- function(x, size, prob, mu, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
   by_mu <- !missing(mu)
   in_double3(q, size, prob_or_mu(missing(prob), !by_mu, prob, mu), function(q, size, given) {
@@ -165,6 +173,7 @@ pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qnbinom <- function(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
   by_mu <- !missing(mu)
   in_double3(p, size, prob_or_mu(missing(prob), !by_mu, prob, mu), function(p, size, given) {
@@ -184,6 +193,7 @@ qnbinom <- function(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
 
 # Geometric ----
 
+builtin(special_function, settings = "log")
 dgeom <- function(x, prob, log = FALSE) {
   in_double2(x, prob, function(x, prob) {
     if (prob <= 0 || prob > 1) return(NaN)
@@ -193,6 +203,7 @@ dgeom <- function(x, prob, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pgeom <- function(q, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double2(q, prob, function(q, prob) {
     if (prob <= 0 || prob > 1) return(NaN)
@@ -201,6 +212,7 @@ pgeom <- function(q, prob, lower.tail = TRUE, log.p = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qgeom <- function(p, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double2(p, prob, function(p, prob) {
     if (prob <= 0 || prob > 1 || !is_probability(p, log.p)) return(NaN)

@@ -6,6 +6,7 @@ check_rate_or_scale <- function(both_given, rate, scale) {
   }
 }
 
+builtin(special_function, settings = "log")
 dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
   check_rate_or_scale(!missing(rate) && !missing(scale), rate, scale)
   in_double3(x, shape, scale, function(x, shape, scale) {
@@ -24,6 +25,7 @@ dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.p = FALSE) {
   check_rate_or_scale(!missing(rate) && !missing(scale), rate, scale)
   in_double3(q, shape, scale, function(q, shape, scale) {
@@ -37,6 +39,7 @@ pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qgamma <- function(p, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.p = FALSE) {
   check_rate_or_scale(!missing(rate) && !missing(scale), rate, scale)
   in_double3(p, shape, scale, function(p, shape, scale) {
@@ -48,17 +51,17 @@ qgamma <- function(p, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE, log.
   })
 }
 
+builtin(special_function, settings = "log", refused = "ncp")
 dchisq <- function(x, df, ncp = 0, log = FALSE) {
-  check_central(missing(ncp))
   dgamma(x, df / 2, scale = 2, log = log)
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   pgamma(q, df / 2, scale = 2, lower.tail = lower.tail, log.p = log.p)
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"), refused = "ncp")
 qchisq <- function(p, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
-  check_central(missing(ncp))
   qgamma(p, df / 2, scale = 2, lower.tail = lower.tail, log.p = log.p)
 }

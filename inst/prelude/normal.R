@@ -1,5 +1,6 @@
 # The normal and log-normal distributions.
 
+builtin(special_function, settings = "log")
 dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
   gap <- .real(x) - .real(mean)
   if (!is_positive(sd)) {
@@ -17,6 +18,7 @@ log_normal_density <- function(z, sd) {
   -(log_root_two_pi + 0.5 * z * z + .log(.like(.real(sd), z)))
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   gap <- .real(q) - .real(mean)
   if (!isTRUE(sd >= 0) || is.na(gap)) return(undefined(gap + sd))
@@ -49,6 +51,7 @@ normal_probability <- function(z, log_p) {
   if (log_p) log1p(-tail) else if (z > 0) 1 - tail else tail
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(p, mean, sd, function(p, mean, sd) {
     inside <- if (log.p) p < 0 && p > -Inf else p * (1 - p) > 0
@@ -83,6 +86,7 @@ normal_quantile <- function(p, lower_tail, log_p) {
   if (tails$excess < 0) -z else z
 }
 
+builtin(special_function, settings = "log")
 dlnorm <- function(x, meanlog = 0, sdlog = 1, log = FALSE) {
   in_double3(x, meanlog, sdlog, function(x, meanlog, sdlog) {
     if (sdlog < 0 || (x == Inf && meanlog == Inf)) return(NaN)
@@ -93,6 +97,7 @@ dlnorm <- function(x, meanlog = 0, sdlog = 1, log = FALSE) {
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 plnorm <- function(q, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, meanlog, sdlog, function(q, meanlog, sdlog) {
     if (q <= 0 && sdlog >= 0) return(all_or_none(FALSE, lower.tail, log.p))
@@ -100,6 +105,7 @@ plnorm <- function(q, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FALSE) 
   })
 }
 
+builtin(special_function, settings = c("lower.tail", "log.p"))
 qlnorm <- function(p, meanlog = 0, sdlog = 1, lower.tail = TRUE, log.p = FALSE) {
   exp(qnorm(p, meanlog, sdlog, lower.tail, log.p))
 }

@@ -1,5 +1,6 @@
 # Powers and logarithms.
 
+builtin(operator, light)
 `^` <- function(e1, e2) {
   if (is.complex(e1) || is.complex(e2)) return(complex_power(as.complex(e1), as.complex(e2)))
   x <- .like(.real(e1), e1, e2)
@@ -74,6 +75,7 @@ general_power <- function(x, y) {
   if (is.infinite(x)) power + 0 else power
 }
 
+builtin(math_function, attributes_of_longest, light, warns_of_nan, nan_if_negative)
 log <- function(x, base = exp(1)) {
   if (missing(base)) return(if (is.complex(x)) complex_log(x) else .log(.real(x)))
   if (is.complex(x) || is.complex(base)) return(complex_log_base(as.complex(x), base))

@@ -46,7 +46,3 @@ both_tails <- function(p, lower_tail, log_p) {
     excess = if (lower_tail) excess else -excess
   )
 }
-
-check_central <- function(no_ncp) {
-  if (!no_ncp) stop("Non-central distributions (`ncp`) are not supported. Work them out in R.")
-}

@@ -8,6 +8,7 @@ normal_from <- function(u) central_normal_quantile(u, 1 - u, 2 * u - 1)
 
 # Continuous distributions ----
 
+builtin(generator)
 runif <- function(n, min = 0, max = 1) {
   check_one_draw(n)
   in_double2(min, max, function(low, high) {
@@ -15,6 +16,7 @@ runif <- function(n, min = 0, max = 1) {
   })
 }
 
+builtin(generator)
 rnorm <- function(n, mean = 0, sd = 1) {
   check_one_draw(n)
   in_double2(mean, sd, function(mean, sd) {
@@ -22,13 +24,16 @@ rnorm <- function(n, mean = 0, sd = 1) {
   })
 }
 
+builtin(generator)
 rlnorm <- function(n, meanlog = 0, sdlog = 1) exp(rnorm(n, meanlog, sdlog))
 
+builtin(generator)
 rexp <- function(n, rate = 1) {
   check_one_draw(n)
   in_double1(rate, function(rate) if (rate <= 0) NaN else -.log(.uniform()) / rate)
 }
 
+builtin(generator)
 rweibull <- function(n, shape, scale = 1) {
   check_one_draw(n)
   in_double2(shape, scale, function(shape, scale) {
@@ -37,6 +42,7 @@ rweibull <- function(n, shape, scale = 1) {
   })
 }
 
+builtin(generator)
 rlogis <- function(n, location = 0, scale = 1) {
   check_one_draw(n)
   in_double2(location, scale, function(location, scale) {
@@ -45,6 +51,7 @@ rlogis <- function(n, location = 0, scale = 1) {
   })
 }
 
+builtin(generator)
 rcauchy <- function(n, location = 0, scale = 1) {
   check_one_draw(n)
   in_double2(location, scale, function(location, scale) {
@@ -82,6 +89,7 @@ gamma_ratio <- function(top_shape, bottom_shape) {
   if (min(top_shape, bottom_shape) < 1) ratio * exp(top$log_factor - bottom$log_factor) else ratio
 }
 
+builtin(generator)
 rgamma <- function(n, shape, rate = 1, scale = 1 / rate) {
   check_one_draw(n)
   check_rate_or_scale(!missing(rate) && !missing(scale), rate, scale)
@@ -91,17 +99,17 @@ rgamma <- function(n, shape, rate = 1, scale = 1 / rate) {
   })
 }
 
+builtin(generator, refused = "ncp")
 rchisq <- function(n, df, ncp = 0) {
   check_one_draw(n)
-  check_central(missing(ncp))
   in_double1(df, function(df) {
     if (is_positive(0.5 * df)) 2 * gamma_draw(0.5 * df) else if (df == 0) 0 else NaN
   })
 }
 
+builtin(generator, refused = "ncp")
 rbeta <- function(n, shape1, shape2, ncp = 0) {
   check_one_draw(n)
-  check_central(missing(ncp))
   in_double2(shape1, shape2, function(a, b) {
     if (a < 0 || b < 0) return(NaN)
     if (a + b == 0) return(floor(2 * .uniform()))
@@ -109,9 +117,9 @@ rbeta <- function(n, shape1, shape2, ncp = 0) {
   })
 }
 
+builtin(generator, refused = "ncp")
 rt <- function(n, df, ncp) {
   check_one_draw(n)
-  check_central(missing(ncp))
   in_double1(df, function(df) {
     shape <- f_shape(df)
     if (shape <= 0) return(NaN)
@@ -121,9 +129,9 @@ rt <- function(n, df, ncp) {
   })
 }
 
+builtin(generator, refused = "ncp")
 rf <- function(n, df1, df2, ncp) {
   check_one_draw(n)
-  check_central(missing(ncp))
   in_double2(df1, df2, function(df1, df2) {
     a <- f_shape(df1)
     b <- f_shape(df2)
@@ -199,12 +207,14 @@ binomial_draw <- function(n, p) {
   )
 }
 
+builtin(generator)
 rpois <- function(n, lambda) {
   check_one_draw(n)
   if (!is.finite(lambda) || lambda < 0) return(NA_integer_)
   as.integer64(poisson_draw(as.double(lambda)))
 }
 
+builtin(generator)
 rbinom <- function(n, size, prob) {
   check_one_draw(n)
   trials <- as.double(size)
@@ -214,6 +224,7 @@ rbinom <- function(n, size, prob) {
   as.integer64(if (p > 0.5) trials - rarer else rarer)
 }
 
+builtin(generator)
 rgeom <- function(n, prob) {
   check_one_draw(n)
   if (!isTRUE(prob > 0 && prob <= 1)) return(NA_integer_)
@@ -221,6 +232,7 @@ rgeom <- function(n, prob) {
 }
 
 # A Poisson draw whose mean is a gamma draw. As in R, it is a double when `mu` is given.
+builtin(generator)
 rnbinom <- function(n, size, prob, mu) {
   check_one_draw(n)
   by_mu <- !missing(mu)
@@ -237,12 +249,14 @@ rnbinom <- function(n, size, prob, mu) {
 
 # Sampling ----
 
+builtin(samples)
 sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALSE) {
   if (!isTRUE(size == 1)) stop("A thread draws one number at a time: `size` must be 1.")
   if (!isTRUE(n >= 1 && n <= 4.5e15)) stop("`n` must be between 1 and 4.5e15.")
   as.integer64(if (is.null(prob)) uniform_index(floor(as.double(n))) else weighted_index(n, prob))
 }
 
+builtin(rearranges, samples)
 sample <- function(x, size, replace = FALSE, prob = NULL) {
   if (is.numeric(x) && length(x) == 1L && is.finite(x[1]) && x[1] >= 1) {
     return(sample.int(x[1], if (missing(size)) x[1] else size, prob = prob))

@@ -14,6 +14,7 @@ power_of_ten <- function(n) {
   if (n < 0) 1 / power else power
 }
 
+builtin(math_function, attributes_of_longest, type_of_one_operand, keeps_duration)
 round <- function(x, digits = 0) {
   if (!is.complex(x)) return(round_real(x, digits))
   .complex(round_real(Re(x), digits), round_real(Im(x), digits))
@@ -44,6 +45,7 @@ round_to_places <- function(x, places) {
   .copysign(if (down < up || (down == up && !is_odd(floor(scaled)))) below else above, x)
 }
 
+builtin(math_function, attributes_of_longest, type_of_one_operand, keeps_duration)
 signif <- function(x, digits = 6) {
   .like(round_to_digits(as.double(x), floor(as.double(digits) + 0.5)), x)
 }

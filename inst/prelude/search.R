@@ -8,6 +8,10 @@ check_sorted <- function(in_order) {
 # thread, so in one longer than this only the elements that the search meets are checked.
 checked_length <- 64L
 
+builtin(
+  elementwise, takes_null, compares, orders,
+  settings = c("vec", "rightmost.closed", "all.inside", "left.open")
+)
 findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE,
                          checkSorted = TRUE) {
   n <- length(vec)

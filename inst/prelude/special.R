@@ -35,6 +35,7 @@ positive_gamma <- function(x) {
 is_gamma_pole <- function(x) x <= 0 && x == trunc(x)
 
 # These four reach negative arguments by Euler's reflection formula.
+builtin(math_function, warns_of_nan)
 gamma <- function(x) {
   in_double1(x, function(x) {
     if (is_gamma_pole(x)) return(NaN)
@@ -43,6 +44,7 @@ gamma <- function(x) {
   })
 }
 
+builtin(math_function)
 lgamma <- function(x) {
   in_double1(x, function(x) {
     if (is_gamma_pole(x)) return(Inf)
@@ -51,6 +53,7 @@ lgamma <- function(x) {
   })
 }
 
+builtin(math_function, warns_of_nan)
 digamma <- function(x) {
   in_double1(x, function(x) {
     if (is_gamma_pole(x)) return(NaN)
@@ -68,6 +71,7 @@ digamma <- function(x) {
   })
 }
 
+builtin(math_function, warns_of_nan)
 trigamma <- function(x) {
   in_double1(x, function(x) {
     if (is_gamma_pole(x)) return(Inf)
@@ -77,8 +81,10 @@ trigamma <- function(x) {
   })
 }
 
+builtin(pointwise, warns_of_nan)
 factorial <- function(x) gamma(.real(x) + 1)
 
+builtin(pointwise)
 lfactorial <- function(x) lgamma(.real(x) + 1)
 
 # For positive, finite arguments.
@@ -93,6 +99,7 @@ log_beta <- function(a, b) {
     large * growth - 0.5 * .log(large)
 }
 
+builtin(special_function)
 lbeta <- function(a, b) {
   in_double2(a, b, function(a, b) {
     if (min(a, b) <= 0) return(if (min(a, b) == 0) Inf else NaN)
@@ -100,6 +107,7 @@ lbeta <- function(a, b) {
   })
 }
 
+builtin(special_function)
 beta <- function(a, b) in_double2(a, b, function(a, b) exp(lbeta(a, b)))
 
 # Rewrites choose(n, k) as sign * choose(n, k), with n >= 0 wherever k > 0, and with the smaller of
@@ -134,6 +142,7 @@ log_choice <- function(choice) {
   if (reflected) value + .log(abs(sinpi(n)) / pi) else -value - log1p(n)
 }
 
+builtin(special_function)
 choose <- function(n, k) {
   in_double2(n, k, function(n, k) {
     choice <- reduce_choice(n, k)
@@ -153,4 +162,5 @@ choose <- function(n, k) {
   })
 }
 
+builtin(special_function)
 lchoose <- function(n, k) in_double2(n, k, function(n, k) log_choice(reduce_choice(n, k)))

@@ -20,18 +20,21 @@ quarter_sine <- function(quarter, r) {
   if (quarter < 0 || quarter > 1) 0 - value else value
 }
 
+builtin(math_function, warns_of_nan)
 sinpi <- function(x) {
   if (!is.finite(x)) return(.like(undefined(.real(x)), x))
   angle <- reduce_half_turns(as.double(x))
   .like(quarter_sine(angle$quarter, angle$rest), x)
 }
 
+builtin(math_function, warns_of_nan)
 cospi <- function(x) {
   if (!is.finite(x)) return(.like(undefined(.real(x)), x))
   angle <- reduce_half_turns(as.double(x))
   .like(quarter_sine(angle$quarter + 1, angle$rest), x)
 }
 
+builtin(math_function, warns_of_nan)
 tanpi <- function(x) {
   if (!is.finite(x)) return(.like(undefined(.real(x)), x))
   angle <- reduce_half_turns(as.double(x))

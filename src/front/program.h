@@ -193,7 +193,4 @@ std::optional<DeclaredType> declared_type(SEXP type);
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
               SEXP keeper, const std::set<Assumption>& abandoned = {});
 
-// The constructs that are written in C++.
-std::vector<std::string> handler_names();
-
 }  // namespace gk::front

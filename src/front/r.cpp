@@ -189,6 +189,13 @@ std::string text(SEXP symbol_or_string) {
                                                  : STRING_ELT(symbol_or_string, 0));
 }
 
+std::vector<std::string> texts(SEXP strings) {
+  std::vector<std::string> all;
+  for (R_xlen_t k = 0; TYPEOF(strings) == STRSXP && k < Rf_xlength(strings); ++k)
+    all.emplace_back(utf8(STRING_ELT(strings, k)));
+  return all;
+}
+
 SEXP symbol(const std::string& name) {
   return Rcpp::unwindProtect(
       [&] { return Rf_installTrChar(Rcpp::Shield<SEXP>(Rf_mkCharCE(name.c_str(), CE_UTF8))); });

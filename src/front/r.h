@@ -20,6 +20,8 @@ namespace gk::front::r {
 const char* utf8(SEXP chars);
 // In UTF-8, of a symbol or of the first of a character vector.
 std::string text(SEXP symbol_or_string);
+// Those of a character vector. Anything else has none.
+std::vector<std::string> texts(SEXP strings);
 SEXP symbol(const std::string& name);
 
 SEXP srcref(SEXP object);

@@ -92,7 +92,8 @@ test_that("doubles with one label are one level, and labels can be numbers again
 
 test_that("arguments that are given by position mean what they do in R", {
   leading <- function(names) head(names, match("...", c(names, "...")) - 1L)
-  for (name in gpukernel:::r_functions) {
+  declared <- vapply(gpukernel:::prelude_rows$builtin, `[[`, "", "name")
+  for (name in setdiff(declared, getNamespaceExports("gpukernel"))) {
     home <- asNamespace("stats")
     theirs <- utils::getS3method(name, "default", optional = TRUE, envir = home)
     theirs <- names(formals(args(if (is.null(theirs)) get(name, home) else theirs)))

@@ -10,7 +10,7 @@ rounds_of <- function(x) {
 round_of <- function(x, k) {
   switch(.kind(x),
     ragged = ragged_element(x, k),
-    filled = filled_element(x, k),
+    growable = filled_element(x, k),
     factor = with_codes(x, .at(.fields(x)$codes, k)),
     .at(x, k)
   )
@@ -41,7 +41,7 @@ long_results <- function(n, rule, labels, simplify) {
   if (.kind(simplify) != "text" && !static_flag(simplify, "simplify")) {
     return(long_list_named(each_as_list(n, rule), labels))
   }
-  is_empty <- .is_whole() && !surely(n > 0L, "there is something to simplify")
+  is_empty <- .is_whole_function() && !surely(n > 0L, "there is something to simplify")
   .or_empty_list(is_list = is_empty, if (.kind(simplify) == "text") {
     stacked(long_list_named(each_as_list(n, rule), labels))
   } else {
@@ -65,12 +65,14 @@ names_for <- function(x, use_names) {
   if (is.character(x) && is.null(names(x))) .shaped(x) else names(x)
 }
 
+builtin()
 lapply <- function(X, FUN, ...) {
   x <- rounds_of(X)
   f <- match.fun(FUN)
   apply_to(x, function(element) f(element, ...), names(x))
 }
 
+builtin()
 sapply <- function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
   x <- rounds_of(X)
   f <- match.fun(FUN)
@@ -79,6 +81,7 @@ sapply <- function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
   apply_to(x, function(element) f(element, ...), labels, simplify)
 }
 
+builtin()
 vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   x <- rounds_of(X)
   f <- match.fun(FUN)
@@ -93,7 +96,7 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
       .type_code(value) <= .type_code(if (is.logical(FUN.VALUE)) NA else as.integer64(0L)),
       "A result has a wider type than `FUN.VALUE`."
     )
-    .lift(if (is.logical(FUN.VALUE)) as.logical else as.integer, .as_held(value))
+    .broadcast(if (is.logical(FUN.VALUE)) as.logical else as.integer, .as_held(value))
   }
   as_promised <- function(element) {
     value <- f(element, ...)
@@ -117,6 +120,7 @@ vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   if (length(results) > 0L) simplified_list(results) else .shaped(FUN.VALUE)[0L]
 }
 
+builtin()
 mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE) {
   f <- match.fun(FUN)
   given <- list(...)
@@ -125,7 +129,7 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
   fits <- TRUE
   for (input in inputs) if (!is_single(input)) n <- length(input)
   for (input in inputs) {
-    fits <- fits && (is_single(input) || .expects(length(input) == n, "the lengths are equal"))
+    fits <- fits && (is_single(input) || .speculate(length(input) == n, "the lengths are equal"))
   }
   for (input in if (!fits) inputs) n <- max(n, length(input))
   for (input in inputs) {
@@ -150,8 +154,10 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
   known_results(named_list(.unroll(n, function(k) rule(as.integer64(k) - 1L)), labels), SIMPLIFY)
 }
 
+builtin()
 Map <- function(f, ...) mapply(f, ..., SIMPLIFY = FALSE)
 
+builtin()
 apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   f <- match.fun(FUN)
   x <- numbers_or_strings(unframed(X))
@@ -201,6 +207,7 @@ replicate_function <- function(n, f, simplify) {
   long_results(size_of(n, "n"), function(k) f(), NULL, simplify)
 }
 
+builtin()
 Vectorize <- function(FUN) {
   f <- match.fun(FUN)
   function(...) mapply(f, ...)

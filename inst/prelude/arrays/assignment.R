@@ -78,6 +78,7 @@ replace_vector <- function(x, i, value) {
   put(x, chosen, replacement(value, chosen, FALSE))
 }
 
+method("[<-", "array")
 `array_[<-` <- function(x, ..., value) {
   if (.kind(value) == "factor") value <- .fields(value)$codes
   if (!has_elements(value) && .kind(value) != "text") {
@@ -87,12 +88,13 @@ replace_vector <- function(x, i, value) {
   x <- .widened(if (is.null(x)) empty(.na(value)) else x, .na(x, value))
   whole <- rewritten(x, list(...), value)
   if (.kind(whole) != "null") return(whole)
-  if (length(list(...)) == 0L) return(replace_vector(x, .record("blank"), value))
+  if (length(list(...)) == 0L) return(replace_vector(x, .record("missing"), value))
   if (length(list(...)) == 1L) return(replace_vector(x, ..1, value))
   block <- select_block(x, list(...))
   put(x, block, replacement(value, block, TRUE))
 }
 
+method("[[<-", "array")
 `array_[[<-` <- function(x, ..., value) {
   .check(length(value) == 1L, "`[[<-` takes one value, not ", length(value), ".")
   `array_[<-`(x, ..., value = .at(value, 0L))
@@ -106,6 +108,7 @@ store_elements <- function(x, ..., value) {
   put_in_order(x, chosen, replacement(values, chosen, TRUE))
 }
 
+builtin()
 replace <- function(x, list, values) {
   x[list] <- values
   x

@@ -1,11 +1,12 @@
 # Names, dimensions and types.
 
+builtin(needs_attributes)
 names <- function(x) {
   switch(.kind(x),
     list = if (is_ragged(x)) .fields(as_ragged(x))$names else list_names(as_list(x)),
     frame = list_names(as_list(x)),
     ragged = ragged_parts(x)$names,
-    filled = .fields(x)$names,
+    growable = .fields(x)$names,
     factor = names(.fields(x)$codes),
     classed = ,
     object = names(.fields(x)[[1L]]),
@@ -23,6 +24,7 @@ labels_for <- function(value, n, what) {
   labels
 }
 
+builtin(needs_attributes)
 `names<-` <- function(x, value) {
   if (is_long_list(x)) return(with_field(x, "names", labels_for(value, length(x), "names")))
   if (.kind(x) == "frame") return(frame_like(x, named_list(as_list(x), value)))
@@ -53,6 +55,7 @@ named_list <- function(x, value) {
   .named_list(x, .unroll(length(value), function(k) .as_text(.at(value, k - 1L))))
 }
 
+builtin(needs_attributes)
 setNames <- function(object = nm, nm) {
   names(object) <- nm
   object
@@ -60,6 +63,7 @@ setNames <- function(object = nm, nm) {
 
 dimension_labels <- function(x, axis) if (is.array(x)) .labels(x, axis)
 
+builtin(needs_attributes)
 rownames <- function(x) {
   if (.kind(x) != "frame") return(dimension_labels(x, 1L))
   rows <- frame_rows(x)
@@ -73,8 +77,10 @@ rownames <- function(x) {
   as_strings(if (is.null(rows)) seq_len(nrow(x)) else rows)
 }
 
+builtin(needs_attributes)
 colnames <- function(x) if (.kind(x) == "frame") names(x) else dimension_labels(x, 2L)
 
+builtin(needs_attributes)
 dimnames <- function(x) {
   if (.kind(x) == "frame") return(list(rownames(x), names(x)))
   labels <- axis_labels(x)
@@ -99,6 +105,7 @@ axis_names <- function(x, axes) {
   if (has_axis_names(x)) .call(c, lapply(axes, function(axis) axis_name(x, axis)))
 }
 
+builtin(needs_attributes)
 `dimnames<-` <- function(x, value) {
   if (.rank(x) == 0L) .refuse("`dimnames` need an array, but this is ", x, ".")
   value <- as_list(value)
@@ -108,6 +115,7 @@ axis_names <- function(x, axes) {
   })), list_names(value))
 }
 
+builtin()
 `length<-` <- function(x, value) {
   if (.kind(x) == "null") .refuse("The length of NULL cannot be set here.")
   if (.kind(x) == "factor") return(with_codes(x, `length<-`(.fields(x)$codes, value)))
@@ -116,6 +124,7 @@ axis_names <- function(x, axes) {
   if (n > length(x)) extended(x, n) else rearranged(x, n, identity)
 }
 
+builtin(needs_attributes)
 `rownames<-` <- function(x, value) {
   if (.kind(x) == "frame") {
     return(frame_like(x, as_list(x), labels_for(value, nrow(x), "row names")))
@@ -124,6 +133,7 @@ axis_names <- function(x, axes) {
   .labelled(x, labels_for(value, rows_of(x), "row names"), .labels(x, 2L))
 }
 
+builtin(needs_attributes)
 `colnames<-` <- function(x, value) {
   if (.kind(x) == "frame") return(`names<-`(x, value))
   x <- any_matrix(x)
@@ -144,6 +154,7 @@ product_of <- function(sizes) {
   total
 }
 
+builtin()
 `dim<-` <- function(x, value) {
   if (is.null(value)) return(.shaped(x))
   sizes <- sizes_of(value)
@@ -154,6 +165,7 @@ product_of <- function(sizes) {
   attributed_like(.shaped(x, sizes), x)
 }
 
+builtin()
 as.vector <- function(x, mode = "any") {
   if (.kind(x) == "classed") x <- .fields(x)$numbers
   if (.kind(x) == "distances") x <- numbers(x)
@@ -169,17 +181,19 @@ as.vector <- function(x, mode = "any") {
   )
 }
 
+builtin(reads_empty_list, needs_attributes)
 as.character <- function(x, ...) if (is.null(x)) empty(.na("")) else as_strings(x)
 
+builtin(needs_attributes, refused = "mode")
 is.vector <- function(x, mode = "any") {
-  refuse_argument(!missing(mode), "mode")
   if (.kind(x) == "list") return(!has_attributes(x))
-  if (!has_elements(x)) return(.kind(x) %in% c("ragged", "filled", "text"))
+  if (!has_elements(x)) return(.kind(x) %in% c("ragged", "growable", "text"))
   is_plain <- !is.array(x)
   for (attached in .attributes(x)) is_plain <- is_plain & is.null(attached)
   is_plain
 }
 
+builtin()
 as.matrix <- function(x, ...) {
   if (.kind(x) == "frame") return(matrix_of_frame(x))
   if (.kind(x) == "distances") return(distance_matrix(x))
@@ -196,6 +210,7 @@ along <- function(x, axis) {
   .labelled(.shaped(x), own)
 }
 
+builtin()
 drop <- function(x) {
   if (.rank(x) > 2L) return(drop_extents(x))
   if (.rank(x) < 2L) return(x)
@@ -203,8 +218,8 @@ drop <- function(x) {
   columns <- columns_of(x)
   if (is_constant(columns, 1L)) return(along(x, 1L))
   if (is_constant(rows, 1L)) return(along(x, 2L))
-  if (.is_whole() && .expects(rows != 1L & columns != 1L, "no extent is 1")) return(x)
-  if (.is_whole() && .expects(columns == 1L, "there is one column")) return(along(x, 1L))
+  if (.is_whole_function() && .speculate(rows != 1L & columns != 1L, "no extent is 1")) return(x)
+  if (.is_whole_function() && .speculate(columns == 1L, "there is one column")) return(along(x, 1L))
   if (columns == 1L) along(x, 1L) else if (rows == 1L) along(x, 2L) else x
 }
 
@@ -212,7 +227,7 @@ drop_extents <- function(x) {
   kept <- .joined_lists(.unroll(.rank(x), function(axis) {
     extent <- .extent(x, axis)
     if (is_constant(extent, 1L)) return(list())
-    if (.expects(extent != 1L, "no extent is 1, along axis ", axis)) return(list(axis))
+    if (.speculate(extent != 1L, "no extent is 1, along axis ", axis)) return(list(axis))
     .check(extent == 1L, "Whether an extent is dropped depends on the data.",
            hint = "Add `drop = FALSE`.")
     list()

@@ -4,7 +4,7 @@
 # operations.cpp, structure.cpp, records.cpp, texts.cpp and claims.cpp. Each step may make a new
 # array, since fusion removes those that need not be stored. A test of `.kind()`, `.rank()` or a
 # type is settled as the code is compiled. A branch on the data would stop fusion, so the usual case
-# is a guess: `.expects()` is TRUE, with a check, until that check has once failed. A function named
+# is a guess: `.speculate()` is TRUE, with a check, until that check has once failed. A function named
 # `array_f` is the form of `f` for arrays, and one named `kind_f` that for a record of that kind.
 #
 # The code for a guess and the code without it must give the same values, types and random draws. A
@@ -104,14 +104,14 @@ size_of <- function(n, what) {
 
 # R's position for an offset below `n`.
 position <- function(offset, n) {
-  if (.expects(n < 2147483647L, "the length is an integer")) .narrow(offset + 1L) else offset + 1L
+  if (.speculate(n < 2147483647L, "the length is an integer")) .narrow(offset + 1L) else offset + 1L
 }
 
 # A count of at most `n`, as an integer if it fits one.
 as_count <- function(count, n) position(count - 1L, n)
 
 # A whole function guesses that it holds. Where the guess has failed, and in a kernel, it is tested.
-surely <- function(holds, claim) (.is_whole() && .expects(holds, claim)) || holds
+surely <- function(holds, claim) (.is_whole_function() && .speculate(holds, claim)) || holds
 
 # `values` are made of the elements of `x` as they are held, and have the type that it has in R.
 typed_like <- function(values, x) .tagged(values, .type_code(x))
@@ -119,7 +119,7 @@ typed_like <- function(values, x) .tagged(values, .type_code(x))
 # The function that gives the element of `x` for each of `n` places.
 recycler <- function(x, n) {
   if (is_single(x)) return(list(x = x, wraps = FALSE, single = TRUE))
-  fits <- .is_whole() && .expects(n == length(x), "the lengths are equal")
+  fits <- .is_whole_function() && .speculate(n == length(x), "the lengths are equal")
   list(x = x, wraps = !fits, single = FALSE)
 }
 

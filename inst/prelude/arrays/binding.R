@@ -66,7 +66,7 @@ bind <- function(arguments, called, by_row) {
     part <- parts[[k]]
     part$count <- line_count(part, size, by_row)
     part$fits <- is_single(part$x) ||
-      .expects(part$size == size | part$count == 0L, "the lengths are equal")
+      .speculate(part$size == size | part$count == 0L, "the lengths are equal")
     part
   })
   counts <- .unroll(length(parts), function(k) parts[[k]]$count)
@@ -103,6 +103,7 @@ line_names <- function(parts, counts) {
   })
 }
 
+builtin(grows_from_null, binds)
 cbind <- function(..., deparse.level = 1L) {
   spells_all <- FALSE
   for (x in list(...)) spells_all <- spells_all || .kind(x) == "frame" || is_series(x)
@@ -110,4 +111,5 @@ cbind <- function(..., deparse.level = 1L) {
   if (has_elements(bound)) bound_series(bound, list(...)) else bound
 }
 
+builtin(grows_from_null, binds)
 rbind <- function(..., deparse.level = 1L) bind(list(...), .dots_names(deparse.level), TRUE)

@@ -2,17 +2,17 @@
 # a stencil, and would have to be stored before any could be written. One map makes the new array.
 
 is_span <- function(i) {
-  .kind(i) == "blank" || (.kind(i) == "range" && is_constant(.range(i)$step, 1L))
+  .kind(i) == "missing" || (.kind(i) == "range" && is_constant(.range(i)$step, 1L))
 }
 
 span_of <- function(i, extent) {
-  if (.kind(i) == "blank") return(list(first = 0L, size = extent, fits = TRUE))
+  if (.kind(i) == "missing") return(list(first = 0L, size = extent, fits = TRUE))
   first <- .range(i)$first - 1L
   list(first = first, size = length(i), fits = first >= 0L & first + length(i) <= extent)
 }
 
 could_rewrite <- function(x, subscripts, value) {
-  could <- .is_whole() && .kind(x) == "array" && !is_short(value) && .kind(value) != "text" &&
+  could <- .is_whole_function() && .kind(x) == "array" && !is_short(value) && .kind(value) != "text" &&
     length(subscripts) == max(.rank(x), 1L) && .rank(x) <= 2L
   for (i in subscripts) could <- could && is_span(i)
   could
@@ -22,10 +22,10 @@ could_rewrite <- function(x, subscripts, value) {
 rewritten <- function(x, subscripts, value) {
   if (!could_rewrite(x, subscripts, value)) return(NULL)
   rows <- span_of(subscripts[[1L]], rows_of(x))
-  columns <- span_of(if (.rank(x) == 2L) subscripts[[2L]] else .record("blank"), columns_of(x))
+  columns <- span_of(if (.rank(x) == 2L) subscripts[[2L]] else .record("missing"), columns_of(x))
   size <- rows$size * columns$size
   is_most <- rows$fits & columns$fits & 2L * size >= length(x) & size == length(value)
-  if (!.expects(is_most & (.rank(x) < 2L | is.array(x)), "most of the array is assigned")) {
+  if (!.speculate(is_most & (.rank(x) < 2L | is.array(x)), "most of the array is assigned")) {
     return(NULL)
   }
   element <- function(i, j) {

@@ -47,6 +47,7 @@ all_attributes <- function(x) {
   switch(.kind(x), object = , frame = .fields(x)$attributes, .attributes(.fields(x)[[1L]]))
 }
 
+builtin(needs_attributes)
 attr <- function(x, which, exact = FALSE) {
   require_name(which)
   switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
@@ -61,6 +62,7 @@ attr <- function(x, which, exact = FALSE) {
   })
 }
 
+builtin(needs_attributes)
 `attr<-` <- function(x, which, value) {
   require_name(which)
   switch(which,
@@ -110,26 +112,36 @@ as_object <- function(x) {
 
 has_attributes <- function(x) length(.attributes(x)) > 0L
 
+method("length", "object")
 object_length <- function(x) length(.fields(x)$list)
 
+method("seq_along", "object")
 object_seq_along <- function(along.with) seq_len(length(along.with))
 
+method("[", "object")
 `object_[` <- function(x, i) .fields(x)$list[i]
 
+method("[<-", "object")
 `object_[<-` <- function(x, i, value) with_field(x, "list", `list_[<-`(.fields(x)$list, i, value))
 
+method("$", "object")
 `object_$` <- function(x, name) .column(.fields(x)$list, name, TRUE)
 
+method("[[", "object")
 `object_[[` <- function(x, i) .fields(x)$list[[i]]
 
+method("[[<-", "object")
 `object_[[<-` <- function(x, i, value) {
   with_field(x, "list", replace_field(.fields(x)$list, i, value))
 }
 
+method("is.list", "object")
 object_is.list <- function(x) TRUE
 
+builtin(needs_attributes)
 `class<-` <- function(x, value) `attr<-`(x, "class", value)
 
+builtin(needs_attributes)
 unclass <- function(x) {
   if (.kind(x) == "null") return(NULL)
   if (.kind(x) == "classed") x <- .fields(x)$numbers
@@ -139,6 +151,7 @@ unclass <- function(x) {
   `class<-`(x, NULL)
 }
 
+builtin(needs_attributes)
 structure <- function(.Data, ...) {
   given <- list(...)
   for (k in .unroll(length(given), identity)) {
@@ -161,6 +174,7 @@ as_answers <- function(x, name) {
   with_axis_names(kept, attribute(x, ".axis_names"))
 }
 
+builtin()
 typeof <- function(x) {
   if (.kind(x) == "factor") return("integer")
   if (is_list(x) || is_long_list(x) || .kind(x) == "object") return("list")
@@ -179,22 +193,30 @@ typeof <- function(x) {
   }
 }
 
+builtin()
 `storage.mode<-` <- function(x, value) shaped_like(as.vector(x, value), x)
 
 # A date, a duration or the like is only a number once it has been asked to be.
 
+method("as.numeric", "classed")
 classed_as.numeric <- function(x) as.double(.fields(x)$numbers)
 
+method("as.double", "classed")
 classed_as.double <- function(x) as.double(.fields(x)$numbers)
 
+method("as.integer", "classed")
 classed_as.integer <- function(x) as.integer(.fields(x)$numbers)
 
+method("length", "classed")
 classed_length <- function(x) length(.fields(x)$numbers)
 
+method("seq_along", "classed")
 classed_seq_along <- function(along.with) seq_along(.fields(along.with)$numbers)
 
+method("is.na", "classed")
 classed_is.na <- function(x) is.na(.fields(x)$numbers)
 
+method("is.numeric", "classed")
 classed_is.numeric <- function(x) {
   if (!is_time(x)) .refuse("Cannot tell whether ", x, " is numeric.")
   FALSE
@@ -202,6 +224,7 @@ classed_is.numeric <- function(x) {
 
 is_time <- function(x) .fields(x)$class %in% c("Date", "POSIXct", "difftime")
 
+method("c", "classed")
 classed_c <- function(...) {
   parts <- without_nulls(list(...))
   for (part in parts) {
@@ -216,6 +239,7 @@ classed_c <- function(...) {
   with_field(parts[[1L]], "numbers", with_attribute(days, "class", "Date"))
 }
 
+method("[", "classed")
 `classed_[` <- function(x, i) {
   if (!is_time(x)) .refuse("Cannot subscript ", x, ".", hint = .conversion_hint(x))
   numbers <- .fields(x)$numbers

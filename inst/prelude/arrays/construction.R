@@ -5,18 +5,25 @@ constant_vector <- function(value, length) {
   .map(n, function(k) value)
 }
 
+method("numeric", "array")
 array_numeric <- function(length = 0L) constant_vector(0, length)
 
+method("double", "array")
 array_double <- function(length = 0L) constant_vector(0, length)
 
+method("integer", "array")
 array_integer <- function(length = 0L) constant_vector(0L, length)
 
+method("logical", "array")
 array_logical <- function(length = 0L) constant_vector(FALSE, length)
 
+method("raw", "array")
 array_raw <- function(length = 0L) constant_vector(as.raw(0L), length)
 
+builtin(needs_attributes)
 character <- function(length = 0L) constant_vector(.at("", 0L), length)
 
+method("vector", "array")
 array_vector <- function(mode = "logical", length = 0L) {
   if (mode == "list") return(null_list(size_of(length, "length")))
   constant_vector(switch(mode,
@@ -63,6 +70,7 @@ without_nulls <- function(x) {
   }))
 }
 
+method("c", "array")
 array_c <- function(..., recursive = FALSE, use.names = TRUE) {
   if (static_flag(recursive, "recursive")) return(unlist(list(...), use.names = use.names))
   if (!static_flag(use.names, "use.names")) return(unname(c(...)))
@@ -93,6 +101,7 @@ array_c <- function(..., recursive = FALSE, use.names = TRUE) {
   })
 }
 
+builtin(grows_from_null)
 append <- function(x, values, after = length(x)) {
   if (missing(after)) return(c(x, values))
   if (.rank(x) > 1L || .kind(x) == "frame") x <- c(x)
@@ -109,6 +118,7 @@ rearranged <- function(x, n, rule) {
   )
 }
 
+method("rev", "array")
 array_rev <- function(x) {
   if (is.null(x)) return(NULL)
   if (.kind(x) == "object") x <- as_list(x)
@@ -120,8 +130,10 @@ array_rev <- function(x) {
   rearranged(x, length(x), function(k) last - k)
 }
 
+method("rev", "factor")
 factor_rev <- function(x) array_rev(x)
 
+method("rep", "array")
 array_rep <- function(x, times = 1L, length.out = NULL, each = 1L) {
   if (.kind(x) == "frame") x <- as_list(x)
   if (!has_elements(x) && !.kind(x) %in% c("text", "factor", "null")) {
@@ -146,6 +158,7 @@ array_rep <- function(x, times = 1L, length.out = NULL, each = 1L) {
   })
 }
 
+method("rep", "factor")
 factor_rep <- function(x, ...) array_rep(x, ...)
 
 repeat_each <- function(x, times) {
@@ -172,6 +185,8 @@ count_not_above <- function(sorted, x) {
   found
 }
 
+method("rep_len", "array")
 array_rep_len <- function(x, length.out) array_rep(.shaped(x), length.out = length.out)
 
+builtin()
 rep.int <- function(x, times) array_rep(.shaped(x), times)

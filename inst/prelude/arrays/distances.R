@@ -1,5 +1,6 @@
 # Distances between the rows of a matrix.
 
+builtin()
 dist <- function(x, method = c("euclidean", "manhattan", "maximum")) {
   .record("distances", points = as.matrix(x), method = match.arg(method))
 }
@@ -28,10 +29,13 @@ distance_vector <- function(x) {
   all[lower.tri(all)]
 }
 
+method("as.numeric", "distances")
 distances_as.numeric <- function(x) distance_vector(x)
 
+method("length", "distances")
 distances_length <- function(x) length(distance_vector(x))
 
+builtin()
 mahalanobis <- function(x, center, cov, inverted = FALSE) {
   x <- numbers(unframed(x))
   x <- if (.rank(x) == 2L) as_matrix(x) else matrix(x, 1L)

@@ -16,31 +16,43 @@ factor_strings <- function(x) {
   .map(length(x), function(k) element_or_na(.fields(x)$levels, level_offset(x, k), FALSE))
 }
 
+builtin(needs_attributes)
 levels <- function(x) if (.kind(x) == "factor") .fields(x)$levels
 
+builtin(needs_attributes)
 nlevels <- function(x) .narrow(length(levels(x)))
 
+builtin(needs_attributes)
 is.factor <- function(x) .kind(x) == "factor"
 
+method("length", "factor")
 factor_length <- function(x) length(.fields(x)$codes)
 
+method("NROW", "factor")
 factor_NROW <- function(x) length(x)
 
+method("seq_along", "factor")
 factor_seq_along <- function(along.with) seq_len(length(along.with))
 
+method("as.integer", "factor")
 factor_as.integer <- function(x) as.integer(.fields(x)$codes)
 
+method("as.numeric", "factor")
 factor_as.numeric <- function(x) as.double(.fields(x)$codes)
 
+method("as.double", "factor")
 factor_as.double <- function(x) as.double(.fields(x)$codes)
 
+method("is.na", "factor")
 factor_is.na <- function(x) is.na(.fields(x)$codes)
 
+method("[", "factor")
 `factor_[` <- function(x, i, drop = FALSE) {
   taken <- with_codes(x, .fields(x)$codes[i])
   if (static_flag(drop, "drop")) droplevels(taken) else taken
 }
 
+method("[<-", "factor")
 `factor_[<-` <- function(x, i, value) {
   wanted <- if (is.logical(value)) .widened(value, .na("")) else as_strings(value)
   codes <- match(wanted, levels(x))
@@ -48,6 +60,7 @@ factor_is.na <- function(x) is.na(.fields(x)$codes)
   with_codes(x, replace(.fields(x)$codes, i, codes))
 }
 
+builtin(needs_attributes)
 `levels<-` <- function(x, value) {
   if (.kind(x) != "factor") .refuse("Only a factor can be given levels here.")
   with_field(x, "levels", distinct_levels(value, length(levels(x))))
@@ -63,6 +76,7 @@ distinct_levels <- function(labels, n) {
   labels
 }
 
+method("c", "factor")
 factor_c <- function(...) {
   parts <- without_nulls(list(...))
   for (part in parts) {
@@ -79,6 +93,7 @@ factor_c <- function(...) {
   with_codes(parts[[1L]], .call(c, lapply(parts, function(part) .fields(part)$codes)))
 }
 
+builtin()
 droplevels <- function(x) {
   if (.kind(x) == "factor") {
     made <- .fields(as_factor(groups_of(x), TRUE))
@@ -88,6 +103,7 @@ droplevels <- function(x) {
   frame_like(x, lapply(x, function(column) if (is.factor(column)) droplevels(column) else column))
 }
 
+builtin()
 is.ordered <- function(x) .kind(x) == "factor" && .fields(x)$is_ordered
 
 # The codes of an ordered factor, or of strings among the levels of the `other` operand.
@@ -101,23 +117,29 @@ ranked <- function(x, other) {
   as.integer(x)
 }
 
+method("<", "factor")
 `factor_<` <- function(e1, e2) ranked(e1, e2) < ranked(e2, e1)
 
+method(">", "factor")
 `factor_>` <- function(e1, e2) e2 < e1
 
+method("<=", "factor")
 `factor_<=` <- function(e1, e2) !(e2 < e1)
 
+method(">=", "factor")
 `factor_>=` <- function(e1, e2) !(e1 < e2)
 
+method("[[", "factor")
 `factor_[[` <- function(x, i) with_codes(x, .fields(x)$codes[[i]])
 
+method("==", "factor")
 `factor_==` <- function(e1, e2) {
   if (.kind(e1) != "factor") return(e2 == e1)
   if (.kind(e2) == "factor" || !is_single(e2)) return(as_strings(e1) == as_strings(e2))
   # One level is looked for, rather than a string for each element.
   wanted <- .at(e2, 0L)
   offset <- find_level(levels(e1), wanted)
-  .lift(
+  .broadcast(
     function(code) .select(is.na(code) | is.na(wanted), NA, isTRUE(code - 1L == offset)),
     .shaped(.fields(e1)$codes)
   )
@@ -134,6 +156,7 @@ find_level <- function(levels, wanted) {
   search_for(.at(spelled, 0L), levels, 0L) - 1L
 }
 
+method("!=", "factor")
 `factor_!=` <- function(e1, e2) !(e1 == e2)
 
 # R's own order of strings is the locale's, so R finds it.
@@ -154,7 +177,7 @@ as_factor <- function(groups, drops, drops_na = FALSE) {
   codes <- if (drops) cumsum(is_used) else seq_len(groups$count)
   is_lost <- function(bin) is.na(bin) || (drops_na && !.at(is_used, bin))
   new_factor(
-    .lift(function(bin) if (is_lost(bin)) NA_integer_ else .narrow(.at(codes, bin)), groups$bins),
+    .broadcast(function(bin) if (is_lost(bin)) NA_integer_ else .narrow(.at(codes, bin)), groups$bins),
     if (drops) groups$labels[is_used] else groups$labels
   )
 }
@@ -162,10 +185,11 @@ as_factor <- function(groups, drops, drops_na = FALSE) {
 # A double's label has 15 digits, and those with one label are one level.
 as_labelled <- function(x) if (has_elements(x) && is.double(x)) signif(x, 15L) else x
 
+builtin(needs_attributes)
 as.factor <- function(x) if (.kind(x) == "factor") x else factor(x)
 
+builtin(needs_attributes, refused = "exclude")
 factor <- function(x, levels, labels = levels, exclude, ordered = is.ordered(x)) {
-  refuse_argument(!missing(exclude), "exclude")
   if (missing(levels)) {
     made <- as_factor(groups_of(x), TRUE, .kind(x) == "factor")
     codes <- .fields(made)$codes

@@ -2,9 +2,9 @@
 # that a `store` can have that form too, with a shelf in the place of each vector. A store or a
 # shelf that has never held anything is vacant.
 
-vacant <- function() .record("vacant")
+vacant <- function() .record("empty")
 
-is_vacant <- function(x) .kind(x) == "vacant"
+is_vacant <- function(x) .kind(x) == "empty"
 
 padded <- function(x, n, value) {
   old <- length(x)
@@ -59,7 +59,7 @@ shelved <- function(shelf, k, given) {
 unshelved <- function(shelf, k, is_expected = FALSE) {
   if (is_vacant(shelf)) return(NULL)
   size <- if (k < length(shelf$sizes)) .present(.at(shelf$sizes, k)) else as.integer64(-1L)
-  if (!(is_expected && .expects(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
+  if (!(is_expected && .speculate(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
   start <- .present(.at(shelf$starts, k))
   values <- .as_held(shelf$values)
   typed_as_element(.map(size, function(j) .at(values, start + j)), shelf$values, shelf$types, k)
@@ -145,7 +145,7 @@ fetched_vector <- function(store, k) {
 }
 
 filled_list <- function(store, is_set, names = NULL) {
-  .record("filled", store = store, is_set = is_set, names = names)
+  .record("growable", store = store, is_set = is_set, names = names)
 }
 
 null_list <- function(n) {
@@ -167,7 +167,7 @@ each_filled <- function(n, f) {
 }
 
 as_filled <- function(x) {
-  if (.kind(x) == "filled") return(x)
+  if (.kind(x) == "growable") return(x)
   if (is_ragged(x)) {
     x <- as_ragged(x)
     return(long_list_named(each_filled(length(x), function(k) ragged_element(x, k)), names(x)))
@@ -185,7 +185,7 @@ holds_vectors <- function(x) {
 }
 
 holds_frames <- function(x) {
-  .kind(x) == "filled" && !holds_vectors(x) && .fields(x)$store$kind == "frame"
+  .kind(x) == "growable" && !holds_vectors(x) && .fields(x)$store$kind == "frame"
 }
 
 filled_element <- function(x, k) {
@@ -211,18 +211,25 @@ filled_as_ragged <- function(x) {
   with_field(long_list_named(found, names(x)), "nulls", "some")
 }
 
+method("length", "growable")
 filled_length <- function(x) length(.fields(x)$is_set)
 
+method("seq_along", "growable")
 filled_seq_along <- function(along.with) seq_len(length(along.with))
 
+method("is.list", "growable")
 filled_is.list <- function(x) TRUE
 
+method("[[", "growable")
 `filled_[[` <- function(x, i) filled_element(x, element_offset(x, i))
 
+method("$", "growable")
 `filled_$` <- function(x, name) x[[name]]
 
+method("[", "growable")
 `filled_[` <- function(x, i) `ragged_[`(x, i)
 
+method("[[<-", "growable")
 `filled_[[<-` <- function(x, i, value) {
   .check(length(i) == 1L, "`[[<-` takes one subscript, not ", length(i), ".")
   .check(
@@ -241,6 +248,7 @@ filled_is.list <- function(x) TRUE
   long_list_named(with_element(x, offset, value), labels)
 }
 
+method("[<-", "growable")
 `filled_[<-` <- function(x, i, value) {
   .check(length(value) == 1L, "The elements of this list can be assigned only one at a time.")
   `filled_[[<-`(x, i, value[[1L]])

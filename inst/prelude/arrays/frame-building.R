@@ -1,5 +1,6 @@
 # Making data frames, and binding them.
 
+builtin(needs_attributes)
 data.frame <- function(..., row.names, check.names = TRUE, stringsAsFactors = FALSE) {
   if (!is_constant(stringsAsFactors, FALSE)) refuse_argument(TRUE, "stringsAsFactors")
   made <- frame_of(list(...), .dots_names(2L), static_flag(check.names, "check.names"))
@@ -23,7 +24,7 @@ frame_of <- function(given, called, checks_names) {
     n <- max(n, length(columns[[k]]))
   }
   for (column in columns) {
-    if (!is_single(column) && .expects(length(column) == n, "the columns have one length")) {
+    if (!is_single(column) && .speculate(length(column) == n, "the columns have one length")) {
       n <- length(column)
     }
   }
@@ -41,6 +42,7 @@ frame_of <- function(given, called, checks_names) {
 }
 
 # How many columns a matrix has is not known until the function runs, so R makes the data frame.
+builtin(needs_attributes)
 as.data.frame <- function(x) {
   if (.kind(x) == "frame") {
     attached <- without_attribute(all_attributes(x), "class")

@@ -36,34 +36,46 @@ frame_style <- function(x) {
 
 frame_rows <- function(x) if (.is_record(x)) .fields(x)$rows else .prepared(x, "given_row_names")
 
+method("length", "frame")
 frame_length <- function(x) length(as_list(x))
 
+method("seq_along", "frame")
 frame_seq_along <- function(along.with) seq_len(length(along.with))
 
+method("nrow", "frame")
 frame_nrow <- function(x) {
   if (!.is_record(x)) return(.rows(x))
   if (length(x) == 0L) 0L else .narrow(NROW(as_list(x)[[1L]]))
 }
 
+method("NROW", "frame")
 frame_NROW <- function(x) nrow(x)
 
+method("ncol", "frame")
 frame_ncol <- function(x) .narrow(length(x))
 
+method("NCOL", "frame")
 frame_NCOL <- function(x) ncol(x)
 
+method("dim", "frame")
 frame_dim <- function(x) c(nrow(x), ncol(x))
 
+method("is.list", "frame")
 frame_is.list <- function(x) TRUE
 
+method("is.data.frame", "frame")
 frame_is.data.frame <- function(x) TRUE
 
+method("is.na", "frame")
 frame_is.na <- function(x) {
   is_absent <- lapply(x, is.na)
   .labelled(.call(cbind, is_absent), as_strings(frame_rows(x)), names(x))
 }
 
+method("$", "frame")
 `frame_$` <- function(x, name) .column(if (.is_record(x)) as_list(x) else x, name, TRUE)
 
+method("[[", "frame")
 `frame_[[` <- function(x, i) {
   if (.kind(i) == "text" || .is_constant(i)) {
     .column(if (.is_record(x)) as_list(x) else x, i, FALSE)
@@ -72,6 +84,7 @@ frame_is.na <- function(x) {
   }
 }
 
+method("[", "frame")
 `frame_[` <- function(x, i, j, drop = frame_style(x) == "plain") {
   if (.argument_count() == 2L) {
     if (!missing(i) && .rank(i) == 2L) return(as.matrix(x)[i])
@@ -91,7 +104,7 @@ frame_is.na <- function(x) {
   if (missing(i)) return(part)
   labels <- frame_rows(x)
   frame_like(
-    part, columns, (if (is.null(labels)) .lift(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
+    part, columns, (if (is.null(labels)) .broadcast(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
   )
 }
 
@@ -103,6 +116,7 @@ column_rows <- function(column, rows, frame) {
 
 select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
 
+method("[[<-", "frame")
 `frame_[[<-` <- function(x, i, value) {
   if (.kind(i) != "text" && !.is_constant(i)) {
     .refuse(
@@ -114,6 +128,7 @@ select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
   frame_like(x, `list_[[<-`(as_list(x), i, column))
 }
 
+method("[<-", "frame")
 `frame_[<-` <- function(x, i, j, value) {
   has_rows <- .argument_count() == 4L && !missing(i)
   if (.argument_count() == 3L && !missing(i) && .rank(i) == 2L) return(replace_marked(x, i, value))
@@ -122,7 +137,7 @@ select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
   } else if (!missing(j)) {
     j
   } else {
-    .record("blank")
+    .record("missing")
   }
   targets <- if (is.character(chosen)) as_list(chosen) else known_positions(as_list(x), chosen)
   values <- if (is_list(value)) as_list(value) else list(value)
@@ -175,7 +190,7 @@ as_column <- function(value, n) {
   }
   if (!.kind(value) %in% c("factor", "classed")) value <- as_plain_column(numbers_or_strings(value))
   size <- length(value)
-  if (!is_single(value) && .expects(size == n, "the columns have one length")) return(value)
+  if (!is_single(value) && .speculate(size == n, "the columns have one length")) return(value)
   .check(size == n | (size > 0L & n > 0L & n %% max(size, 1L) == 0L),
          "A column has ", size, " elements, but there are ", n, " rows.")
   rep(value, length.out = n)
@@ -244,4 +259,5 @@ matrix_of_frame <- function(x) {
   .labelled(.call(cbind, columns), as_strings(frame_rows(x)), names(x))
 }
 
+builtin()
 data.matrix <- function(frame) as.matrix(frame)

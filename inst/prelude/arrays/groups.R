@@ -29,7 +29,7 @@ groups_of <- function(x, by_label = TRUE) {
   is_whole <- is_counted(x) ||
     !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
   if (
-    .expects(
+    .speculate(
       is_whole & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers"
     )
   ) {
@@ -43,7 +43,7 @@ groups_of <- function(x, by_label = TRUE) {
         k + as.double(low)
       }
     }
-    bins <- .lift(function(v) .select(is.na(v), NA, .whole(v) - .whole(low)), x)
+    bins <- .broadcast(function(v) .select(is.na(v), NA, .whole(v) - .whole(low)), x)
     return(binning(count, bins, as_strings(.map(count, value)), TRUE))
   }
   .check(!holds_anywhere(x, is.nan), "NaN cannot name a group here.")
@@ -54,7 +54,7 @@ groups_of <- function(x, by_label = TRUE) {
       k == 0L || .at(labelled, k) != .at(labelled, k - 1L)
     }, function(k, own) .at(values, k))
   }
-  bins <- .lift(function(v) .select(is.na(v), NA, count_not_above(values, v) - 1L), x)
+  bins <- .broadcast(function(v) .select(is.na(v), NA, count_not_above(values, v) - 1L), x)
   binning(length(values), bins, as_strings(values), FALSE)
 }
 
@@ -67,6 +67,7 @@ bin_totals <- function(operator, groups, rule) {
 
 bin_sizes <- function(groups) bin_totals("add", groups, function(k) as.integer64(1L))
 
+builtin(sees_numbers)
 tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
   if (.kind(bin) == "factor") bin <- .fields(bin)$codes
   bin <- not_null(bin)
@@ -91,9 +92,10 @@ group_sums <- function(groups, value, model, na.rm) {
   }
   totals <- bin_totals("add", groups, function(k) if (!is.na(value(k))) as.integer64(value(k)))
   gaps <- bin_totals("max", groups, function(k) !na.rm & is.na(value(k)))
-  .lift(function(total, gap) .select(gap > 0L, NA, total), totals, gaps)
+  .broadcast(function(total, gap) .select(gap > 0L, NA, total), totals, gaps)
 }
 
+builtin()
 rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   if (.kind(x) == "frame") {
     .refuse("`rowsum()` takes a vector or a matrix here.", hint = "Use `as.matrix()` first.")
@@ -104,7 +106,7 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   n <- rows_of(x)
   .check(length(group) == n, "`group` has ", length(group), " elements for ", n, " rows.")
   groups <- groups_of(group, FALSE)
-  groups$bins <- .lift(function(bin) {
+  groups$bins <- .broadcast(function(bin) {
     .check(!is.na(bin), "`group` has missing values.", hint = "Drop those rows, or use `tapply()`.")
     bin
   }, groups$bins)
@@ -118,7 +120,7 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   }
   totals <- group_sums(cells, function(k) .at(x, k), .na(x), na.rm)
   if (is_counted(x)) {
-    totals <- .lift(
+    totals <- .broadcast(
       function(total) .select(abs(total) > 2147483647L, NA, .narrow_or_na(total)),
       totals
     )
@@ -128,6 +130,7 @@ rowsum <- function(x, group, reorder = TRUE, na.rm = FALSE) {
   ]
 }
 
+builtin()
 split <- function(x, f, drop = FALSE) {
   x <- not_null(x)
   if (.kind(x) == "frame") {
@@ -138,7 +141,7 @@ split <- function(x, f, drop = FALSE) {
   drops <- static_flag(drop, "drop")
   groups <- groups_of(as_factor(groups, groups$is_sparse || drops, drops && .kind(f) == "factor"))
   n <- length(groups$bins)
-  if (!.expects(n == length(x), "there is a group for each value")) {
+  if (!.speculate(n == length(x), "there is a group for each value")) {
     .check(n > 0L | length(x) == 0L, "`f` is empty.")
     .warn(length(x) %% max(n, 1L) != 0L, "data length is not a multiple of split variable")
     groups$bins <- rep_len(groups$bins, length(x))
@@ -148,7 +151,7 @@ split <- function(x, f, drop = FALSE) {
 
 # Those of no group come last.
 group_order <- function(groups) {
-  stable_order(.lift(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
+  stable_order(.broadcast(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
 }
 
 split_by <- function(x, groups, offsets = group_order(groups)) {
@@ -168,7 +171,7 @@ known_totals <- function(x, groups, sizes, f, ...) {
   value <- function(k) .at(x, k)
   if (is_known) {
     switch(name,
-      length = .lift(function(size) as_count(.present(size), length(x)), sizes),
+      length = .broadcast(function(size) as_count(.present(size), length(x)), sizes),
       sum = group_sums(groups, value, .na(x), na.rm),
       mean = as_precise_as(mean_from(
         real_group_sums(groups, value, na.rm),
@@ -184,7 +187,7 @@ known_totals <- function(x, groups, sizes, f, ...) {
 by_group <- function(x, groups, sizes, default, f, ...) {
   totals <- known_totals(x, groups, sizes, f, ...)
   if (!is.null(totals)) {
-    return(.lift(function(total, size) .select(size > 0L, total, default), totals, sizes))
+    return(.broadcast(function(total, size) .select(size > 0L, total, default), totals, sizes))
   }
   parts <- split_by(if (has_elements(x)) x else seq_along(x), groups)
   part <- function(k) if (has_elements(x)) ragged_element(parts, k) else x[ragged_element(parts, k)]
@@ -211,6 +214,7 @@ as_cells <- function(values, factors) {
   with_labels(.shaped(values, sizes), lapply(factors, levels))
 }
 
+builtin()
 tapply <- function(X, INDEX, FUN, ..., default = NA) {
   factors <- if (is_list(INDEX)) lapply(as_list(INDEX), as.factor)
   groups <- if (is.null(factors)) groups_of(INDEX) else crossed(factors)
@@ -223,6 +227,7 @@ tapply <- function(X, INDEX, FUN, ..., default = NA) {
   .labelled(.shaped(values, length(values)), names(values))
 }
 
+builtin()
 ave <- function(x, ..., FUN = mean) {
   f <- match.fun(FUN)
   given <- list(...)

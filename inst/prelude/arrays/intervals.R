@@ -1,5 +1,6 @@
 # The intervals that numbers fall in.
 
+builtin(needs_attributes)
 cut <- function(x, breaks, labels = NULL, include.lowest = FALSE, right = TRUE, dig.lab = 3L,
                 ordered_result = FALSE) {
   x <- .shaped(numbers(x))
@@ -9,7 +10,7 @@ cut <- function(x, breaks, labels = NULL, include.lowest = FALSE, right = TRUE, 
     count > 0L & !is.unsorted(breaks, strictly = TRUE),
     "`breaks` must be two or more distinct numbers."
   )
-  codes <- .lift(function(v) {
+  codes <- .broadcast(function(v) {
     below <- count_not_above(breaks, v)
     is_break <- below > 0L && .at(breaks, below - 1L) == v
     code <- below - isTRUE(right & is_break)
@@ -63,7 +64,7 @@ packed_break <- function(x, digits) {
 # A label holds its two ends, and its prefix says how to spell them.
 interval_labels <- function(breaks, digits, right, is_closed) {
   count <- length(breaks) - 1L
-  packed <- function(digits) .lift(function(x) packed_break(x, digits), breaks)
+  packed <- function(digits) .broadcast(function(x) packed_break(x, digits), breaks)
   are_distinct <- function(digits) all(diff(packed(digits)) != 0)
   if (digits == 3 && !are_distinct(3)) digits <- 4
   .check((digits == 3 | digits == 4) && are_distinct(digits),

@@ -19,12 +19,14 @@ as_own_list <- function(x) {
   if (has_attributes(x)) as_object(x) else if (is_ragged(x)) x else as_list(x)
 }
 
-is_long_list <- function(x) .kind(x) %in% c("ragged", "filled")
+is_long_list <- function(x) .kind(x) %in% c("ragged", "growable")
 
 long_list_named <- function(x, names) with_field(x, "names", names)
 
+method("NROW", "list")
 list_NROW <- function(x) length(x)
 
+builtin()
 as.list <- function(x, ...) {
   if (is_long_list(x) || .kind(x) %in% c("list", "object")) return(x)
   if (.kind(x) == "frame") {
@@ -63,7 +65,7 @@ join_lists <- function(parts) {
 # The positions that a subscript picks from a list, which must be plain from the code.
 known_positions <- function(x, i) {
   all <- .unroll(length(x), identity)
-  if (.kind(i) == "blank") return(all)
+  if (.kind(i) == "missing") return(all)
   if (.kind(i) == "text") i <- .at(i, 0L)
   if (is_short(i) && is.numeric(i) && is_constant(isTRUE(.at(i, 0L) < 0), TRUE)) {
     i <- .record("negated", positive = -i)
@@ -96,6 +98,7 @@ known_positions <- function(x, i) {
   }))
 }
 
+method("[", "list")
 `list_[` <- function(x, i) {
   if (missing(i)) return(x)
   if (is_ragged(x)) return(`ragged_[`(as_ragged(x), i))
@@ -104,6 +107,7 @@ known_positions <- function(x, i) {
   .joined_lists(.unroll(length(positions), function(k) list_part(x, positions[[k]])))
 }
 
+method("[[", "list")
 `list_[[` <- function(x, i) {
   if (is_ragged(x)) return(`ragged_[[`(as_ragged(x), i))
   x <- as_list(x)
@@ -130,6 +134,7 @@ element_offset <- function(x, i) {
   .present(offset)
 }
 
+method("[[<-", "list")
 `list_[[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[[<-`(as_object(x), i, value))
   if (.kind(i) != "text" && !.is_constant(i)) return(`filled_[[<-`(as_filled(x), i, value))
@@ -146,6 +151,7 @@ replace_field <- function(x, name, value) {
   x
 }
 
+method("[<-", "list")
 `list_[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[<-`(as_object(x), i, value))
   if (is_single(i) && .kind(i) != "text" && !.is_constant(i)) {
@@ -165,6 +171,7 @@ replace_field <- function(x, name, value) {
   }), .list_names(x))
 }
 
+builtin()
 lengths <- function(x, use.names = TRUE) {
   count_of <- function(element) as_count(length(element), length(element))
   sizes <- vapply(x, count_of, 0L, USE.NAMES = FALSE)
@@ -173,10 +180,11 @@ lengths <- function(x, use.names = TRUE) {
   if (use.names) with_axis_names(sizes, attribute(x, ".axis_names")) else unname(sizes)
 }
 
+builtin()
 unlist <- function(x, recursive = TRUE, use.names = TRUE) {
   if (.kind(x) == "object") x <- as_list(x)
   if (!is_long_list(x) && !is_list(x)) return(x)
-  if (.kind(x) == "filled") x <- as_ragged(if (holds_vectors(x)) x else lapply(x, unlist))
+  if (.kind(x) == "growable") x <- as_ragged(if (holds_vectors(x)) x else lapply(x, unlist))
   if (!is_ragged(x)) {
     x <- as_list(x)
     if (!static_flag(recursive, "recursive")) return(.call(c, c(x, list(use.names = use.names))))
@@ -185,7 +193,7 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
   }
   parts <- ragged_parts(as_ragged(x))
   has_vectors <- if (parts$nulls == "some") length(parts$values) > 0L else length(x) > 0L
-  if (.is_whole() && !.expects(has_vectors, "there is something to join") && !has_vectors) {
+  if (.is_whole_function() && !.speculate(has_vectors, "there is something to join") && !has_vectors) {
     return(NULL)
   }
   if (!use.names || is.null(parts$names)) {
@@ -198,6 +206,7 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
   .labelled(parts$values, parts$names)
 }
 
+builtin(keeps_visibility)
 do.call <- function(what, args) {
   f <- match.fun(what)
   if (!is_ragged(args) && !is_long_list(args)) return(.call(f, as_list(args)))
@@ -213,7 +222,7 @@ do.call <- function(what, args) {
 }
 
 bind_all <- function(x, by_row) {
-  if (!.expects(length(x) > 0L, "there is something to bind") && length(x) == 0L) return(NULL)
+  if (!.speculate(length(x) > 0L, "there is something to bind") && length(x) == 0L) return(NULL)
   if (holds_frames(x)) return(bind_frames(x, by_row))
   if (holds_matrices(x)) {
     bound <- function(a, b) {

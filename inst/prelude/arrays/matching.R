@@ -14,7 +14,7 @@ matching_keys <- function(x) {
   }
   x <- sort_keys(x)
   if (has_no_na(x)) return(list(value = x, kind = NULL))
-  list(value = .lift(function(v) .select(is.na(v), 0L, v), x), kind = is.na(x) + is.nan(x))
+  list(value = .broadcast(function(v) .select(is.na(v), 0L, v), x), kind = is.na(x) + is.nan(x))
 }
 
 string_number <- function(x) {
@@ -42,8 +42,8 @@ first_occurrences <- function(keys) {
   .scatter(.map(n, identity), .map(n, at), function(k) at(.present(.at(run, k))))
 }
 
+builtin(sees_numbers, refused = "incomparables")
 duplicated <- function(x, incomparables, fromLast = FALSE) {
-  refuse_argument(!missing(incomparables), "incomparables")
   if (.rank(x) > 1L || is_list(x)) {
     .refuse("Only the elements of a vector can be compared here, and this is ", x, ".",
             hint = "Combine the columns into one key first.")
@@ -53,17 +53,20 @@ duplicated <- function(x, incomparables, fromLast = FALSE) {
   .map(length(x), function(k) .present(.at(first, k)) != k)
 }
 
+builtin()
 anyDuplicated <- function(x) {
   if (!is_short(x)) return(match(TRUE, duplicated(x), 0L))
   match(TRUE, .map(length(x), function(k) search_for(.at(x, k), x, 0L) <= k), 0L)
 }
 
+builtin(rearranges)
 unique <- function(x) {
   if (is.null(x)) return(NULL)
   kept <- x[!duplicated(x)]
   if (.kind(x) == "factor") kept else .shaped(kept)
 }
 
+builtin(compares)
 match <- function(x, table, nomatch = NA_integer_) {
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (.kind(table) == "factor") table <- factor_strings(table)
@@ -97,21 +100,28 @@ search_for <- function(x, table, nomatch) {
   nomatch
 }
 
+method("%in%", "array")
 `array_%in%` <- function(x, table) match(x, table, 0L) > 0L
 
+builtin()
 union <- function(x, y) unique(c(as.vector(x), as.vector(y)))
 
+builtin()
 intersect <- function(x, y) {
   if (.kind(x) == "null" || .kind(y) == "null") return(NULL)
   c(unique(as.vector(x)[x %in% y]), as.vector(y)[0L * seq_len(0L)])
 }
 
+builtin()
 setdiff <- function(x, y) unique(as.vector(x)[!x %in% y])
 
+builtin()
 is.element <- function(el, set) el %in% set
 
+builtin()
 setequal <- function(x, y) all(x %in% y) & all(y %in% x)
 
+builtin()
 identical <- function(x, y) {
   if (typeof(x) != typeof(y) || is.factor(x) != is.factor(y)) return(FALSE)
   if (.kind(x) == "null") return(TRUE)
@@ -176,6 +186,7 @@ nearly_equal <- function(target, current, tolerance = 0x1p-26, check.attributes 
   isTRUE((if (is.finite(size) && size > tolerance) gap / size else gap) <= tolerance)
 }
 
+builtin()
 all.equal <- function(target, current, ...) {
   .check(
     nearly_equal(target, current, ...),

@@ -33,7 +33,7 @@ product <- function(a, b) {
   }
   rows <- a$rows
   terms <- a$columns
-  columns <- if (.is_whole() && .expects(b$columns == 1L, "the product is one column")) {
+  columns <- if (.is_whole_function() && .speculate(b$columns == 1L, "the product is one column")) {
     1L
   } else {
     b$columns
@@ -41,7 +41,7 @@ product <- function(a, b) {
   is_thin <- is_constant(rows, 1L) || is_constant(columns, 1L) || is_constant(terms, 1L)
   is_small <- min(rows, terms, columns) <= 4L | as.double(rows) * terms * columns <= 32768
   # The two ways differ in their last digits, so the sizes alone must choose.
-  is_inline <- is_thin || !.is_outermost() || .expects(is_small, "the product is small") ||
+  is_inline <- is_thin || !.is_outermost() || .speculate(is_small, "the product is small") ||
     !surely(!is_small, "the product is large")
   values <- if (is_inline) {
     .map_matrix(rows, columns, function(i, j) {
@@ -73,6 +73,7 @@ as_row_if <- function(x, is_row) {
   operand(x, .select(is_row, 1L, rows_of(x)), .select(is_row, rows_of(x), columns_of(x)))
 }
 
+builtin()
 `%*%` <- function(x, y) {
   x <- at_most_matrix(x)
   y <- at_most_matrix(y)
@@ -85,11 +86,13 @@ as_row_if <- function(x, is_row) {
   product(a, as_row_if(y, !surely(a$columns == rows_of(y), "the vector is a column")))
 }
 
+builtin()
 crossprod <- function(x, y = NULL) {
   x <- at_most_matrix(x)
   product(as_operand(x, TRUE), as_operand(if (is.null(y)) x else at_most_matrix(y), FALSE))
 }
 
+builtin()
 tcrossprod <- function(x, y = NULL) {
   x <- at_most_matrix(x)
   y <- if (is.null(y)) x else at_most_matrix(y)
@@ -97,6 +100,7 @@ tcrossprod <- function(x, y = NULL) {
   product(a, as_operand(y, TRUE))
 }
 
+builtin()
 outer <- function(X, Y, FUN = "*", ...) {
   X <- numbers_or_strings(not_null(X))
   Y <- numbers_or_strings(not_null(Y))
@@ -107,7 +111,7 @@ outer <- function(X, Y, FUN = "*", ...) {
   second <- .map_matrix(rows, columns, function(i, j) .at(Y, j))
   is_product <- .kind(FUN) == "text" && FUN == "*"
   values <- if (is_product) {
-    .lift(function(a, b) if (is.complex(a)) a * b else .real(a) * b, first, second)
+    .broadcast(function(a, b) if (is.complex(a)) a * b else .real(a) * b, first, second)
   } else {
     match.fun(FUN)(first, second, ...)
   }
@@ -122,8 +126,10 @@ outer <- function(X, Y, FUN = "*", ...) {
   with_axis_names(values, each_name(X), each_name(Y))
 }
 
+builtin()
 `%o%` <- function(X, Y) outer(X, Y)
 
+builtin()
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   if (.kind(x) == "frame") {
     swept <- sweep(as.matrix(x), MARGIN, STATS, FUN, check.margin, ...)
@@ -149,6 +155,7 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   )
 }
 
+builtin()
 scale <- function(x, center = TRUE, scale = TRUE) {
   x <- as.matrix(x)
   found <- list()
@@ -170,6 +177,7 @@ scale <- function(x, center = TRUE, scale = TRUE) {
   x
 }
 
+builtin()
 kronecker <- function(X, Y) {
   x <- numbers(X)
   y <- numbers(Y)
@@ -184,8 +192,10 @@ kronecker <- function(X, Y) {
   })
 }
 
+builtin()
 `%x%` <- function(X, Y) kronecker(X, Y)
 
+builtin()
 norm <- function(x, type = "O") {
   if (type == "2" && .rank(x) < 2L) return(euclidean_length(numbers(x)))
   x <- abs(as_matrix(x) / 1)

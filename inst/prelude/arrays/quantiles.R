@@ -50,6 +50,7 @@ usable_keys <- function(x, na.rm) {
   list(keys = keys, is_usable = surely(is_usable, "there are values, and none is NA"))
 }
 
+builtin(common_class)
 median <- function(x, na.rm = FALSE) {
   if (.kind(x) == "null") return(NULL)
   given <- usable_keys(x, na.rm)
@@ -63,18 +64,19 @@ median <- function(x, na.rm = FALSE) {
   as_precise_as(double_mean(c(.at(middle, 0L), .at(middle, 1L)), FALSE), x)
 }
 
+builtin()
 quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names = TRUE, type = 7) {
   .check(type >= 1 & type <= 9 & type == floor(type), "`type` must be from 1 to 9.")
   given <- usable_keys(x, na.rm)
   n <- length(given$keys)
   .check(given$is_usable | n == 0L, "Missing values and NaNs are not allowed if `na.rm` is FALSE.")
-  probs <- .lift(function(p) {
+  probs <- .broadcast(function(p) {
     .check(p >= -2.3e-14 & p <= 1 + 2.3e-14, "`probs` must be between 0 and 1, not ", p, ".")
     max(0, min(1, p))
   }, .shaped(probs))
   count <- length(probs)
   found <- if (given$is_usable) {
-    interpolated(given$keys, .lift(function(p) quantile_place(p, n, type), probs))
+    interpolated(given$keys, .broadcast(function(p) quantile_place(p, n, type), probs))
   } else {
     list(values = .map(count, function(k) NA_real_), is_blend = FALSE)
   }
@@ -117,11 +119,13 @@ interpolated <- function(keys, places) {
   list(values = values, is_blend = holds_anywhere(offsets_below(count), blends))
 }
 
+builtin()
 IQR <- function(x, na.rm = FALSE, type = 7) {
   quartiles <- quantile(x, c(0.25, 0.75), na.rm, FALSE, type)
   quartiles[[2L]] - quartiles[[1L]]
 }
 
+builtin()
 fivenum <- function(x, na.rm = TRUE) {
   given <- usable_keys(x, na.rm)
   if (!given$is_usable) return(rep(NA_real_, 5L))
@@ -133,6 +137,7 @@ fivenum <- function(x, na.rm = TRUE) {
   interpolated(given$keys, c(1, hinge, (n + 1) / 2, n + 1 - hinge, n))$values
 }
 
+builtin()
 mad <- function(x, center = median(x), constant = 1.4826, na.rm = FALSE) {
   if (!is_constant(na.rm, FALSE)) x <- x[!na.rm | !is.na(x)]
   constant * median(abs(x - center))

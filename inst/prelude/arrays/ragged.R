@@ -31,17 +31,20 @@ is_ragged <- function(x) {
 
 as_ragged <- function(x) {
   if (.kind(x) == "ragged") return(x)
-  if (.kind(x) == "filled") return(filled_as_ragged(x))
+  if (.kind(x) == "growable") return(filled_as_ragged(x))
   ragged(
-    .prepared(x, "ragged_values"), .lift(as.integer64, .prepared(x, "ragged_starts")),
+    .prepared(x, "ragged_values"), .broadcast(as.integer64, .prepared(x, "ragged_starts")),
     .prepared(x, "ragged_names")
   )
 }
 
+method("length", "ragged")
 ragged_length <- function(x) length(ragged_parts(x)$starts) - 1L
 
+method("seq_along", "ragged")
 ragged_seq_along <- function(along.with) seq_len(length(along.with))
 
+method("is.list", "ragged")
 ragged_is.list <- function(x) TRUE
 
 # `x` with the type of the vector at `k`, which is that of all the `values` unless `types` has it.
@@ -65,12 +68,16 @@ held_element <- function(parts, k) {
   .shaped(slice(values), c(parts$rows, .present(n %/% max(parts$rows, 1L))))
 }
 
+method("[[", "ragged")
 `ragged_[[` <- function(x, i) ragged_element(x, element_offset(x, i))
 
+method("[[<-", "ragged")
 `ragged_[[<-` <- function(x, i, value) `filled_[[<-`(as_filled(x), i, value)
 
+method("$", "ragged")
 `ragged_$` <- function(x, name) x[[name]]
 
+method("[", "ragged")
 `ragged_[` <- function(x, i) {
   chosen <- select_strictly(i, .labelled(offsets_below(length(x)), names(x)), 1L)
   taken <- each_as_list(length(chosen$offsets), function(k) {

@@ -1,5 +1,6 @@
 # `Reduce()`, `Filter()` and their kin.
 
+builtin()
 Filter <- function(f, x) {
   if (.kind(x) == "frame" || (.kind(x) == "list" && !is_ragged(x))) {
     return(x[vapply(x, f, NA, USE.NAMES = FALSE)])
@@ -8,6 +9,7 @@ Filter <- function(f, x) {
   x[single_results(length(x), function(k) isTRUE(as.logical(match.fun(f)(round_of(x, k)))))]
 }
 
+builtin()
 Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
   f <- match.fun(f)
   x <- rounds_of(x)
@@ -17,7 +19,7 @@ Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
     known <- switch(.function_name(f), max = , pmax = max, min = , pmin = min)
     if (!is.null(known)) {
       .keep_types()
-      is_empty <- !has_init && !.expects(length(x) > 0L, "there is something to reduce") &&
+      is_empty <- !has_init && !.speculate(length(x) > 0L, "there is something to reduce") &&
         length(x) == 0L
       return(if (!is_empty) known(if (has_init) c(unname(init), .shaped(x)) else x))
     }
@@ -46,7 +48,7 @@ reduce_vector <- function(step, x, first, right, accumulate) {
   n <- length(x)
   skipped <- if (is.null(first)) 1L else 0L
   element <- function(k) round_of(x, if (right) n - 1L - k else k)
-  if (is.null(first) && !.expects(n > 0L, "there is something to reduce") && n == 0L) return(NULL)
+  if (is.null(first) && !.speculate(n > 0L, "there is something to reduce") && n == 0L) return(NULL)
   total <- if (is.null(first)) element(0L) else first[[1L]]
   if (!accumulate) {
     for (k in offsets_below(n - skipped)) total <- step(total, element(k + skipped))
@@ -61,6 +63,7 @@ reduce_vector <- function(step, x, first, right, accumulate) {
   if (right) results[rev(seq_len(length(results)))] else results
 }
 
+builtin()
 Position <- function(f, x, right = FALSE, nomatch = NA_integer_) {
   f <- match.fun(f)
   force(x)
@@ -71,12 +74,14 @@ Position <- function(f, x, right = FALSE, nomatch = NA_integer_) {
   nomatch
 }
 
+builtin()
 Find <- function(f, x, right = FALSE, nomatch = NULL) {
   found <- Position(f, x, right, 0L)
   .keep_types()
   if (found > 0L) x[[found]] else nomatch
 }
 
+builtin()
 Negate <- function(f) {
   f <- match.fun(f)
   function(...) !f(...)

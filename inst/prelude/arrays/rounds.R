@@ -5,7 +5,7 @@ real_labels <- function(codes) {
   if (is.null(codes)) return(NULL)
   has_label <- function(code) .string_key(code) != 0L
   if (holds_anywhere(codes, has_label)) {
-    .lift(function(code) .select(has_label(code), code, ""), codes)
+    .broadcast(function(code) .select(has_label(code), code, ""), codes)
   }
 }
 
@@ -42,13 +42,13 @@ each_as_list <- function(n, f) {
   if (found == "whole") return(each_filled(n, f))
   if (found == "serial") return(each_in_turn(n, f))
   if (found == "optional") return(with_field(each_of_any_length(n, f, found), "nulls", "some"))
-  if (.hopes("the results have one length")) return(each_of_one_length(n, f, found))
+  if (.may_speculate("the results have one length")) return(each_of_one_length(n, f, found))
   if (found == "matrix") each_filled(n, f) else each_of_any_length(n, f, found)
 }
 
 # For results that will be joined, and then lose all but their names.
 each_to_simplify <- function(n, f) {
-  is_even <- .hopes("the results have one length")
+  is_even <- .may_speculate("the results have one length")
   each_as_list(n, function(k) {
     value <- f(k)
     if (is_even && .kind(value) == "array") .labelled(.shaped(value), names(value)) else value
@@ -56,16 +56,16 @@ each_to_simplify <- function(n, f) {
 }
 
 each_of_one_length <- function(n, f, form) {
-  .rely_on(n > 0L, "the results have one length")
+  .assume(n > 0L, "the results have one length")
   first <- .measured(f(as.integer64(0L)))
   width <- first$length
-  .rely_on(width > 0L, "the results have one length")
+  .assume(width > 0L, "the results have one length")
   draws <- .draw_count()
   placed <- function(part) {
     .again(draws, .place(n, n * width, function(k) k * width, function(k) {
       value <- f(k)
-      .rely_on(length(value) == width, "the results have one length")
-      if (form == "matrix") .rely_on(rows_of(value) == first$rows, "the results have one length")
+      .assume(length(value) == width, "the results have one length")
+      if (form == "matrix") .assume(rows_of(value) == first$rows, "the results have one length")
       part(value)
     }))
   }
@@ -118,10 +118,10 @@ each_in_turn <- function(n, f) {
     }
     starts <- .set(starts, k + 1L, length(values))
   }
-  width <- if (.expects(length(values) == n & has_one_length(starts), "each result is one value")) {
+  width <- if (.speculate(length(values) == n & has_one_length(starts), "each result is one value")) {
     1L
   }
-  if (is.null(width) && .expects(n > 0L && has_one_length(starts), "the results have one length")) {
+  if (is.null(width) && .speculate(n > 0L && has_one_length(starts), "the results have one length")) {
     width <- .present(.at(starts, 1L))
   }
   results_list(
@@ -132,12 +132,12 @@ each_in_turn <- function(n, f) {
 
 # As `sapply()` does. `keeps_labels` is whether single results keep their own names.
 simplified <- function(x, keeps_labels = TRUE) {
-  if (.kind(x) == "filled" && !holds_vectors(x)) refuse_list_matrix()
+  if (.kind(x) == "growable" && !holds_vectors(x)) refuse_list_matrix()
   parts <- .fields(as_ragged(x))
   if (is.null(parts$width)) {
     n <- length(parts$starts) - 1L
     is_even <- has_one_length(parts$starts) & (length(parts$values) > 0L | n == 0L | !keeps_labels)
-    if (!.expects(is_even, "the results can be joined")) {
+    if (!.speculate(is_even, "the results can be joined")) {
       if (.kind(x) == "ragged") return(with_field(x, "is_simplified", is_even))
       .check(
         !is_even, "Whether `sapply()` gives a list depends on the data.", hint = "Use `lapply()`."
@@ -158,7 +158,7 @@ simplified <- function(x, keeps_labels = TRUE) {
            hint = "Use `unname()` on one or the other.")
     .labelled(parts$values, parts$labels)
   }
-  if (.is_whole() && .expects(parts$width != 1L, "the results are vectors")) {
+  if (.is_whole_function() && .speculate(parts$width != 1L, "the results are vectors")) {
     return(ragged_columns(x))
   }
   if (surely(parts$width == 1L, "the results are single values")) {
@@ -178,7 +178,7 @@ stacked <- function(x) {
   if (!holds_matrices(x)) return(simplified(x))
   .check(length(x) > 0L, "There are no matrices to make an array of.")
   first <- round_of(x, 0L * length(x))
-  if (.kind(x) == "filled") {
+  if (.kind(x) == "growable") {
     for (k in offsets_below(length(x))) {
       .check(
         have_same_elements(dim(filled_element(x, k)), dim(first)),
@@ -202,13 +202,13 @@ simplified_list <- function(results) {
   width <- length(results[[1L]])
   are_even <- width > 1L
   for (result in results) are_even <- are_even & length(result) == width
-  if (.expects(are_even, "the results have one length")) {
+  if (.speculate(are_even, "the results have one length")) {
     flat <- .unroll(length(results), function(k) .shaped(results[[k]]))
     return(.labelled(.call(cbind, flat), names(results[[1L]]), list_names(results)))
   }
   are_even <- TRUE
   for (result in results) are_even <- are_even & length(result) == width
-  if (.expects(are_even & width == 1L, "the results are single values")) return(.call(c, results))
+  if (.speculate(are_even & width == 1L, "the results are single values")) return(.call(c, results))
   .check(
     !are_even | width == 0L, "Whether `sapply()` gives a list depends on the data.",
     hint = "Use `lapply()`."

@@ -12,7 +12,7 @@ random_offset <- function(n, is_narrow) {
 
 checked_weights <- function(prob, n) {
   .check(length(prob) == n, "`prob` must have ", n, " elements, not ", length(prob), ".")
-  .lift(function(weight) {
+  .broadcast(function(weight) {
     .check(is.finite(weight) & weight >= 0, "`prob` must be finite and not negative.")
     as.double(weight)
   }, .shaped(prob))
@@ -55,20 +55,22 @@ random_offsets <- function(n, size, replace, prob) {
   if (!is.null(prob)) {
     return(weighted_offsets(n, size, !surely(size != 1L, "several are drawn") || replace, prob))
   }
-  is_narrow <- .expects(n < 2147483647L, "the population is an integer") || n < 2147483647L
+  is_narrow <- .speculate(n < 2147483647L, "the population is an integer") || n < 2147483647L
   if (is_constant(size, 1L) || replace) {
     return(.draw_each(size, function(k) random_offset(n, is_narrow)))
   }
   distinct_offsets(n, size, is_narrow)
 }
 
+method("sample.int", "array")
 array_sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALSE) {
   population <- size_of(n, "n")
   offsets <- random_offsets(population, size_of(size, "size"), replace, prob)
-  is_narrow <- .expects(population < 2147483647L, "the population is an integer")
-  .lift(function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L, offsets)
+  is_narrow <- .speculate(population < 2147483647L, "the population is an integer")
+  .broadcast(function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L, offsets)
 }
 
+method("sample", "array")
 array_sample <- function(x, size, replace = FALSE, prob = NULL) {
   of_elements <- function() {
     n <- length(x)
@@ -76,15 +78,16 @@ array_sample <- function(x, size, replace = FALSE, prob = NULL) {
     rearranged(x, length(offsets), function(k) .present(.at(offsets, k)))
   }
   is_sized <- !missing(size)
-  if (!is.numeric(x) || .expects(length(x) != 1L, "there is more than one value")) {
+  if (!is.numeric(x) || .speculate(length(x) != 1L, "there is more than one value")) {
     return(of_elements())
   }
   .keep_types()
   is_count <- length(x) == 1L && is.finite(.at(x, 0L)) && .at(x, 0L) >= 1
-  if (.expects(is_count, "it is a count") || is_count) {
+  if (.speculate(is_count, "it is a count") || is_count) {
     return(array_sample.int(.at(x, 0L), if (is_sized) size else .at(x, 0L), replace, prob))
   }
   of_elements()
 }
 
+method("sample", "factor")
 factor_sample <- function(x, ...) array_sample(x, ...)

@@ -11,15 +11,15 @@ is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
 running_sum <- function(x) {
   n <- length(x)
   sums <- function(term) .scan("sum", n, function(k) term(as.double(.at(x, k))))
-  totals <- if (.is_whole() && .hopes("no running term is huge")) {
+  totals <- if (.is_whole_function() && .may_speculate("no running term is huge")) {
     sums(function(v) {
-      .rely_on(!is_huge(v), "no running term is huge")
+      .assume(!is_huge(v), "no running term is huge")
       v
     })
   } else {
     modest <- sums(function(v) .select(is_huge(v), 0, v))
     huge <- sums(function(v) .select(is_huge(v), v * 0x1p-100, 0))
-    .lift(function(own, large) {
+    .broadcast(function(own, large) {
       .select(isTRUE(large == 0), own, (large + own * 0x1p-100) * 0x1p100)
     }, modest, huge)
   }
@@ -33,9 +33,9 @@ running_integers <- function(operator, x) {
   totals <- .scan(operator, n, function(k) as.integer64(.at(x, k)))
   overflows <- function(k) abs(.present(.at(totals, k))) > if (is_wide) 4e18 else 2147483647L
   as_given <- function(k) if (is_wide) .present(.at(totals, k)) else .narrow(.at(totals, k))
-  if (.is_whole() && .hopes("the running totals are integers")) {
+  if (.is_whole_function() && .may_speculate("the running totals are integers")) {
     return(.labelled(.map(n, function(k) {
-      .rely_on(!is.na(.at(x, k)) & !overflows(k), "the running totals are integers")
+      .assume(!is.na(.at(x, k)) & !overflows(k), "the running totals are integers")
       as_given(k)
     }), names(x)))
   }
@@ -47,6 +47,7 @@ running_integers <- function(operator, x) {
   }), names(x))
 }
 
+builtin(reads_empty_list, math_group)
 cumsum <- function(x) {
   if (is.null(x)) return(empty(0))
   if (.kind(x) == "frame") return(each_column(cumsum, list(x)))
@@ -57,6 +58,7 @@ cumsum <- function(x) {
   if (is_counted(x)) running_integers("add", x) else running_sum(x)
 }
 
+builtin(reads_empty_list, math_group)
 cumprod <- function(x) {
   if (.kind(x) == "frame") each_column(cumprod, list(x)) else running("product", numbers(x))
 }
@@ -67,10 +69,13 @@ running_extreme <- function(operator, x) {
   if (is_counted(numbers(x))) running_integers(operator, x) else running(operator, x)
 }
 
+builtin(reads_empty_list, math_group)
 cummax <- function(x) running_extreme("max", x)
 
+builtin(reads_empty_list, math_group)
 cummin <- function(x) running_extreme("min", x)
 
+builtin()
 diff <- function(x, lag = 1L, differences = 1L) {
   if (.kind(x) == "null") return(NULL)
   x <- numbers(x)
@@ -137,6 +142,7 @@ require_same_times <- function(a, b) {
          hint = "Use `as.numeric()` on them first.")
 }
 
+builtin()
 filter <- function(x, filter, method = c("convolution", "recursive"), sides = 2L, circular = FALSE,
                    init = NULL) {
   method <- match.arg(method)
@@ -191,6 +197,7 @@ fed_back <- function(x, weights, init) {
   .map(length(x), function(k) .at(values, k + width))
 }
 
+builtin()
 rle <- function(x) {
   if (!has_elements(x) || .rank(x) > 0L) .refuse("`rle()` needs a vector, but this is ", x, ".")
   n <- length(x)
@@ -209,6 +216,7 @@ rle <- function(x) {
   structure(list(lengths = .labelled(lengths, following), values = x[ends]), class = "rle")
 }
 
+builtin()
 embed <- function(x, dimension = 1L) {
   width <- size_of(dimension, "dimension")
   if (.rank(x) > 1L) .refuse("`embed()` takes only a vector here.")

@@ -6,6 +6,7 @@ filling <- function(data, n) {
   recycler(data, n)
 }
 
+method("matrix", "array")
 array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimnames = NULL) {
   data <- numbers_or_strings(not_null(data))
   n <- length(data)
@@ -19,7 +20,7 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   }
   .check(max(rows, columns) <= 2147483647L, "A matrix cannot have so many rows or columns.")
   total <- product_of(c(rows, columns))
-  made <- if (!is_single(data) && .is_whole() && .expects(total == n, "the data fill the matrix")) {
+  made <- if (!is_single(data) && .is_whole_function() && .speculate(total == n, "the data fill the matrix")) {
     if (byrow) {
       .map_matrix(rows, columns, function(i, j) .at(data, .offset(j, i, columns)))
     } else {
@@ -31,6 +32,7 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
+method("matrix", "factor")
 factor_matrix <- function(...) array_matrix(...)
 
 fill_matrix <- function(source, rows, columns, byrow) {
@@ -38,7 +40,7 @@ fill_matrix <- function(source, rows, columns, byrow) {
   .warn(n > 1L & (rows * columns) %% max(n, 1L) != 0L, "data length differs from size of matrix")
   # A vector is most often recycled down each column, or along each row.
   line <- .select(byrow, columns, rows)
-  if (source$wraps && .is_whole() && .expects(line == n, "the data fill one line")) {
+  if (source$wraps && .is_whole_function() && .speculate(line == n, "the data fill one line")) {
     return(.map_matrix(rows, columns, function(i, j) .at(source$x, .select(byrow, j, i))))
   }
   .map_matrix(rows, columns, function(i, j) {
@@ -46,6 +48,7 @@ fill_matrix <- function(source, rows, columns, byrow) {
   })
 }
 
+method("array", "array")
 array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   sizes <- sizes_of(dim)
   source <- filling(not_null(data), product_of(sizes))
@@ -53,6 +56,7 @@ array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
+builtin()
 t <- function(x) {
   if (.kind(x) == "factor") .refuse("A factor cannot be turned here.", hint = .conversion_hint(x))
   x <- numbers_or_strings(unframed(not_null(x)))
@@ -69,6 +73,7 @@ t <- function(x) {
   with_axis_names(attributed_like(turned, x), axis_names(x, list(2L, 1L)))
 }
 
+builtin()
 aperm <- function(a, perm = NULL) {
   rank <- .rank(a)
   if (rank == 0L) .refuse("`aperm()` needs an array, but this is ", a, ".")
@@ -110,6 +115,7 @@ permuted_offset <- function(x, axes, k) {
   offset
 }
 
+builtin()
 toeplitz <- function(x) {
   x <- numbers(not_null(x))
   .map_matrix(length(x), length(x), function(i, j) .at(x, abs(i - j)))
@@ -120,12 +126,16 @@ over_cells <- function(x, rule) {
   .map_matrix(rows_of(any_matrix(x)), columns_of(x), rule)
 }
 
+builtin()
 row <- function(x) over_cells(x, function(i, j) .narrow(i + 1L))
 
+builtin()
 col <- function(x) over_cells(x, function(i, j) .narrow(j + 1L))
 
+builtin()
 lower.tri <- function(x, diag = FALSE) if (diag) row(x) >= col(x) else row(x) > col(x)
 
+builtin()
 upper.tri <- function(x, diag = FALSE) if (diag) row(x) <= col(x) else row(x) < col(x)
 
 diagonal_of <- function(x) {
@@ -137,6 +147,7 @@ diagonal_of <- function(x) {
   .labelled(.map(n, function(k) cell(x, k, k)), if (agree) .map(n, function(k) .at(rows, k)))
 }
 
+builtin()
 diag <- function(x = 1, nrow, ncol, names = TRUE) {
   if (missing(x) && missing(nrow)) .refuse("`diag()` needs `x` or `nrow`.")
   x <- numbers(not_null(x))
@@ -147,7 +158,7 @@ diag <- function(x = 1, nrow, ncol, names = TRUE) {
   }
   if (
     missing(nrow) && missing(ncol) &&
-      (is_single(x) || !.expects(length(x) != 1L, "the diagonal has several elements"))
+      (is_single(x) || !.speculate(length(x) != 1L, "the diagonal has several elements"))
   ) {
     if (is_single(x)) {
       return(diag(1, .at(x, 0L)))
@@ -161,6 +172,7 @@ diag <- function(x = 1, nrow, ncol, names = TRUE) {
   .map_matrix(rows, columns, function(i, j) if (i == j) recycled(source, i) else nothing)
 }
 
+builtin()
 `diag<-` <- function(x, value) {
   x <- as_matrix(x)
   chosen <- selection(.map(min(rows_of(x), columns_of(x)), function(k) .offset(k, k, rows_of(x))))

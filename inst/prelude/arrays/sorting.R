@@ -8,7 +8,7 @@ sort_keys <- function(x) {
   if (.is_wide(x)) as.double(x) else x
 }
 
-has_no_na <- function(x) .is_whole() && .expects(!anyNA(x), "no value is NA")
+has_no_na <- function(x) .is_whole_function() && .speculate(!anyNA(x), "no value is NA")
 
 # The offsets that put keys in order, with ties as they were. No key is NA.
 stable_order <- function(keys) {
@@ -44,7 +44,7 @@ stable_order <- function(keys) {
 gathered <- function(x, offsets) take(x, selection(offsets))
 
 order_by <- function(keys, decreasing, na_last = TRUE) {
-  keys <- .lift(function(v) .select(decreasing, -v, +v), keys)
+  keys <- .broadcast(function(v) .select(decreasing, -v, +v), keys)
   if (has_no_na(keys)) return(stable_order(keys))
   known <- .filter(keys, function(v) !is.na(v), function(k, v) .narrow(k))
   ordered <- gathered(known, stable_order(gathered(keys, known)))
@@ -52,6 +52,7 @@ order_by <- function(keys, decreasing, na_last = TRUE) {
   if (na_last) c(ordered, absent) else c(absent, ordered)
 }
 
+builtin(reads_empty_list, sees_numbers)
 order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
   given <- list(...)
   keys <- .unroll(length(given), function(k) sort_keys(not_null(given[[k]])))
@@ -65,12 +66,13 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
     own <- order_by(key, is_down, !isFALSE(static_flag(na.last, "na.last")))
     offsets <- if (is.null(offsets)) own else gathered(offsets, own)
   }
-  positions <- .lift(function(offset) .narrow(as.integer64(.present(offset)) + 1L), offsets)
+  positions <- .broadcast(function(offset) .narrow(as.integer64(.present(offset)) + 1L), offsets)
   if (is.na(na.last)) positions[.call(complete.cases, keys)[positions]] else positions
 }
 
 without_na <- function(x) if (has_no_na(x)) x else x[!is.na(x)]
 
+builtin(rearranges)
 sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
   if (!is.logical(decreasing)) .refuse("`decreasing` must be TRUE or FALSE.")
   if (is.null(x)) return(NULL)
@@ -87,6 +89,7 @@ sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
   .map(n, function(k) .at(sorted, .select(decreasing, n - 1L - k, k)))
 }
 
+builtin(sees_numbers)
 is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
   x <- sort_keys(x)
   if (!is_constant(na.rm, FALSE)) x <- if (na.rm) x[!is.na(x)] else x
@@ -96,6 +99,7 @@ is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
   .select(length(x) > 1L & anyNA(x), NA, falls)
 }
 
+builtin(sees_numbers)
 rank <- function(x, na.last = TRUE,
                  ties.method = c("average", "first", "last", "random", "max", "min")) {
   ties <- match.arg(ties.method)

@@ -3,7 +3,7 @@
 # R sums products in a type with a wider exponent. So once a sum has been seen to leave the range of
 # doubles, deviations are divided by this power of two, which changes none of their digits.
 unit_of <- function(deviations) {
-  if (.is_whole() && .hopes("products are in range")) return(1)
+  if (.is_whole_function() && .may_speculate("products are in range")) return(1)
   top <- .fold("max", deviations, function(v) if (is.finite(v)) abs(v))
   .select(top > 0x1p400 | (top > 0 & top < 0x1p-400), 2^floor(log2(top)), 1)
 }
@@ -12,8 +12,8 @@ in_unit <- function(v, unit) if (is_constant(unit, 1)) v else v / unit
 
 # A sum near 0 may have lost digits too.
 in_range <- function(total) {
-  if (.is_whole() && .hopes("products are in range")) {
-    .rely_everywhere_on(is.finite(total) & abs(total) > 0x1p-800, "products are in range")
+  if (.is_whole_function() && .may_speculate("products are in range")) {
+    .assume_everywhere(is.finite(total) & abs(total) > 0x1p-800, "products are in range")
   }
   total
 }
@@ -21,9 +21,9 @@ in_range <- function(total) {
 # The deviations from the mean, as `values` in a `unit`.
 centred <- function(x, na.rm) {
   centre <- double_mean(x, na.rm)
-  deviations <- .lift(function(v) as.double(v) - centre, .shaped(x))
+  deviations <- .broadcast(function(v) as.double(v) - centre, .shaped(x))
   unit <- unit_of(deviations)
-  list(values = .lift(function(v) in_unit(v, unit), deviations), unit = unit)
+  list(values = .broadcast(function(v) in_unit(v, unit), deviations), unit = unit)
 }
 
 variance <- function(x, na.rm) {
@@ -35,6 +35,7 @@ variance <- function(x, na.rm) {
   as_precise_as(.select(n > 1L, squares / (n - 1) * own$unit * own$unit, NA), x)
 }
 
+builtin()
 sd <- function(x, na.rm = FALSE) {
   if (.kind(x) == "frame") {
     .refuse("A data frame has no standard deviation.", hint = "Use `sapply(x, sd)`.")
@@ -42,6 +43,7 @@ sd <- function(x, na.rm = FALSE) {
   sqrt(variance(numbers(x), na.rm))
 }
 
+builtin()
 var <- function(x, y = NULL, na.rm = FALSE, use) {
   if (!missing(use)) return(cov(x, y, use))
   x <- at_most_matrix(unframed(x))
@@ -49,10 +51,12 @@ var <- function(x, y = NULL, na.rm = FALSE, use) {
   cov(x, y, if (static_flag(na.rm, "na.rm")) "complete.obs" else "everything")
 }
 
+builtin()
 cov <- function(x, y = NULL, use = "everything", method = c("pearson", "spearman")) {
   association(x, y, use, match.arg(method), FALSE)
 }
 
+builtin()
 cor <- function(x, y = NULL, use = "everything", method = c("pearson", "spearman")) {
   association(x, y, use, match.arg(method), TRUE)
 }
@@ -117,7 +121,7 @@ centred_columns <- function(x, method) {
   }
   centres <- .map(columns_of(x), function(j) double_mean(line_of(x, 2L, j), FALSE))
   deviation <- function(i, j) as.double(cell(x, i, j)) - .at(centres, j)
-  is_plain <- .is_whole() && .hopes("products are in range")
+  is_plain <- .is_whole_function() && .may_speculate("products are in range")
   units <- if (!is_plain) {
     .map(columns_of(x), function(j) unit_of(.map(rows_of(x), function(i) deviation(i, j))))
   }
@@ -149,6 +153,7 @@ column_association <- function(x, y, is_own, method, is_scaled) {
   })
 }
 
+builtin()
 complete.cases <- function(...) {
   parts <- .joined_lists(.unroll(length(list(...)), function(k) {
     if (is_list(list(...)[[k]])) as_list(list(...)[[k]]) else list(list(...)[[k]])
@@ -163,6 +168,7 @@ complete.cases <- function(...) {
   })
 }
 
+builtin()
 cov2cor <- function(V) {
   V <- as_matrix(V)
   scales <- sqrt(1 / diag(square(V)))
@@ -172,6 +178,7 @@ cov2cor <- function(V) {
   }), V)
 }
 
+builtin()
 na.omit <- function(object) {
   if (.kind(object) == "null") return(NULL)
   is_kept <- complete.cases(object)

@@ -1,6 +1,7 @@
 # Strings that are made from others. One that is not a constant is a number or a string with a
 # prefix, and is spelled out only when it is returned.
 
+builtin(reads_empty_list, needs_attributes)
 paste <- function(..., sep = " ", collapse = NULL) {
   parts <- unname(list(...))
   known <- .folded("paste", c(parts, list(sep = sep, collapse = collapse)))
@@ -13,8 +14,8 @@ paste <- function(..., sep = " ", collapse = NULL) {
             hint = "Paste the names on to the result afterwards, in R.")
   }
   x <- parts[[last]]
-  if (last == 1L) return(.lift(function(own) .select(is.na(own), "NA", own), as_strings(x)))
-  ends <- if (is.double(x)) .lift(as_whole_label, .shaped(x)) else x
+  if (last == 1L) return(.broadcast(function(own) .select(is.na(own), "NA", own), as_strings(x)))
+  ends <- if (is.double(x)) .broadcast(as_whole_label, .shaped(x)) else x
   ends <- as_strings(ends)
   .map(max(length(ends), 1L), function(k) {
     .prefixed(prefix, if (length(ends) > 0L) .at(ends, k) else .at("", 0L))
@@ -30,8 +31,10 @@ as_whole_label <- function(x) {
   as.integer(x)
 }
 
+builtin(reads_empty_list, needs_attributes)
 paste0 <- function(..., collapse = NULL) paste(..., sep = "", collapse = collapse)
 
+builtin(needs_attributes)
 sprintf <- function(fmt, ...) {
   known <- .folded("sprintf", list(fmt, ...))
   if (.kind(known) == "null") {
@@ -59,7 +62,7 @@ from_strings <- function(convert, arguments) {
   x <- arguments[[1L]]
   found <- .prepared(x, "string_numbers")
   if (is.null(found)) {
-    return(convert(.lift(function(string) as_spelled(.string_value(string)), .shaped(x))))
+    return(convert(.broadcast(function(string) as_spelled(.string_value(string)), .shaped(x))))
   }
   .warn(any(.prepared(x, "string_faults")), "NAs introduced by coercion")
   convert(found)

@@ -12,7 +12,7 @@ picked <- function(chosen, k) {
 # `axis` tells apart the guesses about a matrix's rows and its columns.
 select_along <- function(i, extent, labels, axis) {
   if (.kind(i) == "factor") i <- .fields(i)$codes
-  if (.kind(i) == "blank") return(selection(offsets_below(extent)))
+  if (.kind(i) == "missing") return(selection(offsets_below(extent)))
   if (.kind(i) == "negated") return(select_others(.fields(i)$positive, extent, axis))
   if (is.character(i)) return(select_named(i, labels))
   i <- numbers(i)
@@ -21,7 +21,7 @@ select_along <- function(i, extent, labels, axis) {
     ends <- .range(i)
     last <- ends$first + (length(i) - 1L) * ends$step
     fits <- length(i) == 0L | (min(ends$first, last) >= 1L & max(ends$first, last) <= extent)
-    if (.expects(fits, "the range is within extent ", axis)) {
+    if (.speculate(fits, "the range is within extent ", axis)) {
       offsets <- .map(length(i), function(k) ends$first - 1L + k * ends$step)
       return(selection(offsets, distinct = is_constant(abs(ends$step) > 0L, TRUE)))
     }
@@ -30,14 +30,14 @@ select_along <- function(i, extent, labels, axis) {
 }
 
 select_positions <- function(i, extent, axis) {
-  if (.hopes("each subscript is within extent ", axis)) {
+  if (.may_speculate("each subscript is within extent ", axis)) {
     return(selection(.map(length(i), function(k) {
       offset <- .as_offset(.at(i, k))
-      .rely_on(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
+      .assume(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
       offset
     }), distinct = is_single(i)))
   }
-  if (.hopes("each subscript is positive or NA, along axis ", axis)) return(select_or_na(i, axis))
+  if (.may_speculate("each subscript is positive or NA, along axis ", axis)) return(select_or_na(i, axis))
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
     .check(!holds_anywhere(i, function(p) is.na(p) | p >= 1),
            "Negative subscripts cannot be mixed with positive ones or NA.")
@@ -52,7 +52,7 @@ offset_or_na <- function(p) .select(.as_offset(p) >= 0L, .as_offset(p), NA)
 
 select_or_na <- function(i, axis) {
   selection(.map(length(i), function(k) {
-    .rely_on(
+    .assume(
       is.na(.at(i, k)) | .at(i, k) >= 1, "each subscript is positive or NA, along axis ", axis
     )
     offset_or_na(.at(i, k))
@@ -60,7 +60,7 @@ select_or_na <- function(i, axis) {
 }
 
 offsets_left_by <- function(positions, extent) {
-  gone <- .lift(
+  gone <- .broadcast(
     function(p) .select(p >= 1 & p < extent + 1L, .as_offset(p), NA),
     .shaped(positions)
   )
@@ -75,7 +75,7 @@ select_others <- function(positive, extent, axis) {
     first <- .as_offset(.at(positive, 0L))
     is_block <- if (is_single(positive)) TRUE else .range(positive)$step == 1L & n > 0L
     if (
-      .expects(
+      .speculate(
         is_block & first >= 0L & first + n <= extent, "one block is left out of extent ", axis
       )
     ) {
@@ -83,7 +83,7 @@ select_others <- function(positive, extent, axis) {
     }
   }
   is_plain <- n > 0L & !holds_anywhere(positive, function(p) is.na(p) | p < 1)
-  if (.expects(is_plain, "some positions are left out of extent ", axis)) {
+  if (.speculate(is_plain, "some positions are left out of extent ", axis)) {
     return(selection(offsets_left_by(positive, extent)))
   }
   select_positions(-positive, extent, axis)
@@ -91,7 +91,7 @@ select_others <- function(positive, extent, axis) {
 
 full_mask <- function(mask, extent, axis) {
   if (
-    !is_single(mask) && .expects(extent == length(mask), "the mask is as long as extent ", axis)
+    !is_single(mask) && .speculate(extent == length(mask), "the mask is as long as extent ", axis)
   ) {
     return(list(mask = mask, fits = TRUE))
   }
@@ -102,9 +102,9 @@ full_mask <- function(mask, extent, axis) {
 
 select_marked <- function(mask, extent, axis) {
   full <- full_mask(mask, extent, axis)
-  if (full$fits && .hopes("the mask has no NA, along axis ", axis)) {
+  if (full$fits && .may_speculate("the mask has no NA, along axis ", axis)) {
     return(selection(.filter(full$mask, identity, function(k, test) {
-      .rely_on(!is.na(test), "the mask has no NA, along axis ", axis)
+      .assume(!is.na(test), "the mask has no NA, along axis ", axis)
       k
     })))
   }
@@ -114,7 +114,7 @@ select_marked <- function(mask, extent, axis) {
 
 # The offset of the first label that is `name`, or NA.
 find_label <- function(labels, name) {
-  if (!.is_whole()) .refuse("In a kernel, this vector's elements cannot be found by name.")
+  if (!.is_whole_function()) .refuse("In a kernel, this vector's elements cannot be found by name.")
   force(name)  # Within the loop it would no longer be a constant.
   if (is_short(labels)) {
     for (k in .unroll(length(labels), identity)) {
@@ -132,7 +132,7 @@ select_named <- function(wanted, labels) {
   offsets <- if (is_short(wanted) || .kind(wanted) == "text" || .kind(labels) == "null") {
     .map(length(wanted), function(k) find_label(labels, .at(wanted, k)))
   } else {
-    .lift(
+    .broadcast(
       function(p, name) .select(name == "", NA, as.integer64(p) - 1L),
       match(wanted, labels), wanted
     )
@@ -149,7 +149,7 @@ select_strictly <- function(i, x, axis) {
   chosen <- select_along(i, extent, .labels(x, axis), axis)
   if (chosen$complete) return(chosen)
   by_name <- is.character(i)
-  chosen$offsets <- .lift(function(offset) {
+  chosen$offsets <- .broadcast(function(offset) {
     noun <- if (.rank(x) != 2L) "position" else if (axis == 1L) "row" else "column"
     if (by_name) {
       .check(!is.na(offset), "A subscript is out of bounds: no ", noun, " has that name.")
@@ -185,7 +185,7 @@ is_index_matrix <- function(x, i) {
     .refuse("A matrix of names cannot be a subscript here.", hint = "Use `match()`.")
   }
   fits <- is.matrix(i) & is.array(x) & columns_of(i) == .rank(x)
-  if (.expects(fits, "the subscript has a column for each extent")) return(TRUE)
+  if (.speculate(fits, "the subscript has a column for each extent")) return(TRUE)
   .check(!fits, "Whether this matrix lists rows and columns depends on the data.",
          hint = "Use `as.vector()` on the subscript if it does not.")
   FALSE
@@ -209,14 +209,14 @@ select_flat <- function(x, i) {
 }
 
 take_vector <- function(x, i) {
-  if (.kind(i) == "blank") return(x)
+  if (.kind(i) == "missing") return(x)
   full <- if (is.logical(i) && !is_single(i)) full_mask(i, length(x), 1L)
   if (!is.null(full) && full$fits) {
     values <- take_marked(x, i)
     labels <- take_marked(names(x), i)
   } else {
     # A kernel cannot take back the guess that the subscripts are in range.
-    may_pass_end <- !.is_whole() && is_short(x) && has_elements(i) && is.numeric(i)
+    may_pass_end <- !.is_whole_function() && is_short(x) && has_elements(i) && is.numeric(i)
     chosen <- if (may_pass_end) select_or_na(i, 1L) else select_flat(x, i)
     values <- take(x, chosen)
     labels <- take(names(x), chosen)
@@ -275,15 +275,17 @@ take_block <- function(x, subscripts, drops) {
   labels <- .unroll(.rank(x), function(axis) take(.labels(x, axis), block$axes[[axis]]))
   whole <- with_labels(.shaped(values, block$sizes), labels)
   part <- table_like(if (drops) drop(whole) else whole, x, .unroll(.rank(x), identity))
-  if (is_series(x) && .kind(subscripts[[1L]]) == "blank") series_like(part, x) else part
+  if (is_series(x) && .kind(subscripts[[1L]]) == "missing") series_like(part, x) else part
 }
 
+method("[", "array")
 `array_[` <- function(x, ..., drop = TRUE) {
   if (is.null(x) || length(list(...)) == 0L) return(x)
   if (!has_elements(x) && .kind(x) != "text") .refuse("Cannot subscript ", x, ".")
   if (length(list(...)) == 1L) take_vector(x, ..1) else take_block(x, list(...), drop)
 }
 
+method("[[", "array")
 `array_[[` <- function(x, ..., exact = TRUE) {
   if (is.null(x)) return(NULL)
   chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))
@@ -314,14 +316,17 @@ end_of <- function(x, n, is_head) {
   if (is_head || .kind(x) == "frame" || !is.null(rownames(x)) || !is.matrix(x)) return(part)
   # The labels are padded to the width of the last.
   width <- as.integer64(floor(log10(max(total, 1L)))) + 1L
-  labels <- .lift(function(row) .prefixed("row", .interval(width * 4294967296 + row)), positions)
+  labels <- .broadcast(function(row) .prefixed("row", .interval(width * 4294967296 + row)), positions)
   .labelled(part, labels, colnames(part))
 }
 
+builtin(rearranges)
 head <- function(x, n = 6L) end_of(x, n, TRUE)
 
+builtin(rearranges)
 tail <- function(x, n = 6L) end_of(x, n, FALSE)
 
+builtin()
 which <- function(x, arr.ind = FALSE, useNames = TRUE) {
   if (!is.logical(x)) .refuse("`which()` needs logical values, but this is ", x, ".")
   n <- length(x)
@@ -337,7 +342,7 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE) {
     labels <- if (!is.null(rownames(x))) rownames(x)[cells[, 1L]]
     return(if (useNames) .labelled(cells, labels, c("row", "col")) else cells)
   }
-  is_narrow <- .expects(n < 2147483647L, "the length is an integer")
+  is_narrow <- .speculate(n < 2147483647L, "the length is an integer")
   found <- .filter(x, identity, function(k, test) if (is_narrow) .narrow(k + 1L) else k + 1L)
   labels <- names(x)
   .labelled(
@@ -346,6 +351,7 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE) {
 }
 
 # R evaluates only the arms that it uses, and the result has the widest type among those.
+method("ifelse", "array")
 array_ifelse <- function(test, yes, no) {
   test <- numbers(test)
   .keep_types()
@@ -370,9 +376,9 @@ array_ifelse <- function(test, yes, no) {
     return(.tagged(values, code))
   }
   values <- chosen_elements(test, .as_held(yes), .as_held(no))
-  are_alike <- .is_whole() && !.is_tagged(yes) && !.is_tagged(no) &&
+  are_alike <- .is_whole_function() && !.is_tagged(yes) && !.is_tagged(no) &&
     is_constant(.type_code(yes) == .type_code(no), TRUE) &&
-    .expects(length(test) > 0L && !is.na(.at(test, 0L)), "the first test is not NA")
+    .speculate(length(test) > 0L && !is.na(.at(test, 0L)), "the first test is not NA")
   if (are_alike) values else .tagged(values, code)
 }
 

@@ -18,13 +18,13 @@ count_in <- function(x, na.rm) {
 wide_sums <- function(total_of, na.rm) {
   term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
   total <- total_of("sum", term)
-  if (.is_whole() && .hopes("sums are finite")) {
-    .rely_everywhere_on(all(is.finite(total)), "sums are finite")
+  if (.is_whole_function() && .may_speculate("sums are finite")) {
+    .assume_everywhere(all(is.finite(total)), "sums are finite")
     return(list(total = total, error = total_of("residue", term), scale = 1))
   }
   scaled <- function(v) if (is_counted_in(v, na.rm)) as.double(v) * 0x1p-100
   unless_finite <- function(usual, other) {
-    .lift(function(plain, a, b) .select(is.finite(plain), a, b), total, usual, other)
+    .broadcast(function(plain, a, b) .select(is.finite(plain), a, b), total, usual, other)
   }
   list(
     total = unless_finite(total, total_of("sum", scaled)),
@@ -42,6 +42,7 @@ by_parts <- function(z, na.rm, f) {
   complex(real = f(Re(z)), imaginary = f(Im(z)))
 }
 
+builtin(summary_group, keeps_duration)
 sum <- function(..., na.rm = FALSE) {
   x <- all_of(...)
   if (is.complex(x)) return(by_parts(x, na.rm, sum))
@@ -52,6 +53,7 @@ sum <- function(..., na.rm = FALSE) {
   .select(is_lost | (!na.rm & holds_anywhere(x, is.na)), NA, total)
 }
 
+builtin(summary_group)
 prod <- function(..., na.rm = FALSE) {
   x <- all_of(...)
   if (is.complex(x)) return(Reduce(`*`, x[!na.rm | !is.na(x)], 1 + 0i))
@@ -60,7 +62,7 @@ prod <- function(..., na.rm = FALSE) {
 
 # The remainder of the division goes back in, so that the mean of equal numbers is that number.
 mean_from <- function(parts, counts) {
-  means <- .lift(function(total, error, count) {
+  means <- .broadcast(function(total, error, count) {
     n <- as.double(count)
     rough <- total / n
     .select(is.finite(rough), rough + (.fma(-rough, n, total) + error) / n, rough)
@@ -73,6 +75,7 @@ double_mean <- function(x, na.rm) {
   mean_from(real_sum(x, na.rm), n)
 }
 
+builtin(common_class)
 mean <- function(x, trim = 0, na.rm = FALSE) {
   if (.kind(x) == "frame") .refuse("A data frame has no mean.", hint = "Use `colMeans()`.")
   if (.kind(x) == "null") {
@@ -85,6 +88,7 @@ mean <- function(x, trim = 0, na.rm = FALSE) {
   as_precise_as(double_mean(x, na.rm), x)
 }
 
+builtin()
 weighted.mean <- function(x, w, ..., na.rm = FALSE) {
   if (missing(w)) return(mean(x, na.rm = na.rm))
   .check(length(w) == length(x), "`x` and `w` must have the same length.")
@@ -98,7 +102,7 @@ weighted.mean <- function(x, w, ..., na.rm = FALSE) {
 extreme <- function(operator, x, na.rm) {
   n <- count_in(x, na.rm)
   .keep_types()
-  if (is_counted(x) && (.expects(n > 0L, "there is a value to take the extreme of") || n > 0L)) {
+  if (is_counted(x) && (.speculate(n > 0L, "there is a value to take the extreme of") || n > 0L)) {
     best <- .fold(operator, x, function(v) if (!is.na(v)) v)
     return(.select(!na.rm & holds_anywhere(x, is.na), NA, best))
   }
@@ -110,24 +114,30 @@ extreme <- function(operator, x, na.rm) {
   best
 }
 
+method("min", "array")
 array_min <- function(..., na.rm = FALSE) extreme("min", all_of(...), na.rm)
 
+method("max", "array")
 array_max <- function(..., na.rm = FALSE) extreme("max", all_of(...), na.rm)
 
+builtin(reads_empty_list, summary_group, common_class)
 range <- function(..., na.rm = FALSE, finite = FALSE) {
   x <- all_of(...)
   if (!is_constant(finite, FALSE)) x <- x[!finite | is.finite(x)]
   c(extreme("min", x, na.rm), extreme("max", x, na.rm))
 }
 
+method("any", "array")
 array_any <- function(..., na.rm = FALSE) {
   x <- all_of(...)
   is_true <- holds_anywhere(x, as.logical)
   .select(!is_true & !na.rm & holds_anywhere(x, is.na), NA, is_true)
 }
 
+method("all", "array")
 array_all <- function(..., na.rm = FALSE) !array_any(!all_of(...), na.rm = na.rm)
 
+builtin(sees_numbers)
 anyNA <- function(x, recursive = FALSE) holds_anywhere(is.na(x), identity)
 
 which_extreme <- function(x, sign) {
@@ -138,15 +148,17 @@ which_extreme <- function(x, sign) {
   x <- numbers(x)
   offset <- .fold("which_min", x, function(v) if (!is.na(v)) sign * as.double(v))
   labels <- names(x)
-  n <- if (.expects(offset >= 0L, "some value is not NA")) 1L else as.integer64(offset >= 0L)
+  n <- if (.speculate(offset >= 0L, "some value is not NA")) 1L else as.integer64(offset >= 0L)
   found <- position(offset, length(x))
   .labelled(
     .map(n, function(k) found), if (!is.null(labels)) .map(n, function(k) .at(labels, offset))
   )
 }
 
+builtin(reads_empty_list, sees_numbers)
 which.min <- function(x) which_extreme(x, 1)
 
+builtin(reads_empty_list, sees_numbers)
 which.max <- function(x) which_extreme(x, -1)
 
 line_of <- function(x, axis, k) {
@@ -167,14 +179,19 @@ by_line <- function(x, axis, na.rm, total) {
   with_axis_names(totals, axis_names(x, axes))
 }
 
+builtin()
 rowSums <- function(x, na.rm = FALSE) by_line(x, 1L, na.rm, double_sum)
 
+builtin()
 colSums <- function(x, na.rm = FALSE) by_line(x, 2L, na.rm, double_sum)
 
+builtin()
 rowMeans <- function(x, na.rm = FALSE) by_line(x, 1L, na.rm, double_mean)
 
+builtin()
 colMeans <- function(x, na.rm = FALSE) by_line(x, 2L, na.rm, double_mean)
 
+builtin()
 max.col <- function(m, ties.method = "random") {
   if (ties.method != "first") {
     .refuse("`max.col()` would break near ties at random.", hint = 'Add `ties.method = "first"`.')

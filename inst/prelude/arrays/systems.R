@@ -57,6 +57,7 @@ substitute_back <- function(entry, b) {
   b
 }
 
+builtin()
 solve <- function(a, b, tol = 2.220446049250313e-16) {
   given <- as.matrix(a)
   a <- square(a)
@@ -93,11 +94,13 @@ solve <- function(a, b, tol = 2.220446049250313e-16) {
   .labelled(.shaped(found, c(n, extra), is.matrix(b)), colnames(given), colnames(b))
 }
 
+builtin()
 det <- function(x) {
   reduced <- eliminate(square(x))
   reduced$sign * prod(.map(rows_of(x), function(k) cell(reduced$upper, k, k)))
 }
 
+builtin()
 determinant <- function(x, logarithm = TRUE) {
   logarithm <- as.logical(logarithm)
   reduced <- eliminate(square(x))
@@ -110,6 +113,7 @@ determinant <- function(x, logarithm = TRUE) {
   )
 }
 
+builtin()
 chol <- function(x) {
   r <- square(x)
   n <- rows_of(r)
@@ -125,8 +129,8 @@ chol <- function(x) {
   if (.rank(x) == 2L) attributed_like(upper, x) else upper
 }
 
+builtin(refused = "k")
 backsolve <- function(r, x, k, upper.tri = TRUE, transpose = FALSE) {
-  refuse_argument(!missing(k), "k")
   is_matrix <- is.matrix(x)
   x <- as.matrix(numbers(unframed(x)))
   r <- square(r)
@@ -149,9 +153,10 @@ backsolve <- function(r, x, k, upper.tri = TRUE, transpose = FALSE) {
   )
 }
 
+builtin(refused = "k")
 forwardsolve <- function(l, x, k, upper.tri = FALSE, transpose = FALSE) {
-  refuse_argument(!missing(k), "k")
   backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
 }
 
+builtin()
 chol2inv <- function(x) tcrossprod(backsolve(x, diag(rows_of(x))))

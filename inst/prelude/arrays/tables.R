@@ -1,7 +1,7 @@
 # Tables of counts.
 
+builtin(needs_attributes, refused = "exclude")
 table <- function(..., exclude, useNA = c("no", "ifany", "always"), dnn = NULL) {
-  refuse_argument(!missing(exclude), "exclude")
   use_na <- match.arg(useNA)
   given <- list(...)
   if (length(given) == 0L) .refuse("There is nothing to tabulate.")
@@ -10,16 +10,16 @@ table <- function(..., exclude, useNA = c("no", "ifany", "always"), dnn = NULL) 
   if (is.null(called)) .refuse("A list that is tabulated must have names here.")
   factors <- lapply(if (is_listed) as_list(..1) else given, function(x) {
     if (use_na != "no" && is.double(x)) .check(!any(is.nan(x)), "NaN cannot name a group here.")
-    f <- as.factor(if (is.double(x)) .lift(function(v) .select(is.na(v), NA, v), x) else x)
+    f <- as.factor(if (is.double(x)) .broadcast(function(v) .select(is.na(v), NA, v), x) else x)
     if (use_na == "no") f else with_na_level(f, use_na == "always" || anyNA(f))
   })
   n <- length(factors[[1L]])
-  counts <- .lift(function(size) as_count(.present(size), n), bin_sizes(crossed(factors)))
+  counts <- .broadcast(function(size) as_count(.present(size), n), bin_sizes(crossed(factors)))
   .attributed(as_cells(counts, factors), list(.axis_names = called, class = "table"))
 }
 
 with_na_level <- function(f, adds) {
-  codes <- .lift(function(code) .select(is.na(code), nlevels(f) + 1L, code), .fields(f)$codes)
+  codes <- .broadcast(function(code) .select(is.na(code), nlevels(f) + 1L, code), .fields(f)$codes)
   new_factor(codes, c(levels(f), rep(.na(""), adds)))
 }
 
@@ -30,6 +30,7 @@ table_like <- function(values, x, axes) {
   with_attribute(values, "class", if (has_class(x, "table") && is.array(values)) "table")
 }
 
+builtin()
 marginSums <- function(x, margin = NULL) {
   if (is.null(margin)) return(sum(not_null(x)))
   axes <- known_axes(margin, .rank(x))
@@ -40,10 +41,13 @@ marginSums <- function(x, margin = NULL) {
   )
 }
 
+builtin()
 margin.table <- function(x, margin = NULL) marginSums(x, margin)
 
+builtin()
 proportions <- function(x, margin = NULL) {
   if (is.null(margin)) x / sum(x) else sweep(x, margin, marginSums(x, margin), "/")
 }
 
+builtin()
 prop.table <- function(x, margin = NULL) proportions(x, margin)

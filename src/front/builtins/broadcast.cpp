@@ -439,8 +439,8 @@ Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule 
 
 Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element) {
   ir::Builder& b = cx.b;
-  const Lowering::Code one = [&] { return element(b.like(length, 0)); };
-  const Lowering::Code several = [&] {
+  const Code one = [&] { return element(b.like(length, 0)); };
+  const Code several = [&] {
     return make_map(cx, length, b.like(length, 1),
                     [&](ir::Value offset, ir::Value, ir::Value) { return element(offset); });
   };
@@ -451,8 +451,8 @@ Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::V
   return cx.branch(is_one, one, several);
 }
 
-Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& given,
-                     const ScalarCode& code) {
+Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& given,
+                          const ScalarCode& code) {
   ir::Builder& b = cx.b;
   const std::vector<Value> operands = with_elements(cx, given);
   std::vector<bool> is_recycled;

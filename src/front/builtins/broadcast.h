@@ -10,8 +10,7 @@ enum class AttributeRule : std::uint8_t {
   Any,        // From whichever operand has them, as in arithmetic.
   FirstLong,  // From the first operand that is as long as the result.
   First,      // From the first operand, if it is.
-  Nothing,
-  Draw  // Nothing, and its first argument is the number of results.
+  Nothing
 };
 
 using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
@@ -25,17 +24,12 @@ Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule 
 // length is known, and each of several has a stream of its own.
 Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element);
 // As lift(), for `length` random values, whatever the operands' lengths.
-Value lift_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& operands,
-                     const ScalarCode& code);
+Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& operands,
+                          const ScalarCode& code);
 
 // An array whose elements are `rule(row, column, offset)`.
 using Rule = std::function<Scalar(ir::Value, ir::Value, ir::Value)>;
 Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule);
-
-// Calls one of the compiler's own functions: its scalar form, that form lifted, or the one that the
-// prelude has for arrays. Gives nothing if the function has only one form.
-std::optional<Value> dispatch(Lowering& cx, const Callable& callee, SEXP call,
-                              const std::vector<Argument>& arguments);
 
 // A single string as a scalar, and anything else as it is.
 Value as_data(Lowering& cx, Value value);

@@ -1,4 +1,4 @@
-#include "front/builtins/evaluated_call.h"
+#include "front/builtins/dispatch.h"
 
 #include <algorithm>
 
@@ -13,23 +13,23 @@ bool is_plain(const Value& value) {
 }
 
 void EvaluatedCall::evaluate(std::size_t k) {
-  values_.resize(std::max(values_.size(), k + 1));
-  SEXP code = arguments_.at(k).expression;
-  values_[k] =
-      code == R_MissingArg || cx_.is_left_out(code) ? Record{"blank", {}} : cx_.evaluate(code);
+  values.resize(std::max(values.size(), k + 1));
+  SEXP code = arguments.at(k).expression;
+  values[k] = code == R_MissingArg || cx.is_left_out(code) ? Record{RecordKind::Missing, {}}
+                                                           : cx.evaluate(code);
 }
 
 void EvaluatedCall::evaluate_all() {
   const auto rest = [&] {
-    for (std::size_t k = values_.size(); k < arguments_.size(); ++k) evaluate(k);
+    for (std::size_t k = values.size(); k < arguments.size(); ++k) evaluate(k);
     return Null{};
   };
-  if (values_.empty() && !arguments_.empty()) evaluate(0);
-  if (!values_.empty()) cx_.holding(Value(values_[0]), rest);
+  if (values.empty() && !arguments.empty()) evaluate(0);
+  if (!values.empty()) cx.holding(Value(values[0]), rest);
 }
 
 void EvaluatedCall::resolve_types() {
-  for (Value& value : values_) value = cx_.resolve_type(std::move(value));
+  for (Value& value : values) value = cx.resolve_type(std::move(value));
 }
 
 bool EvaluatedCall::can_promote(const Promotion& promotion, const Values& operands) {
@@ -40,73 +40,116 @@ bool EvaluatedCall::can_promote(const Promotion& promotion, const Values& operan
 }
 
 Value EvaluatedCall::promoted(const Promotion& promotion, const Values& operands,
-                              const Lowering::Code& code) {
-  const TypeTag tag = promotion.tag(cx_.b, operands);
-  for (Value& value : values_) value.tag = {};
+                              const Code& code) {
+  const TypeTag tag = promotion.tag(cx.b, operands);
+  for (Value& value : values) value.tag = {};
   Value result = code();
-  return tag.code ? with_tag(cx_.f, std::move(result), tag) : result;
+  return tag.code ? with_tag(cx.f, std::move(result), tag) : result;
 }
 
-std::string EvaluatedCall::record_kind(const Value& value) const {
-  const auto* outer = value.as<ExternalList>();
-  if (outer != nullptr && cx_.is_whole_function() && Rf_inherits(outer->object, "data.frame"))
-    return "frame";
+std::optional<RecordKind> EvaluatedCall::record_kind(const Value& value) const {
+  const auto* external = value.as<ExternalList>();
+  if (external != nullptr && cx.is_whole_function() && Rf_inherits(external->object, "data.frame"))
+    return RecordKind::Frame;
   const auto* record = value.as<Record>();
-  return record != nullptr && record->kind != "blank" ? record->kind : "";
+  if (record == nullptr || record->kind == RecordKind::Missing) return std::nullopt;
+  return record->kind;
 }
 
 std::optional<Value> EvaluatedCall::by_record(std::size_t reach) {
-  for (std::size_t k = 0; k < std::min(reach, values_.size()); ++k) {
-    const std::string kind = record_kind(values_[k]);
-    if (kind.empty()) continue;
-    if (cx_.has_prelude(kind + '_' + name_)) return in_prelude(kind + '_' + name_);
-    if (kind != "classed" && kind != "factor" && name_[0] != '[' &&
-        cx_.has_prelude("array_" + name_))
+  for (std::size_t k = 0; k < std::min(reach, values.size()); ++k) {
+    const std::optional<RecordKind> kind = record_kind(values[k]);
+    if (!kind) continue;
+    if (const std::string* method = builtin.method(info(*kind).name)) return call_prelude(*method);
+    // The method for arrays takes lists of any kind, but a class gives numbers another meaning.
+    if (kind != RecordKind::Classed && kind != RecordKind::Factor && !builtin.has(kSelects) &&
+        builtin.method("array") != nullptr)
       continue;
-    cx_.refuse(quoted(callee_.name) + " is not supported for " + describe(values_[k]) + ".",
-               conversion_hint(values_[k]));
+    cx.refuse(quoted(callee.name) + " is not supported for " + describe(values[k]) + ".",
+              conversion_hint(values[k]));
   }
   return std::nullopt;
 }
 
-Value EvaluatedCall::call_scalar_form(const Values& values) {
-  if (callee_.handler == nullptr) {
-    Callable scalar_form = callee_;
-    scalar_form.built_in.clear();
-    return cx_.call_values(scalar_form, call_, values, names());
-  }
-  std::deque<Lowering::EvaluatedOperand> waiting;
-  for (std::size_t k = 0; k < values.size(); ++k) {
-    const auto* record = values[k].as<Record>();
-    if (record == nullptr || record->kind != "blank")
-      waiting.emplace_back(cx_, arguments_[k].expression, values[k]);
-  }
-  return cx_.call_directly(callee_, call_, arguments_);
+Value EvaluatedCall::call_method(const std::string& kind) {
+  const std::string* method = builtin.method(kind);
+  if (method == nullptr) cx.refuse(quoted(callee.name) + " is not supported for these arguments.");
+  return call_prelude(*method);
 }
 
-Value EvaluatedCall::in_prelude(const std::string& name) {
-  return cx_.call_values(cx_.prelude_function(name, callee_.name), call_, values_, names());
+Value EvaluatedCall::call_overload(bool is_scalar) {
+  if (auto result = by_record()) return *result;
+  // A kernel has no use for the empty vector that a call with no arguments would give.
+  return is_scalar || (arguments.empty() && !cx.is_whole_function()) ? as_written()
+                                                                     : call_method("array");
 }
 
-Value EvaluatedCall::through(const std::string& name) {
-  return cx_.call_values(cx_.prelude_function(name, callee_.name), call_,
-                         {callee_, List{values_, names()}}, {"", ""});
+bool EvaluatedCall::has_short_operands(bool takes_null) const {
+  const auto is_short = [&](const Value& value) {
+    return as_vector(value) ||
+           (takes_null && (value.as<Null>() != nullptr || value.as<Text>() != nullptr)) ||
+           (!cx.is_whole_function() && value.as<OptionalScalar>() != nullptr);
+  };
+  const auto is_option = [](const Argument& given) {
+    return given.name == "use.names" || given.name == "recursive";
+  };
+  return std::all_of(values.begin(), values.end(), is_short) &&
+         std::none_of(arguments.begin(), arguments.end(), is_option) &&
+         (takes_null || !values.empty());
+}
+
+Value EvaluatedCall::null_if_all_are(Value result, const Values& operands) const {
+  auto* array = result.as<Array>();
+  ir::Value exists = cx.f.boolean(false);
+  for (const Value& operand : operands) {
+    if (operand.as<Null>() != nullptr) continue;
+    const ir::Value own = operand.as<Array>() != nullptr ? operand.as<Array>()->exists
+                          : operand.as<OptionalScalar>() != nullptr
+                              ? operand.as<OptionalScalar>()->exists
+                              : ir::Value{};
+    if (!own) return result;
+    exists = cx.b.or_(exists, own);
+  }
+  if (array != nullptr) array->exists = exists;
+  return result;
+}
+
+Value EvaluatedCall::call_scalar_form(const Values& operands) {
+  if (builtin.handler == nullptr) {
+    Callable definition = callee;
+    definition.builtin = nullptr;
+    return cx.call_values(definition, call, operands, names());
+  }
+  std::deque<Lowering::EvaluatedOperand> evaluated;
+  for (std::size_t k = 0; k < operands.size(); ++k) {
+    if (!is_record(operands[k], RecordKind::Missing))
+      evaluated.emplace_back(cx, arguments[k].expression, operands[k]);
+  }
+  return cx.call_directly(callee, call, arguments);
+}
+
+Value EvaluatedCall::call_prelude(const std::string& name) {
+  return cx.call_values(cx.prelude_function(name, callee.name), call, values, names());
+}
+
+Value EvaluatedCall::call_wrapper(const std::string& name) {
+  return cx.call_values(cx.prelude_function(name, callee.name), call,
+                        {callee, List{values, names()}}, {"", ""});
 }
 
 std::vector<std::string> EvaluatedCall::names() const {
   std::vector<std::string> given;
-  for (const Argument& argument : arguments_) given.push_back(argument.name);
+  for (const Argument& argument : arguments) given.push_back(argument.name);
   return given;
 }
 
 std::string EvaluatedCall::formal_of(std::size_t position) const {
-  if (callee_.handler != nullptr) return arguments_[position].name;
-  std::vector<Argument> numbered = arguments_;
+  if (builtin.handler != nullptr) return arguments[position].name;
+  std::vector<Argument> numbered = arguments;
   for (std::size_t k = 0; k < numbered.size(); ++k)
     numbered[k].expression = Lowering::placeholder(k);
-  const std::vector<std::string> formals = formal_names(callee_.closure);
-  const Call matched(cx_, call_, callee_.name, formals, numbered);
-  for (const std::string& formal : formals) {
+  const Call matched(cx, call, callee, numbered);
+  for (const std::string& formal : builtin.formals) {
     if (matched.given(formal) == Lowering::placeholder(position)) return formal;
   }
   return "";

@@ -1,44 +1,44 @@
-// The handlers, a file for each family. Supporting a function is a handler, a row and a test.
+// The builtins that are written in C++. Each family's file has their handlers and their rows.
 #pragma once
 
 #include <vector>
 
-#include "front/eval/lowering.h"
+#include "front/builtins/dispatch.h"
 
 namespace gk::front {
 
-using Handlers = std::vector<Handler>;
+using Builtins = std::vector<Builtin>;
 
-Handlers arithmetic_handlers();
-Handlers array_handlers();
-Handlers assignment_handlers();
-Handlers atomic_handlers();
-Handlers claim_handlers();
-Handlers coercion_handlers();
-Handlers complex_handlers();
-Handlers condition_handlers();
-Handlers control_handlers();
-Handlers cooperation_handlers();
-Handlers for_all_handlers();
-Handlers graph_handlers();
-Handlers lock_handlers();
-Handlers logic_handlers();
-Handlers matching_handlers();
-Handlers math_handlers();
-Handlers operation_handlers();
-Handlers prelude_handlers();
-Handlers random_handlers();
-Handlers record_handlers();
-Handlers sequence_handlers();
-Handlers shape_handlers();
-Handlers structure_handlers();
-Handlers text_handlers();
-Handlers subscript_handlers();
-Handlers summary_handlers();
-Handlers thread_handlers();
-Handlers type_tag_handlers();
-Handlers vector_handlers();
-Handlers worklist_handlers();
+Builtins arithmetic_builtins();
+Builtins array_builtins();
+Builtins assignment_builtins();
+Builtins atomic_builtins();
+Builtins check_builtins();
+Builtins coercion_builtins();
+Builtins complex_builtins();
+Builtins condition_builtins();
+Builtins control_builtins();
+Builtins cooperation_builtins();
+Builtins for_all_builtins();
+Builtins graph_builtins();
+Builtins lock_builtins();
+Builtins logic_builtins();
+Builtins matching_builtins();
+Builtins math_builtins();
+Builtins operation_builtins();
+Builtins random_builtins();
+Builtins record_builtins();
+Builtins sequence_builtins();
+Builtins shape_builtins();
+Builtins string_builtins();
+Builtins structure_builtins();
+Builtins subscript_builtins();
+Builtins summary_builtins();
+Builtins thread_builtins();
+Builtins type_builtins();
+Builtins type_tag_builtins();
+Builtins vector_builtins();
+Builtins worklist_builtins();
 
 // Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
 bool lower_for_all(Lowering& cx, const Call& call);
@@ -62,8 +62,8 @@ Scalar real_model(const Lowering& cx, const std::vector<Scalar>& values);
 Scalar coerce(Lowering& cx, const Scalar& x, RType type);
 // `Min` or `Max` of two values of one type, as R has them.
 Scalar extreme(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
-// If an operand is complex, the result of the prelude's function `complex_<name>`.
-std::optional<Value> if_complex(Lowering& cx, const Call& call, const std::string& name,
+// If an operand is complex, the result of the builtin's method for complex numbers.
+std::optional<Value> if_complex(Lowering& cx, const Call& call,
                                 const std::vector<Scalar>& operands);
 // The thread's place in the grid along an axis, from 0, as an i64.
 ir::Value global_offset(Lowering& cx, int axis);

@@ -6,12 +6,13 @@
 
 namespace gk::front {
 
-Call::Call(const Lowering& cx, SEXP code, std::string callee, std::vector<std::string> formals,
+Call::Call(const Lowering& cx, SEXP code, const Callable& callee,
            const std::vector<Argument>& arguments)
     : cx_(cx),
       code_(code),
-      callee_(std::move(callee)),
-      formals_(std::move(formals)),
+      callee_(callee.name),
+      builtin_(callee.builtin),
+      formals_(builtin_ != nullptr ? builtin_->formals : formal_names(callee.closure)),
       matched_(formals_.size()) {
   const std::size_t dots = std::find(formals_.begin(), formals_.end(), "...") - formals_.begin();
   std::vector<bool> used(arguments.size());

@@ -1,4 +1,4 @@
-// Calls, R's rules for matching their arguments, and the handlers that receive them.
+// R's rules for matching the arguments of a call.
 #pragma once
 
 #include <string>
@@ -19,11 +19,14 @@ struct Argument {
 class Call {
  public:
   // Matches by exact name, by partial name, then by position.
-  Call(const Lowering& cx, SEXP code, std::string callee, std::vector<std::string> formals,
+  Call(const Lowering& cx, SEXP code, const Callable& callee,
        const std::vector<Argument>& arguments);
 
   SEXP code() const { return code_; }
   const std::string& callee() const { return callee_; }
+  // Null unless the callee is a builtin.
+  const Builtin* builtin() const { return builtin_; }
+  const std::vector<std::string>& formals() const { return formals_; }
   const std::vector<Argument>& dots() const { return dots_; }
   // The expression given for a formal, or null.
   SEXP given(const std::string& formal) const;
@@ -34,28 +37,12 @@ class Call {
   const Lowering& cx_;
   SEXP code_;
   std::string callee_;
+  const Builtin* builtin_;
   std::vector<std::string> formals_;
   std::vector<SEXP> matched_;
   std::vector<Argument> dots_;
 };
 
-// What one R function means.
-struct Handler {
-  enum class Use : std::uint8_t {
-    Function,
-    Variable,  // A name such as `threadIdx`, lowered as a call with no arguments.
-    Prelude    // Seen only by the prelude.
-  };
-
-  const char* name;
-  std::vector<std::string> formals;
-  Value (*lower)(Lowering&, const Call&);
-  Use use = Use::Function;
-};
-
 std::vector<std::string> formal_names(const r::Closure& closure);
-
-// Null if there is none.
-const Handler* find_handler(const std::string& name);
 
 }  // namespace gk::front

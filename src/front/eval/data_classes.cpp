@@ -9,7 +9,6 @@ namespace gk::front {
 namespace {
 
 using Kind = DataClass::Kind;
-using Names = std::set<std::string>;
 
 int intern(Lowering& cx, const DataClass& wanted) {
   const auto is_it = [&](const DataClass& other) {
@@ -48,7 +47,8 @@ std::string describe(const DataClass& own) {
 // Each rule takes one class for each operand, and gives that of the result.
 class Rules {
  public:
-  Rules(Lowering& cx, std::string name) : cx_(cx), name_(std::move(name)) {}
+  Rules(Lowering& cx, const Builtin& builtin, std::string name)
+      : cx_(cx), builtin_(builtin), name_(std::move(name)) {}
 
   using Rule = int (Rules::*)(int, int);
 
@@ -65,7 +65,7 @@ class Rules {
       common(a, b);
       return kPlainNumber;
     }
-    const bool orders = name_[0] == '<' || name_[0] == '>' || name_ == "findInterval";
+    const bool orders = builtin_.has(kOrders);
     for (const int own : {a, b}) {
       if (kind(own) == Kind::Factor && orders && !at(own).is_ordered) refuse(a, b);
     }
@@ -91,7 +91,7 @@ class Rules {
   }
 
   int sum(int a, int b) {
-    const bool subtracts = name_ == "-";
+    const bool subtracts = builtin_.has(kSubtracts);
     if (a < 0 && b >= 0 && (!subtracts || kind(b) == Kind::Duration)) std::swap(a, b);
     if (kind(a) == Kind::Duration && kind(b) != Kind::Duration && b >= 0 && !subtracts)
       std::swap(a, b);
@@ -103,7 +103,7 @@ class Rules {
   }
 
   int product(int a, int b) {
-    if (name_ == "*" && a < 0) std::swap(a, b);
+    if (builtin_.has(kMultiplies) && a < 0) std::swap(a, b);
     return duration(a, b);
   }
 
@@ -150,20 +150,16 @@ class Rules {
   }
 
   Lowering& cx_;
+  const Builtin& builtin_;
   const std::string name_;
 };
 
-Rules::Rule rule_for(const std::string& name, std::size_t operands) {
-  static const Names comparisons = {
-      "==", "!=", "<", ">", "<=", ">=", "%in%", "match", "findInterval"};
-  static const Names summaries = {"c", "min", "max", "pmin", "pmax", "range", "mean", "median"};
-  static const Names of_durations = {"abs",   "sign",   "floor", "ceiling", "trunc",
-                                     "round", "signif", "sum",   "+",       "-"};
-  if (comparisons.count(name) != 0) return &Rules::comparison;
-  if (summaries.count(name) != 0) return &Rules::common;
-  if ((name == "+" || name == "-") && operands == 2) return &Rules::sum;
-  if (name == "*" || name == "/") return &Rules::product;
-  return of_durations.count(name) != 0 ? &Rules::duration : &Rules::unknown;
+Rules::Rule rule_for(const Builtin& builtin, std::size_t operands) {
+  if (builtin.has(kCompares)) return &Rules::comparison;
+  if (builtin.has(kCommonClass)) return &Rules::common;
+  if (builtin.has(kAdds | kSubtracts) && operands == 2) return &Rules::sum;
+  if (builtin.has(kMultiplies | kDivides)) return &Rules::product;
+  return builtin.has(kKeepsDuration) ? &Rules::duration : &Rules::unknown;
 }
 
 ClassSet as_stored(ClassSet classes) {
@@ -211,26 +207,19 @@ ClassSet join_classes(const ir::Function& function, const Value& model, const Va
 
 std::optional<ClassSet> result_classes(Lowering& cx, const Callable& callee,
                                        const std::vector<ClassSet>& operands) {
-  static const Names see_numbers = {
-      "as.integer",  "as.numeric",   "as.double",     "as.single",   "is.na",       "is.nan",
-      "is.finite",   "anyNA",        "ifelse",        "order",       "rank",        "which.min",
-      "which.max",   "tabulate",     "duplicated",    "is.unsorted", "is.infinite", "is.list",
-      "is.function", "is.character", "is.data.frame", "cat"};
-  static const Names rearrange = {"[",    "[[",   "rev",    "rep",    "head",
-                                  "tail", "sort", "unique", "sample", "unname"};
-  const std::string& name = callee.built_in;
+  const Builtin& builtin = *callee.builtin;
   const auto is_plain = [](const ClassSet& classes) { return classes.back() < 0; };
   if (std::all_of(operands.begin(), operands.end(), is_plain)) return std::nullopt;
   const ClassSet& first = operands[0];
-  if (name == "switch" || (first == ClassSet{kNoElements} && (name[0] == '[' || name[0] == '$')))
+  if (builtin.has(kChooses) || (first == ClassSet{kNoElements} && builtin.has(kSelects)))
     return std::nullopt;
-  if (see_numbers.count(name) != 0) return ClassSet{};
-  if (rearrange.count(name) != 0) return as_stored(first);
+  if (builtin.has(kSeesNumbers)) return ClassSet{};
+  if (builtin.has(kRearranges)) return as_stored(first);
 
-  Rules rules(cx, callee.name);
-  if (name == "[<-" || name == "[[<-")
+  Rules rules(cx, builtin, callee.name);
+  if (builtin.has(kAssigns))
     return as_stored(rules.apply(&Rules::assignment, first, operands.back()));
-  const Rules::Rule rule = rule_for(name, operands.size());
+  const Rules::Rule rule = rule_for(builtin, operands.size());
   ClassSet result =
       rules.apply(rule, first, operands.size() > 1 ? operands[1] : ClassSet{kNoElements});
   for (std::size_t k = 2; k < operands.size() && rule != &Rules::comparison; ++k) {
@@ -240,11 +229,10 @@ std::optional<ClassSet> result_classes(Lowering& cx, const Callable& callee,
   return as_stored(std::move(result));
 }
 
-void refuse_factors(Lowering& cx, const std::string& callee,
-                    const std::vector<ClassSet>& operands) {
+void refuse_factors(Lowering& cx, const Callable& callee, const std::vector<ClassSet>& operands) {
   for (const ClassSet& classes : operands) {
     if (may_be(cx, classes, Kind::Factor))
-      Rules(cx, callee).apply(&Rules::unknown, classes, {kNoElements});
+      Rules(cx, *callee.builtin, callee.name).apply(&Rules::unknown, classes, {kNoElements});
   }
 }
 
@@ -254,14 +242,12 @@ bool may_be(const Lowering& cx, const ClassSet& classes, Kind kind) {
   });
 }
 
-void require_same_meaning(Lowering& cx, const std::string& callee, const Value& array,
-                          const Value& value) {
-  const bool adds = callee == "atomicAdd" || callee == "atomicSub";
-  const bool replaces = callee == "atomicExch" || callee == "atomicCAS";
-  Rules(cx, callee)
-      .apply(adds       ? &Rules::sum
-             : replaces ? &Rules::assignment
-                        : &Rules::common,
+void require_same_meaning(Lowering& cx, const Call& call, const Value& array, const Value& value) {
+  const Builtin& builtin = *call.builtin();
+  Rules(cx, builtin, call.callee())
+      .apply(builtin.has(kAdds)      ? &Rules::sum
+             : builtin.has(kAssigns) ? &Rules::assignment
+                                     : &Rules::common,
              classes_for_rules(cx.f, array), classes_for_rules(cx.f, value));
 }
 

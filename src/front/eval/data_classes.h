@@ -11,6 +11,7 @@
 
 namespace gk::front {
 
+class Call;
 class Lowering;
 
 struct DataClass {
@@ -42,13 +43,12 @@ std::optional<ClassSet> result_classes(Lowering& cx, const Callable& callee,
                                        const std::vector<ClassSet>& operands);
 
 // For a function that otherwise sees only the stored numbers.
-void refuse_factors(Lowering& cx, const std::string& callee, const std::vector<ClassSet>& operands);
+void refuse_factors(Lowering& cx, const Callable& callee, const std::vector<ClassSet>& operands);
 
 // Whether it may be of this kind.
 bool may_be(const Lowering& cx, const ClassSet& classes, DataClass::Kind kind);
 
 // Refuses unless an atomic operation can combine the value with an element of the array.
-void require_same_meaning(Lowering& cx, const std::string& callee, const Value& array,
-                          const Value& value);
+void require_same_meaning(Lowering& cx, const Call& call, const Value& array, const Value& value);
 
 }  // namespace gk::front

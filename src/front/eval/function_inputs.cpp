@@ -112,10 +112,11 @@ Value Lowering::import_whole(const AccessPath& source, SEXP object) {
     return value;
   }
   if (!has_class(classes, {"factor"}))
-    return Record{"classed", {{value, Text{r::text(classes)}}, {"numbers", "class"}}};
+    return Record{RecordKind::Classed, {{value, Text{r::text(classes)}}, {"numbers", "class"}}};
   const Value levels = import_attribute(source, {Step::Kind::Attribute, "levels"}, ".levels");
   const Scalar is_ordered = known(b, RType::Logical, f.boolean(has_class(classes, {"ordered"})));
-  return Record{"factor", {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
+  return Record{RecordKind::Factor,
+                {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
 }
 
 List Lowering::fields_of(const ExternalList& list) {

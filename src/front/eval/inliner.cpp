@@ -43,6 +43,27 @@ bool masks_base_for_integer64(SEXP function, const std::string& name) {
          r::lookup_here(home, r::symbol(name)) == function;
 }
 
+bool names_handler(SEXP symbol) {
+  const Builtin* builtin = find_builtin(r::text(symbol));
+  return builtin != nullptr && builtin->handler != nullptr;
+}
+
+// Refuses what the builtin's row rules out.
+[[gnu::noinline]] void check_use(Lowering& cx, const Callable& callee, SEXP call,
+                                 const std::vector<Argument>& arguments) {
+  if (callee.builtin->has(kNeedsAttributes) && !cx.is_whole_function() && !cx.frame->in_prelude) {
+    cx.refuse(quoted(callee.name + "()") +
+                  " is not supported in a kernel, which sees no names or classes.",
+              "Do this beforehand, in R, or use `gpuFunction()`.");
+  }
+  for (const std::string& formal : callee.builtin->refused) {
+    SEXP given = Call(cx, call, callee, arguments).given(formal);
+    if (given != nullptr && !cx.is_left_out(given))
+      cx.refuse("The argument " + quoted(formal) + " is not supported here.",
+                "Leave it out, or do this beforehand, in R.");
+  }
+}
+
 SEXP definition_of(SEXP compiled) { return r::lookup_here(compiled, Rf_install("definition")); }
 
 }  // namespace
@@ -56,7 +77,7 @@ Callable Lowering::from_definition(SEXP definition) {
   return callee;
 }
 
-std::optional<Callable> Lowering::find_builtin(const std::string& name) {
+std::optional<Callable> Lowering::resolve_builtin(const std::string& name) {
   Callable callee;
   callee.name = name;
   std::string built_in = name;
@@ -75,10 +96,9 @@ std::optional<Callable> Lowering::find_builtin(const std::string& name) {
     }
     built_in = r::text(entry->second);
   }
-  callee.built_in = built_in;
+  callee.builtin = find_builtin(built_in);
   callee.is_public = !frame->in_prelude;
-  callee.handler = find_handler(built_in);
-  if (callee.handler != nullptr) return callee;
+  if (has_handler(callee)) return callee;
   SEXP function = r::lookup_here(prelude_, r::symbol(built_in));
   if (function == nullptr || TYPEOF(function) != CLOSXP) return std::nullopt;
   callee.closure = r::closure(function);
@@ -98,19 +118,19 @@ Callable Lowering::callable(SEXP function, const std::string& name) {
     SEXP package = Rf_getAttrib(function, Rf_install("package"));
     SEXP generic = Rf_getAttrib(function, Rf_install("generic"));
     if (TYPEOF(package) == STRSXP && TYPEOF(generic) == STRSXP && r::text(package) == "base") {
-      if (const std::optional<Callable> known = find_builtin(r::text(generic))) return *known;
+      if (const std::optional<Callable> known = resolve_builtin(r::text(generic))) return *known;
     }
   }
   // A whole function could not give its result bit64's class.
   if (masks_base_for_integer64(function, name) &&
       !(is_whole_function() && name == "as.integer64")) {
-    if (const std::optional<Callable> known = find_builtin(name)) return *known;
+    if (const std::optional<Callable> known = resolve_builtin(name)) return *known;
   }
   if (SEXP home = home_of(function)) {
     const auto own_name = name_in(home, function, name, options().handlers);
-    const std::optional<Callable> known = own_name ? find_builtin(*own_name) : std::nullopt;
+    const std::optional<Callable> known = own_name ? resolve_builtin(*own_name) : std::nullopt;
     if (known) return *known;
-    if (find_handler(name) != nullptr)
+    if (find_builtin(name) != nullptr)
       refuse(quoted(name) + " has been removed from `.compilerHandlers`.");
     refuse(quoted(name + "()") + " is not supported " + setting() + ".",
            "Do this beforehand, in R. `help(\"kernel-functions\")` lists what can be compiled.");
@@ -134,7 +154,7 @@ Callable Lowering::resolve_name(SEXP symbol) {
     const bool is_promise = binding->promise && binding->promise->expression != nullptr;
     if (binding->value
             ? binding->value->as<Callable>() == nullptr && binding->value->as<Opaque>() == nullptr
-            : !is_promise || (frame->in_prelude && find_handler(r::text(symbol)) != nullptr)) {
+            : !is_promise || (frame->in_prelude && names_handler(symbol))) {
       continue;
     }
     const Value value = read_in(*found, symbol);
@@ -153,7 +173,7 @@ Callable Lowering::resolve_name(SEXP symbol) {
 }
 
 Callable Lowering::resolve_outside(const AccessPath& source) {
-  const auto by_name = find_builtin(source.name);
+  const auto by_name = resolve_builtin(source.name);
   if (by_name && frame->in_prelude) return *by_name;
   SEXP function = peek(source);
   // A user's handler stands in for their own function of its name, but not for one that masks R's.
@@ -203,15 +223,16 @@ std::vector<Argument> Lowering::arguments_of(SEXP call) {
 }
 
 Value Lowering::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
+  const Builtin* builtin = callee.builtin;
+  if (builtin == nullptr) return call_directly(callee, call, arguments);
   const Code code = [&] {
     std::optional<std::deque<EvaluatedOperand>> evaluated;  // Even an empty deque allocates.
-    if (!inferred_.classes.empty() && !callee.built_in.empty())
-      refuse_methods(callee.built_in, arguments, evaluated.emplace());
-    if (std::optional<Value> value = dispatch(*this, callee, call, arguments))
-      return std::move(*value);
-    return call_directly(callee, call, arguments);
+    if (!inferred_.classes.empty()) refuse_methods(*builtin, arguments, evaluated.emplace());
+    check_use(*this, callee, call, arguments);
+    return builtin->dispatcher != nullptr ? builtin->dispatcher(*this, callee, call, arguments)
+                                          : call_directly(callee, call, arguments);
   };
-  return callee.is_public && !callee.built_in.empty() ? call_builtin(callee, call, code) : code();
+  return callee.is_public ? call_builtin(callee, call, code) : code();
 }
 
 Value Lowering::call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,
@@ -221,21 +242,16 @@ Value Lowering::call_values(const Callable& callee, SEXP call, const std::vector
   std::deque<EvaluatedOperand> operands;
   std::vector<Argument> arguments;
   for (std::size_t k = 0; k < values.size(); ++k) {
-    const bool is_blank =
-        values[k].as<Record>() != nullptr && values[k].as<Record>()->kind == "blank";
-    arguments.push_back({names[k], is_blank ? R_MissingArg : placeholder(k)});
+    const bool is_missing = is_record(values[k], RecordKind::Missing);
+    arguments.push_back({names[k], is_missing ? R_MissingArg : placeholder(k)});
     operands.emplace_back(*this, placeholder(k), values[k]);
   }
   return this->call(callee, call, arguments);
 }
 
-bool Lowering::has_prelude(const std::string& name) const {
-  return r::lookup_here(prelude_, r::symbol(name)) != nullptr;
-}
-
 Callable Lowering::prelude_function(const std::string& name, const std::string& called) {
   SEXP function = r::lookup_here(prelude_, r::symbol(name));
-  if (function == nullptr) refuse(quoted(called) + " is not supported for these arguments.");
+  ensure(function != nullptr, "the prelude has each function that the compiler calls");
   Callable callee;
   callee.closure = r::closure(function);
   callee.name = called;
@@ -250,10 +266,8 @@ SEXP Lowering::copy_of(SEXP call, int number) {
 
 Value Lowering::call_directly(const Callable& callee, SEXP call,
                               const std::vector<Argument>& arguments) {
-  if (callee.handler != nullptr) {
-    return callee.handler->lower(
-        *this, Call(*this, call, callee.name, callee.handler->formals, arguments));
-  }
+  if (has_handler(callee))
+    return callee.builtin->handler(*this, Call(*this, call, callee, arguments));
   if (callee.external != nullptr) return call_external(callee, arguments);
   if (callee.rewriter == nullptr) return inline_call(callee, call, arguments);
   SEXP& code = rewritten_[{callee.rewriter, call}];
@@ -264,10 +278,7 @@ Value Lowering::call_directly(const Callable& callee, SEXP call,
 
 Value Lowering::call_prelude(const std::string& name, SEXP call,
                              const std::vector<Scalar>& operands) {
-  SEXP function = r::lookup_here(prelude_, r::symbol(name));
-  if (function == nullptr) refuse("This is not supported for " + describe(operands[0]) + ".");
-  Callable callee;
-  callee.closure = r::closure(function);
+  const Callable callee = prelude_function(name, "");
   Frame& inner = enter(callee, call);
   SEXP formal = callee.closure.formals;
   for (const Scalar& operand : operands)
@@ -309,8 +320,8 @@ Frame& Lowering::enter(const Callable& callee, SEXP call) {
 
 Value Lowering::inline_call(const Callable& callee, SEXP call,
                             const std::vector<Argument>& arguments) {
-  const std::vector<std::string> names = formal_names(callee.closure);
-  const Call matched(*this, call, callee.name, names, arguments);
+  const Call matched(*this, call, callee, arguments);
+  const std::vector<std::string>& names = matched.formals();
   SEXP types = callee.definition != nullptr ? r::element(callee.definition, "types") : R_NilValue;
   Frame& inner = enter(callee, call);
   inner.given = arguments;
@@ -343,7 +354,8 @@ Value Lowering::inline_call(const Callable& callee, SEXP call,
 }
 
 void Lowering::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
-  if (given == R_MissingArg && inner.in_prelude) return set(inner, symbol, Record{"blank", {}});
+  if (given == R_MissingArg && inner.in_prelude)
+    return set(inner, symbol, Record{RecordKind::Missing, {}});
   if (const auto waits = find_waiting(given)) {
     // The prelude settles the type of an operand as it forces it.
     const Value& value = waiting_[*waits].value;

@@ -224,19 +224,13 @@ Value Lowering::lower_call(SEXP call) {
 
 // `a + b + c + ...` is nested as deep as it is long, so it is walked with a loop.
 Value Lowering::lower_chain(SEXP call) {
-  static const std::set<SEXP> operators = [] {
-    std::set<SEXP> symbols;
-    for (const char* name : {"+", "-", "*", "/", "&", "|", "&&", "||", "("}) {
-      symbols.insert(Rf_install(name));
-    }
-    return symbols;
-  }();
   const auto starts_with_first_operand = [&](SEXP link) {
-    if (operators.count(CAR(link)) == 0 || TYPEOF(CADR(link)) != LANGSXP) return false;
+    if (TYPEOF(CAR(link)) != SYMSXP || TYPEOF(CADR(link)) != LANGSXP) return false;
+    const Builtin* named = find_builtin(CHAR(PRINTNAME(CAR(link))));
+    if (named == nullptr || !named->has(kChains)) return false;
     if (TAG(CDR(link)) != R_NilValue || TAG(CDDR(link)) != R_NilValue) return false;
     const Scoped here(place, place_of(link));
-    const Handler* handler = resolve(CAR(link)).handler;
-    return handler != nullptr && CAR(link) == Rf_install(handler->name);
+    return resolve(CAR(link)).builtin == named;
   };
   std::vector<SEXP> links;
   for (; starts_with_first_operand(call); call = CADR(call)) links.push_back(call);

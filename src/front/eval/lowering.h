@@ -7,7 +7,7 @@
 #include <map>
 #include <utility>
 
-#include "front/eval/argument_matching.h"
+#include "front/eval/builtin.h"
 #include "front/eval/data_classes.h"
 #include "front/options.h"
 #include "front/values/abstract_type.h"
@@ -128,10 +128,10 @@ class Scoped {
   T old_;
 };
 
+using Code = std::function<Value()>;
+
 class Lowering {
  public:
-  using Code = std::function<Value()>;
-
   Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& arguments,
            InferredFacts& inferred, SEXP prelude, SEXP keeper,
            const std::set<Assumption>& abandoned);
@@ -302,14 +302,14 @@ class Lowering {
   // Whether a call of this name reaches base R's function.
   bool is_unmasked(SEXP symbol) const;
   // What a name means among the handlers and routines.
-  std::optional<Callable> find_builtin(const std::string& name);
+  std::optional<Callable> resolve_builtin(const std::string& name);
   Value call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   // The callee itself, whatever the kinds of its arguments.
   Value call_directly(const Callable& callee, SEXP call, const std::vector<Argument>& arguments);
   // A blank record is an argument that is left out.
   Value call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,
                     const std::vector<std::string>& names);
-  bool has_prelude(const std::string& name) const;
+  SEXP prelude() const { return prelude_; }
   // `called` is the user's name for it.
   Callable prelude_function(const std::string& name, const std::string& called);
   // A call that is like this one, but has frames of its own.
@@ -418,7 +418,7 @@ class Lowering {
   Value call_external(const Callable& callee, const std::vector<Argument>& arguments);
 
   bool has_method(const std::string& name);
-  void refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
+  void refuse_methods(const Builtin& builtin, const std::vector<Argument>& arguments,
                       std::deque<EvaluatedOperand>& evaluated);
   List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
 

@@ -102,7 +102,7 @@ Frame& Lowering::enter_with(const Callable& callee, SEXP call,
   const std::vector<std::string> names = formal_names(callee.closure);
   if (std::find(names.begin(), names.end(), "...") != names.end())
     refuse("A kernel cannot have `...` among its arguments.");
-  const Call matched(*this, call, callee.name, names, arguments);
+  const Call matched(*this, call, callee, arguments);
   Frame& inner = enter(callee, call);
   for (SEXP formal = callee.closure.formals; formal != R_NilValue; formal = CDR(formal)) {
     if (SEXP given = matched.given(r::text(TAG(formal)))) {

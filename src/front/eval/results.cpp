@@ -27,7 +27,7 @@ class Describer {
       if (outer->is_constant) return describe(cx_.fields_of(*outer));
     } else if (const List* list = value.parts()) {
       result.kind = Result::Kind::List;
-      if (const auto* record = value.as<Record>()) result.text = record->kind;
+      if (const auto* record = value.as<Record>()) result.text = info(record->kind).name;
       add_parts(result, *list);
     } else if (const auto* partial = value.as<OptionalScalar>()) {
       add_short(result, {partial->scalar}, partial->exists);

@@ -45,39 +45,13 @@ bool is_known_class(const std::string& name) {
   return known.count(name) != 0;
 }
 
-const Names& operators() {
-  static const Names names = {"+", "-", "*",  "/",  "^", "%%", "%/%", "&",
-                              "|", "!", "==", "!=", "<", ">",  "<=",  ">="};
-  return names;
-}
-
 // Those by which R looks for a method in a call of this function.
-std::vector<std::string> generics_of(const std::string& name) {
-  static const Names syntax = {"{",      "(",     "<-",   "<<-", "=",  "if",       "for",   "while",
-                               "repeat", "break", "next", "&&",  "||", "function", "return"};
-  static const Names math = {
-      "abs",    "sign",    "sqrt",     "floor",  "ceiling", "trunc", "round",  "signif",
-      "exp",    "expm1",   "log",      "log1p",  "log2",    "log10", "cos",    "sin",
-      "tan",    "acos",    "asin",     "atan",   "cosh",    "sinh",  "tanh",   "acosh",
-      "asinh",  "atanh",   "cospi",    "sinpi",  "tanpi",   "gamma", "lgamma", "digamma",
-      "cumsum", "cumprod", "trigamma", "cummax", "cummin"};
-  static const Names summaries = {"all", "any", "sum", "prod", "min", "max", "range"};
-  if (syntax.count(name) != 0) return {};
-  if (operators().count(name) != 0) return {name, "Ops"};
-  if (math.count(name) != 0) return {name, "Math"};
-  if (summaries.count(name) != 0) return {name, "Summary"};
-  if (name == "nrow" || name == "ncol" || name == "NCOL") return {"dim"};
-  if (name == "NROW") return {"dim", "length"};
-  if (name == "seq_along") return {"length"};
-  if (name == "as.numeric") return {"as.double"};
-  return {name};
-}
-
-std::vector<std::string> texts_in(SEXP strings) {
-  std::vector<std::string> texts;
-  for (R_xlen_t k = 0; TYPEOF(strings) == STRSXP && k < Rf_xlength(strings); ++k)
-    texts.emplace_back(r::utf8(STRING_ELT(strings, k)));
-  return texts;
+std::vector<std::string> generics_of(const Builtin& builtin) {
+  if (builtin.has(kNotGeneric)) return {};
+  if (builtin.has(kOpsGroup)) return {builtin.name, "Ops"};
+  if (builtin.has(kMathGroup)) return {builtin.name, "Math"};
+  if (builtin.has(kSummaryGroup)) return {builtin.name, "Summary"};
+  return builtin.generics.empty() ? std::vector{builtin.name} : builtin.generics;
 }
 
 const Value* field_of(const List* list, const std::string& name) {
@@ -88,11 +62,11 @@ const Value* field_of(const List* list, const std::string& name) {
 // A class is "" if it takes a run to tell.
 std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
   if (const auto* outer = value.as<ExternalList>())
-    return texts_in(Rf_getAttrib(outer->object, R_ClassSymbol));
+    return r::texts(Rf_getAttrib(outer->object, R_ClassSymbol));
   const List* attributes = nullptr;
   if (const auto* array = value.as<Array>()) attributes = array->attributes.get();
   if (const auto* record = value.as<Record>()) {
-    if (record->kind == "classed") return classes_of(f, record->fields.elements[0]);
+    if (record->kind == RecordKind::Classed) return classes_of(f, record->fields.elements[0]);
     if (const Value* own = field_of(&record->fields, "attributes")) attributes = own->as<List>();
   }
   const Value* classes = field_of(attributes, "class");
@@ -146,16 +120,15 @@ void Lowering::refuse_methods(const std::vector<std::string>& generics, const Va
 }
 
 // An argument is evaluated early only where there is a method, as it is in R.
-void Lowering::refuse_methods(const std::string& function, const std::vector<Argument>& arguments,
+void Lowering::refuse_methods(const Builtin& builtin, const std::vector<Argument>& arguments,
                               std::deque<EvaluatedOperand>& evaluated) {
-  const std::vector<std::string> generics = generics_of(function);
+  const std::vector<std::string> generics = generics_of(builtin);
   bool is_generic = false;
   for (const std::string& name : inferred_.classes) {
     for (const std::string& generic : generics) is_generic |= has_method(generic + '.' + name);
   }
   if (!is_generic) return;
-  const bool sees_all =
-      operators().count(function) != 0 || function == "cbind" || function == "rbind";
+  const bool sees_all = builtin.has(kOpsGroup | kBinds);
   const auto named = std::find_if(arguments.begin(), arguments.end(),
                                   [](const Argument& argument) { return argument.name == "x"; });
   for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
@@ -175,7 +148,7 @@ List Lowering::carried_attributes(const AccessPath& source, const Names& underst
   SEXP names = keep(peek(listing));
   guard(listing, names);
   List carried;
-  for (const std::string& name : texts_in(names)) {
+  for (const std::string& name : r::texts(names)) {
     if (understood.count(name) != 0) continue;
     carried.names.push_back(kCarriedPrefix + name);
     const auto same = [&](const AccessPath& other) {
@@ -198,7 +171,7 @@ List Lowering::attributes_of(const ExternalList& list) {
   List attributes = carried_attributes(
       list.source, is_frame ? Names{"names", "class", "row.names"} : Names{"names", "class"});
   SEXP classes = Rf_getAttrib(list.object, R_ClassSymbol);
-  const std::vector<std::string> names = texts_in(classes);
+  const std::vector<std::string> names = r::texts(classes);
   const bool is_usual = is_frame && (names.size() == 1 || names[0] == "tbl_df");
   if (!names.empty() && !is_usual) {
     attributes.names.emplace_back("class");

@@ -180,13 +180,13 @@ AccessPath Lowering::outer_source(SEXP symbol, bool is_called) const {
 Value Lowering::read_outside(SEXP symbol) {
   const AccessPath source = outer_source(symbol, false);
   // These come first, as a script may well have a `blockDim` of its own to launch with.
-  const Handler* built_in = find_handler(source.name);
-  if (built_in != nullptr && built_in->use == Handler::Use::Variable && !is_whole_function()) {
-    if (const auto variable = find_builtin(source.name)) return call(*variable, symbol, {});
+  const Builtin* builtin = find_builtin(source.name);
+  if (builtin != nullptr && builtin->has(kVariable) && !is_whole_function()) {
+    if (const auto variable = resolve_builtin(source.name)) return call(*variable, symbol, {});
   }
   SEXP object = peek(source);
   if (object == nullptr) {
-    if (const auto function = find_builtin(source.name)) return *function;
+    if (const auto function = resolve_builtin(source.name)) return *function;
     // The package's types serve even where it is not attached, as in the prelude.
     SEXP type = r::lookup_here(r::own_namespace(), symbol);
     if (type != nullptr && Rf_inherits(type, "gpukernel_type"))

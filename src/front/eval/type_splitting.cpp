@@ -31,102 +31,28 @@ struct OperandsFirst {
   std::vector<SEXP> code;
 };
 
-// These pass values on as they are, or ask only what is the same in every type.
-bool is_control(const std::string& name) {
-  static const std::set<std::string> names = {"{",
-                                              "(",
-                                              "<-",
-                                              "=",
-                                              "<<-",
-                                              "if",
-                                              "for",
-                                              "while",
-                                              "repeat",
-                                              "return",
-                                              "&&",
-                                              "||",
-                                              ":",
-                                              "seq_len",
-                                              "local",
-                                              "list",
-                                              "identity",
-                                              "invisible",
-                                              "force",
-                                              "$",
-                                              "dim",
-                                              "nrow",
-                                              "ncol",
-                                              "NROW",
-                                              "NCOL",
-                                              "seq_along",
-                                              "length",
-                                              "is.null",
-                                              "is.matrix",
-                                              "is.array",
-                                              "suppressWarnings",
-                                              "function"};
-  return names.count(name) != 0;
-}
-
-std::set<std::string> own_exports() {
-  SEXP list = r::lookup_here(R_BaseEnv, Rf_install("getNamespaceExports"));
-  SEXP names = r::call_with(list, r::own_namespace());
-  std::set<std::string> exports;
-  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) exports.insert(CHAR(STRING_ELT(names, k)));
-  return exports;
-}
-
-// The package's own functions have no type in R to agree with, and a barrier must not be split.
-bool ignores_types(const std::string& name) {
-  static const auto exports = own_exports();
-  return is_control(name) || name[0] == '.' || exports.count(name) != 0;
-}
-
-bool reads_empty_list(const std::string& name) {
-  static const std::set<std::string> names = {
-      "as.logical", "as.integer", "as.double", "as.numeric", "as.complex", "as.character", "any",
-      "all",        "range",      "cumsum",    "cumprod",    "cummin",     "cummax",       "is.na",
-      "which.min",  "which.max",  "order",     "paste",      "paste0",     "==",           "!=",
-      "<",          ">",          "<=",        ">=",         "!"};
-  return names.count(name) != 0;
-}
-
-// Their result is that of code of the user's, and is as visible as that is.
-bool keeps_visibility(const std::string& name) {
-  static const std::set<std::string> names = {"{",     "if",   "return",  "switch",
-                                              "local", "with", "do.call", "suppressWarnings"};
-  return names.count(name) != 0;
-}
-
-bool is_invisible(const std::string& name) {
-  static const std::set<std::string> names = {"<-",    "=",       "<<-",       "for",
-                                              "while", "repeat",  "invisible", "print",
-                                              "cat",   "message", "warning",   "stopifnot"};
-  return names.count(name) != 0;
-}
-
 [[gnu::noinline]] void finish_result(Lowering& cx, const Callable& callee,
                                      const BuiltinCall& active, Value& result) {
-  const std::string& name = callee.built_in;
-  if (!is_control(name) && !cx.data_classes.empty()) {
+  const Builtin& builtin = *callee.builtin;
+  if (!builtin.has(kPassesValues) && !cx.data_classes.empty()) {
     std::optional<ClassSet> classes =
         active.ignores_types ? ClassSet{} : result_classes(cx, callee, active.operand_classes);
     if (classes) result.classes = std::move(*classes);
   }
-  if (name == ":") refuse_factors(cx, name, active.operand_classes);
-  if (!keeps_visibility(name)) result.is_invisible = is_invisible(name);
+  if (builtin.has(kRefusesFactors)) refuse_factors(cx, callee, active.operand_classes);
+  if (!builtin.has(kKeepsVisibility)) result.is_invisible = builtin.has(kInvisible);
 }
 
 }  // namespace
 
 Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
-  const std::string& name = callee.built_in;
+  const Builtin& builtin = *callee.builtin;
   ++builtin_calls_;
-  BuiltinCall active{frame, waiting_.size(), ignores_types(name), callee.handler != nullptr,
-                     reads_empty_list(name)};
-  // What these three make grows in place from NULL, which a split would prevent.
-  active.sees_null = is_whole_function() && callee.handler == nullptr && name != "append" &&
-                     name != "cbind" && name != "rbind";
+  BuiltinCall active{frame, waiting_.size(), builtin.has(kIgnoresTypes), builtin.handler != nullptr,
+                     builtin.has(kReadsEmptyList)};
+  // A split would prevent a vector from growing in place.
+  active.sees_null =
+      is_whole_function() && builtin.handler == nullptr && !builtin.has(kGrowsFromNull);
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
   finish_result(*this, callee, active, result);

@@ -104,7 +104,7 @@ struct Widener {
 
   bool operator()(Callable& a, const Callable& b) const {
     const auto identity = [](const Callable& c) {
-      return std::tie(c.handler, c.rewriter, c.external, c.closure.formals, c.closure.body,
+      return std::tie(c.builtin, c.rewriter, c.external, c.closure.formals, c.closure.body,
                       c.closure.environment, c.frame, c.definition, c.writes_through);
     };
     return identity(a) == identity(b);
@@ -182,7 +182,7 @@ bool widen_attributes(const ir::Function& function, Array& model, const Array& a
 
 // It stands for any structure of arrays, all of them empty.
 bool is_vacant(const Value& value) {
-  return value.as<Record>() != nullptr && value.as<Record>()->kind == "vacant";
+  return value.as<Record>() != nullptr && value.as<Record>()->kind == RecordKind::Empty;
 }
 
 // Gives whether the model changed, or nothing if no array can hold both.

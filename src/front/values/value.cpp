@@ -26,14 +26,10 @@ struct Describer {
   }
   std::string operator()(const List& /*list*/) const { return "a list"; }
   std::string operator()(const Record& record) const {
-    if (record.kind == "classed")
-      return "an object of class " + record.fields.elements[1].as<Text>()->text;
-    if (record.kind == "frame") return "a data frame";
-    if (record.kind == "factor") return "a factor";
-    if (record.kind == "pending") return "a data frame that was made from a matrix";
-    if (record.kind == "distances") return "a `dist` object";
-    if (record.kind == "object") return "a list with attributes";
-    return record.kind == "ragged" || record.kind == "filled" ? "a list" : "a subscript";
+    const std::string what = info(record.kind).description;
+    return record.kind == RecordKind::Classed
+               ? what + ' ' + record.fields.elements[1].as<Text>()->text
+               : what;
   }
   std::string operator()(const ExternalList& list) const { return r::describe(list.object); }
   std::string operator()(const Text& /*text*/) const { return "a string"; }
@@ -54,10 +50,9 @@ bool holds_local_array(const Value& value) {
 
 std::string conversion_hint(const Value& value) {
   if (value.parts() == nullptr && value.as<ExternalList>() == nullptr) return "";
-  const std::string kind = value.as<Record>() != nullptr ? value.as<Record>()->kind : "";
-  if (kind == "classed")
+  if (is_record(value, RecordKind::Classed))
     return "Its class gives it a meaning of its own. Use `as.numeric()` first.";
-  if (kind == "factor")
+  if (is_record(value, RecordKind::Factor))
     return "Use `as.integer()` for its codes, or `as.character()` for its labels.";
   return "Take an element with `$` or `[[`, or use `unlist()` or `as.matrix()`.";
 }

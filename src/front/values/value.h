@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "front/program.h"
+#include "front/values/record_kinds.h"
 
 namespace gk::front {
 
+struct Builtin;
 struct Frame;
-struct Handler;
 struct List;
 struct Value;
 
@@ -99,10 +100,9 @@ struct List {
   std::vector<std::string> names;  // One for each.
 };
 
-// What R would hold in a list with a class, such as a factor. The prelude has its methods, which
-// are named by its kind, and nothing else takes it.
+// What R would hold in a list with a class, such as a factor. Only the prelude takes one apart.
 struct Record {
-  std::string kind;
+  RecordKind kind;
   List fields;
 };
 
@@ -123,7 +123,8 @@ struct TypeName {
 };
 
 struct Callable {
-  const Handler* handler = nullptr;  // A construct written in C++; or
+  // If this has no handler in C++, `closure` is its definition in the prelude.
+  const Builtin* builtin = nullptr;  // One of the compiler's own functions; or
   SEXP rewriter = nullptr;           // a handler written in R; or
   SEXP external = nullptr;           // the signature of a routine outside the module; or
   r::Closure closure{};              // R code, defined outside the kernel or else
@@ -131,8 +132,7 @@ struct Callable {
   SEXP definition = nullptr;         // Of a compiled routine, for its types.
   bool writes_through = false;
   std::string name;
-  std::string built_in{};  // Which of the compiler's own functions it is, if any.
-  bool is_public = false;  // It is one of those, and the user's code named it.
+  bool is_public = false;  // It is a builtin, and the user's code named it.
 };
 
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
@@ -201,6 +201,10 @@ void for_each_leaf(ValueType& value, const Visit& visit) {
   auto* list = value.parts();
   if (list == nullptr) return visit(value);
   for (auto& element : list->elements) for_each_leaf(element, visit);
+}
+
+inline bool is_record(const Value& value, RecordKind kind) {
+  return value.as<Record>() != nullptr && value.as<Record>()->kind == kind;
 }
 
 inline bool is_flat(const Value& value) {

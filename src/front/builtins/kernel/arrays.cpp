@@ -173,22 +173,37 @@ Value lower_rep_len(Lowering& cx, const Call& call) {
       data, [&] { return filled(cx, call, data, {extent(cx, cx.scalar(call["length.out"]))}); });
 }
 
+// A kernel makes these in local arrays, and a whole function leaves them to the prelude.
+Value dispatch_constructor(Lowering& cx, const Callable& callee, SEXP call,
+                           const Arguments& arguments) {
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  evaluated.evaluate_all();
+  evaluated.resolve_types();
+  const Values& values = evaluated.values;
+  return evaluated.call_overload(!cx.is_whole_function() &&
+                                 std::none_of(values.begin(), values.end(), is_flat));
+}
+
 }  // namespace
 
-Handlers array_handlers() {
+Builtins array_builtins() {
   return {
       {"sharedArray", {"dim", "type"}, lower_shared_array},
       {"localArray", {"dim", "type"}, lower_local_array},
-      {"numeric", {"length"}, lower_vector<RType::Double>},
-      {"double", {"length"}, lower_vector<RType::Double>},
-      {"integer", {"length"}, lower_vector<RType::Integer>},
-      {"logical", {"length"}, lower_vector<RType::Logical>},
-      {"raw", {"length"}, lower_vector<RType::Raw>},
-      {"vector", {"mode", "length"}, lower_vector_of_mode},
-      {"matrix", {"data", "nrow", "ncol", "byrow"}, lower_from_data<make_matrix>},
-      {"array", {"data", "dim"}, lower_from_data<make_array>},
-      {"rep", {"x", "times", "length.out", "each"}, lower_rep},
-      {"rep_len", {"x", "length.out"}, lower_rep_len},
+      {"numeric", {"length"}, lower_vector<RType::Double>, 0, dispatch_constructor},
+      {"double", {"length"}, lower_vector<RType::Double>, 0, dispatch_constructor},
+      {"integer", {"length"}, lower_vector<RType::Integer>, 0, dispatch_constructor},
+      {"logical", {"length"}, lower_vector<RType::Logical>, 0, dispatch_constructor},
+      {"raw", {"length"}, lower_vector<RType::Raw>, 0, dispatch_constructor},
+      {"vector", {"mode", "length"}, lower_vector_of_mode, 0, dispatch_constructor},
+      {"matrix",
+       {"data", "nrow", "ncol", "byrow"},
+       lower_from_data<make_matrix>,
+       0,
+       dispatch_constructor},
+      {"array", {"data", "dim"}, lower_from_data<make_array>, 0, dispatch_constructor},
+      {"rep", {"x", "times", "length.out", "each"}, lower_rep, kRearranges, dispatch_constructor},
+      {"rep_len", {"x", "length.out"}, lower_rep_len, 0, dispatch_constructor},
   };
 }
 

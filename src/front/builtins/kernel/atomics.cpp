@@ -16,8 +16,7 @@ ir::Value same_bits(ir::Builder& b, ir::Value x, ir::Value y) {
 class Element {
  public:
   // The element's type is from `least` to `most`.
-  Element(Lowering& cx, const Call& call, RType least, RType most)
-      : cx_(cx), callee_(call.callee()) {
+  Element(Lowering& cx, const Call& call, RType least, RType most) : cx_(cx), call_(call) {
     SEXP target = call["element"];
     const std::string callee = quoted(call.callee() + "()");
     if ((!r::is_call_to(target, "[") && !r::is_call_to(target, "[[")) ||
@@ -46,7 +45,7 @@ class Element {
 
   Scalar operand(SEXP expression) const {
     const Value value = cx_.lower(expression);
-    require_same_meaning(cx_, callee_, whole_, value);
+    require_same_meaning(cx_, call_, whole_, value);
     return cx_.convert_exactly(cx_.scalar(value, expression), type(), name_);
   }
 
@@ -83,8 +82,8 @@ class Element {
             const ir::Value seen = apply(Atomic::Read, {});
             const Scalar before = from_stored(b, type(), seen);
             const ir::Value wanted = to_stored(b, change(before));
-            const Lowering::Code finish = [&]() -> Value { cx_.leave(*done, before); };
-            const Lowering::Code go_on = [] { return Null{}; };
+            const Code finish = [&]() -> Value { cx_.leave(*done, before); };
+            const Code go_on = [] { return Null{}; };
             cx_.branch(same_bits(b, wanted, seen), finish, go_on);
             return cx_.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
                               finish, go_on);
@@ -95,7 +94,7 @@ class Element {
 
  private:
   Lowering& cx_;
-  std::string callee_;
+  const Call& call_;
   Value whole_;
   Array array_;
   std::string name_;
@@ -156,18 +155,18 @@ Value lower_compare_and_swap(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers atomic_handlers() {
+Builtins atomic_builtins() {
   const std::vector<std::string> formals = {"element", "value"};
   return {
-      {"atomicAdd", formals, lower_add<false>},
-      {"atomicSub", formals, lower_add<true>},
+      {"atomicAdd", formals, lower_add<false>, kAdds},
+      {"atomicSub", formals, lower_add<true>, kAdds},
       {"atomicMin", formals, lower_extreme<Op::Min>},
       {"atomicMax", formals, lower_extreme<Op::Max>},
       {"atomicAnd", formals, lower_bitwise<Op::And>},
       {"atomicOr", formals, lower_bitwise<Op::Or>},
       {"atomicXor", formals, lower_bitwise<Op::Xor>},
-      {"atomicExch", formals, lower_exchange},
-      {"atomicCAS", {"element", "compare", "value"}, lower_compare_and_swap},
+      {"atomicExch", formals, lower_exchange, kAssigns},
+      {"atomicCAS", {"element", "compare", "value"}, lower_compare_and_swap, kAssigns},
   };
 }
 

@@ -100,7 +100,7 @@ Value lower_shuffle(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers cooperation_handlers() {
+Builtins cooperation_builtins() {
   return {
       {"syncThreads", {}, lower_barrier},
       {"syncThreadsCount", {"x"}, lower_count},

@@ -42,8 +42,7 @@ ir::Value global_offset(Lowering& cx, int axis) {
   return b.add(before, wide(Geometry::ThreadIndex));
 }
 
-Handlers thread_handlers() {
-  constexpr auto kVariable = Handler::Use::Variable;
+Builtins thread_builtins() {
   return {
       {"threadIdx", {}, lower_geometry<Geometry::ThreadIndex>, kVariable},
       {"blockIdx", {}, lower_geometry<Geometry::BlockIndex>, kVariable},

@@ -25,18 +25,18 @@ std::string words(Lowering& cx, const std::vector<Argument>& parts) {
   return text;
 }
 
-Value lower_hopes(Lowering& cx, const Call& call) {
+Value lower_may_speculate(Lowering& cx, const Call& call) {
   return answer(cx, cx.may_speculate(words(cx, call.dots())));
 }
 
 template <bool kIsGeneral>
-Value lower_rely_on(Lowering& cx, const Call& call) {
+Value lower_assume(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
   cx.assume(holds, words(cx, call.dots()), kIsGeneral);
   return Null{};
 }
 
-Value lower_expects(Lowering& cx, const Call& call) {
+Value lower_speculate(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
   return answer(cx, cx.speculate(holds, words(cx, call.dots())));
 }
@@ -83,7 +83,7 @@ Value lower_suppress_warnings(Lowering& cx, const Call& call) {
 Value lower_if_used(Lowering& cx, const Call& call) {
   const ir::Value is_used = truth(cx, call["is_used"]);
   const std::string claim = words(cx, call.dots());
-  const Lowering::Code code = [&] { return cx.evaluate(call["code"]); };
+  const Code code = [&] { return cx.evaluate(call["code"]); };
   const auto in_branch = [&] {
     return cx.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
   };
@@ -131,22 +131,21 @@ Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
 
 }  // namespace
 
-Handlers claim_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins check_builtins() {
   return {
-      {".hopes", {"..."}, lower_hopes, kPrelude},
-      {".rely_on", {"holds", "..."}, lower_rely_on<false>, kPrelude},
-      {".rely_everywhere_on", {"holds", "..."}, lower_rely_on<true>, kPrelude},
-      {".expects", {"holds", "..."}, lower_expects, kPrelude},
-      {".check", {"holds", "...", "hint"}, lower_check, kPrelude},
-      {".refuse", {"...", "hint"}, lower_refuse, kPrelude},
-      {".warn", {"when", "..."}, lower_warn, kPrelude},
-      {".if_used", {"is_used", "code", "..."}, lower_if_used, kPrelude},
-      {"suppressWarnings", {"expr"}, lower_suppress_warnings},
-      {".joined_text", {"..."}, lower_joined_text, kPrelude},
-      {".conversion_hint", {"x"}, lower_conversion_hint, kPrelude},
-      {".is_whole", {}, lower_is_whole, kPrelude},
-      {".is_outermost", {}, lower_is_outermost, kPrelude},
+      {".may_speculate", {"..."}, lower_may_speculate, kPrimitive},
+      {".assume", {"holds", "..."}, lower_assume<false>, kPrimitive},
+      {".assume_everywhere", {"holds", "..."}, lower_assume<true>, kPrimitive},
+      {".speculate", {"holds", "..."}, lower_speculate, kPrimitive},
+      {".check", {"holds", "...", "hint"}, lower_check, kPrimitive},
+      {".refuse", {"...", "hint"}, lower_refuse, kPrimitive},
+      {".warn", {"when", "..."}, lower_warn, kPrimitive},
+      {".if_used", {"is_used", "code", "..."}, lower_if_used, kPrimitive},
+      {"suppressWarnings", {"expr"}, lower_suppress_warnings, kPassesValues | kKeepsVisibility},
+      {".joined_text", {"..."}, lower_joined_text, kPrimitive},
+      {".conversion_hint", {"x"}, lower_conversion_hint, kPrimitive},
+      {".is_whole_function", {}, lower_is_whole, kPrimitive},
+      {".is_outermost", {}, lower_is_outermost, kPrimitive},
   };
 }
 

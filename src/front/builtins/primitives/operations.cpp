@@ -92,7 +92,7 @@ Value lower_map_matrix(Lowering& cx, const Call& call) {
   return matrix;
 }
 
-Value lower_lift(Lowering& cx, const Call& call) {
+Value lower_broadcast(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
   std::vector<Value> operands;
   for (const Argument& argument : call.dots()) operands.push_back(cx.lower(argument.expression));
@@ -475,31 +475,30 @@ ir::Value offset_argument(Lowering& cx, SEXP expression) {
   return cx.b.convert(cx.number(expression).number, Type::Int64);
 }
 
-Handlers operation_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins operation_builtins() {
   return {
-      {".map", {"n", "rule"}, lower_map, kPrelude},
-      {".map_matrix", {"rows", "columns", "rule"}, lower_map_matrix, kPrelude},
-      {".lift", {"rule", "..."}, lower_lift, kPrelude},
-      {".at", {"x", "offset"}, lower_at, kPrelude},
-      {".offset", {"row", "column", "rows"}, lower_offset, kPrelude},
-      {".fold", {"operator", "x", "rule"}, lower_fold, kPrelude},
-      {".scan", {"operator", "n", "rule"}, lower_scan, kPrelude},
-      {".filter", {"mask", "keeps", "rule"}, lower_filter, kPrelude},
-      {".scatter", {"x", "offsets", "rule"}, lower_scatter, kPrelude},
-      {".histogram", {"operator", "bins", "n", "bin", "rule"}, lower_histogram, kPrelude},
-      {".each", {"n", "rule"}, lower_each, kPrelude},
-      {".gives_list", {"rule"}, lower_gives_list, kPrelude},
-      {".measured", {"code"}, lower_measured, kPrelude},
-      {".place", {"n", "total", "start", "rule"}, lower_place, kPrelude},
-      {".draw_count", {}, lower_draw_count, kPrelude},
-      {".again", {"draws", "code"}, lower_again, kPrelude},
-      {".set", {"x", "offset", "value"}, lower_set, kPrelude},
-      {".grow", {"x", "n"}, lower_grow, kPrelude},
-      {".library", {"routine", "n", "..."}, lower_library, kPrelude},
-      {".unroll", {"n", "rule"}, lower_unroll<false>, kPrelude},
-      {".unroll_loop", {"n", "rule"}, lower_unroll<true>, kPrelude},
-      {".draw_each", {"n", "rule"}, lower_draw_each, kPrelude},
+      {".map", {"n", "rule"}, lower_map, kPrimitive},
+      {".map_matrix", {"rows", "columns", "rule"}, lower_map_matrix, kPrimitive},
+      {".broadcast", {"rule", "..."}, lower_broadcast, kPrimitive},
+      {".at", {"x", "offset"}, lower_at, kPrimitive},
+      {".offset", {"row", "column", "rows"}, lower_offset, kPrimitive},
+      {".fold", {"operator", "x", "rule"}, lower_fold, kPrimitive},
+      {".scan", {"operator", "n", "rule"}, lower_scan, kPrimitive},
+      {".filter", {"mask", "keeps", "rule"}, lower_filter, kPrimitive},
+      {".scatter", {"x", "offsets", "rule"}, lower_scatter, kPrimitive},
+      {".histogram", {"operator", "bins", "n", "bin", "rule"}, lower_histogram, kPrimitive},
+      {".each", {"n", "rule"}, lower_each, kPrimitive},
+      {".gives_list", {"rule"}, lower_gives_list, kPrimitive},
+      {".measured", {"code"}, lower_measured, kPrimitive},
+      {".place", {"n", "total", "start", "rule"}, lower_place, kPrimitive},
+      {".draw_count", {}, lower_draw_count, kPrimitive},
+      {".again", {"draws", "code"}, lower_again, kPrimitive},
+      {".set", {"x", "offset", "value"}, lower_set, kPrimitive},
+      {".grow", {"x", "n"}, lower_grow, kPrimitive},
+      {".library", {"routine", "n", "..."}, lower_library, kPrimitive},
+      {".unroll", {"n", "rule"}, lower_unroll<false>, kPrimitive},
+      {".unroll_loop", {"n", "rule"}, lower_unroll<true>, kPrimitive},
+      {".draw_each", {"n", "rule"}, lower_draw_each, kPrimitive},
   };
 }
 

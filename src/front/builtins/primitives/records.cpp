@@ -5,7 +5,9 @@ namespace gk::front {
 namespace {
 
 Value lower_record(Lowering& cx, const Call& call) {
-  Record record{lower_to<Text>(cx, call[".kind"]).text, {}};
+  const std::optional<RecordKind> kind = record_kind_named(lower_to<Text>(cx, call[".kind"]).text);
+  ensure(kind.has_value(), "the prelude makes only the known kinds of record");
+  Record record{*kind, {}};
   for (const Argument& field : call.dots()) {
     record.fields.elements.push_back(cx.evaluate(field.expression));
     record.fields.names.push_back(field.name);
@@ -42,7 +44,7 @@ Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code
   if (element_type(data)) return cx.lower(code);
   const Lowering::EvaluatedOperand waiting(cx, Lowering::placeholder(0), data);
   Callable with;
-  with.handler = find_handler("with");
+  with.builtin = find_builtin("with");
   with.name = call.callee();
   return cx.call_directly(with, call.code(), {{"data", Lowering::placeholder(0)}, {"expr", code}});
 }
@@ -149,7 +151,7 @@ Value lower_call(Lowering& cx, const Call& call) {
   const Callable callee = function.as<Text>() != nullptr
                               ? cx.resolve(r::symbol(function.as<Text>()->text))
                               : *function.as<Callable>();
-  if (callee.built_in.empty() || callee.handler != nullptr)
+  if (callee.frame != nullptr || callee.closure.environment != cx.prelude())
     return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
   // The prelude's functions need to know their operands' types.
   return cx.by_type(call.code(), [&] {
@@ -162,7 +164,8 @@ Value lower_call(Lowering& cx, const Call& call) {
 // R's name for one of the compiler's own functions; "" for any other.
 Value lower_function_name(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["f"]);
-  return Text{function.as<Callable>() != nullptr ? function.as<Callable>()->built_in : ""};
+  const auto* callee = function.as<Callable>();
+  return Text{callee != nullptr && callee->builtin != nullptr ? callee->builtin->name : ""};
 }
 
 // What a function of the package makes of a value that is passed or captured; NULL of any other.
@@ -231,6 +234,7 @@ SEXP filled_variable(SEXP code) {
 }  // namespace
 
 void open_lists(Lowering& cx, SEXP loop) {
+  if (!cx.is_whole_function() || cx.frame->in_prelude) return;
   for (std::vector<SEXP> pending = {loop}; !pending.empty();) {
     SEXP code = pending.back();
     pending.pop_back();
@@ -250,6 +254,7 @@ void open_lists(Lowering& cx, SEXP loop) {
 }
 
 void own_outer_lists(Lowering& cx, SEXP construct) {
+  if (!cx.is_whole_function() || cx.frame->in_prelude) return;
   const State state = cx.checkpoint().state;
   std::vector<SEXP> changed;
   for (const auto& [variable, slot] : cx.frame->slots) {
@@ -264,24 +269,23 @@ void own_outer_lists(Lowering& cx, SEXP construct) {
   }
 }
 
-Handlers record_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins record_builtins() {
   return {
-      {"subset", {"x", "subset", "select"}, lower_subset},
-      {"transform", {"_data", "..."}, lower_transform},
-      {".record", {".kind", "..."}, lower_record, kPrelude},
-      {".fields", {"x"}, lower_fields, kPrelude},
-      {".is_record", {"x"}, lower_is_record, kPrelude},
-      {".column", {"x", "i", "partly"}, lower_column, kPrelude},
-      {".rows", {"x"}, lower_rows, kPrelude},
-      {".dots_names", {"level"}, lower_dots_names, kPrelude},
-      {".argument_count", {}, lower_argument_count, kPrelude},
-      {".list_names", {"x"}, lower_list_names, kPrelude},
-      {".named_list", {"x", "names"}, lower_named_list, kPrelude},
-      {".joined_lists", {"lists"}, lower_joined_lists, kPrelude},
-      {".call", {"what", "args"}, lower_call, kPrelude},
-      {".function_name", {"f"}, lower_function_name, kPrelude},
-      {".prepared", {"x", "by"}, lower_prepared, kPrelude},
+      {"subset", {"x", "subset", "select"}, lower_subset, kNeedsAttributes},
+      {"transform", {"_data", "..."}, lower_transform, kNeedsAttributes},
+      {".record", {".kind", "..."}, lower_record, kPrimitive},
+      {".fields", {"x"}, lower_fields, kPrimitive},
+      {".is_record", {"x"}, lower_is_record, kPrimitive},
+      {".column", {"x", "i", "partly"}, lower_column, kPrimitive},
+      {".rows", {"x"}, lower_rows, kPrimitive},
+      {".dots_names", {"level"}, lower_dots_names, kPrimitive},
+      {".argument_count", {}, lower_argument_count, kPrimitive},
+      {".list_names", {"x"}, lower_list_names, kPrimitive},
+      {".named_list", {"x", "names"}, lower_named_list, kPrimitive},
+      {".joined_lists", {"lists"}, lower_joined_lists, kPrimitive},
+      {".call", {"what", "args"}, lower_call, kPrimitive},
+      {".function_name", {"f"}, lower_function_name, kPrimitive},
+      {".prepared", {"x", "by"}, lower_prepared, kPrimitive},
   };
 }
 

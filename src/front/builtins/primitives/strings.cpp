@@ -134,17 +134,16 @@ Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label)
   return known(b, RType::String, b.or_(code, b.like(code, (number + 1) << kPrefixShift)));
 }
 
-Handlers text_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins string_builtins() {
   return {
-      {".as_text", {"x"}, lower_as_text, kPrelude},
-      {".percentage", {"p"}, lower_percentage, kPrelude},
-      {".prefixed", {"prefix", "label"}, lower_prefixed, kPrelude},
-      {".string_key", {"x"}, lower_string_key, kPrelude},
-      {".string_form", {"x"}, lower_string_form, kPrelude},
-      {".interval", {"packed"}, lower_interval, kPrelude},
-      {".string_value", {"x"}, lower_string_value, kPrelude},
-      {".folded", {"what", "args"}, lower_folded, kPrelude},
+      {".as_text", {"x"}, lower_as_text, kPrimitive},
+      {".percentage", {"p"}, lower_percentage, kPrimitive},
+      {".prefixed", {"prefix", "label"}, lower_prefixed, kPrimitive},
+      {".string_key", {"x"}, lower_string_key, kPrimitive},
+      {".string_form", {"x"}, lower_string_form, kPrimitive},
+      {".interval", {"packed"}, lower_interval, kPrimitive},
+      {".string_value", {"x"}, lower_string_value, kPrimitive},
+      {".folded", {"what", "args"}, lower_folded, kPrimitive},
   };
 }
 

@@ -41,7 +41,7 @@ Value keeping_tag(Lowering& cx, const Call& call) {
 
 Value lower_kind(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
-  if (const auto* record = x.as<Record>()) return Text{record->kind};
+  if (const auto* record = x.as<Record>()) return Text{info(record->kind).name};
   if (const auto* outer = x.as<ExternalList>())
     return Text{Rf_inherits(outer->object, "data.frame") ? "frame" : "list"};
   if (x.as<List>() != nullptr) return Text{"list"};
@@ -276,25 +276,24 @@ Labels as_labels(Lowering& cx, const Value& names) {
   return {array.pointer, array.exists ? array.exists : cx.f.boolean(true)};
 }
 
-Handlers structure_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins structure_builtins() {
   return {
-      {".kind", {"x"}, lower_kind, kPrelude},
-      {".range", {"x"}, lower_range, kPrelude},
-      {".rank", {"x"}, lower_rank, kPrelude},
-      {".extent", {"x", "axis"}, lower_extent, kPrelude},
-      {".shaped", {"x", "dim", "has_dim"}, keeping_tag<lower_shaped>, kPrelude},
-      {".labels", {"x", "axis"}, lower_labels, kPrelude},
-      {".labelled", {"x", "..."}, keeping_tag<lower_labelled>, kPrelude},
-      {".attributed", {"x", "attributes"}, keeping_tag<lower_attributed>, kPrelude},
-      {".attributes", {"x"}, lower_attributes, kPrelude},
-      {".carried", {"stand_in", "name"}, lower_carried, kPrelude},
-      {".na", {"..."}, lower_na, kPrelude},
-      {".widened", {"x", "model"}, lower_widened, kPrelude},
-      {".select", {"test", "yes", "no"}, lower_select, kPrelude},
-      {".as_offset", {"x"}, lower_as_offset, kPrelude},
-      {".present", {"x"}, lower_present, kPrelude},
-      {".no_label", {}, lower_no_label, kPrelude},
+      {".kind", {"x"}, lower_kind, kPrimitive},
+      {".range", {"x"}, lower_range, kPrimitive},
+      {".rank", {"x"}, lower_rank, kPrimitive},
+      {".extent", {"x", "axis"}, lower_extent, kPrimitive},
+      {".shaped", {"x", "dim", "has_dim"}, keeping_tag<lower_shaped>, kPrimitive},
+      {".labels", {"x", "axis"}, lower_labels, kPrimitive},
+      {".labelled", {"x", "..."}, keeping_tag<lower_labelled>, kPrimitive},
+      {".attributed", {"x", "attributes"}, keeping_tag<lower_attributed>, kPrimitive},
+      {".attributes", {"x"}, lower_attributes, kPrimitive},
+      {".carried", {"stand_in", "name"}, lower_carried, kPrimitive},
+      {".na", {"..."}, lower_na, kPrimitive},
+      {".widened", {"x", "model"}, lower_widened, kPrimitive},
+      {".select", {"test", "yes", "no"}, lower_select, kPrimitive},
+      {".as_offset", {"x"}, lower_as_offset, kPrimitive},
+      {".present", {"x"}, lower_present, kPrimitive},
+      {".no_label", {}, lower_no_label, kPrimitive},
   };
 }
 

@@ -54,16 +54,15 @@ Value lower_by_type(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers type_tag_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins type_tag_builtins() {
   return {
-      {".keep_types", {}, lower_keep_types, kPrelude},
-      {".as_held", {"x"}, lower_as_held, kPrelude},
-      {".is_tagged", {"x"}, lower_is_tagged, kPrelude},
-      {".type_code", {"x"}, lower_type_code, kPrelude},
-      {".tagged", {"x", "code"}, lower_tagged, kPrelude},
-      {".or_empty_list", {"x", "is_list"}, lower_or_empty_list, kPrelude},
-      {".by_type", {"code"}, lower_by_type, kPrelude},
+      {".keep_types", {}, lower_keep_types, kPrimitive},
+      {".as_held", {"x"}, lower_as_held, kPrimitive},
+      {".is_tagged", {"x"}, lower_is_tagged, kPrimitive},
+      {".type_code", {"x"}, lower_type_code, kPrimitive},
+      {".tagged", {"x", "code"}, lower_tagged, kPrimitive},
+      {".or_empty_list", {"x", "is_list"}, lower_or_empty_list, kPrimitive},
+      {".by_type", {"code"}, lower_by_type, kPrimitive},
   };
 }
 

@@ -91,22 +91,21 @@ Value lower_type_of(Lowering& cx, const Call& call) { return TypeName{cx.scalar(
 
 }  // namespace
 
-Handlers prelude_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins type_builtins() {
   return {
-      {".real", {"x"}, lower_real, kPrelude},
-      {".like", {"x", "..."}, lower_like, kPrelude},
-      {".is_constant", {"x"}, lower_is_constant, kPrelude},
-      {".type_of", {"x"}, lower_type_of, kPrelude},
-      {".bit", {"k"}, lower_bit, kPrelude},
-      {".is_unsorted", {"x"}, lower_is_unsorted, kPrelude},
-      {".warp_size", {}, lower_warp_size, kPrelude},
-      {".is_wide", {"x"}, lower_is_wide, kPrelude},
-      {".fits_in", {"x", "model"}, lower_fits_in, kPrelude},
-      {".narrow", {"x"}, lower_unchecked<RType::Integer, false>, kPrelude},
-      {".narrow_or_na", {"x"}, lower_unchecked<RType::Integer, true>, kPrelude},
-      {".whole", {"x"}, lower_unchecked<RType::Int64, false>, kPrelude},
-      {".is_float", {"x"}, lower_is_float, kPrelude},
+      {".real", {"x"}, lower_real, kPrimitive},
+      {".like", {"x", "..."}, lower_like, kPrimitive},
+      {".is_constant", {"x"}, lower_is_constant, kPrimitive},
+      {".type_of", {"x"}, lower_type_of, kPrimitive},
+      {".bit", {"k"}, lower_bit, kPrimitive},
+      {".is_unsorted", {"x"}, lower_is_unsorted, kPrimitive},
+      {".warp_size", {}, lower_warp_size, kPrimitive},
+      {".is_wide", {"x"}, lower_is_wide, kPrimitive},
+      {".fits_in", {"x", "model"}, lower_fits_in, kPrimitive},
+      {".narrow", {"x"}, lower_unchecked<RType::Integer, false>, kPrimitive},
+      {".narrow_or_na", {"x"}, lower_unchecked<RType::Integer, true>, kPrimitive},
+      {".whole", {"x"}, lower_unchecked<RType::Int64, false>, kPrimitive},
+      {".is_float", {"x"}, lower_is_float, kPrimitive},
   };
 }
 

@@ -30,7 +30,7 @@ Value lower_binary(Lowering& cx, const Call& call) {
   const Scalar x = cx.scalar(call["e1"]);
   if (kOp == Op::Mul || call.given("e2") != nullptr) {
     const Scalar y = cx.scalar(call["e2"]);
-    if (auto z = if_complex(cx, call, ir::info(kOp).name, {x, y})) return *z;
+    if (auto z = if_complex(cx, call, {x, y})) return *z;
     return arithmetic(cx, kOp, cx.number(x), cx.number(y));
   }
   Scalar result = promote(cx.b, x.imaginary ? x : cx.number(x), std::max(x.type, RType::Integer));
@@ -45,7 +45,7 @@ template <Op kOp>
 Value lower_division(Lowering& cx, const Call& call) {
   const Scalar first = cx.scalar(call["e1"]);
   const Scalar second = cx.scalar(call["e2"]);
-  if (auto z = if_complex(cx, call, ir::info(kOp).name, {first, second})) return *z;
+  if (auto z = if_complex(cx, call, {first, second})) return *z;
   const auto [x, y] = operands(cx, cx.number(first), cx.number(second),
                                kOp == Op::Div ? RType::Double : RType::Integer);
   if (is_real(x.type)) return real_result(cx, kOp, x, y);
@@ -106,20 +106,29 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   return {left.type, b.apply(op, numbers), b.or_(missing, overflows)};
 }
 
-Handlers arithmetic_handlers() {
+Builtins arithmetic_builtins() {
   return {
-      {"+", {"e1", "e2"}, lower_binary<Op::Add>},
-      {"-", {"e1", "e2"}, lower_binary<Op::Sub>},
-      {"*", {"e1", "e2"}, lower_binary<Op::Mul>},
-      {"/", {"e1", "e2"}, lower_division<Op::Div>},
-      {"%/%", {"e1", "e2"}, lower_division<Op::FloorDiv>},
-      {"%%", {"e1", "e2"}, lower_division<Op::FloorMod>},
-      {"bitwAnd", {"a", "b"}, lower_bitwise<Op::And>},
-      {"bitwOr", {"a", "b"}, lower_bitwise<Op::Or>},
-      {"bitwXor", {"a", "b"}, lower_bitwise<Op::Xor>},
-      {"bitwNot", {"a"}, lower_bitwise<Op::Not>},
-      {"bitwShiftL", {"a", "n"}, lower_bitwise<Op::ShiftLeft>},
-      {"bitwShiftR", {"a", "n"}, lower_bitwise<Op::ShiftRight>},
+      {"+",
+       {"e1", "e2"},
+       lower_binary<Op::Add>,
+       kOperator | kKeepsIntegers | kAdds | kKeepsDuration | kChains},
+      {"-",
+       {"e1", "e2"},
+       lower_binary<Op::Sub>,
+       kOperator | kKeepsIntegers | kSubtracts | kKeepsDuration | kChains},
+      {"*",
+       {"e1", "e2"},
+       lower_binary<Op::Mul>,
+       kOperator | kKeepsIntegers | kMultiplies | kChains},
+      {"/", {"e1", "e2"}, lower_division<Op::Div>, kOperator | kDivides | kChains},
+      {"%/%", {"e1", "e2"}, lower_division<Op::FloorDiv>, kOperator | kKeepsIntegers},
+      {"%%", {"e1", "e2"}, lower_division<Op::FloorMod>, kOperator | kKeepsIntegers},
+      {"bitwAnd", {"a", "b"}, lower_bitwise<Op::And>, kElementwise | kTypeOfOneOperand},
+      {"bitwOr", {"a", "b"}, lower_bitwise<Op::Or>, kElementwise | kTypeOfOneOperand},
+      {"bitwXor", {"a", "b"}, lower_bitwise<Op::Xor>, kElementwise | kTypeOfOneOperand},
+      {"bitwNot", {"a"}, lower_bitwise<Op::Not>, kElementwise | kTypeOfOneOperand},
+      {"bitwShiftL", {"a", "n"}, lower_bitwise<Op::ShiftLeft>, kElementwise | kTypeOfOneOperand},
+      {"bitwShiftR", {"a", "n"}, lower_bitwise<Op::ShiftRight>, kElementwise | kTypeOfOneOperand},
   };
 }
 

@@ -20,7 +20,7 @@ class Assignment {
     // As in R, the old value and the new part reach the replacement function in hidden variables.
     std::vector<Argument> arguments = cx_.arguments_of(target);
     const Value old = read(whole);
-    const bool is_value = replace.handler == nullptr || cx_.is_whole_function() || is_flat(old);
+    const bool is_value = !has_handler(replace) || cx_.is_whole_function() || is_flat(old);
     if (!is_value) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
@@ -232,14 +232,22 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers assignment_handlers() {
+Builtins assignment_builtins() {
   return {
-      {"<-", {"x", "value"}, lower_assignment<false>},
-      {"=", {"x", "value"}, lower_assignment<false>},
-      {"<<-", {"x", "value"}, lower_assignment<true>},
-      {"[<-", {"x", "...", "value"}, lower_replace_element<false>},
-      {"[[<-", {"x", "...", "value"}, lower_replace_element<true>},
-      {"$<-", {"x", "name", "value"}, lower_replace_field},
+      {"<-", {"x", "value"}, lower_assignment<false>, kSyntax | kInvisible},
+      {"=", {"x", "value"}, lower_assignment<false>, kSyntax | kInvisible},
+      {"<<-", {"x", "value"}, lower_assignment<true>, kSyntax | kInvisible},
+      {"[<-",
+       {"x", "...", "value"},
+       lower_replace_element<false>,
+       kSelects | kAssigns,
+       dispatch_subscript<false>},
+      {"[[<-",
+       {"x", "...", "value"},
+       lower_replace_element<true>,
+       kSelects | kAssigns,
+       dispatch_subscript<true>},
+      {"$<-", {"x", "name", "value"}, lower_replace_field, kSelects},
   };
 }
 

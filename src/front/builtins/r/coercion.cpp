@@ -26,7 +26,7 @@ Value lower_is_na(Lowering& cx, const Call& call) {
 
 Value lower_is_nan(Lowering& cx, const Call& call) {
   const Scalar x = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, "is_nan", {x})) return *z;
+  if (auto z = if_complex(cx, call, {x})) return *z;
   return answer(cx, is_nan(cx.b, x));
 }
 
@@ -34,7 +34,7 @@ template <bool kFinite>
 Value lower_is_finite(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Scalar x = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, kFinite ? "is_finite" : "is_infinite", {x})) return *z;
+  if (auto z = if_complex(cx, call, {x})) return *z;
   if (!is_real(x.type)) {
     return answer(cx, kFinite && x.type != RType::Raw ? b.not_(x.missing) : cx.f.boolean(false));
   }
@@ -48,7 +48,7 @@ template <RType... kTypes>
 Value lower_has_type(Lowering& cx, const Call& call) {
   Value value = cx.lower(call["x"]);
   if (const auto* record = value.as<Record>();
-      record != nullptr && record->kind == "classed" && !cx.frame->in_prelude)
+      record != nullptr && record->kind == RecordKind::Classed && !cx.frame->in_prelude)
     value = Value(record->fields.elements[0]);
   if (value.as<Opaque>() != nullptr) cx.refuse("Cannot tell the type of " + describe(value) + ".");
   const auto* partial = value.as<OptionalScalar>();
@@ -119,34 +119,66 @@ Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
   return narrowed.scalar;
 }
 
-Handlers coercion_handlers() {
+namespace {
+
+// In `as.numeric(as.character(f))`, each label of a factor is turned into a number once.
+Value dispatch_conversion(Lowering& cx, const Callable& callee, SEXP call,
+                          const Arguments& arguments) {
+  SEXP inner = arguments.size() == 1 ? arguments[0].expression : R_NilValue;
+  if (!cx.is_whole_function() || !r::is_call_to(inner, "as.character") || Rf_length(inner) != 2 ||
+      !cx.is_unmasked(CAR(inner)))
+    return dispatch_elementwise(cx, callee, call, arguments);
+  return cx.call_values(cx.prelude_function("by_way_of_strings", callee.name), call,
+                        {callee, cx.lower(CADR(inner))}, {"", ""});
+}
+
+}  // namespace
+
+Builtins coercion_builtins() {
   using T = RType;
   return {
-      {"as.logical", {"x"}, lower_as<T::Logical>},
-      {"as.raw", {"x"}, lower_as<T::Raw>},
-      {"as.integer", {"x"}, lower_as<T::Integer>},
-      {"as.integer64", {"x"}, lower_as<T::Int64>},
-      {"as.single", {"x"}, lower_as<T::Float>},
-      {"as.double", {"x"}, lower_as<T::Double>},
-      {"as.numeric", {"x"}, lower_as<T::Double>},
-      {"as.complex", {"x"}, lower_as<T::Complex>},
+      {"as.logical", {"x"}, lower_as<T::Logical>, kConversion | kReadsEmptyList},
+      {"as.raw", {"x"}, lower_as<T::Raw>, kConversion},
+      {"as.integer",
+       {"x"},
+       lower_as<T::Integer>,
+       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
+       dispatch_conversion},
+      {"as.integer64", {"x"}, lower_as<T::Int64>, kConversion},
+      {"as.single", {"x"}, lower_as<T::Float>, kConversion | kSeesNumbers},
+      {"as.double",
+       {"x"},
+       lower_as<T::Double>,
+       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
+       dispatch_conversion},
+      {"as.numeric",
+       {"x"},
+       lower_as<T::Double>,
+       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
+       dispatch_conversion,
+       {},
+       {"as.double"}},
+      {"as.complex", {"x"}, lower_as<T::Complex>, kConversion | kReadsEmptyList},
       {"is.complex", {"x"}, lower_has_type<T::Complex>},
-      {"is.na", {"x"}, lower_is_na},
-      {"is.nan", {"x"}, lower_is_nan},
-      {"is.finite", {"x"}, lower_is_finite<true>},
-      {"is.infinite", {"x"}, lower_is_finite<false>},
+      {"is.na",
+       {"x"},
+       lower_is_na,
+       kElementwise | kAttributesOfAny | kTakesNull | kReadsEmptyList | kSeesNumbers},
+      {"is.nan", {"x"}, lower_is_nan, kPointwise | kTakesNull | kSeesNumbers},
+      {"is.finite", {"x"}, lower_is_finite<true>, kPointwise | kTakesNull | kSeesNumbers},
+      {"is.infinite", {"x"}, lower_is_finite<false>, kPointwise | kTakesNull | kSeesNumbers},
       {"is.logical", {"x"}, lower_has_type<T::Logical>},
       {"is.raw", {"x"}, lower_has_type<T::Raw>},
       {"is.integer", {"x"}, lower_has_type<T::Integer, T::Int64>},
       {"is.double", {"x"}, lower_has_type<T::Float, T::Double>},
-      {"is.numeric", {"x"}, lower_has_type<T::Integer, T::Int64, T::Float, T::Double>},
-      {"is.null", {"x"}, lower_is_kind<Null>},
-      {"is.function", {"x"}, lower_is_kind<Callable>},
-      {"is.character", {"x"}, lower_is_kind<Text>},
-      {"is.list", {"x"}, lower_is_kind<List, ExternalList>},
-      {"is.data.frame", {"x"}, lower_is_data_frame},
-      {"is.matrix", {"x"}, lower_is_array<true>},
-      {"is.array", {"x"}, lower_is_array<false>},
+      {"is.numeric", {"x"}, lower_has_type<T::Integer, T::Int64, T::Float, T::Double>, kAsksType},
+      {"is.null", {"x"}, lower_is_kind<Null>, kPassesValues},
+      {"is.function", {"x"}, lower_is_kind<Callable>, kSeesNumbers},
+      {"is.character", {"x"}, lower_is_kind<Text>, kSeesNumbers},
+      {"is.list", {"x"}, lower_is_kind<List, ExternalList>, kSeesNumbers},
+      {"is.data.frame", {"x"}, lower_is_data_frame, kSeesNumbers},
+      {"is.matrix", {"x"}, lower_is_array<true>, kPassesValues},
+      {"is.array", {"x"}, lower_is_array<false>, kPassesValues},
   };
 }
 

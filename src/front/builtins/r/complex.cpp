@@ -21,18 +21,20 @@ Value lower_part(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-std::optional<Value> if_complex(Lowering& cx, const Call& call, const std::string& name,
+std::optional<Value> if_complex(Lowering& cx, const Call& call,
                                 const std::vector<Scalar>& operands) {
   const auto is_complex = [](const Scalar& x) { return x.type == RType::Complex; };
   if (std::none_of(operands.begin(), operands.end(), is_complex)) return std::nullopt;
-  return cx.call_prelude("complex_" + name, call.code(), operands);
+  const std::string* method = call.builtin()->method("complex");
+  if (method == nullptr) cx.refuse("This is not supported for " + describe(operands[0]) + ".");
+  return cx.call_prelude(*method, call.code(), operands);
 }
 
-Handlers complex_handlers() {
+Builtins complex_builtins() {
   return {
-      {"Re", {"z"}, lower_part<0>},
-      {"Im", {"z"}, lower_part<1>},
-      {".complex", {"real", "imaginary"}, lower_make, Handler::Use::Prelude},
+      {"Re", {"z"}, lower_part<0>, kPointwise},
+      {"Im", {"z"}, lower_part<1>, kPointwise},
+      {".complex", {"real", "imaginary"}, lower_make, kPrimitive},
   };
 }
 

@@ -169,14 +169,17 @@ Value lower_stopifnot(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers condition_handlers() {
+Builtins condition_builtins() {
   return {
       {"stop", {"...", "call.", "domain"}, lower_stop},
-      {"stopifnot", {"..."}, lower_stopifnot},
-      {"print", {"..."}, lower_output<Output::Print>},
-      {"cat", {"...", "file"}, lower_output<Output::Cat>},
-      {"message", {"..."}, lower_output<Output::Message>},
-      {"warning", {"...", "call.", "immediate.", "domain"}, lower_output<Output::Warning>},
+      {"stopifnot", {"..."}, lower_stopifnot, kInvisible},
+      {"print", {"..."}, lower_output<Output::Print>, kInvisible},
+      {"cat", {"...", "file"}, lower_output<Output::Cat>, kInvisible | kSeesNumbers},
+      {"message", {"..."}, lower_output<Output::Message>, kInvisible},
+      {"warning",
+       {"...", "call.", "immediate.", "domain"},
+       lower_output<Output::Warning>,
+       kInvisible},
   };
 }
 

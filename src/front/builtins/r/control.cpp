@@ -27,6 +27,7 @@ Value lower_or_null(Lowering& cx, SEXP given) {
 Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
 
 Value lower_if(Lowering& cx, const Call& call) {
+  if (!cx.is_tail(call.code())) own_outer_lists(cx, call.code());
   const auto arm = [&](SEXP code) {
     Value value = lower_or_null(cx, code);
     value.is_invisible = value.is_invisible || code == nullptr;
@@ -55,6 +56,8 @@ Value unroll_for(Lowering& cx, const Call& call, const List& list) {
 }
 
 Value lower_for(Lowering& cx, const Call& call) {
+  open_lists(cx, call.code());
+  own_outer_lists(cx, call.code());
   if (lower_for_all(cx, call)) return Null{};
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
@@ -67,7 +70,8 @@ Value lower_for(Lowering& cx, const Call& call) {
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
   if (const auto* list = over.as<ExternalList>()) return unroll_for(cx, call, cx.fields_of(*list));
-  if (const auto* record = over.as<Record>(); record != nullptr && record->kind == "object")
+  if (const auto* record = over.as<Record>();
+      record != nullptr && record->kind == RecordKind::Object)
     return unroll_for(cx, call, *record->fields.elements[0].as<List>());
   const ir::Value length = length_of(cx, over);
   if (!length) cx.refuse("Cannot loop over " + describe(over) + ".");
@@ -83,6 +87,8 @@ Value lower_for(Lowering& cx, const Call& call) {
 
 template <bool kTests>
 Value lower_while(Lowering& cx, const Call& call) {
+  open_lists(cx, call.code());
+  own_outer_lists(cx, call.code());
   cx.loop(
       call.code(),
       [&](ir::Value /*rounds*/) {
@@ -216,7 +222,7 @@ Value lower_namespace(Lowering& cx, const Call& call) {
     cx.refuse("`::` needs a package and a name.");
   const std::string name = r::text(call["name"]);
   if (r::text(call["pkg"]) == "gpukernel") {
-    if (const auto ours = cx.find_builtin(name)) return *ours;
+    if (const auto ours = cx.resolve_builtin(name)) return *ours;
   }
   SEXP object = r::evaluate_or_null(call.code());
   if (object == nullptr)
@@ -227,25 +233,25 @@ Value lower_namespace(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers control_handlers() {
+Builtins control_builtins() {
   return {
-      {"{", {"..."}, lower_braces},
-      {"(", {"x"}, lower_identity},
-      {"identity", {"x"}, lower_identity},
-      {"invisible", {"x"}, lower_identity},
-      {"force", {"x"}, lower_identity},
-      {"if", {"cond", "yes", "no"}, lower_if},
-      {"switch", {"EXPR", "..."}, lower_switch},
-      {"for", {"var", "seq", "body"}, lower_for},
-      {"while", {"cond", "body"}, lower_while<true>},
-      {"repeat", {"body"}, lower_while<false>},
-      {"break", {}, lower_jump<&Frame::Loop::on_break>},
-      {"next", {}, lower_jump<&Frame::Loop::on_next>},
-      {"return", {"value"}, lower_return},
-      {"function", {"..."}, lower_function},
-      {"local", {"expr"}, lower_local},
+      {"{", {"..."}, lower_braces, kSyntax | kKeepsVisibility},
+      {"(", {"x"}, lower_identity, kSyntax | kChains},
+      {"identity", {"x"}, lower_identity, kPassesValues},
+      {"invisible", {"x"}, lower_identity, kPassesValues | kInvisible},
+      {"force", {"x"}, lower_identity, kPassesValues},
+      {"if", {"cond", "yes", "no"}, lower_if, kSyntax | kKeepsVisibility},
+      {"switch", {"EXPR", "..."}, lower_switch, kKeepsVisibility | kChooses},
+      {"for", {"var", "seq", "body"}, lower_for, kSyntax | kInvisible},
+      {"while", {"cond", "body"}, lower_while<true>, kSyntax | kInvisible},
+      {"repeat", {"body"}, lower_while<false>, kSyntax | kInvisible},
+      {"break", {}, lower_jump<&Frame::Loop::on_break>, kSyntax},
+      {"next", {}, lower_jump<&Frame::Loop::on_next>, kSyntax},
+      {"return", {"value"}, lower_return, kSyntax | kKeepsVisibility},
+      {"function", {"..."}, lower_function, kSyntax},
+      {"local", {"expr"}, lower_local, kPassesValues | kKeepsVisibility},
       {"replicate", {"n", "expr", "simplify"}, lower_replicate},
-      {"with", {"data", "expr"}, lower_with},
+      {"with", {"data", "expr"}, lower_with, kKeepsVisibility},
       {"deviceFunction", {"f"}, lower_device_function},
       {"missing", {"x"}, lower_missing},
       {"::", {"pkg", "name"}, lower_namespace},

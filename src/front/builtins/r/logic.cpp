@@ -100,10 +100,8 @@ template <Op kOp>
 Value lower_short_circuit(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Scalar x = to_logical(b, cx.number(call["x"]));
-  const Lowering::Code decided = [&] {
-    return known(b, RType::Logical, cx.f.boolean(kOp == Op::Or));
-  };
-  const Lowering::Code both = [&] {
+  const Code decided = [&] { return known(b, RType::Logical, cx.f.boolean(kOp == Op::Or)); };
+  const Code both = [&] {
     // Here x is NA or else the value that decides nothing.
     const Scalar undecided =
         logical(kOp == Op::And ? b.not_(x.missing) : cx.f.boolean(false), x.missing);
@@ -115,6 +113,10 @@ Value lower_short_circuit(Lowering& cx, const Call& call) {
 
 template <bool kWanted>
 Value lower_is_true(Lowering& cx, const Call& call) {
+  // Only here is the answer of `all.equal()` no more than TRUE or FALSE.
+  if (SEXP inner = call["x"];
+      kWanted && r::is_call_to(inner, "all.equal") && cx.is_unmasked(CAR(inner)))
+    return cx.call(cx.prelude_function("nearly_equal", "all.equal"), inner, cx.arguments_of(inner));
   const Value value = cx.lower(call["x"]);
   const ir::Value answer = cx.f.boolean(false);
   if (value.as<Null>() != nullptr) return known(cx.b, RType::Logical, answer);
@@ -132,7 +134,7 @@ Value lower_is_true(Lowering& cx, const Call& call) {
 
 Value lower_ifelse(Lowering& cx, const Call& call) {
   const Scalar test = to_logical(cx.b, cx.scalar(call["test"]));
-  const auto arm = [&](const char* formal) -> Lowering::Code {
+  const auto arm = [&](const char* formal) -> Code {
     return [&, formal] {
       const Value given = cx.evaluate(call[formal]);
       const Scalar x = cx.scalar(untagged(given), call[formal]);
@@ -194,23 +196,41 @@ ir::Value flag(Lowering& cx, SEXP given) {
   return given != nullptr ? cx.condition(given) : cx.f.boolean(false);
 }
 
-Handlers logic_handlers() {
+namespace {
+
+Value dispatch_ifelse(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
+  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  if (auto result = first_by_record(evaluated)) return *result;
+  const auto is_string = [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; };
+  if (is_plain(evaluated.values[0]) &&
+      !(cx.is_whole_function() && std::any_of(arguments.begin(), arguments.end(), is_string)))
+    return evaluated.as_written();
+  // The arms stay unevaluated, since R skips one that no element needs.
+  const Lowering::EvaluatedOperand test(cx, arguments[0].expression, evaluated.values[0]);
+  return cx.call_directly(cx.prelude_function(*callee.builtin->method("array"), callee.name), call,
+                          arguments);
+}
+
+}  // namespace
+
+Builtins logic_builtins() {
   return {
-      {"==", {"e1", "e2"}, lower_comparison<Op::Equal, false>},
-      {"!=", {"e1", "e2"}, lower_comparison<Op::Equal, true>},
-      {"<", {"e1", "e2"}, lower_comparison<Op::Less, false>},
-      {">", {"e1", "e2"}, lower_comparison<Op::Less, true>},
-      {"<=", {"e1", "e2"}, lower_comparison<Op::LessEqual, false>},
-      {">=", {"e1", "e2"}, lower_comparison<Op::LessEqual, true>},
-      {"&", {"x", "y"}, lower_connective<Op::And>},
-      {"|", {"x", "y"}, lower_connective<Op::Or>},
-      {"xor", {"x", "y"}, lower_connective<Op::Xor>},
-      {"!", {"x"}, lower_not},
-      {"&&", {"x", "y"}, lower_short_circuit<Op::And>},
-      {"||", {"x", "y"}, lower_short_circuit<Op::Or>},
+      {"==", {"e1", "e2"}, lower_comparison<Op::Equal, false>, kComparison},
+      {"!=", {"e1", "e2"}, lower_comparison<Op::Equal, true>, kComparison},
+      {"<", {"e1", "e2"}, lower_comparison<Op::Less, false>, kComparison | kOrders},
+      {">", {"e1", "e2"}, lower_comparison<Op::Less, true>, kComparison | kOrders},
+      {"<=", {"e1", "e2"}, lower_comparison<Op::LessEqual, false>, kComparison | kOrders},
+      {">=", {"e1", "e2"}, lower_comparison<Op::LessEqual, true>, kComparison | kOrders},
+      {"&", {"x", "y"}, lower_connective<Op::And>, kOperator | kChains},
+      {"|", {"x", "y"}, lower_connective<Op::Or>, kOperator | kChains},
+      {"xor", {"x", "y"}, lower_connective<Op::Xor>, kPointwise | kTakesNull},
+      {"!", {"x"}, lower_not, kOperator | kKeepsLogicalAttributes | kReadsEmptyList},
+      {"&&", {"x", "y"}, lower_short_circuit<Op::And>, kSyntax | kChains},
+      {"||", {"x", "y"}, lower_short_circuit<Op::Or>, kSyntax | kChains},
       {"isTRUE", {"x"}, lower_is_true<true>},
       {"isFALSE", {"x"}, lower_is_true<false>},
-      {"ifelse", {"test", "yes", "no"}, lower_ifelse},
+      {"ifelse", {"test", "yes", "no"}, lower_ifelse, kSeesNumbers, dispatch_ifelse},
   };
 }
 

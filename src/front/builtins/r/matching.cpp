@@ -6,8 +6,7 @@ namespace {
 
 // A kernel has no character vectors, so `c("a", "b")` is read from the code.
 std::vector<std::string> strings(Lowering& cx, SEXP code) {
-  const Handler* handler = r::is_call_to(code, "c") ? cx.resolve(CAR(code)).handler : nullptr;
-  const bool is_c = handler != nullptr && handler == find_handler("c");
+  const bool is_c = r::is_call_to(code, "c") && cx.resolve(CAR(code)).builtin == find_builtin("c");
   std::vector<std::string> found;
   for (const Argument& part : is_c ? cx.arguments_of(code) : std::vector(1, Argument{"", code})) {
     const Value value = cx.lower(part.expression);
@@ -97,11 +96,23 @@ Value lower_match_fun(Lowering& cx, const Call& call) {
   return function;
 }
 
+Value dispatch_in(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
+  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  if (auto result = first_by_record(evaluated)) return *result;
+  const Value& x = evaluated.values[0];
+  if (x.as<Text>() != nullptr || (!cx.is_whole_function() && is_plain(x)))
+    return evaluated.as_written();
+  evaluated.evaluate_all();
+  evaluated.resolve_types();
+  return evaluated.call_method("array");
+}
+
 }  // namespace
 
-Handlers matching_handlers() {
+Builtins matching_builtins() {
   return {
-      {"%in%", {"x", "table"}, lower_in},
+      {"%in%", {"x", "table"}, lower_in, kCompares, dispatch_in},
       {"match.arg", {"arg", "choices"}, lower_match_arg},
       {"match.fun", {"FUN"}, lower_match_fun},
   };

@@ -27,7 +27,7 @@ Scalar with_number(Scalar model, ir::Value number) {
 template <Op kOp>
 Value lower_operation(Lowering& cx, const Call& call) {
   const Scalar given = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, ir::info(kOp).name, {given})) return *z;
+  if (auto z = if_complex(cx, call, {given})) return *z;
   const Scalar x = reals(cx, {given})[0];
   return with_number(x, cx.b.apply(kOp, {x.number}));
 }
@@ -35,7 +35,7 @@ Value lower_operation(Lowering& cx, const Call& call) {
 template <MathFunction kFunction>
 Value lower_function(Lowering& cx, const Call& call) {
   const Scalar given = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, ir::info(kFunction).name, {given})) return *z;
+  if (auto z = if_complex(cx, call, {given})) return *z;
   const Scalar x = reals(cx, {given})[0];
   return with_number(x, cx.b.math(kFunction, {x.number}));
 }
@@ -50,7 +50,7 @@ Value lower_function_of_two(Lowering& cx, const Call& call) {
 
 Value lower_abs(Lowering& cx, const Call& call) {
   const Scalar given = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, "abs", {given})) return *z;
+  if (auto z = if_complex(cx, call, {given})) return *z;
   const Scalar x = promote(cx.b, cx.number(given), std::max(given.type, RType::Integer));
   return with_number(x, cx.b.apply(Op::Abs, {x.number}));
 }
@@ -108,40 +108,48 @@ Scalar real_model(const Lowering& cx, const std::vector<Scalar>& values) {
   return model;
 }
 
-Handlers math_handlers() {
-  constexpr auto kPrelude = Handler::Use::Prelude;
+Builtins math_builtins() {
   return {
-      {"abs", {"x"}, lower_abs},
-      {"sign", {"x"}, lower_sign},
-      {"sqrt", {"x"}, lower_operation<Op::Sqrt>},
-      {"floor", {"x"}, lower_operation<Op::Floor>},
-      {"ceiling", {"x"}, lower_operation<Op::Ceil>},
-      {"trunc", {"x"}, lower_operation<Op::Trunc>},
-      {"exp", {"x"}, lower_function<MathFunction::Exp>},
-      {"expm1", {"x"}, lower_function<MathFunction::Expm1>},
-      {"log2", {"x"}, lower_function<MathFunction::Log2>},
-      {"log10", {"x"}, lower_function<MathFunction::Log10>},
-      {"log1p", {"x"}, lower_function<MathFunction::Log1p>},
-      {"sin", {"x"}, lower_function<MathFunction::Sin>},
-      {"cos", {"x"}, lower_function<MathFunction::Cos>},
-      {"tan", {"x"}, lower_function<MathFunction::Tan>},
-      {"asin", {"x"}, lower_function<MathFunction::Asin>},
-      {"acos", {"x"}, lower_function<MathFunction::Acos>},
-      {"atan", {"x"}, lower_function<MathFunction::Atan>},
-      {"sinh", {"x"}, lower_function<MathFunction::Sinh>},
-      {"cosh", {"x"}, lower_function<MathFunction::Cosh>},
-      {"tanh", {"x"}, lower_function<MathFunction::Tanh>},
-      {"asinh", {"x"}, lower_function<MathFunction::Asinh>},
-      {"acosh", {"x"}, lower_function<MathFunction::Acosh>},
-      {"atanh", {"x"}, lower_function<MathFunction::Atanh>},
-      {"atan2", {"y", "x"}, lower_function_of_two<MathFunction::Atan2>},
-      {".log", {"x"}, lower_function<MathFunction::Log>, kPrelude},
-      {".pow", {"x", "y"}, lower_function_of_two<MathFunction::Pow>, kPrelude},
-      {".hypot", {"x", "y"}, lower_function_of_two<MathFunction::Hypot>, kPrelude},
-      {".round", {"x"}, lower_operation<Op::Round>, kPrelude},
-      {".copysign", {"x", "y"}, lower_copy_sign, kPrelude},
-      {".fma", {"a", "b", "c"}, lower_fma, kPrelude},
-      {".polynomial", {"x", "coefficients"}, lower_polynomial, kPrelude},
+      {"abs", {"x"}, lower_abs, kMathFunction | kKeepsIntegers | kKeepsDuration},
+      {"sign", {"x"}, lower_sign, kMathFunction | kKeepsDuration},
+      {"sqrt", {"x"}, lower_operation<Op::Sqrt>, kMathFunction | kWarnsOfNan | kNanIfNegative},
+      {"floor", {"x"}, lower_operation<Op::Floor>, kMathFunction | kKeepsDuration},
+      {"ceiling", {"x"}, lower_operation<Op::Ceil>, kMathFunction | kKeepsDuration},
+      {"trunc", {"x"}, lower_operation<Op::Trunc>, kMathFunction | kKeepsDuration},
+      {"exp", {"x"}, lower_function<MathFunction::Exp>, kMathFunction},
+      {"expm1", {"x"}, lower_function<MathFunction::Expm1>, kMathFunction},
+      {"log2",
+       {"x"},
+       lower_function<MathFunction::Log2>,
+       kMathFunction | kWarnsOfNan | kNanIfNegative},
+      {"log10",
+       {"x"},
+       lower_function<MathFunction::Log10>,
+       kMathFunction | kWarnsOfNan | kNanIfNegative},
+      {"log1p", {"x"}, lower_function<MathFunction::Log1p>, kMathFunction | kWarnsOfNan},
+      {"sin", {"x"}, lower_function<MathFunction::Sin>, kMathFunction | kWarnsOfNan},
+      {"cos", {"x"}, lower_function<MathFunction::Cos>, kMathFunction | kWarnsOfNan},
+      {"tan", {"x"}, lower_function<MathFunction::Tan>, kMathFunction | kWarnsOfNan},
+      {"asin", {"x"}, lower_function<MathFunction::Asin>, kMathFunction | kWarnsOfNan},
+      {"acos", {"x"}, lower_function<MathFunction::Acos>, kMathFunction | kWarnsOfNan},
+      {"atan", {"x"}, lower_function<MathFunction::Atan>, kMathFunction},
+      {"sinh", {"x"}, lower_function<MathFunction::Sinh>, kMathFunction},
+      {"cosh", {"x"}, lower_function<MathFunction::Cosh>, kMathFunction},
+      {"tanh", {"x"}, lower_function<MathFunction::Tanh>, kMathFunction},
+      {"asinh", {"x"}, lower_function<MathFunction::Asinh>, kMathFunction},
+      {"acosh", {"x"}, lower_function<MathFunction::Acosh>, kMathFunction | kWarnsOfNan},
+      {"atanh", {"x"}, lower_function<MathFunction::Atanh>, kMathFunction | kWarnsOfNan},
+      {"atan2",
+       {"y", "x"},
+       lower_function_of_two<MathFunction::Atan2>,
+       kElementwise | kAttributesOfLongest},
+      {".log", {"x"}, lower_function<MathFunction::Log>, kPrimitive},
+      {".pow", {"x", "y"}, lower_function_of_two<MathFunction::Pow>, kPrimitive},
+      {".hypot", {"x", "y"}, lower_function_of_two<MathFunction::Hypot>, kPrimitive},
+      {".round", {"x"}, lower_operation<Op::Round>, kPrimitive},
+      {".copysign", {"x", "y"}, lower_copy_sign, kPrimitive},
+      {".fma", {"a", "b", "c"}, lower_fma, kPrimitive},
+      {".polynomial", {"x", "coefficients"}, lower_polynomial, kPrimitive},
   };
 }
 

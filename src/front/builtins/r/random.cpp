@@ -117,10 +117,10 @@ Value lower_uniform(Lowering& cx, const Call& /*call*/) {
 
 }  // namespace
 
-Handlers random_handlers() {
+Builtins random_builtins() {
   return {
-      {".uniform", {}, lower_uniform, Handler::Use::Prelude},
-      {".uniform_pair", {}, lower_uniform_pair, Handler::Use::Prelude},
+      {".uniform", {}, lower_uniform, kPrimitive},
+      {".uniform_pair", {}, lower_uniform_pair, kPrimitive},
   };
 }
 

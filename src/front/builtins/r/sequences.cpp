@@ -279,15 +279,28 @@ std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shif
   return sequence;
 }
 
-Handlers sequence_handlers() {
+namespace {
+
+Value dispatch_rev(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  evaluated.evaluate_all();
+  evaluated.resolve_types();
+  const Values& x = evaluated.values;
+  return evaluated.call_overload(
+      x.size() != 1 || (!is_flat(x[0]) && (!cx.is_whole_function() || element_type(x[0]))));
+}
+
+}  // namespace
+
+Builtins sequence_builtins() {
   const std::vector<std::string> formals = {"from", "to", "by", "length.out", "along.with"};
   return {
-      {":", {"from", "to"}, lower_colon},
+      {":", {"from", "to"}, lower_colon, kPassesValues | kRefusesFactors},
       {"seq", formals, lower_seq},
       {"seq.int", formals, lower_seq},
-      {"seq_len", {"length.out"}, lower_seq_len},
-      {"seq_along", {"along.with"}, lower_seq_along},
-      {"rev", {"x"}, lower_rev},
+      {"seq_len", {"length.out"}, lower_seq_len, kPassesValues},
+      {"seq_along", {"along.with"}, lower_seq_along, kPassesValues, nullptr, {}, {"length"}},
+      {"rev", {"x"}, lower_rev, kRearranges, dispatch_rev},
   };
 }
 

@@ -36,7 +36,7 @@ Value lower_dim(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   cx.want_array(x, 2);
   const std::vector<Scalar> extents = dimensions(cx, x);
-  const Lowering::Code absent = [] { return Null{}; };
+  const Code absent = [] { return Null{}; };
   const auto* array = x.as<Array>();
   return cx.branch(
       array != nullptr ? has_extents(cx, *array) : cx.f.boolean(!extents.empty()),
@@ -88,11 +88,14 @@ ir::Value has_extents(Lowering& cx, const Array& array) {
   return holds;
 }
 
-Handlers shape_handlers() {
+Builtins shape_builtins() {
   return {
-      {"length", {"x"}, lower_length},         {"dim", {"x"}, lower_dim},
-      {"nrow", {"x"}, lower_extent<0, false>}, {"ncol", {"x"}, lower_extent<1, false>},
-      {"NROW", {"x"}, lower_extent<0, true>},  {"NCOL", {"x"}, lower_extent<1, true>},
+      {"length", {"x"}, lower_length, kPassesValues},
+      {"dim", {"x"}, lower_dim, kPassesValues},
+      {"nrow", {"x"}, lower_extent<0, false>, kPassesValues, nullptr, {}, {"dim"}},
+      {"ncol", {"x"}, lower_extent<1, false>, kPassesValues, nullptr, {}, {"dim"}},
+      {"NROW", {"x"}, lower_extent<0, true>, kPassesValues, nullptr, {}, {"dim", "length"}},
+      {"NCOL", {"x"}, lower_extent<1, true>, kPassesValues, nullptr, {}, {"dim"}},
   };
 }
 

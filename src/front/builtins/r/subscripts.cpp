@@ -298,11 +298,15 @@ ir::Value locate(Lowering& cx, const Array& array, SEXP name,
   return offset;
 }
 
-Handlers subscript_handlers() {
+Builtins subscript_builtins() {
   return {
-      {"[", {"x", "...", "drop"}, lower_subscript<false>},
-      {"[[", {"x", "..."}, lower_subscript<true>},
-      {"$", {"x", "name"}, lower_field},
+      {"[",
+       {"x", "...", "drop"},
+       lower_subscript<false>,
+       kRearranges | kSelects,
+       dispatch_subscript<false>},
+      {"[[", {"x", "..."}, lower_subscript<true>, kRearranges | kSelects, dispatch_subscript<true>},
+      {"$", {"x", "name"}, lower_field, kPassesValues | kSelects},
   };
 }
 

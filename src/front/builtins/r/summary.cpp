@@ -95,15 +95,59 @@ Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
   return result;
 }
 
-Handlers summary_handlers() {
+namespace {
+
+Value dispatch_extreme(Lowering& cx, const Callable& callee, SEXP call,
+                       const Arguments& arguments) {
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  evaluated.evaluate_all();
+  const Code code = [&] { return evaluated.call_overload(evaluated.has_short_operands(false)); };
+  const Promotion promotion(evaluated.values, RType::Integer);
+  if (EvaluatedCall::can_promote(promotion, evaluated.values) && promotion.is_certain())
+    return evaluated.promoted(promotion, evaluated.values, code);
+  evaluated.resolve_types();
+  return code();
+}
+
+Value dispatch_all_or_any(Lowering& cx, const Callable& callee, SEXP call,
+                          const Arguments& arguments) {
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  evaluated.evaluate_all();
+  evaluated.resolve_types();
+  if (!cx.frame->in_prelude && !arguments.empty() &&
+      element_type(evaluated.values[0]) == RType::Double) {
+    const ir::Value length = length_of(cx, evaluated.values[0]);
+    cx.warn(cx.b.less(cx.b.like(length, 0), length),
+            "coercing argument of type 'double' to logical");
+  }
+  return evaluated.call_overload(evaluated.has_short_operands(false));
+}
+
+}  // namespace
+
+Builtins summary_builtins() {
   const std::vector<std::string> formals = {"...", "na.rm"};
   return {
-      {"min", formals, lower_extreme<Op::Min, false>},
-      {"max", formals, lower_extreme<Op::Max, false>},
-      {"pmin", formals, lower_extreme<Op::Min, true>},
-      {"pmax", formals, lower_extreme<Op::Max, true>},
-      {"all", formals, lower_all_or_any<Op::And>},
-      {"any", formals, lower_all_or_any<Op::Or>},
+      {"min", formals, lower_extreme<Op::Min, false>, kSummaryGroup | kCommonClass,
+       dispatch_extreme},
+      {"max", formals, lower_extreme<Op::Max, false>, kSummaryGroup | kCommonClass,
+       dispatch_extreme},
+      {"pmin",
+       formals,
+       lower_extreme<Op::Min, true>,
+       kElementwise | kAttributesOfFirst | kKeepsIntegers | kCommonClass,
+       nullptr,
+       {"na.rm"}},
+      {"pmax",
+       formals,
+       lower_extreme<Op::Max, true>,
+       kElementwise | kAttributesOfFirst | kKeepsIntegers | kCommonClass,
+       nullptr,
+       {"na.rm"}},
+      {"all", formals, lower_all_or_any<Op::And>, kReadsEmptyList | kSummaryGroup,
+       dispatch_all_or_any},
+      {"any", formals, lower_all_or_any<Op::Or>, kReadsEmptyList | kSummaryGroup,
+       dispatch_all_or_any},
   };
 }
 

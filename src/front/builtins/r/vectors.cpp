@@ -74,6 +74,21 @@ Value lower_c(Lowering& cx, const Call& call) {
   return all.elements.empty() ? Null{} : combine(cx, std::move(all));
 }
 
+Value dispatch_c(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
+  EvaluatedCall evaluated(cx, callee, call, arguments);
+  evaluated.evaluate_all();
+  const Code code = [&] {
+    if (auto result = evaluated.by_record()) return *result;
+    if (evaluated.has_short_operands(true)) return evaluated.as_written();
+    return evaluated.null_if_all_are(evaluated.call_method("array"), evaluated.values);
+  };
+  const Promotion promotion(evaluated.values, RType::Logical);
+  if (EvaluatedCall::can_promote(promotion, evaluated.values))
+    return evaluated.promoted(promotion, evaluated.values, code);
+  evaluated.resolve_types();
+  return code();
+}
+
 Value lower_list(Lowering& cx, const Call& call) {
   List list;
   for (const Argument& argument : call.dots()) {
@@ -220,11 +235,11 @@ void store_element(Lowering& cx, const Array& array, ir::Value offset, const Sca
   }
 }
 
-Handlers vector_handlers() {
+Builtins vector_builtins() {
   return {
-      {"c", {"..."}, lower_c},
-      {"unname", {"obj"}, lower_unname},
-      {"list", {"..."}, lower_list},
+      {"c", {"..."}, lower_c, kCommonClass, dispatch_c},
+      {"unname", {"obj"}, lower_unname, kRearranges},
+      {"list", {"..."}, lower_list, kPassesValues},
   };
 }
 

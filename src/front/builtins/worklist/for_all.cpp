@@ -14,7 +14,7 @@ bool calls(Lowering& cx, SEXP code, const char* name) {
   if (TYPEOF(code) != LANGSXP) return false;
   SEXP head = CAR(code);
   if ((r::is_call_to(head, "::") ? CADDR(head) : head) != Rf_install(name)) return false;
-  return cx.resolve(head).handler == find_handler(name);
+  return cx.resolve(head).builtin == find_builtin(name);
 }
 
 // Threads would each change a copy of their own.
@@ -118,7 +118,7 @@ bool lower_for_all(Lowering& cx, const Call& call) {
     return true;
   }
   if (!calls(cx, sequence, "forAll")) return false;
-  const Call marked(cx, sequence, "forAll", {"s"}, cx.arguments_of(sequence));
+  const Call marked(cx, sequence, cx.resolve(CAR(sequence)), cx.arguments_of(sequence));
   Invocation& kernel = invocation(cx, marked);
   Loop loop(cx, call, marked["s"]);
   if (loop.is_null()) return true;
@@ -145,6 +145,6 @@ void place_in_grid(Lowering& cx, ir::Node& code, ir::Value position, int loop) {
   });
 }
 
-Handlers for_all_handlers() { return {{"forAll", {"s"}, refuse_for_all}}; }
+Builtins for_all_builtins() { return {{"forAll", {"s"}, refuse_for_all}}; }
 
 }  // namespace gk::front

@@ -170,7 +170,7 @@ Scalar loop_element(Lowering& cx, const Value& over, ir::Value position) {
   return element;
 }
 
-Handlers graph_handlers() {
+Builtins graph_builtins() {
   return {
       {"graphNodes", {"g"}, lower_nodes},       {"outDegree", {"g", "u"}, lower_degree},
       {"outEdges", {"g", "u"}, lower_edges},    {"edgeSrc", {"g", "e"}, lower_source},

@@ -42,7 +42,7 @@ Value lower_invoke(Lowering& cx, const Call& call) {
   kernel.reduce = read_reduce(cx, call.given("reduce"));
   const Scoped here(cx.place, cx.place_of(code));
   Callable callee = cx.resolve(CAR(code));
-  if (callee.handler != nullptr || callee.rewriter != nullptr || callee.external != nullptr)
+  if (has_handler(callee) || callee.rewriter != nullptr || callee.external != nullptr)
     cx.refuse(quoted(callee.name + "()") + " is not a kernel.");
   callee.writes_through = true;
   Frame& frame = cx.enter_with(callee, code, cx.arguments_of(code));
@@ -181,21 +181,20 @@ Invocation& invocation(Lowering& cx, const Call& call) {
   return *kernel;
 }
 
-Handlers worklist_handlers() {
-  constexpr auto kOurs = Handler::Use::Prelude;
+Builtins worklist_builtins() {
   return {
       {"worklist", {}, lower_worklist},
       {"wlPush", {"x"}, lower_push<WorklistOp::Push, false>},
       {"respawn", {"x"}, lower_push<WorklistOp::Retry, false>},
       {"retry", {"x"}, lower_push<WorklistOp::Retry, true>},
       {"reduceAndReturn", {"x"}, lower_reduce},
-      {".host", {"code"}, lower_host, kOurs},
-      {".invoke", {"call", "reduce", "drains"}, lower_invoke, kOurs},
-      {".keep", {"variable", "value"}, lower_keep, kOurs},
-      {".next_round", {}, lower_round, kOurs},
-      {".popped", {}, lower_popped, kOurs},
-      {".item_count", {}, lower_count, kOurs},
-      {".spare", {}, lower_spare, kOurs},
+      {".host", {"code"}, lower_host, kPrimitive},
+      {".invoke", {"call", "reduce", "drains"}, lower_invoke, kPrimitive},
+      {".keep", {"variable", "value"}, lower_keep, kPrimitive},
+      {".next_round", {}, lower_round, kPrimitive},
+      {".popped", {}, lower_popped, kPrimitive},
+      {".item_count", {}, lower_count, kPrimitive},
+      {".spare", {}, lower_spare, kPrimitive},
   };
 }
 

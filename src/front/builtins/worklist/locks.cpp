@@ -171,7 +171,7 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Handlers lock_handlers() {
+Builtins lock_builtins() {
   return {
       {"atomic", {"locks", "i", "body", "orElse"}, lower_atomic},
       {"exclusive", {"locks", "ids", "body", "orElse"}, lower_exclusive},
