@@ -27,7 +27,7 @@ Scalar only(const Value& value) { return unlabelled(as_vector(value).value().ele
 ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seldom = false) {
   const auto position = [&](ir::Value number) { return known(cx.b, RType::Int64, number); };
   if (cx.is_whole_function() && !is_seldom) return cx.b.apply(Op::FloorMod, {offset, length});
-  const Value found = cx.branch(
+  const Value found = cx.flow.branch(
       cx.b.less(offset, length), [&] { return position(offset); },
       [&] { return position(cx.b.apply(Op::FloorMod, {offset, length})); });
   return found.as<Scalar>()->number;
@@ -39,14 +39,14 @@ void warn_of_remainder(Lowering& cx, AttributeRule inherits, ir::Value longer, i
       b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
   const ir::Value is_ragged = b.less(b.like(rest, 0), rest);
   // R would line two series up by their times.
-  if (cx.has_series)
-    cx.check(b.not_(is_ragged), {"Time series of different lengths cannot be combined."}, {},
-             "Use `as.numeric()` on them first.");
+  if (cx.inputs.has_series)
+    cx.errors.check(b.not_(is_ragged), {"Time series of different lengths cannot be combined."}, {},
+                    "Use `as.numeric()` on them first.");
   // R's other functions recycle without a word.
   if (inherits == AttributeRule::Any)
-    cx.warn(is_ragged, "longer object length is not a multiple of shorter object length");
+    cx.errors.warn(is_ragged, "longer object length is not a multiple of shorter object length");
   if (inherits == AttributeRule::First)
-    cx.warn(is_ragged, "an argument will be fractionally recycled");
+    cx.errors.warn(is_ragged, "an argument will be fractionally recycled");
 }
 
 class Lift {
@@ -79,7 +79,7 @@ class Lift {
 
   bool is_one_by_one(const Value& value) const {
     const auto* array = value.as<Array>();
-    return array != nullptr && array->is_flat && cx_.f.equals(array->length, 1);
+    return array != nullptr && array->is<FlatArray>() && cx_.f.equals(array->length, 1);
   }
 
   // The operands that may give the result its labels, in order.
@@ -178,13 +178,14 @@ class Lift {
   }
 
   bool guess(ir::Value holds, const char* claim) {
-    return cx_.is_whole_function() ? cx_.speculate(holds, claim) : cx_.f.equals(holds, 1);
+    return cx_.is_whole_function() ? cx_.speculation.speculate(holds, claim)
+                                   : cx_.f.equals(holds, 1);
   }
 
   void fit_to_array(const Array& model) {
     shape_.length = length_of(cx_, model);
     shape_.extents = model.extents;
-    may_be_vector_ = static_cast<bool>(model.has_dim);
+    may_be_vector_ = static_cast<bool>(model.flat().has_dim);
     for (const Value& operand : operands_) reaches_.push_back(reach_of(operand));
     if (cx_.is_whole_function() && is_recycled()) fit_any();
   }
@@ -197,7 +198,7 @@ class Lift {
   void fit_any() {
     reaches_.clear();
     fit_vectors(false);
-    shape_.has_dim = cx_.f.boolean(false);
+    shape_.get<FlatArray>().has_dim = cx_.f.boolean(false);
     for (ir::Value& extent : shape_.extents) extent = b_.like(extent, 1);
     shape_.extents[0] = shape_.length;
     const Array* earlier = nullptr;
@@ -216,14 +217,14 @@ class Lift {
       is_array = b_.and_(is_array, fills);
       for (std::size_t axis = 0; axis < array->extents.size(); ++axis)
         shape_.extents[axis] = b_.select(is_array, array->extents[axis], shape_.extents[axis]);
-      shape_.has_dim = b_.or_(shape_.has_dim, is_array);
+      shape_.get<FlatArray>().has_dim = b_.or_(shape_.flat().has_dim, is_array);
     }
   }
 
   void require_conformable(const Array& a, const Array& b, ir::Value applies) {
     for (std::size_t axis = 0; axis < a.extents.size(); ++axis) {
       if (a.extents[axis] == b.extents[axis]) continue;
-      cx_.check(
+      cx_.errors.check(
           b_.or_(b_.not_(applies), b_.equal(a.extents[axis], b.extents[axis])),
           {"The arrays are non-conformable: the " + extent_noun(axis, a.extents.size()) + " is ",
            detail(0, RType::Int64), " in one and ", detail(1, RType::Int64), " in the other."},
@@ -232,10 +233,11 @@ class Lift {
   }
 
   void require_fit(ir::Value fits, ir::Value length, ir::Value size) {
-    cx_.check(fits,
-              {"A vector of length ", detail(0, RType::Int64),
-               " cannot be recycled over an array of ", detail(1, RType::Int64), " elements."},
-              {known(b_, RType::Int64, length), known(b_, RType::Int64, size)});
+    cx_.errors.check(
+        fits,
+        {"A vector of length ", detail(0, RType::Int64), " cannot be recycled over an array of ",
+         detail(1, RType::Int64), " elements."},
+        {known(b_, RType::Int64, length), known(b_, RType::Int64, size)});
   }
 
   Reach reach_of(const Value& operand) {
@@ -243,7 +245,7 @@ class Lift {
     const ir::Value length = length_of(cx_, operand);
     const auto* array = operand.as<Array>();
     if (array != nullptr && array->extents.size() == shape_.extents.size()) {
-      if (!cx_.is_whole_function() || !(may_be_vector_ || array->has_dim)) {
+      if (!cx_.is_whole_function() || !(may_be_vector_ || array->flat().has_dim)) {
         require_conformable(shape_, *array, cx_.f.boolean(true));
         return Reach::Whole;
       }
@@ -258,7 +260,7 @@ class Lift {
       const char* message =
           "The arrays are non-conformable: they have different numbers of dimensions.";
       // A wrong guess may have given one its dimensions, and that shows only in a run.
-      cx_.is_whole_function() ? cx_.fail({message}) : cx_.refuse(message);
+      cx_.is_whole_function() ? cx_.errors.fail({message}) : cx_.errors.refuse(message);
     }
     if (length == shape_.length) return Reach::Whole;
     if (length == shape_.extents[0] ||
@@ -312,35 +314,36 @@ class Lift {
       result.extents = shape_.extents;
       has_dim = b_.or_(has_dim, b_.and_(giver.gives, has_extents(cx_, array)));
     }
-    if (shape_.has_dim) has_dim = b_.and_(has_dim, shape_.has_dim);
+    if (shape_.flat().has_dim) has_dim = b_.and_(has_dim, shape_.flat().has_dim);
     if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) {
-      result.has_dim = has_dim;
+      result.get<FlatArray>().has_dim = has_dim;
       for (std::size_t axis = 0; axis < result.extents.size(); ++axis) {
         const ir::Value plain = axis == 0 ? shape_.length : b_.like(shape_.length, 1);
         if (inherits_ == AttributeRule::FirstLong)
           result.extents[axis] = b_.select(has_dim, result.extents[axis], plain);
       }
     }
-    if (!arrays.empty()) result.labels.resize(axes_of(result));
+    if (!arrays.empty()) result.get<FlatArray>().labels.resize(axes_of(result));
     ir::Value has_labels = cx_.f.boolean(false);
     for (const auto& giver : arrays) {
       const Array& array = giver.first;
       const ir::Value is_long = giver.second;
-      if (array.attributes) inherit_attributes(result, *array.attributes, is_long, has_labels);
+      if (array.flat().attributes)
+        inherit_attributes(result, *array.flat().attributes, is_long, has_labels);
       ir::Value offers = cx_.f.boolean(false);
-      for (const Labels& labels : array.labels)
+      for (const Labels& labels : array.flat().labels)
         offers = labels.pointer ? b_.or_(offers, labels.exists) : offers;
       // The names of a vector are lost beside an array.
       const ir::Value is_array =
-          array.has_dim ? array.has_dim : cx_.f.boolean(!array.extents.empty());
+          array.flat().has_dim ? array.flat().has_dim : cx_.f.boolean(!array.extents.empty());
       offers = b_.and_(b_.and_(offers, is_long), b_.or_(is_array, b_.not_(has_dim)));
       const ir::Value gives = b_.and_(offers, b_.not_(has_labels));
       has_labels = b_.or_(has_labels, offers);
       for (std::size_t axis = 0; axis < axes_of(result); ++axis) {
-        const Value names = cx_.branch(
+        const Value names = cx_.flow.branch(
             gives, [&] { return labels_value(b_, array, axis); },
             [&] { return labels_value(b_, result, axis); });
-        result.labels[axis] = as_labels(cx_, names);
+        result.get<FlatArray>().labels[axis] = as_labels(cx_, names);
       }
     }
   }
@@ -353,19 +356,19 @@ class Lift {
   ir::Value exists(const Value& value) const {
     if (const auto* partial = value.as<OptionalScalar>()) return partial->exists;
     const auto* array = value.as<Array>();
-    if (array != nullptr && array->exists) return array->exists;
+    if (array != nullptr && array->flat().exists) return array->flat().exists;
     return cx_.f.boolean(value.as<Null>() == nullptr);
   }
 
   // Of two with one name, the first counts. The names of dimnames go with the dimnames.
   void inherit_attributes(Array& result, const List& offered, ir::Value is_long,
                           ir::Value has_labels) {
-    List all = result.attributes ? *result.attributes : List{};
+    List all = result.flat().attributes ? *result.flat().attributes : List{};
     for (std::size_t k = 0; k < offered.names.size(); ++k) {
       const auto earlier = r::match_name(all.names, offered.names[k], false);
       if (earlier && offered.names[k] == "tsp") {
-        cx_.call_values(cx_.prelude_function("require_same_times", ""), cx_.place.code,
-                        {all.elements[*earlier], offered.elements[k]}, {"", ""});
+        cx_.calls.call_prelude("require_same_times", "", cx_.errors.location.code,
+                               {all.elements[*earlier], offered.elements[k]});
       }
       ir::Value applies = inherits_ == AttributeRule::First ? cx_.f.boolean(true) : is_long;
       if (offered.names[k] == ".axis_names") applies = b_.and_(is_long, b_.not_(has_labels));
@@ -374,11 +377,11 @@ class Lift {
         all.elements.emplace_back(Null{});
       }
       Value& own = earlier ? all.elements[*earlier] : all.elements.back();
-      own = cx_.branch(
+      own = cx_.flow.branch(
           b_.and_(applies, b_.not_(exists(own))), [&] { return offered.elements[k]; },
           [&] { return own; });
     }
-    result.attributes = std::make_shared<const List>(std::move(all));
+    result.get<FlatArray>().attributes = std::make_shared<const List>(std::move(all));
   }
 
   Lowering& cx_;
@@ -386,14 +389,14 @@ class Lift {
   std::vector<Value> operands_;
   const AttributeRule inherits_;
   const ScalarCode& code_;
-  Array shape_;
+  Array shape_{FlatArray{}};
   bool may_be_vector_ = false;  // Of the operand that gave the shape.
   std::vector<Reach> reaches_;
 };
 
 std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
   for (Value& operand : operands) {
-    operand = as_data(cx, cx.resolve_type(std::move(operand)));
+    operand = as_data(cx, cx.types.resolve_type(std::move(operand)));
     const bool is_absent = operand.as<Null>() != nullptr && cx.is_whole_function();
     if (is_absent) operand = listed(cx.b, RType::Integer, {});
     if (!element_type(operand)) operand = cx.scalar(operand, R_NilValue);
@@ -411,19 +414,19 @@ Value as_data(Lowering& cx, Value value) {
 
 Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule) {
   Array array = flat_array(RType::Logical, {}, cx.b.mul(rows, columns));
-  const bool ends = cx.over(rows, columns, [&](ir::ParallelForBuilder& sweep) {
-    const Scalar element = rule(sweep.row(), sweep.column(), sweep.offset());
+  const bool ends = cx.iterations.parallel_for(rows, columns, [&](ir::ParallelForBuilder& loop) {
+    const Scalar element = rule(loop.row(), loop.column(), loop.offset());
     array.type = element.type;
-    array.pointer = sweep.collect(stored_parts(cx.b, element));
+    array.pointer = loop.collect(stored_parts(cx.b, element));
   });
   if (ends) return array;
   // Every round fails, so the first does if there is one.
   const ir::Value zero = cx.b.like(rows, 0);
-  cx.branch(
+  cx.flow.branch(
       cx.b.less(zero, array.length),
       [&]() -> Value {
         rule(zero, zero, zero);
-        cx.refuse(
+        cx.errors.refuse(
             "This function changes a variable outside itself, and so cannot be applied to each "
             "element.",
             "Use `sapply()` or a loop.");
@@ -446,9 +449,9 @@ Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::V
   };
   const ir::Value is_one = b.equal(length, b.like(length, 1));
   if (cx.f.equals(is_one, 1)) return one();
-  if (!cx.is_whole_function() || cx.speculate(b.not_(is_one), "several are drawn"))
+  if (!cx.is_whole_function() || cx.speculation.speculate(b.not_(is_one), "several are drawn"))
     return several();
-  return cx.branch(is_one, one, several);
+  return cx.flow.branch(is_one, one, several);
 }
 
 Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& given,
@@ -458,13 +461,13 @@ Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Valu
   std::vector<bool> is_recycled;
   for (const Value& operand : operands) {
     const ir::Value own = length_of(cx, operand);
-    const bool fits =
-        is_single(operand) || own == length ||
-        (cx.is_whole_function() && cx.speculate(b.equal(length, own), "the lengths are equal"));
+    const bool fits = is_single(operand) || own == length ||
+                      (cx.is_whole_function() &&
+                       cx.speculation.speculate(b.equal(length, own), "the lengths are equal"));
     is_recycled.push_back(!fits);
     if (!fits)
-      cx.check(b.or_(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
-               {"An argument is empty."});
+      cx.errors.check(b.or_(b.less(b.like(own, 0), own), b.equal(length, b.like(own, 0))),
+                      {"An argument is empty."});
   }
   return draw_each(cx, length, [&](ir::Value offset) {
     std::vector<Scalar> elements;

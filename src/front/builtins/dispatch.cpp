@@ -10,7 +10,7 @@ std::optional<Value> first_by_record(EvaluatedCall& evaluated) {
   evaluated.evaluate(0);
   Value& first = evaluated.values[0];
   const bool sees_type = evaluated.builtin.has(kAsksType) || held_type(first) > RType::Double;
-  first = sees_type ? evaluated.cx.resolve_type(first) : untagged(first);
+  first = sees_type ? evaluated.cx.types.resolve_type(first) : untagged(first);
   const std::optional<RecordKind> kind = evaluated.record_kind(first);
   if (!kind || evaluated.builtin.method(info(*kind).name) == nullptr) return std::nullopt;
   // What follows `$` is a name, and is not evaluated.
@@ -23,7 +23,7 @@ std::optional<Value> first_by_record(EvaluatedCall& evaluated) {
 
 Value dispatch_on_first(Lowering& cx, const Callable& callee, SEXP call,
                         const Arguments& arguments) {
-  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  if (arguments.empty()) return cx.calls.call_directly(callee, call, arguments);
   EvaluatedCall evaluated(cx, callee, call, arguments);
   if (auto result = first_by_record(evaluated)) return *result;
   const Value& first = evaluated.values[0];
@@ -36,14 +36,14 @@ Value dispatch_on_first(Lowering& cx, const Callable& callee, SEXP call,
 // The prelude's function reads the code of its arguments, for their names.
 Value dispatch_binding(Lowering& cx, const Callable& callee, SEXP call,
                        const Arguments& arguments) {
-  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  if (arguments.empty()) return cx.calls.call_directly(callee, call, arguments);
   EvaluatedCall evaluated(cx, callee, call, arguments);
   evaluated.evaluate_all();
   const Code code = [&] {
-    std::deque<Lowering::EvaluatedOperand> operands;
+    std::deque<EvaluatedOperand> operands;
     for (std::size_t k = 0; k < arguments.size(); ++k)
       operands.emplace_back(cx, arguments[k].expression, evaluated.values[k]);
-    return cx.call_directly(callee, call, arguments);
+    return cx.calls.call_directly(callee, call, arguments);
   };
   Values parts;
   for (std::size_t k = 0; k < arguments.size(); ++k) {

@@ -78,11 +78,10 @@ class ElementwiseCall : EvaluatedCall {
     Value result = broadcast(cx, operands_at(recycled), attribute_rule(builtin), is_light,
                              scalar_code(recycled));
     const auto* array = result.as<Array>();
-    if (array == nullptr || !array->attributes || array->type != RType::Logical) return result;
+    if (array == nullptr || !array->flat().attributes || array->type != RType::Logical) return result;
     if (builtin.has(kKeepsLogicalAttributes) && element_type(values[0]) == RType::Logical)
       return result;
-    return cx.call_values(cx.prelude_function("as_answers", callee.name), call,
-                          {result, Text{builtin.name}}, {"", ""});
+    return cx.calls.call_prelude("as_answers", callee.name, call, {result, Text{builtin.name}});
   }
 
   // R adds only whole days to a date.
@@ -94,10 +93,10 @@ class ElementwiseCall : EvaluatedCall {
           !may_be(cx, values[1 - k].classes, Kind::Date))
         continue;
       if (values[k].classes.size() > 1 || values[1 - k].classes.size() > 1)
-        cx.refuse("Whether this adds a duration to a date depends on the path taken.");
-      Callable round = cx.prelude_function("round", callee.name);
+        cx.errors.refuse("Whether this adds a duration to a date depends on the path taken.");
+      Callable round = cx.names.prelude_function("round", callee.name);
       round.builtin = find_builtin("round");
-      values[k] = cx.call_values(round, call, {values[k]}, {""});
+      values[k] = cx.calls.call_values(round, call, {values[k]}, {""});
     }
   }
 
@@ -124,7 +123,7 @@ class ElementwiseCall : EvaluatedCall {
         cx.options().fast_math)
       return;
     ir::Builder& b = cx.b;
-    if (builtin.has(kDraws)) return cx.warn(is_na(b, *made), "NAs produced");
+    if (builtin.has(kDraws)) return cx.errors.warn(is_na(b, *made), "NAs produced");
     ir::Value is_new = is_na(b, *made);
     for (const Value& operand : operands) {
       if (const auto* x = operand.as<Scalar>()) is_new = b.and_(is_new, b.not_(is_na(b, *x)));
@@ -135,7 +134,7 @@ class ElementwiseCall : EvaluatedCall {
       const Scalar zero = known(b, RType::Integer, cx.f.integer(ir::Type::Int32, 0));
       is_new = compare(cx, ir::Op::Less, *x, zero).number;
     }
-    cx.warn(is_new, "NaNs produced");
+    cx.errors.warn(is_new, "NaNs produced");
   }
 
   bool takes_null() const {
@@ -147,10 +146,10 @@ class ElementwiseCall : EvaluatedCall {
     for (std::size_t k = 0; k < values.size(); ++k) {
       const auto* array = values[k].as<Array>();
       const ir::Value exists = values[k].as<Null>() != nullptr ? cx.f.boolean(false)
-                               : array != nullptr              ? array->exists
+                               : array != nullptr              ? array->flat().exists
                                                                : ir::Value{};
       if (exists && !is_setting(k))
-        cx.call_values(cx.prelude_function("not_null", callee.name), call, {values[k]}, {""});
+        cx.calls.call_prelude("not_null", callee.name, call, {values[k]});
     }
   }
 
@@ -203,7 +202,7 @@ class ElementwiseCall : EvaluatedCall {
     if (is_one && std::all_of(parameters.begin(), parameters.end(), is_plain))
       return call_with(values);
     const Value length =
-        cx.call_values(cx.prelude_function("number_of_draws", callee.name), call, {count}, {""});
+        cx.calls.call_prelude("number_of_draws", callee.name, call, {count});
     count = known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, 1));
     return broadcast_to_length(cx, cx.scalar(length, R_NilValue).number, parameters,
                                scalar_code(recycled));

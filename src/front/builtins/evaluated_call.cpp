@@ -15,7 +15,7 @@ bool is_plain(const Value& value) {
 void EvaluatedCall::evaluate(std::size_t k) {
   values.resize(std::max(values.size(), k + 1));
   SEXP code = arguments.at(k).expression;
-  values[k] = code == R_MissingArg || cx.is_left_out(code) ? Record{RecordKind::Missing, {}}
+  values[k] = code == R_MissingArg || cx.calls.is_left_out(code) ? Record{RecordKind::Missing, {}}
                                                            : cx.evaluate(code);
 }
 
@@ -25,11 +25,11 @@ void EvaluatedCall::evaluate_all() {
     return Null{};
   };
   if (values.empty() && !arguments.empty()) evaluate(0);
-  if (!values.empty()) cx.holding(Value(values[0]), rest);
+  if (!values.empty()) cx.locals.holding(Value(values[0]), rest);
 }
 
 void EvaluatedCall::resolve_types() {
-  for (Value& value : values) value = cx.resolve_type(std::move(value));
+  for (Value& value : values) value = cx.types.resolve_type(std::move(value));
 }
 
 bool EvaluatedCall::can_promote(const Promotion& promotion, const Values& operands) {
@@ -65,7 +65,7 @@ std::optional<Value> EvaluatedCall::by_record(std::size_t reach) {
     if (kind != RecordKind::Classed && kind != RecordKind::Factor && !builtin.has(kSelects) &&
         builtin.method("array") != nullptr)
       continue;
-    cx.refuse(quoted(callee.name) + " is not supported for " + describe(values[k]) + ".",
+    cx.errors.refuse(quoted(callee.name) + " is not supported for " + describe(values[k]) + ".",
               conversion_hint(values[k]));
   }
   return std::nullopt;
@@ -73,7 +73,7 @@ std::optional<Value> EvaluatedCall::by_record(std::size_t reach) {
 
 Value EvaluatedCall::call_method(const std::string& kind) {
   const std::string* method = builtin.method(kind);
-  if (method == nullptr) cx.refuse(quoted(callee.name) + " is not supported for these arguments.");
+  if (method == nullptr) cx.errors.refuse(quoted(callee.name) + " is not supported for these arguments.");
   return call_prelude(*method);
 }
 
@@ -103,14 +103,14 @@ Value EvaluatedCall::null_if_all_are(Value result, const Values& operands) const
   ir::Value exists = cx.f.boolean(false);
   for (const Value& operand : operands) {
     if (operand.as<Null>() != nullptr) continue;
-    const ir::Value own = operand.as<Array>() != nullptr ? operand.as<Array>()->exists
+    const ir::Value own = operand.as<Array>() != nullptr ? operand.as<Array>()->flat().exists
                           : operand.as<OptionalScalar>() != nullptr
                               ? operand.as<OptionalScalar>()->exists
                               : ir::Value{};
     if (!own) return result;
     exists = cx.b.or_(exists, own);
   }
-  if (array != nullptr) array->exists = exists;
+  if (array != nullptr) array->get<FlatArray>().exists = exists;
   return result;
 }
 
@@ -118,23 +118,22 @@ Value EvaluatedCall::call_scalar_form(const Values& operands) {
   if (builtin.handler == nullptr) {
     Callable definition = callee;
     definition.builtin = nullptr;
-    return cx.call_values(definition, call, operands, names());
+    return cx.calls.call_values(definition, call, operands, names());
   }
-  std::deque<Lowering::EvaluatedOperand> evaluated;
+  std::deque<EvaluatedOperand> evaluated;
   for (std::size_t k = 0; k < operands.size(); ++k) {
     if (!is_record(operands[k], RecordKind::Missing))
       evaluated.emplace_back(cx, arguments[k].expression, operands[k]);
   }
-  return cx.call_directly(callee, call, arguments);
+  return cx.calls.call_directly(callee, call, arguments);
 }
 
 Value EvaluatedCall::call_prelude(const std::string& name) {
-  return cx.call_values(cx.prelude_function(name, callee.name), call, values, names());
+  return cx.calls.call_values(cx.names.prelude_function(name, callee.name), call, values, names());
 }
 
 Value EvaluatedCall::call_wrapper(const std::string& name) {
-  return cx.call_values(cx.prelude_function(name, callee.name), call,
-                        {callee, List{values, names()}}, {"", ""});
+  return cx.calls.call_prelude(name, callee.name, call, {callee, List{values, names()}});
 }
 
 std::vector<std::string> EvaluatedCall::names() const {
@@ -147,10 +146,10 @@ std::string EvaluatedCall::formal_of(std::size_t position) const {
   if (builtin.handler != nullptr) return arguments[position].name;
   std::vector<Argument> numbered = arguments;
   for (std::size_t k = 0; k < numbered.size(); ++k)
-    numbered[k].expression = Lowering::placeholder(k);
+    numbered[k].expression = placeholder(k);
   const Call matched(cx, call, callee, numbered);
   for (const std::string& formal : builtin.formals) {
-    if (matched.given(formal) == Lowering::placeholder(position)) return formal;
+    if (matched.given(formal) == placeholder(position)) return formal;
   }
   return "";
 }

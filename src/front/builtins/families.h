@@ -74,32 +74,16 @@ ir::Value flag(Lowering& cx, SEXP given);
 Value make_list(const Lowering& cx, List list);
 // Brings the elements to one type. A single one without a name becomes a scalar.
 Value combine(Lowering& cx, Vector vector);
-std::optional<RType> element_type(const Value& value);
-// A scalar or a short vector, as a short vector.
-std::optional<Vector> as_vector(const Value& value);
-// Those of a short vector; anything else must be a single number. `code` is for the message.
-std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code);
-// Null unless it has elements of one type. The result is an i64.
-ir::Value length_of(Lowering& cx, const Value& value);
-// The same of a list, NULL or a string too.
+// As `length_of()`, but of a list, NULL or a string too.
 ir::Value any_length(Lowering& cx, const Value& value);
 // A bool. It may take a run to tell.
 ir::Value has_extents(Lowering& cx, const Array& array);
-// The element at an i64 offset, which is within its length.
-Scalar element_at(Lowering& cx, const Value& value, ir::Value offset);
-// Only references can be raced on, so only their places are kept for the checker.
-int access_site(Lowering& cx, const Array& array, ir::Value offset,
-                std::vector<Phrase> warning = {});
-// The value has the array's type.
-void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value);
 
 // Refuses types that no vector can hold together.
 void require_alike(const Lowering& cx, RType a, RType b);
 // A whole number that is not NA, as an i64.
 ir::Value offset_argument(Lowering& cx, SEXP expression);
 std::size_t constant_argument(Lowering& cx, SEXP expression);
-// Of NULL, or of anything with elements.
-Labels as_labels(Lowering& cx, const Value& names);
 Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label);
 // `sequence + shift`, with either negated, if that is surely a sequence too.
 std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
@@ -127,7 +111,7 @@ template <class Kind>
 Kind lower_to(Lowering& cx, SEXP code) {
   Value value = cx.lower(code);
   if (Kind* found = value.as<Kind>()) return std::move(*found);
-  cx.refuse((std::is_same_v<Kind, Text> ? "A string that is written in the code is needed, not "
+  cx.errors.refuse((std::is_same_v<Kind, Text> ? "A string that is written in the code is needed, not "
                                         : "This cannot take ") +
             describe(value) + ".");
 }
@@ -136,7 +120,5 @@ Kind lower_to(Lowering& cx, SEXP code) {
 std::string extent_noun(std::size_t axis, std::size_t rank);
 // What follows a `$`.
 std::string field_name(const Lowering& cx, SEXP name);
-// The name of a variable in backquotes, or else `otherwise`.
-std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise);
 
 }  // namespace gk::front

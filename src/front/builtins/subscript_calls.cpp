@@ -23,7 +23,7 @@ class SubscriptCall : EvaluatedCall {
       return as_written();
     bool is_simple = true;
     std::size_t count = 0;
-    cx.holding(whole, [&] {
+    cx.locals.holding(whole, [&] {
       for (std::size_t k = 1; k < arguments.size(); ++k) {
         const bool is_subscript =
             arguments[k].name != "drop" && !(assigns && k + 1 == arguments.size());
@@ -47,7 +47,7 @@ class SubscriptCall : EvaluatedCall {
     const Values data = assigns ? Values{whole, values.back()} : Values{whole};
     const Promotion promotion(data, RType::Logical);
     const auto* array = whole.as<Array>();
-    if (assigns && array != nullptr && array->is_reference) {
+    if (assigns && array != nullptr && array->is<Reference>()) {
       values.back() = untagged(values.back());
       return code();
     }
@@ -63,7 +63,7 @@ class SubscriptCall : EvaluatedCall {
     const Value whole = values[0];
     const bool is_list = whole.as<List>() != nullptr || whole.as<ExternalList>() != nullptr;
     if (assigns && cx.is_whole_function() && !held_type(whole) && count == 1)
-      values.back() = cx.null_or_not(values.back());
+      values.back() = cx.types.null_or_not(values.back());
     if (auto method = by_record(1)) return *method;
     if (is_list) {
       const bool is_known =
@@ -77,8 +77,8 @@ class SubscriptCall : EvaluatedCall {
     }
     if (assigns && !cx.is_whole_function() && whole.as<Null>() != nullptr &&
         !cx.frame->in_prelude) {
-      cx.refuse("Cannot write to " + mention(cx, CADR(call), "this") + ", which is NULL.",
-                "Give it the result's length first, as `numeric(n)` does.");
+      cx.errors.refuse("Cannot write to " + mention(cx, CADR(call), "this") + ", which is NULL.",
+                       "Give it the result's length first, as `numeric(n)` does.");
     }
     if (assigns && is_exact_ && cx.is_whole_function() && whole.as<Null>() != nullptr)
       return call_method("list");
@@ -92,14 +92,15 @@ class SubscriptCall : EvaluatedCall {
       if (found) return *found;
     }
     // The prelude's variables must lead to the array itself, not to copies of it.
-    if (stores) values[0].as<Array>()->is_reference = true;
+    if (Array* array = values[0].as<Array>(); stores && !array->is<Reference>())
+      array->kind = Reference{cx.frame, false, array->is_local()};
     return stores ? call_prelude("store_elements") : call_method("array");
   }
 
   // `-i` is known by its look, so that what it leaves out need not be searched for.
   void evaluate_subscript(std::size_t k) {
     SEXP code = arguments[k].expression;
-    if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx.is_unmasked(CAR(code))) {
+    if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx.names.is_unmasked(CAR(code))) {
       evaluate(k);
       settle_subscript(values[k]);
     } else {
@@ -113,13 +114,13 @@ class SubscriptCall : EvaluatedCall {
     settle_subscript(positive);
     const auto* array = values[0].as<Array>();
     const bool is_certain =
-        TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is_reference);
+        TYPEOF(CADR(code)) != SYMSXP && (array == nullptr || !array->is<Reference>());
     values.resize(k + 1);
     if (cx.is_whole_function() || is_certain || positive.as<Scalar>() == nullptr) {
       values[k] = Record{RecordKind::Negated, {{positive}, {"positive"}}};
       return;
     }
-    const Lowering::EvaluatedOperand waiting(cx, CADR(code), positive);
+    const EvaluatedOperand waiting(cx, CADR(code), positive);
     values[k] = cx.lower_as_held(code);
   }
 
@@ -133,7 +134,7 @@ class SubscriptCall : EvaluatedCall {
     }
     const bool is_position =
         possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
-    value = is_position ? untagged(value) : cx.resolve_type(value);
+    value = is_position ? untagged(value) : cx.types.resolve_type(value);
   }
 
   bool is_position(const Value& subscript, const Value& whole) const {
@@ -142,7 +143,7 @@ class SubscriptCall : EvaluatedCall {
       return scalar != nullptr && scalar->type > RType::Logical && scalar->type < RType::Complex;
     const auto* record = subscript.as<Record>();
     const auto* array = subscript.as<Array>();
-    const bool is_one_argument = array != nullptr && cx.has_one_element(*array);
+    const bool is_one_argument = array != nullptr && cx.inputs.has_one_element(*array);
     return record == nullptr &&
            (!element_type(subscript) || is_one_argument ||
             (as_vector(subscript) && as_vector(subscript)->elements.size() == 1));
@@ -156,7 +157,7 @@ class SubscriptCall : EvaluatedCall {
 template <bool kIsExact>
 Value dispatch_subscript(Lowering& cx, const Callable& callee, SEXP call,
                          const Arguments& arguments) {
-  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  if (arguments.empty()) return cx.calls.call_directly(callee, call, arguments);
   return SubscriptCall(cx, callee, call, arguments).subscripted(kIsExact);
 }
 template Value dispatch_subscript<false>(Lowering&, const Callable&, SEXP, const Arguments&);

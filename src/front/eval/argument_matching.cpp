@@ -25,9 +25,9 @@ Call::Call(const Lowering& cx, SEXP code, const Callable& callee,
         const bool fits = exactly ? formals_[k] == name : formals_[k].rfind(name, 0) == 0;
         if (!fits || k == dots || settled[k] != nullptr) continue;
         if (used[a])
-          cx.refuse("The argument " + quoted(name) + " matches several formal arguments.");
+          cx.errors.refuse("The argument " + quoted(name) + " matches several formal arguments.");
         if (matched_[k] != nullptr)
-          cx.refuse(quoted(formals_[k]) + " is matched by several arguments.");
+          cx.errors.refuse(quoted(formals_[k]) + " is matched by several arguments.");
         matched_[k] = arguments[a].expression;
         used[a] = true;
       }
@@ -46,8 +46,8 @@ Call::Call(const Lowering& cx, SEXP code, const Callable& callee,
       dots_.push_back(arguments[a]);
     } else {
       const std::string& name = arguments[a].name;
-      cx.refuse(quoted(callee_ + "()") + " has an unused argument" +
-                (name.empty() ? "." : ", " + quoted(name) + "."));
+      cx.errors.refuse(quoted(callee_ + "()") + " has an unused argument" +
+                       (name.empty() ? "." : ", " + quoted(name) + "."));
     }
   }
 }
@@ -69,8 +69,8 @@ SEXP Call::given(const std::string& formal) const {
 SEXP Call::operator[](const std::string& formal) const {
   SEXP expression = given(formal);
   if (expression == nullptr) {
-    cx_.refuse("The argument " + quoted(formal) + " of " + quoted(callee_ + "()") +
-               " is missing, with no default.");
+    cx_.errors.refuse("The argument " + quoted(formal) + " of " + quoted(callee_ + "()") +
+                      " is missing, with no default.");
   }
   return expression;
 }

@@ -1,5 +1,5 @@
-// Branches, blocks and loops, and the variables that pass through them.
 #include "front/eval/lowering.h"
+#include "ir/rewrite.h"
 
 namespace gk::front {
 namespace {
@@ -41,32 +41,33 @@ Binding after_a_round(const ir::Function& function, Binding binding) {
 
 }  // namespace
 
-Join& Lowering::open(Op op, ir::Values operands) {
+Join& ControlFlow::open(Op op, ir::Values operands) {
   if (op != Op::Block) ++branches_;
-  return joins_.emplace_back(Join{&b.region(), &b.construct(op, std::move(operands)), state_, {}});
+  return joins_.emplace_back(
+      Join{&b.region(), &b.construct(op, std::move(operands)), cx.scopes.state(), {}});
 }
 
-void Lowering::fill(Join& join, int region, const Code& code) {
+void ControlFlow::fill(Join& join, int region, const Code& code) {
   b.move_to_end(join.node->regions[region]);
   try {
     Value value = code();
-    join.arrivals.push_back({&b.region(), state_, std::move(value)});
+    join.arrivals.push_back({&b.region(), cx.scopes.state(), std::move(value)});
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): the region is already ended.
   }
 }
 
-void Lowering::leave(Join& join, Value value) {
-  join.arrivals.push_back({&b.region(), state_, std::move(value)});
+void ControlFlow::leave(Join& join, Value value) {
+  join.arrivals.push_back({&b.region(), cx.scopes.state(), std::move(value)});
   throw Unreachable{};
 }
 
-Value Lowering::close(Join& open_join) {
+Value ControlFlow::close(Join& open_join) {
   Join join = std::move(open_join);
   joins_.pop_back();
   b.move_to_end(*join.region);
   std::vector<Join::Arrival>& arrivals = join.arrivals;
   if (arrivals.empty()) throw Unreachable{};
-  state_ = arrivals[0].state;
+  cx.scopes.set_state(arrivals[0].state);
   ir::Node& node = *join.node;
   if (node.op == Op::Block && arrivals.size() == 1 && arrivals[0].region == node.regions.data()) {
     // Outer joins may yet write to regions inside these nodes, and splicing leaves them in place.
@@ -101,9 +102,9 @@ Value Lowering::close(Join& open_join) {
   for (const Slot slot : changed) {
     const auto binding_at = [&](const Join::Arrival& arrival) { return arrival.state[slot]; };
     if (std::any_of(arrivals.begin(), arrivals.end(), binding_at))
-      state_.set(slot, merge(*slot_owners_[slot], binding_at));
+      cx.scopes.set_binding(slot, merge(cx.scopes.owner_of(slot), binding_at));
   }
-  const BindingPtr result = merge(*frame, [&](const Join::Arrival& arrival) {
+  const BindingPtr result = merge(*cx.frame, [&](const Join::Arrival& arrival) {
     return std::make_shared<const Binding>(Binding{arrival.value, f.boolean(true), std::nullopt});
   });
   for (std::size_t a = 0; a < arrivals.size(); ++a) {
@@ -112,28 +113,29 @@ Value Lowering::close(Join& open_join) {
   return *result->value;
 }
 
-Value Lowering::branch(ir::Value condition, const Code& yes, const Code& no) {
+Value ControlFlow::branch(ir::Value condition, const Code& yes, const Code& no) {
   if (f.is_constant(condition)) return f.equals(condition, 1) ? yes() : no();
   Join& join = open(Op::If, {condition});
   fill(join, 0, yes);
-  state_ = join.entry;
+  cx.scopes.set_state(join.entry);
   fill(join, 1, no);
   return close(join);
 }
 
 // A function's variables end with it, unless a closure may still see them.
-void Lowering::release(Join& join) {
+void ControlFlow::release(Join& join) {
   for (Join::Arrival& arrival : join.arrivals) {
-    if (frame != kernel_ && (closure_escaped_ || holds_function(arrival.value))) {
-      frame->has_escaped = true;
-      copy_arguments();
+    if (cx.frame != &cx.outermost_frame() &&
+        (cx.scopes.closure_escaped() || holds_function(arrival.value))) {
+      cx.frame->has_escaped = true;
+      cx.locals.copy_arguments();
       continue;
     }
-    for (const auto& [symbol, slot] : frame->slots) arrival.state.set(slot, nullptr);
+    for (const auto& [symbol, slot] : cx.frame->slots) arrival.state.set(slot, nullptr);
   }
 }
 
-Value Lowering::block(Join*& handle, const Code& body, bool ends_frame) {
+Value ControlFlow::block(Join*& handle, const Code& body, bool ends_frame) {
   Join& join = open(Op::Block);
   const Scoped leavable(handle, &join);
   fill(join, 0, body);
@@ -141,24 +143,25 @@ Value Lowering::block(Join*& handle, const Code& body, bool ends_frame) {
   return close(join);
 }
 
-void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, const Code& body) {
-  std::map<Slot, AbstractType>& carried = loop_models_[{frame, code}];
+void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
+  CarriedTypes& carried = loop_types_[{cx.frame, code}];
   const std::set<SEXP> names = assigned_names(code);
   std::map<std::string, SEXP> in_order;  // So that the same code always gives the same IR.
   for (SEXP name : names) in_order[r::text(name)] = name;
-  for (const auto& [text, name] : in_order) carried.try_emplace(slot(*frame, name));
+  for (const auto& [text, name] : in_order) carried.try_emplace(cx.scopes.slot(*cx.frame, name));
 
   // The prelude's loops come and go with its guesses, so only those that draw may count as a draw.
-  bool draws = !frame->in_prelude;
+  bool draws = !cx.frame->in_prelude;
   for (;;) {
     const Checkpoint start = checkpoint();
     const bool drew = draws;
     const bool has_settled = try_loop(code, carried, draws, head, body) && draws == drew;
-    if (is_whole_function() && force_earlier(start)) {
+    if (cx.is_whole_function() && cx.iterations.force_earlier(start)) {
       // What was carried only because a round forced it is now steady.
       for (auto entry = carried.begin(); entry != carried.end();)
-        entry = start.state[entry->first] != state_[entry->first] ? carried.erase(entry)
-                                                                  : std::next(entry);
+        entry = start.variables.state[entry->first] != cx.scopes.state()[entry->first]
+                    ? carried.erase(entry)
+                    : std::next(entry);
       continue;
     }
     if (has_settled) break;
@@ -169,71 +172,118 @@ void Lowering::loop(SEXP code, const std::function<ir::Value(ir::Value)>& head, 
 
 // Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
 // improves the guess and returns false. Either way the loop's join is left open.
-bool Lowering::try_loop(SEXP code, std::map<Slot, AbstractType>& carried, bool& draws,
-                        const std::function<ir::Value(ir::Value)>& head, const Code& body) {
+bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const LoopHead& head,
+                           const Code& body) {
   const ir::Value round = f.add_value(ir::Type::Int64);
   const bool is_for = r::is_call_to(code, "for");
-  const State before = state_;
-  const ir::Value draw = is_for && is_whole_function() ? count_block() : ir::Value{};
-  if (!draws) state_ = before;
+  const State before = cx.scopes.state();
+  const ir::Value draw = is_for && cx.is_whole_function() ? cx.random.count_block() : ir::Value{};
+  if (!draws) cx.scopes.set_state(before);
   ir::Values initial = {b.like(round, 0)};
   ir::Values parameters = {round};
-  State header = state_;
+  State header = cx.scopes.state();
   for (auto& [slot, model] : carried) {
-    model.join(f, state_[slot].get(), slot_owners_[slot]->keeps_types);
-    ir::Values parts = model.pack(b, state_[slot].get());
+    model.join(f, cx.scopes.state()[slot].get(), cx.scopes.owner_of(slot).keeps_types);
+    ir::Values parts = model.pack(b, cx.scopes.state()[slot].get());
     initial.insert(initial.end(), parts.begin(), parts.end());
     for (ir::Value& part : parts) parameters.push_back(part = f.add_value(f.type(part)));
     header.set(slot, model.unpack(f, parts));
   }
   Join& join = open(Op::Loop, std::move(initial));
   join.node->parameters = std::move(parameters);
-  state_ = header;
-  if (is_for && (is_whole_function() || frame->in_prelude)) join.node->role = ir::Role::Counted;
-  if (is_whole_function() && !frame->in_prelude && code != R_NilValue) join.node->site = site({});
+  cx.scopes.set_state(header);
+  if (is_for && (cx.is_whole_function() || cx.frame->in_prelude))
+    join.node->role = ir::Role::Counted;
+  if (cx.is_whole_function() && !cx.frame->in_prelude && code != R_NilValue)
+    join.node->site = cx.errors.site({});
   b.move_to_end(join.node->regions[0]);
-  std::optional<RandomStream::Open> stream;
-  if (draw) {
-    stream.emplace(streams, RandomStream{join.region, draw, {}, {}});
-    begin_round(round);
-  }
-  const int earlier_calls = builtin_calls_;
+  std::optional<RandomStreams::Iteration> stream;
+  if (draw) stream.emplace(cx.random, *join.region, draw, round);
+  const int earlier_calls = cx.types.call_count();
   bool goes_round = true;
   try {
     Frame::Loop targets{&join, nullptr};
-    const Scoped inside(frame->loop, &targets);
+    const Scoped inside(cx.frame->loop, &targets);
     const Code nothing = [] { return Null{}; };
     branch(head(round), nothing, [&]() -> Value { leave(join, Null{}); });
     block(targets.on_next, [&] {
       body();
       return Null{};
     });
-    if (draw) end_round();
+    if (stream) stream->end();
   } catch (const Unreachable&) {
     goes_round = false;
   }
-  join.node->runs_user_code = builtin_calls_ != earlier_calls;
-  draws = draws || (draw && streams.back().key);
+  join.node->runs_user_code = cx.types.call_count() != earlier_calls;
+  draws = draws || (stream && stream->has_drawn());
   if (!goes_round) return true;
 
   std::set<Slot> changed;
-  header.find_differences(state_, changed);
+  header.find_differences(cx.scopes.state(), changed);
   bool settled = true;
   for (const Slot slot : changed) {
     const auto [entry, is_new] = carried.try_emplace(slot);
-    const BindingPtr last = state_[slot];
+    const BindingPtr last = cx.scopes.state()[slot];
     const Binding later = last ? after_a_round(f, *last) : Binding{};
-    settled = !entry->second.join(f, last ? &later : nullptr, slot_owners_[slot]->keeps_types) &&
-              !is_new && settled;
+    settled =
+        !entry->second.join(f, last ? &later : nullptr, cx.scopes.owner_of(slot).keeps_types) &&
+        !is_new && settled;
   }
   if (!settled) return false;
   ir::Values following = {b.add(round, b.like(round, 1))};
   for (const auto& [slot, model] : carried) {
-    const ir::Values parts = model.pack(b, state_[slot].get());
+    const ir::Values parts = model.pack(b, cx.scopes.state()[slot].get());
     following.insert(following.end(), parts.begin(), parts.end());
   }
   b.next(std::move(following));
   return true;
+}
+
+Checkpoint ControlFlow::checkpoint() const {
+  Checkpoint point{
+      &b.region(), b.region().empty() ? nullptr : &b.region().back(), cx.scopes.mark(), {}};
+  for (const Join& join : joins_) point.arrivals.push_back(join.arrivals.size());
+  return point;
+}
+
+void ControlFlow::go_back(const Checkpoint& point) {
+  joins_.resize(point.arrivals.size());
+  for (std::size_t k = 0; k < joins_.size(); ++k) joins_[k].arrivals.resize(point.arrivals[k]);
+  while (!point.region->empty() && &point.region->back() != point.last) point.region->pop_back();
+  b.move_to_end(*point.region);
+  cx.scopes.go_back(point.variables);
+}
+
+bool ControlFlow::has_jumped(const Checkpoint& point) const {
+  for (std::size_t k = 0; k < point.arrivals.size(); ++k) {
+    if (joins_[k].arrivals.size() != point.arrivals[k]) return true;
+  }
+  return false;
+}
+
+bool ControlFlow::has_changed(const Checkpoint& point) {
+  const auto is_active = [&](const Frame& owner) {
+    const Frame* active = cx.frame;
+    while (active != nullptr && active != &owner) active = active->caller;
+    return active != nullptr;
+  };
+  const State& before = point.variables.state;
+  for (const Variable& variable : cx.scopes.assigned_since(point.variables)) {
+    if (before[variable.slot()] || (!variable.owner->in_prelude && is_active(*variable.owner)))
+      return true;
+  }
+  return has_jumped(point) || cx.random.draw_count(before) != cx.random.draw_count();
+}
+
+bool ControlFlow::is_certain() const { return cx.frame->branches_at_entry == branches_; }
+
+bool ControlFlow::has_made(const Checkpoint& point,
+                           const std::function<bool(const ir::Node&)>& test) const {
+  for (auto node = point.region->rbegin(); node != point.region->rend() && &*node != point.last;
+       ++node) {
+    if (ir::contains(*node, test)) return true;
+  }
+  return false;
 }
 
 }  // namespace gk::front

@@ -16,7 +16,7 @@ int intern(Lowering& cx, const DataClass& wanted) {
            other.source.name == wanted.source.name &&
            other.source.environment == wanted.source.environment;
   };
-  std::vector<DataClass>& all = cx.data_classes;
+  std::vector<DataClass>& all = cx.inputs.data_classes;
   const auto position = std::find_if(all.begin(), all.end(), is_it) - all.begin();
   if (static_cast<std::size_t>(position) == all.size()) all.push_back(wanted);
   return static_cast<int>(position);
@@ -24,8 +24,8 @@ int intern(Lowering& cx, const DataClass& wanted) {
 
 SEXP guarded_attribute(Lowering& cx, AccessPath source, const char* name) {
   source.steps.push_back({AccessPath::Step::Kind::Attribute, name});
-  SEXP found = cx.peek(source);
-  cx.guard(source, found);
+  SEXP found = cx.inputs.peek(source);
+  cx.inputs.guard(source, found);
   return found;
 }
 
@@ -118,7 +118,9 @@ class Rules {
   }
 
  private:
-  DataClass at(int number) const { return number >= 0 ? cx_.data_classes[number] : DataClass{}; }
+  DataClass at(int number) const {
+    return number >= 0 ? cx_.inputs.data_classes[number] : DataClass{};
+  }
   Kind kind(int number) const { return at(number).kind; }
 
   SEXP levels(int number) { return guarded_attribute(cx_, at(number).source, "levels"); }
@@ -141,7 +143,7 @@ class Rules {
     std::string what = describe(at(a));
     if (b != kNoElements) what += " and " + describe(at(b));
     const bool has_factor = kind(a) == Kind::Factor || kind(b) == Kind::Factor;
-    cx_.refuse(
+    cx_.errors.refuse(
         "A kernel cannot give R's answer for " + quoted(name_) + " of " + what + ".",
         has_factor
             ? "For a factor's codes, pass `as.integer(f)`, or use `as.integer(f[i])`. For its "
@@ -238,7 +240,7 @@ void refuse_factors(Lowering& cx, const Callable& callee, const std::vector<Clas
 
 bool may_be(const Lowering& cx, const ClassSet& classes, Kind kind) {
   return std::any_of(classes.begin(), classes.end(), [&](int number) {
-    return number >= 0 && cx.data_classes[number].kind == kind;
+    return number >= 0 && cx.inputs.data_classes[number].kind == kind;
   });
 }
 

@@ -1,13 +1,14 @@
 // The data that a whole function is given or captures: values, with their names and their classes.
 #include <algorithm>
 
-#include "front/builtins/families.h"
+#include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
 
 namespace gk::front {
 namespace {
 
+using Names = std::set<std::string>;
 using Step = AccessPath::Step;
 
 constexpr std::array kReadAttributes = {"tsp", "tzone", "units"};
@@ -28,7 +29,7 @@ bool has_class(SEXP classes, std::initializer_list<const char*> names) {
 
 }  // namespace
 
-Value Lowering::import_numbers(const AccessPath& source, SEXP object, bool is_array) {
+Value Inputs::import_numbers(const AccessPath& source, SEXP object, bool is_array) {
   const r::Data data = r::data_or_strings(object).value();
   // The steps tell a variable `d.rows` from the rows of `d`.
   const auto [entry, is_new] =
@@ -38,25 +39,25 @@ Value Lowering::import_numbers(const AccessPath& source, SEXP object, bool is_ar
   input.source = data.type == RType::String ? further(source, {Step::Kind::Utf8, ""}, "") : source;
   input.type = data.type;
   input.rank = data.rank();
-  if (is_whole_function()) input.has_dim = data.dim != R_NilValue;
+  if (cx.is_whole_function()) input.has_dim = data.dim != R_NilValue;
   is_array = is_array || data.on_device || input.has_dim.value_or(input.rank > 1);
   input.is_array = is_array || data.length != 1;
-  input.is_plural = is_whole_function() && input.is_array && !is_array;
+  input.is_plural = cx.is_whole_function() && input.is_array && !is_array;
   return entry->second = add_input(std::move(input));
 }
 
 // Their absence is guarded too.
-Value Lowering::import_attribute(const AccessPath& source, const Step& step,
-                                 const std::string& spelling) {
+Value Inputs::import_attribute(const AccessPath& source, const Step& step,
+                               const std::string& spelling) {
   const AccessPath labels = further(source, step, spelling);
   SEXP found = peek(labels);
   if (found != nullptr && (TYPEOF(found) == STRSXP || TYPEOF(found) == REALSXP))
-    return import_numbers(labels, keep(found), true);
+    return import_numbers(labels, cx.keep(found), true);
   guard(labels, found);
   return Null{};
 }
 
-Value Lowering::import_whole(const AccessPath& source, SEXP object) {
+Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
   const AccessPath class_source = further(source, {Step::Kind::Attribute, "class"}, "");
   SEXP classes = peek(class_source);
   guard(class_source, classes);
@@ -73,13 +74,13 @@ Value Lowering::import_whole(const AccessPath& source, SEXP object) {
       const Step step = array->extents.empty()
                             ? Step{Step::Kind::Attribute, "names"}
                             : Step{Step::Kind::DimNames, "", static_cast<int>(axis)};
-      array->labels.push_back(
-          as_labels(*this, import_attribute(source, step, ".names" + std::to_string(axis + 1))));
+      array->get<FlatArray>().labels.push_back(
+          as_labels(cx, import_attribute(source, step, ".names" + std::to_string(axis + 1))));
     }
   } else if (const Value names =
                  import_attribute(source, {Step::Kind::Attribute, "names"}, ".names");
              element_type(names)) {
-    value.as<Scalar>()->label = element_at(*this, names, f.integer(ir::Type::Int64, 0)).number;
+    value.as<Scalar>()->label = element_at(cx, names, f.integer(ir::Type::Int64, 0)).number;
   }
 
   if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && !attributes.names.empty())
@@ -101,10 +102,10 @@ Value Lowering::import_whole(const AccessPath& source, SEXP object) {
       add("class", literal_strings(b, classes));
     }
     if (!attributes.names.empty())
-      array->attributes = std::make_shared<const List>(std::move(attributes));
+      array->get<FlatArray>().attributes = std::make_shared<const List>(std::move(attributes));
   }
 
-  meet_classes(value);
+  cx.s3.meet_classes(value);
   if (TYPEOF(classes) != STRSXP || is_plural || has_class(classes, {"AsIs", "matrix", "table"}))
     return value;
   if (has_class(classes, {"ts"})) {
@@ -119,18 +120,18 @@ Value Lowering::import_whole(const AccessPath& source, SEXP object) {
                 {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
 }
 
-List Lowering::fields_of(const ExternalList& list) {
+List Inputs::fields_of(const ExternalList& list) {
   constexpr int kMaxFields = 1000;
-  refuse_methods({"as.list", "[[", "length", "names"}, list);
+  cx.s3.refuse_methods({"as.list", "[[", "length", "names"}, list);
   const int count = Rf_length(list.object);
   if (count > kMaxFields) {
-    refuse(quoted(list.source.name) + " has more than " + std::to_string(kMaxFields) +
-               " elements, and each would have code of its own.",
-           "Use a matrix, or a list of plain vectors of one type.");
+    cx.errors.refuse(quoted(list.source.name) + " has more than " + std::to_string(kMaxFields) +
+                         " elements, and each would have code of its own.",
+                     "Use a matrix, or a list of plain vectors of one type.");
   }
   SEXP names = Rf_getAttrib(list.object, R_NamesSymbol);
   guard(further(list.source, {Step::Kind::Attribute, "names"}, ""), names);
-  guard(further(list.source, {Step::Kind::Length, ""}, ""), keep(Rf_ScalarInteger(count)));
+  guard(further(list.source, {Step::Kind::Length, ""}, ""), cx.keep(Rf_ScalarInteger(count)));
   List fields;
   for (int k = 0; k < count; ++k) {
     fields.elements.push_back(
@@ -138,6 +139,44 @@ List Lowering::fields_of(const ExternalList& list) {
     fields.names.emplace_back(names != R_NilValue ? r::utf8(STRING_ELT(names, k)) : "");
   }
   return fields;
+}
+
+List Inputs::carried_attributes(const AccessPath& source, const Names& understood) {
+  AccessPath listing = source;
+  listing.steps.push_back({AccessPath::Step::Kind::AttributeNames, ""});
+  SEXP names = cx.keep(peek(listing));
+  guard(listing, names);
+  List carried;
+  for (const std::string& name : r::texts(names)) {
+    if (understood.count(name) != 0) continue;
+    carried.names.push_back(kCarriedPrefix + name);
+    const auto same = [&](const AccessPath& other) {
+      return other.name == source.name && other.environment == source.environment;
+    };
+    const auto number = std::find_if(program.carriers.begin(), program.carriers.end(), same) -
+                        program.carriers.begin();
+    if (static_cast<std::size_t>(number) == program.carriers.size())
+      program.carriers.push_back(source);
+    carried.elements.emplace_back(known(b, RType::Integer, f.integer(ir::Type::Int32, number + 1)));
+  }
+  return carried;
+}
+
+List Inputs::attributes_of(const ExternalList& list) {
+  // What a reader of files notes there does not outlive a subscript.
+  if (list.is_constant || !cx.is_whole_function() || Rf_inherits(list.object, "spec_tbl_df"))
+    return {};
+  const bool is_frame = Rf_inherits(list.object, "data.frame");
+  List attributes = carried_attributes(
+      list.source, is_frame ? Names{"names", "class", "row.names"} : Names{"names", "class"});
+  SEXP classes = Rf_getAttrib(list.object, R_ClassSymbol);
+  const std::vector<std::string> names = r::texts(classes);
+  const bool is_usual = is_frame && (names.size() == 1 || names[0] == "tbl_df");
+  if (!names.empty() && !is_usual) {
+    attributes.names.emplace_back("class");
+    attributes.elements.push_back(literal_strings(b, classes));
+  }
+  return attributes;
 }
 
 }  // namespace gk::front

@@ -1,5 +1,3 @@
-// Arguments and captured values. Numbers become parameters, so each launch sees their current
-// values; anything else is compiled in, under a guard.
 #include <limits>
 
 #include "front/eval/lowering.h"
@@ -63,38 +61,41 @@ SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments) {
   return object;
 }
 
-SEXP Lowering::peek(const AccessPath& source) const {
+SEXP Inputs::peek(const AccessPath& source) const {
   static const std::vector<SEXP> none;
   if (source.argument >= 0 && !arguments_) {
-    refuse("This needs the value of " + quoted(source.name) + ", which its type does not give.",
-           "Leave `types` out.");
+    cx.errors.refuse(
+        "This needs the value of " + quoted(source.name) + ", which its type does not give.",
+        "Leave `types` out.");
   }
   return fetch(source, arguments_ ? *arguments_ : none);
 }
 
-void Lowering::guard(const AccessPath& source, SEXP expected) {
+void Inputs::guard(const AccessPath& source, SEXP expected) {
   if (!is_findable(source)) return;
   program.guards.push_back(
-      {source, expected == nullptr || expected == R_MissingArg ? expected : keep(expected)});
+      {source, expected == nullptr || expected == R_MissingArg ? expected : cx.keep(expected)});
 }
 
-Value Lowering::add_input(Input input) {
+Value Inputs::add_input(Input input) {
   const int index = static_cast<int>(program.inputs.size());
   const bool is_argument =
-      input.source.argument >= 0 && input.source.steps.empty() && !is_whole_function();
+      input.source.argument >= 0 && input.source.steps.empty() && !cx.is_whole_function();
   const auto parameter = [&](ir::Type type) {
     return input.values.emplace_back(f.add_value(type));
   };
   Value value;
   if (input.is_array) {
-    Array array{input.type, parameter(ir::Type::Pointer), {}, {}, is_argument, {index}};
+    Array array{ReadOnlyArray{}, input.type, parameter(ir::Type::Pointer), {}, {}, {index}};
+    if (is_argument) array.kind = Reference{};
+    if (cx.is_whole_function()) array.kind = FlatArray{};
     array.length = f.c_abi ? f.undefined(ir::Type::Int64) : parameter(ir::Type::Int64);
     for (int k = 0; k < input.rank && input.has_dim.value_or(input.rank > 1); ++k) {
       array.extents.push_back(f.c_abi ? array.length : parameter(ir::Type::Int64));
     }
-    array.is_flat = is_whole_function();
+
     // Loops over the whole and over its rows and columns are then seen to be the same.
-    if (is_whole_function() && !array.extents.empty()) {
+    if (cx.is_whole_function() && !array.extents.empty()) {
       ir::Builder at_entry(f, prologue_);
       const auto [rows, columns] = space_of(at_entry, array);
       array.length = at_entry.mul(rows, columns);
@@ -108,20 +109,20 @@ Value Lowering::add_input(Input input) {
     input.is_single = true;
     value = scalar;
   }
-  if (!is_whole_function() && is_findable(input.source) &&
+  if (!cx.is_whole_function() && is_findable(input.source) &&
       (arguments_ || input.source.argument < 0)) {
     SEXP object = peek(input.source);
     input.is_plain = r::attribute(object, R_ClassSymbol) == R_NilValue;
-    value.classes = import_classes(*this, input.source, object);
+    value.classes = import_classes(cx, input.source, object);
   }
   program.inputs.push_back(std::move(input));
   return value;
 }
 
-Value Lowering::take_argument(int position, SEXP symbol) {
+Value Inputs::take_argument(int position, SEXP symbol) {
   Input input;
   input.source = {r::text(symbol), position};
-  if (is_whole_function()) return import(input.source, peek(input.source), false);
+  if (cx.is_whole_function()) return import(input.source, peek(input.source), false);
   SEXP types = r::element(definition_, "types");
   const auto type = types != R_NilValue ? declared_type(VECTOR_ELT(types, position)) : std::nullopt;
   SEXP object = arguments_ ? (*arguments_)[position] : nullptr;
@@ -137,28 +138,63 @@ Value Lowering::take_argument(int position, SEXP symbol) {
   input.is_declared = type.has_value();
   input.address_space = type ? type->address_space : 0;
   input.type = type ? type->type : data.value().type;
-  input.rank = data ? data->rank() : std::max(1, inferred_.ranks[position]);
+  input.rank = data ? data->rank() : std::max(1, cx.inferred.ranks[position]);
   input.is_array = type ? type->is_pointer
                         : data->length != 1 || data->on_device || input.rank > 1 ||
-                              inferred_.arrays.count(position) != 0;
+                              cx.inferred.arrays.count(position) != 0;
   return add_input(std::move(input));
 }
 
-// They come as one list.
-void Lowering::take_dots(int position) {
-  const AccessPath source{"...", position};
-  const List given = fields_of({source, peek(source)});
-  set(*frame, R_DotsSymbol, Opaque{"the `...` argument"});
-  for (std::size_t k = 0; k < given.elements.size(); ++k) {
-    frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
-    set(*frame, frame->dots.back().expression, given.elements[k]);
+void Inputs::bind_arguments() {
+  Frame& frame = *cx.frame;
+  int position = 0;
+  for (SEXP formal = frame.callee.closure.formals; formal != R_NilValue;
+       formal = CDR(formal), ++position) {
+    if (TAG(formal) == R_DotsSymbol && cx.is_whole_function()) {
+      take_dots(position);
+      continue;
+    }
+    const bool is_given =
+        arguments_ ? (*arguments_)[position] != R_MissingArg
+                   : VECTOR_ELT(r::element(definition_, "types"), position) != R_NilValue;
+    if (is_given) {
+      cx.scopes.set(frame, TAG(formal), take_argument(position, TAG(formal)));
+      continue;
+    }
+    guard({r::text(TAG(formal)), position}, R_MissingArg);
+    frame.absent.insert(TAG(formal));
+    cx.scopes.bind(frame, TAG(formal), {CAR(formal), &frame, cx.errors.location});
   }
 }
 
-void Lowering::want_array(const Value& value, int rank) {
+void Inputs::finish() {
+  f.body.regions[0].splice(f.body.regions[0].begin(), prologue_);
+  for (const auto& [input, where] : snapshots_) {
+    if (!program.inputs[input].is_written) continue;
+    throw UserError(
+        where,
+        "R would work on a copy of " + quoted(program.inputs[input].source.name) +
+            ", but the kernel writes to it.",
+        "Subscript the argument by its own name, or pass the copy as another argument.");
+  }
+  declare_parameters();
+}
+
+// They come as one list.
+void Inputs::take_dots(int position) {
+  const AccessPath source{"...", position};
+  const List given = fields_of({source, peek(source)});
+  cx.scopes.set(*cx.frame, R_DotsSymbol, Opaque{"the `...` argument"});
+  for (std::size_t k = 0; k < given.elements.size(); ++k) {
+    cx.frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
+    cx.scopes.set(*cx.frame, cx.frame->dots.back().expression, given.elements[k]);
+  }
+}
+
+void Inputs::want_array(const Value& value, int rank) {
   if (const auto* scalar = value.as<Scalar>(); scalar != nullptr && scalar->input >= 0) {
     const Input& input = program.inputs[scalar->input];
-    if (!input.is_declared && inferred_.arrays.insert(input.source.argument).second)
+    if (!input.is_declared && cx.inferred.arrays.insert(input.source.argument).second)
       throw Restart{};
   }
   const auto* array = value.as<Array>();
@@ -166,45 +202,46 @@ void Lowering::want_array(const Value& value, int rank) {
   // A pointer's type does not give its rank, so until there is an argument the code must.
   for (const int input : array->inputs) {
     const int argument = program.inputs[input].source.argument;
-    if (argument < 0 || inferred_.ranks[argument] >= rank) continue;
-    inferred_.ranks[argument] = rank;
+    if (argument < 0 || cx.inferred.ranks[argument] >= rank) continue;
+    cx.inferred.ranks[argument] = rank;
     throw Restart{};
   }
 }
 
-void Lowering::will_write(const Array& array, const std::string& what) {
-  if (!array.is_reference) {
-    refuse("Cannot write to " + what + ", which is not one of the kernel's array arguments.",
-           "Pass it to the kernel as an argument of its own.");
+void Inputs::will_write(const Array& array, const std::string& what) {
+  if (!array.is<Reference>()) {
+    cx.errors.refuse(
+        "Cannot write to " + what + ", which is not one of the kernel's array arguments.",
+        "Pass it to the kernel as an argument of its own.");
   }
-  if (array.is_alias) will_snapshot(array);
+  if (array.is_alias()) will_snapshot(array);
   for (const int input : array.inputs) program.inputs[input].is_written = true;
 }
 
-void Lowering::will_snapshot(const Array& array) {
-  for (const int input : array.inputs) snapshots_.try_emplace(input, place);
+void Inputs::will_snapshot(const Array& array) {
+  for (const int input : array.inputs) snapshots_.try_emplace(input, cx.errors.location);
 }
 
-void Lowering::need_hidden_parameters(const std::string& what) const {
+void Inputs::need_hidden_parameters(const std::string& what) const {
   if (f.c_abi) {
-    refuse(what + " needs a hidden parameter, and `.abi = \"C\"` has none.",
-           "Pass sizes as arguments, and report faults through an array.");
+    cx.errors.refuse(what + " needs a hidden parameter, and `.abi = \"C\"` has none.",
+                     "Pass sizes as arguments, and report faults through an array.");
   }
 }
 
-ir::Value Lowering::seed() {
+ir::Value Inputs::seed() {
   need_hidden_parameters("A random draw");
   if (!program.seed) program.seed = f.add_value(ir::Type::Int64);
   return program.seed;
 }
 
-ir::Value Lowering::output() {
+ir::Value Inputs::output() {
   need_hidden_parameters("Output");
   if (!program.output) program.output = f.add_value(ir::Type::Pointer);
   return program.output;
 }
 
-ir::Value Lowering::table(const ir::Values& constants) {
+ir::Value Inputs::table(const ir::Values& constants) {
   const auto known = std::find(f.tables.begin(), f.tables.end(), constants);
   ir::Node& node = b.insert(ir::Op::Table, {}, ir::Type::Pointer);
   node.attribute = ir::TableId{static_cast<int>(known - f.tables.begin())};
@@ -212,26 +249,26 @@ ir::Value Lowering::table(const ir::Values& constants) {
   return node.result();
 }
 
-Value Lowering::literal(SEXP object, const r::Data& data) {
-  if (data.length == 0 && is_whole_function()) return listed(b, data.type, {});
+Value Inputs::literal(SEXP object, const r::Data& data) {
+  if (data.length == 0 && cx.is_whole_function()) return listed(b, data.type, {});
   if (data.length == 0 || data.on_device) return Opaque{"a vector that cannot be compiled in"};
   Vector vector;
   SEXP names = Rf_getAttrib(object, R_NamesSymbol);
   for (R_xlen_t k = 0; k < data.length; ++k) {
     vector.elements.push_back(constant(b, object, data.type, k));
     vector.elements.back().is_literal =
-        data.type == RType::Double && (options().use_float || frame->in_prelude);
+        data.type == RType::Double && (cx.options().use_float || cx.frame->in_prelude);
     if (names == R_NilValue) continue;
     const std::string name = r::utf8(STRING_ELT(names, k));
-    is_whole_function() ? void(vector.elements.back().label = string_constant(b, name).number)
-                        : vector.names.push_back(name);
+    cx.is_whole_function() ? void(vector.elements.back().label = string_constant(b, name).number)
+                           : vector.names.push_back(name);
   }
   if (data.rank() == 1)
     return data.length == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
   ir::Values extents;
   for (int k = 0; k < data.rank(); ++k)
     extents.push_back(f.integer(ir::Type::Int64, INTEGER_ELT(data.dim, k)));
-  if (is_whole_function()) {
+  if (cx.is_whole_function()) {
     Array array = listed(b, data.type, vector.elements);
     array.extents = extents;
     return array;
@@ -240,17 +277,18 @@ Value Lowering::literal(SEXP object, const r::Data& data) {
   for (const Scalar& element : vector.elements) {
     for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
   }
-  return Array{data.type, table(stored), f.integer(ir::Type::Int64, data.length),
-               extents,   false,         {}};
+  return Array{ReadOnlyArray{}, data.type, table(stored), f.integer(ir::Type::Int64, data.length),
+               extents};
 }
 
-Value Lowering::import(const AccessPath& source, SEXP object, bool is_constant) {
+Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
   const bool is_strings =
       TYPEOF(object) == STRSXP && (Rf_length(object) != 1 || STRING_ELT(object, 0) == NA_STRING ||
                                    Rf_inherits(object, "gpukernel_plural"));
-  if (is_whole_function() && is_strings && !is_findable(source)) return literal_strings(b, object);
-  if (is_whole_function() && (is_strings || (r::data(object) && !is_constant)))
-    return import_whole(source, object);
+  if (cx.is_whole_function() && is_strings && !is_findable(source))
+    return literal_strings(b, object);
+  if (cx.is_whole_function() && (is_strings || (r::data(object) && !is_constant)))
+    return import_with_attributes(source, object);
   const auto data = r::data(object);
   const bool is_fixed =
       is_constant ||
@@ -261,8 +299,8 @@ Value Lowering::import(const AccessPath& source, SEXP object, bool is_constant) 
   if (is_fixed || (!data && !is_list)) guard(source, object);
   if (data && is_fixed) {
     Value value = literal(object, *data);
-    if (!is_whole_function() && is_findable(source))
-      value.classes = import_classes(*this, source, object);
+    if (!cx.is_whole_function() && is_findable(source))
+      value.classes = import_classes(cx, source, object);
     // A captured double that `.abi` has fixed is still not a literal.
     if (auto* scalar = value.as<Scalar>()) scalar->is_literal = scalar->is_literal && is_constant;
     return value;
@@ -273,7 +311,7 @@ Value Lowering::import(const AccessPath& source, SEXP object, bool is_constant) 
     kind.steps.push_back({AccessPath::Step::Kind::ListClass, ""});
     guard(kind, take_step(object, kind.steps.back()));
     const ExternalList list{source, object, is_constant};
-    meet_classes(list);
+    cx.s3.meet_classes(list);
     return list;
   }
   if (is_type) {
@@ -283,27 +321,27 @@ Value Lowering::import(const AccessPath& source, SEXP object, bool is_constant) 
   }
   if (object == R_NilValue) return Null{};
   if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
-    return callable(object, source.name);
+    return cx.names.callable(object, source.name);
   if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
     return Text{r::text(object)};
   }
   return Opaque{r::describe(object)};
 }
 
-Value Lowering::element_of(const ExternalList& list, const AccessPath::Step& step,
-                           const std::string& spelling) {
+Value Inputs::element_of(const ExternalList& list, const AccessPath::Step& step,
+                         const std::string& spelling) {
   AccessPath source = list.source;
   source.name += spelling;
   source.steps.push_back(step);
   SEXP object = take_step(list.object, step);
-  if (object == nullptr) refuse(quoted(list.source.name) + " has no such element.");
-  keep(object);
+  if (object == nullptr) cx.errors.refuse(quoted(list.source.name) + " has no such element.");
+  cx.keep(object);
   // A constant list is under a guard already.
   return import(list.is_constant ? AccessPath{source.name} : source, object, list.is_constant);
 }
 
 // The declared parameters come first, in their order, and the hidden ones after.
-void Lowering::declare_parameters() {
+void Inputs::declare_parameters() {
   std::vector<ir::Parameter> hidden;
   for (const Input& input : program.inputs) {
     for (std::size_t k = 0; k < input.values.size(); ++k) {
@@ -334,6 +372,15 @@ void Lowering::declare_parameters() {
     parameter.is_written = value == program.output;
   }
   f.parameters.insert(f.parameters.end(), hidden.begin(), hidden.end());
+}
+
+bool Inputs::has_one_element(const Array& array) {
+  if (array.inputs.size() != 1 || array.is<FlatArray>()) return false;
+  Input& input = program.inputs[*array.inputs.begin()];
+  const auto data =
+      arguments_ || input.source.argument < 0 ? r::data(peek(input.source)) : std::nullopt;
+  input.is_single = input.is_single || (data && data->length == 1);
+  return data && data->length == 1;
 }
 
 }  // namespace gk::front

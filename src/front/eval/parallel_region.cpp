@@ -28,10 +28,10 @@ bool has_value(const BindingPtr& binding) {
 
 }  // namespace
 
-ir::Node* Lowering::apart(ir::Op op, const ir::Values& operands, Join*& handle, const Code& body,
-                          bool may_decline) {
+ir::Node* ControlFlow::parallel_region(ir::Op op, const ir::Values& operands, Join*& handle,
+                                       const Code& body, bool may_decline) {
   std::map<Frame*, std::set<SEXP>> earlier;
-  for (Frame* owner : frames_in_reach(frame)) earlier[owner].swap(owner->assigned);
+  for (Frame* owner : frames_in_reach(cx.frame)) earlier[owner].swap(owner->assigned);
   const std::vector<std::size_t> arrivals = arrival_counts(joins_);
 
   Join& opened = open(op, operands);
@@ -42,48 +42,48 @@ ir::Node* Lowering::apart(ir::Op op, const ir::Values& operands, Join*& handle, 
   const Join join = std::move(opened);
   joins_.pop_back();
   b.move_to_end(*join.region);
-  state_ = join.entry;
+  cx.scopes.set_state(join.entry);
 
   const bool escapes = arrival_counts(joins_) != arrivals;
   for (std::size_t k = 0; k < arrivals.size(); ++k) joins_[k].arrivals.resize(arrivals[k]);
-  const Slot draws = slot(*kernel_, Rf_install(kDrawCount));
   bool has_draws = false;
   for (const Join::Arrival& arrival : join.arrivals) {
-    has_draws = has_draws || arrival.state[draws] != state_[draws];
+    has_draws = has_draws || cx.random.draw_count(arrival.state) != cx.random.draw_count();
     ir::Builder(f, *arrival.region).exit(join.node->label);
   }
   bool shares = false;
   for (auto& [owner, names] : earlier) {
     for (SEXP name : owner->assigned) {
-      const bool is_shared = has_value(state_[slot(*owner, name)]);
+      const bool is_shared = has_value(cx.scopes.binding(*owner, name));
       shares = shares || is_shared;
-      is_shared ? set(*owner, name,
-                      Opaque{"assigned in a `forAll`, whose iterations share nothing but what "
-                             "they add with `atomicAdd()` or `reduceAndReturn()`"})
-                : bind(*owner, name, {nullptr, owner, place});
+      is_shared
+          ? cx.scopes.set(*owner, name,
+                          Opaque{"assigned in a `forAll`, whose iterations share nothing but what "
+                                 "they add with `atomicAdd()` or `reduceAndReturn()`"})
+          : cx.scopes.bind(*owner, name, {nullptr, owner, cx.errors.location});
     }
     owner->assigned.merge(names);
   }
 
   if (may_decline && (escapes || shares || (has_draws && op == ir::Op::ForAll))) {
-    state_ = join.entry;
+    cx.scopes.set_state(join.entry);
     b.region().pop_back();
     return nullptr;
   }
   if (escapes) {
-    refuse("The iterations of an outer `forAll` run at once, so none can leave the loop.",
-           "End an iteration with `next`, or tell the host through `reduceAndReturn()`.");
+    cx.errors.refuse("The iterations of an outer `forAll` run at once, so none can leave the loop.",
+                     "End an iteration with `next`, or tell the host through `reduceAndReturn()`.");
   }
   if (!shares) return join.node;
   // Once more, now that reading what another iteration may have assigned is refused.
   b.region().pop_back();
-  const State poisoned = state_;
-  ir::Node* node = apart(op, operands, handle, body, false);
-  state_ = poisoned;
+  const State poisoned = cx.scopes.state();
+  ir::Node* node = parallel_region(op, operands, handle, body, false);
+  cx.scopes.set_state(poisoned);
   return node;
 }
 
-bool Lowering::jumps_out(const Code& code) {
+bool ControlFlow::jumps_out(const Code& code) {
   const std::vector<std::size_t> before = arrival_counts(joins_);
   try {
     code();
@@ -91,32 +91,6 @@ bool Lowering::jumps_out(const Code& code) {
     if (arrival_counts(joins_) == before) throw;
   }
   return arrival_counts(joins_) != before;
-}
-
-void Lowering::restart_draws() {
-  set(*kernel_, Rf_install(kDrawCount), known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
-}
-
-Frame& Lowering::enter_with(const Callable& callee, SEXP call,
-                            const std::vector<Argument>& arguments) {
-  const std::vector<std::string> names = formal_names(callee.closure);
-  if (std::find(names.begin(), names.end(), "...") != names.end())
-    refuse("A kernel cannot have `...` among its arguments.");
-  const Call matched(*this, call, callee, arguments);
-  Frame& inner = enter(callee, call);
-  for (SEXP formal = callee.closure.formals; formal != R_NilValue; formal = CDR(formal)) {
-    if (SEXP given = matched.given(r::text(TAG(formal)))) {
-      set(inner, TAG(formal), own_variable(inner, TAG(formal), evaluate(given), true));
-    } else {
-      inner.absent.insert(TAG(formal));
-      bind(inner, TAG(formal), {CAR(formal), &inner, place});
-    }
-  }
-  return inner;
-}
-
-void Lowering::leave_frame(Frame& ended) {
-  for (const auto& [symbol, variable] : ended.slots) state_.set(variable, nullptr);
 }
 
 }  // namespace gk::front

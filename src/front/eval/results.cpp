@@ -1,5 +1,4 @@
-// What a whole function returns. Each way out has a result of its own, so they need not be alike.
-#include "front/builtins/families.h"
+#include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
 
 namespace gk::front {
@@ -24,7 +23,7 @@ class Describer {
     } else if (const auto* outer = value.as<ExternalList>()) {
       result.kind = Result::Kind::Outer;
       result.source = outer->source;
-      if (outer->is_constant) return describe(cx_.fields_of(*outer));
+      if (outer->is_constant) return describe(cx_.inputs.fields_of(*outer));
     } else if (const List* list = value.parts()) {
       result.kind = Result::Kind::List;
       if (const auto* record = value.as<Record>()) result.text = info(record->kind).name;
@@ -37,10 +36,11 @@ class Describer {
       add_array(result, flatten(b_, value, *type));
     } else if (value.as<Null>() == nullptr) {
       const std::string what = front::describe(value);
-      cx_.refuse("The result cannot be, or hold, " + what + ".",
-                 what.find(" path") != std::string::npos
-                     ? "Give it one form, with the same fields, on every path. Use NA for a gap."
-                     : "Return numbers, strings, or lists of them.");
+      cx_.errors.refuse(
+          "The result cannot be, or hold, " + what + ".",
+          what.find(" path") != std::string::npos
+              ? "Give it one form, with the same fields, on every path. Use NA for a gap."
+              : "Return numbers, strings, or lists of them.");
     }
     return result;
   }
@@ -76,14 +76,14 @@ class Describer {
     result.count = array.extents.size();
     const auto or_true = [&](ir::Value flag) { return flag ? flag : cx_.f.boolean(true); };
     values.insert(values.end(),
-                  {or_true(array.exists), elements, array.length, or_true(array.has_dim)});
+                  {or_true(array.flat().exists), elements, array.length, or_true(array.flat().has_dim)});
     for (std::size_t axis = 0; axis < axes_of(array); ++axis) {
       const Labels labels = has_labels[axis]
-                                ? array.labels[axis]
+                                ? array.flat().labels[axis]
                                 : Labels{cx_.f.undefined(ir::Type::Pointer), cx_.f.boolean(false)};
       values.insert(values.end(), {extent_of(array, axis), labels.exists, labels.pointer});
     }
-    if (array.attributes) add_parts(result, *array.attributes);
+    if (array.flat().attributes) add_parts(result, *array.flat().attributes);
   }
 
   Lowering& cx_;
@@ -92,8 +92,8 @@ class Describer {
 
 }  // namespace
 
-void Lowering::return_from_function(const Value& value) {
-  Describer describer(*this);
+void Results::return_from_function(const Value& value) {
+  Describer describer(cx);
   program.results.push_back(describer.describe(value));
   program.results.back().is_invisible = value.is_invisible;
   b.insert(ir::Op::Return, describer.values).attribute =
@@ -102,10 +102,14 @@ void Lowering::return_from_function(const Value& value) {
   throw Unreachable{};
 }
 
-void Lowering::find_tails(SEXP code) {
+bool Results::is_tail(SEXP call) const {
+  return cx.is_outermost_frame() && tails_.count(call) != 0;
+}
+
+void Results::find_tails(SEXP code) {
   while (r::is_call_to(code, "{") && CDR(code) != R_NilValue) code = CAR(Rf_lastElt(code));
   if (!r::is_call_to(code, "if") || CDR(code) == R_NilValue) return;
-  const Scoped nested = go_deeper();
+  const Scoped nested = cx.go_deeper();
   tails_.insert(code);
   for (SEXP arm = CDDR(code); arm != R_NilValue; arm = CDR(arm)) find_tails(CAR(arm));
 }

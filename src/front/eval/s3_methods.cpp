@@ -1,8 +1,6 @@
-// Objects with a class or attributes that the compiler has no rules for. The attributes ride along
-// unread. Compiled code calls no methods, so where R would call one, the code is refused.
 #include <algorithm>
 
-#include "front/builtins/families.h"
+#include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
 
@@ -64,7 +62,7 @@ std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
   if (const auto* outer = value.as<ExternalList>())
     return r::texts(Rf_getAttrib(outer->object, R_ClassSymbol));
   const List* attributes = nullptr;
-  if (const auto* array = value.as<Array>()) attributes = array->attributes.get();
+  if (const auto* array = value.as<Array>()) attributes = array->flat().attributes.get();
   if (const auto* record = value.as<Record>()) {
     if (record->kind == RecordKind::Classed) return classes_of(f, record->fields.elements[0]);
     if (const Value* own = field_of(&record->fields, "attributes")) attributes = own->as<List>();
@@ -84,47 +82,48 @@ std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
 
 }  // namespace
 
-void Lowering::meet_classes(const Value& object) {
+void S3Methods::meet_classes(const Value& object) {
   bool is_new = false;
   for (const std::string& name : classes_of(f, object)) {
-    if (!name.empty() && !is_known_class(name)) is_new |= inferred_.classes.insert(name).second;
+    if (!name.empty() && !is_known_class(name)) is_new |= cx.inferred.classes.insert(name).second;
   }
   if (is_new) throw Restart{};
 }
 
 // R looks where the user's call is, and then among the methods that packages have registered.
-bool Lowering::has_method(const std::string& name) {
-  const Frame* user = frame;
+bool S3Methods::has_method(const std::string& name) {
+  const Frame* user = cx.frame;
   while (user->in_prelude) user = user->caller;
   while (user->callee.frame != nullptr) user = user->callee.frame;
   SEXP symbol = r::symbol(name);
   const AccessPath nearby{name, -1, user->callee.closure.environment, symbol, true};
-  SEXP found = peek(nearby);
-  if (!frame->in_prelude && sought_methods_.emplace(nearby.environment, symbol).second)
-    guard(nearby, found);
-  return found != nullptr || owner(frame, symbol) != nullptr || r::is_registered_method(symbol);
+  SEXP found = cx.inputs.peek(nearby);
+  if (!cx.frame->in_prelude && sought_methods_.emplace(nearby.environment, symbol).second)
+    cx.inputs.guard(nearby, found);
+  return found != nullptr || cx.scopes.owner(cx.frame, symbol) != nullptr ||
+         r::is_registered_method(symbol);
 }
 
-void Lowering::refuse_methods(const std::vector<std::string>& generics, const Value& object) {
+void S3Methods::refuse_methods(const std::vector<std::string>& generics, const Value& object) {
   const std::vector<std::string> own = classes_of(f, object);
-  for (const std::string& name : inferred_.classes) {
+  for (const std::string& name : cx.inferred.classes) {
     const auto may_be = [&](const std::string& other) { return other.empty() || other == name; };
     if (std::none_of(own.begin(), own.end(), may_be)) continue;
     for (const std::string& generic : generics) {
       if (!has_method(generic + '.' + name)) continue;
-      refuse("R would call the method " + quoted(generic + '.' + name) +
-                 " here, and methods are not supported " + setting() + ".",
-             "Do this beforehand, in R, or pass the object through `unclass()`.");
+      cx.errors.refuse("R would call the method " + quoted(generic + '.' + name) +
+                           " here, and methods are not supported " + cx.setting() + ".",
+                       "Do this beforehand, in R, or pass the object through `unclass()`.");
     }
   }
 }
 
 // An argument is evaluated early only where there is a method, as it is in R.
-void Lowering::refuse_methods(const Builtin& builtin, const std::vector<Argument>& arguments,
-                              std::deque<EvaluatedOperand>& evaluated) {
+void S3Methods::refuse_methods(const Builtin& builtin, const std::vector<Argument>& arguments,
+                               std::deque<EvaluatedOperand>& evaluated) {
   const std::vector<std::string> generics = generics_of(builtin);
   bool is_generic = false;
-  for (const std::string& name : inferred_.classes) {
+  for (const std::string& name : cx.inferred.classes) {
     for (const std::string& generic : generics) is_generic |= has_method(generic + '.' + name);
   }
   if (!is_generic) return;
@@ -135,49 +134,11 @@ void Lowering::refuse_methods(const Builtin& builtin, const std::vector<Argument
     SEXP code = argument->expression;
     const bool is_seen =
         sees_all || argument == (named != arguments.end() ? named : arguments.begin());
-    if (!is_seen || code == R_MissingArg || is_left_out(code)) continue;
-    Value object = evaluate(code);
+    if (!is_seen || code == R_MissingArg || cx.calls.is_left_out(code)) continue;
+    Value object = cx.evaluate(code);
     refuse_methods(generics, object);
-    evaluated.emplace_back(*this, code, std::move(object));
+    evaluated.emplace_back(cx, code, std::move(object));
   }
-}
-
-List Lowering::carried_attributes(const AccessPath& source, const Names& understood) {
-  AccessPath listing = source;
-  listing.steps.push_back({AccessPath::Step::Kind::AttributeNames, ""});
-  SEXP names = keep(peek(listing));
-  guard(listing, names);
-  List carried;
-  for (const std::string& name : r::texts(names)) {
-    if (understood.count(name) != 0) continue;
-    carried.names.push_back(kCarriedPrefix + name);
-    const auto same = [&](const AccessPath& other) {
-      return other.name == source.name && other.environment == source.environment;
-    };
-    const auto number = std::find_if(program.carriers.begin(), program.carriers.end(), same) -
-                        program.carriers.begin();
-    if (static_cast<std::size_t>(number) == program.carriers.size())
-      program.carriers.push_back(source);
-    carried.elements.emplace_back(known(b, RType::Integer, f.integer(ir::Type::Int32, number + 1)));
-  }
-  return carried;
-}
-
-List Lowering::attributes_of(const ExternalList& list) {
-  // What a reader of files notes there does not outlive a subscript.
-  if (list.is_constant || !is_whole_function() || Rf_inherits(list.object, "spec_tbl_df"))
-    return {};
-  const bool is_frame = Rf_inherits(list.object, "data.frame");
-  List attributes = carried_attributes(
-      list.source, is_frame ? Names{"names", "class", "row.names"} : Names{"names", "class"});
-  SEXP classes = Rf_getAttrib(list.object, R_ClassSymbol);
-  const std::vector<std::string> names = r::texts(classes);
-  const bool is_usual = is_frame && (names.size() == 1 || names[0] == "tbl_df");
-  if (!names.empty() && !is_usual) {
-    attributes.names.emplace_back("class");
-    attributes.elements.push_back(literal_strings(b, classes));
-  }
-  return attributes;
 }
 
 }  // namespace gk::front

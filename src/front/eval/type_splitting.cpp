@@ -1,8 +1,3 @@
-// A call of one of the compiler's functions from the user's code. Its handler, or its code in the
-// prelude, needs operands whose types are known, and some have a tag instead (type_tags.h).
-//
-// A whole function first guesses that such an operand has its widest type. Otherwise the call is
-// split: it is begun again in a branch for each type, after the operands that it had come to.
 #include <algorithm>
 
 #include "front/eval/data_classes.h"
@@ -34,7 +29,7 @@ struct OperandsFirst {
 [[gnu::noinline]] void finish_result(Lowering& cx, const Callable& callee,
                                      const BuiltinCall& active, Value& result) {
   const Builtin& builtin = *callee.builtin;
-  if (!builtin.has(kPassesValues) && !cx.data_classes.empty()) {
+  if (!builtin.has(kPassesValues) && !cx.inputs.data_classes.empty()) {
     std::optional<ClassSet> classes =
         active.ignores_types ? ClassSet{} : result_classes(cx, callee, active.operand_classes);
     if (classes) result.classes = std::move(*classes);
@@ -45,40 +40,40 @@ struct OperandsFirst {
 
 }  // namespace
 
-Value Lowering::call_builtin(const Callable& callee, SEXP call, const Code& code) {
+Value TypeSplitting::call_builtin(const Callable& callee, SEXP call, const Code& code) {
   const Builtin& builtin = *callee.builtin;
   ++builtin_calls_;
-  BuiltinCall active{frame, waiting_.size(), builtin.has(kIgnoresTypes), builtin.handler != nullptr,
-                     builtin.has(kReadsEmptyList)};
+  BuiltinCall active{cx.frame, cx.operands.all().size(), builtin.has(kIgnoresTypes),
+                     builtin.handler != nullptr, builtin.has(kReadsEmptyList)};
   // A split would prevent a vector from growing in place.
   active.sees_null =
-      is_whole_function() && builtin.handler == nullptr && !builtin.has(kGrowsFromNull);
+      cx.is_whole_function() && builtin.handler == nullptr && !builtin.has(kGrowsFromNull);
   const Scoped inside(builtin_, &active);
   Value result = active.ignores_types ? code() : split_by_type(call, code);
-  finish_result(*this, callee, active, result);
+  finish_result(cx, callee, active, result);
   return result;
 }
 
-Value Lowering::by_type(SEXP call, const Code& code) {
-  BuiltinCall active{frame, waiting_.size()};
+Value TypeSplitting::by_type(SEXP call, const Code& code) {
+  BuiltinCall active{cx.frame, cx.operands.all().size()};
   const Scoped inside(builtin_, &active);
   return split_by_type(call, code);
 }
 
 // What is needed to begin a call again. It is on the heap, as calls may be nested 1000 deep.
-struct Lowering::Attempt {
+struct TypeSplitting::Attempt {
   explicit Attempt(Lowering& cx)
-      : start(cx.checkpoint()),
-        waiting(cx.waiting_),
+      : start(cx.flow.checkpoint()),
+        waiting(cx.operands.all()),
         values(cx.f.value_count()),
-        operands(cx.builtin_->evaluated.size()),
-        classes(cx.builtin_->operand_classes.size()) {}
+        operands(cx.types.builtin_->evaluated.size()),
+        classes(cx.types.builtin_->operand_classes.size()) {}
 
   void take_back(Lowering& cx, const Checkpoint& point) const {
-    cx.go_back(point);
-    cx.waiting_ = waiting;
-    cx.builtin_->evaluated.resize(operands);
-    cx.builtin_->operand_classes.resize(classes);
+    cx.flow.go_back(point);
+    cx.operands.restore(waiting);
+    cx.types.builtin_->evaluated.resize(operands);
+    cx.types.builtin_->operand_classes.resize(classes);
   }
 
   const Checkpoint start;
@@ -88,29 +83,29 @@ struct Lowering::Attempt {
   const std::size_t classes;
 };
 
-Value Lowering::split_by_type(SEXP call, const Code& code) {
-  const auto attempt = std::make_unique<const Attempt>(*this);
+Value TypeSplitting::split_by_type(SEXP call, const Code& code) {
+  const auto attempt = std::make_unique<const Attempt>(cx);
   for (;;) {
     std::vector<Operand> operands;
-    if (const auto early = early_operands_.find({frame, call}); early != early_operands_.end()) {
+    if (const auto early = early_operands_.find({cx.frame, call}); early != early_operands_.end()) {
       for (SEXP operand : std::vector(early->second))
-        operands.push_back({operand, frame, evaluate(operand)});
+        operands.push_back({operand, cx.frame, cx.evaluate(operand)});
     }
     try {
       return split(operands, code);
     } catch (OperandsFirst& wanted) {
-      attempt->take_back(*this, attempt->start);
-      early_operands_[{frame, call}] = std::move(wanted.code);
+      attempt->take_back(cx, attempt->start);
+      early_operands_[{cx.frame, call}] = std::move(wanted.code);
     }
   }
 }
 
-Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
-  const auto attempt = std::make_unique<const Attempt>(*this);
+Value TypeSplitting::split(const std::vector<Operand>& operands, const Code& code) {
+  const auto attempt = std::make_unique<const Attempt>(cx);
   TypeTag tag;
   try {
     std::list<EvaluatedOperand> ready;
-    for (const Operand& operand : operands) make_wait(ready, operand);
+    for (const Operand& operand : operands) offer(ready, operand);
     return code();
   } catch (const UnknownType& unknown) {
     tag = unknown.tag;
@@ -118,28 +113,29 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
   return branch_on_type(*attempt, tag, operands, code);
 }
 
-[[gnu::noinline]] void Lowering::make_wait(std::list<EvaluatedOperand>& ready,
-                                           const Operand& operand) {
+[[gnu::noinline]] void TypeSplitting::offer(std::list<EvaluatedOperand>& ready,
+                                            const Operand& operand) {
   const bool is_known = builtin_->known_types.count(operand.value.tag.code) != 0 ||
                         builtin_->known_types.count(existence(operand.value)) != 0;
-  ready.emplace_back(*this, operand.code, is_known ? resolve_type(operand.value) : operand.value);
+  ready.emplace_back(cx, operand.code, is_known ? resolve_type(operand.value) : operand.value);
 }
 
-[[gnu::noinline]] Value Lowering::branch_on_type(const Attempt& attempt, const TypeTag& tag,
-                                                 const std::vector<Operand>& operands,
-                                                 const Code& code) {
+[[gnu::noinline]] Value TypeSplitting::branch_on_type(const Attempt& attempt, const TypeTag& tag,
+                                                      const std::vector<Operand>& operands,
+                                                      const Code& code) {
   BuiltinCall& active = *builtin_;
   if (tag.code.id >= attempt.values) {
     if (active.evaluated.size() > attempt.operands) throw OperandsFirst{active.evaluated};
-    refuse("The type of a value here depends on the data, and this function cannot follow it.",
-           "Give it one type on every path, as `as.numeric()` does.");
+    cx.errors.refuse(
+        "The type of a value here depends on the data, and this function cannot follow it.",
+        "Give it one type on every path, as `as.numeric()` does.");
   }
-  attempt.take_back(*this, attempt.start);
+  attempt.take_back(cx, attempt.start);
 
   const std::vector<RType> types = tag.types.list();
   const auto assuming = [&](RType type) {
-    const Checkpoint arm = checkpoint();
-    attempt.take_back(*this, arm);
+    const Checkpoint arm = cx.flow.checkpoint();
+    attempt.take_back(cx, arm);
     std::map<ir::Value, RType> known = active.known_types;
     known[tag.code] = type;
     const Scoped assumption(active.known_types, known);
@@ -148,45 +144,47 @@ Value Lowering::split(const std::vector<Operand>& operands, const Code& code) {
     } catch (const UserError& refusal) {
       // The data may never take this path, as when a subscript could be a logical NA.
       if (type == types.back()) throw;
-      go_back(arm);
-      fail({refusal.what()});
+      cx.flow.go_back(arm);
+      cx.errors.fail({refusal.what()});
     }
   };
   const std::function<Value(std::size_t)> from = [&](std::size_t k) {
     if (k + 1 == types.size()) return assuming(types[k]);
-    const Scoped exact(frame->keeps_types, true);
-    return branch(
+    const Scoped exact(cx.frame->keeps_types, true);
+    return cx.flow.branch(
         b.equal(tag.code, b.like(tag.code, static_cast<int>(types[k]))),
         [&] { return assuming(types[k]); }, [&] { return from(k + 1); });
   };
   return from(0);
 }
 
-Value Lowering::null_or_not(Value value) {
+Value TypeSplitting::null_or_not(Value value) {
   auto* array = value.as<Array>();
   const auto* partial = value.as<OptionalScalar>();
   const ir::Value exists = partial != nullptr ? partial->exists
-                           : array != nullptr ? array->exists
+                           : array != nullptr ? array->flat().exists
                                               : ir::Value{};
-  if (!exists || frame->in_prelude) return value;
-  if (speculate(exists, "the value is not NULL")) {
-    if (array != nullptr) array->exists = {};
+  if (!exists || cx.frame->in_prelude) return value;
+  if (cx.speculation.speculate(exists, "the value is not NULL")) {
+    if (array != nullptr) array->get<FlatArray>().exists = {};
     return array != nullptr ? value : with_tag(f, partial->scalar, value.tag);
   }
-  if (speculate(b.not_(exists), "the value is NULL")) return Null{};
-  refuse("This value is NULL at some times and not at others, and assigning NULL removes a field.",
-         "Use NA for a gap.");
+  if (cx.speculation.speculate(b.not_(exists), "the value is NULL")) return Null{};
+  cx.errors.refuse(
+      "This value is NULL at some times and not at others, and assigning NULL removes a field.",
+      "Use NA for a gap.");
 }
 
 // Nothing if the function does not tell NULL from an empty vector.
-ir::Value Lowering::existence(const Value& value) const {
+ir::Value TypeSplitting::existence(const Value& value) const {
   const auto* array = value.as<Array>();
   const bool matters = array != nullptr && builtin_ != nullptr && builtin_->sees_null &&
-                       !builtin_->ignores_types && builtin_->frame == frame && !frame->in_prelude;
-  return matters && array->exists && !f.is_constant(array->exists) ? array->exists : ir::Value{};
+                       !builtin_->ignores_types && builtin_->frame == cx.frame &&
+                       !cx.frame->in_prelude;
+  return matters && array->flat().exists && !f.is_constant(array->flat().exists) ? array->flat().exists : ir::Value{};
 }
 
-[[gnu::noinline]] void Lowering::resolve_existence(Value& value) {
+[[gnu::noinline]] void TypeSplitting::resolve_existence(Value& value) {
   const ir::Value exists = existence(value);
   const auto known = builtin_->known_types.find(exists);
   if (known != builtin_->known_types.end()) {
@@ -194,16 +192,16 @@ ir::Value Lowering::existence(const Value& value) const {
       value = Null{};
       return;
     }
-  } else if (!speculate(exists,
-                        "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
+  } else if (!cx.speculation.speculate(
+                 exists, "operand " + std::to_string(builtin_->evaluated.size()) + " exists")) {
     TypeSet codes(kAbsent);
     codes.add(kPresent);
     throw UnknownType{{exists, codes}};
   }
-  value.as<Array>()->exists = {};
+  value.as<Array>()->get<FlatArray>().exists = {};
 }
 
-Value Lowering::resolve_type(Value value) {
+Value TypeSplitting::resolve_type(Value value) {
   if (existence(value)) resolve_existence(value);
   const TypeTag tag = value.tag;
   if (!tag.code) return value;
@@ -219,31 +217,19 @@ Value Lowering::resolve_type(Value value) {
 
   const bool has_many = builtin_->known_types.size() >= kFewSplits;
   const bool is_short = builtin_->is_short && value.as<Array>() == nullptr;
-  if (is_whole_function() && (has_many || !is_short)) {
+  if (cx.is_whole_function() && (has_many || !is_short)) {
     std::vector<RType> types = tag.types.list();
     std::reverse(types.begin(), types.end());
     if (!has_many) types.resize(1);
     const std::string operand = "operand " + std::to_string(builtin_->evaluated.size()) + '.' +
                                 std::to_string(builtin_->known_types.size());
     for (const RType type : types) {
-      if (speculate(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
-                    operand + " is " + info(type).noun))
+      if (cx.speculation.speculate(b.equal(tag.code, b.like(tag.code, static_cast<int>(type))),
+                                   operand + " is " + info(type).noun))
         return as(type);
     }
   }
   throw UnknownType{tag};
-}
-
-Value Lowering::evaluate(SEXP expression) {
-  BuiltinCall* const active = builtin_ != nullptr && builtin_->frame == frame ? builtin_ : nullptr;
-  const std::optional<std::size_t> waits = find_waiting(expression);
-  const Scoped<BuiltinCall*> outside(builtin_, active != nullptr ? nullptr : builtin_);
-  Value value = waits ? take_waiting(*waits) : evaluate_code(expression);
-  // What the call itself has made to wait was noted when it was first evaluated.
-  if (active == nullptr || (waits && *waits >= active->older_waiting)) return value;
-  if (!waits) active->evaluated.push_back(expression);
-  if (!data_classes.empty()) active->operand_classes.push_back(classes_for_rules(f, value));
-  return value;
 }
 
 }  // namespace gk::front

@@ -67,11 +67,12 @@ struct Widener {
   }
 
   bool operator()(Array& model, const Array& array) const {
-    if (model.is_flat || array.is_flat) return false;
-    update(model.is_alias, model.is_alias || array.is_alias);
+    if (model.is<FlatArray>() || array.is<FlatArray>()) return false;
+    if (model.is<Reference>())
+      update(model.get<Reference>().is_alias, model.is_alias() || array.is_alias());
     for (const int input : array.inputs) changed = model.inputs.insert(input).second || changed;
     return model.type == array.type && model.extents.size() == array.extents.size() &&
-           model.is_reference == array.is_reference && model.is_local == array.is_local;
+           model.kind.index() == array.kind.index() && model.is_local() == array.is_local();
   }
 
   bool operator()(Sequence& a, const Sequence& b) const {
@@ -127,18 +128,18 @@ struct Widener {
 // The flat array that a value would become. Its type means nothing if it is NULL.
 std::optional<Array> flat_model(const Value& value) {
   if (const auto* array = value.as<Array>()) {
-    if (array->is_reference) return std::nullopt;
+    if (array->is<Reference>()) return std::nullopt;
     Array model = flat_array(array->type, {}, {});
     model.take_shape(*array);
-    model.exists = array->exists;
-    model.labels.resize(axes_of(model));
+    model.get<FlatArray>().exists = array->flat().exists;
+    model.get<FlatArray>().labels.resize(axes_of(model));
     return model;
   }
   Array model = flat_array(RType::Logical, {}, {});
-  model.labels.resize(1);
+  model.get<FlatArray>().labels.resize(1);
   const auto take = [&](const Scalar& element) {
     model.type = element.type;
-    if (element.label) model.labels[0].pointer = kPresent;
+    if (element.label) model.get<FlatArray>().labels[0].pointer = kPresent;
   };
   if (const auto* scalar = value.as<Scalar>()) {
     take(*scalar);
@@ -150,7 +151,7 @@ std::optional<Array> flat_model(const Value& value) {
     model.type = RType::String;
   } else if (value.as<OptionalScalar>() != nullptr || value.as<Null>() != nullptr) {
     if (value.as<OptionalScalar>() != nullptr) take(value.as<OptionalScalar>()->scalar);
-    model.exists = kPresent;
+    model.get<FlatArray>().exists = kPresent;
   } else {
     return std::nullopt;
   }
@@ -158,16 +159,17 @@ std::optional<Array> flat_model(const Value& value) {
 }
 
 Value attribute_of(const Array& array, const std::string& name) {
-  const auto found =
-      array.attributes ? r::match_name(array.attributes->names, name, false) : std::nullopt;
-  return found ? array.attributes->elements[*found] : Null{};
+  const auto found = array.flat().attributes
+                         ? r::match_name(array.flat().attributes->names, name, false)
+                         : std::nullopt;
+  return found ? array.flat().attributes->elements[*found] : Null{};
 }
 
 // An attribute that an array lacks is NULL.
 bool widen_attributes(const ir::Function& function, Array& model, const Array& array) {
-  if (!model.attributes && !array.attributes) return false;
-  List all = model.attributes ? *model.attributes : List{};
-  for (const std::string& name : (array.attributes ? *array.attributes : all).names) {
+  if (!model.flat().attributes && !array.flat().attributes) return false;
+  List all = model.flat().attributes ? *model.flat().attributes : List{};
+  for (const std::string& name : (array.flat().attributes ? *array.flat().attributes : all).names) {
     if (r::match_name(all.names, name, false)) continue;
     all.names.push_back(name);
     all.elements.emplace_back(Null{});
@@ -176,7 +178,7 @@ bool widen_attributes(const ir::Function& function, Array& model, const Array& a
   for (std::size_t k = 0; k < all.names.size(); ++k)
     changed = widen(all.elements[k], attribute_of(array, all.names[k]), {function, true, true}) ||
               changed;
-  model.attributes = std::make_shared<const List>(std::move(all));
+  model.get<FlatArray>().attributes = std::make_shared<const List>(std::move(all));
   return changed;
 }
 
@@ -207,11 +209,12 @@ std::optional<bool> widen_to_array(const ir::Function& function, Value& old, con
   };
   model->type = std::max(model->type, other->type);
   model->extents.resize(std::max(ranks[0], ranks[1]));
-  mark(model->has_dim, other->has_dim || ranks[0] != ranks[1]);
-  mark(model->exists, static_cast<bool>(other->exists));
-  model->labels.resize(axes_of(*model));
+  FlatArray& flat = model->get<FlatArray>();
+  mark(flat.has_dim, other->flat().has_dim || ranks[0] != ranks[1]);
+  mark(flat.exists, static_cast<bool>(other->flat().exists));
+  model->get<FlatArray>().labels.resize(axes_of(*model));
   for (std::size_t axis = 0; axis < axes_of(*model); ++axis)
-    mark(model->labels[axis].pointer, static_cast<bool>(labels_of(*other, axis).pointer));
+    mark(flat.labels[axis].pointer, static_cast<bool>(labels_of(*other, axis).pointer));
   changed = widen_attributes(function, *model, *other) || changed;
   old = std::move(*model);
   return changed;
@@ -298,10 +301,11 @@ void for_each_piece(Value& value, const VisitScalar& visit_scalar, const VisitOt
       std::for_each(vector->elements.begin(), vector->elements.end(), visit_scalar);
     visit_other(leaf);
     auto* array = leaf.as<Array>();
-    if (array == nullptr || !array->attributes) return;
-    Value attributes = *array->attributes;
+    if (array == nullptr || !array->flat().attributes) return;
+    Value attributes = *array->flat().attributes;
     for_each_piece(attributes, visit_scalar, visit_other);
-    array->attributes = std::make_shared<const List>(std::move(*attributes.as<List>()));
+    array->get<FlatArray>().attributes =
+        std::make_shared<const List>(std::move(*attributes.as<List>()));
   });
 }
 
@@ -323,19 +327,21 @@ void for_each_part(Value& whole, const Visit& visit) {
     if (value.tag.code) visit(value.tag.code, ir::Type::Int32);
     if (auto* partial = value.as<OptionalScalar>()) visit(partial->exists, ir::Type::Bool);
     if (auto* array = value.as<Array>()) {
-      array->allocation = nullptr;
+      array->pin();
       visit(array->pointer, ir::Type::Pointer);
       visit(array->length, ir::Type::Int64);
       for (ir::Value& extent : array->extents) visit(extent, ir::Type::Int64);
-      for (ir::Value* flag : {&array->has_dim, &array->exists}) {
+      if (!array->is<FlatArray>()) return;
+      FlatArray& flat = array->get<FlatArray>();
+      for (ir::Value* flag : {&flat.has_dim, &flat.exists}) {
         if (*flag) visit(*flag, ir::Type::Bool);
       }
-      for (Labels& labels : array->labels) {
+      for (Labels& labels : flat.labels) {
         if (!labels.pointer) continue;
         visit(labels.pointer, ir::Type::Pointer);
         visit(labels.exists, ir::Type::Bool);
       }
-      if (array->is_flat) array->inputs.clear();
+      array->inputs.clear();
     }
     if (auto* sequence = value.as<Sequence>()) {
       visit(sequence->length, ir::Type::Int64);
@@ -362,17 +368,19 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
   const bool had_dim = !array.extents.empty() || value.as<Null>() != nullptr;
   for (std::size_t axis = array.extents.size(); axis < model.extents.size(); ++axis)
     array.extents.push_back(axis == 0 || had_dim ? array.length : b.like(array.length, 1));
-  if (model.has_dim && !array.has_dim) array.has_dim = f.boolean(had_dim);
-  if (model.exists && !array.exists) array.exists = f.boolean(true);
-  if (model.attributes) {
-    List attributes = *model.attributes;
+  if (model.flat().has_dim && !array.flat().has_dim)
+    array.get<FlatArray>().has_dim = f.boolean(had_dim);
+  if (model.flat().exists && !array.flat().exists) array.get<FlatArray>().exists = f.boolean(true);
+  if (model.flat().attributes) {
+    List attributes = *model.flat().attributes;
     for (std::size_t k = 0; k < attributes.names.size(); ++k)
       attributes.elements[k] =
           conform(b, attributes.elements[k], attribute_of(array, attributes.names[k]));
-    array.attributes = std::make_shared<const List>(std::move(attributes));
+    array.get<FlatArray>().attributes = std::make_shared<const List>(std::move(attributes));
   }
   std::vector<bool> has_labels;
-  for (const Labels& labels : model.labels) has_labels.push_back(static_cast<bool>(labels.pointer));
+  for (const Labels& labels : model.flat().labels)
+    has_labels.push_back(static_cast<bool>(labels.pointer));
   return own_whole(b, std::move(array), has_labels);
 }
 

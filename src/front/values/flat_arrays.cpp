@@ -13,18 +13,16 @@ using ir::Type;
 
 ir::Value tabulate(ir::Builder& b, RType type, std::pair<ir::Value, ir::Value> space,
                    const std::function<Scalar(ir::Value)>& element) {
-  ir::ParallelForBuilder sweep(b, space.first, space.second, 0);
-  const ir::Value array = sweep.collect(stored_parts(b, promote(b, element(sweep.offset()), type)));
-  sweep.finish();
+  ir::ParallelForBuilder loop(b, space.first, space.second, 0);
+  const ir::Value array = loop.collect(stored_parts(b, promote(b, element(loop.offset()), type)));
+  loop.finish();
   return array;
 }
 
 }  // namespace
 
 Array flat_array(RType type, ir::Value pointer, ir::Value length) {
-  Array array{type, pointer, length, {}, false, {}};
-  array.is_flat = true;
-  return array;
+  return {FlatArray{}, type, pointer, length};
 }
 
 std::pair<ir::Value, ir::Value> space_of(ir::Builder& b, const Array& array) {
@@ -47,7 +45,7 @@ Scalar array_element(ir::Builder& b, const Array& array, ir::Value offset,
   ir::Values parts;
   for (int part = 0; part < info(array.type).parts; ++part) {
     parts.push_back(
-        array.is_flat
+        array.is<FlatArray>()
             ? ir::index(b, stored, array.pointer, part_offset(b, array.type, offset, part))
             : b.load(stored, array.pointer, memory_offset(b, array, offset, part),
                      site ? site() : 0));
@@ -57,14 +55,14 @@ Scalar array_element(ir::Builder& b, const Array& array, ir::Value offset,
 
 ir::Value memory_offset(ir::Builder& b, const Array& array, ir::Value offset, int part) {
   const ir::Value place = b.add(count_parts(b, array.type, offset), i64(b, part));
-  return array.is_local ? b.apply(Op::LocalOffset, {place}) : place;
+  return array.is_local() ? b.apply(Op::LocalOffset, {place}) : place;
 }
 
 Scalar sequence_element(ir::Builder& b, const Sequence& sequence, ir::Value offset) {
   const ir::Value final = b.sub(sequence.length, b.like(offset, 1));
   if (sequence.is_reversed) offset = b.sub(final, offset);
   if (sequence.pointer)
-    return array_element(b, Array{sequence.type, sequence.pointer, {}, {}, false, {}}, offset);
+    return array_element(b, Array{ReadOnlyArray{}, sequence.type, sequence.pointer}, offset);
   ir::Value number = b.add(
       sequence.first, b.mul(b.convert(offset, b.function().type(sequence.step)), sequence.step));
   if (sequence.last) number = b.select(b.equal(offset, final), sequence.last, number);
@@ -86,7 +84,7 @@ Array listed(ir::Builder& b, RType type, const std::vector<Scalar>& elements) {
       flat_array(type, ir::make_array(b, Op::Elements, info(type).stored, stored).result(),
                  i64(b, static_cast<std::int64_t>(elements.size())));
   if (!b.function().equals(has_names, 0))
-    array.labels = {{ir::make_array(b, Op::Elements, Type::Int64, names).result(), has_names}};
+    array.get<FlatArray>().labels = {{ir::make_array(b, Op::Elements, Type::Int64, names).result(), has_names}};
   return array;
 }
 
@@ -100,18 +98,18 @@ Array flatten(ir::Builder& b, const Value& value, RType type) {
                       sequence->length);
   }
   if (const auto* array = value.as<Array>()) {
-    if (array->is_flat && array->type == type) return *array;
+    if (array->is<FlatArray>() && array->type == type) return *array;
     const auto element = [&](ir::Value offset) { return array_element(b, *array, offset); };
     Array made = flat_array(type, tabulate(b, type, space_of(b, *array), element), array->length);
     made.take_shape(*array);
-    made.exists = array->exists;
+    made.get<FlatArray>().exists = array->flat().exists;
     return made;
   }
   const auto* partial = value.as<OptionalScalar>();
   Array array =
       listed(b, type, partial != nullptr ? std::vector{partial->scalar} : std::vector<Scalar>{});
-  array.exists = partial != nullptr ? partial->exists : b.function().boolean(false);
-  array.length = b.convert(array.exists, Type::Int64);
+  array.get<FlatArray>().exists = partial != nullptr ? partial->exists : b.function().boolean(false);
+  array.length = b.convert(array.flat().exists, Type::Int64);
   return array;
 }
 
@@ -131,12 +129,12 @@ Array own_whole(ir::Builder& b, Array array, const std::vector<bool>& has_labels
     const ir::Value length = b.select(labels.exists, extent_of(array, axis), i64(b, 0));
     owned[axis] = {ir::move_or_copy(b, Type::Int64, labels.pointer, length), labels.exists};
   }
-  array.labels = std::move(owned);
+  array.get<FlatArray>().labels = std::move(owned);
   return array;
 }
 
 Labels labels_of(const Array& array, std::size_t axis) {
-  return axis < array.labels.size() ? array.labels[axis] : Labels{};
+  return axis < array.flat().labels.size() ? array.flat().labels[axis] : Labels{};
 }
 
 ir::Value extent_of(const Array& array, std::size_t axis) {
@@ -148,7 +146,7 @@ Value labels_value(ir::Builder& b, const Array& array, std::size_t axis) {
   if (!labels.pointer || b.function().equals(labels.exists, 0)) return Null{};
   Array names = flat_array(RType::String, labels.pointer,
                            b.select(labels.exists, extent_of(array, axis), i64(b, 0)));
-  if (!b.function().equals(labels.exists, 1)) names.exists = labels.exists;
+  if (!b.function().equals(labels.exists, 1)) names.get<FlatArray>().exists = labels.exists;
   return names;
 }
 

@@ -32,12 +32,12 @@ Scalar demote(ir::Builder& b, const Scalar& scalar, RType type) {
 
 Array demote(ir::Builder& b, const Array& array, RType type) {
   const auto [rows, columns] = space_of(b, array);
-  ir::ParallelForBuilder sweep(b, rows, columns, 0);
-  const Scalar element = demote(b, array_element(b, array, sweep.offset()), type);
-  Array made = flat_array(type, sweep.collect(stored_parts(b, element)), array.length);
-  sweep.finish();
+  ir::ParallelForBuilder loop(b, rows, columns, 0);
+  const Scalar element = demote(b, array_element(b, array, loop.offset()), type);
+  Array made = flat_array(type, loop.collect(stored_parts(b, element)), array.length);
+  loop.finish();
   made.take_shape(array);
-  made.exists = array.exists;
+  made.get<FlatArray>().exists = array.flat().exists;
   return made;
 }
 

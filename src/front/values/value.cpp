@@ -43,7 +43,7 @@ struct Describer {
 bool holds_local_array(const Value& value) {
   bool found = false;
   for_each_leaf(value, [&](const Value& leaf) {
-    found = found || (leaf.as<Array>() != nullptr && leaf.as<Array>()->is_local);
+    found = found || (leaf.as<Array>() != nullptr && leaf.as<Array>()->is_local());
   });
   return found;
 }

@@ -52,34 +52,75 @@ struct Labels {
   ir::Value exists;
 };
 
-// Elements in memory.
-struct Array {
-  RType type = RType::Double;
-  ir::Value pointer;
-  ir::Value length;
-  ir::Values extents;  // Empty for a plain vector.
-  bool is_reference = false;
-  std::set<int> inputs;   // Those that it may be.
-  bool is_local = false;  // A thread's own.
-  // An array argument under a name that R would have given a copy of it.
-  bool is_alias = false;
-  const Frame* maker = nullptr;
-  ir::Node* allocation = nullptr;  // While it is new, and no variable has held it.
+// An array that a kernel can only read, such as a captured vector or a table of constants.
+struct ReadOnlyArray {};
 
-  // It is a value of the IR (ir/arrays.h), and never changes. Only such an array has what follows.
-  bool is_flat = false;
+// An array whose changes are seen under every name: a kernel's argument, or a shared array.
+struct Reference {
+  const Frame* maker = nullptr;  // Of a shared array.
+  bool is_alias = false;         // R would have given this name a copy.
+  bool is_local = false;         // It is a local array that is lent to the prelude.
+};
+
+// A thread's own array. It is a value, as in R. See front/eval/local_arrays.h.
+struct LocalArray {
+  ir::Node* allocation = nullptr;  // While no variable has held it, so that it can still be moved.
+};
+
+// An array that is a value of the IR (ir/arrays.h), and never changes. Only this kind has R's
+// attributes, `dim` aside.
+struct FlatArray {
   std::vector<Labels> labels{};
   // These two are given only if it takes a run to tell. Without a `dim` it is one column, and as
   // NULL it has no elements.
   ir::Value has_dim{};
   ir::Value exists{};
   std::shared_ptr<const List> attributes{};  // Any others.
+};
 
+// Elements in memory.
+struct Array {
+  std::variant<ReadOnlyArray, Reference, LocalArray, FlatArray> kind;
+  RType type = RType::Double;
+  ir::Value pointer{};
+  ir::Value length{};
+  ir::Values extents{};    // Empty for a plain vector.
+  std::set<int> inputs{};  // Those that it may be.
+
+  template <class Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+  // It must be of this kind.
+  template <class Kind>
+  Kind& get() {
+    return std::get<Kind>(kind);
+  }
+  template <class Kind>
+  const Kind& get() const {
+    return std::get<Kind>(kind);
+  }
+
+  // Another kind has the attributes of a plain flat array.
+  const FlatArray& flat() const {
+    static const FlatArray plain;
+    return is<FlatArray>() ? get<FlatArray>() : plain;
+  }
+  bool is_alias() const { return is<Reference>() && get<Reference>().is_alias; }
+  // Whether its elements are interleaved with those of other threads.
+  bool is_local() const {
+    return is<LocalArray>() || (is<Reference>() && get<Reference>().is_local);
+  }
+  // From now on a local array stays in the storage that it has.
+  void pin() {
+    if (is<LocalArray>()) get<LocalArray>().allocation = nullptr;
+  }
+  // This is flat.
   void take_shape(const Array& other) {
     extents = other.extents;
-    labels = other.labels;
-    has_dim = other.has_dim;
-    attributes = other.attributes;
+    const ir::Value exists = flat().exists;
+    get<FlatArray>() = other.flat();
+    get<FlatArray>().exists = exists;
   }
 };
 
@@ -208,7 +249,7 @@ inline bool is_record(const Value& value, RecordKind kind) {
 }
 
 inline bool is_flat(const Value& value) {
-  return value.as<Array>() != nullptr && value.as<Array>()->is_flat;
+  return value.as<Array>() != nullptr && value.as<Array>()->is<FlatArray>();
 }
 
 // Whether it is, or holds, a local array.

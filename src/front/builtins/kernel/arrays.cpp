@@ -16,14 +16,14 @@ ir::Value extent(Lowering& cx, const Scalar& given) {
   const Scalar n = promote(b, cx.number(given), is_real(given.type) ? RType::Double : RType::Int64);
   const ir::Value is_sane = b.and_(b.less_equal(b.like(n.number, 0), n.number),
                                    b.less(n.number, b.like(n.number, kMaxExtent)));
-  cx.check(b.and_(is_sane, b.not_(n.missing)),
+  cx.errors.check(b.and_(is_sane, b.not_(n.missing)),
            {"An array cannot have the size ", detail(0, n.type), "."}, {n});
   return b.convert(n.number, Type::Int64);
 }
 
 // A captured size is compiled in, which lets loops over a tile be unrolled.
 ir::Values extents(Lowering& cx, SEXP expression, bool fixes_captures) {
-  const Scoped fixing(cx.fixes_captures, fixes_captures);
+  const Scoped fixing(cx.inputs.fixes_captures, fixes_captures);
   const Value dim = cx.lower(expression);
   ir::Values found;
   for (const Scalar& n : elements_of(cx, dim, expression)) found.push_back(extent(cx, n));
@@ -37,14 +37,14 @@ Array make(Lowering& cx, const Call& call, RType type, bool is_shared, ir::Value
     length = b.mul(b.apply(Op::Min, {length, b.like(length, kMaxExtent)}), dim[k]);
   }
   if (dim.size() == 1) dim.clear();
-  return cx.allocate({cx.frame, call.code(), ""}, type, is_shared, length, std::move(dim));
+  return cx.locals.allocate({cx.frame, call.code(), ""}, type, is_shared, length, std::move(dim));
 }
 
 // `data` is recycled. `order`, if given, tells which of its places fills each of the array's.
 Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values& dim,
              const std::function<ir::Value(ir::Value)>& order = {}) {
   const std::optional<RType> type = element_type(data);
-  if (!type) cx.refuse("Cannot fill an array with " + describe(data) + ".");
+  if (!type) cx.errors.refuse("Cannot fill an array with " + describe(data) + ".");
   const auto vector = as_vector(data);
   if (vector && !order && dim.size() == 1 && cx.f.is_constant(dim[0]) &&
       cx.f[dim[0]].integer >= 1 && cx.f[dim[0]].integer <= kMaxShortLength) {
@@ -54,16 +54,16 @@ Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values
     return combine(cx, std::move(made));
   }
   const ir::Value period = length_of(cx, data);
-  cx.check(cx.b.less(cx.b.like(period, 0), period), {"Cannot fill an array from an empty vector."});
+  cx.errors.check(cx.b.less(cx.b.like(period, 0), period), {"Cannot fill an array from an empty vector."});
   Array array = make(cx, call, *type, false, dim);
-  cx.fill_array(array, [&](ir::Value offset) {
+  cx.locals.fill_array(array, [&](ir::Value offset) {
     if (order) offset = order(offset);
     return element_at(
         cx, data,
         cx.f.equals(period, 1) ? cx.b.like(offset, 0) : cx.b.apply(Op::FloorMod, {offset, period}));
   });
   if (data.as<Array>() != nullptr)
-    array.allocation = nullptr;  // It must not take its source's place.
+    array.pin();  // It must not take its source's place.
   return array;
 }
 
@@ -82,14 +82,14 @@ RType type_argument(Lowering& cx, SEXP given) {
   const Value value = cx.lower(given);
   const auto* type = value.as<TypeName>();
   if (type == nullptr)
-    cx.refuse("`type` must be a scalar type, such as `DoubleType`, not " + describe(value) + ".");
+    cx.errors.refuse("`type` must be a scalar type, such as `DoubleType`, not " + describe(value) + ".");
   return type->type;
 }
 
 Value lower_shared_array(Lowering& cx, const Call& call) {
   ir::Values dim = extents(cx, call["dim"], true);
   Array array = make(cx, call, type_argument(cx, call.given("type")), true, std::move(dim));
-  array.allocation = nullptr;
+  array.pin();
   return array;
 }
 
@@ -113,7 +113,7 @@ Value lower_vector_of_mode(Lowering& cx, const Call& call) {
       {"double", RType::Double},   {"complex", RType::Complex}, {"raw", RType::Raw}};
   const Value mode = call.given("mode") != nullptr ? cx.lower(call["mode"]) : Text{"logical"};
   const auto type = mode.as<Text>() != nullptr ? types.find(mode.as<Text>()->text) : types.end();
-  if (type == types.end()) cx.refuse("`mode` must name a type of number, such as \"numeric\".");
+  if (type == types.end()) cx.errors.refuse("`mode` must name a type of number, such as \"numeric\".");
   return zeros(cx, call, type->second, {extent_or(cx, call.given("length"), 0)});
 }
 
@@ -125,7 +125,7 @@ Value make_matrix(Lowering& cx, const Call& call, const Value& data) {
   const int free = call.given("nrow") == nullptr ? 0 : call.given("ncol") == nullptr ? 1 : -1;
   if (const ir::Value length = length_of(cx, data); length && free >= 0) {
     const ir::Value other = dim[1 - free];
-    cx.check(b.less(b.like(other, 0), other), {"A matrix with data cannot have an extent of 0."});
+    cx.errors.check(b.less(b.like(other, 0), other), {"A matrix with data cannot have an extent of 0."});
     dim[free] = b.apply(Op::FloorDiv, {b.add(length, b.sub(other, b.like(other, 1))), other});
   }
   return filled(cx, call, data, dim, [&](ir::Value offset) {
@@ -143,21 +143,21 @@ template <Value (*kMake)(Lowering&, const Call&, const Value&)>
 Value lower_from_data(Lowering& cx, const Call& call) {
   const Value data =
       call.given("data") != nullptr ? cx.lower(call["data"]) : na(cx.b, RType::Logical);
-  return cx.holding(data, [&] { return kMake(cx, call, data); });
+  return cx.locals.holding(data, [&] { return kMake(cx, call, data); });
 }
 
 Value lower_rep(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const Value data = cx.lower(call["x"]);
   const ir::Value length = length_of(cx, data);
-  if (!length) cx.refuse("Cannot repeat " + describe(data) + ".");
-  return cx.holding(data, [&] {
+  if (!length) cx.errors.refuse("Cannot repeat " + describe(data) + ".");
+  return cx.locals.holding(data, [&] {
     const auto times = [&](ir::Value n, ir::Value factor) {
       return b.mul(extent(cx, known(b, RType::Int64, n)), factor);
     };
     const ir::Value rounds = extent_or(cx, call.given("times"), 1);
     const ir::Value each = extent_or(cx, call.given("each"), 1);
-    cx.check(b.less(b.like(each, 0), each), {"`each` must be at least 1."});
+    cx.errors.check(b.less(b.like(each, 0), each), {"`each` must be at least 1."});
     const ir::Value total = call.given("length.out") != nullptr
                                 ? extent(cx, cx.scalar(call["length.out"]))
                                 : times(times(length, each), rounds);
@@ -169,7 +169,7 @@ Value lower_rep(Lowering& cx, const Call& call) {
 
 Value lower_rep_len(Lowering& cx, const Call& call) {
   const Value data = cx.lower(call["x"]);
-  return cx.holding(
+  return cx.locals.holding(
       data, [&] { return filled(cx, call, data, {extent(cx, cx.scalar(call["length.out"]))}); });
 }
 

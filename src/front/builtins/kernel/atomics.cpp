@@ -21,23 +21,23 @@ class Element {
     const std::string callee = quoted(call.callee() + "()");
     if ((!r::is_call_to(target, "[") && !r::is_call_to(target, "[[")) ||
         CDR(target) == R_NilValue) {
-      cx.refuse(callee + " needs an element of an array, such as `x[i]`.");
+      cx.errors.refuse(callee + " needs an element of an array, such as `x[i]`.");
     }
-    std::vector<Argument> subscripts = cx.arguments_of(target);
+    std::vector<Argument> subscripts = cx.calls.arguments_of(target);
     SEXP name = subscripts.at(0).expression;
     subscripts.erase(subscripts.begin());
     const Value whole = cx.lower(name);
-    cx.want_array(whole, 1);
+    cx.inputs.want_array(whole, 1);
     name_ = mention(cx, name, "the array");
-    if (whole.as<Array>() == nullptr || !whole.as<Array>()->is_reference) {
-      cx.refuse(callee + " needs an array argument or a shared array, but " + name_ +
+    if (whole.as<Array>() == nullptr || !whole.as<Array>()->is<Reference>()) {
+      cx.errors.refuse(callee + " needs an array argument or a shared array, but " + name_ +
                 " is neither.");
     }
     array_ = *whole.as<Array>();
     whole_ = whole;
     if (array_.type < least || array_.type > most)
-      cx.refuse(callee + " does not work on " + describe(whole) + ".");
-    cx.will_write(array_, name_);
+      cx.errors.refuse(callee + " does not work on " + describe(whole) + ".");
+    cx.inputs.will_write(array_, name_);
     offset_ = locate(cx, array_, name, subscripts);
   }
 
@@ -58,7 +58,7 @@ class Element {
     node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
     // The site at which it may fail on a GPU: see passes/scalar/expand_additions.cpp.
     if (kind == Atomic::Add && !is_real(type())) {
-      node.get<ir::AtomicAccess>().failure_site = cx_.site(
+      node.get<ir::AtomicAccess>().failure_site = cx_.errors.site(
           {"An element of " + name_ +
            " became NA while several threads added to it, so their old values are not known."},
           "Keep NA out of the additions, and use doubles or 64-bit integers if the sum may "
@@ -75,17 +75,17 @@ class Element {
   Value update(const std::function<Scalar(const Scalar&)>& change) const {
     ir::Builder& b = cx_.b;
     Join* done = nullptr;
-    return cx_.block(done, [&] {
-      cx_.loop(
+    return cx_.flow.block(done, [&] {
+      cx_.flow.loop(
           R_NilValue, [&](ir::Value /*round*/) { return cx_.f.boolean(true); },
           [&] {
             const ir::Value seen = apply(Atomic::Read, {});
             const Scalar before = from_stored(b, type(), seen);
             const ir::Value wanted = to_stored(b, change(before));
-            const Code finish = [&]() -> Value { cx_.leave(*done, before); };
+            const Code finish = [&]() -> Value { cx_.flow.leave(*done, before); };
             const Code go_on = [] { return Null{}; };
-            cx_.branch(same_bits(b, wanted, seen), finish, go_on);
-            return cx_.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
+            cx_.flow.branch(same_bits(b, wanted, seen), finish, go_on);
+            return cx_.flow.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
                               finish, go_on);
           });
       return Null{};

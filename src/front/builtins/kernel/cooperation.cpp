@@ -10,7 +10,7 @@ using ir::Type;
 // A barrier or a ballot. Its site is the error for threads that do not all come.
 ir::Value meet(Lowering& cx, Op op, const ir::Values& vote) {
   const bool of_block = op == Op::Barrier;
-  const int site = cx.site({of_block ? "Some threads of the block do not reach this barrier."
+  const int site = cx.errors.site({of_block ? "Some threads of the block do not reach this barrier."
                                      : "Some threads of the warp do not reach this operation."},
                            "Every thread that has not returned must come here, so move it out of "
                            "the `if` or loop that only some take.");
@@ -77,7 +77,7 @@ Value lower_shuffle(Lowering& cx, const Call& call) {
   const auto is_lane = [&](ir::Value k) {
     return b.and_(b.less_equal(b.like(k, 0), k), b.less(k, size));
   };
-  cx.check(b.and_(b.and_(b.less_equal(b.like(n, least), given.number), b.less(n, size)),
+  cx.errors.check(b.and_(b.and_(b.less_equal(b.like(n, least), given.number), b.less(n, size)),
                   b.not_(given.missing)),
            {quoted(formal) + " must be from " + std::to_string(least) + " to " +
                 std::to_string(ir::kWarpSize - 1 + least) + ", not ",

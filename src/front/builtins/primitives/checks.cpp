@@ -26,19 +26,19 @@ std::string words(Lowering& cx, const std::vector<Argument>& parts) {
 }
 
 Value lower_may_speculate(Lowering& cx, const Call& call) {
-  return answer(cx, cx.may_speculate(words(cx, call.dots())));
+  return answer(cx, cx.speculation.may_speculate(words(cx, call.dots())));
 }
 
 template <bool kIsGeneral>
 Value lower_assume(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  cx.assume(holds, words(cx, call.dots()), kIsGeneral);
+  cx.speculation.assume(holds, words(cx, call.dots()), kIsGeneral);
   return Null{};
 }
 
 Value lower_speculate(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  return answer(cx, cx.speculate(holds, words(cx, call.dots())));
+  return answer(cx, cx.speculation.speculate(holds, words(cx, call.dots())));
 }
 
 Value lower_check(Lowering& cx, const Call& call) {
@@ -57,24 +57,24 @@ Value lower_check(Lowering& cx, const Call& call) {
   }
   std::string hint;
   if (call.given("hint") != nullptr) hint = words(cx, {{"", call["hint"]}});
-  cx.check(holds, std::move(message), details, hint);
+  cx.errors.check(holds, std::move(message), details, hint);
   return Null{};
 }
 
 // A value among the parts is described.
 Value lower_refuse(Lowering& cx, const Call& call) {
-  cx.refuse(words(cx, call.dots()),
+  cx.errors.refuse(words(cx, call.dots()),
             call.given("hint") != nullptr ? words(cx, {{"", call["hint"]}}) : "");
 }
 
 Value lower_warn(Lowering& cx, const Call& call) {
   const ir::Value when = truth(cx, call["when"]);
-  cx.warn(when, words(cx, call.dots()));
+  cx.errors.warn(when, words(cx, call.dots()));
   return Null{};
 }
 
 Value lower_suppress_warnings(Lowering& cx, const Call& call) {
-  const Scoped silence(cx.suppresses_warnings, true);
+  const Scoped silence(cx.errors.suppresses_warnings, true);
   return cx.evaluate(call["expr"]);
 }
 
@@ -85,14 +85,14 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   const std::string claim = words(cx, call.dots());
   const Code code = [&] { return cx.evaluate(call["code"]); };
   const auto in_branch = [&] {
-    return cx.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
+    return cx.flow.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
   };
-  if (cx.f.is_constant(is_used) || !cx.may_speculate(claim)) return in_branch();
+  if (cx.f.is_constant(is_used) || !cx.speculation.may_speculate(claim)) return in_branch();
 
-  const Lowering::Checkpoint before_guess = cx.checkpoint();
-  if (cx.is_whole_function()) cx.assume(is_used, claim);
+  const Checkpoint before_guess = cx.flow.checkpoint();
+  if (cx.is_whole_function()) cx.speculation.assume(is_used, claim);
   ir::Node* guess = cx.is_whole_function() ? &cx.b.region().back() : nullptr;
-  const Lowering::Checkpoint start = cx.checkpoint();
+  const Checkpoint start = cx.flow.checkpoint();
   const auto may_stop = [](const ir::Node& node) {
     const bool is_guess =
         node.role == ir::Role::Speculation || node.role == ir::Role::PerformanceGuard;
@@ -102,15 +102,15 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   };
   try {
     Value value = code();
-    const bool acts = cx.has_changed(start) || cx.has_made(start, may_stop);
+    const bool acts = cx.flow.has_changed(start) || cx.flow.has_made(start, may_stop);
     const bool warns =
-        cx.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
+        cx.flow.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
     if (guess != nullptr && !acts) guess->role = ir::Role::PerformanceGuard;
     if (guess != nullptr && !acts && !warns) guess->operands[0] = cx.f.boolean(true);
     if (guess != nullptr || (!acts && !warns)) return value;
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
   }
-  cx.go_back(before_guess);
+  cx.flow.go_back(before_guess);
   return in_branch();
 }
 
@@ -126,7 +126,7 @@ Value lower_is_whole(Lowering& cx, const Call& /*call*/) {
 
 // Whether the code is the host's, which alone can call a library.
 Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
-  return answer(cx, cx.is_whole_function() && !cx.is_in_over());
+  return answer(cx, cx.is_whole_function() && !cx.iterations.is_in_parallel_for());
 }
 
 }  // namespace

@@ -19,13 +19,13 @@ class Function {
   Function(Lowering& cx, const Call& call, const char* formal) : cx_(cx), code_(call.code()) {
     const Value value = cx.lower(call[formal]);
     if (value.as<Callable>() == nullptr)
-      cx.refuse("A function is needed, but this is " + describe(value) + ".");
+      cx.errors.refuse("A function is needed, but this is " + describe(value) + ".");
     callee_ = *value.as<Callable>();
   }
 
   Value operator()(const std::vector<Value>& values) const {
     return as_data(
-        cx_, cx_.call_values(callee_, code_, values, std::vector<std::string>(values.size())));
+        cx_, cx_.calls.call_values(callee_, code_, values, std::vector<std::string>(values.size())));
   }
   Value at(ir::Value offset) const { return (*this)({known(cx_.b, RType::Int64, offset)}); }
 
@@ -37,7 +37,7 @@ class Function {
 
 // The scalar, and whether there is one.
 std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
-  if (value.tag.code) return optional_scalar(cx, cx.resolve_type(value));
+  if (value.tag.code) return optional_scalar(cx, cx.types.resolve_type(value));
   if (const auto* partial = value.as<OptionalScalar>()) return {partial->scalar, partial->exists};
   if (value.as<Null>() != nullptr) return {na(cx.b, RType::Logical), cx.f.boolean(false)};
   return {cx.element(value), cx.f.boolean(true)};
@@ -46,13 +46,13 @@ std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
 std::pair<ir::Value, ir::Value> space_for(Lowering& cx, const Value& x) {
   const ir::Value length = length_of(cx, x);
   if (!length)
-    cx.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
+    cx.errors.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
   return x.as<Array>() != nullptr ? space_of(cx.b, *x.as<Array>()) : std::pair(length, one(cx));
 }
 
-void sweep_over(Lowering& cx, std::pair<ir::Value, ir::Value> space,
+void parallel_for(Lowering& cx, std::pair<ir::Value, ir::Value> space,
                 const std::function<void(ir::ParallelForBuilder&)>& body) {
-  ensure(cx.over(space.first, space.second, body), "the prelude's rules are independent");
+  ensure(cx.iterations.parallel_for(space.first, space.second, body), "the prelude's rules are independent");
 }
 
 Value lower_map(Lowering& cx, const Call& call) {
@@ -138,14 +138,14 @@ Value lower_fold(Lowering& cx, const Call& call) {
   const auto rule =
       call.given("rule") != nullptr ? std::optional(Function(cx, call, "rule")) : std::nullopt;
   Scalar total;
-  sweep_over(cx, space_for(cx, x), [&](ir::ParallelForBuilder& sweep) {
-    const Scalar element = element_at(cx, x, sweep.offset());
+  parallel_for(cx, space_for(cx, x), [&](ir::ParallelForBuilder& loop) {
+    const Scalar element = element_at(cx, x, loop.offset());
     const auto [value, counts] = optional_scalar(cx, rule ? (*rule)({element}) : element);
     const Scalar operand = operand_of(cx, monoid, value);
     ir::Values operands = {counts, operand.number};
-    if (monoid == Monoid::WhichMin) operands.push_back(sweep.offset());
+    if (monoid == Monoid::WhichMin) operands.push_back(loop.offset());
     total = known(cx.b, monoid == Monoid::WhichMin ? RType::Int64 : operand.type,
-                  sweep.yield(Op::Reduce, operands,
+                  loop.yield(Op::Reduce, operands,
                               ir::result_type(monoid, machine_type(operand.type)), monoid));
   });
   return total;
@@ -168,12 +168,12 @@ Value lower_filter(Lowering& cx, const Call& call) {
   const Function keeps(cx, call, "keeps");
   const Function rule(cx, call, "rule");
   Array kept;
-  sweep_over(cx, space_for(cx, mask), [&](ir::ParallelForBuilder& sweep) {
-    const Scalar test = element_at(cx, mask, sweep.offset());
+  parallel_for(cx, space_for(cx, mask), [&](ir::ParallelForBuilder& loop) {
+    const Scalar test = element_at(cx, mask, loop.offset());
     const ir::Value is_kept = to_logical(cx.b, cx.element(keeps({test}))).number;
-    const Scalar element = cx.element(rule({known(cx.b, RType::Int64, sweep.offset()), test}));
-    const ir::Value pointer = sweep.collect(stored_parts(cx.b, element), is_kept);
-    kept = flat_array(element.type, pointer, sweep.yield(Op::Count, {is_kept}, Type::Int64));
+    const Scalar element = cx.element(rule({known(cx.b, RType::Int64, loop.offset()), test}));
+    const ir::Value pointer = loop.collect(stored_parts(cx.b, element), is_kept);
+    kept = flat_array(element.type, pointer, loop.yield(Op::Count, {is_kept}, Type::Int64));
   });
   return kept;
 }
@@ -187,10 +187,10 @@ Value lower_scatter(Lowering& cx, const Call& call) {
   array.inputs.clear();
   for (int part = 0; part < info(array.type).parts; ++part) {
     const ir::Value base = own_elements(cx.b, array);
-    sweep_over(cx, space_for(cx, offsets), [&](ir::ParallelForBuilder& sweep) {
-      const Scalar offset = promote(cx.b, element_at(cx, offsets, sweep.offset()), RType::Int64);
-      const Scalar value = promote(cx.b, cx.element(rule.at(sweep.offset())), array.type);
-      array.pointer = sweep.yield(
+    parallel_for(cx, space_for(cx, offsets), [&](ir::ParallelForBuilder& loop) {
+      const Scalar offset = promote(cx.b, element_at(cx, offsets, loop.offset()), RType::Int64);
+      const Scalar value = promote(cx.b, cx.element(rule.at(loop.offset())), array.type);
+      array.pointer = loop.yield(
           Op::Scatter,
           {cx.b.not_(offset.missing), base, part_offset(cx.b, array.type, offset.number, part),
            stored_parts(cx.b, value)[part]},
@@ -207,14 +207,14 @@ Value lower_histogram(Lowering& cx, const Call& call) {
   const Function bin_of(cx, call, "bin");
   const Function rule(cx, call, "rule");
   Array totals;
-  sweep_over(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& sweep) {
-    const auto [bin, has_bin] = optional_scalar(cx, bin_of.at(sweep.row()));
-    const auto [value, counts] = optional_scalar(cx, rule.at(sweep.row()));
+  parallel_for(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& loop) {
+    const auto [bin, has_bin] = optional_scalar(cx, bin_of.at(loop.row()));
+    const auto [value, counts] = optional_scalar(cx, rule.at(loop.row()));
     const Scalar operand = operand_of(cx, monoid, value);
     const ir::Values operands = {cx.b.and_(has_bin, counts), bins,
                                  cx.b.convert(bin.number, Type::Int64), operand.number};
     totals =
-        flat_array(operand.type, sweep.yield(Op::Histogram, operands, Type::Pointer, monoid), bins);
+        flat_array(operand.type, loop.yield(Op::Histogram, operands, Type::Pointer, monoid), bins);
   });
   return totals;
 }
@@ -227,15 +227,15 @@ const char* form_of(const Value& value) {
     return element_type(value) ? "long" : "whole";
   }
   const bool has_labels = labels_of(*array, 0).pointer || labels_of(*array, 1).pointer;
-  if (array->exists || array->attributes || array->extents.size() > 2) return "whole";
+  if (array->flat().exists || array->flat().attributes || array->extents.size() > 2) return "whole";
   if (array->extents.empty()) return has_labels ? "labelled" : "long";
-  return has_labels || array->has_dim || array->extents.size() == 1 ? "whole" : "matrix";
+  return has_labels || array->flat().has_dim || array->extents.size() == 1 ? "whole" : "matrix";
 }
 
 // The type in R of each iteration's value, if that has a tag; otherwise NULL.
-Value collect_types(ir::ParallelForBuilder& sweep, const Value& value, ir::Value iterations) {
+Value collect_types(ir::ParallelForBuilder& loop, const Value& value, ir::Value iterations) {
   if (!value.tag.code) return Null{};
-  return flat_array(RType::Integer, sweep.collect({value.tag.code}), iterations);
+  return flat_array(RType::Integer, loop.collect({value.tag.code}), iterations);
 }
 
 // The results of a function of the user's, end to end, with their labels and types. They must all
@@ -245,17 +245,17 @@ Value lower_each(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   const ir::Value length = offset_argument(cx, call["n"]);
   const Function rule(cx, call, "rule");
-  const Lowering::Checkpoint start = cx.checkpoint();
+  const Checkpoint start = cx.flow.checkpoint();
   std::optional<Value> found;
   std::string form = "long";
   Value types;
-  const bool is_apart = cx.over(length, one(cx), [&](ir::ParallelForBuilder& sweep) {
-    const Value value = rule.at(sweep.row());
+  const bool is_apart = cx.iterations.parallel_for(length, one(cx), [&](ir::ParallelForBuilder& loop) {
+    const Value value = rule.at(loop.row());
     const auto vector = as_vector(value);
     found.reset();
     form = form_of(value);
     if (!vector) return;
-    types = collect_types(sweep, value, length);
+    types = collect_types(loop, value, length);
     const auto width = static_cast<std::int64_t>(vector->elements.size());
     ir::Values stored;
     ir::Values labels;
@@ -266,7 +266,7 @@ Value lower_each(Lowering& cx, const Call& call) {
     const bool has_labels = std::any_of(labels.begin(), labels.end(),
                                         [&](ir::Value label) { return !cx.f.equals(label, 0); });
     const auto array = [&](RType type, const ir::Values& parts) {
-      return flat_array(type, sweep.collect(parts), {});
+      return flat_array(type, loop.collect(parts), {});
     };
     found = List{{array(vector->elements[0].type, stored),
                   has_labels ? Value(array(RType::String, labels)) : Null{},
@@ -276,8 +276,8 @@ Value lower_each(Lowering& cx, const Call& call) {
   if (!is_apart || !found) {
     // The other ways run the function more than once, which only its output would show.
     const bool prints =
-        cx.has_made(start, [](const ir::Node& node) { return node.op == Op::Print; });
-    cx.go_back(start);
+        cx.flow.has_made(start, [](const ir::Node& node) { return node.op == Op::Print; });
+    cx.flow.go_back(start);
     if (is_apart && !prints) return Text{form};
     return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
   }
@@ -294,12 +294,12 @@ Value lower_each(Lowering& cx, const Call& call) {
 // Whether the rule gives a list, which is found by trying it.
 Value lower_gives_list(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
-  const Lowering::Checkpoint start = cx.checkpoint();
+  const Checkpoint start = cx.flow.checkpoint();
   bool gives_list = false;
-  cx.over(one(cx), one(cx), [&](ir::ParallelForBuilder& sweep) {
-    gives_list = rule.at(sweep.row()).parts() != nullptr;
+  cx.iterations.parallel_for(one(cx), one(cx), [&](ir::ParallelForBuilder& loop) {
+    gives_list = rule.at(loop.row()).parts() != nullptr;
   });
-  cx.go_back(start);
+  cx.flow.go_back(start);
   return known(cx.b, RType::Logical, cx.f.boolean(gives_list));
 }
 
@@ -344,8 +344,8 @@ void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
 
 // The length and the rows of what the code gives. It changes no variable, and gives no warning.
 Value lower_measured(Lowering& cx, const Call& call) {
-  const Lowering::Checkpoint start = cx.checkpoint();
-  const Scoped silence(cx.suppresses_warnings, true);
+  const Checkpoint start = cx.flow.checkpoint();
+  const Scoped silence(cx.errors.suppresses_warnings, true);
   const Value value = as_data(cx, cx.lower_as_held(call["code"]));
   const ir::Value length = any_length(cx, value);
   const ir::Value rows = value.as<Array>() != nullptr ? extent_of(*value.as<Array>(), 0) : length;
@@ -354,7 +354,7 @@ Value lower_measured(Lowering& cx, const Call& call) {
   while (first != region.begin() && &*std::prev(first) != start.last) --first;
   ir::Region made;
   made.splice(made.end(), region, first, region.end());
-  cx.go_back(start);
+  cx.flow.go_back(start);
   keep_what_finds(made, {length, rows});
   region.splice(region.end(), made);
   return List{{known(cx.b, RType::Int64, length), known(cx.b, RType::Int64, rows)},
@@ -370,10 +370,10 @@ Value lower_place(Lowering& cx, const Call& call) {
   const Function rule(cx, call, "rule");
   Array whole;
   Value types;
-  sweep_over(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& sweep) {
-    const Scalar first = cx.element(start.at(sweep.row()));
-    const Value given = rule.at(sweep.row());
-    types = collect_types(sweep, given, rounds);
+  parallel_for(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& loop) {
+    const Scalar first = cx.element(start.at(loop.row()));
+    const Value given = rule.at(loop.row());
+    types = collect_types(loop, given, rounds);
     const Value part = element_type(given) ? given
                                            : flatten(cx.b, given,
                                                      given.as<OptionalScalar>() != nullptr
@@ -382,14 +382,14 @@ Value lower_place(Lowering& cx, const Call& call) {
     const RType type = element_type(part).value();
     const ir::Value offset = count_parts(cx.b, type, cx.b.convert(first.number, Type::Int64));
     const auto [rows, columns] = space_for(cx, part);
-    ir::ParallelForBuilder inner(cx.b, rows, columns, cx.site({}));
+    ir::ParallelForBuilder inner(cx.b, rows, columns, cx.errors.site({}));
     inner.node().role = ir::Role::Placed;
     const ir::Value copy = inner.collect(stored_parts(cx.b, element_at(cx, part, inner.offset())));
     inner.finish();
-    ir::Builder before(cx.f, *cx.streams.back().region, std::prev(cx.streams.back().region->end()));
+    ir::Builder before(cx.f, *cx.random.streams().back().region, std::prev(cx.random.streams().back().region->end()));
     whole = flat_array(
         type,
-        sweep.yield(Op::Place, {copy, count_parts(before, type, total), offset}, Type::Pointer),
+        loop.yield(Op::Place, {copy, count_parts(before, type, total), offset}, Type::Pointer),
         total);
     cx.b.region().back().element = info(type).stored;
   });
@@ -398,13 +398,13 @@ Value lower_place(Lowering& cx, const Call& call) {
 
 // Runs the code with the random numbers that it had the last time.
 Value lower_again(Lowering& cx, const Call& call) {
-  cx.set_draw_count(offset_argument(cx, call["draws"]));
+  cx.random.set_draw_count(offset_argument(cx, call["draws"]));
   return cx.evaluate(call["code"]);
 }
 
 Value lower_draw_count(Lowering& cx, const Call& /*call*/) {
-  const ir::Value count = cx.count_draw();
-  cx.set_draw_count(count);
+  const ir::Value count = cx.random.count_draw();
+  cx.random.set_draw_count(count);
   return known(cx.b, RType::Int64, count);
 }
 
@@ -413,7 +413,7 @@ Value lower_set(Lowering& cx, const Call& call) {
   const ir::Value offset = offset_argument(cx, call["offset"]);
   const Scalar value = cx.element(as_data(cx, cx.lower(call["value"])));
   const auto* array = whole.as<Array>();
-  if (array == nullptr || array->is_flat) return with_element(cx, whole, offset, value);
+  if (array == nullptr || array->is<FlatArray>()) return with_element(cx, whole, offset, value);
   store_element(cx, *array, offset, cx.convert_exactly(value, array->type, "the array"));
   return whole;
 }
@@ -445,7 +445,7 @@ Value lower_library(Lowering& cx, const Call& call) {
   const bool orders = static_cast<ir::Library>(routine) == ir::Library::Order;
   ir::Node& node = ir::make_array(cx.b, Op::Library, info(type.value()).stored, operands);
   node.attribute = static_cast<ir::Library>(routine);
-  node.site = cx.site({});
+  node.site = cx.errors.site({});
   return flat_array(orders ? RType::Integer : *type, node.result(), operands[0]);
 }
 
@@ -454,16 +454,16 @@ Value lower_library(Lowering& cx, const Call& call) {
 template <bool kHasStreams>
 Value lower_unroll(Lowering& cx, const Call& call) {
   const std::optional<double> count = constant_value(cx.f, cx.number(call["n"]));
-  if (!count) cx.refuse("The length of this list is not known until the function runs.");
+  if (!count) cx.errors.refuse("The length of this list is not known until the function runs.");
   const Callable rule = lower_to<Callable>(cx, call["rule"]);
   List list;
   const auto iteration = [&](std::int64_t offset) {
     const int k = static_cast<int>(offset) + 1;
     const Scalar position = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, k));
-    list.elements.push_back(cx.call_values(rule, cx.copy_of(call.code(), k), {position}, {""}));
+    list.elements.push_back(cx.calls.call_values(rule, cx.calls.copy_of(call.code(), k), {position}, {""}));
     list.names.emplace_back();
   };
-  if (kHasStreams) cx.unroll(static_cast<std::int64_t>(*count), iteration);
+  if (kHasStreams) cx.iterations.unroll(static_cast<std::int64_t>(*count), iteration);
   for (std::int64_t offset = 0; !kHasStreams && static_cast<double>(offset + 1) <= *count; ++offset)
     iteration(offset);
   return make_list(cx, std::move(list));

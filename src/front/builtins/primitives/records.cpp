@@ -12,15 +12,15 @@ Value lower_record(Lowering& cx, const Call& call) {
     record.fields.elements.push_back(cx.evaluate(field.expression));
     record.fields.names.push_back(field.name);
   }
-  cx.meet_classes(record);
+  cx.s3.meet_classes(record);
   return record;
 }
 
 // The parts of a record, or the elements of a list from outside.
 Value lower_fields(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  if (const auto* outer = x.as<ExternalList>()) return cx.fields_of(*outer);
-  if (x.parts() == nullptr) cx.refuse("A list is needed, but this is " + describe(x) + ".");
+  if (const auto* outer = x.as<ExternalList>()) return cx.inputs.fields_of(*outer);
+  if (x.parts() == nullptr) cx.errors.refuse("A list is needed, but this is " + describe(x) + ".");
   return *x.parts();
 }
 
@@ -35,18 +35,18 @@ Value lower_column(Lowering& cx, const Call& call) {
 }
 
 Value lower_rows(Lowering& cx, const Call& call) {
-  return cx.element_of(lower_to<ExternalList>(cx, call["x"]), {AccessPath::Step::Kind::Rows, ""},
+  return cx.inputs.element_of(lower_to<ExternalList>(cx, call["x"]), {AccessPath::Step::Kind::Rows, ""},
                        ".rows");
 }
 
 // Its value with the columns of `data`, if that has any, as variables.
 Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
   if (element_type(data)) return cx.lower(code);
-  const Lowering::EvaluatedOperand waiting(cx, Lowering::placeholder(0), data);
+  const EvaluatedOperand waiting(cx, placeholder(0), data);
   Callable with;
   with.builtin = find_builtin("with");
   with.name = call.callee();
-  return cx.call_directly(with, call.code(), {{"data", Lowering::placeholder(0)}, {"expr", code}});
+  return cx.calls.call_directly(with, call.code(), {{"data", placeholder(0)}, {"expr", code}});
 }
 
 Value lower_subset(Lowering& cx, const Call& call) {
@@ -55,12 +55,10 @@ Value lower_subset(Lowering& cx, const Call& call) {
       call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
   Value columns = Null{};
   if (call.given("select") != nullptr) {
-    const Value positions = cx.call_values(cx.prelude_function("column_positions", call.callee()),
-                                           call.code(), {x}, {""});
+    const Value positions = cx.calls.call_prelude("column_positions", call.callee(), call.code(), {x});
     columns = among_columns(cx, call, positions, call["select"]);
   }
-  return cx.call_values(cx.prelude_function("subset_of", call.callee()), call.code(),
-                        {x, keeps, columns}, {"", "", ""});
+  return cx.calls.call_prelude("subset_of", call.callee(), call.code(), {x, keeps, columns});
 }
 
 Value lower_transform(Lowering& cx, const Call& call) {
@@ -70,15 +68,14 @@ Value lower_transform(Lowering& cx, const Call& call) {
     columns.elements.push_back(among_columns(cx, call, x, column.expression));
     columns.names.push_back(column.name);
   }
-  return cx.call_values(cx.prelude_function("transformed", call.callee()), call.code(),
-                        {x, columns}, {"", ""});
+  return cx.calls.call_prelude("transformed", call.callee(), call.code(), {x, columns});
 }
 
 // What the current function's `...` are called: by their names, or else at level 1 by the variables
 // given, and at level 2 by any code.
 Value lower_dots_names(Lowering& cx, const Call& call) {
   const std::size_t level = constant_argument(cx, call["level"]);
-  const Frame& holder = *cx.owner(cx.frame, R_DotsSymbol);
+  const Frame& holder = *cx.scopes.owner(cx.frame, R_DotsSymbol);
   const std::vector<std::string> formals = formal_names(holder.callee.closure);
   List names;
   for (const Argument& argument : holder.given) {
@@ -124,7 +121,7 @@ Value lower_named_list(Lowering& cx, const Call& call) {
     const Text* name =
         given != nullptr && k < given->elements.size() ? given->elements[k].as<Text>() : nullptr;
     if (given != nullptr && name == nullptr)
-      cx.refuse("The names of a list must be written in the code, one for each element.");
+      cx.errors.refuse("The names of a list must be written in the code, one for each element.");
     list.names[k] = name != nullptr ? name->text : "";
   }
   return list;
@@ -135,7 +132,7 @@ Value lower_joined_lists(Lowering& cx, const Call& call) {
   List all;
   for (const Value& part : lower_to<List>(cx, call["lists"]).elements) {
     if (part.as<List>() == nullptr)
-      cx.refuse("A list is needed, but this is " + describe(part) + ".");
+      cx.errors.refuse("A list is needed, but this is " + describe(part) + ".");
     const List& list = *part.as<List>();
     all.elements.insert(all.elements.end(), list.elements.begin(), list.elements.end());
     all.names.insert(all.names.end(), list.names.begin(), list.names.end());
@@ -147,17 +144,17 @@ Value lower_call(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["what"]);
   const List arguments = lower_to<List>(cx, call["args"]);
   if (function.as<Text>() == nullptr && function.as<Callable>() == nullptr)
-    cx.refuse("A function is needed, but this is " + describe(function) + ".");
+    cx.errors.refuse("A function is needed, but this is " + describe(function) + ".");
   const Callable callee = function.as<Text>() != nullptr
-                              ? cx.resolve(r::symbol(function.as<Text>()->text))
+                              ? cx.names.resolve(r::symbol(function.as<Text>()->text))
                               : *function.as<Callable>();
-  if (callee.frame != nullptr || callee.closure.environment != cx.prelude())
-    return cx.call_values(callee, call.code(), arguments.elements, arguments.names);
+  if (callee.frame != nullptr || callee.closure.environment != cx.names.prelude())
+    return cx.calls.call_values(callee, call.code(), arguments.elements, arguments.names);
   // The prelude's functions need to know their operands' types.
-  return cx.by_type(call.code(), [&] {
+  return cx.types.by_type(call.code(), [&] {
     std::vector<Value> values;
-    for (const Value& value : arguments.elements) values.push_back(cx.resolve_type(value));
-    return cx.call_values(callee, call.code(), values, arguments.names);
+    for (const Value& value : arguments.elements) values.push_back(cx.types.resolve_type(value));
+    return cx.calls.call_values(callee, call.code(), values, arguments.names);
   });
 }
 
@@ -177,10 +174,10 @@ Value lower_prepared(Lowering& cx, const Call& call) {
       x.as<ExternalList>() != nullptr ? std::optional(*x.as<ExternalList>()) : std::nullopt;
   if (array != nullptr && array->inputs.size() == 1) {
     const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
-    outer = ExternalList{source, cx.peek(source)};
+    outer = ExternalList{source, cx.inputs.peek(source)};
   }
   if (!outer || outer->is_constant || !cx.is_whole_function()) return Null{};
-  return cx.element_of(*outer, {AccessPath::Step::Kind::Prepared, name}, '(' + name + ')');
+  return cx.inputs.element_of(*outer, {AccessPath::Step::Kind::Prepared, name}, '(' + name + ')');
 }
 
 // Whether the code assigns to a part of the variable, or gives it a part of itself.
@@ -209,7 +206,7 @@ bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP
   if (promise.expression == nullptr || TYPEOF(promise.expression) != SYMSXP ||
       promise.frame == &frame)
     return false;
-  const Frame* owner = cx.owner(promise.frame, promise.expression);
+  const Frame* owner = cx.scopes.owner(promise.frame, promise.expression);
   return owner != nullptr && holds_outer_list(cx, state, *owner, promise.expression);
 }
 
@@ -241,21 +238,21 @@ void open_lists(Lowering& cx, SEXP loop) {
     if (TYPEOF(code) != LANGSXP || r::is_call_to(code, "function")) continue;
     for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) pending.push_back(CAR(part));
     SEXP variable = filled_variable(code);
-    Frame* owner = variable != nullptr ? cx.owner(cx.frame, variable) : nullptr;
+    Frame* owner = variable != nullptr ? cx.scopes.owner(cx.frame, variable) : nullptr;
     if (owner == nullptr) continue;
-    const BindingPtr binding = cx.checkpoint().state[owner->slots.at(variable)];
+    const BindingPtr binding = cx.scopes.state()[owner->slots.at(variable)];
     if (!cx.f.equals(binding->is_set, 1)) continue;
     const Value& old = *binding->value;
     if (old.parts() == nullptr && old.as<ExternalList>() == nullptr && old.as<Null>() == nullptr)
       continue;
-    cx.assign(*owner, variable,
-              cx.call_values(cx.prelude_function("opened_list", "for"), code, {old}, {""}));
+    cx.scopes.assign(*owner, variable,
+              cx.calls.call_prelude("opened_list", "for", code, {old}));
   }
 }
 
 void own_outer_lists(Lowering& cx, SEXP construct) {
   if (!cx.is_whole_function() || cx.frame->in_prelude) return;
-  const State state = cx.checkpoint().state;
+  const State state = cx.scopes.state();
   std::vector<SEXP> changed;
   for (const auto& [variable, slot] : cx.frame->slots) {
     if (holds_outer_list(cx, state, *cx.frame, variable) && changes(construct, variable))
@@ -263,9 +260,8 @@ void own_outer_lists(Lowering& cx, SEXP construct) {
   }
   std::sort(changed.begin(), changed.end(), [](SEXP a, SEXP b) { return r::text(a) < r::text(b); });
   for (SEXP variable : changed) {
-    cx.set(*cx.frame, variable,
-           cx.call_values(cx.prelude_function("as_own_list", "<-"), construct,
-                          {cx.read_in(*cx.frame, variable)}, {""}));
+    cx.scopes.set(*cx.frame, variable,
+           cx.calls.call_prelude("as_own_list", "<-", construct, {cx.scopes.read_in(*cx.frame, variable)}));
   }
 }
 

@@ -62,7 +62,7 @@ Value lower_string_value(Lowering& cx, const Call& call) {
       has_form(-(std::int64_t{1} << kPrefixShift) + (1 << kFormBits) - 1, StringForm::Integer);
   const ir::Value is_absent = is_na(b, string);
   const ir::Value is_kept = b.and_(is_double, b.not_(is_lost_double(b, code)));
-  cx.check(b.or_(is_absent, b.or_(is_kept, is_integer)),
+  cx.errors.check(b.or_(is_absent, b.or_(is_kept, is_integer)),
            {"These strings cannot be turned into numbers here."}, {},
            "Convert them beforehand. For a factor `f`, use `as.numeric(levels(f))[f]`.");
   constexpr int kSpare = 64 - kPrefixShift;
@@ -129,7 +129,7 @@ Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label)
   if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);
   const ir::Value code = label.number;
   const ir::Value taken = b.and_(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
-  cx.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
+  cx.errors.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
            {}, "Drop the inner names with `unname()`.");
   return known(b, RType::String, b.or_(code, b.like(code, (number + 1) << kPrefixShift)));
 }

@@ -21,11 +21,11 @@ Array array_argument(Lowering& cx, const Value& x) {
   const auto* partial = x.as<OptionalScalar>();
   const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(x);
   if (!type && x.as<Null>() == nullptr)
-    cx.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
+    cx.errors.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
   if (const auto* array = x.as<Array>()) {
-    cx.will_snapshot(*array);
-    if (!array->is_flat) length_of(cx, x);
-    if (array->is_reference)
+    cx.inputs.will_snapshot(*array);
+    if (!array->is<FlatArray>()) length_of(cx, x);
+    if (array->is<Reference>())
       return make_map(cx, array->length, cx.b.like(array->length, 1),
                       [&](ir::Value k, ir::Value, ir::Value) { return element_at(cx, x, k); });
   }
@@ -100,7 +100,7 @@ Value lower_shaped(Lowering& cx, const Call& call, Value x) {
   const Array old = array_argument(cx, x);
   Array array = flat_array(old.type, old.pointer, old.length);
   if (is_plain) {
-    array.exists = old.exists;
+    array.get<FlatArray>().exists = old.flat().exists;
     array.inputs = old.inputs;
     return cx.f.equals(array.length, 1) ? Value(element_at(cx, array, cx.b.like(array.length, 0)))
                                         : array;
@@ -108,7 +108,7 @@ Value lower_shaped(Lowering& cx, const Call& call, Value x) {
   for (const Scalar& extent : elements_of(cx, dim, R_NilValue))
     array.extents.push_back(cx.b.convert(extent.number, Type::Int64));
   if (!cx.f.equals(has_dim, 1)) {
-    array.has_dim = has_dim;
+    array.get<FlatArray>().has_dim = has_dim;
     for (std::size_t axis = 0; axis < array.extents.size(); ++axis)
       array.extents[axis] = cx.b.select(has_dim, array.extents[axis],
                                         axis == 0 ? array.length : cx.b.like(array.length, 1));
@@ -150,7 +150,7 @@ Value lower_labelled(Lowering& cx, const Call& call, Value x) {
       const ir::Value offset = cx.f.integer(Type::Int64, k++);
       if (has_none) element.label = {};
       if (has_none) continue;
-      element.label = cx.branch(
+      element.label = cx.flow.branch(
                             labels.exists,
                             [&] {
                               return number(cx, cx.element(element_type(given[0])
@@ -164,11 +164,11 @@ Value lower_labelled(Lowering& cx, const Call& call, Value x) {
     }
     return combine(cx, std::move(*vector));
   }
-  if (has_none && x.as<Array>() != nullptr && !x.as<Array>()->is_flat) return x;
+  if (has_none && x.as<Array>() != nullptr && !x.as<Array>()->is<FlatArray>()) return x;
   Array array = array_argument(cx, x);
-  array.labels.assign(axes_of(array), {});
+  array.get<FlatArray>().labels.assign(axes_of(array), {});
   for (std::size_t axis = 0; axis < std::min(given.size(), axes_of(array)); ++axis)
-    array.labels[axis] = as_labels(cx, given[axis]);
+    array.get<FlatArray>().labels[axis] = as_labels(cx, given[axis]);
   return array;
 }
 
@@ -176,14 +176,14 @@ Value lower_attributed(Lowering& cx, const Call& call, Value x) {
   const List attributes = lower_to<List>(cx, call["attributes"]);
   if (attributes.names.empty() && !is_flat(x)) return x;
   Array array = array_argument(cx, x);
-  array.attributes = attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
+  array.get<FlatArray>().attributes = attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
   return array;
 }
 
 Value lower_attributes(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
-  if (const auto* outer = x.as<ExternalList>()) return cx.attributes_of(*outer);
-  return x.as<Array>() != nullptr && x.as<Array>()->attributes ? *x.as<Array>()->attributes
+  if (const auto* outer = x.as<ExternalList>()) return cx.inputs.attributes_of(*outer);
+  return x.as<Array>() != nullptr && x.as<Array>()->flat().attributes ? *x.as<Array>()->flat().attributes
                                                                : List{};
 }
 
@@ -195,7 +195,7 @@ Value lower_carried(Lowering& cx, const Call& call) {
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};
   const AccessPath carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
-  return cx.element_of({carrier, cx.peek(carrier)}, {AccessPath::Step::Kind::Attribute, name},
+  return cx.inputs.element_of({carrier, cx.inputs.peek(carrier)}, {AccessPath::Step::Kind::Attribute, name},
                        '@' + name);
 }
 
@@ -266,14 +266,8 @@ Value lower_no_label(Lowering& cx, const Call& /*call*/) {
 
 std::size_t constant_argument(Lowering& cx, SEXP expression) {
   const std::optional<double> value = constant_value(cx.f, cx.number(expression));
-  if (!value) cx.refuse("This must be a constant, such as 1 or 2.");
+  if (!value) cx.errors.refuse("This must be a constant, such as 1 or 2.");
   return static_cast<std::size_t>(*value);
-}
-
-Labels as_labels(Lowering& cx, const Value& names) {
-  if (names.as<Null>() != nullptr) return {};
-  const Array array = flatten(cx.b, names, RType::String);
-  return {array.pointer, array.exists ? array.exists : cx.f.boolean(true)};
 }
 
 Builtins structure_builtins() {

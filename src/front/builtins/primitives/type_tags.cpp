@@ -49,7 +49,7 @@ Value lower_or_empty_list(Lowering& cx, const Call& call) {
 }
 
 Value lower_by_type(Lowering& cx, const Call& call) {
-  return cx.by_type(call.code(), [&] { return cx.evaluate(call["code"]); });
+  return cx.types.by_type(call.code(), [&] { return cx.evaluate(call["code"]); });
 }
 
 }  // namespace

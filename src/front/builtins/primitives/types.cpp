@@ -75,11 +75,11 @@ Value lower_bit(Lowering& cx, const Call& call) {
 Value lower_is_unsorted(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const auto* array = x.as<Array>();
-  if (array == nullptr || array->inputs.size() != 1 || !cx.is_for_launch()) {
+  if (array == nullptr || array->inputs.size() != 1 || !cx.inputs.is_for_launch()) {
     return known(cx.b, RType::Logical, cx.f.boolean(false));
   }
   const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
-  return cx.element_of({source, cx.peek(source)}, {AccessPath::Step::Kind::Unsorted, ""},
+  return cx.inputs.element_of({source, cx.inputs.peek(source)}, {AccessPath::Step::Kind::Unsorted, ""},
                        ".unsorted");
 }
 

@@ -13,40 +13,40 @@ class Assignment {
     if (TYPEOF(target) == STRSXP && Rf_length(target) == 1) target = r::symbol(r::text(target));
     if (TYPEOF(target) == SYMSXP && target != R_MissingArg) return assign_variable(target, value);
     if (TYPEOF(target) != LANGSXP || TYPEOF(CAR(target)) != SYMSXP || CDR(target) == R_NilValue) {
-      cx_.refuse("The left side of this assignment is not a variable or a part of one.");
+      cx_.errors.refuse("The left side of this assignment is not a variable or a part of one.");
     }
     SEXP whole = CADR(target);
-    const Callable replace = cx_.resolve(r::symbol(r::text(CAR(target)) + "<-"));
+    const Callable replace = cx_.names.resolve(r::symbol(r::text(CAR(target)) + "<-"));
     // As in R, the old value and the new part reach the replacement function in hidden variables.
-    std::vector<Argument> arguments = cx_.arguments_of(target);
+    std::vector<Argument> arguments = cx_.calls.arguments_of(target);
     const Value old = read(whole);
     const bool is_value = !has_handler(replace) || cx_.is_whole_function() || is_flat(old);
     if (!is_value) require_permission(whole, old, value);
     arguments[0].expression = hide("*tmp*", old);
     arguments.push_back({"value", hide("*value*", value)});
-    const Value changed = cx_.call(replace, target, arguments);
+    const Value changed = cx_.calls.call(replace, target, arguments);
     for (SEXP hidden : {arguments.front().expression, arguments.back().expression})
-      cx_.forget(hidden);
+      cx_.scopes.forget(*cx_.frame, hidden);
     const auto* array = old.as<Array>();
     if (is_value || array == nullptr) return assign(whole, changed);
     // A local array is changed where it is, but R may have widened it.
     if (old.tag.code && TYPEOF(whole) == SYMSXP)
-      cx_.set(is_outer_ ? outer_owner(whole) : *cx_.frame, whole, changed);
+      cx_.scopes.set(is_outer_ ? outer_owner(whole) : *cx_.frame, whole, changed);
   }
 
  private:
   SEXP hide(std::string name, const Value& value) {
     // A subscript may hold an assignment of its own.
-    while (cx_.owner(cx_.frame, r::symbol(name)) == cx_.frame) name += '*';
+    while (cx_.scopes.owner(cx_.frame, r::symbol(name)) == cx_.frame) name += '*';
     SEXP symbol = r::symbol(name);
-    cx_.set(*cx_.frame, symbol, value);
+    cx_.scopes.set(*cx_.frame, symbol, value);
     return symbol;
   }
 
   Frame& outer_owner(SEXP symbol) {
-    Frame* found = cx_.owner(cx_.frame->callee.frame, symbol);
+    Frame* found = cx_.scopes.owner(cx_.frame->callee.frame, symbol);
     if (found == nullptr) {
-      cx_.refuse(
+      cx_.errors.refuse(
           "`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the compiled code.",
           cx_.is_whole_function() ? "Return the new value instead."
                                   : "Pass it to the kernel as an array argument.");
@@ -57,7 +57,7 @@ class Assignment {
   void assign_variable(SEXP symbol, Value value) {
     auto* function = value.as<Callable>();
     if (function != nullptr && function->name == "function") function->name = r::text(symbol);
-    cx_.assign(is_outer_ ? outer_owner(symbol) : *cx_.frame, symbol, std::move(value));
+    cx_.scopes.assign(is_outer_ ? outer_owner(symbol) : *cx_.frame, symbol, std::move(value));
   }
 
   // R would read the field by a part of its name, but write a new one.
@@ -65,18 +65,19 @@ class Assignment {
     const Value holder = cx_.lower(CADR(field));
     const std::string name = field_name(cx_, CADDR(field));
     if (holder.as<List>() != nullptr && !r::match_name(holder.as<List>()->names, name, false))
-      cx_.refuse("The list has no field " + quoted(name) + " to change.",
-                 "Spell its name in full.");
+      cx_.errors.refuse("The list has no field " + quoted(name) + " to change.",
+                        "Spell its name in full.");
   }
 
   // The old value of what is being changed.
   Value read(SEXP whole) {
     if (!is_outer_) return cx_.evaluate(whole);
-    if (TYPEOF(whole) == SYMSXP) return cx_.read_in(outer_owner(whole), whole);
+    if (TYPEOF(whole) == SYMSXP) return cx_.scopes.read_in(outer_owner(whole), whole);
     SEXP variable = whole;
     while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
-    if (TYPEOF(variable) != SYMSXP || cx_.owner(cx_.frame, variable) == cx_.frame)
-      cx_.refuse("`<<-` cannot tell which variable this is a part of.", "Rename the local one.");
+    if (TYPEOF(variable) != SYMSXP || cx_.scopes.owner(cx_.frame, variable) == cx_.frame)
+      cx_.errors.refuse("`<<-` cannot tell which variable this is a part of.",
+                        "Rename the local one.");
     return cx_.evaluate(whole);
   }
 
@@ -86,10 +87,11 @@ class Assignment {
     for (; TYPEOF(variable) == LANGSXP; variable = CADR(variable)) {
       if (r::is_call_to(variable, "$")) require_full_name(variable);
     }
-    if (TYPEOF(variable) != SYMSXP) cx_.refuse("The left side of this assignment has no variable.");
-    Frame* owner = is_outer_ ? &outer_owner(variable) : cx_.owner(cx_.frame, variable);
+    if (TYPEOF(variable) != SYMSXP)
+      cx_.errors.refuse("The left side of this assignment has no variable.");
+    Frame* owner = is_outer_ ? &outer_owner(variable) : cx_.scopes.owner(cx_.frame, variable);
     if (owner == nullptr || (!is_outer_ && owner != cx_.frame)) {
-      cx_.refuse(
+      cx_.errors.refuse(
           "This would make a local copy of " + name + " and change that.",
           "Give the copy a name of its own first; or, to change the kernel's variable, use `<<-`.");
     }
@@ -98,24 +100,26 @@ class Assignment {
     const Scalar model =
         is_long ? Scalar{*element_type(part), {}, {}} : elements_of(cx_, part, R_NilValue)[0];
     const RType wanted = common_model({type, {}, {}}, model).type;
-    cx_.will_change(*owner, variable,
-                    variable == whole && type != RType::Raw ? wanted : RType::Raw);
-    if (old.as<Array>() == nullptr || !old.as<Array>()->is_local) {
-      cx_.refuse("Cannot write to " + name + ", which is not one of the kernel's array arguments.",
-                 "Pass it to the kernel as an argument of its own.");
+    cx_.locals.will_change(*owner, variable,
+                           variable == whole && type != RType::Raw ? wanted : RType::Raw);
+    if (old.as<Array>() == nullptr || !old.as<Array>()->is_local()) {
+      cx_.errors.refuse(
+          "Cannot write to " + name + ", which is not one of the kernel's array arguments.",
+          "Pass it to the kernel as an argument of its own.");
     }
   }
 
   void require_permission(SEXP whole, const Value& old, const Value& part) {
-    cx_.want_array(old, 1);
+    cx_.inputs.want_array(old, 1);
     const auto* array = old.as<Array>();
     if (array == nullptr && old.as<Sequence>() == nullptr) return;
     const std::string name = mention(cx_, whole, "the array");
-    if (array == nullptr || !array->is_reference) return change_value(whole, name, old, part);
-    cx_.will_write(*array, name);
-    if (is_outer_ || cx_.frame->callee.writes_through || array->maker == cx_.frame) return;
+    if (array == nullptr || !array->is<Reference>()) return change_value(whole, name, old, part);
+    cx_.inputs.will_write(*array, name);
+    if (is_outer_ || cx_.frame->callee.writes_through || array->get<Reference>().maker == cx_.frame)
+      return;
     const std::string helper = cx_.frame->callee.name;
-    cx_.refuse(
+    cx_.errors.refuse(
         "In R, " + quoted(helper + "()") + " would change only its own copy of " + name + ".",
         "To write to the kernel's array, mark the helper: " +
             quoted(helper + " <- deviceFunction(" + helper + ")") + "." +
@@ -131,7 +135,7 @@ Value lower_assignment(Lowering& cx, const Call& call) {
   Value value = cx.evaluate(call["value"]);
   Assignment(cx, kOuter).assign(call["x"], value);
   // In `u <- v <- numeric(n)` the array is now v's, so u must copy it.
-  if (auto* array = value.as<Array>()) array->allocation = nullptr;
+  if (auto* array = value.as<Array>()) array->pin();
   return value;
 }
 
@@ -157,7 +161,7 @@ std::optional<std::size_t> fixed_position(Lowering& cx, const Value& subscript,
 Value replace_in_list(Lowering& cx, List list, const Value& subscript, const Value& value) {
   const auto position = fixed_position(cx, subscript, list.names, list.elements.size());
   if (!position || value.as<Null>() != nullptr) {
-    cx.refuse("A list's element can only be set, and by a name or a constant position.");
+    cx.errors.refuse("A list's element can only be set, and by a name or a constant position.");
   }
   list.elements.resize(std::max(list.elements.size(), *position + 1));
   list.names.resize(list.elements.size());
@@ -189,7 +193,8 @@ Value replace_in_vector(Lowering& cx, Vector vector, SEXP name, SEXP subscript,
 template <bool kExact>
 Value lower_replace_element(Lowering& cx, const Call& call) {
   if (!is_hidden(call["x"])) {
-    cx.refuse(quoted(call.callee()) + " cannot be called directly.", "Write `x[i] <- value`.");
+    cx.errors.refuse(quoted(call.callee()) + " cannot be called directly.",
+                     "Write `x[i] <- value`.");
   }
   SEXP name = CADR(call.code());
   Value whole = cx.lower(call["x"]);
@@ -200,7 +205,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
   }
   const Scalar value = cx.scalar(part, R_NilValue);
   if (const auto* array = whole.as<Array>()) {
-    return cx.holding(whole, [&] {
+    return cx.locals.holding(whole, [&] {
       const ir::Value offset = locate(cx, *array, name, subscripts);
       const Scalar stored = cx.convert_exactly(value, array->type, mention(cx, name, "the array"));
       store_element(cx, *array, offset, stored);
@@ -209,7 +214,7 @@ Value lower_replace_element(Lowering& cx, const Call& call) {
   }
   const auto vector = as_vector(whole);
   if (!vector || subscripts.size() != 1) {
-    cx.refuse("Cannot assign to an element of " + describe(whole) + " in this way.");
+    cx.errors.refuse("Cannot assign to an element of " + describe(whole) + " in this way.");
   }
   return replace_in_vector(cx, *vector, name, subscripts[0].expression, value);
 }
@@ -218,11 +223,10 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
   if (cx.is_whole_function()) {
     const Text name{field_name(cx, call["name"])};
-    return cx.call_values(cx.prelude_function("replace_field", call.callee()), call.code(),
-                          {whole, name, cx.null_or_not(cx.evaluate(call["value"]))}, {"", "", ""});
+    return cx.calls.call_prelude("replace_field", call.callee(), call.code(), {whole, name, cx.types.null_or_not(cx.evaluate(call["value"]))});
   }
   if (whole.as<List>() == nullptr) {
-    cx.refuse(
+    cx.errors.refuse(
         "Cannot assign to a field of " + describe(whole) + " that was not made in the kernel.",
         "Pass what is to be written as an array argument of its own.");
   }

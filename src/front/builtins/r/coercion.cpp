@@ -50,14 +50,14 @@ Value lower_has_type(Lowering& cx, const Call& call) {
   if (const auto* record = value.as<Record>();
       record != nullptr && record->kind == RecordKind::Classed && !cx.frame->in_prelude)
     value = Value(record->fields.elements[0]);
-  if (value.as<Opaque>() != nullptr) cx.refuse("Cannot tell the type of " + describe(value) + ".");
+  if (value.as<Opaque>() != nullptr) cx.errors.refuse("Cannot tell the type of " + describe(value) + ".");
   const auto* partial = value.as<OptionalScalar>();
   const auto* array = value.as<Array>();
   const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(value);
   // The prelude asks in order to choose its code, which then serves for NULL too.
   const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
                            : partial != nullptr ? partial->exists
-                           : array != nullptr   ? array->exists
+                           : array != nullptr   ? array->flat().exists
                                                 : ir::Value{};
   const ir::Value fits = cx.f.boolean(((type == kTypes) || ...));
   return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
@@ -65,8 +65,8 @@ Value lower_has_type(Lowering& cx, const Call& call) {
 
 Value known_kind(Lowering& cx, const Call& call) {
   Value value = cx.evaluate(call["x"]);
-  if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.resolve_type(value);
-  if (value.as<Opaque>() != nullptr) cx.refuse("Cannot tell the kind of " + describe(value) + ".");
+  if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.types.resolve_type(value);
+  if (value.as<Opaque>() != nullptr) cx.errors.refuse("Cannot tell the kind of " + describe(value) + ".");
   return value;
 }
 
@@ -77,13 +77,13 @@ Value lower_is_kind(Lowering& cx, const Call& call) {
   if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
     return answer(cx, cx.b.not_(partial->exists));
   const auto* array = value.as<Array>();
-  if (array != nullptr && array->exists && (std::is_same_v<Kinds, Null> || ...))
-    return answer(cx, cx.b.not_(array->exists));
+  if (array != nullptr && array->flat().exists && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.not_(array->flat().exists));
   if (held_type(value) == RType::String) {
     const ir::Value fits = cx.f.boolean((std::is_same_v<Kinds, Text> || ...));
     const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
                              : partial != nullptr ? partial->exists
-                             : array != nullptr   ? array->exists
+                             : array != nullptr   ? array->flat().exists
                                                   : ir::Value{};
     return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
   }
@@ -112,9 +112,9 @@ Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
   if (type >= RType::Float) return promote(cx.b, x, type);
   const Narrowed narrowed = narrow(cx.b, x, type);
   if (type == RType::Raw) {
-    cx.warn(narrowed.lost, "out-of-range values treated as 0 in coercion to raw");
+    cx.errors.warn(narrowed.lost, "out-of-range values treated as 0 in coercion to raw");
   } else {
-    cx.warn(narrowed.lost, "NAs introduced by coercion to integer range");
+    cx.errors.warn(narrowed.lost, "NAs introduced by coercion to integer range");
   }
   return narrowed.scalar;
 }
@@ -126,10 +126,9 @@ Value dispatch_conversion(Lowering& cx, const Callable& callee, SEXP call,
                           const Arguments& arguments) {
   SEXP inner = arguments.size() == 1 ? arguments[0].expression : R_NilValue;
   if (!cx.is_whole_function() || !r::is_call_to(inner, "as.character") || Rf_length(inner) != 2 ||
-      !cx.is_unmasked(CAR(inner)))
+      !cx.names.is_unmasked(CAR(inner)))
     return dispatch_elementwise(cx, callee, call, arguments);
-  return cx.call_values(cx.prelude_function("by_way_of_strings", callee.name), call,
-                        {callee, cx.lower(CADR(inner))}, {"", ""});
+  return cx.calls.call_prelude("by_way_of_strings", callee.name, call, {callee, cx.lower(CADR(inner))});
 }
 
 }  // namespace

@@ -26,8 +26,10 @@ std::optional<Value> if_complex(Lowering& cx, const Call& call,
   const auto is_complex = [](const Scalar& x) { return x.type == RType::Complex; };
   if (std::none_of(operands.begin(), operands.end(), is_complex)) return std::nullopt;
   const std::string* method = call.builtin()->method("complex");
-  if (method == nullptr) cx.refuse("This is not supported for " + describe(operands[0]) + ".");
-  return cx.call_prelude(*method, call.code(), operands);
+  if (method == nullptr)
+    cx.errors.refuse("This is not supported for " + describe(operands[0]) + ".");
+  return cx.calls.call_prelude(*method, call.callee(), call.code(),
+                               {operands.begin(), operands.end()});
 }
 
 Builtins complex_builtins() {

@@ -9,7 +9,7 @@ bool formats_text(const Lowering& cx, SEXP expression) {
   const std::array formatters = {"paste",  "paste0",  "sprintf", "gettextf",
                                  "format", "formatC", "toString"};
   return std::any_of(formatters.begin(), formatters.end(), [&](const char* name) {
-    return r::is_call_to(expression, name) && cx.is_unmasked(CAR(expression));
+    return r::is_call_to(expression, name) && cx.names.is_unmasked(CAR(expression));
   });
 }
 
@@ -32,13 +32,13 @@ class Composer {
   Phrase phrase(SEXP expression) {
     const Scoped nested = cx_.go_deeper();
     if (formats_text(cx_, expression))
-      return call(r::text(CAR(expression)), cx_.arguments_of(expression));
+      return call(r::text(CAR(expression)), cx_.calls.arguments_of(expression));
     last = cx_.lower(expression);
     if (const auto* text = last.as<Text>()) return text->text;
     const auto* vector = last.as<Vector>();
     if (is_flat(last) && !cx_.f.equals(last.as<Array>()->length, 1)) {
       const ir::Value length = last.as<Array>()->length;
-      cx_.check(cx_.b.equal(length, cx_.b.like(length, 1)),
+      cx_.errors.check(cx_.b.equal(length, cx_.b.like(length, 1)),
                 {"Only single values can be shown here."}, {},
                 "Return the vector, and show it in R.");
     }
@@ -72,7 +72,7 @@ class Composer {
       return call_of("complex", {part(x.number, "real"), part(x.imaginary, "imaginary")});
     }
     if (details.size() == limit_)
-      cx_.refuse("This message can show at most " + std::to_string(limit_) + " numbers.");
+      cx_.errors.refuse("This message can show at most " + std::to_string(limit_) + " numbers.");
     details.push_back(x);
     return detail(static_cast<int>(details.size()) - 1, x.type);
   }
@@ -88,23 +88,23 @@ void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) 
   if (cx.is_whole_function()) {
     ir::Values numbers;
     for (const Scalar& x : details) numbers.push_back(promote(b, x, RType::Double).number);
-    b.insert(ir::Op::Print, std::move(numbers)).site = cx.site({call});
+    b.insert(ir::Op::Print, std::move(numbers)).site = cx.errors.site({call});
     return;
   }
   const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
-  ir::Node& taking = b.insert(ir::Op::Atomic, {cx.output(), count(0), count(1)}, ir::Type::Int64);
+  ir::Node& taking = b.insert(ir::Op::Atomic, {cx.inputs.output(), count(0), count(1)}, ir::Type::Int64);
   taking.attribute = ir::AtomicAccess{ir::Atomic::Add};
   const ir::Value place = taking.result();
-  cx.branch(
+  cx.flow.branch(
       b.less(place, count(Message::kLimit)),
       [&] {
-        ir::Values fields = {count(cx.site({call})), global_offset(cx, 2), global_offset(cx, 1),
+        ir::Values fields = {count(cx.errors.site({call})), global_offset(cx, 2), global_offset(cx, 1),
                              global_offset(cx, 0)};
         for (const Scalar& x : details) fields.push_back(promote(b, x, RType::Double).number);
         const ir::Value first = b.mul(place, count(sizeof(Message) / sizeof(double)));
         std::int64_t offset = 0;
         for (const ir::Value field : fields)
-          b.store(cx.output(), b.add(first, count(++offset)), b.convert(field, ir::Type::Double));
+          b.store(cx.inputs.output(), b.add(first, count(++offset)), b.convert(field, ir::Type::Double));
         return Null{};
       },
       [] { return Null{}; });
@@ -116,23 +116,23 @@ template <Output kKind>
 Value lower_output(Lowering& cx, const Call& call) {
   constexpr std::array kFunctions = {"print", "cat", "message", "warning"};
   if (kKind == Output::Cat && call.given("file") != nullptr)
-    cx.refuse("A kernel cannot write to a file.");
+    cx.errors.refuse("A kernel cannot write to a file.");
   Composer composer(cx, Message::kMaxDetails);
   const Phrase message = composer.call(kFunctions[static_cast<int>(kKind)], call.dots());
-  if (kKind != Output::Warning || !cx.suppresses_warnings) send(cx, message, composer.details);
+  if (kKind != Output::Warning || !cx.errors.suppresses_warnings) send(cx, message, composer.details);
   if (kKind != Output::Print) return Null{};
   const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
   return is_plain ? composer.last : Opaque{"the value of this `print()`"};
 }
 
 Value lower_stop(Lowering& cx, const Call& call) {
-  cx.need_hidden_parameters("`stop()`");
+  cx.inputs.need_hidden_parameters("`stop()`");
   std::vector<Phrase> message;
   Composer composer(cx, ir::kMaxDetails);
   for (const Argument& part : call.dots()) message.push_back(composer.phrase(part.expression));
-  if (cx.frame->in_prelude && cx.is_certain()) cx.refuse(message.at(0).text);
+  if (cx.frame->in_prelude && cx.flow.is_certain()) cx.errors.refuse(message.at(0).text);
   try {
-    cx.fail(std::move(message), composer.details);
+    cx.errors.fail(std::move(message), composer.details);
   } catch (const Unreachable&) {
     cx.program.sites.back().is_final = !cx.frame->in_prelude;
     throw;
@@ -142,7 +142,7 @@ Value lower_stop(Lowering& cx, const Call& call) {
 Scalar all_true(Lowering& cx, SEXP claim) {
   Value value = cx.lower(claim);
   if (element_type(value) == RType::Logical && !as_vector(value))
-    value = cx.call_values(cx.prelude_function("array_all", "stopifnot"), claim, {value}, {""});
+    value = cx.calls.call_prelude("array_all", "stopifnot", claim, {value});
   ir::Value holds = cx.f.boolean(true);
   for (const Scalar& test : elements_of(cx, value, claim))
     holds = cx.b.and_(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
@@ -150,17 +150,17 @@ Scalar all_true(Lowering& cx, SEXP claim) {
 }
 
 Value lower_stopifnot(Lowering& cx, const Call& call) {
-  cx.need_hidden_parameters("`stopifnot()`");
+  cx.inputs.need_hidden_parameters("`stopifnot()`");
   for (const Argument& claim : call.dots()) {
     const ir::Value holds =
-        cx.by_type(claim.expression, [&] { return all_true(cx, claim.expression); })
+        cx.types.by_type(claim.expression, [&] { return all_true(cx, claim.expression); })
             .as<Scalar>()
             ->number;
     if (cx.f.equals(holds, 1)) continue;
     Phrase code("");
     code.kind = Phrase::Kind::Code;
     code.code = claim.expression;
-    cx.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
+    cx.errors.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
                                        : std::vector<Phrase>{claim.name});
     cx.program.sites.back().is_final = !cx.frame->in_prelude;
   }

@@ -7,14 +7,14 @@ namespace {
 
 Value lower_braces(Lowering& cx, const Call& call) {
   SEXP srcrefs = cx.frame->in_prelude ? R_NilValue : r::srcref(call.code());
-  const Scoped outer(cx.place, cx.place);
+  const Scoped outer(cx.errors.location, cx.errors.location);
   Value last;
   R_xlen_t position = 0;
   for (const Argument& statement : call.dots()) {
     if (TYPEOF(srcrefs) == VECSXP && ++position < Rf_xlength(srcrefs)) {
-      cx.place.srcref = VECTOR_ELT(srcrefs, position);
+      cx.errors.location.srcref = VECTOR_ELT(srcrefs, position);
     }
-    cx.place = cx.place_of(statement.expression);
+    cx.errors.location = cx.errors.location_of(statement.expression);
     last = cx.evaluate(statement.expression);
   }
   return last;
@@ -27,14 +27,14 @@ Value lower_or_null(Lowering& cx, SEXP given) {
 Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
 
 Value lower_if(Lowering& cx, const Call& call) {
-  if (!cx.is_tail(call.code())) own_outer_lists(cx, call.code());
+  if (!cx.results.is_tail(call.code())) own_outer_lists(cx, call.code());
   const auto arm = [&](SEXP code) {
     Value value = lower_or_null(cx, code);
     value.is_invisible = value.is_invisible || code == nullptr;
-    if (cx.is_tail(call.code())) cx.return_from_function(value);
+    if (cx.results.is_tail(call.code())) cx.results.return_from_function(value);
     return value;
   };
-  return cx.branch(
+  return cx.flow.branch(
       cx.condition(call["cond"]), [&] { return arm(call["yes"]); },
       [&] { return arm(call.given("no")); });
 }
@@ -43,10 +43,10 @@ Value lower_if(Lowering& cx, const Call& call) {
 Value unroll_for(Lowering& cx, const Call& call, const List& list) {
   Frame::Loop targets{};
   const Scoped inside(cx.frame->loop, &targets);
-  return cx.block(targets.on_break, [&] {
+  return cx.flow.block(targets.on_break, [&] {
     for (const Value& element : list.elements) {
-      cx.assign(*cx.frame, call["var"], element);
-      cx.block(targets.on_next, [&] {
+      cx.scopes.assign(*cx.frame, call["var"], element);
+      cx.flow.block(targets.on_next, [&] {
         cx.lower(call["body"]);
         return Null{};
       });
@@ -60,26 +60,26 @@ Value lower_for(Lowering& cx, const Call& call) {
   own_outer_lists(cx, call.code());
   if (lower_for_all(cx, call)) return Null{};
   SEXP variable = call["var"];
-  if (TYPEOF(variable) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
-  const Value over = cx.own(cx.evaluate(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
+  if (TYPEOF(variable) != SYMSXP) cx.errors.refuse("A `for` loop needs a name for its variable.");
+  const Value over = cx.locals.own(cx.evaluate(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
   if (may_be(cx, over.classes, DataClass::Kind::Factor))
-    cx.refuse("A loop over a factor would give its labels.", "Loop over `as.integer(f)`.");
-  if (const auto* array = over.as<Array>()) cx.will_snapshot(*array);
+    cx.errors.refuse("A loop over a factor would give its labels.", "Loop over `as.integer(f)`.");
+  if (const auto* array = over.as<Array>()) cx.inputs.will_snapshot(*array);
   // After a loop of no rounds R leaves NULL in the variable.
-  cx.bind(*cx.frame, variable, {nullptr, cx.frame, cx.place});
+  cx.scopes.bind(*cx.frame, variable, {nullptr, cx.frame, cx.errors.location});
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
-  if (const auto* list = over.as<ExternalList>()) return unroll_for(cx, call, cx.fields_of(*list));
+  if (const auto* list = over.as<ExternalList>()) return unroll_for(cx, call, cx.inputs.fields_of(*list));
   if (const auto* record = over.as<Record>();
       record != nullptr && record->kind == RecordKind::Object)
     return unroll_for(cx, call, *record->fields.elements[0].as<List>());
   const ir::Value length = length_of(cx, over);
-  if (!length) cx.refuse("Cannot loop over " + describe(over) + ".");
+  if (!length) cx.errors.refuse("Cannot loop over " + describe(over) + ".");
   ir::Value round;
-  cx.loop(
+  cx.flow.loop(
       call.code(), [&](ir::Value rounds) { return cx.b.less(round = rounds, length); },
       [&] {
-        cx.assign(*cx.frame, variable, with_tag(cx.f, element_at(cx, over, round), over.tag));
+        cx.scopes.assign(*cx.frame, variable, with_tag(cx.f, element_at(cx, over, round), over.tag));
         return cx.lower(call["body"]);
       });
   return Null{};
@@ -89,7 +89,7 @@ template <bool kTests>
 Value lower_while(Lowering& cx, const Call& call) {
   open_lists(cx, call.code());
   own_outer_lists(cx, call.code());
-  cx.loop(
+  cx.flow.loop(
       call.code(),
       [&](ir::Value /*rounds*/) {
         return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true);
@@ -101,15 +101,15 @@ Value lower_while(Lowering& cx, const Call& call) {
 template <Join* Frame::Loop::* kTarget>
 Value lower_jump(Lowering& cx, const Call& call) {
   Join* target = cx.frame->loop != nullptr ? cx.frame->loop->*kTarget : nullptr;
-  if (target == nullptr) cx.refuse(quoted(call.callee()) + " is not inside a loop's body.");
-  cx.leave(*target, Null{});
+  if (target == nullptr) cx.errors.refuse(quoted(call.callee()) + " is not inside a loop's body.");
+  cx.flow.leave(*target, Null{});
 }
 
 Value lower_return(Lowering& cx, const Call& call) {
-  if (cx.frame->on_return == nullptr) cx.refuse("There is no function to return from.");
+  if (cx.frame->on_return == nullptr) cx.errors.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
-  if (cx.is_outermost_frame() && !cx.is_in_over()) cx.return_from_function(value);
-  cx.leave(*cx.frame->on_return, std::move(value));
+  if (cx.is_outermost_frame() && !cx.iterations.is_in_parallel_for()) cx.results.return_from_function(value);
+  cx.flow.leave(*cx.frame->on_return, std::move(value));
 }
 
 // With a number that selects nothing R gives NULL, which is of use only as a statement.
@@ -119,7 +119,7 @@ Value choose_by_number(Lowering& cx, const Scalar& selector, const std::vector<A
   const auto position =
       known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, static_cast<int>(k) + 1));
   const Scoped nested = cx.go_deeper();
-  return cx.branch(
+  return cx.flow.branch(
       compare(cx, ir::Op::Equal, selector, position).number,
       [&] { return cx.evaluate(cases[k].expression); },
       [&] { return choose_by_number(cx, selector, cases, k + 1); });
@@ -149,7 +149,7 @@ Value lower_function(Lowering& cx, const Call& call) {
   Callable closure;
   closure.closure = {CADR(call.code()), CADDR(call.code()), nullptr};
   if (!Rf_isPairList(closure.closure.formals) || TYPEOF(closure.closure.formals) == LANGSXP) {
-    cx.refuse("A function's formal arguments are malformed.");
+    cx.errors.refuse("A function's formal arguments are malformed.");
   }
   closure.frame = cx.frame;
   closure.name = "function";
@@ -165,22 +165,19 @@ Callable enclose(Lowering& cx, const Call& call, SEXP formals) {
 }
 
 Value lower_local(Lowering& cx, const Call& call) {
-  return cx.call(enclose(cx, call, R_NilValue), call.code(), {});
+  return cx.calls.call(enclose(cx, call, R_NilValue), call.code(), {});
 }
 
 Value lower_replicate(Lowering& cx, const Call& call) {
   const Value simplify =
       call.given("simplify") != nullptr ? cx.lower(call["simplify"]) : Text{"array"};
-  return cx.call_values(cx.prelude_function("replicate_function", call.callee()), call.code(),
-                        {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify},
-                        {"", "", ""});
+  return cx.calls.call_prelude("replicate_function", call.callee(), call.code(), {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify});
 }
 
 // The expression is the body of a function, whose arguments are the fields that it mentions.
 Value lower_with(Lowering& cx, const Call& call) {
-  const Value data = cx.call_values(cx.prelude_function("as_list", call.callee()), call.code(),
-                                    {cx.lower(call["data"])}, {""});
-  if (data.as<List>() == nullptr) cx.refuse("`with()` needs a list, not " + describe(data) + ".");
+  const Value data = cx.calls.call_prelude("as_list", call.callee(), call.code(), {cx.lower(call["data"])});
+  if (data.as<List>() == nullptr) cx.errors.refuse("`with()` needs a list, not " + describe(data) + ".");
   const List& fields = *data.as<List>();
   SEXP formals = R_NilValue;
   List used;
@@ -194,22 +191,22 @@ Value lower_with(Lowering& cx, const Call& call) {
     used.elements.push_back(fields.elements[k]);
     used.names.push_back(name);
   }
-  return cx.call_values(enclose(cx, call, formals), call.code(), used.elements, used.names);
+  return cx.calls.call_values(enclose(cx, call, formals), call.code(), used.elements, used.names);
 }
 
 Value lower_device_function(Lowering& cx, const Call& call) {
   Value marked = cx.lower(call["f"]);
   if (marked.as<Callable>() == nullptr)
-    cx.refuse("`deviceFunction()` needs a function, not " + describe(marked) + ".");
+    cx.errors.refuse("`deviceFunction()` needs a function, not " + describe(marked) + ".");
   marked.as<Callable>()->writes_through = true;
   return marked;
 }
 
 Value lower_missing(Lowering& cx, const Call& call) {
-  if (TYPEOF(call["x"]) != SYMSXP) cx.refuse("`missing()` needs the name of an argument.");
+  if (TYPEOF(call["x"]) != SYMSXP) cx.errors.refuse("`missing()` needs the name of an argument.");
   const bool is_absent = cx.frame->absent.count(call["x"]) != 0;
   if (is_absent && cx.frame->assigned.count(call["x"]) != 0) {
-    cx.refuse("`missing()` cannot be asked of an argument after it has been assigned.");
+    cx.errors.refuse("`missing()` cannot be asked of an argument after it has been assigned.");
   }
   return known(cx.b, RType::Logical, cx.f.boolean(is_absent));
 }
@@ -219,16 +216,16 @@ Value lower_namespace(Lowering& cx, const Call& call) {
     return TYPEOF(x) == SYMSXP || (TYPEOF(x) == STRSXP && Rf_length(x) == 1);
   };
   if (!is_name(call["pkg"]) || !is_name(call["name"]))
-    cx.refuse("`::` needs a package and a name.");
+    cx.errors.refuse("`::` needs a package and a name.");
   const std::string name = r::text(call["name"]);
   if (r::text(call["pkg"]) == "gpukernel") {
-    if (const auto ours = cx.resolve_builtin(name)) return *ours;
+    if (const auto ours = cx.names.resolve_builtin(name)) return *ours;
   }
   SEXP object = r::evaluate_or_null(call.code());
   if (object == nullptr)
-    cx.refuse("The package " + r::text(call["pkg"]) + " is not installed, or does not export " +
+    cx.errors.refuse("The package " + r::text(call["pkg"]) + " is not installed, or does not export " +
               quoted(name) + ".");
-  return cx.import({name}, cx.keep(object), true);
+  return cx.inputs.import({name}, cx.keep(object), true);
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ ir::Value may_be_spelled_alike(ir::Builder& b, ir::Value x, ir::Value y) {
 Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
   ir::Builder& b = cx.b;
   if (op != Op::Equal || x.type != y.type)
-    cx.refuse("Strings can be compared only with strings, and only by `==` and `!=`.");
+    cx.errors.refuse("Strings can be compared only with strings, and only by `==` and `!=`.");
   if (cx.f.is_constant(x.number)) std::swap(x, y);
   const auto bits = [&](ir::Value code, std::int64_t mask) {
     return b.and_(code, b.like(code, mask));
@@ -56,7 +56,7 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
   };
   const ir::Value can_tell =
       b.and_(b.equal(form(x), form(y)), b.not_(b.or_(is_joined(x), is_joined(y))));
-  cx.check(
+  cx.errors.check(
       b.or_(b.and_(b.or_(can_tell, same), b.not_(is_near)), missing),
       {"A name that was made from a number, or by `c()`, cannot be compared with this string."}, {},
       "Subscript by position instead.");
@@ -84,7 +84,7 @@ Value lower_connective(Lowering& cx, const Call& call) {
   const Scalar y = cx.scalar(call["y"]);
   ir::Builder& b = cx.b;
   if ((x.type == RType::Raw) != (y.type == RType::Raw)) {
-    cx.refuse("A raw value can be combined only with another.", "Convert with `as.raw()`.");
+    cx.errors.refuse("A raw value can be combined only with another.", "Convert with `as.raw()`.");
   }
   if (x.type == RType::Raw) return known(b, RType::Raw, b.apply(kOp, {x.number, y.number}));
   return connect(b, kOp, to_logical(b, x), to_logical(b, y));
@@ -107,22 +107,22 @@ Value lower_short_circuit(Lowering& cx, const Call& call) {
         logical(kOp == Op::And ? b.not_(x.missing) : cx.f.boolean(false), x.missing);
     return connect(b, kOp, undecided, to_logical(b, cx.number(call["y"])));
   };
-  if (kOp == Op::Or) return cx.branch(x.number, decided, both);
-  return cx.branch(b.or_(x.number, x.missing), both, decided);
+  if (kOp == Op::Or) return cx.flow.branch(x.number, decided, both);
+  return cx.flow.branch(b.or_(x.number, x.missing), both, decided);
 }
 
 template <bool kWanted>
 Value lower_is_true(Lowering& cx, const Call& call) {
   // Only here is the answer of `all.equal()` no more than TRUE or FALSE.
   if (SEXP inner = call["x"];
-      kWanted && r::is_call_to(inner, "all.equal") && cx.is_unmasked(CAR(inner)))
-    return cx.call(cx.prelude_function("nearly_equal", "all.equal"), inner, cx.arguments_of(inner));
+      kWanted && r::is_call_to(inner, "all.equal") && cx.names.is_unmasked(CAR(inner)))
+    return cx.calls.call(cx.names.prelude_function("nearly_equal", "all.equal"), inner, cx.calls.arguments_of(inner));
   const Value value = cx.lower(call["x"]);
   const ir::Value answer = cx.f.boolean(false);
   if (value.as<Null>() != nullptr) return known(cx.b, RType::Logical, answer);
   const ir::Value length =
       cx.is_whole_function() && element_type(value) ? length_of(cx, value) : ir::Value{};
-  return cx.branch(
+  return cx.flow.branch(
       length ? cx.b.equal(length, cx.b.like(length, 1)) : cx.f.boolean(true),
       [&] {
         const Scalar x = cx.scalar(value, call["x"]);
@@ -141,8 +141,8 @@ Value lower_ifelse(Lowering& cx, const Call& call) {
       return with_tag(cx.f, x.imaginary ? x : cx.number(x), given.tag);
     };
   };
-  Value chosen = cx.branch(test.number, arm("yes"), [&] {
-    return cx.branch(
+  Value chosen = cx.flow.branch(test.number, arm("yes"), [&] {
+    return cx.flow.branch(
         test.missing,
         [&]() -> Value {
           Scalar absent = na(cx.b, RType::Logical);
@@ -170,7 +170,7 @@ Scalar compare(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   const Scalar right = widened(y, x);
   if (left.imaginary) {
     if (op != Op::Equal)
-      cx.refuse("Complex numbers have no order.", "Compare their `Mod()` or `Re()`.");
+      cx.errors.refuse("Complex numbers have no order.", "Compare their `Mod()` or `Re()`.");
     const ir::Value missing = b.or_(is_na(b, left), is_na(b, right));
     return logical(
         b.and_(b.equal(left.number, right.number), b.equal(left.imaginary, right.imaginary)),
@@ -199,7 +199,7 @@ ir::Value flag(Lowering& cx, SEXP given) {
 namespace {
 
 Value dispatch_ifelse(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
-  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  if (arguments.empty()) return cx.calls.call_directly(callee, call, arguments);
   EvaluatedCall evaluated(cx, callee, call, arguments);
   if (auto result = first_by_record(evaluated)) return *result;
   const auto is_string = [](const Argument& arm) { return TYPEOF(arm.expression) == STRSXP; };
@@ -207,8 +207,8 @@ Value dispatch_ifelse(Lowering& cx, const Callable& callee, SEXP call, const Arg
       !(cx.is_whole_function() && std::any_of(arguments.begin(), arguments.end(), is_string)))
     return evaluated.as_written();
   // The arms stay unevaluated, since R skips one that no element needs.
-  const Lowering::EvaluatedOperand test(cx, arguments[0].expression, evaluated.values[0]);
-  return cx.call_directly(cx.prelude_function(*callee.builtin->method("array"), callee.name), call,
+  const EvaluatedOperand test(cx, arguments[0].expression, evaluated.values[0]);
+  return cx.calls.call_directly(cx.names.prelude_function(*callee.builtin->method("array"), callee.name), call,
                           arguments);
 }
 

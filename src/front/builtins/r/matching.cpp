@@ -6,12 +6,12 @@ namespace {
 
 // A kernel has no character vectors, so `c("a", "b")` is read from the code.
 std::vector<std::string> strings(Lowering& cx, SEXP code) {
-  const bool is_c = r::is_call_to(code, "c") && cx.resolve(CAR(code)).builtin == find_builtin("c");
+  const bool is_c = r::is_call_to(code, "c") && cx.names.resolve(CAR(code)).builtin == find_builtin("c");
   std::vector<std::string> found;
-  for (const Argument& part : is_c ? cx.arguments_of(code) : std::vector(1, Argument{"", code})) {
+  for (const Argument& part : is_c ? cx.calls.arguments_of(code) : std::vector(1, Argument{"", code})) {
     const Value value = cx.lower(part.expression);
     if (value.as<Text>() == nullptr)
-      cx.refuse("A string is needed, but this is " + describe(value) + ".",
+      cx.errors.refuse("A string is needed, but this is " + describe(value) + ".",
                 "Write the choices out, as in `c(\"a\", \"b\")`.");
     found.push_back(value.as<Text>()->text);
   }
@@ -45,14 +45,14 @@ Value lower_in(Lowering& cx, const Call& call) {
   }
   const ir::Value length = length_of(cx, table);
   Join* search = nullptr;
-  return cx.block(search, [&] {
+  return cx.flow.block(search, [&] {
     ir::Value offset;
-    cx.loop(
+    cx.flow.loop(
         R_NilValue, [&](ir::Value round) { return b.less(offset = round, length); },
         [&] {
-          return cx.branch(
+          return cx.flow.branch(
               matches(cx, x, cx.number(element_at(cx, table, offset))),
-              [&]() -> Value { cx.leave(*search, answer(true)); }, [] { return Null{}; });
+              [&]() -> Value { cx.flow.leave(*search, answer(true)); }, [] { return Null{}; });
         });
     return answer(false);
   });
@@ -64,22 +64,22 @@ Value lower_match_arg(Lowering& cx, const Call& call) {
   if (code == nullptr) {
     SEXP formal = cx.frame->callee.closure.formals;
     while (formal != R_NilValue && TAG(formal) != call["arg"]) formal = CDR(formal);
-    if (formal == R_NilValue) cx.refuse("`match.arg()` needs the name of an argument.");
+    if (formal == R_NilValue) cx.errors.refuse("`match.arg()` needs the name of an argument.");
     code = CAR(formal);
-    is_default = cx.has_default(TAG(formal));
+    is_default = cx.scopes.has_default(TAG(formal));
   }
   const std::vector<std::string> choices = strings(cx, code);
   const Value given = is_default ? Null{} : cx.lower(call["arg"]);
   if (given.as<Null>() != nullptr && !choices.empty()) return Text{choices[0]};
   const auto* text = given.as<Text>();
-  if (text == nullptr) cx.refuse("`match.arg()` needs a string, not " + describe(given) + ".");
+  if (text == nullptr) cx.errors.refuse("`match.arg()` needs a string, not " + describe(given) + ".");
   const auto found = text->text.empty() ? std::nullopt : r::match_name(choices, text->text, true);
   if (found) return Text{choices[*found]};
   std::string all;
   for (const std::string& choice : choices) all += (all.empty() ? "\"" : ", \"") + choice + '"';
   const std::string name =
       TYPEOF(call["arg"]) == SYMSXP ? quoted(r::text(call["arg"])) : "The argument";
-  cx.refuse(name + " should be one of " + all + (cx.frame->in_prelude ? " here." : "."));
+  cx.errors.refuse(name + " should be one of " + all + (cx.frame->in_prelude ? " here." : "."));
 }
 
 Value lower_match_fun(Lowering& cx, const Call& call) {
@@ -88,16 +88,16 @@ Value lower_match_fun(Lowering& cx, const Call& call) {
     Frame* user = cx.frame;
     while (user->in_prelude) user = user->caller;
     const Scoped there(cx.frame, user);
-    return cx.resolve(r::symbol(name->text));
+    return cx.names.resolve(r::symbol(name->text));
   }
   if (function.as<Callable>() == nullptr) {
-    cx.refuse("`match.fun()` needs a function here, not " + describe(function) + ".");
+    cx.errors.refuse("`match.fun()` needs a function here, not " + describe(function) + ".");
   }
   return function;
 }
 
 Value dispatch_in(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
-  if (arguments.empty()) return cx.call_directly(callee, call, arguments);
+  if (arguments.empty()) return cx.calls.call_directly(callee, call, arguments);
   EvaluatedCall evaluated(cx, callee, call, arguments);
   if (auto result = first_by_record(evaluated)) return *result;
   const Value& x = evaluated.values[0];

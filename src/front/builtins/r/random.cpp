@@ -69,7 +69,7 @@ Words thread_words(Lowering& cx, ir::Value count) {
   const ir::Value beyond = b.or_(b.or_(p.shift(Op::ShiftRight, x, 36),
                                        p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, y, 28), 8)),
                                  p.shift(Op::ShiftLeft, p.shift(Op::ShiftRight, z, 20), 32));
-  const ir::Value key = p.mix(cx.seed(), beyond);
+  const ir::Value key = p.mix(cx.inputs.seed(), beyond);
   return p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
 }
 
@@ -77,7 +77,7 @@ Words thread_words(Lowering& cx, ir::Value count) {
 Words words_at(Lowering& cx, std::size_t depth, ir::Value count) {
   if (depth == 0) return thread_words(cx, count);
   const Philox p(cx.b);
-  RandomStream& stream = cx.streams[depth - 1];
+  RandomStream& stream = cx.random.streams()[depth - 1];
   if (!stream.key) {
     const Scoped before_loop(cx.b,
                              ir::Builder(cx.f, *stream.region, std::prev(stream.region->end())));
@@ -85,34 +85,34 @@ Words words_at(Lowering& cx, std::size_t depth, ir::Value count) {
     stream.key = cx.b.or_(p.shift(Op::ShiftLeft, outer[0], 32), p.low(outer[1]));
   }
   const ir::Value when = p.shift(Op::ShiftRight, count, 1);
-  return p.block({when, p.high(when), stream.place, p.high(stream.place)},
+  return p.block({when, p.high(when), stream.position, p.high(stream.position)},
                  {stream.key, p.high(stream.key)});
 }
 
 std::array<ir::Value, 2> draw_block(Lowering& cx, ir::Value count) {
   const Philox p(cx.b);
-  const Words words = words_at(cx, cx.streams.size(), count);
+  const Words words = words_at(cx, cx.random.streams().size(), count);
   return {p.uniform(words[0], words[1]), p.uniform(words[2], words[3])};
 }
 
 Value lower_uniform_pair(Lowering& cx, const Call& /*call*/) {
-  const auto [first, second] = draw_block(cx, cx.count_block());
+  const auto [first, second] = draw_block(cx, cx.random.count_block());
   return Vector{{known(cx.b, RType::Double, first), known(cx.b, RType::Double, second)}, {}};
 }
 
 Value lower_uniform(Lowering& cx, const Call& /*call*/) {
   ir::Builder& b = cx.b;
-  const ir::Value count = cx.count_draw();
+  const ir::Value count = cx.random.count_draw();
   const auto from_new_block = [&]() -> Value {
     const auto [first, second] = draw_block(cx, count);
-    cx.exchange_spare_draw(second);
+    cx.random.exchange_spare_draw(second);
     return known(b, RType::Double, first);
   };
   const auto from_spare = [&]() -> Value {
-    return known(b, RType::Double, cx.exchange_spare_draw(cx.f.real(Type::Double, 0)));
+    return known(b, RType::Double, cx.random.exchange_spare_draw(cx.f.real(Type::Double, 0)));
   };
-  return cx.branch(b.equal(b.and_(count, b.like(count, 1)), b.like(count, 0)), from_new_block,
-                   from_spare);
+  return cx.flow.branch(b.equal(b.and_(count, b.like(count, 1)), b.like(count, 0)), from_new_block,
+                        from_spare);
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ RType whole_type(const Lowering& cx, const Scalar& x) {
 
 Scalar present(Lowering& cx, SEXP expression, const std::string& what) {
   Scalar x = cx.number(expression);
-  cx.check(cx.b.not_(is_na(cx.b, x)), {what + " is NA or NaN."});
+  cx.errors.check(cx.b.not_(is_na(cx.b, x)), {what + " is NA or NaN."});
   x.missing = cx.f.boolean(false);
   return x;
 }
@@ -52,7 +52,7 @@ ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   const ir::Value span = b.apply(Op::Sub, ends);
   ir::Value is_short = b.less(b.apply(Op::Abs, {span}), b.like(span, kTooLong));
   if (is_integral) is_short = b.and_(is_short, b.not_(b.apply(Op::SubOverflows, ends)));
-  cx.check(
+  cx.errors.check(
       is_short,
       {"The sequence from ", detail(0, from.type), " to ", detail(1, to.type), " is too long."},
       {from, to});
@@ -67,7 +67,7 @@ std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
   ir::Value holds = b.and_(b.not_(x.missing), b.less(size, b.like(size, kTooLong / 4)));
   if (is_real(x.type)) holds = b.and_(holds, b.equal(b.apply(Op::Trunc, {x.number}), x.number));
   if (!cx.f.equals(holds, 1) &&
-      (!cx.is_whole_function() || !cx.speculate(holds, "the number is whole")))
+      (!cx.is_whole_function() || !cx.speculation.speculate(holds, "the number is whole")))
     return std::nullopt;
   return known(b, RType::Int64, b.convert(x.number, Type::Int64));
 }
@@ -81,7 +81,7 @@ Value range(Lowering& cx, Scalar from, const Scalar& to) {
   const ir::Value zero = b.like(span, 0);
   ir::Value is_contrary = usual > 0 ? b.less(span, zero) : b.less(zero, span);
   ir::Value length = b.apply(Op::Abs, {span});
-  if (cx.is_whole_function() && cx.speculate(b.not_(is_contrary), "the range runs the usual way")) {
+  if (cx.is_whole_function() && cx.speculation.speculate(b.not_(is_contrary), "the range runs the usual way")) {
     is_contrary = cx.f.boolean(false);
     length = usual > 0 ? span : b.apply(Op::Neg, {span});
   }
@@ -111,7 +111,7 @@ Sequence count_to(Lowering& cx, RType type, ir::Value length) {
 
 Sequence along(Lowering& cx, const Value& x) {
   const ir::Value length = any_length(cx, x);
-  if (!length) cx.refuse("Cannot count along " + describe(x) + ".");
+  if (!length) cx.errors.refuse("Cannot count along " + describe(x) + ".");
   return count_to(cx, whole_type(cx, known(cx.b, RType::Int64, length)), length);
 }
 
@@ -119,7 +119,7 @@ Scalar count(Lowering& cx, SEXP expression) {
   ir::Builder& b = cx.b;
   const Scalar given = present(cx, expression, "A length");
   const Scalar n = promote(b, given, is_real(given.type) ? RType::Double : RType::Int64);
-  cx.check(b.and_(b.less_equal(b.like(n.number, 0), n.number),
+  cx.errors.check(b.and_(b.less_equal(b.like(n.number, 0), n.number),
                   b.less(n.number, b.like(n.number, kTooLong))),
            {"A length must be a non-negative number, not ", detail(0, n.type), "."}, {n});
   return given;
@@ -134,7 +134,7 @@ Sequence stepping(Lowering& cx, const Scalar& from, const Scalar& to, const Scal
   const ir::Value step = b.convert(by.number, Type::Double);
   const ir::Value steps = b.select(b.equal(span, zero), zero, b.apply(Op::Div, {span, step}));
   const auto demand = [&](ir::Value holds, const char* fault) {
-    cx.check(holds,
+    cx.errors.check(holds,
              {fault, " in the sequence from ", detail(0, from.type), " to ", detail(1, to.type),
               " by ", detail(2, by.type), "."},
              {from, to, by});
@@ -171,7 +171,7 @@ Sequence stepping(Lowering& cx, const Scalar& from, const Scalar& to, const Scal
 Sequence of_length(Lowering& cx, const std::optional<Scalar>& from, const std::optional<Scalar>& to,
                    const std::optional<Scalar>& by, const Scalar& wanted) {
   ir::Builder& b = cx.b;
-  if (from && to && by) cx.refuse("`seq()` has too many arguments.");
+  if (from && to && by) cx.errors.refuse("`seq()` has too many arguments.");
   const ir::Value length = b.apply(Op::Ceil, {b.convert(wanted.number, Type::Double)});
   if (!from && !to && !by) return count_to(cx, RType::Int64, length);
   const auto real = [&](const std::optional<Scalar>& x) {
@@ -203,17 +203,17 @@ Value lower_seq(Lowering& cx, const Call& call) {
     arguments += call.given(formal) != nullptr ? 1 : 0;
   if (call.given("along.with") != nullptr || arguments == 1) {
     if (call.given("along.with") != nullptr && arguments > 1) {
-      cx.refuse("`along.with` cannot be combined with other arguments here.",
+      cx.errors.refuse("`along.with` cannot be combined with other arguments here.",
                 "Use `length.out = length(x)`.");
     }
     if (SEXP with = call.given("along.with")) return along(cx, cx.lower(with));
     if (SEXP only = call.given("from")) {
       const Value x = cx.lower(only);
       const auto* n = x.as<Scalar>();
-      if (n != nullptr) cx.check(cx.b.not_(is_na(cx.b, *n)), {"`from` is NA or NaN."});
+      if (n != nullptr) cx.errors.check(cx.b.not_(is_na(cx.b, *n)), {"`from` is NA or NaN."});
       if (n != nullptr) return range(cx, one(cx), cx.number(*n));
       const Sequence positions = along(cx, x);
-      cx.check(cx.b.not_(cx.b.equal(positions.length, cx.b.like(positions.length, 1))),
+      cx.errors.check(cx.b.not_(cx.b.equal(positions.length, cx.b.like(positions.length, 1))),
                {"`seq()` of a vector of length 1 counts up to its value."}, {},
                "Use `seq_along()`.");
       return positions;
@@ -242,7 +242,7 @@ Value lower_seq_along(Lowering& cx, const Call& call) {
 
 Value lower_rev(Lowering& cx, const Call& call) {
   Value x = cx.lower(call["x"]);
-  if (!element_type(x)) cx.refuse("Cannot reverse " + describe(x) + ".");
+  if (!element_type(x)) cx.errors.refuse("Cannot reverse " + describe(x) + ".");
   if (auto* vector = x.as<Vector>()) {
     std::reverse(vector->elements.begin(), vector->elements.end());
     std::reverse(vector->names.begin(), vector->names.end());
@@ -250,16 +250,16 @@ Value lower_rev(Lowering& cx, const Call& call) {
   if (auto* sequence = x.as<Sequence>()) sequence->is_reversed = !sequence->is_reversed;
   const auto* array = x.as<Array>();
   if (array == nullptr) return x;
-  if (array->is_local || (array->is_reference && array->inputs.empty())) {
+  if (array->is_local() || (array->is<Reference>() && array->inputs.empty())) {
     Array reversed =
-        cx.allocate({cx.frame, call.code(), ""}, array->type, false, array->length, {});
+        cx.locals.allocate({cx.frame, call.code(), ""}, array->type, false, array->length, {});
     const ir::Value last = cx.b.sub(array->length, cx.b.like(array->length, 1));
-    cx.fill_array(reversed,
+    cx.locals.fill_array(reversed,
                   [&](ir::Value offset) { return element_at(cx, x, cx.b.sub(last, offset)); });
-    reversed.allocation = nullptr;  // It must not take its source's place.
+    reversed.pin();  // It must not take its source's place.
     return reversed;
   }
-  cx.will_snapshot(*array);
+  cx.inputs.will_snapshot(*array);
   return Sequence{array->type, true, length_of(cx, x), array->pointer, {}, {}, {}};
 }
 

@@ -9,7 +9,7 @@ using Step = AccessPath::Step;
 Value lower_length(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
   const ir::Value length = any_length(cx, x);
-  if (!length) cx.refuse("Cannot take the length of " + describe(x) + ".", conversion_hint(x));
+  if (!length) cx.errors.refuse("Cannot take the length of " + describe(x) + ".", conversion_hint(x));
   return known(cx.b, RType::Int64, length);
 }
 
@@ -18,13 +18,13 @@ std::vector<Scalar> dimensions(Lowering& cx, const Value& x) {
   std::vector<Scalar> extents;
   const auto* frame = x.as<ExternalList>();
   if (frame != nullptr) {
-    const Value rows = cx.element_of(*frame, {Step::Kind::Rows, ""}, ".rows");
+    const Value rows = cx.inputs.element_of(*frame, {Step::Kind::Rows, ""}, ".rows");
     if (rows.as<Scalar>() == nullptr) return extents;
     return {*rows.as<Scalar>(),
-            *cx.element_of(*frame, {Step::Kind::Length, ""}, ".length").as<Scalar>()};
+            *cx.inputs.element_of(*frame, {Step::Kind::Length, ""}, ".length").as<Scalar>()};
   }
   if (const auto* array = x.as<Array>()) {
-    if (array->is_reference) cx.need_hidden_parameters("An array's shape");
+    if (array->is<Reference>()) cx.inputs.need_hidden_parameters("An array's shape");
     for (const ir::Value extent : array->extents) {
       extents.push_back(known(cx.b, RType::Integer, cx.b.convert(extent, ir::Type::Int32)));
     }
@@ -34,11 +34,11 @@ std::vector<Scalar> dimensions(Lowering& cx, const Value& x) {
 
 Value lower_dim(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  cx.want_array(x, 2);
+  cx.inputs.want_array(x, 2);
   const std::vector<Scalar> extents = dimensions(cx, x);
   const Code absent = [] { return Null{}; };
   const auto* array = x.as<Array>();
-  return cx.branch(
+  return cx.flow.branch(
       array != nullptr ? has_extents(cx, *array) : cx.f.boolean(!extents.empty()),
       [&] { return combine(cx, {extents, {}}); }, absent);
 }
@@ -47,16 +47,16 @@ Value lower_dim(Lowering& cx, const Call& call) {
 template <int kAxis, bool kLenient>
 Value lower_extent(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  if (!kLenient) cx.want_array(x, 2);
+  if (!kLenient) cx.inputs.want_array(x, 2);
   const std::vector<Scalar> extents = dimensions(cx, x);
   if (extents.size() > kAxis && !kLenient && x.as<Array>() != nullptr)
-    cx.check(has_extents(cx, *x.as<Array>()),
+    cx.errors.check(has_extents(cx, *x.as<Array>()),
              {quoted(call.callee() + "()") + " needs a matrix, but this has become a vector."}, {},
              "Add `drop = FALSE` where it is subscripted.");
   if (extents.size() > kAxis) return extents[kAxis];
   if (extents.empty() && !kLenient && cx.is_whole_function() && element_type(x)) return Null{};
   if (!kLenient || !element_type(x)) {  // R answers NULL here, which a kernel cannot hold.
-    cx.refuse(quoted(call.callee() + "()") + " needs a matrix, but " +
+    cx.errors.refuse(quoted(call.callee() + "()") + " needs a matrix, but " +
                   mention(cx, call["x"], "this") + " is " + describe(x) + ".",
               "Use `length()` for a vector.");
   }
@@ -72,7 +72,7 @@ ir::Value any_length(Lowering& cx, const Value& x) {
   };
   if (const auto* list = x.as<ExternalList>())
     return cx.b.convert(
-        cx.element_of(*list, {Step::Kind::Length, ""}, ".length").as<Scalar>()->number,
+        cx.inputs.element_of(*list, {Step::Kind::Length, ""}, ".length").as<Scalar>()->number,
         ir::Type::Int64);
   if (const auto* partial = x.as<OptionalScalar>())
     return cx.b.convert(partial->exists, ir::Type::Int64);
@@ -83,7 +83,7 @@ ir::Value any_length(Lowering& cx, const Value& x) {
 
 ir::Value has_extents(Lowering& cx, const Array& array) {
   ir::Value holds = cx.f.boolean(!array.extents.empty());
-  for (const ir::Value flag : {array.has_dim, array.exists})
+  for (const ir::Value flag : {array.flat().has_dim, array.flat().exists})
     holds = flag ? cx.b.and_(holds, flag) : holds;
   return holds;
 }

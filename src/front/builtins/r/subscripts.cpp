@@ -9,15 +9,15 @@ using ir::Type;
 
 void require_position(const Lowering& cx, const Scalar& subscript) {
   if (subscript.type <= RType::Logical || subscript.type == RType::Complex) {
-    cx.refuse("A subscript must be a number, not " + describe(subscript) + ".",
+    cx.errors.refuse("A subscript must be a number, not " + describe(subscript) + ".",
               "Use `if` to choose, or convert with `as.integer()`.");
   }
 }
 
 const char* bounds_hint(const Lowering& cx, ir::Value index) {
-  if (cx.f.is_constant(index) || cx.irregular)
+  if (cx.f.is_constant(index) || cx.worklist)
     return "It must pick one element that exists: none is dropped or added.";
-  if (r::mentions(cx.place.code, {Rf_install("threadIdx"), Rf_install("blockIdx")}))
+  if (r::mentions(cx.errors.location.code, {Rf_install("threadIdx"), Rf_install("blockIdx")}))
     return "`threadIdx` and `blockIdx` count from 0, and R's subscripts from 1.";
   return "The launch may have more threads than there are elements, so test an index first: "
          "`if (i <= length(x))`.";
@@ -37,7 +37,7 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
   }
   // The range comes first: where it holds of an integer from memory, that is not NA either.
   for (const ir::Value holds : {within, b.not_(subscript.missing)}) {
-    cx.check(holds,
+    cx.errors.check(holds,
              {"Subscript ", detail(0, subscript.type),
               " is out of bounds for " + array + ", whose " + noun + " is ",
               detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
@@ -52,7 +52,7 @@ bool counts_from_zero(const Lowering& cx, SEXP subscript) {
     SEXP code = pending.back();
     pending.pop_back();
     if (TYPEOF(code) == SYMSXP && cx.options().zero_based.count(r::text(code)) != 0) {
-      const Frame* owner = cx.owner(cx.frame, code);
+      const Frame* owner = cx.scopes.owner(cx.frame, code);
       if (owner != nullptr && owner->callee.definition != nullptr) return true;
     }
     if (TYPEOF(code) != LANGSXP || r::is_call_to(code, "[") || r::is_call_to(code, "[[")) continue;
@@ -63,17 +63,17 @@ bool counts_from_zero(const Lowering& cx, SEXP subscript) {
 
 Scalar one_subscript(Lowering& cx, SEXP subscript) {
   if (subscript == R_MissingArg) {
-    cx.refuse("An empty subscript selects many elements.",
+    cx.errors.refuse("An empty subscript selects many elements.",
               "A kernel works on one element at a time: use a loop.");
   }
   return cx.scalar(subscript);
 }
 
 void require_rank(Lowering& cx, const Array& array, const std::string& name, std::size_t rank) {
-  cx.need_hidden_parameters("More than one subscript");
-  cx.want_array(array, static_cast<int>(rank));
+  cx.inputs.need_hidden_parameters("More than one subscript");
+  cx.inputs.want_array(array, static_cast<int>(rank));
   if (rank == array.extents.size()) return;
-  cx.refuse("Incorrect number of dimensions: " + name + " is " + describe(array) + ", but has " +
+  cx.errors.refuse("Incorrect number of dimensions: " + name + " is " + describe(array) + ", but has " +
             std::to_string(rank) + " subscripts.");
 }
 
@@ -97,7 +97,7 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
   const ir::Value length = length_of(cx, whole);
   const std::size_t rank = subscripts.size();
   if (rank > 1 && array == nullptr)
-    cx.refuse("Incorrect number of dimensions: " + name + " is a vector.");
+    cx.errors.refuse("Incorrect number of dimensions: " + name + " is a vector.");
   if (rank > 1) require_rank(cx, *array, name, rank);
   ir::Value selects_na = cx.f.boolean(false);
   if (!is_exact) {
@@ -107,7 +107,7 @@ Value subscript_value(Lowering& cx, const Value& whole, const std::string& name,
     const Scalar beyond = known(b, RType::Int64, b.add(length, b.like(length, 1)));
     selects_na = b.or_(selects_na, compare(cx, Op::LessEqual, beyond, subscripts[0]).number);
   }
-  return cx.branch(
+  return cx.flow.branch(
       selects_na,
       [&]() -> Value {
         Scalar absent = na(b, element_type(whole).value());
@@ -145,16 +145,16 @@ std::optional<Text> as_name(Lowering& cx, SEXP subscript) {
 Value named(Lowering& cx, const Value& whole, const std::string& name, const Text& label) {
   const auto* array = whole.as<Array>();
   if (array != nullptr && array->inputs.size() == 1) {
-    cx.will_snapshot(*array);
+    cx.inputs.will_snapshot(*array);
     const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
-    return list_element(cx, ExternalList{source, cx.peek(source)}, label, false);
+    return list_element(cx, ExternalList{source, cx.inputs.peek(source)}, label, false);
   }
   const auto* vector = whole.as<Vector>();
   const auto found = vector != nullptr && !label.text.empty()
                          ? r::match_name(vector->names, label.text, false)
                          : std::nullopt;
   if (!found)
-    cx.refuse("No element of " + name + " is known by the name " + quoted(label.text) + ".");
+    cx.errors.refuse("No element of " + name + " is known by the name " + quoted(label.text) + ".");
   return vector->elements[*found];
 }
 
@@ -167,24 +167,24 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     whole = list_element(cx, whole, cx.lower(given[1].expression), false);
     given.pop_back();
     if (whole.as<Array>() != nullptr && !whole.as<Array>()->extents.empty())
-      cx.refuse("This column is a matrix.");
+      cx.errors.refuse("This column is a matrix.");
   }
   if (kExact && is_list(whole) && given.size() == 1)
     return list_element(cx, whole, cx.lower(given[0].expression), false);
-  cx.want_array(whole, 1);
+  cx.inputs.want_array(whole, 1);
   const auto* array = whole.as<Array>();
   const std::string name = mention(cx, call["x"], "the vector");
   if (given.size() == 1 && element_type(whole)) {
     const auto label = holds_local_array(whole) ? std::nullopt : as_name(cx, given[0].expression);
     if (label) return named(cx, whole, name, *label);
   }
-  if (array != nullptr && array->is_reference)
+  if (array != nullptr && array->is<Reference>())
     return element_at(cx, whole, locate(cx, *array, call["x"], given));
   if (!element_type(whole) || given.empty()) {
-    cx.refuse("Cannot take one element of " + describe(whole) + " in this way.",
+    cx.errors.refuse("Cannot take one element of " + describe(whole) + " in this way.",
               subscript_hint(whole));
   }
-  Value element = cx.holding(whole, [&] {
+  Value element = cx.locals.holding(whole, [&] {
     std::vector<Scalar> subscripts;
     for (const Argument& argument : given) {
       const Scalar subscript = one_subscript(cx, argument.expression);
@@ -204,7 +204,7 @@ Value lower_field(Lowering& cx, const Call& call) {
   const Value whole = cx.lower(call["x"]);
   if (whole.as<Null>() != nullptr && cx.is_whole_function()) return whole;
   if (!is_list(whole)) {
-    cx.refuse("`$` needs a list, not " + describe(whole) + ".",
+    cx.errors.refuse("`$` needs a list, not " + describe(whole) + ".",
               whole.as<Opaque>() != nullptr
                   ? "Give it all its fields or columns before the loop or the `if`."
                   : "");
@@ -230,35 +230,27 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
   const auto* scalar = subscript.as<Scalar>();
   const double position = scalar != nullptr ? constant_value(cx.f, *scalar).value_or(0) : 0;
   if (name == nullptr && !(position >= 1 && position < 0x1p31)) {
-    cx.refuse("A list's element must be chosen by a name or a constant position.");
+    cx.errors.refuse("A list's element must be chosen by a name or a constant position.");
   }
   const int offset = static_cast<int>(position) - 1;
   if (const auto* outer = whole.as<ExternalList>()) {
     if (name == nullptr) {
-      return cx.element_of(*outer, {Step::Kind::Position, "", offset},
+      return cx.inputs.element_of(*outer, {Step::Kind::Position, "", offset},
                            "[[" + std::to_string(offset + 1) + "]]");
     }
-    return cx.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
+    return cx.inputs.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
                          partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
   }
   if (whole.as<List>() == nullptr)
-    cx.refuse("A list is needed, but this is " + describe(whole) + ".");
+    cx.errors.refuse("A list is needed, but this is " + describe(whole) + ".");
   const List& list = *whole.as<List>();
   if (name == nullptr) {
     if (offset >= static_cast<int>(list.elements.size()))
-      cx.refuse("The list's subscript is out of bounds.");
+      cx.errors.refuse("The list's subscript is out of bounds.");
     return list.elements[offset];
   }
   const auto found = r::match_name(list.names, name->text, partly);
   return found ? list.elements[*found] : Null{};
-}
-
-std::string mention(const Lowering& cx, SEXP code, const std::string& otherwise) {
-  if (cx.frame->in_prelude || is_hidden(code)) return otherwise;
-  if (TYPEOF(code) == SYMSXP) return quoted(r::text(code));
-  const bool is_field =
-      r::is_call_to(code, "$") && TYPEOF(CADR(code)) == SYMSXP && TYPEOF(CADDR(code)) == SYMSXP;
-  return is_field ? quoted(r::text(CADR(code)) + '$' + r::text(CADDR(code))) : otherwise;
 }
 
 std::string extent_noun(std::size_t axis, std::size_t rank) {
@@ -268,7 +260,7 @@ std::string extent_noun(std::size_t axis, std::size_t rank) {
 
 std::string field_name(const Lowering& cx, SEXP name) {
   if (TYPEOF(name) != SYMSXP && (TYPEOF(name) != STRSXP || Rf_length(name) != 1)) {
-    cx.refuse("`$` must be followed by a name.");
+    cx.errors.refuse("`$` must be followed by a name.");
   }
   return r::text(name);
 }

@@ -18,7 +18,7 @@ std::vector<Scalar> numbers(Lowering& cx, const Call& call, bool takes_vectors) 
       values.push_back(cx.number(x));
     }
   }
-  if (values.empty()) cx.refuse(quoted(call.callee() + "()") + " needs at least one value.");
+  if (values.empty()) cx.errors.refuse(quoted(call.callee() + "()") + " needs at least one value.");
   return values;
 }
 
@@ -41,7 +41,7 @@ Value lower_extreme(Lowering& cx, const Call& call) {
   if (may_be_empty) {
     for (const Scalar& value : values) is_empty = b.and_(is_empty, is_na(b, value));
     if (!cx.frame->in_prelude) {
-      cx.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
+      cx.errors.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
                                        : "no non-missing arguments to max; returning -Inf");
     }
     const double infinity = std::numeric_limits<double>::infinity();
@@ -117,7 +117,7 @@ Value dispatch_all_or_any(Lowering& cx, const Callable& callee, SEXP call,
   if (!cx.frame->in_prelude && !arguments.empty() &&
       element_type(evaluated.values[0]) == RType::Double) {
     const ir::Value length = length_of(cx, evaluated.values[0]);
-    cx.warn(cx.b.less(cx.b.like(length, 0), length),
+    cx.errors.warn(cx.b.less(cx.b.like(length, 0), length),
             "coercing argument of type 'double' to logical");
   }
   return evaluated.call_overload(evaluated.has_short_operands(false));

@@ -14,14 +14,14 @@ constexpr int kMaxListDepth = 32;
 
 void require_few_parts(const Lowering& cx, std::size_t parts) {
   if (parts <= kMaxParts) return;
-  cx.refuse(
+  cx.errors.refuse(
       "A vector or list made in a kernel can have at most " + std::to_string(kMaxParts) + " parts.",
       "Make it beforehand, in R.");
 }
 
 std::size_t count_parts(const Lowering& cx, const List& list, int depth) {
   if (depth > kMaxListDepth)
-    cx.refuse("A list is nested more than " + std::to_string(kMaxListDepth) + " deep.");
+    cx.errors.refuse("A list is nested more than " + std::to_string(kMaxListDepth) + " deep.");
   std::size_t parts = list.elements.size();
   for (const Value& element : list.elements) {
     if (const auto* inner = element.as<List>()) parts += count_parts(cx, *inner, depth + 1);
@@ -94,8 +94,8 @@ Value lower_list(Lowering& cx, const Call& call) {
   for (const Argument& argument : call.dots()) {
     // Each is copied at once, as a later one may change it.
     const std::string part = std::to_string(list.elements.size()) + ':';
-    list.elements.push_back(
-        cx.own(cx.evaluate(argument.expression), {cx.frame, call.code(), part}, std::nullopt));
+    list.elements.push_back(cx.locals.own(cx.evaluate(argument.expression),
+                                          {cx.frame, call.code(), part}, std::nullopt));
     list.names.push_back(argument.name);
   }
   return make_list(cx, std::move(list));
@@ -106,71 +106,28 @@ Value lower_unname(Lowering& cx, const Call& call) {
   if (as_vector(value))
     return with_tag(cx.f, combine(cx, {elements_of(cx, untagged(value), call["obj"]), {}}),
                     value.tag);
-  if (auto* array = value.as<Array>()) array->labels.clear();
+  if (is_flat(value)) value.as<Array>()->get<FlatArray>().labels.clear();
   if (auto* list = value.as<List>()) list->names.assign(list->names.size(), "");
   if (!element_type(value) && value.as<List>() == nullptr) return cx.scalar(value, call["obj"]);
   return value;
 }
 
-Scalar load(Lowering& cx, const Array& array, ir::Value offset) {
-  if (array.is_alias) cx.will_snapshot(array);
-  return array_element(cx.b, array, offset, [&] { return access_site(cx, array, offset); });
-}
-
-Scalar load(Lowering& cx, RType type, ir::Value pointer, ir::Value offset) {
-  return load(cx, Array{type, pointer, {}, {}, false, {}}, offset);
-}
-
-Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Value offset) {
-  ir::Builder& b = cx.b;
-  if (cx.f.is_constant(offset)) {
-    // A constant beyond the end has failed its check already.
-    return elements[std::clamp<std::int64_t>(cx.f[offset].integer, 0,
-                                             static_cast<std::int64_t>(elements.size()) - 1)];
-  }
-  constexpr std::size_t kMaxSelects = 4;
-  const auto is_constant = [&](const Scalar& x) {
-    return cx.f.is_constant(x.number) && cx.f.is_constant(x.missing) && !x.imaginary;
-  };
-  if (elements.size() > kMaxSelects && std::all_of(elements.begin(), elements.end(), is_constant)) {
-    ir::Values stored;
-    for (const Scalar& element : elements) stored.push_back(to_stored(b, element));
-    Scalar found = load(cx, elements[0].type, cx.table(stored), offset);
-    found.is_literal = elements[0].is_literal;
-    return found;
-  }
-  Scalar found = elements[0];
-  for (std::size_t k = 1; k < elements.size(); ++k) {
-    found = select(b, b.equal(offset, b.like(offset, static_cast<std::int64_t>(k))), elements[k],
-                   found);
-  }
-  return found;
-}
-
 }  // namespace
-
-int access_site(Lowering& cx, const Array& array, ir::Value offset, std::vector<Phrase> warning) {
-  if (!array.is_reference) return 0;
-  const int site = cx.site(std::move(warning));
-  const auto given = cx.subscripts.find(offset);
-  cx.program.sites.back().array = {array.extents, info(array.type).parts,
-                                   given != cx.subscripts.end() ? given->second : ir::Values{},
-                                   array.maker != nullptr && array.maker->in_prelude};
-  return site;
-}
 
 Value make_list(const Lowering& cx, List list) {
   require_few_parts(cx, count_parts(cx, list, 1));
   for (Value& element : list.elements) {
-    if (auto* array = element.as<Array>()) array->is_alias = array->is_reference;
+    auto* array = element.as<Array>();
+    if (array != nullptr && array->is<Reference>()) array->get<Reference>().is_alias = true;
   }
   return list;
 }
 
 void require_alike(const Lowering& cx, RType a, RType b) {
-  if ((a == RType::Raw) != (b == RType::Raw)) cx.refuse("Raw values cannot be mixed with others.");
+  if ((a == RType::Raw) != (b == RType::Raw))
+    cx.errors.refuse("Raw values cannot be mixed with others.");
   if (std::min(a, b) == RType::Complex && a != b)
-    cx.refuse("Complex numbers cannot be mixed with strings.");
+    cx.errors.refuse("Complex numbers cannot be mixed with strings.");
 }
 
 Value combine(Lowering& cx, Vector vector) {
@@ -187,52 +144,6 @@ Value combine(Lowering& cx, Vector vector) {
     element.input = -1;
   }
   return vector.elements.size() == 1 && vector.names.empty() ? Value(vector.elements[0]) : vector;
-}
-
-std::optional<Vector> as_vector(const Value& value) {
-  if (const auto* scalar = value.as<Scalar>()) return Vector{{*scalar}, {}};
-  return value.as<Vector>() != nullptr ? std::optional(*value.as<Vector>()) : std::nullopt;
-}
-
-std::vector<Scalar> elements_of(Lowering& cx, const Value& value, SEXP code) {
-  std::vector<Scalar> elements = value.as<Vector>() != nullptr
-                                     ? value.as<Vector>()->elements
-                                     : std::vector{cx.element(value, code)};
-  for (Scalar& element : elements) element.label = {};
-  return elements;
-}
-
-std::optional<RType> element_type(const Value& value) {
-  if (const auto* scalar = value.as<Scalar>()) return scalar->type;
-  if (const auto* vector = value.as<Vector>()) return vector->elements[0].type;
-  if (const auto* array = value.as<Array>()) return array->type;
-  if (const auto* sequence = value.as<Sequence>()) return sequence->type;
-  return std::nullopt;
-}
-
-ir::Value length_of(Lowering& cx, const Value& value) {
-  if (const auto* array = value.as<Array>()) {
-    if (array->is_reference) cx.need_hidden_parameters("An array's length");
-    return array->length;
-  }
-  if (const auto* sequence = value.as<Sequence>()) return sequence->length;
-  const auto vector = as_vector(value);
-  return vector ? cx.f.integer(ir::Type::Int64, static_cast<std::int64_t>(vector->elements.size()))
-                : ir::Value{};
-}
-
-Scalar element_at(Lowering& cx, const Value& value, ir::Value offset) {
-  if (const auto* array = value.as<Array>()) return load(cx, *array, offset);
-  if (const auto* sequence = value.as<Sequence>()) return sequence_element(cx.b, *sequence, offset);
-  return vector_element(cx, elements_of(cx, value, R_NilValue), offset);
-}
-
-void store_element(Lowering& cx, const Array& array, ir::Value offset, const Scalar& value) {
-  int part = 0;
-  for (const ir::Value stored : stored_parts(cx.b, value)) {
-    cx.b.store(array.pointer, memory_offset(cx.b, array, offset, part++), stored,
-               access_site(cx, array, offset));
-  }
 }
 
 Builtins vector_builtins() {

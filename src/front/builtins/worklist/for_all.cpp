@@ -14,7 +14,7 @@ bool calls(Lowering& cx, SEXP code, const char* name) {
   if (TYPEOF(code) != LANGSXP) return false;
   SEXP head = CAR(code);
   if ((r::is_call_to(head, "::") ? CADDR(head) : head) != Rf_install(name)) return false;
-  return cx.resolve(head).builtin == find_builtin(name);
+  return cx.names.resolve(head).builtin == find_builtin(name);
 }
 
 // Threads would each change a copy of their own.
@@ -26,8 +26,8 @@ void refuse_shared_locals(const Lowering& cx, const ir::Node& loop) {
   walk(loop, [&](const ir::Node& node) {
     if (node.op == Op::Allocate) outer.erase(node.result());
     if (node.op != Op::Store || outer.count(node.operands[0]) == 0) return;
-    cx.refuse("This `forAll` changes a local array that was made outside it.",
-              "Make the array inside the loop, or pass a gpuArray.");
+    cx.errors.refuse("This `forAll` changes a local array that was made outside it.",
+                     "Make the array inside the loop, or pass a gpuArray.");
   });
 }
 
@@ -36,12 +36,13 @@ class Loop {
   Loop(Lowering& cx, const Call& call, SEXP sequence)
       : cx_(cx),
         call_(call),
-        over_(cx.own(cx.lower(sequence), {cx.frame, call.code(), ""}, std::nullopt)),
+        over_(cx.locals.own(cx.lower(sequence), {cx.frame, call.code(), ""}, std::nullopt)),
         length_(over_.as<Null>() != nullptr ? ir::i64(cx.b, 0) : length_of(cx, over_)) {
-    if (TYPEOF(call["var"]) != SYMSXP) cx.refuse("A `for` loop needs a name for its variable.");
-    if (!length_) cx.refuse("Cannot loop over " + describe(over_) + ".");
-    if (const auto* array = over_.as<Array>()) cx.will_snapshot(*array);
-    cx.bind(*cx.frame, call["var"], {nullptr, cx.frame, cx.place});
+    if (TYPEOF(call["var"]) != SYMSXP)
+      cx.errors.refuse("A `for` loop needs a name for its variable.");
+    if (!length_) cx.errors.refuse("Cannot loop over " + describe(over_) + ".");
+    if (const auto* array = over_.as<Array>()) cx.inputs.will_snapshot(*array);
+    cx.scopes.bind(*cx.frame, call["var"], {nullptr, cx.frame, cx.errors.location});
   }
 
   bool is_null() const { return over_.as<Null>() != nullptr; }
@@ -49,7 +50,7 @@ class Loop {
   void in_order(Invocation* kernel) {
     ir::Value position;
     Join* unused = nullptr;
-    cx_.loop(
+    cx_.flow.loop(
         call_.code(), [&](ir::Value rounds) { return cx_.b.less(position = rounds, length_); },
         [&] {
           const Scoped ending(kernel != nullptr ? kernel->iteration : unused,
@@ -60,7 +61,7 @@ class Loop {
 
   void outermost(Invocation& kernel) {
     const ir::Value most = ir::i64(cx_.b, std::numeric_limits<std::int32_t>::max());
-    cx_.check(
+    cx_.errors.check(
         cx_.b.less_equal(length_, most),
         {"A `forAll` can have at most 2147483647 iterations, not ", detail(0, RType::Int64), "."},
         {known(cx_.b, RType::Int64, length_)});
@@ -85,17 +86,18 @@ class Loop {
       const Scoped outer(kernel.outer_loop, targets.on_next->node);
       const Scoped at(kernel.position, position);
       const Scoped fresh(kernel.has_exclusive, false);
-      cx_.restart_draws();
+      cx_.random.set_draw_count(ir::i64(cx_.b, 0));
       return body(position);
     };
-    ir::Node* loop = cx_.apart(Op::ForAll, {length_}, targets.on_next, iteration, !is_outer);
+    ir::Node* loop =
+        cx_.flow.parallel_region(Op::ForAll, {length_}, targets.on_next, iteration, !is_outer);
     if (loop != nullptr) loop->parameters = {position};
     return loop;
   }
 
  private:
   Value body(ir::Value position) {
-    cx_.assign(*cx_.frame, call_["var"], loop_element(cx_, over_, position));
+    cx_.scopes.assign(*cx_.frame, call_["var"], loop_element(cx_, over_, position));
     return cx_.lower(call_["body"]);
   }
 
@@ -106,7 +108,7 @@ class Loop {
 };
 
 Value refuse_for_all(Lowering& cx, const Call& /*call*/) {
-  cx.refuse("`forAll()` must be the sequence of a loop.", "Write `for (x in forAll(s))`.");
+  cx.errors.refuse("`forAll()` must be the sequence of a loop.", "Write `for (x in forAll(s))`.");
 }
 
 }  // namespace
@@ -118,7 +120,7 @@ bool lower_for_all(Lowering& cx, const Call& call) {
     return true;
   }
   if (!calls(cx, sequence, "forAll")) return false;
-  const Call marked(cx, sequence, cx.resolve(CAR(sequence)), cx.arguments_of(sequence));
+  const Call marked(cx, sequence, cx.names.resolve(CAR(sequence)), cx.calls.arguments_of(sequence));
   Invocation& kernel = invocation(cx, marked);
   Loop loop(cx, call, marked["s"]);
   if (loop.is_null()) return true;

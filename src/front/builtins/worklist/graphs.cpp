@@ -16,18 +16,18 @@ class Graph {
     const Value given = cx.lower(call["g"]);
     const auto* list = given.as<ExternalList>();
     if (list == nullptr || !Rf_inherits(list->object, "deviceGraph"))
-      cx.refuse("`g` must be made by `asDeviceGraph()`, not be " + describe(given) + ".");
+      cx.errors.refuse("`g` must be made by `asDeviceGraph()`, not be " + describe(given) + ".");
     list_ = *list;
   }
 
   Value field(const std::string& name) const {
-    return cx_.element_of(list_, {AccessPath::Step::Kind::Name, name}, '$' + name);
+    return cx_.inputs.element_of(list_, {AccessPath::Step::Kind::Name, name}, '$' + name);
   }
 
   Array array(const std::string& name, RType type = RType::Integer) const {
     const Value found = field(name);
     if (found.as<Array>() == nullptr || found.as<Array>()->type != type)
-      cx_.refuse("The graph is damaged: its " + quoted(name) + " are " + describe(found) + ".");
+      cx_.errors.refuse("The graph is damaged: its " + quoted(name) + " are " + describe(found) + ".");
     return *found.as<Array>();
   }
 
@@ -54,7 +54,7 @@ class Graph {
     const Scalar whole = cx_.convert_exactly(given, type, "the " + noun + "'s number");
     const ir::Value number = b_.convert(whole.number, Type::Int64);
     for (const ir::Value holds : {b_.apply(Op::Within, {number, count}), b_.not_(whole.missing)}) {
-      cx_.check(holds,
+      cx_.errors.check(holds,
                 {"The graph has no " + noun + ' ', detail(0, whole.type), ": it has ",
                  detail(1, RType::Int64), "."},
                 {whole, known(b_, RType::Int64, count)});
@@ -114,7 +114,7 @@ Value lower_edges(Lowering& cx, const Call& call) {
   const ir::Value end = graph.start(b.add(node, one));
   const ir::Value first = b.add(start, one);
   const ir::Value count = graph.edge_count();
-  cx.check(b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
+  cx.errors.check(b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
                   b.apply(Op::Within, {first, b.add(b.apply(Op::Max, {end, ir::i64(b, 0)}), one)})),
            {"The graph is damaged: its `offsets` are out of order."});
   // The minimum changes nothing, but bounds the pushes of a loop without a look at each node.

@@ -19,7 +19,7 @@ Reduce read_reduce(Lowering& cx, SEXP given) {
   const Value name = given != nullptr ? cx.lower(given) : Text{"none"};
   const auto kind = name.as<Text>() != nullptr ? kinds.find(name.as<Text>()->text) : kinds.end();
   if (kind == kinds.end())
-    cx.refuse(R"(`reduce` must be one of "none", "any", "all", "sum", "min", "max".)");
+    cx.errors.refuse(R"(`reduce` must be one of "none", "any", "all", "sum", "min", "max".)");
   return kind->second;
 }
 
@@ -37,34 +37,37 @@ Value reduced(Lowering& cx, Reduce reduce) {
 Value lower_invoke(Lowering& cx, const Call& call) {
   WorklistState& state = worklist_state(cx);
   SEXP code = call["call"];
-  if (TYPEOF(code) != LANGSXP) cx.refuse("`call` must be a call of a kernel, such as `step(x)`.");
+  if (TYPEOF(code) != LANGSXP)
+    cx.errors.refuse("`call` must be a call of a kernel, such as `step(x)`.");
   Invocation kernel;
   kernel.reduce = read_reduce(cx, call.given("reduce"));
-  const Scoped here(cx.place, cx.place_of(code));
-  Callable callee = cx.resolve(CAR(code));
+  const Scoped here(cx.errors.location, cx.errors.location_of(code));
+  Callable callee = cx.names.resolve(CAR(code));
   if (has_handler(callee) || callee.rewriter != nullptr || callee.external != nullptr)
-    cx.refuse(quoted(callee.name + "()") + " is not a kernel.");
+    cx.errors.refuse(quoted(callee.name + "()") + " is not a kernel.");
   callee.writes_through = true;
-  Frame& frame = cx.enter_with(callee, code, cx.arguments_of(code));
+  Frame& frame = cx.calls.enter_with(callee, code, cx.calls.arguments_of(code));
   const auto run = [&] {
     const Scoped inside(state.invocation, &kernel);
-    cx.restart_draws();
-    return cx.run_body(frame);
+    cx.random.set_draw_count(ir::i64(cx.b, 0));
+    return cx.calls.run_body(frame);
   };
-  ir::Node* node = cx.apart(Op::Invoke, {}, kernel.end, run, true);
-  if (node == nullptr) cx.refuse("A kernel cannot assign the variables of the host.");
-  cx.leave_frame(frame);
+  ir::Node* node = cx.flow.parallel_region(Op::Invoke, {}, kernel.end, run, true);
+  if (node == nullptr) cx.errors.refuse("A kernel cannot assign the variables of the host.");
+  cx.scopes.forget_all(frame);
   for (const Op op : {Op::Barrier, Op::Ballot, Op::Lane}) {
     if (!contains(*node, op)) continue;
-    cx.refuse("An invoked kernel cannot use the barriers and votes of a block or a warp.",
-              "Which threads run which iterations is not fixed. Use `syncRunningThreads()`.");
+    cx.errors.refuse(
+        "An invoked kernel cannot use the barriers and votes of a block or a warp.",
+        "Which threads run which iterations is not fixed. Use `syncRunningThreads()`.");
   }
   place_in_grid(cx, *node, {}, 0);
   const bool is_least = kernel.reduce == Reduce::Min || kernel.reduce == Reduce::Max;
   node->attribute = ir::InvokeOptions{is_least ? ir::Reduction::Min : ir::Reduction::Sum,
                                       cx.f.equals(flag(cx, call.given("drains")), 1)};
-  node->site = cx.site({"Some of the running threads do not reach a barrier."},
-                       "Every thread must come to each outer `forAll` and `syncRunningThreads()`.");
+  node->site =
+      cx.errors.site({"Some of the running threads do not reach a barrier."},
+                     "Every thread must come to each outer `forAll` and `syncRunningThreads()`.");
   state.last_popped = contains(*node, WorklistOp::Items);
   return reduced(cx, kernel.reduce);
 }
@@ -76,11 +79,12 @@ void refuse_effects(const Lowering& cx, const ir::Region& host, const std::vecto
     for (const Op op : {Op::Store, Op::Atomic, Op::Allocate, Op::Call, Op::Geometry, Op::Barrier,
                         Op::Ballot, Op::Lane}) {
       if (node.op != op) continue;
-      cx.refuse("Between kernels, outlined code can only work out numbers.",
-                "It cannot write to an array, make one, print or draw.");
+      cx.errors.refuse("Between kernels, outlined code can only work out numbers.",
+                       "It cannot write to an array, make one, print or draw.");
     }
     if (is(node, WorklistOp::Items) && uses[node.result().id] != 0)
-      cx.refuse("Between kernels, outlined code can ask only for the length of the worklist.");
+      cx.errors.refuse(
+          "Between kernels, outlined code can ask only for the length of the worklist.");
     for (const ir::Region& inner : node.regions) refuse_effects(cx, inner, uses);
   }
 }
@@ -96,7 +100,7 @@ Value lower_keep(Lowering& cx, const Call& call) {
   const Value value = cx.lower(call["value"]);
   const auto* scalar = value.as<Scalar>();
   if (scalar == nullptr || scalar->type == RType::Raw || scalar->type == RType::Complex)
-    cx.refuse("Outlined code can assign only single numbers, not " + describe(value) + ".");
+    cx.errors.refuse("Outlined code can assign only single numbers, not " + describe(value) + ".");
   const ir::Value number = promote(cx.b, *scalar, RType::Double).number;
   insert(cx.b, WorklistOp::Keep, {ir::i64(cx.b, static_cast<int>(scalar->type)), number})
       .get<ir::WorklistAction>()
@@ -131,18 +135,18 @@ Value lower_worklist(Lowering& cx, const Call& call) {
 
 Value lower_spare(Lowering& cx, const Call& /*call*/) {
   const ir::Value pointer = insert(cx.b, WorklistOp::Spare, {}, Type::Pointer).result();
-  return Array{RType::Integer, pointer, cx.b.mul(item_count(cx), ir::i64(cx.b, 2)), {}, true, {}};
+  return Array{Reference{}, RType::Integer, pointer, cx.b.mul(item_count(cx), ir::i64(cx.b, 2))};
 }
 
 [[noreturn]] void end_iteration(Lowering& cx, const Invocation& kernel) {
-  cx.leave(kernel.iteration != nullptr ? *kernel.iteration : *kernel.end, Null{});
+  cx.flow.leave(kernel.iteration != nullptr ? *kernel.iteration : *kernel.end, Null{});
 }
 
 template <WorklistOp kList, bool kEnds>
 Value lower_push(Lowering& cx, const Call& call) {
   const Invocation& kernel = invocation(cx, call);
   const Scalar item = cx.convert_exactly(cx.number(call["x"]), RType::Integer, "a worklist");
-  cx.check(cx.b.not_(item.missing), {"A worklist cannot hold NA."});
+  cx.errors.check(cx.b.not_(item.missing), {"A worklist cannot hold NA."});
   insert(cx.b, kList, {item.number});
   if (kEnds) end_iteration(cx, kernel);
   return Null{};
@@ -159,7 +163,7 @@ Value lower_reduce(Lowering& cx, const Call& call) {
     given = promote(b, cx.number(call["x"]), RType::Double).number;
   }
   if (kernel.reduce == Reduce::Min || kernel.reduce == Reduce::Max)
-    cx.check(b.not_(b.is_nan(given)), {"Cannot take the least or greatest of NA or NaN."});
+    cx.errors.check(b.not_(b.is_nan(given)), {"Cannot take the least or greatest of NA or NaN."});
   if (kernel.reduce == Reduce::Max) given = b.apply(Op::Neg, {given});
   if (kernel.reduce != Reduce::None) insert(b, WorklistOp::Give, {given});
   end_iteration(cx, kernel);
@@ -168,15 +172,16 @@ Value lower_reduce(Lowering& cx, const Call& call) {
 }  // namespace
 
 WorklistState& worklist_state(Lowering& cx) {
-  if (!cx.irregular) cx.irregular = std::make_shared<WorklistState>();
-  return *cx.irregular;
+  if (!cx.worklist) cx.worklist = std::make_shared<WorklistState>();
+  return *cx.worklist;
 }
 
 Invocation& invocation(Lowering& cx, const Call& call) {
   Invocation* kernel = worklist_state(cx).invocation;
   if (kernel == nullptr) {
-    cx.refuse(quoted(call.callee() + "()") + " has a meaning only in a kernel that is invoked.",
-              "Run the kernel with `invoke()` or `iterate()`.");
+    cx.errors.refuse(
+        quoted(call.callee() + "()") + " has a meaning only in a kernel that is invoked.",
+        "Run the kernel with `invoke()` or `iterate()`.");
   }
   return *kernel;
 }

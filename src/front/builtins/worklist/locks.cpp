@@ -15,11 +15,11 @@ class Locks {
  public:
   Locks(Lowering& cx, const Call& call) : cx_(cx), name_(mention(cx, call["locks"], "the locks")) {
     const Value given = cx.lower(call["locks"]);
-    cx.want_array(given, 1);
+    cx.inputs.want_array(given, 1);
     const auto* array = given.as<Array>();
     if (array == nullptr || array->type != RType::Integer || array->inputs.empty())
-      cx.refuse("`locks` must be made by `lockArray()`, not be " + describe(given) + ".");
-    cx.will_write(*array, name_);
+      cx.errors.refuse("`locks` must be made by `lockArray()`, not be " + describe(given) + ".");
+    cx.inputs.will_write(*array, name_);
     array_ = *array;
   }
 
@@ -43,8 +43,8 @@ Value lower_statement(Lowering& cx, SEXP given) {
 // The lock would stay held if the body were left early.
 void lower_locked(Lowering& cx, Invocation& kernel, SEXP body) {
   const Scoped holding(kernel.holds_lock, true);
-  if (cx.jumps_out([&] { return lower_statement(cx, body); })) {
-    cx.refuse("The body of `atomic()` must run to its end, where the lock is released.",
+  if (cx.flow.jumps_out([&] { return lower_statement(cx, body); })) {
+    cx.errors.refuse("The body of `atomic()` must run to its end, where the lock is released.",
               "Set a variable in it, and act on that afterwards.");
   }
 }
@@ -66,9 +66,9 @@ Value lower_atomic(Lowering& cx, const Call& call) {
     return Null{};
   };
   if (SEXP otherwise = call.given("orElse"))
-    return cx.branch(try_lock(), run_and_release, [&] { return lower_statement(cx, otherwise); });
+    return cx.flow.branch(try_lock(), run_and_release, [&] { return lower_statement(cx, otherwise); });
   if (kernel.holds_lock) {
-    cx.refuse("A thread that holds a lock cannot wait for another, as it might wait for ever.",
+    cx.errors.refuse("A thread that holds a lock cannot wait for another, as it might wait for ever.",
               "Give the inner `atomic()` an `orElse`, or use `exclusive()`.");
   }
   // The body is inside the loop, so a lane that has the lock need not wait for those that have not.
@@ -76,13 +76,13 @@ Value lower_atomic(Lowering& cx, const Call& call) {
   Join* done = nullptr;
   const auto attempt = [&] {
     const Scoped unseen(cx.frame->loop, outer);
-    cx.branch(
-        try_lock(), [&]() -> Value { cx.leave(*done, run_and_release()); }, [] { return Null{}; });
+    cx.flow.branch(
+        try_lock(), [&]() -> Value { cx.flow.leave(*done, run_and_release()); }, [] { return Null{}; });
     insert(b, WorklistOp::Wait);
     return Null{};
   };
-  return cx.block(done, [&] {
-    cx.loop(R_NilValue, [&](ir::Value /*round*/) { return cx.f.boolean(true); }, attempt);
+  return cx.flow.block(done, [&] {
+    cx.flow.loop(R_NilValue, [&](ir::Value /*round*/) { return cx.f.boolean(true); }, attempt);
     return Null{};
   });
 }
@@ -100,10 +100,10 @@ bool is_in_loop(const ir::Region& region, const ir::Region& here, bool in_loop) 
 // All the threads can be brought to a place in an iteration only if it is not repeated.
 void require_meeting_place(const Lowering& cx, const Invocation& kernel, const Call& call) {
   const std::string name = quoted(call.callee() + "()");
-  if (kernel.holds_lock) cx.refuse(name + " cannot be in the body of `atomic()`.");
+  if (kernel.holds_lock) cx.errors.refuse(name + " cannot be in the body of `atomic()`.");
   if (kernel.outer_loop != nullptr &&
       is_in_loop(kernel.outer_loop->regions[0], cx.b.region(), false)) {
-    cx.refuse(name + " cannot be in a loop that is inside a `forAll`.");
+    cx.errors.refuse(name + " cannot be in a loop that is inside a `forAll`.");
   }
 }
 
@@ -130,14 +130,14 @@ ir::Value priority(ir::Builder& b, ir::Value position) {
 Value lower_exclusive(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   Invocation& kernel = invocation(cx, call);
-  if (kernel.outer_loop == nullptr) cx.refuse("`exclusive()` must be inside a `forAll`.");
+  if (kernel.outer_loop == nullptr) cx.errors.refuse("`exclusive()` must be inside a `forAll`.");
   require_meeting_place(cx, kernel, call);
   if (std::exchange(kernel.has_exclusive, true))
-    cx.refuse("A `forAll` can have only one `exclusive()`.", "Claim all the locks in it.");
+    cx.errors.refuse("A `forAll` can have only one `exclusive()`.", "Claim all the locks in it.");
   const Locks locks(cx, call);
   const Value ids = cx.lower(call["ids"]);
   const ir::Value count = ids.as<Null>() != nullptr ? ir::i64(b, 0) : length_of(cx, ids);
-  if (!count) cx.refuse("`ids` must be numbers, not " + describe(ids) + ".");
+  if (!count) cx.errors.refuse("`ids` must be numbers, not " + describe(ids) + ".");
   const ir::Value mine = priority(b, kernel.position);
   // Gives whether `holds` is true of each lock.
   const auto for_each_lock = [&](const std::function<ir::Value(ir::Value)>& holds) {
@@ -163,8 +163,8 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
   const ir::Value won =
       for_each_lock([&](ir::Value offset) { return b.equal(read(offset), mine); });
   // A winner may change the array that a loser's ids come from.
-  if (ids.as<Array>() != nullptr && ids.as<Array>()->is_reference) insert(b, WorklistOp::Barrier);
-  return cx.branch(
+  if (ids.as<Array>() != nullptr && ids.as<Array>()->is<Reference>()) insert(b, WorklistOp::Barrier);
+  return cx.flow.branch(
       won, [&] { return lower_statement(cx, call["body"]); },
       [&] { return lower_statement(cx, call.given("orElse")); });
 }

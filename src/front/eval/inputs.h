@@ -1,0 +1,70 @@
+// Arguments and captured values. Numbers become parameters, so each call sees their current values.
+// Anything else is compiled in, under a guard. function_inputs.cpp adds what only whole functions
+// see: names, classes and other attributes.
+#pragma once
+
+#include <map>
+
+#include "front/eval/data_classes.h"
+#include "front/eval/part.h"
+
+namespace gk::front {
+
+class Inputs : public Part {
+ public:
+  Inputs(Lowering& lowering, SEXP definition, const std::optional<std::vector<SEXP>>& arguments)
+      : Part(lowering), definition_(definition), arguments_(arguments) {}
+
+  bool has_series = false;      // A time series is among the data.
+  bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
+  std::vector<DataClass> data_classes;
+
+  // Gives the outermost frame its arguments.
+  void bind_arguments();
+  // Once the body is lowered, checks how the inputs were used, and declares their parameters.
+  void finish();
+
+  Value import(const AccessPath& source, SEXP object, bool is_constant);
+  bool is_for_launch() const { return arguments_ && !f.c_abi; }
+  // Null if it is absent. Nothing is recorded until it is imported.
+  SEXP peek(const AccessPath& source) const;
+  void guard(const AccessPath& source, SEXP expected);
+  Value element_of(const ExternalList& list, const AccessPath::Step& step,
+                   const std::string& spelling);
+  List fields_of(const ExternalList& list);
+  // Its class, if that is not a usual data frame's, and placeholders for what else it has.
+  List attributes_of(const ExternalList& list);
+  // Whether this argument has, and from now on must have, one element.
+  bool has_one_element(const Array& array);
+  // Makes sure that an argument of length 1 is an array, or that a declared pointer has this rank.
+  void want_array(const Value& value, int rank);
+  // Refuses unless the array is a reference. `what` names it.
+  void will_write(const Array& array, const std::string& what);
+  // R would copy the array here, so no launch may write to it.
+  void will_snapshot(const Array& array);
+
+  void need_hidden_parameters(const std::string& what) const;
+  ir::Value table(const ir::Values& constants);
+  ir::Value seed();
+  ir::Value output();
+
+ private:
+  Value literal(SEXP object, const r::Data& data);
+  Value import_numbers(const AccessPath& source, SEXP object, bool is_array);
+  Value import_attribute(const AccessPath& source, const AccessPath::Step& step,
+                         const std::string& spelling);
+  Value import_with_attributes(const AccessPath& source, SEXP object);
+  List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
+  void take_dots(int position);
+  Value take_argument(int position, SEXP symbol);
+  Value add_input(Input input);
+  void declare_parameters();
+
+  SEXP definition_;
+  const std::optional<std::vector<SEXP>>& arguments_;
+  ir::Region prologue_;  // What the inputs need, which must come before every use.
+  std::map<std::tuple<SEXP, std::string, std::size_t>, Value> imports_;
+  std::map<int, SourceLocation> snapshots_;  // By input.
+};
+
+}  // namespace gk::front

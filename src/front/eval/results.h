@@ -1,0 +1,22 @@
+// What a whole function returns. Each way out has a result of its own, so they need not be alike.
+#pragma once
+
+#include "front/eval/part.h"
+
+namespace gk::front {
+
+class Results : public Part {
+ public:
+  using Part::Part;
+
+  [[noreturn]] void return_from_function(const Value& value);
+  // Notes each `if` whose value is that of the code.
+  void find_tails(SEXP code);
+  // Whether the value of this `if` is the result.
+  bool is_tail(SEXP call) const;
+
+ private:
+  std::set<SEXP> tails_;
+};
+
+}  // namespace gk::front
