@@ -41,7 +41,7 @@ finish_record <- function(kind, fields) {
       class = c(if (fields$is_ordered) "ordered", "factor")
     ),
     ragged = finish_ragged(fields),
-    growable = finish_filled(fields),
+    growable = finish_growable(fields),
     empty = NULL,
     frame = with_attributes(
       finish_frame(fields$columns, fields$rows, fields$style), fields$attributes
@@ -122,8 +122,8 @@ finish_ragged <- function(fields) {
   if (fields$is_simplified) simplify2array(parts, higher = FALSE) else parts
 }
 
-# See inst/prelude/arrays/filled.R.
-finish_filled <- function(fields) {
+# See inst/prelude/records/growable.R.
+finish_growable <- function(fields) {
   parts <- lapply(seq_along(fields$is_set), function(k) {
     if (fields$is_set[k]) from_store(fields$store, k)
   })

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the prelude's approximations and writes inst/prelude/coefficients.R.
+"""Fits the prelude's approximations and writes inst/prelude/math/coefficients.R.
 
 Usage, from the root of the repository, with mpmath installed: python3 tools/fit-prelude.py
 """
@@ -11,7 +11,7 @@ import textwrap
 import mpmath as mp
 
 mp.mp.dps = 60
-OUTPUT = "inst/prelude/coefficients.R"
+OUTPUT = "inst/prelude/math/coefficients.R"
 
 
 def nodes(low, high, count=120):

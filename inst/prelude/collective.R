@@ -7,12 +7,12 @@ comparable <- function(x) if (is.logical(x)) as.integer(x) else x
 
 has_bit <- function(bits, k) bitwAnd(bits, .bit(k)) != 0L
 
-is_whole_warp <- function(members) members == .bit(.warp_size()) - 1L
+is_full_warp <- function(members) members == .bit(.warp_size()) - 1L
 
 warp_reduce <- function(x, combine) {
   force(x)
   members <- ballot(TRUE)
-  if (is_whole_warp(members)) {
+  if (is_full_warp(members)) {
     x <- combine(x, shuffleXor(x, 16L))
     x <- combine(x, shuffleXor(x, 8L))
     x <- combine(x, shuffleXor(x, 4L))
@@ -95,7 +95,7 @@ blockCumsum <- function(x) {
   members <- ballot(TRUE)
   own <- laneIndex()
   running <- x
-  if (is_whole_warp(members)) {
+  if (is_full_warp(members)) {
     for (delta in c(1L, 2L, 4L, 8L, 16L)) {
       earlier <- shuffleUp(running, delta)
       if (own > delta) running <- earlier + running

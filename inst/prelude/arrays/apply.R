@@ -1,16 +1,16 @@
 # The apply family.
 
 # What the rounds of `lapply()` go over.
-rounds_of <- function(x) {
+iterable <- function(x) {
   if (is_long_list(x) || .kind(x) == "factor") return(x)
   if (is_ragged(x)) return(as_ragged(x))
   if (is_list(x) || is.null(x) || .kind(x) == "object") as_list(x) else numbers_or_strings(x)
 }
 
-round_of <- function(x, k) {
+element_of <- function(x, k) {
   switch(.kind(x),
     ragged = ragged_element(x, k),
-    growable = filled_element(x, k),
+    growable = growable_element(x, k),
     factor = with_codes(x, .at(.fields(x)$codes, k)),
     .at(x, k)
   )
@@ -26,7 +26,7 @@ is_unrolled <- function(x, f, labels) {
 }
 
 apply_to <- function(x, f, labels, simplify = FALSE) {
-  rule <- function(k) f(round_of(x, k))
+  rule <- function(k) f(element_of(x, k))
   if (!is_unrolled(x, rule, labels)) return(long_results(length(x), rule, labels, simplify))
   results <- if (.kind(x) == "list") {
     .named_list(.unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x))
@@ -51,7 +51,7 @@ long_results <- function(n, rule, labels, simplify) {
 
 known_results <- function(results, simplify) {
   if (.kind(simplify) == "text" && length(results) > 0L && .rank(results[[1L]]) > 0L) {
-    return(stacked(as_filled(results)))
+    return(stacked(as_growable(results)))
   }
   if (.kind(simplify) == "text" || static_flag(simplify, "simplify")) {
     simplified_list(results)
@@ -67,14 +67,14 @@ names_for <- function(x, use_names) {
 
 builtin()
 lapply <- function(X, FUN, ...) {
-  x <- rounds_of(X)
+  x <- iterable(X)
   f <- match.fun(FUN)
   apply_to(x, function(element) f(element, ...), names(x))
 }
 
 builtin()
 sapply <- function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
-  x <- rounds_of(X)
+  x <- iterable(X)
   f <- match.fun(FUN)
   # Without USE.NAMES, `lapply()` still passes on those that are there.
   labels <- if (static_flag(USE.NAMES, "USE.NAMES")) names_for(x, TRUE) else names(x)
@@ -83,7 +83,7 @@ sapply <- function(X, FUN, ..., simplify = TRUE, USE.NAMES = TRUE) {
 
 builtin()
 vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
-  x <- rounds_of(X)
+  x <- iterable(X)
   f <- match.fun(FUN)
   width <- length(FUN.VALUE)
   if (.rank(FUN.VALUE) > 0L) .refuse("`FUN.VALUE` must be a plain vector here.")
@@ -124,7 +124,7 @@ builtin()
 mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE) {
   f <- match.fun(FUN)
   given <- list(...)
-  inputs <- .unroll(length(given), function(k) rounds_of(given[[k]]))
+  inputs <- .unroll(length(given), function(k) iterable(given[[k]]))
   n <- length(inputs[[1L]])
   fits <- TRUE
   for (input in inputs) if (!is_single(input)) n <- length(input)
@@ -140,7 +140,7 @@ mapply <- function(FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE)
     arguments <- .unroll(length(inputs), function(a) {
       input <- inputs[[a]]
       own <- if (is_single(input)) 0L else if (fits) k else .present(k %% length(input))
-      if (.kind(input) == "list") input[[own + 1L]] else round_of(input, own)
+      if (.kind(input) == "list") input[[own + 1L]] else element_of(input, own)
     })
     .call(f, .joined_lists(list(.named_list(arguments, .list_names(given)), as_list(MoreArgs))))
   }

@@ -39,7 +39,7 @@ builtin(needs_attributes)
 
 list_with_names <- function(x, value) {
   if (is.null(value) || are_known_strings(value)) return(named_list(as_list(x), value))
-  `names<-`(as_filled(x), value)
+  `names<-`(as_growable(x), value)
 }
 
 are_known_strings <- function(x) {

@@ -5,14 +5,14 @@ Filter <- function(f, x) {
   if (.kind(x) == "frame" || (.kind(x) == "list" && !is_ragged(x))) {
     return(x[vapply(x, f, NA, USE.NAMES = FALSE)])
   }
-  x <- rounds_of(x)
-  x[single_results(length(x), function(k) isTRUE(as.logical(match.fun(f)(round_of(x, k)))))]
+  x <- iterable(x)
+  x[single_results(length(x), function(k) isTRUE(as.logical(match.fun(f)(element_of(x, k)))))]
 }
 
 builtin()
 Reduce <- function(f, x, init, right = FALSE, accumulate = FALSE) {
   f <- match.fun(f)
-  x <- rounds_of(x)
+  x <- iterable(x)
   right <- static_flag(right, "right")
   has_init <- !missing(init)
   if (!static_flag(accumulate, "accumulate") && has_elements(x) && (!has_init || is_single(init))) {
@@ -47,7 +47,7 @@ reduce_vector <- function(step, x, first, right, accumulate) {
   .keep_types()
   n <- length(x)
   skipped <- if (is.null(first)) 1L else 0L
-  element <- function(k) round_of(x, if (right) n - 1L - k else k)
+  element <- function(k) element_of(x, if (right) n - 1L - k else k)
   if (is.null(first) && !.speculate(n > 0L, "there is something to reduce") && n == 0L) return(NULL)
   total <- if (is.null(first)) element(0L) else first[[1L]]
   if (!accumulate) {

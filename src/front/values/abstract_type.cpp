@@ -183,7 +183,7 @@ bool widen_attributes(const ir::Function& function, Array& model, const Array& a
 }
 
 // It stands for any structure of arrays, all of them empty.
-bool is_vacant(const Value& value) {
+bool is_empty_store(const Value& value) {
   return value.as<Record>() != nullptr && value.as<Record>()->kind == RecordKind::Empty;
 }
 
@@ -263,8 +263,8 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
 
 // A model remembers every type that it has met, even while it needs no tag.
 bool widen(Value& model, const Value& value, Setting setting) {
-  if (model.as<Opaque>() != nullptr || is_vacant(value)) return false;
-  if (is_vacant(model)) {
+  if (model.as<Opaque>() != nullptr || is_empty_store(value)) return false;
+  if (is_empty_store(model)) {
     model = value;
     return true;
   }
@@ -386,12 +386,12 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
 
 Value conform_elements(ir::Builder& b, const Value& model, Value value) {
   if (model.as<Opaque>() != nullptr) return model;
-  if (is_vacant(value)) {
+  if (is_empty_store(value)) {
     value = model;
     for_each_leaf(value, [&](Value& leaf) {
       if (is_flat(leaf)) leaf = listed(b, leaf.as<Array>()->type, {});
     });
-    if (is_vacant(model)) return value;
+    if (is_empty_store(model)) return value;
   }
   if (is_flat(model)) return conform(b, *model.as<Array>(), value);
   if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)

@@ -19,7 +19,7 @@ builtin(operator, light)
     if (e2 == -1.5) return(inverse_root_cubed(x))
   }
   # Past this exponent only the powers of 0, 1 and -1 are representable.
-  if (is_whole(y) && abs(y) <= 1074) whole_power(x, y) else general_power(x, y)
+  if (is_integral(y) && abs(y) <= 1074) whole_power(x, y) else general_power(x, y)
 }
 
 # Here and below, x is moved towards 1 so that the divisor is in range whenever the result is.
@@ -71,7 +71,7 @@ general_power <- function(x, y) {
   # Where R and C differ.
   if (isTRUE(x == 1)) return(x)
   if (is.na(x) || is.na(y)) return(x + y)
-  if (x < 0 && !is_whole(y)) return(.like(NaN, x))
+  if (x < 0 && !is_integral(y)) return(.like(NaN, x))
   if (is.infinite(x)) power + 0 else power
 }
 

@@ -39,11 +39,11 @@ each_as_list <- function(n, f) {
   if (.kind(found) == "list") {
     return(even_list(found, found$width, n, real_labels(found$labels)))
   }
-  if (found == "whole") return(each_filled(n, f))
+  if (found == "whole") return(each_as_growable(n, f))
   if (found == "serial") return(each_in_turn(n, f))
   if (found == "optional") return(with_field(each_of_any_length(n, f, found), "nulls", "some"))
   if (.may_speculate("the results have one length")) return(each_of_one_length(n, f, found))
-  if (found == "matrix") each_filled(n, f) else each_of_any_length(n, f, found)
+  if (found == "matrix") each_as_growable(n, f) else each_of_any_length(n, f, found)
 }
 
 # For results that will be joined, and then lose all but their names.
@@ -103,7 +103,7 @@ each_in_turn <- function(n, f) {
   values <- empty(NA)
   codes <- empty(.no_label())
   starts <- .shaped(.map(n + 1L, function(k) 0L * k), n + 1L)
-  types <- vacant()
+  types <- empty_store()
   for (k in offsets_below(n)) {
     value <- f(k)
     if (.is_tagged(value)) types <- with_type_at(types, k, value, NA)
@@ -125,7 +125,7 @@ each_in_turn <- function(n, f) {
     width <- .present(.at(starts, 1L))
   }
   results_list(
-    list(values = values, types = if (!is_vacant(types)) types), .shaped(starts),
+    list(values = values, types = if (!is_empty_store(types)) types), .shaped(starts),
     labels = real_labels(codes), width = width
   )
 }
@@ -177,11 +177,11 @@ refuse_list_matrix <- function() {
 stacked <- function(x) {
   if (!holds_matrices(x)) return(simplified(x))
   .check(length(x) > 0L, "There are no matrices to make an array of.")
-  first <- round_of(x, 0L * length(x))
+  first <- element_of(x, 0L * length(x))
   if (.kind(x) == "growable") {
     for (k in offsets_below(length(x))) {
       .check(
-        have_same_elements(dim(filled_element(x, k)), dim(first)),
+        have_same_elements(dim(growable_element(x, k)), dim(first)),
         "The matrices differ in their extents."
       )
     }

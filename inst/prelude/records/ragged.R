@@ -31,7 +31,7 @@ is_ragged <- function(x) {
 
 as_ragged <- function(x) {
   if (.kind(x) == "ragged") return(x)
-  if (.kind(x) == "growable") return(filled_as_ragged(x))
+  if (.kind(x) == "growable") return(growable_as_ragged(x))
   ragged(
     .prepared(x, "ragged_values"), .broadcast(as.integer64, .prepared(x, "ragged_starts")),
     .prepared(x, "ragged_names")
@@ -72,7 +72,7 @@ method("[[", "ragged")
 `ragged_[[` <- function(x, i) ragged_element(x, element_offset(x, i))
 
 method("[[<-", "ragged")
-`ragged_[[<-` <- function(x, i, value) `filled_[[<-`(as_filled(x), i, value)
+`ragged_[[<-` <- function(x, i, value) `growable_[[<-`(as_growable(x), i, value)
 
 method("$", "ragged")
 `ragged_$` <- function(x, name) x[[name]]
@@ -81,7 +81,7 @@ method("[", "ragged")
 `ragged_[` <- function(x, i) {
   chosen <- select_strictly(i, .labelled(offsets_below(length(x)), names(x)), 1L)
   taken <- each_as_list(length(chosen$offsets), function(k) {
-    round_of(x, element_offset(x, picked(chosen, k) + 1L))
+    element_of(x, element_offset(x, picked(chosen, k) + 1L))
   })
   long_list_named(taken, take(names(x), chosen))
 }

@@ -219,7 +219,7 @@ rbinom <- function(n, size, prob) {
   check_one_draw(n)
   trials <- as.double(size)
   p <- as.double(prob)
-  if (!is_whole(trials) || trials < 0 || !isTRUE(is_probability(p))) return(NA_integer_)
+  if (!is_integral(trials) || trials < 0 || !isTRUE(is_probability(p))) return(NA_integer_)
   rarer <- binomial_draw(trials, min(p, 1 - p))
   as.integer64(if (p > 0.5) trials - rarer else rarer)
 }

@@ -16,7 +16,7 @@ force <- function(x) x
 
 is_positive <- function(x) is.finite(x) && x > 0
 
-is_whole <- function(x) is.finite(x) && x == trunc(x)
+is_integral <- function(x) is.finite(x) && x == trunc(x)
 
 # For a whole x. Cheaper than `%%`.
 is_odd <- function(x) 0.5 * x != trunc(0.5 * x)

@@ -166,7 +166,7 @@ complex_power <- function(x, y) {
   if (isTRUE(x == 0)) {
     return(if (is_real) .complex(if (is.na(k)) k else if (k > 0) 0 else Inf, 0) else NaN * 1i)
   }
-  if (!is_real || !is_whole(k) || abs(k) > 65536) return(complex_exp(y * complex_log(x)))
+  if (!is_real || !is_integral(k) || abs(k) > 65536) return(complex_exp(y * complex_log(x)))
   if (k == 1) return(x)
   if (.is_constant(k) && k == 2) return((1 + 0i) * (x * x))
   power <- 1 + 0i

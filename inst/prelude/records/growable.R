@@ -2,9 +2,9 @@
 # that a `store` can have that form too, with a shelf in the place of each vector. A store or a
 # shelf that has never held anything is vacant.
 
-vacant <- function() .record("empty")
+empty_store <- function() .record("empty")
 
-is_vacant <- function(x) .kind(x) == "empty"
+is_empty_store <- function(x) .kind(x) == "empty"
 
 padded <- function(x, n, value) {
   old <- length(x)
@@ -15,7 +15,7 @@ padded <- function(x, n, value) {
 
 # Notes the type of `value` at `k`. Places that have had none get that of `others`.
 with_type_at <- function(types, k, value, others, n = k + 1L) {
-  if (is_vacant(types)) types <- empty(0L)
+  if (is_empty_store(types)) types <- empty(0L)
   .set(padded(types, n, .type_code(others)), k, .type_code(value))
 }
 
@@ -23,14 +23,14 @@ with_type_at <- function(types, k, value, others, n = k + 1L) {
 # once they may differ.
 shelved <- function(shelf, k, given) {
   value <- .as_held(given)
-  if (is_vacant(shelf)) {
+  if (is_empty_store(shelf)) {
     if (.kind(value) == "null") return(shelf)
     none <- empty(as.integer64(0L))
-    shelf <- list(values = empty(.na(value)), starts = none, sizes = none, types = vacant())
+    shelf <- list(values = empty(.na(value)), starts = none, sizes = none, types = empty_store())
   }
   old <- .as_held(shelf$values)
   types <- shelf$types
-  may_differ <- !is_vacant(types) || .is_tagged(given) || .is_tagged(shelf$values) ||
+  may_differ <- !is_empty_store(types) || .is_tagged(given) || .is_tagged(shelf$values) ||
     is.logical(value) != is.logical(old) || is.integer(value) != is.integer(old) ||
     is.complex(value) != is.complex(old)
   if (.kind(value) != "null" && may_differ) {
@@ -57,7 +57,7 @@ shelved <- function(shelf, k, given) {
 }
 
 unshelved <- function(shelf, k, is_expected = FALSE) {
-  if (is_vacant(shelf)) return(NULL)
+  if (is_empty_store(shelf)) return(NULL)
   size <- if (k < length(shelf$sizes)) .present(.at(shelf$sizes, k)) else as.integer64(-1L)
   if (!(is_expected && .speculate(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
   start <- .present(.at(shelf$starts, k))
@@ -73,9 +73,9 @@ refuse_unlike <- function() {
 # The strings in a record's fields choose code, so they are `fixed`.
 stored <- function(store, k, value, fixes = FALSE) {
   kind <- .kind(value)
-  if (kind == "null" && (is_vacant(store) || !store$kind %in% c("vector", "line"))) return(store)
+  if (kind == "null" && (is_empty_store(store) || !store$kind %in% c("vector", "line"))) return(store)
   if (kind == "text" && fixes) {
-    if (!is_vacant(store) && (store$kind != "fixed" || store$text != value)) refuse_unlike()
+    if (!is_empty_store(store) && (store$kind != "fixed" || store$text != value)) refuse_unlike()
     return(list(kind = "fixed", text = value))
   }
   if (has_elements(value) || kind == "text" || kind == "null") {
@@ -86,10 +86,10 @@ stored <- function(store, k, value, fixes = FALSE) {
     .refuse("A list whose length depends on the data cannot hold ", value, ".")
   }
   parts <- .fields(value)
-  if (is_vacant(store)) {
+  if (is_empty_store(store)) {
     store <- list(
       kind = kind,
-      parts = .named_list(.unroll(length(parts), function(p) vacant()), .list_names(parts))
+      parts = .named_list(.unroll(length(parts), function(p) empty_store()), .list_names(parts))
     )
   }
   if (store$kind != kind || length(store$parts) != length(parts)) refuse_unlike()
@@ -103,14 +103,14 @@ stored <- function(store, k, value, fixes = FALSE) {
 stored_vector <- function(store, k, value) {
   if (.rank(value) > 2L) .refuse("A list whose length depends on the data cannot hold ", value, ".")
   kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "line" else "vector"
-  if (is_vacant(store)) {
+  if (is_empty_store(store)) {
     store <- list(
       kind = kind,
-      values = vacant(),
-      extents = vacant(),
-      rows = vacant(),
-      columns = vacant(),
-      attributes = vacant()
+      values = empty_store(),
+      extents = empty_store(),
+      rows = empty_store(),
+      columns = empty_store(),
+      attributes = empty_store()
     )
   }
   if (store$kind != kind) refuse_unlike()
@@ -125,7 +125,7 @@ stored_vector <- function(store, k, value) {
 }
 
 fetched <- function(store, k) {
-  if (is_vacant(store)) return(NULL)
+  if (is_empty_store(store)) return(NULL)
   if (store$kind == "fixed") return(store$text)
   if (store$kind %in% c("vector", "line")) return(fetched_vector(store, k))
   parts <- lapply(store$parts, fetched, k)
@@ -144,51 +144,51 @@ fetched_vector <- function(store, k) {
   .attributed(values, as_list(fetched(store$attributes, k)))
 }
 
-filled_list <- function(store, is_set, names = NULL) {
+growable_list <- function(store, is_set, names = NULL) {
   .record("growable", store = store, is_set = is_set, names = names)
 }
 
 null_list <- function(n) {
   if (.is_constant(n) && n <= 16L) return(.unroll(n, function(k) NULL))
-  filled_list(vacant(), .map(n, function(k) FALSE))
+  growable_list(empty_store(), .map(n, function(k) FALSE))
 }
 
 with_element <- function(x, k, value) {
   parts <- .fields(x)
   is_set <- .set(padded(parts$is_set, k + 1L, FALSE), k, !is.null(value))
-  filled_list(stored(parts$store, k, value), is_set,
+  growable_list(stored(parts$store, k, value), is_set,
               if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
 }
 
-each_filled <- function(n, f) {
-  made <- filled_list(vacant(), .grow(empty(FALSE), 0L))
+each_as_growable <- function(n, f) {
+  made <- growable_list(empty_store(), .grow(empty(FALSE), 0L))
   for (k in offsets_below(n)) made <- with_element(made, k, f(k))
   made
 }
 
-as_filled <- function(x) {
+as_growable <- function(x) {
   if (.kind(x) == "growable") return(x)
   if (is_ragged(x)) {
     x <- as_ragged(x)
-    return(long_list_named(each_filled(length(x), function(k) ragged_element(x, k)), names(x)))
+    return(long_list_named(each_as_growable(length(x), function(k) ragged_element(x, k)), names(x)))
   }
   x <- as_list(x)
-  made <- filled_list(vacant(), .grow(empty(FALSE), 0L))
+  made <- growable_list(empty_store(), .grow(empty(FALSE), 0L))
   for (k in .unroll(length(x), identity)) made <- with_element(made, as.integer64(k) - 1L, x[[k]])
   long_list_named(made, list_names(x))
 }
 
-opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_filled(x) else x
+opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_growable(x) else x
 
 holds_vectors <- function(x) {
-  is_vacant(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "line")
+  is_empty_store(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "line")
 }
 
 holds_frames <- function(x) {
   .kind(x) == "growable" && !holds_vectors(x) && .fields(x)$store$kind == "frame"
 }
 
-filled_element <- function(x, k) {
+growable_element <- function(x, k) {
   if (!holds_vectors(x)) {
     .check(
       .at(.fields(x)$is_set, k), "Element ", k + 1L, " of the list is NULL, unlike the others.",
@@ -199,12 +199,12 @@ filled_element <- function(x, k) {
 }
 
 # It has the elements and their names, but no dimensions.
-filled_as_ragged <- function(x) {
+growable_as_ragged <- function(x) {
   if (!holds_vectors(x)) {
     .refuse("A list of vectors is needed here.", hint = "Pick them out with `lapply()`.")
   }
   found <- each_as_list(length(x), function(k) {
-    element <- filled_element(x, k)
+    element <- growable_element(x, k)
     values <- .map(length(element), function(j) .at(.as_held(element), j))
     typed_like(.labelled(values, names(element)), element)
   })
@@ -212,25 +212,25 @@ filled_as_ragged <- function(x) {
 }
 
 method("length", "growable")
-filled_length <- function(x) length(.fields(x)$is_set)
+growable_length <- function(x) length(.fields(x)$is_set)
 
 method("seq_along", "growable")
-filled_seq_along <- function(along.with) seq_len(length(along.with))
+growable_seq_along <- function(along.with) seq_len(length(along.with))
 
 method("is.list", "growable")
-filled_is.list <- function(x) TRUE
+growable_is.list <- function(x) TRUE
 
 method("[[", "growable")
-`filled_[[` <- function(x, i) filled_element(x, element_offset(x, i))
+`growable_[[` <- function(x, i) growable_element(x, element_offset(x, i))
 
 method("$", "growable")
-`filled_$` <- function(x, name) x[[name]]
+`growable_$` <- function(x, name) x[[name]]
 
 method("[", "growable")
-`filled_[` <- function(x, i) `ragged_[`(x, i)
+`growable_[` <- function(x, i) `ragged_[`(x, i)
 
 method("[[<-", "growable")
-`filled_[[<-` <- function(x, i, value) {
+`growable_[[<-` <- function(x, i, value) {
   .check(length(i) == 1L, "`[[<-` takes one subscript, not ", length(i), ".")
   .check(
     !is.null(value), "An element cannot be removed from this list.",
@@ -249,18 +249,18 @@ method("[[<-", "growable")
 }
 
 method("[<-", "growable")
-`filled_[<-` <- function(x, i, value) {
+`growable_[<-` <- function(x, i, value) {
   .check(length(value) == 1L, "The elements of this list can be assigned only one at a time.")
-  `filled_[[<-`(x, i, value[[1L]])
+  `growable_[[<-`(x, i, value[[1L]])
 }
 
 join_long_lists <- function(parts) {
   if (!is.null(.list_names(parts))) .refuse("Lists cannot be joined under names here.")
-  made <- as_filled(parts[[1L]])
+  made <- as_growable(parts[[1L]])
   for (part in parts[-1L]) {
     start <- length(made)
     before <- names(made)
-    part <- if (is_list(part) && !is_ragged(part)) as_list(part) else rounds_of(part)
+    part <- if (is_list(part) && !is_ragged(part)) as_list(part) else iterable(part)
     for (k in if (is_list(part)) .unroll(length(part), identity) else seq_len(length(part))) {
       made <- with_element(made, start + k - 1L, part[[k]])
     }

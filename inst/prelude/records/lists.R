@@ -1,5 +1,5 @@
 # Lists. One whose length is known has an element of any kind in each place; those of any length
-# are in ragged.R and filled.R.
+# are in ragged.R and growable.R.
 
 as_list <- function(x) {
   if (.kind(x) == "frame" && .is_record(x)) return(.fields(x)$columns)
@@ -137,7 +137,7 @@ element_offset <- function(x, i) {
 method("[[<-", "list")
 `list_[[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[[<-`(as_object(x), i, value))
-  if (.kind(i) != "text" && !.is_constant(i)) return(`filled_[[<-`(as_filled(x), i, value))
+  if (.kind(i) != "text" && !.is_constant(i)) return(`growable_[[<-`(as_growable(x), i, value))
   x <- as_list(x)
   if (.kind(value) != "null") return(replace_field(x, known_subscript(i), value))
   is_it <- function(k) if (is.character(i)) argument_name(x, k) == i else k == i
@@ -155,7 +155,7 @@ method("[<-", "list")
 `list_[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[<-`(as_object(x), i, value))
   if (is_single(i) && .kind(i) != "text" && !.is_constant(i)) {
-    return(`filled_[<-`(as_filled(x), i, value))
+    return(`growable_[<-`(as_growable(x), i, value))
   }
   x <- as_list(x)
   positions <- known_positions(x, i)
@@ -210,7 +210,7 @@ builtin(keeps_visibility)
 do.call <- function(what, args) {
   f <- match.fun(what)
   if (!is_ragged(args) && !is_long_list(args)) return(.call(f, as_list(args)))
-  args <- rounds_of(args)
+  args <- iterable(args)
   switch(.function_name(f),
     c = , sum = , min = , max = f(unlist(args)),
     pmin = , pmax = Reduce(f, args),
@@ -240,7 +240,7 @@ bind_all <- function(x, by_row) {
 holds_matrices <- function(x) {
   if (.kind(x) == "ragged") return(!is.null(.fields(x)$rows))
   holds_vectors(x) &&
-    !is_vacant(.fields(x)$store) &&
+    !is_empty_store(.fields(x)$store) &&
     .fields(x)$store$kind == "vector" &&
-    !is_vacant(.fields(x)$store$extents)
+    !is_empty_store(.fields(x)$store$extents)
 }
