@@ -42,8 +42,7 @@ gpuFunction <- function(f, device = NULL, ...) {
   if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
   fields <- list(
     definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
-    format = format_stamp(), device = device, arity = length(formals(f)), cache = raw(),
-    is_invisible = FALSE
+    format = format_stamp(), device = device, cache = raw(), is_invisible = FALSE
   )
   scope <- new.env(parent = topenv())
   scope$.compiled <- list2env(fields, parent = emptyenv())

@@ -3,7 +3,7 @@
 #include "driver/r_callbacks.h"
 #include "driver/specialise.h"
 #include "ir/interrupt.h"
-#include "targets/nvidia/toolkit/nvrtc.h"
+#include "runtime/toolchain.h"
 
 namespace gk {
 namespace {
@@ -65,7 +65,7 @@ void signal_current_exception() {
     throw;
   } catch (const front::UserError& error) {
     call_abort("abort", utf8(error.what()), "compile", utf8(error.hint), to_r(error.place));
-  } catch (const nvidia::NvrtcError& error) {
+  } catch (const runtime::SourceError& error) {
     call_abort("abort_nvrtc", utf8(error.what()), error.result, utf8(error.log),
                error.is_in_code ? "compile" : "device");
   } catch (const CompileError& error) {

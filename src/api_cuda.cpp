@@ -6,27 +6,26 @@
 #include "api.h"
 #include "driver/foreign_source.h"
 #include "driver/kernel/foreign_kernel.h"
-#include "driver/profile.h"
-#include "targets/nvidia/toolkit/nvrtc.h"
+#include "targets/registry.h"
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cuda_compile(SEXP source, std::vector<std::string> expressions, std::string arch,
                         std::string output) {
   using namespace gk;
-  using nvidia::CudaOutput;
+  using runtime::SourceOutput;
   return with_conditions([&] {
-    const std::map<std::string, CudaOutput> outputs = {{"ptx", CudaOutput::Ptx},
-                                                       {"relocatable", CudaOutput::RelocatablePtx},
-                                                       {"cubin", CudaOutput::Cubin},
-                                                       {"lto", CudaOutput::LtoIr},
-                                                       {"optix", CudaOutput::OptixIr}};
-    const CudaOutput kind = outputs.at(output);
-    const ir::CudaSource read = read_cuda_source(source);
-    const Step step("compile", read.name, nullptr);
-    const nvidia::CompiledCuda compiled = nvidia::compile_cuda(read, expressions, arch, kind);
+    const std::map<std::string, SourceOutput> outputs = {
+        {"ptx", SourceOutput::Assembly},
+        {"relocatable", SourceOutput::RelocatableAssembly},
+        {"cubin", SourceOutput::MachineCode},
+        {"lto", SourceOutput::LtoIr},
+        {"optix", SourceOutput::RayTracingIr}};
+    const SourceOutput kind = outputs.at(output);
+    const runtime::CompiledSource compiled =
+        compile_foreign_source(source, expressions, arch, kind);
     Rcpp::List result = Rcpp::List::create(Rcpp::Named("log") = utf8(compiled.log),
                                            Rcpp::Named("lowered") = compiled.lowered_names);
-    if (kind == CudaOutput::Ptx || kind == CudaOutput::RelocatablePtx) {
+    if (kind == SourceOutput::Assembly || kind == SourceOutput::RelocatableAssembly) {
       result["code"] = utf8(compiled.code);
     } else {
       result["code"] = raw_bytes(compiled.code);
@@ -36,10 +35,14 @@ Rcpp::List cuda_compile(SEXP source, std::vector<std::string> expressions, std::
 }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<int> cuda_archs() { return gk::with_conditions(gk::nvidia::nvrtc_archs); }
+std::vector<int> cuda_archs() {
+  return gk::with_conditions([] { return gk::targets::toolchain().source_archs(); });
+}
 
 // [[Rcpp::export(rng = false)]]
-std::string cuda_version() { return gk::with_conditions(gk::nvidia::nvrtc_version); }
+std::string cuda_version() {
+  return gk::with_conditions([] { return gk::targets::toolchain().source_compiler_version(); });
+}
 
 // [[Rcpp::export(rng = false)]]
 std::vector<std::string> cuda_demangle(std::vector<std::string> symbols) {

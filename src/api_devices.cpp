@@ -3,14 +3,15 @@
 #include "driver/choose_device.h"
 #include "driver/device_memory.h"
 #include "driver/profile.h"
-#include "targets/cpu/runtime/workers.h"
-#include "targets/nvidia/nvidia.h"
+#include "targets/cpu/cpu.h"
+#include "targets/grid_values.h"
+#include "targets/registry.h"
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List list_devices() {
   return gk::with_conditions([] {
     Rcpp::List rows;
-    for (const gk::runtime::Device* device : gk::all_devices()) {
+    for (const gk::runtime::Device* device : gk::targets::all_devices()) {
       const gk::runtime::DeviceInfo& info = device->info();
       using Rcpp::Named;
       rows.push_back(
@@ -30,9 +31,12 @@ std::string device_id(SEXP device) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List grid_values(SEXP target) {
   return gk::with_conditions([&] {
+    const std::string text = gk::front::r::text(target);
+    const gk::targets::GridValues values = gk::targets::platform_of(text) != nullptr
+                                               ? gk::targets::grid_values(gk::find_device(target))
+                                               : gk::targets::grid_values(text);
     Rcpp::List list;
-    for (const auto& [name, value] : gk::grid_values_of(target))
-      list[name] = static_cast<int>(value);
+    for (const auto& [name, value] : values) list[name] = static_cast<int>(value);
     return list;
   });
 }
@@ -42,11 +46,11 @@ Rcpp::List list_toolchain() {
   return gk::with_conditions([] {
     using Rcpp::Named;
     Rcpp::List rows;
-    for (const gk::nvidia::Component& part : gk::nvidia::survey_toolchain()) {
-      rows.push_back(Rcpp::List::create(Named("part") = part.name,
-                                        Named("found") = part.problem.empty(),
-                                        Named("version") = part.version, Named("path") = part.path,
-                                        Named("advice") = part.problem));
+    for (const gk::runtime::Component& component : gk::targets::probe_components()) {
+      rows.push_back(Rcpp::List::create(
+          Named("part") = component.name, Named("found") = component.problem.empty(),
+          Named("version") = component.version, Named("path") = component.path,
+          Named("advice") = component.problem));
     }
     return rows;
   });
@@ -66,7 +70,7 @@ Rcpp::List list_memory(bool release) {
     using Rcpp::Named;
     if (release) gk::release_unused_memory();
     Rcpp::List rows;
-    for (gk::runtime::Device* device : gk::all_devices()) {
+    for (gk::runtime::Device* device : gk::targets::all_devices()) {
       const gk::runtime::Pool& pool = gk::runtime::Pool::of(*device);
       rows.push_back(Rcpp::List::create(
           Named("device") = device->info().id, Named("used") = static_cast<double>(pool.used()),

@@ -4,7 +4,7 @@
 #include "api.h"
 #include "driver/choose_device.h"
 #include "driver/kernel/launch.h"
-#include "driver/kernel/streams.h"
+#include "driver/kernel/lower_kernel.h"
 
 namespace gk {
 namespace {

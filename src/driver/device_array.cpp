@@ -36,9 +36,8 @@ void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
   // Saving is a wait, or what a failed launch left half written would travel without its error.
   if (has_busy_streams(*array.device))
     callback::synchronize_or_jump(array.device->info().id.c_str());
-  if (array.device->info().shares_host_memory && array.bytes > 0) {
-    return reinterpret_cast<void*>(array.buffer->address());  // NOLINT(performance-no-int-to-ptr)
-  }
+  if (array.device->info().shares_host_memory && array.bytes > 0)
+    return array.buffer->host_address();
   if (R_altrep_data2(bytes) == R_NilValue)
     R_set_altrep_data2(bytes, Rf_allocVector(RAWSXP, bytes_length(bytes)));
   void* copy = RAW(R_altrep_data2(bytes));

@@ -3,6 +3,7 @@
 #include "driver/choose_device.h"
 #include "driver/pending_work.h"
 #include "driver/profile.h"
+#include "targets/registry.h"
 
 namespace gk {
 namespace {
@@ -12,15 +13,10 @@ void collect() {
   R_gc();
 }
 
-// The CPU shares a large copy among its threads.
-void prepare_to_copy(const runtime::Device& device) {
-  if (device.info().shares_host_memory) apply_thread_limit();
-}
-
 }  // namespace
 
 Lease allocate_on(runtime::Device& device, std::size_t bytes) {
-  prepare_to_copy(device);
+  apply_options(device);  // The CPU shares a large copy among its threads.
   return runtime::Pool::of(device).take(bytes, collect);
 }
 
@@ -35,13 +31,13 @@ Lease upload(runtime::Device& device, const void* source, std::size_t bytes,
 void download(const runtime::Device& device, const runtime::Buffer& buffer, void* destination,
               std::size_t bytes, const std::string& name) {
   const Step step("copy", name, &device, bytes);
-  prepare_to_copy(device);
+  apply_options(device);
   buffer.read(0, destination, bytes);
 }
 
 void release_unused_memory() {
   collect();
-  for (runtime::Device* device : all_devices()) runtime::Pool::of(*device).release();
+  for (runtime::Device* device : targets::all_devices()) runtime::Pool::of(*device).release();
 }
 
 }  // namespace gk

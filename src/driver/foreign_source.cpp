@@ -1,5 +1,8 @@
 #include "driver/foreign_source.h"
 
+#include "driver/profile.h"
+#include "targets/registry.h"
+
 namespace gk {
 
 ir::CudaSource read_cuda_source(SEXP source) {
@@ -14,6 +17,21 @@ ir::CudaSource read_cuda_source(SEXP source) {
   const auto names = Rcpp::as<Strings>(headers.names());
   for (R_xlen_t k = 0; k < headers.size(); ++k) result.headers[names[k]] = headers[k];
   return result;
+}
+
+runtime::CompiledSource compile_foreign_source(SEXP source,
+                                               const std::vector<std::string>& name_expressions,
+                                               const std::string& arch,
+                                               runtime::SourceOutput output) {
+  const ir::CudaSource read = read_cuda_source(source);
+  const Step step("compile", read.name, nullptr);
+  return targets::toolchain().compile_source(read, name_expressions, arch, output);
+}
+
+void refuse_unknown_parameters(SEXP definition) {
+  throw ArgumentError("The code does not tell the types of the parameters of `" +
+                      front::r::text(front::r::element(definition, "name")) +
+                      "`. State them as `types` in `cudaKernel()`.");
 }
 
 }  // namespace gk

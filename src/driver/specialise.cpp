@@ -5,34 +5,30 @@
 #include <algorithm>
 
 #include "driver/foreign_source.h"
-#include "driver/function/host_code.h"
-#include "driver/kernel/checked_launch.h"
-#include "driver/kernel/foreign_kernel.h"
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
 #include "driver/save.h"
-#include "passes/scalar/passes.h"
-#include "runtime/code_cache.h"
 
 namespace gk {
 namespace {
 
 constexpr std::size_t kMaxPrograms = 16;
-constexpr std::size_t kMaxVariants = 32;
 
-// The most recently used comes first. R objects hang from the external pointer, not from a global
-// list: they often lead back to the kernel, which could then never be collected.
+// The most recently used entry comes first. The keepers are protected by the external pointer and
+// not by a global list, because they often refer to the kernel, which could then never be
+// collected.
 struct Cache {
   struct Entry {
     std::shared_ptr<Specialisation> specialisation;
     SEXP keeper;
-    Assumptions abandoned;  // The latest that it was found to suit.
+    Specialiser made_by;
+    Assumptions abandoned;  // The latest set that it was found to suit.
   };
   std::vector<Entry> entries;
   Assumptions abandoned = std::make_shared<const std::set<front::Assumption>>();
 };
 
-// An empty raw vector to R, so that a saved kernel carries nothing that was compiled.
+// R sees the cache as an empty raw vector, so a saved kernel carries nothing that was compiled.
 R_altrep_class_t cache_class;
 
 SEXP cache_pointer(SEXP function) {
@@ -49,20 +45,6 @@ SEXP cache_pointer(SEXP function) {
 Cache& cache_in(SEXP pointer) { return *static_cast<Cache*>(R_ExternalPtrAddr(pointer)); }
 
 std::vector<Cache::Entry>& entries_in(SEXP pointer) { return cache_in(pointer).entries; }
-
-// The checker describes an element by its array's extents, and fusing may have replaced those.
-void lower_array_operations(front::Program& program) {
-  array_passes::lower_in_thread(program.function);
-  const ir::Function& f = program.function;
-  const auto lasts = [&](ir::Value extent) {
-    const auto is_it = [&](const ir::Parameter& parameter) { return parameter.value == extent; };
-    return f.is_constant(extent) || std::any_of(f.parameters.begin(), f.parameters.end(), is_it);
-  };
-  for (front::Site& site : program.sites) {
-    if (site.array && !std::all_of(site.array->extents.begin(), site.array->extents.end(), lasts))
-      site.array->extents.clear();
-  }
-}
 
 void add_linked_sources(SEXP definition, std::vector<ir::CudaSource>& sources) {
   for (SEXP source : Rcpp::List(front::r::element(definition, "link")))
@@ -82,40 +64,6 @@ void check_own_scopes(SEXP definition) {
 void check_scopes_read(const front::Program& program) {
   for (const front::Guard& guard : program.guards) refuse_partly_saved(guard.source.environment);
   for (const front::Input& input : program.inputs) refuse_partly_saved(input.source.environment);
-}
-
-// Linked CUDA C++ may read the shape of the launch, or wait for the block.
-bool calls_linked_code(const ir::Function& function) {
-  return !function.routines.empty() && !function.linked.empty();
-}
-
-Kept lower(SEXP function, const std::optional<std::vector<SEXP>>& arguments,
-           const Assumptions& abandoned = {}) {
-  if (Rf_inherits(function, "gpukernel_cuda")) return specialise_cuda(function);
-  SEXP definition = definition_of(function);
-  const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
-  const Rcpp::RObject prelude = callback::prelude();
-  const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
-  check_own_scopes(definition);
-  front::Program program = front::lower(definition, arguments, prelude, keeper,
-                                        abandoned ? *abandoned : std::set<front::Assumption>{});
-  check_scopes_read(program);
-  if (!program.function.routines.empty()) {
-    add_linked_sources(definition, program.function.linked);
-    for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
-      add_linked_sources(definition_of(routine), program.function.linked);
-  }
-  if (program.function.is_whole_function)
-    return {std::make_shared<WholeFunction>(std::move(program)), keeper};
-  program.needs_whole_blocks = program.needs_whole_blocks || calls_linked_code(program.function);
-  // The checker cannot follow linked code, and needs sites, which the C ABI leaves out.
-  auto races = calls_linked_code(program.function) || program.function.c_abi
-                   ? nullptr
-                   : std::make_unique<RaceScreen>(program);
-  if (program.function.room_site != 0) lower_array_operations(program);
-  const auto made = std::make_shared<Specialisation>(std::move(program));
-  made->races = std::move(races);
-  return {made, keeper};
 }
 
 bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned) {
@@ -157,10 +105,7 @@ bool fits(const front::Input& input, SEXP object) {
 
 }  // namespace
 
-Specialisation::Specialisation(front::Program lowered)
-    : program(std::move(lowered)),
-      is_index_(passes::find_index_parameters(program.function)),
-      is_size_(passes::find_size_parameters(program.function)) {
+Specialisation::Specialisation(front::Program lowered) : program(std::move(lowered)) {
   positions_.resize(program.function.value_count());
   int position = 0;
   for (const ir::Parameter& parameter : program.function.parameters)
@@ -180,83 +125,35 @@ bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects) c
   return true;
 }
 
-std::shared_ptr<runtime::Executable> Specialisation::executable(runtime::Device& device,
-                                                                runtime::Backend backend,
-                                                                const runtime::LaunchShape& shape,
-                                                                const runtime::Slot* arguments,
-                                                                bool has_aliases) {
-  if (!facts_) facts_.emplace();
-  facts_->observe(program.function, is_index_, shape, arguments, has_aliases);
-  if (!program.function.scratch.empty()) size_scratch(shape, arguments);
-  for (const Variant& variant : variants_) {
-    if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
-      return variant.code;
-  }
-  std::shared_ptr<runtime::Executable> code;
-  {
-    const Step step("compile", program.function.name, &device);
-    code = compile(as_launched(), device, backend);
-  }
-  if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
-  variants_.push_back({&device, backend, *facts_, code});
-  return code;
-}
-
-std::shared_ptr<runtime::Executable> Specialisation::compile(ir::Function kernel,
-                                                             runtime::Device& device,
-                                                             runtime::Backend backend) const {
-  passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::InLanes
-                                                            : passes::Threads::InWarps);
-  return runtime::find_code(device, kernel, backend);
-}
-
-void Specialisation::size_scratch(const runtime::LaunchShape& shape,
-                                  const runtime::Slot* arguments) {
-  std::vector<runtime::Slot> sizes(shape.block.begin(), shape.block.end());
-  for (std::size_t k = 0; k < is_size_.size(); ++k) {
-    if (is_size_[k]) sizes.push_back(arguments[k]);
-  }
-  std::int64_t threads = 1;
-  for (int axis = 0; axis < 3; ++axis)
-    threads = std::max(threads, shape.grid[axis] * shape.block[axis]);
-  sizes.push_back(threads);
-  if (sizes == sized_for_) return;
-
-  ir::Function exact = program.function;
-  exact.block_size = shape.block;
-  exact.max_threads = threads;
-  for (std::size_t k = 0; k < is_size_.size(); ++k) {
-    const auto size = runtime::whole_number(exact.type(exact.parameters[k].value), arguments[k]);
-    if (is_size_[k] && size) exact.parameters[k].bounds = {*size, *size};
-  }
-  passes::size_scratch(exact);
-  std::vector<std::int64_t> capacities;
-  for (const ir::Scratch& array : exact.scratch) capacities.push_back(array.capacity);
-  facts_->set_capacities(capacities);
-  sized_for_ = std::move(sizes);
-}
-
-ir::Function Specialisation::as_launched() const {
-  ir::Function kernel = program.function;
-  if (facts_) facts_->apply(kernel);
-  if (facts_ && facts_->limits_threads()) passes::limit_threads(kernel);
-  return kernel;
-}
-
-std::shared_ptr<Specialisation> Specialisation::checked() {
-  if (!checked_) checked_ = std::make_shared<Specialisation>(instrumented(program));
-  return checked_;
-}
-
-SEXP definition_of(SEXP function) {
+SEXP definition_of(SEXP object) {
   static SEXP symbol = Rf_install("definition");
-  return field(function, symbol);
+  return field(object, symbol);
 }
 
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Assumptions& abandoned) {
-  const Rcpp::Shield<SEXP> pointer(cache_pointer(kernel));
+LoweredProgram lower_definition(const LoweringRequest& request) {
+  SEXP definition = definition_of(request.object);
+  const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
+  const Rcpp::RObject prelude = callback::prelude();
+  const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
+  check_own_scopes(definition);
+  front::Program program =
+      front::lower(definition, request.arguments, prelude, keeper,
+                   request.abandoned ? *request.abandoned : std::set<front::Assumption>{});
+  check_scopes_read(program);
+  if (!program.function.routines.empty()) {
+    add_linked_sources(definition, program.function.linked);
+    for (SEXP routine : Rcpp::List(front::r::element(definition, "routines")))
+      add_linked_sources(definition_of(routine), program.function.linked);
+  }
+  return {std::move(program), keeper};
+}
+
+Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser make,
+                   const Assumptions& abandoned) {
+  const Rcpp::Shield<SEXP> pointer(cache_pointer(object));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
   for (std::size_t k = 0; k < entries.size(); ++k) {
+    if (entries[k].made_by != make) continue;
     if (entries[k].abandoned != abandoned) {
       if (abandoned && !suits(entries[k].specialisation->program, *abandoned)) continue;
       entries[k].abandoned = abandoned;
@@ -271,12 +168,12 @@ Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments, const Assump
     }
     return {std::move(candidate.specialisation), objects};
   }
-  const Kept made = lower(kernel, arguments, abandoned);
+  const Kept made = make({object, arguments, abandoned});
   SEXP matched = match(*made.specialisation, made.keeper, arguments);
   if (matched == nullptr)
     throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
   const Rcpp::Shield<SEXP> objects(matched);
-  entries.insert(entries.begin(), {made.specialisation, made.keeper, abandoned});
+  entries.insert(entries.begin(), {made.specialisation, made.keeper, make, abandoned});
   entries.resize(std::min(entries.size(), kMaxPrograms));
   Rcpp::List keepers;
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
@@ -295,17 +192,10 @@ void evict_first(SEXP function, const Specialisation& code) {
   });
 }
 
-std::shared_ptr<Specialisation> last_launched(SEXP function) {
-  const std::vector<Cache::Entry>& entries = entries_in(cache_pointer(function));
-  return entries.empty() ? nullptr : entries.front().specialisation;
-}
-
-std::optional<Kept> general_program(SEXP function) {
-  if (front::r::element(definition_of(function), "types") != R_NilValue ||
-      Rf_inherits(function, "gpukernel_cuda"))
-    return lower(function, std::nullopt);
-  auto last = last_launched(function);
-  return last ? std::optional(Kept{std::move(last), R_NilValue}) : std::nullopt;
+std::shared_ptr<Specialisation> last_used(SEXP object, Specialiser make) {
+  const std::vector<Cache::Entry>& entries = entries_in(cache_pointer(object));
+  if (entries.empty() || entries.front().made_by != make) return nullptr;
+  return entries.front().specialisation;
 }
 
 void register_cache_class(DllInfo* library) {

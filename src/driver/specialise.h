@@ -1,17 +1,25 @@
-// What is compiled for a kernel: a program for each kind of arguments and captured values that it
-// has met, and for each program, machine code for each device and set of facts.
+// The specialisation cache, which kernels, whole functions and worklist programs share.
+//
+// An R object is lowered once for each combination of argument types and captured values that it
+// meets. Each result is a Specialisation, with guards that say which later calls it serves. A call
+// of any of the three kinds takes the same steps:
+//
+//   match_arguments()     inputs.h          R's arguments, in the order of the formals
+//   specialise()          here              the program, and the R object for each of its inputs
+//   choose_device()       choose_device.h
+//   bind_inputs()         inputs.h          a slot for each parameter
+//   runtime::find_code()  code_cache.h      machine code, with the back end from backend_for()
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "driver/kernel/c_form.h"
-#include "driver/kernel/race_screen.h"
 #include "driver/r_bridge.h"
 #include "runtime/facts.h"
 
 namespace gk {
 
+// Each kind of code derives from this, and adds what it compiles from the program.
 class Specialisation {
  public:
   explicit Specialisation(front::Program lowered);
@@ -20,86 +28,75 @@ class Specialisation {
   virtual ~Specialisation() = default;
 
   const front::Program program;
-  std::unique_ptr<RaceScreen> races;  // Of a kernel that is compiled from R.
 
-  // Whether it was compiled for these arguments and for what the code captures now. If so,
-  // the list `objects` begins with the object for each input.
+  // Whether it serves these arguments and the values that the code captures now. If so, the list
+  // `objects` begins with the object for each input.
   virtual bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const;
 
-  // How CUDA C++ stores an input. Null for a kernel that is compiled from R.
-  virtual const CForm* c_form(std::size_t /*input*/) const { return nullptr; }
-
-  // `kernel` is the program's function, with its block size and whatever else is known.
-  virtual std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
-                                                       runtime::Backend backend) const;
-
-  // The position among the function's parameters.
+  // The position of a parameter among those of the program's function.
   int position(ir::Value parameter) const { return positions_[parameter.id]; }
 
-  std::shared_ptr<runtime::Executable> executable(runtime::Device& device, runtime::Backend backend,
-                                                  const runtime::LaunchShape& shape,
-                                                  const runtime::Slot* arguments, bool has_aliases);
-
-  // The function as the most recent launch knew it, before the passes.
-  ir::Function as_launched() const;
-
-  // The same program, with calls to the checker.
-  std::shared_ptr<Specialisation> checked();
-
  private:
-  struct Variant {
-    runtime::Device* device;
-    runtime::Backend backend;
-    runtime::Facts facts;
-    std::shared_ptr<runtime::Executable> code;
-  };
-
-  void size_scratch(const runtime::LaunchShape& shape, const runtime::Slot* arguments);
-
   std::vector<int> positions_;
-  std::vector<bool> is_index_;
-  std::vector<bool> is_size_;
-  std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
-  std::optional<runtime::Facts> facts_;
-  std::vector<Variant> variants_;
-  std::shared_ptr<Specialisation> checked_;
 };
 
-// A program, and the cell that keeps alive the R objects that it refers to.
+// A specialisation, and the cell that keeps alive the R objects that its program refers to.
 struct Kept {
   std::shared_ptr<Specialisation> specialisation;
   Rcpp::RObject keeper;
 };
 
-SEXP definition_of(SEXP function);
-
-// A program for a launch, and a list of all the R objects that the launch needs: the object for
-// each input, room for a copy of each, and the program's keeper. The list is not protected.
+// A specialisation for one call, and a list of all the R objects that the call needs: the object
+// for each input, a place for a copy of each, and the keeper. The list is not protected.
 struct Matched {
   std::shared_ptr<Specialisation> specialisation;
   SEXP objects;
 
+  // `Kind` is the class that the Specialiser makes.
+  template <class Kind>
+  Kind& as() const {
+    return static_cast<Kind&>(*specialisation);
+  }
+  const std::vector<front::Input>& inputs() const { return specialisation->program.inputs; }
+  SEXP object(std::size_t input) const { return VECTOR_ELT(objects, static_cast<R_xlen_t>(input)); }
   Kept kept() const { return {specialisation, VECTOR_ELT(objects, Rf_xlength(objects) - 1)}; }
 };
 
-// A set is never changed, so its address can stand for it.
+// A set is never changed once made, so equal addresses mean equal sets.
 using Assumptions = std::shared_ptr<const std::set<front::Assumption>>;
 
-// Finds or makes the program for these arguments that does without just these guesses.
-Matched specialise(SEXP kernel, const std::vector<SEXP>& arguments,
+struct LoweringRequest {
+  SEXP object;
+  std::optional<std::vector<SEXP>> arguments;  // Without them, it is for the declared types.
+  Assumptions abandoned;                       // Speculations not to make. May be null.
+};
+
+struct LoweredProgram {
+  front::Program program;
+  Rcpp::RObject keeper;
+};
+
+// Runs the front end on the object's definition.
+LoweredProgram lower_definition(const LoweringRequest& request);
+
+// Makes a specialisation of one kind, when the cache has none.
+using Specialiser = Kept (*)(const LoweringRequest& request);
+
+// Finds or makes the specialisation for these arguments that avoids just these speculations.
+Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser make,
                    const Assumptions& abandoned = {});
 
-// Those that a whole function's next call does without.
+// The one that the object's latest call used, if `make` made it; otherwise null.
+std::shared_ptr<Specialisation> last_used(SEXP object, Specialiser make);
+
+// The speculations that a whole function's next call avoids.
 Assumptions& abandoned_guesses(SEXP function);
 
-// Makes this the first of the function's programs to be forgotten.
+// Makes this the next of the function's specialisations to be evicted.
 void evict_first(SEXP function, const Specialisation& code);
 
-// The program for a function's declared types, or else that of its last launch, if it has had one.
-std::optional<Kept> general_program(SEXP function);
-
-// The program of the last launch, if there has been one.
-std::shared_ptr<Specialisation> last_launched(SEXP function);
+// The list that R/kernel-compile.R makes of a function and its options.
+SEXP definition_of(SEXP object);
 
 void register_cache_class(DllInfo* library);
 

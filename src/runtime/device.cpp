@@ -1,4 +1,4 @@
-// What a device does unless it knows better.
+// The default implementations of a device's operations.
 #include <chrono>
 #include <deque>
 
@@ -44,12 +44,16 @@ class ImmediateStream final : public Stream {
 std::unique_ptr<Stream> Device::new_stream() { return std::make_unique<ImmediateStream>(); }
 
 void Device::copy(Buffer& to, Device& source, const Buffer& from, std::size_t bytes) {
-  // NOLINTBEGIN(performance-no-int-to-ptr)
-  if (source.info().shares_host_memory)
-    return to.write(0, reinterpret_cast<const void*>(from.address()), bytes);
-  ensure(info().shares_host_memory, "one end of a plain copy is in host memory");
-  from.read(0, reinterpret_cast<void*>(to.address()), bytes);
-  // NOLINTEND(performance-no-int-to-ptr)
+  if (source.info().shares_host_memory) return to.write(0, from.host_address(), bytes);
+  if (info().shares_host_memory) return from.read(0, to.host_address(), bytes);
+  // Devices of two platforms know nothing of each other, so the bytes go through the host.
+  std::vector<char> staged(bytes);
+  from.read(0, staged.data(), bytes);
+  to.write(0, staged.data(), bytes);
+}
+
+std::shared_ptr<Image> Device::load_image(const std::string& /*code*/) {
+  throw InternalError("only a device that loads images is asked to");
 }
 
 }  // namespace gk::runtime

@@ -17,28 +17,33 @@ using ir::Dim3;
 // One argument: a scalar in the low bytes, or an address on the device.
 using Slot = std::uint64_t;
 
+inline Slot slot_of(const void* address) { return reinterpret_cast<Slot>(address); }
+
 // Memory on a device, freed with the object. It may be empty.
 class Buffer {
  public:
   virtual ~Buffer() = default;
   virtual Slot address() const = 0;
+  // Only for a device that shares the host's memory.
+  void* host_address() const {
+    return reinterpret_cast<void*>(address());  // NOLINT(performance-no-int-to-ptr)
+  }
   virtual void write(std::size_t offset, const void* source, std::size_t bytes) = 0;
   virtual void read(std::size_t offset, void* destination, std::size_t bytes) const = 0;
 };
 
-// Asked now and then during a long launch, on the thread that began it, whether to give up. It
-// neither throws nor jumps.
+// Polled during a long launch, on the thread that began it. It neither throws nor longjmps.
 class Interrupter {
  public:
   virtual ~Interrupter() = default;
   virtual bool should_stop() noexcept = 0;
 };
 
-// What a kernel takes of a GPU.
+// The resources that a kernel uses on a GPU.
 struct Resources {
-  int registers;     // For each thread,
-  int shared_bytes;  // each block,
-  int local_bytes;   // and each thread.
+  int registers;     // For each thread.
+  int shared_bytes;  // For each block.
+  int local_bytes;   // For each thread.
   int max_threads;   // In a block.
   double occupancy;
 };
@@ -50,8 +55,8 @@ class Executable {
   // Returns when every thread has ended. The grid is not empty, and is within the device's limits.
   // `arguments` has a slot for each of the function's parameters.
   virtual Report launch(const Dim3& grid, const Slot* arguments, Interrupter& interrupter) = 0;
-  // The same in one row of at most this many blocks, which all run at once and so can wait for each
-  // other. By default that is one.
+  // A resident (cooperative) launch of at most this many blocks along x. They all run at once, and
+  // so can wait for each other. A device without `has_resident_launch` runs one block.
   virtual Report launch_resident(std::int64_t /*blocks*/, const Slot* arguments,
                                  Interrupter& interrupter) {
     return launch({1, 1, 1}, arguments, interrupter);
@@ -61,23 +66,41 @@ class Executable {
   virtual std::optional<Resources> resources() const { return std::nullopt; }
 };
 
-// Which of the two compilers makes a GPU's PTX.
+// Which compiler makes a GPU's assembly: LLVM's own back end, or the vendor's.
 enum class Backend : std::uint8_t { Llvm, Nvvm };
 
+// The execution model, which decides how code is optimised and where host code runs.
+enum class DeviceKind : std::uint8_t {
+  Cpu,  // Blocks run on the host's worker threads, and their threads as vector lanes.
+  Gpu   // Threads run in warps.
+};
+
+// What a device is and what it can do. The driver decides by these, and never by a device's name.
 struct DeviceInfo {
-  std::string id;    // "cpu", "cuda:0", ...
-  std::string name;  // The maker's.
-  std::string arch;  // "sm_90", or LLVM's name for the CPU.
+  std::string id;    // What users give as `device`.
+  std::string name;  // The maker's name for it.
+  std::string arch;  // What code is compiled for.
+  DeviceKind kind = DeviceKind::Cpu;
+
+  bool shares_host_memory = false;        // Kernels and the host can use each other's addresses.
+  bool has_resident_launch = false;       // See Executable::launch_resident().
+  bool has_asynchronous_streams = false;  // A launch on a stream may return before it has ended.
+  bool has_vendor_backend = false;        // Otherwise Backend::Llvm is the only one.
+  bool loads_images = false;              // See Device::load_image().
+
   int processors = 0;
   int resident_threads = 0;  // On each of a GPU's processors at once.
+  int warp_size = 0;
   std::int64_t memory_bytes = 0;
+  std::int64_t max_parameter_bytes = INT64_MAX;  // For all the parameters of a kernel.
   std::int64_t max_block_threads = 0;
   Dim3 max_block{};
   Dim3 max_grid{};
-  bool shares_host_memory = false;  // A kernel can use any address of this process.
 };
 
+class Image;
 class Stream;
+struct Product;
 
 class Device {
  public:
@@ -93,6 +116,10 @@ class Device {
   virtual Dim3 choose_block(const Dim3& threads) const = 0;
   // The kernel has been through the passes, and has its block size.
   virtual std::unique_ptr<Executable> compile(const ir::Function& kernel, Backend backend) = 0;
+  // Loads foreign assembly or machine code. Only for a device with `loads_images`.
+  virtual std::shared_ptr<Image> load_image(const std::string& code);
+  // Computes a product with the vendor's library and waits for it, or returns false at once.
+  virtual bool multiply(const Product& /*product*/) { return false; }
 };
 
 }  // namespace gk::runtime

@@ -1,4 +1,4 @@
-// Code on a GPU that was not compiled from R. It shows nothing of CUDA.
+// Foreign code on a device: assembly or machine code that was not compiled from R.
 #pragma once
 
 #include <memory>
@@ -7,21 +7,21 @@
 
 #include "runtime/device.h"
 
-namespace gk::nvidia {
+namespace gk::runtime {
 
-struct Entry {
+struct EntryPoint {
   std::string symbol;
-  // The size of each. One that is larger than a slot takes several in a row.
+  // The size of each parameter. One that is larger than a slot takes several in a row.
   std::vector<std::size_t> parameter_bytes;
-  int shared_bytes = 0;  // Dynamic.
+  int shared_bytes = 0;  // Of dynamic shared memory.
 };
 
 constexpr std::size_t slots_for(std::size_t bytes) {
-  return (bytes + sizeof(runtime::Slot) - 1) / sizeof(runtime::Slot);
+  return (bytes + sizeof(Slot) - 1) / sizeof(Slot);
 }
 
-struct Variable {
-  std::unique_ptr<runtime::Buffer> memory;  // It lasts as long as the image.
+struct GlobalVariable {
+  std::unique_ptr<Buffer> memory;  // Valid for as long as the image lives.
   std::size_t bytes;
 };
 
@@ -29,12 +29,8 @@ class Image {
  public:
   virtual ~Image() = default;
   // The result keeps the image alive. Throws ArgumentError if the entry does not fit the code.
-  virtual std::unique_ptr<runtime::Executable> kernel(const Entry& entry,
-                                                      const runtime::Dim3& block) = 0;
-  virtual Variable variable(const std::string& symbol) = 0;
+  virtual std::unique_ptr<Executable> kernel(const EntryPoint& entry, const Dim3& block) = 0;
+  virtual GlobalVariable variable(const std::string& symbol) = 0;
 };
 
-// `code` is PTX or a CUBIN, and `gpu` is one of devices().
-std::shared_ptr<Image> load_image(runtime::Device& gpu, const std::string& code);
-
-}  // namespace gk::nvidia
+}  // namespace gk::runtime

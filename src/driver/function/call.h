@@ -4,8 +4,12 @@
 #include "driver/function/host_code.h"
 #include "driver/function/residency.h"
 #include "driver/function/speculation.h"
+#include "driver/inputs.h"
 
 namespace gk {
+
+// A Specialiser, which makes a WholeFunction.
+Kept lower_whole_function(const LoweringRequest& request);
 
 class FunctionCall {
  public:
@@ -18,14 +22,14 @@ class FunctionCall {
   WholeFunction& function;
 
   array_passes::Placement placement = array_passes::Placement::Cpu;
-  runtime::Device* gpu = nullptr;
-  runtime::Device* home = nullptr;  // Of the gpuArrays among the inputs.
+  runtime::Device* gpu = nullptr;   // Null if everything runs on the host.
+  runtime::Device* home = nullptr;  // Where the gpuArrays among the inputs are, if there are any.
 
   // A slot for each parameter of the host code. The seed is left out.
   std::vector<runtime::Slot> pass_inputs(RunArrays& arrays) const;
 
  private:
-  void choose_devices(SEXP compiled);
+  void choose_placement(SEXP compiled);
 };
 
 }  // namespace gk

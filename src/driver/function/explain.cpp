@@ -4,8 +4,9 @@
 #include "driver/function/attempts.h"
 #include "driver/function/call.h"
 #include "driver/r_callbacks.h"
+#include "runtime/toolchain.h"
 #include "targets/cpu/cpu.h"
-#include "targets/nvidia/nvidia.h"
+#include "targets/registry.h"
 
 namespace gk {
 namespace {
@@ -76,10 +77,12 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
     }
   }
   if (on_gpu) {
-    nvidia::ModuleSource source{code.plan.host.name, callback::default_data_layout(), {}};
+    runtime::ModuleSource source{code.plan.host.name, callback::default_data_layout(), {}};
     for (const ir::Function& kernel : kernels) source.functions.push_back(&kernel);
-    return stage == "llvm" ? nvidia::llvm_text(source)
-                           : nvidia::generate_ptx(source, "sm_75", find_backend(R_NilValue));
+    runtime::Toolchain& toolchain = targets::toolchain();
+    return stage == "llvm"
+               ? toolchain.llvm_text(source)
+               : toolchain.assembly(source, toolchain.oldest_arch(), find_backend(R_NilValue));
   }
   kernels.push_front(code.plan.host);
   std::string text;
@@ -106,7 +109,8 @@ Explanation explain(SEXP compiled, SEXP arguments) {
 }
 
 std::string function_code(SEXP compiled, const std::string& stage) {
-  const auto function = std::dynamic_pointer_cast<WholeFunction>(last_launched(compiled));
+  const auto function =
+      std::static_pointer_cast<WholeFunction>(last_used(compiled, lower_whole_function));
   if (!function || !function->latest())
     throw ArgumentError("The function has no code yet. Call it once, or `explain()` it.");
   return stage_text(*function, *function->latest(), stage);

@@ -26,10 +26,6 @@ std::size_t bytes_of(std::int64_t length, ir::Type type) {
   return static_cast<std::size_t>(length) * size_in_bytes(type);
 }
 
-char* address_in(const runtime::Buffer& buffer) {
-  return reinterpret_cast<char*>(buffer.address());  // NOLINT(performance-no-int-to-ptr)
-}
-
 }  // namespace
 
 RunArrays::Table::iterator RunArrays::find(void* address) const {
@@ -78,7 +74,7 @@ RunArrays::Table::iterator RunArrays::make(std::size_t bytes, int destination) {
   } else if (gpu_ == nullptr &&
              (bytes >= kWorthPooling || (destination != 0 && home_ != nullptr))) {
     held.lease = allocate_on(cpu::device(), bytes);
-    address = address_in(*held.lease);
+    address = static_cast<char*>(held.lease->host_address());
   } else {
     // Beside a GPU most arrays never come to the host, and pages that are not touched cost nothing.
     held.block.reset(std::malloc(bytes + 1));

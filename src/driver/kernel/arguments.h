@@ -4,30 +4,16 @@
 #include <memory>
 #include <vector>
 
+#include "driver/inputs.h"
+#include "driver/kernel/kernel.h"
 #include "driver/kernel/output.h"
-#include "driver/specialise.h"
 
 namespace gk {
 
-// One for each of the kernel's formals, matched as R would; R_MissingArg where none is given.
-std::vector<SEXP> match_arguments(SEXP definition, SEXP given);
-
-// For a call that has been refused: throws ArgumentError, naming it, if an argument is a damaged
-// object of the package. Whatever meets the damage first does not know the name.
-void blame_damaged_argument(SEXP definition, const std::vector<SEXP>& arguments);
-
-// From R's generator.
-runtime::Slot draw_seed();
-
-// The device of the first gpuArray among the inputs, or null.
-runtime::Device* device_of_inputs(const Matched& matched);
-
-// The first input that is written and is not a gpuArray, or null.
-const front::Input* find_written_vector(const Matched& matched);
-
 class Arguments {
  public:
-  // The caller keeps `matched` alive, and its list protected. Without a seed, one is drawn.
+  // `matched` is a KernelSpecialisation. The caller keeps it alive, and its list protected. Without
+  // a seed, one is drawn.
   Arguments(const Matched& matched, runtime::Device& device, const runtime::LaunchShape& shape = {},
             std::optional<runtime::Slot> seed = {});
 
@@ -58,14 +44,14 @@ class Arguments {
 
   runtime::Slot pass_array(std::size_t input, const front::r::Data& form);
   runtime::Slot pass_buffer(std::size_t input, const void* data, std::size_t bytes);
-  void pass_scalar(std::size_t input, const front::r::Data& form);
+  void pass_scalar(std::size_t input, const front::r::Data& form, runtime::Slot* slot);
   SEXP result(std::size_t input);
 
-  const Specialisation& kernel_;
+  const KernelSpecialisation& kernel_;
   const std::vector<front::Input>& inputs_;
   runtime::Device& device_;
   SEXP objects_;
-  std::vector<Lease> buffers_;
+  std::vector<Lease> buffers_;  // For each input, its upload. Empty until there is one.
   std::vector<runtime::Slot> slots_;
   std::optional<runtime::Slot> seed_;
   std::optional<Output> output_;

@@ -1,17 +1,11 @@
 #include "driver/kernel/checked_launch.h"
 
+#include "driver/inputs.h"
 #include "driver/r_callbacks.h"
 #include "passes/scalar/passes.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
-namespace {
-
-void* host_address(const runtime::Buffer& buffer) {
-  return reinterpret_cast<void*>(buffer.address());  // NOLINT(performance-no-int-to-ptr)
-}
-
-}  // namespace
 
 front::Program instrumented(front::Program program, const std::set<int>& unwatched) {
   std::map<int, ir::Values> extents;
@@ -29,7 +23,7 @@ Check::Visit::Visit(DeviceArray& array)
     : array_(array),
       other_device_(&cpu::device()),
       other_buffer_(allocate_on(*other_device_, array.bytes)) {
-  array.buffer->read(0, host_address(*other_buffer_), array.bytes);
+  array.buffer->read(0, other_buffer_->host_address(), array.bytes);
   swap();
 }
 
@@ -39,13 +33,13 @@ void Check::Visit::swap() noexcept {
 }
 
 void Check::Visit::write_back() const {
-  if (is_written) other_buffer_->write(0, host_address(*array_.buffer), array_.bytes);
+  if (is_written) other_buffer_->write(0, array_.buffer->host_address(), array_.bytes);
 }
 
 Check::Check(const front::Program& program, const Rcpp::List& objects, Writes writes)
     : program_(program), writes_(writes) {
   for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k) {
-    if (TYPEOF(objects[k]) != ENVSXP) continue;
+    if (!is_gpu_array(objects[k])) continue;
     DeviceArray& array = device_array(objects[k]);
     const bool is_written = program.inputs[k].is_written;
     if (array.device != &cpu::device() || (is_written && writes == Writes::Discarded))

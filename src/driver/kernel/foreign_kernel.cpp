@@ -1,16 +1,18 @@
 #include "driver/kernel/foreign_kernel.h"
 
 #include "driver/choose_device.h"
+#include "driver/foreign_source.h"
 #include "driver/pending_work.h"
 #include "driver/profile.h"
 #include "runtime/image.h"
+#include "targets/registry.h"
 
 namespace gk {
 namespace {
 
 namespace r = front::r;
 
-using Modules = std::map<runtime::Device*, std::shared_ptr<nvidia::Image>>;
+using Modules = std::map<runtime::Device*, std::shared_ptr<runtime::Image>>;
 
 Modules& modules_of(SEXP image) {
   SEXP symbol = Rf_install("modules");
@@ -18,8 +20,8 @@ Modules& modules_of(SEXP image) {
   return modules != nullptr ? *modules : set_handle(image, symbol, Modules());
 }
 
-void write_variable(nvidia::Image& module, const std::string& symbol, SEXP bytes) {
-  const nvidia::Variable variable = module.variable(symbol);
+void write_variable(runtime::Image& module, const std::string& symbol, SEXP bytes) {
+  const runtime::GlobalVariable variable = module.variable(symbol);
   if (variable.bytes != static_cast<std::size_t>(Rf_xlength(bytes))) {
     throw ArgumentError("`value` makes " + std::to_string(Rf_xlength(bytes)) +
                         " bytes, but the variable has " + std::to_string(variable.bytes) + ".");
@@ -28,8 +30,8 @@ void write_variable(nvidia::Image& module, const std::string& symbol, SEXP bytes
 }
 
 // Loads the image there if need be, with the values that its variables have been given.
-nvidia::Image& module_on(SEXP image, runtime::Device& device) {
-  if (device.info().shares_host_memory) {
+runtime::Image& module_on(SEXP image, runtime::Device& device) {
+  if (!device.info().loads_images) {
     throw DeviceError(
         "CUDA C++, PTX and CUBINs need a GPU, and cannot run on the CPU. Choose one with `device`. "
         "If `gpuDevices()` lists none, `gpuToolchain()` says what is missing.");
@@ -37,9 +39,9 @@ nvidia::Image& module_on(SEXP image, runtime::Device& device) {
   Modules& modules = modules_of(image);
   if (const auto known = modules.find(&device); known != modules.end()) return *known->second;
   SEXP code = field(image, Rf_install("code"));
-  const auto module = nvidia::load_image(
-      device, TYPEOF(code) == RAWSXP ? std::string(RAW(code), RAW(code) + Rf_xlength(code))
-                                     : Rcpp::as<std::string>(code));
+  const auto module = device.load_image(TYPEOF(code) == RAWSXP
+                                            ? std::string(RAW(code), RAW(code) + Rf_xlength(code))
+                                            : Rcpp::as<std::string>(code));
   SEXP values = field(image, Rf_install("values"));
   for (R_xlen_t k = 0; k < Rf_xlength(values); ++k) {
     write_variable(*module, CHAR(STRING_ELT(Rf_getAttrib(values, R_NamesSymbol), k)),
@@ -48,15 +50,16 @@ nvidia::Image& module_on(SEXP image, runtime::Device& device) {
   return *(modules[&device] = module);
 }
 
-// A variable has no arguments to choose its device, so a default of the CPU gives way.
+// Unless a device is named, a default one that cannot load the image gives way to one that can.
 runtime::Device& gpu_for_variable(SEXP name) {
   runtime::Device& device = find_device(name);
-  if (name != R_NilValue || !device.info().shares_host_memory) return device;
-  return find_device(Rcpp::Shield<SEXP>(Rf_mkString("cuda")));
+  if (name != R_NilValue || device.info().loads_images) return device;
+  const std::string platform = targets::toolchain_platform().naming().name;
+  return find_device(Rcpp::Shield<SEXP>(Rf_mkString(platform.c_str())));
 }
 
 // A function with no body, whose parameters are slots.
-front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
+front::Program signature_of(SEXP definition, const std::vector<CForm>& forms) {
   front::Program program;
   program.function.name = r::text(r::element(definition, "name"));
   program.needs_whole_blocks = true;
@@ -69,7 +72,7 @@ front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
     input.is_declared = true;
     input.is_array = Rf_asLogical(r::element(parameter, "pointer")) == 1;
     input.is_written = Rf_asLogical(r::element(parameter, "written")) == 1;
-    for (std::size_t part = 0; part < nvidia::slots_for(forms[k].size); ++part) {
+    for (std::size_t slot = 0; slot < runtime::slots_for(forms[k].size); ++slot) {
       input.values.push_back(program.function.add_value(ir::Type::Int64));
       program.function.parameters.emplace_back().value = input.values.back();
     }
@@ -77,14 +80,24 @@ front::Program describe(SEXP definition, const std::vector<CForm>& forms) {
   return program;
 }
 
-class CudaSpecialisation final : public Specialisation {
+// The code exists already, so "compiling" finds it in the image.
+KernelVariants::Compiler image_loader(SEXP definition, SEXP image,
+                                      const std::vector<CForm>& forms) {
+  runtime::EntryPoint entry;
+  entry.symbol = r::text(r::element(definition, "entry"));
+  entry.shared_bytes = Rf_asInteger(r::element(definition, "shared_bytes"));
+  for (const CForm& form : forms) entry.parameter_bytes.push_back(form.size);
+  return [image, entry](const ir::Function& kernel, runtime::Device& device, runtime::Backend) {
+    return module_on(image, device).kernel(entry, kernel.block_size.value());
+  };
+}
+
+class ForeignKernel final : public KernelSpecialisation {
  public:
-  CudaSpecialisation(SEXP definition, SEXP image, std::vector<CForm> forms)
-      : Specialisation(describe(definition, forms)), image_(image), forms_(std::move(forms)) {
-    entry_.symbol = r::text(r::element(definition, "entry"));
-    entry_.shared_bytes = Rf_asInteger(r::element(definition, "shared_bytes"));
-    for (const CForm& form : forms_) entry_.parameter_bytes.push_back(form.size);
-  }
+  ForeignKernel(SEXP definition, SEXP image, std::vector<CForm> forms)
+      : KernelSpecialisation(signature_of(definition, forms),
+                             image_loader(definition, image, forms)),
+        forms_(std::move(forms)) {}
 
   bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const override {
     for (std::size_t k = 0; k < arguments.size(); ++k) {
@@ -102,39 +115,26 @@ class CudaSpecialisation final : public Specialisation {
 
   const CForm* c_form(std::size_t input) const override { return &forms_[input]; }
 
-  std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
-                                               runtime::Backend /*backend*/) const override {
-    return module_on(image_, device).kernel(entry_, kernel.block_size.value());
-  }
-
  private:
-  SEXP image_;
   std::vector<CForm> forms_;
-  nvidia::Entry entry_;
 };
 
 }  // namespace
 
-void refuse_unknown_parameters(SEXP definition) {
-  throw ArgumentError("The code does not tell the types of the parameters of `" +
-                      r::text(r::element(definition, "name")) +
-                      "`. State them as `types` in `cudaKernel()`.");
-}
-
-Kept specialise_cuda(SEXP kernel) {
+Kept specialise_foreign(SEXP kernel) {
   SEXP definition = definition_of(kernel);
   if (r::element(definition, "fun") == R_NilValue) refuse_unknown_parameters(definition);
   SEXP image = field(kernel, Rf_install("image"));
   std::vector<CForm> forms;
   for (SEXP parameter : Rcpp::List(r::element(definition, "parameters")))
     forms.emplace_back(parameter);
-  return {std::make_shared<CudaSpecialisation>(definition, image, std::move(forms)), image};
+  return {std::make_shared<ForeignKernel>(definition, image, std::move(forms)), image};
 }
 
 SEXP read_foreign_variable(SEXP image, const std::string& symbol, const CForm& form,
                            SEXP device_name) {
   runtime::Device& device = gpu_for_variable(device_name);
-  const nvidia::Variable variable = module_on(image, device).variable(symbol);
+  const runtime::GlobalVariable variable = module_on(image, device).variable(symbol);
   if (variable.bytes % form.width() != 0) {
     throw ArgumentError("The variable has " + std::to_string(variable.bytes) +
                         " bytes, which `type` does not divide.");

@@ -1,13 +1,11 @@
 // Kernels that were not compiled from R, in the form that a launch takes.
 #pragma once
 
-#include "driver/specialise.h"
+#include "driver/kernel/kernel.h"
 
 namespace gk {
 
-Kept specialise_cuda(SEXP kernel);
-
-[[noreturn]] void refuse_unknown_parameters(SEXP definition);
+Kept specialise_foreign(SEXP kernel);
 
 // The value of one of the image's global variables on a device.
 SEXP read_foreign_variable(SEXP image, const std::string& symbol, const CForm& form,

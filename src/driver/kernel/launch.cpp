@@ -1,23 +1,26 @@
 #include "driver/kernel/launch.h"
 
 #include "driver/choose_device.h"
+#include "driver/foreign_source.h"
 #include "driver/interrupter.h"
 #include "driver/kernel/checked_launch.h"
+#include "driver/kernel/lower_kernel.h"
 #include "driver/profile.h"
-#include "passes/scalar/passes.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
 namespace {
 
-runtime::Device& choose_device(const Matched& matched, SEXP name, const Queue* queue) {
-  if (queue != nullptr) {
-    if (name != R_NilValue && &find_device(name) != &queue->device())
-      throw ArgumentError("`stream` is on " + queue->device().info().id + ", but `device` is not.");
-    return queue->device();
-  }
-  runtime::Device* resident = name == R_NilValue ? device_of_inputs(matched) : nullptr;
-  return resident != nullptr ? *resident : find_device(name);
+runtime::Device& device_of_stream(const Queue& queue, SEXP name) {
+  if (name != R_NilValue && &find_device(name) != &queue.device())
+    throw ArgumentError("`stream` is on " + queue.device().info().id + ", but `device` is not.");
+  return queue.device();
+}
+
+std::shared_ptr<Specialisation> with_race_checker(KernelSpecialisation& code) {
+  if (!code.instrumented)
+    code.instrumented = std::make_shared<KernelSpecialisation>(instrumented(code.program));
+  return code.instrumented;
 }
 
 runtime::LaunchShape plan_shape(const Specialisation& code, const runtime::Device& device,
@@ -27,44 +30,44 @@ runtime::LaunchShape plan_shape(const Specialisation& code, const runtime::Devic
   return shape;
 }
 
-// Where the block is left to us, the code that was made for it may show that another is better.
-std::shared_ptr<runtime::Executable> find_code(SEXP kernel, Specialisation& code,
-                                               runtime::Device& device,
-                                               const runtime::LaunchRequest& request,
-                                               const Arguments& arguments,
-                                               runtime::LaunchShape& shape) {
-  static SEXP backend_symbol = Rf_install("backend");
-  const runtime::Backend backend = device.info().shares_host_memory
-                                       ? runtime::Backend::Llvm
-                                       : find_backend(field(kernel, backend_symbol));
+// If the user gave no block, the code that was compiled for the default one may show that another
+// has better occupancy. Then `shape` is changed.
+std::shared_ptr<runtime::Executable> find_variant(SEXP kernel, KernelSpecialisation& code,
+                                                  runtime::Device& device,
+                                                  const runtime::LaunchRequest& request,
+                                                  const Arguments& arguments,
+                                                  runtime::LaunchShape& shape) {
+  const runtime::Backend backend = backend_for(device, kernel);
   const bool has_aliases = arguments.has_aliases();
-  auto executable = code.executable(device, backend, shape, arguments.slots(), has_aliases);
+  auto executable = code.variants.find(device, backend, shape, arguments.slots(), has_aliases);
   if (!request.threads || request.block) return executable;
   const std::optional<ir::Dim3> block = executable->better_block(*request.threads);
   if (!block) return executable;
   shape = plan_shape(code, device, {std::nullopt, block, request.threads});
-  return code.executable(device, backend, shape, arguments.slots(), has_aliases);
+  return code.variants.find(device, backend, shape, arguments.slots(), has_aliases);
 }
 
 SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOptions& options) {
   const auto& [request, device_name, queue, race_check] = options;
   const bool checks = race_check == RaceCheck::Full;
-  Matched matched = specialise(kernel, given);
+  Matched matched = specialise(kernel, given, lower_kernel);
   const Rcpp::Shield<SEXP> objects(matched.objects);
   std::optional<Check> check;
   if (checks) {
-    if (queue || Rf_inherits(kernel, "gpukernel_cuda"))
+    if (queue || is_foreign_kernel(kernel))
       throw ArgumentError("`check` is for kernels that are compiled from R, without `stream`.");
     wait_for_streams(nullptr);
-    matched.specialisation = matched.specialisation->checked();
+    matched.specialisation = with_race_checker(matched.as<KernelSpecialisation>());
     check.emplace(matched.specialisation->program, matched.objects, Check::Writes::Kept);
   }
-  const front::Program& program = matched.specialisation->program;
+  KernelSpecialisation& specialisation = matched.as<KernelSpecialisation>();
+  const front::Program& program = specialisation.program;
   if (!program.function.is_kernel) throw ArgumentError("`.kernel` is damaged: it is a routine.");
 
-  runtime::Device& device =
-      checks ? cpu::device() : choose_device(matched, device_name, queue.get());
-  runtime::LaunchShape shape = plan_shape(*matched.specialisation, device, request);
+  runtime::Device& device = checks  ? cpu::device()
+                            : queue ? device_of_stream(*queue, device_name)
+                                    : choose_device(matched, device_name);
+  runtime::LaunchShape shape = plan_shape(specialisation, device, request);
   if (!queue) {
     wait_for_streams(&device);
   } else if (const front::Input* input = find_written_vector(matched)) {
@@ -73,13 +76,11 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
   }
   Arguments arguments(matched, device, shape);
   if (shape.is_empty()) return arguments.results();
-  auto code = find_code(kernel, *matched.specialisation, device, request, arguments, shape);
+  auto code = find_variant(kernel, specialisation, device, request, arguments, shape);
 
-  if (RaceScreen* races = matched.specialisation->races.get();
-      races != nullptr && race_check == RaceCheck::Sampled)
-    races->screen(matched, arguments, shape);
-  // Looking up an option is a fair part of a small launch, so each device reads only its own.
-  if (device.info().shares_host_memory) apply_thread_limit();
+  if (specialisation.race_screen && race_check == RaceCheck::Sampled)
+    specialisation.race_screen->screen(matched, arguments, shape);
+  apply_options(device);
   RInterrupter interrupter;
   if (queue) {
     const Rcpp::Shield<SEXP> results(arguments.results());
@@ -104,20 +105,13 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
 }  // namespace
 
 SEXP launch(SEXP kernel, SEXP given, const LaunchOptions& options) {
-  const std::vector<SEXP> arguments = match_arguments(definition_of(kernel), given);
+  const std::vector<SEXP> arguments = match_arguments(kernel, given);
   try {
     return launch_matched(kernel, arguments, options);
   } catch (const ArgumentError&) {
-    blame_damaged_argument(definition_of(kernel), arguments);
+    blame_damaged_argument(kernel, arguments);
     throw;
   }
-}
-
-void check_declared_types(SEXP function) {
-  const std::optional<Kept> kept = general_program(function);
-  if (!kept || kept->specialisation->program.function.scratch.empty()) return;
-  ir::Function sized = kept->specialisation->program.function;
-  passes::size_scratch(sized);
 }
 
 }  // namespace gk

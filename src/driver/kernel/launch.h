@@ -17,7 +17,4 @@ struct LaunchOptions {
 // `given` is a list of the kernel's arguments. Returns the arrays that it wrote, not protected.
 SEXP launch(SEXP kernel, SEXP given, const LaunchOptions& options);
 
-// Lowers a kernel or a routine for its declared types, so that its errors are raised at once.
-void check_declared_types(SEXP function);
-
 }  // namespace gk

@@ -100,7 +100,7 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   if (!instrumented_) {
     front::Program watched = instrumented(program, risk_.benign_sites);
     pass_block_index(watched.function);
-    instrumented_ = std::make_shared<Specialisation>(std::move(watched));
+    instrumented_ = std::make_shared<KernelSpecialisation>(std::move(watched));
   }
   const std::size_t first = program.function.parameters.size();
   wait_for_streams(nullptr);
@@ -113,8 +113,8 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   Arguments passed(copy, cpu::device(), shape, arguments.seed());
   runtime::Slot* place = passed.slots() + first;
   std::fill_n(place, 6, INT32_MAX);  // So that the code takes nothing for granted about them.
-  const auto code = instrumented_->executable(cpu::device(), runtime::Backend::Llvm, shape,
-                                              passed.slots(), passed.has_aliases());
+  const auto code = instrumented_->variants.find(cpu::device(), runtime::Backend::Llvm, shape,
+                                                 passed.slots(), passed.has_aliases());
 
   // A thread with loops may be long, so then only a small share of the launch is run twice.
   double all = 1;

@@ -12,7 +12,7 @@
 namespace gk {
 
 class Arguments;
-class Specialisation;
+class KernelSpecialisation;
 struct Matched;
 
 class RaceScreen {
@@ -29,7 +29,7 @@ class RaceScreen {
                   const runtime::LaunchShape& shape);
 
   RaceRisk risk_;
-  std::shared_ptr<Specialisation> instrumented_;
+  std::shared_ptr<KernelSpecialisation> instrumented_;
   std::vector<ir::Dim3> blocks_;                // The shapes of block that have been screened,
   std::array<std::int64_t, 3> most_threads_{};  // and the most threads along each axis.
   // Since the last race: the launches, and what screening them has cost, in accesses.

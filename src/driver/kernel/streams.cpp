@@ -12,7 +12,7 @@ void Queue::launch(QueuedLaunch launch, runtime::Interrupter& interrupter) {
   stream_->launch(*launch.code, launch.outcome.shape.grid, launch.arguments.slots(), interrupter);
   running_.push_back(std::move(launch));
   track(shared_from_this());
-  if (device_.info().shares_host_memory || is_profiling()) finish();
+  if (!device_.info().has_asynchronous_streams || is_profiling()) finish();
 }
 
 void Queue::finish() {

@@ -4,13 +4,13 @@
 
 #include "driver/choose_device.h"
 #include "driver/interrupter.h"
+#include "driver/kernel/lower_kernel.h"
 #include "driver/r_callbacks.h"
-#include "driver/specialise.h"
 
 namespace gk {
 namespace {
 
-Specialisation& find_program(const char* name, ir::Type type) {
+KernelSpecialisation& find_program(const char* name, ir::Type type) {
   // Never destroyed, as R and the driver may have gone by then.
   static auto& programs = *new std::map<std::pair<std::string, ir::Type>, Kept>;
   Kept& kept = programs[{name, type}];
@@ -18,7 +18,7 @@ Specialisation& find_program(const char* name, ir::Type type) {
     const Rcpp::RObject kernel = callback::library_kernel(name, type);
     kept = general_program(kernel).value();
   }
-  return *kept.specialisation;
+  return static_cast<KernelSpecialisation&>(*kept.specialisation);
 }
 
 }  // namespace
@@ -30,7 +30,7 @@ runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads) 
 void launch_library_kernel(runtime::Device& device, const char* name, ir::Type type,
                            const runtime::LaunchShape& shape,
                            std::initializer_list<KernelArgument> arguments) {
-  Specialisation& kernel = find_program(name, type);
+  KernelSpecialisation& kernel = find_program(name, type);
   std::vector<runtime::Slot> slots(kernel.program.function.parameters.size());
   for (const front::Input& input : kernel.program.inputs) {
     ensure(static_cast<std::size_t>(input.source.argument) < arguments.size(),
@@ -39,9 +39,8 @@ void launch_library_kernel(runtime::Device& device, const char* name, ir::Type t
     slots[kernel.position(input.values[0])] = argument.slot;
     if (input.is_array) slots[kernel.position(input.values[1])] = argument.length;
   }
-  const runtime::Backend backend =
-      device.info().shares_host_memory ? runtime::Backend::Llvm : find_backend(R_NilValue);
-  const auto code = kernel.executable(device, backend, shape, slots.data(), /*has_aliases=*/false);
+  const auto code =
+      kernel.variants.find(device, backend_for(device), shape, slots.data(), /*has_aliases=*/false);
   RInterrupter interrupter;
   const runtime::Report report = code->launch(shape.grid, slots.data(), interrupter);
   interrupter.resume();

@@ -1,12 +1,12 @@
 // The lengths of Fortran's strings are passed, as R's own calls pass them.
 #define USE_FC_LEN_T
 
+#include "runtime/product.h"
 #include "driver/choose_device.h"
 #include "driver/device_memory.h"
 #include "driver/library/library.h"
 #include "driver/library/prelude_kernel.h"
 #include "driver/profile.h"
-#include "targets/nvidia/runtime/cublas.h"
 
 // After Rcpp, which sets how R's headers are read.
 #include <R_ext/BLAS.h>
@@ -108,9 +108,9 @@ void multiply_matrices(runtime::Device& device, ir::Type type, Slot a, bool a_is
   ensure(is_real(type) && std::min({rows, inner, columns}) > 0, "a product has real elements");
   const Step step("launch", "multiply", &device);
   const Product p{type, a, a_is_transposed, b, b_is_transposed, rows, inner, columns, product};
-  const bool is_host = device.info().shares_host_memory;
-  if (is_host ? multiply_with_blas(p) : nvidia::multiply_with_cublas(device, p)) return;
-  if (is_host) apply_thread_limit();
+  if (device.multiply(p)) return;
+  if (device.info().kind == runtime::DeviceKind::Cpu && multiply_with_blas(p)) return;
+  apply_options(device);
   multiply_with_kernels(device, p);
 }
 

@@ -49,8 +49,8 @@ void sort_on_gpu(runtime::Device& device, ir::Type type, Slot values, std::int64
   constexpr std::int64_t kDigits = 256;
   const std::int64_t size = ir::size_in_bytes(type);
   // Long tiles keep the table of counts small, and short ones spread few values over the device.
-  const std::int64_t rounds = std::clamp<std::int64_t>(n >> 17, 4, 16);
-  const std::int64_t tiles = (n - 1) / (kDigits * rounds) + 1;
+  const std::int64_t iterations = std::clamp<std::int64_t>(n >> 17, 4, 16);
+  const std::int64_t tiles = (n - 1) / (kDigits * iterations) + 1;
   const runtime::LaunchShape by_tile{{tiles, 1, 1}, {kDigits, 1, 1}};
   const runtime::LaunchShape by_digit{{kDigits, 1, 1}, {tiles <= 128 ? 32 : 256, 1, 1}};
   std::vector<Lease> temporaries;
@@ -70,11 +70,11 @@ void sort_on_gpu(runtime::Device& device, ir::Type type, Slot values, std::int64
     const Slot to_words = byte < size ? words[byte % 2] : sorted;
     const KernelArgument bytes(from_words, n * size);
     launch_library_kernel(device, "radix_count", type, by_tile,
-                          {array(from_words), bytes, byte, size, is_real, rounds, counts});
+                          {array(from_words), bytes, byte, size, is_real, iterations, counts});
     launch_library_kernel(device, "radix_scan", ir::Type::Int32, by_digit, {tiles, counts, totals});
     launch_library_kernel(device, "radix_scatter", type, by_tile,
-                          {array(from_words), bytes, byte, size, is_real, rounds, counts, totals,
-                           array(from_places), array(to_words), array(places[byte % 2])});
+                          {array(from_words), bytes, byte, size, is_real, iterations, counts,
+                           totals, array(from_places), array(to_words), array(places[byte % 2])});
     from_words = to_words;
     from_places = places[byte % 2];
   }
@@ -85,7 +85,8 @@ void sort_on_gpu(runtime::Device& device, ir::Type type, Slot values, std::int64
 void sort_values(runtime::Device& device, ir::Type type, Slot values, std::int64_t n, Slot sorted) {
   if (n == 0) return;
   const Step step("launch", "sort", &device);
-  if (!device.info().shares_host_memory) return sort_on_gpu(device, type, values, n, sorted, 0);
+  if (device.info().kind == runtime::DeviceKind::Gpu)
+    return sort_on_gpu(device, type, values, n, sorted, 0);
   on_host(type, [&](const cpu::SortServices& services, auto zero) {
     using T = decltype(zero);
     cpu::sort(services, pointer_to<T>(values), n, pointer_to<T>(sorted));
@@ -97,7 +98,8 @@ void order_values(runtime::Device& device, ir::Type type, Slot values, std::int6
   if (n == 0) return;
   ensure(n <= INT32_MAX, "the offsets of an order fit in 32 bits");
   const Step step("launch", "order", &device);
-  if (!device.info().shares_host_memory) return sort_on_gpu(device, type, values, n, 0, offsets);
+  if (device.info().kind == runtime::DeviceKind::Gpu)
+    return sort_on_gpu(device, type, values, n, 0, offsets);
   on_host(type, [&](const cpu::SortServices& services, auto zero) {
     cpu::order(services, pointer_to<decltype(zero)>(values), n, pointer_to<std::int32_t>(offsets));
   });
@@ -108,7 +110,7 @@ void select_values(runtime::Device& device, ir::Type type, Slot values, std::int
   if (count == 0) return;
   ensure(n > 0, "a rank lies within the values");
   const Step step("launch", "select", &device);
-  if (device.info().shares_host_memory) {
+  if (device.info().kind == runtime::DeviceKind::Cpu) {
     return on_host(type, [&](const cpu::SortServices& services, auto zero) {
       using T = decltype(zero);
       cpu::select(services, pointer_to<T>(values), n, pointer_to<std::int64_t>(ranks), count,

@@ -8,62 +8,53 @@ namespace {
 
 namespace worklist = passes::worklist;
 
-front::Program program_of(ir::Function function) {
-  front::Program program;
-  program.function = std::move(function);
-  return program;
-}
-
-// Its threads loop over scattered data, so on the CPU too they run one at a time.
-class Part final : public Specialisation {
- public:
-  Part(ir::Function function, ir::Value control)
-      : Specialisation(program_of(std::move(function))), control_(control) {}
-
-  std::shared_ptr<runtime::Executable> compile(ir::Function kernel, runtime::Device& device,
-                                               runtime::Backend backend) const override {
-    passes::optimise(kernel, device.info().shares_host_memory ? passes::Threads::Scalar
-                                                              : passes::Threads::InWarps);
-    worklist::signal_failures(kernel, control_);
+// These kernels loop over scattered data, so the CPU does not run their threads as vector lanes.
+KernelVariants::Compiler worklist_compiler(ir::Value control) {
+  return [control](ir::Function kernel, runtime::Device& device, runtime::Backend backend) {
+    const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
+    passes::optimise(kernel, is_cpu ? passes::Threads::Scalar : passes::Threads::InWarps);
+    worklist::signal_failures(kernel, control);
     return runtime::find_code(device, kernel, backend);
-  }
-
- private:
-  const ir::Value control_;
-};
-
-using Plans = std::vector<std::shared_ptr<Plan>>;
+  };
+}
 
 }  // namespace
 
-std::shared_ptr<Plan> find_plan(SEXP kernel, const std::shared_ptr<Specialisation>& source,
-                                bool is_for_cpu, const worklist::Switches& switches,
-                                worklist::RunLoop run_loop) {
+WorklistPlan::WorklistPlan(const std::shared_ptr<Specialisation>& source, bool is_resident,
+                           const worklist::Switches& switches, worklist::RunLoop run_loop)
+    : source(source),
+      is_resident(is_resident),
+      switches(switches),
+      lowered(is_resident ? worklist::make_resident(source->program.function, switches)
+                          : worklist::make_forking(source->program.function, switches, run_loop)),
+      program(lowered.program, worklist_compiler(lowered.control)) {
+  for (const ir::Function& loop : lowered.loops)
+    loops.emplace_back(loop, worklist_compiler(lowered.control));
+}
+
+std::shared_ptr<WorklistPlan> find_plan(SEXP kernel, const std::shared_ptr<Specialisation>& source,
+                                        const runtime::Device& device,
+                                        const worklist::Switches& switches,
+                                        worklist::RunLoop run_loop) {
+  const runtime::DeviceInfo& info = device.info();
+  const bool is_resident = info.has_resident_launch;
+  if (!is_resident && info.kind != runtime::DeviceKind::Cpu)
+    throw DeviceError("Worklists cannot run on " + info.id + ", which has no resident launch.");
+
+  using Plans = std::vector<std::shared_ptr<WorklistPlan>>;
   static SEXP symbol = Rf_install("plans");
   auto* plans = handle_in<Plans>(kernel, symbol);
   if (plans == nullptr) plans = &set_handle(kernel, symbol, Plans());
-  for (const std::shared_ptr<Plan>& plan : *plans) {
-    if (plan->source.lock() == source && plan->is_for_cpu == is_for_cpu &&
+  for (const auto& plan : *plans) {
+    if (plan->source.lock() == source && plan->is_resident == is_resident &&
         plan->switches == switches) {
       return plan;
     }
   }
-  const auto is_stale = [](const std::shared_ptr<Plan>& plan) { return plan->source.expired(); };
+  auto made = std::make_shared<WorklistPlan>(source, is_resident, switches, run_loop);
+  const auto is_stale = [](const auto& plan) { return plan->source.expired(); };
   plans->erase(std::remove_if(plans->begin(), plans->end(), is_stale), plans->end());
-
-  const ir::Function& function = source->program.function;
-  auto plan = std::make_shared<Plan>();
-  plan->source = source;
-  plan->is_for_cpu = is_for_cpu;
-  plan->switches = switches;
-  worklist::Lowered& lowered = plan->layout =
-      is_for_cpu ? worklist::make_forking(function, switches, run_loop)
-                 : worklist::make_resident(function, switches);
-  plan->program = std::make_unique<Part>(std::move(lowered.program), lowered.control);
-  for (ir::Function& loop : lowered.loops)
-    plan->loops.push_back(std::make_unique<Part>(std::move(loop), lowered.control));
-  plans->push_back(plan);
-  return plan;
+  return plans->emplace_back(std::move(made));
 }
 
 }  // namespace gk

@@ -6,11 +6,12 @@
 #include "driver/choose_device.h"
 #include "driver/convert.h"
 #include "driver/interrupter.h"
+#include "driver/kernel/lower_kernel.h"
 #include "driver/kernel/streams.h"
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
 #include "driver/worklist/plan.h"
-#include "targets/cpu/runtime/workers.h"
+#include "targets/cpu/cpu.h"
 
 namespace gk {
 namespace {
@@ -24,10 +25,10 @@ using worklist::Status;
 // A launch is given as many passes as should take about this long, so that R is soon heard.
 constexpr std::chrono::milliseconds kSlice{40};
 constexpr std::int64_t kFirstBudget = 32;
-constexpr std::int64_t kMostBudget = 4096;
+constexpr std::int64_t kMaxBudget = 4096;
 
 // Code is compiled for a grid of any size up to this.
-constexpr std::int64_t kMostChunks = 1 << 20;
+constexpr std::int64_t kMaxChunks = 1 << 20;
 
 // Negative, and so never a claim of `exclusive()`. The clock keeps saved locks from matching.
 std::int64_t new_lock_token() {
@@ -40,17 +41,18 @@ std::int64_t count_chunks(std::int64_t iterations, bool balances) {
   const std::int64_t threads = cpu::usable_threads();
   if (!balances || threads == 1) return std::min(iterations, threads);
   return std::min(
-      {iterations, std::clamp(iterations / 64, 8 * threads, 512 * threads), kMostChunks});
+      {iterations, std::clamp(iterations / 64, 8 * threads, 512 * threads), kMaxChunks});
 }
 
-class Run final : public runtime::Interrupter {
+class WorklistRun final : public runtime::Interrupter {
  public:
-  Run(const Matched& matched, runtime::Device& device, std::shared_ptr<Plan> plan, Worklist& pipe)
+  WorklistRun(const Matched& matched, runtime::Device& device, std::shared_ptr<WorklistPlan> plan,
+              Worklist& list)
       : source_(matched.specialisation->program),
         device_(device),
         plan_(std::move(plan)),
-        layout_(plan_->layout),
-        pipe_(pipe),
+        layout_(plan_->lowered),
+        list_(list),
         arguments_(matched, device),
         has_aliases_(arguments_.has_aliases()),
         tail_(2 * layout_.variables + 2 * layout_.saved_words),
@@ -72,9 +74,9 @@ class Run final : public runtime::Interrupter {
   }
 
   static std::int32_t run_loop(Control* control, std::int64_t loop, std::int64_t count) noexcept {
-    Run& run = *static_cast<Run*>(control->runner);
+    WorklistRun& run = *static_cast<WorklistRun*>(control->runner);
     try {
-      return count <= 0 || run.launch_loop(*run.plan_->loops[loop], count) ? 1 : 0;
+      return count <= 0 || run.launch_loop(run.plan_->loops[loop], count) ? 1 : 0;
     } catch (...) {
       run.thrown_ = std::current_exception();
       return 0;
@@ -82,7 +84,7 @@ class Run final : public runtime::Interrupter {
   }
 
   bool should_stop() noexcept override {
-    last_asked_ = Clock::now();
+    last_polled_ = Clock::now();
     return is_interrupted_ = interrupter_.should_stop();
   }
 
@@ -90,52 +92,50 @@ class Run final : public runtime::Interrupter {
   void finish(runtime::Backend backend, const std::function<void(const std::int64_t*)>& keep) {
     const std::int64_t token = new_lock_token();
     // To pause a GPU costs a launch, which outlining is there to save.
-    const std::int64_t least_budget = plan_->is_for_cpu ? 1 : kFirstBudget;
+    const std::int64_t least_budget = plan_->is_resident ? kFirstBudget : 1;
     std::int64_t budget = kFirstBudget;
     for (std::int64_t resume_at = 0;;) {
       Control control;
-      pipe_.describe(control, longest_);
+      list_.describe(control, longest_);
       control.before.budget = budget;
       control.resume_at = resume_at;
       control.lock_token = token;
       control.runner = this;
       const Clock::duration taken = launch(control, backend);
       keep(tail_.data());
-      if (control.status != Status::Paused || should_stop()) tell();
-      pipe_.follow(control);
+      if (control.status != Status::Paused || should_stop()) raise_report();
+      list_.follow(control);
       if (control.status == Status::Finished) return;
       ensure(control.status == Status::Paused, "a program that stops says why");
       resume_at = control.paused_at;
       const auto saved = tail_.begin() + 2 * layout_.variables;
       std::copy_n(saved + layout_.saved_words, layout_.saved_words, saved);
       if (taken > kSlice) budget = std::max<std::int64_t>(least_budget, budget * kSlice / taken);
-      if (2 * taken < kSlice && control.after.budget < 0)
-        budget = std::min(2 * budget, kMostBudget);
+      if (2 * taken < kSlice && control.after.budget < 0) budget = std::min(2 * budget, kMaxBudget);
     }
   }
 
  private:
-  bool launch_loop(Specialisation& loop, std::int64_t count) {
-    const auto code =
-        loop.executable(device_, runtime::Backend::Llvm, {{kMostChunks, 1, 1}, {1, 1, 1}},
-                        exchange_.data(), has_aliases_);
+  bool launch_loop(KernelVariants& loop, std::int64_t count) {
+    const auto code = loop.find(device_, runtime::Backend::Llvm, {{kMaxChunks, 1, 1}, {1, 1, 1}},
+                                exchange_.data(), has_aliases_);
     merge(report_, code->launch({count_chunks(count, plan_->switches.balances()), 1, 1},
                                 exchange_.data(), *this));
-    if (Clock::now() - last_asked_ > kSlice) should_stop();
+    if (Clock::now() - last_polled_ > kSlice) should_stop();
     return report_.failed_site == 0 && !is_interrupted_;
   }
 
   Clock::duration launch(Control& control, runtime::Backend backend) {
     const std::size_t first_buffer = source_.function.parameters.size() + 1;
-    for (int k = 0; k < worklist::kBuffers; ++k) slots_[first_buffer + k] = pipe_.address(k);
+    for (int k = 0; k < worklist::kBuffers; ++k) slots_[first_buffer + k] = list_.address(k);
     const runtime::DeviceInfo& info = device_.info();
-    const std::int64_t threads = plan_->is_for_cpu ? 1 : worklist::kBlockThreads;
+    const std::int64_t threads = plan_->is_resident ? worklist::kBlockThreads : 1;
     const std::int64_t most =
-        plan_->is_for_cpu ? 1 : info.processors * std::int64_t{info.resident_threads} / threads;
-    const auto code = plan_->program->executable(device_, backend, {{most, 1, 1}, {threads, 1, 1}},
-                                                 slots_.data(), has_aliases_);
+        plan_->is_resident ? info.processors * std::int64_t{info.resident_threads} / threads : 1;
+    const auto code = plan_->program.find(device_, backend, {{most, 1, 1}, {threads, 1, 1}},
+                                          slots_.data(), has_aliases_);
     // Each block adds to the time of a barrier, so a small problem gets few.
-    const std::int64_t wanted = std::max(longest_, pipe_.length()) / threads;
+    const std::int64_t wanted = std::max(longest_, list_.length()) / threads;
     const std::int64_t blocks = std::min(most, std::max<std::int64_t>(wanted, info.processors));
 
     control_->write(skew_, &control, sizeof control);
@@ -152,7 +152,7 @@ class Run final : public runtime::Interrupter {
     return taken;
   }
 
-  void tell() const {
+  void raise_report() const {
     interrupter_.resume();
     if (thrown_) std::rethrow_exception(thrown_);
     arguments_.printed().show(source_);
@@ -161,9 +161,9 @@ class Run final : public runtime::Interrupter {
 
   const front::Program& source_;
   runtime::Device& device_;
-  const std::shared_ptr<Plan> plan_;
+  const std::shared_ptr<WorklistPlan> plan_;
   const worklist::Lowered& layout_;
-  Worklist& pipe_;
+  Worklist& list_;
   const Arguments arguments_;
   const bool has_aliases_;
   std::vector<std::int64_t> tail_;  // What follows the Control.
@@ -175,7 +175,7 @@ class Run final : public runtime::Interrupter {
   std::int64_t longest_ = 0;
   runtime::Report report_;
   RInterrupter interrupter_;
-  Clock::time_point last_asked_ = Clock::now();
+  Clock::time_point last_polled_ = Clock::now();
   bool is_interrupted_ = false;
   std::exception_ptr thrown_;
 };
@@ -208,18 +208,12 @@ SEXP kept_value(const std::int64_t* words) {
   return type == ir::RType::Logical ? Rf_ScalarLogical(whole) : Rf_ScalarInteger(whole);
 }
 
-runtime::Device& choose_device(const Matched& matched, const Worklist& pipe) {
-  runtime::Device* resident = device_of_inputs(matched);
-  if (resident == nullptr) resident = pipe.device();
-  return resident != nullptr ? *resident : find_device(R_NilValue);
-}
-
 }  // namespace
 
-std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Worklist& pipe) {
+std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Worklist& list) {
   Matched matched{};
   try {
-    matched = specialise(call.kernel, match_arguments(definition_of(call.kernel), call.arguments));
+    matched = specialise(call.kernel, match_arguments(call.kernel, call.arguments), lower_kernel);
     refuse_stale_captures(matched.specialisation->program, call.variables);
   } catch (const front::UserError&) {
     if (!call.may_decline) throw;
@@ -231,20 +225,19 @@ std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Wor
         "The kernel writes to `" + input->source.name +
         "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
   }
-  runtime::Device& device = choose_device(matched, pipe);
-  const bool is_cpu = device.info().shares_host_memory;
-  const std::shared_ptr<Plan> plan =
-      find_plan(call.kernel, matched.specialisation, is_cpu, call.switches, Run::run_loop);
-  if (plan->layout.uses_worklist) {
-    if (!pipe.has_worklist()) callback::abort_without_worklist();
-    pipe.move_to(device);
+  runtime::Device& device = choose_device(matched, R_NilValue, list.device());
+  const std::shared_ptr<WorklistPlan> plan =
+      find_plan(call.kernel, matched.specialisation, device, call.switches, WorklistRun::run_loop);
+  if (plan->lowered.uses_worklist) {
+    if (!list.has_worklist()) callback::abort_without_worklist();
+    list.move_to(device);
   }
-  if (is_cpu) apply_thread_limit();
+  apply_options(device);
   wait_for_streams(&device);
 
-  WorklistResult result{R_NilValue, plan->layout.uses_worklist};
+  WorklistResult result{R_NilValue, plan->lowered.uses_worklist};
   const auto keep = [&](const std::int64_t* words) {
-    for (R_xlen_t k = 0; k < plan->layout.variables; ++k) {
+    for (R_xlen_t k = 0; k < plan->lowered.variables; ++k) {
       SEXP value = kept_value(words + 2 * k);
       if (value == nullptr) continue;
       const Rcpp::Shield<SEXP> protection(value);
@@ -259,8 +252,7 @@ std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Wor
       });
     }
   };
-  Run(matched, device, plan, pipe)
-      .finish(is_cpu ? runtime::Backend::Llvm : find_backend(R_NilValue), keep);
+  WorklistRun(matched, device, plan, list).finish(backend_for(device), keep);
   return result;
 }
 

@@ -24,6 +24,6 @@ struct WorklistResult {
 };
 
 // Returns nothing if the call may be declined and the program cannot be compiled.
-std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Worklist& worklist);
+std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Worklist& list);
 
 }  // namespace gk

@@ -1,12 +1,11 @@
-// The sizes of warps and blocks, for the compiler and the runtime alike.
+// The sizes of warps and blocks that the targets share, from LLVM's table for NVPTX.
 #pragma once
 
-// Constants alone: it includes nothing, so it may meet R's headers.
 #include <llvm/Frontend/OpenMP/OMPGridValues.h>
 
 #include "ir/ir.h"
 
-namespace gk::runtime {
+namespace gk::targets {
 
 // The CPU follows these too, so that a launch that runs on it also runs on a GPU.
 inline constexpr llvm::omp::GV kGridValues = llvm::omp::NVPTXGridValues;
@@ -15,4 +14,4 @@ inline constexpr int kWarpSize = kGridValues.GV_Warp_Size;
 static_assert(kWarpSize == ir::kWarpSize, "the IR's warp operations are defined for this size");
 inline constexpr int kMaxBlockThreads = kGridValues.GV_Max_WG_Size;
 
-}  // namespace gk::runtime
+}  // namespace gk::targets

@@ -1,18 +1,23 @@
-// The host as a device. This is the folder's public face, and shows nothing of LLVM or TBB.
+// The host as a device. This header is the folder's interface, and includes neither LLVM nor TBB.
 #pragma once
 
 #include <cstddef>
 #include <string>
 
 #include "ir/ir.h"
-#include "runtime/device.h"
+#include "runtime/platform.h"
 
 namespace gk::cpu {
 
+runtime::Platform& platform();
 runtime::Device& device();
 
 // At most this many threads run a launch; 0 means one for each core that the process may use.
 void set_thread_limit(int threads);
+
+// How many threads a job may have, the caller's included. In a forked child it is 1, because the
+// child has none of the workers, and may have inherited locks that they held.
+int usable_threads();
 
 // For memory that has just been allocated and is about to be filled.
 void ask_for_huge_pages(void* memory, std::size_t bytes);

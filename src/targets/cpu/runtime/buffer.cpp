@@ -16,13 +16,13 @@ namespace gk::cpu {
 namespace {
 
 using runtime::Slot;
+using runtime::slot_of;
 
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 // From this size on, a range holds a whole huge page wherever it begins.
 constexpr std::size_t kLarge = 2 * kHugePage;
 
-Slot slot_of(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 char* address_in(Slot slot) { return reinterpret_cast<char*>(static_cast<std::uintptr_t>(slot)); }
 
 class HostBuffer final : public runtime::Buffer {

@@ -19,7 +19,7 @@ struct Context {
   std::int64_t block = 0;
   std::int64_t end_block = 0;
   std::array<std::int32_t, 3> grid{};
-  // The rounds of any loop, that over the groups included, left before `poll` is called.
+  // How many more loop iterations run before `poll` is called. The loop over groups counts too.
   std::int32_t countdown = 0;
   // The arrays that other threads may be changing, by contest_bit(). A poll may add to them.
   std::uint32_t contested = 0;

@@ -1,4 +1,5 @@
 // The host behind the device interface.
+#include <llvm/Config/llvm-config.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -50,10 +51,12 @@ runtime::DeviceInfo describe_host() {
   info.id = "cpu";
   info.name = model_name();
   info.arch = host_machine().name;
+  info.kind = runtime::DeviceKind::Cpu;
+  info.warp_size = targets::kWarpSize;
   info.processors = core_count();
   info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  info.max_block_threads = runtime::kMaxBlockThreads;
-  info.max_block = {runtime::kMaxBlockThreads, runtime::kMaxBlockThreads, 64};
+  info.max_block_threads = targets::kMaxBlockThreads;
+  info.max_block = {targets::kMaxBlockThreads, targets::kMaxBlockThreads, 64};
   info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};
   info.shares_host_memory = true;
   return info;
@@ -80,7 +83,24 @@ class HostDevice final : public runtime::Device {
   const runtime::DeviceInfo info_ = describe_host();
 };
 
+class HostPlatform final : public runtime::Platform {
+ public:
+  Naming naming() const override { return {"cpu", /*is_numbered=*/false}; }
+  const std::vector<runtime::Device*>& devices() override { return devices_; }
+  std::vector<runtime::Component> probe_components() override {
+    return {{"LLVM", LLVM_VERSION_STRING, "", ""}};
+  }
+
+ private:
+  const std::vector<runtime::Device*> devices_ = {&device()};
+};
+
 }  // namespace
+
+runtime::Platform& platform() {
+  static HostPlatform host;
+  return host;
+}
 
 runtime::Device& device() {
   static HostDevice host;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "ir/error.h"
+#include "targets/cpu/cpu.h"
 #include "targets/cpu/runtime/workers.h"
 
 namespace gk::cpu {
@@ -41,7 +42,7 @@ std::int64_t count_blocks(const runtime::Dim3& grid) {
   return count;
 }
 
-// The caller begins with all the blocks as its own. If it enlists workers it keeps only the block
+// The caller begins with all the blocks as its own. If it spawns workers it keeps only the block
 // that it is in, and from then on every thread takes chunks from one counter.
 class Launch {
  public:
@@ -56,7 +57,7 @@ class Launch {
 
   Report run(Duration& block_time) {
     Thread caller(*this, poll_caller, kFirstCountdown);
-    if (!caller.equip()) {
+    if (!caller.allocate_workspace()) {
       throw DeviceError("There is not enough memory for the local arrays of a block, which need " +
                         std::to_string(job_.workspace_bytes) + " bytes.");
     }
@@ -64,9 +65,9 @@ class Launch {
     consider_sharing(caller, block_time);
     start_ = last_asked_ = Clock::now();
     std::int64_t done = run_chunk(caller);
-    if (crew_) done += run_chunks(caller);
+    if (workers_) done += run_chunks(caller);
     if (blocks_ > 1 && done > 0) block_time = Duration(Clock::now() - start_) / done;
-    while (crew_ && !crew_->dismiss(kInterruptPeriod)) ask_interrupter(Clock::now());
+    while (workers_ && !workers_->join_for(kInterruptPeriod)) ask_interrupter(Clock::now());
     merge(caller);
     if (copies_) note_warning(static_cast<int>(ir::Warning::IntegerOverflow), copies_->merge());
     return report_;
@@ -74,15 +75,15 @@ class Launch {
 
  private:
   struct Thread : Context {
-    Thread(Launch& owner, decltype(poll) callback, std::int32_t rounds)
+    Thread(Launch& owner, decltype(poll) callback, std::int32_t first_countdown)
         : launch(owner), arguments(owner.arguments_) {
       for (int axis = 0; axis < 3; ++axis) grid[axis] = static_cast<int>(owner.grid_[axis]);
       poll = callback;
-      countdown = rounds;
+      countdown = first_countdown;
     }
 
     // Returns whether there was the memory.
-    bool equip() {
+    bool allocate_workspace() {
       const std::size_t bytes = launch.job_.workspace_bytes;
       if (bytes != 0) workspace.reset(std::aligned_alloc(kCacheLine, bytes));
       return bytes == 0 || workspace != nullptr;
@@ -128,7 +129,7 @@ class Launch {
     if (threads_ != 0 || block_time * rest < kWorthSharing) return;
     threads_ = std::min<std::int64_t>(usable_threads(), rest + 1);
     if (threads_ == 1) return;
-    // The guess at a block's time may be far too low, so it never leaves a thread few chunks.
+    // The estimate of a block's time may be far too low, so it never leaves a thread few chunks.
     const double shortest = std::min(kShortestChunk / block_time, rest / (4.0 * threads_));
     least_chunk_ = std::max<std::int64_t>(1, static_cast<std::int64_t>(shortest));
     // A plain guided schedule would give all the work to one thread if it lay in the first blocks.
@@ -137,7 +138,7 @@ class Launch {
     try {
       copies_.emplace(job_.tallies, arguments_, threads_, block_time * rest);
       caller.contested = copies_->contested();
-      crew_.emplace(static_cast<int>(threads_ - 1), [this] { help(); });
+      workers_.emplace(static_cast<int>(threads_ - 1), [this] { help(); });
       caller.end_block = caller.block + 1;
     } catch (const std::bad_alloc&) {
       threads_ = 1;
@@ -147,7 +148,7 @@ class Launch {
   void help() {
     Thread worker(*this, poll_worker, kLongestCountdown);
     // One that is short of memory leaves the work to the others.
-    if (!worker.equip()) return;
+    if (!worker.allocate_workspace()) return;
     std::vector<runtime::Slot> arguments;
     try {
       arguments.assign(arguments_, arguments_ + job_.parameters);
@@ -215,12 +216,12 @@ class Launch {
   std::int64_t threads_ = 0;  // 0 until sharing has looked worthwhile.
   std::int64_t least_chunk_ = 1;
   std::int64_t most_chunk_ = 1;
-  std::optional<TallyCopies> copies_;  // Once there is a crew.
+  std::optional<TallyCopies> copies_;  // Set once there are workers.
 
   alignas(kCacheLine) std::atomic<std::int64_t> next_block_{0};
 
   // The caller's alone.
-  alignas(kCacheLine) std::optional<Crew> crew_;
+  alignas(kCacheLine) std::optional<WorkerGroup> workers_;
   Clock::time_point start_;
   Clock::time_point last_asked_;
   std::int32_t caller_countdown_ = kFirstCountdown;

@@ -28,7 +28,7 @@ const pid_t kLoadingProcess = getpid();
 std::atomic<int> thread_limit{0};
 
 // Half of the address space that is left stays with R.
-int workers_with_room(int wanted) {
+int workers_that_fit(int wanted) {
   // Besides its stack, glibc reserves a heap for each thread, and oneTBB some more.
   const std::size_t bytes =
       tbb::global_control::active_value(tbb::global_control::thread_stack_size) +
@@ -76,7 +76,7 @@ tbb::task_arena* find_arena() {
   // Never destroyed: a forked child must not touch it, even on its way out.
   static tbb::task_arena* arena = nullptr;
   if (arena != nullptr) return arena;
-  const int workers = workers_allowed(workers_with_room(core_count() - 1));
+  const int workers = workers_allowed(workers_that_fit(core_count() - 1));
   if (workers == 0) return nullptr;
   arena = new tbb::task_arena(workers + 1, /*reserved_for_masters=*/1);
   start_workers(*arena, workers);
@@ -107,40 +107,40 @@ int usable_threads() {
 }
 
 // Outlives the job, as a worker may wake long after it has ended.
-class Crew::Roster : public std::enable_shared_from_this<Roster> {
+class WorkerGroup::State : public std::enable_shared_from_this<State> {
  public:
-  Roster(int vacancies, std::function<void()> work)
-      : work_(std::move(work)), vacancies_(vacancies) {}
+  State(int unstarted, std::function<void()> work)
+      : work_(std::move(work)), unstarted_(unstarted) {}
 
-  // Each worker calls up two more, so no thread pays for many, and a short job wakes few.
-  void recruit() noexcept {
+  // Each worker spawns two more, so no thread pays for many, and a short job wakes few.
+  void spawn() noexcept {
     try {
       tbb::task_arena* const arena = find_arena();
-      for (int i = 0; i < 2 && arena != nullptr && vacancies_.fetch_sub(1) > 0; ++i) {
+      for (int i = 0; i < 2 && arena != nullptr && unstarted_.fetch_sub(1) > 0; ++i) {
         arena->enqueue([self = shared_from_this()] { self->serve(); });
       }
     } catch (const std::exception&) {
-      vacancies_ = 0;  // Those already at work will finish the job.
+      unstarted_ = 0;  // Those already at work will finish the job.
     }
   }
 
-  bool dismiss(std::chrono::nanoseconds patience) {
-    dismissed_ = true;
+  bool join_for(std::chrono::nanoseconds timeout) {
+    is_closed_ = true;
     const auto spin_end = std::chrono::steady_clock::now() + kSpinTime;
     while (present_ != 0) {
       if (std::chrono::steady_clock::now() < spin_end) continue;
       std::unique_lock lock(mutex_);
-      return emptied_.wait_for(lock, patience, [this] { return present_ == 0; });
+      return emptied_.wait_for(lock, timeout, [this] { return present_ == 0; });
     }
     return true;
   }
 
  private:
   void serve() {
-    // In this order, either the worker sees the dismissal or dismiss() sees the worker.
+    // In this order, either the worker sees `is_closed_` or join_for() sees the worker.
     ++present_;
-    if (!dismissed_) {
-      recruit();
+    if (!is_closed_) {
+      spawn();
       work_();
     }
     if (--present_ == 0) {
@@ -150,18 +150,18 @@ class Crew::Roster : public std::enable_shared_from_this<Roster> {
   }
 
   const std::function<void()> work_;
-  std::atomic<int> vacancies_;
+  std::atomic<int> unstarted_;
   std::atomic<int> present_{0};
-  std::atomic<bool> dismissed_{false};
+  std::atomic<bool> is_closed_{false};
   std::mutex mutex_;
   std::condition_variable emptied_;
 };
 
-Crew::Crew(int workers, std::function<void()> work)
-    : roster_(std::make_shared<Roster>(workers, std::move(work))) {
-  roster_->recruit();
+WorkerGroup::WorkerGroup(int workers, std::function<void()> work)
+    : state_(std::make_shared<State>(workers, std::move(work))) {
+  state_->spawn();
 }
 
-bool Crew::dismiss(std::chrono::nanoseconds patience) { return roster_->dismiss(patience); }
+bool WorkerGroup::join_for(std::chrono::nanoseconds timeout) { return state_->join_for(timeout); }
 
 }  // namespace gk::cpu

@@ -141,10 +141,10 @@ class Buckets {
 
   template <class Work>
   void for_each_strip(const Work& work) const {
-    for_each_part(strips_, Duration(strip_), 0, services_.interrupter,
-                  [&](std::int64_t strip, void* /*workspace*/) {
-                    work(strip, strip * strip_, std::min(n_, (strip + 1) * strip_));
-                  });
+    for_each_chunk(strips_, Duration(strip_), 0, services_.interrupter,
+                   [&](std::int64_t strip, void* /*workspace*/) {
+                     work(strip, strip * strip_, std::min(n_, (strip + 1) * strip_));
+                   });
   }
 
   const SortServices& services_;

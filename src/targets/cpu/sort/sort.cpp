@@ -90,18 +90,18 @@ void sort_words(const SortServices& services, Source source, std::int64_t n, Wor
   std::int64_t largest = 0;
   for (std::int64_t k = 0; k < count; ++k) largest = std::max(largest, starts[k + 1] - starts[k]);
   std::vector<char> is_left(count);
-  for_each_part(count, kTimePerWord * n / count,
-                leaf_workspace_bytes<Word>(std::min(largest, kLargestLeaf)), services.interrupter,
-                [&](std::int64_t k, void* workspace) {
-                  Word* const bucket = words + starts[k];
-                  const std::int64_t size = starts[k + 1] - starts[k];
-                  if (!std::is_sorted(bucket, bucket + size)) {
-                    is_left[k] = size > kLargestLeaf;
-                    if (is_left[k]) return;
-                    sort_leaf(bucket, size, workspace);
-                  }
-                  finish(bucket, size);
-                });
+  for_each_chunk(count, kTimePerWord * n / count,
+                 leaf_workspace_bytes<Word>(std::min(largest, kLargestLeaf)), services.interrupter,
+                 [&](std::int64_t k, void* workspace) {
+                   Word* const bucket = words + starts[k];
+                   const std::int64_t size = starts[k + 1] - starts[k];
+                   if (!std::is_sorted(bucket, bucket + size)) {
+                     is_left[k] = size > kLargestLeaf;
+                     if (is_left[k]) return;
+                     sort_leaf(bucket, size, workspace);
+                   }
+                   finish(bucket, size);
+                 });
   for (std::int64_t k = 0; k < count; ++k) {
     if (is_left[k]) sort_in_place(services, words + starts[k], starts[k + 1] - starts[k], finish);
   }
@@ -163,7 +163,7 @@ class Ordering {
       write_offsets(starts[k], starts[k + 1]);
     };
     const std::size_t bytes = leaf_workspace_bytes<std::uint64_t>(std::min(n, kLargestLeaf));
-    for_each_part(count, Duration(kPart), kIsCut ? bytes : 0, services.interrupter, finish_part);
+    for_each_chunk(count, Duration(kPart), kIsCut ? bytes : 0, services.interrupter, finish_part);
     for (std::int64_t k = 0; k < count; ++k) {
       if (left[k] == nullptr) continue;
       sort_in_place(services, left[k], starts[k + 1] - left[k]);

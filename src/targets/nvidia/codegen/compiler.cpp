@@ -12,11 +12,11 @@
 #include "targets/nvidia/codegen/libdevice.h"
 #include "targets/nvidia/codegen/modules.h"
 #include "targets/nvidia/codegen/nvptx.h"
-#include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/nvvm/dialect.h"
 #include "targets/nvidia/nvvm/libnvvm.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 #include "targets/nvidia/toolkit/nvrtc.h"
+#include "targets/nvidia/toolkit/toolkit.h"
 
 namespace gk::nvidia {
 namespace {
@@ -164,7 +164,7 @@ KernelCode linked_ptx_of(const ModuleSource& source, std::vector<ir::CudaSource>
     llvm::erase_if(linked.options,
                    [](llvm::StringRef option) { return option.ltrim('-').starts_with("fmad"); });
     linked.options.emplace_back(fast_math ? "--fmad=true" : "--fmad=false");
-    pieces.push_back(compile_cuda(linked, {}, arch.name(), CudaOutput::LtoIr).code);
+    pieces.push_back(compile_cuda(linked, {}, arch.name(), runtime::SourceOutput::LtoIr).code);
   }
   const std::string ptx = link_to_ptx(pieces, arch.name(), fast_math);
   // A link to PTX leaves what it cannot find for the driver.

@@ -11,7 +11,6 @@
 
 #include "codegen/llvm_support.h"
 #include "targets/nvidia/codegen/nvptx.h"
-#include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/toolkit/toolkit.h"
 
 namespace gk::nvidia {

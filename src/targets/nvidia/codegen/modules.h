@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "targets/nvidia/nvidia.h"
+#include "targets/nvidia/codegen/compiler.h"
 
 namespace gk::nvidia {
 

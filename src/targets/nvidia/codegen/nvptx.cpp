@@ -11,7 +11,6 @@
 
 #include "codegen/headroom.h"
 #include "codegen/llvm_support.h"
-#include "targets/nvidia/nvidia.h"
 
 namespace gk::nvidia {
 namespace {

@@ -166,9 +166,9 @@ std::map<string, std::uint64_t> annotations_of(const llvm::GlobalValue& global) 
   return found;
 }
 
-class Printer {
+class DialectPrinter {
  public:
-  explicit Printer(const llvm::Module& module) : module_(module) {}
+  explicit DialectPrinter(const llvm::Module& module) : module_(module) {}
 
   string print() {
     out_ = string(kDialectBanner) + "target datalayout = " + quote(kLayout) +
@@ -508,6 +508,6 @@ class Printer {
 
 }  // namespace
 
-std::string print_dialect(const llvm::Module& module) { return Printer(module).print(); }
+std::string print_dialect(const llvm::Module& module) { return DialectPrinter(module).print(); }
 
 }  // namespace gk::nvidia

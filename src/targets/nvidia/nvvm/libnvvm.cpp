@@ -20,7 +20,7 @@ constexpr Result kInvalidOption = 7;
 constexpr Result kCompilationFailed = 9;
 
 struct Nvvm {
-  Library library{"libNVVM", path_of(Part::Libnvvm)};
+  SharedLibrary library{"libNVVM", path_of(ToolkitFile::Libnvvm)};
   const char* (*describe)(Result) = library.find("nvvmGetErrorString");
   Result (*version)(int*, int*) = library.find("nvvmVersion");
   Result (*create)(Handle*) = library.find("nvvmCreateProgram");
@@ -42,12 +42,12 @@ const Nvvm& nvvm() {
   return functions;
 }
 
-class Program {
+class NvvmProgram {
  public:
-  Program() { check(nvvm().create(&handle_)); }
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  ~Program() { nvvm().destroy(&handle_); }
+  NvvmProgram() { check(nvvm().create(&handle_)); }
+  NvvmProgram(const NvvmProgram&) = delete;
+  NvvmProgram& operator=(const NvvmProgram&) = delete;
+  ~NvvmProgram() { nvvm().destroy(&handle_); }
 
   Handle handle() const { return handle_; }
 
@@ -97,7 +97,7 @@ std::string compile(const std::string& text, const Arch& arch, bool contract, bo
                            "-ftz=0",       "-prec-div=1",
                            "-prec-sqrt=1", "-gen-lto"};
   const int count = static_cast<int>(std::size(options)) - (for_linking ? 0 : 1);
-  const Program program;
+  const NvvmProgram program;
   program.check(nvvm().add(program.handle(), text.data(), text.size(), "module"));
   // The compiler crashes on some code that the verifier refuses.
   program.check(nvvm().verify(program.handle(), count, options));

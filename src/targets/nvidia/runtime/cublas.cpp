@@ -1,9 +1,9 @@
-#include "targets/nvidia/runtime/cublas.h"
-
+// Matrix products through cuBLAS, which is opened on first use.
 #include <map>
 #include <optional>
 
 #include "ir/error.h"
+#include "runtime/product.h"
 #include "targets/nvidia/runtime/gpu.h"
 #include "targets/nvidia/toolkit/shared_library.h"
 #include "targets/nvidia/toolkit/toolkit.h"
@@ -39,7 +39,7 @@ std::optional<Cublas> open_cublas() {
   Cublas cublas{};
   Status (*create)(Handle*) = nullptr;
   try {
-    const Library library(title_of(Part::Cublas), path_of(Part::Cublas));
+    const SharedLibrary library(title_of(ToolkitFile::Cublas), path_of(ToolkitFile::Cublas));
     create = library.find("cublasCreate_v2");
     cublas.float_gemm = library.find("cublasSgemm_v2");
     cublas.double_gemm = library.find("cublasDgemm_v2");
@@ -61,12 +61,13 @@ Status call(Gemm<T>* gemm, Handle handle, const runtime::Product& p) {
 
 }  // namespace
 
-bool multiply_with_cublas(runtime::Device& gpu, const runtime::Product& product) {
+// Declines if cuBLAS is absent, does not start on this GPU or does not take such extents.
+bool Gpu::multiply(const runtime::Product& product) {
   static std::map<runtime::Device*, std::optional<Cublas>> started;
   if (!product.has_int_extents()) return false;
-  const CurrentContext current(dynamic_cast<Gpu&>(gpu).context());
-  if (started.count(&gpu) == 0) started[&gpu] = open_cublas();
-  const std::optional<Cublas>& cublas = started[&gpu];
+  const CurrentContext current(context());
+  if (started.count(this) == 0) started[this] = open_cublas();
+  const std::optional<Cublas>& cublas = started[this];
   if (!cublas) return false;
   const Status status = product.type == ir::Type::Float
                             ? call(cublas->float_gemm, cublas->handle, product)

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "ir/error.h"
-#include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/toolkit/shared_library.h"
 
 namespace gk::nvidia {
@@ -16,7 +15,7 @@ bool forked = false;
 
 void start() {
   const std::string other = environment("GPUKERNEL_CUDA_DRIVER");
-  const Library library(
+  const SharedLibrary library(
       other.empty() ? "the NVIDIA driver" : "the driver that GPUKERNEL_CUDA_DRIVER names",
       other.empty() ? "libcuda.so.1" : other);
 #define GK_BIND(name, symbol, parameters) functions.name = library.find(#symbol);

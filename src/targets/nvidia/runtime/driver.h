@@ -116,6 +116,9 @@ struct Driver {
 // that was forked after the start.
 const Driver& driver();
 
+// Whether this process was forked after the driver had started, and so cannot use it.
+bool is_forked();
+
 // The newest CUDA that the driver supports, and the file that it is in.
 std::string driver_version();
 std::string driver_path();

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "ir/error.h"
-#include "targets/nvidia/nvidia.h"
+#include "targets/common/limits.h"
 #include "targets/nvidia/runtime/gpu.h"
 
 namespace gk::nvidia {
@@ -27,6 +27,13 @@ std::unique_ptr<Gpu> describe_gpu(int ordinal) {
   info.id = "cuda:" + std::to_string(ordinal);
   info.name = name.data();
   info.arch = arch->name();
+  info.kind = runtime::DeviceKind::Gpu;
+  info.has_resident_launch = true;
+  info.has_asynchronous_streams = true;
+  info.has_vendor_backend = true;
+  info.loads_images = true;
+  info.warp_size = targets::kWarpSize;
+  info.max_parameter_bytes = 32764;  // From PTX 8.1 on. Earlier versions allow less.
   info.processors = get(Attribute::Processors);
   info.resident_threads = get(Attribute::ResidentThreads);
   info.memory_bytes = static_cast<std::int64_t>(memory);
@@ -37,13 +44,8 @@ std::unique_ptr<Gpu> describe_gpu(int ordinal) {
   return std::make_unique<Gpu>(handle, std::move(info), *arch);
 }
 
-struct Census {
-  std::vector<runtime::Device*> devices;
-  std::string why_none;
-};
-
-Census take_census() {
-  Census census;
+DeviceList list_gpus() {
+  DeviceList list;
   std::string problem = "The NVIDIA driver found no GPU.";
   int count = 0;
   try {
@@ -56,7 +58,7 @@ Census take_census() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     try {
       if (auto gpu = describe_gpu(ordinal)) {
-        census.devices.push_back(gpu.release());
+        list.devices.push_back(gpu.release());
       } else {
         problem = "The GPU is too old.";
       }
@@ -64,23 +66,19 @@ Census take_census() {
       problem = error.what();
     }
   }
-  if (census.devices.empty()) {
-    census.why_none = problem + " Running on a GPU takes an NVIDIA card (" + oldest_arch().name() +
-                      " or later) and its driver; device = \"cpu\" needs neither.";
+  if (list.devices.empty()) {
+    list.why_none = problem + " Running on a GPU takes an NVIDIA card (" + oldest_arch().name() +
+                    " or later) and its driver; device = \"cpu\" needs neither.";
   }
-  return census;
-}
-
-// Never destroyed: kernels and arrays may outlive static objects, and so may need their devices.
-const Census& census() {
-  static const Census* const taken = new Census(take_census());
-  return *taken;
+  return list;
 }
 
 }  // namespace
 
-const std::vector<runtime::Device*>& devices() { return census().devices; }
-
-std::string why_no_devices() { return census().why_none; }
+// Never destroyed: kernels and arrays may outlive static objects, and need their devices.
+const DeviceList& enumerate_devices() {
+  static const DeviceList* const list = new DeviceList(list_gpus());
+  return *list;
+}
 
 }  // namespace gk::nvidia

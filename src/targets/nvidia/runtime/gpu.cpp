@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "ir/error.h"
-#include "targets/common/limits.h"
 #include "targets/nvidia/codegen/compiler.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
 
@@ -49,11 +48,11 @@ void Gpu::copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
 }
 
 Dim3 Gpu::shape_block(const Dim3& threads, int size) const {
-  constexpr int kWarp = runtime::kWarpSize;
-  if ((threads[1] == 1 && threads[2] == 1) || size % kWarp != 0) return {size, 1, 1};
+  const int warp = info_.warp_size;
+  if ((threads[1] == 1 && threads[2] == 1) || size % warp != 0) return {size, 1, 1};
   // In order of merit: a warp that lies along x reads neighbouring elements.
   const Dim3 shapes[] = {
-      {kWarp, size / kWarp, 1}, {size, 1, 1}, {4, size / 4, 1}, {1, size, 1}, {4, 1, size / 4}};
+      {warp, size / warp, 1}, {size, 1, 1}, {4, size / 4, 1}, {1, size, 1}, {4, 1, size / 4}};
   const auto threads_started = [&](const Dim3& block) {
     double total = 1;
     for (int axis = 0; axis < 3; ++axis) {
@@ -73,6 +72,15 @@ Dim3 Gpu::shape_block(const Dim3& threads, int size) const {
 std::unique_ptr<runtime::Executable> Gpu::compile(const ir::Function& kernel,
                                                   runtime::Backend backend) {
   ensure(kernel.is_kernel && kernel.block_size, "a device compiles kernels with a block size");
+  // The mailbox is one more parameter.
+  const auto bytes =
+      static_cast<std::int64_t>((kernel.parameters.size() + 1) * sizeof(runtime::Slot));
+  if (bytes > info_.max_parameter_bytes) {
+    throw DeviceError("The inputs of `" + kernel.name + "` need " + std::to_string(bytes) +
+                      " bytes of parameters, but " + info_.id + " allows " +
+                      std::to_string(info_.max_parameter_bytes) +
+                      ". Put several of them in one array.");
+  }
   const KernelCode code = compile_kernel(kernel, arch_, backend);
   for (auto known = modules_.begin(); known != modules_.end();)
     known = known->second.expired() ? modules_.erase(known) : std::next(known);
@@ -80,9 +88,13 @@ std::unique_ptr<runtime::Executable> Gpu::compile(const ir::Function& kernel,
   if (!module) module = std::make_shared<LoadedModule>(*this, code.ptx);
   // Linked C++ may have variables, which kernels must not come to share by chance.
   if (kernel.linked.empty()) modules_[code.ptx] = module;
-  const Entry entry{code.entry,
-                    std::vector<std::size_t>(kernel.parameters.size(), sizeof(runtime::Slot))};
+  const runtime::EntryPoint entry{
+      code.entry, std::vector<std::size_t>(kernel.parameters.size(), sizeof(runtime::Slot))};
   return std::make_unique<GpuKernel>(module, entry, *kernel.block_size);
+}
+
+std::shared_ptr<runtime::Image> Gpu::load_image(const std::string& code) {
+  return std::make_shared<LoadedModule>(*this, code);
 }
 
 }  // namespace gk::nvidia

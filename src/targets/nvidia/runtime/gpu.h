@@ -31,6 +31,8 @@ class Gpu final : public runtime::Device {
   std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
                                                runtime::Backend backend) override;
   std::unique_ptr<runtime::Stream> new_stream() override;
+  std::shared_ptr<runtime::Image> load_image(const std::string& code) override;
+  bool multiply(const runtime::Product& product) override;
 
   // A block of `size` threads that leaves few of them idle.
   runtime::Dim3 shape_block(const runtime::Dim3& threads, int size) const;
@@ -48,5 +50,13 @@ class Gpu final : public runtime::Device {
   // By their PTX. The driver takes longer to load it than we take to make it.
   std::map<std::string, std::weak_ptr<LoadedModule>> modules_;
 };
+
+struct DeviceList {
+  std::vector<runtime::Device*> devices;
+  std::string why_none;
+};
+
+// Starts the driver on first use. Where there is no driver or no GPU, the list is empty.
+const DeviceList& enumerate_devices();
 
 }  // namespace gk::nvidia

@@ -5,7 +5,6 @@
 
 #include "ir/error.h"
 #include "runtime/launch_shape.h"
-#include "targets/common/limits.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 
 namespace gk::nvidia {
@@ -44,13 +43,14 @@ LoadedModule::~LoadedModule() {
   release_in(gpu_.context(), [&] { driver().unload_module(handle_); });
 }
 
-std::unique_ptr<runtime::Executable> LoadedModule::kernel(const Entry& entry, const Dim3& block) {
+std::unique_ptr<runtime::Executable> LoadedModule::kernel(const runtime::EntryPoint& entry,
+                                                          const Dim3& block) {
   auto kernel = std::make_unique<GpuKernel>(shared_from_this(), entry, block);
   kernel->check_parameters(entry);
   return kernel;
 }
 
-Variable LoadedModule::variable(const std::string& symbol) {
+runtime::GlobalVariable LoadedModule::variable(const std::string& symbol) {
   const CurrentContext current(gpu_.context());
   cuda::Address address = 0;
   std::size_t bytes = 0;
@@ -59,7 +59,8 @@ Variable LoadedModule::variable(const std::string& symbol) {
   return {std::make_unique<DeviceRange>(gpu_.context(), address, bytes), bytes};
 }
 
-GpuKernel::GpuKernel(std::shared_ptr<LoadedModule> module, const Entry& entry, const Dim3& block)
+GpuKernel::GpuKernel(std::shared_ptr<LoadedModule> module, const runtime::EntryPoint& entry,
+                     const Dim3& block)
     : module_(std::move(module)),
       gpu_(module_->gpu()),
       block_(block),
@@ -68,7 +69,7 @@ GpuKernel::GpuKernel(std::shared_ptr<LoadedModule> module, const Entry& entry, c
   std::size_t slot = 0;
   for (const std::size_t bytes : entry.parameter_bytes) {
     first_slots_.push_back(slot);
-    slot += slots_for(bytes);
+    slot += runtime::slots_for(bytes);
   }
   const CurrentContext current(gpu_.context());
   check(driver().find_function(&function_, module_->handle(), entry.symbol.c_str()),
@@ -95,7 +96,7 @@ void GpuKernel::allow_shared_memory() const {
         "give the kernel its shared memory");
 }
 
-void GpuKernel::check_parameters(const Entry& entry) const {
+void GpuKernel::check_parameters(const runtime::EntryPoint& entry) const {
   if (!driver().parameter_info) return;
   const CurrentContext current(gpu_.context());
   const std::vector<std::size_t>& stated = entry.parameter_bytes;
@@ -182,16 +183,12 @@ std::optional<runtime::Resources> GpuKernel::resources() const {
   int blocks = 0;
   if (threads <= max_threads_)
     check(driver().resident_blocks(&blocks, function_, threads, shared_bytes_), kAsk);
-  const int warps = blocks * ((threads + runtime::kWarpSize - 1) / runtime::kWarpSize);
-  return runtime::Resources{
-      attribute(FunctionAttribute::Registers),
-      attribute(FunctionAttribute::StaticSharedBytes) + shared_bytes_,
-      attribute(FunctionAttribute::LocalBytes), max_threads_,
-      static_cast<double>(warps * runtime::kWarpSize) / gpu_.info().resident_threads};
-}
-
-std::shared_ptr<Image> load_image(runtime::Device& gpu, const std::string& code) {
-  return std::make_shared<LoadedModule>(dynamic_cast<Gpu&>(gpu), code);
+  const int warp = gpu_.info().warp_size;
+  const int warps = blocks * ((threads + warp - 1) / warp);
+  return runtime::Resources{attribute(FunctionAttribute::Registers),
+                            attribute(FunctionAttribute::StaticSharedBytes) + shared_bytes_,
+                            attribute(FunctionAttribute::LocalBytes), max_threads_,
+                            static_cast<double>(warps * warp) / gpu_.info().resident_threads};
 }
 
 }  // namespace gk::nvidia

@@ -6,16 +6,17 @@
 
 namespace gk::nvidia {
 
-class LoadedModule final : public Image, public std::enable_shared_from_this<LoadedModule> {
+class LoadedModule final : public runtime::Image,
+                           public std::enable_shared_from_this<LoadedModule> {
  public:
   LoadedModule(Gpu& gpu, const std::string& code);
   LoadedModule(const LoadedModule&) = delete;
   LoadedModule& operator=(const LoadedModule&) = delete;
   ~LoadedModule() override;
 
-  std::unique_ptr<runtime::Executable> kernel(const Entry& entry,
+  std::unique_ptr<runtime::Executable> kernel(const runtime::EntryPoint& entry,
                                               const runtime::Dim3& block) override;
-  Variable variable(const std::string& symbol) override;
+  runtime::GlobalVariable variable(const std::string& symbol) override;
 
   Gpu& gpu() const { return gpu_; }
   cuda::Module handle() const { return handle_; }
@@ -27,7 +28,8 @@ class LoadedModule final : public Image, public std::enable_shared_from_this<Loa
 
 class GpuKernel final : public runtime::Executable {
  public:
-  GpuKernel(std::shared_ptr<LoadedModule> module, const Entry& entry, const runtime::Dim3& block);
+  GpuKernel(std::shared_ptr<LoadedModule> module, const runtime::EntryPoint& entry,
+            const runtime::Dim3& block);
 
   runtime::Report launch(const runtime::Dim3& grid, const runtime::Slot* arguments,
                          runtime::Interrupter& interrupter) override;
@@ -40,7 +42,7 @@ class GpuKernel final : public runtime::Executable {
   void enqueue(const runtime::Dim3& grid, const runtime::Slot* arguments, runtime::Slot mailbox,
                cuda::Stream stream);
   // Throws ArgumentError unless the code has these parameters, if the driver can tell.
-  void check_parameters(const Entry& entry) const;
+  void check_parameters(const runtime::EntryPoint& entry) const;
 
  private:
   int attribute(cuda::FunctionAttribute which) const;

@@ -21,11 +21,11 @@ constexpr Result kLinkSuccess = 0;
 
 struct Jitlink {
   // Before CUDA 12.3 there is no nvJitLinkVersion, and each symbol has a release in its name.
-  Library::Symbol find(const std::string& symbol) const {
+  SharedLibrary::Symbol find(const std::string& symbol) const {
     return library.find(version ? symbol : "__" + symbol + "_12_0");
   }
 
-  Library library{"nvJitLink", path_of(Part::Jitlink)};
+  SharedLibrary library{"nvJitLink", path_of(ToolkitFile::Jitlink)};
   Result (*version)(unsigned*, unsigned*) = library.find_if_present("nvJitLinkVersion");
   Result (*create)(LinkHandle*, std::uint32_t, const char* const*) = find("nvJitLinkCreate");
   Result (*destroy)(LinkHandle*) = find("nvJitLinkDestroy");

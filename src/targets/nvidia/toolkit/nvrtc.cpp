@@ -20,13 +20,13 @@ constexpr Result kInvalidOption = 5;
 constexpr Result kCompilationFailed = 6;
 constexpr Result kInvalidNameExpression = 10;
 
-Library open_nvrtc() {
+SharedLibrary open_nvrtc() {
   for (const std::string& path : nvrtc_companions()) dlopen(path.c_str(), RTLD_LAZY);
-  return {"NVRTC", path_of(Part::Nvrtc)};
+  return {"NVRTC", path_of(ToolkitFile::Nvrtc)};
 }
 
 struct Nvrtc {
-  Library library = open_nvrtc();
+  SharedLibrary library = open_nvrtc();
   const char* (*describe)(Result) = library.find("nvrtcGetErrorString");
   Result (*version)(int*, int*) = library.find("nvrtcVersion");
   Result (*arch_count)(int*) = library.find("nvrtcGetNumSupportedArchs");
@@ -57,11 +57,12 @@ const Nvrtc& nvrtc() {
 void check(Result result, const std::string& action, const std::string& log = "") {
   if (result == kSuccess) return;
   const std::string name = nvrtc().describe(result);
-  throw NvrtcError("NVRTC could not " + action + " (" + name + ")." +
-                       (log.empty() ? "" : "\n" + log.substr(0, log.find_last_not_of('\n') + 1)),
-                   name, log,
-                   result == kInvalidInput || result == kInvalidOption ||
-                       result == kCompilationFailed || result == kInvalidNameExpression);
+  throw runtime::SourceError(
+      "NVRTC could not " + action + " (" + name + ")." +
+          (log.empty() ? "" : "\n" + log.substr(0, log.find_last_not_of('\n') + 1)),
+      name, log,
+      result == kInvalidInput || result == kInvalidOption || result == kCompilationFailed ||
+          result == kInvalidNameExpression);
 }
 
 std::pair<int, int> release() {
@@ -70,9 +71,9 @@ std::pair<int, int> release() {
   return found;
 }
 
-class Program {
+class NvrtcProgram {
  public:
-  explicit Program(const ir::CudaSource& source) : action_("compile " + source.name) {
+  explicit NvrtcProgram(const ir::CudaSource& source) : action_("compile " + source.name) {
     std::vector<const char*> names;
     std::vector<const char*> texts;
     for (const auto& [name, text] : source.headers) {
@@ -83,9 +84,9 @@ class Program {
                          static_cast<int>(names.size()), texts.data(), names.data()),
           action_);
   }
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  ~Program() { nvrtc().destroy(&handle_); }
+  NvrtcProgram(const NvrtcProgram&) = delete;
+  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
+  ~NvrtcProgram() { nvrtc().destroy(&handle_); }
 
   // Gives the log.
   std::string compile(const std::vector<std::string>& name_expressions,
@@ -99,13 +100,13 @@ class Program {
     return log;
   }
 
-  std::string code(CudaOutput output) const {
+  std::string code(runtime::SourceOutput output) const {
     switch (output) {
-      case CudaOutput::Cubin:
+      case runtime::SourceOutput::MachineCode:
         return read(nvrtc().cubin_size, nvrtc().cubin);
-      case CudaOutput::LtoIr:
+      case runtime::SourceOutput::LtoIr:
         return read(nvrtc().lto_ir_size, nvrtc().lto_ir);
-      case CudaOutput::OptixIr:
+      case runtime::SourceOutput::RayTracingIr:
         return read(nvrtc().optix_ir_size, nvrtc().optix_ir);
       default:
         return up_to_null(read(nvrtc().ptx_size, nvrtc().ptx));
@@ -132,15 +133,17 @@ class Program {
 };
 
 std::vector<std::string> options_for(const ir::CudaSource& source, const std::string& arch,
-                                     CudaOutput output) {
+                                     runtime::SourceOutput output) {
   std::vector<std::string> options = source.options;
   // For a real architecture NVRTC also assembles, which takes as long again.
-  options.push_back("--gpu-architecture=" +
-                    (output == CudaOutput::Cubin ? arch : "compute" + arch.substr(2)));
-  if (output == CudaOutput::RelocatablePtx || output == CudaOutput::LtoIr)
+  options.push_back("--gpu-architecture=" + (output == runtime::SourceOutput::MachineCode
+                                                 ? arch
+                                                 : "compute" + arch.substr(2)));
+  if (output == runtime::SourceOutput::RelocatableAssembly ||
+      output == runtime::SourceOutput::LtoIr)
     options.emplace_back("--relocatable-device-code=true");
-  if (output == CudaOutput::LtoIr) options.emplace_back("-dlto");
-  if (output == CudaOutput::OptixIr) options.emplace_back("--optix-ir");
+  if (output == runtime::SourceOutput::LtoIr) options.emplace_back("-dlto");
+  if (output == runtime::SourceOutput::RayTracingIr) options.emplace_back("--optix-ir");
   // The cache is the driver's, which each child would have to start again.
   if (release() >= std::pair(12, 9)) options.emplace_back("--no-cache");
   for (const std::string& folder : include_folders()) options.push_back("-I" + folder);
@@ -149,25 +152,26 @@ std::vector<std::string> options_for(const ir::CudaSource& source, const std::st
 
 }  // namespace
 
-CompiledCuda compile_cuda(const ir::CudaSource& source,
-                          const std::vector<std::string>& name_expressions, const std::string& arch,
-                          CudaOutput output) {
+runtime::CompiledSource compile_cuda(const ir::CudaSource& source,
+                                     const std::vector<std::string>& name_expressions,
+                                     const std::string& arch, runtime::SourceOutput output) {
   nvrtc();  // Opened once, rather than in every child.
   const std::vector<std::string> options = options_for(source, arch, output);
   // The first string says which of the two follows: an error's fields, or the result's.
   const codegen::Reply reply = codegen::run_isolated([&]() -> codegen::Reply {
     try {
-      Program program(source);
+      NvrtcProgram program(source);
       codegen::Reply made = {"compiled", program.compile(name_expressions, options)};
       made.push_back(program.code(output));
       for (const std::string& expression : name_expressions)
         made.push_back(program.lowered_name(expression));
       return made;
-    } catch (const NvrtcError& error) {
+    } catch (const runtime::SourceError& error) {
       return {error.is_in_code ? "refused" : "failed", error.what(), error.result, error.log};
     }
   });
-  if (reply[0] != "compiled") throw NvrtcError(reply[1], reply[2], reply[3], reply[0] == "refused");
+  if (reply[0] != "compiled")
+    throw runtime::SourceError(reply[1], reply[2], reply[3], reply[0] == "refused");
   return {reply[2], reply[1], {reply.begin() + 3, reply.end()}};
 }
 

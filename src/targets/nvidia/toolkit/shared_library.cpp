@@ -7,12 +7,12 @@
 
 namespace gk::nvidia {
 
-Library::Library(std::string title, const std::string& path)
+SharedLibrary::SharedLibrary(std::string title, const std::string& path)
     : title_(std::move(title)), handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   if (!handle_) throw DeviceError("Could not load " + title_ + " (" + dlerror() + ").");
 }
 
-Library::Symbol Library::find(const std::string& symbol) const {
+SharedLibrary::Symbol SharedLibrary::find(const std::string& symbol) const {
   void* address = dlsym(handle_, symbol.c_str());
   if (!address) {
     throw DeviceError("Could not use " + title_ + ": it has no `" + symbol +

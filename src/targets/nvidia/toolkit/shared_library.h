@@ -9,10 +9,10 @@
 namespace gk::nvidia {
 
 // It is never closed: NVIDIA's libraries start threads, and leave handlers for the process's end.
-class Library {
+class SharedLibrary {
  public:
   // `title` is what messages call it. Failures are thrown as DeviceError.
-  Library(std::string title, const std::string& path);
+  SharedLibrary(std::string title, const std::string& path);
 
   // It becomes whichever pointer to a function it is assigned to.
   struct Symbol {

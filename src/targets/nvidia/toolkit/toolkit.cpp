@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "ir/error.h"
-#include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/toolkit/shared_library.h"
 
 namespace gk::nvidia {
@@ -83,7 +82,7 @@ Paths library_patterns(const std::string& file, const std::string& own_folder) {
   return patterns;
 }
 
-// In the order of Part.
+// In the order of ToolkitFile.
 const std::vector<PartInfo>& parts() {
   static const std::vector<PartInfo> table = {
       {"libdevice",
@@ -110,7 +109,7 @@ struct Toolkit {
   std::string cuda_home;  // As it was at the search.
   Paths paths = Paths(parts().size());
 
-  const std::string& operator[](Part part) const { return paths[static_cast<int>(part)]; }
+  const std::string& operator[](ToolkitFile part) const { return paths[static_cast<int>(part)]; }
 };
 
 // The first root of those with the most parts, where libdevice counts for more than all others.
@@ -124,7 +123,7 @@ Toolkit search(const std::string& cuda_home) {
       found.paths[k] = first_match(root, parts()[k].patterns);
       score += found.paths[k].empty() ? 0 : 1;
     }
-    if (!found[Part::Libdevice].empty()) score += parts().size();
+    if (!found[ToolkitFile::Libdevice].empty()) score += parts().size();
     if (score <= best_score) continue;
     best = found;
     best_score = score;
@@ -146,13 +145,13 @@ std::string folder_of(const std::string& path) {
 
 }  // namespace
 
-bool has_toolkit() { return !toolkit()[Part::Libdevice].empty(); }
+bool has_toolkit() { return !toolkit()[ToolkitFile::Libdevice].empty(); }
 
-const char* title_of(Part part) { return parts()[static_cast<int>(part)].title; }
+const char* title_of(ToolkitFile part) { return parts()[static_cast<int>(part)].title; }
 
-std::string path_of(Part part) {
+std::string path_of(ToolkitFile part) {
   const std::string& path = toolkit()[part];
-  if (!path.empty()) return part == Part::Headers ? folder_of(path) : path;
+  if (!path.empty()) return part == ToolkitFile::Headers ? folder_of(path) : path;
   const PartInfo& info = parts()[static_cast<int>(part)];
   const std::string& home = toolkit().cuda_home;
   throw DeviceError(std::string("Could not find the CUDA toolkit's ") + info.title +
@@ -165,7 +164,7 @@ std::string path_of(Part part) {
 const std::string& libdevice_bitcode() {
   static std::string loaded_path;
   static std::string bitcode;
-  const std::string path = path_of(Part::Libdevice);
+  const std::string path = path_of(ToolkitFile::Libdevice);
   if (path != loaded_path) {
     std::ostringstream bytes;
     if (!(bytes << std::ifstream(path, std::ios::binary).rdbuf())) {
@@ -178,12 +177,12 @@ const std::string& libdevice_bitcode() {
 }
 
 Paths nvrtc_companions() {
-  return matches(folder_of(path_of(Part::Nvrtc)), {"libnvrtc-builtins.so.*"});
+  return matches(folder_of(path_of(ToolkitFile::Nvrtc)), {"libnvrtc-builtins.so.*"});
 }
 
 Paths include_folders() {
-  if (toolkit()[Part::Headers].empty()) return {};
-  return matches(path_of(Part::Headers),
+  if (toolkit()[ToolkitFile::Headers].empty()) return {};
+  return matches(path_of(ToolkitFile::Headers),
                  {".", "cccl", "../../cuda_cccl/include", "../../cuda_nvcc/include"});
 }
 

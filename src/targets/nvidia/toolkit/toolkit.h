@@ -7,12 +7,15 @@
 
 namespace gk::nvidia {
 
-enum class Part : std::uint8_t { Libdevice, Libnvvm, Nvrtc, Jitlink, Headers, Cublas };
+enum class ToolkitFile : std::uint8_t { Libdevice, Libnvvm, Nvrtc, Jitlink, Headers, Cublas };
 
-const char* title_of(Part part);
+const char* title_of(ToolkitFile part);
 
 // Throws a DeviceError that says what to install.
-std::string path_of(Part part);
+std::string path_of(ToolkitFile part);
+
+// Whether libdevice was found, without which a GPU cannot run elementary functions.
+bool has_toolkit();
 
 const std::string& libdevice_bitcode();
 

@@ -1,9 +1,7 @@
-// Tries the driver and each part of the toolkit, and says what came of it.
-#include <llvm/Config/llvm-config.h>
-
+// Tries the driver and each component of the toolkit, for `gpuToolchain()`.
 #include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/nvvm/libnvvm.h"
-#include "targets/nvidia/runtime/driver.h"
+#include "targets/nvidia/runtime/gpu.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 #include "targets/nvidia/toolkit/nvrtc.h"
 #include "targets/nvidia/toolkit/toolkit.h"
@@ -11,7 +9,9 @@
 namespace gk::nvidia {
 namespace {
 
-Component survey_driver() {
+using runtime::Component;
+
+Component probe_driver() {
   Component found{"driver", "", "", ""};
   try {
     found.version = driver_version();
@@ -19,11 +19,11 @@ Component survey_driver() {
   } catch (const std::runtime_error& error) {
     found.problem = error.what();
   }
-  if (devices().empty()) found.problem = why_no_devices();
+  if (enumerate_devices().devices.empty()) found.problem = enumerate_devices().why_none;
   return found;
 }
 
-Component survey(Part part, std::string (*version)() = nullptr) {
+Component probe(ToolkitFile part, std::string (*version)() = nullptr) {
   Component found{title_of(part), "", "", ""};
   try {
     found.path = path_of(part);
@@ -36,14 +36,13 @@ Component survey(Part part, std::string (*version)() = nullptr) {
 
 }  // namespace
 
-std::vector<Component> survey_toolchain() {
-  return {{"LLVM", LLVM_VERSION_STRING, "", ""},
-          survey_driver(),
-          survey(Part::Libdevice),
-          survey(Part::Libnvvm, libnvvm_version),
-          survey(Part::Nvrtc, nvrtc_version),
-          survey(Part::Jitlink, jitlink_version),
-          survey(Part::Headers)};
+std::vector<Component> probe_toolchain() {
+  return {probe_driver(),
+          probe(ToolkitFile::Libdevice),
+          probe(ToolkitFile::Libnvvm, libnvvm_version),
+          probe(ToolkitFile::Nvrtc, nvrtc_version),
+          probe(ToolkitFile::Jitlink, jitlink_version),
+          probe(ToolkitFile::Headers)};
 }
 
 }  // namespace gk::nvidia

@@ -1,0 +1,85 @@
+#include "driver/kernel/variants.h"
+
+#include <algorithm>
+
+#include "driver/profile.h"
+#include "passes/scalar/passes.h"
+#include "runtime/code_cache.h"
+
+namespace gk {
+namespace {
+
+constexpr std::size_t kMaxVariants = 32;
+
+}  // namespace
+
+std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
+                                                          runtime::Device& device,
+                                                          runtime::Backend backend) {
+  const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
+  passes::optimise(kernel, is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps);
+  return runtime::find_code(device, kernel, backend);
+}
+
+KernelVariants::KernelVariants(const ir::Function& kernel, Compiler compiler)
+    : compile(std::move(compiler)),
+      kernel_(kernel),
+      is_index_(passes::find_index_parameters(kernel)),
+      is_size_(passes::find_size_parameters(kernel)) {}
+
+std::shared_ptr<runtime::Executable> KernelVariants::find(runtime::Device& device,
+                                                          runtime::Backend backend,
+                                                          const runtime::LaunchShape& shape,
+                                                          const runtime::Slot* arguments,
+                                                          bool has_aliases) {
+  if (!facts_) facts_.emplace();
+  facts_->observe(kernel_, is_index_, shape, arguments, has_aliases);
+  if (!kernel_.scratch.empty()) size_scratch(shape, arguments);
+  for (const Variant& variant : variants_) {
+    if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
+      return variant.code;
+  }
+  std::shared_ptr<runtime::Executable> code;
+  {
+    const Step step("compile", kernel_.name, &device);
+    code = compile(as_launched(), device, backend);
+  }
+  if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
+  variants_.push_back({&device, backend, *facts_, code});
+  return code;
+}
+
+void KernelVariants::size_scratch(const runtime::LaunchShape& shape,
+                                  const runtime::Slot* arguments) {
+  std::vector<runtime::Slot> sizes(shape.block.begin(), shape.block.end());
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    if (is_size_[k]) sizes.push_back(arguments[k]);
+  }
+  std::int64_t threads = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    threads = std::max(threads, shape.grid[axis] * shape.block[axis]);
+  sizes.push_back(threads);
+  if (sizes == sized_for_) return;
+
+  ir::Function exact = kernel_;
+  exact.block_size = shape.block;
+  exact.max_threads = threads;
+  for (std::size_t k = 0; k < is_size_.size(); ++k) {
+    const auto size = runtime::whole_number(exact.type(exact.parameters[k].value), arguments[k]);
+    if (is_size_[k] && size) exact.parameters[k].bounds = {*size, *size};
+  }
+  passes::size_scratch(exact);
+  std::vector<std::int64_t> capacities;
+  for (const ir::Scratch& array : exact.scratch) capacities.push_back(array.capacity);
+  facts_->set_capacities(capacities);
+  sized_for_ = std::move(sizes);
+}
+
+ir::Function KernelVariants::as_launched() const {
+  ir::Function kernel = kernel_;
+  if (facts_) facts_->apply(kernel);
+  if (facts_ && facts_->limits_threads()) passes::limit_threads(kernel);
+  return kernel;
+}
+
+}  // namespace gk

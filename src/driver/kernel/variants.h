@@ -1,0 +1,54 @@
+// The machine code of one kernel: a variant for each device, back end and set of launch facts.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "runtime/facts.h"
+
+namespace gk {
+
+// Runs the scalar passes in the way that suits the device, and finds the machine code.
+std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
+                                                          runtime::Device& device,
+                                                          runtime::Backend backend);
+
+class KernelVariants {
+ public:
+  // It is given the kernel with its block size and whatever else is known of the launch.
+  using Compiler = std::function<std::shared_ptr<runtime::Executable>(
+      ir::Function kernel, runtime::Device& device, runtime::Backend backend)>;
+
+  // The kernel must outlive this object.
+  KernelVariants(const ir::Function& kernel, Compiler compiler);
+
+  const Compiler compile;
+
+  // The code for this launch, which is compiled if no earlier launch had the same facts.
+  std::shared_ptr<runtime::Executable> find(runtime::Device& device, runtime::Backend backend,
+                                            const runtime::LaunchShape& shape,
+                                            const runtime::Slot* arguments, bool has_aliases);
+
+  // The kernel with the facts of the latest launch, before the passes.
+  ir::Function as_launched() const;
+
+ private:
+  struct Variant {
+    runtime::Device* device;
+    runtime::Backend backend;
+    runtime::Facts facts;
+    std::shared_ptr<runtime::Executable> code;
+  };
+
+  void size_scratch(const runtime::LaunchShape& shape, const runtime::Slot* arguments);
+
+  const ir::Function& kernel_;
+  const std::vector<bool> is_index_;
+  const std::vector<bool> is_size_;
+  std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
+  std::optional<runtime::Facts> facts_;
+  std::vector<Variant> variants_;
+};
+
+}  // namespace gk

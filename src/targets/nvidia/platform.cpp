@@ -1,0 +1,72 @@
+// NVIDIA's devices and compilers behind the interfaces of src/runtime.
+#include "runtime/toolchain.h"
+#include "targets/nvidia/codegen/compiler.h"
+#include "targets/nvidia/nvidia.h"
+#include "targets/nvidia/runtime/gpu.h"
+#include "targets/nvidia/toolkit/jitlink.h"
+#include "targets/nvidia/toolkit/nvrtc.h"
+#include "targets/nvidia/toolkit/toolkit.h"
+
+namespace gk::nvidia {
+namespace {
+
+class CudaToolchain final : public runtime::Toolchain {
+ public:
+  std::string oldest_arch() const override { return nvidia::oldest_arch().name(); }
+  void check_data_layout(const std::string& layout) override { nvidia::check_data_layout(layout); }
+
+  std::string llvm_text(const ModuleSource& module) override { return nvidia::llvm_text(module); }
+  std::string assembly(const ModuleSource& module, const std::string& arch,
+                       runtime::Backend backend) override {
+    return generate_ptx(module, arch, backend);
+  }
+  std::string lto_ir(const ModuleSource& module, const std::string& arch) override {
+    return generate_lto_ir(module, arch);
+  }
+
+  std::string assembly_from_llvm(const std::string& text, const std::string& arch,
+                                 runtime::Backend backend) override {
+    return generate_ptx(text, arch, backend);
+  }
+  std::string to_vendor_dialect(const std::string& text) override { return to_nvvm_dialect(text); }
+  std::string assemble(const std::string& ptx, const std::string& arch) override {
+    return nvidia::assemble(ptx, arch);
+  }
+
+  runtime::CompiledSource compile_source(const ir::CudaSource& source,
+                                         const std::vector<std::string>& name_expressions,
+                                         const std::string& arch,
+                                         runtime::SourceOutput output) override {
+    return compile_cuda(source, name_expressions, arch, output);
+  }
+  std::vector<int> source_archs() override { return nvrtc_archs(); }
+  std::string source_compiler_version() override { return nvrtc_version(); }
+};
+
+class CudaPlatform final : public runtime::Platform {
+ public:
+  Naming naming() const override { return {"cuda", /*is_numbered=*/true}; }
+  const std::vector<runtime::Device*>& devices() override { return enumerate_devices().devices; }
+  std::string why_no_devices() override { return enumerate_devices().why_none; }
+
+  // The toolkit is looked for first, so that the driver is not started only to be passed over.
+  runtime::Device* preferred_device() override {
+    return has_toolkit() && !devices().empty() ? devices().front() : nullptr;
+  }
+  bool is_usable() const override { return !is_forked(); }
+
+  std::vector<runtime::Component> probe_components() override { return probe_toolchain(); }
+  runtime::Toolchain* toolchain() override { return &toolchain_; }
+
+ private:
+  CudaToolchain toolchain_;
+};
+
+}  // namespace
+
+runtime::Platform& platform() {
+  static CudaPlatform cuda;
+  return cuda;
+}
+
+}  // namespace gk::nvidia
