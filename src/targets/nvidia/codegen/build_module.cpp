@@ -3,6 +3,7 @@
 
 #include "codegen/emit.h"
 #include "codegen/llvm_support.h"
+#include "targets/nvidia/codegen/data_layout.h"
 #include "targets/nvidia/codegen/gpu_target.h"
 #include "targets/nvidia/codegen/modules.h"
 #include "targets/nvidia/codegen/names.h"

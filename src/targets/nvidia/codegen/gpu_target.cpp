@@ -9,8 +9,8 @@
 #include "codegen/emit.h"
 #include "ir/error.h"
 #include "targets/nvidia/codegen/libdevice.h"
+#include "targets/nvidia/codegen/mailbox.h"
 #include "targets/nvidia/codegen/names.h"
-#include "targets/nvidia/runtime/mailbox.h"
 
 namespace gk::nvidia {
 namespace {

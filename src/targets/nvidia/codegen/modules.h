@@ -6,9 +6,11 @@
 #include <memory>
 #include <string>
 
-#include "targets/nvidia/codegen/compiler.h"
+#include "runtime/toolchain.h"
 
 namespace gk::nvidia {
+
+using runtime::ModuleSource;
 
 // Its definitions are the source's functions, in order.
 std::unique_ptr<llvm::Module> build_module(llvm::LLVMContext& context, const ModuleSource& source);

@@ -11,6 +11,7 @@
 
 #include "codegen/headroom.h"
 #include "codegen/llvm_support.h"
+#include "targets/nvidia/codegen/data_layout.h"
 
 namespace gk::nvidia {
 namespace {

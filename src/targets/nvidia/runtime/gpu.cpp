@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "ir/error.h"
-#include "targets/nvidia/codegen/compiler.h"
+#include "targets/nvidia/compiler.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
 
 namespace gk::nvidia {

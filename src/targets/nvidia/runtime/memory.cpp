@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/error.h"
-#include "targets/nvidia/runtime/mailbox.h"
+#include "targets/nvidia/codegen/mailbox.h"
 
 namespace gk::nvidia {
 namespace {

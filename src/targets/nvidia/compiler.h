@@ -20,7 +20,6 @@ KernelCode compile_kernel(const ir::Function& kernel, const Arch& arch, runtime:
 
 // The rest are described in runtime/toolchain.h.
 
-void check_data_layout(const std::string& layout);
 std::string llvm_text(const ModuleSource& module);
 std::string generate_ptx(const ModuleSource& module, const std::string& arch,
                          runtime::Backend backend);

@@ -1,7 +1,8 @@
 // NVIDIA's devices and compilers behind the interfaces of src/runtime.
+#include "targets/nvidia/runtime/platform.h"
 #include "runtime/toolchain.h"
-#include "targets/nvidia/codegen/compiler.h"
-#include "targets/nvidia/nvidia.h"
+#include "targets/nvidia/codegen/data_layout.h"
+#include "targets/nvidia/compiler.h"
 #include "targets/nvidia/runtime/gpu.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 #include "targets/nvidia/toolkit/nvrtc.h"

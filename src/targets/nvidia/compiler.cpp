@@ -1,5 +1,5 @@
 // The routes from a module, or from IR text, to each kind of code.
-#include "targets/nvidia/codegen/compiler.h"
+#include "targets/nvidia/compiler.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>

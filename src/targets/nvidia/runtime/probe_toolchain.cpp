@@ -1,7 +1,7 @@
 // Tries the driver and each component of the toolkit, for `gpuToolchain()`.
-#include "targets/nvidia/nvidia.h"
 #include "targets/nvidia/nvvm/libnvvm.h"
 #include "targets/nvidia/runtime/gpu.h"
+#include "targets/nvidia/runtime/platform.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 #include "targets/nvidia/toolkit/nvrtc.h"
 #include "targets/nvidia/toolkit/toolkit.h"
