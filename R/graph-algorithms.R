@@ -118,8 +118,8 @@ by_node <- function(g, values) {
   values
 }
 
-# An algorithm has worklists of its own, even inside a pipe. Its arrays go back to the pool at once,
-# where the next call finds them without waiting for R's collector.
+# An algorithm has worklists of its own, even inside `wlPipe()`. Its arrays go back to the pool at
+# once, where the next call finds them without waiting for R's collector.
 run_algorithm <- function(name, g, ...) {
   device <- array_device(g$offsets)
   arrays <- list()
@@ -133,11 +133,11 @@ run_algorithm <- function(name, g, ...) {
     arrays[[length(arrays) + 1L]] <<- renew(gpuArray(vector(type), device = device), size)
   }
   settings <- list(...)
-  outer <- memory$pipe
+  outer <- memory$worklist_context
   on.exit({
-    memory$pipe <- outer
+    memory$worklist_context <- outer
     lapply(arrays, renew, 0L)
   })
-  memory$pipe <- NULL
+  memory$worklist_context <- NULL
   do.call(irregular_library[[name]], c(list(g, make), settings))
 }

@@ -39,7 +39,7 @@ forAll <- function(s) only_in_kernel(invoke_hint)
 
 #' @rdname forAll
 #' @export
-worklist <- function() worklist_items(current_pipe()$handle)
+worklist <- function() worklist_items(current_context()$handle)
 
 #' @rdname forAll
 #' @export

@@ -1,5 +1,6 @@
-# Turns a loop of R/worklist.R, or one invocation, into a function for the compiler. The calls whose
-# names begin with a dot are those of src/front/builtins/worklist/invocations.cpp.
+# Iteration outlining, a front-end pass that is written in R. It turns a worklist loop, or one
+# invocation, into a function for the compiler, which is kept with its kernels in a "template". The
+# calls whose names begin with a dot are primitives of src/front/builtins/worklist/invocations.cpp.
 
 # The kernels and algorithms of inst/prelude/irregular. To the compiler they are like a user's.
 irregular_library <- local({
@@ -11,17 +12,15 @@ irregular_library <- local({
 })
 
 # Returns whether it ran.
-run_outlined <- function(loop, caller, pipe, given = list()) {
-  if (isFALSE(pipe$outline)) return(FALSE)
-  template <- find_template(loop, function(template) {
-    if (is.null(loop$call)) pipe_code(loop, template) else rounds_code(loop, template)
-  })
-  !is.null(run_template(template, caller, given, pipe, may_decline = is.na(pipe$outline)))
+run_outlined <- function(loop, caller, context, given) {
+  if (isFALSE(context$outline)) return(FALSE)
+  template <- find_template(loop, function(template) outlined_loop(loop, template))
+  !is.null(run_template(template, caller, given, context, may_decline = is.na(context$outline)))
 }
 
-# R works out the arguments that are not plain names. Gives the reduction, and whether the kernel
+# R evaluates the arguments that are not plain names. Returns the reduction, and whether the kernel
 # used the worklist.
-invoke_once <- function(code, caller, pipe, reduce = "none", drains = FALSE) {
+invoke_once <- function(code, caller, context, reduce = "none", drains = FALSE) {
   key <- list(call = code, reduce = reduce, drains = drains)
   template <- find_template(key, function(template) {
     parts <- as.list(code)
@@ -36,7 +35,7 @@ invoke_once <- function(code, caller, pipe, reduce = "none", drains = FALSE) {
     step <- call(".invoke", code, reduce, drains)
     if (reduce == "none") step else call(".keep", 1L, step)
   })
-  run_template(template, caller, eval(template$computed, caller), pipe, may_decline = FALSE)
+  run_template(template, caller, eval(template$computed, caller), context, may_decline = FALSE)
 }
 
 find_template <- function(key, write_code) {
@@ -58,7 +57,7 @@ find_template <- function(key, write_code) {
 
 called_names <- function(code) setdiff(all.names(code), all.vars(code))
 
-run_template <- function(template, caller, given, pipe, may_decline) {
+run_template <- function(template, caller, given, context, may_decline) {
   scope <- template$scope
   # Forcing one of the caller's arguments may run this same code for another caller.
   outer <- list(parent = parent.env(scope), values = as.list.environment(scope, all.names = TRUE))
@@ -74,7 +73,7 @@ run_template <- function(template, caller, given, pipe, may_decline) {
   names(values) <- NULL
   worklist_run(
     kernel_for(template, template$names[is_data]), values[is_data], template$variables, caller,
-    pipe$handle, pipe$switches, may_decline
+    context$handle, context$switches, may_decline
   )
 }
 
@@ -104,8 +103,8 @@ is_numbers <- function(x) {
   )
 }
 
-# A function that the caller defines is a new closure at each of its calls. In the scope, which sees
-# the same variables, it is always the same one.
+# A function that the caller defines is a new closure at each call of the caller, which would cause
+# a compile each time. Its copy in the template's scope sees the same variables and never changes.
 adopt_functions <- function(called, caller, scope) {
   if (identical(caller, irregular_library)) return()
   for (name in called[called %in% names(caller) & !called %in% names(scope)]) {
@@ -117,10 +116,10 @@ adopt_functions <- function(called, caller, scope) {
   }
 }
 
-# The variables that hold numbers are its arguments, and so can be written to.
+# The variables that hold numbers become the kernel's arguments, so that it can write to them.
 kernel_for <- function(template, formals) {
   for (kernel in template$kernels) if (identical(kernel$formals, formals)) return(kernel)
-  definition <- remember("irregular_definition", {
+  definition <- remember("worklist_definition", {
     ours <- c(".host", ".invoke", ".keep", ".next_round", ".popped", ".item_count", ".spare")
     ours <- lapply(structure(ours, names = ours), `class<-`, "gpukernel_handler")
     options <- list(.compilerHandlers = c(getGPUCompilerHandlers(), ours))
@@ -129,50 +128,14 @@ kernel_for <- function(template, formals) {
   arguments <- structure(rep(list(substitute()), length(formals)), names = formals)
   definition$fun <- as.function(c(arguments, template$code), template$scope)
   invoked <- template$key$call[[1L]]
-  definition$name <- if (is.name(invoked)) as.character(invoked) else "pipe"
+  definition$name <- if (is.name(invoked)) as.character(invoked) else "wlPipe"
   kernel <- list2env(list(formals = formals, plans = NULL), new_function(definition, NULL))
   template$kernels <- c(template$kernels, kernel)
   kernel
 }
 
-# The code of the loops. Each has its meaning in R/worklist.R too, for when R runs it.
-
-pipe_code <- function(loop, template) {
-  done <- loop_variable(template, ".done")
-  bquote({
-    .(done) <- FALSE
-    while (!.(done) || (!.(loop$once) && .item_count() > 0L)) {
-      .(done) <- TRUE
-      .next_round()
-      .(host_code(loop$body, template))
-    }
-  })
-}
-
-rounds_code <- function(loop, template, max_rounds = quote(.max_rounds)) {
-  left <- loop_variable(template, ".left")
-  goes_on <- loop_variable(template, ".goes_on")
-  needs_items <- loop_variable(template, ".needs_items")
-  step <- call(".invoke", host_code(loop$call, template), loop$reduce, loop$drains)
-  bquote({
-    .(left) <- as.numeric(.(max_rounds))
-    .(goes_on) <- TRUE
-    .(needs_items) <- .(loop$tests_first)
-    while (.(goes_on) && .(left) > 0 && !(.(needs_items) && .item_count() == 0L)) {
-      .(if (is.null(loop$stops_at)) step else bquote(.(goes_on) <- .(step) != .(loop$stops_at)))
-      .(needs_items) <- .(loop$tests_first) || .popped()
-      .(left) <- .(left) - 1
-      .(host_code(loop$between, template))
-    }
-  })
-}
-
-loop_variable <- function(template, stem) {
-  template$loops <- template$loops + 1L
-  as.name(paste0(stem, template$loops))
-}
-
-# Has each assignment reach the caller, and spells out the loops within.
+# Rewrites the code between kernels: each assignment also reaches the caller, and each nested step
+# or loop is expanded in place.
 host_code <- function(code, template) {
   if (!is.call(code)) return(code)
   name <- callee_name(code[[1L]])
@@ -217,11 +180,11 @@ step_code <- function(name, code, template) {
   switch(name,
     wlUnique = quote(.invoke(.unique_items())),
     invoke = as.call(c(quote(.invoke), host_code(given$call, template), given$reduce)),
-    wlPipe = pipe_code(list(body = given$body, once = isTRUE(given$once)), template),
+    wlPipe = outlined_loop(list(body = given$body, once = isTRUE(given$once)), template),
     iterate = {
       is_bounded <- !is.null(given$maxRounds)
       loop <- describe_loop(given$call, given$between, flags, is_bounded, FALSE, is_nested = TRUE)
-      rounds_code(loop, template, if (is_bounded) host_code(given$maxRounds, template) else Inf)
+      outlined_loop(loop, template, if (is_bounded) host_code(given$maxRounds, template) else Inf)
     }
   )
 }

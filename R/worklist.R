@@ -16,7 +16,7 @@
 #' @section Growth:
 #' Lists grow between rounds, to a bound on the next round's pushes that comes from the loops around
 #' each push, such as the sum of the items' degrees. Where there is no such bound, as in a `while`
-#' loop, there is room for 32 pushes an item and a million more at the least. Without `capacity` a
+#' loop, there is space for 32 pushes an item and a million more at the least. Without `capacity` a
 #' list stops growing at a sixteenth of the device's memory. A list that fills is an error, which
 #' gives the `capacity` that was needed.
 #'
@@ -79,8 +79,8 @@ invoke <- function(call, reduce = "none", aggregate = NULL, schedule = NULL) {
   code <- check_kernel_call(substitute(call))
   reduce <- check_choice(reduce, c("none", "any", "all", "sum", "min", "max"), "reduce")
   caller <- parent.frame()
-  value <- in_pipe(NULL, NULL, NULL, aggregate, schedule, function(pipe) {
-    invoke_once(code, caller, pipe, reduce)[[1L]]
+  value <- with_worklist(NULL, NULL, NULL, aggregate, schedule, function(context) {
+    invoke_once(code, caller, context, reduce)[[1L]]
   })
   if (is.null(value)) invisible() else value
 }
@@ -91,7 +91,7 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
                     untilAny = FALSE, untilAll = FALSE, maxRounds = Inf, capacity = NULL,
                     outline = NULL, aggregate = NULL, schedule = NULL) {
   code <- check_kernel_call(substitute(call))
-  is_nested <- isTRUE(memory$pipe$has_worklist)
+  is_nested <- isTRUE(memory$worklist_context$has_worklist)
   loop <- describe_loop(
     code, substitute(between),
     list(whileAny = whileAny, whileAll = whileAll, untilAny = untilAny, untilAll = untilAll),
@@ -99,11 +99,9 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
     has_initial = !is_nested && !is.null(initial), is_nested = is_nested
   )
   caller <- parent.frame()
-  invisible(in_pipe(initial, capacity, outline, aggregate, schedule, function(pipe) {
-    if (!run_outlined(loop, caller, pipe, list(.max_rounds = as.numeric(maxRounds)))) {
-      iterate_in_r(loop, maxRounds, caller, pipe)
-    }
-    if (!is_nested) worklist_items(pipe$handle)
+  invisible(with_worklist(initial, capacity, outline, aggregate, schedule, function(context) {
+    run_loop(loop, caller, context, list(.max_rounds = as.numeric(maxRounds)))
+    if (!is_nested) worklist_items(context$handle)
   }))
 }
 
@@ -112,48 +110,45 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
 wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline = NULL,
                    aggregate = NULL, schedule = NULL) {
   check_given(body)
-  is_nested <- isTRUE(memory$pipe$has_worklist)
+  is_nested <- isTRUE(memory$worklist_context$has_worklist)
   loop <- list(body = substitute(body), once = check_flag(once, "once"))
   caller <- parent.frame()
   if (is_nested || is.null(initial)) initial <- integer()
-  invisible(in_pipe(initial, capacity, outline, aggregate, schedule, function(pipe) {
-    if (!run_outlined(loop, caller, pipe)) {
-      repeat_in(caller, loop$body, function(done) {
-        done == 0 || (!loop$once && worklist_length(pipe$handle) > 0)
-      })
-    }
-    if (!is_nested) worklist_items(pipe$handle)
+  invisible(with_worklist(initial, capacity, outline, aggregate, schedule, function(context) {
+    run_loop(loop, caller, context)
+    if (!is_nested) worklist_items(context$handle)
   }))
 }
 
 #' @rdname invoke
 #' @export
 wlUnique <- function() {
-  invoke_once(quote(unique_items()), irregular_library, current_pipe())
+  invoke_once(quote(unique_items()), irregular_library, current_context())
   invisible()
 }
 
-current_pipe <- function() {
-  if (!isTRUE(memory$pipe$has_worklist)) abort_without_worklist()
-  memory$pipe
+current_context <- function() {
+  if (!isTRUE(memory$worklist_context$has_worklist)) abort_without_worklist()
+  memory$worklist_context
 }
 
-# Calls `run` with the enclosing pipe, or else with one that lasts as long as the call.
-in_pipe <- function(initial, capacity, outline, aggregate, schedule, run) {
-  outer <- memory$pipe
-  pipe <- if (is.null(outer)) default_switches() else outer
-  if (!is.null(outline)) pipe$outline <- check_flag(outline, "outline")
-  if (!is.null(aggregate)) pipe$switches[1L] <- check_aggregate(aggregate, "aggregate")
-  if (!is.null(schedule)) pipe$switches[-1L] <- check_schedule(schedule, "schedule")
+# Calls `run` with a context: the worklist's `handle`, whether it `has_worklist`, and the settings
+# `outline` and `switches`. That is the enclosing loop's, or else one that lasts as long as the call.
+with_worklist <- function(initial, capacity, outline, aggregate, schedule, run) {
+  outer <- memory$worklist_context
+  context <- if (is.null(outer)) default_switches() else outer
+  if (!is.null(outline)) context$outline <- check_flag(outline, "outline")
+  if (!is.null(aggregate)) context$switches[1L] <- check_aggregate(aggregate, "aggregate")
+  if (!is.null(schedule)) context$switches[-1L] <- check_schedule(schedule, "schedule")
   if (!is.null(capacity)) check_size(capacity, "capacity", .Machine$integer.max)
-  on.exit(memory$pipe <- outer)
+  on.exit(memory$worklist_context <- outer)
   if (is.null(outer) || (!outer$has_worklist && !is.null(initial))) {
-    pipe$handle <- worklist_open(check_items(initial), capacity, progress_patience())
-    pipe$has_worklist <- !is.null(initial)
-    on.exit(if (worklist_close(pipe$handle)) message(), add = TRUE)
+    context$handle <- worklist_open(check_items(initial), capacity, progress_delay())
+    context$has_worklist <- !is.null(initial)
+    on.exit(if (worklist_close(context$handle)) message(), add = TRUE)
   }
-  memory$pipe <- pipe
-  run(pipe)
+  memory$worklist_context <- context
+  run(context)
 }
 
 default_switches <- function() {
@@ -167,40 +162,6 @@ default_switches <- function() {
       if (is.null(schedule)) c(1L, 1L, 1L) else check_schedule(schedule, "gpukernel.schedule")
     )
   )
-}
-
-# All that decides the code of an `iterate()`.
-describe_loop <- function(call, between, tests, is_bounded, has_initial, is_nested) {
-  for (name in names(tests)) tests[[name]] <- check_flag(tests[[name]], name)
-  test <- names(tests)[unlist(tests)]
-  if (length(test) > 1L) abort(sprintf("`%s` and `%s` cannot both be TRUE.", test[1L], test[2L]))
-  drains <- length(test) == 0L && !is_bounded
-  if (drains && !has_initial && !is_nested) {
-    abort("`iterate()` needs `initial`, `maxRounds` or a test such as `whileAny`, to know its end.")
-  }
-  list(
-    call = call, between = between, drains = drains, tests_first = has_initial || drains,
-    reduce = if (length(test) == 0L) "none" else if (endsWith(test, "Any")) "any" else "all",
-    stops_at = if (length(test) == 1L) startsWith(test, "until")
-  )
-}
-
-iterate_in_r <- function(loop, max_rounds, caller, pipe) {
-  last <- NULL
-  repeat_in(caller, loop$between, function(done) {
-    is_empty <- (loop$tests_first || isTRUE(last[[2L]])) && worklist_length(pipe$handle) == 0
-    is_met <- done > 0 && isTRUE(last[[1L]] == loop$stops_at)
-    if (is_empty || is_met || done >= max_rounds) return(FALSE)
-    last <<- invoke_once(loop$call, caller, pipe, loop$reduce, loop$drains)
-    TRUE
-  })
-}
-
-# A loop of R's own, so that `break` and `next` work in the body.
-repeat_in <- function(caller, body, goes_on) {
-  done <- -1
-  next_round <- function() goes_on(done <<- done + 1)
-  eval(as.call(list(`while`, as.call(list(next_round)), body)), caller)
 }
 
 check_kernel_call <- function(code) {
@@ -231,7 +192,7 @@ check_schedule <- function(x, name) {
   as.integer(kinds %in% x)
 }
 
-progress_patience <- function() {
+progress_delay <- function() {
   seconds <- getOption("gpukernel.progress", if (interactive()) 2 else Inf)
   if (!is.numeric(seconds) || length(seconds) != 1L || is.na(seconds)) {
     abort("The option `gpukernel.progress` must be a number of seconds.")
@@ -239,7 +200,7 @@ progress_patience <- function() {
   seconds
 }
 
-# The compiled code calls the rest.
+# The driver calls the rest.
 
 show_progress <- function(seconds, passes, items) {
   waiting <- if (is.na(items)) "" else sprintf(", %.0f items in the worklist", items)
