@@ -49,7 +49,7 @@ median.gpuArray <- function(x, na.rm = FALSE, ...) { # nolint: object_name_linte
 
 #' @export
 sort.gpuArray <- function(x, decreasing = FALSE, ..., partial = NULL) {
-  # A whole sort serves for a partial one, which `quantile()` asks for.
+  # A full sort serves for a partial one, which `quantile()` asks for.
   on_device("sort", list(x, decreasing = decreasing, ...))
 }
 

@@ -5,7 +5,7 @@
   subscripts <- subscripts_of(...)
   attributes <- x$form$attributes
   if (is_whole(subscripts)) return(elements_at(x, NULL, attributes))
-  # Another class may have a method of its own, which needs the whole.
+  # Another class may have a method of its own, which needs the entire array.
   plain <- c("factor", "ordered", "Date", "POSIXct", "POSIXt", "difftime", "integer64")
   if (!all(attributes$class %in% plain) || length(dim(x)) == 1L) return(x[][..., drop = drop])
   chosen <- choose_elements(x, subscripts)
@@ -41,7 +41,7 @@ knows_references <- function(frame) {
   if (!isNamespace(home)) return(TRUE)
   name <- environmentName(home)
   known <- remember("packages", new.env(parent = emptyenv()))
-  # A package that is being written is loaded again and again.
+  # A package under development is reloaded often, and its imports may change.
   if (!identical(known[[name]]$home, home)) {
     known[[name]] <- list(home = home, is_ours = declares_gpukernel(home))
   }

@@ -99,7 +99,7 @@ fixPTXCodeForNVVM <- function(code) {
 #' stage needs a GPU.
 #'
 #' @param kernel A kernel, which has `types` or has been launched; or a function from
-#'   [gpuFunction()] that has been called, whose `"ir"` is its flat representation after fusion.
+#'   [gpuFunction()] that has been called, whose `"ir"` is its array IR after fusion.
 #' @param stage One of:
 #' * `"ir"`: the compiler's own IR after its passes, as the CPU gets it, with each value that
 #'   differs between threads marked `linear` or `varying`;
@@ -130,7 +130,7 @@ showCode <- function(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm")) 
   invisible(text)
 }
 
-#' What a kernel takes of a device
+#' The resources that a kernel uses
 #'
 #' Compiles the kernel for the device, without running it, and gives the figures that limit how
 #' many of its threads run at once.

@@ -24,7 +24,7 @@ describe_place <- function(place) {
   switch(length(parts), sprintf("In %s.", parts), sprintf("At %s, in %s.", parts[1L], parts[2L]))
 }
 
-# The value of one part of a kernel's message.
+# The value of one phrase of a kernel's message.
 phrase_value <- function(phrase) {
   if (!is.null(phrase$code)) return(quote_code(phrase$code[[1L]]))
   if (!is.null(phrase$arguments)) {
@@ -50,7 +50,7 @@ compose_message <- function(phrases) {
   paste(unlist(lapply(phrases, show)), collapse = "")
 }
 
-# Its global index, and the words for it.
+# A thread's global index, and the text that names it.
 locate_thread <- function(block, thread, grid_dim, block_dim) {
   axes <- seq_len(max(1L, which(grid_dim * block_dim > 1)))
   # A device may count a block's threads as one long row.

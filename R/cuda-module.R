@@ -48,9 +48,9 @@ new_cuda_kernel <- function(definition, image, types) {
   structure(list2env(fields, parent = emptyenv()), class = c("gpukernel_cuda", "gpukernel_kernel"))
 }
 
-#' Say more about a CUDA kernel
+#' Declare a CUDA kernel's parameters and shared memory
 #'
-#' Gives a kernel of a loaded module the types that bare PTX or a CUBIN cannot tell, or dynamic
+#' Gives a kernel of a loaded module the types that bare PTX or a CUBIN does not record, or dynamic
 #' shared memory.
 #'
 #' @section Arguments of CUDA kernels:

@@ -1,7 +1,7 @@
 # The types of CUDA C++: learning them from a program, and what each is to R.
 
-# `type` is ours. `bytes` is a width that it is narrowed to; a scalar of a whole type always is, so
-# that an NA cannot pass for a number.
+# `type` is ours. `bytes` is a width that it is narrowed to; a scalar of an integer type always is,
+# so that an NA cannot pass for a number.
 c_types <- local({
   row <- function(type, bytes, signed = TRUE, same = TRUE) {
     list(type = type, bytes = bytes, signed = signed, same = same)

@@ -32,7 +32,7 @@ gpuDevices <- function() rows_to_frame(list_devices())
 #' @export
 gridValues <- function(target = "nvptx") grid_values(check_string(target, "target"))
 
-#' What was found of CUDA
+#' Check the CUDA installation
 #'
 #' The toolkit is looked for in `CUDA_HOME` alone if that is set. Otherwise it is looked for beside
 #' the `nvcc` on the `PATH`; in `/usr/local/cuda`, `/opt/cuda` and `/usr`; in conda's

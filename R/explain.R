@@ -4,10 +4,10 @@
 #' kernels with what was fused into each, its calls of library routines, and the loops that stay
 #' serial, with the reason. [showCode()] then shows the code itself.
 #'
-#' A nest of loops has several versions, and one is chosen by the sizes at each launch: a thread for
-#' each outer round (`"outer"`), a warp for each (`"inner"`), a thread for each run of rounds
-#' (`"serial"`), or a launch for each inner loop (`"host"`). For timing or testing, the option
-#' `gpukernel.version` names the one to use wherever it can be.
+#' A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
+#' a thread for each outer iteration (`"outer"`), a warp for each (`"inner"`), a thread for each
+#' chunk of iterations (`"serial"`), or a launch for each inner loop (`"host"`). For timing or
+#' testing, the option `gpukernel.version` names the mapping to use wherever it is possible.
 #'
 #' @param .f From [gpuFunction()].
 #' @param ... Its arguments.
@@ -48,12 +48,12 @@ codes_at <- function(places) {
   unique(vapply(places, function(place) quote_code(place$code), ""))
 }
 
-# In the order of flat::SerialLoop::Reason.
+# In the order of array_passes::SerialLoop::Reason.
 serial_reasons <- c(
-  "its number of rounds is not known beforehand",
-  "a variable carries a value from one round to the next, or out of the loop",
+  "its number of iterations is not known beforehand",
+  "a variable carries a value from one iteration to the next, or out of the loop",
   "it can be left early",
-  "two rounds may touch the same element of an array that it changes",
+  "two iterations may touch the same element of an array that it changes",
   "it prints",
   "it calls a library routine, which is parallel itself"
 )

@@ -97,7 +97,7 @@ as.character.gpukernel_module <- function(x, ...) {
 #' compiled for each launch's block shape and sizes, by the back end that made the PTX.
 #'
 #' Any other code runs only on a GPU, and is loaded there at its first use. The kernels of a CUDA
-#' program know their parameters' types. Those of bare PTX or a CUBIN are told by [cudaKernel()].
+#' program know their parameters' types. Those of bare PTX or a CUBIN are set by [cudaKernel()].
 #' [gpuVariable()] reads and sets the variables of either.
 #'
 #' @param x A module, or what [generatePTX()] made of one; a program from [compileCUDA()]; or PTX or

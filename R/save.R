@@ -1,6 +1,6 @@
 # Saving. R writes the local environments of a function, but not the global variables that it
 # reads. So each function that is compiled gets a scope of its own, which is empty. A hook on the
-# scope (src/driver/save.cpp) finds those variables when it is written, and holds them once it is read.
+# scope (src/api_save.cpp) finds those variables when it is written, and holds them once it is read.
 # The compiler's lookup (src/front/r.cpp) then tries them just after the global environment.
 
 saved_format <- 1L

@@ -65,9 +65,9 @@ bool convert_one(From value, To& result) {
     if (is_na(value)) return std::is_signed_v<To>;
     if (std::is_floating_point_v<From> && !(std::abs(static_cast<double>(value)) < 0x1p63))
       return false;
-    const auto whole = static_cast<std::int64_t>(value);
-    result = static_cast<To>(whole);
-    return static_cast<From>(whole) == value && result == whole && !is_na(result);
+    const auto integral = static_cast<std::int64_t>(value);
+    result = static_cast<To>(integral);
+    return static_cast<From>(integral) == value && result == integral && !is_na(result);
   }
 }
 
@@ -98,7 +98,7 @@ std::size_t bytes_for(RType type, std::int64_t length) {
 }
 
 Elements elements_of(SEXP vector, const front::r::Data& form) {
-  // A vector such as 1:n gets its elements only now, and there may be no room for them.
+  // An ALTREP vector such as 1:n is materialised here, which may need more memory than there is.
   if (ALTREP(vector) != 0) {
     const auto memory = static_cast<std::size_t>(cpu::device().info().memory_bytes);
     if (bytes_for(form.type, form.length) > memory) {

@@ -13,10 +13,10 @@ struct Elements {
 
 std::size_t bytes_for(ir::RType type, std::int64_t length);
 
-// Of a vector that front::r::data() accepts, other than a gpuArray.
+// The vector is one that front::r::data() accepts, and is not a gpuArray.
 Elements elements_of(SEXP vector, const front::r::Data& form);
 
-// Of an argument, which is refused unless it is such a vector.
+// Throws ArgumentError, naming the argument, unless it is such a vector.
 Elements numbers_in(SEXP argument, const std::string& name);
 
 // `lost` is the position, from 0, of the first value that would change.
@@ -26,7 +26,7 @@ Elements numbers_in(SEXP argument, const std::string& name);
 // Throws ArgumentError, naming `name`, if a value would change other than by rounding to a float.
 void convert(const Elements& from, ir::RType to, void* destination, const std::string& name);
 
-// An R vector with room for these elements. A float's is a raw vector, as R has no such type.
+// An R vector that can hold these elements. Floats go in a raw vector, as R has no such type.
 SEXP allocate_storage(ir::RType type, std::int64_t length);
 void* address_of(SEXP storage);
 

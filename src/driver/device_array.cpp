@@ -20,7 +20,7 @@ SEXP bytes_symbol() {
   return symbol;
 }
 
-// Otherwise they were saved.
+// False for an array that has been saved and read again, whose bytes are a plain raw vector.
 bool is_on_device(SEXP bytes) {
   return ALTREP(bytes) != 0 && R_altrep_inherits(bytes, bytes_class) != FALSE;
 }
@@ -33,7 +33,8 @@ R_xlen_t bytes_length(SEXP bytes) { return static_cast<R_xlen_t>(array_in(bytes)
 
 void* bytes_address(SEXP bytes, Rboolean /*writable*/) {
   DeviceArray& array = array_in(bytes);
-  // Saving is a wait, or what a failed launch left half written would travel without its error.
+  // Saving waits for the streams. Otherwise the partial output of a failed launch would be saved,
+  // and its error lost.
   if (has_busy_streams(*array.device))
     callback::synchronize_or_jump(array.device->info().id.c_str());
   if (array.device->info().shares_host_memory && array.bytes > 0)

@@ -6,17 +6,17 @@
 
 namespace gk {
 
-// What a profile calls the copies of one.
+// The name under which a profile lists a gpuArray's copies.
 inline const std::string kArrayName = "gpuArray";
 
 struct DeviceArray {
   runtime::Device* device;
   Lease buffer;
   std::size_t bytes;
-  bool has_changed = true;  // Since R last looked at its bytes.
+  bool has_changed = true;  // Since R last read its bytes.
 };
 
-// An array that was saved goes back to a device here.
+// An array that was saved is uploaded again here.
 DeviceArray& device_array(SEXP gpu_array);
 // The same, for a caller that has its form at hand.
 DeviceArray& device_array(SEXP gpu_array, const front::r::Data& form);

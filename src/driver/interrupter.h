@@ -6,7 +6,8 @@
 
 namespace gk {
 
-// R's way out is a jump, which is held here until the launch has stopped.
+// R handles an interrupt by a longjmp. It is held here as an exception until the launch has
+// stopped.
 class RInterrupter : public runtime::Interrupter {
  public:
   bool should_stop() noexcept override {

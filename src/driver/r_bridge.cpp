@@ -20,11 +20,11 @@ SEXP field(SEXP object, SEXP symbol) {
 }
 
 SEXP allocate_vector(SEXPTYPE type, R_xlen_t length) {
-  // Protection costs more than a small vector does, and R is lost anyway if it has no room for one.
+  // Unwind protection costs more than a small vector, and R cannot go on anyway if it lacks one.
   constexpr R_xlen_t kSmall = 4096;
   if (length <= kSmall) return Rf_allocVector(type, length);
   auto make = [&] { return Rf_allocVector(type, length); };
-  // Catching R's error costs more still, so only where one is likely does it get our class.
+  // Catching R's error costs more still, so it gets our class only where a failure is likely.
   constexpr R_xlen_t kHuge = R_xlen_t{1} << 27;
   if (length <= kHuge) return Rcpp::unwindProtect(make);
   SEXP made = Rcpp::unwindProtect([&] {

@@ -10,13 +10,14 @@ namespace gk {
 
 Rcpp::String utf8(const std::string& text);
 
-// Throws R's jump, as an exception, if the user has interrupted or a time limit has passed.
+// Throws R's longjmp as an exception if the user has interrupted or a time limit has passed.
 void check_for_interrupt();
 
 // A field of one of the package's objects, which are environments.
 SEXP field(SEXP object, SEXP symbol);
 
-// What the external pointer in a field points to. Null if there is none, as after it was saved.
+// The target of the external pointer in a field. Null if there is none, as in an object that has
+// been saved and read again.
 template <class T>
 T* handle_in(SEXP object, SEXP symbol) {
   SEXP pointer = field(object, symbol);

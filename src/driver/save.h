@@ -1,4 +1,4 @@
-// What the compiler must know of saving.
+// Detects code that was saved without its global variables. See R/save.R.
 #pragma once
 
 #include "driver/r_bridge.h"

@@ -31,7 +31,7 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
                               std::int64_t size, std::int64_t bits, std::int64_t rows,
                               std::int64_t columns, std::int64_t layers) noexcept {
   Checker& self = *listener;
-  const Finding::Party party{
+  const Finding::Accessor accessor{
       static_cast<Observation>(event), static_cast<int>(site), {block, static_cast<int>(thread)}};
   try {
     if (std::exchange(self.block_, block) != block) {
@@ -40,16 +40,16 @@ std::int32_t Checker::observe(std::int64_t event, std::int64_t site, std::int64_
       self.is_final_ = self.is_final_ || self.finding_.has_value();
     }
     if (self.is_final_ || --self.allowance_ < -self.overrun_) return 1;
-    self.ordering_.turn_to(party.thread);
-    if (party.event == Observation::Barrier) {
+    self.ordering_.turn_to(accessor.thread);
+    if (accessor.event == Observation::Barrier) {
       self.overrun_ = 0;
       self.ordering_.arrive_in_block();
-    } else if (party.event == Observation::WarpBarrier) {
+    } else if (accessor.event == Observation::WarpBarrier) {
       self.ordering_.arrive_in_warp();
-    } else if (party.event == Observation::Fence) {
+    } else if (accessor.event == Observation::Fence) {
       self.ordering_.fence();
     } else {
-      self.access({party, std::nullopt, array, offset, {rows, columns, layers}}, size, bits);
+      self.access({accessor, std::nullopt, array, offset, {rows, columns, layers}}, size, bits);
     }
   } catch (const std::bad_alloc&) {
     self.is_final_ = self.is_out_of_memory_ = true;
@@ -72,9 +72,9 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   const auto [event, site, thread] = here.access;
   if (event == Observation::AtomicFetch) ordering_.acquire(cell.channel);
 
-  if (const auto rival = find_rival(cell, address, event, bits, is_sample_ && is_global)) {
+  if (const auto conflict = find_conflict(cell, address, event, bits, is_sample_ && is_global)) {
     finding_ = here;
-    finding_->earlier = rival;
+    finding_->earlier = conflict;
     is_final_ = true;
     return;
   }
@@ -101,17 +101,17 @@ void Checker::access(const Finding& here, std::int64_t size, std::int64_t bits) 
   ordering_.release(cell.channel);
 }
 
-std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address, Observation event,
-                                                  std::int64_t bits,
-                                                  bool allows_stale_reads) const {
-  const auto is_before = [&](const Record& record) {
+std::optional<Finding::Accessor> Checker::find_conflict(const Cell& cell, Slot address,
+                                                        Observation event, std::int64_t bits,
+                                                        bool allows_stale_reads) const {
+  const auto is_before = [&](const Epoch& record) {
     return record.site != 0 && ordering_.is_before(record.moment);
   };
-  const auto rival_in = [&](const Records& records,
-                            Observation kind) -> std::optional<Finding::Party> {
-    for (const Record& record : records) {
+  const auto conflict_in = [&](const Epochs& records,
+                               Observation kind) -> std::optional<Finding::Accessor> {
+    for (const Epoch& record : records) {
       if (record.site != 0 && !is_before(record))
-        return Finding::Party{kind, record.site, record.moment.thread()};
+        return Finding::Accessor{kind, record.site, record.moment.thread()};
     }
     return std::nullopt;
   };
@@ -121,18 +121,19 @@ std::optional<Finding::Party> Checker::find_rival(const Cell& cell, Slot address
           ? std::any_of(cell.writes.begin(), cell.writes.end(), is_before) ||
                 repeated_writes_.count({address, ordering_.now().thread().thread}) != 0
           : event == Observation::Write && bits == cell.bits;
-  std::optional<Finding::Party> rival;
-  if (!sees_value) rival = rival_in(cell.writes, Observation::Write);
-  if (allows_stale_reads && event != Observation::Write) return rival;
-  if (!rival && !is_atomic(event)) rival = rival_in(cell.atomics, Observation::AtomicUpdate);
+  std::optional<Finding::Accessor> conflict;
+  if (!sees_value) conflict = conflict_in(cell.writes, Observation::Write);
+  if (allows_stale_reads && event != Observation::Write) return conflict;
+  if (!conflict && !is_atomic(event))
+    conflict = conflict_in(cell.atomics, Observation::AtomicUpdate);
   const bool changes_nothing =
       event == Observation::Read ||
       (sees_value && cell.writes[0].site != 0 && cell.atomics[0].site == 0);
-  if (!rival && !changes_nothing) rival = rival_in(cell.reads, Observation::Read);
-  return rival;
+  if (!conflict && !changes_nothing) conflict = conflict_in(cell.reads, Observation::Read);
+  return conflict;
 }
 
-void Checker::remember(Records& records, int site) const {
+void Checker::remember(Epochs& records, int site) const {
   const bool keeps_first = records[0].site != 0 && !ordering_.is_before(records[0].moment);
   records[keeps_first ? 1 : 0] = {ordering_.now(), site};
 }

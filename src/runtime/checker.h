@@ -1,4 +1,5 @@
-// Finds data races and reads of unset shared memory, from what an instrumented kernel tells it.
+// A dynamic race detector. An instrumented kernel reports each access, and shadow memory finds data
+// races and reads of unset shared memory.
 //
 // Blocks come one after another, on one thread of the host. Two accesses to an element race if they
 // are by different threads, one of them writes, they are not both atomic, and nothing puts them in
@@ -19,20 +20,21 @@
 namespace gk::runtime {
 
 struct Finding {
-  struct Party {
+  struct Accessor {
     ir::Observation event;
     int site;
     ThreadId thread;
   };
 
-  Party access;
-  std::optional<Party> earlier;  // That races with it. Without one, it reads what is not set.
+  Accessor access;
+  std::optional<Accessor>
+      earlier;  // The access that it races with. Without one, it is an unset read.
   Slot array = 0;
   std::int64_t offset = 0;
   std::array<std::int64_t, ir::kObservedExtents> extents{};
 };
 
-// While one lives, it hears from the kernels that its own thread runs.
+// During its lifetime it receives the events of the kernels that its own thread runs.
 class Checker {
  public:
   // The addresses of the kernel's array arguments. Any other array is shared.
@@ -60,24 +62,25 @@ class Checker {
  private:
   static constexpr std::int64_t kCostOfAccess = 16;
 
-  struct Record {
+  struct Epoch {
     Moment moment;
     int site = 0;  // 0 if there is none.
   };
   // Two that are not in order with each other stand for all: the oldest such, and the newest.
-  using Records = std::array<Record, 2>;
+  using Epochs = std::array<Epoch, 2>;
 
   struct Cell {
-    Records reads, writes, atomics;
+    Epochs reads, writes, atomics;
     std::int64_t bits = 0;  // That the writes stored.
     Ordering::Channel* channel = nullptr;
   };
   using Shadow = std::unordered_map<Slot, Cell>;
 
   void access(const Finding& here, std::int64_t size, std::int64_t bits);
-  std::optional<Finding::Party> find_rival(const Cell& cell, Slot address, ir::Observation event,
-                                           std::int64_t bits, bool allows_stale_reads) const;
-  void remember(Records& records, int site) const;
+  std::optional<Finding::Accessor> find_conflict(const Cell& cell, Slot address,
+                                                 ir::Observation event, std::int64_t bits,
+                                                 bool allows_stale_reads) const;
+  void remember(Epochs& records, int site) const;
 
   const std::set<Slot> written_;
   const std::set<Slot> only_read_;
@@ -85,7 +88,7 @@ class Checker {
   Ordering ordering_;
   Shadow global_;
   Shadow shared_;
-  // The block's threads that stored what an element already held, of whom a cell has room for two.
+  // The block's threads that stored what an element already held, since a cell records only two.
   std::set<std::pair<Slot, int>> repeated_writes_;
   std::int64_t allowance_ = INT64_MAX;
   bool is_sample_ = false;

@@ -1,5 +1,5 @@
-// What a launch can vouch for, so that the passes can drop checks. Each fact is coarse, because
-// each new combination of them costs a compile.
+// The facts about a launch that its kernel is specialised on, so that the passes can drop checks.
+// Each fact is coarse, because each new combination of them costs a compile.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace gk::runtime {
 
-// The number in a slot, if it is whole and at most 2^48 in size.
+// The number in a slot, if it is integral and at most 2^48 in size.
 std::optional<std::int64_t> whole_number(ir::Type type, const Slot& slot);
 
 class Facts {
@@ -17,7 +17,7 @@ class Facts {
   // array that is written is also passed under another name.
   void observe(const ir::Function& kernel, const std::vector<bool>& is_index,
                const LaunchShape& shape, const Slot* arguments, bool has_aliases);
-  // The room for each scratch array.
+  // The capacity of each scratch array.
   void set_capacities(const std::vector<std::int64_t>& capacities) { capacities_ = capacities; }
   void apply(ir::Function& kernel) const;
   bool limits_threads() const { return limits_threads_; }
@@ -32,8 +32,8 @@ class Facts {
   Dim3 block_{};
   bool limits_threads_ = false;
   int thread_bits_ = 0;
-  // For each parameter, n if it is whole and from 1 to 2^n, -n if it is whole and within 2^n of 0,
-  // and otherwise 0.
+  // For each parameter, n if it is integral and from 1 to 2^n, -n if it is integral and within 2^n
+  // of 0, and otherwise 0.
   std::vector<std::int8_t> bits_;
   bool has_aliases_ = false;
   std::vector<std::int64_t> capacities_;

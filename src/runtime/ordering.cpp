@@ -5,14 +5,14 @@
 namespace gk::runtime {
 namespace {
 
-template <class Knowledge>
-void learn(Knowledge& into, const Knowledge& from) {
+template <class VectorClock>
+void learn(VectorClock& into, const VectorClock& from) {
   for (const auto& [channel, time] : from) into[channel] = std::max(into[channel], time);
 }
 
 }  // namespace
 
-Ordering::PartyId Ordering::party_id(ThreadId thread, int level) {
+Ordering::ScopeId Ordering::scope_id(ThreadId thread, int level) {
   const int member = level == kThread ? thread.thread
                      : level == kWarp ? thread.thread / ir::kWarpSize
                                       : 0;
@@ -35,17 +35,17 @@ void Ordering::turn_to(ThreadId id) {
   if (thread().warp_arrivals > warp().meetings) meet(warp(), first, first + ir::kWarpSize);
   if (thread().block_arrivals > block_.meetings) {
     meet(block_, 0, threads_.size());
-    for (const Party& party : warps_) learn(block_.knowledge, party.knowledge);
+    for (const Scope& scope : warps_) learn(block_.clocks, scope.clocks);
   }
 }
 
-void Ordering::meet(Party& party, std::size_t first, std::size_t end) {
-  ++party.meetings;
-  party.met = ++clock_;
-  party.fenced = party.last_fence;
+void Ordering::meet(Scope& scope, std::size_t first, std::size_t end) {
+  ++scope.meetings;
+  scope.met = ++clock_;
+  scope.fenced = scope.last_fence;
   for (std::size_t k = first; k < end; ++k) {
-    learn(party.knowledge, threads_[k].knowledge);
-    threads_[k].knowledge.clear();
+    learn(scope.clocks, threads_[k].clocks);
+    threads_[k].clocks.clear();
   }
 }
 
@@ -56,8 +56,8 @@ void Ordering::fence() {
 
 void Ordering::acquire(const Channel* channel) {
   if (channel == nullptr) return;
-  learn(thread().knowledge, channel->inherited);
-  thread().knowledge[channel] = clock_++;
+  learn(thread().clocks, channel->inherited);
+  thread().clocks[channel] = clock_++;
 }
 
 void Ordering::release(Channel*& channel) {
@@ -67,17 +67,17 @@ void Ordering::release(Channel*& channel) {
   if (covered == std::array<Time, kLevels>{}) return;
   if (channel == nullptr) channel = &channels_.emplace_back();
   for (int level = 0; level < kLevels; ++level) {
-    learn(channel->inherited, *knowledge()[level]);
+    learn(channel->inherited, *clocks()[level]);
     if (covered[level] == 0) continue;
-    std::vector<Channel::Release>& releases = channel->releases[party_id(current_, level)];
+    std::vector<Channel::Release>& releases = channel->releases[scope_id(current_, level)];
     if (releases.empty() || releases.back().covers < covered[level])
       releases.push_back({clock_, covered[level]});
   }
 }
 
-std::array<const Ordering::Knowledge*, Ordering::kLevels> Ordering::knowledge() const {
-  return {&threads_[current_.thread].knowledge, &warps_[current_.thread / ir::kWarpSize].knowledge,
-          &block_.knowledge};
+std::array<const Ordering::VectorClock*, Ordering::kLevels> Ordering::clocks() const {
+  return {&threads_[current_.thread].clocks, &warps_[current_.thread / ir::kWarpSize].clocks,
+          &block_.clocks};
 }
 
 bool Ordering::is_before(const Moment& moment) const {
@@ -85,18 +85,18 @@ bool Ordering::is_before(const Moment& moment) const {
   const std::array<Time, kLevels> met = {clock_ + 1, warps_[current_.thread / ir::kWarpSize].met,
                                          block_.met};
   for (int level = 0; level < kLevels; ++level) {
-    if (party_id(other, level) == party_id(current_, level) && moment.time < met[level])
+    if (scope_id(other, level) == scope_id(current_, level) && moment.time < met[level])
       return true;
   }
   const auto was_released = [&](const Channel& channel, Time read, int level) {
-    const auto found = channel.releases.find(party_id(other, level));
+    const auto found = channel.releases.find(scope_id(other, level));
     if (found == channel.releases.end()) return false;
     const auto first = std::partition_point(
         found->second.begin(), found->second.end(),
         [&](const Channel::Release& release) { return release.covers <= moment.time; });
     return first != found->second.end() && first->time <= read;
   };
-  for (const Knowledge* known : knowledge()) {
+  for (const VectorClock* known : clocks()) {
     for (const auto& [channel, read] : *known) {
       for (int level = 0; level < kLevels; ++level) {
         if (was_released(*channel, read, level)) return true;

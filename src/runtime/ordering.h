@@ -1,4 +1,4 @@
-// Which of a launch's accesses are sure to come before which, on any device.
+// The happens-before relation: which of a launch's accesses precede which on any device.
 //
 // It follows one run, in which blocks come one after another, and a thread that has arrived at a
 // barrier does nothing more until all have. A clock ticks at each synchronisation.
@@ -48,49 +48,49 @@ class Ordering {
 
  private:
   using Time = std::int64_t;
-  // For each channel, when it was last read, by this party or by one that came before.
-  using Knowledge = std::map<const Channel*, Time>;
+  // For each channel, when it was last read, by this scope or by one that came before.
+  using VectorClock = std::map<const Channel*, Time>;
 
-  // A thread is in three parties: itself, its warp and its block.
+  // A thread is in three scopes: itself, its warp and its block.
   enum Level : std::uint8_t { kThread, kWarp, kBlock, kLevels };
-  using PartyId = std::pair<std::int64_t, int>;
-  static PartyId party_id(ThreadId thread, int level);
+  using ScopeId = std::pair<std::int64_t, int>;
+  static ScopeId scope_id(ThreadId thread, int level);
 
-  struct Party {
+  struct Scope {
     int meetings = 0;
     Time met = 0;         // What its threads did before this is in order for all of them.
     Time last_fence = 0;  // By any of them.
     Time fenced = 0;      // The last fence before they met.
-    Knowledge knowledge;
+    VectorClock clocks;
   };
 
   struct Thread {
     int warp_arrivals = 0;
     int block_arrivals = 0;
-    std::array<Time, kLevels> fenced{};  // How much of each party's past its last fence covered.
-    Knowledge knowledge;
+    std::array<Time, kLevels> fenced{};  // How much of each scope's past its last fence covered.
+    VectorClock clocks;
   };
 
   Thread& thread() { return threads_[current_.thread]; }
-  Party& warp() { return warps_[current_.thread / ir::kWarpSize]; }
-  std::array<const Knowledge*, kLevels> knowledge() const;
-  void meet(Party& party, std::size_t first, std::size_t end);
+  Scope& warp() { return warps_[current_.thread / ir::kWarpSize]; }
+  std::array<const VectorClock*, kLevels> clocks() const;
+  void meet(Scope& scope, std::size_t first, std::size_t end);
 
   ThreadId current_{-1, 0};
   Time clock_ = 1;
   std::vector<Thread> threads_;
-  std::vector<Party> warps_;
-  Party block_;
+  std::vector<Scope> warps_;
+  Scope block_;
   std::deque<Channel> channels_;
 
  public:
   struct Channel {
     struct Release {
       Time time;
-      Time covers;  // What the party did before this.
+      Time covers;  // What the scope did before this.
     };
-    std::map<PartyId, std::vector<Release>> releases;
-    Knowledge inherited;
+    std::map<ScopeId, std::vector<Release>> releases;
+    VectorClock inherited;
   };
 };
 

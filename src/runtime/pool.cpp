@@ -81,7 +81,7 @@ void Pool::Return::operator()(Buffer* buffer) const noexcept {
   std::unique_ptr<Buffer> owned(buffer);
   pool->used_ -= capacity;
   pool->next_collection_ = std::min(pool->next_collection_, pool->used_ + pool->slack());
-  // Room for all that one collection frees. Past that, the old sizes are likely out of use.
+  // The pool keeps as much as one collection frees. Past that, the old sizes are likely out of use.
   const std::size_t limit = 2 * pool->slack();
   if (capacity > limit) return;
   if (pool->idle_bytes_ + capacity > limit || pool->idle_.size() == kMaxIdleBuffers)

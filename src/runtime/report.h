@@ -1,4 +1,4 @@
-// What a launch tells the host. Generated code writes this layout.
+// What a launch reports to the host. Generated code writes this layout.
 #pragma once
 
 #include <array>

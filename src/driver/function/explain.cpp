@@ -20,8 +20,8 @@ Explanation::Places places(const front::Program& program, const std::set<int>& s
 }
 
 std::set<std::string> operations(const array_passes::Task& task) {
-  const ir::Node& over = task.over();
-  if (over.role == ir::Role::Tasks) return {"histogram"};
+  const ir::Node& loop = task.over();
+  if (loop.role == ir::Role::Tasks) return {"histogram"};
   std::set<std::string> found;
   const std::function<void(const ir::Node&, bool)> add = [&](const ir::Node& construct,
                                                              bool is_inner) {
@@ -38,7 +38,7 @@ std::set<std::string> operations(const array_passes::Task& task) {
       }
     }
   };
-  add(over, false);
+  add(loop, false);
   if (found.empty()) found.insert("check");
   return found;
 }

@@ -1,5 +1,6 @@
-// The arrays of one run of a whole function. Its code knows each by an address in the host's
-// memory; with a GPU, the contents move to whichever side is about to use them.
+// The arrays of one run of a whole function, and their coherence between host and GPU. The code
+// knows each array by a host address. Its contents are copied to whichever side is about to use
+// them.
 #pragma once
 
 #include <map>
@@ -27,6 +28,7 @@ class RunArrays {
   // Each makes the contents current on its side, and gives the address there.
   void* on_host(void* address, bool changes);
   runtime::Slot on_gpu(void* address, bool changes);
+  // Makes just the element at this byte current on the host.
   void peek(void* address, std::int64_t byte);
 
   // What `on_host()` or `on_gpu()` would copy.
@@ -43,7 +45,7 @@ class RunArrays {
     void operator()(void* memory) const { std::free(memory); }
   };
 
-  struct Held {
+  struct Allocation {
     std::size_t bytes = 0;
     std::size_t length = 0;
     // At most one of these three holds the host's memory.
@@ -55,20 +57,20 @@ class RunArrays {
     const std::string* name = nullptr;
     Lease gpu_lease;
     runtime::Buffer* on_gpu = nullptr;
-    // Neither holds of an array that has yet to be written.
+    // Both are false for an array that has yet to be written.
     bool host_is_current = false;
     bool gpu_is_current = false;
   };
-  using Table = std::map<char*, Held>;
+  using Table = std::map<char*, Allocation>;
 
-  // An address may be inside its array. One of a constant table has none.
+  // The address may point inside an array. That of a constant table has no entry.
   Table::iterator find(void* address) const;
   Table::iterator make(std::size_t bytes, int destination);
 
   runtime::Device* gpu_;
   runtime::Device* home_;
-  mutable Table held_;
-  std::vector<Table::node_type> idle_;  // R vectors, which are slow to make.
+  mutable Table allocations_;
+  std::vector<Table::node_type> idle_;  // Released R vectors, kept because they are slow to make.
 };
 
 }  // namespace gk

@@ -15,10 +15,10 @@ using front::Result;
 using ir::RType;
 using Protected = Rcpp::Shield<SEXP>;
 
-class Maker {
+class ResultBuilder {
  public:
-  Maker(const front::Program& program, const runtime::Slot* values, RunArrays& arrays,
-        const std::vector<SEXP>& arguments)
+  ResultBuilder(const front::Program& program, const runtime::Slot* values, RunArrays& arrays,
+                const std::vector<SEXP>& arguments)
       : program_(program), values_(values), arrays_(arrays), arguments_(arguments) {}
 
   // Only plain arrays and lists of them stay on a device.
@@ -41,9 +41,9 @@ class Maker {
       case Result::Kind::Array:
         return flag(result.first) ? array(result, may_stay) : R_NilValue;
       case Result::Kind::List: {
-        const Protected parts(list(result, may_stay && result.text.empty()));
-        if (result.text.empty()) return parts;
-        return callback::finish_record(result.text, parts);
+        const Protected fields(list(result, may_stay && result.text.empty()));
+        if (result.text.empty()) return fields;
+        return callback::finish_record(result.text, fields);
       }
       default:
         return R_NilValue;
@@ -80,20 +80,19 @@ class Maker {
     const std::size_t bytes = size_in_bytes(info(result.type).stored);
     const Protected storage(allocate_storage(result.type, length));
     char* place = static_cast<char*>(address_of(storage));
-    std::vector<std::int64_t> labels;
+    std::vector<std::int64_t> names;
     const runtime::Slot* value = values_ + result.first + 1;
     for (std::size_t k = 0; k < result.count; ++k, ++value) {
       for (int part = 0; part < info(result.type).parts; ++part, place += bytes)
         std::memcpy(place, value++, bytes);
       if (*value == 0) continue;
-      labels.resize(result.count, reinterpret_cast<std::int64_t>(R_BlankString));
-      labels[k] = static_cast<std::int64_t>(*value);
+      names.resize(result.count, reinterpret_cast<std::int64_t>(R_BlankString));
+      names[k] = static_cast<std::int64_t>(*value);
     }
     const Protected made(result.type == RType::String
                              ? strings(address_of(storage), length)
                              : finish_storage(storage, result.type, false));
-    if (!labels.empty())
-      Rf_setAttrib(made, R_NamesSymbol, Protected(strings(labels.data(), length)));
+    if (!names.empty()) Rf_setAttrib(made, R_NamesSymbol, Protected(strings(names.data(), length)));
     return made;
   }
 
@@ -126,25 +125,25 @@ class Maker {
   std::vector<std::pair<SEXP, Rcpp::RObject>> attributes_of(const Result& result) {
     std::vector<std::pair<SEXP, Rcpp::RObject>> attributes;
     const std::size_t first_axis = result.first + 4;
-    const auto labels = [&](std::size_t axis) {
+    const auto names = [&](std::size_t axis) {
       const std::size_t k = first_axis + 3 * axis;
       return flag(k + 1) ? strings(address(k + 2), number(k)) : R_NilValue;
     };
     if (result.count == 0 || !flag(result.first + 3)) {
-      if (flag(first_axis + 1)) attributes.emplace_back(R_NamesSymbol, labels(0));
+      if (flag(first_axis + 1)) attributes.emplace_back(R_NamesSymbol, names(0));
     } else {
       Rcpp::IntegerVector dim(result.count);
       Rcpp::List dimnames(result.count);
-      bool has_labels = false;
+      bool has_names = false;
       for (std::size_t axis = 0; axis < result.count; ++axis) {
         const std::int64_t extent = number(first_axis + 3 * axis);
         if (extent > INT_MAX) throw ArgumentError("The result has an extent beyond R's limit.");
         dim[static_cast<R_xlen_t>(axis)] = static_cast<int>(extent);
-        SET_VECTOR_ELT(dimnames, static_cast<R_xlen_t>(axis), labels(axis));
-        has_labels = has_labels || flag(first_axis + 3 * axis + 1);
+        SET_VECTOR_ELT(dimnames, static_cast<R_xlen_t>(axis), names(axis));
+        has_names = has_names || flag(first_axis + 3 * axis + 1);
       }
       attributes.emplace_back(R_DimSymbol, dim);
-      if (has_labels) attributes.emplace_back(R_DimNamesSymbol, dimnames);
+      if (has_names) attributes.emplace_back(R_DimNamesSymbol, dimnames);
     }
     const bool has_dimnames = !attributes.empty() && attributes.back().first == R_DimNamesSymbol;
     for (std::size_t k = 0; k < result.parts.size(); ++k) {
@@ -169,12 +168,12 @@ class Maker {
 
 SEXP make_result(const front::Program& program, const Result& result, const runtime::Slot* values,
                  RunArrays& arrays, const std::vector<SEXP>& arguments) {
-  const Protected made(Maker(program, values, arrays, arguments).make(result, true));
+  const Protected made(ResultBuilder(program, values, arrays, arguments).make(result, true));
   if (program.carriers.empty()) return made;
-  Rcpp::List carriers;
+  Rcpp::List sources;
   for (const front::AccessPath& source : program.carriers)
-    carriers.push_back(front::fetch(source, arguments));
-  return callback::with_opaque_attributes(made, carriers);
+    sources.push_back(front::fetch(source, arguments));
+  return callback::with_opaque_attributes(made, sources);
 }
 
 }  // namespace gk

@@ -1,11 +1,11 @@
-// From what host code delivers to an R object.
+// Builds the R object for the values that host code returns.
 #pragma once
 
 #include "driver/function/residency.h"
 
 namespace gk {
 
-// It is not protected.
+// The result is not protected.
 SEXP make_result(const front::Program& program, const front::Result& result,
                  const runtime::Slot* values, RunArrays& arrays,
                  const std::vector<SEXP>& arguments);

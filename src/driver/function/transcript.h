@@ -1,7 +1,7 @@
 // The output and the warnings of one call of a whole function, in R's order.
 //
-// A call may run the function several times. What a run says is held back until the run is known to
-// be the last; only a long stretch is shown sooner, and a later run then passes over as much.
+// A call may run the function more than once, so a run's output is buffered until the run is known
+// to be the last. If the buffer fills it is shown early, and a later run skips as many messages.
 #pragma once
 
 #include <array>

@@ -12,10 +12,10 @@ struct CForm {
   ir::RType type;  // The one of ours that holds all its values.
   bool is_opaque;  // R has nothing like it, so it is given as raw bytes.
   bool is_signed;
-  std::size_t narrow;  // The width of a whole number that has no NA, or 0.
+  std::size_t narrow;  // The width of an integer type that has no NA, or 0.
   std::size_t size;    // Of the parameter itself.
 
-  // Of an element.
+  // The size of an element.
   std::size_t width() const { return narrow != 0 ? narrow : bytes_for(type, 1); }
 
   // Throws ArgumentError if bytes are wanted and something else is given.

@@ -19,7 +19,7 @@ front::Program instrumented(front::Program program, const std::set<int>& unwatch
   return program;
 }
 
-Check::Visit::Visit(DeviceArray& array)
+CheckedLaunch::HostCopy::HostCopy(DeviceArray& array)
     : array_(array),
       other_device_(&cpu::device()),
       other_buffer_(allocate_on(*other_device_, array.bytes)) {
@@ -27,30 +27,31 @@ Check::Visit::Visit(DeviceArray& array)
   swap();
 }
 
-void Check::Visit::swap() noexcept {
+void CheckedLaunch::HostCopy::swap() noexcept {
   std::swap(array_.device, other_device_);
   std::swap(array_.buffer, other_buffer_);
 }
 
-void Check::Visit::write_back() const {
+void CheckedLaunch::HostCopy::write_back() const {
   if (is_written) other_buffer_->write(0, array_.buffer->host_address(), array_.bytes);
 }
 
-Check::Check(const front::Program& program, const Rcpp::List& objects, Writes writes)
+CheckedLaunch::CheckedLaunch(const front::Program& program, const Rcpp::List& objects,
+                             Writes writes)
     : program_(program), writes_(writes) {
   for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k) {
     if (!is_gpu_array(objects[k])) continue;
     DeviceArray& array = device_array(objects[k]);
     const bool is_written = program.inputs[k].is_written;
     if (array.device != &cpu::device() || (is_written && writes == Writes::Discarded))
-      visits_.try_emplace(&array, array);
-    const auto visit = visits_.find(&array);
-    if (visit != visits_.end() && is_written && writes == Writes::Kept)
-      visit->second.is_written = true;
+      host_copies_.try_emplace(&array, array);
+    const auto host_copy = host_copies_.find(&array);
+    if (host_copy != host_copies_.end() && is_written && writes == Writes::Kept)
+      host_copy->second.is_written = true;
   }
 }
 
-runtime::Checker& Check::listen(const runtime::Slot* arguments) {
+runtime::Checker& CheckedLaunch::start_checker(const runtime::Slot* arguments) {
   std::set<runtime::Slot> written;
   std::set<runtime::Slot> only_read;
   const ir::Function& kernel = program_.function;
@@ -64,17 +65,17 @@ runtime::Checker& Check::listen(const runtime::Slot* arguments) {
   return checker_.emplace(std::move(written), std::move(only_read));
 }
 
-void Check::finish(const runtime::LaunchShape& shape) {
-  for (const auto& [array, visit] : visits_) visit.write_back();
+void CheckedLaunch::finish(const runtime::LaunchShape& shape) {
+  for (const auto& [array, host_copy] : host_copies_) host_copy.write_back();
   const std::optional<runtime::Finding>& finding = checker_.value().finding();
   if (!finding) return;
   std::vector<RaceReport::Access> accesses;
-  const auto add = [&](const runtime::Finding::Party& party) {
-    const char* kind = party.event == ir::Observation::Read    ? "read"
-                       : party.event == ir::Observation::Write ? "write"
-                                                               : "atomic";
-    accesses.push_back(
-        {kind, program_.sites.at(party.site - 1).place, party.thread.block, party.thread.thread});
+  const auto add = [&](const runtime::Finding::Accessor& accessor) {
+    const char* kind = accessor.event == ir::Observation::Read    ? "read"
+                       : accessor.event == ir::Observation::Write ? "write"
+                                                                  : "atomic";
+    accesses.push_back({kind, program_.sites.at(accessor.site - 1).place, accessor.thread.block,
+                        accessor.thread.thread});
   };
   if (finding->earlier) add(*finding->earlier);
   add(finding->access);

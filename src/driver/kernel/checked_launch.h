@@ -1,4 +1,4 @@
-// A launch on one thread of the CPU, with the checker listening.
+// A launch on one thread of the CPU, under the race checker.
 #pragma once
 
 #include <memory>
@@ -11,30 +11,30 @@
 
 namespace gk {
 
-// The program with calls to the checker, but for the accesses at some sites. Its parameters are
-// unchanged.
+// The program with a call to the checker before each access, except at the `unwatched` sites. Its
+// parameters are unchanged.
 front::Program instrumented(front::Program program, const std::set<int>& unwatched = {});
 
-class Check {
+class CheckedLaunch {
  public:
   enum class Writes : std::uint8_t { Kept, Discarded };
 
-  // Brings the gpuArrays among the inputs to the CPU, for as long as it lives.
-  Check(const front::Program& program, const Rcpp::List& objects, Writes writes);
+  // Moves the gpuArrays among the inputs to the CPU for the lifetime of this object.
+  CheckedLaunch(const front::Program& program, const Rcpp::List& objects, Writes writes);
 
-  // Just before the launch.
-  runtime::Checker& listen(const runtime::Slot* arguments);
+  // Starts the checker. Call it just before the launch.
+  runtime::Checker& start_checker(const runtime::Slot* arguments);
 
-  // Sends back what was written, and raises what was found.
+  // Copies the written arrays back, and raises any race that was found.
   void finish(const runtime::LaunchShape& shape);
 
  private:
-  class Visit {
+  class HostCopy {
    public:
-    explicit Visit(DeviceArray& array);
-    Visit(const Visit&) = delete;
-    Visit& operator=(const Visit&) = delete;
-    ~Visit() { swap(); }
+    explicit HostCopy(DeviceArray& array);
+    HostCopy(const HostCopy&) = delete;
+    HostCopy& operator=(const HostCopy&) = delete;
+    ~HostCopy() { swap(); }
     void write_back() const;
 
     bool is_written = false;
@@ -49,7 +49,7 @@ class Check {
 
   const front::Program& program_;
   const Writes writes_;
-  std::map<DeviceArray*, Visit> visits_;
+  std::map<DeviceArray*, HostCopy> host_copies_;
   std::map<runtime::Slot, std::string> names_;
   std::optional<runtime::Checker> checker_;
 };

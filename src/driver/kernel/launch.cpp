@@ -52,13 +52,13 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
   const bool checks = race_check == RaceCheck::Full;
   Matched matched = specialise(kernel, given, lower_kernel);
   const Rcpp::Shield<SEXP> objects(matched.objects);
-  std::optional<Check> check;
+  std::optional<CheckedLaunch> check;
   if (checks) {
     if (queue || is_foreign_kernel(kernel))
       throw ArgumentError("`check` is for kernels that are compiled from R, without `stream`.");
     wait_for_streams(nullptr);
     matched.specialisation = with_race_checker(matched.as<KernelSpecialisation>());
-    check.emplace(matched.specialisation->program, matched.objects, Check::Writes::Kept);
+    check.emplace(matched.specialisation->program, matched.objects, CheckedLaunch::Writes::Kept);
   }
   KernelSpecialisation& specialisation = matched.as<KernelSpecialisation>();
   const front::Program& program = specialisation.program;
@@ -89,7 +89,7 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
     interrupter.resume();
     return results;
   }
-  if (check) check->listen(arguments.slots());
+  if (check) check->start_checker(arguments.slots());
   runtime::Report report;
   {
     const Step step("launch", program.function.name, &device);

@@ -1,4 +1,4 @@
-// What a launch that has ended has to tell R.
+// The errors, warnings and output of a launch that has ended.
 #pragma once
 
 #include "driver/kernel/output.h"
@@ -6,7 +6,7 @@
 
 namespace gk {
 
-// Of a launch on a stream, until it has been told.
+// Kept for a launch on a stream until it is reported.
 struct Outcome {
   Kept kept;
   runtime::LaunchShape shape;
@@ -25,10 +25,11 @@ struct Outcome {
 void raise(const front::Program& program, const runtime::Report& report,
            const runtime::LaunchShape& shape, int later_failures = 0);
 
-// The same for whole functions and irregular programs, whose threads mean nothing to the user.
+// The same for whole functions and worklist programs, whose threads mean nothing to the user.
 void raise_without_thread(const front::Program& program, const runtime::Report& report);
 
-// Of several launches, the first failure and the first warning of each kind are told.
+// Combines the reports of two launches, keeping the first failure and the first warning of each
+// kind.
 void merge(runtime::Report& earlier, const runtime::Report& later);
 
 }  // namespace gk

@@ -1,4 +1,4 @@
-// What a launch's threads print, cat and warn.
+// The messages that a launch's threads give by `print()`, `cat()` and `warning()`.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,7 @@
 namespace gk {
 
 struct Printed {
-  std::int64_t count = 0;  // With those that there was no room for.
+  std::int64_t count = 0;  // Including those that did not fit in the buffer.
   std::vector<front::Message> messages;
 
   void show(const front::Program& program) const;

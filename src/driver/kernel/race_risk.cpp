@@ -17,11 +17,11 @@ using OwnIndex = std::pair<int, double>;
 
 class IndexReader {
  public:
-  IndexReader(const ir::Function& function, const passes::DefUse& flow)
-      : f_(function), flow_(flow) {}
+  IndexReader(const ir::Function& function, const passes::DefUse& def_use)
+      : f_(function), def_use_(def_use) {}
 
   std::optional<OwnIndex> read(ir::Value subscript) const {
-    Sum sum;
+    IndexTerms sum;
     if (!add(sum, subscript, 1, 0) || sum.threads.size() != 1 || sum.threads != sum.blocks ||
         sum.threads.begin()->second != 1)
       return std::nullopt;
@@ -30,16 +30,16 @@ class IndexReader {
 
  private:
   // By axis, the coefficients of `threadIdx` and of `blockIdx * blockDim`.
-  struct Sum {
+  struct IndexTerms {
     std::map<int, int> threads;
     std::map<int, int> blocks;
     double constant = 0;
   };
 
-  // Passes over what changes only a whole number's type, or makes it NA, which fails as a
+  // Skips what changes only an integer's type, or makes it NA, which fails as a
   // subscript.
   const Node* source(ir::Value value) const {
-    const Node* node = flow_.definition(value);
+    const Node* node = def_use_.definition(value);
     if (node == nullptr) return nullptr;
     const ir::Type type = f_.type(value);
     if (node->op == Op::Convert && (ir::is_integer(type) || type == ir::Type::Double))
@@ -54,7 +54,7 @@ class IndexReader {
            node->get<ir::GeometryQuery>().which == which;
   }
 
-  bool add(Sum& sum, ir::Value value, int sign, int depth) const {
+  bool add(IndexTerms& sum, ir::Value value, int sign, int depth) const {
     constexpr int kMaxDepth = 8;
     if (f_.is_constant(value)) {
       const double number =
@@ -85,11 +85,11 @@ class IndexReader {
   }
 
   const ir::Function& f_;
-  const passes::DefUse& flow_;
+  const passes::DefUse& def_use_;
 };
 
 // The values from which something that is written, or its place, is computed.
-std::vector<bool> find_stored_values(const ir::Function& function, const passes::DefUse& flow) {
+std::vector<bool> find_stored_values(const ir::Function& function, const passes::DefUse& def_use) {
   ir::Values pending;
   ir::walk(function.body, [&](const Node& node) {
     if (node.op == Op::Store || node.op == Op::Atomic)
@@ -99,16 +99,16 @@ std::vector<bool> find_stored_values(const ir::Function& function, const passes:
   while (!pending.empty()) {
     const ir::Value value = pending.back();
     pending.pop_back();
-    const Node* node = flow.definition(value);
+    const Node* node = def_use.definition(value);
     if (is_stored[value.id] || node == nullptr) continue;
     is_stored[value.id] = true;
-    for (const ir::Value source : flow.sources(value)) pending.push_back(source);
+    for (const ir::Value source : def_use.sources(value)) pending.push_back(source);
     if (node->op == Op::If) pending.push_back(node->operands[0]);
   }
   return is_stored;
 }
 
-struct Access {
+struct ArrayAccess {
   const Node* node;
   std::vector<std::optional<OwnIndex>> subscripts;
 
@@ -119,10 +119,10 @@ struct Access {
 };
 
 // Whether all have, in one position, one subscript that is the thread's own along the axis.
-bool separates(const std::vector<Access>& accesses, int axis) {
+bool separates(const std::vector<ArrayAccess>& accesses, int axis) {
   const auto& first = accesses[0].subscripts;
   for (std::size_t k = 0; k < first.size(); ++k) {
-    const auto agrees = [&](const Access& other) {
+    const auto agrees = [&](const ArrayAccess& other) {
       return other.subscripts.size() == first.size() && other.subscripts[k] == first[k];
     };
     if (first[k] && first[k]->first == axis &&
@@ -136,22 +136,22 @@ bool separates(const std::vector<Access>& accesses, int axis) {
 
 RaceRisk::RaceRisk(const front::Program& program) {
   const ir::Function& f = program.function;
-  const passes::DefUse flow(f);
-  const IndexReader reader(f, flow);
-  std::map<ir::Value, std::vector<Access>> arrays;
+  const passes::DefUse def_use(f);
+  const IndexReader reader(f, def_use);
+  std::map<ir::Value, std::vector<ArrayAccess>> arrays;
   ir::walk(f.body, [&](const Node& node) {
     if ((node.op != Op::Load && node.op != Op::Store && node.op != Op::Atomic) || node.site == 0)
       return;
     const auto& array = program.sites[node.site - 1].array;
     if (!array || array->is_internal) return;
     // Anything but a parameter is a shared array, or may be one of several arrays.
-    has_shared_arrays_ = has_shared_arrays_ || flow.definition(node.operands[0]) != nullptr;
-    Access& access = arrays[node.operands[0]].emplace_back(Access{&node, {}});
+    has_shared_arrays_ = has_shared_arrays_ || def_use.definition(node.operands[0]) != nullptr;
+    ArrayAccess& access = arrays[node.operands[0]].emplace_back(ArrayAccess{&node, {}});
     for (const ir::Value subscript : array->subscripts)
       access.subscripts.push_back(reader.read(subscript));
   });
 
-  const std::vector<bool> is_stored = find_stored_values(f, flow);
+  const std::vector<bool> is_stored = find_stored_values(f, def_use);
   // Two threads may both pass a test that one should, and a sum would count both.
   bool accumulates = false;
   ir::walk(f.body, [&](const Node& node) {
@@ -162,12 +162,12 @@ RaceRisk::RaceRisk(const front::Program& program) {
     const auto all = [&all = accesses](const auto& test) {
       return std::all_of(all.begin(), all.end(), test);
     };
-    const bool has_no_owner = flow.definition(pointer) == nullptr && all([](const Access& each) {
-                                return each.node->op != Op::Store || !each.is_own();
-                              });
-    if (all([](const Access& each) { return each.node->op != Op::Store; })) continue;
+    const bool has_no_owner =
+        def_use.definition(pointer) == nullptr &&
+        all([](const ArrayAccess& each) { return each.node->op != Op::Store || !each.is_own(); });
+    if (all([](const ArrayAccess& each) { return each.node->op != Op::Store; })) continue;
     bool is_atomic = true;
-    for (const Access& access : accesses) {
+    for (const ArrayAccess& access : accesses) {
       const Node& node = *access.node;
       if (has_no_owner && !accumulates && node.op == Op::Load && !is_stored[node.result().id]) {
         benign_sites.insert(node.site);

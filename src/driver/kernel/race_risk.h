@@ -1,4 +1,4 @@
-// What a kernel's code alone shows about data races.
+// A static test of whether the threads of a kernel could race.
 #pragma once
 
 #include <set>

@@ -15,14 +15,14 @@ namespace {
 
 using ir::Dim3;
 
-// Each access costs about a tenth of a microsecond. The first block has as many as all the others,
-// as it alone shows a barrier that is missing from a long loop.
+// Each access costs about a tenth of a microsecond. The first block is allowed as many as all the
+// others together, because only a long run shows that a barrier is missing from a long loop.
 constexpr std::int64_t kAccessesInFirstBlock = 1 << 18;
 // Threads may work at length before they race, so the first block is given time to end.
 constexpr std::int64_t kOverrun = 1 << 22;
 constexpr std::int64_t kAccessesInLaterBlock = 1 << 14;
-constexpr std::int64_t kMostThreads = 1 << 16;
-constexpr std::int64_t kLeastThreads = 256;
+constexpr std::int64_t kMaxSampleThreads = 1 << 16;
+constexpr std::int64_t kMinSampleThreads = 256;
 
 // Makes `blockIdx` and `gridDim` the last six parameters, so that any block can be run by itself.
 void pass_block_index(ir::Function& kernel) {
@@ -78,7 +78,7 @@ void RaceScreen::screen(const Matched& matched, const Arguments& arguments,
   if (std::find(blocks_.begin(), blocks_.end(), shape.block) == blocks_.end())
     blocks_.push_back(shape.block);
   for (int axis = 0; axis < 3; ++axis)
-    most_threads_[axis] = std::max(most_threads_[axis], shape.threads_along(axis));
+    max_threads_[axis] = std::max(max_threads_[axis], shape.threads_along(axis));
 }
 
 bool RaceScreen::is_due(const runtime::LaunchShape& shape) {
@@ -88,7 +88,7 @@ bool RaceScreen::is_due(const runtime::LaunchShape& shape) {
   if (count <= kEarlyLaunches && spent_ < kEarlyAccesses) return true;
   if (std::find(blocks_.begin(), blocks_.end(), shape.block) == blocks_.end()) return true;
   for (int axis = 0; axis < 3; ++axis) {
-    if (shape.threads_along(axis) >= 2 * most_threads_[axis]) return true;
+    if (shape.threads_along(axis) >= 2 * max_threads_[axis]) return true;
   }
   // The 4th, the 16th, the 64th and so on.
   return (count & (count - 1)) == 0 && count % 3 == 1;
@@ -109,10 +109,10 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k)
     SET_VECTOR_ELT(objects, k, VECTOR_ELT(matched.objects, k));
   const Matched copy{instrumented_, objects};
-  Check check(instrumented_->program, copy.objects, Check::Writes::Discarded);
+  CheckedLaunch check(instrumented_->program, copy.objects, CheckedLaunch::Writes::Discarded);
   Arguments passed(copy, cpu::device(), shape, arguments.seed());
   runtime::Slot* place = passed.slots() + first;
-  std::fill_n(place, 6, INT32_MAX);  // So that the code takes nothing for granted about them.
+  std::fill_n(place, 6, INT32_MAX);  // So that no small bound on them is compiled in.
   const auto code = instrumented_->variants.find(cpu::device(), runtime::Backend::Llvm, shape,
                                                  passed.slots(), passed.has_aliases());
 
@@ -121,10 +121,10 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   for (int axis = 0; axis < 3; ++axis) all *= static_cast<double>(shape.threads_along(axis));
   const bool has_loops = ir::contains(program.function.body, ir::Op::Loop);
   const auto threads = static_cast<std::int64_t>(
-      std::clamp<double>(has_loops ? all / 8 : all, kLeastThreads, kMostThreads));
+      std::clamp<double>(has_loops ? all / 8 : all, kMinSampleThreads, kMaxSampleThreads));
   const std::int64_t in_block = ir::volume(shape.block);
 
-  runtime::Checker& checker = check.listen(passed.slots());
+  runtime::Checker& checker = check.start_checker(passed.slots());
   RInterrupter interrupter;
   std::int64_t left = 2 * kAccessesInFirstBlock;
   std::int64_t share = kAccessesInFirstBlock;

@@ -1,4 +1,4 @@
-// The check for data races that `.gpu()` makes unasked. Before a launch whose threads might race,
+// The default check for data races in `.gpu()`. Before a launch whose threads might race,
 // the checker runs a sample of its blocks on copies of the data. A kernel's first few launches are
 // screened, and after those ever fewer, so that the cost of a launch does not grow.
 #pragma once
@@ -30,8 +30,8 @@ class RaceScreen {
 
   RaceRisk risk_;
   std::shared_ptr<KernelSpecialisation> instrumented_;
-  std::vector<ir::Dim3> blocks_;                // The shapes of block that have been screened,
-  std::array<std::int64_t, 3> most_threads_{};  // and the most threads along each axis.
+  std::vector<ir::Dim3> blocks_;               // The block shapes that have been screened.
+  std::array<std::int64_t, 3> max_threads_{};  // The most threads screened along each axis.
   // Since the last race: the launches, and what screening them has cost, in accesses.
   std::uint64_t launches_ = 0;
   double spent_ = 0;

@@ -32,7 +32,8 @@ void Queue::retire(std::uint64_t count) {
   }
 }
 
-// R may jump out of any message or warning, so an outcome stays until the turn of its error.
+// R may longjmp out of any message or warning, so an outcome stays in the queue until its output
+// has been shown, and its error is not lost.
 void Queue::report() {
   while (!unreported_.empty()) {
     if (unreported_.front().printed.count != 0) {

@@ -7,7 +7,7 @@
 
 namespace gk {
 
-// An array, or a whole number.
+// An array, or an integer.
 struct KernelArgument {
   KernelArgument(runtime::Slot address, std::int64_t length) : slot(address), length(length) {}
   KernelArgument(std::int64_t number) : slot(number) {}  // NOLINT: reads best when implicit
@@ -16,7 +16,7 @@ struct KernelArgument {
   std::int64_t length = 1;
 };
 
-// A thread for each of so many, along x.
+// A launch of at least this many threads along x.
 runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads);
 
 // `type` is that of the elements. Arrays that are written overlap no others.

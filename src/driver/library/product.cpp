@@ -65,7 +65,7 @@ bool multiply_with_blas(const Product& p) {
 // The slices depend on the extents alone, so the sums do not depend on the number of threads.
 void multiply_with_kernels(runtime::Device& device, const Product& p) {
   constexpr std::int64_t kTileRows = 128, kTileColumns = 32;
-  constexpr std::int64_t kEnoughThreads = 1 << 16, kShortestSlice = 64, kMostSlices = 1024;
+  constexpr std::int64_t kEnoughThreads = 1 << 16, kMinSliceLength = 64, kMaxSlices = 1024;
   constexpr ir::Dim3 kBlock = {32, 8, 1};
   const std::int64_t size = p.rows * p.columns;
   const std::int64_t tiles = ((p.rows - 1) / kTileRows + 1) * ((p.columns - 1) / kTileColumns + 1);
@@ -73,7 +73,7 @@ void multiply_with_kernels(runtime::Device& device, const Product& p) {
   const bool along_inner = p.a_is_transposed || p.rows == 1;
   std::int64_t slices = kEnoughThreads / (is_thin ? size : tiles * ir::volume(kBlock));
   if (is_thin && along_inner) slices = std::max<std::int64_t>(slices, ir::kWarpSize);
-  slices = std::clamp<std::int64_t>(std::min(slices, p.inner / kShortestSlice), 1, kMostSlices);
+  slices = std::clamp<std::int64_t>(std::min(slices, p.inner / kMinSliceLength), 1, kMaxSlices);
 
   const Lease memory = allocate_on(device, slices > 1 ? slices * size * size_in_bytes(p.type) : 0);
   const KernelArgument partials(slices > 1 ? memory->address() : p.result, slices * size);

@@ -13,21 +13,21 @@ using passes::worklist::kBuffers;
 using passes::worklist::Status;
 
 constexpr std::int64_t kItemBytes = sizeof(std::int32_t);
-constexpr std::int64_t kLeastRoom = 4096;
+constexpr std::int64_t kMinCapacity = 4096;
 constexpr double kSecondsBetweenReports = 0.5;
 const std::string kName = "worklist";
 
 // Sizes come in steps of a quarter of a power of two, so that the pool can use them again.
-std::int64_t rounded_room(std::int64_t needed) {
-  std::int64_t step = kLeastRoom;
+std::int64_t rounded_capacity(std::int64_t needed) {
+  std::int64_t step = kMinCapacity;
   while (8 * step <= needed) step *= 2;
   return (needed + step - 1) / step * step;
 }
 
 }  // namespace
 
-Worklist::Worklist(SEXP initial, SEXP capacity, double patience)
-    : has_worklist_(initial != R_NilValue), next_report_(patience) {
+Worklist::Worklist(SEXP initial, SEXP capacity, double progress_delay)
+    : has_worklist_(initial != R_NilValue), next_report_(progress_delay) {
   if (capacity != R_NilValue) capacity_ = static_cast<std::int64_t>(Rf_asReal(capacity));
   if (!has_worklist_) return;
   const Elements given = numbers_in(initial, "initial");
@@ -45,17 +45,17 @@ void Worklist::move_to(runtime::Device& device) {
                         device.info().id + ".");
   }
   for (int k = 0; k < kBuffers; ++k) {
-    room_[k] = rounded_room(std::max(kLeastRoom, k == 0 ? length() : 0));
-    buffers_[k] = allocate_on(device, room_[k] * kItemBytes);
+    allocated_[k] = rounded_capacity(std::max(kMinCapacity, k == 0 ? length() : 0));
+    buffers_[k] = allocate_on(device, allocated_[k] * kItemBytes);
   }
   const Step step("copy", kName, &device, length() * kItemBytes);
   buffers_[0]->write(0, INTEGER_RO(initial_), length() * kItemBytes);
-  // Only now, so that the pipe is still whole if the device had no room.
+  // Only now, so that the items are not lost if the device had no memory.
   device_ = &device;
   initial_ = R_NilValue;
 }
 
-// Left to itself, a list takes no more than a sixteenth of the device.
+// Without a `capacity`, a list takes no more than a sixteenth of the device.
 std::int64_t Worklist::limit() const {
   const std::int64_t share = device_->info().memory_bytes / 16 / kItemBytes;
   return capacity_.value_or(std::min<std::int64_t>(share, std::numeric_limits<int>::max()));
@@ -65,7 +65,7 @@ void Worklist::describe(Control& control, std::int64_t longest) const {
   control.before = progress_;
   control.before.turn = 0;
   if (device_ == nullptr) return;
-  control.room = room_;
+  control.room = allocated_;
   control.limit = limit();
   // The host's memory costs nothing until it is touched.
   const std::int64_t least = device_->info().shares_host_memory ? 1 << 24 : 1 << 20;
@@ -77,12 +77,13 @@ runtime::Slot Worklist::address(int buffer) const {
 }
 
 void Worklist::grow(std::int64_t buffer, std::int64_t needed, std::int64_t kept) {
-  if (needed <= room_[buffer]) return;
-  const std::int64_t room = rounded_room(std::max(needed, std::min(2 * room_[buffer], limit())));
-  Lease larger = allocate_on(*device_, room * kItemBytes);
+  if (needed <= allocated_[buffer]) return;
+  const std::int64_t items =
+      rounded_capacity(std::max(needed, std::min(2 * allocated_[buffer], limit())));
+  Lease larger = allocate_on(*device_, items * kItemBytes);
   if (kept > 0) device_->copy(*larger, *device_, *buffers_[buffer], kept * kItemBytes);
   buffers_[buffer] = std::move(larger);
-  room_[buffer] = room;
+  allocated_[buffer] = items;
 }
 
 void Worklist::follow(const Control& control) {

@@ -14,8 +14,8 @@ class Worklist {
   using Control = passes::worklist::Control;
 
   // With NULL for `initial` there is no worklist. `capacity` is NULL or a count. Progress is shown
-  // after `patience` seconds.
-  Worklist(SEXP initial, SEXP capacity, double patience);
+  // after `progress_delay` seconds.
+  Worklist(SEXP initial, SEXP capacity, double progress_delay);
 
   bool has_worklist() const { return has_worklist_; }
   // Null until something has used the worklist.
@@ -25,7 +25,7 @@ class Worklist {
   // Fills in what a launch must know of the lists. `longest` is the length of its longest array.
   void describe(Control& control, std::int64_t longest) const;
   runtime::Slot address(int buffer) const;
-  // After a launch. Makes the room that it asks for, and raises an overflow.
+  // After a launch. Grows the lists as it asks, and raises an overflow.
   void follow(const Control& control);
 
   std::int64_t length() const { return progress_.in_length; }
@@ -45,7 +45,7 @@ class Worklist {
   std::optional<std::int64_t> capacity_;
   runtime::Device* device_ = nullptr;
   std::array<Lease, passes::worklist::kBuffers> buffers_;
-  std::array<std::int64_t, passes::worklist::kBuffers> room_{};
+  std::array<std::int64_t, passes::worklist::kBuffers> allocated_{};
   passes::worklist::Progress progress_;
   const Clock::time_point start_ = Clock::now();
   double next_report_;

@@ -10,8 +10,8 @@
 namespace gk {
 namespace {
 
-constexpr int kMostNodes = std::numeric_limits<int>::max() - 1;
-constexpr int kRowsBetweenAsking = 1 << 14;
+constexpr int kMaxNodes = std::numeric_limits<int>::max() - 1;
+constexpr int kRowsBetweenPolls = 1 << 14;
 
 template <class T>
 T* fresh(SEXP vector, T* data) {
@@ -31,7 +31,7 @@ double find_greatest_node(SEXP ends) {
     double greatest = 0;
     for (R_xlen_t k = 0, count = Rf_xlength(ends); k < count; ++k) {
       const auto node = static_cast<double>(nodes[k]);
-      if (!(node >= 1 && node <= kMostNodes) || node != static_cast<int>(node))
+      if (!(node >= 1 && node <= kMaxNodes) || node != static_cast<int>(node))
         return -static_cast<double>(k + 1);
       greatest = std::max(greatest, node);
     }
@@ -64,7 +64,7 @@ CsrGraph build_csr(const EdgeList& list) {
   }
   RInterrupter interrupter;
   for (int u = 0; u < nodes; ++u) {
-    if (u % kRowsBetweenAsking == 0 && interrupter.should_stop()) interrupter.resume();
+    if (u % kRowsBetweenPolls == 0 && interrupter.should_stop()) interrupter.resume();
     std::sort(arcs.get() + offsets[u], arcs.get() + offsets[u + 1]);
   }
 

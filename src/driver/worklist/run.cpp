@@ -22,7 +22,8 @@ using worklist::Control;
 using worklist::kWordBytes;
 using worklist::Status;
 
-// A launch is given as many passes as should take about this long, so that R is soon heard.
+// The time slice. A launch may run as many kernels as should take about this long, so that an
+// interrupt is soon noticed.
 constexpr std::chrono::milliseconds kSlice{40};
 constexpr std::int64_t kFirstBudget = 32;
 constexpr std::int64_t kMaxBudget = 4096;
@@ -30,13 +31,16 @@ constexpr std::int64_t kMaxBudget = 4096;
 // Code is compiled for a grid of any size up to this.
 constexpr std::int64_t kMaxChunks = 1 << 20;
 
-// Negative, and so never a claim of `exclusive()`. The clock keeps saved locks from matching.
+// The value that marks a lock as held in this run. It is negative, so that it never equals a claim
+// of `exclusive()`, and starts from the clock, so that a lock which was saved while held does not
+// match.
 std::int64_t new_lock_token() {
   static std::int64_t count = Clock::now().time_since_epoch().count();
   return -1 - ++count % std::numeric_limits<std::int32_t>::max();
 }
 
-// Many more than the threads, which take them as they come free, but not so small as to cost much.
+// To balance the load there are many more chunks than threads, but each has some tens of
+// iterations.
 std::int64_t count_chunks(std::int64_t iterations, bool balances) {
   const std::int64_t threads = cpu::usable_threads();
   if (!balances || threads == 1) return std::min(iterations, threads);
@@ -91,7 +95,7 @@ class WorklistRun final : public runtime::Interrupter {
   // `keep` is called after each launch, whether or not all went well.
   void finish(runtime::Backend backend, const std::function<void(const std::int64_t*)>& keep) {
     const std::int64_t token = new_lock_token();
-    // To pause a GPU costs a launch, which outlining is there to save.
+    // Each pause of a resident kernel costs a launch, which is what outlining is meant to save.
     const std::int64_t least_budget = plan_->is_resident ? kFirstBudget : 1;
     std::int64_t budget = kFirstBudget;
     for (std::int64_t resume_at = 0;;) {
@@ -166,9 +170,9 @@ class WorklistRun final : public runtime::Interrupter {
   Worklist& list_;
   const Arguments arguments_;
   const bool has_aliases_;
-  std::vector<std::int64_t> tail_;  // What follows the Control.
+  std::vector<std::int64_t> tail_;  // The variables and saved state that follow the Control.
   const Lease control_;
-  const std::size_t skew_;  // Of the Control in its buffer.
+  const std::size_t skew_;  // The padding that aligns the Control in its buffer.
   std::vector<runtime::Slot> exchange_;
   const Lease carried_;
   std::vector<runtime::Slot> slots_;
@@ -204,8 +208,8 @@ SEXP kept_value(const std::int64_t* words) {
   const auto type = static_cast<ir::RType>(words[0] - 1);
   if (is_real(type) || std::abs(number) > std::numeric_limits<int>::max())
     return Rf_ScalarReal(number);
-  const int whole = std::isnan(number) ? NA_INTEGER : static_cast<int>(number);
-  return type == ir::RType::Logical ? Rf_ScalarLogical(whole) : Rf_ScalarInteger(whole);
+  const int integer = std::isnan(number) ? NA_INTEGER : static_cast<int>(number);
+  return type == ir::RType::Logical ? Rf_ScalarLogical(integer) : Rf_ScalarInteger(integer);
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ void settle(const Word* from, int n, Word* to) {
   to[n - 1] = high;
 }
 
-// `spare`, `bins` and `places` have room for n each.
+// `spare`, `bins` and `places` each hold n elements.
 template <class Word>
 void sort_leaf(Word* words, int n, Word* spare, std::uint16_t* bins, std::uint16_t* places) {
   constexpr int kCrowd = 12;
@@ -87,8 +87,8 @@ void sort_leaf(Word* words, int n, Word* spare, std::uint16_t* bins, std::uint16
 #pragma GCC unroll 4
   for (int i = 0; i < n; ++i) spare[places[bins[i]]++] = words[i];
 
-  // This finds every bin of two crowds or more. Each has at most 1/n of the range, which bounds
-  // the depth.
+  // This finds every bin with at least twice `kCrowd` words. Each has at most 1/n of the range,
+  // which bounds the depth.
   for (int i = 0; i + kCrowd < n;) {
     const std::uint16_t bin = bin_of(spare[i]);
     int begin = i;

@@ -59,7 +59,8 @@ class Temporary {
   runtime::Pool::Lease memory_;
 };
 
-// Told of each range of words once it is sorted, while it is still in the cache. Does not throw.
+// Called with each range of words once it is sorted, while it is still in the cache. Does not
+// throw.
 template <class Word>
 using Finish = void (*)(Word* words, std::int64_t n);
 
@@ -133,23 +134,23 @@ void restore_order_of_zeros(const T* values, std::int64_t n, T* sorted) {
   std::copy_if(values, values + n, first, [](T value) { return value == 0; });
 }
 
-// To find an order, a value's word is sorted with its offset in the low bits. A double has no room
-// for both, so its own low bits wait, and are sorted in a second round where the others tie.
+// To find an order, a value's word is sorted with its offset in the low bits. A double leaves no
+// bits for that, so its own low bits are dropped, and a second pass sorts them where the rest tie.
 template <class T>
-class Ordering {
+class OrderSorter {
  public:
-  Ordering(const T* values, std::int64_t n) : values_(values), bits_(shift_to_fit(n - 1, 0)) {}
+  OrderSorter(const T* values, std::int64_t n) : values_(values), bits_(shift_to_fit(n - 1, 0)) {}
 
   std::uint64_t operator()(std::int64_t i) const { return (key(i) & ~mask()) | i; }
 
   // `words` are sorted.
   void finish(const SortServices& services, std::uint64_t* words, std::int64_t n,
               std::int32_t* offsets) const {
-    // A part holds whole ties, so only its last can be longer than a part.
-    constexpr std::int64_t kPart = 16384;
+    // A chunk never splits a tie, so only its last tie can be longer than a chunk.
+    constexpr std::int64_t kChunk = 16384;
     std::vector<std::uint64_t*> starts = {words};
     while (starts.back() != words + n) {
-      std::uint64_t* const last = starts.back() + std::min(kPart, words + n - starts.back()) - 1;
+      std::uint64_t* const last = starts.back() + std::min(kChunk, words + n - starts.back()) - 1;
       starts.push_back(kIsCut ? std::upper_bound(last, words + n, *last | mask()) : last + 1);
     }
     const auto count = static_cast<std::int64_t>(starts.size()) - 1;
@@ -158,12 +159,12 @@ class Ordering {
       std::transform(word, end, offsets + (word - words),
                      [mask = mask()](std::uint64_t both) { return both & mask; });
     };
-    const auto finish_part = [&](std::int64_t k, void* workspace) {
+    const auto finish_chunk = [&](std::int64_t k, void* workspace) {
       if (kIsCut) left[k] = break_ties(starts[k], starts[k + 1], workspace);
       write_offsets(starts[k], starts[k + 1]);
     };
     const std::size_t bytes = leaf_workspace_bytes<std::uint64_t>(std::min(n, kLargestLeaf));
-    for_each_chunk(count, Duration(kPart), kIsCut ? bytes : 0, services.interrupter, finish_part);
+    for_each_chunk(count, Duration(kChunk), kIsCut ? bytes : 0, services.interrupter, finish_chunk);
     for (std::int64_t k = 0; k < count; ++k) {
       if (left[k] == nullptr) continue;
       sort_in_place(services, left[k], starts[k + 1] - left[k]);
@@ -223,7 +224,7 @@ template <class T>
 void order(const SortServices& services, const T* values, std::int64_t n, std::int32_t* offsets) {
   if (std::is_sorted(values, values + n)) return std::iota(offsets, offsets + n, 0);
   const Temporary<std::uint64_t> words(services, n);
-  const Ordering<T> ordering(values, n);
+  const OrderSorter<T> ordering(values, n);
   sort_words(services, ordering, n, words.data());
   ordering.finish(services, words.data(), n, offsets);
 }

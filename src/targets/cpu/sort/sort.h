@@ -8,7 +8,7 @@
 namespace gk::cpu {
 
 struct SortServices {
-  // Once it has said to stop it must keep saying so. The sort then throws Stopped (parts.h).
+  // Once it has said to stop it must keep saying so. The sort then throws Stopped (chunks.h).
   runtime::Interrupter& interrupter;
   runtime::Pool::Lease (*allocate)(std::size_t bytes);
 };
