@@ -119,7 +119,7 @@ define <- function(fun, return_type, types, name, options, is_kernel, is_whole =
   definition
 }
 
-portable_handlers <- function(x) if (identical(x, memory$handlers)) x else lapply(x, portable)
+portable_handlers <- function(x) if (identical(x, the$handlers)) x else lapply(x, portable)
 
 complete_options <- function(given) {
   options <- list(

@@ -36,7 +36,7 @@
 "_PACKAGE"
 
 .onLoad <- function(libname, pkgname) {
-  reg.finalizer(memory, report_unwaited, onexit = TRUE)
+  reg.finalizer(the, report_unwaited, onexit = TRUE)
   # This is how `R CMD check` asks, and how the package parallel reads it.
   limits_cores <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
   if (limits_cores && is.null(getOption("gpukernel.threads"))) options(gpukernel.threads = 2L)

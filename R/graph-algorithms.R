@@ -133,11 +133,11 @@ run_algorithm <- function(name, g, ...) {
     arrays[[length(arrays) + 1L]] <<- renew(gpuArray(vector(type), device = device), size)
   }
   settings <- list(...)
-  outer <- memory$worklist_context
+  outer <- the$worklist_context
   on.exit({
-    memory$worklist_context <- outer
+    the$worklist_context <- outer
     lapply(arrays, renew, 0L)
   })
-  memory$worklist_context <- NULL
-  do.call(irregular_library[[name]], c(list(g, make), settings))
+  the$worklist_context <- NULL
+  do.call(graph_library()[[name]], c(list(g, make), settings))
 }

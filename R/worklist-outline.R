@@ -2,15 +2,6 @@
 # invocation, into a function for the compiler, which is kept with its kernels in a "template". The
 # calls whose names begin with a dot are primitives of src/front/builtins/worklist/invocations.cpp.
 
-# The kernels and algorithms of inst/prelude/irregular. To the compiler they are like a user's.
-irregular_library <- local({
-  functions <- new.env(parent = topenv())
-  for (file in Sys.glob("inst/prelude/irregular/*.R")) {
-    sys.source(file, functions, keep.source = FALSE)
-  }
-  functions
-})
-
 # Returns whether it ran.
 run_outlined <- function(loop, caller, context, given) {
   if (isFALSE(context$outline)) return(FALSE)
@@ -63,7 +54,7 @@ run_template <- function(template, caller, given, context, may_decline) {
   outer <- list(parent = parent.env(scope), values = as.list.environment(scope, all.names = TRUE))
   on.exit(fill_scope(scope, outer$parent, outer$values))
   fill_scope(scope, caller, given)
-  if (".unique_items" %in% template$called) scope$.unique_items <- irregular_library$unique_items
+  if (".unique_items" %in% template$called) scope$.unique_items <- graph_library()$unique_items
   if (!identical(caller, globalenv())) adopt_functions(template$called, caller, scope)
 
   values <- mget(template$names, scope, ifnotfound = list(NULL), inherits = TRUE)
@@ -106,7 +97,7 @@ is_numbers <- function(x) {
 # A function that the caller defines is a new closure at each call of the caller, which would cause
 # a compile each time. Its copy in the template's scope sees the same variables and never changes.
 adopt_functions <- function(called, caller, scope) {
-  if (identical(caller, irregular_library)) return()
+  if (identical(caller, graph_library())) return()
   for (name in called[called %in% names(caller) & !called %in% names(scope)]) {
     f <- get0(name, caller, mode = "function", inherits = FALSE)
     if (typeof(f) != "closure" || !identical(environment(f), caller)) next

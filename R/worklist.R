@@ -91,7 +91,7 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
                     untilAny = FALSE, untilAll = FALSE, maxRounds = Inf, capacity = NULL,
                     outline = NULL, aggregate = NULL, schedule = NULL) {
   code <- check_kernel_call(substitute(call))
-  is_nested <- isTRUE(memory$worklist_context$has_worklist)
+  is_nested <- isTRUE(the$worklist_context$has_worklist)
   loop <- describe_loop(
     code, substitute(between),
     list(whileAny = whileAny, whileAll = whileAll, untilAny = untilAny, untilAll = untilAll),
@@ -110,7 +110,7 @@ iterate <- function(call, initial = NULL, between = NULL, whileAny = FALSE, whil
 wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline = NULL,
                    aggregate = NULL, schedule = NULL) {
   check_given(body)
-  is_nested <- isTRUE(memory$worklist_context$has_worklist)
+  is_nested <- isTRUE(the$worklist_context$has_worklist)
   loop <- list(body = substitute(body), once = check_flag(once, "once"))
   caller <- parent.frame()
   if (is_nested || is.null(initial)) initial <- integer()
@@ -123,31 +123,31 @@ wlPipe <- function(body, initial = NULL, once = FALSE, capacity = NULL, outline 
 #' @rdname invoke
 #' @export
 wlUnique <- function() {
-  invoke_once(quote(unique_items()), irregular_library, current_context())
+  invoke_once(quote(unique_items()), graph_library(), current_context())
   invisible()
 }
 
 current_context <- function() {
-  if (!isTRUE(memory$worklist_context$has_worklist)) abort_without_worklist()
-  memory$worklist_context
+  if (!isTRUE(the$worklist_context$has_worklist)) abort_without_worklist()
+  the$worklist_context
 }
 
 # Calls `run` with a context: the worklist's `handle`, whether it `has_worklist`, and the settings
 # `outline` and `switches`. That is the enclosing loop's, or else one that lasts as long as the call.
 with_worklist <- function(initial, capacity, outline, aggregate, schedule, run) {
-  outer <- memory$worklist_context
+  outer <- the$worklist_context
   context <- if (is.null(outer)) default_switches() else outer
   if (!is.null(outline)) context$outline <- check_flag(outline, "outline")
   if (!is.null(aggregate)) context$switches[1L] <- check_aggregate(aggregate, "aggregate")
   if (!is.null(schedule)) context$switches[-1L] <- check_schedule(schedule, "schedule")
   if (!is.null(capacity)) check_size(capacity, "capacity", .Machine$integer.max)
-  on.exit(memory$worklist_context <- outer)
+  on.exit(the$worklist_context <- outer)
   if (is.null(outer) || (!outer$has_worklist && !is.null(initial))) {
     context$handle <- worklist_open(check_items(initial), capacity, progress_delay())
     context$has_worklist <- !is.null(initial)
     on.exit(if (worklist_close(context$handle)) message(), add = TRUE)
   }
-  memory$worklist_context <- context
+  the$worklist_context <- context
   run(context)
 }
 

@@ -242,7 +242,7 @@ test_that("an endless run shows progress and can be interrupted", {
     iterate(again(), 1:3, maxRounds = 1e15)
   }, "time limit"))
   expect_match(shown[1L], "kernels run, 3 items in the worklist")
-  expect_null(gpukernel:::memory$worklist_context)
+  expect_null(gpukernel:::the$worklist_context)
 })
 
 test_that("what would differ from R's answer, or could not work, is refused", {
