@@ -1,8 +1,8 @@
 // Owned arrays never overlap, so only the accesses through one pointer need be compared.
 #include <algorithm>
 
+#include "analysis/affine.h"
 #include "analysis/def_use.h"
-#include "passes/array/linear.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "analysis/affine.h"
 #include "analysis/def_use.h"
-#include "passes/array/linear.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {

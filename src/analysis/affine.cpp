@@ -1,4 +1,4 @@
-#include "passes/array/linear.h"
+#include "analysis/affine.h"
 
 #include <algorithm>
 #include <cstdlib>
