@@ -1,4 +1,4 @@
-// Where each value comes from, and where each construct is left.
+// Use-def chains: where each value comes from, and where each construct is left.
 #pragma once
 
 #include <vector>
@@ -27,7 +27,7 @@ class DefUse {
   std::vector<std::vector<const ir::Node*>> exits_;
 };
 
-// The `next` that ends a loop's body, or null if it never goes round.
+// The `next` that ends a loop's body, or null if the loop never repeats.
 template <class NodeType>
 NodeType* next_of(NodeType& loop) {
   NodeType& last = loop.regions[0].back();

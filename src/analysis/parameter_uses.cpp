@@ -1,6 +1,6 @@
-// Which parameters are worth knowing about at a launch.
+#include "analysis/parameter_uses.h"
+
 #include "analysis/def_use.h"
-#include "passes/scalar/passes.h"
 
 namespace gk::passes {
 namespace {
@@ -11,9 +11,9 @@ using namespace ir;
 class Slice {
  public:
   explicit Slice(const Function& function)
-      : flow(function), f_(function), reached_(function.value_count()) {}
+      : def_use(function), f_(function), reached_(function.value_count()) {}
 
-  const DefUse flow;
+  const DefUse def_use;
 
   void add(Values pending) {
     while (!pending.empty()) {
@@ -21,9 +21,9 @@ class Slice {
       pending.pop_back();
       if (reached_[value.id]) continue;
       reached_[value.id] = true;
-      const Node* node = flow.definition(value);
+      const Node* node = def_use.definition(value);
       if (node != nullptr && !is_pure(node->op) && !is_construct(node->op)) continue;
-      for (const Value source : flow.sources(value)) pending.push_back(source);
+      for (const Value source : def_use.sources(value)) pending.push_back(source);
     }
   }
 
@@ -62,9 +62,9 @@ std::vector<bool> find_index_parameters(const Function& function) {
   // What an index or a counter is compared with is what bounds it.
   const std::vector<bool> in_subscript = slice.reached();
   const auto counts = [&](Value value) {
-    return slice.flow.definition(value) != nullptr &&
+    return slice.def_use.definition(value) != nullptr &&
            (in_subscript[value.id] || is_integer(function.type(value)) ||
-            slice.flow.definition(value, Op::Loop) != nullptr);
+            slice.def_use.definition(value, Op::Loop) != nullptr);
   };
   walk(function.body, [&](const Node& node) {
     if (node.op != Op::Less && node.op != Op::LessEqual) return;

@@ -11,14 +11,14 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-constexpr double kExact = 0x1p53;  // Up to here, doubles hold every whole number.
+constexpr double kExact = 0x1p53;  // Up to here, doubles hold every integer.
 
 constexpr auto kLongest = static_cast<double>(ir::kMaxLength);
 
 bool is_unbounded(const Range& a) { return std::isinf(a.low) || std::isinf(a.high); }
 bool has_zero(const Range& a) { return a.low <= 0 && 0 <= a.high; }
 double magnitude(const Range& a) { return std::max(-a.low, a.high); }
-Range negated(const Range& a) { return {-a.high, -a.low, a.whole, a.nan}; }
+Range negated(const Range& a) { return {-a.high, -a.low, a.integral, a.nan}; }
 Range decided(bool always, bool never) {
   return always ? Range::truth(true) : never ? Range::truth(false) : Range::of(0, 1);
 }
@@ -26,11 +26,11 @@ Range decided(bool always, bool never) {
 // For an operation that is monotone in each operand. So is rounding, which makes this exact.
 template <class Operation>
 Range corners(const Range& a, const Range& b, bool may_be_invalid, Operation operation) {
-  Range result{kInfinity, -kInfinity, a.whole && b.whole, a.nan || b.nan || may_be_invalid};
+  Range result{kInfinity, -kInfinity, a.integral && b.integral, a.nan || b.nan || may_be_invalid};
   for (const double x : {a.low, a.high}) {
     for (const double y : {b.low, b.high}) {
       const double corner = operation(x, y);
-      if (std::isnan(corner)) return {-kInfinity, kInfinity, result.whole, true};
+      if (std::isnan(corner)) return {-kInfinity, kInfinity, result.integral, true};
       result.low = std::min(result.low, corner);
       result.high = std::max(result.high, corner);
     }
@@ -48,7 +48,7 @@ Range product(const Range& a, const Range& b) {
 Range quotient(const Range& a, const Range& b) {
   if (has_zero(b)) return Range::all(Type::Double);
   Range result = corners(a, b, false, std::divides<>());
-  result.whole = false;
+  result.integral = false;
   return result;
 }
 
@@ -57,7 +57,7 @@ Range rounded(const Range& a, double (*round)(double)) {
 }
 
 Range floor_division(Op op, const Range& a, const Range& b, Type type) {
-  const bool exact = a.whole && b.whole && a.is_within(kExact) && b.is_within(kExact);
+  const bool exact = a.integral && b.integral && a.is_within(kExact) && b.is_within(kExact);
   if (ir::is_real(type) && (!exact || has_zero(b))) return Range::all(type);
   if (op == Op::FloorMod) return Range::of(std::min(0.0, b.low + 1), std::max(0.0, b.high - 1));
   if (!exact || has_zero(b)) return Range::of(-magnitude(a), magnitude(a));
@@ -141,10 +141,10 @@ Range arithmetic(Op op, const std::vector<Range>& in, Type type) {
     case Op::Neg:
       return negated(a);
     case Op::Abs:
-      return {std::max({0.0, a.low, -a.high}), magnitude(a), a.whole, a.nan};
+      return {std::max({0.0, a.low, -a.high}), magnitude(a), a.integral, a.nan};
     case Op::Min:
-      return {std::min(a.low, b.low), b.nan ? a.high : std::min(a.high, b.high), a.whole && b.whole,
-              a.nan};
+      return {std::min(a.low, b.low), b.nan ? a.high : std::min(a.high, b.high),
+              a.integral && b.integral, a.nan};
     case Op::Max:
       return negated(arithmetic(Op::Min, {negated(a), negated(b)}, type));
     case Op::Floor:
@@ -197,12 +197,13 @@ Range Range::constant(const ir::ValueInfo& info) {
 }
 
 Range join(const Range& a, const Range& b) {
-  return {std::min(a.low, b.low), std::max(a.high, b.high), a.whole && b.whole, a.nan || b.nan};
+  return {std::min(a.low, b.low), std::max(a.high, b.high), a.integral && b.integral,
+          a.nan || b.nan};
 }
 
 Range widen(const Range& old, const Range& added, Type type) {
   const auto step_above = [](double bound) {
-    // Just above the sizes that a launch vouches for, and the largest R integer.
+    // Just above the sizes that a launch checks, and the largest R integer.
     for (const double step : {-1.0, 0.0, 1.0, 0x1p27, 0x1p31 - 1, 0x1p49}) {
       if (bound <= step) return step;
     }
@@ -218,10 +219,13 @@ Range widen(const Range& old, const Range& added, Type type) {
 Range fit(Range range, Type type) {
   if (type == Type::Double) return range;
   if (type == Type::Float) {
-    return {static_cast<float>(range.low), static_cast<float>(range.high), range.whole, range.nan};
+    return {static_cast<float>(range.low), static_cast<float>(range.high), range.integral,
+            range.nan};
   }
   const Range all = Range::all(type);
   if (range.low > range.high) return all;
+  if (type == Type::Bool && range.integral && range.low >= 0 && range.high <= 1)
+    return Range::of(range.low, range.high);
   // A bound that doubles may have rounded moves outward, to a power of two.
   const auto upper = [](double bound) {
     if (std::abs(bound) < kExact || std::isinf(bound)) return std::floor(bound);
@@ -231,34 +235,40 @@ Range fit(Range range, Type type) {
                    std::clamp(upper(range.high), all.low, all.high));
 }
 
-Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<Range> operands) {
+Range evaluate(const ir::Function& function, const ir::Node& node,
+               const std::vector<Range>& operands) {
   const Type type = function.type(node.result());
   if (node.op == Op::Count) return Range::of(0, kLongest);
   if (!ir::is_pure(node.op) || type == Type::Pointer || node.op == Op::Index)
     return Range::all(type);
   if (node.op == Op::Lane) return Range::of(0, ir::kWarpSize - 1);
   if (node.op == Op::Capacity) {
-    const auto room =
+    const auto capacity =
         static_cast<double>(function.scratch[node.get<ir::ScratchId>().index].capacity);
-    return room > 0 ? Range::of(room, room) : Range::all(type);
+    return capacity > 0 ? Range::of(capacity, capacity) : Range::all(type);
   }
   if (node.op == Op::Geometry) return fit(geometry(function, node), type);
   if (node.op == Op::Select) {
     if (operands[0].is_single()) return operands[operands[0].is(true) ? 1 : 2];
     return join(operands[1], operands[2]);
   }
-  for (std::size_t k = 0; k < operands.size(); ++k) {
-    if (operands[k].low > operands[k].high)
-      operands[k] = Range::all(function.type(node.operands[k]));
+  // An operand that is never a number says nothing of the result.
+  const auto has_no_number = [](const Range& range) { return range.low > range.high; };
+  if (const auto found = std::find_if(operands.begin(), operands.end(), has_no_number);
+      found != operands.end()) {
+    std::vector<Range> widened = operands;
+    const auto k = found - operands.begin();
+    widened[k] = Range::all(function.type(node.operands[k]));
+    return evaluate(function, node, widened);
   }
   if (ir::info(node.op).signature == ir::Signature::Compare) {
     return comparison(node.op, operands[0], operands[1], function.type(node.operands[0]));
   }
   const Range result = fit(arithmetic(node.op, operands, type), type);
-  // Relaxed arithmetic may round otherwise, but is still exact on small whole numbers.
-  const bool is_exact = result.whole && result.is_within(0x1p24);
+  // Relaxed arithmetic may round otherwise, but is still exact on small integers.
+  const bool is_exact = result.integral && result.is_within(0x1p24);
   const bool is_relaxed = function.fast_math && ir::is_real(type) && !is_exact &&
-                          (!result.whole || type == Type::Float);
+                          (!result.integral || type == Type::Float);
   return is_relaxed ? Range::all(type) : result;
 }
 

@@ -1,4 +1,5 @@
-// The set of numbers that a value may hold, and what each operation makes of such sets.
+// The interval domain: the numbers that a value may hold, and the transfer function of each
+// operation.
 #pragma once
 
 #include <limits>
@@ -14,7 +15,7 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 struct Range {
   double low = kInfinity;
   double high = -kInfinity;
-  bool whole = true;  // Infinities count as whole.
+  bool integral = true;  // Infinities count as integral.
   bool nan = false;
 
   static Range of(double low, double high) { return {low, high, true, false}; }
@@ -30,19 +31,20 @@ struct Range {
     return !nan && -limit <= low && low <= high && high <= limit;
   }
   bool operator==(const Range& other) const {
-    return low == other.low && high == other.high && whole == other.whole && nan == other.nan;
+    return low == other.low && high == other.high && integral == other.integral && nan == other.nan;
   }
 };
 
 Range join(const Range& a, const Range& b);
 
-// Contains both, and can be grown only a few times.
+// Widening: the result contains both, and can be widened only a few times more.
 Range widen(const Range& old, const Range& added, ir::Type type);
 
-// Brings bounds worked out in doubles to those that hold of a value of the type.
+// Turns bounds that were computed in doubles into bounds that hold for a value of the type.
 Range fit(Range range, ir::Type type);
 
 // The result of a node that holds no regions, from the ranges of its operands.
-Range evaluate(const ir::Function& function, const ir::Node& node, std::vector<Range> operands);
+Range evaluate(const ir::Function& function, const ir::Node& node,
+               const std::vector<Range>& operands);
 
 }  // namespace gk::passes

@@ -11,16 +11,19 @@ namespace {
 
 using namespace ir;
 
-// Each round goes once through the whole function, and loops keep their parameters' ranges from
-// round to round. Settling each loop in turn instead would cost time exponential in their nesting.
+// Each sweep goes once through the whole function, and loops keep their parameters' ranges from one
+// sweep to the next. Settling each loop in turn would take time exponential in their nesting.
 class Analysis {
  public:
   explicit Analysis(Function& function)
       : f_(function),
-        flow_(function),
+        def_use_(function),
         ranges_(function.value_count()),
         carried_(function.value_count()),
         arrivals_(function.label_count()) {
+    for (Value value{0}; value.id < f_.value_count(); ++value.id) {
+      if (f_.is_constant(value)) ranges_[value.id] = Range::constant(f_[value]);
+    }
     for (const Parameter& parameter : f_.parameters) {
       const auto& bounds = parameter.bounds;
       ranges_[parameter.value.id] = bounds ? Range::of(static_cast<double>(bounds->first),
@@ -30,14 +33,20 @@ class Analysis {
   }
 
   std::vector<Range> run(const RangeVisitor& visit) {
-    constexpr int kPatience = 32;
-    for (int round = 0; std::exchange(changed_, false); ++round) {
-      giving_up_ = round >= kPatience;
-      go_round();
+    constexpr int kMaxSweeps = 32;
+    for (int count = 0; std::exchange(changed_, false); ++count) {
+      giving_up_ = count >= kMaxSweeps;
+      reached_.clear();
+      seen_.clear();
+      run_construct(f_.body);
+      forget(0);
     }
-    if (visit) {
-      visit_ = &visit;
-      go_round();
+    // The last sweep changed nothing, so what it saw is final.
+    auto first = seen_.begin();
+    for (std::size_t k = 0; visit && k < reached_.size(); ++k) {
+      const auto last = first + static_cast<std::ptrdiff_t>(reached_[k]->operands.size());
+      operands_.assign(std::exchange(first, last), last);
+      visit(*reached_[k], operands_);
     }
     return std::move(ranges_);
   }
@@ -55,15 +64,7 @@ class Analysis {
     std::vector<Fact> facts;  // Learnt on the way to the first exit.
   };
 
-  Range range(Value value) const {
-    if (f_.is_constant(value)) return Range::constant(f_[value]);
-    return f_.is_undefined(value) ? Range{} : ranges_[value.id];
-  }
-
-  void go_round() {
-    run_construct(f_.body);
-    forget(0);
-  }
+  Range range(Value value) const { return ranges_[value.id]; }
 
   void forget(std::size_t keep) {
     for (; superseded_.size() > keep; superseded_.pop_back()) {
@@ -73,23 +74,29 @@ class Analysis {
 
   void run_region(Region& region) {
     const std::size_t before = superseded_.size();
+    poll();
     for (Node& node : region) {
-      poll();
       if (!(is_construct(node.op) ? run_construct(node) : run_node(node))) break;
     }
     forget(before);
   }
 
-  std::vector<Range> operand_ranges(const Node& node) const {
-    std::vector<Range> ranges(node.operands.size());
-    std::transform(node.operands.begin(), node.operands.end(), ranges.begin(),
-                   [&](Value value) { return range(value); });
-    return ranges;
+  // The next call overwrites them.
+  const std::vector<Range>& operand_ranges(const Node& node) {
+    operands_.clear();
+    for (const Value value : node.operands) operands_.push_back(range(value));
+    return operands_;
+  }
+
+  const std::vector<Range>& reach(Node& node) {
+    reached_.push_back(&node);
+    for (const Range& operand : operand_ranges(node)) seen_.push_back(operand);
+    return operands_;
   }
 
   // More may be known now than when the condition was computed.
   void reconsider(Value condition, int depth) {
-    const Node* node = flow_.definition(condition);
+    const Node* node = def_use_.definition(condition);
     if (depth == 0 || f_.type(condition) != Type::Bool || node == nullptr || !is_pure(node->op))
       return;
     for (const Value operand : node->operands) reconsider(operand, depth - 1);
@@ -99,8 +106,7 @@ class Analysis {
   // Returns whether control can go on.
   bool run_node(Node& node) {
     if (node.op == Op::Check) reconsider(node.operands[0], 2);
-    const std::vector<Range> operands = operand_ranges(node);
-    if (visit_ != nullptr) (*visit_)(node, operands);
+    const std::vector<Range>& operands = reach(node);
     if (node.op == Op::Exit) arrive(arrivals_[node.label], operands);
     if (node.op == Op::Next) carry(*loops_.back(), operands);
     if (node.op == Op::Check) {
@@ -132,8 +138,8 @@ class Analysis {
     }
   }
 
-  // It may have no rounds, so nothing that its body shows holds after it.
-  bool run_over(Node& node, const std::vector<Range>& extents) {
+  // It may have no iterations, so nothing that its body shows holds after it.
+  bool run_parallel_for(Node& node, const std::vector<Range>& extents) {
     for (std::size_t k = 0; k < extents.size(); ++k)
       ranges_[node.parameters[k].id] = Range::of(0, std::clamp(extents[k].high - 1, 0.0, 0x1p52));
     run_region(node.regions[0]);
@@ -146,14 +152,17 @@ class Analysis {
   }
 
   bool run_construct(Node& node) {
-    const std::vector<Range> operands = operand_ranges(node);
-    if (visit_ != nullptr) (*visit_)(node, operands);
+    const std::vector<Range>& operands = reach(node);
     Arrivals& arrivals = arrivals_[node.label];
-    arrivals = {superseded_.size(), 0, std::vector<Range>(node.results.size()), {}};
-    if (node.op == Op::ParallelFor) return run_over(node, operands);
+    arrivals.facts_before = superseded_.size();
+    arrivals.count = 0;
+    arrivals.results.assign(node.results.size(), {});
+    arrivals.facts.clear();
+    if (node.op == Op::ParallelFor) return run_parallel_for(node, operands);
     if (node.op == Op::If) {
+      const Range condition = operands[0];
       for (const bool taken : {true, false}) {
-        if (operands[0].is(!taken)) continue;
+        if (condition.is(!taken)) continue;
         assume(node.operands[0], taken, 0);
         run_region(node.regions[taken ? 0 : 1]);
         forget(arrivals.facts_before);
@@ -174,13 +183,13 @@ class Analysis {
     return arrivals.count > 0;
   }
 
-  // Narrows a value's range until the end of the region. Returns whether that was news.
+  // Narrows a value's range until the end of the region. Returns whether it became narrower.
   bool learn(Value value, const Range& bounds) {
     if (f_[value].kind != ValueInfo::Kind::Computed) return false;
     const Range old = range(value);
     Range met{std::max(old.low, bounds.low), std::min(old.high, bounds.high),
-              old.whole || bounds.whole, old.nan && bounds.nan};
-    if (met.whole) met = {std::ceil(met.low), std::floor(met.high), true, met.nan};
+              old.integral || bounds.integral, old.nan && bounds.nan};
+    if (met.integral) met = {std::ceil(met.low), std::floor(met.high), true, met.nan};
     if (met.low > met.high || met == old) return false;
     superseded_.push_back({value, old});
     ranges_[value.id] = met;
@@ -195,7 +204,7 @@ class Analysis {
     }
     learn(value,
           {low < -0x1p52 ? -kInfinity : low, high > 0x1p52 ? kInfinity : high, false, false});
-    const Node* conversion = flow_.definition(value, Op::Convert);
+    const Node* conversion = def_use_.definition(value, Op::Convert);
     if (conversion == nullptr || f_.type(value) == Type::Float) return;
     const Value source = conversion->operands[0];
     if (!is_real(f_.type(source)) && f_.type(source) < f_.type(value)) bound(source, low, high);
@@ -204,7 +213,7 @@ class Analysis {
   void order(Value small, Value large, bool strictly) {
     const Range a = range(small);
     const Range b = range(large);
-    const double gap = strictly && a.whole && b.whole ? 1 : 0;
+    const double gap = strictly && a.integral && b.integral ? 1 : 0;
     bound(small, -kInfinity, b.high - gap);
     bound(large, a.low + gap, kInfinity);
   }
@@ -232,11 +241,11 @@ class Analysis {
 
   // `&&` and `||` are branches: their result tells which arm ran.
   void assume_branch(const Node& node, Value result, bool holds, int depth) {
-    if (flow_.exits(node).size() != 2 || !ends_in_exit(node.regions[0], node) ||
+    if (def_use_.exits(node).size() != 2 || !ends_in_exit(node.regions[0], node) ||
         !ends_in_exit(node.regions[1], node)) {
       return;
     }
-    const Values given = flow_.sources(result);
+    const Values given = def_use_.sources(result);
     for (const int arm : {0, 1}) {
       if (!f_.equals(given[1 - arm], holds ? 0 : 1)) continue;
       assume(node.operands[0], arm == 0, depth);
@@ -247,7 +256,7 @@ class Analysis {
   void assume(Value condition, bool holds, int depth) {
     constexpr int kMaxDepth = 64;
     if (++depth > kMaxDepth || !learn(condition, Range::truth(holds))) return;
-    const Node* node = flow_.definition(condition);
+    const Node* node = def_use_.definition(condition);
     if (node == nullptr) return;
     if (node->op == Op::Not) assume(node->operands[0], !holds, depth);
     if (node->op == Op::If) assume_branch(*node, condition, holds, depth);
@@ -261,13 +270,15 @@ class Analysis {
   }
 
   Function& f_;
-  const DefUse flow_;
+  const DefUse def_use_;
   std::vector<Range> ranges_;
   std::vector<Fact> superseded_;  // What `learn` replaced, for `forget` to put back.
   std::vector<Range> carried_;    // Of loop parameters.
   std::vector<Arrivals> arrivals_;
   std::vector<const Node*> loops_;
-  const RangeVisitor* visit_ = nullptr;
+  std::vector<Node*> reached_;  // In this sweep,
+  std::vector<Range> seen_;     // and the ranges of their operands, end to end.
+  std::vector<Range> operands_;
   bool changed_ = true;
   bool giving_up_ = false;
 };

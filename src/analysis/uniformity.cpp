@@ -1,10 +1,12 @@
-// Starts from the hope that everything is uniform, and goes round until nothing more gives way.
+// An optimistic analysis: everything starts as uniform, and is widened until a fixed point.
+#include "analysis/uniformity.h"
+
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
 
+#include "analysis/affine.h"
 #include "analysis/def_use.h"
-#include "passes/scalar/passes.h"
 
 namespace gk::passes {
 namespace {
@@ -21,7 +23,7 @@ Uniformity stepping(bool exactly, std::int64_t stride) {
   return {exactly ? Kind::Linear : Kind::LikelyLinear, stride};
 }
 
-// The shape of a value that is one or the other, perhaps lane by lane. A stepping value mixed with
+// The join, for a value that is one or the other, perhaps lane by lane. A stepping value mixed with
 // a uniform one is mostly a subscript that is clamped or wrapped at an edge.
 Uniformity mix(Uniformity a, Uniformity b, bool by_lane) {
   if (a == b && !by_lane) return a;
@@ -31,34 +33,59 @@ Uniformity mix(Uniformity a, Uniformity b, bool by_lane) {
   return stride == 0 ? kVarying : stepping(false, stride);
 }
 
-class Marker {
+class UniformityAnalysis {
  public:
-  // `across_block` compares all the threads of a block, not only neighbours along x.
-  Marker(Function& function, bool across_block)
-      : f_(function), across_block_(across_block), merged_(function.value_count()) {}
+  UniformityAnalysis(const Function& function, Among among)
+      : f_(function),
+        across_block_(among == Among::Block),
+        found_{std::vector<Uniformity>(function.value_count()),
+               std::vector<bool>(function.label_count())},
+        merged_(function.value_count()) {}
 
-  void run() {
+  UniformityInfo run() {
     while (std::exchange(changed_, false)) mark_construct(f_.body);
+    return std::move(found_);
   }
 
  private:
   struct Scope {
-    Node* node;
-    std::vector<int> givers;  // For each result, how many exits define it.
+    const Node* node;
+    std::vector<int> definition_counts;  // For each result, how many exits define it.
   };
 
-  Uniformity uniformity(Value value) const { return f_[value].uniformity; }
+  // What the next lane adds to a value, if that is a known integer; and the value, if it is a small
+  // integral constant.
+  struct Step {
+    std::optional<std::int64_t> stride;
+    std::optional<std::int64_t> constant;
+  };
 
-  Uniformity product(Value a, Value b, bool exactly) const {
-    if (uniformity(a).stride == 0 && uniformity(b).stride == 0) return stepping(false, 0);
-    if (f_.is_constant(a)) std::swap(a, b);
-    if (!f_.is_constant(b)) return kVarying;
-    const double factor = is_real(f_.type(b)) ? f_[b].real : static_cast<double>(f_[b].integer);
-    if (!(std::abs(factor) < 0x1p20) || factor != std::floor(factor)) return kVarying;
-    return stepping(exactly, uniformity(a).stride * static_cast<std::int64_t>(factor));
+  Uniformity uniformity(Value value) const { return found_[value]; }
+
+  Step step_of(Value value) const {
+    const double number =
+        is_real(f_.type(value)) ? f_[value].real : static_cast<double>(f_[value].integer);
+    if (!f_.is_constant(value) || !(std::abs(number) < 0x1p20) || number != std::floor(number))
+      return {uniformity(value).stride, {}};
+    return {0, static_cast<std::int64_t>(number)};
   }
 
-  Uniformity result_shape(const Node& node) const {
+  // No operand is varying.
+  Uniformity of_affine(const Node& node, bool exactly) const {
+    const auto combine = [&](Op op, Step a, Step b) -> Step {
+      const std::int64_t x = a.stride.value_or(0);
+      const std::int64_t y = b.stride.value_or(0);
+      if (op != Op::Mul) return {op == Op::Add ? x + y : x - y, {}};
+      if (x == 0 && y == 0) return {0, {}};
+      if (!a.constant && !b.constant) return {};
+      return {x * b.constant.value_or(0) + y * a.constant.value_or(0), {}};
+    };
+    const Step step =
+        evaluate_affine(node, Step{0, 0}, [&](Value value) { return step_of(value); }, combine);
+    return step.stride ? stepping(exactly, *step.stride) : kVarying;
+  }
+
+  Uniformity of_result(const Node& node) const {
     const Values& in = node.operands;
     if (node.op == Op::Geometry) {
       const bool is_lane = node.get<GeometryQuery>().which == Geometry::ThreadIndex;
@@ -87,19 +114,10 @@ class Marker {
     if (!all_are([](Uniformity s) { return s.kind != Kind::Varying; })) return kVarying;
     const bool exactly = is_integer(f_.type(node.result())) &&
                          all_are([](Uniformity s) { return s.kind != Kind::LikelyLinear; });
+    if (is_affine(node.op)) return of_affine(node, exactly);
     const Uniformity a = uniformity(in.front());
     const Uniformity b = uniformity(in.back());
     switch (node.op) {
-      case Op::Add:
-        return stepping(exactly, a.stride + b.stride);
-      case Op::Sub:
-        return stepping(exactly, a.stride - b.stride);
-      case Op::Neg:
-        return stepping(exactly, -a.stride);
-      case Op::Mul:
-        return product(in[0], in[1], exactly);
-      case Op::Convert:
-        return stepping(exactly, a.stride);
       case Op::Min:
       case Op::Max:
         return mix(a, b, true);
@@ -116,29 +134,29 @@ class Marker {
     std::optional<Uniformity>& merged = merged_[receiver.id];
     const Uniformity wider = mix(merged.value_or(uniformity(value)), uniformity(value), by_lane);
     changed_ = changed_ || !(wider == uniformity(receiver));
-    f_[receiver].uniformity = *(merged = wider);
+    found_.values[receiver.id] = *(merged = wider);
   }
 
-  void make_divergent(Node& construct) {
-    changed_ = changed_ || !construct.divergent;
-    construct.divergent = true;
+  void make_divergent(const Node& construct) {
+    changed_ = changed_ || !found_.is_divergent(construct);
+    found_.divergent[construct.label] = true;
   }
 
   void mark_exit(const Node& exit) {
-    bool apart = false;
+    bool diverges = false;
     bool repeats = false;
     auto scope = scopes_.rbegin();
     for (;; ++scope) {
-      apart = apart || scope->node->divergent;
+      diverges = diverges || found_.is_divergent(*scope->node);
       repeats = repeats || scope->node->op == Op::Loop;
       if (scope->node->label == exit.label) break;
     }
-    if (apart) make_divergent(*scope->node);
+    if (diverges) make_divergent(*scope->node);
     for (std::size_t k = 0; k < exit.operands.size(); ++k) {
       if (f_.is_undefined(exit.operands[k])) continue;
-      // A result that is given just once keeps its shape, whichever lanes gave it.
-      const bool given_again = ++scope->givers[k] > 1 || repeats;
-      merge(scope->node->results[k], exit.operands[k], apart && given_again);
+      // A result that is given just once keeps its uniformity, whichever lanes gave it.
+      const bool given_again = ++scope->definition_counts[k] > 1 || repeats;
+      merge(scope->node->results[k], exit.operands[k], diverges && given_again);
     }
   }
 
@@ -146,13 +164,13 @@ class Marker {
     for (std::size_t k = 0; k < values.size(); ++k) merge(loop.parameters[k], values[k], false);
   }
 
-  void mark_construct(Node& construct) {
+  void mark_construct(const Node& construct) {
     if (construct.op == Op::If && !uniformity(construct.operands[0]).uniform())
       make_divergent(construct);
     if (construct.op == Op::Loop) carry(construct, construct.operands);
     scopes_.push_back({&construct, std::vector<int>(construct.results.size())});
-    for (Region& region : construct.regions) {
-      for (Node& node : region) {
+    for (const Region& region : construct.regions) {
+      for (const Node& node : region) {
         if (is_construct(node.op)) {
           mark_construct(node);
         } else if (node.op == Op::Exit) {
@@ -160,39 +178,25 @@ class Marker {
         } else if (node.op == Op::Next) {
           carry(construct, node.operands);
         } else if (!node.results.empty()) {
-          f_[node.result()].uniformity = result_shape(node);
+          found_.values[node.result().id] = of_result(node);
         }
       }
     }
     scopes_.pop_back();
   }
 
-  Function& f_;
+  const Function& f_;
   const bool across_block_;
+  UniformityInfo found_;
   std::vector<std::optional<Uniformity>> merged_;
   std::vector<Scope> scopes_;
   bool changed_ = true;
 };
 
-std::vector<bool> find_divergence(Function& function, bool across_block) {
-  Marker(function, across_block).run();
-  std::vector<bool> divergent(function.label_count());
-  walk(function.body, [&](const Node& node) {
-    if (is_construct(node.op)) divergent[node.label] = node.divergent;
-  });
-  return divergent;
-}
-
 }  // namespace
 
-void analyse_uniformity(Function& function) { Marker(function, false).run(); }
-
-std::vector<bool> find_divergence_in_group(Function function) {
-  return find_divergence(function, false);
-}
-
-std::vector<bool> find_divergence_in_block(Function function) {
-  return find_divergence(function, true);
+UniformityInfo find_uniformity(const Function& function, Among among) {
+  return UniformityAnalysis(function, among).run();
 }
 
 }  // namespace gk::passes

@@ -1,22 +1,23 @@
-// The flat representation: arrays as values, made by loops whose rounds are independent.
+// The array phase of the IR: arrays are values, made by loops whose iterations are independent.
 //
-// An `over` node runs its body for each row and column of an index space. The body is scalar code.
-// At its top level, *yields* say what becomes of the values of all the rounds: `collect` makes it a
-// map or a filter, and there are `reduce`, `count`, `scatter` and `histogram`. A `scan` gives each
-// round what the rounds so far come to. One node may have any number of these, which is how
-// operations fuse. An `over` inside another is segmented: it runs once for each outer round.
+// A `parallel_for` runs its body, which is scalar code, for each row and column of an index space.
+// At the top level of the body, *yields* say what becomes of the values of all the iterations:
+// `collect` makes the loop a map or a filter, and the others are `reduce`, `count`, `scatter`,
+// `histogram` and `place`. A `scan` gives each iteration the total so far. One loop may have any
+// number of these, which is how operations fuse. A `parallel_for` inside another is segmented: it
+// runs once for each outer iteration.
 //
-//   %y, %s = over L1 %i < %n, %j < 1 {
-//     %x = index %p, %i
-//     %e = math exp %x
-//     %1 = collect true, %e
-//     %2 = reduce sum true, %e
+//   %y: array<f64>, %s: f64 = parallel_for L1 %i < %n, %j < 1 {
+//     %x: f64 = index %p, %i
+//     %e: f64 = math exp %x
+//     %1: array<f64> = collect true, %e
+//     %2: f64 = reduce sum true, %e
 //     exit L1 %1, %2
 //   }
 //
-// Such an array never changes: `update` and `scatter` give a new one. Where a value may share its
-// memory with the next, as there and at the edges of constructs, `own` marks it, and a pass decides
-// whether it must be copied.
+// An array never changes: `update` and `scatter` give a new one. They *consume* their operand, as
+// do the jumps that pass an array on, so that operand must come from a `move_or_copy`. The pass
+// assign_memory decides which of those must copy.
 #pragma once
 
 #include "ir/builder.h"
@@ -36,7 +37,38 @@ constexpr Type result_type(Monoid monoid, Type type) {
   return monoid == Monoid::WhichMin ? Type::Int64 : type;
 }
 
-// Builds an `over` node. The builder is inside it until `finish()`.
+enum class LibraryOperand : std::uint8_t {
+  Number,  // An i64.
+  Data,    // An array of the node's element type.
+  Ranks    // An array of i64s.
+};
+
+struct LibrarySignature {
+  int arity;
+  std::array<LibraryOperand, 8> operands;  // The first is the length of the result.
+  std::optional<Type> result;              // Its element type, if that is not the node's.
+};
+
+// In the order of Library.
+inline constexpr auto kLibrarySignatures = [] {
+  constexpr LibraryOperand kNumber = LibraryOperand::Number;
+  constexpr LibraryOperand kData = LibraryOperand::Data;
+  return std::array{
+      // Sort and Order take the keys.
+      LibrarySignature{2, {kNumber, kData}, {}}, LibrarySignature{2, {kNumber, kData}, Type::Int32},
+      // Select takes the keys, their number, and the ranks that are wanted.
+      LibrarySignature{4, {kNumber, kData, kNumber, LibraryOperand::Ranks}, {}},
+      // Product takes two matrices, whether each is transposed, and its rows, terms and columns.
+      LibrarySignature{
+          8, {kNumber, kData, kData, kNumber, kNumber, kNumber, kNumber, kNumber}, {}}};
+}();
+static_assert(kLibrarySignatures.size() == kLibraryNames.size());
+
+constexpr const LibrarySignature& signature_of(Library routine) {
+  return kLibrarySignatures[static_cast<int>(routine)];
+}
+
+// Builds a `parallel_for`. The builder is inside it until `finish()`.
 class ParallelForBuilder {
  public:
   // `site` is where it comes from in the code, or 0.
@@ -45,7 +77,7 @@ class ParallelForBuilder {
   Node& node() const { return node_; }
   Value row() const { return row_; }
   Value column() const { return column_; }
-  // The place of this round among all, down the columns.
+  // The position of this iteration in column-major order.
   Value offset() const { return offset_; }
 
   // These two give the node's result, for use after it.

@@ -31,9 +31,7 @@ enum class Monoid : std::uint8_t { Add, Sum, Residue, Product, Min, Max, WhichMi
 inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
                                             "min", "max", "which_min"};
 
-// Work that does not fuse. The operands are the length of the result, and then: for Sort and Order,
-// an array; for Select, an array, its length and an array of ranks; for Product, two arrays,
-// whether each is transposed, and the numbers of rows, terms and columns.
+// Routines of the runtime, which do not fuse. ir/arrays.h has their signatures.
 enum class Library : std::uint8_t { Sort, Order, Select, Product };
 inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product"};
 
@@ -48,11 +46,11 @@ enum class WorklistOp : std::uint8_t {
   Spare,      // A pointer to scratch i32s, twice as many as the items. Not with Retry.
   Barrier,    // Of all the running threads.
   Pass,       // An i64 that counts the runs of kernels, from 1.
-  LockToken,  // An i32 that marks a lock as held. Earlier programs had others, so theirs lapse.
-  Wait,       // Between attempts at a lock. Ends the thread if another has failed.
-  Keep,       // Of one of the host's variables: an i64 RType and a double.
-  Round,      // The host's loop begins a round, so the program may stop for a while.
-  Pause       // It does. Only the passes make this.
+  LockToken,  // An i32 that marks a lock as held. Each run has its own, so old locks lapse.
+  Wait,       // Between two attempts at a lock. Ends the thread if another has failed.
+  Keep,       // Saves one of the host's variables: an i64 RType and a double.
+  Round,      // The host's loop begins a round, where the program may pause.
+  Pause       // The program stops, and a later launch resumes here. Only passes make this.
 };
 
 enum class Reduction : std::uint8_t { Sum, Min };
@@ -66,7 +64,7 @@ struct GeometryQuery {
 
 struct AtomicAccess {
   Atomic kind;
-  int failure_site = 0;  // Where an integer addition fails if its old value cannot be known.
+  int failure_site = 0;  // Set for R's integer addition, which keeps NA. See expand_additions.
 
   auto fields() const { return std::tuple(kind, failure_site); }
 };

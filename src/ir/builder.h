@@ -34,7 +34,7 @@ class Builder {
   Value reinterpret(Value value, Type type);
   Value math(MathFunction function, Values arguments);
   Value geometry(Geometry which, int axis);
-  // A whole number as a constant of the type of `model`.
+  // An integer as a constant of the type of `model`.
   Value like(Value model, std::int64_t number) const {
     return function_->number(function_->type(model), number);
   }

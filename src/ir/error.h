@@ -1,4 +1,4 @@
-// The exceptions that leave the compiler. The glue turns each into a classed R condition.
+// The exceptions that leave the compiler. The driver turns each into a classed R condition.
 #pragma once
 
 #include <stdexcept>

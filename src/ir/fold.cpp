@@ -26,8 +26,8 @@ double fold_math(MathFunction function, double a, double b) {
 
 // A float operation done in double and rounded again is right for all but `fma`.
 Value fold_reals(Function& f, const Node& node, Type type, double a, double b, double c) {
-  const bool whole = a == std::floor(a) && b == std::floor(b) && b != 0 && std::abs(a) < 0x1p52 &&
-                     std::abs(b) < 0x1p52;
+  const bool are_integral = a == std::floor(a) && b == std::floor(b) && b != 0 &&
+                            std::abs(a) < 0x1p52 && std::abs(b) < 0x1p52;
   switch (node.op) {
     case Op::Add:
       return f.real(type, a + b);
@@ -38,9 +38,9 @@ Value fold_reals(Function& f, const Node& node, Type type, double a, double b, d
     case Op::Div:
       return f.real(type, a / b);
     case Op::FloorDiv:
-      return whole ? f.real(type, std::floor(a / b) + 0.0) : Value{};
+      return are_integral ? f.real(type, std::floor(a / b) + 0.0) : Value{};
     case Op::FloorMod:
-      return whole ? f.real(type, a - std::floor(a / b) * b + 0.0) : Value{};
+      return are_integral ? f.real(type, a - std::floor(a / b) * b + 0.0) : Value{};
     case Op::Neg:
       return f.real(type, -a);
     case Op::Abs:

@@ -1,6 +1,9 @@
 #include "ir/ir.h"
 
+#include <algorithm>
 #include <cstring>
+
+#include "ir/rewrite.h"
 
 namespace gk::ir {
 
@@ -24,14 +27,14 @@ Value Function::integer(Type type, std::int64_t value) {
   if (type == Type::Bool) value &= 1;
   if (type == Type::Byte) value &= 0xff;
   if (type == Type::Int32) value = static_cast<std::int32_t>(value);
-  return intern({type, ValueInfo::Kind::Constant, value, 0, {}}, value);
+  return intern({type, ValueInfo::Kind::Constant, {}, value, 0, {}}, value);
 }
 
 Value Function::real(Type type, double value) {
   if (type == Type::Float) value = static_cast<float>(value);
   std::int64_t bits = 0;
   std::memcpy(&bits, &value, sizeof bits);
-  return intern({type, ValueInfo::Kind::Constant, 0, value, {}}, bits);
+  return intern({type, ValueInfo::Kind::Constant, {}, 0, value, {}}, bits);
 }
 
 Value Function::number(Type type, std::int64_t value) {
@@ -39,7 +42,7 @@ Value Function::number(Type type, std::int64_t value) {
 }
 
 Value Function::undefined(Type type) {
-  return intern({type, ValueInfo::Kind::Undefined, 0, 0, {}}, 0);
+  return intern({type, ValueInfo::Kind::Undefined, {}, 0, 0, {}}, 0);
 }
 
 bool Function::equals(Value value, std::int64_t number) const {
@@ -57,10 +60,13 @@ std::vector<int> count_uses(const Function& function) {
   return counts;
 }
 
-bool uses(const Function& function, Op op) {
-  bool found = false;
-  walk(function.body, [&](const Node& node) { found = found || node.op == op; });
-  return found;
+bool uses(const Function& function, Op op) { return contains(function.body, op); }
+
+Phase latest_phase(const Function& function) {
+  Phase phase = Phase::Scalar;
+  walk(function.body,
+       [&](const Node& node) { phase = std::min(phase, info(node.op).lifetime.last); });
+  return phase;
 }
 
 }  // namespace gk::ir

@@ -2,7 +2,7 @@
 //
 // A region is a list of nodes. Three nodes hold regions: `if`, `block` and `loop`. Each has a
 // label, and `exit label(values)` leaves it from any depth and gives it its results. A loop also
-// has parameters, which `next(values)`, at the end of its body, sets for the following round. No
+// has parameters, which `next(values)`, at the end of its body, sets for the next iteration. No
 // region runs off its end: the last node jumps, fails, or is a construct that is never left.
 //
 //   %s = loop L1 (%k = 0, %sum = 0.0) {
@@ -52,7 +52,7 @@ struct Uniformity {
   enum class Kind : std::uint8_t {
     Uniform,       // The same in all of them.
     Linear,        // An integer: that of the first thread plus `stride` for each step.
-    LikelyLinear,  // Linear, perhaps with a stride of 0, but for such as edges, fractions and NA.
+    LikelyLinear,  // Usually linear, perhaps with a stride of 0, but it must be tested.
     Varying
   };
   Kind kind = Kind::Uniform;
@@ -70,6 +70,7 @@ struct ValueInfo {
   enum class Kind : std::uint8_t { Computed, Constant, Undefined };
   Type type = Type::Bool;
   Kind kind = Kind::Computed;
+  ArrayType array;           // Of a pointer. See ir/array_types.h.
   std::int64_t integer = 0;  // Of a constant that is not a real.
   double real = 0;           // Of a constant that is.
   Uniformity uniformity;     // Set by analyse_uniformity.
@@ -87,19 +88,6 @@ inline constexpr int kMaxDetails = 4;
 struct Node;
 using Region = std::list<Node>;
 
-// What a node is for, where that is not the usual.
-enum class Role : std::uint8_t {
-  Usual,
-  Speculation,  // A check whose failure means only that the code must be compiled more generally.
-  PerformanceGuard,  // A guess on which no access to memory relies.
-  Counted,    // A loop whose first parameter counts to a bound; or the step of a filter's count.
-  Copy,       // An `own` that cannot take its array's memory.
-  Remainder,  // A loop that makes the rounds that a faster copy has left, which are seldom many.
-  Rare,       // An `if` whose condition seldom holds.
-  Placed,     // An `over` whose array the one around it places, so it must stay there.
-  Tasks       // An `over` whose rounds are long and serial, and gain nothing from lanes.
-};
-
 struct Node {
   Op op = Op::Block;
   Role role = Role::Usual;
@@ -109,13 +97,14 @@ struct Node {
   Values operands;
   Values results;
 
-  int site =
-      0;  // Of what can fail or touches memory: the front end's number for the place, from 1.
+  // The front end's number for the source location, from 1, if the node can fail, touches memory or
+  // is a loop. It is 0 for what the compiler adds for its own purposes.
+  int site = 0;
   int label = 0;      // Of a construct, or the one that an exit leaves.
   Values parameters;  // Of a loop; its operands are their first values.
   std::vector<Region> regions;
   bool runs_user_code = false;  // Of a loop: R would repeat a warning in each iteration.
-  bool divergent = false;  // Neighbouring threads may leave it apart. Set by analyse_uniformity.
+  bool divergent = false;       // Neighbouring threads may take different paths through it.
 
   Value result() const { return results.front(); }
 
@@ -129,9 +118,10 @@ struct Node {
     return std::get<T>(attribute);
   }
 
-  // Turns it into an operation that takes no attribute.
+  // Turns it into an operation with no attribute, in the usual role.
   void become(Op other) {
     op = other;
+    role = Role::Usual;
     attribute = {};
   }
 };
@@ -146,7 +136,7 @@ struct Parameter {
   bool read_only = false;
   bool may_alias = true;  // Of a pointer: another parameter may lead to its array.
   int address_space = 0;  // Of a pointer, as its type declares it for NVIDIA's IR.
-  // Of a number: it is whole, and between these two.
+  // Of a number: it is integral, and between these two.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
 };
 
@@ -183,14 +173,14 @@ class Function {
   std::vector<CudaSource> linked;  // Where a GPU finds the routines that are not libdevice's.
   std::vector<Scratch> scratch;
   std::vector<Values> tables;          // Each holds constants of one type.
-  std::vector<std::set<int>> origins;  // For an `over`, the sites of all that was fused into it.
+  std::vector<std::set<int>> origins;  // The sites that were fused into a `parallel_for`.
   // A block: leaving it ends the thread. Its result, if it has one, is a routine's return value.
   Node body;
   // An entry point; otherwise a device routine.
   bool is_kernel = true;
-  // A whole function, which runs once and makes its own threads.
+  // The code of a `gpuFunction()`, which runs once and launches its own kernels.
   bool is_whole_function = false;
-  // Where a thread fails that has too little room for an array of the flat representation.
+  // The site at which a thread fails if an array that it makes exceeds its capacity.
   int room_site = 0;
   // Reals may be contracted and reassociated.
   bool fast_math = false;
@@ -209,7 +199,7 @@ class Function {
   Value integer(Type type, std::int64_t value);
   Value real(Type type, double value);
   Value boolean(bool value) { return integer(Type::Bool, value ? 1 : 0); }
-  // A whole number as a constant of any arithmetic type.
+  // An integer as a constant of any arithmetic type.
   Value number(Type type, std::int64_t value);
   Value undefined(Type type);
 
@@ -240,7 +230,7 @@ void walk(NodeType& node, Visit&& visit) {
   }
 }
 
-// For each value, how many operands it is.
+// For each value, how many times it is an operand.
 std::vector<int> count_uses(const Function& function);
 
 bool uses(const Function& function, Op op);
@@ -248,9 +238,14 @@ inline bool uses_warps(const Function& function) {
   return uses(function, Op::Ballot) || uses(function, Op::Lane);
 }
 
+// The last phase in which all of the function's operations may occur, and so the one from which it
+// must be lowered.
+Phase latest_phase(const Function& function);
+
 std::string print(const Function& function);
 
-// Throws InternalError, naming `stage`, unless the function is well formed.
-void verify(const Function& function, const std::string& stage);
+// Throws InternalError, naming `stage`, unless the function is well formed for the phase. Its
+// pointers must have their types.
+void verify(const Function& function, Phase phase, const char* stage);
 
 }  // namespace gk::ir

@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 
+#include "ir/attributes.h"
+
 namespace gk::ir {
 
 // What a pass may do with a node.
 enum class Effect : std::uint8_t {
-  None,        // Cheap and pure: may be removed, shared, or run when it was not asked for.
-  Costly,      // Pure, but not worth running when it was not asked for.
+  None,        // Cheap and pure: may be removed, shared, or run speculatively.
+  Costly,      // Pure, but not worth running speculatively.
   Reads,       // May be removed, but not moved.
   SideEffect,  // Stays.
   HasRegions,  // Holds regions.
@@ -23,96 +25,182 @@ enum class Signature : std::uint8_t {
   Other
 };
 
-// Each row: enumerator, printed name, operand count (-1 if it varies), signature, effect.
+// The stages through which a function is lowered, in order. It may start at any of them.
+enum class Phase : std::uint8_t {
+  Arrays,    // Arrays are immutable values.
+  Memory,    // Arrays are buffers, but there are still parallel loops and allocations.
+  Worklist,  // Only the operations of ir/worklist.h are left to lower.
+  Scalar     // The code of one thread. Only this can be emitted.
+};
+inline constexpr std::array kPhaseNames = {"array", "memory", "worklist", "scalar"};
+
+// The phases in which an operation may occur.
+struct Lifetime {
+  Phase first;
+  Phase last;
+
+  constexpr bool includes(Phase phase) const { return first <= phase && phase <= last; }
+};
+
+// What a node is for, where passes must tell it from others with the same operation.
+enum class Role : std::uint8_t {
+  Usual,
+  Speculation,       // A check whose failure means that the code must be compiled more generally.
+  PerformanceGuard,  // A speculation on which no access to memory relies.
+  Counted,           // A loop whose first parameter counts up to a bound.
+  Remainder,         // A loop that runs the few iterations which a faster version has left.
+  Copy,              // A `move_or_copy` that must copy.
+  Rare,              // An `if` whose condition seldom holds.
+  Placed,            // A `parallel_for` that feeds a `place`, and so must stay in the outer loop.
+  Tasks,             // A `parallel_for` whose iterations are long, and gain nothing from lanes.
+  FilterCount        // The conversion of a filter's condition, which the scan after it sums.
+};
+inline constexpr std::array kRoleNames = {
+    "usual",  "speculation", "performance_guard", "counted", "remainder", "copy", "rare",
+    "placed", "tasks",       "filter_count"};
+
+constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
+
+// Each row has the enumerator, the printed name, the number of operands (-1 if it varies), the
+// signature, the effect, the lifetime, the type of the attribute, and the roles besides the usual.
+// The verifier checks every column but the effect.
 // clang-format off
-#define GK_OPS(X)                                                                                 \
-  X(Add, add, 2, Same, None)                                                                      \
-  X(Sub, sub, 2, Same, None)                                                                      \
-  X(Mul, mul, 2, Same, None)                                                                      \
-  X(Div, div, 2, Same, None)             /* Of reals. */                                          \
-  X(FloorDiv, floordiv, 2, Same, Costly) /* R's %/%; unspecified for an integer divisor of 0. */  \
-  X(FloorMod, floormod, 2, Same, Costly) /* R's %%, likewise. */                                  \
-  X(Neg, neg, 1, Same, None)                                                                      \
-  X(Abs, abs, 1, Same, None)                                                                      \
-  X(Min, min, 2, Same, None)             /* b < a ? b : a */                                      \
-  X(Max, max, 2, Same, None)             /* a < b ? b : a */                                      \
-  X(Sqrt, sqrt, 1, Same, Costly)                                                                  \
-  X(Floor, floor, 1, Same, None)                                                                  \
-  X(Ceil, ceil, 1, Same, None)                                                                    \
-  X(Trunc, trunc, 1, Same, None)                                                                  \
-  X(Round, round, 1, Same, None)         /* Halves go to the even neighbour. */                   \
-  X(Fma, fma, 3, Same, None)             /* a * b + c, rounded once. */                           \
-  X(Math, math, -1, Same, Costly)                                                                 \
-  X(And, and, 2, Same, None)                                                                      \
-  X(Or, or, 2, Same, None)                                                                        \
-  X(Xor, xor, 2, Same, None)                                                                      \
-  X(Not, not, 1, Same, None)                                                                      \
-  X(ShiftLeft, shl, 2, Same, None)       /* By the count modulo the width; drops high bits. */    \
-  X(ShiftRight, shr, 2, Same, None)      /* Likewise, and brings in zeros. */                     \
-  X(MulLow, mul_low, 2, Same, None)      /* The low halves of two i64s, unsigned, in full. */     \
-  X(Equal, eq, 2, Compare, None)         /* These three are false beside a NaN. */                \
-  X(Less, lt, 2, Compare, None)                                                                   \
-  X(LessEqual, le, 2, Compare, None)                                                              \
-  X(Unordered, unordered, 2, Compare, None) /* Either real is a NaN. */                           \
-  X(Within, within, 2, Compare, None)    /* 1 <= a <= b, where b is not negative. */              \
-  X(AddOverflows, add_overflows, 2, Compare, None) /* The magnitude passes the type's maximum. */ \
-  X(SubOverflows, sub_overflows, 2, Compare, None)                                                \
-  X(MulOverflows, mul_overflows, 2, Compare, None)                                                \
-  X(Select, select, 3, Other, None)                                                               \
-  X(Convert, convert, 1, Other, None)    /* To an integer it truncates. */                        \
-  X(Reinterpret, reinterpret, 1, Other, None)                                                     \
-  X(Geometry, geometry, 0, Other, None)  /* An i32. */                                            \
-  X(Table, table, 0, Other, None)        /* A pointer to one of the function's tables. */         \
-  X(Allocate, allocate, 1, Other, Reads) /* A pointer to a scratch array, for this length. */     \
-  X(Capacity, capacity, 0, Other, None)  /* How many elements a scratch array has room for. */    \
-  X(LocalOffset, local_offset, 1, Same, None) /* Where this thread's element is in a local array. */  \
-  X(Load, load, 2, Other, Reads)         /* pointer, i64 element offset */                        \
-  X(Store, store, 3, Other, SideEffect)        /* pointer, i64 element offset, value */                 \
-  X(Atomic, atomic, -1, Other, SideEffect)     /* pointer, offset, values; gives the old element. */    \
-  X(Fence, fence, 0, Other, SideEffect)                                                                 \
-  X(Barrier, barrier, -1, Other, SideEffect)   /* Given a bool, counts it over the block. */            \
-  X(Lane, lane, 0, Other, None)          /* An i32: the place in the warp, from 0. */             \
-  X(Ballot, ballot, 1, Other, SideEffect)      /* An i64 with a bit for each of the warp's bools. */    \
-  X(Shuffle, shuffle, 2, Other, SideEffect)    /* A number, as the i32 lane holds it. */                \
-  X(AllLanesActive, all_lanes_active, 0, Other, Reads) /* Every lane of the group is on or has ended. */        \
-  X(ReduceMinLanes, reduce_min_lanes, 1, Same, Reads) /* Of an integer, over the lanes that are on. */\
-  X(Call, call, -1, Other, SideEffect)                                                                  \
-  X(Check, check, -1, Other, SideEffect)       /* What must hold, then details as for `fail`. */        \
-  X(Warn, warn, 1, Other, SideEffect)          /* When to warn. */                                      \
-  X(Print, print, -1, Other, SideEffect)       /* The doubles in a whole function's message. */         \
-  X(Advance, advance, 2, Other, None)    /* A pointer, this many bytes further on. */             \
-  X(Worklist, worklist, -1, Other, SideEffect) /* This and the next two: see irregular.h. */          \
-  X(Invoke, invoke, 0, Other, HasRegions)                                                          \
-  X(ForAll, for_all, -1, Other, HasRegions)                                                        \
-  /* The rest, down to `over`, are gone before code is emitted. See ir/arrays.h. */                 \
-  X(Offset, offset, 3, Same, None)       /* row + column * rows, where 0 <= row < rows. */        \
-  X(Index, index, 2, Other, Costly)      /* array, offset */                                      \
-  X(Elements, elements, -1, Other, Reads) /* An array of its operands. */                         \
-  X(MoveOrCopy, move_or_copy, 2, Other, Reads)           /* array, length: the same, for one use to consume. */   \
-  X(Update, update, 3, Other, Reads)     /* own array, offset, value */                           \
-  X(Grow, grow, 3, Other, Reads)         /* own array, length, new length */                      \
-  X(Library, library, -1, Other, Reads)                                                           \
-  X(Collect, collect, -1, Other, Reads)  /* Whether to keep this round, then its values. */       \
-  X(Reduce, reduce, -1, Other, Reads)    /* Likewise. */                                          \
-  X(Count, count, 1, Other, Reads)       /* The rounds in which the bool holds. */                \
-  X(Scan, scan, 1, Other, Reads)         /* The total up to and including this round. */          \
-  X(Scatter, scatter, 4, Other, Reads)   /* whether, own array, offset, value */                  \
-  X(Histogram, histogram, 4, Other, Reads) /* whether, bins, bin, value */                        \
-  X(Place, place, 3, Other, Reads)       /* An inner map, the total length, its start there. */   \
-  X(New, new, 1, Other, SideEffect)            /* Memory for this many elements. */                     \
-  X(Free, free, 1, Other, SideEffect)                                                                   \
-  X(Return, return, -1, Other, SideEffect)   /* The result of a whole function. */                    \
-  X(ParallelFor, parallel_for, 2, Other, HasRegions)     /* rows, columns */                                      \
-  X(If, if, 1, Other, HasRegions)                                                                  \
-  X(Block, block, 0, Other, HasRegions)                                                            \
-  X(Loop, loop, -1, Other, HasRegions)                                                             \
-  X(Exit, exit, -1, Other, Jump)                                                                  \
-  X(Next, next, -1, Other, Jump)                                                                  \
-  X(Fail, fail, -1, Other, Jump)         /* Ends the launch. Pairs of a number and its NA flag. */
+#define GK_OPS(X)                                                                                  \
+  X(Add, add, 2, Same, None, Always, Nothing, 0)                                                   \
+  X(Sub, sub, 2, Same, None, Always, Nothing, 0)                                                   \
+  X(Mul, mul, 2, Same, None, Always, Nothing, 0)                                                   \
+  /* Of reals. */                                                                                  \
+  X(Div, div, 2, Same, None, Always, Nothing, 0)                                                   \
+  /* R's %/% and %%. They are unspecified for an integer divisor of 0. */                          \
+  X(FloorDiv, floordiv, 2, Same, Costly, Always, Nothing, 0)                                       \
+  X(FloorMod, floormod, 2, Same, Costly, Always, Nothing, 0)                                       \
+  X(Neg, neg, 1, Same, None, Always, Nothing, 0)                                                   \
+  X(Abs, abs, 1, Same, None, Always, Nothing, 0)                                                   \
+  /* b < a ? b : a */                                                                              \
+  X(Min, min, 2, Same, None, Always, Nothing, 0)                                                   \
+  /* a < b ? b : a */                                                                              \
+  X(Max, max, 2, Same, None, Always, Nothing, 0)                                                   \
+  X(Sqrt, sqrt, 1, Same, Costly, Always, Nothing, 0)                                               \
+  X(Floor, floor, 1, Same, None, Always, Nothing, 0)                                               \
+  X(Ceil, ceil, 1, Same, None, Always, Nothing, 0)                                                 \
+  X(Trunc, trunc, 1, Same, None, Always, Nothing, 0)                                               \
+  /* Halves go to the even neighbour. */                                                           \
+  X(Round, round, 1, Same, None, Always, Nothing, 0)                                               \
+  /* a * b + c, rounded once. */                                                                   \
+  X(Fma, fma, 3, Same, None, Always, Nothing, 0)                                                   \
+  X(Math, math, -1, Same, Costly, Always, MathFunction, 0)                                         \
+  X(And, and, 2, Same, None, Always, Nothing, 0)                                                   \
+  X(Or, or, 2, Same, None, Always, Nothing, 0)                                                     \
+  X(Xor, xor, 2, Same, None, Always, Nothing, 0)                                                   \
+  X(Not, not, 1, Same, None, Always, Nothing, 0)                                                   \
+  /* Both shift by the count modulo the width, and bring in zeros. */                              \
+  X(ShiftLeft, shl, 2, Same, None, Always, Nothing, 0)                                             \
+  X(ShiftRight, shr, 2, Same, None, Always, Nothing, 0)                                            \
+  /* The full, unsigned product of the low halves of two i64s. */                                  \
+  X(MulLow, mul_low, 2, Same, None, Always, Nothing, 0)                                            \
+  /* These three are false if an operand is NaN. */                                                \
+  X(Equal, eq, 2, Compare, None, Always, Nothing, 0)                                               \
+  X(Less, lt, 2, Compare, None, Always, Nothing, 0)                                                \
+  X(LessEqual, le, 2, Compare, None, Always, Nothing, 0)                                           \
+  /* Either real is a NaN. */                                                                      \
+  X(Unordered, unordered, 2, Compare, None, Always, Nothing, 0)                                    \
+  /* 1 <= a <= b, where b is not negative. */                                                      \
+  X(Within, within, 2, Compare, None, Always, Nothing, 0)                                          \
+  /* The magnitude of the result exceeds the type's maximum. */                                    \
+  X(AddOverflows, add_overflows, 2, Compare, None, Always, Nothing, 0)                             \
+  X(SubOverflows, sub_overflows, 2, Compare, None, Always, Nothing, 0)                             \
+  X(MulOverflows, mul_overflows, 2, Compare, None, Always, Nothing, 0)                             \
+  X(Select, select, 3, Other, None, Always, Nothing, 0)                                            \
+  /* To an integer it truncates. */                                                                \
+  X(Convert, convert, 1, Other, None, Always, Nothing, kFilterCount)                               \
+  X(Reinterpret, reinterpret, 1, Other, None, Always, Nothing, 0)                                  \
+  /* An i32. */                                                                                    \
+  X(Geometry, geometry, 0, Other, None, Always, GeometryQuery, 0)                                  \
+  /* One of the function's tables of constants. */                                                 \
+  X(Table, table, 0, Other, None, Always, TableId, 0)                                              \
+  /* length: a scratch array. */                                                                   \
+  X(Allocate, allocate, 1, Other, Reads, Always, ScratchId, 0)                                     \
+  /* How many elements a scratch array can hold. */                                                \
+  X(Capacity, capacity, 0, Other, None, Always, ScratchId, 0)                                      \
+  /* Where this thread's element is in a local array. */                                           \
+  X(LocalOffset, local_offset, 1, Same, None, Always, Nothing, 0)                                  \
+  /* buffer or table, i64 element offset */                                                        \
+  X(Load, load, 2, Other, Reads, Always, Nothing, 0)                                               \
+  /* buffer, i64 element offset, value */                                                          \
+  X(Store, store, 3, Other, SideEffect, Always, Nothing, 0)                                        \
+  /* buffer, offset, values: the old element. */                                                   \
+  X(Atomic, atomic, -1, Other, SideEffect, Always, AtomicAccess, 0)                                \
+  X(Fence, fence, 0, Other, SideEffect, Always, FenceOrder, 0)                                     \
+  /* Given a bool, it counts the threads of the block for which that holds. */                     \
+  X(Barrier, barrier, -1, Other, SideEffect, Always, Nothing, 0)                                   \
+  /* An i32: the thread's position in its warp, from 0. */                                         \
+  X(Lane, lane, 0, Other, None, Always, Nothing, 0)                                                \
+  /* An i64 with a bit for each of the warp's bools. */                                            \
+  X(Ballot, ballot, 1, Other, SideEffect, Always, Nothing, 0)                                      \
+  /* number, i32 lane: the number as that lane holds it. */                                        \
+  X(Shuffle, shuffle, 2, Other, SideEffect, Always, Nothing, 0)                                    \
+  /* Every lane of the group is active or has ended. */                                            \
+  X(AllLanesActive, all_lanes_active, 0, Other, Reads, Always, Nothing, 0)                         \
+  /* The least integer among the active lanes. */                                                  \
+  X(ReduceMinLanes, reduce_min_lanes, 1, Same, Reads, Always, Nothing, 0)                          \
+  X(Call, call, -1, Other, SideEffect, Always, RoutineId, 0)                                       \
+  /* The condition that must hold, then details as for `fail`. */                                  \
+  X(Check, check, -1, Other, SideEffect, Always, Nothing, kSpeculation | kPerformanceGuard)        \
+  /* The condition on which to warn. */                                                            \
+  X(Warn, warn, 1, Other, SideEffect, Always, Warning, 0)                                          \
+  /* The doubles in a whole function's message. */                                                 \
+  X(Print, print, -1, Other, SideEffect, ToMemory, Nothing, 0)                                     \
+  /* buffer, i64: the address that many bytes further on. */                                       \
+  X(Advance, advance, 2, Other, None, Always, Nothing, 0)                                          \
+  /* These three are described in ir/worklist.h. */                                                \
+  X(Worklist, worklist, -1, Other, SideEffect, ToWorklist, WorklistAction, 0)                      \
+  X(Invoke, invoke, 0, Other, HasRegions, ToWorklist, InvokeOptions, 0)                            \
+  X(ForAll, for_all, -1, Other, HasRegions, ToWorklist, Nothing, 0)                                \
+  /* row + column * rows, where 0 <= row < rows. From here to `parallel_for`, see ir/arrays.h. */  \
+  X(Offset, offset, 3, Same, None, ToMemory, Nothing, 0)                                           \
+  /* array or table, offset */                                                                     \
+  X(Index, index, 2, Other, Costly, Arrays, Nothing, 0)                                            \
+  /* An array of its operands. */                                                                  \
+  X(Elements, elements, -1, Other, Reads, ToMemory, Nothing, 0)                                    \
+  /* array, length: an equal array, for a single use to consume. */                                \
+  X(MoveOrCopy, move_or_copy, 2, Other, Reads, ToMemory, Nothing, kCopy)                           \
+  /* consumed array, offset, value */                                                              \
+  X(Update, update, 3, Other, Reads, Arrays, Nothing, 0)                                           \
+  /* consumed array, length, new length */                                                         \
+  X(Grow, grow, 3, Other, Reads, ToMemory, Nothing, 0)                                             \
+  /* The operands are given by kLibrarySignatures. */                                              \
+  X(Library, library, -1, Other, Reads, ToMemory, Library, 0)                                      \
+  /* These two take whether to keep this iteration, and then its values. */                        \
+  X(Collect, collect, -1, Other, Reads, ToMemory, Nothing, 0)                                      \
+  X(Reduce, reduce, -1, Other, Reads, ToMemory, Monoid, 0)                                         \
+  /* The number of iterations in which the bool holds. */                                          \
+  X(Count, count, 1, Other, Reads, ToMemory, Nothing, 0)                                           \
+  /* The total up to and including this iteration. */                                              \
+  X(Scan, scan, 1, Other, Reads, ToMemory, Monoid, 0)                                              \
+  /* condition, consumed array, offset, value */                                                   \
+  X(Scatter, scatter, 4, Other, Reads, Arrays, Nothing, 0)                                         \
+  /* condition, number of bins, bin, value */                                                      \
+  X(Histogram, histogram, 4, Other, Reads, ToMemory, Monoid, 0)                                    \
+  /* An inner map, the total length, and where the map starts in the result. */                    \
+  X(Place, place, 3, Other, Reads, Arrays, Nothing, 0)                                             \
+  /* length: a buffer. */                                                                          \
+  X(New, new, 1, Other, SideEffect, Memory, Nothing, 0)                                            \
+  X(Free, free, 1, Other, SideEffect, Memory, Nothing, 0)                                          \
+  /* The result of a whole function. */                                                            \
+  X(Return, return, -1, Other, SideEffect, ToMemory, ResultId, 0)                                  \
+  /* rows, columns */                                                                              \
+  X(ParallelFor, parallel_for, 2, Other, HasRegions, ToMemory, OriginId, kPlaced | kTasks)         \
+  X(If, if, 1, Other, HasRegions, Always, Nothing, kRare)                                          \
+  X(Block, block, 0, Other, HasRegions, Always, Nothing, 0)                                        \
+  X(Loop, loop, -1, Other, HasRegions, Always, Nothing, kCounted | kRemainder)                     \
+  X(Exit, exit, -1, Other, Jump, Always, Nothing, 0)                                               \
+  X(Next, next, -1, Other, Jump, Always, Nothing, 0)                                               \
+  /* Ends the launch. The details for its message are pairs of a number and its NA flag. */        \
+  X(Fail, fail, -1, Other, Jump, Always, Nothing, kSpeculation | kPerformanceGuard)
 // clang-format on
 
 enum class Op : std::uint8_t {
-#define GK_ENUMERATOR(enumerator, name, arity, signature, effect) enumerator,
+#define GK_ENUMERATOR(enumerator, ...) enumerator,
   GK_OPS(GK_ENUMERATOR)
 #undef GK_ENUMERATOR
 };
@@ -122,14 +210,48 @@ struct OpInfo {
   int arity;
   Signature signature;
   Effect effect;
+  Lifetime lifetime;
+  std::size_t attribute;  // The alternative that its Attribute holds.
+  unsigned roles;         // A bit for each.
 };
 
+// The words of the last three columns.
+namespace op_list {
+
+inline constexpr Lifetime kAlways{Phase::Arrays, Phase::Scalar};
+inline constexpr Lifetime kArrays{Phase::Arrays, Phase::Arrays};
+inline constexpr Lifetime kMemory{Phase::Memory, Phase::Memory};
+inline constexpr Lifetime kToMemory{Phase::Arrays, Phase::Memory};
+inline constexpr Lifetime kToWorklist{Phase::Arrays, Phase::Worklist};
+
+using Nothing = std::monostate;
+
+inline constexpr unsigned kSpeculation = bit_of(Role::Speculation);
+inline constexpr unsigned kPerformanceGuard = bit_of(Role::PerformanceGuard);
+inline constexpr unsigned kCounted = bit_of(Role::Counted);
+inline constexpr unsigned kRemainder = bit_of(Role::Remainder);
+inline constexpr unsigned kCopy = bit_of(Role::Copy);
+inline constexpr unsigned kRare = bit_of(Role::Rare);
+inline constexpr unsigned kPlaced = bit_of(Role::Placed);
+inline constexpr unsigned kTasks = bit_of(Role::Tasks);
+inline constexpr unsigned kFilterCount = bit_of(Role::FilterCount);
+
 inline constexpr std::array kOps = {
-#define GK_ROW(enumerator, name, arity, signature, effect) \
-  OpInfo{#name, arity, Signature::signature, Effect::effect},
+#define GK_ROW(enumerator, name, arity, signature, effect, lifetime, attribute, roles) \
+  OpInfo{#name,                                                                        \
+         arity,                                                                        \
+         Signature::signature,                                                         \
+         Effect::effect,                                                               \
+         k##lifetime,                                                                  \
+         Attribute(attribute{}).index(),                                               \
+         bit_of(Role::Usual) | (roles)},
     GK_OPS(GK_ROW)
 #undef GK_ROW
 };
+
+}  // namespace op_list
+
+using op_list::kOps;
 
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<int>(op)]; }
 // Of `add`, `sub` or `mul`.

@@ -9,6 +9,85 @@
 namespace gk::ir {
 namespace {
 
+template <class Names, class Enum>
+std::string word(const Names& names, Enum which) {
+  return std::string(" ") + names[static_cast<int>(which)];
+}
+
+// Each kind of attribute as text, after a space.
+struct AttributePrinter {
+  static constexpr std::array kReductions = {"sum", "min"};
+
+  const Function& f;
+
+  std::string operator()(std::monostate /*none*/) const { return ""; }
+  std::string operator()(MathFunction function) const {
+    return std::string(" ") + info(function).name;
+  }
+  std::string operator()(Monoid monoid) const { return word(kMonoidNames, monoid); }
+  std::string operator()(Library routine) const { return word(kLibraryNames, routine); }
+  std::string operator()(Warning kind) const {
+    return " kind" + std::to_string(static_cast<int>(kind));
+  }
+  std::string operator()(RoutineId id) const { return ' ' + f.routines[id.index].name; }
+  std::string operator()(ResultId id) const { return " result" + std::to_string(id.index); }
+
+  std::string operator()(GeometryQuery query) const {
+    constexpr std::array kNames = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
+    return word(kNames, query.which) + '.' + "xyz"[query.axis];
+  }
+
+  std::string operator()(AtomicAccess access) const {
+    constexpr std::array kNames = {"read", "exchange", "add", "min", "compare_and_swap"};
+    return word(kNames, access.kind) +
+           (access.failure_site != 0 ? " keeping_na@" + std::to_string(access.failure_site) : "");
+  }
+
+  std::string operator()(FenceOrder order) const {
+    return word(std::array{"warp", "device"}, order.scope) + (order.is_internal ? " internal" : "");
+  }
+
+  std::string operator()(WorklistAction action) const {
+    constexpr std::array kNames = {"items",   "length", "push",    "retry", "give",
+                                   "reduced", "spare",  "barrier", "pass",  "lock_token",
+                                   "wait",    "keep",   "round",   "pause"};
+    static_assert(kNames.size() == static_cast<std::size_t>(WorklistOp::Pause) + 1);
+    std::string text = word(kNames, action.op);
+    if (action.op == WorklistOp::Give) text += word(kReductions, action.reduction);
+    if (action.op == WorklistOp::Keep || action.op == WorklistOp::Pause)
+      text += std::to_string(action.number);
+    return text;
+  }
+
+  std::string operator()(InvokeOptions options) const {
+    return word(kReductions, options.reduction) + (options.drains ? " drains" : "");
+  }
+
+  std::string operator()(TableId id) const {
+    return " constants" + std::to_string(id.index) + " of " +
+           std::to_string(f.tables[id.index].size());
+  }
+
+  std::string operator()(ScratchId id) const {
+    return (f.scratch[id.index].is_shared ? " shared" : " local") + std::to_string(id.index);
+  }
+
+  std::string operator()(OriginId id) const {
+    std::string sites;
+    for (const int site : f.origins[id.index]) {
+      if (site != 0) sites += (sites.empty() ? "@" : " @") + std::to_string(site);
+    }
+    return " from(" + sites + ')';
+  }
+};
+
+std::string type_name(const ValueInfo& value) {
+  if (!value.array.is_known()) return name_of(value.type);
+  constexpr std::array kKinds = {"", "array", "buffer", "table"};
+  const std::string kind = kKinds[static_cast<int>(value.array.kind)];
+  return value.array.element ? kind + '<' + name_of(*value.array.element) + '>' : kind;
+}
+
 class Printer {
  public:
   explicit Printer(const Function& function) : f_(function), names_(function.value_count()) {}
@@ -49,39 +128,7 @@ class Printer {
     } else if (!uniformity.uniform()) {
       text += "varying ";
     }
-    return text + name_of(f_.type(value));
-  }
-
-  std::string attribute(const Node& node) const {
-    constexpr std::array kGeometry = {"threadIdx", "blockIdx", "blockDim", "gridDim"};
-    constexpr std::array kAtomics = {"read", "exchange", "add", "min", "compare_and_swap"};
-    switch (node.op) {
-      case Op::Math:
-        return std::string(" ") + kMathFunctions[static_cast<int>(node.get<MathFunction>())].name;
-      case Op::Geometry:
-        return std::string(" ") + kGeometry[static_cast<int>(node.get<GeometryQuery>().which)] +
-               '.' + "xyz"[node.get<GeometryQuery>().axis];
-      case Op::Table:
-        return " of " + std::to_string(f_.tables[node.get<TableId>().index].size());
-      case Op::Atomic:
-        return std::string(" ") + kAtomics[static_cast<int>(node.get<AtomicAccess>().kind)];
-      case Op::Allocate:
-      case Op::Capacity:
-        return (f_.scratch[node.get<ScratchId>().index].is_shared ? " shared" : " local") +
-               std::to_string(node.get<ScratchId>().index);
-      case Op::Reduce:
-      case Op::Scan:
-      case Op::Histogram:
-        return std::string(" ") + kMonoidNames[static_cast<int>(node.get<Monoid>())];
-      case Op::Library:
-        return std::string(" ") + kLibraryNames[static_cast<int>(node.get<Library>())];
-      case Op::New:
-        return std::string(" ") + name_of(node.element);
-      case Op::Call:
-        return ' ' + f_.routines[node.get<RoutineId>().index].name;
-      default:
-        return "";
-    }
+    return text + type_name(f_[value]);
   }
 
   void print_node(const Node& node, const std::string& indent) {
@@ -89,15 +136,18 @@ class Printer {
     for (std::size_t k = 0; k < node.results.size(); ++k) {
       out_ << definition(node.results[k]) << (k + 1 < node.results.size() ? ", " : " = ");
     }
-    out_ << info(node.op).name << attribute(node);
+    out_ << info(node.op).name << std::visit(AttributePrinter{f_}, node.attribute);
     if (node.label != 0) out_ << " L" << node.label;
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       out_ << (k == 0 ? " " : ", ");
       if (node.op == Op::Loop) out_ << definition(node.parameters[k]) << " = ";
-      if (node.op == Op::ParallelFor) out_ << use(node.parameters[k]) << " < ";
+      if (node.op != Op::Loop && k < node.parameters.size())
+        out_ << use(node.parameters[k]) << " < ";
       out_ << use(node.operands[k]);
     }
     if (node.site != 0) out_ << " @" << node.site;
+    if (node.role != Role::Usual) out_ << " [" << kRoleNames[static_cast<int>(node.role)] << ']';
+    if (node.returned_as) out_ << " [returned as " << info(*node.returned_as).name << ']';
     const char* opening = " {\n";
     for (const Region& region : node.regions) {
       out_ << std::exchange(opening, " else {\n");

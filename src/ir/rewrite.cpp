@@ -1,6 +1,5 @@
 #include "ir/rewrite.h"
 
-#include <unordered_set>
 #include <utility>
 
 #include "ir/error.h"
@@ -11,13 +10,13 @@ namespace {
 
 template <class Iterator>
 Values find_free(const Function& function, Iterator first, Iterator last) {
-  std::unordered_set<int> seen;
+  IdSet seen;
   Values free;
   for (; first != last; ++first) {
-    poll();
+    if (!first->regions.empty()) poll();
     walk(*first, [&](const Node& node) {
       for (const Value value : node.operands) {
-        if (function[value].kind == ValueInfo::Kind::Computed && seen.insert(value.id).second)
+        if (function[value].kind == ValueInfo::Kind::Computed && seen.insert(value.id))
           free.push_back(value);
       }
       for (const Value value : node.parameters) seen.insert(value.id);
@@ -29,22 +28,21 @@ Values find_free(const Function& function, Iterator first, Iterator last) {
 
 }  // namespace
 
-Value Substitution::operator()(Value value) const {
-  for (auto found = map_.find(value.id); found != map_.end(); found = map_.find(value.id))
-    value = found->second;
-  return value;
-}
-
-void Substitution::apply(Node& node) const {
-  if (empty()) return;
-  poll();
+bool Substitution::apply(Node& node) const {
+  if (empty()) return false;
+  if (!node.regions.empty()) poll();
+  bool has_changed = false;
   walk(node, [&](Node& inner) {
-    for (Value& operand : inner.operands) operand = (*this)(operand);
+    for (Value& operand : inner.operands) {
+      const Value fresh = (*this)(operand);
+      has_changed = std::exchange(operand, fresh) != fresh || has_changed;
+    }
   });
+  return has_changed;
 }
 
 Value Cloner::operator()(Value value) {
-  if (const auto found = values_.find(value.id); found != values_.end()) return found->second;
+  if (const Value* found = values_.find(value.id)) return *found;
   if (&from_ == &to_) return value;
   const ValueInfo& info = from_[value];
   if (from_.is_undefined(value)) return to_.undefined(info.type);
@@ -59,10 +57,13 @@ Values Cloner::operator()(const Values& values) {
 }
 
 void Cloner::rename(Node& node) {
-  node.operands = (*this)(node.operands);
+  for (Value& operand : node.operands) operand = (*this)(operand);
   if (is_construct(node.op)) labels_[node.label] = to_.add_label();
-  if (const auto known = labels_.find(node.label); known != labels_.end())
-    node.label = known->second;
+  if (const int* known = labels_.find(node.label)) node.label = *known;
+  if (node.op == Op::ParallelFor && &from_ != &to_) {
+    to_.origins.push_back(from_.origins[node.get<OriginId>().index]);
+    node.attribute = OriginId{static_cast<int>(to_.origins.size()) - 1};
+  }
   if (node.op == Op::Table && &from_ != &to_) {
     to_.tables.push_back((*this)(from_.tables[node.get<TableId>().index]));
     node.attribute = TableId{static_cast<int>(to_.tables.size()) - 1};
@@ -70,6 +71,7 @@ void Cloner::rename(Node& node) {
   const auto define = [&](Values& values) {
     for (Value& value : values) {
       const Value fresh = to_.add_value(from_.type(value));
+      to_[fresh].array = from_[value].array;
       set(std::exchange(value, fresh), fresh);
     }
   };

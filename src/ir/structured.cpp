@@ -35,14 +35,23 @@ Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Val
   return choose(b, condition, [&] { return Values{yes()}; }, [&] { return Values{otherwise}; })[0];
 }
 
+void run_only_if(Builder& b, Value condition, Region::iterator node, const Values& otherwise) {
+  Function& f = b.function();
+  Node& guard = b.construct(Op::If, {condition});
+  guard.results = std::exchange(node->results, values_like(f, node->results));
+  guard.regions[0].splice(guard.regions[0].end(), b.region(), node);
+  Builder(f, guard.regions[0]).exit(guard.label, node->results);
+  Builder(f, guard.regions[1]).exit(guard.label, otherwise);
+}
+
 Values repeat(Builder& b, const Values& initial,
-              const std::function<Values(const Values&, const LeaveIf&)>& round) {
+              const std::function<Values(const Values&, const LeaveIf&)>& body) {
   Function& f = b.function();
   Node& loop = b.construct(Op::Loop, initial);
   loop.parameters = values_like(f, initial);
   const Builder after = b;
   b.move_to_end(loop.regions[0]);
-  Values following = round(loop.parameters, [&](Value condition, const Values& results) {
+  Values following = body(loop.parameters, [&](Value condition, const Values& results) {
     if (loop.results.empty()) loop.results = values_like(f, results);
     when(b, condition, [&] { b.exit(loop.label, results); });
   });
@@ -52,7 +61,7 @@ Values repeat(Builder& b, const Values& initial,
 }
 
 Values count(Builder& b, Value first, Value end, Value step, const Values& state,
-             const Round& round) {
+             const LoopBody& body) {
   Function& f = b.function();
   Node& loop = b.construct(Op::Loop, state);
   loop.role = Role::Counted;
@@ -68,7 +77,7 @@ Values count(Builder& b, Value first, Value end, Value step, const Values& state
   Node& test = b.construct(Op::If, {b.less(counter, end)});
   Builder(f, test.regions[0]).exit(test.label);
   Builder(f, test.regions[1]).exit(loop.label, carried);
-  Values following = round(counter, carried);
+  Values following = body(counter, carried);
   following.insert(following.begin(), b.add(counter, step));
   b.next(std::move(following));
   b = after;

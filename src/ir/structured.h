@@ -19,27 +19,31 @@ Values choose(Builder& b, Value condition, const std::function<Values()>& yes,
               const std::function<Values()>& no);
 Value choose(Builder& b, Value condition, const std::function<Value()>& yes, Value otherwise);
 
+// Moves a node, which comes just after the builder, into a branch that runs it on a condition. Its
+// results are otherwise these values.
+void run_only_if(Builder& b, Value condition, Region::iterator node, const Values& otherwise);
+
 // Given a condition and the loop's results, leaves the loop if it holds.
 using LeaveIf = std::function<void(Value, const Values&)>;
 
-// `round` turns the loop's parameters into the next ones.
+// `body` turns the loop's parameters into the next ones.
 Values repeat(Builder& b, const Values& initial,
-              const std::function<Values(const Values&, const LeaveIf&)>& round);
+              const std::function<Values(const Values&, const LeaveIf&)>& body);
 
-// For `first`, `first + step` and so on below `end`. A round turns a state into the next, and the
-// last is given.
-using Round = std::function<Values(Value counter, const Values& state)>;
+// For `first`, `first + step` and so on below `end`. The body turns a state into the next, and
+// the last state is returned.
+using LoopBody = std::function<Values(Value counter, const Values& state)>;
 Values count(Builder& b, Value first, Value end, Value step, const Values& state,
-             const Round& round);
+             const LoopBody& body);
 void count(Builder& b, Value first, Value end, Value step, const std::function<void(Value)>& body);
 
 // The least i64 below `end` that passes a test which all greater ones pass too; or else `end`.
 Value search(Builder& b, Value end, const std::function<Value(Value)>& passes);
 
-// As the machine does it, of one element.
+// The machine's atomic operation on one element, which knows nothing of NA.
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values = {});
 
-// One of the compiler's own, which come in pairs and so order both sides of a hand-over.
+// A fence of the compiler's own. These come in pairs, one to release and one to acquire.
 void fence(Builder& b);
 // Whether the node is a user's `threadFence()`, which may be the writer's side alone.
 bool is_thread_fence(const Node& node);

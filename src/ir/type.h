@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 namespace gk::ir {
 
@@ -21,6 +22,26 @@ constexpr const char* name_of(Type type) {
   constexpr std::array<const char*, 7> kNames = {"bool", "byte", "i32", "i64", "f32", "f64", "ptr"};
   return kNames[static_cast<int>(type)];
 }
+
+enum class ArrayKind : std::uint8_t {
+  Unknown,  // Not a pointer, not inferred yet, or undefined.
+  Array,    // An immutable value, read by `index`. `update` gives a new one.
+  Buffer,   // Mutable memory, for `load`, `store` and `atomic`.
+  Table     // Constants, which can be read in either way.
+};
+
+// What a pointer leads to.
+struct ArrayType {
+  ArrayKind kind = ArrayKind::Unknown;
+  std::optional<Type> element;  // Empty for memory that holds numbers of several types.
+
+  constexpr bool is_known() const { return kind != ArrayKind::Unknown; }
+  constexpr bool operator==(const ArrayType& other) const {
+    return kind == other.kind && element == other.element;
+  }
+};
+
+inline constexpr ArrayType kUntypedBuffer{ArrayKind::Buffer, std::nullopt};
 
 // R's NA_real_, as a quiet NaN.
 inline constexpr std::uint64_t kNaBits = 0x7ff80000000007a2;

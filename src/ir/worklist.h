@@ -1,5 +1,5 @@
-// The IR of an irregular program, as the front end leaves it. passes/irregular turns all of this
-// into loops, atomics and barriers, so no other pass and no emitter meets it.
+// The IR of a worklist program, as the front end leaves it. passes/worklist turns all of this into
+// loops, atomics and barriers before the scalar phase.
 //
 // The function's body is the host's code, which acts as if one thread ran it. An `invoke` holds a
 // kernel, which every running thread runs. A `for_all` has a count as its operand and the position,

@@ -1,6 +1,13 @@
-// Each array that the function makes has one owner at a time. Going backwards, we know what is
-// still to be used: an `own` of an array that is not takes its memory, and any other last use is
-// followed by a `free`.
+// Bufferisation: immutable arrays become buffers, which are updated in place and freed.
+//
+//   %a = parallel_for { collect %v }        %a = new %n; parallel_for { store %a, %i, %v }
+//   %b = move_or_copy %a, %n          =>    store %a, 0, 1.0
+//   %c = update %b, 0, 1.0                  %x = load %a, %k
+//   %x = index %c, %k                       free %a
+//
+// Each array that the function makes has one owner at a time. A backward liveness analysis finds
+// its last use. If that is a `move_or_copy`, the array is moved; any other is followed by a `free`.
+// The `move_or_copy` nodes that remain are copies.
 #include <algorithm>
 
 #include "analysis/def_use.h"
@@ -13,7 +20,7 @@ using Arrays = std::set<Value>;
 
 class Owners {
  public:
-  explicit Owners(Function& function) : f_(function), flow_(function) {
+  explicit Owners(Function& function) : f_(function), def_use_(function) {
     walk(f_.body, [&](const Node& node) {
       if (node.op == Op::Place) placed_.insert(node.operands[0]);
     });
@@ -21,24 +28,24 @@ class Owners {
 
   void run() {
     walk(f_.body, [&](const Node& node) {
-      if (node.op == Op::MoveOrCopy && node.returned_as) pass_on_destination(node);
+      if (node.op == Op::MoveOrCopy && node.returned_as) propagate_returned_type(node);
     });
     walk_back(f_.body.regions[0], {});
     moved_.apply(f_.body);
   }
 
  private:
-  // What may become the function's result is best made where the result is to live.
-  void pass_on_destination(const Node& own) {
-    for (Values pending = {own.operands[0]}; !pending.empty();) {
+  // An array that may become the function's result is best allocated as an R vector.
+  void propagate_returned_type(const Node& copy) {
+    for (Values pending = {copy.operands[0]}; !pending.empty();) {
       const Value array = pending.back();
       pending.pop_back();
-      auto* node = const_cast<Node*>(flow_.definition(array));
+      auto* node = const_cast<Node*>(def_use_.definition(array));
       if (node == nullptr || f_.type(array) != Type::Pointer || !traced_.insert(array).second)
         continue;
-      if (!is_construct(node->op)) node->returned_as = own.returned_as;
+      if (!is_construct(node->op)) node->returned_as = copy.returned_as;
       if (is_construct(node->op)) {
-        for (const Value source : flow_.sources(array)) pending.push_back(source);
+        for (const Value source : def_use_.sources(array)) pending.push_back(source);
       } else if (node->op == Op::MoveOrCopy || node->op == Op::Update || node->op == Op::Scatter) {
         pending.push_back(node->operands[node->op == Op::Scatter ? 1 : 0]);
       }
@@ -46,20 +53,20 @@ class Owners {
   }
 
   bool is_owned(Value value) const {
-    const Node* node = f_.type(value) == Type::Pointer ? flow_.definition(value) : nullptr;
+    const Node* node =
+        f_[value].array.kind == ArrayKind::Array ? def_use_.definition(value) : nullptr;
     if (node == nullptr || placed_.count(value) != 0) return false;
     if (node->op == Op::If || node->op == Op::Block || node->op == Op::Loop) {
       return is_joined_value(value);
     }
-    return node->op != Op::Table && node->op != Op::Allocate && !is_yield(node->op) &&
-           node->op != Op::Select;
+    return !is_yield(node->op) && node->op != Op::Select;
   }
 
-  // In a kernel, references and local arrays pass through constructs too, but never by an `own`.
+  // A construct owns only the arrays that are moved or copied into it.
   bool is_joined_value(Value value) const {
-    const Values sources = flow_.sources(value);
+    const Values sources = def_use_.sources(value);
     return std::any_of(sources.begin(), sources.end(), [&](Value source) {
-      return flow_.definition(source, Op::MoveOrCopy) != nullptr;
+      return def_use_.definition(source, Op::MoveOrCopy) != nullptr;
     });
   }
 
@@ -91,7 +98,7 @@ class Owners {
           owned_among(node->op == Op::ParallelFor ? free_values(f_, *node) : node->operands);
       Arrays lent;
       for (const Value array : used) {
-        if (flow_.definition(array, Op::MoveOrCopy) == nullptr) lent.insert(array);
+        if (def_use_.definition(array, Op::MoveOrCopy) == nullptr) lent.insert(array);
       }
       if (node->op == Op::MoveOrCopy && !lent.empty() && live.count(node->operands[0]) == 0) {
         moved_.set(node->result(), node->operands[0]);
@@ -111,7 +118,7 @@ class Owners {
     if (node.op == Op::Loop || node.op == Op::ParallelFor) {
       before = after;
       for (const Value array : owned_among(free_values(f_, node))) {
-        if (flow_.definition(array, Op::MoveOrCopy) == nullptr) before.insert(array);
+        if (def_use_.definition(array, Op::MoveOrCopy) == nullptr) before.insert(array);
       }
       walk(node, [&](const Node& inner) {
         if (inner.op == Op::Exit)
@@ -133,7 +140,7 @@ class Owners {
   }
 
   Function& f_;
-  const passes::DefUse flow_;
+  const passes::DefUse def_use_;
   Arrays placed_;  // Their memory is part of another array's.
   Arrays traced_;
   std::map<int, Arrays> live_after_;  // By label.
@@ -171,16 +178,16 @@ class Writer {
   }
 
   // Gives the array that the yield fills, if it is of a kind that can be written as a store.
-  Value write(Builder& before, Builder& inside, const Node& over, const Node& yield, Value result) {
+  Value write(Builder& before, Builder& inside, const Node& loop, const Node& yield, Value result) {
     const Values& in = yield.operands;
     if (yield.op == Op::Scatter) {
       when(inside, in[0], [&] { inside.store(in[1], in[2], in[3]); });
       return in[1];
     }
     if (yield.op == Op::Place) {
-      const Value whole = make(before, yield, yield.element, in[1]);
-      homes_[in[0]] = {whole, in[2]};
-      return whole;
+      const Value outer = make(before, yield, yield.element, in[1]);
+      homes_[in[0]] = {outer, in[2]};
+      return outer;
     }
     if (yield.op != Op::Collect || is_filter(f_, yield)) return {};
     const Type element = f_.type(in[1]);
@@ -191,28 +198,29 @@ class Writer {
       array = before.insert(Op::Advance, {home->second.first, bytes}, Type::Pointer).result();
     } else {
       array = make(before, yield, element,
-                   before.mul(before.mul(over.operands[0], over.operands[1]), width));
+                   before.mul(before.mul(loop.operands[0], loop.operands[1]), width));
     }
-    const Value column = f_.equals(over.operands[1], 1) ? i64(inside, 0) : over.parameters[1];
-    store_parts(inside, array,
-                inside.apply(Op::Offset, {over.parameters[0], column, over.operands[0]}), yield);
+    const Value column = f_.equals(loop.operands[1], 1) ? i64(inside, 0) : loop.parameters[1];
+    store_collected(inside, array,
+                    inside.apply(Op::Offset, {loop.parameters[0], column, loop.operands[0]}),
+                    yield);
     return array;
   }
 
-  void write_yields(Region& region, Region::iterator over) {
-    Builder before(f_, region, over);
-    Region& body = over->regions[0];
+  void write_yields(Region& region, Region::iterator loop) {
+    Builder before(f_, region, loop);
+    Region& body = loop->regions[0];
     for (auto node = body.begin(); node != body.end();) {
       const auto yield = node++;
       if (!is_yield(yield->op)) continue;
       Builder inside(f_, body, yield);
-      const Value array = write(before, inside, *over, *yield, result_of(*over, *yield));
-      if (array) same_.set(remove_yield(*over, yield), array);
+      const Value array = write(before, inside, *loop, *yield, result_of(*loop, *yield));
+      if (array) same_.set(remove_yield(*loop, yield), array);
     }
   }
 
   Function& f_;
-  std::map<Value, std::pair<Value, Value>> homes_;  // Of a placed array: the whole, and its start.
+  std::map<Value, std::pair<Value, Value>> homes_;  // Of a placed array: its host and start.
   Substitution same_;
 };
 
@@ -221,6 +229,10 @@ class Writer {
 void assign_memory(Function& function) {
   Owners(function).run();
   Writer(function).run();
+  for (Value value{0}; value.id < function.value_count(); ++value.id) {
+    ArrayKind& kind = function[value].array.kind;
+    if (kind == ArrayKind::Array) kind = ArrayKind::Buffer;
+  }
 }
 
 }  // namespace gk::array_passes

@@ -1,6 +1,12 @@
-// A thread that has ended gives a shuffle any number, and leaves its share of an array unwritten.
-// The others would take those for offsets and counts, which nothing checks.
+// Makes a thread that fails end its whole warp. A thread that has ended gives a shuffle any number,
+// and leaves its share of an array unwritten. The others would use those as offsets and counts,
+// which nothing checks.
+//
+//   check %ok                 check %ok
+//   shuffle %v, %lane   =>    if (ballot true lacks a lane) exit the kernel
+//                             shuffle %v, %lane
 #include "passes/array/passes.h"
+#include "passes/manager.h"
 
 namespace gk::array_passes {
 namespace {
@@ -10,7 +16,7 @@ bool can_fail(const Node& code) {
                   [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; });
 }
 
-void call_the_roll(Function& f, Region& region) {
+void require_full_warp(Function& f, Region& region) {
   constexpr std::int64_t kEveryLane = (std::int64_t{1} << kWarpSize) - 1;
   bool are_all_here = false;
   for (auto node = region.begin(); node != region.end(); ++node) {
@@ -21,15 +27,15 @@ void call_the_roll(Function& f, Region& region) {
       are_all_here = true;
     }
     are_all_here = are_all_here && !can_fail(*node);
-    for (Region& inner : node->regions) call_the_roll(f, inner);
+    for (Region& inner : node->regions) require_full_warp(f, inner);
   }
 }
 
 }  // namespace
 
 void end_warps_together(Function& kernel) {
-  if (can_fail(kernel.body)) call_the_roll(kernel, kernel.body.regions[0]);
-  verify(kernel, "end_warps_together");
+  if (can_fail(kernel.body)) require_full_warp(kernel, kernel.body.regions[0]);
+  passes::finish_pass(kernel, Phase::Scalar, "end_warps_together");
 }
 
 }  // namespace gk::array_passes

@@ -1,4 +1,12 @@
-// Private bins need no atomics, and give the same sums however many threads there are.
+// Privatisation of histograms. Each task fills bins of its own, and a second loop combines them.
+// That needs no atomics, and gives the same sums however many threads there are.
+//
+//   parallel_for %i < %n {              parallel_for %t < tasks { for its %i: copy[%t][%bin] += %v
+//   }
+//     histogram sum %bin, %v }    =>    parallel_for %b < bins { for each %t: h[%b] += copy[%t][%b]
+//     }
+//
+// Inside a kernel or another `parallel_for` there is one task.
 #include "passes/array/loops.h"
 #include "passes/array/monoid.h"
 #include "passes/array/passes.h"
@@ -8,47 +16,50 @@ namespace {
 
 class Expansion {
  public:
-  Expansion(Function& function, Region& region, Region::iterator over,
+  Expansion(Function& function, Region& region, Region::iterator loop,
             std::optional<Placement> placement)
       : f_(function),
-        b_(function, region, over),
-        over_(*over),
+        b_(function, region, loop),
+        loop_(*loop),
         on_gpu_(placement == Placement::Gpu) {
     Value all_bins = i64(b_, 0);
-    for (const Node& node : over_.regions[0]) {
+    for (const Node& node : loop_.regions[0]) {
       if (has_bins(node)) all_bins = b_.add(all_bins, node.operands[1]);
     }
     tasks_ = placement ? count_tasks(all_bins) : i64(b_, 1);
   }
 
   void run(Substitution& same) {
-    for (const Node& node : over_.regions[0]) {
+    for (const Node& node : loop_.regions[0]) {
       if (!has_bins(node)) continue;
       const Value numbers = b_.mul(b_.mul(node.operands[1], tasks_), width(node));
-      copies_[&node] = make_array(b_, Op::New, Operator::of(f_, node).type, {numbers}).result();
+      copies_[&node] = make_states(b_, Operator::of(f_, node).type, numbers);
     }
     const auto fill = [&](Value task) {
       clear(task);
-      const Value rounds = over_.operands[0];
-      const Value share = b_.apply(Op::FloorDiv, {b_.add(rounds, b_.sub(tasks_, one())), tasks_});
-      // Neighbouring threads of a GPU take neighbouring rounds.
+      const Value trip_count = loop_.operands[0];
+      const Value share =
+          b_.apply(Op::FloorDiv, {b_.add(trip_count, b_.sub(tasks_, one())), tasks_});
+      // Neighbouring threads of a GPU take neighbouring iterations.
       const Value first = on_gpu_ ? task : b_.mul(task, share);
-      const Value end = on_gpu_ ? rounds : b_.apply(Op::Min, {b_.add(first, share), rounds});
-      count(b_, first, end, on_gpu_ ? tasks_ : one(), [&](Value round) { add_round(task, round); });
+      const Value end =
+          on_gpu_ ? trip_count : b_.apply(Op::Min, {b_.add(first, share), trip_count});
+      count(b_, first, end, on_gpu_ ? tasks_ : one(),
+            [&](Value iteration) { add_iteration(task, iteration); });
     };
     if (f_.equals(tasks_, 1)) {
       fill(i64(b_, 0));
     } else {
-      ParallelForBuilder sweep(b_, tasks_, one(), over_.site);
-      sweep.node().role = Role::Tasks;
-      sweep.node().attribute = over_.attribute;
-      fill(sweep.row());
-      sweep.finish();
+      ParallelForBuilder parallel(b_, tasks_, one(), loop_.site);
+      parallel.node().role = Role::Tasks;
+      parallel.node().attribute = loop_.attribute;
+      fill(parallel.row());
+      parallel.finish();
     }
-    for (const Node& node : over_.regions[0]) {
-      if (node.op == Op::Histogram) same.set(result_of(over_, node), combine(node));
+    for (const Node& node : loop_.regions[0]) {
+      if (node.op == Op::Histogram) same.set(result_of(loop_, node), combine(node));
     }
-    for (const Node& node : over_.regions[0]) {
+    for (const Node& node : loop_.regions[0]) {
       if (has_bins(node)) b_.insert(Op::Free, {copies_[&node]});
     }
   }
@@ -58,7 +69,7 @@ class Expansion {
 
   // A sum and its residue are two results of the same bins, which the first of them fills.
   const Node& owner(const Node& histogram) const {
-    const Region& body = over_.regions[0];
+    const Region& body = loop_.regions[0];
     return *std::find_if(body.begin(), body.end(), [&](const Node& other) {
       return &other == &histogram || share_state(other, histogram);
     });
@@ -71,17 +82,17 @@ class Expansion {
     return i64(b_, static_cast<std::int64_t>(Operator::of(f_, histogram).neutral(f_).size()));
   }
 
-  // Each has enough rounds to repay the clearing and combining of its bins.
+  // Each has enough iterations to repay the clearing and combining of its bins.
   Value count_tasks(Value bins) {
-    const Value least_rounds = b_.add(b_.mul(bins, i64(b_, 4)), i64(b_, on_gpu_ ? 64 : 16384));
-    const Value wanted = b_.apply(Op::FloorDiv, {over_.operands[0], least_rounds});
+    const Value least_iterations = b_.add(b_.mul(bins, i64(b_, 4)), i64(b_, on_gpu_ ? 64 : 16384));
+    const Value wanted = b_.apply(Op::FloorDiv, {loop_.operands[0], least_iterations});
     return b_.apply(Op::Max, {b_.apply(Op::Min, {wanted, i64(b_, on_gpu_ ? 16384 : 128)}), one()});
   }
 
-  Value place(const Node& histogram, Value task, Value bin, std::size_t part) {
+  Value place(const Node& histogram, Value task, Value bin, std::size_t component) {
     const Value state = on_gpu_ ? b_.add(b_.mul(bin, tasks_), task)
                                 : b_.add(b_.mul(task, histogram.operands[1]), bin);
-    return b_.add(b_.mul(state, width(histogram)), i64(b_, static_cast<std::int64_t>(part)));
+    return b_.add(b_.mul(state, width(histogram)), i64(b_, static_cast<std::int64_t>(component)));
   }
 
   Values read(const Node& histogram, Value task, Value bin) {
@@ -97,17 +108,17 @@ class Expansion {
   }
 
   void clear(Value task) {
-    for (const Node& node : over_.regions[0]) {
+    for (const Node& node : loop_.regions[0]) {
       if (!has_bins(node)) continue;
       count(b_, i64(b_, 0), node.operands[1], one(),
             [&](Value bin) { write(node, task, bin, Operator::of(f_, node).neutral(f_)); });
     }
   }
 
-  void add_round(Value task, Value round) {
+  void add_iteration(Value task, Value iteration) {
     Cloner cloner(f_, f_);
-    cloner.set(over_.parameters[0], round);
-    for (const Node& node : over_.regions[0]) {
+    cloner.set(loop_.parameters[0], iteration);
+    for (const Node& node : loop_.regions[0]) {
       if (node.op == Op::Exit) break;
       if (node.op != Op::Histogram) {
         cloner.copy(b_, node);
@@ -128,19 +139,19 @@ class Expansion {
     const Value bins = histogram.operands[1];
     Node& totals = make_array(b_, Op::New, op.type, {bins});
     totals.returned_as = histogram.returned_as;
-    ParallelForBuilder sweep(b_, bins, one(), over_.site);
+    ParallelForBuilder parallel(b_, bins, one(), loop_.site);
     const Values state =
         count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), [&](Value task, const Values& so_far) {
-          return op.combine(b_, so_far, read(owner(histogram), task, sweep.row()));
+          return op.combine(b_, so_far, read(owner(histogram), task, parallel.row()));
         });
-    b_.store(totals.result(), sweep.row(), op.result(b_, state));
-    sweep.finish();
+    b_.store(totals.result(), parallel.row(), op.result(b_, state));
+    parallel.finish();
     return totals.result();
   }
 
   Function& f_;
   Builder b_;
-  const Node& over_;
+  const Node& loop_;
   const bool on_gpu_;
   Value tasks_;
   std::map<const Node*, Value> copies_;
@@ -161,10 +172,14 @@ void expand_within(Function& f, Node& construct, std::optional<Placement> placem
 
 }  // namespace
 
-void expand_histograms(Function& function, std::optional<Placement> placement) {
+bool expand_histograms(Function& function, const Job& job) {
+  if (!uses(function, Op::Histogram)) return false;
   Substitution same;
-  expand_within(function, function.body, placement, same);
+  expand_within(function, function.body,
+                function.is_whole_function ? std::optional(job.options.placement) : std::nullopt,
+                same);
   same.apply(function.body);
+  return true;
 }
 
 }  // namespace gk::array_passes

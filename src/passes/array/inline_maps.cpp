@@ -1,30 +1,41 @@
-// Goes backwards, so that a map's readers are in their final places when its turn comes. A copy of
-// the map's body brings its checks along, and so is safe wherever it lands.
+// Producer-consumer (vertical) fusion: a map's elements are computed where they are read, so that
+// the map is never stored.
+//
+//   %y = parallel_for %i { collect (exp %x[%i]) }    =>    parallel_for %i {
+//   parallel_for %i { reduce sum %y[%i] }                    reduce sum (exp %x[%i]) }
+//
+// It takes the maps from last to first, so that the readers of each are already in their final
+// places. A copy of a map's body brings its checks along, and so is safe wherever it lands.
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
+#include "analysis/cost.h"
+#include "analysis/effects.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
 namespace {
 
-// What is worth doing again to save a store and a load, in the units of `cost()`.
+using passes::Effects;
+using passes::effects_of;
+
+// How much work is worth repeating to save a store and a load. See analysis/cost.h.
 constexpr double kWorthRepeating = 12;
 // The arithmetic that one loop may take on from maps whose elements it reads many times.
 constexpr double kSpareOperations = 3;
-// A histogram's rounds run without lanes, and a scan's run twice.
+// A histogram's iterations run without lanes, and a scan's run twice.
 constexpr double kMostForHistogram = 24;
 constexpr double kMostForScan = 200;
 
 class Inliner {
  public:
-  Inliner(Function& function, bool delays_guesses) : f_(function), delays_guesses_(delays_guesses) {
+  Inliner(Function& function, bool reorders) : f_(function), reorders_(reorders) {
     enter_all(f_.body);
   }
 
   bool run() {
     const std::vector<Node*> loops = loops_;
-    for (auto over = loops.rbegin(); over != loops.rend(); ++over) inline_from(**over);
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) inline_from(**loop);
     replaced_.apply(f_.body);
     return !replaced_.empty();
   }
@@ -38,8 +49,8 @@ class Inliner {
 
   struct Read {
     Node* node;
-    Value offset;              // Of the round that made the element.
-    std::size_t part;          // Which of that round's values.
+    Value offset;              // Of the iteration that made the element.
+    std::size_t component;     // Which of that iteration's values.
     std::vector<Node*> loops;  // Around the read but not the map, innermost first.
     Node* outermost;           // What holds the read, in the map's own region.
     bool is_certain;           // No branch lies between.
@@ -52,7 +63,9 @@ class Inliner {
   }
 
   void enter(Node& parent, Region& region, Region::iterator node) {
-    positions_[&*node] = {&parent, &region, node};
+    // Only the positions of reads, and of what holds or makes arrays, are ever asked for.
+    if (node->op == Op::Index || is_construct(node->op))
+      positions_[&*node] = {&parent, &region, node};
     for (const Value value : node->results) definitions_[value.id] = &*node;
     for (const Value value : node->parameters) definitions_[value.id] = &*node;
     for (const Value value : node->operands) {
@@ -69,42 +82,47 @@ class Inliner {
         std::vector<Node*>& users = users_[value.id];
         users.erase(std::find(users.begin(), users.end(), &inner));
       }
-      for (const Value value : inner.results) definitions_.erase(value.id);
+      for (const Value value : inner.results) definitions_[value.id] = nullptr;
     });
     positions_[&node].region->erase(positions_[&node].node);
   }
 
-  const Node* definition(Value value, Op op) const {
-    const auto found = definitions_.find(replaced_(value).id);
-    return found != definitions_.end() && found->second->op == op ? found->second : nullptr;
+  const Node* definition(Value value) const {
+    const Node* const* found = definitions_.find(replaced_(value).id);
+    return found != nullptr ? *found : nullptr;
   }
 
-  void inline_from(Node& over) {
-    replaced_.apply(over);
+  const Node* definition(Value value, Op op) const {
+    const Node* node = definition(value);
+    return node != nullptr && node->op == op ? node : nullptr;
+  }
+
+  void inline_from(Node& loop) {
+    replaced_.apply(loop);
     std::size_t inlined = 0;
-    const Effects does = effects_of(over);
+    const Effects does = effects_of(loop);
     bool is_covered = !does.fails && !does.warns;
-    // R warns once, so the map keeps its warnings, or else one copy that reads all of it does.
+    // R warns once. So either the map keeps its warnings, or one copy that reads all of it does.
     std::vector<Node*> kept_warnings;
     std::vector<Node*> other_warnings;
-    for (std::size_t k = 0; k < over.results.size(); ++k) {
-      const Node* collect = definition(over.regions[0].back().operands[k], Op::Collect);
+    for (std::size_t k = 0; k < loop.results.size(); ++k) {
+      const Node* collect = definition(loop.regions[0].back().operands[k], Op::Collect);
       if (collect == nullptr || is_filter(f_, *collect)) continue;
-      const std::vector<Read> reads = reads_of(over, over.results[k], collect->operands.size() - 1);
+      const std::vector<Read> reads = reads_of(loop, loop.results[k], collect->operands.size() - 1);
       if (reads.empty()) continue;
-      const std::vector<const Node*> slice = slice_for(over, *collect);
-      if (!is_worth_it(slice, reads) || !can_wait(over, slice, reads)) continue;
+      const std::vector<const Node*> slice = slice_for(loop, *collect);
+      if (!is_worth_it(slice, reads) || !can_wait(loop, slice, reads)) continue;
       for (const Read& read : reads) {
         const bool is_first =
-            !is_covered && covers(over, read) && is_reached(over, read, does.warns);
+            !is_covered && covers(loop, read) && is_reached(loop, read, does.warns);
         is_covered = is_covered || is_first;
-        work_out(over, *collect, slice, read, is_first ? kept_warnings : other_warnings);
+        inline_at(loop, *collect, slice, read, is_first ? kept_warnings : other_warnings);
       }
       ++inlined;
     }
-    if (inlined > 0 && inlined == over.results.size() && is_covered &&
-        (delays_guesses_ || !precedes_checks(f_, over))) {
-      erase(over);
+    if (inlined > 0 && inlined == loop.results.size() && is_covered &&
+        (reorders_ || !passes::precedes_checks(f_, loop))) {
+      erase(loop);
     } else {
       other_warnings.insert(other_warnings.end(), kept_warnings.begin(), kept_warnings.end());
     }
@@ -112,16 +130,16 @@ class Inliner {
   }
 
   // Whether nothing between the two can jump past the read, or print ahead of the map's warnings.
-  bool is_reached(const Node& over, const Read& read, bool warns) {
+  bool is_reached(const Node& loop, const Read& read, bool warns) {
     const auto intervenes = [&](const Node& node) {
       return effects_of(node).escapes || (warns && contains(node, Op::Print));
     };
-    return std::none_of(std::next(positions_[&over].node), positions_[read.outermost].node,
+    return std::none_of(std::next(positions_[&loop].node), positions_[read.outermost].node,
                         intervenes);
   }
 
-  // Empty unless the array is only read, and in a way that shows which round made each element.
-  std::vector<Read> reads_of(const Node& over, Value array, std::size_t width) {
+  // Empty unless the array is only read, and in a way that shows which iteration made each element.
+  std::vector<Read> reads_of(const Node& loop, Value array, std::size_t width) {
     std::vector<Read> reads;
     for (Node* user : users_[array.id]) {
       if (user->op != Op::Index) return {};
@@ -132,10 +150,10 @@ class Inliner {
             !f_.equals(split->operands[2], static_cast<std::int64_t>(width))) {
           return {};
         }
-        read.part = f_[split->operands[0]].integer;
+        read.component = f_[split->operands[0]].integer;
         read.offset = replaced_(split->operands[1]);
       }
-      while (positions_[read.outermost].region != positions_[&over].region) {
+      while (positions_[read.outermost].region != positions_[&loop].region) {
         read.outermost = positions_[read.outermost].parent;
         const Op op = read.outermost->op;
         if (op == Op::ParallelFor || op == Op::Loop) read.loops.push_back(read.outermost);
@@ -147,14 +165,14 @@ class Inliner {
   }
 
   // The nodes of the body that its values and its checks need, in order.
-  std::vector<const Node*> slice_for(const Node& over, const Node& collect) const {
-    std::unordered_set<int> needed;
+  std::vector<const Node*> slice_for(const Node& loop, const Node& collect) const {
+    IdSet needed;
     for (const Value value : collect.operands) needed.insert(value.id);
     std::vector<const Node*> slice;
-    const Region& body = over.regions[0];
+    const Region& body = loop.regions[0];
     for (auto node = std::next(body.rbegin()); node != body.rend(); ++node) {
       const Effects does = effects_of(*node);
-      const auto is_needed = [&](Value value) { return needed.count(value.id) != 0; };
+      const auto is_needed = [&](Value value) { return needed.contains(value.id); };
       if (!does.fails && !does.warns && !does.acts &&
           std::none_of(node->results.begin(), node->results.end(), is_needed)) {
         continue;
@@ -166,18 +184,17 @@ class Inliner {
     return slice;
   }
 
-  // Adds the loop indices that an offset follows steadily. False if it also depends on data.
-  bool follows(Value value, std::set<Value>& indices, int depth = 0) const {
+  // Adds the loop indices that an offset depends on. Returns false if it also depends on data.
+  bool find_indices(Value value, std::set<Value>& indices, int depth = 0) const {
     constexpr int kMaxDepth = 8;
-    const auto found = definitions_.find(replaced_(value).id);
-    if (found == definitions_.end() || depth == kMaxDepth) return true;
-    const Node& node = *found->second;
+    if (definition(value) == nullptr || depth == kMaxDepth) return true;
+    const Node& node = *definition(value);
     if (node.op == Op::ParallelFor) indices.insert(replaced_(value));
     if (info(node.op).effect != Effect::None) return node.op != Op::Index && node.op != Op::Load;
-    bool is_steady = true;
+    bool is_regular = true;
     for (const Value operand : node.operands)
-      is_steady = follows(operand, indices, depth + 1) && is_steady;
-    return is_steady;
+      is_regular = find_indices(operand, indices, depth + 1) && is_regular;
+    return is_regular;
   }
 
   Values coordinates(Value offset) const {
@@ -204,7 +221,7 @@ class Inliner {
     std::map<Value, Value> unused = indices_around(read);
     for (const Value coordinate : coordinates(read.offset)) {
       std::set<Value> indices;
-      follows(coordinate, indices);
+      find_indices(coordinate, indices);
       const auto first = std::find_if(indices.begin(), indices.end(),
                                       [&](Value index) { return unused.count(index) != 0; });
       if (first != indices.end()) unused.erase(*first);
@@ -213,7 +230,7 @@ class Inliner {
   }
 
   // Whether it reads every element, so that the map's own checks and warnings add nothing.
-  bool covers(const Node& over, const Read& read) const {
+  bool covers(const Node& loop, const Read& read) const {
     if (!read.is_certain) return false;
     std::map<Value, Value> indices = indices_around(read);
     Values extents;
@@ -228,7 +245,7 @@ class Inliner {
       return product != nullptr ? product->operands : space;
     };
     const Node* split = definition(read.offset, Op::Offset);
-    return indices.empty() && factors(extents) == factors(over.operands) &&
+    return indices.empty() && factors(extents) == factors(loop.operands) &&
            (split == nullptr || replaced_(split->operands[2]) == extents[0]);
   }
 
@@ -239,24 +256,24 @@ class Inliner {
       if (node->op == Op::Scan || effects_of(*node).acts) return false;
       std::set<Value> indices;
       const bool is_read = node->op == Op::Index || node->op == Op::Load;
-      const bool gathers = is_read && !follows(node->operands[1], indices);
-      const double price = gathers ? kWorthRepeating : cost(f_, *node);
+      const bool gathers = is_read && !find_indices(node->operands[1], indices);
+      const double price = gathers ? kWorthRepeating : passes::cost(f_, *node);
       total += price;
       if (price >= 1 && (gathers || !is_read)) arithmetic += price;
     }
-    std::set<std::pair<const Node*, Values>> passes;
+    std::set<std::pair<const Node*, Values>> traversals;
     std::set<const Node*> burdened;
     for (const Read& read : reads) {
-      if (read.loops.empty() && total < kCostOfALoop) continue;
+      if (read.loops.empty() && total < passes::kCostOfALoop) continue;
       const Node* reader = read.loops.empty() ? read.node : read.loops[0];
-      passes.emplace(reader, coordinates(read.offset));
+      traversals.emplace(reader, coordinates(read.offset));
       if (repeats(read)) burdened.insert(reader);
       if (reader->op != Op::ParallelFor) continue;
       if (total > kMostForHistogram && yields(*reader, Op::Histogram)) return false;
       if (total > kMostForScan && (yields(*reader, Op::Scan) || yields(*reader, Op::Count)))
         return false;
     }
-    if (arithmetic > 0 && total * (static_cast<double>(passes.size()) - 1) > kWorthRepeating)
+    if (arithmetic > 0 && total * (static_cast<double>(traversals.size()) - 1) > kWorthRepeating)
       return false;
     for (const Node* reader : burdened) {
       if (total > kWorthRepeating || burdens_[reader] + arithmetic > kSpareOperations) return false;
@@ -267,7 +284,7 @@ class Inliner {
 
   // Whether what the slice reads stays as it is until the last read. An array that is a value does,
   // but only at the price of a copy if it was to be changed in place.
-  bool can_wait(const Node& over, const std::vector<const Node*>& slice,
+  bool can_wait(const Node& loop, const std::vector<const Node*>& slice,
                 const std::vector<Read>& reads) {
     bool loads = false;
     std::set<Value> owned;
@@ -284,7 +301,7 @@ class Inliner {
     std::set<const Node*> ahead;
     for (const Read& read : reads) ahead.insert(read.outermost);
     bool is_safe = true;
-    for (auto node = std::next(positions_[&over].node); is_safe && !ahead.empty(); ++node) {
+    for (auto node = std::next(positions_[&loop].node); is_safe && !ahead.empty(); ++node) {
       ahead.erase(&*node);
       is_safe = !loads || !effects_of(*node).acts;
       walk(*node, [&](const Node& inner) {
@@ -294,27 +311,27 @@ class Inliner {
     return is_safe;
   }
 
-  void work_out(const Node& over, const Node& collect, const std::vector<const Node*>& slice,
-                const Read& read, std::vector<Node*>& warnings) {
+  void inline_at(const Node& loop, const Node& collect, const std::vector<const Node*>& slice,
+                 const Read& read, std::vector<Node*>& warnings) {
     const Position at = positions_[read.node];
     Region made;
     Builder b(f_, made);
-    const Value rows = over.operands[0];
+    const Value rows = loop.operands[0];
     const Node* split = definition(read.offset, Op::Offset);
     Values place = {read.offset, i64(b, 0)};
-    if (!f_.equals(over.operands[1], 1)) {
+    if (!f_.equals(loop.operands[1], 1)) {
       place = split != nullptr && replaced_(split->operands[2]) == rows
                   ? coordinates(read.offset)
                   : Values{b.apply(Op::FloorMod, {read.offset, rows}),
                            b.apply(Op::FloorDiv, {read.offset, rows})};
     }
     Cloner cloner(f_, f_);
-    for (std::size_t k = 0; k < 2; ++k) cloner.set(over.parameters[k], place[k]);
+    for (std::size_t k = 0; k < 2; ++k) cloner.set(loop.parameters[k], place[k]);
     for (const Node* node : slice) {
-      is_own_offset(*node, over) ? cloner.set(node->result(), read.offset)
+      is_own_offset(*node, loop) ? cloner.set(node->result(), read.offset)
                                  : void(cloner.copy(b, *node));
     }
-    replaced_.set(read.node->result(), cloner(collect.operands[read.part + 1]));
+    replaced_.set(read.node->result(), cloner(collect.operands[read.component + 1]));
     for (Node& copy : made) {
       walk(copy, [&](Node& node) {
         if (node.op == Op::Warn) warnings.push_back(&node);
@@ -324,18 +341,16 @@ class Inliner {
       at.region->splice(at.node, made, made.begin());
       enter(*at.parent, *at.region, std::prev(at.node));
     }
-    for (const Node* loop : read.loops) {
-      if (loop->op != Op::ParallelFor) continue;
-      const std::set<int> sites = f_.origins[over.get<OriginId>().index];
-      f_.origins[loop->get<OriginId>().index].insert(sites.begin(), sites.end());
+    for (const Node* reader : read.loops) {
+      if (reader->op == Op::ParallelFor) add_origins(f_, loop, *reader);
     }
     erase(*read.node);
   }
 
   Function& f_;
-  const bool delays_guesses_;
+  const bool reorders_;
   std::unordered_map<const Node*, Position> positions_;
-  std::unordered_map<int, const Node*> definitions_;
+  IdMap<const Node*> definitions_;
   std::unordered_map<int, std::vector<Node*>> users_;  // Of each array.
   std::unordered_map<const Node*, double> burdens_;
   std::vector<Node*> loops_;
@@ -344,8 +359,8 @@ class Inliner {
 
 }  // namespace
 
-bool inline_maps(Function& function, bool delays_guesses) {
-  return Inliner(function, delays_guesses).run();
+bool inline_maps(Function& function, const Job& job) {
+  return Inliner(function, job.options.reorders).run();
 }
 
 }  // namespace gk::array_passes

@@ -2,24 +2,27 @@
 
 #include <algorithm>
 
+#include "analysis/cost.h"
+#include "analysis/effects.h"
+
 namespace gk::array_passes {
 namespace {
 
-// A body this small is written twice, so that only the last of its rounds need a mask.
+// A body this small is written twice, so that only the last of its iterations need a mask.
 constexpr double kWorthUnmasking = 48;
 
 class LoopWriter {
  public:
-  LoopWriter(Builder& b, const Node& over, const Totals& totals, const Rounds& rounds)
+  LoopWriter(Builder& b, const Node& loop, const Totals& totals, const Iterations& iterations)
       : b_(b),
         f_(b.function()),
-        over_(over),
+        loop_(loop),
         totals_(totals),
-        lane_(rounds.lane),
-        minus_one_(rounds.minus_one) {}
+        lane_(iterations.lane),
+        minus_one_(iterations.minus_one) {}
 
-  Values run(const Rounds& rounds, const Values& initial) {
-    Values state = all_columns(rounds, initial);
+  Values run(const Iterations& iterations, const Values& initial) {
+    Values state = all_columns(iterations, initial);
     for (const Totals::Entry& entry : totals_.entries) {
       if (lane_ && !entry.is_shared && entry.node->op != Op::Scan)
         Totals::set_part(entry, state, across_warp(entry.op, Totals::part(entry, state)));
@@ -28,28 +31,28 @@ class LoopWriter {
   }
 
  private:
-  Values all_columns(const Rounds& rounds, const Values& initial) {
-    const Value rows = over_.operands[0];
+  Values all_columns(const Iterations& iterations, const Values& initial) {
+    const Value rows = loop_.operands[0];
     const Value zero = i64(b_, 0);
-    if (rounds.are_unrolled) {
+    if (iterations.are_unrolled) {
       Values state = initial;
       for (std::int64_t i = 0; i < f_[rows].integer; ++i)
-        state = round(i64(b_, i), zero, f_.boolean(true), state);
+        state = iteration(i64(b_, i), zero, f_.boolean(true), state);
       return state;
     }
-    if (f_.equals(over_.operands[1], 1))
-      return column(rounds.first ? rounds.first : zero, rounds.end ? rounds.end : rows, zero,
-                    initial);
-    if (!rounds.first) {
-      return count(b_, zero, over_.operands[1], i64(b_, 1), initial,
+    if (f_.equals(loop_.operands[1], 1))
+      return column(iterations.first ? iterations.first : zero,
+                    iterations.end ? iterations.end : rows, zero, initial);
+    if (!iterations.first) {
+      return count(b_, zero, loop_.operands[1], i64(b_, 1), initial,
                    [&](Value j, const Values& state) { return column(zero, rows, j, state); });
     }
-    const Value last = b_.apply(Op::FloorDiv, {b_.sub(rounds.end, i64(b_, 1)), rows});
-    return count(b_, b_.apply(Op::FloorDiv, {rounds.first, rows}), b_.add(last, i64(b_, 1)),
+    const Value last = b_.apply(Op::FloorDiv, {b_.sub(iterations.end, i64(b_, 1)), rows});
+    return count(b_, b_.apply(Op::FloorDiv, {iterations.first, rows}), b_.add(last, i64(b_, 1)),
                  i64(b_, 1), initial, [&](Value j, const Values& state) {
                    const Value top = b_.mul(j, rows);
-                   return column(b_.apply(Op::Max, {b_.sub(rounds.first, top), zero}),
-                                 b_.apply(Op::Min, {b_.sub(rounds.end, top), rows}), j, state);
+                   return column(b_.apply(Op::Max, {b_.sub(iterations.first, top), zero}),
+                                 b_.apply(Op::Min, {b_.sub(iterations.end, top), rows}), j, state);
                  });
   }
 
@@ -57,49 +60,50 @@ class LoopWriter {
     const Value always = f_.boolean(true);
     if (!lane_) {
       return count(b_, first, end, i64(b_, 1), initial,
-                   [&](Value i, const Values& state) { return round(i, j, always, state); });
+                   [&](Value i, const Values& state) { return iteration(i, j, always, state); });
     }
     const Value step = i64(b_, kWarpSize);
-    if (yields(over_, Op::Scan)) {
-      // A scan needs every lane, so those past the end repeat the last round to no effect.
+    if (yields(loop_, Op::Scan)) {
+      // A scan needs every lane, so those past the end repeat the last iteration to no effect.
       return count(b_, first, end, step, initial, [&](Value top, const Values& state) {
         const Value i = b_.add(top, lane_);
-        return round(b_.apply(Op::Min, {i, b_.sub(end, i64(b_, 1))}), j, b_.less(i, end), state);
+        return iteration(b_.apply(Op::Min, {i, b_.sub(end, i64(b_, 1))}), j, b_.less(i, end),
+                         state);
       });
     }
-    const Round masked = [&](Value top, const Values& state) {
+    const LoopBody masked = [&](Value top, const Values& state) {
       const Value i = b_.add(top, lane_);
       return choose(
-          b_, b_.less(i, end), [&] { return round(i, j, always, state); }, [&] { return state; });
+          b_, b_.less(i, end), [&] { return iteration(i, j, always, state); },
+          [&] { return state; });
     };
-    if (round_cost(f_, over_) > kWorthUnmasking)
+    if (passes::iteration_cost(f_, loop_) > kWorthUnmasking)
       return count(b_, first, end, step, initial, masked);
-    const Value whole = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, kWarpSize - 1)));
-    return masked(whole,
-                  count(b_, first, whole, step, initial, [&](Value top, const Values& state) {
-                    return round(b_.add(top, lane_), j, always, state);
+    const Value full_end = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, kWarpSize - 1)));
+    return masked(full_end,
+                  count(b_, first, full_end, step, initial, [&](Value top, const Values& state) {
+                    return iteration(b_.add(top, lane_), j, always, state);
                   }));
   }
 
-  Values round(Value i, Value j, Value is_real_round, Values state) {
+  Values iteration(Value i, Value j, Value is_in_range, Values state) {
     Cloner cloner(f_, f_);
-    cloner.set(over_.parameters[0], i);
-    cloner.set(over_.parameters[1], j);
-    for (const Node& node : over_.regions[0]) {
+    cloner.set(loop_.parameters[0], i);
+    cloner.set(loop_.parameters[1], j);
+    for (const Node& node : loop_.regions[0]) {
       if (node.op == Op::Exit) break;
       const Totals::Entry* entry = totals_.find(node);
       if (entry == nullptr) {
-        const bool is_store = node.results.empty() && effects_of(node).acts;
+        const bool is_store = node.results.empty() && passes::effects_of(node).acts;
         const auto copy = [&] { cloner.copy(b_, node); };
-        is_store && !f_.is_constant(is_real_round) ? when(b_, is_real_round, copy) : copy();
+        is_store && !f_.is_constant(is_in_range) ? when(b_, is_in_range, copy) : copy();
         continue;
       }
       if (entry->is_shared) continue;
       Values in = cloner(node.operands);
       if (node.op == Op::Count) in.push_back(i64(b_, 1));
       if (node.op == Op::Scan) in.insert(in.begin(), f_.boolean(true));
-      Values added =
-          entry->op.single(b_, b_.and_(is_real_round, in[0]), {in.begin() + 1, in.end()});
+      Values added = entry->op.single(b_, b_.and_(is_in_range, in[0]), {in.begin() + 1, in.end()});
       const bool spans_warp = lane_ && node.op == Op::Scan;
       if (spans_warp) added = along_warp(entry->op, added);
       const Operator op{entry->op.monoid, entry->op.type, minus_one_};
@@ -139,7 +143,7 @@ class LoopWriter {
 
   Builder& b_;
   Function& f_;
-  const Node& over_;
+  const Node& loop_;
   const Totals& totals_;
   const Value lane_;
   const Value minus_one_;
@@ -147,9 +151,9 @@ class LoopWriter {
 
 }  // namespace
 
-Totals::Totals(Function& function, const Node& over) {
+Totals::Totals(Function& function, const Node& loop) {
   std::map<Value, int> scans_behind;
-  for (const Node& node : over.regions[0]) {
+  for (const Node& node : loop.regions[0]) {
     int stage = 0;
     if (!scans_behind.empty()) {
       for (const Value value : free_values(function, node))
@@ -162,12 +166,12 @@ Totals::Totals(Function& function, const Node& over) {
 
     const Operator op = Operator::of(function, node);
     const Values numbers = op.neutral(function);
-    const auto twin = std::find_if(entries.begin(), entries.end(), [&](const Entry& other) {
+    const auto sharer = std::find_if(entries.begin(), entries.end(), [&](const Entry& other) {
       return share_state(*other.node, node);
     });
-    const bool is_shared = twin != entries.end();
+    const bool is_shared = sharer != entries.end();
     entries.push_back(
-        {&node, op, is_shared ? twin->first : neutral.size(), numbers.size(), is_shared, stage});
+        {&node, op, is_shared ? sharer->first : neutral.size(), numbers.size(), is_shared, stage});
     if (!is_shared) neutral.insert(neutral.end(), numbers.begin(), numbers.end());
   }
 }
@@ -188,66 +192,58 @@ void Totals::set_part(const Entry& entry, Values& state, const Values& numbers) 
             state.begin() + static_cast<std::ptrdiff_t>(entry.first));
 }
 
-Values write_loops(Builder& b, const Node& over, const Totals& totals, const Rounds& rounds,
+Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Iterations& iterations,
                    const Values& state) {
-  return LoopWriter(b, over, totals, rounds).run(rounds, state);
+  return LoopWriter(b, loop, totals, iterations).run(iterations, state);
 }
 
-void lower_over(Function& function, Region& region, Region::iterator over, const Rounds& rounds,
-                Substitution& results) {
-  results.apply(*over);
-  Builder b(function, region, over);
-  const Totals totals(function, *over);
-  const Values state = write_loops(b, *over, totals, rounds, totals.neutral);
+void lower_over(Function& function, Region& region, Region::iterator loop,
+                const Iterations& iterations, Substitution& results) {
+  results.apply(*loop);
+  Builder b(function, region, loop);
+  const Totals totals(function, *loop);
+  const Values state = write_loops(b, *loop, totals, iterations, totals.neutral);
   for (const Totals::Entry& entry : totals.entries) {
     if (entry.node->op != Op::Scan)
-      results.set(result_of(*over, *entry.node), entry.op.result(b, Totals::part(entry, state)));
+      results.set(result_of(*loop, *entry.node), entry.op.result(b, Totals::part(entry, state)));
   }
-  region.erase(over);
+  region.erase(loop);
 }
 
-Node& expand_filter(Function& function, Node& over, Region::iterator filter, Value array,
+Node& expand_filter(Function& function, Node& loop, Region::iterator filter, Value array,
                     Substitution& results) {
-  Region& body = over.regions[0];
+  Region& body = loop.regions[0];
   Builder b(function, body, filter);
   const Value keeps = filter->operands[0];
   // Filters with one condition share their count.
   auto scan = std::find_if(body.begin(), filter, [&](const Node& node) {
-    return node.op == Op::Convert && node.operands[0] == keeps && node.role == Role::Counted;
+    return node.role == Role::FilterCount && node.operands[0] == keeps;
   });
   if (scan == filter) {
     Node& one_more = b.insert(Op::Convert, {keeps}, Type::Int64);
-    one_more.role = Role::Counted;
+    one_more.role = Role::FilterCount;
     b.insert(Op::Scan, one_more.results, Type::Int64).attribute = Monoid::Add;
     scan = std::prev(filter, 2);
   }
   const Value offset = b.sub((++scan)->result(), i64(b, 1));
-  when(b, keeps, [&] { store_parts(b, array, offset, *filter); });
-  results.set(remove_yield(over, filter), array);
+  when(b, keeps, [&] { store_collected(b, array, offset, *filter); });
+  results.set(remove_yield(loop, filter), array);
   return *scan;
 }
 
-void expand_filters(Function& function, Region& region, Region::iterator over,
+void expand_filters(Function& function, Region& region, Region::iterator loop,
                     Substitution& results) {
-  Builder b(function, region, over);
-  Region& body = over->regions[0];
+  Builder b(function, region, loop);
+  Region& body = loop->regions[0];
   for (auto following = body.begin(); following != body.end();) {
     const auto node = following++;
     if (node->op != Op::Collect) continue;
-    const Value room = b.mul(b.mul(over->operands[0], over->operands[1]),
-                             i64(b, static_cast<std::int64_t>(node->operands.size()) - 1));
-    const Value array = make_array(b, Op::New, function.type(node->operands[1]), {room}).result();
-    expand_filter(function, *over, node, array, results);
+    const Value capacity = b.mul(b.mul(loop->operands[0], loop->operands[1]),
+                                 i64(b, static_cast<std::int64_t>(node->operands.size()) - 1));
+    const Value array =
+        make_array(b, Op::New, function.type(node->operands[1]), {capacity}).result();
+    expand_filter(function, *loop, node, array, results);
   }
-}
-
-void expand_offsets(Function& function) {
-  for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    if (node->op != Op::Offset) return;
-    const Values in = node->operands;
-    node->operands = {in[0], Builder(function, region, node).mul(in[1], in[2])};
-    node->become(Op::Add);
-  });
 }
 
 }  // namespace gk::array_passes

@@ -1,11 +1,11 @@
-// From `over` nodes to plain loops, once arrays are memory.
+// Turns a `parallel_for` into ordinary loops, for one thread or for a warp.
 #pragma once
 
 #include "passes/array/monoid.h"
 
 namespace gk::array_passes {
 
-// The running totals of an `over`: those of its scans, and those that it yields.
+// The running totals of a `parallel_for`: those of its scans, and those that it yields.
 class Totals {
  public:
   struct Entry {
@@ -17,45 +17,43 @@ class Totals {
     int stage;       // How many scans must come before it.
   };
 
-  Totals(Function& function, const Node& over);
+  Totals(Function& function, const Node& loop);
 
   std::vector<Entry> entries;
   Values neutral;  // The state of all of them.
-  int stages = 1;  // The passes that parts which run apart need.
+  int stages = 1;  // How many times the loop must run if its chunks run independently.
 
   const Entry* find(const Node& node) const;
   static Values part(const Entry& entry, const Values& state);
   static void set_part(const Entry& entry, Values& state, const Values& numbers);
 };
 
-struct Rounds {
-  // The offsets to run, if not all.
+struct Iterations {
+  // The offsets to run, if not all of them.
   Value first;
   Value end;
-  // If the 32 threads of a warp share the rounds, which of them this is, as an i64.
+  // If the 32 threads of a warp share the iterations, which of them this is, as an i64.
   Value lane;
   bool are_unrolled = false;  // Their number is a constant, and each is written out.
-  Value minus_one{};          // As an Operator has it.
+  Value minus_one{};          // See Operator.
 };
 
 // Writes the loops, given the state as they begin. Gives the state as they end.
-Values write_loops(Builder& b, const Node& over, const Totals& totals, const Rounds& rounds,
+Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Iterations& iterations,
                    const Values& state);
 
 // Replaces the node by its loops.
-void lower_over(Function& function, Region& region, Region::iterator over, const Rounds& rounds,
-                Substitution& results);
+void lower_over(Function& function, Region& region, Region::iterator loop,
+                const Iterations& iterations, Substitution& results);
 
-// Makes one long column of the space, dividing where a round needs its row or column.
-void collapse(Function& function, Region& region, Region::iterator over);
+// Makes one long column of the space, dividing where a iteration needs its row or column.
+void collapse(Function& function, Region& region, Region::iterator loop);
 
 // Turns a filter into a scan and a store into `array`. Gives the scan.
-Node& expand_filter(Function& function, Node& over, Region::iterator filter, Value array,
+Node& expand_filter(Function& function, Node& loop, Region::iterator filter, Value array,
                     Substitution& results);
-// The same for each filter of the node, into arrays with room for every round.
-void expand_filters(Function& function, Region& region, Region::iterator over,
+// The same for each filter of the node, into arrays that can hold every iteration.
+void expand_filters(Function& function, Region& region, Region::iterator loop,
                     Substitution& results);
-
-void expand_offsets(Function& function);
 
 }  // namespace gk::array_passes

@@ -1,6 +1,16 @@
+// Loop fusion. Loops over one index space become one, even if the later reads the earlier's
+// elements, or runs over what the earlier's filter kept.
+//
+//   %s = parallel_for %i < %n { reduce sum %x[%i] }    =>    %m, %s = parallel_for %i < %n {
+//   %m = parallel_for %i < %n { reduce max %x[%i] }            reduce sum %x[%i]; reduce max %x[%i]
+//   }
+//
 // The earlier loop sinks into the later. What lies between and needs its results goes after both.
 #include <algorithm>
 
+#include "analysis/cost.h"
+#include "analysis/effects.h"
+#include "ir/interrupt.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
@@ -9,21 +19,63 @@ namespace {
 // These keep the search linear in the program's size, and a kernel quick to compile.
 constexpr int kMaxCandidates = 32;
 constexpr int kMaxDistance = 4000;
-constexpr double kMaxCost = 16 * kCostOfALoop;
+constexpr double kMaxCost = 16 * passes::kCostOfALoop;
 // Each scan that needs another's totals means one more pass, in which all before it is redone.
 constexpr int kMaxScans = 4;
 constexpr double kMostBesideScan = 200;
 
+// What is known of a construct without looking inside it again.
+struct Summary {
+  passes::Effects does;
+  double cost;     // Of an iteration, if it is a loop.
+  Values inputs;   // Its free values.
+  Values changed;  // The arrays that it may change in place.
+  int scans = 0;
+  bool has_histogram = false;
+  bool has_count = false;
+};
+
+// Each loop is tried against many others, so the summaries are kept, by label.
+class Summaries {
+ public:
+  explicit Summaries(const Function& function) : f_(function), known_(function.label_count()) {}
+
+  const Summary& operator[](const Node& construct) {
+    std::optional<Summary>& summary = known_[construct.label];
+    if (summary) return *summary;
+    summary = Summary{passes::effects_of(construct),
+                      passes::iteration_cost(f_, construct),
+                      free_values(f_, construct),
+                      {}};
+    walk(construct, [&](const Node& node) {
+      if (node.op == Op::MoveOrCopy) summary->changed.push_back(node.operands[0]);
+    });
+    for (const Node& node : construct.regions[0]) summary->scans += node.op == Op::Scan ? 1 : 0;
+    summary->has_histogram = yields(construct, Op::Histogram);
+    summary->has_count = yields(construct, Op::Count);
+    return *summary;
+  }
+
+  void forget(const Node& construct) { known_[construct.label].reset(); }
+
+ private:
+  const Function& f_;
+  std::vector<std::optional<Summary>> known_;
+};
+
 class Merge {
  public:
-  Merge(Function& function, Region& region, Region::iterator first, Region::iterator second)
-      : f_(function), region_(region), first_(first), second_(second) {}
+  Merge(Function& function, Summaries& summaries, Region& region, Region::iterator first,
+        Region::iterator second)
+      : f_(function), summaries_(summaries), region_(region), first_(first), second_(second) {}
 
-  bool run(bool delays_guesses) {
-    if (!find_space() || !suit_each_other() || !find_reads() || !find_dependents()) return false;
-    const auto guesses = [&](Region::iterator node) { return precedes_checks(f_, *node); };
-    if (!delays_guesses &&
-        (guesses(first_) || std::any_of(dependents_.begin(), dependents_.end(), guesses)))
+  bool run(bool reorders) {
+    if (!find_space() || !suit_each_other() || !find_dependents() || !find_reads()) return false;
+    const auto must_stay = [&](Region::iterator node) {
+      return passes::precedes_checks(f_, *node);
+    };
+    if (!reorders &&
+        (must_stay(first_) || std::any_of(dependents_.begin(), dependents_.end(), must_stay)))
       return false;
     if (kept_) restrict_to_kept();
     Region& earlier = first_->regions[0];
@@ -38,8 +90,8 @@ class Merge {
     });
     later.splice(later.begin(), earlier, earlier.begin(), std::prev(earlier.end()));
     same_.apply(*second_);
-    const std::set<int> sites = f_.origins[first_->get<OriginId>().index];
-    f_.origins[second_->get<OriginId>().index].insert(sites.begin(), sites.end());
+    add_origins(f_, *first_, *second_);
+    summaries_.forget(*second_);
     if (first_->role == Role::Placed) second_->role = Role::Placed;
     region_.erase(first_);
     const auto after = std::next(second_);
@@ -53,8 +105,9 @@ class Merge {
     if (found == first_->results.end()) return nullptr;
     const Region& body = first_->regions[0];
     const Value inner = body.back().operands[found - first_->results.begin()];
-    return &*std::find_if(body.begin(), body.end(),
-                          [&](const Node& node) { return node.results == Values{inner}; });
+    return &*std::find_if(body.begin(), body.end(), [&](const Node& node) {
+      return node.results.size() == 1 && node.result() == inner;
+    });
   }
 
   bool find_space() {
@@ -68,21 +121,18 @@ class Merge {
   }
 
   bool suit_each_other() const {
-    if (yields(*first_, Op::Histogram) != yields(*second_, Op::Histogram)) return false;
-    const Effects a = effects_of(*first_);
-    const Effects b = effects_of(*second_);
-    const double total = round_cost(f_, *first_) + round_cost(f_, *second_);
-    int scans = 0;
-    for (const Node* over : {&*first_, &*second_}) {
-      for (const Node& node : over->regions[0]) scans += node.op == Op::Scan ? 1 : 0;
-    }
+    const Summary& a = summaries_[*first_];
+    const Summary& b = summaries_[*second_];
+    const double total = a.cost + b.cost;
+    const int scans = a.scans + b.scans;
     // Under a filter that is not stored, a costly loop runs once and in lanes.
-    const bool filters = !kept_ && (yields(*first_, Op::Count) || yields(*second_, Op::Count));
-    return !a.acts && !b.acts && total <= kMaxCost && scans <= kMaxScans &&
+    const bool filters = !kept_ && (a.has_count || b.has_count);
+    return a.has_histogram == b.has_histogram && !a.does.acts && !b.does.acts &&
+           total <= kMaxCost && scans <= kMaxScans &&
            (total <= kMostBesideScan || (scans == 0 && !filters));
   }
 
-  // The later loop may use the earlier's results only by reading its own round's elements.
+  // The later loop may use the earlier's results only by reading its own iteration's elements.
   bool find_reads() {
     const Value row = second_->parameters[0];
     std::map<Value, const Node*> offsets;
@@ -96,16 +146,16 @@ class Merge {
         return false;
       }
       Value offset = read.operands[1];
-      std::int64_t part = 0;
+      std::int64_t component = 0;
       if (const auto width = static_cast<std::int64_t>(collect.operands.size()) - 1; width > 1) {
         if (offsets.count(offset) == 0) return false;
         const Values& split = offsets[offset]->operands;
         if (!f_.is_constant(split[0]) || !f_.equals(split[2], width)) return false;
-        part = f_[split[0]].integer;
+        component = f_[split[0]].integer;
         offset = split[1];
       }
       collects_.insert(read.operands[0]);
-      same_.set(read.result(), collect.operands[part + 1]);
+      same_.set(read.result(), collect.operands[component + 1]);
       return is_own(offset);
     };
     bool is_fit = true;
@@ -116,7 +166,7 @@ class Merge {
       for (const Value operand : node.operands) {
         const Node* yield = yield_for(operand);
         if (yield != nullptr) is_fit = is_fit && (is_taken = take(node, *yield));
-        // Under a filter the round's number changes its meaning.
+        // Under a filter the iteration's number changes its meaning.
         if (kept_ && operand == row && !is_taken) is_fit = false;
       }
     });
@@ -124,32 +174,38 @@ class Merge {
   }
 
   bool find_dependents() {
-    std::set<Value> tainted(first_->results.begin(), first_->results.end());
-    const Values inputs = free_values(f_, *first_);
-    const auto uses_tainted = [&](const Node& node) {
-      const Values used = free_values(f_, node);
-      return std::any_of(used.begin(), used.end(),
-                         [&](Value value) { return tainted.count(value) != 0; });
+    IdSet tainted;
+    for (const Value result : first_->results) tainted.insert(result.id);
+    const Values& inputs = summaries_[*first_].inputs;
+    const auto is_tainted = [&](Value value) { return tainted.contains(value.id); };
+    const auto is_input = [&](Value value) {
+      return std::count(inputs.begin(), inputs.end(), value) != 0;
     };
     for (auto node = std::next(first_); node != second_; ++node) {
-      const Effects does = effects_of(*node);
+      const Summary* summary = is_construct(node->op) ? &summaries_[*node] : nullptr;
+      const passes::Effects does = summary != nullptr  ? summary->does
+                                   : is_pure(node->op) ? passes::Effects{}
+                                                       : passes::effects_of(*node);
       if (does.acts || does.escapes) return false;
       // To change in place what the first loop reads is to depend on it.
-      const bool overwrites = contains(*node, [&](const Node& inner) {
-        return inner.op == Op::MoveOrCopy &&
-               std::count(inputs.begin(), inputs.end(), inner.operands[0]) != 0;
-      });
-      if (!overwrites && !uses_tainted(*node)) continue;
+      const bool overwrites =
+          summary != nullptr
+              ? std::any_of(summary->changed.begin(), summary->changed.end(), is_input)
+              : node->op == Op::MoveOrCopy && is_input(node->operands[0]);
+      const Values& used = summary != nullptr ? summary->inputs : node->operands;
+      if (!overwrites && std::none_of(used.begin(), used.end(), is_tainted)) continue;
       if (does.fails && node->op != Op::ParallelFor && node->role != Role::PerformanceGuard)
         return false;
-      tainted.insert(node->results.begin(), node->results.end());
+      for (const Value result : node->results) tainted.insert(result.id);
       dependents_.push_back(node);
     }
-    for (const Value result : first_->results) tainted.erase(result);
-    return !uses_tainted(*second_);
+    const Values& used = summaries_[*second_].inputs;
+    return std::none_of(used.begin(), used.end(), [&](Value value) {
+      return is_tainted(value) && yield_for(value) == nullptr;
+    });
   }
 
-  // The later body goes into a branch, and its yields heed the filter.
+  // The later body goes into a branch, and its yields take the filter's condition too.
   void restrict_to_kept() {
     Region& body = second_->regions[0];
     Region work;
@@ -187,6 +243,7 @@ class Merge {
   }
 
   Function& f_;
+  Summaries& summaries_;
   Region& region_;
   const Region::iterator first_;
   const Region::iterator second_;
@@ -196,12 +253,14 @@ class Merge {
   std::vector<Region::iterator> dependents_;
 };
 
-bool absorb_one(Function& f, Region& region, Region::iterator second, bool delays_guesses) {
+bool absorb_one(Function& f, Summaries& summaries, Region& region, Region::iterator second,
+                bool reorders) {
+  poll();
   int candidates = 0;
   int distance = 0;
   for (auto first = second; first != region.begin() && ++distance < kMaxDistance;) {
     if ((--first)->op != Op::ParallelFor) continue;
-    if (Merge(f, region, first, second).run(delays_guesses)) return true;
+    if (Merge(f, summaries, region, first, second).run(reorders)) return true;
     if (++candidates == kMaxCandidates) break;
   }
   return false;
@@ -209,10 +268,12 @@ bool absorb_one(Function& f, Region& region, Region::iterator second, bool delay
 
 }  // namespace
 
-bool merge_loops(Function& function, bool delays_guesses) {
+bool merge_loops(Function& function, const Job& job) {
+  Summaries summaries(function);
   bool has_merged = false;
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    while (node->op == Op::ParallelFor && absorb_one(function, region, node, delays_guesses))
+    while (node->op == Op::ParallelFor &&
+           absorb_one(function, summaries, region, node, job.options.reorders))
       has_merged = true;
   });
   return has_merged;

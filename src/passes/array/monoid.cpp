@@ -178,6 +178,12 @@ Values select(Builder& b, Value condition, const Values& yes, const Values& no) 
   return chosen;
 }
 
+Value make_states(Builder& b, Type type, Value numbers) {
+  const Value states = make_array(b, Op::New, type, {numbers}).result();
+  b.function()[states].array = kUntypedBuffer;
+  return states;
+}
+
 Values load_state(Builder& b, Value pointer, Value slot, const Values& like) {
   Values state;
   for (std::size_t k = 0; k < like.size(); ++k) {

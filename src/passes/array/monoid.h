@@ -1,7 +1,7 @@
 // The operators of reductions, scans and histograms, as scalar code. A state is a few numbers.
 #pragma once
 
-#include "passes/array/tools.h"
+#include "passes/array/parallel_for.h"
 
 namespace gk::array_passes {
 
@@ -16,7 +16,7 @@ struct Operator {
   static Operator of(const Function& function, const Node& node);
 
   Values neutral(Function& function) const;
-  // The state of one round's values, or the neutral one unless `counts`.
+  // The state of one iteration's values, or the neutral one unless `counts`.
   Values single(Builder& b, Value counts, const Values& values) const;
   Values combine(Builder& b, const Values& earlier, const Values& later) const;
   Value result(Builder& b, const Values& state) const;
@@ -27,7 +27,8 @@ bool share_state(const Node& first, const Node& second);
 
 Values select(Builder& b, Value condition, const Values& yes, const Values& no);
 
-// A state in memory has eight bytes for each number, from the `slot`th eight on.
+// A buffer of states has a slot of eight bytes for each number, whatever its type.
+Value make_states(Builder& b, Type type, Value numbers);
 Values load_state(Builder& b, Value pointer, Value slot, const Values& like);
 void store_state(Builder& b, Value pointer, Value slot, const Values& state);
 

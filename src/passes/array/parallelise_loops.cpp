@@ -1,13 +1,21 @@
+// Automatic parallelisation: a user's `for` loop becomes a `parallel_for` if dependence analysis
+// shows that its iterations touch different elements. The plan lists the others, with the reason.
+//
+//   for (i in 1:n) y[i] <- x[i]^2       =>    parallel_for %i < %n { store %y, %i, ... }
+//   for (i in 2:n) y[i] <- y[i - 1]           stays a loop
+//
 // Owned arrays never overlap, so only the accesses through one pointer need be compared.
 #include <algorithm>
 
 #include "analysis/affine.h"
 #include "analysis/def_use.h"
+#include "analysis/effects.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
 namespace {
 
+using passes::AffineForm;
 using Reason = SerialLoop::Reason;
 
 class Paralleliser {
@@ -15,7 +23,8 @@ class Paralleliser {
   explicit Paralleliser(Function& function) : f_(function), forms_(function) {
     walk(f_.body, [&](const Node& node) {
       forms_.learn(node);
-      if (is_pure(node.op)) operations_[node.result()] = {node.op, node.operands};
+      if (node.op == Op::Less || node.op == Op::Offset)
+        operations_[node.result()] = {node.op, node.operands};
     });
   }
 
@@ -59,7 +68,7 @@ class Paralleliser {
     const auto test = find_test(loop);
     if (test == body.end() || body.back().op != Op::Next) return Reason::LeavesEarly;
     for (auto node = std::next(test); node != std::prev(body.end()); ++node) {
-      if (effects_of(*node).escapes) return Reason::LeavesEarly;
+      if (passes::effects_of(*node).escapes) return Reason::LeavesEarly;
     }
     if (contains(loop, Op::Print)) return Reason::Prints;
     if (contains(loop, Op::Library)) return Reason::CallsLibrary;
@@ -71,7 +80,7 @@ class Paralleliser {
     return std::nullopt;
   }
 
-  // Whether each round has its own elements of the array, if any round writes to it.
+  // Whether each iteration has its own elements of the array, if any iteration writes to it.
   bool is_private(const Node& loop, Value array) const {
     bool is_written = false;
     bool is_opaque = false;
@@ -89,12 +98,13 @@ class Paralleliser {
       inner.insert(node.results.begin(), node.results.end());
       inner.insert(node.parameters.begin(), node.parameters.end());
     });
-    const auto tells_round = [&](const AffineForm& form) {
-      const auto is_steady = [&](const auto& term) {
-        return term.first == loop.parameters[0] || inner.count(term.first) == 0;
+    const auto identifies_iteration = [&](const AffineForm& form) {
+      const auto is_counter = [&](const auto& term) { return term.first == loop.parameters[0]; };
+      const auto is_affine = [&](const auto& term) {
+        return is_counter(term) || inner.count(term.first) == 0;
       };
-      return form.terms.count(loop.parameters[0]) != 0 &&
-             std::all_of(form.terms.begin(), form.terms.end(), is_steady);
+      return std::any_of(form.terms.begin(), form.terms.end(), is_counter) &&
+             std::all_of(form.terms.begin(), form.terms.end(), is_affine);
     };
     // A path picks the row or the column, and within a column perhaps again.
     for (const std::vector<int>& path : {std::vector<int>{}, {0}, {1}, {1, 0}, {1, 1}}) {
@@ -109,7 +119,7 @@ class Paralleliser {
         }
         const std::pair key(forms_[offset], extents);
         if (!agreed) agreed = key;
-        return tells_round(key.first) && key == *agreed;
+        return identifies_iteration(key.first) && key == *agreed;
       };
       if (std::all_of(offsets.begin(), offsets.end(), agrees)) return true;
     }
@@ -120,10 +130,10 @@ class Paralleliser {
     Region& body = loop->regions[0];
     const auto test = find_test(*loop);
     Builder before(f_, region, loop);
-    const Value rounds = (*operands_of(test->operands[0], Op::Less))[1];
+    const Value trip_count = (*operands_of(test->operands[0], Op::Less))[1];
     loop->op = Op::ParallelFor;
     loop->role = Role::Usual;
-    loop->operands = {rounds, i64(before, 1)};
+    loop->operands = {trip_count, i64(before, 1)};
     loop->parameters.push_back(f_.add_value(Type::Int64));
     loop->attribute = OriginId{static_cast<int>(f_.origins.size())};
     f_.origins.push_back({loop->site});
@@ -135,14 +145,14 @@ class Paralleliser {
   }
 
   Function& f_;
-  LinearForms forms_;
+  passes::AffineForms forms_;
   std::map<Value, std::pair<Op, Values>> operations_;
 };
 
 }  // namespace
 
-std::vector<SerialLoop> parallelise_loops(Function& function) {
-  return Paralleliser(function).run();
+void parallelise_loops(Function& function, Job& job) {
+  job.plan.serial_loops = Paralleliser(function).run();
 }
 
 }  // namespace gk::array_passes

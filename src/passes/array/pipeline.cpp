@@ -1,161 +1,129 @@
+// The array pipeline: fusion while arrays are values, then memory, and then either tasks and the
+// host code that launches them, or loops within each thread of a kernel.
 #include "passes/array/host_calls.h"
-#include "passes/array/loops.h"
 #include "passes/array/passes.h"
-#include "passes/array/thread_memory.h"
+#include "passes/manager.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::array_passes {
 namespace {
 
-// Each fusion can open the way to another. Those that are left after this many rounds are few.
-constexpr int kMaxRounds = 6;
+using Pass = passes::Pass<Job>;
+using Pipeline = passes::Pipeline<Job>;
 
-class Pipeline {
- public:
-  explicit Pipeline(Function& function) : f_(function) { verify(f_, "the front end"); }
+// Each fusion can open the way to another, but few are left after this many runs.
+constexpr int kMaxFusions = 6;
 
-  template <class Pass>
-  void run(const char* name, const Pass& pass) {
-    pass(f_);
-    verify(f_, name);
-  }
+bool may_reorder(const Job& job) { return job.options.reorders; }
+bool may_use_gpu(const Job& job) { return job.options.placement != Placement::Cpu; }
 
-  void tidy() {
-    run("simplify", passes::simplify);
-    run("remove_trivial_phis", remove_trivial_phis);
-    run("relate_offsets", relate_offsets);
-    run("simplify", passes::simplify);
-    run("remove_dead_code", passes::remove_dead_code);
-  }
-
-  // Subscripts become integers, and most checks go, so that maps are seen for what they cost.
-  void narrow() {
-    run("fold_ranges", passes::fold_ranges);
-    run("simplify", passes::simplify);
-    run("narrow_reals", passes::narrow_reals);
-    tidy();
-    run("fold_ranges", passes::fold_ranges);
-    run("simplify", passes::simplify);
-    run("flatten_branches", passes::flatten_branches);
-    run("hoist_operations", [](Function& f) { hoist_operations(f, nullptr); });
-    tidy();
-  }
-
-  bool fuse(bool delays_guesses) {
-    bool has_inlined = false;
-    bool has_merged = false;
-    run("inline_maps", [&](Function& f) { has_inlined = inline_maps(f, delays_guesses); });
-    if (has_inlined) tidy();
-    run("merge_loops", [&](Function& f) { has_merged = merge_loops(f, delays_guesses); });
-    if (has_merged) tidy();
-    return has_inlined || has_merged;
-  }
-
-  void to_memory() {
-    run("assign_memory", assign_memory);
-    run("remove_dead_code", passes::remove_dead_code);
-    run("remove_trivial_phis", remove_trivial_phis);
-    run("simplify", passes::simplify);
-    run("remove_dead_code", passes::remove_dead_code);
-  }
-
- private:
-  Function& f_;
+const Pipeline kCleanUp = {
+    {"simplify", passes::simplify},
+    {"remove_trivial_phis", remove_trivial_phis},
+    {"raise_speculations", raise_speculations},
+    {"relate_offsets", relate_offsets},
+    {"simplify", passes::simplify},
+    {"remove_dead_code", passes::remove_dead_code},
 };
 
-class LocalArrays final : public ThreadMemory {
-  Values make_rooms(Builder& b, const Node& array, bool /*is_per_lane*/, int count) override {
-    Function& f = b.function();
-    Values rooms;
-    for (int k = 0; k < count; ++k) {
-      Node& room = b.insert(Op::Allocate, array.operands, Type::Pointer);
-      Node& capacity = b.insert(Op::Capacity, {}, Type::Int64);
-      room.attribute = capacity.attribute = ScratchId{static_cast<int>(f.scratch.size())};
-      f.scratch.push_back({array.element, false, 0});
-      b.check(b.less_equal(array.operands[0], capacity.result()), f.room_site,
-              {array.operands[0], f.boolean(false), capacity.result(), f.boolean(false)});
-      rooms.push_back(room.result());
-    }
-    return rooms;
-  }
-
-  Value interleave(Builder& b, Value offset) override { return b.apply(Op::LocalOffset, {offset}); }
+// Subscripts become integers and most checks go, so that the cost of a map can be judged.
+const Pipeline kNarrow = {
+    {"fold_ranges", passes::fold_ranges},
+    {"simplify", passes::simplify},
+    {"narrow_reals", passes::narrow_reals},
+    Pass::group(kCleanUp),
+    {"fold_ranges", passes::fold_ranges},
+    {"simplify", passes::simplify},
+    {"flatten_branches", passes::flatten_branches},
+    {"hoist_arithmetic", hoist_arithmetic},
+    Pass::group(kCleanUp),
 };
 
-// The checks that follow a guess or a warning about each element, which fusion may put off.
-std::set<int> sites_after_guesses(const Function& function) {
-  std::set<int> sites;
-  bool has_guessed = false;
-  walk(function.body, [&](const Node& node) {
-    if (node.op == Op::ParallelFor && !has_guessed) {
-      const Effects does = effects_of(node);
-      has_guessed = does.guesses || does.warns;
-    }
-    if (has_guessed && (node.op == Op::Check || node.op == Op::Fail)) sites.insert(node.site);
-  });
-  return sites;
+const Pipeline kFuse = {
+    Pass{"inline_maps", inline_maps}.then(kCleanUp),
+    Pass{"merge_loops", merge_loops}.then(kCleanUp),
+};
+
+const Pipeline kOptimiseArrays = {
+    Pass::group(kCleanUp),
+    {"unroll_reductions", unroll_reductions},
+    Pass::group(kCleanUp),
+    Pass{"hoist_operations", hoist_operations}.when(may_reorder),  // Before ranges remove checks.
+    Pass::group(kNarrow),
+    Pass{"find_delayed_checks", find_delayed_checks}.when(may_reorder),
+    Pass::group(kFuse, kMaxFusions),
+    Pass::group(kNarrow),
+    {"collapse_spaces", collapse_spaces},
+    Pass::group(kCleanUp),
+    Pass::group(kFuse),
+};
+
+const Pipeline kToMemory = {
+    Pass::group(kOptimiseArrays),
+    Pass{"assign_memory", assign_memory}.entering(Phase::Memory),
+    {"remove_dead_code", passes::remove_dead_code},
+    {"remove_trivial_phis", remove_trivial_phis},
+    {"simplify", passes::simplify},
+    {"remove_dead_code", passes::remove_dead_code},
+};
+
+const Pipeline kWholeFunction = {
+    Pass::group(kToMemory),
+    {"parallelise_loops", parallelise_loops},
+    {"expand_histograms", expand_histograms},
+    {"hoist_arithmetic", hoist_arithmetic},
+    {"split_host_code", split_host_code},
+    Pass{"insert_transfers", insert_transfers}.when(may_use_gpu),
+    {"lower_host_calls", [](Job& job) { lower_host_calls(job.plan, job.options); }},
+    Pass{"expand_offsets", expand_offsets}.entering(Phase::Scalar),
+    {"the scalar pipeline",
+     [](Function& host) { passes::optimise(host, passes::Threads::Scalar); }},
+    // Last, when the warnings that cannot happen have been removed.
+    {"call_warnings", [](Job& job) { call_warnings(job.plan, job.options); }},
+};
+
+const Pipeline kInThread = {
+    Pass::group(kToMemory),
+    {"expand_histograms", expand_histograms},
+    {"assign_local_arrays", assign_local_arrays},
+    {"lower_parallel_fors", lower_parallel_fors},
+    Pass{"expand_offsets", expand_offsets}.entering(Phase::Worklist),
+};
+
+void run_pipeline(const Pipeline& pipeline, Function& function, const Options& options,
+                  Plan& plan) {
+  Job job{options, plan};
+  passes::PassManager(function, Phase::Arrays, "the front end").run(pipeline, job);
+}
+
+Plan run_pipeline(const Pipeline& pipeline, Function& function, bool reorders) {
+  Options options;
+  options.reorders = reorders;
+  Plan plan;
+  run_pipeline(pipeline, function, options, plan);
+  return plan;
 }
 
 }  // namespace
 
 std::set<int> fuse(Function& function, bool reorders) {
-  std::set<int> doubtful;
-  Pipeline pipeline(function);
-  pipeline.tidy();
-  pipeline.run("unroll_reductions", unroll_reductions);
-  pipeline.tidy();
-  if (reorders)
-    pipeline.run("hoist_operations", [&](Function& f) { hoist_operations(f, &doubtful); });
-  pipeline.narrow();
-  if (reorders) doubtful.merge(sites_after_guesses(function));
-  for (int round = 0; round < kMaxRounds && pipeline.fuse(reorders);) ++round;
-  pipeline.narrow();
-  pipeline.run("collapse_spaces", collapse_spaces);
-  pipeline.tidy();
-  pipeline.fuse(reorders);
-  return doubtful;
+  return run_pipeline(kOptimiseArrays, function, reorders).reordered_checks;
 }
 
 Plan make_plan(Function function, const Options& options) {
   Plan plan;
-  plan.reordered_checks = fuse(function, options.reorders);
   plan.host = std::move(function);
+  plan.host.block_size = {1, 1, 1};
   for (const char* name : {".run", ".slots"}) {
     Parameter& parameter = plan.host.parameters.emplace_back();
     parameter.name = name;
     parameter.value = plan.host.add_value(Type::Pointer);
     parameter.is_written = true;
   }
-  Pipeline pipeline(plan.host);
-  pipeline.to_memory();
-  pipeline.run("parallelise_loops", [&](Function& f) { plan.serial_loops = parallelise_loops(f); });
-  pipeline.run("expand_histograms", [&](Function& f) { expand_histograms(f, options.placement); });
-  pipeline.run("hoist_operations", [](Function& f) { hoist_operations(f, nullptr); });
-  pipeline.run("split_host_code", [&](Function&) { split_host_code(plan, options); });
-  if (options.placement != Placement::Cpu)
-    pipeline.run("insert_transfers", [&](Function&) { insert_transfers(plan, options); });
-  pipeline.run("lower_host_calls", [&](Function&) { lower_host_calls(plan, options); });
-  expand_offsets(plan.host);
-  plan.host.block_size = {1, 1, 1};
-  passes::optimise(plan.host, passes::Threads::Scalar);
-  pipeline.run("call_warnings", [&](Function&) { call_warnings(plan, options); });
+  run_pipeline(kWholeFunction, plan.host, options, plan);
   return plan;
 }
 
-void lower_in_thread(Function& kernel) {
-  fuse(kernel, false);
-  Pipeline pipeline(kernel);
-  pipeline.to_memory();
-  pipeline.run("expand_histograms", [](Function& f) { expand_histograms(f, std::nullopt); });
-  pipeline.run("assigning local arrays", [](Function& f) { LocalArrays().assign(f, f.body, -1); });
-  pipeline.run("lower_over", [](Function& f) {
-    Substitution results;
-    for_each_node(f.body, [&](Region& region, Region::iterator node) {
-      if (node->op == Op::ParallelFor) lower_over(f, region, node, {}, results);
-    });
-    results.apply(f.body);
-  });
-  expand_offsets(kernel);
-}
+void lower_in_thread(Function& kernel) { run_pipeline(kInThread, kernel, false); }
 
 }  // namespace gk::array_passes

@@ -1,5 +1,4 @@
-// From the flat representation (ir/arrays.h) to ordinary kernels and the host code that launches
-// them.
+// Lowers the array phase (ir/arrays.h) to ordinary kernels and the host code that launches them.
 #pragma once
 
 #include <array>
@@ -21,8 +20,7 @@ enum class HostCall : std::uint8_t {
   Free,      // array
   Copy,      // array, length, element type, destination; gives the copy
   Grow,      // array, length, new length, element type; gives the array, which may have moved
-  Schedule,  // task, with its arguments in the slots; gives its number of parts, or -1 to run it
-             // here
+  Schedule,  // task, with its arguments in the slots; gives its number of chunks, or -1 for none
   Launch,    // stage of that task, array of states
   Library,   // routine, element type, destination, with its operands in the slots; gives an array
   Return,    // which result, with its values in the slots
@@ -41,13 +39,13 @@ inline constexpr std::size_t kFirstArgumentSlot = 2;
 
 struct Options {
   Placement placement = Placement::Cpu;
-  // Checks may leave loops, and guesses may be tested late. See `doubtful_sites`.
+  // Checks may be hoisted, and speculations tested late. See Plan::reordered_checks.
   bool reorders = true;
-  int stop_site = 0;  // The host code fails here when a service ends the run.
+  int stop_site = 0;  // The host code fails here when a host call ends the run.
   std::array<void*, kServices> services{};
 };
 
-// A loop of the user's whose rounds run one after another.
+// A loop of the user's whose iterations run one after another.
 struct SerialLoop {
   enum class Reason : std::uint8_t {
     Unbounded,
@@ -69,14 +67,14 @@ struct Plan {
   std::vector<SerialLoop> serial_loops;
   std::vector<std::pair<int, ir::Library>> library_calls;  // Each with its site.
   // R might not have come to a failure or warning at one of these: it was moved out of a loop, or
-  // ahead of a guess or a warning. Only a plan that does not reorder can tell.
+  // ahead of a speculation or a warning. Only a plan that does not reorder can tell.
   std::set<int> reordered_checks;
 };
 
-// Fuses, and leaves arrays as values. Gives the doubtful sites.
+// Fuses, and leaves arrays as values. Gives the sites of the reordered checks.
 std::set<int> fuse(ir::Function& function, bool reorders);
 
-// The site of a guess that is plainly wrong once the parameters have these values, or 0. The
+// The site of a speculation that is plainly wrong once the parameters have these values, or 0. The
 // pointers' are ignored.
 int find_failed_speculation(ir::Function function, const std::uint64_t* arguments);
 

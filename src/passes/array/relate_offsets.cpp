@@ -1,3 +1,10 @@
+// Symbolic (affine) simplification. It gives equal lengths one name, cancels terms, and decides the
+// tests of a subscript that its loop settles.
+//
+//   check (eq %m, %n)                      check (eq %m, %n)
+//   parallel_for %i < %n {           =>    parallel_for %i < %m {
+//     check (within %i + 1, %m)              check (le 1, %i + 1)
+//     index %x, (%i + 1) - 1 }               index %x, %i }
 #include <algorithm>
 
 #include "analysis/affine.h"
@@ -7,38 +14,25 @@
 namespace gk::array_passes {
 namespace {
 
-bool defines(const Node& node, const Values& values) {
-  return std::find_first_of(node.results.begin(), node.results.end(), values.begin(),
-                            values.end()) != node.results.end();
-}
+using passes::AffineForm;
 
-// A guess that two lengths are equal may as well be tested early, where earlier loops gain by it.
-void raise_guesses(Function& f) {
-  constexpr int kReach = 4000;
-  const passes::DefUse flow(f);
-  std::vector<std::tuple<Region*, Region::iterator, Values>> guesses;
-  for_each_node(f.body, [&](Region& region, Region::iterator node) {
-    if (node->op != Op::Check || node->role != Role::Speculation) return;
-    const Node* test = flow.definition(node->operands[0], Op::Equal);
-    if (test != nullptr && f.type(test->operands[0]) == Type::Int64)
-      guesses.emplace_back(&region, node, test->operands);
-  });
-  for (const auto& [region, check, lengths] : guesses) {
-    auto place = check;
-    for (int steps = 0; steps < kReach && place != region->begin(); ++steps, --place) {
-      const Node& before = *std::prev(place);
-      if (defines(before, lengths) || (before.op == Op::If && effects_of(before).escapes)) break;
-    }
-    if (place == check) continue;
-    check->operands = {Builder(f, *region, place).apply(Op::Equal, lengths)};
-    region->splice(place, *region, check);
-  }
+// Whether this operand is the result of a `move_or_copy`, and takes its memory.
+bool consumes(const Node& node, std::size_t operand) {
+  if (node.op == Op::Update || node.op == Op::Grow) return operand == 0;
+  if (node.op == Op::Scatter) return operand == 1;
+  return node.op == Op::Exit || node.op == Op::Next || node.op == Op::Loop || node.op == Op::Return;
 }
 
 class Relater {
  public:
   explicit Relater(Function& function) : f_(function), forms_(function) {}
 
+  bool run() {
+    visit(f_.body);
+    return has_changed_;
+  }
+
+ private:
   void visit(Node& construct) {
     const std::size_t outer_gaps = gaps_.size();
     const bool repeats = construct.op == Op::ParallelFor || construct.op == Op::Loop;
@@ -50,34 +44,38 @@ class Relater {
         gaps_.push_back(forms_[construct.operands[k]].minus(forms_[construct.parameters[k]]));
       for (auto node = region.begin(); node != region.end(); ++node) visit(region, node);
       if (construct.op == Op::ParallelFor) share_totals(construct);
-      for (; renamed_.size() > outer_names; renamed_.pop_back()) names_.erase(renamed_.back());
+      for (; renamed_.size() > outer_names; renamed_.pop_back()) names_[renamed_.back()] = {};
       gaps_.resize(outer_gaps);
     }
     depth_ -= repeats ? 1 : 0;
   }
 
- private:
   const Node* definition(Value value, Op op) const {
-    const auto found = definitions_.find(value.id);
-    return found != definitions_.end() && found->second->op == op ? found->second : nullptr;
+    const Node* const* found = definitions_.find(value.id);
+    return found != nullptr && (*found)->op == op ? *found : nullptr;
   }
 
   Value current(Value value) const {
-    for (auto found = names_.find(value.id); found != names_.end(); found = names_.find(value.id))
-      value = found->second;
+    for (const Value* found = names_.find(value.id); found != nullptr && *found;
+         found = names_.find(value.id))
+      value = *found;
     return value;
   }
 
   // Until the end of the region.
   void rename(Value old, Value fresh) {
-    if (old != fresh && names_.emplace(old.id, fresh).second) renamed_.push_back(old.id);
+    if (old == fresh || names_[old.id]) return;
+    names_[old.id] = fresh;
+    renamed_.push_back(old.id);
   }
 
   void visit(Region& region, Region::iterator node) {
     for (std::size_t k = 0; k < node->operands.size(); ++k) {
-      Value& operand = node->operands[k] = current(node->operands[k]);
-      const Node* own = definition(operand, Op::MoveOrCopy);
-      if (own != nullptr && !consumes(*node, k)) operand = own->operands[0];
+      Value operand = current(node->operands[k]);
+      const Node* copy =
+          f_.type(operand) == Type::Pointer ? definition(operand, Op::MoveOrCopy) : nullptr;
+      if (copy != nullptr && !consumes(*node, k)) operand = copy->operands[0];
+      has_changed_ = std::exchange(node->operands[k], operand) != operand || has_changed_;
     }
     if (is_construct(node->op)) visit(*node);
     for (const Value result : node->results) {
@@ -95,6 +93,7 @@ class Relater {
     if (!simpler) return;
     for (auto made = earlier == region.end() ? region.begin() : std::next(earlier); made != node;
          ++made) {
+      has_changed_ = true;
       forms_.learn(*made);
       depths_[made->result().id] = depth_;
     }
@@ -157,12 +156,12 @@ class Relater {
       rename(dropped, kept);
   }
 
-  // Loops that were merged may have been after the same total.
-  static void share_totals(Node& over) {
+  // Loops that were merged may compute the same total.
+  void share_totals(Node& loop) {
     std::map<std::tuple<Op, Attribute, Values>, Value> totals;
     Substitution same;
-    for (Node& node : over.regions[0]) {
-      same.apply(node);
+    for (Node& node : loop.regions[0]) {
+      has_changed_ = same.apply(node) || has_changed_;
       if (node.op != Op::Reduce && node.op != Op::Count && node.op != Op::Scan) continue;
       const auto [entry, is_new] =
           totals.try_emplace({node.op, node.attribute, node.operands}, node.result());
@@ -170,18 +169,19 @@ class Relater {
     }
   }
 
-  void share_results(const Node& over) {
-    const Values& given = over.regions[0].back().operands;
+  void share_results(const Node& loop) {
+    const Values& given = loop.regions[0].back().operands;
     for (std::size_t k = 0; k < given.size(); ++k)
-      rename(over.results[k],
-             over.results[std::find(given.begin(), given.end(), given[k]) - given.begin()]);
+      rename(loop.results[k],
+             loop.results[std::find(given.begin(), given.end(), given[k]) - given.begin()]);
   }
 
   Function& f_;
-  LinearForms forms_;
-  std::unordered_map<int, const Node*> definitions_;
-  std::unordered_map<int, int> depths_;
-  std::unordered_map<int, Value> names_;
+  passes::AffineForms forms_;
+  IdMap<const Node*> definitions_;
+  IdMap<int> depths_;  // By value: the number of loops around its definition.
+  IdMap<Value> names_;
+  bool has_changed_ = false;
   std::vector<int> renamed_;
   std::vector<AffineForm> gaps_;  // Each is at least 1 here.
   int depth_ = 0;
@@ -189,9 +189,6 @@ class Relater {
 
 }  // namespace
 
-void relate_offsets(Function& function) {
-  raise_guesses(function);
-  Relater(function).visit(function.body);
-}
+bool relate_offsets(Function& function) { return Relater(function).run(); }
 
 }  // namespace gk::array_passes

@@ -1,6 +1,11 @@
-// Looks through nested loops and branches, which `simplify` would need a run for each of.
+// Trivial phi elimination: a loop's parameter or a construct's result that can be only one value is
+// replaced by it. This looks through nested constructs, where `simplify` needs a run for each
+// level.
+//
+//   loop (%a = %x) {                            loop (%a = %x) {
+//     %b = if %c { exit %a } else { exit %x }     ...
+//     use %b; next %b }                     =>    use %x; next %x }
 #include <algorithm>
-#include <unordered_set>
 
 #include "analysis/def_use.h"
 #include "passes/array/passes.h"
@@ -10,21 +15,29 @@ namespace {
 
 class Finder {
  public:
-  explicit Finder(Function& function) : f_(function), flow_(function) {
+  explicit Finder(Function& function)
+      : f_(function),
+        def_use_(function),
+        positions_(function.value_count(), -1),
+        seen_for_(function.value_count()) {
     int position = 0;
-    walk(f_.body, [&](const Node& node) { positions_[&node] = position++; });
+    walk(f_.body, [&](const Node& node) {
+      for (const Value value : node.parameters) positions_[value.id] = position;
+      for (const Value value : node.results) positions_[value.id] = position;
+      ++position;
+    });
   }
 
-  void run() {
+  bool run() {
     walk(f_.body, [&](const Node& node) {
       if (!is_join(node) || &node == &f_.body) return;
       for (const Values* values : {&node.parameters, &node.results}) {
         for (const Value value : *values) {
-          if (const Value only = only_source(value, positions_[&node])) steady_.set(value, only);
+          if (const Value only = only_source(value)) trivial_.set(value, only);
         }
       }
     });
-    steady_.apply(f_.body);
+    return trivial_.apply(f_.body);
   }
 
  private:
@@ -32,21 +45,20 @@ class Finder {
     return is_construct(node.op) && node.op != Op::ParallelFor;
   }
 
-  // The construct that defines `join` is at position `start`.
-  Value only_source(Value join, int start) {
+  Value only_source(Value join) {
     Value only;
-    std::unordered_set<int> seen = {join.id};
-    for (Values pending = flow_.sources(join); !pending.empty();) {
-      const Value value = steady_(pending.back());
+    seen_for_[join.id] = join;
+    for (Values pending = def_use_.sources(join); !pending.empty();) {
+      const Value value = trivial_(pending.back());
       pending.pop_back();
       if (f_.is_undefined(value) && f_.type(value) != Type::Pointer) continue;
-      if (!seen.insert(value.id).second) continue;
-      const Node* node = flow_.definition(value);
-      const bool is_inside = node != nullptr && positions_[node] >= start;
+      if (std::exchange(seen_for_[value.id], join) == join) continue;
+      const Node* node = def_use_.definition(value);
+      const bool is_inside = node != nullptr && positions_[value.id] >= positions_[join.id];
       if (node != nullptr && node->op == Op::MoveOrCopy && node->role != Role::Copy) {
         pending.push_back(node->operands[0]);
       } else if (is_inside && is_join(*node)) {
-        for (const Value source : flow_.sources(value)) pending.push_back(source);
+        for (const Value source : def_use_.sources(value)) pending.push_back(source);
       } else if (is_inside || std::exchange(only, value)) {
         return {};
       }
@@ -55,13 +67,14 @@ class Finder {
   }
 
   Function& f_;
-  const passes::DefUse flow_;
-  std::unordered_map<const Node*, int> positions_;
-  Substitution steady_;
+  const passes::DefUse def_use_;
+  std::vector<int> positions_;  // By value: that of its definition, in program order.
+  Values seen_for_;             // By value: the last join whose search came to it.
+  Substitution trivial_;
 };
 
 }  // namespace
 
-void remove_trivial_phis(Function& function) { Finder(function).run(); }
+bool remove_trivial_phis(Function& function) { return Finder(function).run(); }
 
 }  // namespace gk::array_passes

@@ -1,21 +1,32 @@
+// Kernel extraction: each outermost `parallel_for` is outlined as a task, and the host code that is
+// left launches it and combines the states of its chunks.
+//
+//   %s = parallel_for %i < %n {         %chunks = call gk_schedule task0, with %x and %n
+//     reduce sum %x[%i]           =>    call gk_launch 0, %states
+//   }                                   %s = the sum of %states over the chunks
+//
+// A loop that prints, calls the library or is very short stays in the host code.
 #include <algorithm>
 
+#include "analysis/cost.h"
 #include "analysis/def_use.h"
+#include "analysis/outline.h"
 #include "passes/array/host_calls.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
+#include "passes/manager.h"
 
 namespace gk::array_passes {
 namespace {
 
-// A loop this small may be quicker in the host's own code, and adds little to that.
+// A loop this small may be quicker in the host code, and adds little to its size.
 constexpr double kSmallBody = 100;
-constexpr std::int64_t kFewRounds = 16;
+constexpr std::int64_t kFewIterations = 16;
 
 class Splitter {
  public:
   Splitter(Plan& plan, const Options& options)
-      : plan_(plan), f_(plan.host), options_(options), services_(plan, options) {
+      : plan_(plan), f_(plan.host), options_(options), host_calls_(plan, options) {
     walk(f_.body, [&](const Node& node) {
       if (node.op == Op::Table) tables_[node.result()] = node;
     });
@@ -50,42 +61,42 @@ class Splitter {
     for (std::int64_t k = 0; k < length; ++k) b.store(node->result(), i64(b, k), elements[k]);
   }
 
-  bool stays_here(const Node& over) const {
-    if (contains(over, Op::Print) || contains(over, Op::Library)) return true;
-    const bool is_known = f_.is_constant(over.operands[0]) && f_.is_constant(over.operands[1]);
-    return is_known && f_[over.operands[0]].integer <= kFewRounds &&
-           f_[over.operands[0]].integer * f_[over.operands[1]].integer <= kFewRounds &&
-           round_cost(f_, over) < kCostOfALoop;
+  bool stays_here(const Node& loop) const {
+    if (contains(loop, Op::Print) || contains(loop, Op::Library)) return true;
+    const bool is_known = f_.is_constant(loop.operands[0]) && f_.is_constant(loop.operands[1]);
+    return is_known && f_[loop.operands[0]].integer <= kFewIterations &&
+           f_[loop.operands[0]].integer * f_[loop.operands[1]].integer <= kFewIterations &&
+           passes::iteration_cost(f_, loop) < passes::kCostOfALoop;
   }
 
-  void run_here(Region& region, Region::iterator over, bool in_loop) {
-    expand_filters(f_, region, over, same_);
-    visit(over->regions[0], in_loop || !is_nest(*over));
-    lower_over(f_, region, over, {}, same_);
+  void run_here(Region& region, Region::iterator loop, bool in_loop) {
+    expand_filters(f_, region, loop, same_);
+    visit(loop->regions[0], in_loop || !is_nest(*loop));
+    lower_over(f_, region, loop, {}, same_);
   }
 
-  void launch(Region& region, Region::iterator over, bool in_loop) {
-    Builder b(f_, region, over);
-    const Values results = over->results;
+  void launch(Region& region, Region::iterator loop, bool in_loop) {
+    Builder b(f_, region, loop);
+    const Values results = loop->results;
     const bool has_host_version =
-        over->role != Role::Tasks &&
-        (is_nest(*over) ||
-         (in_loop && options_.placement != Placement::Gpu && round_cost(f_, *over) < kSmallBody));
-    const Node original = has_host_version ? *over : Node{};
+        loop->role != Role::Tasks &&
+        (is_nest(*loop) || (in_loop && options_.placement != Placement::Gpu &&
+                            passes::iteration_cost(f_, *loop) < kSmallBody));
+    const Node original = has_host_version ? *loop : Node{};
 
     Substitution given;
-    const std::vector<Filter> filters = open_filters(*over, given);
-    const Values arguments = add_task(*over, has_host_version, !filters.empty());
+    const std::vector<Filter> filters = open_filters(*loop, given);
+    const Values arguments = add_task(loop, has_host_version, !filters.empty());
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       const auto is_it = [&](const Filter& filter) { return filter.array == arguments[k]; };
       const bool comes_later = std::any_of(filters.begin(), filters.end(), is_it);
-      services_.pass(b, k, comes_later ? f_.undefined(Type::Pointer) : arguments[k]);
+      host_calls_.pass(b, k, comes_later ? f_.undefined(Type::Pointer) : arguments[k]);
     }
     const Value task = i64(b, static_cast<std::int64_t>(plan_.tasks.size()) - 1);
-    const Value parts = services_.call(b, HostCall::Schedule, {task});
+    const Value chunks = host_calls_.call(b, HostCall::Schedule, {task});
 
     const auto as_task = [&] {
-      run_stages(b, *over, parts, filters, arguments, given);
+      run_stages(b, *loop, chunks, filters, arguments, given);
       Values found = results;
       for (Value& result : found) result = given(result);
       return found;
@@ -97,10 +108,10 @@ class Splitter {
       for (std::size_t k = first; k < plan_.tasks.size(); ++k) plan_.tasks[k].is_alternative = true;
       return found;
     };
-    const Value launches = has_host_version ? b.less_equal(i64(b, 0), parts) : f_.boolean(true);
+    const Value launches = has_host_version ? b.less_equal(i64(b, 0), chunks) : f_.boolean(true);
     const Values found = choose(b, launches, as_task, here);
     for (std::size_t k = 0; k < results.size(); ++k) same_.set(results[k], found[k]);
-    region.erase(over);
+    region.erase(loop);
   }
 
   // Its array is made once its scan has counted what it keeps.
@@ -112,55 +123,34 @@ class Splitter {
     std::optional<RType> returned_as;
   };
 
-  std::vector<Filter> open_filters(Node& over, Substitution& given) {
+  std::vector<Filter> open_filters(Node& loop, Substitution& given) {
     std::vector<Filter> filters;
-    Region& body = over.regions[0];
+    Region& body = loop.regions[0];
     for (auto following = body.begin(); following != body.end();) {
       const auto node = following++;
       if (node->op != Op::Collect) continue;
       Filter filter{f_.add_value(Type::Pointer), nullptr, f_.type(node->operands[1]),
                     static_cast<std::int64_t>(node->operands.size()) - 1, node->returned_as};
-      filter.scan = &expand_filter(f_, over, node, filter.array, given);
+      f_[filter.array].array = {ArrayKind::Buffer, filter.element};
+      filter.scan = &expand_filter(f_, loop, node, filter.array, given);
       filters.push_back(filter);
     }
     return filters;
   }
 
   // Gives the host's values for the task's parameters.
-  Values add_task(Node& over, bool has_host_version, bool has_filter) {
+  Values add_task(Region::iterator loop, bool has_host_version, bool has_filter) {
+    passes::Outlined outlined = passes::outline(f_, loop, std::next(loop), {}, tables_);
     Task& task = plan_.tasks.emplace_back();
-    Function& code = task.code;
-    code.name = f_.name + '_' + std::to_string(plan_.tasks.size());
-    code.fast_math = f_.fast_math;
-    code.room_site = f_.room_site;
-    code.routines = f_.routines;
-    code.linked = f_.linked;
-    code.body.label = code.add_label();
-    Builder b(code, code.body.regions.emplace_back());
-    Cloner cloner(f_, code);
-    Values arguments;
-    for (const Value value : free_values(f_, over)) {
-      if (tables_.count(value) != 0) {
-        cloner.copy(b, tables_[value]);
-        continue;
-      }
-      const bool is_bool = f_.type(value) == Type::Bool;
-      Parameter& parameter = code.parameters.emplace_back();
-      parameter.name = 'v' + std::to_string(code.parameters.size());
-      parameter.value = code.add_value(is_bool ? Type::Int32 : f_.type(value));
-      parameter.may_alias = false;
-      if (std::count(over.operands.begin(), over.operands.end(), value) != 0)
-        parameter.bounds = {0, kMaxLength};
-      cloner.set(value,
-                 is_bool ? b.less(b.like(parameter.value, 0), parameter.value) : parameter.value);
-      arguments.push_back(value);
+    Function& code = task.code = std::move(outlined.function);
+    code.name += '_' + std::to_string(plan_.tasks.size());
+    for (std::size_t k = 0; k < code.parameters.size(); ++k) {
+      code.parameters[k].may_alias = false;
+      if (std::count(loop->operands.begin(), loop->operands.end(), outlined.arguments[k]) != 0)
+        code.parameters[k].bounds = {0, kMaxLength};
     }
-    cloner.copy(b, over).attribute = OriginId{0};
-    code.origins = {f_.origins[over.get<OriginId>().index]};
-    b.exit(code.body.label);
-    if (!contains(code.body, Op::Call)) code.routines.clear();
 
-    const Totals totals(f_, over);
+    const Totals totals(f_, *loop);
     task.stages = totals.stages;
     task.has_state = !totals.entries.empty();
     task.has_filter = has_filter;
@@ -168,10 +158,11 @@ class Splitter {
     find_writes(task);
     report_each_warning(code);
     survey(task);
-    return arguments;
+    passes::finish_pass(code, Phase::Memory, "split_host_code");
+    return outlined.arguments;
   }
 
-  // Each site is a kind of its own, if the report has room for that.
+  // Each site is a kind of warning of its own, if the report can hold that many.
   static void report_each_warning(Function& code) {
     std::map<int, int> kinds;
     walk(code.body, [&](const Node& node) {
@@ -184,12 +175,12 @@ class Splitter {
   }
 
   static void find_writes(Task& task) {
-    const passes::DefUse flow(task.code);
+    const passes::DefUse def_use(task.code);
     std::map<Op, std::set<Value>> arrays;
     walk(task.code.body, [&](const Node& node) {
       if (node.op != Op::Load && node.op != Op::Store) return;
       Value array = node.operands[0];
-      for (const Node* step = nullptr; (step = flow.definition(array, Op::Advance)) != nullptr;)
+      for (const Node* step = nullptr; (step = def_use.definition(array, Op::Advance)) != nullptr;)
         array = step->operands[0];
       arrays[node.op].insert(array);
     });
@@ -202,27 +193,26 @@ class Splitter {
     }
   }
 
-  void run_stages(Builder& b, const Node& over, Value parts, const std::vector<Filter>& filters,
+  void run_stages(Builder& b, const Node& loop, Value chunks, const std::vector<Filter>& filters,
                   const Values& arguments, Substitution& given) {
-    const Totals totals(f_, over);
+    const Totals totals(f_, loop);
     const Value size = i64(b, static_cast<std::int64_t>(totals.neutral.size()));
-    const Value states = totals.entries.empty()
-                             ? f_.undefined(Type::Pointer)
-                             : make_array(b, Op::New, Type::Int64, {b.mul(parts, size)}).result();
+    const Value states = totals.entries.empty() ? f_.undefined(Type::Pointer)
+                                                : make_states(b, Type::Int64, b.mul(chunks, size));
     for (int stage = 0; stage < totals.stages; ++stage) {
-      services_.call(b, HostCall::Launch, {i64(b, stage), states});
+      host_calls_.call(b, HostCall::Launch, {i64(b, stage), states});
       const bool is_last = stage + 1 == totals.stages;
       const auto is_due = [&](const Totals::Entry& entry) {
         return entry.node->op == Op::Scan ? entry.stage == stage : is_last;
       };
       if (std::none_of(totals.entries.begin(), totals.entries.end(), is_due)) continue;
-      // A scan's total for a part gives way to that of the parts before.
+      // A scan's total for a chunk is replaced by that of the chunks before it.
       const Values state =
-          count(b, i64(b, 0), parts, i64(b, 1), totals.neutral, [&](Value part, Values so_far) {
+          count(b, i64(b, 0), chunks, i64(b, 1), totals.neutral, [&](Value chunk, Values so_far) {
             for (const Totals::Entry& entry : totals.entries) {
               if (!is_due(entry) || entry.is_shared) continue;
               const Value slot =
-                  b.add(b.mul(part, size), i64(b, static_cast<std::int64_t>(entry.first)));
+                  b.add(b.mul(chunk, size), i64(b, static_cast<std::int64_t>(entry.first)));
               const Values earlier = Totals::part(entry, so_far);
               const Values own = load_state(b, states, slot, earlier);
               if (!is_last) store_state(b, states, slot, earlier);
@@ -233,7 +223,7 @@ class Splitter {
       for (const Totals::Entry& entry : totals.entries) {
         if (!is_due(entry)) continue;
         const Value total = entry.op.result(b, Totals::part(entry, state));
-        if (is_last) given.set(result_of(over, *entry.node), total);
+        if (is_last) given.set(result_of(loop, *entry.node), total);
         for (const Filter& filter : filters) {
           if (filter.scan != entry.node) continue;
           Node& array =
@@ -241,7 +231,7 @@ class Splitter {
           array.returned_as = filter.returned_as;
           given.set(filter.array, array.result());
           const auto position = std::find(arguments.begin(), arguments.end(), filter.array);
-          services_.pass(b, position - arguments.begin(), array.result());
+          host_calls_.pass(b, position - arguments.begin(), array.result());
         }
       }
     }
@@ -251,13 +241,13 @@ class Splitter {
   Plan& plan_;
   Function& f_;
   const Options& options_;
-  HostCalls services_;
+  HostCalls host_calls_;
   std::map<Value, Node> tables_;
   Substitution same_;
 };
 
 }  // namespace
 
-void split_host_code(Plan& plan, const Options& options) { Splitter(plan, options).run(); }
+void split_host_code(Job& job) { Splitter(job.plan, job.options).run(); }
 
 }  // namespace gk::array_passes

@@ -17,7 +17,9 @@ void expand_copies(Function& f, Node& construct) {
     Builder b(f, region, std::next(node));
     const auto count = static_cast<std::int64_t>(in.size());
     node->operands = {node->op == Op::Elements ? i64(b, count) : in.back()};
-    if (std::exchange(node->op, Op::New) == Op::Elements) {
+    const bool is_list = node->op == Op::Elements;
+    node->become(Op::New);
+    if (is_list) {
       for (std::int64_t k = 0; k < count; ++k) b.store(node->result(), i64(b, k), in[k]);
       return;
     }
@@ -29,35 +31,37 @@ void expand_copies(Function& f, Node& construct) {
 }
 
 // The `new` nodes whose arrays a pointer may lead to.
-std::set<Value> makers_of(const Function& f, const passes::DefUse& flow, Value pointer) {
+std::set<Value> makers_of(const Function& f, const passes::DefUse& def_use, Value pointer) {
   std::set<Value> seen;
   std::set<Value> makers;
   for (Values pending = {pointer}; !pending.empty();) {
     const Value value = pending.back();
     pending.pop_back();
     if (f.type(value) != Type::Pointer || !seen.insert(value).second) continue;
-    if (flow.definition(value, Op::New) != nullptr) makers.insert(value);
-    for (const Value source : flow.sources(value)) pending.push_back(source);
+    if (def_use.definition(value, Op::New) != nullptr) makers.insert(value);
+    for (const Value source : def_use.sources(value)) pending.push_back(source);
   }
   return makers;
 }
 
-struct Survey {
+struct Allocations {
   std::set<Value> per_lane;  // Pointers.
-  std::map<Value, Values>
-      rivals;  // For a `new`, what may still hold its array of an earlier round.
+  // For a `new`, the loop parameters that may still hold its array from an earlier iteration.
+  std::map<Value, Values> rivals;
 };
 
-void survey(const Function& f, const passes::DefUse& flow, const Node& construct, int depth_left,
-            std::vector<std::pair<Value, std::set<Value>>> carried, Survey& found) {
+void find_allocations(const Function& f, const passes::DefUse& def_use, const Node& construct,
+                      int depth_left, std::vector<std::pair<Value, std::set<Value>>> carried,
+                      Allocations& found) {
   for (const Value parameter : construct.parameters) {
     if (f.type(parameter) == Type::Pointer)
-      carried.emplace_back(parameter, makers_of(f, flow, parameter));
+      carried.emplace_back(parameter, makers_of(f, def_use, parameter));
   }
   for (const Region& region : construct.regions) {
     for (const Node& node : region) {
       if (is_construct(node.op))
-        survey(f, flow, node, depth_left - (node.op == Op::ParallelFor ? 1 : 0), carried, found);
+        find_allocations(f, def_use, node, depth_left - (node.op == Op::ParallelFor ? 1 : 0),
+                         carried, found);
       if (node.op != Op::New) continue;
       if (depth_left < 0) found.per_lane.insert(node.result());
       for (const auto& [parameter, makers] : carried) {
@@ -71,15 +75,15 @@ void survey(const Function& f, const passes::DefUse& flow, const Node& construct
 
 void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
   expand_copies(f, construct);
-  Survey found;
+  Allocations found;
   {
-    const passes::DefUse flow(f);
-    survey(f, flow, construct, shared_depth, {}, found);
+    const passes::DefUse def_use(f);
+    find_allocations(f, def_use, construct, shared_depth, {}, found);
     const std::set<Value> made = found.per_lane;
     walk(construct, [&](const Node& node) {
       for (const Values* values : {&node.results, &node.parameters}) {
         for (const Value value : *values) {
-          const std::set<Value> makers = makers_of(f, flow, value);
+          const std::set<Value> makers = makers_of(f, def_use, value);
           if (!makers.empty() && made.count(*makers.begin()) != 0) found.per_lane.insert(value);
         }
       }
@@ -96,13 +100,13 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
     }
     if (node->op != Op::New) return;
     const Values& rivals = found.rivals[node->result()];
-    const Values rooms = make_rooms(b, *node, found.per_lane.count(node->result()) != 0,
-                                    static_cast<int>(rivals.size()) + 1);
-    Value chosen = rooms[0];
-    for (std::size_t k = 1; k < rooms.size(); ++k) {
+    const Values buffers = make_rooms(b, *node, found.per_lane.count(node->result()) != 0,
+                                      static_cast<int>(rivals.size()) + 1);
+    Value chosen = buffers[0];
+    for (std::size_t k = 1; k < buffers.size(); ++k) {
       Value is_taken = f.boolean(false);
       for (const Value rival : rivals) is_taken = b.or_(is_taken, b.equal(rival, chosen));
-      chosen = b.select(is_taken, rooms[k], chosen);
+      chosen = b.select(is_taken, buffers[k], chosen);
     }
     same.set(node->result(), chosen);
     region.erase(node);

@@ -1,4 +1,5 @@
-// The arrays that a thread or a warp makes. Each place that makes one has room of its own.
+// Static allocation of the arrays that a thread or a warp makes. Each `new` has a buffer of its
+// own, and further ones if its array can outlive an iteration of a loop around it.
 #pragma once
 
 #include "passes/array/tools.h"
@@ -10,7 +11,7 @@ class ThreadMemory {
   virtual ~ThreadMemory() = default;
 
   // Replaces each `new`, copy and `free` within the construct. An array that is made inside more
-  // than `shared_depth` inner `over` nodes belongs to one lane, and any other to all of them.
+  // than `shared_depth` inner parallel loops belongs to one lane, and any other to all of them.
   void assign(Function& function, Node& construct, int shared_depth);
 
  protected:

@@ -1,29 +1,37 @@
-// A short vector then stays in registers.
+// Full unrolling of reductions with a small, constant trip count, so that a short vector stays in
+// registers.
+//
+//   %s = parallel_for %i < 3 { reduce add %x[%i] }    =>    %s = %x[0] + %x[1] + %x[2]
 #include <algorithm>
 
+#include "analysis/cost.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
 
-void unroll_reductions(Function& function) {
-  constexpr std::int64_t kMostRounds = 32;
+bool unroll_reductions(Function& function) {
+  bool has_changed = false;
+  constexpr std::int64_t kMaxTripCount = 32;
   Substitution results;
-  for_each_node(function.body, [&](Region& region, Region::iterator over) {
-    if (over->op != Op::ParallelFor || !function.is_constant(over->operands[0]) ||
-        function[over->operands[0]].integer > kMostRounds ||
-        !function.equals(over->operands[1], 1)) {
+  for_each_node(function.body, [&](Region& region, Region::iterator loop) {
+    if (loop->op != Op::ParallelFor || !function.is_constant(loop->operands[0]) ||
+        function[loop->operands[0]].integer > kMaxTripCount ||
+        !function.equals(loop->operands[1], 1)) {
       return;
     }
-    const Region& body = over->regions[0];
+    const Region& body = loop->regions[0];
     const auto only_reduces = [](const Node& node) {
       return node.op == Op::Reduce || (!is_yield(node.op) && node.op != Op::Scan);
     };
     if (std::all_of(body.begin(), body.end(), only_reduces) &&
-        round_cost(function, *over) < kCostOfALoop)
-      lower_over(function, region, over, {{}, {}, {}, true}, results);
+        passes::iteration_cost(function, *loop) < passes::kCostOfALoop) {
+      lower_over(function, region, loop, {{}, {}, {}, true}, results);
+      has_changed = true;
+    }
   });
   results.apply(function.body);
+  return has_changed;
 }
 
 }  // namespace gk::array_passes

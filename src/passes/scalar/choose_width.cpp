@@ -1,5 +1,11 @@
-// A vector unit fetches scattered elements one by one, and more slowly than scalar code does. So a
-// kernel that does little else, such as a sparse product, is better off a thread at a time.
+// The vectoriser's cost model. It changes no code, but clears `in_lanes` if a thread at a time
+// would be faster. A vector unit gathers scattered elements more slowly than scalar code loads
+// them, so that is so for a kernel that does little else:
+//
+//   y[i] <- exp(x[i])                     stays in lanes
+//   for (k in ...) s <- s + x[col[k]]     runs a thread at a time
+#include "analysis/cost.h"
+#include "analysis/uniformity.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::passes {
@@ -13,33 +19,32 @@ struct Cost {
   double in_lanes = 0;
 };
 
-Cost node_cost(const Function& f, const Node& node) {
+Cost node_cost(const Function& f, const UniformityInfo& uniformity, const Node& node) {
   const bool is_access = node.op == Op::Load || node.op == Op::Store;
   if (is_access) {
-    const Uniformity offset = f[node.operands[1]].uniformity;
+    const Uniformity offset = uniformity[node.operands[1]];
     if (offset.kind == Uniformity::Kind::Varying || std::abs(offset.stride) > 1) return {0.5, 3};
   }
-  const bool is_slow = node.op == Op::Div || info(node.op).effect == Effect::Costly;
-  const double scalar = node.op == Op::Math ? 15 : is_slow ? 4 : 0.35;
+  const double scalar = op_cost(f, node).issue;
   const bool is_shared =
-      !node.results.empty() && f[node.result()].uniformity.kind <= Uniformity::Kind::Linear;
+      !node.results.empty() && uniformity[node.result()].kind <= Uniformity::Kind::Linear;
   return {scalar, scalar / (is_shared ? 32 : 6)};
 }
 
-Cost region_cost(const Function& f, const Region& region) {
-  constexpr double kRounds = 16;
+Cost region_cost(const Function& f, const UniformityInfo& uniformity, const Region& region) {
+  constexpr double kUsualTripCount = 16;
   constexpr double kIdleLanes = 1.4;
   Cost total;
   for (const Node& node : region) {
-    Cost cost = is_construct(node.op) || is_jump(node.op) ? Cost{} : node_cost(f, node);
+    Cost cost = is_construct(node.op) || is_jump(node.op) ? Cost{} : node_cost(f, uniformity, node);
     for (const Region& inner : node.regions) {
-      const Cost part = region_cost(f, inner);
-      cost = {cost.scalar + part.scalar, cost.in_lanes + part.in_lanes};
+      const Cost inside = region_cost(f, uniformity, inner);
+      cost = {cost.scalar + inside.scalar, cost.in_lanes + inside.in_lanes};
     }
-    const double rounds = node.op == Op::Loop ? kRounds : 1;
-    total.scalar += rounds * cost.scalar;
-    total.in_lanes +=
-        rounds * cost.in_lanes * (node.op == Op::Loop && node.divergent ? kIdleLanes : 1);
+    const double trip_count = node.op == Op::Loop ? kUsualTripCount : 1;
+    total.scalar += trip_count * cost.scalar;
+    total.in_lanes += trip_count * cost.in_lanes *
+                      (node.op == Op::Loop && uniformity.is_divergent(node) ? kIdleLanes : 1);
   }
   return total;
 }
@@ -49,9 +54,8 @@ Cost region_cost(const Function& f, const Region& region) {
 void choose_width(Function& function) {
   // Threads that wait for each other must be few enough to switch between.
   if (uses(function, Op::Barrier) || uses_warps(function)) return;
-  Function marked = function;
-  analyse_uniformity(marked);
-  const Cost cost = region_cost(marked, marked.body.regions[0]);
+  const Cost cost =
+      region_cost(function, find_uniformity(function, Among::Lanes), function.body.regions[0]);
   function.in_lanes = cost.in_lanes <= cost.scalar;
 }
 

@@ -1,7 +1,12 @@
-// Under a GPU's contention the machine's addition is far faster than a loop of compare-and-swap.
-// Whoever finds that it should have given NA stores one, and any addition after the last such store
-// finds that too, so the element ends as NA. Until then others may be given a number for its old
-// value, so a kernel that uses old values fails instead.
+// Lowers R's atomic integer addition, which keeps NA, to the machine's, for a GPU. Under contention
+// that is far faster than a loop of compare-and-swap.
+//
+//   %old = atomic add keeping_na %p, %i, %v    =>    %old = atomic add %p, %i, %v
+//                                                    if (%old is NA, or the sum overflows)
+//                                                      atomic exchange %p, %i, NA
+//
+// Any addition after the last such exchange finds the NA too, so the element ends as NA. Until then
+// other threads may be given a number as the old value, so a kernel that uses old values fails.
 #include <limits>
 #include <set>
 
@@ -13,9 +18,8 @@ namespace {
 
 using namespace ir;
 
-bool keeps_na(const Function& f, const Node& node) {
-  return node.op == Op::Atomic && node.get<AtomicAccess>().kind == Atomic::Add && node.site != 0 &&
-         is_integer(f.type(node.result()));
+bool keeps_na(const Node& node) {
+  return node.op == Op::Atomic && node.get<AtomicAccess>().failure_site != 0;
 }
 
 // Gives the old value.
@@ -65,13 +69,12 @@ void expand_additions(Function& function) {
   const std::vector<int> uses = count_uses(function);
   std::set<Value> fetched_from;
   walk(function.body, [&](const Node& node) {
-    if (keeps_na(function, node) && uses[node.result().id] > 0)
-      fetched_from.insert(node.operands[0]);
+    if (keeps_na(node) && uses[node.result().id] > 0) fetched_from.insert(node.operands[0]);
   });
   walk(function.body, [&](Node& construct) {
     for (Region& region : construct.regions) {
       for (auto node = region.begin(); node != region.end(); ++node) {
-        if (!keeps_na(function, *node)) continue;
+        if (!keeps_na(*node)) continue;
         Builder b(function, region, node);
         // A function with no report would just end the thread.
         node->operands = {

@@ -1,4 +1,10 @@
-// Completes a hand-over: one thread calls `threadFence()` and then changes an element atomically,
+// Fence insertion, for the acquiring side of a release-acquire pair.
+//
+//   %old = atomic add %flag, 0, 1     =>    %old = atomic add %flag, 0, 1
+//   ... load %data ...                      fence
+//                                           ... load %data ...
+//
+// One thread calls `threadFence()` and then changes an element atomically,
 // and another gets the old value from a later atomic on that element.
 //
 // Atomics are relaxed, so the reader's later loads could still be served from a stale cache. Both
@@ -8,6 +14,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/rewrite.h"
 #include "ir/structured.h"
 #include "passes/scalar/passes.h"
 
@@ -19,11 +26,7 @@ using namespace ir;
 // The compiler's own atomics have no site.
 bool is_users_atomic(const Node& node) { return node.op == Op::Atomic && node.site != 0; }
 
-bool has_thread_fence(const Node& outer) {
-  bool found = false;
-  walk(outer, [&](const Node& node) { found = found || is_thread_fence(node); });
-  return found;
-}
+bool has_thread_fence(const Node& outer) { return contains(outer, is_thread_fence); }
 
 // The arrays that an atomic may change after a `threadFence()`. Others hand nothing over.
 class Flags {
@@ -68,8 +71,8 @@ bool begins_with_fence(Region::const_iterator first, Region::const_iterator end)
 
 }  // namespace
 
-void fence_acquires(Function& function) {
-  if (!has_thread_fence(function.body)) return;
+bool fence_acquires(Function& function) {
+  if (!has_thread_fence(function.body)) return false;
   const Flags flags(function);
   const std::vector<int> uses = count_uses(function);
   walk(function.body, [&](Node& construct) {
@@ -83,6 +86,7 @@ void fence_acquires(Function& function) {
       }
     }
   });
+  return true;
 }
 
 }  // namespace gk::passes

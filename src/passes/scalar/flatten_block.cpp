@@ -1,4 +1,8 @@
-// Lanes lie along x, but a warp is 32 threads in a row of the whole block, across its rows.
+// Linearises the block. Lanes lie along x, but a warp is 32 consecutive threads of the whole block,
+// and may span its rows. So a kernel that uses warps runs as one long row. For blocks of 8 by 8:
+//
+//   threadIdx.x    =>    threadIdx.x %% 8
+//   threadIdx.y    =>    threadIdx.x %/% 8 %% 8
 #include "ir/builder.h"
 #include "passes/scalar/passes.h"
 
@@ -28,12 +32,13 @@ void flatten_region(Function& function, Region& region, const Dim3& block) {
 
 }  // namespace
 
-void flatten_block(Function& function) {
-  if (!function.block_size || !uses_warps(function)) return;
+bool flatten_block(Function& function) {
+  if (!function.block_size || !uses_warps(function)) return false;
   const Dim3 block = *function.block_size;
-  if (block[0] % kWarpSize == 0 || block[0] == volume(block)) return;
+  if (block[0] % kWarpSize == 0 || block[0] == volume(block)) return false;
   flatten_region(function, function.body.regions[0], block);
   function.block_size = {volume(block), 1, 1};
+  return true;
 }
 
 }  // namespace gk::passes

@@ -1,3 +1,7 @@
+// If-conversion: a small `if` with no effects becomes selects.
+//
+//   %r = if %c { %a = neg %x; exit %a }    =>    %a = neg %x
+//        else { exit %x }                        %r = select %c, %a, %x
 #include <algorithm>
 
 #include "analysis/def_use.h"
@@ -16,9 +20,11 @@ bool is_cheap(const Region& arm, const Node& branch) {
                      [](const Node& node) { return info(node.op).effect == Effect::None; });
 }
 
-void flatten_region(Function& function, Region& region) {
+bool flatten_region(Function& function, Region& region) {
+  bool has_changed = false;
   for (auto node = region.begin(); node != region.end();) {
-    for (Region& inner : node->regions) flatten_region(function, inner);
+    for (Region& inner : node->regions)
+      has_changed = flatten_region(function, inner) || has_changed;
     if (node->op != Op::If || !is_cheap(node->regions[0], *node) ||
         !is_cheap(node->regions[1], *node)) {
       ++node;
@@ -32,11 +38,15 @@ void flatten_region(Function& function, Region& region) {
       builder.insert(Op::Select, operands).results = {node->results[k]};
     }
     node = region.erase(node);
+    has_changed = true;
   }
+  return has_changed;
 }
 
 }  // namespace
 
-void flatten_branches(Function& function) { flatten_region(function, function.body.regions[0]); }
+bool flatten_branches(Function& function) {
+  return flatten_region(function, function.body.regions[0]);
+}
 
 }  // namespace gk::passes

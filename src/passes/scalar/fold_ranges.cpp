@@ -1,9 +1,15 @@
+// Value range propagation: an operand with only one possible value becomes that constant. This is
+// how tests for NA, for overflow and of subscripts are removed.
+//
+//   check (within %i, 100)            check (within %i, 100)
+//   %o = add_overflows %i, 1    =>    %o = add_overflows %i, 1
+//   warn %o                           warn false
 #include "analysis/range_analysis.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::passes {
 
-void fold_ranges(ir::Function& function) {
+bool fold_ranges(ir::Function& function) {
   struct Replacement {
     ir::Value* operand;
     double number;
@@ -16,6 +22,7 @@ void fold_ranges(ir::Function& function) {
       identities.push_back(&node);
     }
     for (std::size_t k = 0; k < ranges.size(); ++k) {
+      if (function.is_constant(node.operands[k])) continue;
       // Ranges do not tell 0 from -0.
       const bool is_real = ir::is_real(function.type(node.operands[k]));
       if (ranges[k].is_single() && ranges[k].is_within(0x1p52) &&
@@ -30,6 +37,7 @@ void fold_ranges(ir::Function& function) {
     *operand = ir::is_real(type) ? function.real(type, number)
                                  : function.integer(type, static_cast<std::int64_t>(number));
   }
+  return !identities.empty() || !replacements.empty();
 }
 
 }  // namespace gk::passes

@@ -1,11 +1,15 @@
-// Makes a barrier or a warp operation that some threads cannot reach an error, not a hang.
+// Makes a divergent barrier or warp operation an error, not a hang.
 //
-// Where threads may part ways around one, those that go round it meet a guard: one more barrier,
-// which raises a flag. Each barrier on the other way first looks for that flag. Threads that end
-// are not waited for, so those with nothing left to do are made to end at once.
+//   if %varying { barrier }    =>    if %varying { check (barrier false) == 0; barrier }
+//                                    barrier true
+//
+// Threads that skip the barrier come to a guard: one more barrier, at which they raise a flag. Each
+// barrier in the divergent code first looks for that flag. Threads that have ended are not waited
+// for, so those with nothing left to do are made to end at once.
 #include <algorithm>
 
 #include "analysis/def_use.h"
+#include "analysis/uniformity.h"
 #include "ir/builder.h"
 #include "passes/scalar/passes.h"
 
@@ -50,7 +54,7 @@ void end_threads_early(Region& region, int body, std::vector<bool>& leads_to_end
 class Guard {
  public:
   Guard(Function& function, std::vector<bool> divergent)
-      : f_(function), flow_(function), divergent_(std::move(divergent)) {}
+      : f_(function), def_use_(function), divergent_(std::move(divergent)) {}
 
   // `flags` are those that a guard further out raises.
   void guard_region(Region& region, Meetings flags) {
@@ -62,7 +66,7 @@ class Guard {
       if (!is_construct(node->op)) continue;
       if (node->op == Op::If) order_arms(before, *node);
       Meetings inside;
-      if (!flags.any() && divergent_[node->label] && !flow_.exits(*node).empty()) {
+      if (!flags.any() && divergent_[node->label] && !def_use_.exits(*node).empty()) {
         for (const Region& inner : node->regions) inside = meetings_in(inner, inside);
       }
       for (Region& inner : node->regions) guard_region(inner, flags.any() ? flags : inside);
@@ -93,21 +97,22 @@ class Guard {
   }
 
   Function& f_;
-  const DefUse flow_;
+  const DefUse def_use_;
   const std::vector<bool> divergent_;
 };
 
 }  // namespace
 
-void guard_barriers(Function& function) {
+bool guard_barriers(Function& function) {
   Region& body = function.body.regions[0];
-  if (!meetings_in(body).any()) return;
+  if (!meetings_in(body).any()) return false;
   if (function.body.results.empty()) {
     std::vector<bool> leads_to_end(function.label_count());
     leads_to_end[function.body.label] = true;
     end_threads_early(body, function.body.label, leads_to_end);
   }
-  Guard(function, find_divergence_in_block(function)).guard_region(body, {});
+  Guard(function, find_uniformity(function, Among::Block).divergent).guard_region(body, {});
+  return true;
 }
 
 }  // namespace gk::passes

@@ -1,4 +1,9 @@
-// Runs before the pipeline, so that the checker hears of each access as the user wrote it.
+// Instrumentation for the race checker. It runs before the pipeline, so that the checker sees each
+// access as the user wrote it.
+//
+//   store %y, %i, %v    =>    %verdict = call gk_observe Write, ..., %y, %i, ...
+//                             check (%verdict == 0)
+//                             store %y, %i, %v
 #include <set>
 
 #include "ir/builder.h"
@@ -41,12 +46,12 @@ class Instrumenter {
       for (Region& inner : node->regions) instrument_region(inner);
       Builder before(f_, region, node);
       if (node->op == Op::Barrier) {
-        tell(before, Observation::Barrier, {});
+        observe(before, Observation::Barrier, {});
       } else if (node->op == Op::Fence) {
         const bool of_warp = node->get<FenceOrder>().scope == Scope::Warp;
-        tell(before, of_warp ? Observation::WarpBarrier : Observation::Fence, {});
+        observe(before, of_warp ? Observation::WarpBarrier : Observation::Fence, {});
       } else if (node->op == Op::Load || node->op == Op::Store || node->op == Op::Atomic) {
-        if (extents_.count(node->site) != 0) tell_access(before, *node);
+        if (extents_.count(node->site) != 0) observe_access(before, *node);
       }
     }
   }
@@ -63,7 +68,7 @@ class Instrumenter {
     return place;
   }
 
-  Value tell(Builder& b, Observation event, const Values& about, int site = 0) {
+  Value observe(Builder& b, Observation event, const Values& about, int site = 0) {
     Values operands = {number(static_cast<int>(event)), number(site),
                        position(b, Geometry::BlockIndex, Geometry::GridSize),
                        position(b, Geometry::ThreadIndex, Geometry::BlockSize)};
@@ -82,7 +87,7 @@ class Instrumenter {
                                                              : Observation::AtomicUpdate;
   }
 
-  void tell_access(Builder& b, const Node& node) {
+  void observe_access(Builder& b, const Node& node) {
     const bool stores = node.op == Op::Store;
     const Type type = f_.type(stores ? node.operands[2] : node.result());
     Value bits = stores ? node.operands[2] : number(0);
@@ -94,7 +99,7 @@ class Instrumenter {
     for (std::size_t k = 1; k < extents.size() && extents.size() <= kObservedExtents + 1; ++k) {
       about.push_back(b.convert(extents[k - 1], Type::Int64));
     }
-    const Value verdict = tell(b, event_of(node), about, node.site);
+    const Value verdict = observe(b, event_of(node), about, node.site);
     b.check(b.equal(verdict, b.like(verdict, 0)), node.site);
   }
 

@@ -1,4 +1,5 @@
-// Ends at once the threads that only fill up the last block along an axis:
+// Guards the tail of the grid. The threads that only fill up the last block along an axis end at
+// once, as the kernel gains this first node:
 //
 //   if L (blockIdx * blockDim + threadIdx < %limit) { exit L } else { exit the kernel }
 #include "ir/builder.h"

@@ -1,24 +1,26 @@
+// The scalar pipeline, through which all code goes last.
+#include "passes/manager.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::passes {
 namespace {
 
-enum class When : std::uint8_t { Always, LanesOffered, LanesNotOffered, InLanes, InWarps };
-
-bool is_due(When when, Threads threads, const ir::Function& function) {
-  if (when == When::InLanes) return function.in_lanes;
-  if (when == When::InWarps) return threads == Threads::InWarps;
-  return when == When::Always || (when == When::LanesOffered) == (threads == Threads::InLanes);
-}
-
-struct Pass {
-  const char* name;
-  void (*run)(ir::Function&);
-  When when = When::Always;
+struct ScalarJob {
+  const ir::Function& function;
+  Threads threads;
 };
 
-const std::vector<Pass> kPipeline = {
-    {"simplify", simplify},  // First, so that a fact about one value serves all its twins.
+using ScalarPass = Pass<ScalarJob>;
+
+bool runs_in_lanes(const ScalarJob& job) { return job.function.in_lanes; }
+bool runs_in_warps(const ScalarJob& job) { return job.threads == Threads::InWarps; }
+
+void version_loops_for(ir::Function& function, const ScalarJob& job) {
+  version_loops(function, job.threads != Threads::InLanes);
+}
+
+const Pipeline<ScalarJob> kScalarPipeline = {
+    {"simplify", simplify},  // First, so that a fact about one value serves all that equal it.
     {"remove_dead_code", remove_dead_code},
     {"fence_acquires", fence_acquires},  // While only the user's code reads old values.
     {"size_scratch", size_scratch},
@@ -31,30 +33,25 @@ const std::vector<Pass> kPipeline = {
     {"remove_dead_code", remove_dead_code},
     {"sink_checks", sink_checks},
     {"hoist_invariants", hoist_invariants},
-    {"choose_width", choose_width, When::InLanes},
-    {"version_loops", version_loops, When::LanesOffered},
-    {"version_loops_deferring", version_loops_deferring, When::LanesNotOffered},
+    ScalarPass{"choose_width", choose_width}.when(runs_in_lanes),
+    {"version_loops", version_loops_for},
     {"simplify", simplify},
-    {"fold_ranges", fold_ranges},  // Most of the new tests for overflow go.
-    {"flatten_block", flatten_block, When::InLanes},
+    {"fold_ranges", fold_ranges},  // Removes most of the overflow tests that versioning adds.
+    ScalarPass{"flatten_block", flatten_block}.when(runs_in_lanes),
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
-    {"expand_additions", expand_additions, When::InWarps},
-    {"guard_barriers", guard_barriers},  // When all that is left to do is plain to see.
-    {"analyse_uniformity", analyse_uniformity,
-     When::InLanes},  // Last: a rewrite would leave its marks stale.
+    ScalarPass{"expand_additions", expand_additions}.when(runs_in_warps),
+    {"guard_barriers", guard_barriers},  // After dead code, which would hide that a thread is done.
+    // Last: a later rewrite would leave its marks stale.
+    ScalarPass{"analyse_uniformity", analyse_uniformity}.when(runs_in_lanes),
 };
 
 }  // namespace
 
 void optimise(ir::Function& function, Threads threads) {
-  ir::verify(function, "the front end");
   function.in_lanes = threads == Threads::InLanes;
-  for (const Pass& pass : kPipeline) {
-    if (!is_due(pass.when, threads, function)) continue;
-    pass.run(function);
-    ir::verify(function, pass.name);
-  }
+  ScalarJob job{function, threads};
+  PassManager(function, ir::Phase::Scalar, "lowering").run(kScalarPipeline, job);
 }
 
 }  // namespace gk::passes

@@ -1,9 +1,16 @@
-#include <map>
-#include <set>
+// Constant folding, common subexpression elimination, and the removal of constructs that decide
+// nothing.
+//
+//   %a = mul %x, %y                      %a = mul %x, %y
+//   %b = mul %x, %y                =>    store %p, 0, %a
+//   if true { store %p, 0, %b }
+//
+// The results and parameters that it replaces are left unused, for remove_dead_code.
 
 #include "analysis/def_use.h"
 #include "ir/builder.h"
 #include "ir/fold.h"
+#include "ir/id_map.h"
 #include "ir/interrupt.h"
 #include "passes/scalar/passes.h"
 
@@ -12,24 +19,78 @@ namespace {
 
 using namespace ir;
 
-// Results and parameters that it replaces are left unused, for remove_dead_code.
+// The pure nodes that are in scope, as a hash table whose entries leave in reverse order.
+class AvailableNodes {
+ public:
+  explicit AvailableNodes(const Function& function) : f_(function) {
+    std::size_t buckets = 64;
+    while (buckets < static_cast<std::size_t>(function.value_count()) / 4) buckets *= 2;
+    heads_.resize(buckets, -1);
+  }
+
+  // The result of an equal node. If there is none, adds this one and gives no value.
+  Value find_or_add(const Node& node) {
+    auto hash = static_cast<std::uint64_t>(node.op);
+    for (const Value operand : node.operands) hash = (hash * 31 + operand.id) * 0x9e3779b97f4a7c15;
+    int& head = heads_[(hash ^ hash >> 32) & (heads_.size() - 1)];
+    for (int k = head; k >= 0; k = entries_[k].next) {
+      const Node& other = *entries_[k].node;
+      if (other.op == node.op && other.operands == node.operands &&
+          other.attribute == node.attribute && f_.type(other.result()) == f_.type(node.result())) {
+        return other.result();
+      }
+    }
+    entries_.push_back({&node, &head, head});
+    head = static_cast<int>(entries_.size()) - 1;
+    return {};
+  }
+
+  std::size_t size() const { return entries_.size(); }
+
+  void shrink_to(std::size_t size) {
+    for (; entries_.size() > size; entries_.pop_back())
+      *entries_.back().head = entries_.back().next;
+  }
+
+ private:
+  struct Entry {
+    const Node* node;
+    int* head;  // Of its bucket.
+    int next;   // In its bucket, or -1.
+  };
+
+  const Function& f_;
+  std::vector<int> heads_;
+  std::vector<Entry> entries_;
+};
+
 class Simplifier {
  public:
   explicit Simplifier(Function& function)
       : f_(function),
         replacements_(function.value_count()),
         out_of_scope_(function.value_count()),
-        exits_(function.label_count()) {
+        exits_(function.label_count()),
+        available_(function) {
     for (const Parameter& parameter : f_.parameters) {
-      if (parameter.read_only) steady_arrays_.insert(parameter.value);
+      if (parameter.read_only) read_only_.insert(parameter.value.id);
     }
   }
 
-  void run() { simplify_region(f_.body.regions[0], f_.body); }
+  bool run() {
+    simplify_region(f_.body.regions[0], f_.body);
+    return has_changed_;
+  }
 
  private:
-  using Key = std::tuple<Op, Attribute, Type, Values>;
-  using Table = std::map<Key, Value>;
+  void replace(Value& operand, Value fresh) {
+    has_changed_ = std::exchange(operand, fresh) != fresh || has_changed_;
+  }
+
+  void erase(Region& region, Region::iterator first, Region::iterator last) {
+    region.erase(first, last);
+    has_changed_ = true;
+  }
 
   bool is_old(Value value) const { return value.id < static_cast<int>(replacements_.size()); }
 
@@ -38,29 +99,32 @@ class Simplifier {
   }
 
   void simplify_region(Region& region, const Node& owner) {
-    const std::size_t known = computed_.size();
+    poll();
+    const std::size_t known = available_.size();
     for (auto node = region.begin(); node != region.end();) {
-      poll();
-      for (Value& operand : node->operands) operand = current(operand);
+      for (Value& operand : node->operands) replace(operand, current(operand));
       const auto following = std::next(node);
-      const Values results = owner.op == Op::ParallelFor ? node->results : Values{};
+      const Values results =
+          owner.op == Op::ParallelFor && is_construct(node->op) ? node->results : Values{};
       if (!simplify_node(region, node) && following != region.end()) {
         if (owner.op != Op::ParallelFor) {
-          region.erase(following, region.end());
+          erase(region, following, region.end());
           break;
         }
         keep_going(region, std::prev(following), owner, results);
       }
       node = following;
     }
-    for (; computed_.size() > known; computed_.pop_back()) table_.erase(computed_.back());
+    available_.shrink_to(known);
   }
 
-  // An `over` with no rounds still has results, so its yields must outlive a certain failure.
-  void keep_going(Region& region, Region::iterator last, const Node& over, const Values& results) {
+  // A `parallel_for` with no iterations still has results, so its yields must stay even
+  // after a node that always fails. That node is put into a branch.
+  void keep_going(Region& region, Region::iterator last, const Node& loop, const Values& results) {
     for (const Value result : results) replacements_[result.id] = f_.undefined(f_.type(result));
+    has_changed_ = true;
     Builder b(f_, region, last);
-    Node& guard = b.construct(Op::If, {b.less(over.parameters[0], over.operands[0])});
+    Node& guard = b.construct(Op::If, {b.less(loop.parameters[0], loop.operands[0])});
     guard.regions[0].splice(guard.regions[0].end(), region, last);
     Builder(f_, guard.regions[1]).exit(guard.label);
   }
@@ -68,18 +132,19 @@ class Simplifier {
   // Returns whether control can go on to the following node.
   bool simplify_node(Region& region, Region::iterator node) {
     if (is_construct(node->op)) return simplify_construct(region, node);
-    const bool is_steady = node->op == Op::Load && steady_arrays_.count(node->operands[0]) != 0;
-    if ((is_pure(node->op) || is_steady) && is_redundant(*node)) {
-      region.erase(node);
+    const bool loads_constant = node->op == Op::Load && read_only_.contains(node->operands[0].id);
+    if ((is_pure(node->op) || loads_constant) && is_redundant(*node)) {
+      erase(region, node, std::next(node));
       return true;
     }
     if (node->op == Op::Check && f_.equals(node->operands[0], 0)) {
+      has_changed_ = true;
       node->op = Op::Fail;
       node->operands.erase(node->operands.begin());
     }
     if ((node->op == Op::Check && f_.equals(node->operands[0], 1)) ||
         (node->op == Op::Warn && f_.equals(node->operands[0], 0))) {
-      region.erase(node);
+      erase(region, node, std::next(node));
       return true;
     }
     if (node->op == Op::Exit) exits_[node->label].push_back(&*node);
@@ -90,30 +155,22 @@ class Simplifier {
   // can start from the first one's source.
   void skip_integer_conversion(Node& conversion) {
     Value& source = conversion.operands[0];
-    if (const auto earlier = converted_.find(source); earlier != converted_.end())
-      source = earlier->second;
+    if (const Value* earlier = converted_.find(source.id)) replace(source, *earlier);
     if (is_integer(f_.type(source)) && is_integer(f_.type(conversion.result())))
-      converted_[conversion.result()] = source;
+      converted_[conversion.result().id] = source;
   }
 
   bool is_redundant(Node& node) {
     if (node.op == Op::Convert) skip_integer_conversion(node);
     const Type type = f_.type(node.result());
     Value same = fold(f_, node, type);
-    if (!same) {
-      const auto [entry, is_new] =
-          table_.try_emplace({node.op, node.attribute, type, node.operands}, node.result());
-      if (is_new) {
-        computed_.push_back(entry);
-        return false;
-      }
-      same = entry->second;
-    }
+    if (!same) same = available_.find_or_add(node);
+    if (!same) return false;
     replacements_[node.result().id] = same;
     return true;
   }
 
-  void replace_steady_parameters(const Node& loop) {
+  void replace_invariant_parameters(const Node& loop) {
     const Node* next = next_of(loop);
     for (std::size_t k = 0; k < loop.parameters.size(); ++k) {
       const Value later = next == nullptr ? loop.operands[k] : current(next->operands[k]);
@@ -126,10 +183,11 @@ class Simplifier {
   bool simplify_construct(Region& region, Region::iterator node) {
     if (node->op == Op::If && f_.is_constant(node->operands[0])) {
       node->regions.erase(node->regions.begin() + (f_.equals(node->operands[0], 1) ? 1 : 0));
-      node->op = Op::Block;
+      node->become(Op::Block);
+      has_changed_ = true;
       node->operands.clear();
     }
-    if (node->op == Op::Loop) replace_steady_parameters(*node);
+    if (node->op == Op::Loop) replace_invariant_parameters(*node);
     for (Region& inner : node->regions) simplify_region(inner, *node);
 
     const std::vector<const Node*>& exits = exits_[node->label];
@@ -143,7 +201,7 @@ class Simplifier {
         body.pop_back();
       }
       region.splice(node, body);
-      region.erase(node);
+      erase(region, node, std::next(node));
       return runs_straight;
     }
     close_scope(*node);
@@ -180,14 +238,14 @@ class Simplifier {
   Values replacements_;
   std::vector<bool> out_of_scope_;
   std::vector<std::vector<const Node*>> exits_;
-  std::map<Value, Value> converted_;  // The source of each conversion between integers.
-  std::set<Value> steady_arrays_;
-  Table table_;
-  std::vector<Table::iterator> computed_;
+  IdMap<Value> converted_;  // The source of each conversion between integers.
+  IdSet read_only_;         // The arrays that nothing writes.
+  AvailableNodes available_;
+  bool has_changed_ = false;
 };
 
 }  // namespace
 
-void simplify(Function& function) { Simplifier(function).run(); }
+bool simplify(Function& function) { return Simplifier(function).run(); }
 
 }  // namespace gk::passes

@@ -1,4 +1,8 @@
-// The code checks each array's length against its room, so a guess here can cause an error, but
+// Static allocation: gives each scratch array a capacity for the greatest length that ranges allow.
+//
+//   %a = allocate local0 (min %n, 100)    =>    local0 has a capacity of 128
+//
+// The code checks each length against its capacity, so too low an estimate causes an error, and
 // never a wrong answer.
 #include <algorithm>
 #include <cmath>
@@ -13,10 +17,10 @@ namespace {
 
 using namespace ir;
 
-// The room for an array whose length depends on the data.
-constexpr double kUsualRoom = 1024;
+// The capacity for an array whose length depends on the data.
+constexpr double kUsualCapacity = 1024;
 
-void require_room(const Function& function, bool shared, std::int64_t limit) {
+void require_within(const Function& function, bool shared, std::int64_t limit) {
   // An array that was made in a variable's storage leaves its own unused.
   std::set<int> used;
   walk(function.body, [&](const Node& node) {
@@ -37,10 +41,11 @@ void require_room(const Function& function, bool shared, std::int64_t limit) {
 
 }  // namespace
 
-void size_scratch(Function& function) {
+bool size_scratch(Function& function) {
   const auto is_unsized = [](const Scratch& array) { return array.capacity == 0; };
-  if (std::none_of(function.scratch.begin(), function.scratch.end(), is_unsized)) return;
-  // Kept apart: a capacity that the analysis saw too soon would fail its check, and hide the rest.
+  if (std::none_of(function.scratch.begin(), function.scratch.end(), is_unsized)) return false;
+  // These are stored only at the end. If the analysis saw a capacity that was still too small, it
+  // would take the check against it to fail, and skip the code that follows.
   std::vector<std::int64_t> capacities(function.scratch.size(), 1);
   analyse_ranges(function, [&](const Node& node, const std::vector<Range>& operands) {
     if (node.op != Op::Allocate) return;
@@ -48,20 +53,22 @@ void size_scratch(Function& function) {
     const Range& length = operands[0];
     const double limit = static_cast<double>(array.is_shared ? kMaxSharedBytes : kMaxLocalBytes) /
                          size_in_bytes(array.type);
-    double room = length.is_single() || length.high <= limit / 4 ? length.high
-                                                                 : std::max(length.low, kUsualRoom);
+    double capacity = length.is_single() || length.high <= limit / 4
+                          ? length.high
+                          : std::max(length.low, kUsualCapacity);
     // Each capacity costs a compile, so nearby lengths share one.
-    if (!array.is_shared && !function.is_constant(node.operands[0]) && room > 1 &&
-        room <= limit / 8) {
-      room = std::exp2(std::ceil(std::log2(room)));
+    if (!array.is_shared && !function.is_constant(node.operands[0]) && capacity > 1 &&
+        capacity <= limit / 8) {
+      capacity = std::exp2(std::ceil(std::log2(capacity)));
     }
     capacities[node.get<ScratchId>().index] =
         std::max(capacities[node.get<ScratchId>().index],
-                 static_cast<std::int64_t>(std::clamp(room, 1.0, 0x1p53)));
+                 static_cast<std::int64_t>(std::clamp(capacity, 1.0, 0x1p53)));
   });
   for (std::size_t k = 0; k < capacities.size(); ++k) function.scratch[k].capacity = capacities[k];
-  require_room(function, true, kMaxSharedBytes);
-  require_room(function, false, kMaxLocalBytes);
+  require_within(function, true, kMaxSharedBytes);
+  require_within(function, false, kMaxLocalBytes);
+  return true;
 }
 
 }  // namespace gk::passes

@@ -1,13 +1,18 @@
-// An innermost loop is preceded by a plain copy, which makes as many of its rounds as it safely can
-// and leaves the rest to the original.
+// Loop versioning. An innermost loop is preceded by a fast copy, which runs as many of its
+// iterations as it safely can and leaves the remainder to the original.
 //
-// For scalar threads the copy is free of checks, which cost little themselves but stop unrolling: a
-// subscript that is linear in the counter is within its extent in every round if it is in the first
-// and the last. In lanes it makes the rounds that all lanes have in common, and so needs no masks.
+//   for (k in a:b) {                if (a >= 1 && b <= n) for (k in a:b) s <- s + x[k]
+//     check (within k, n)     =>    else the original loop
+//     s <- s + x[k] }
+//
+// For scalar threads the copy has no checks, which cost little themselves but prevent unrolling: a
+// subscript that is affine in the counter is in bounds throughout if it is at both ends. In lanes
+// the copy runs the iterations that all lanes have in common, and so needs no masks.
 #include <algorithm>
 #include <limits>
 
 #include "analysis/counted_loop.h"
+#include "analysis/uniformity.h"
 #include "ir/interrupt.h"
 #include "ir/rewrite.h"
 #include "passes/scalar/passes.h"
@@ -29,37 +34,37 @@ bool is_light(const Node& loop) {
 }
 
 // Threads that wait for each other must all be in the same copy.
-bool can_copy(const DefUse& flow, const Node& loop) {
-  return !flow.exits(loop).empty() && !contains(loop, [](const Node& node) {
+bool can_copy(const DefUse& def_use, const Node& loop) {
+  return !def_use.exits(loop).empty() && !contains(loop, [](const Node& node) {
     return node.op == Op::Barrier || node.op == Op::Ballot || node.op == Op::Shuffle;
   });
 }
 
-// The loop in hand becomes the plain copy, and a clone takes its place.
+// The given loop becomes the fast copy, and a clone takes its place.
 class Versioner {
  public:
-  Versioner(Function& function, const DefUse& flow, Region& region, Region::iterator loop)
+  Versioner(Function& function, const DefUse& def_use, Region& region, Region::iterator loop)
       : f_(function),
-        flow_(flow),
+        def_use_(def_use),
         region_(region),
         loop_(loop),
         body_(loop->regions[0]),
         before_(function, region, loop),
-        counted_(function, flow, region, loop) {}
+        counted_(function, def_use, region, loop) {}
 
-  void for_lanes(const std::vector<bool>& is_divergent) {
+  void for_lanes(const UniformityInfo& uniformity) {
     const Node* guard = counted_.guard();
-    if (guard == nullptr || !is_divergent[guard->label] || !is_light(*loop_)) return;
+    if (guard == nullptr || !uniformity.is_divergent(*guard) || !is_light(*loop_)) return;
     assume_directions();
     split(clone(f_, *loop_), {});
   }
 
   // In `for (t in 1:n[i])` each lane could count either way, so `t` would differ between lanes.
   // Returns whether there is now a copy for groups in which all count the usual way.
-  bool for_directions(const Function& marked) {
+  bool for_directions(const UniformityInfo& uniformity) {
     for (const Node& node : body_) {
       if (node.op == Op::Mul && f_[node.operands[1]].kind == ValueInfo::Kind::Computed &&
-          !marked[node.operands[1]].uniformity.uniform()) {
+          !uniformity[node.operands[1]].uniform()) {
         counted_.assume_direction(node.operands[1]);
       }
     }
@@ -102,7 +107,7 @@ class Versioner {
       counted_.require(holds);
       return true;
     }
-    const Node* test = flow_.definition(holds, Op::Within);
+    const Node* test = def_use_.definition(holds, Op::Within);
     return is_guarded && test != nullptr && prove_within(test->operands[0], 0, test->operands[1]);
   }
 
@@ -134,16 +139,16 @@ class Versioner {
     carry(offset, first, Builder(f_, body_, std::prev(body_.end())).add(offset, step));
   }
 
-  // A GPU takes two instructions over 64 bits.
+  // A GPU needs two instructions for an operation on 64 bits.
   Value require_32_bits(Value size) {
     counted_.require(before_.less_equal(size, before_.like(size, std::numeric_limits<int>::max())));
     return before_.convert(size, Type::Int32);
   }
 
   Value narrowed(Builder& builder, Value holds) {
-    const Node* test = flow_.definition(holds, Op::Within);
+    const Node* test = def_use_.definition(holds, Op::Within);
     if (test == nullptr || !counted_.is_invariant(test->operands[1])) return holds;
-    const Node* widening = flow_.definition(test->operands[0], Op::Convert);
+    const Node* widening = def_use_.definition(test->operands[0], Op::Convert);
     if (widening == nullptr || f_.type(widening->operands[0]) != Type::Int32) return holds;
     return builder.apply(Op::Within, {widening->operands[0], require_32_bits(test->operands[1])});
   }
@@ -159,7 +164,7 @@ class Versioner {
     return {};
   }
 
-  // Rounds after a failure must do no harm, and must come to an end.
+  // Iterations after a failure must do no harm, and must come to an end.
   bool can_defer_checks() const {
     if (counted_.guard() == nullptr) return false;
     bool has_checks = false;
@@ -220,15 +225,16 @@ class Versioner {
   }
 
   // Gives the copy a guard of its own, at which it hands its parameters on.
-  void count_rounds() {
+  void count_iterations() {
     const Value zero = f_.integer(Type::Int32, 0);
-    const Value most =
-        require_32_bits(before_.apply(Op::Max, {counted_.rounds(), f_.integer(Type::Int64, 0)}));
-    Value rounds = before_.select(counted_.conditions(), most, zero);
-    if (f_.in_lanes) rounds = before_.insert(Op::ReduceMinLanes, {rounds}, Type::Int32).result();
+    const Value most = require_32_bits(
+        before_.apply(Op::Max, {counted_.trip_count(), f_.integer(Type::Int64, 0)}));
+    Value trip_count = before_.select(counted_.conditions(), most, zero);
+    if (f_.in_lanes)
+      trip_count = before_.insert(Op::ReduceMinLanes, {trip_count}, Type::Int32).result();
     const Value done = f_.add_value(Type::Int32);
     Builder top(f_, body_, body_.begin());
-    Node& guard = top.construct(Op::If, {top.less(done, rounds)});
+    Node& guard = top.construct(Op::If, {top.less(done, trip_count)});
     Builder(f_, guard.regions[0]).exit(guard.label);
     Builder(f_, guard.regions[1]).exit(loop_->label, loop_->parameters);
     carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
@@ -236,10 +242,10 @@ class Versioner {
     counted_.guard()->operands[0] = f_.boolean(true);
   }
 
-  // Given a condition, or if the loop is not counted, the copy makes all of the rounds or none.
+  // Given a condition, or if the loop is not counted, the copy runs all of the iterations or none.
   void split(Node original, Value all_passed, Value condition = {}) {
     const Values results = loop_->results;
-    const int whole_label = std::exchange(loop_->label, f_.add_label());
+    const int outer_label = std::exchange(loop_->label, f_.add_label());
     walk(*loop_, [&](Node& node) {
       for (Value& operand : node.operands) {
         const auto assumed = counted_.assumptions().find(operand);
@@ -247,14 +253,14 @@ class Versioner {
       }
     });
     const bool is_counted = !condition && counted_.guard() != nullptr;
-    if (is_counted) count_rounds();
+    if (is_counted) count_iterations();
 
-    Node& whole = before_.construct(Op::Block);
-    whole.label = whole_label;
-    whole.results = results;
-    Builder inside(f_, whole.regions[0]);
+    Node& both = before_.construct(Op::Block);
+    both.label = outer_label;
+    both.results = results;
+    Builder inside(f_, both.regions[0]);
     if (is_counted) {
-      whole.regions[0].splice(whole.regions[0].end(), region_, loop_);
+      both.regions[0].splice(both.regions[0].end(), region_, loop_);
       for (std::size_t k = 0; k < original.operands.size(); ++k) {
         Value& first = original.operands[k];
         const Value reached = loop_->results[k];
@@ -268,12 +274,12 @@ class Versioner {
       Builder(f_, branch.regions[1]).exit(branch.label);
     }
     original.role = Role::Remainder;
-    whole.regions[0].push_back(std::move(original));
-    inside.exit(whole_label, whole.regions[0].back().results);
+    both.regions[0].push_back(std::move(original));
+    inside.exit(outer_label, both.regions[0].back().results);
   }
 
   Function& f_;
-  const DefUse& flow_;
+  const DefUse& def_use_;
   Region& region_;
   const Region::iterator loop_;
   Region& body_;
@@ -283,7 +289,7 @@ class Versioner {
 
 // Returns whether the region holds a loop.
 template <class Version>
-bool version_region(Function& function, const DefUse& flow, Region& region,
+bool version_region(Function& function, const DefUse& def_use, Region& region,
                     const Version& version) {
   bool has_loop = false;
   poll();
@@ -291,25 +297,26 @@ bool version_region(Function& function, const DefUse& flow, Region& region,
     const auto here = node++;
     bool nests = false;
     for (Region& inner : here->regions)
-      nests = version_region(function, flow, inner, version) || nests;
+      nests = version_region(function, def_use, inner, version) || nests;
     has_loop = has_loop || nests || here->op == Op::Loop;
-    if (here->op == Op::Loop && !nests && can_copy(flow, *here))
-      version(Versioner(function, flow, region, here));
+    if (here->op == Op::Loop && !nests && can_copy(def_use, *here))
+      version(Versioner(function, def_use, region, here));
   }
   return has_loop;
 }
 
 // Only the outermost of a nest is copied, so that the code no more than doubles.
-void version_directions(Function& function, const Function& marked, const DefUse& flow,
+void version_directions(Function& function, const UniformityInfo& uniformity, const DefUse& def_use,
                         Region& region) {
   constexpr int kMaxNodes = 400;
   for (auto node = region.begin(); node != region.end();) {
     const auto here = node++;
     if (here->op == Op::Loop && is_within_size(*here, kMaxNodes) && !is_light(*here) &&
-        can_copy(flow, *here) && Versioner(function, flow, region, here).for_directions(marked)) {
+        can_copy(def_use, *here) &&
+        Versioner(function, def_use, region, here).for_directions(uniformity)) {
       continue;
     }
-    for (Region& inner : here->regions) version_directions(function, marked, flow, inner);
+    for (Region& inner : here->regions) version_directions(function, uniformity, def_use, inner);
   }
 }
 
@@ -320,18 +327,13 @@ void version_all(Function& function, const Version& version) {
 
 }  // namespace
 
-void version_loops(Function& function) {
+void version_loops(Function& function, bool defers_checks) {
   if (!function.in_lanes)
-    return version_all(function, [](Versioner loop) { loop.for_scalars(false); });
-  Function marked = function;
-  analyse_uniformity(marked);
-  version_directions(function, marked, DefUse(function), function.body.regions[0]);
-  const std::vector<bool> is_divergent = find_divergence_in_group(function);
-  version_all(function, [&](Versioner loop) { loop.for_lanes(is_divergent); });
-}
-
-void version_loops_deferring(Function& function) {
-  version_all(function, [](Versioner loop) { loop.for_scalars(true); });
+    return version_all(function, [&](Versioner loop) { loop.for_scalars(defers_checks); });
+  version_directions(function, find_uniformity(function, Among::Lanes), DefUse(function),
+                     function.body.regions[0]);
+  const UniformityInfo uniformity = find_uniformity(function, Among::Lanes);
+  version_all(function, [&](Versioner loop) { loop.for_lanes(uniformity); });
 }
 
 }  // namespace gk::passes

@@ -1,5 +1,9 @@
-// A push happens at most once for each iteration of the loops around it. Their counts are worked
-// out ahead of the kernel, by copies of the code that gives them.
+// Size inference for the lists, for lower_invocations.
+//
+//   for_all %v < %n { for (%e in edges(%v)) push }    =>    at most the sum of degree(%v) pushes
+//
+// A push happens at most once for each iteration of the loops around it. Their trip counts are
+// computed ahead of the kernel, by copies of the code that gives them.
 #include <algorithm>
 #include <limits>
 
@@ -11,34 +15,35 @@ namespace {
 using namespace ir;
 
 // For each iteration of the outer loop, on top of Control::generous.
-constexpr int kGuessedPushes = 32;
+constexpr int kAssumedPushes = 32;
 
 using Definitions = std::map<Value, const Node*>;
 using Copies = std::map<Value, Value>;  // Null for a value that cannot be known.
 using Loops = std::vector<const Node*>;
 
-// Copies the arithmetic and the steady loads behind a value of the kernel's, without their checks.
+// Copies the arithmetic and the read-only loads behind a value of the kernel's, without their
+// checks.
 class Forecast {
  public:
   Forecast(Builder& b, const Definitions& definitions, Copies known = {})
       : b_(b), f_(b.function()), definitions_(definitions), copies_(std::move(known)) {}
 
   // As a double; null if it cannot be known.
-  Value most_rounds(const Node& loop) {
+  Value max_iterations(const Node& loop) {
     const Region& body = loop.regions[0];
     const auto waits = [](const Node& node) { return is(node, WorklistOp::Wait); };
     if (std::any_of(body.begin(), body.end(), waits)) return f_.real(Type::Double, 1);
-    const Value rounds = loop.op == Op::ForAll ? loop.operands[0] : limit_of(loop);
-    const Value most = rounds ? at_most(rounds) : Value{};
+    const Value trip_count = loop.op == Op::ForAll ? loop.operands[0] : limit_of(loop);
+    const Value most = trip_count ? at_most(trip_count) : Value{};
     return most ? b_.convert(b_.apply(Op::Max, {most, i64(b_, 0)}), Type::Double) : most;
   }
 
   Value product(const Loops& loops, const Node* left_out = nullptr) {
     Value all = f_.real(Type::Double, 1);
     for (const Node* loop : loops) {
-      const Value rounds = loop == left_out ? f_.real(Type::Double, 1) : most_rounds(*loop);
-      if (!rounds) return {};
-      all = b_.mul(all, rounds);
+      const Value trip_count = loop == left_out ? f_.real(Type::Double, 1) : max_iterations(*loop);
+      if (!trip_count) return {};
+      all = b_.mul(all, trip_count);
     }
     return all;
   }
@@ -51,7 +56,7 @@ class Forecast {
   }
 
  private:
-  // The front end begins a `for` loop by comparing its count of rounds with the length.
+  // The front end begins a `for` loop by comparing its counter with the length.
   Value limit_of(const Node& loop) const {
     const Region& body = loop.regions[0];
     const auto guard =
@@ -70,7 +75,7 @@ class Forecast {
     return first ? first : at_most(node.operands[1]);
   }
 
-  Value length_if_steady(Value pointer) {
+  Value length_if_read_only(Value pointer) {
     const auto found = definitions_.find(pointer);
     if (found != definitions_.end() && is(*found->second, WorklistOp::Items))
       return insert(b_, WorklistOp::Length, {}, Type::Int64).result();
@@ -83,16 +88,17 @@ class Forecast {
   Value copy_node(const Node& node) {
     const bool asks = is(node, WorklistOp::Items) || is(node, WorklistOp::Length);
     if (!asks && node.op != Op::Load && (!is_pure(node.op) || node.op == Op::Geometry)) return {};
-    Node twin = clone(f_, node);
-    for (Value& operand : twin.operands) {
+    Node duplicate = clone(f_, node);
+    for (Value& operand : duplicate.operands) {
       operand = copy(operand);
       if (!operand) return {};
     }
-    const auto place = [&] { return (b_.insert(twin.op, {}) = twin).result(); };
+    const auto place = [&] { return (b_.insert(duplicate.op, {}) = duplicate).result(); };
     if (node.op != Op::Load) return place();
-    const Value length = length_if_steady(node.operands[0]);
+    const Value length = length_if_read_only(node.operands[0]);
     if (!length) return {};
-    const Value is_within = b_.apply(Op::Within, {b_.add(twin.operands[1], i64(b_, 1)), length});
+    const Value is_within =
+        b_.apply(Op::Within, {b_.add(duplicate.operands[1], i64(b_, 1)), length});
     return choose(b_, is_within, place, b_.like(node.result(), 0));
   }
 
@@ -148,8 +154,9 @@ class Estimator {
     const auto is_plain = [&](const Node* loop) {
       Region ignored;
       Builder there(f_, ignored);
-      const Value rounds = Forecast(there, definitions_, at(push, i64(b, 0))).most_rounds(*loop);
-      return !rounds || !std::any_of(ignored.begin(), ignored.end(), is_load);
+      const Value trip_count =
+          Forecast(there, definitions_, at(push, i64(b, 0))).max_iterations(*loop);
+      return !trip_count || !std::any_of(ignored.begin(), ignored.end(), is_load);
     };
     return Forecast(b, definitions_, at(push, i64(b, 0))).product(push.loops) &&
            (!blind.product(push.loops) ||
@@ -174,9 +181,9 @@ class Estimator {
       return add_to(bounds_.rough, most ? most : real(std::numeric_limits<double>::infinity()));
     }
     if (!most) {
-      const Value items = push.outer != nullptr ? forecast.most_rounds(*push.outer) : Value{};
+      const Value items = push.outer != nullptr ? forecast.max_iterations(*push.outer) : Value{};
       most = b_.add(b_.convert(cx_.read(b_, GK_WORD(Control, generous)), Type::Double),
-                    b_.mul(items ? items : real(0), real(kGuessedPushes)));
+                    b_.mul(items ? items : real(0), real(kAssumedPushes)));
     } else if (push.outer == nullptr) {
       for (const Geometry size : {Geometry::GridSize, Geometry::BlockSize})
         most = b_.mul(most, b_.convert(b_.geometry(size, 0), Type::Double));

@@ -1,4 +1,5 @@
-// What the passes of this folder share, and the passes themselves, in the order of lower.cpp.
+// What the worklist passes share, and the passes themselves. Each is defined and explained in the
+// file of its name, and lower.cpp lists them.
 #pragma once
 
 #include <algorithm>
@@ -15,12 +16,18 @@ namespace gk::passes::worklist {
 #define GK_WORD(Struct, member) (static_cast<std::int64_t>(offsetof(Struct, member)) / kWordBytes)
 
 struct Context {
-  Context(const ir::Function& program, const Switches& switches, bool is_resident);
+  Context(const ir::Function& program, const Switches& switches, bool is_resident,
+          RunLoop run_loop = nullptr);
+
+  // The body is a prologue, which runs at each launch even if that resumes, and then a block that
+  // holds the program.
+  ir::Builder prologue() { return {f, f.body.regions[0], std::prev(f.body.regions[0].end())}; }
+  ir::Region& program() { return f.body.regions[0].back().regions[0]; }
 
   // Of a word of the control.
   ir::Value read(ir::Builder& b, std::int64_t word, ir::Type type = ir::Type::Int64) const;
   void write(ir::Builder& b, std::int64_t word, ir::Value value) const;
-  // What every thread comes to, but only one need do.
+  // For an action that every thread comes to, but only one need do.
   void once(ir::Builder& b, const std::function<void()>& action) const;
   // A barrier or a ballot, with a vote if one is given.
   ir::Value meet(ir::Builder& b, ir::Op op, ir::Value vote = {}) const;
@@ -31,20 +38,47 @@ struct Context {
   ir::Function& f = lowered.program;
   const Switches switches;
   const bool is_resident;
+  const RunLoop run_loop;
+  ir::Value control;  // Of the function that is being lowered.
   std::array<ir::Value, kBuffers> buffers;
   ir::Value exchange;
   ir::Value carried;
-  ir::Region prologue;  // Run at each launch, whether or not it resumes.
-  int site = 0;         // For threads that miss a barrier.
+
+  int site = 0;  // For threads that miss a barrier.
 
  private:
   std::map<std::string, ir::Value> shared_;
 };
 
-// Spells out the lists, retries and reductions of each invocation. Afterwards a push has the
-// operands (item, list, the position of the pass's first item from 1, room, word of the counter),
-// and a `Give` has (number, word) and the Reduction as its axis.
+// The parameter that points to the Control, in the program or one of its outlined loops.
+ir::Value control_of(const ir::Function& function);
+
+// On the program.
 void lower_invocations(Context& cx);
+void make_resumable(Context& cx);
+void outline_loops(Context& cx);
+void schedule_loops(Context& cx);
+
+// On the program and each of its outlined loops.
+void lower_pushes(ir::Function& function, const Context& cx);
+void lower_waits(ir::Function& function, const Context& cx);
+void serialise_loops(ir::Function& function);
+
+// After lower_invocations, the item of a push is followed by these operands: the list, the position
+// of the pass's first item from 1, the capacity, and the word of the counter. The number of a
+// `give` is followed by the word of the total.
+enum Place : std::uint8_t { kList, kFirst, kCapacity, kCounter };
+
+inline bool is_push(const ir::Node& node) {
+  return is(node, ir::WorklistOp::Push) || is(node, ir::WorklistOp::Retry);
+}
+
+// Counts this many more items in a list, and gives the count before.
+ir::Value reserve(const Context& cx, ir::Builder& b, const ir::Values& place, ir::Value items);
+ir::Value identity(ir::Function& f, ir::Reduction reduction);
+// Adds a number to the reduction whose total is in this word.
+void give(const Context& cx, ir::Builder& b, ir::Reduction reduction, ir::Value word,
+          ir::Value number);
 
 // Bounds on the pushes of one pass over a kernel, as doubles: for the next invocation, and to
 // retry.
@@ -88,9 +122,6 @@ class Gatherer {
   std::optional<Total> total_;
 };
 
-// One atomic operation for each push and reduction that is left.
-void lower_pushes(const Context& cx, ir::Function& function);
-
 // To or from the bits of a double, a form that has the same order as an integer.
 ir::Value order_bits(ir::Builder& b, ir::Value bits);
 
@@ -102,17 +133,5 @@ struct Scan {
 Scan scan_warp(ir::Builder& b, ir::Value number);
 // A barrier must come between one use of a name and the next.
 Scan scan_block(Context& cx, ir::Builder& b, ir::Value number, const std::string& name);
-
-// Nested parallelism on a GPU: spreads outer loops over the grid, and inner ones over a block.
-void schedule_loops(Context& cx);
-
-// On the CPU: makes each outer loop a function whose blocks are chunks of it.
-void outline_loops(Context& cx, RunLoop run_loop);
-
-// Lets a launch go on from the pause at which the last one ended.
-void make_resumable(Context& cx);
-
-// Barriers across the grid, and waits for locks.
-void lower_waits(const Context& cx, ir::Function& function);
 
 }  // namespace gk::passes::worklist

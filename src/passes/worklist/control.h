@@ -1,4 +1,4 @@
-// What the host and an irregular program tell each other. Generated code sees it as i64 words.
+// What the host and a worklist program tell each other. Generated code sees it as i64 words.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@ namespace gk::passes::worklist {
 inline constexpr int kBuffers = 3;
 
 // So that words which many threads change do not share a line of any cache.
-inline constexpr std::size_t kApart = 128;
+inline constexpr std::size_t kCacheLineBytes = 128;
 
 // Where a program has got to.
 struct Progress {
@@ -26,7 +26,7 @@ struct Progress {
 };
 
 // Of one pass. While one set is in use the next is cleared, and slow threads may read the last.
-struct alignas(kApart) Counters {
+struct alignas(kCacheLineBytes) Counters {
   static constexpr int kSets = 3;
   static constexpr std::int64_t kInfinityKey = 0x7ff0000000000000;
 
@@ -39,14 +39,14 @@ struct alignas(kApart) Counters {
 enum class Status : std::int64_t { Stopped, Finished, Paused, Overflowed };  // NOLINT: one word
 
 // After it come two words for each of the host's variables, the type plus 1 and the value; then
-// what a pause saved; then room for the next pause to save as much.
+// what a pause saved; then space for the next pause to save as much.
 struct Control {
   // From the host.
   Progress before;
   std::int64_t resume_at = 0;  // A pause, from 1.
   std::array<std::int64_t, kBuffers> room{};
   std::int64_t limit = 0;     // On the items of a list.
-  std::int64_t generous = 0;  // Room for pushes that cannot be counted beforehand.
+  std::int64_t generous = 0;  // Capacity for pushes that cannot be counted beforehand.
   std::int64_t lock_token = 0;
   void* runner = nullptr;  // For the CPU's callback.
 
@@ -58,8 +58,8 @@ struct Control {
   std::int64_t needed_retry = 0;
 
   // Among the threads.
-  alignas(kApart) std::int64_t arrivals = 0;  // Of blocks, at all the barriers so far.
-  alignas(kApart) std::int64_t has_failed = 0;
+  alignas(kCacheLineBytes) std::int64_t arrivals = 0;  // Of blocks, at all the barriers so far.
+  alignas(kCacheLineBytes) std::int64_t has_failed = 0;
   std::int64_t has_ended = 0;
   std::array<Counters, Counters::kSets> counters{};
 };

@@ -1,6 +1,8 @@
-// A full list drops the item but goes on counting, so that the error can say how much was needed.
-#include <limits>
-
+// Aggregation of pushes and reductions, for schedule_loops and outline_loops. Many pushes then
+// share one atomic addition.
+//
+//   for_all { push %item }    =>    for_all { buffer[count++] = %item; flush if it is full }
+//                                   flush, with one atomic for the thread, warp or block
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {
@@ -11,10 +13,6 @@ using namespace ir;
 // A GPU's are in local memory, of which every resident thread has its own.
 constexpr int kGpuBufferItems = 16;
 constexpr int kCpuBufferItems = 512;
-
-enum Place : std::uint8_t { kList, kFirst, kRoom, kCounter };
-
-bool is_push(const Node& node) { return is(node, WorklistOp::Push) || is(node, WorklistOp::Retry); }
 
 Value thread_index(Builder& b) {
   return b.convert(b.geometry(Geometry::ThreadIndex, 0), Type::Int64);
@@ -27,36 +25,11 @@ Value shuffle(Builder& b, Value value, Value lane) {
   return b.insert(Op::Shuffle, {value, source}, b.function().type(value)).result();
 }
 
-Value reserve(const Context& cx, Builder& b, const Values& place, Value items) {
-  return atomic(b, Atomic::Add, Type::Int64, cx.lowered.control, place[kCounter], {items});
-}
-
-Value identity(Function& f, Reduction reduction) {
-  return f.real(Type::Double,
-                reduction == Reduction::Sum ? 0 : std::numeric_limits<double>::infinity());
-}
-
 Value combine(Builder& b, Reduction reduction, Value x, Value y) {
   return b.apply(reduction == Reduction::Sum ? Op::Add : Op::Min, {x, y});
 }
 
-void give(const Context& cx, Builder& b, Reduction reduction, Value word, Value number) {
-  when(b, b.not_(b.equal(number, identity(b.function(), reduction))), [&] {
-    if (reduction == Reduction::Sum) {
-      atomic(b, Atomic::Add, Type::Double, cx.lowered.control, word, {number});
-    } else {
-      atomic(b, Atomic::Min, Type::Int64, cx.lowered.control, word,
-             {order_bits(b, b.reinterpret(number, Type::Int64))});
-    }
-  });
-}
-
 }  // namespace
-
-Value order_bits(Builder& b, Value bits) {
-  const Value flipped = b.apply(Op::Xor, {bits, i64(b, std::numeric_limits<std::int64_t>::max())});
-  return b.select(b.less(bits, i64(b, 0)), flipped, bits);
-}
 
 Scan scan_warp(Builder& b, Value number) {
   const Value lane = lane_index(b);
@@ -78,9 +51,10 @@ Scan scan_block(Context& cx, Builder& b, Value number, const std::string& name) 
   cx.meet(b, Op::Barrier);
   scan.total = b.like(number, 0);
   for (int k = 0; k < kWarps; ++k) {
-    const Value part = b.load(type, totals, i64(b, k));
-    scan.before = b.add(scan.before, b.select(b.less(i64(b, k), warp), part, b.like(part, 0)));
-    scan.total = b.add(scan.total, part);
+    const Value subtotal = b.load(type, totals, i64(b, k));
+    scan.before =
+        b.add(scan.before, b.select(b.less(i64(b, k), warp), subtotal, b.like(subtotal, 0)));
+    scan.total = b.add(scan.total, subtotal);
   }
   return scan;
 }
@@ -121,8 +95,8 @@ Gatherer::Gatherer(Context& cx, Builder& b, Node& loop) : cx_(cx) {
 // After a failure `reserved` may come from a thread that has ended, and be anything.
 void Gatherer::copy_out(Builder& b, const List& list, Value reserved, Value items) const {
   const Value start = b.add(reserved, b.sub(list.place[kFirst], i64(b, 1)));
-  when(b, b.apply(Op::Within, {b.add(start, i64(b, 1)), list.place[kRoom]}), [&] {
-    const Value fitting = b.apply(Op::Min, {items, b.sub(list.place[kRoom], start)});
+  when(b, b.apply(Op::Within, {b.add(start, i64(b, 1)), list.place[kCapacity]}), [&] {
+    const Value fitting = b.apply(Op::Min, {items, b.sub(list.place[kCapacity], start)});
     count(b, i64(b, 0), fitting, i64(b, 1), [&](Value k) {
       b.store(list.place[kList], b.add(start, k), b.load(Type::Int32, list.buffer, k));
     });
@@ -180,20 +154,6 @@ void Gatherer::finish(Builder& b) const {
     number = b.select(b.equal(lane, i64(b, 0)), number, identity(b.function(), total_->reduction));
   }
   give(cx_, b, total_->reduction, total_->word, number);
-}
-
-void lower_pushes(const Context& cx, Function& function) {
-  replace_nodes(
-      function, function.body.regions[0],
-      [](const Node& node) { return is_push(node) || is(node, WorklistOp::Give); },
-      [&](Builder& b, Node& node) {
-        const Values place(node.operands.begin() + 1, node.operands.end());
-        if (!is_push(node))
-          return give(cx, b, node.get<WorklistAction>().reduction, place[0], node.operands[0]);
-        const Value position = b.add(reserve(cx, b, place, i64(b, 1)), place[kFirst]);
-        when(b, b.apply(Op::Within, {position, place[kRoom]}),
-             [&] { b.store(place[kList], b.sub(position, i64(b, 1)), node.operands[0]); });
-      });
 }
 
 }  // namespace gk::passes::worklist

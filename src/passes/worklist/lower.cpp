@@ -1,9 +1,30 @@
+// The worklist pipeline, and the context that its passes share.
+#include "passes/manager.h"
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {
 namespace {
 
 using namespace ir;
+
+constexpr const char* kControlName = ".control";
+
+bool runs_resident(const Context& cx) { return cx.is_resident; }
+bool runs_forking(const Context& cx) { return !cx.is_resident; }
+
+const Pipeline<Context> kProgramPipeline = {
+    {"lower_invocations", lower_invocations},
+    Pass<Context>{"schedule_loops", schedule_loops}.when(runs_resident),
+    Pass<Context>{"outline_loops", outline_loops}.when(runs_forking),
+    {"make_resumable", make_resumable},
+};
+
+// For the program, and for each loop that was outlined from it.
+const Pipeline<Context> kFunctionPipeline = {
+    {"serialise_loops", serialise_loops},
+    {"lower_pushes", lower_pushes},
+    Pass<Context>{"lower_waits", lower_waits}.entering(Phase::Scalar),
+};
 
 Value add_pointer(Function& function, const std::string& name) {
   Parameter& parameter = function.parameters.emplace_back();
@@ -12,39 +33,45 @@ Value add_pointer(Function& function, const std::string& name) {
   return parameter.value = function.add_value(Type::Pointer);
 }
 
-void finish(const Context& cx, Function& function, const char* stage) {
-  run_in_order(function, function.body.regions[0]);
-  lower_pushes(cx, function);
-  lower_waits(cx, function);
-  verify(function, stage);
-}
-
-Lowered finish(Context& cx) {
-  make_resumable(cx);
-  Region& body = cx.f.body.regions[0];
-  body.splice(body.begin(), cx.prologue);
-  finish(cx, cx.f, "lowering an irregular program");
-  for (Function& loop : cx.lowered.loops) finish(cx, loop, "outlining a loop");
+Lowered run_pipelines(Context& cx) {
+  PassManager manager(cx.f, Phase::Worklist, "the front end");
+  manager.run(kProgramPipeline, cx);
+  manager.run(kFunctionPipeline, cx);
+  for (Function& loop : cx.lowered.loops) {
+    cx.control = control_of(loop);
+    PassManager(loop, Phase::Worklist, "outline_loops").run(kFunctionPipeline, cx);
+  }
   return std::move(cx.lowered);
 }
 
 }  // namespace
 
-Context::Context(const Function& program, const Switches& switches, bool is_resident)
-    : switches(switches), is_resident(is_resident) {
+Value control_of(const Function& function) {
+  for (const Parameter& parameter : function.parameters) {
+    if (parameter.name == kControlName) return parameter.value;
+  }
+  throw InternalError("a worklist program has a control");
+}
+
+Context::Context(const Function& program, const Switches& switches, bool is_resident,
+                 RunLoop run_loop)
+    : switches(switches), is_resident(is_resident), run_loop(run_loop) {
   f = program;
-  lowered.control = add_pointer(f, ".control");
+  Region body;
+  Builder(f, body).construct(Op::Block).regions[0].swap(f.body.regions[0]);
+  f.body.regions[0].swap(body);
+  control = lowered.control = add_pointer(f, kControlName);
   for (int k = 0; k < kBuffers; ++k) buffers[k] = add_pointer(f, ".list" + std::to_string(k + 1));
   exchange = add_pointer(f, ".exchange");
   carried = add_pointer(f, ".carried");
 }
 
 Value Context::read(Builder& b, std::int64_t word, Type type) const {
-  return load_word(b, type, lowered.control, i64(b, word));
+  return load_word(b, type, control, i64(b, word));
 }
 
 void Context::write(Builder& b, std::int64_t word, Value value) const {
-  store_word(b, lowered.control, i64(b, word), value);
+  store_word(b, control, i64(b, word), value);
 }
 
 void Context::once(Builder& b, const std::function<void()>& action) const {
@@ -63,23 +90,19 @@ Value Context::meet(Builder& b, Op op, Value vote) const {
 
 Value Context::shared(const std::string& name, Type type, std::int64_t length) {
   Value& pointer = shared_[name];
-  Builder b(f, prologue);
+  Builder b = prologue();
   if (!pointer) pointer = allocate(b, type, length, true);
   return pointer;
 }
 
 Lowered make_resident(const Function& program, const Switches& switches) {
   Context cx(program, switches, true);
-  lower_invocations(cx);
-  schedule_loops(cx);
-  return finish(cx);
+  return run_pipelines(cx);
 }
 
 Lowered make_forking(const Function& program, const Switches& switches, RunLoop run_loop) {
-  Context cx(program, switches, false);
-  lower_invocations(cx);
-  outline_loops(cx, run_loop);
-  return finish(cx);
+  Context cx(program, switches, false, run_loop);
+  return run_pipelines(cx);
 }
 
 }  // namespace gk::passes::worklist

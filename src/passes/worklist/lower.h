@@ -1,4 +1,4 @@
-// From the IR of ir/worklist.h to plain IR. This is the folder's public face.
+// Lowers the IR of ir/worklist.h to the scalar phase. Other folders need only this header.
 #pragma once
 
 #include "ir/ir.h"
@@ -29,8 +29,8 @@ inline constexpr int kBlockThreads = 256;
 using RunLoop = std::int32_t (*)(Control* control, std::int64_t loop, std::int64_t count) noexcept;
 
 struct Lowered {
-  // After the program's own parameters come the control, the buffers, and for the CPU's loops room
-  // to exchange arguments and to carry values over barriers.
+  // After the program's own parameters come the control, the buffers, and two workspaces for the
+  // CPU's loops: to exchange arguments, and to carry values over barriers.
   ir::Function program;
   // On the CPU. Each block has one thread.
   std::vector<ir::Function> loops;
@@ -48,7 +48,10 @@ Lowered make_resident(const ir::Function& program, const Switches& switches);
 // For the CPU: one thread runs the program, and hands each outer `forAll` to `run_loop`.
 Lowered make_forking(const ir::Function& program, const Switches& switches, RunLoop run_loop);
 
-// After the ordinary passes: a thread that fails first tells those that may be waiting for it.
-void signal_failures(ir::Function& function, ir::Value control);
+// After the scalar pipeline: a thread that fails first tells those that may be waiting for it.
+void signal_failures(ir::Function& function);
+inline void signal_failures(ir::Function& function, ir::Value /*control*/) {
+  signal_failures(function);
+}
 
 }  // namespace gk::passes::worklist

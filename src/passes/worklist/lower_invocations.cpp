@@ -1,3 +1,9 @@
+// Inlines each invocation of a kernel, with its lists, retries and reduction spelt out.
+//
+//   invoke { kernel }    =>    loop { pause until the lists can hold what the kernel may push
+//                                     kernel; barrier
+//                                     if nothing is to be retried exit; swap the lists }
+//
 // Every thread keeps the program's progress in variables of its own. They agree, as each changes
 // only by counters that are read after a barrier.
 #include <limits>
@@ -36,9 +42,8 @@ void separate_loops(Function& f, Region& region, bool ends_kernel) {
 
 class Lowering {
  public:
-  explicit Lowering(Context& cx)
-      : cx_(cx), f_(cx.f), host_reads_(reads_memory(cx.f.body.regions[0])) {
-    Builder b(f_, cx.prologue);
+  explicit Lowering(Context& cx) : cx_(cx), f_(cx.f), host_reads_(reads_memory(cx.program())) {
+    Builder b = cx.prologue();
     for (std::int64_t k = 0; k < kProgressWords; ++k)
       progress_.emplace_back(b, cx.read(b, GK_WORD(Control, before) + k));
   }
@@ -52,7 +57,7 @@ class Lowering {
     });
     for (const WorklistOp use : {WorklistOp::Items, WorklistOp::Push, WorklistOp::Retry})
       cx_.lowered.uses_worklist = cx_.lowered.uses_worklist || contains(f_.body, use);
-    Region& body = f_.body.regions[0];
+    Region& body = cx_.program();
     for (auto node = body.begin(); node != body.end(); ++node) {
       Builder b(f_, body, node);
       if (node->op == Op::Exit) report(b, Status::Finished);
@@ -80,9 +85,8 @@ class Lowering {
     return pointer;
   }
 
-  Value room(Builder& b, std::int64_t role) const {
-    return b.load(Type::Int64, cx_.lowered.control,
-                  b.add(i64(b, GK_WORD(Control, room)), get(b, role)));
+  Value capacity(Builder& b, std::int64_t role) const {
+    return b.load(Type::Int64, cx_.control, b.add(i64(b, GK_WORD(Control, room)), get(b, role)));
   }
 
   // The list in this role becomes the one that is read.
@@ -158,14 +162,13 @@ class Lowering {
     cx_.once(b, [&] {
       const Value next = counters_of(get(b, kTurn));
       for (std::int64_t k = 0; k <= kLeast; ++k)
-        b.store(cx_.lowered.control, word(next, k),
-                i64(b, k == kLeast ? Counters::kInfinityKey : 0));
+        b.store(cx_.control, word(next, k), i64(b, k == kLeast ? Counters::kInfinityKey : 0));
     });
 
     answer_all(b, kernel.regions[0]);
-    const Values out = {buffer(b, kOut), b.add(get(b, kOutLength), i64(b, 1)), room(b, kOut),
+    const Values out = {buffer(b, kOut), b.add(get(b, kOutLength), i64(b, 1)), capacity(b, kOut),
                         word(counters, GK_WORD(Counters, pushed))};
-    const Values retry = {buffer(b, kRetry), i64(b, 1), room(b, kRetry),
+    const Values retry = {buffer(b, kRetry), i64(b, 1), capacity(b, kRetry),
                           word(counters, GK_WORD(Counters, retried))};
     const bool is_sum = kernel.get<InvokeOptions>().reduction == Reduction::Sum;
     const Value total = word(counters, is_sum ? GK_WORD(Counters, sum) : kLeast);
@@ -184,11 +187,11 @@ class Lowering {
   }
 
   Value counter(Builder& b, Value counters, std::int64_t word, Type type = Type::Int64) const {
-    return b.load(type, cx_.lowered.control, b.add(counters, i64(b, word)));
+    return b.load(type, cx_.control, b.add(counters, i64(b, word)));
   }
 
-  // A pass cannot be run again, so the host is asked for room before it.
-  void make_room(Builder& b, const Node& kernel) {
+  // A pass cannot be run again, so the host is asked for capacity before it.
+  void ensure_capacity(Builder& b, const Node& kernel) {
     repeat(b, {}, [&](const Values& /*none*/, const LeaveIf& leave_if) {
       Region estimate;
       Builder there(f_, estimate);
@@ -207,8 +210,8 @@ class Lowering {
                       b.apply(Op::Max, {within_limit(pushes[1]), spare})};
       };
       const auto fits = [&](const Values& needed) {
-        return b.and_(b.less_equal(needed[0], room(b, kOut)),
-                      b.less_equal(needed[1], room(b, kRetry)));
+        return b.and_(b.less_equal(needed[0], capacity(b, kOut)),
+                      b.less_equal(needed[1], capacity(b, kRetry)));
       };
       std::array<Value, 2> pushes = bounds.rough;
       if (!bounds.measure.empty()) {
@@ -241,7 +244,7 @@ class Lowering {
     const Value pushed = get(b, kOutLength);
     const Value limit = cx_.read(b, GK_WORD(Control, limit));
     const auto overflows = [&](Value length, std::int64_t role) {
-      return b.less(b.apply(Op::Min, {room(b, role), limit}), length);
+      return b.less(b.apply(Op::Min, {capacity(b, role), limit}), length);
     };
     when(b, b.or_(overflows(pushed, kOut), overflows(retried, kRetry)), [&] {
       report(b, Status::Overflowed, b.apply(Op::Max, {pushed, retried}));
@@ -259,7 +262,7 @@ class Lowering {
     const Value nothing =
         f_.real(Type::Double, is_sum ? 0 : std::numeric_limits<double>::infinity());
     reduced_ = repeat(b, {nothing}, [&](const Values& so_far, const LeaveIf& leave_if) {
-      make_room(b, kernel);
+      ensure_capacity(b, kernel);
       add_to(b, kPass, i64(b, 1));
       const Value counters = run_pass(b, std::move(kernel));
       const Value total =

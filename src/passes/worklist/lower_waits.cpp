@@ -1,4 +1,10 @@
-// No wait outlasts the thread that it is for: each also ends when a thread has failed or ended.
+// Lowers barriers across the grid, and waits for locks.
+//
+//   worklist barrier    =>    barrier; thread 0 counts its block in and spins; barrier
+//   worklist wait       =>    if (a thread has failed) exit the kernel
+//
+// On the CPU one thread runs the program, so a barrier is simply dropped. No wait outlasts the
+// thread that it is for: each also ends when a thread has failed or ended.
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {
@@ -16,7 +22,7 @@ Value is_raised(Builder& b, Value control, std::int64_t word) {
 
 // One thread of each block counts it in, and waits for the count of all. Gives whether it came.
 Value wait_for_blocks(const Context& cx, Builder& b) {
-  const Value control = cx.lowered.control;
+  const Value control = cx.control;
   const std::int64_t arrivals = GK_WORD(Control, arrivals);
   const Value blocks = b.convert(b.geometry(Geometry::GridSize, 0), Type::Int64);
   fence(b);
@@ -37,15 +43,14 @@ Value wait_for_blocks(const Context& cx, Builder& b) {
 
 }  // namespace
 
-void lower_waits(const Context& cx, Function& function) {
+void lower_waits(Function& function, const Context& cx) {
   replace_nodes(
       function, function.body.regions[0], [](const Node& node) { return node.op == Op::Worklist; },
       [&](Builder& b, Node& node) {
         const auto end_thread = [&] { b.exit(function.body.label); };
         if (is(node, WorklistOp::Wait))
-          return when(b, is_raised(b, cx.lowered.control, GK_WORD(Control, has_failed)),
-                      end_thread);
-        ensure(is(node, WorklistOp::Barrier), "only waits are left of an irregular program");
+          return when(b, is_raised(b, cx.control, GK_WORD(Control, has_failed)), end_thread);
+        ensure(is(node, WorklistOp::Barrier), "only waits are left of a worklist program");
         if (!cx.is_resident) return;
         cx.meet(b, Op::Barrier);
         const Value thread = b.geometry(Geometry::ThreadIndex, 0);
@@ -55,28 +60,6 @@ void lower_waits(const Context& cx, Function& function) {
         const Value votes = cx.meet(b, Op::Barrier, goes_on);
         when(b, b.equal(votes, b.like(votes, 0)), end_thread);
       });
-}
-
-void signal_failures(Function& function, Value control) {
-  const std::int64_t word = GK_WORD(Control, has_failed);
-  const auto is_watching = [&](const Node& node) {
-    return node.op == Op::Atomic && node.operands[0] == control &&
-           function.equals(node.operands[1], word);
-  };
-  if (!contains(function.body, is_watching)) return;
-  replace_nodes(
-      function, function.body.regions[0],
-      [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; },
-      [&](Builder& b, Node& node) {
-        const bool is_check = node.op == Op::Check;
-        const auto fail = [&] {
-          b.store(control, i64(b, word), i64(b, 1));
-          fence(b);
-          b.fail(node.site, {node.operands.begin() + (is_check ? 1 : 0), node.operands.end()});
-        };
-        is_check ? when(b, b.not_(node.operands[0]), fail) : fail();
-      });
-  verify(function, "signal_failures");
 }
 
 }  // namespace gk::passes::worklist

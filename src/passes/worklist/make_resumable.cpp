@@ -1,3 +1,9 @@
+// Coroutine lowering: lets a launch go on from the pause at which the last one ended.
+//
+//   %a = f()                 %a = if (resuming) { restore } else { f() }
+//   worklist pause     =>    if (not resuming) { save %a; exit the kernel }
+//   g(%a)                    g(%a)
+//
 // Structured code has no jump into its middle. So a launch that resumes walks down to its pause,
 // passing over all that came before and taking the results from what the pause saved.
 #include "passes/worklist/context.h"
@@ -17,7 +23,7 @@ class Resumption {
       if (is(node, WorklistOp::Pause)) node.get<WorklistAction>().number = ++pauses;
     });
     first_word_ = kControlWords + 2 * cx_.lowered.variables;
-    enter(f_.body.regions[0], {});
+    enter(cx_.program(), {});
     cx_.lowered.saved_words = static_cast<std::int64_t>(words_.size());
     // Others may still be reading what was saved, so it is not overwritten.
     for (const Pause& pause : pauses_) {
@@ -38,7 +44,7 @@ class Resumption {
   };
 
   static Variable start(Context& cx) {
-    Builder b(cx.f, cx.prologue);
+    Builder b = cx.prologue();
     return {b, cx.read(b, GK_WORD(Control, resume_at))};
   }
 

@@ -1,5 +1,12 @@
+// Loop outlining for the CPU: each outer `for_all` becomes a function whose blocks are chunks of
+// it.
+//
+//   for_all %k < %n { f(%k, %x) }    =>    store %x; call gpukernel_run_loop 0, %n
+//                                          loop 0 (%x): for %k in the block's chunk { f(%k, %x) }
+//
 // The CPU's workers come and go, so none can be waited for at a barrier. One thread runs the
 // program, and each outer loop is a launch of its own, which stays on that thread if it is short.
+#include "analysis/outline.h"
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {
@@ -30,9 +37,9 @@ class Fission {
       place_iteration(inside, std::move(loop), position, f_.boolean(true));
       for (const Node* barrier : barriers_in(wave)) lift(f_, wave, barrier);
       for (; !wave.empty(); place = f_.add_value(Type::Int64)) {
-        Node& part = b.construct(Op::ForAll, {size});
-        part.parameters = {place};
-        take_part(part, wave);
+        Node& segment = b.construct(Op::ForAll, {size});
+        segment.parameters = {place};
+        take_segment(segment, wave);
       }
     });
     return static_cast<std::int64_t>(columns_.size()) * kWaveIterations;
@@ -47,15 +54,15 @@ class Fission {
     return barriers;
   }
 
-  // Moves into `part` what comes before the next barrier.
-  void take_part(Node& part, Region& wave) {
+  // Moves into `segment` what comes before the next barrier.
+  void take_segment(Node& segment, Region& wave) {
     const auto barrier = std::find_if(
         wave.begin(), wave.end(), [](const Node& node) { return is(node, WorklistOp::Barrier); });
-    Region& body = part.regions[0];
+    Region& body = segment.regions[0];
     Builder b(f_, body);
     const auto word = [&](Value value) {
       const auto column = columns_.try_emplace(value, columns_.size()).first->second;
-      return b.add(part.parameters[0], i64(b, column * kWaveIterations));
+      return b.add(segment.parameters[0], i64(b, column * kWaveIterations));
     };
     Substitution fetched;
     for (const Value value : used_by(f_, wave.begin(), barrier)) {
@@ -72,7 +79,7 @@ class Fission {
     for (const Value value : defined) {
       if (wanted.count(value) != 0) store_word(b, carried_, word(value), value);
     }
-    b.exit(part.label);
+    b.exit(segment.label);
     if (barrier != wave.end()) wave.erase(barrier);
   }
 
@@ -96,11 +103,10 @@ Value chunk_start(Builder& b, const Node& loop, Value chunk, bool by_edges) {
   return search(b, length, [&](Value node) { return b.less_equal(goal, work_before(node)); });
 }
 
-Function make_chunks(Context& cx, Node loop) {
-  Function chunks = cx.f;
-  Region& body = chunks.body.regions[0];
-  body.clear();
-  Builder b(chunks, body);
+// The code of one chunk, still in terms of the program's values.
+Region make_chunk(Context& cx, Node loop) {
+  Region body;
+  Builder b(cx.f, body);
   const auto is_inner_loop = [&](const Node& node) {
     return &node != &loop && (node.op == Op::Loop || node.op == Op::ForAll);
   };
@@ -110,32 +116,43 @@ Function make_chunks(Context& cx, Node loop) {
   const Value first = chunk_start(b, loop, chunk, by_edges);
   const Value end = chunk_start(b, loop, b.add(chunk, i64(b, 1)), by_edges);
   const Gatherer gatherer(cx, b, loop);
-  count(b, first, end, i64(b, 1), [&](Value position) {
-    place_iteration(b, std::move(loop), position, chunks.boolean(true));
-  });
+  count(b, first, end, i64(b, 1),
+        [&](Value position) { place_iteration(b, std::move(loop), position, cx.f.boolean(true)); });
   gatherer.finish(b);
-  b.exit(chunks.body.label);
+  return body;
+}
 
-  std::set<Value> given = used_by(chunks, body.begin(), body.end());
-  given.insert(cx.lowered.control);
-  chunks.parameters.clear();
+// The program's own parameters keep what is known of them, and so bring their lengths.
+Outlined outline_chunk(const Context& cx, const Region& body) {
+  const std::set<Value> used = used_by(cx.f, body.begin(), body.end());
+  Values extra = {cx.control};
   for (const Parameter& parameter : cx.f.parameters) {
-    if (given.erase(parameter.value) == 0) continue;
-    chunks.parameters.push_back(parameter);
-    if (parameter.length) given.insert(parameter.length);
+    if (parameter.length && used.count(parameter.value) != 0) extra.push_back(parameter.length);
   }
-  for (const Value value : given) {
-    Parameter& parameter = chunks.parameters.emplace_back();
-    parameter.name = ".value" + std::to_string(value.id);
-    parameter.value = value;
-    parameter.is_written = chunks.type(value) == Type::Pointer;
+  Outlined outlined = outline(cx.f, body.begin(), body.end(), extra);
+  Function& chunk = outlined.function;
+  chunk.block_size = cx.f.block_size;
+  chunk.max_threads = cx.f.max_threads;
+  const auto parameter_for = [&](Value argument) -> Parameter& {
+    const Values& all = outlined.arguments;
+    return chunk.parameters.at(std::find(all.begin(), all.end(), argument) - all.begin());
+  };
+  for (Parameter& parameter : chunk.parameters)
+    parameter.is_written = chunk.type(parameter.value) == Type::Pointer;
+  for (Parameter known : cx.f.parameters) {
+    if (std::count(outlined.arguments.begin(), outlined.arguments.end(), known.value) == 0)
+      continue;
+    Parameter& parameter = parameter_for(known.value);
+    known.value = parameter.value;
+    if (known.length) known.length = parameter_for(known.length).value;
+    parameter = std::move(known);
   }
-  return chunks;
+  return outlined;
 }
 
 }  // namespace
 
-void outline_loops(Context& cx, RunLoop run_loop) {
+void outline_loops(Context& cx) {
   Function& f = cx.f;
   Region& body = f.body.regions[0];
   std::int64_t& words = cx.lowered.exchange_words;
@@ -158,18 +175,19 @@ void outline_loops(Context& cx, RunLoop run_loop) {
   f.routines.push_back({"gpukernel_run_loop",
                         Type::Int32,
                         {Type::Pointer, Type::Int64, Type::Int64},
-                        reinterpret_cast<void*>(run_loop)});
+                        reinterpret_cast<void*>(cx.run_loop)});
   replace_nodes(f, body, is_for_all, [&](Builder& b, Node& loop) {
     const Value length = loop.operands[0];
     const Value number = i64(b, static_cast<std::int64_t>(cx.lowered.loops.size()));
-    const Function& chunks = cx.lowered.loops.emplace_back(make_chunks(cx, std::move(loop)));
+    Outlined chunk = outline_chunk(cx, make_chunk(cx, std::move(loop)));
+    cx.lowered.loops.push_back(std::move(chunk.function));
     std::int64_t word = 0;
-    for (const Parameter& parameter : chunks.parameters)
-      store_word(b, cx.exchange, i64(b, word++), parameter.value);
+    for (const Value argument : chunk.arguments)
+      store_word(b, cx.exchange, i64(b, word++), argument);
     words = std::max(words, word);
     // LLVM is told that the runtime's routines touch none of the program's memory.
     fence(b);
-    Node& call = b.insert(Op::Call, {cx.lowered.control, number, length}, Type::Int32);
+    Node& call = b.insert(Op::Call, {cx.control, number, length}, Type::Int32);
     call.attribute = RoutineId{routine};
     fence(b);
     when(b, b.equal(call.result(), b.like(call.result(), 0)), [&] { b.exit(f.body.label); });

@@ -1,4 +1,4 @@
-// Moving code about.
+// The code transformations that the worklist passes share.
 #pragma once
 
 #include <functional>

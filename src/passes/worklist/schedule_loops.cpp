@@ -1,3 +1,10 @@
+// Nested parallelism on a GPU: outer loops are spread over the grid, and inner ones are balanced
+// over a block, a warp or single threads, according to their trip counts.
+//
+//   for_all %v < %n {               for each wave of the grid {
+//     for_all %e < degree(%v)  =>     each thread publishes degree(%v); barrier
+//       f(%v, %e) }                   the block shares out the calls of f }
+//
 // An outer loop goes in waves of one iteration for each thread, and every thread of a block takes
 // part in every wave. So its threads can meet wherever `lift` has brought the code together.
 #include "passes/worklist/context.h"
@@ -73,7 +80,7 @@ class Sharing {
     }
     if (switches.by_warp) stride_over(warp_, long_in_warp, lane_, kWarpSize);
     if (switches.by_iteration) {
-      deal_out(scan.total);
+      share_short_loops(scan.total);
     } else {
       count(b_, i64(b_, 0), rest, i64(b_, 1), [&](Value position) { iteration(position, {}); });
     }
@@ -82,7 +89,9 @@ class Sharing {
 
  private:
   Value words(const std::string& name) const {
-    return cx_.shared(name, Type::Int64, kBlockThreads);
+    const Value words = cx_.shared(name, Type::Int64, kBlockThreads);
+    cx_.f[words].array = kUntypedBuffer;
+    return words;
   }
   Value published(std::size_t k) const { return words("published" + std::to_string(k)); }
 
@@ -115,7 +124,7 @@ class Sharing {
   }
 
   // The short loops are laid end to end, and each thread finds whose its iterations are.
-  void deal_out(Value total) const {
+  void share_short_loops(Value total) const {
     const auto start = [&](Value thread) { return b_.load(Type::Int64, words("starts"), thread); };
     count(b_, thread_, total, i64(b_, kBlockThreads), [&](Value place) {
       const Value beyond = search(b_, i64(b_, kBlockThreads),
