@@ -14,7 +14,7 @@ constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
 
 class Element {
  public:
-  Element(Group& group, const ir::Node& node, Value* lane, bool is_contested)
+  Element(Group& group, const ir::Node& node, Value* lane, bool is_contended)
       : group_(group),
         b_(group.builder),
         type_(llvm_type(b_.getContext(), group.function.type(node.result()))),
@@ -22,11 +22,11 @@ class Element {
         alignment_(type_->getScalarSizeInBits() / 8),
         address_(b_.CreateInBoundsGEP(type_, group.in_lane(node.operands[0], lane),
                                       group.in_lane(node.operands[1], lane))),
-        is_contested_(is_contested) {}
+        is_contended_(is_contended) {}
 
-  Value* read() { return b_.CreateAlignedLoad(type_, address_, alignment_, is_contested_); }
+  Value* read() { return b_.CreateAlignedLoad(type_, address_, alignment_, is_contended_); }
 
-  // Gives a number that means nothing.
+  // The result is a placeholder, which no one reads.
   Value* prefetch() {
     b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {address_->getType()},
                        {address_, b_.getInt32(1), b_.getInt32(3), b_.getInt32(1)});
@@ -34,13 +34,13 @@ class Element {
   }
 
   Value* exchange(Value* value) {
-    if (!is_contested_) return replace([&](Value* /*old*/) { return value; });
+    if (!is_contended_) return replace([&](Value* /*old*/) { return value; });
     return b_.CreateBitCast(update(Update::Xchg, b_.CreateBitCast(value, bits_)), type_);
   }
 
   Value* compare_and_swap(Value* expected, Value* value) {
     expected = b_.CreateBitCast(expected, bits_);
-    if (!is_contested_) {
+    if (!is_contended_) {
       return replace([&](Value* old) {
         return b_.CreateSelect(b_.CreateICmpEQ(b_.CreateBitCast(old, bits_), expected), value, old);
       });
@@ -51,14 +51,14 @@ class Element {
   }
 
   Value* minimum(Value* value) {
-    if (is_contested_) return update(Update::Min, value);
+    if (is_contended_) return update(Update::Min, value);
     return replace(
         [&](Value* old) { return b_.CreateSelect(b_.CreateICmpSLT(value, old), value, old); });
   }
 
   Value* add(Value* value, int site) {
     const bool is_real = type_->isFloatingPointTy();
-    if (is_contested_ && (is_real || site == 0))
+    if (is_contended_ && (is_real || site == 0))
       return update(is_real ? Update::FAdd : Update::Add, value);
     if (is_real) return replace([&](Value* old) { return b_.CreateFAdd(old, value); });
     if (site == 0) return replace([&](Value* old) { return b_.CreateAdd(old, value); });
@@ -66,22 +66,22 @@ class Element {
     const auto gives_na = [&](Value* old) {
       return b_.CreateOr(has_na(old), overflows(old, value));
     };
-    // With no other thread to see it, a wrong sum can be mended off the usual path.
+    // With no other thread to see it, a wrong sum can be corrected on a rare path.
     Value* old = replace([&](Value* found) {
       Value* sum = b_.CreateAdd(found, value);
-      return is_contested_ ? b_.CreateSelect(gives_na(found), na(), sum) : sum;
+      return is_contended_ ? b_.CreateSelect(gives_na(found), na(), sum) : sum;
     });
     group_.rarely(gives_na(old), [&] {
-      if (!is_contested_) exchange(na());
+      if (!is_contended_) exchange(na());
       group_.rarely(b_.CreateNot(has_na(old)),
                     [&] { group_.target.warn(b_, ir::Warning::IntegerOverflow, site); });
     });
     return old;
   }
 
-  // Gives the old value. If the element is contested, it is an integer.
+  // Gives the old value. If the element is contended, it is an integer.
   Value* replace(llvm::function_ref<Value*(Value*)> change) {
-    if (!is_contested_) {
+    if (!is_contended_) {
       Value* old = read();
       b_.CreateAlignedStore(change(old), address_, alignment_);
       return old;
@@ -120,16 +120,16 @@ class Element {
   llvm::Type* const bits_;
   const llvm::Align alignment_;
   Value* const address_;
-  const bool is_contested_;
+  const bool is_contended_;
 };
 
-Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
+Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contended) {
   // A locked instruction holds back the next, so the lanes' cache misses would come one by one.
-  if (is_contested && !group.is_uniform(node.operands[1]))
+  if (is_contended && !group.is_uniform(node.operands[1]))
     group.for_each_lane(node,
                         [&](Value* lane) { return Element(group, node, lane, true).prefetch(); });
   const auto code = [&](Value* lane) {
-    Element element(group, node, lane, is_contested);
+    Element element(group, node, lane, is_contended);
     const auto operand = [&](int k) { return group.in_lane(node.operands[k], lane); };
     switch (node.get<ir::AtomicAccess>().kind) {
       case Atomic::Read:
@@ -145,12 +145,12 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contested) {
     }
   };
   // A plain addition is so short that the loop around it would take as long.
-  const bool is_short = !is_contested && node.get<ir::AtomicAccess>().kind == Atomic::Add;
+  const bool is_short = !is_contended && node.get<ir::AtomicAccess>().kind == Atomic::Add;
   return group.for_each_lane(node, code, is_short ? 4 : 0);
 }
 
 // Lanes that add to one element add their sum, and work out the old values among themselves.
-Value* add_together(Group& group, const ir::Node& node, bool is_contested) {
+Value* add_together(Group& group, const ir::Node& node, bool is_contended) {
   Builder& b = group.builder;
   Value* values = group.vector(node.operands[2]);
   llvm::Type* type = values->getType();
@@ -173,7 +173,7 @@ Value* add_together(Group& group, const ir::Node& node, bool is_contested) {
   const auto olds = [&](Value* old) {
     return add(b.CreateVectorSplat(group.lanes, old), shifted(sums, 1));
   };
-  Element element(group, node, nullptr, is_contested);
+  Element element(group, node, nullptr, is_contended);
   if (is_real) return olds(element.add(total, node.site));
   // Beyond this size, which NA is too, the lanes' sum could overflow.
   const std::uint64_t bound = (std::uint64_t{1} << (type->getScalarSizeInBits() - 1)) / group.lanes;
@@ -187,7 +187,7 @@ Value* add_together(Group& group, const ir::Node& node, bool is_contested) {
     return b.CreateSelect(is_unusual, found, b.CreateAdd(found, total));
   });
   return group.choose(
-      is_unusual, [&] { return lane_by_lane(group, node, is_contested); },
+      is_unusual, [&] { return lane_by_lane(group, node, is_contended); },
       [&] { return olds(old); });
 }
 
@@ -198,11 +198,11 @@ Value* emit_atomic(Group& group, const ir::Node& node) {
                               group.is_uniform(node.operands[0]) &&
                               group.is_uniform(node.operands[1]);
   const auto emit = has_one_target ? add_together : lane_by_lane;
-  Value* is_contested = group.target.is_contested(group.builder, node.operands[0]);
-  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(is_contested))
+  Value* is_contended = group.target.is_contended(group.builder, node.operands[0]);
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(is_contended))
     return emit(group, node, known->isOne());
   return group.choose(
-      is_contested, [&] { return emit(group, node, true); },
+      is_contended, [&] { return emit(group, node, true); },
       [&] { return emit(group, node, false); });
 }
 

@@ -174,8 +174,8 @@ class RealDivision {
   Value* rest_;
 };
 
-// With a whole divisor that all lanes share, the remainder from the nearest multiple is exact, and
-// a product with the inverse finds that multiple.
+// With an integral divisor that all lanes share, the remainder from the nearest multiple is exact,
+// and a product with the inverse finds that multiple.
 Value* real_remainder(const Group& group, Value* x, Value* y) {
   Builder& b = group.builder;
   llvm::Type* type = x->getType();
@@ -216,7 +216,7 @@ Value* integer_remainder(const Group& group, Value* x, Value* y) {
     return b.CreateSub(x, b.CreateMul(integer_quotient(group, x, y), y));
   };
   if (x->getType()->isVectorTy() || llvm::isa<llvm::Constant>(y)) return in_general();
-  // A subscript that wraps round seldom has to.
+  // A cyclic subscript is usually in range already.
   Value* is_inside = b.CreateAnd(b.CreateIsNotNeg(x), b.CreateICmpSLT(x, y));
   return group.choose(b.CreateNot(is_inside), in_general, [&] { return x; });
 }

@@ -218,7 +218,7 @@ llvm::Value* Group::for_each_lane(const ir::Node& node,
                                   int unroll) const {
   if (lanes == 1) return code(builder.getInt32(0));
   llvm::AllocaInst* results = node.results.empty() ? nullptr : variable(held_type(node.result()));
-  // Left to itself, LLVM would store a whole vector in each round, to pick one element from it.
+  // Left to itself, LLVM would store a whole vector in each iteration, to pick one element from it.
   for (const ir::Value operand : node.operands) {
     if (!is_vector(operand) || function.type(operand) == ir::Type::Bool) continue;
     builder.CreateStore(vector(operand), in_memory_[operand] = variable(held_type(operand)));
@@ -231,16 +231,16 @@ llvm::Value* Group::for_each_lane(const ir::Node& node,
     if (results != nullptr)
       builder.CreateStore(result, builder.CreateGEP(result->getType(), results, lane));
   };
-  // `round` takes the state and gives the next one.
+  // `iteration` takes the state and gives the next one.
   const auto repeat = [&](llvm::Value* first, std::uint64_t last,
-                          const auto& round) -> llvm::Value* {
+                          const auto& iteration) -> llvm::Value* {
     llvm::AllocaInst* state = variable(first->getType());
     builder.CreateStore(first, state);
     llvm::BasicBlock* again = new_block("lane");
     llvm::BasicBlock* end = new_block("lanes_done");
     builder.CreateBr(again);
     builder.SetInsertPoint(again);
-    llvm::Value* next = round(read(state));
+    llvm::Value* next = iteration(read(state));
     builder.CreateStore(next, state);
     builder.CreateCondBr(builder.CreateICmpNE(next, llvm::ConstantInt::get(next->getType(), last)),
                          again, end);

@@ -43,10 +43,10 @@ class Group {
   llvm::Type* held_type(ir::Value value) const;
   llvm::Type* vector_type(llvm::Type* element) const;
 
-  // `held` is in the form that the value's shape calls for.
+  // `held` is in the form that the value's uniformity calls for.
   void define(ir::Value value, llvm::Value* held, const ir::Node* node = nullptr);
-  // A pure node's vector can be put off: it is then computed wherever it is asked for, which may be
-  // only on a rare path. Returns false if that would be too much to repeat.
+  // A pure node's vector can be deferred: it is then computed wherever it is asked for, which may
+  // be only on a rare path. Returns false if that would be too much to repeat.
   bool put_off(const ir::Node& node);
   void set_progression(ir::Value value, const Progression& progression);
   bool has_progression(ir::Value value) const;
@@ -87,7 +87,7 @@ class Group {
   // `usual()`, or `rare()` if the scalar condition holds. Both give a value, or both give null.
   llvm::Value* choose(llvm::Value* condition, Code rare, Code usual) const;
   // Runs scalar code for each lane that is on, in order, and gathers the node's result from it.
-  // Given `unroll`, a group that is all on takes that many lanes in each round.
+  // Given `unroll`, a group that is all on takes that many lanes in each iteration.
   llvm::Value* for_each_lane(const ir::Node& node,
                              llvm::function_ref<llvm::Value*(llvm::Value* lane)> code,
                              int unroll = 0) const;

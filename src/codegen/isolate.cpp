@@ -5,6 +5,7 @@
 #include <llvm/Support/PrettyStackTrace.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -13,12 +14,15 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csetjmp>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <list>
+#include <numeric>
 #include <string_view>
 #include <tuple>
 
@@ -72,7 +76,8 @@ class Handlers {
 // The child sends the size and the bytes of each string, and then one of these alone.
 enum class Outcome : char { Done, Compile, Device, Argument, Internal, OutOfMemory };
 
-// Any gentler end would run the parent's clean-up, and R's removes its temporary folder.
+// Ends the child. An ordinary exit would run the parent's clean-up, and R's removes its temporary
+// folder.
 [[noreturn]] void vanish() {
   for (;;) kill(getpid(), SIGKILL);
 }
@@ -234,12 +239,12 @@ class Child {
   int error() const { return error_; }
 
   Reply reply() {
-    constexpr int kPatienceMilliseconds = 20;
+    constexpr int kTimeoutMilliseconds = 20;
     std::string bytes;
     std::array<char, 16384> chunk;
     for (;;) {
       pollfd wanted{pipe_, POLLIN, 0};
-      if (poll(&wanted, 1, kPatienceMilliseconds) > 0) {
+      if (poll(&wanted, 1, kTimeoutMilliseconds) > 0) {
         const ssize_t count = read(pipe_, chunk.data(), chunk.size());
         has_ended_ = count == 0;
         if (has_ended_ || (count < 0 && errno != EINTR)) return unpack(bytes);
@@ -262,7 +267,8 @@ class Child {
   bool has_ended_ = false;
 };
 
-// A guess at LLVM's time, in tenths of a millisecond. What counts is how much a node expands to.
+// An estimate of LLVM's time, in tenths of a millisecond. What counts is how much a node expands
+// to.
 std::size_t cost_of(const ir::Function& function) {
   using ir::Effect;
   constexpr std::size_t kBranch = 8;
@@ -279,6 +285,57 @@ std::size_t cost_of(const ir::Function& function) {
     }
   });
   return cost;
+}
+
+// Work that costs no more than this may run in R's own process, where it cannot be interrupted.
+constexpr std::size_t kMaxUninterruptedCost = 6000;
+constexpr std::size_t kAmpleMemory = 128 * kMebibyte;
+
+// A flag for each piece of a batch, in memory that forked children share with their parent.
+class Claims {
+ public:
+  explicit Claims(std::size_t count) : bytes_(count * sizeof(Flag)) {
+    void* memory = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) throw std::bad_alloc();
+    flags_ = static_cast<Flag*>(memory);
+    std::uninitialized_value_construct_n(flags_, count);
+  }
+  Claims(const Claims&) = delete;
+  Claims& operator=(const Claims&) = delete;
+  ~Claims() { munmap(flags_, bytes_); }
+
+  // Whether the caller is the first to ask for this piece.
+  bool claim(std::size_t piece) { return !flags_[piece].exchange(true); }
+
+ private:
+  using Flag = std::atomic<bool>;
+  static_assert(Flag::is_always_lock_free);
+
+  const std::size_t bytes_;
+  Flag* flags_;
+};
+
+// A child's reply holds, for each of its pieces, the piece's number, its count of strings and
+// those.
+void append_piece(Reply& all, std::size_t piece, Reply reply) {
+  all.insert(all.end(), {std::to_string(piece), std::to_string(reply.size())});
+  std::move(reply.begin(), reply.end(), std::back_inserter(all));
+}
+
+void distribute_pieces(const Reply& all, std::vector<std::optional<Reply>>& replies) {
+  for (auto next = all.begin(); next != all.end();) {
+    const auto end = next + 2 + std::stol(next[1]);
+    replies[std::stoul(next[0])].emplace(next + 2, end);
+    next = end;
+  }
+}
+
+// Leaves out the failure of a piece of a batch. An interrupt is no std::exception, so it passes.
+void attempt(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
 }
 
 }  // namespace
@@ -306,12 +363,10 @@ Reply run_isolated(const Work& work) {
 }
 
 Reply run_llvm(const std::vector<const ir::Function*>& functions, const Work& work) {
-  constexpr std::size_t kQuick = 6000;
-  constexpr std::size_t kAmpleMemory = 128 * kMebibyte;
   ir::poll();
   std::size_t cost = 0;
   for (const ir::Function* function : functions) cost += cost_of(*function);
-  if (cost > kQuick || !has_headroom(kAmpleMemory)) {
+  if (cost > kMaxUninterruptedCost || !has_headroom(kAmpleMemory)) {
     Child child(work);
     // If there can be no child, a compile that cannot be interrupted is better than none.
     if (child.error() == 0) return child.reply();
@@ -319,6 +374,54 @@ Reply run_llvm(const std::vector<const ir::Function*>& functions, const Work& wo
   Reply reply;
   contain([&] { reply = work(); });
   return reply;
+}
+
+std::vector<std::optional<Reply>> run_llvm_batch(const std::vector<const ir::Function*>& functions,
+                                                 int processes,
+                                                 const std::function<Reply(std::size_t)>& work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::microseconds kUnitOfCost(100);
+  // A fork takes longer as R's heap grows, so the last one is the guide to the next.
+  static Clock::duration fork_time = std::chrono::milliseconds(2);
+
+  std::vector<std::optional<Reply>> replies(functions.size());
+  if (functions.empty() || !has_headroom(kAmpleMemory)) return replies;
+  std::vector<std::size_t> costs;
+  for (const ir::Function* function : functions) costs.push_back(cost_of(*function));
+  // The longest go first, so that the processes end together.
+  std::vector<std::size_t> order(functions.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return costs[a] > costs[b]; });
+  const auto is_long = [&](std::size_t k) { return costs[k] > kMaxUninterruptedCost; };
+
+  Claims claims(functions.size());
+  const Work share = [&] {
+    Reply all;
+    for (const std::size_t k : order) {
+      if (claims.claim(k)) append_piece(all, k, work(k));
+    }
+    return all;
+  };
+  const auto time = kUnitOfCost * std::accumulate(costs.begin(), costs.end(), std::size_t{0});
+  fork_time -= fork_time / 8;  // One slow fork must not rule out all later ones.
+  std::list<Child> children;
+  for (std::size_t count = 1; count < std::min<std::size_t>(processes, order.size()); ++count) {
+    // One more process saves this much, and slows both down by copying the pages that they write.
+    if (time / (count * (count + 1)) < 3 * fork_time && !is_long(order[count - 1])) break;
+    const Clock::time_point start = Clock::now();
+    if (children.emplace_back(share).error() != 0) {
+      children.pop_back();
+      break;
+    }
+    fork_time = Clock::now() - start;
+  }
+  for (const std::size_t k : order) {
+    ir::poll();
+    if (!is_long(k) && claims.claim(k)) attempt([&] { contain([&] { replies[k] = work(k); }); });
+  }
+  for (Child& child : children) attempt([&] { distribute_pieces(child.reply(), replies); });
+  return replies;
 }
 
 }  // namespace gk::codegen

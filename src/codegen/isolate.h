@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,5 +25,12 @@ Reply run_isolated(const Work& work);
 // For LLVM's work on these functions. A fork costs about as much as a small compile, so it is
 // isolated only if it may take long or run out of memory.
 Reply run_llvm(const std::vector<const ir::Function*>& functions, const Work& work);
+
+// Runs `work(k)` for each function k, here and in forked children, up to `processes` in all. Work
+// that fails has no reply, and nor may other work of the same child. As in run_llvm(), long work is
+// done only in a child, so the user can always interrupt.
+std::vector<std::optional<Reply>> run_llvm_batch(const std::vector<const ir::Function*>& functions,
+                                                 int processes,
+                                                 const std::function<Reply(std::size_t)>& work);
 
 }  // namespace gk::codegen

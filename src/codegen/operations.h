@@ -1,5 +1,5 @@
-// The nodes that hold no regions and do not jump. Each gives its result, held as its shape calls
-// for, or null if it has none.
+// The nodes that hold no regions and do not jump. Each gives its result, in the form that its
+// uniformity calls for, or null if it has none.
 #pragma once
 
 #include "codegen/group.h"

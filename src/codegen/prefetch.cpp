@@ -10,7 +10,7 @@ using ir::Op;
 constexpr int kLine = 64;
 constexpr int kFarAhead = 4096;
 
-// Whether each round adds a constant above 1 to this parameter of the loop.
+// Whether each iteration adds a constant above 1 to this parameter of the loop.
 bool strides(const ir::Function& function, const ir::Node& loop, ir::Value parameter) {
   const ir::Values& following = loop.regions[0].back().operands;
   return std::any_of(loop.regions[0].begin(), loop.regions[0].end(), [&](const ir::Node& node) {
@@ -41,13 +41,13 @@ void Prefetcher::after_consecutive(llvm::Value* address) const {
   const int bytes = group_.lanes * size_;
   const Motion moves = group_.loop_depth == 0 ? Motion::Group : motion(offset_);
   if (moves == Motion::Group) fetch(address, kFarAhead, bytes);
-  // Along a row, it is the next group that will want what follows. An inner loop mostly goes over
-  // a row that is in the cache already.
+  // Along a row, the prefetch is for the next group. An inner loop usually reads a row that is
+  // already in the cache.
   if (moves == Motion::Column && group_.loop_depth == 1) fetch(address, bytes, bytes);
 }
 
-// Lanes that each go down a column are more streams than a processor follows. They take turns, so
-// that each asks once for each line.
+// If each lane goes down a column, there are more streams than the hardware prefetcher follows. The
+// lanes take turns to prefetch, so that each cache line is asked for once.
 void Prefetcher::after_gather(llvm::Type* element) const {
   const ir::Node* sum = group_.definition(offset_);
   if (!is_wanted_ || sum == nullptr || sum->op != Op::Add) return;
@@ -84,7 +84,7 @@ Prefetcher::Motion Prefetcher::motion(ir::Value value, int depth) const {
 }
 
 void Prefetcher::fetch(llvm::Value* address, int distance, int bytes) const {
-  constexpr int kIntoSecondLevel = 2;  // The first has too few misses in flight to spare.
+  constexpr int kIntoSecondLevel = 2;  // The first level can track only a few misses at once.
   Builder& b = group_.builder;
   for (int done = 0; done < bytes; done += kLine) {
     llvm::Value* line = b.CreateConstGEP1_64(b.getInt8Ty(), address, distance + done);

@@ -1,5 +1,5 @@
-// Asks early for what later groups or rounds will want of an argument. Checks and masks fill the
-// processor's window, so it does not look far enough ahead by itself.
+// Software prefetching of the array elements that later groups or iterations will use. Checks and
+// masks fill the processor's reorder window, so it does not look far enough ahead by itself.
 #pragma once
 
 #include "codegen/group.h"
@@ -16,7 +16,7 @@ class Prefetcher {
   void after_gather(llvm::Type* element) const;
 
  private:
-  // How an offset seems to move from one round of a loop to the next.
+  // How an offset seems to move from one iteration of a loop to the next.
   enum class Motion : std::uint8_t { None, Element, Group, Column };
 
   Motion motion(ir::Value value, int depth = 5) const;

@@ -6,7 +6,8 @@ namespace gk::codegen {
 
 using llvm::Value;
 
-// Taken apart, what is uniform is tested as a scalar, and what is steady can leave a loop.
+// The condition is split into its terms, so that uniform ones are tested as scalars and
+// loop-invariant ones can be hoisted.
 Value* Reporter::in_any_lane(ir::Value flag, bool truth, int depth) {
   const ir::Node* node = group_.definition(flag);
   if (node != nullptr && !group_.is_uniform(flag) && depth > 0) {
@@ -34,7 +35,12 @@ void Reporter::check(const ir::Node& node) {
   constexpr int kMaxDepth = 3;
   const ir::Value holds = node.operands[0];
   llvm::BasicBlock* passed = group_.new_block("passed");
-  llvm::BasicBlock* failed = group_.new_block("failed");
+  // Host code has the same check after each call of the runtime, and one block serves them all.
+  const bool is_plain =
+      node.operands.size() == 1 && group_.lanes == 1 && group_.target.has_cheap_failures();
+  llvm::BasicBlock* failed = is_plain ? plain_failures_[node.site] : nullptr;
+  if (failed == nullptr) failed = group_.new_block("failed");
+  if (is_plain) plain_failures_[node.site] = failed;
   const ir::Node* test = group_.definition(holds);
   if (Value* proof = test != nullptr ? prove_within(group_, *test) : nullptr) {
     llvm::BasicBlock* by_lane = group_.new_block("check_lanes");
@@ -42,10 +48,12 @@ void Reporter::check(const ir::Node& node) {
     b_.SetInsertPoint(by_lane);
   }
   group_.branch_rarely(in_any_lane(holds, false, kMaxDepth), failed, passed);
-  b_.SetInsertPoint(failed);
-  jump_to_failure(
-      node.site, llvm::ArrayRef(node.operands).drop_front(),
-      group_.is_uniform(holds) ? group_.mask() : group_.where(b_.CreateNot(group_.vector(holds))));
+  if (failed->empty()) {
+    b_.SetInsertPoint(failed);
+    jump_to_failure(node.site, llvm::ArrayRef(node.operands).drop_front(),
+                    group_.is_uniform(holds) ? group_.mask()
+                                             : group_.where(b_.CreateNot(group_.vector(holds))));
+  }
   b_.SetInsertPoint(passed);
 }
 
@@ -75,13 +83,20 @@ Value* Reporter::detail(ir::Value number, ir::Value missing, Value* lane) {
 }
 
 void Reporter::jump_to_failure(int site, llvm::ArrayRef<ir::Value> details, Value* lanes_on) {
-  // LLVM takes quadratic time over a block with very many ways in.
+  // LLVM takes quadratic time over a block with very many predecessors.
   constexpr unsigned kMaxArrivals = 128;
-  if (failure_ != nullptr && fields_[0]->getNumIncomingValues() == kMaxArrivals) finish();
-  if (failure_ == nullptr) {
-    failure_ = group_.new_block("failure");
-    for (std::size_t k = 0; k < fields_.size(); ++k) {
-      fields_[k] = Builder(failure_).CreatePHI(k < 2 ? b_.getInt32Ty() : b_.getDoubleTy(), 0);
+  // Each field costs a copy in each predecessor, so failures with few details have blocks of their
+  // own.
+  const std::size_t count =
+      group_.target.has_cheap_failures() ? details.size() / 2 : ir::kMaxDetails;
+  FailureBlock& failure = failures_[count];
+  if (failure.block != nullptr && failure.fields[0]->getNumIncomingValues() == kMaxArrivals)
+    fill(failure);
+  if (failure.block == nullptr) {
+    failure.block = group_.new_block("failure");
+    for (std::size_t k = 0; k < 2 + count; ++k) {
+      llvm::Type* type = k < 2 ? b_.getInt32Ty() : b_.getDoubleTy();
+      failure.fields.push_back(Builder(failure.block).CreatePHI(type, 0));
     }
   }
   Value* lane = lanes_on == nullptr ? b_.getInt32(0) : group_.first_lane(lanes_on);
@@ -89,20 +104,25 @@ void Reporter::jump_to_failure(int site, llvm::ArrayRef<ir::Value> details, Valu
   for (std::size_t k = 0; k < details.size(); k += 2) {
     values.push_back(detail(details[k], details[k + 1], lane));
   }
-  values.resize(fields_.size(), llvm::ConstantFP::get(b_.getDoubleTy(), 0));
-  for (std::size_t k = 0; k < fields_.size(); ++k) {
-    fields_[k]->addIncoming(values[k], b_.GetInsertBlock());
+  values.resize(failure.fields.size(), llvm::ConstantFP::get(b_.getDoubleTy(), 0));
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    failure.fields[k]->addIncoming(values[k], b_.GetInsertBlock());
   }
-  b_.CreateBr(failure_);
+  b_.CreateBr(failure.block);
+}
+
+void Reporter::fill(FailureBlock& failure) {
+  const Builder::InsertPointGuard guard(b_);
+  b_.SetInsertPoint(failure.block);
+  const llvm::SmallVector<Value*> details(failure.fields.begin() + 2, failure.fields.end());
+  group_.target.fail(b_, failure.fields[0], failure.fields[1], details);
+  failure = {};
 }
 
 void Reporter::finish() {
-  if (failure_ == nullptr) return;
-  const Builder::InsertPointGuard guard(b_);
-  b_.SetInsertPoint(failure_);
-  const llvm::SmallVector<Value*> details(fields_.begin() + 2, fields_.end());
-  group_.target.fail(b_, fields_[0], fields_[1], details);
-  failure_ = nullptr;
+  for (FailureBlock& failure : failures_) {
+    if (failure.block != nullptr) fill(failure);
+  }
 }
 
 }  // namespace gk::codegen

@@ -1,4 +1,4 @@
-// Checks, failures and warnings. Failures meet in a shared block, which hands them to the target.
+// Checks, failures and warnings. Failures meet in shared blocks, which hand them to the target.
 #pragma once
 
 #include <array>
@@ -14,10 +14,16 @@ class Reporter {
   void check(const ir::Node& node);
   void fail(const ir::Node& node);
   void warn(const ir::Node& node);
-  // Fills the shared block. The body must end with this.
+  // Fills the shared blocks. The body must end with this.
   void finish();
 
  private:
+  struct FailureBlock {
+    llvm::BasicBlock* block = nullptr;
+    llvm::SmallVector<llvm::PHINode*, 2 + ir::kMaxDetails> fields;  // Site, lane and details.
+  };
+
+  void fill(FailureBlock& failure);
   // Whether the bool has this truth in a lane that is on.
   llvm::Value* in_any_lane(ir::Value flag, bool truth, int depth);
   // `lanes_on` holds those that fail, and is null at one lane.
@@ -26,8 +32,9 @@ class Reporter {
 
   Group& group_;
   Builder& b_;
-  llvm::BasicBlock* failure_ = nullptr;
-  std::array<llvm::PHINode*, 2 + ir::kMaxDetails> fields_{};  // Site, lane and details.
+  std::array<FailureBlock, ir::kMaxDetails + 1> failures_;  // By the number of details.
+  // In scalar code, the block that fails at each site that has no details.
+  std::map<int, llvm::BasicBlock*> plain_failures_;
 };
 
 }  // namespace gk::codegen

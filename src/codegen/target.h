@@ -34,6 +34,9 @@ class Target {
 
   virtual bool gains_from_prefetch() const { return false; }
 
+  // Whether fail() is only a few instructions, so that it may be emitted several times.
+  virtual bool has_cheap_failures() const { return false; }
+
   // Where constant tables go.
   virtual unsigned table_address_space() const { return 0; }
 
@@ -51,7 +54,7 @@ class Target {
   // The address of one of the function's shared arrays. Called once for each use.
   virtual llvm::Value* shared_array(Builder& builder, const ir::Function& function, int index) = 0;
 
-  // The address of a local array, with room for all lanes, or null to have it on the stack.
+  // The address of a local array, with space for all lanes, or null to have it on the stack.
   virtual llvm::Value* local_array(Builder& /*builder*/, const ir::Function& /*function*/,
                                    int /*index*/) {
     return nullptr;
@@ -64,7 +67,7 @@ class Target {
   virtual void fence(Builder& builder, ir::Scope scope) = 0;
 
   // An i1: whether another group may be changing this pointer's array at the same moment.
-  virtual llvm::Value* is_contested(Builder& builder, ir::Value /*pointer*/) {
+  virtual llvm::Value* is_contended(Builder& builder, ir::Value /*pointer*/) {
     return builder.getTrue();
   }
 
@@ -72,13 +75,13 @@ class Target {
   virtual WarpOperations* warp() { return nullptr; }
 
   // Records a failure and ends the thread's group, so it terminates the block. `site` and `lane`
-  // are i32s, and `details` holds ir::kMaxDetails doubles. Called at most once for a function.
+  // are i32s, and `details` holds up to ir::kMaxDetails doubles. Many failures share each call.
   virtual void fail(Builder& builder, llvm::Value* site, llvm::Value* lane,
                     llvm::ArrayRef<llvm::Value*> details) = 0;
 
   virtual void warn(Builder& builder, ir::Warning warning, int site) = 0;
 
-  // Emitted before each new round of a loop, so that a target can let the launch be stopped.
+  // Emitted before each new iteration of a loop, so that a target can let the launch be stopped.
   virtual void poll(Builder& /*builder*/) {}
 };
 

@@ -1,16 +1,40 @@
 #include "driver/function/host_code.h"
 
 #include "driver/choose_device.h"
-#include "driver/function/run.h"
+
 #include "driver/profile.h"
+#include "passes/array/lift_constants.h"
+#include "passes/array/predict_launches.h"
 #include "passes/scalar/passes.h"
 #include "runtime/code_cache.h"
+#include "targets/cpu/batch.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
 namespace {
 
-constexpr std::int64_t kModest = std::int64_t{1} << 30;
+constexpr std::int64_t kMaxIndex = std::int64_t{1} << 30;
+
+std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
+                                                        const ir::Function& code,
+                                                        runtime::Backend backend) {
+  const auto profile = [&](const std::function<void()>& compile) {
+    const Step step("compile", code.name, &device);
+    compile();
+  };
+  return runtime::find_code(device, code, backend, {/*is_never_queued=*/true, profile});
+}
+
+TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, int stage) {
+  std::unique_ptr<TaskKernel>& built = variant.stages[stage];
+  if (built) return *built;
+  const bool on_gpu = variant.device->info().kind == runtime::DeviceKind::Gpu;
+  array_passes::Kernel kernel =
+      array_passes::build_kernel(task, stage, {variant.mapping, variant.is_narrow}, on_gpu);
+  std::vector<runtime::Slot> constants = array_passes::lift_constants(kernel.code);
+  built = std::make_unique<TaskKernel>(TaskKernel{std::move(kernel), std::move(constants), {}});
+  return *built;
+}
 
 }  // namespace
 
@@ -20,43 +44,72 @@ HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, b
       reorders(reorders),
       variants_(plan.tasks.size()) {}
 
-runtime::Executable& HostCode::executable() {
-  if (!executable_) {
-    const Step step("compile", plan.host.name, &cpu::device());
-    executable_ = runtime::find_code(cpu::device(), plan.host, runtime::Backend::Llvm);
-  }
+runtime::Executable& HostCode::executable(const runtime::Slot* arguments,
+                                          std::optional<array_passes::Mapping> forced) {
+  if (executable_) return *executable_;
+  if (placement == array_passes::Placement::Cpu && cpu::compiles_in_parallel())
+    compile_ahead(arguments, forced);
+  executable_ = find_profiled_code(cpu::device(), plan.host, runtime::Backend::Llvm);
   return *executable_;
 }
 
-const TaskVariant& HostCode::variant(std::size_t task, const array_passes::Schedule& schedule,
-                                     runtime::Device& device) {
-  const bool on_gpu = !device.info().shares_host_memory;
+void HostCode::compile_ahead(const runtime::Slot* arguments,
+                             std::optional<array_passes::Mapping> forced) {
+  runtime::Device& device = cpu::device();
+  std::vector<const ir::Function*> kernels = {&plan.host};
+  for (const auto& [number, schedule] : array_passes::predict_launches(plan, arguments, forced)) {
+    const array_passes::Task& task = plan.tasks[number];
+    TaskVariant& predicted = *find_variant(number, schedule, device);
+    for (int stage = 0; stage < task.stages; ++stage) {
+      if (task.runs_stage(stage, schedule.chunks))
+        kernels.push_back(&built_stage(task, predicted, stage).kernel.code);
+    }
+  }
+  if (kernels.size() == 1) return;
+  runtime::precompile(device, kernels, runtime::Backend::Llvm, [&](const auto& missing) {
+    const Step step("compile", plan.host.name, &device);
+    return cpu::compile_batch(missing);
+  });
+}
+
+std::list<TaskVariant>::iterator HostCode::find_variant(std::size_t task,
+                                                        const array_passes::Schedule& schedule,
+                                                        runtime::Device& device) {
+  const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
   const runtime::Backend backend = on_gpu ? find_backend(R_NilValue) : runtime::Backend::Llvm;
   std::list<TaskVariant>& known = variants_[task];
-  for (auto found = known.begin(); found != known.end(); ++found) {
-    if (found->version != schedule.version || found->is_narrow != schedule.is_narrow ||
-        found->device != &device || found->backend != backend)
-      continue;
-    known.splice(known.begin(), known, found);
-    return known.front();
-  }
-  const array_passes::Task& source = plan.tasks[task];
-  const Step step("compile", source.code.name, &device);
-  TaskVariant made{schedule.version, schedule.is_narrow, &device, backend, {}};
-  for (int stage = 0; stage < source.stages; ++stage) {
-    array_passes::Kernel kernel = array_passes::build_kernel(source, stage, schedule, on_gpu);
-    auto code = runtime::find_code(device, kernel.code, backend);
-    made.stages.push_back({std::move(kernel), std::move(code)});
-  }
-  return known.emplace_front(std::move(made));
+  const auto found = std::find_if(known.begin(), known.end(), [&](const TaskVariant& variant) {
+    return variant.mapping == schedule.mapping && variant.is_narrow == schedule.is_narrow &&
+           variant.device == &device && variant.backend == backend;
+  });
+  if (found != known.end()) return found;
+  return known.insert(known.end(),
+                      {schedule.mapping, schedule.is_narrow, &device, backend,
+                       std::vector<std::unique_ptr<TaskKernel>>(plan.tasks[task].stages)});
+}
+
+TaskVariant& HostCode::variant(std::size_t task, const array_passes::Schedule& schedule,
+                               runtime::Device& device) {
+  const auto found = find_variant(task, schedule, device);
+  found->has_run = true;
+  variants_[task].splice(variants_[task].begin(), variants_[task], found);
+  return *found;
+}
+
+const TaskKernel& HostCode::compiled_stage(const array_passes::Task& task, TaskVariant& variant,
+                                           int stage) {
+  TaskKernel& built = built_stage(task, variant, stage);
+  if (!built.code)
+    built.code = find_profiled_code(*variant.device, built.kernel.code, variant.backend);
+  return built;
 }
 
 array_passes::Schedule HostCode::usual_schedule(std::size_t task) const {
   array_passes::Schedule schedule;
   if (plan.tasks[task].over().role == ir::Role::Tasks)
-    schedule.version = array_passes::Mapping::Serial;
-  if (variants_[task].empty()) return schedule;
-  schedule.version = variants_[task].front().version;
+    schedule.mapping = array_passes::Mapping::Serial;
+  if (variants_[task].empty() || !variants_[task].front().has_run) return schedule;
+  schedule.mapping = variants_[task].front().mapping;
   schedule.is_narrow = variants_[task].front().is_narrow;
   return schedule;
 }
@@ -65,13 +118,14 @@ WholeFunction::WholeFunction(front::Program lowered) : Specialisation(std::move(
   const std::vector<bool> is_index = passes::find_index_parameters(program.function);
   for (const front::Input& input : program.inputs) {
     const auto place = static_cast<std::size_t>(position(input.values[0]));
-    if (!input.is_array && is_index[place]) whole_.push_back(place);
+    if (!input.is_array && is_index[place]) small_indices_.push_back(place);
   }
 }
 
 ir::Function WholeFunction::function() const {
   ir::Function known = program.function;
-  for (const std::size_t place : whole_) known.parameters[place].bounds = {-kModest, kModest};
+  for (const std::size_t place : small_indices_)
+    known.parameters[place].bounds = {-kMaxIndex, kMaxIndex};
   for (ir::Parameter& parameter : known.parameters) {
     parameter.may_alias = false;
     parameter.read_only = known.type(parameter.value) == ir::Type::Pointer && !parameter.is_written;
@@ -82,21 +136,21 @@ ir::Function WholeFunction::function() const {
 std::shared_ptr<HostCode> WholeFunction::host_code(array_passes::Placement placement, bool reorders,
                                                    const runtime::Slot* arguments) {
   const ir::Function& f = program.function;
-  const auto is_not_whole = [&](std::size_t place) {
+  const auto is_not_small_index = [&](std::size_t place) {
     const auto number = runtime::whole_number(f.type(f.parameters[place].value), arguments[place]);
-    return !number || std::abs(*number) > kModest;
+    return !number || std::abs(*number) > kMaxIndex;
   };
-  if (const auto end = std::remove_if(whole_.begin(), whole_.end(), is_not_whole);
-      end != whole_.end()) {
-    whole_.erase(end, whole_.end());
+  if (const auto end =
+          std::remove_if(small_indices_.begin(), small_indices_.end(), is_not_small_index);
+      end != small_indices_.end()) {
+    small_indices_.erase(end, small_indices_.end());
     codes_.clear();
   }
   for (const std::shared_ptr<HostCode>& code : codes_) {
     if (code->placement == placement && code->reorders == reorders) return code;
   }
   const Step step("compile", f.name, nullptr);
-  array_passes::Plan plan = array_passes::make_plan(
-      function(), {placement, reorders, stop_site(), host_call_addresses()});
+  array_passes::Plan plan = array_passes::make_plan(function(), {placement, reorders, stop_site()});
   return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, reorders));
 }
 

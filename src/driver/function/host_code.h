@@ -1,5 +1,5 @@
 // What is compiled for a whole function: host code for each placement, and the kernels of its tasks
-// as they come to be wanted.
+// as launches come to need them.
 #pragma once
 
 #include "driver/specialise.h"
@@ -7,18 +7,21 @@
 
 namespace gk {
 
+// One stage of a task.
 struct TaskKernel {
   array_passes::Kernel kernel;
-  std::shared_ptr<runtime::Executable> code;
+  std::vector<runtime::Slot> constants;       // The arguments of its last parameters.
+  std::shared_ptr<runtime::Executable> code;  // Null until its first launch.
 };
 
-// The stages of one version of a task, on one device.
+// A task in one mapping on one device.
 struct TaskVariant {
-  array_passes::Mapping version;
+  array_passes::Mapping mapping;
   bool is_narrow;
   runtime::Device* device;
   runtime::Backend backend;
-  std::vector<TaskKernel> stages;
+  std::vector<std::unique_ptr<TaskKernel>> stages;  // Each is built when it is first needed.
+  bool has_run = false;
 };
 
 class HostCode {
@@ -29,34 +32,46 @@ class HostCode {
   const array_passes::Placement placement;
   const bool reorders;
 
-  runtime::Executable& executable();
-  const TaskVariant& variant(std::size_t task, const array_passes::Schedule& schedule,
-                             runtime::Device& device);
-  // The one that ran last, or the most usual.
+  // The first call also compiles the kernels that a run with these arguments is likely to launch,
+  // if other cores can share the work.
+  runtime::Executable& executable(const runtime::Slot* arguments,
+                                  std::optional<array_passes::Mapping> forced);
+  // For a task that is about to run.
+  TaskVariant& variant(std::size_t task, const array_passes::Schedule& schedule,
+                       runtime::Device& device);
+  const TaskKernel& compiled_stage(const array_passes::Task& task, TaskVariant& variant, int stage);
+  // The schedule that ran last, or else the most usual one.
   array_passes::Schedule usual_schedule(std::size_t task) const;
 
  private:
+  std::list<TaskVariant>::iterator find_variant(std::size_t task,
+                                                const array_passes::Schedule& schedule,
+                                                runtime::Device& device);
+  void compile_ahead(const runtime::Slot* arguments, std::optional<array_passes::Mapping> forced);
+
   std::shared_ptr<runtime::Executable> executable_;
-  std::vector<std::list<TaskVariant>> variants_;  // The latest comes first.
+  std::vector<std::list<TaskVariant>> variants_;  // Of each task. The one that ran last is first.
 };
 
 class WholeFunction final : public Specialisation {
  public:
   explicit WholeFunction(front::Program lowered);
 
-  // Where host code fails when the runtime has ended the run. No message has this number.
+  // The site at which host code fails when the runtime has ended the run. No message has it.
   int stop_site() const { return static_cast<int>(program.sites.size()) + 1; }
 
-  // `arguments` has the numbers among the parameters.
+  // Only the numbers among the arguments are read.
   std::shared_ptr<HostCode> host_code(array_passes::Placement placement, bool reorders,
                                       const runtime::Slot* arguments);
   std::shared_ptr<HostCode> latest() const { return codes_.empty() ? nullptr : codes_.back(); }
-  // With what is known of its parameters.
+  // The function, with what is known of its parameters.
   ir::Function function() const;
 
  private:
-  // The single numbers that feed subscripts, and have so far been whole and modest.
-  std::vector<std::size_t> whole_;
+  // The scalar parameters that feed subscripts, and have been integral and at most kMaxIndex in
+  // size in every call so far. This is coarser than runtime::Facts, which also tells signs and
+  // sizes apart, because each change here compiles the whole function again.
+  std::vector<std::size_t> small_indices_;
   std::vector<std::shared_ptr<HostCode>> codes_;
 };
 

@@ -1,30 +1,35 @@
 #include "driver/function/run.h"
 
 #include <cmath>
+#include <mutex>
 
 #include "driver/kernel/outcome.h"
 #include "driver/library/library.h"
 #include "driver/profile.h"
+#include "passes/array/host_calls.h"
+#include "passes/array/tuning.h"
+#include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
 namespace {
 
+using array_passes::kOffloadTuning;
 using runtime::Slot;
+using runtime::slot_of;
 
 void* address_in(Slot slot) {
   return reinterpret_cast<void*>(slot);  // NOLINT(performance-no-int-to-ptr)
 }
-Slot slot_of(void* address) { return reinterpret_cast<Slot>(address); }
 
-std::optional<array_passes::Mapping> forced_version() {
+std::optional<array_passes::Mapping> forced_mapping() {
   static SEXP option = Rf_install("gpukernel.version");
   SEXP name = Rf_GetOption1(option);
   if (name == R_NilValue) return std::nullopt;
   for (std::size_t k = 0;
-       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < array_passes::kVersionNames.size();
+       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < array_passes::kMappingNames.size();
        ++k) {
-    if (front::r::text(name) == array_passes::kVersionNames[k])
+    if (front::r::text(name) == array_passes::kMappingNames[k])
       return static_cast<array_passes::Mapping>(k);
   }
   throw ArgumentError(
@@ -40,23 +45,27 @@ Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& ca
       gpu_(gpu),
       capacities_(capacities),
       transcript_(transcript),
-      forced_(forced_version()),
-      slots_(code.plan.slots) {}
+      forced_(forced_mapping()),
+      slots_(code.plan.slots) {
+  static std::once_flag once;
+  std::call_once(once, define_host_calls);
+}
 
 runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments[arguments.size() - 2] = slot_of(this);
   arguments.back() = slot_of(slots_.data());
-  runtime::Report report = code_.executable().launch({1, 1, 1}, arguments.data(), interrupter_);
+  runtime::Executable& host = code_.executable(arguments.data(), forced_);
+  runtime::Report report = host.launch({1, 1, 1}, arguments.data(), interrupter_);
   interrupter_.resume();
   if (exception_) std::rethrow_exception(exception_);
   if (slots_[array_passes::kIterationSlot] != 0) transcript_.next_iteration();
   return report_.failed_site != 0 ? report_ : report;
 }
 
-template <auto kService, class Result, class... Arguments>
-Result Run::serve(Run* run, Arguments... arguments) noexcept {
+template <auto kHandler, class Result, class... Arguments>
+Result Run::handle(Run* run, Arguments... arguments) noexcept {
   try {
-    return (run->*kService)(arguments...);
+    return (run->*kHandler)(arguments...);
   } catch (...) {
     run->exception_ = std::current_exception();
     run->stop();
@@ -83,17 +92,17 @@ void* Run::grow(void* array, std::int64_t length, std::int64_t new_length, std::
 }
 
 template <bool kChanges>
-std::int64_t Run::fetch(void* array) {
+std::int64_t Run::sync(void* array) {
   arrays_.on_host(array, kChanges);
   return 0;
 }
 
-std::int64_t Run::peek(void* array, std::int64_t byte) {
+std::int64_t Run::read_element(void* array, std::int64_t byte) {
   arrays_.peek(array, byte);
   return 0;
 }
 
-std::int64_t Run::deliver(std::int64_t which) {
+std::int64_t Run::set_result(std::int64_t which) {
   result = which;
   return 0;
 }
@@ -115,18 +124,18 @@ std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
   return 1;
 }
 
-// In nanoseconds, on guesses that favour the CPU.
+// Compares the CPU's time for the work with that of a launch and of the transfers that each needs.
 bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
   if (code_.placement == array_passes::Placement::Gpu) return true;
-  constexpr double kLaunch = 5e4;
-  constexpr double kBytesMoved = 5;
-  constexpr double kWorkOfACore = 24;
-  double gain = work / (kWorkOfACore * cpu::device().info().processors) - kLaunch;
+  const double cpu_speed =
+      kOffloadTuning.core_work_per_nanosecond * cpu::device().info().processors;
+  double nanoseconds_saved = work / cpu_speed - kOffloadTuning.launch_nanoseconds;
   for (void* array : arrays) {
-    gain += static_cast<double>(arrays_.bytes_to_move(array, false)) / kBytesMoved;
-    gain -= static_cast<double>(arrays_.bytes_to_move(array, true)) / kBytesMoved;
+    const double bytes_saved = static_cast<double>(arrays_.bytes_to_move(array, false)) -
+                               static_cast<double>(arrays_.bytes_to_move(array, true));
+    nanoseconds_saved += bytes_saved / kOffloadTuning.bytes_per_nanosecond;
   }
-  return gain > 0;
+  return nanoseconds_saved > 0;
 }
 
 Slot Run::place(void* array, runtime::Device& device, bool changes) {
@@ -150,23 +159,23 @@ std::int64_t Run::schedule(std::int64_t task) {
   if (gpu_ != nullptr && task_->fits_gpu() && is_better_on_gpu(schedule_.work, arrays)) {
     const array_passes::Schedule there =
         array_passes::schedule(*task_, values(), true, forced_, longest);
-    // A few threads of a GPU are far slower than the CPU.
-    const bool is_idle =
-        there.version == array_passes::Mapping::Serial && there.parts < 256 && there.work > 1e7;
+
+    const bool is_idle = there.mapping == array_passes::Mapping::Serial &&
+                         static_cast<double>(there.chunks) < kOffloadTuning.min_serial_chunks &&
+                         there.work > kOffloadTuning.max_idle_work;
     if (!is_idle) {
       schedule_ = there;
       device = gpu_;
     }
   }
-  if (schedule_.version == array_passes::Mapping::Host) return -1;
-  if (schedule_.parts > 0) variant_ = &code_.variant(task, schedule_, *device);
-  return schedule_.parts;
+  if (schedule_.mapping == array_passes::Mapping::Host) return -1;
+  if (schedule_.chunks > 0) variant_ = &code_.variant(task, schedule_, *device);
+  return schedule_.chunks;
 }
 
 std::int64_t Run::launch(std::int64_t stage, void* states) {
-  // One part alone begins with nothing before it, and only a filter needs its total.
-  const bool is_needed = stage + 1 == task_->stages || schedule_.parts > 1 || task_->has_filter;
-  if (schedule_.parts == 0 || !is_needed) return 0;
+  if (!task_->runs_stage(static_cast<int>(stage), schedule_.chunks)) return 0;
+  const TaskKernel& kernel = code_.compiled_stage(*task_, *variant_, static_cast<int>(stage));
   runtime::Device& device = *variant_->device;
   const std::vector<ir::Parameter>& parameters = task_->code.parameters;
   arguments_.assign(values(), values() + parameters.size());
@@ -175,46 +184,49 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
       arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
   }
   arguments_.insert(arguments_.end(),
-                    {place(states, device, true), static_cast<Slot>(schedule_.chunk),
-                     static_cast<Slot>(schedule_.parts)});
+                    {place(states, device, true), static_cast<Slot>(schedule_.chunk_size),
+                     static_cast<Slot>(schedule_.chunks)});
 
-  report_ = launch_with_room(variant_->stages[stage]);
+  report_ = launch_with_workspace(kernel);
   for (const int site : report_.warned_sites) {
     if (site != 0 && warn(site, static_cast<std::int64_t>(
                                     std::exchange(slots_[array_passes::kIterationSlot], 0))) == 0)
       break;
   }
   if (report_.failed_site != 0) stop();
-  note_work(schedule_.work + (&device == gpu_ ? 1e6 : 1e3));
+  note_work(schedule_.work + array_passes::tuning(&device == gpu_).launch_work);
   return 0;
 }
 
-// Steps that are each too short to ask may add up.
+// A short launch never polls for an interrupt by itself, but a loop of them may run for hours.
 void Run::note_work(double work) {
-  constexpr double kWorkBetweenAsking = 1e8;
-  unheard_work_ += work;
-  const bool asks = unheard_work_ > kWorkBetweenAsking;
-  if (asks) unheard_work_ = 0;
-  if (asks ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
+  constexpr double kWorkBetweenPolls = 1e8;
+  work_since_poll_ += work;
+  const bool polls = work_since_poll_ > kWorkBetweenPolls;
+  if (polls) work_since_poll_ = 0;
+  if (polls ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
 }
 
-// A round's arrays may have any lengths, so their room grows until the kernel has enough.
-runtime::Report Run::launch_with_room(const TaskKernel& stage) {
-  constexpr std::int64_t kUsualRoom = 64;
-  constexpr std::int64_t kMostOnTrust = std::int64_t{1} << 24;
-  constexpr std::int64_t kBudget = std::int64_t{1} << 29;
+// The arrays that an iteration makes may have any lengths, so the launch is repeated with larger
+// capacities until they fit.
+runtime::Report Run::launch_with_workspace(const TaskKernel& stage) {
+  constexpr std::int64_t kUsualCapacity = 64;
+  constexpr std::int64_t kMaxInitialCapacity = std::int64_t{1} << 24;
+  constexpr std::int64_t kMaxWorkspaceBytes = std::int64_t{1} << 29;
+  constexpr double kMaxCapacity = 0x1p40;
   const array_passes::Kernel& kernel = stage.kernel;
   runtime::Device& device = *variant_->device;
   std::vector<std::int64_t> none;
-  std::vector<std::int64_t>& capacities = kernel.rooms.empty() ? none : capacities_[&stage];
-  capacities.resize(kernel.rooms.size(), 1);
+  std::vector<std::int64_t>& capacities =
+      kernel.workspace_arrays.empty() ? none : capacities_[&stage];
+  capacities.resize(kernel.workspace_arrays.size(), 1);
   for (std::size_t k = 0; k < capacities.size(); ++k) {
-    const array_passes::Extent& likely = kernel.rooms[k].likely;
+    const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
     const auto length = likely.parameter >= 0
                             ? static_cast<std::int64_t>(arguments_[likely.parameter])
                             : likely.constant;
-    capacities[k] =
-        std::max(capacities[k], length >= 0 && length <= kMostOnTrust ? length : kUsualRoom);
+    capacities[k] = std::max(
+        capacities[k], length >= 0 && length <= kMaxInitialCapacity ? length : kUsualCapacity);
   }
   for (const std::size_t fixed = arguments_.size();;) {
     arguments_.resize(fixed + 2);
@@ -222,13 +234,15 @@ runtime::Report Run::launch_with_room(const TaskKernel& stage) {
     for (std::size_t k = 0; k < capacities.size(); ++k) {
       arguments_.insert(arguments_.end(),
                         {static_cast<Slot>(unit_bytes), static_cast<Slot>(capacities[k])});
-      unit_bytes += (capacities[k] * kernel.rooms[k].bytes + 63) / 64 * 64;
+      unit_bytes += (capacities[k] * kernel.workspace_arrays[k].bytes + 63) / 64 * 64;
     }
-    std::int64_t units = (schedule_.parts + kernel.parts_in_unit - 1) / kernel.parts_in_unit;
+    arguments_.insert(arguments_.end(), stage.constants.begin(), stage.constants.end());
+    std::int64_t units = (schedule_.chunks + kernel.chunks_in_unit - 1) / kernel.chunks_in_unit;
     if (unit_bytes > 0) {
-      const std::int64_t at_once =
-          std::int64_t{device.info().processors} * (&device == gpu_ ? 32 : 4);
-      units = std::clamp<std::int64_t>(kBudget / unit_bytes, 1, std::min(units, at_once));
+      const std::int64_t at_once = std::int64_t{device.info().processors} *
+                                   array_passes::tuning(&device == gpu_).units_per_processor;
+      units =
+          std::clamp<std::int64_t>(kMaxWorkspaceBytes / unit_bytes, 1, std::min(units, at_once));
     }
     const std::int64_t blocks = (units + kernel.units_in_block - 1) / kernel.units_in_block;
     const Lease workspace =
@@ -240,10 +254,10 @@ runtime::Report Run::launch_with_room(const TaskKernel& stage) {
     const runtime::Report report =
         stage.code->launch({blocks, 1, 1}, arguments_.data(), interrupter_);
     if (report.failed_site != kernel.code.room_site) return report;
-    if (report.details[0] > 0x1p40) throw std::bad_alloc();
+    if (report.details[0] > kMaxCapacity) throw std::bad_alloc();
     const auto needed = static_cast<std::int64_t>(report.details[0]);
     for (std::size_t k = 0; k < capacities.size(); ++k) {
-      const array_passes::Extent& likely = kernel.rooms[k].likely;
+      const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
       const bool varies = likely.parameter < 0 && likely.constant < 0;
       if (varies || static_cast<double>(k) == report.details[1])
         capacities[k] = std::max(capacities[k], varies ? 2 * needed : needed);
@@ -264,10 +278,11 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
   std::vector<void*> arrays = {made, address_in(values()[1])};
   if (which == ir::Library::Select) arrays.push_back(address_in(values()[3]));
   if (which == ir::Library::Product) arrays.push_back(address_in(values()[2]));
-  constexpr double kWorkOfSorting = 200;
+
   const double work =
       static_cast<double>(length) *
-      (which == ir::Library::Product ? 4.0 * static_cast<double>(number(6)) : kWorkOfSorting);
+      (which == ir::Library::Product ? kOffloadTuning.product_work * static_cast<double>(number(6))
+                                     : kOffloadTuning.sort_work);
   runtime::Device& device =
       gpu_ != nullptr && is_better_on_gpu(work, arrays) ? *gpu_ : cpu::device();
   const Slot first = place(arrays[1], device, false);
@@ -288,26 +303,48 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                         number(6), number(7), out);
       break;
   }
-  note_work(work + (&device == gpu_ ? 1e6 : 1e3));
+  note_work(work + array_passes::tuning(&device == gpu_).launch_work);
   return made;
 }
 
-std::array<void*, array_passes::kServices> host_call_addresses() {
+void* Run::address_of(array_passes::HostCall call) {
+  using array_passes::HostCall;
   using Int = std::int64_t;
   const auto address = [](auto function) { return reinterpret_cast<void*>(function); };
-  return {address(Run::serve<&Run::allocate, void*, Int, Int, Int>),
-          address(Run::serve<&Run::release, Int, void*>),
-          address(Run::serve<&Run::copy, void*, void*, Int, Int, Int>),
-          address(Run::serve<&Run::grow, void*, void*, Int, Int, Int>),
-          address(Run::serve<&Run::schedule, Int, Int>),
-          address(Run::serve<&Run::launch, Int, Int, void*>),
-          address(Run::serve<&Run::library, void*, Int, Int, Int>),
-          address(Run::serve<&Run::deliver, Int, Int>),
-          address(Run::serve<&Run::fetch<false>, Int, void*>),
-          address(Run::serve<&Run::fetch<true>, Int, void*>),
-          address(Run::serve<&Run::peek, Int, void*, Int>),
-          address(Run::serve<&Run::print, Int, Int, Int>),
-          address(Run::serve<&Run::warn, Int, Int, Int>)};
+  switch (call) {
+    case HostCall::Allocate:
+      return address(handle<&Run::allocate, void*, Int, Int, Int>);
+    case HostCall::Free:
+      return address(handle<&Run::release, Int, void*>);
+    case HostCall::Copy:
+      return address(handle<&Run::copy, void*, void*, Int, Int, Int>);
+    case HostCall::Grow:
+      return address(handle<&Run::grow, void*, void*, Int, Int, Int>);
+    case HostCall::Schedule:
+      return address(handle<&Run::schedule, Int, Int>);
+    case HostCall::Launch:
+      return address(handle<&Run::launch, Int, Int, void*>);
+    case HostCall::Library:
+      return address(handle<&Run::library, void*, Int, Int, Int>);
+    case HostCall::Return:
+      return address(handle<&Run::set_result, Int, Int>);
+    case HostCall::Fetch:
+      return address(handle<&Run::sync<false>, Int, void*>);
+    case HostCall::Touch:
+      return address(handle<&Run::sync<true>, Int, void*>);
+    case HostCall::Peek:
+      return address(handle<&Run::read_element, Int, void*, Int>);
+    case HostCall::Print:
+      return address(handle<&Run::print, Int, Int, Int>);
+    case HostCall::Warn:
+      return address(handle<&Run::warn, Int, Int, Int>);
+  }
+  throw InternalError("a host call has no handler");
+}
+
+void Run::define_host_calls() {
+  for (const array_passes::HostCallInfo& row : array_passes::kHostCalls)
+    runtime::host_routines()[row.name] = address_of(row.call);
 }
 
 }  // namespace gk

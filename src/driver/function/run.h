@@ -1,4 +1,4 @@
-// One run of a whole function's host code, and the services that it calls.
+// One run of a whole function's host code, and the host calls that it makes.
 #pragma once
 
 #include "driver/function/host_code.h"
@@ -8,9 +8,7 @@
 
 namespace gk {
 
-std::array<void*, array_passes::kServices> host_call_addresses();
-
-// The capacities of each kernel's rooms. They last from one run of a call to the next.
+// The capacities of each kernel's workspace arrays. They are kept if a call has to run again.
 using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
 
 class Run {
@@ -18,9 +16,9 @@ class Run {
   Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
       Transcript& transcript);
 
-  // `arguments` has room for the last two parameters. A failure at the function's `room_site` asks
-  // for another run, and a warning at a doubtful site counts as a failure there. Without a failure,
-  // `result` is set.
+  // This fills in the last two arguments. Without a failure, it sets `result`. A failure at the
+  // function's `room_site` asks for another run with the new capacities. A warning at one of the
+  // plan's `reordered_checks` is reported as a failure there.
   runtime::Report run(std::vector<runtime::Slot>& arguments);
 
   std::optional<std::size_t> result;
@@ -28,10 +26,11 @@ class Run {
   const runtime::Slot* values() const { return slots_.data() + array_passes::kFirstArgumentSlot; }
 
  private:
-  friend std::array<void*, array_passes::kServices> host_call_addresses();
-  // Nothing may unwind through generated code.
-  template <auto kService, class Result, class... Arguments>
-  static Result serve(Run* run, Arguments... arguments) noexcept;
+  static void* address_of(array_passes::HostCall call);
+  static void define_host_calls();
+  // No exception may unwind through generated code, so this keeps it until the host code returns.
+  template <auto kHandler, class Result, class... Arguments>
+  static Result handle(Run* run, Arguments... arguments) noexcept;
 
   void* allocate(std::int64_t length, std::int64_t type, std::int64_t destination);
   std::int64_t release(void* array);
@@ -40,17 +39,17 @@ class Run {
   std::int64_t schedule(std::int64_t task);
   std::int64_t launch(std::int64_t stage, void* states);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination);
-  std::int64_t deliver(std::int64_t which);
+  std::int64_t set_result(std::int64_t which);
   std::int64_t print(std::int64_t site, std::int64_t count);
   std::int64_t warn(std::int64_t site, std::int64_t is_new_iteration);
   template <bool kChanges>
-  std::int64_t fetch(void* array);
-  std::int64_t peek(void* array, std::int64_t byte);
+  std::int64_t sync(void* array);
+  std::int64_t read_element(void* array, std::int64_t byte);
 
   bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
-  runtime::Report launch_with_room(const TaskKernel& stage);
-  // Asks R about interrupts, once enough has been done since it was last asked.
+  runtime::Report launch_with_workspace(const TaskKernel& stage);
+  // Polls for an interrupt, once enough work has been done since the last poll.
   void note_work(double work);
   void stop() { slots_[array_passes::kStopSlot] = 1; }
 
@@ -63,13 +62,13 @@ class Run {
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;
   std::exception_ptr exception_;
-  runtime::Report report_;   // Of a failure outside the host code.
-  double unheard_work_ = 0;  // Since R was last asked about interrupts.
+  runtime::Report report_;  // Of a failure outside the host code.
+  double work_since_poll_ = 0;
 
-  // The task in hand.
+  // The task that was scheduled last.
   const array_passes::Task* task_ = nullptr;
   array_passes::Schedule schedule_;
-  const TaskVariant* variant_ = nullptr;
+  TaskVariant* variant_ = nullptr;
   std::vector<runtime::Slot> arguments_;
 };
 

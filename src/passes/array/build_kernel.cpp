@@ -1,4 +1,9 @@
-// One stage of one version of a task, as an ordinary kernel.
+// Kernel generation: one stage of a task, in one mapping, becomes a grid-stride loop over chunks.
+//
+//   %s = parallel_for %i < %n {        loop %chunk = blockIdx; %chunk < .chunks; += gridDim {
+//     reduce sum (load %x, %i)    =>     %s = loop over the chunk's %i { add (load %x, %i) }
+//   }                                    store .states, %chunk, %s
+//                                      }
 #include <algorithm>
 
 #include "analysis/def_use.h"
@@ -12,7 +17,7 @@ namespace gk::array_passes {
 namespace {
 
 constexpr int kGpuBlock = 256;
-// In lanes, a scan costs about this much for each round.
+// In lanes, a scan costs about this much for each iteration.
 constexpr double kCostOfScanning = 24;
 
 // Whether it is an `if` that makes one store or does nothing.
@@ -24,40 +29,42 @@ bool only_stores(const Node& node) {
 
 class KernelBuilder final : ThreadMemory {
  public:
-  KernelBuilder(const Task& task, Mapping version, bool on_gpu)
+  KernelBuilder(const Task& task, Mapping mapping, bool on_gpu)
       : kernel_{task.code, {}},
         f_(kernel_.code),
         body_(f_.body.regions[0]),
         over_(std::prev(body_.end(), 2)),
         b_(f_, body_, over_),
-        version_(version),
+        mapping_(mapping),
         on_gpu_(on_gpu),
-        has_lanes_(on_gpu || version != Mapping::Serial) {}
+        has_lanes_(on_gpu || mapping != Mapping::Serial) {}
 
   Kernel run(int stage, bool is_narrow) {
-    constexpr std::array kNames = {".states", ".chunk", ".parts", ".workspace", ".unit_bytes"};
+    constexpr std::array kNames = {".states", ".chunk_size", ".chunks", ".workspace",
+                                   ".unit_bytes"};
     for (int k = 0; k < kExtras; ++k)
       extras_.push_back(add_parameter(kNames[k], k == kStates || k == kWorkspace));
     if (is_narrow) collapse(f_, body_, over_);
     const Totals layout(f_, *over_);
     if (stage + 1 < layout.stages) keep_stage(layout, stage);
     find_place();
-    // A chunk is never empty, but nothing here says so.
+    // This is always -1, since a chunk is never empty, but LLVM cannot tell. Compensated sums
+    // subtract by an FMA with it, which uses units of the processor that would otherwise be idle.
     if (!on_gpu_ && !f_.fast_math)
       minus_one_ = b_.convert(
-          b_.apply(Op::Max, {b_.apply(Op::Neg, {extras_[kChunk]}), i64(b_, -1)}), Type::Double);
+          b_.apply(Op::Max, {b_.apply(Op::Neg, {extras_[kChunkSize]}), i64(b_, -1)}), Type::Double);
     if (!has_lanes_) store_without_branches();
-    assign(f_, *over_, version_ == Mapping::Inner ? 0 : has_lanes_ ? -1 : kNever);
+    assign(f_, *over_, mapping_ == Mapping::Inner ? 0 : has_lanes_ ? -1 : kNever);
     Substitution results;
-    lower_inner(*over_, version_ == Mapping::Inner, results);
+    lower_inner(*over_, mapping_ == Mapping::Inner, results);
     results.apply(*over_);
-    write_parts(layout);
+    write_chunk_loop(layout);
     body_.erase(over_);
     expand_offsets(f_);
 
     f_.block_size = {on_gpu_ ? kGpuBlock : has_lanes_ ? kWarpSize : 1, 1, 1};
     kernel_.units_in_block = on_gpu_ ? kGpuBlock / kWarpSize : 1;
-    kernel_.parts_in_unit = on_gpu_ && version_ == Mapping::Serial ? kWarpSize : 1;
+    kernel_.chunks_in_unit = on_gpu_ && mapping_ == Mapping::Serial ? kWarpSize : 1;
     using passes::Threads;
     passes::optimise(f_, on_gpu_      ? Threads::InWarps
                          : has_lanes_ ? Threads::InLanes
@@ -78,7 +85,7 @@ class KernelBuilder final : ThreadMemory {
     return parameter.value;
   }
 
-  // Leaves only what finds the totals of this stage's scans.
+  // Removes all but the code that finds the totals of this stage's scans.
   void keep_stage(const Totals& layout, int stage) {
     std::set<Value> unknown;
     Region& body = over_->regions[0];
@@ -119,12 +126,12 @@ class KernelBuilder final : ThreadMemory {
     units_ = b_.mul(geometry(Geometry::GridSize), in_block);
     if (on_gpu_) unit_ = b_.add(unit_, b_.apply(Op::FloorDiv, {thread, i64(b_, kWarpSize)}));
     // Threads that share arrays must be one warp, which asking for the lane ensures.
-    lane_ = on_gpu_ || version_ == Mapping::Inner
+    lane_ = on_gpu_ || mapping_ == Mapping::Inner
                 ? b_.convert(b_.insert(Op::Lane, {}, Type::Int32).result(), Type::Int64)
                 : thread;
   }
 
-  // A filter's branch cannot be predicted, so what it would skip goes to a spare place.
+  // A filter's branch cannot be predicted, so a store that it would skip goes to a dummy element.
   void store_without_branches() {
     Region& body = over_->regions[0];
     for (auto following = body.begin(); following != body.end();) {
@@ -151,20 +158,22 @@ class KernelBuilder final : ThreadMemory {
         f_.is_constant(length) ? f_[length].integer : -1};
     const std::int64_t bytes =
         std::int64_t{size_in_bytes(array.element)} * (is_per_lane ? kWarpSize : 1);
-    const Value number = i64(b, static_cast<std::int64_t>(kernel_.rooms.size()));
-    kernel_.rooms.push_back({bytes * count, likely});
-    const Value start = add_parameter(".start" + std::to_string(kernel_.rooms.size()), false);
-    const Value capacity = add_parameter(".capacity" + std::to_string(kernel_.rooms.size()), false);
+    const Value number = i64(b, static_cast<std::int64_t>(kernel_.workspace_arrays.size()));
+    kernel_.workspace_arrays.push_back({bytes * count, likely});
+    const Value start =
+        add_parameter(".start" + std::to_string(kernel_.workspace_arrays.size()), false);
+    const Value capacity =
+        add_parameter(".capacity" + std::to_string(kernel_.workspace_arrays.size()), false);
     b.check(b.less_equal(length, capacity), f_.room_site,
             {length, f_.boolean(false), number, f_.boolean(false)});
     const Value first = b_.add(b_.mul(unit_, extras_[kUnitBytes]), start);
-    Values rooms;
+    Values buffers;
     for (int k = 0; k < count; ++k) {
       const Value offset = b_.add(first, b_.mul(capacity, i64(b_, k * bytes)));
-      rooms.push_back(
+      buffers.push_back(
           b_.insert(Op::Advance, {extras_[kWorkspace], offset}, Type::Pointer).result());
     }
-    return rooms;
+    return buffers;
   }
 
   Value interleave(Builder& b, Value offset) override {
@@ -175,18 +184,19 @@ class KernelBuilder final : ThreadMemory {
     Builder(f_, region, before).insert(Op::Fence, {}).attribute = FenceOrder{Scope::Warp};
   }
 
-  // In a warp's own code every thread does the same, but on a GPU not at the same moment.
-  void lower_inner(Node& construct, bool is_warps_own, Substitution& results) {
+  // Outside the inner loops, all the threads of a warp run the same code. On a GPU they do not run
+  // it in step, so one thread makes each store, between fences.
+  void lower_inner(Node& construct, bool is_per_warp, Substitution& results) {
     for (Region& region : construct.regions) {
       for (auto following = region.begin(); following != region.end();) {
         const auto node = following++;
         const bool writes =
             (node->op == Op::Store || node->op == Op::ParallelFor) && contains(*node, Op::Store);
-        const bool waits = is_warps_own && on_gpu_ && writes;
+        const bool waits = is_per_warp && on_gpu_ && writes;
         if (waits) wait_for_warp(region, node);
-        lower_inner(*node, is_warps_own && node->op != Op::ParallelFor, results);
+        lower_inner(*node, is_per_warp && node->op != Op::ParallelFor, results);
         if (node->op == Op::ParallelFor) {
-          lower_over(f_, region, node, {{}, {}, is_warps_own ? lane_ : Value{}, false, minus_one_},
+          lower_over(f_, region, node, {{}, {}, is_per_warp ? lane_ : Value{}, false, minus_one_},
                      results);
         } else if (waits) {
           Builder b(f_, region, following);
@@ -198,14 +208,14 @@ class KernelBuilder final : ThreadMemory {
     }
   }
 
-  void write_parts(const Totals& layout) {
+  void write_chunk_loop(const Totals& layout) {
     const Totals totals(f_, *over_);
-    const bool is_alone = version_ == Mapping::Serial;
-    const Value rounds = b_.mul(over_->operands[0], over_->operands[1]);
-    const Value first_part = is_alone && on_gpu_ ? interleave(b_, unit_) : unit_;
-    const Value step = b_.mul(units_, i64(b_, is_alone && on_gpu_ ? kWarpSize : 1));
-    count(b_, first_part, extras_[kParts], step, {}, [&](Value part, const Values&) {
-      const Value slots = b_.mul(part, i64(b_, static_cast<std::int64_t>(layout.neutral.size())));
+    const bool is_serial = mapping_ == Mapping::Serial;
+    const Value iterations = b_.mul(over_->operands[0], over_->operands[1]);
+    const Value first_chunk = is_serial && on_gpu_ ? interleave(b_, unit_) : unit_;
+    const Value step = b_.mul(units_, i64(b_, is_serial && on_gpu_ ? kWarpSize : 1));
+    count(b_, first_chunk, extras_[kChunks], step, {}, [&](Value chunk, const Values&) {
+      const Value slots = b_.mul(chunk, i64(b_, static_cast<std::int64_t>(layout.neutral.size())));
       const auto slot = [&](const Totals::Entry& entry) {
         return b_.add(slots, i64(b_, static_cast<std::int64_t>(layout.find(*entry.node)->first)));
       };
@@ -215,14 +225,14 @@ class KernelBuilder final : ThreadMemory {
         Totals::set_part(entry, state,
                          load_state(b_, extras_[kStates], slot(entry), Totals::part(entry, state)));
       }
-      const Value first = b_.mul(part, extras_[kChunk]);
-      const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunk]), rounds});
+      const Value first = b_.mul(chunk, extras_[kChunkSize]);
+      const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunkSize]), iterations});
       state = write_loops(
           b_, *over_, totals,
-          {first, end, version_ == Mapping::Outer ? lane_ : Value{}, false, minus_one_}, state);
+          {first, end, mapping_ == Mapping::Outer ? lane_ : Value{}, false, minus_one_}, state);
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op == Op::Scan || entry.is_shared) continue;
-        when(b_, on_gpu_ && !is_alone ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true),
+        when(b_, on_gpu_ && !is_serial ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true),
              [&] { store_state(b_, extras_[kStates], slot(entry), Totals::part(entry, state)); });
       }
       return Values{};
@@ -233,11 +243,11 @@ class KernelBuilder final : ThreadMemory {
   Function& f_;
   Region& body_;
   const Region::iterator over_;
-  Builder b_;  // Before the `over`.
-  const Mapping version_;
+  Builder b_;  // Inserts before the `parallel_for`.
+  const Mapping mapping_;
   const bool on_gpu_;
   const bool has_lanes_;
-  Region left_out_;  // Kept so that no new node takes the address of one that the layout knows.
+  Region left_out_;  // Kept alive, because the layout identifies nodes by their addresses.
   Values extras_;
   Value unit_;
   Value units_;
@@ -248,11 +258,11 @@ class KernelBuilder final : ThreadMemory {
 }  // namespace
 
 Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu) {
-  const bool may_choose = !on_gpu && schedule.version == Mapping::Outer;
+  const bool may_choose = !on_gpu && schedule.mapping == Mapping::Outer;
   const bool mostly_scans =
       stage > 0 && round_cost(task.code, task.over()) < kCostOfScanning * (stage + 0.5);
   if (!may_choose || !mostly_scans) {
-    Kernel kernel = KernelBuilder(task, schedule.version, on_gpu).run(stage, schedule.is_narrow);
+    Kernel kernel = KernelBuilder(task, schedule.mapping, on_gpu).run(stage, schedule.is_narrow);
     if (!may_choose || kernel.code.in_lanes) return kernel;
   }
   return KernelBuilder(task, Mapping::Serial, on_gpu).run(stage, false);

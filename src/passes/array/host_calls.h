@@ -6,28 +6,79 @@
 
 namespace gk::array_passes {
 
+struct HostCallInfo {
+  HostCall call;
+  const char* name;  // Code is bound to the runtime by this name when it is loaded.
+  ir::Type result;
+};
+
+// Each call takes the run's pointer and then the arguments in the comment. A longer list of
+// arguments goes in the slots. `destination` is 0, or the RType of a result for R plus 1.
+inline constexpr std::array<HostCallInfo, kServices> kHostCalls = {{
+    // length, element type, destination
+    {HostCall::Allocate, "gk::allocate", ir::Type::Pointer},
+    // array
+    {HostCall::Free, "gk::free", ir::Type::Int64},
+    // array, length, element type, destination
+    {HostCall::Copy, "gk::copy", ir::Type::Pointer},
+    // array, length, new length, element type. The array may move.
+    {HostCall::Grow, "gk::grow", ir::Type::Pointer},
+    // task, with its arguments in the slots. Gives the number of chunks, or -1 to run on the host.
+    {HostCall::Schedule, "gk::schedule", ir::Type::Int64},
+    // stage of that task, array of states
+    {HostCall::Launch, "gk::launch", ir::Type::Int64},
+    // routine, element type, destination, with its operands in the slots
+    {HostCall::Library, "gk::library", ir::Type::Pointer},
+    // which result, with its values in the slots
+    {HostCall::Return, "gk::return", ir::Type::Int64},
+    // array that the host is about to read
+    {HostCall::Fetch, "gk::sync_for_read", ir::Type::Int64},
+    // array that the host is about to change
+    {HostCall::Touch, "gk::sync_for_write", ir::Type::Int64},
+    // array, byte offset of the element that the host is about to read
+    {HostCall::Peek, "gk::read_element", ir::Type::Int64},
+    // site, count of the numbers in the slots
+    {HostCall::Print, "gk::print", ir::Type::Int64},
+    // site, whether an iteration has begun since the last warning. Gives 0 to end the run.
+    {HostCall::Warn, "gk::warn", ir::Type::Int64},
+}};
+
+static_assert(
+    [] {
+      for (std::size_t k = 0; k < kHostCalls.size(); ++k) {
+        if (static_cast<std::size_t>(kHostCalls[k].call) != k) return false;
+      }
+      return true;
+    }(),
+    "kHostCalls has a row for each HostCall, in order.");
+
+bool is_host_call(const Function& host, const Node& node, HostCall call);
+
+// Emits calls into a plan's host code.
 class HostCalls {
  public:
-  // The host function has its last two parameters already.
+  // The host function already has its last two parameters.
   HostCalls(Plan& plan, const Options& options);
 
   Value slots() const { return plan_.host.parameters.back().value; }
 
-  // Ends the run if the service says so. The result is a pointer if it gives an array.
-  Value call(Builder& b, HostCall service, const Values& arguments);
+  // Also emits the check that ends the run if the runtime asks for that.
+  Value call(Builder& b, HostCall which, const Values& arguments);
   // Puts an argument in its slot, counting from 0.
   void pass(Builder& b, std::size_t position, Value value);
-  bool is_call(const Node& node, HostCall service) const;
+  bool is_call(const Node& node, HostCall which) const {
+    return is_host_call(plan_.host, node, which);
+  }
 
  private:
   Plan& plan_;
   const Options& options_;
 };
 
-// Turns into calls what is left of arrays in the host code.
+// Turns the array operations that are left in the host code into calls.
 void lower_host_calls(Plan& plan, const Options& options);
 
-// The same for its warnings, once the passes have removed those that cannot happen.
+// Does the same for its warnings, once the passes have removed those that cannot happen.
 void call_warnings(Plan& plan, const Options& options);
 
 }  // namespace gk::array_passes

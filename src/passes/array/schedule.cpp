@@ -1,20 +1,21 @@
-// Which version of a task to run, and in how many parts.
+// The cost model of a task, and the choice of its mapping and its chunks at each launch.
 #include <algorithm>
 #include <cmath>
 
 #include "analysis/def_use.h"
 #include "passes/array/task.h"
 #include "passes/array/tools.h"
+#include "passes/array/tuning.h"
 
 namespace gk::array_passes {
 namespace {
 
-// How an integer changes from one round of a loop to the next.
+// How an integer changes from one iteration of a loop to the next.
 enum class Stride : std::uint8_t { None, Unit, Other };
 
-class Surveyor {
+class CostEstimator {
  public:
-  explicit Surveyor(Task& task) : task_(task), f_(task.code), flow_(task.code) {}
+  explicit CostEstimator(Task& task) : task_(task), f_(task.code), flow_(task.code) {}
 
   void run() {
     const Node& over = task_.over();
@@ -31,10 +32,10 @@ class Surveyor {
                                         : Extent{};
   }
 
-  Extent rounds_of(const Node& loop) const {
-    constexpr std::int64_t kUsualRounds = 16;
-    const Value rounds = most_rounds(loop);
-    return rounds ? extent(rounds) : Extent{-1, kUsualRounds};
+  Extent trip_count_of(const Node& loop) const {
+    constexpr std::int64_t kUsualTripCount = 16;
+    const Value iterations = most_rounds(loop);
+    return iterations ? extent(iterations) : Extent{-1, kUsualTripCount};
   }
 
   // Adds the term for the construct's own code. `inner` is the loop that a warp would share.
@@ -51,7 +52,7 @@ class Surveyor {
           Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::ParallelFor};
           for (const Value size : node.op == Op::ParallelFor ? node.operands : Values{})
             nested.extents.push_back(extent(size));
-          if (node.op == Op::Loop) nested.extents.push_back(rounds_of(node));
+          if (node.op == Op::Loop) nested.extents.push_back(trip_count_of(node));
           const bool is_shared = node.op == Op::ParallelFor && inner == nullptr;
           if (is_shared) task_.inner_rows.push_back(extent(node.operands[0]));
           visit(node, std::move(nested), is_shared ? &node : inner);
@@ -66,7 +67,7 @@ class Surveyor {
     task_.stores_arrays = task_.stores_arrays || node.op == Op::New || node.op == Op::MoveOrCopy;
     if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
     const Node* maker = flow_.definition(node.operands[0]);
-    if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the version.
+    if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the mapping.
     const Value outer = task_.over().parameters[0];
     const bool moves = maker != nullptr && stride(maker->operands[1], outer) != Stride::None;
     task_.strided_if_outer += moves || stride(node.operands[1], outer) == Stride::Other ? 1 : 0;
@@ -105,45 +106,52 @@ class Surveyor {
 };
 
 struct Sizes {
-  double rounds;
+  double iterations;
   double inner_rows;
-  double round_work;
-  double parallel_work;  // The part of that which inner loops could share.
+  double iteration_work;
+  double parallel_work;  // The share of that which is in inner parallel loops.
 };
 
-Mapping choose_version(const Task& task, const Sizes& sizes, bool on_gpu) {
-  // Below this a launch costs more than the work.
-  constexpr double kTrifle = 400;
-  if (task.has_host_version && !on_gpu && sizes.rounds * sizes.round_work < kTrifle)
+Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limits) {
+  if (task.has_host_version && sizes.iterations * sizes.iteration_work < limits.min_parallel_work)
     return Mapping::Host;
   if (task.over().role == Role::Tasks) return Mapping::Serial;
-  // Lanes would keep a few long rounds on one core.
-  const bool is_few = !on_gpu && sizes.rounds < 2 * kWarpSize && sizes.round_work > 1e4;
-  if (task.inner_rows.empty()) return is_few ? Mapping::Serial : Mapping::Outer;
+  // Lanes would keep a few long iterations on one core.
+  const bool has_few_long = sizes.iterations < limits.min_iterations_for_lanes &&
+                            sizes.iteration_work > limits.long_iteration_work;
+  const Mapping by_thread = has_few_long ? Mapping::Serial : Mapping::Outer;
+  if (task.inner_rows.empty()) return by_thread;
 
-  const double enough_rounds = on_gpu ? 512 : 32;
-  const double worth_a_launch = on_gpu ? 0x1p22 : sizes.rounds < 4 ? 0x1p17 : 0x1p21;
-  if (task.has_host_version && sizes.rounds < enough_rounds && sizes.parallel_work > worth_a_launch)
+  const double worth_launching = sizes.iterations < limits.very_few_iterations
+                                     ? limits.min_inner_task_work_if_few
+                                     : limits.min_inner_task_work;
+  if (task.has_host_version && sizes.iterations < limits.min_iterations_to_fill &&
+      sizes.parallel_work > worth_launching)
     return Mapping::Host;
-  if (sizes.inner_rows < kWarpSize / 2.0) return is_few ? Mapping::Serial : Mapping::Outer;
-  if (sizes.rounds < (on_gpu ? 8192 : kWarpSize)) return Mapping::Inner;
+  if (sizes.inner_rows < limits.min_inner_rows) return by_thread;
+  if (sizes.iterations < limits.min_iterations_for_outer) return Mapping::Inner;
   if (task.strided_if_outer != task.strided_if_inner)
     return task.strided_if_outer < task.strided_if_inner ? Mapping::Outer : Mapping::Inner;
-  return sizes.inner_rows >= (task.stores_arrays ? 64 : 1024) ? Mapping::Inner : Mapping::Outer;
+  const double long_rows = task.stores_arrays ? limits.long_stored_rows : limits.long_inner_rows;
+  return sizes.inner_rows >= long_rows ? Mapping::Inner : Mapping::Outer;
 }
 
-std::int64_t choose_chunk(const Task& task, Mapping version, const Sizes& sizes, bool on_gpu) {
-  const double lanes = version == Mapping::Outer ? kWarpSize : 1;
-  // The host combines the states one by one.
-  const double most_parts = task.has_state ? (on_gpu ? 8192 : 1024) : (on_gpu ? 0x1p24 : 0x1p14);
-  const double least_work = on_gpu ? 1024 : 32768;
-  const double rounds = std::max(least_work / sizes.round_work, sizes.rounds / most_parts);
-  return static_cast<std::int64_t>(std::ceil(std::max(rounds, 1.0) / lanes) * lanes);
+std::int64_t choose_chunk_size(const Task& task, Mapping mapping, const Sizes& sizes,
+                               const Tuning& limits) {
+  if (task.over().role == Role::Tasks) return 1;
+  // A small task may be launched millions of times, so it is spared the divisions.
+  if (sizes.iterations * sizes.iteration_work <= limits.min_chunk_work)
+    return static_cast<std::int64_t>(sizes.iterations);
+  const double lanes = mapping == Mapping::Outer ? kWarpSize : 1;
+  const double max_chunks = task.has_state ? limits.max_chunks_with_state : limits.max_chunks;
+  const double size =
+      std::max(limits.min_chunk_work / sizes.iteration_work, sizes.iterations / max_chunks);
+  return static_cast<std::int64_t>(std::ceil(std::max(size, 1.0) / lanes) * lanes);
 }
 
 }  // namespace
 
-void survey(Task& task) { Surveyor(task).run(); }
+void survey(Task& task) { CostEstimator(task).run(); }
 
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array) {
@@ -155,33 +163,34 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
   };
   const double rows = size(task.space[0], 0);
   Sizes sizes{rows * size(task.space[1], 0), 0, 1, 0};
-  if (sizes.rounds == 0) return {};
-  // Ragged inner loops most often share out an array.
-  const double typical = std::max(largest_array / sizes.rounds, 8.0);
+  if (sizes.iterations == 0) return {};
+  // Ragged inner loops most often divide an array among them.
+  constexpr double kMinRaggedExtent = 8;
+  const double typical = std::max(largest_array / sizes.iterations, kMinRaggedExtent);
   for (const Extent& extent : task.inner_rows)
     sizes.inner_rows = std::max(sizes.inner_rows, size(extent, typical));
   for (const Task::Term& term : task.terms) {
     double work = term.cost;
     for (const Extent& extent : term.extents) work *= size(extent, typical);
-    sizes.round_work += work;
+    sizes.iteration_work += work;
     if (term.is_parallel) sizes.parallel_work += work;
   }
 
+  const Tuning& limits = tuning(on_gpu);
   Schedule chosen;
+  chosen.work = sizes.iterations * sizes.iteration_work;
   const bool can_force = forced && task.over().role != Role::Tasks &&
                          (forced != Mapping::Host || task.has_host_version) &&
                          (forced != Mapping::Inner || !task.inner_rows.empty());
-  chosen.version = can_force ? *forced : choose_version(task, sizes, on_gpu);
-  chosen.is_narrow =
-      chosen.version == Mapping::Outer && task.space[1].constant != 1 && rows < 0.75 * kWarpSize;
-  chosen.chunk =
-      task.over().role == Role::Tasks ? 1 : choose_chunk(task, chosen.version, sizes, on_gpu);
-  // A forced version is under test, so it has several parts however small it is.
+  chosen.mapping = can_force ? *forced : choose_mapping(task, sizes, limits);
+  chosen.is_narrow = chosen.mapping == Mapping::Outer && task.space[1].constant != 1 &&
+                     rows < limits.min_rows_in_column;
+  const auto iterations = static_cast<std::int64_t>(sizes.iterations);
+  chosen.chunk_size = choose_chunk_size(task, chosen.mapping, sizes, limits);
+  // A forced mapping is under test, so it has several chunks however small the task is.
   if (can_force)
-    chosen.chunk = std::min<std::int64_t>(
-        chosen.chunk, std::max<std::int64_t>(1, static_cast<std::int64_t>(sizes.rounds / 3)));
-  chosen.parts = (static_cast<std::int64_t>(sizes.rounds) + chosen.chunk - 1) / chosen.chunk;
-  chosen.work = sizes.rounds * sizes.round_work;
+    chosen.chunk_size = std::min(chosen.chunk_size, std::max<std::int64_t>(1, iterations / 3));
+  chosen.chunks = iterations <= chosen.chunk_size ? 1 : (iterations - 1) / chosen.chunk_size + 1;
   return chosen;
 }
 

@@ -1,6 +1,6 @@
-// An outermost `over`, cut out of the host code. Its rounds are split into parts, which run apart
-// and each leave a state for the host to combine. A scan takes a pass of its own first, to find the
-// state with which each part begins.
+// An outermost `parallel_for`, outlined from the host code. Its iterations are split into chunks,
+// which run independently and each leave a state for the host to combine. A scan needs an earlier
+// stage of its own, which finds the state with which each chunk begins.
 #pragma once
 
 #include <optional>
@@ -10,82 +10,87 @@
 
 namespace gk::array_passes {
 
-// The ways to run a task.
+// How a task's iterations are mapped to threads.
 enum class Mapping : std::uint8_t {
-  Outer,   // A thread for each round, which runs any inner loops by itself.
-  Inner,   // A warp for each round, whose threads share the rounds of the inner loops.
-  Serial,  // A thread for each part.
-  Host     // The host runs the rounds in turn, and launches each inner loop as a task.
+  Outer,   // A thread for each iteration, which runs any inner loops by itself.
+  Inner,   // A warp for each iteration, whose threads share the iterations of the inner loops.
+  Serial,  // A thread for each chunk.
+  Host     // The host runs the iterations in turn, and launches each inner loop as a task.
 };
-inline constexpr std::array kVersionNames = {"outer", "inner", "serial", "host"};
+inline constexpr std::array kMappingNames = {"outer", "inner", "serial", "host"};
 
-// A number that the host knows at a launch, if it has a parameter or a constant.
+// A trip count or a length. The host knows it at a launch if it is a parameter or a constant.
 struct Extent {
   int parameter = -1;
   std::int64_t constant = -1;
 };
 
 struct Task {
-  // Its parameters are what the `over` uses, and its body ends with that node.
+  // Its parameters are the free values of the `parallel_for`, and its body ends with that node.
   ir::Function code;
   int stages = 1;
   bool has_state = false;
   bool has_filter = false;
-  bool has_host_version = false;
-  bool is_alternative = false;  // It runs only if the host version of another does.
-  bool is_repeatable = true;    // It reads nothing that it writes.
+  bool has_host_version = false;  // The host code has a copy of the loop, for Mapping::Host.
+  bool is_alternative = false;    // It runs only inside the host's copy of another task.
+  bool is_repeatable = true;      // It reads nothing that it writes.
 
-  // What choosing a version needs. Each term is a cost in a round, and the extents it repeats over.
+  // The cost model. An iteration costs the sum, over the terms, of a cost times some trip counts.
   struct Term {
     double cost;
     std::vector<Extent> extents;
-    bool is_parallel;  // It is in an inner `over`.
+    bool is_parallel;  // It is in an inner `parallel_for`.
   };
   std::array<Extent, 2> space;
   std::vector<Term> terms;
   std::vector<Extent> inner_rows;
-  int strided_if_outer = 0;  // How many accesses would have neighbouring threads far apart.
+  // How many memory accesses would not be contiguous across threads, in each mapping.
+  int strided_if_outer = 0;
   int strided_if_inner = 0;
   bool stores_arrays = false;
 
   // A GPU takes 4 KiB of parameters, and a kernel adds some to the task's.
   bool fits_gpu() const { return code.parameters.size() <= 400; }
+  // A single chunk has nothing before it, so it needs the totals of scans only to size a filter.
+  bool runs_stage(int stage, std::int64_t chunks) const {
+    return chunks > 0 && (stage + 1 == stages || chunks > 1 || has_filter);
+  }
   const ir::Node& over() const { return *std::next(code.body.regions[0].rbegin()); }
 };
 
-// Fills in what follows `space`, given the code.
+// Fills in the task's cost model from its code.
 void survey(Task& task);
 
 struct Schedule {
-  Mapping version = Mapping::Outer;
-  bool is_narrow = false;  // Its columns are too short to fill the lanes, so they run as one.
-  std::int64_t chunk = 1;  // The rounds of a part.
-  std::int64_t parts = 0;
+  Mapping mapping = Mapping::Outer;
+  bool is_narrow = false;  // Its columns are too short to fill the lanes, so they are collapsed.
+  std::int64_t chunk_size = 1;
+  std::int64_t chunks = 0;
   double work = 0;  // In the cycles of one scalar thread, roughly.
 };
 
-// It depends on the sizes and the kind of device alone, so that no result depends on the number of
-// threads. `largest_array` is the longest among the arguments, a guide to inner extents that vary.
+// The schedule depends only on the sizes and the kind of device, so that no result depends on the
+// number of threads. `largest_array` is the longest argument, a guide to inner extents that vary.
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array);
 
-// Room for an array that a round makes.
-struct Room {
+// The place in the workspace for an array that an iteration makes.
+struct WorkspaceArray {
   std::int64_t bytes;  // For each element.
-  Extent likely;
+  Extent likely;       // Its length.
 };
 
-// After the task's own parameters come these; and then, for each room, where it begins in a unit's
-// workspace, and its capacity. A thread that needs more fails at the function's `room_site`, with
-// the length and the room's number.
-enum Extra : std::uint8_t { kStates, kChunk, kParts, kWorkspace, kUnitBytes, kExtras };
+// These parameters follow the task's own. Then come, for each workspace array, its offset in a
+// unit's workspace and its capacity. A thread that needs a larger capacity fails at the function's
+// `room_site`, and reports the length and the array's number.
+enum Extra : std::uint8_t { kStates, kChunkSize, kChunks, kWorkspace, kUnitBytes, kExtras };
 
 struct Kernel {
-  ir::Function code;  // After the ordinary passes.
-  std::vector<Room> rooms;
-  // A unit is the threads that have one workspace. Its parts are taken in turn.
+  ir::Function code;  // After the scalar passes.
+  std::vector<WorkspaceArray> workspace_arrays;
+  // A unit is the threads that share one workspace. It takes its chunks in turn.
   int units_in_block = 1;
-  int parts_in_unit = 1;  // At once.
+  int chunks_in_unit = 1;  // At once.
 };
 
 Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu);

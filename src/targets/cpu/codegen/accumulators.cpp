@@ -28,7 +28,7 @@ void fill_with_zeros(std::vector<std::byte>& bytes, std::size_t length) {
 
 }  // namespace
 
-std::vector<Tally> find_tallies(const ir::Function& kernel) {
+std::vector<Accumulator> find_accumulators(const ir::Function& kernel) {
   const std::vector<int> uses = ir::count_uses(kernel);
   std::map<ir::Value, std::vector<const ir::Node*>> additions;
   ir::walk(kernel.body, [&](const ir::Node& node) {
@@ -41,52 +41,54 @@ std::vector<Tally> find_tallies(const ir::Function& kernel) {
   for (const ir::Parameter& parameter : kernel.parameters) {
     positions.emplace(parameter.value, static_cast<int>(positions.size()));
   }
-  std::vector<Tally> tallies;
+  std::vector<Accumulator> accumulators;
   for (const ir::Parameter& array : kernel.parameters) {
     const std::vector<const ir::Node*>& nodes = additions[array.value];
     if (nodes.empty() || static_cast<int>(nodes.size()) != uses[array.value.id]) continue;
-    if (array.may_alias || positions.count(array.length) == 0 || tallies.size() == kMaxTallies)
+    if (array.may_alias || positions.count(array.length) == 0 ||
+        accumulators.size() == kMaxAccumulators)
       continue;
-    tallies.push_back({positions[array.value], positions[array.length],
-                       kernel.type(nodes[0]->result()), nodes[0]->site});
+    accumulators.push_back({positions[array.value], positions[array.length],
+                            kernel.type(nodes[0]->result()), nodes[0]->site});
   }
-  return tallies;
+  return accumulators;
 }
 
-TallyCopies::TallyCopies(const std::vector<Tally>& tallies, const runtime::Slot* arguments,
-                         std::int64_t threads, std::chrono::duration<double, std::nano> time) {
-  for (std::size_t k = 0; k < tallies.size(); ++k) {
-    const Tally& tally = tallies[k];
-    const std::size_t length = arguments[tally.length];
-    const std::size_t bytes = length * ir::size_in_bytes(tally.type);
+PrivateAccumulators::PrivateAccumulators(const std::vector<Accumulator>& accumulators,
+                                         const runtime::Slot* arguments, std::int64_t threads,
+                                         std::chrono::duration<double, std::nano> time) {
+  for (std::size_t k = 0; k < accumulators.size(); ++k) {
+    const Accumulator& accumulator = accumulators[k];
+    const std::size_t length = arguments[accumulator.length];
+    const std::size_t bytes = length * ir::size_in_bytes(accumulator.type);
     if (bytes == 0 || bytes > kMaxCopyBytes || kElementTime * length * threads > time) continue;
     void* array = nullptr;
-    std::memcpy(static_cast<void*>(&array), &arguments[tally.array], sizeof array);
+    std::memcpy(static_cast<void*>(&array), &arguments[accumulator.array], sizeof array);
     Bytes start(bytes + kCacheLine);  // So that no two copies have elements in one line.
-    if (tally.type == ir::Type::Double) {
+    if (accumulator.type == ir::Type::Double) {
       fill_with_zeros<double>(start, length);
-    } else if (tally.type == ir::Type::Float) {
+    } else if (accumulator.type == ir::Type::Float) {
       fill_with_zeros<float>(start, length);
     } else {
       // Begun at zero, a copy could overflow where no order of the additions would.
       std::memcpy(start.data(), array, bytes);
     }
-    copied_.push_back({tally, array, length, std::move(start), {}});
-    contested_ &= ~contest_bit(k);
+    copied_.push_back({accumulator, array, length, std::move(start), {}});
+    contested_ &= ~contention_bit(k);
   }
 }
 
-void TallyCopies::redirect(std::vector<runtime::Slot>& arguments) {
+void PrivateAccumulators::redirect(std::vector<runtime::Slot>& arguments) {
   for (Copied& copied : copied_) {
     Bytes copy = copied.start;
-    arguments[copied.tally.array] = reinterpret_cast<runtime::Slot>(copy.data());
+    arguments[copied.accumulator.array] = reinterpret_cast<runtime::Slot>(copy.data());
     const std::lock_guard lock(mutex_);
     copied.copies.push_back(std::move(copy));
   }
 }
 
 template <class Real>
-void TallyCopies::merge_reals(const Copied& copied) {
+void PrivateAccumulators::merge_reals(const Copied& copied) {
   auto* array = static_cast<Real*>(copied.array);
   for (const Bytes& copy : copied.copies) {
     for (std::size_t i = 0; i < copied.length; ++i) array[i] += elements<Real>(copy)[i];
@@ -95,7 +97,7 @@ void TallyCopies::merge_reals(const Copied& copied) {
 
 // Returns whether a sum overflowed.
 template <class Integer>
-bool TallyCopies::merge_integers(const Copied& copied) {
+bool PrivateAccumulators::merge_integers(const Copied& copied) {
   __extension__ using Wide = __int128;
   constexpr Integer kNa = std::numeric_limits<Integer>::min();
   auto* array = static_cast<Integer*>(copied.array);
@@ -114,17 +116,17 @@ bool TallyCopies::merge_integers(const Copied& copied) {
   return overflowed;
 }
 
-int TallyCopies::merge() const {
+int PrivateAccumulators::merge() const {
   int site = 0;
   for (const Copied& copied : copied_) {
-    const ir::Type type = copied.tally.type;
+    const ir::Type type = copied.accumulator.type;
     if (ir::is_real(type)) {
       type == ir::Type::Double ? merge_reals<double>(copied) : merge_reals<float>(copied);
       continue;
     }
     const bool overflowed = type == ir::Type::Int32 ? merge_integers<std::int32_t>(copied)
                                                     : merge_integers<std::int64_t>(copied);
-    if (overflowed && (site == 0 || copied.tally.site < site)) site = copied.tally.site;
+    if (overflowed && (site == 0 || copied.accumulator.site < site)) site = copied.accumulator.site;
   }
   return site;
 }

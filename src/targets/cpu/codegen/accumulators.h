@@ -1,5 +1,5 @@
-// Arrays that a kernel only adds to. Nothing can see them during the launch, so each worker may add
-// to a copy of its own, with plain instructions.
+// Privatised accumulators. If a kernel only adds to an array, nothing can read it during the
+// launch, so each worker may add to a copy of its own with plain instructions.
 #pragma once
 
 #include <chrono>
@@ -12,26 +12,28 @@
 
 namespace gk::cpu {
 
-struct Tally {
+struct Accumulator {
   int array = 0;  // These two are positions among the kernel's parameters.
   int length = 0;
   ir::Type type = ir::Type::Double;
   int site = 0;  // Of an addition, for the warning of an overflow.
 };
 
-// A bit of Context::contested. The tallies have one each, and all other arrays share the last.
-inline constexpr int kMaxTallies = 31;
-constexpr std::uint32_t contest_bit(std::size_t tally) { return std::uint32_t{1} << tally; }
+// A bit of Context::contested. Accumulators have one each, and all other arrays share the last.
+inline constexpr int kMaxAccumulators = 31;
+constexpr std::uint32_t contention_bit(std::size_t accumulator) {
+  return std::uint32_t{1} << accumulator;
+}
 
-std::vector<Tally> find_tallies(const ir::Function& kernel);
+std::vector<Accumulator> find_accumulators(const ir::Function& kernel);
 
 // The copies of one launch. The calling thread goes on adding to the arrays themselves.
-class TallyCopies {
+class PrivateAccumulators {
  public:
-  // Chooses the tallies that are worth copying, if `threads` are to share work that would take one
-  // of them `time`. No other thread is running yet. Throws std::bad_alloc.
-  TallyCopies(const std::vector<Tally>& tallies, const runtime::Slot* arguments,
-              std::int64_t threads, std::chrono::duration<double, std::nano> time);
+  // Chooses the accumulators that are worth copying, if `threads` are to share work that would take
+  // one of them `time`. No other thread is running yet. Throws std::bad_alloc.
+  PrivateAccumulators(const std::vector<Accumulator>& accumulators, const runtime::Slot* arguments,
+                      std::int64_t threads, std::chrono::duration<double, std::nano> time);
 
   std::uint32_t contested() const { return contested_; }
 
@@ -45,7 +47,7 @@ class TallyCopies {
   using Bytes = std::vector<std::byte>;
 
   struct Copied {
-    Tally tally;
+    Accumulator accumulator;
     void* array;
     std::size_t length;
     Bytes start;  // What each copy begins as.
@@ -61,5 +63,8 @@ class TallyCopies {
   std::uint32_t contested_ = ~std::uint32_t{0};
   std::mutex mutex_;
 };
+
+using Tally = Accumulator;
+using TallyCopies = PrivateAccumulators;
 
 }  // namespace gk::cpu

@@ -44,12 +44,12 @@ Blocks live_blocks(llvm::Instruction& value) {
 
 }  // namespace
 
-void Suspension::rounds(Builder& builder, llvm::function_ref<void()> groups) {
+void BarrierSplitter::phases(Builder& builder, llvm::function_ref<void()> groups) {
   anyone_waits_ = add_variable(builder, builder.getInt1Ty());
   count_ = add_variable(builder, builder.getInt32Ty());
   builder.CreateStore(builder.getInt32(0), count_);
-  emit_loop(builder, "round", builder.getTrue(), [&](Value* is_first) {
-    is_first_round_ = is_first;
+  emit_loop(builder, "phase", builder.getTrue(), [&](Value* is_first) {
+    is_first_phase_ = is_first;
     last_count_ = builder.CreateLoad(builder.getInt32Ty(), count_);
     builder.CreateStore(builder.getInt32(0), count_);
     builder.CreateStore(builder.getFalse(), anyone_waits_);
@@ -58,13 +58,13 @@ void Suspension::rounds(Builder& builder, llvm::function_ref<void()> groups) {
   });
 }
 
-void Suspension::turn(Builder& builder, Frame& frame, llvm::function_ref<void()> body) {
+void BarrierSplitter::turn(Builder& builder, Frame& frame, llvm::function_ref<void()> body) {
   llvm::Function& function = *builder.GetInsertBlock()->getParent();
   state_ = frame.add(builder.getInt32Ty());
   turn_end_ = add_block(builder, "turn.done");
   BasicBlock* go_on = add_block(builder, "go_on");
   BasicBlock* begin = add_block(builder, "begin");
-  builder.CreateCondBr(is_first_round_, begin, go_on);
+  builder.CreateCondBr(is_first_phase_, begin, go_on);
   builder.SetInsertPoint(go_on);
   dispatch_ = builder.CreateSwitch(builder.CreateLoad(builder.getInt32Ty(), state_), turn_end_);
 
@@ -85,7 +85,7 @@ void Suspension::turn(Builder& builder, Frame& frame, llvm::function_ref<void()>
   }
 }
 
-Value* Suspension::barrier(Builder& builder, Value* count) {
+Value* BarrierSplitter::barrier(Builder& builder, Value* count) {
   const Stop stop =
       stops_.emplace_back(Stop{add_block(builder, "arrive"), add_block(builder, "resume")});
   builder.CreateBr(stop.arrive);
@@ -102,7 +102,8 @@ Value* Suspension::barrier(Builder& builder, Value* count) {
   return count == nullptr ? nullptr : builder.CreateFreeze(last_count_);
 }
 
-std::vector<const Suspension::Stop*> Suspension::crossed_by(llvm::Instruction& value) const {
+std::vector<const BarrierSplitter::Stop*> BarrierSplitter::crossed_by(
+    llvm::Instruction& value) const {
   std::vector<const Stop*> crossed;
   if (!value.isUsedOutsideOfBlock(value.getParent())) return crossed;
   const Blocks live = live_blocks(value);
@@ -114,8 +115,8 @@ std::vector<const Suspension::Stop*> Suspension::crossed_by(llvm::Instruction& v
 
 // The value lives in the frame, unless a loop within one turn computes it. Then it is a variable,
 // which goes to the frame only at a barrier.
-void Suspension::keep(llvm::Instruction& value, const std::vector<const Stop*>& crossed,
-                      Frame& frame) const {
+void BarrierSplitter::keep(llvm::Instruction& value, const std::vector<const Stop*>& crossed,
+                           Frame& frame) const {
   llvm::Type* type = value.getType();
   Value* field = frame.add(type);
   const llvm::Align alignment =
@@ -147,7 +148,7 @@ void Suspension::keep(llvm::Instruction& value, const std::vector<const Stop*>& 
   }
 }
 
-void Suspension::cut(Frame& frame) {
+void BarrierSplitter::cut(Frame& frame) {
   llvm::DominatorTree dominators(*turn_end_->getParent());
   llvm::PromoteMemToReg(variables_, dominators);
   std::vector<std::pair<llvm::Instruction*, std::vector<const Stop*>>> kept;

@@ -10,17 +10,18 @@ inline llvm::AllocaInst* add_variable(codegen::Builder& builder, llvm::Type* typ
   return codegen::Builder(&start, start.begin()).CreateAlloca(type);
 }
 
-// Repeats `round`, which is given a counter that begins at `first`, and returns its next value and
-// whether to go on.
-template <class Round>
-void emit_loop(codegen::Builder& builder, const char* name, llvm::Value* first, Round&& round) {
+// Repeats `iteration`, which is given a counter that begins at `first`, and returns its next value
+// and whether to go on.
+template <class Iteration>
+void emit_loop(codegen::Builder& builder, const char* name, llvm::Value* first,
+               Iteration&& iteration) {
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* head = add_block(builder, name);
   builder.CreateBr(head);
   builder.SetInsertPoint(head);
   llvm::PHINode* counter = builder.CreatePHI(first->getType(), 2, name);
   counter->addIncoming(first, before);
-  const auto [next, again] = round(counter);
+  const auto [next, again] = iteration(counter);
   counter->addIncoming(next, builder.GetInsertBlock());
   llvm::BasicBlock* after = add_block(builder, llvm::Twine(name) + ".done");
   builder.CreateCondBr(again, head, after);

@@ -9,8 +9,10 @@
 
 #include "codegen/emit.h"
 #include "ir/error.h"
+#include "runtime/host_routines.h"
 #include "targets/cpu/codegen/barrier_splitter.h"
 #include "targets/cpu/codegen/control.h"
+#include "targets/cpu/codegen/imports.h"
 #include "targets/cpu/codegen/lanes.h"
 #include "targets/cpu/math/libm.h"
 #include "targets/cpu/math/vector_math.h"
@@ -30,26 +32,39 @@ constexpr std::int64_t kStackBytes = 65536;
 // Before the kernel's own parameters come the context and the workspace.
 constexpr int kLeadingParameters = 2;
 
+// Whether the kernel is a grid-stride loop along x alone, as the kernels of tasks are. The loop
+// over its blocks then takes no time that counts.
+bool has_long_blocks_in_a_row(const ir::Function& kernel) {
+  bool reads_grid_size = false;
+  bool reads_other_axes = false;
+  ir::walk(kernel.body, [&](const ir::Node& node) {
+    if (node.op != ir::Op::Geometry) return;
+    const auto [which, axis] = node.get<ir::GeometryQuery>();
+    reads_grid_size = reads_grid_size || which == ir::Geometry::GridSize;
+    reads_other_axes = reads_other_axes || axis != 0;
+  });
+  return reads_grid_size && !reads_other_axes && ir::uses(kernel, ir::Op::Loop);
+}
+
 // Emits a function of the context and the kernel's parameters that runs the context's blocks.
 class HostTarget final : public codegen::Target {
  public:
-  HostTarget(const ir::Function& kernel, const Machine& machine, Imports& imports)
+  HostTarget(const ir::Function& kernel, const Machine& machine)
       : kernel_(kernel),
         machine_(machine),
-        imports_(imports),
-        math_(machine, imports),
+        math_(machine),
         block_size_(*kernel.block_size),
         lanes_(choose_lanes(kernel, machine)),
         groups_in_row_((block_size_[0] + lanes_ - 1) / lanes_),
         groups_(groups_in_row_ * block_size_[1] * block_size_[2]) {
-    if (groups_ > 1 && ir::uses(kernel, ir::Op::Barrier)) suspension_.emplace();
+    if (groups_ > 1 && ir::uses(kernel, ir::Op::Barrier)) splitter_.emplace();
     // A block runs on one core, so it has its shared arrays to itself.
     ir::walk(kernel.body, [&](const ir::Node& node) {
-      if (node.op == ir::Op::Allocate) contest_bits_[node.result()] = 0;
+      if (node.op == ir::Op::Allocate) contention_bits_[node.result()] = 0;
     });
-    const std::vector<Tally> tallies = find_tallies(kernel);
-    for (std::size_t k = 0; k < tallies.size(); ++k) {
-      contest_bits_[kernel.parameters[tallies[k].array].value] = contest_bit(k);
+    const std::vector<Accumulator> accumulators = find_accumulators(kernel);
+    for (std::size_t k = 0; k < accumulators.size(); ++k) {
+      contention_bits_[kernel.parameters[accumulators[k].array].value] = contention_bit(k);
     }
   }
 
@@ -69,11 +84,12 @@ class HostTarget final : public codegen::Target {
     emit_blocks(builder);
     builder.CreateStore(builder.CreateLoad(builder.getInt32Ty(), countdown_), saved_countdown);
     builder.CreateBr(leave_);
-    if (suspension_) suspension_->cut(*frame_);
-    return frame_->close() * (suspension_ ? groups_ : 1);
+    if (splitter_) splitter_->cut(*frame_);
+    return frame_->close() * (splitter_ ? groups_ : 1);
   }
 
   int lanes() const override { return lanes_; }
+  bool has_cheap_failures() const override { return true; }
   bool gains_from_prefetch() const override { return true; }
   bool has_fma() const override { return machine_.has_fma(); }
   bool has_cheap_masks() const override { return machine_.isa == Isa::Avx512; }
@@ -91,19 +107,17 @@ class HostTarget final : public codegen::Target {
   }
 
   llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override {
-    const bool is_own = routine.address != nullptr;
-    const LibmFunction found =
-        is_own ? LibmFunction{routine.name, routine.address} : find_in_libm(routine);
+    const bool is_own = runtime::is_host_routine(routine.name) || routine.address != nullptr;
+    const std::string name = is_own ? routine.name : name_in_libm(routine);
     std::vector<llvm::Type*> parameters;
     for (const ir::Type type : routine.parameters) {
       parameters.push_back(codegen::llvm_type(module.getContext(), type));
     }
     llvm::Type* result = codegen::llvm_type(module.getContext(), *routine.result);
-    return imports_.declare(module, found.name, llvm::FunctionType::get(result, parameters, false),
-                            found.address,
-                            routine.touches_arrays ? llvm::MemoryEffects::unknown()
-                            : is_own               ? llvm::MemoryEffects::inaccessibleMemOnly()
-                                                   : llvm::MemoryEffects::none());
+    return declare_import(module, name, llvm::FunctionType::get(result, parameters, false),
+                          routine.touches_arrays ? llvm::MemoryEffects::unknown()
+                          : is_own               ? llvm::MemoryEffects::inaccessibleMemOnly()
+                                                 : llvm::MemoryEffects::none());
   }
 
   Value* shared_array(Builder& builder, const ir::Function& function, int index) override {
@@ -122,7 +136,7 @@ class HostTarget final : public codegen::Target {
     if (!is_new) return entry->second;
     const ir::Scratch& array = function.scratch[index];
     const std::int64_t bytes = array.capacity * lanes_ * ir::size_in_bytes(array.type);
-    if (suspension_ || stack_bytes_ + bytes > kStackBytes) {
+    if (splitter_ || stack_bytes_ + bytes > kStackBytes) {
       return entry->second = frame_->add(array_type(builder, array));
     }
     stack_bytes_ += bytes;
@@ -130,13 +144,13 @@ class HostTarget final : public codegen::Target {
   }
 
   Value* barrier(Builder& builder, Value* count) override {
-    return suspension_ ? suspension_->barrier(builder, count) : count;
+    return splitter_ ? splitter_->barrier(builder, count) : count;
   }
 
-  Value* is_contested(Builder& builder, ir::Value pointer) override {
-    const auto found = contest_bits_.find(pointer);
+  Value* is_contended(Builder& builder, ir::Value pointer) override {
+    const auto found = contention_bits_.find(pointer);
     const std::uint32_t bit =
-        found != contest_bits_.end() ? found->second : contest_bit(kMaxTallies);
+        found != contention_bits_.end() ? found->second : contention_bit(kMaxAccumulators);
     if (bit == 0) return builder.getFalse();
     Value* contested =
         builder.CreateLoad(builder.getInt32Ty(), field(builder, offsetof(Context, contested)));
@@ -227,15 +241,43 @@ class HostTarget final : public codegen::Target {
     return position;
   }
 
-  // A loop for each axis, so that what depends only on y and z is worked out once for a row.
   void emit_blocks(Builder& builder) {
+    if (kernel_.is_whole_function) return emit_only_block(builder);
     const std::array<Value*, 3> first = emit_first_position(builder);
     BasicBlock* finished = add_block(builder, "finished");
-    emit_axis(builder, 2, first, finished);
+    has_long_blocks_in_a_row(kernel_) ? emit_row(builder, first[0], finished)
+                                      : emit_axis(builder, 2, first, finished);
     builder.CreateBr(finished);
     builder.SetInsertPoint(finished);
   }
 
+  // Host code runs once. In a loop over blocks, LLVM would hoist all that depends only on the
+  // arguments to the start, and keeping it live from there makes register allocation slow.
+  void emit_only_block(Builder& builder) {
+    grid_.fill(builder.getInt32(1));
+    block_.fill(builder.getInt32(0));
+    emit_block(builder);
+    builder.CreateStore(builder.getInt64(1), field(builder, offsetof(Context, block)));
+  }
+
+  // One loop over all the blocks, which is quicker to compile than a nest of three.
+  void emit_row(Builder& builder, Value* first, BasicBlock* finished) {
+    emit_loop(builder, "block.x", first, [&](Value* index) {
+      block_[0] = index;
+      emit_block(builder);
+      emit_advance(builder, finished);
+      Value* next = builder.CreateAdd(index, builder.getInt32(1), "", true, true);
+      Value* wrapped =
+          builder.CreateSelect(builder.CreateICmpULT(next, grid_[0]), next, builder.getInt32(0));
+      return std::pair<Value*, Value*>(wrapped, builder.getTrue());
+    });
+  }
+
+  void emit_block(Builder& builder) {
+    splitter_ ? splitter_->phases(builder, [&] { emit_groups(builder); }) : emit_groups(builder);
+  }
+
+  // A loop for each axis, so that what depends only on y and z is worked out once for a row.
   void emit_axis(Builder& builder, int axis, const std::array<Value*, 3>& first,
                  BasicBlock* finished) {
     constexpr std::array kNames = {"block.x", "block.y", "block.z"};
@@ -248,8 +290,7 @@ class HostTarget final : public codegen::Target {
     emit_loop(builder, kNames[axis], start, [&](Value* index) {
       block_[axis] = index;
       if (axis == 0) {
-        suspension_ ? suspension_->rounds(builder, [&] { emit_groups(builder); })
-                    : emit_groups(builder);
+        emit_block(builder);
         emit_advance(builder, finished);
       } else {
         emit_axis(builder, axis - 1, first, finished);
@@ -284,9 +325,9 @@ class HostTarget final : public codegen::Target {
   void emit_group(Builder& builder) {
     Value* mask = emit_group_mask(builder);
     // Groups that run to their end one after another can all use one frame.
-    frame_.emplace(builder, workspace_, suspension_ ? group_number(builder) : builder.getInt64(0));
+    frame_.emplace(builder, workspace_, splitter_ ? group_number(builder) : builder.getInt64(0));
     const auto body = [&] { codegen::emit_body(kernel_, *this, builder, arguments_, mask); };
-    suspension_ ? suspension_->turn(builder, *frame_, body) : body();
+    splitter_ ? splitter_->turn(builder, *frame_, body) : body();
   }
 
   Value* group_number(Builder& builder) const {
@@ -309,17 +350,17 @@ class HostTarget final : public codegen::Target {
 
   const ir::Function& kernel_;
   const Machine& machine_;
-  Imports& imports_;
+
   VectorMath math_;
   const ir::Dim3 block_size_;
   const int lanes_;
   const std::int64_t groups_in_row_;
   const std::int64_t groups_;
-  std::optional<Suspension> suspension_;  // If groups must wait for each other.
+  std::optional<BarrierSplitter> splitter_;  // If groups must wait for each other.
   std::optional<Frame> frame_;
   std::vector<Value*> arguments_;
   std::map<int, Value*> arrays_;  // Null for a local array that the emitter places.
-  std::map<ir::Value, std::uint32_t> contest_bits_;
+  std::map<ir::Value, std::uint32_t> contention_bits_;
   std::int64_t stack_bytes_ = 0;
   Value* workspace_ = nullptr;
   Value* context_ = nullptr;
@@ -376,11 +417,10 @@ Value* unpack(Builder& builder, Value* slot, llvm::Type* type) {
 
 }  // namespace
 
-std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
-                       Imports& imports) {
+std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module) {
   ensure(kernel.block_size.has_value(), "a kernel for the CPU has a block size");
   llvm::Function* blocks = declare_blocks(kernel, module);
-  const std::size_t workspace_bytes = HostTarget(kernel, machine, imports).define(*blocks);
+  const std::size_t workspace_bytes = HostTarget(kernel, machine).define(*blocks);
 
   llvm::Type* pointer = llvm::PointerType::get(module.getContext(), 0);
   llvm::Function* entry = add_function(module, kEntryName, {pointer, pointer, pointer},

@@ -4,7 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "ir/ir.h"
-#include "targets/cpu/codegen/imports.h"
+
 #include "targets/cpu/codegen/machine.h"
 
 namespace gk::cpu {
@@ -12,7 +12,6 @@ namespace gk::cpu {
 inline constexpr const char* kEntryName = "gk_entry";
 
 // Defines the function kEntryName, whose type is Entry. Returns the size of its workspace.
-std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module,
-                       Imports& imports);
+std::size_t emit_entry(const ir::Function& kernel, const Machine& machine, llvm::Module& module);
 
 }  // namespace gk::cpu

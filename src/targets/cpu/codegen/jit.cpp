@@ -2,7 +2,7 @@
 
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/Support/CommandLine.h>
+#include <llvm/IR/OptBisect.h>
 #if LLVM_VERSION_MAJOR >= 20
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
@@ -13,10 +13,11 @@
 #include "codegen/headroom.h"
 #include "codegen/isolate.h"
 #include "codegen/llvm_support.h"
+#include "runtime/host_routines.h"
 #include "targets/cpu/codegen/entry.h"
 #include "targets/cpu/codegen/imports.h"
-#include "targets/cpu/codegen/lanes.h"
 #include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/codegen/pipeline.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk::cpu {
@@ -24,35 +25,26 @@ namespace {
 
 namespace orc = llvm::orc;
 
-// The emitter has already vectorised and inlined, so most of default<O2> would find nothing to do.
-constexpr const char* kPasses =
-    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
-
-// The passes on loops and GVN take quadratic time over thousands of branches, and so do parts of
-// the optimising code generator. Slower code is then better than a minute that cannot be
-// interrupted.
-constexpr std::size_t kManyBlocks = 10000;
-constexpr const char* kLinearPasses = "function(early-cse,adce)";
-
-// LLVM moves each constant out of the loop over the blocks, and thousands of values that are live
-// everywhere choke its register allocator. Its only switch for that is the process's own.
-class ConstantsInPlace {
+// Keeps LLVM's code generator from running some passes on one module.
+class PassFilter final : public llvm::OptPassGate {
  public:
-  explicit ConstantsInPlace(bool wanted)
-      : option_(static_cast<llvm::cl::opt<bool>*>(
-            llvm::cl::getRegisteredOptions().lookup("disable-machine-licm"))),
-        old_(option_ != nullptr && *option_) {
-    ensure(option_ != nullptr, "LLVM has a switch for machine LICM");
-    *option_ = old_ || wanted;
+  std::vector<const char*> skipped;  // As in Pipeline.
+
+#if LLVM_VERSION_MAJOR >= 21
+  bool shouldRunPass(llvm::StringRef name, llvm::StringRef /*subject*/) const override {
+    return allows(name);
   }
-  ConstantsInPlace(const ConstantsInPlace&) = delete;
-  ConstantsInPlace& operator=(const ConstantsInPlace&) = delete;
-  ~ConstantsInPlace() { *option_ = old_; }
+#else
+  bool shouldRunPass(llvm::StringRef name, llvm::StringRef /*subject*/) override {
+    return allows(name);
+  }
+#endif
+  bool isEnabled() const override { return true; }
 
  private:
-  llvm::cl::opt<bool>* option_;
-  bool old_;
+  bool allows(llvm::StringRef name) const {
+    return llvm::none_of(skipped, [&](const char* part) { return name.contains(part); });
+  }
 };
 
 // A kernel as optimised LLVM IR.
@@ -60,6 +52,7 @@ class Program {
  public:
   Program(const ir::Function& kernel, const Machine& machine)
       : machine_(machine), module_(kernel.name, context_) {
+    context_.setOptPassGate(filter_);
     llvm::TargetMachine& generator = *machine_.code_generator;
 #if LLVM_VERSION_MAJOR >= 21
     module_.setTargetTriple(generator.getTargetTriple());
@@ -67,50 +60,58 @@ class Program {
     module_.setTargetTriple(generator.getTargetTriple().str());
 #endif
     module_.setDataLayout(generator.createDataLayout());
-    workspace_bytes_ = emit_entry(kernel, machine_, module_, imports_);
+    workspace_bytes_ = emit_entry(kernel, machine_, module_);
     const std::string faults = codegen::find_faults(module_);
     if (!faults.empty()) throw InternalError("the LLVM IR for the CPU is malformed: " + faults);
-    has_many_blocks_ = codegen::most_blocks(module_) > kManyBlocks;
-    codegen::run_passes(module_, generator, has_many_blocks_ ? kLinearPasses : kPasses);
+    Pipeline pipeline = choose_pipeline(kernel, machine, codegen::most_blocks(module_));
+    is_optimised_ = pipeline.optimises_machine_code;
+    filter_.skipped = std::move(pipeline.skipped_machine_passes);
+    codegen::run_passes(module_, generator, pipeline.passes);
   }
 
   std::string text() const { return codegen::print(module_); }
   std::string generate(llvm::CodeGenFileType kind) {
-    machine_.code_generator->setOptLevel(has_many_blocks_ ? llvm::CodeGenOptLevel::None
-                                                          : llvm::CodeGenOptLevel::Default);
+    machine_.code_generator->setOptLevel(is_optimised_ ? llvm::CodeGenOptLevel::Default
+                                                       : llvm::CodeGenOptLevel::None);
     return codegen::generate_code(module_, *machine_.code_generator, kind);
   }
-  const Imports& imports() const { return imports_; }
+  std::vector<std::string> imports() const {
+    std::vector<std::string> names;
+    for (const llvm::Function& function : module_) {
+      if (function.isDeclaration() && function.hasFnAttribute(llvm::Attribute::NoBuiltin))
+        names.push_back(function.getName().str());
+    }
+    return names;
+  }
   std::size_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
   const Machine& machine_;
+  PassFilter filter_;
   llvm::LLVMContext context_;
   llvm::Module module_;
-  bool has_many_blocks_ = false;
-  Imports imports_;
+  bool is_optimised_ = true;
   std::size_t workspace_bytes_ = 0;
 };
 
 codegen::Reply with_program(const ir::Function& kernel, codegen::Reply (*use)(Program&)) {
   const Machine& machine = chosen_machine();
-  const ConstantsInPlace constants(is_huge(kernel));
   return codegen::run_llvm({&kernel}, [&] {
     Program program(kernel, machine);
     return use(program);
   });
 }
 
-// The object file, the bytes of workspace, and then the name and the address of each import. A
-// forked child has every library at the same address as its parent.
+// An ObjectCode as strings, which can come from a child process.
 codegen::Reply make_object(Program& program) {
   codegen::Reply reply = {program.generate(llvm::CodeGenFileType::ObjectFile),
                           std::to_string(program.workspace_bytes())};
-  for (const auto& [name, address] : program.imports().addresses()) {
-    reply.push_back(name);
-    reply.push_back(std::to_string(reinterpret_cast<std::uintptr_t>(address)));
-  }
+  for (std::string& name : program.imports()) reply.push_back(std::move(name));
   return reply;
+}
+
+ObjectCode read_object(codegen::Reply reply) {
+  return {std::move(reply[0]), std::stoull(reply[1]), {reply.begin() + 2, reply.end()}};
 }
 
 void check(llvm::Error error) {
@@ -142,15 +143,15 @@ class Code::Library {
   Library& operator=(const Library&) = delete;
   ~Library() { llvm::consumeError(linker().getExecutionSession().removeJITDylib(dylib_)); }
 
-  Entry link(const std::string& object, llvm::ArrayRef<std::string> imports) {
+  Entry link(const ObjectCode& object) {
     orc::SymbolMap symbols;
-    for (std::size_t k = 0; k < imports.size(); k += 2) {
-      symbols[linker().mangleAndIntern(imports[k])] = {
-          orc::ExecutorAddr(std::stoull(imports[k + 1])),
+    for (const std::string& name : object.imports) {
+      symbols[linker().mangleAndIntern(name)] = {
+          orc::ExecutorAddr::fromPtr(find_import(name)),
           llvm::JITSymbolFlags::Exported | llvm::JITSymbolFlags::Callable};
     }
     if (!symbols.empty()) check(dylib_.define(orc::absoluteSymbols(std::move(symbols))));
-    check(linker().addObjectFile(dylib_, llvm::MemoryBuffer::getMemBufferCopy(object)));
+    check(linker().addObjectFile(dylib_, llvm::MemoryBuffer::getMemBufferCopy(object.file)));
     return codegen::take(linker().lookup(dylib_, kEntryName)).toPtr<Entry>();
   }
 
@@ -165,20 +166,38 @@ class Code::Library {
   orc::JITDylib& dylib_;
 };
 
-Code::Code(const ir::Function& kernel) {
-  const codegen::Reply made = with_program(kernel, make_object);
-  const std::string& object = made[0];
+std::vector<std::optional<ObjectCode>> compile_objects(
+    const std::vector<const ir::Function*>& kernels, int processes) {
+  const Machine& machine = chosen_machine();
+  std::vector<std::optional<codegen::Reply>> replies =
+      codegen::run_llvm_batch(kernels, processes, [&](std::size_t k) {
+        Program program(*kernels[k], machine);
+        return make_object(program);
+      });
+  std::vector<std::optional<ObjectCode>> objects;
+  for (std::optional<codegen::Reply>& reply : replies)
+    objects.push_back(reply ? std::optional(read_object(std::move(*reply))) : std::nullopt);
+  return objects;
+}
+
+Code::Code(const ir::Function& kernel)
+    : Code(kernel, read_object(with_program(kernel, make_object))) {}
+
+Code::Code(const ir::Function& kernel, const ObjectCode& object) {
+  for (const ir::Routine& routine : kernel.routines) {
+    if (routine.address != nullptr) runtime::host_routines()[routine.name] = routine.address;
+  }
   // The linker's graph has a node for each relocation, which may be one in every few bytes.
-  codegen::require_headroom(codegen::kSetUpBytes + 16 * object.size());
+  codegen::require_headroom(codegen::kSetUpBytes + 16 * object.file.size());
   linker();  // A jump out of a static's initialiser would leave it locked.
   codegen::contain([&] {
     auto library = std::make_unique<Library>();
-    job_.entry = library->link(object, llvm::ArrayRef(made).drop_front(2));
+    job_.entry = library->link(object);
     library_ = std::move(library);
   });
-  job_.workspace_bytes = std::stoull(made[1]);
+  job_.workspace_bytes = object.workspace_bytes;
   job_.parameters = kernel.parameters.size();
-  job_.tallies = find_tallies(kernel);
+  job_.tallies = find_accumulators(kernel);
 }
 
 Code::~Code() = default;

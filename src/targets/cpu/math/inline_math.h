@@ -1,4 +1,5 @@
-// Our own elementary functions, emitted in line. They use no tables, which would need gathers.
+// Our own elementary functions, emitted in line. A table in memory would need gathers, so the only
+// tables are those of `exp` and `log` on AVX-512, which fit in registers.
 #pragma once
 
 #include <optional>

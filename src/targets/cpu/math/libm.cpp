@@ -18,12 +18,12 @@ struct Family {
   std::string_view names;
 };
 
+// Those that the IR has no operation for. The others are in ir::kMathFunctions.
 constexpr Family kFamilies[] = {
     {"rr",
-     " acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp10 exp2 expm1 fabs floor"
-     " j0 j1 lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma"
+     " cbrt ceil erf erfc exp10 exp2 fabs floor j0 j1 lgamma logb nearbyint rint round sqrt tgamma"
      " trunc y0 y1 "},
-    {"rrr", " atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder "},
+    {"rrr", " copysign fdim fmax fmin nextafter remainder "},
     {"rrrr", " fma "},
     {"rri", " ldexp scalbn "},
     {"rir", " jn yn "},
@@ -36,6 +36,9 @@ constexpr Family kFamilies[] = {
 using Signature = std::vector<ir::Type>;
 
 std::optional<Signature> signature_at(const std::string& name, ir::Type real) {
+  for (const ir::MathInfo& function : ir::kMathFunctions) {
+    if (name == function.name) return Signature(function.arity + 1, real);
+  }
   for (const Family& family : kFamilies) {
     if (family.names.find(" " + name + " ") == std::string_view::npos) continue;
     Signature types;
@@ -65,13 +68,16 @@ std::string in_c(const std::string& name, const Signature& types) {
 
 }  // namespace
 
-LibmFunction find_in_libm(const ir::Routine& routine) {
+void* find_libm_symbol(const std::string& name) {
+  return signature_of(name) ? dlsym(RTLD_DEFAULT, name.c_str()) : nullptr;
+}
+
+std::string name_in_libm(const ir::Routine& routine) {
   constexpr std::string_view kLibdevicePrefix = "__nv_";
   std::string name = routine.name;
   if (name.rfind(kLibdevicePrefix, 0) == 0) name.erase(0, kLibdevicePrefix.size());
   const std::optional<Signature> types = signature_of(name);
-  void* address = types ? dlsym(RTLD_DEFAULT, name.c_str()) : nullptr;
-  if (address == nullptr) {
+  if (!types || find_libm_symbol(name) == nullptr) {
     throw CompileError("The routine `" + routine.name +
                        "` can run only on a GPU: the C maths library has no such function of "
                        "scalars.");
@@ -82,13 +88,13 @@ LibmFunction find_in_libm(const ir::Routine& routine) {
                        "` can run only on a GPU: the C maths library has `" + in_c(name, *types) +
                        "`.");
   }
-  return {name, address};
+  return name;
 }
 
-LibmFunction find_in_libm(ir::MathFunction function, ir::Type type) {
+std::string name_in_libm(ir::MathFunction function, ir::Type type) {
   const ir::MathInfo& info = ir::info(function);
   const std::string suffix = type == ir::Type::Float ? "f" : "";
-  return find_in_libm({info.name + suffix, type, Signature(info.arity, type)});
+  return name_in_libm({info.name + suffix, type, Signature(info.arity, type)});
 }
 
 }  // namespace gk::cpu

@@ -7,15 +7,13 @@
 
 namespace gk::cpu {
 
-struct LibmFunction {
-  std::string name;
-  void* address = nullptr;
-};
+// The name of the function that a routine stands for, under its own name or libdevice's. Throws
+// CompileError if there is none, or if the routine has other types.
+std::string name_in_libm(const ir::Routine& routine);
 
-// The function that a routine stands for, under its own name or libdevice's. Throws CompileError
-// if there is none, or if the routine has other types.
-LibmFunction find_in_libm(const ir::Routine& routine);
+std::string name_in_libm(ir::MathFunction function, ir::Type type);
 
-LibmFunction find_in_libm(ir::MathFunction function, ir::Type type);
+// Null unless it is one of the functions that a kernel may call.
+void* find_libm_symbol(const std::string& name);
 
 }  // namespace gk::cpu

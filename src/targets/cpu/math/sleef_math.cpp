@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/error.h"
+#include "targets/cpu/codegen/imports.h"
 
 namespace gk::cpu {
 namespace {
@@ -31,19 +32,8 @@ constexpr Build kBuilds[] = {
     {Isa::Sse2, 128, "cinz_", "sse2"},      {Isa::Neon, 128, "finz_", "advsimd"},
 };
 
-// R keeps a package's libraries out of the global scope, so ask the one that we are linked to.
-void* find_symbol(const std::string& name) {
-  static void* const library = [] {
-    Dl_info found;
-    const bool located = dladdr(reinterpret_cast<void*>(&Sleef_exp_u10), &found) != 0;
-    return located ? dlopen(found.dli_fname, RTLD_LAZY) : nullptr;
-  }();
-  return library != nullptr ? dlsym(library, name.c_str()) : nullptr;
-}
-
 struct Version {
   std::string name;
-  void* address = nullptr;
   int lanes = 1;
 };
 
@@ -60,16 +50,15 @@ Version find_version(Isa isa, MathFunction function, Real x) {
     const std::string symbol = std::string("Sleef_") + build.prefix + name +
                                (x.is_double() ? "d" : "f") + std::to_string(lanes) + "_" +
                                accuracy + build.suffix;
-    void* address = find_symbol(symbol);
-    if (address == nullptr) continue;
-    best = {symbol, address, lanes};
+    if (find_sleef_symbol(symbol) == nullptr) continue;
+    best = {symbol, lanes};
     if (lanes >= x.lanes()) break;
   }
-  if (best.address != nullptr) return best;
+  if (!best.name.empty()) return best;
   best.name =
       "Sleef_" + name + (x.is_double() ? "" : "f") + (accuracy.empty() ? "" : "_") + accuracy;
-  best.address = find_symbol(best.name);
-  if (best.address == nullptr) throw DeviceError("The SLEEF library lacks `" + best.name + "`.");
+  if (find_sleef_symbol(best.name) == nullptr)
+    throw DeviceError("The SLEEF library lacks `" + best.name + "`.");
   return best;
 }
 
@@ -107,8 +96,19 @@ bool begins_as_identity(MathFunction function) {
 
 }  // namespace
 
-Attempt call_sleef(const Machine& machine, Imports& imports, MathFunction function,
-                   llvm::ArrayRef<Real> arguments, llvm::Value* mask) {
+// R keeps a package's libraries out of the global scope, so this asks the one that we are linked
+// to.
+void* find_sleef_symbol(const std::string& name) {
+  static void* const library = [] {
+    Dl_info found;
+    const bool located = dladdr(reinterpret_cast<void*>(&Sleef_exp_u10), &found) != 0;
+    return located ? dlopen(found.dli_fname, RTLD_LAZY) : nullptr;
+  }();
+  return library != nullptr ? dlsym(library, name.c_str()) : nullptr;
+}
+
+Attempt call_sleef(const Machine& machine, MathFunction function, llvm::ArrayRef<Real> arguments,
+                   llvm::Value* mask) {
   codegen::Builder& builder = arguments.front().builder();
   // One huge argument sends a whole vector down a slow path.
   std::vector<Real> tame;
@@ -118,9 +118,9 @@ Attempt call_sleef(const Machine& machine, Imports& imports, MathFunction functi
   const Version version = find_version(machine.isa, function, arguments.front());
   Real result = in_pieces(tame, version.lanes, [&](llvm::ArrayRef<llvm::Value*> pieces) {
     const std::vector<llvm::Type*> types(pieces.size(), pieces.front()->getType());
-    return builder.CreateCall(imports.declare(*builder.GetInsertBlock()->getModule(), version.name,
-                                              llvm::FunctionType::get(types.front(), types, false),
-                                              version.address, llvm::MemoryEffects::none()),
+    return builder.CreateCall(declare_import(*builder.GetInsertBlock()->getModule(), version.name,
+                                             llvm::FunctionType::get(types.front(), types, false),
+                                             llvm::MemoryEffects::none()),
                               pieces);
   });
   if (begins_as_identity(function))

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/error.h"
+#include "targets/cpu/codegen/imports.h"
 #include "targets/cpu/codegen/rare_path.h"
 #include "targets/cpu/math/inline_math.h"
 #include "targets/cpu/math/libm.h"
@@ -19,6 +20,8 @@ namespace {
 using llvm::Value;
 
 constexpr int kMaxLanes = 64;
+constexpr const char* kPatchDoubles = "gk.patch_doubles";
+constexpr const char* kPatchFloats = "gk.patch_floats";
 
 // What generated code hands over when some lanes need the C library.
 template <class T>
@@ -51,6 +54,11 @@ Value* pack(codegen::Builder& builder, Value* flags, int lanes) {
 
 }  // namespace
 
+void* find_patch_routine(const std::string& name) {
+  if (name == kPatchDoubles) return reinterpret_cast<void*>(&apply_patch<double>);
+  return name == kPatchFloats ? reinterpret_cast<void*>(&apply_patch<float>) : nullptr;
+}
+
 Value* VectorMath::emit(codegen::Builder& builder, ir::MathFunction function,
                         llvm::ArrayRef<Value*> values, Value* mask) {
   // The formulas depend on each rounding, even in a kernel that does not.
@@ -60,7 +68,7 @@ Value* VectorMath::emit(codegen::Builder& builder, ir::MathFunction function,
   for (Value* value : values) arguments.emplace_back(builder, value);
 
   const std::optional<Attempt> own = inline_math(machine_, function, arguments);
-  const Attempt attempt = own ? *own : call_sleef(machine_, imports_, function, arguments, mask);
+  const Attempt attempt = own ? *own : call_sleef(machine_, function, arguments, mask);
   if (attempt.unusual == nullptr) return attempt.result.value();
 
   // The usual path comes before the branch, so that LLVM can hoist it out of a loop.
@@ -93,15 +101,15 @@ Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arg
   llvm::Type* element = result.type()->getScalarType();
   const bool wide = result.is_double();
 
-  const LibmFunction found = find_in_libm(function, wide ? ir::Type::Double : ir::Type::Float);
+  const std::string name = name_in_libm(function, wide ? ir::Type::Double : ir::Type::Float);
   const std::vector<llvm::Type*> parameters(arguments.size(), element);
   llvm::Function* scalar =
-      imports_.declare(module, found.name, llvm::FunctionType::get(element, parameters, false),
-                       found.address, llvm::MemoryEffects::none());
+      declare_import(module, name, llvm::FunctionType::get(element, parameters, false),
+                     llvm::MemoryEffects::none());
   llvm::Function* apply =
-      imports_.declare(module, wide ? "gk.patch_doubles" : "gk.patch_floats",
-                       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
-                       reinterpret_cast<void*>(&apply_patch<T>), llvm::MemoryEffects::argMemOnly());
+      declare_import(module, wide ? kPatchDoubles : kPatchFloats,
+                     llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                     llvm::MemoryEffects::argMemOnly());
 
   Value* patch = scratch(builder);
   const llvm::Align alignment(alignof(Patch<T>));
@@ -121,7 +129,7 @@ Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arg
   return builder.CreateAlignedLoad(result.type(), patched, alignment);
 }
 
-// Room for a Patch of either type.
+// Stack space for a Patch of either type.
 Value* VectorMath::scratch(codegen::Builder& builder) {
   if (scratch_ == nullptr) {
     llvm::BasicBlock& start = builder.GetInsertBlock()->getParent()->getEntryBlock();

@@ -3,17 +3,20 @@
 
 #include "codegen/target.h"
 #include "ir/math.h"
-#include "targets/cpu/codegen/imports.h"
+
 #include "targets/cpu/codegen/machine.h"
 
 namespace gk::cpu {
 
 class Real;
 
+// The routine of this name that asks the C library for some lanes' results, or null.
+void* find_patch_routine(const std::string& name);
+
 // Serves one LLVM function.
 class VectorMath {
  public:
-  VectorMath(const Machine& machine, Imports& imports) : machine_(machine), imports_(imports) {}
+  explicit VectorMath(const Machine& machine) : machine_(machine) {}
 
   // As codegen::Target::math().
   llvm::Value* emit(codegen::Builder& builder, ir::MathFunction function,
@@ -26,7 +29,7 @@ class VectorMath {
   llvm::Value* scratch(codegen::Builder& builder);
 
   const Machine& machine_;
-  Imports& imports_;
+
   llvm::AllocaInst* scratch_ = nullptr;
 };
 

@@ -1,0 +1,91 @@
+// The thresholds that decide how and where a task runs, for each kind of device. Work is in the
+// cycles of one scalar thread, roughly. Those for a GPU are estimates: none was measured on one.
+#pragma once
+
+#include "ir/ir.h"
+
+namespace gk::array_passes {
+
+struct Tuning {
+  // Choosing a mapping.
+  double min_parallel_work;           // A task with less stays on the host, if it can.
+  double min_iterations_for_lanes;    // Fewer iterations than this get a thread each,
+  double long_iteration_work;         // if each has more work than this.
+  double min_iterations_to_fill;      // With fewer, the host launches the inner loops as tasks,
+  double min_inner_task_work;         // if they have more work than this in each iteration,
+  double very_few_iterations;         // or if there are fewer iterations than this
+  double min_inner_task_work_if_few;  // and they have more work than this.
+  double min_inner_rows;              // Shorter inner loops would leave most of a warp idle.
+  double min_iterations_for_outer;    // Fewer iterations get a warp each.
+  double long_inner_rows;             // So do inner loops as long as this,
+  double long_stored_rows;            // or as long as this, if the iterations make arrays.
+  double min_rows_in_column;          // Shorter columns are collapsed into one.
+
+  // Choosing the chunks.
+  double min_chunk_work;
+  double max_chunks;
+  double max_chunks_with_state;  // The host combines the states one by one.
+
+  // Launching.
+  double launch_work;       // What a launch counts for, towards the next poll for interrupts.
+  int units_per_processor;  // No more workspaces than this are made for each processor.
+};
+
+inline constexpr Tuning kCpuTuning = {
+    /*min_parallel_work=*/400,
+    /*min_iterations_for_lanes=*/2 * ir::kWarpSize,
+    /*long_iteration_work=*/1e4,
+    /*min_iterations_to_fill=*/32,
+    /*min_inner_task_work=*/0x1p21,
+    /*very_few_iterations=*/4,
+    /*min_inner_task_work_if_few=*/0x1p17,
+    /*min_inner_rows=*/0.5 * ir::kWarpSize,
+    /*min_iterations_for_outer=*/ir::kWarpSize,
+    /*long_inner_rows=*/1024,
+    /*long_stored_rows=*/64,
+    /*min_rows_in_column=*/0.75 * ir::kWarpSize,
+    /*min_chunk_work=*/32768,
+    /*max_chunks=*/0x1p14,
+    /*max_chunks_with_state=*/1024,
+    /*launch_work=*/1e3,
+    /*units_per_processor=*/4,
+};
+
+inline constexpr Tuning kGpuTuning = {
+    /*min_parallel_work=*/0,
+    /*min_iterations_for_lanes=*/0,
+    /*long_iteration_work=*/0,
+    /*min_iterations_to_fill=*/512,
+    /*min_inner_task_work=*/0x1p22,
+    /*very_few_iterations=*/0,
+    /*min_inner_task_work_if_few=*/0x1p22,
+    /*min_inner_rows=*/0.5 * ir::kWarpSize,
+    /*min_iterations_for_outer=*/8192,
+    /*long_inner_rows=*/1024,
+    /*long_stored_rows=*/64,
+    /*min_rows_in_column=*/0.75 * ir::kWarpSize,
+    /*min_chunk_work=*/1024,
+    /*max_chunks=*/0x1p24,
+    /*max_chunks_with_state=*/8192,
+    /*launch_work=*/1e6,
+    /*units_per_processor=*/32,
+};
+
+constexpr const Tuning& tuning(bool on_gpu) { return on_gpu ? kGpuTuning : kCpuTuning; }
+
+// Choosing between the CPU and a GPU, where the user has named neither. They favour the CPU.
+struct OffloadTuning {
+  double launch_nanoseconds = 5e4;
+  double bytes_per_nanosecond = 5;       // Between the host and the GPU.
+  double core_work_per_nanosecond = 24;  // With all its lanes.
+  // A few threads of a GPU are far slower than the CPU. So a serial task stays on the CPU if it has
+  // fewer chunks than this, and more work than that.
+  double min_serial_chunks = 256;
+  double max_idle_work = 1e7;
+  double sort_work = 200;   // For each element.
+  double product_work = 4;  // For each term.
+};
+
+inline constexpr OffloadTuning kOffloadTuning{};
+
+}  // namespace gk::array_passes
