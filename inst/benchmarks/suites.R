@@ -147,6 +147,23 @@ suites <- list(
     unit = "MB",
     targets = list(target("linear growth", "in proportion", 1))
   ),
+  compile_nesting = list(
+    title = "The first call of a function with nested calls of sapply()",
+    programs = nested_programs,
+    measure = first_call_beside_limit,
+    targets = list(target("2 seconds at each depth", "limit", 1, each = TRUE))
+  ),
+  compile_repetition = list(
+    title = "The first call of a function that calls a helper 16 times, beside twice that for once",
+    programs = repeated_programs,
+    measure = beside_one_call,
+    targets = list(target("twice the time for one call", "twice one call", 1, each = TRUE))
+  ),
+  first_calls = list(
+    title = "The first call of a whole function, which compiles it",
+    programs = first_call_programs,
+    measure = first_call_beside_limit
+  ),
   launch = list(
     title = "A thousand launches on the CPU, beside calls that only list their arguments",
     programs = launch_programs,

@@ -20,6 +20,7 @@ first_output <- function(program) {
     .(if (!isFALSE(program$attached)) quote(library(gpukernel)))
     options(gpukernel.device = "cpu")
     fun <- .(program$kernel)
+    .(program$before)
     peak <- .(resident_peak)
     before <- peak()
     start <- Sys.time()
@@ -40,6 +41,37 @@ in_fresh_processes <- function(program, name, quick) {
   list(
     ours = c(gpukernel = typical(function() first_output(program)[["seconds"]])),
     peers = c(limit = program$limit, Numba = numba)
+  )
+}
+
+# The first call of a whole function, once another has loaded and set up the compiler.
+first_call <- function(program, quick) {
+  arguments <- program$make()
+  check <- if (is.null(program$correct)) {
+    bquote(all.equal(result, .(do.call(program$fun, arguments))))
+  } else {
+    program$correct
+  }
+  call <- list(
+    kernel = program$fun,
+    before = bquote({
+      gpuFunction(function(x) x[1] + 1)(1)
+      arguments <- .(arguments)
+    }),
+    timed = quote(do.call(gpuFunction(fun), arguments)),
+    correct = check
+  )
+  stats::median(replicate(if (quick) 1 else 5, first_output(call)[["seconds"]]))
+}
+
+first_call_beside_limit <- function(program, name, quick) {
+  list(ours = c(gpukernel = first_call(program, quick)), peers = c(limit = program$limit))
+}
+
+beside_one_call <- function(program, name, quick) {
+  list(
+    ours = c(gpukernel = first_call(program(16), quick)),
+    peers = c(`twice one call` = 2 * first_call(program(1), quick))
   )
 }
 

@@ -94,6 +94,121 @@ long_programs <- list(
   branches_to_ptx = long_program(branching_line, to_ptx = TRUE)
 )
 
+nested_sapply <- function(depth) {
+  code <- quote(x * 2)
+  for (level in seq_len(depth)) {
+    inner <- str2lang(sprintf("function(a%d) a%d * %s", level, level, deparse1(code)))
+    code <- bquote(rowSums(sapply(x, .(inner))))
+  }
+  list(
+    fun = as.function(c(formals(function(x) NULL), code), globalenv()),
+    make = function() list(c(0.5, 1.5)),
+    limit = 2
+  )
+}
+
+nesting_depths <- c(1, 2, 4, 6, 8, 10)
+nested_programs <- stats::setNames(
+  lapply(nesting_depths, nested_sapply), paste0("sapply_depth_", nesting_depths)
+)
+
+# A function that calls `helper` any number of times. `extend(code, k)` adds the kth call to the
+# code so far, which begins as `first`.
+repeated_helper <- function(helper, first, extend) {
+  function(calls) {
+    code <- Reduce(extend, seq_len(calls), first)
+    scope <- list2env(list(helper = helper), parent = globalenv())
+    environment(scope$helper) <- globalenv()
+    list(
+      fun = as.function(c(formals(function(x, m) NULL), code), scope),
+      make = function() list(stats::runif(200), matrix(stats::runif(4e4) / 100, 200))
+    )
+  }
+}
+
+log_sum_exp <- function(v) max(v) + log(sum(exp(v - max(v))))
+
+repeated_programs <- list(
+  chained_scaling = repeated_helper(
+    function(v) (v - mean(v)) / sd(v), quote(x), function(code, k) bquote(helper(.(code)))
+  ),
+  chained_layers = repeated_helper(
+    function(v, w) tanh(drop(w %*% v)), quote(x), function(code, k) bquote(helper(.(code), m))
+  ),
+  summed_constants = repeated_helper(
+    log_sum_exp, 0, function(code, k) bquote(.(code) + helper(x * .(k + 0.5)))
+  ),
+  summed_columns = repeated_helper(
+    log_sum_exp, 0, function(code, k) bquote(.(code) + helper(m[, .(k)]))
+  ),
+  # These calls fuse into one loop, which is as long as all of them.
+  summed_likelihoods = repeated_helper(
+    function(v, centre) sum(dnorm(v, centre, 2, log = TRUE)), 0,
+    function(code, k) bquote(.(code) + helper(x, .(k + 0.5)))
+  )
+)
+
+first_call_programs <- list(
+  # Random-walk Metropolis for a logistic regression.
+  metropolis = list(
+    fun = function(x, y, steps) {
+      log_posterior <- function(beta) {
+        eta <- drop(x %*% beta)
+        sum(y * eta - log1p(exp(eta))) - sum(beta^2) / 20
+      }
+      beta <- numeric(ncol(x))
+      current <- log_posterior(beta)
+      draws <- matrix(0, steps, ncol(x))
+      for (step in seq_len(steps)) {
+        proposal <- beta + rnorm(ncol(x), 0, 0.1)
+        proposed <- log_posterior(proposal)
+        if (log(runif(1)) < proposed - current) {
+          beta <- proposal
+          current <- proposed
+        }
+        draws[step, ] <- beta
+      }
+      colMeans(draws[-seq_len(steps %/% 2), ])
+    },
+    make = function() {
+      x <- cbind(1, matrix(rnorm(1000), 500))
+      list(x, rbinom(500, 1, plogis(drop(x %*% c(-1, 1, 0)))), 1000)
+    },
+    correct = quote(max(abs(result - c(-1, 1, 0))) < 0.6)
+  ),
+  # The forward filter of a hidden Markov model.
+  forward_filter = list(
+    fun = function(y, transition, means) {
+      belief <- rep(1 / length(means), length(means))
+      filtered <- matrix(0, length(y), length(means))
+      log_likelihood <- 0
+      for (t in seq_along(y)) {
+        joint <- drop(belief %*% transition) * dnorm(y[t], means)
+        log_likelihood <- log_likelihood + log(sum(joint))
+        belief <- joint / sum(joint)
+        filtered[t, ] <- belief
+      }
+      list(log_likelihood = log_likelihood, filtered = filtered)
+    },
+    make = function() list(rnorm(500), 0.7 * diag(3) + 0.1, c(-1, 0, 1))
+  ),
+  # Expectation-maximisation for a mixture of two normal distributions.
+  mixture = list(
+    fun = function(x, steps) {
+      weight <- 0.5
+      centres <- range(x)
+      for (step in seq_len(steps)) {
+        first <- weight * dnorm(x, centres[1])
+        share <- first / (first + (1 - weight) * dnorm(x, centres[2]))
+        weight <- mean(share)
+        centres <- c(sum(share * x) / sum(share), sum((1 - share) * x) / sum(1 - share))
+      }
+      c(weight, centres)
+    },
+    make = function() list(c(rnorm(300), rnorm(700, 4)), 30)
+  )
+)
+
 doubling <- function(x, y) {
   i <- globalIndex()
   if (i <= length(x)) y[i] <- 2 * x[i]
