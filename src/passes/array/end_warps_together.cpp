@@ -5,8 +5,8 @@
 //   check %ok                 check %ok
 //   shuffle %v, %lane   =>    if (ballot true lacks a lane) exit the kernel
 //                             shuffle %v, %lane
+#include "ir/pass_manager.h"
 #include "passes/array/passes.h"
-#include "passes/manager.h"
 
 namespace gk::array_passes {
 namespace {
@@ -35,7 +35,7 @@ void require_full_warp(Function& f, Region& region) {
 
 void end_warps_together(Function& kernel) {
   if (can_fail(kernel.body)) require_full_warp(kernel, kernel.body.regions[0]);
-  passes::finish_pass(kernel, Phase::Scalar, "end_warps_together");
+  finish_pass(kernel, Phase::Scalar, "end_warps_together");
 }
 
 }  // namespace gk::array_passes

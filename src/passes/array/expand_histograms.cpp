@@ -1,10 +1,8 @@
 // Privatisation of histograms. Each task fills bins of its own, and a second loop combines them.
 // That needs no atomics, and gives the same sums however many threads there are.
 //
-//   parallel_for %i < %n {              parallel_for %t < tasks { for its %i: copy[%t][%bin] += %v
-//   }
-//     histogram sum %bin, %v }    =>    parallel_for %b < bins { for each %t: h[%b] += copy[%t][%b]
-//     }
+//   parallel_for %i < %n {           parallel_for %t < tasks { its %i: copy[%t][%bin] += %v }
+//     histogram sum %bin, %v }   =>  parallel_for %b < bins { each %t: h[%b] += copy[%t][%b] }
 //
 // Inside a kernel or another `parallel_for` there is one task.
 #include "passes/array/loops.h"

@@ -1,9 +1,9 @@
 // Loop fusion. Loops over one index space become one, even if the later reads the earlier's
 // elements, or runs over what the earlier's filter kept.
 //
-//   %s = parallel_for %i < %n { reduce sum %x[%i] }    =>    %m, %s = parallel_for %i < %n {
-//   %m = parallel_for %i < %n { reduce max %x[%i] }            reduce sum %x[%i]; reduce max %x[%i]
-//   }
+//   %s = parallel_for %i < %n { reduce sum %x[%i] }          %m, %s = parallel_for %i < %n {
+//   %m = parallel_for %i < %n { reduce max %x[%i] }    =>      reduce sum %x[%i]
+//                                                              reduce max %x[%i] }
 //
 // The earlier loop sinks into the later. What lies between and needs its results goes after both.
 #include <algorithm>

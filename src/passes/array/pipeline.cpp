@@ -1,15 +1,15 @@
 // The array pipeline: fusion while arrays are values, then memory, and then either tasks and the
 // host code that launches them, or loops within each thread of a kernel.
+#include "ir/pass_manager.h"
 #include "passes/array/host_calls.h"
 #include "passes/array/passes.h"
-#include "passes/manager.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::array_passes {
 namespace {
 
-using Pass = passes::Pass<Job>;
-using Pipeline = passes::Pipeline<Job>;
+using ArrayPass = Pass<Job>;
+using ArrayPipeline = Pipeline<Job>;
 
 // Each fusion can open the way to another, but few are left after this many runs.
 constexpr int kMaxFusions = 6;
@@ -17,7 +17,7 @@ constexpr int kMaxFusions = 6;
 bool may_reorder(const Job& job) { return job.options.reorders; }
 bool may_use_gpu(const Job& job) { return job.options.placement != Placement::Cpu; }
 
-const Pipeline kCleanUp = {
+const ArrayPipeline kCleanUp = {
     {"simplify", passes::simplify},
     {"remove_trivial_phis", remove_trivial_phis},
     {"raise_speculations", raise_speculations},
@@ -27,76 +27,77 @@ const Pipeline kCleanUp = {
 };
 
 // Subscripts become integers and most checks go, so that the cost of a map can be judged.
-const Pipeline kNarrow = {
+const ArrayPipeline kNarrow = {
     {"fold_ranges", passes::fold_ranges},
     {"simplify", passes::simplify},
     {"narrow_reals", passes::narrow_reals},
-    Pass::group(kCleanUp),
+    ArrayPass::group(kCleanUp),
     {"fold_ranges", passes::fold_ranges},
     {"simplify", passes::simplify},
     {"flatten_branches", passes::flatten_branches},
     {"hoist_arithmetic", hoist_arithmetic},
-    Pass::group(kCleanUp),
+    ArrayPass::group(kCleanUp),
 };
 
-const Pipeline kFuse = {
-    Pass{"inline_maps", inline_maps}.then(kCleanUp),
-    Pass{"merge_loops", merge_loops}.then(kCleanUp),
+const ArrayPipeline kFuse = {
+    ArrayPass{"inline_maps", inline_maps}.then(kCleanUp),
+    ArrayPass{"merge_loops", merge_loops}.then(kCleanUp),
 };
 
-const Pipeline kOptimiseArrays = {
-    Pass::group(kCleanUp),
+const ArrayPipeline kOptimiseArrays = {
+    ArrayPass::group(kCleanUp),
     {"unroll_reductions", unroll_reductions},
-    Pass::group(kCleanUp),
-    Pass{"hoist_operations", hoist_operations}.when(may_reorder),  // Before ranges remove checks.
-    Pass::group(kNarrow),
-    Pass{"find_delayed_checks", find_delayed_checks}.when(may_reorder),
-    Pass::group(kFuse, kMaxFusions),
-    Pass::group(kNarrow),
+    ArrayPass::group(kCleanUp),
+    ArrayPass{"hoist_operations", hoist_operations}.when(
+        may_reorder),  // Before ranges remove checks.
+    ArrayPass::group(kNarrow),
+    ArrayPass{"find_delayed_checks", find_delayed_checks}.when(may_reorder),
+    ArrayPass::group(kFuse, kMaxFusions),
+    ArrayPass::group(kNarrow),
     {"collapse_spaces", collapse_spaces},
-    Pass::group(kCleanUp),
-    Pass::group(kFuse),
+    ArrayPass::group(kCleanUp),
+    ArrayPass::group(kFuse),
 };
 
-const Pipeline kToMemory = {
-    Pass::group(kOptimiseArrays),
-    Pass{"assign_memory", assign_memory}.entering(Phase::Memory),
+const ArrayPipeline kToMemory = {
+    ArrayPass::group(kOptimiseArrays),
+    ArrayPass{"assign_memory", assign_memory}.entering(Phase::Memory),
     {"remove_dead_code", passes::remove_dead_code},
     {"remove_trivial_phis", remove_trivial_phis},
     {"simplify", passes::simplify},
     {"remove_dead_code", passes::remove_dead_code},
 };
 
-const Pipeline kWholeFunction = {
-    Pass::group(kToMemory),
+const ArrayPipeline kWholeFunction = {
+    ArrayPass::group(kToMemory),
     {"parallelise_loops", parallelise_loops},
     {"expand_histograms", expand_histograms},
     {"hoist_arithmetic", hoist_arithmetic},
     {"split_host_code", split_host_code},
-    Pass{"insert_transfers", insert_transfers}.when(may_use_gpu),
+    ArrayPass{"insert_transfers", insert_transfers}.when(may_use_gpu),
     {"lower_host_calls", [](Job& job) { lower_host_calls(job.plan, job.options); }},
-    Pass{"expand_offsets", expand_offsets}.entering(Phase::Scalar),
+    ArrayPass{"expand_offsets", expand_offsets}.entering(Phase::Scalar),
     {"the scalar pipeline",
      [](Function& host) { passes::optimise(host, passes::Threads::Scalar); }},
     // Last, when the warnings that cannot happen have been removed.
     {"call_warnings", [](Job& job) { call_warnings(job.plan, job.options); }},
 };
 
-const Pipeline kInThread = {
-    Pass::group(kToMemory),
+const ArrayPipeline kInThread = {
+    ArrayPass::group(kToMemory),
     {"expand_histograms", expand_histograms},
     {"assign_local_arrays", assign_local_arrays},
     {"lower_parallel_fors", lower_parallel_fors},
-    Pass{"expand_offsets", expand_offsets}.entering(Phase::Worklist),
+    ArrayPass{"expand_offsets", expand_offsets}.entering(Phase::Worklist),
 };
 
-void run_pipeline(const Pipeline& pipeline, Function& function, const Options& options,
+void run_pipeline(const ArrayPipeline& pipeline, Function& function, const Options& options,
                   Plan& plan) {
   Job job{options, plan};
-  passes::PassManager(function, Phase::Arrays, "the front end").run(pipeline, job);
+  PassManager(function, Phase::Arrays, "the front end").run(pipeline, job);
 }
 
-Plan run_pipeline(const Pipeline& pipeline, Function& function, bool reorders) {
+Plan run_pipeline(const ArrayPipeline& pipeline, Function& function, bool reorders) {
   Options options;
   options.reorders = reorders;
   Plan plan;

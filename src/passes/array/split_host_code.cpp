@@ -11,10 +11,10 @@
 #include "analysis/cost.h"
 #include "analysis/def_use.h"
 #include "analysis/outline.h"
+#include "ir/pass_manager.h"
 #include "passes/array/host_calls.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
-#include "passes/manager.h"
 
 namespace gk::array_passes {
 namespace {
@@ -158,7 +158,7 @@ class Splitter {
     find_writes(task);
     report_each_warning(code);
     survey(task);
-    passes::finish_pass(code, Phase::Memory, "split_host_code");
+    finish_pass(code, Phase::Memory, "split_host_code");
     return outlined.arguments;
   }
 

@@ -1,5 +1,5 @@
 // The scalar pipeline, through which all code goes last.
-#include "passes/manager.h"
+#include "ir/pass_manager.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::passes {
@@ -10,7 +10,7 @@ struct ScalarJob {
   Threads threads;
 };
 
-using ScalarPass = Pass<ScalarJob>;
+using ScalarPass = ir::Pass<ScalarJob>;
 
 bool runs_in_lanes(const ScalarJob& job) { return job.function.in_lanes; }
 bool runs_in_warps(const ScalarJob& job) { return job.threads == Threads::InWarps; }
@@ -19,7 +19,7 @@ void version_loops_for(ir::Function& function, const ScalarJob& job) {
   version_loops(function, job.threads != Threads::InLanes);
 }
 
-const Pipeline<ScalarJob> kScalarPipeline = {
+const ir::Pipeline<ScalarJob> kScalarPipeline = {
     {"simplify", simplify},  // First, so that a fact about one value serves all that equal it.
     {"remove_dead_code", remove_dead_code},
     {"fence_acquires", fence_acquires},  // While only the user's code reads old values.
@@ -51,7 +51,7 @@ const Pipeline<ScalarJob> kScalarPipeline = {
 void optimise(ir::Function& function, Threads threads) {
   function.in_lanes = threads == Threads::InLanes;
   ScalarJob job{function, threads};
-  PassManager(function, ir::Phase::Scalar, "lowering").run(kScalarPipeline, job);
+  ir::PassManager(function, ir::Phase::Scalar, "lowering").run(kScalarPipeline, job);
 }
 
 }  // namespace gk::passes

@@ -1,5 +1,5 @@
 // The worklist pipeline, and the context that its passes share.
-#include "passes/manager.h"
+#include "ir/pass_manager.h"
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {

@@ -2,7 +2,7 @@
 // the scalar pipeline, which could not remove or move a check in this form.
 //
 //   check %ok    =>    if (not %ok) { store has_failed, 1; fence; fail }
-#include "passes/manager.h"
+#include "ir/pass_manager.h"
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {

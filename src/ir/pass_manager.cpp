@@ -1,4 +1,4 @@
-#include "passes/manager.h"
+#include "ir/pass_manager.h"
 
 #include <algorithm>
 
@@ -6,22 +6,22 @@
 #include "ir/dump.h"
 #include "ir/interrupt.h"
 
-namespace gk::passes {
+namespace gk::ir {
 
-void finish_pass(ir::Function& function, ir::Phase phase, const char* name, int first_new_value) {
-  ir::infer_array_types(function, phase, first_new_value);
-  ir::verify(function, phase, name);
-  ir::dump(function, name, phase, true);
+void finish_pass(Function& function, Phase phase, const char* name, int first_new_value) {
+  infer_array_types(function, phase, first_new_value);
+  verify(function, phase, name);
+  dump(function, name, phase, true);
 }
 
-PassManager::PassManager(ir::Function& function, ir::Phase phase, const char* source)
+PassManager::PassManager(Function& function, Phase phase, const char* source)
     : function_(function), phase_(phase) {
   finish_pass(function_, phase_, source);
 }
 
-bool PassManager::run_pass(const char* name, std::optional<ir::Phase> later,
+bool PassManager::run_pass(const char* name, std::optional<Phase> later,
                            const std::function<bool()>& pass) {
-  ir::poll();
+  poll();
   const int first_new_value = function_.value_count();
   const bool is_idle = std::find(idle_.begin(), idle_.end(), name) != idle_.end();
   const bool has_changed = !is_idle && pass();
@@ -31,9 +31,9 @@ bool PassManager::run_pass(const char* name, std::optional<ir::Phase> later,
     finish_pass(function_, phase_, name, first_new_value);
   } else {
     if (!is_idle) idle_.emplace_back(name);
-    ir::dump(function_, name, phase_, false);
+    dump(function_, name, phase_, false);
   }
   return has_changed;
 }
 
-}  // namespace gk::passes
+}  // namespace gk::ir

@@ -17,12 +17,11 @@
 
 #include "ir/ir.h"
 
-namespace gk::passes {
+namespace gk::ir {
 
 // What follows each pass: types the pointers that it made, verifies, and dumps the IR if that is
 // wanted. A pass that runs outside any pipeline calls this itself.
-void finish_pass(ir::Function& function, ir::Phase phase, const char* name,
-                 int first_new_value = 0);
+void finish_pass(Function& function, Phase phase, const char* name, int first_new_value = 0);
 
 template <class State>
 struct Pass;
@@ -37,7 +36,7 @@ struct Pass {
   // Rows with one name must do the same thing.
   template <class Run>
   Pass(const char* name, Run run)
-      : name(name), run([run](ir::Function& function, State& state) {
+      : name(name), run([run](Function& function, State& state) {
           if constexpr (std::is_void_v<decltype(call(run, function, state))>) {
             call(run, function, state);
             return true;
@@ -60,24 +59,24 @@ struct Pass {
     return std::move(*this);
   }
   // The pass leaves the function in a later phase.
-  Pass entering(ir::Phase later) && {
+  Pass entering(Phase later) && {
     phase = later;
     return std::move(*this);
   }
 
   const char* name = nullptr;
-  std::function<bool(ir::Function&, State&)> run;  // Empty for a group.
+  std::function<bool(Function&, State&)> run;  // Empty for a group.
   const Pipeline<State>* inner = nullptr;
   int max_runs = 1;
   Condition condition = nullptr;
-  std::optional<ir::Phase> phase;
+  std::optional<Phase> phase;
 
  private:
   Pass(const Pipeline<State>* passes, int max_runs) : inner(passes), max_runs(max_runs) {}
 
   template <class Run>
-  static auto call(const Run& run, ir::Function& function, State& state) {
-    if constexpr (std::is_invocable_v<Run, ir::Function&>) {
+  static auto call(const Run& run, Function& function, State& state) {
+    if constexpr (std::is_invocable_v<Run, Function&>) {
       return run(function);
     } else if constexpr (std::is_invocable_v<Run, State&>) {
       return run(state);
@@ -90,7 +89,7 @@ struct Pass {
 class PassManager {
  public:
   // Verifies the function as it arrives. `source` says what made it.
-  PassManager(ir::Function& function, ir::Phase phase, const char* source);
+  PassManager(Function& function, Phase phase, const char* source);
 
   // Returns whether any pass changed the IR.
   template <class State>
@@ -109,13 +108,12 @@ class PassManager {
   }
 
  private:
-  bool run_pass(const char* name, std::optional<ir::Phase> later,
-                const std::function<bool()>& pass);
+  bool run_pass(const char* name, std::optional<Phase> later, const std::function<bool()>& pass);
 
-  ir::Function& function_;
-  ir::Phase phase_;
+  Function& function_;
+  Phase phase_;
   std::vector<std::string_view>
       idle_;  // The passes that have found nothing to do in the IR as it is.
 };
 
-}  // namespace gk::passes
+}  // namespace gk::ir
