@@ -1,4 +1,4 @@
-# The results of a function over many rounds. `f` takes the offset of a round.
+# The results of a function over many iterations. `f` takes the offset of an iteration.
 
 # A label of 0 is none.
 real_labels <- function(codes) {
@@ -25,8 +25,7 @@ even_list <- function(found, width, n, labels, rows = NULL) {
   )
 }
 
-# The names within the results, for which `placed` runs the function again.
-placed_labels <- function(placed) suppressWarnings(real_labels(placed(name_codes)$values))
+
 
 name_codes <- function(x) {
   labels <- names(x)
@@ -35,15 +34,20 @@ name_codes <- function(x) {
 
 # The results of `f`, as a ragged list.
 each_as_list <- function(n, f) {
-  found <- .each(n, f)
-  if (.kind(found) == "list") {
+  f <- .summary(f)
+  form <- .form(f)
+  if (!.is_parallel(f)) {
+    is_plain <- form %in% c("short", "long", "labelled")
+    return(if (is_plain) each_in_turn(n, f, form) else each_as_growable(n, f))
+  }
+  if (form == "short") {
+    found <- .each(n, f)
     return(even_list(found, found$width, n, real_labels(found$labels)))
   }
-  if (found == "whole") return(each_as_growable(n, f))
-  if (found == "serial") return(each_in_turn(n, f))
-  if (found == "optional") return(with_field(each_of_any_length(n, f, found), "nulls", "some"))
-  if (.may_speculate("the results have one length")) return(each_of_one_length(n, f, found))
-  if (found == "matrix") each_as_growable(n, f) else each_of_any_length(n, f, found)
+  if (form %in% c("list", "other")) return(each_as_growable(n, f))
+  if (form == "optional") return(with_field(each_of_any_length(n, f, form), "nulls", "some"))
+  if (.may_speculate("the results have one length")) return(each_of_one_length(n, f, form))
+  if (form == "matrix") each_as_growable(n, f) else each_of_any_length(n, f, form)
 }
 
 # For results that will be joined, and then lose all but their names.
@@ -57,49 +61,44 @@ each_to_simplify <- function(n, f) {
 
 each_of_one_length <- function(n, f, form) {
   .assume(n > 0L, "the results have one length")
-  first <- .measured(f(as.integer64(0L)))
+  first <- .first_iteration(.measured(f(as.integer64(0L))))
   width <- first$length
   .assume(width > 0L, "the results have one length")
-  draws <- .draw_count()
-  placed <- function(part) {
-    .again(draws, .place(n, n * width, function(k) k * width, function(k) {
-      value <- f(k)
-      .assume(length(value) == width, "the results have one length")
-      if (form == "matrix") .assume(rows_of(value) == first$rows, "the results have one length")
-      part(value)
-    }))
+  checked <- function(k) {
+    value <- f(k)
+    .assume(length(value) == width, "the results have one length")
+    if (form == "matrix") .assume(rows_of(value) == first$rows, "the results have one length")
+    value
   }
-  found <- placed(identity)
-  even_list(
-    found, width, n, if (form == "labelled") placed_labels(placed),
-    if (form == "matrix") first$rows
-  )
+  found <- .place(n, n * width, function(k) k * width, checked, if (form == "labelled") name_codes)
+  even_list(found, width, n, real_labels(found$labels), if (form == "matrix") first$rows)
 }
 
-# The first pass finds only the lengths, so little of it is left once dead code has gone.
+# The first pass finds only the lengths.
 each_of_any_length <- function(n, f, form) {
   draws <- .draw_count()
-  sizes <- suppressWarnings(.map_matrix(n, 1L, function(k, j) length(f(k))))
+  sizes <- .map_matrix(n, 1L, function(k, j) .measured(f(k))$length)
   starts <- starts_for(sizes)
-  placed <- function(part) {
-    .again(draws, .place(n, .present(.at(starts, n)), function(k) .at(starts, k), function(k) {
-      value <- f(k)
-      .check(
-        length(value) == .at(sizes, k), "A result changed its length when it was worked out again."
-      )
-      part(value)
-    }))
+  checked <- function(k) {
+    value <- f(k)
+    .check(
+      length(value) == .at(sizes, k), "A result changed its length when it was worked out again."
+    )
+    value
   }
-  found <- placed(identity)
-  results_list(found, starts, labels = if (form == "labelled") placed_labels(placed))
+  found <- .again(draws, .place(
+    n, .present(.at(starts, n)), function(k) .at(starts, k), checked,
+    if (form == "labelled") name_codes
+  ))
+  results_list(found, starts, labels = real_labels(found$labels))
 }
 
 starts_for <- function(sizes) {
   .scan("add", length(sizes) + 1L, function(k) if (k > 0L) as.integer64(.at(sizes, k - 1L)) else k)
 }
 
-# Each round may change what the next one sees.
-each_in_turn <- function(n, f) {
+# Each iteration may change what the next one sees.
+each_in_turn <- function(n, f, form) {
   values <- empty(NA)
   codes <- empty(.no_label())
   starts <- .shaped(.map(n + 1L, function(k) 0L * k), n + 1L)
@@ -118,9 +117,9 @@ each_in_turn <- function(n, f) {
     }
     starts <- .set(starts, k + 1L, length(values))
   }
-  width <- if (.speculate(length(values) == n & has_one_length(starts), "each result is one value")) {
-    1L
-  }
+  is_single <- form == "short" &&
+    .speculate(length(values) == n & has_one_length(starts), "each result is one value")
+  width <- if (is_single) 1L
   if (is.null(width) && .speculate(n > 0L && has_one_length(starts), "the results have one length")) {
     width <- .present(.at(starts, 1L))
   }

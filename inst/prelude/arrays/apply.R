@@ -1,6 +1,6 @@
 # The apply family.
 
-# What the rounds of `lapply()` go over.
+# What `lapply()` goes over.
 iterable <- function(x) {
   if (is_long_list(x) || .kind(x) == "factor") return(x)
   if (is_ragged(x)) return(as_ragged(x))
@@ -16,24 +16,23 @@ element_of <- function(x, k) {
   )
 }
 
-# The results of a few rounds can be lists that differ in form.
-is_unrolled <- function(x, f, labels) {
-  if (.kind(x) == "list") return(TRUE)
-  .is_constant(length(x)) &&
-    length(x) <= 4L &&
-    (is.null(labels) || are_known_strings(labels)) &&
-    .gives_list(f)
+# The results of a few iterations can be lists that differ in form.
+has_few_iterations <- function(x, labels) {
+  .is_constant(length(x)) && length(x) <= 4L && (is.null(labels) || are_known_strings(labels))
 }
 
 apply_to <- function(x, f, labels, simplify = FALSE) {
-  rule <- function(k) f(element_of(x, k))
-  if (!is_unrolled(x, rule, labels)) return(long_results(length(x), rule, labels, simplify))
-  results <- if (.kind(x) == "list") {
-    .named_list(.unroll(length(x), function(k) f(x[[k]])), if (!is.null(labels)) .list_names(x))
-  } else {
-    named_list(.unroll_loop(length(x), function(k) rule(as.integer64(k) - 1L)), labels)
+  if (.kind(x) == "list") {
+    results <- .unroll(length(x), function(k) f(x[[k]]))
+    return(known_results(.named_list(results, if (!is.null(labels)) .list_names(x)), simplify))
   }
-  known_results(results, simplify)
+  rule <- function(k) f(element_of(x, k))
+  summarised <- if (has_few_iterations(x, labels)) .summary(rule) else rule
+  if (!has_few_iterations(x, labels) || .form(summarised) != "list") {
+    return(long_results(length(x), summarised, labels, simplify))
+  }
+  results <- .unroll_loop(length(x), function(k) rule(as.integer64(k) - 1L))
+  known_results(named_list(results, labels), simplify)
 }
 
 # `simplify` is TRUE, FALSE or "array".

@@ -9,6 +9,7 @@ namespace gk::front {
 
 using Builtins = std::vector<Builtin>;
 
+Builtins apply_builtins();
 Builtins arithmetic_builtins();
 Builtins array_builtins();
 Builtins assignment_builtins();
@@ -111,9 +112,10 @@ template <class Kind>
 Kind lower_to(Lowering& cx, SEXP code) {
   Value value = cx.lower(code);
   if (Kind* found = value.as<Kind>()) return std::move(*found);
-  cx.errors.refuse((std::is_same_v<Kind, Text> ? "A string that is written in the code is needed, not "
-                                        : "This cannot take ") +
-            describe(value) + ".");
+  cx.errors.refuse((std::is_same_v<Kind, Text>
+                        ? "A string that is written in the code is needed, not "
+                        : "This cannot take ") +
+                   describe(value) + ".");
 }
 
 // Such as "number of rows".

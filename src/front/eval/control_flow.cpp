@@ -6,12 +6,6 @@ namespace {
 
 using ir::Op;
 
-bool holds_function(const Value& value) {
-  bool found = false;
-  for_each_leaf(value, [&](const Value& leaf) { found = found || leaf.as<Callable>() != nullptr; });
-  return found;
-}
-
 // A first guess at what a loop changes. Walking it finds the rest.
 std::set<SEXP> assigned_names(SEXP code) {
   std::set<SEXP> names;
@@ -240,8 +234,11 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
 }
 
 Checkpoint ControlFlow::checkpoint() const {
-  Checkpoint point{
-      &b.region(), b.region().empty() ? nullptr : &b.region().back(), cx.scopes.mark(), {}};
+  Checkpoint point{&b.region(),
+                   b.region().empty() ? nullptr : &b.region().back(),
+                   cx.scopes.mark(),
+                   cx.code_size(),
+                   {}};
   for (const Join& join : joins_) point.arrivals.push_back(join.arrivals.size());
   return point;
 }
@@ -252,6 +249,7 @@ void ControlFlow::go_back(const Checkpoint& point) {
   while (!point.region->empty() && &point.region->back() != point.last) point.region->pop_back();
   b.move_to_end(*point.region);
   cx.scopes.go_back(point.variables);
+  cx.discard_code_since(point.code_size);
 }
 
 bool ControlFlow::has_jumped(const Checkpoint& point) const {

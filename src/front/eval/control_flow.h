@@ -26,6 +26,7 @@ struct Checkpoint {
   ir::Region* region;
   const ir::Node* last;
   Scopes::Mark variables;
+  int code_size;
   std::vector<std::size_t> arrivals;  // The count at each open join.
 };
 

@@ -3,6 +3,12 @@
 namespace gk::front {
 namespace {
 
+[[gnu::noinline]] Value clone_call(Lowering& cx, const Summary& summary,
+                                   const std::vector<Argument>& arguments) {
+  const ir::Value offset = cx.number(arguments.at(0).expression).number;
+  return cx.summaries.clone(summary, cx.b.convert(offset, ir::Type::Int64));
+}
+
 // Refuses what the builtin's row rules out.
 [[gnu::noinline]] void check_use(Lowering& cx, const Callable& callee, SEXP call,
                                  const std::vector<Argument>& arguments) {
@@ -78,6 +84,8 @@ SEXP Inliner::copy_of(SEXP call, int number) {
 Value Inliner::call_directly(const Callable& callee, SEXP call,
                              const std::vector<Argument>& arguments) {
   if (has_handler(callee)) return callee.builtin->handler(cx, Call(cx, call, callee, arguments));
+  if (callee.summary && cx.summaries.can_clone(*callee.summary))
+    return clone_call(cx, *callee.summary, arguments);
   if (callee.external != nullptr) return call_external(callee, arguments);
   if (callee.rewriter == nullptr) return inline_call(callee, call, arguments);
   SEXP& code = rewritten_[{callee.rewriter, call}];
@@ -165,6 +173,9 @@ void Inliner::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
     return cx.scopes.set(inner, symbol,
                          cx.locals.own_variable(inner, symbol, cx.evaluate(given), true));
   }
+  // The prelude passes its rules on from loop to loop, and making a closure has no effect.
+  if (inner.in_prelude && cx.frame->in_prelude && r::is_call_to(given, "function"))
+    return cx.scopes.set(inner, symbol, cx.evaluate(given));
   // An array that was forced in only one branch would have to be copied where they join.
   Frame* holder = TYPEOF(given) == SYMSXP ? cx.scopes.owner(cx.frame, given) : nullptr;
   const BindingPtr binding = holder != nullptr ? cx.scopes.binding(*holder, given) : nullptr;
@@ -172,7 +183,9 @@ void Inliner::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
     return inner.in_prelude || (inner.callee.frame == nullptr &&
                                 !r::mentions(inner.callee.closure.body, {Rf_install("function")}));
   };
-  if (binding && f.equals(binding->is_set, 1) && is_flat(*binding->value) &&
+  if (binding && f.equals(binding->is_set, 1) &&
+      (is_flat(*binding->value) ||
+       (cx.frame->in_prelude && binding->value->as<Callable>() != nullptr)) &&
       !binding->value->tag.code && !cx.types.existence(*binding->value) &&
       binding->value->classes.empty() && cannot_change())
     return cx.scopes.set(inner, symbol, *binding->value);

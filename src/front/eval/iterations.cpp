@@ -24,35 +24,62 @@ bool stays_abandoned(const Assumption& guess) { return guess.second != kCanBeEar
 // R evaluates an argument once, in the first iteration that uses it. Before the loop is as good,
 // unless the loop changes what it reads, or it fails where no iteration would have used it. The
 // code speculates that the user's arguments do not fail.
-bool Iterations::force_earlier(const Checkpoint& point) {
+std::vector<Variable> Iterations::hoistable_arguments(const Checkpoint& point) {
   const State& before = point.variables.state;
-  std::set<SEXP> changed;
-  for (const Variable& variable : cx.scopes.assigned_since(point.variables)) {
-    if (before[variable.slot()]) changed.insert(variable.symbol);
-  }
   std::vector<Variable> early;
   for (const Variable& variable : cx.scopes.forced_since(point.variables)) {
     const BindingPtr argument = before[variable.slot()];
-    if (!is_lazy(f, argument) ||
-        (!variable.owner->in_prelude && cx.speculation.is_abandoned(cannot_fail(argument))))
-      continue;
-    if (r::mentions(argument->promise->expression, changed)) return false;
-    early.push_back(variable);
+    if (is_lazy(f, argument) &&
+        (variable.owner->in_prelude || !cx.speculation.is_abandoned(cannot_fail(argument))))
+      early.push_back(variable);
   }
-  if (early.empty()) return false;
-  cx.flow.go_back(point);
-  for (const auto& [owner, symbol] : early) {
-    const bool is_guess = cx.is_whole_function() && !owner->in_prelude;
-    const Assumption guess = cannot_fail(before[owner->slots.at(symbol)]);
+  return changes_inputs_of(early, before, point) ? std::vector<Variable>{} : early;
+}
+
+bool Iterations::changes_inputs_of(const std::vector<Variable>& arguments, const State& before,
+                                   const Checkpoint& point) const {
+  std::set<SEXP> changed;
+  for (const Variable& variable : cx.scopes.assigned_since(point.variables)) {
+    if (point.variables.state[variable.slot()]) changed.insert(variable.symbol);
+  }
+  return std::any_of(arguments.begin(), arguments.end(), [&](const Variable& variable) {
+    const BindingPtr argument = before[variable.slot()];
+    return is_lazy(f, argument) && r::mentions(argument->promise->expression, changed);
+  });
+}
+
+void Iterations::force_now(const std::vector<Variable>& arguments) {
+  for (const Variable& variable : arguments) {
+    const BindingPtr argument = cx.scopes.state()[variable.slot()];
+    if (!is_lazy(f, argument)) continue;
+    const bool speculates = cx.is_whole_function() && !variable.owner->in_prelude;
     const std::size_t known_sites = program.sites.size();
     // Also when the argument never ends.
     const std::shared_ptr<void> done(nullptr, [&](void*) {
-      for (std::size_t k = known_sites; is_guess && k < program.sites.size(); ++k)
-        program.guesses.try_emplace(static_cast<int>(k) + 1, guess);
+      for (std::size_t k = known_sites; speculates && k < program.sites.size(); ++k)
+        program.guesses.try_emplace(static_cast<int>(k) + 1, cannot_fail(argument));
     });
-    cx.scopes.read_in(*owner, symbol);
+    cx.scopes.read_in(*variable.owner, variable.symbol);
   }
+}
+
+bool Iterations::force_earlier(const Checkpoint& point) {
+  const std::vector<Variable> early = hoistable_arguments(point);
+  if (early.empty()) return false;
+  cx.flow.go_back(point);
+  force_now(early);
   return true;
+}
+
+bool Iterations::is_independent(const Checkpoint& point) const {
+  const State& before = point.variables.state;
+  for (const Variable& variable : cx.scopes.assigned_since(point.variables)) {
+    if (before[variable.slot()]) return false;
+  }
+  for (const Variable& variable : cx.scopes.forced_since(point.variables)) {
+    if (is_lazy(f, before[variable.slot()])) return false;
+  }
+  return !cx.flow.has_jumped(point);
 }
 
 bool Iterations::parallel_for(ir::Value rows, ir::Value columns,
@@ -65,7 +92,7 @@ bool Iterations::parallel_for(ir::Value rows, ir::Value columns,
     bool draws = false;
     {
       ir::ParallelForBuilder loop(b, rows, columns, cx.errors.site({}));
-      const Scoped deeper(depth_, depth_ + 1);
+      const Scoped inside = enter();
       const RandomStreams::Iteration iteration(cx.random, *start.region, draw, loop.offset());
       try {
         body(loop);
@@ -76,15 +103,13 @@ bool Iterations::parallel_for(ir::Value rows, ir::Value columns,
       draws = iteration.has_drawn();
     }
     if (force_earlier(start)) continue;
-    bool is_independent = ends && !cx.flow.has_jumped(start);
-    for (const Variable& variable : cx.scopes.assigned_since(start.variables))
-      is_independent = is_independent && !outside[variable.slot()];
-    for (const Variable& variable : cx.scopes.forced_since(start.variables))
-      is_independent = is_independent && !is_lazy(f, outside[variable.slot()]);
+    if (!ends || !is_independent(start)) {
+      cx.flow.go_back(start);
+      return false;
+    }
     // Speculation adds and removes loops, so only those that draw may count as a draw.
-    is_independent ? cx.scopes.set_state(draws ? outside : start.variables.state)
-                   : cx.flow.go_back(start);
-    return is_independent;
+    cx.scopes.set_state(draws ? outside : start.variables.state);
+    return true;
   }
 }
 

@@ -16,8 +16,20 @@ class Iterations : public Part {
   // The same iterations with the same random numbers, but written out one after another.
   void unroll(std::int64_t count, const std::function<void(std::int64_t)>& body);
   bool is_in_parallel_for() const { return depth_ > 0; }
-  // If the loop that begins at the point has forced arguments, goes back there, forces them and
-  // returns true.
+  // Until the end of the scope, the code counts as being inside one.
+  Scoped<int> enter() { return {depth_, depth_ + 1}; }
+  // Whether the code since the point has left alone all the variables that there were then, and has
+  // not jumped out.
+  bool is_independent(const Checkpoint& point) const;
+  // The arguments that the loop which begins at the point has forced, if they can be forced before
+  // it.
+  std::vector<Variable> hoistable_arguments(const Checkpoint& point);
+  // Whether that loop changes a variable which the code of one of these arguments names.
+  bool changes_inputs_of(const std::vector<Variable>& arguments, const State& before,
+                         const Checkpoint& point) const;
+  // Forces those that are still lazy.
+  void force_now(const std::vector<Variable>& arguments);
+  // If there are hoistable arguments, goes back to the point, forces them and returns true.
   bool force_earlier(const Checkpoint& point);
 
  private:

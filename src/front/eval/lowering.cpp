@@ -12,6 +12,8 @@ namespace {
 // The first keeps us within the C stack; the second bounds the growth that inlining can cause.
 constexpr int kMaxDepth = 1000;
 constexpr int kMaxSteps = 500000;
+// A loop is lowered again until its types settle, so the work is a few times the size of the code.
+constexpr int kMaxStepsWithRetries = 8 * kMaxSteps;
 
 // Array code is slow to lower, so what is too long as it is written is not begun.
 bool is_too_long(SEXP body) {
@@ -129,15 +131,19 @@ Scoped<int> Lowering::go_deeper() {
 
 Value Lowering::lower_as_held(SEXP expression) { return untagged(evaluate(expression)); }
 
-Value Lowering::evaluate_code(SEXP expression) {
-  const Scoped nested = go_deeper();
+void Lowering::count_step() {
   constexpr int kStepsBetweenPolls = 64;
   if (steps_ % kStepsBetweenPolls == 0) ir::poll();
-  if (++steps_ > kMaxSteps) {
+  if (++steps_ > kMaxStepsWithRetries || code_size() > kMaxSteps) {
     errors.refuse(
         "With its helpers inlined, the code has more than " + std::to_string(kMaxSteps) + " parts.",
         "Each call of a helper is a copy of it. Call it from a loop instead.");
   }
+}
+
+Value Lowering::evaluate_code(SEXP expression) {
+  const Scoped nested = go_deeper();
+  count_step();
   if (expression == R_MissingArg) errors.refuse("An argument is empty.");
   if (TYPEOF(expression) == SYMSXP) return scopes.read(expression);
   if (TYPEOF(expression) == LANGSXP) return lower_chain(expression);
@@ -192,7 +198,8 @@ Scalar Lowering::element(const Value& value, SEXP code) {
   const auto* array = value.as<Array>();
   const ir::Value first = f.integer(ir::Type::Int64, 0);
   if (array != nullptr && inputs.has_one_element(*array)) return element_at(*this, value, first);
-  if (array != nullptr ? array->is<FlatArray>() : is_whole_function() && value.as<Sequence>() != nullptr) {
+  if (array != nullptr ? array->is<FlatArray>()
+                       : is_whole_function() && value.as<Sequence>() != nullptr) {
     const ir::Value length = length_of(*this, value);
     errors.check(b.equal(length, b.like(length, 1)),
                  {"A single value is needed, but " + mention(*this, code, "this") + " has length ",

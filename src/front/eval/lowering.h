@@ -17,6 +17,7 @@
 #include "front/eval/s3_methods.h"
 #include "front/eval/scopes.h"
 #include "front/eval/speculation.h"
+#include "front/eval/summaries.h"
 #include "front/eval/type_splitting.h"
 #include "front/values/scalars.h"
 
@@ -54,6 +55,7 @@ class Lowering {
   Iterations iterations{*this};
   RandomStreams random{*this};
   Inliner calls{*this};
+  Summaries summaries{*this};
   Operands operands{*this};
   TypeSplitting types{*this};
   S3Methods s3{*this};
@@ -94,6 +96,10 @@ class Lowering {
   Scalar convert_exactly(const Scalar& value, RType type, const std::string& what);
   // Counts a level of recursion against the limit on nesting.
   Scoped<int> go_deeper();
+  // Counts a piece of code against the limit on size, and now and then lets the user interrupt.
+  void count_step();
+  int code_size() const { return steps_ - discarded_steps_; }
+  void discard_code_since(int size) { discarded_steps_ = steps_ - size; }
   // Keeps an R object alive for as long as the program.
   SEXP keep(SEXP object);
 
@@ -109,6 +115,7 @@ class Lowering {
   int depth_ = 0;
   int deepest_ = 0;
   int steps_ = 0;
+  int discarded_steps_ = 0;
 };
 
 }  // namespace gk::front

@@ -45,6 +45,7 @@ class TypeSplitting : public Part {
   Scoped<BuiltinCall*> hide_call(bool hides) { return {builtin_, hides ? nullptr : builtin_}; }
   // How many calls of builtins the user's code has made.
   int call_count() const { return builtin_calls_; }
+  void count_call() { ++builtin_calls_; }
 
  private:
   struct Attempt;

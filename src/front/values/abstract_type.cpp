@@ -432,6 +432,10 @@ Value conform(ir::Builder& b, const Value& model, Value value) {
 
 }  // namespace
 
+void for_each_ir_value(Value& value, const std::function<void(ir::Value&)>& visit) {
+  for_each_part(value, [&](ir::Value& part, ir::Type /*type*/) { visit(part); });
+}
+
 bool AbstractType::join(const ir::Function& function, const Binding* binding, bool keeps_types) {
   bool changed = false;
   if (!may_be_unset_ && (binding == nullptr || !function.equals(binding->is_set, 1))) {

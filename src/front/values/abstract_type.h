@@ -1,6 +1,9 @@
-// Where paths join. A model is a binding whose machine values do not matter: it gives the kind and
-// types that the variable has after the join.
+// The lattice of types at the places where paths join. An abstract type is held as a model: a value
+// whose kind and types are those that a variable has after the join, and whose IR values mean
+// nothing.
 #pragma once
+
+#include <functional>
 
 #include "front/values/state.h"
 #include "ir/builder.h"
@@ -24,5 +27,8 @@ class AbstractType {
   bool may_be_unset_ = false;
   std::optional<Promise> promise_;
 };
+
+// Visits each value of the IR that is part of it, and forgets where its arrays came from.
+void for_each_ir_value(Value& value, const std::function<void(ir::Value&)>& visit);
 
 }  // namespace gk::front

@@ -40,6 +40,12 @@ struct Describer {
 
 }  // namespace
 
+bool holds_function(const Value& value) {
+  bool found = false;
+  for_each_leaf(value, [&](const Value& leaf) { found = found || leaf.as<Callable>() != nullptr; });
+  return found;
+}
+
 bool holds_local_array(const Value& value) {
   bool found = false;
   for_each_leaf(value, [&](const Value& leaf) {

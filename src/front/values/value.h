@@ -15,6 +15,7 @@ namespace gk::front {
 struct Builtin;
 struct Frame;
 struct List;
+struct Summary;
 struct Value;
 
 struct Null {};
@@ -165,12 +166,13 @@ struct TypeName {
 
 struct Callable {
   // If this has no handler in C++, `closure` is its definition in the prelude.
-  const Builtin* builtin = nullptr;  // One of the compiler's own functions; or
-  SEXP rewriter = nullptr;           // a handler written in R; or
-  SEXP external = nullptr;           // the signature of a routine outside the module; or
-  r::Closure closure{};              // R code, defined outside the kernel or else
-  Frame* frame = nullptr;            // in this frame.
-  SEXP definition = nullptr;         // Of a compiled routine, for its types.
+  const Builtin* builtin = nullptr;          // One of the compiler's own functions; or
+  SEXP rewriter = nullptr;                   // a handler written in R; or
+  SEXP external = nullptr;                   // the signature of a routine outside the module; or
+  r::Closure closure{};                      // R code, defined outside the kernel or else
+  Frame* frame = nullptr;                    // in this frame.
+  SEXP definition = nullptr;                 // Of a compiled routine, for its types.
+  std::shared_ptr<const Summary> summary{};  // See front/eval/summaries.h.
   bool writes_through = false;
   std::string name;
   bool is_public = false;  // It is a builtin, and the user's code named it.
@@ -254,6 +256,7 @@ inline bool is_flat(const Value& value) {
 
 // Whether it is, or holds, a local array.
 bool holds_local_array(const Value& value);
+bool holds_function(const Value& value);
 
 // Such as "a double vector", for messages.
 std::string describe(const Value& value);

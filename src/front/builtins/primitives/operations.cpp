@@ -1,7 +1,7 @@
 // The array operations from which the prelude builds R's. Offsets count from 0 and are not checked.
-// A rule is a function of an offset or an element; where it gives NULL, its round is left out.
+// A rule is a function of an offset or an element; where it gives NULL, its iteration is left out.
+#include "front/builtins/primitives/operations.h"
 #include "front/builtins/broadcast.h"
-#include "front/builtins/families.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/type_tags.h"
 
@@ -14,27 +14,6 @@ using ir::Type;
 
 ir::Value one(Lowering& cx) { return cx.f.integer(Type::Int64, 1); }
 
-class Function {
- public:
-  Function(Lowering& cx, const Call& call, const char* formal) : cx_(cx), code_(call.code()) {
-    const Value value = cx.lower(call[formal]);
-    if (value.as<Callable>() == nullptr)
-      cx.errors.refuse("A function is needed, but this is " + describe(value) + ".");
-    callee_ = *value.as<Callable>();
-  }
-
-  Value operator()(const std::vector<Value>& values) const {
-    return as_data(
-        cx_, cx_.calls.call_values(callee_, code_, values, std::vector<std::string>(values.size())));
-  }
-  Value at(ir::Value offset) const { return (*this)({known(cx_.b, RType::Int64, offset)}); }
-
- private:
-  Lowering& cx_;
-  SEXP code_;
-  Callable callee_;
-};
-
 // The scalar, and whether there is one.
 std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
   if (value.tag.code) return optional_scalar(cx, cx.types.resolve_type(value));
@@ -43,21 +22,9 @@ std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
   return {cx.element(value), cx.f.boolean(true)};
 }
 
-std::pair<ir::Value, ir::Value> space_for(Lowering& cx, const Value& x) {
-  const ir::Value length = length_of(cx, x);
-  if (!length)
-    cx.errors.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
-  return x.as<Array>() != nullptr ? space_of(cx.b, *x.as<Array>()) : std::pair(length, one(cx));
-}
-
-void parallel_for(Lowering& cx, std::pair<ir::Value, ir::Value> space,
-                const std::function<void(ir::ParallelForBuilder&)>& body) {
-  ensure(cx.iterations.parallel_for(space.first, space.second, body), "the prelude's rules are independent");
-}
-
 Value lower_map(Lowering& cx, const Call& call) {
   const ir::Value length = offset_argument(cx, call["n"]);
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   const auto element = [&](ir::Value offset) {
     Scalar x = cx.element(rule.at(offset));
     x.label = {};
@@ -75,14 +42,14 @@ Value lower_map(Lowering& cx, const Call& call) {
 
 Value lower_draw_each(Lowering& cx, const Call& call) {
   const ir::Value length = offset_argument(cx, call["n"]);
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   return draw_each(cx, length, [&](ir::Value offset) { return cx.element(rule.at(offset)); });
 }
 
 Value lower_map_matrix(Lowering& cx, const Call& call) {
   const ir::Values extents = {offset_argument(cx, call["rows"]),
                               offset_argument(cx, call["columns"])};
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   Array matrix =
       make_map(cx, extents[0], extents[1], [&](ir::Value row, ir::Value column, ir::Value) {
         return cx.element(
@@ -93,7 +60,7 @@ Value lower_map_matrix(Lowering& cx, const Call& call) {
 }
 
 Value lower_broadcast(Lowering& cx, const Call& call) {
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   std::vector<Value> operands;
   for (const Argument& argument : call.dots()) operands.push_back(cx.lower(argument.expression));
   return broadcast(cx, operands, AttributeRule::Any, true,
@@ -136,7 +103,7 @@ Value lower_fold(Lowering& cx, const Call& call) {
   Value x = cx.lower(call["x"]);
   if (const auto* partial = x.as<OptionalScalar>()) x = flatten(cx.b, x, partial->scalar.type);
   const auto rule =
-      call.given("rule") != nullptr ? std::optional(Function(cx, call, "rule")) : std::nullopt;
+      call.given("rule") != nullptr ? std::optional(RuleArgument(cx, call, "rule")) : std::nullopt;
   Scalar total;
   parallel_for(cx, space_for(cx, x), [&](ir::ParallelForBuilder& loop) {
     const Scalar element = element_at(cx, x, loop.offset());
@@ -146,7 +113,7 @@ Value lower_fold(Lowering& cx, const Call& call) {
     if (monoid == Monoid::WhichMin) operands.push_back(loop.offset());
     total = known(cx.b, monoid == Monoid::WhichMin ? RType::Int64 : operand.type,
                   loop.yield(Op::Reduce, operands,
-                              ir::result_type(monoid, machine_type(operand.type)), monoid));
+                             ir::result_type(monoid, machine_type(operand.type)), monoid));
   });
   return total;
 }
@@ -154,7 +121,7 @@ Value lower_fold(Lowering& cx, const Call& call) {
 Value lower_scan(Lowering& cx, const Call& call) {
   const Monoid monoid = monoid_argument(cx, call);
   const ir::Value length = offset_argument(cx, call["n"]);
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   return make_map(cx, length, one(cx), [&](ir::Value row, ir::Value, ir::Value) {
     const Scalar operand = operand_of(cx, monoid, cx.element(rule.at(row)));
     ir::Node& scan = cx.b.insert(Op::Scan, {operand.number}, machine_type(operand.type));
@@ -165,8 +132,8 @@ Value lower_scan(Lowering& cx, const Call& call) {
 
 Value lower_filter(Lowering& cx, const Call& call) {
   const Value mask = cx.lower(call["mask"]);
-  const Function keeps(cx, call, "keeps");
-  const Function rule(cx, call, "rule");
+  const RuleArgument keeps(cx, call, "keeps");
+  const RuleArgument rule(cx, call, "rule");
   Array kept;
   parallel_for(cx, space_for(cx, mask), [&](ir::ParallelForBuilder& loop) {
     const Scalar test = element_at(cx, mask, loop.offset());
@@ -182,7 +149,7 @@ Value lower_filter(Lowering& cx, const Call& call) {
 Value lower_scatter(Lowering& cx, const Call& call) {
   const Value whole = cx.lower(call["x"]);
   const Value offsets = cx.lower(call["offsets"]);
-  const Function rule(cx, call, "rule");
+  const RuleArgument rule(cx, call, "rule");
   Array array = flatten(cx.b, whole, element_type(whole).value());
   array.inputs.clear();
   for (int part = 0; part < info(array.type).parts; ++part) {
@@ -203,11 +170,11 @@ Value lower_scatter(Lowering& cx, const Call& call) {
 Value lower_histogram(Lowering& cx, const Call& call) {
   const Monoid monoid = monoid_argument(cx, call);
   const ir::Value bins = offset_argument(cx, call["bins"]);
-  const ir::Value rounds = offset_argument(cx, call["n"]);
-  const Function bin_of(cx, call, "bin");
-  const Function rule(cx, call, "rule");
+  const ir::Value length = offset_argument(cx, call["n"]);
+  const RuleArgument bin_of(cx, call, "bin");
+  const RuleArgument rule(cx, call, "rule");
   Array totals;
-  parallel_for(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& loop) {
+  parallel_for(cx, {length, one(cx)}, [&](ir::ParallelForBuilder& loop) {
     const auto [bin, has_bin] = optional_scalar(cx, bin_of.at(loop.row()));
     const auto [value, counts] = optional_scalar(cx, rule.at(loop.row()));
     const Scalar operand = operand_of(cx, monoid, value);
@@ -217,195 +184,6 @@ Value lower_histogram(Lowering& cx, const Call& call) {
         flat_array(operand.type, loop.yield(Op::Histogram, operands, Type::Pointer, monoid), bins);
   });
   return totals;
-}
-
-// A "whole" result has more to it than elements, names and two extents.
-const char* form_of(const Value& value) {
-  const auto* array = value.as<Array>();
-  if (array == nullptr) {
-    if (value.as<OptionalScalar>() != nullptr || value.as<Null>() != nullptr) return "optional";
-    return element_type(value) ? "long" : "whole";
-  }
-  const bool has_labels = labels_of(*array, 0).pointer || labels_of(*array, 1).pointer;
-  if (array->flat().exists || array->flat().attributes || array->extents.size() > 2) return "whole";
-  if (array->extents.empty()) return has_labels ? "labelled" : "long";
-  return has_labels || array->flat().has_dim || array->extents.size() == 1 ? "whole" : "matrix";
-}
-
-// The type in R of each iteration's value, if that has a tag; otherwise NULL.
-Value collect_types(ir::ParallelForBuilder& loop, const Value& value, ir::Value iterations) {
-  if (!value.tag.code) return Null{};
-  return flat_array(RType::Integer, loop.collect({value.tag.code}), iterations);
-}
-
-// The results of a function of the user's, end to end, with their labels and types. They must all
-// be scalars or short vectors, and the rounds independent. Otherwise this gives "serial", or says
-// what the results are, as `form_of` does.
-Value lower_each(Lowering& cx, const Call& call) {
-  ir::Builder& b = cx.b;
-  const ir::Value length = offset_argument(cx, call["n"]);
-  const Function rule(cx, call, "rule");
-  const Checkpoint start = cx.flow.checkpoint();
-  std::optional<Value> found;
-  std::string form = "long";
-  Value types;
-  const bool is_apart = cx.iterations.parallel_for(length, one(cx), [&](ir::ParallelForBuilder& loop) {
-    const Value value = rule.at(loop.row());
-    const auto vector = as_vector(value);
-    found.reset();
-    form = form_of(value);
-    if (!vector) return;
-    types = collect_types(loop, value, length);
-    const auto width = static_cast<std::int64_t>(vector->elements.size());
-    ir::Values stored;
-    ir::Values labels;
-    for (const Scalar& element : vector->elements) {
-      for (const ir::Value part : stored_parts(b, element)) stored.push_back(part);
-      labels.push_back(element.label ? element.label : b.like(length, 0));
-    }
-    const bool has_labels = std::any_of(labels.begin(), labels.end(),
-                                        [&](ir::Value label) { return !cx.f.equals(label, 0); });
-    const auto array = [&](RType type, const ir::Values& parts) {
-      return flat_array(type, loop.collect(parts), {});
-    };
-    found = List{{array(vector->elements[0].type, stored),
-                  has_labels ? Value(array(RType::String, labels)) : Null{},
-                  known(b, RType::Int64, b.like(length, width))},
-                 {"values", "labels", "width"}};
-  });
-  if (!is_apart || !found) {
-    // The other ways run the function more than once, which only its output would show.
-    const bool prints =
-        cx.flow.has_made(start, [](const ir::Node& node) { return node.op == Op::Print; });
-    cx.flow.go_back(start);
-    if (is_apart && !prints) return Text{form};
-    return Text{form == "long" || form == "labelled" ? "serial" : "whole"};
-  }
-  std::vector<Value>& fields = found->as<List>()->elements;
-  const ir::Value total = b.mul(fields[2].as<Scalar>()->number, length);
-  for (Value& field : fields) {
-    if (auto* array = field.as<Array>()) array->length = total;
-  }
-  fields.push_back(types);
-  found->as<List>()->names.emplace_back("types");
-  return *found;
-}
-
-// Whether the rule gives a list, which is found by trying it.
-Value lower_gives_list(Lowering& cx, const Call& call) {
-  const Function rule(cx, call, "rule");
-  const Checkpoint start = cx.flow.checkpoint();
-  bool gives_list = false;
-  cx.iterations.parallel_for(one(cx), one(cx), [&](ir::ParallelForBuilder& loop) {
-    gives_list = rule.at(loop.row()).parts() != nullptr;
-  });
-  cx.flow.go_back(start);
-  return known(cx.b, RType::Logical, cx.f.boolean(gives_list));
-}
-
-// Of nodes that were run only to find `wanted`, drops those that do work which it does not need. A
-// check stays if a read that stays may rely on it, or if it needs no such work itself.
-void keep_what_finds(ir::Region& nodes, std::set<ir::Value> wanted) {
-  const auto uses_any = [](const ir::Node& node, const std::set<ir::Value>& values) {
-    bool uses = false;
-    ir::walk(node, [&](const ir::Node& inner) {
-      for (const ir::Value operand : inner.operands) uses = uses || values.count(operand) != 0;
-    });
-    return uses;
-  };
-  std::set<const ir::Node*> working;
-  std::set<ir::Value> worked;
-  for (const ir::Node& node : nodes) {
-    bool works = uses_any(node, worked);
-    ir::walk(node, [&](const ir::Node& inner) {
-      works = works || inner.op == Op::ParallelFor || inner.op == Op::Loop ||
-              inner.op == Op::Library || inner.op == Op::Atomic;
-    });
-    if (!works) continue;
-    working.insert(&node);
-    worked.insert(node.results.begin(), node.results.end());
-  }
-  bool is_relied_on = false;
-  for (auto node = nodes.end(); node != nodes.begin();) {
-    const auto is_wanted = [&](ir::Value value) { return wanted.count(value) != 0; };
-    --node;
-    const bool is_needed = std::any_of(node->results.begin(), node->results.end(), is_wanted);
-    const bool guards = is_relied_on && (node->op == Op::Check || node->op == Op::If);
-    if (working.count(&*node) != 0 && !is_needed && !guards) {
-      node = nodes.erase(node);
-      continue;
-    }
-    is_relied_on = is_relied_on || working.count(&*node) != 0;
-    ir::walk(*node, [&](const ir::Node& inner) {
-      wanted.insert(inner.operands.begin(), inner.operands.end());
-    });
-  }
-}
-
-// The length and the rows of what the code gives. It changes no variable, and gives no warning.
-Value lower_measured(Lowering& cx, const Call& call) {
-  const Checkpoint start = cx.flow.checkpoint();
-  const Scoped silence(cx.errors.suppresses_warnings, true);
-  const Value value = as_data(cx, cx.lower_as_held(call["code"]));
-  const ir::Value length = any_length(cx, value);
-  const ir::Value rows = value.as<Array>() != nullptr ? extent_of(*value.as<Array>(), 0) : length;
-  ir::Region& region = *start.region;
-  auto first = region.end();
-  while (first != region.begin() && &*std::prev(first) != start.last) --first;
-  ir::Region made;
-  made.splice(made.end(), region, first, region.end());
-  cx.flow.go_back(start);
-  keep_what_finds(made, {length, rows});
-  region.splice(region.end(), made);
-  return List{{known(cx.b, RType::Int64, length), known(cx.b, RType::Int64, rows)},
-              {"length", "rows"}};
-}
-
-// The vectors that `rule` gives, each at its `start` in `values` of length `total`, and their
-// `types`.
-Value lower_place(Lowering& cx, const Call& call) {
-  const ir::Value rounds = offset_argument(cx, call["n"]);
-  const ir::Value total = offset_argument(cx, call["total"]);
-  const Function start(cx, call, "start");
-  const Function rule(cx, call, "rule");
-  Array whole;
-  Value types;
-  parallel_for(cx, {rounds, one(cx)}, [&](ir::ParallelForBuilder& loop) {
-    const Scalar first = cx.element(start.at(loop.row()));
-    const Value given = rule.at(loop.row());
-    types = collect_types(loop, given, rounds);
-    const Value part = element_type(given) ? given
-                                           : flatten(cx.b, given,
-                                                     given.as<OptionalScalar>() != nullptr
-                                                         ? given.as<OptionalScalar>()->scalar.type
-                                                         : RType::Logical);
-    const RType type = element_type(part).value();
-    const ir::Value offset = count_parts(cx.b, type, cx.b.convert(first.number, Type::Int64));
-    const auto [rows, columns] = space_for(cx, part);
-    ir::ParallelForBuilder inner(cx.b, rows, columns, cx.errors.site({}));
-    inner.node().role = ir::Role::Placed;
-    const ir::Value copy = inner.collect(stored_parts(cx.b, element_at(cx, part, inner.offset())));
-    inner.finish();
-    ir::Builder before(cx.f, *cx.random.streams().back().region, std::prev(cx.random.streams().back().region->end()));
-    whole = flat_array(
-        type,
-        loop.yield(Op::Place, {copy, count_parts(before, type, total), offset}, Type::Pointer),
-        total);
-    cx.b.region().back().element = info(type).stored;
-  });
-  return List{{whole, types}, {"values", "types"}};
-}
-
-// Runs the code with the random numbers that it had the last time.
-Value lower_again(Lowering& cx, const Call& call) {
-  cx.random.set_draw_count(offset_argument(cx, call["draws"]));
-  return cx.evaluate(call["code"]);
-}
-
-Value lower_draw_count(Lowering& cx, const Call& /*call*/) {
-  const ir::Value count = cx.random.count_draw();
-  cx.random.set_draw_count(count);
-  return known(cx.b, RType::Int64, count);
 }
 
 Value lower_set(Lowering& cx, const Call& call) {
@@ -460,7 +238,8 @@ Value lower_unroll(Lowering& cx, const Call& call) {
   const auto iteration = [&](std::int64_t offset) {
     const int k = static_cast<int>(offset) + 1;
     const Scalar position = known(cx.b, RType::Integer, cx.f.integer(Type::Int32, k));
-    list.elements.push_back(cx.calls.call_values(rule, cx.calls.copy_of(call.code(), k), {position}, {""}));
+    list.elements.push_back(
+        cx.calls.call_values(rule, cx.calls.copy_of(call.code(), k), {position}, {""}));
     list.names.emplace_back();
   };
   if (kHasStreams) cx.iterations.unroll(static_cast<std::int64_t>(*count), iteration);
@@ -470,6 +249,32 @@ Value lower_unroll(Lowering& cx, const Call& call) {
 }
 
 }  // namespace
+
+RuleArgument::RuleArgument(Lowering& cx, const Call& call, const char* formal)
+    : cx_(cx), code_(call.code()) {
+  const Value value = cx.lower(call[formal]);
+  if (value.as<Callable>() == nullptr)
+    cx.errors.refuse("A function is needed, but this is " + describe(value) + ".");
+  callee_ = *value.as<Callable>();
+}
+
+Value RuleArgument::operator()(const std::vector<Value>& values) const {
+  return as_data(
+      cx_, cx_.calls.call_values(callee_, code_, values, std::vector<std::string>(values.size())));
+}
+
+std::pair<ir::Value, ir::Value> space_for(Lowering& cx, const Value& x) {
+  const ir::Value length = length_of(cx, x);
+  if (!length)
+    cx.errors.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
+  return x.as<Array>() != nullptr ? space_of(cx.b, *x.as<Array>()) : std::pair(length, one(cx));
+}
+
+void parallel_for(Lowering& cx, std::pair<ir::Value, ir::Value> space,
+                  const std::function<void(ir::ParallelForBuilder&)>& body) {
+  ensure(cx.iterations.parallel_for(space.first, space.second, body),
+         "the prelude's rules are independent");
+}
 
 ir::Value offset_argument(Lowering& cx, SEXP expression) {
   return cx.b.convert(cx.number(expression).number, Type::Int64);
@@ -487,12 +292,6 @@ Builtins operation_builtins() {
       {".filter", {"mask", "keeps", "rule"}, lower_filter, kPrimitive},
       {".scatter", {"x", "offsets", "rule"}, lower_scatter, kPrimitive},
       {".histogram", {"operator", "bins", "n", "bin", "rule"}, lower_histogram, kPrimitive},
-      {".each", {"n", "rule"}, lower_each, kPrimitive},
-      {".gives_list", {"rule"}, lower_gives_list, kPrimitive},
-      {".measured", {"code"}, lower_measured, kPrimitive},
-      {".place", {"n", "total", "start", "rule"}, lower_place, kPrimitive},
-      {".draw_count", {}, lower_draw_count, kPrimitive},
-      {".again", {"draws", "code"}, lower_again, kPrimitive},
       {".set", {"x", "offset", "value"}, lower_set, kPrimitive},
       {".grow", {"x", "n"}, lower_grow, kPrimitive},
       {".library", {"routine", "n", "..."}, lower_library, kPrimitive},
