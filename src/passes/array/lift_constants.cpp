@@ -17,8 +17,8 @@ bool is_worth_lifting(const ir::Function& kernel, const ir::Node& node, std::siz
   using ir::Op;
   const ir::Value value = node.operands[operand];
   if (!kernel.is_constant(value)) return false;
-  const bool is_plain = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Mul ||
-                        node.op == Op::Equal || node.op == Op::Less || node.op == Op::LessEqual;
+  // Comparisons keep their constants, which LLVM uses to simplify conditions.
+  const bool is_plain = node.op == Op::Add || node.op == Op::Sub || node.op == Op::Mul;
   // Elsewhere an integer may become part of an address. Here, as in the start of column k of a
   // matrix, the result is worked out once.
   if (kernel.type(value) == ir::Type::Int64)

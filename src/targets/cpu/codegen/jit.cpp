@@ -73,6 +73,8 @@ class Program {
   std::string generate(llvm::CodeGenFileType kind) {
     machine_.code_generator->setOptLevel(is_optimised_ ? llvm::CodeGenOptLevel::Default
                                                        : llvm::CodeGenOptLevel::None);
+    // LLVM turns this on for unoptimised code, and would leave it on for all later kernels.
+    machine_.code_generator->setFastISel(!is_optimised_);
     return codegen::generate_code(module_, *machine_.code_generator, kind);
   }
   std::vector<std::string> imports() const {
