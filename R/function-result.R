@@ -132,7 +132,7 @@ finish_growable <- function(fields) {
 
 from_store <- function(store, k) {
   if (is.null(store) || store$kind == "fixed") return(store$text)
-  if (!store$kind %in% c("vector", "line")) {
+  if (!store$kind %in% c("vector", "array_1d")) {
     parts <- lapply(store$parts, from_store, k)
     return(if (store$kind == "list") parts else finish_record(store$kind, parts))
   }

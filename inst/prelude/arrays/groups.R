@@ -26,14 +26,14 @@ groups_of <- function(x, by_label = TRUE) {
   known <- function(v) if (!is.na(v)) v
   low <- .fold("min", x, known)
   span <- as.double(.fold("max", x, known)) - low
-  is_whole <- is_counted(x) ||
+  are_integral <- is_counted(x) ||
     !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
   if (
     .speculate(
-      is_whole & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers"
+      are_integral & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers"
     )
   ) {
-    count <- .whole(span) + 1L
+    count <- .integral(span) + 1L
     value <- function(k) {
       if (is.logical(x)) {
         k + low > 0L
@@ -43,7 +43,7 @@ groups_of <- function(x, by_label = TRUE) {
         k + as.double(low)
       }
     }
-    bins <- .broadcast(function(v) .select(is.na(v), NA, .whole(v) - .whole(low)), x)
+    bins <- .broadcast(function(v) .select(is.na(v), NA, .integral(v) - .integral(low)), x)
     return(binning(count, bins, as_strings(.map(count, value)), TRUE))
   }
   .check(!holds_anywhere(x, is.nan), "NaN cannot name a group here.")

@@ -1,12 +1,12 @@
 # Products and broadcasts.
 
 # An operand of a product: `rows` by `columns` once it has been turned, if it `is_turned`.
-operand <- function(x, rows, columns, is_turned = FALSE) {
-  list(x = x, rows = rows, columns = columns, is_turned = is_turned)
+operand <- function(x, rows, columns, is_transposed = FALSE) {
+  list(x = x, rows = rows, columns = columns, is_transposed = is_transposed)
 }
 
-as_operand <- function(x, is_turned) {
-  if (is_turned) {
+as_operand <- function(x, is_transposed) {
+  if (is_transposed) {
     operand(x, columns_of(x), rows_of(x), TRUE)
   } else {
     operand(x, rows_of(x), columns_of(x))
@@ -14,11 +14,11 @@ as_operand <- function(x, is_turned) {
 }
 
 operand_cell <- function(a, i, j) {
-  .real(.at(a$x, if (a$is_turned) .offset(j, i, a$columns) else .offset(i, j, a$rows)))
+  .real(.at(a$x, if (a$is_transposed) .offset(j, i, a$columns) else .offset(i, j, a$rows)))
 }
 
 operand_labels <- function(a, axis) {
-  if (.rank(a$x) == 2L) dimension_labels(a$x, if (a$is_turned) 3L - axis else axis)
+  if (.rank(a$x) == 2L) dimension_labels(a$x, if (a$is_transposed) 3L - axis else axis)
 }
 
 product <- function(a, b) {
@@ -52,7 +52,7 @@ product <- function(a, b) {
   }
   values <- .labelled(values, operand_labels(a, 1L), operand_labels(b, 2L))
   if (!has_axis_names(a$x) && !has_axis_names(b$x)) return(values)
-  with_axis_names(values, axis_name(a$x, 1L + a$is_turned), axis_name(b$x, 2L - b$is_turned))
+  with_axis_names(values, axis_name(a$x, 1L + a$is_transposed), axis_name(b$x, 2L - b$is_transposed))
 }
 
 library_product <- function(a, b) {
@@ -61,8 +61,8 @@ library_product <- function(a, b) {
   values <- if (a$columns == 0L) {
     .map(n, function(k) .widened(0L, model))
   } else {
-    .library("product", n, array = .widened(a$x, model), array = .widened(b$x, model), a$is_turned,
-             b$is_turned, a$rows, a$columns, b$columns)
+    .library("product", n, array = .widened(a$x, model), array = .widened(b$x, model), a$is_transposed,
+             b$is_transposed, a$rows, a$columns, b$columns)
   }
   .shaped(values, c(a$rows, b$columns))
 }

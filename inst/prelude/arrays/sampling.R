@@ -7,7 +7,7 @@ number_of_draws <- function(n) {
 
 # The bias of one multiplication is below 2^-22 for any `n` that is an integer.
 random_offset <- function(n, is_narrow) {
-  if (is_narrow) min(.whole(n * .uniform()), n - 1L) else .as_offset(uniform_index(as.double(n)))
+  if (is_narrow) min(.integral(n * .uniform()), n - 1L) else .as_offset(uniform_index(as.double(n)))
 }
 
 checked_weights <- function(prob, n) {

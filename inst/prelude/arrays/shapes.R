@@ -63,14 +63,14 @@ t <- function(x) {
   if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
   rows <- rows_of(x)
   columns <- columns_of(x)
-  turned <- if (is_constant(rows, 1L) || is_constant(columns, 1L)) {
+  transposed <- if (is_constant(rows, 1L) || is_constant(columns, 1L)) {
     .shaped(x, c(columns, rows))
   } else {
     .map_matrix(columns, rows, function(i, j) cell(x, j, i))
   }
-  turned <- .labelled(turned, .labels(x, 2L), .labels(x, 1L))
-  if (is_series(x)) return(turned)
-  with_axis_names(attributed_like(turned, x), axis_names(x, list(2L, 1L)))
+  transposed <- .labelled(transposed, .labels(x, 2L), .labels(x, 1L))
+  if (is_series(x)) return(transposed)
+  with_axis_names(attributed_like(transposed, x), axis_names(x, list(2L, 1L)))
 }
 
 builtin()
@@ -81,8 +81,8 @@ aperm <- function(a, perm = NULL) {
   if (length(axes) != rank) .refuse("`perm` must name each dimension once.")
   sizes <- extents_along(a, axes)
   values <- .map(length(a), function(k) .at(a, permuted_offset(a, axes, k)))
-  turned <- with_labels(.shaped(values, sizes), lapply(axes, function(axis) .labels(a, axis)))
-  table_like(turned, a, axes)
+  transposed <- with_labels(.shaped(values, sizes), lapply(axes, function(axis) .labels(a, axis)))
+  table_like(transposed, a, axes)
 }
 
 # As a list. No axis comes twice.
@@ -121,16 +121,16 @@ toeplitz <- function(x) {
   .map_matrix(length(x), length(x), function(i, j) .at(x, abs(i - j)))
 }
 
-over_cells <- function(x, rule) {
+map_cells <- function(x, rule) {
   if (.kind(x) == "frame") return(.map_matrix(as.integer64(nrow(x)), length(x), rule))
   .map_matrix(rows_of(any_matrix(x)), columns_of(x), rule)
 }
 
 builtin()
-row <- function(x) over_cells(x, function(i, j) .narrow(i + 1L))
+row <- function(x) map_cells(x, function(i, j) .narrow(i + 1L))
 
 builtin()
-col <- function(x) over_cells(x, function(i, j) .narrow(j + 1L))
+col <- function(x) map_cells(x, function(i, j) .narrow(j + 1L))
 
 builtin()
 lower.tri <- function(x, diag = FALSE) if (diag) row(x) >= col(x) else row(x) > col(x)

@@ -15,7 +15,7 @@ paste <- function(..., sep = " ", collapse = NULL) {
   }
   x <- parts[[last]]
   if (last == 1L) return(.broadcast(function(own) .select(is.na(own), "NA", own), as_strings(x)))
-  ends <- if (is.double(x)) .broadcast(as_whole_label, .shaped(x)) else x
+  ends <- if (is.double(x)) .broadcast(as_integral_label, .shaped(x)) else x
   ends <- as_strings(ends)
   .map(max(length(ends), 1L), function(k) {
     .prefixed(prefix, if (length(ends) > 0L) .at(ends, k) else .at("", 0L))
@@ -23,7 +23,7 @@ paste <- function(..., sep = " ", collapse = NULL) {
 }
 
 # R would write 1e+05.
-as_whole_label <- function(x) {
+as_integral_label <- function(x) {
   .check(
     x == floor(x) & abs(x) < 1e5, "Only whole numbers below 100000 can be pasted here, not ", x,
     ".", hint = "Use `as.integer()`, or paste the names afterwards, in R."
@@ -80,6 +80,6 @@ as_spelled <- function(x) {
     return(x)
   }
   scale <- power_of_ten(places)
-  whole <- floor(x * scale)
-  (whole + .round(.fma(x, scale, -whole))) / scale
+  integral <- floor(x * scale)
+  (integral + .round(.fma(x, scale, -integral))) / scale
 }

@@ -308,7 +308,7 @@ end_of <- function(x, n, is_head) {
   has_rows <- .kind(x) == "frame" || .rank(x) == 2L
   total <- if (has_rows) NROW(x) else length(x)
   .check(!is.na(n), "`n` is NA.")
-  count <- .whole(min(abs(n), total))
+  count <- .integral(min(abs(n), total))
   kept <- .select(n < 0, total - count, count)
   positions <- if (is_head) seq_len(kept) else seq_len(kept) + (total - kept)
   if (!has_rows) return(x[positions])

@@ -2,7 +2,7 @@
 
 # Stands in for an infinite parameter. The limit is reached long before, so it needs no code of
 # its own.
-finite_stand_in <- function(x) if (x == Inf) 1e150 else x
+finite_substitute <- function(x) if (x == Inf) 1e150 else x
 
 # Beta ----
 
@@ -109,7 +109,7 @@ qt <- function(p, df, ncp, lower.tail = TRUE, log.p = FALSE) {
 
 # F: x df1 / df2 is the odds of a beta variable with shapes df1 / 2 and df2 / 2 ----
 
-f_shape <- function(df) 0.5 * finite_stand_in(df)
+f_shape <- function(df) 0.5 * finite_substitute(df)
 
 f_point <- function(x, a, b) {
   log_odds <- .log(x) + log_ratio(a, b)

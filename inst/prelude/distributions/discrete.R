@@ -1,10 +1,10 @@
 # The Poisson, binomial, negative binomial and geometric distributions.
 
-is_count <- function(x) x >= 0 && is_nearly_whole(x)
+is_count <- function(x) x >= 0 && is_nearly_integral(x)
 
 # As `is_count()`, with R's warning of a fraction.
 is_given_count <- function(x) {
-  .warn(is.finite(x) && !is_nearly_whole(x), "non-integer x")
+  .warn(is.finite(x) && !is_nearly_integral(x), "non-integer x")
   is_count(x)
 }
 
@@ -87,9 +87,9 @@ binomial_tail <- function(k, n, point) flip_tail(beta_tail(k + 1, n - k, point))
 builtin(special_function, settings = "log")
 dbinom <- function(x, size, prob, log = FALSE) {
   in_double3(x, size, prob, function(x, size, prob) {
-    if (!is_count(finite_stand_in(size)) || !is_probability(prob)) return(NaN)
+    if (!is_count(finite_substitute(size)) || !is_probability(prob)) return(NaN)
     k <- .round(x)
-    n <- .round(finite_stand_in(size))
+    n <- .round(finite_substitute(size))
     if (!is_given_count(x) || k > n || (size == Inf && prob > 0)) return(no_density(log))
     from_log(if (n == 0) 0 else binomial_log_mass(k, n, point_at(prob)), log)
   })
@@ -98,7 +98,7 @@ dbinom <- function(x, size, prob, log = FALSE) {
 builtin(special_function, settings = c("lower.tail", "log.p"))
 pbinom <- function(q, size, prob, lower.tail = TRUE, log.p = FALSE) {
   in_double3(q, size, prob, function(q, size, prob) {
-    .warn(is.finite(size) && !is_nearly_whole(size), "non-integer n")
+    .warn(is.finite(size) && !is_nearly_integral(size), "non-integer n")
     if (!is_count(size) || !is_probability(prob)) return(NaN)
     k <- count_up_to(q)
     n <- .round(size)
@@ -146,13 +146,13 @@ builtin(special_function, settings = "log")
 dnbinom <- function(x, size, prob, mu, log = FALSE) {
   by_mu <- !missing(mu)
   in_double3(x, size, prob_or_mu(missing(prob), !by_mu, prob, mu), function(x, size, given) {
-    if (!is_nbinom(size, finite_stand_in(given), by_mu)) return(NaN)
+    if (!is_nbinom(size, finite_substitute(given), by_mu)) return(NaN)
     k <- .round(x)
     at_zero <- is_nbinom_zero(size, given, by_mu)
     if (!is_given_count(x) || at_zero || (if (by_mu) given else size) == Inf) {
       return(from_log(if (at_zero && is_count(x) && k == 0) 0 else -Inf, log))
     }
-    size <- finite_stand_in(size)
+    size <- finite_substitute(size)
     point <- nbinom_point(size, given, by_mu)
     if (k == 0) return(from_log(size * point$log_x, log))
     from_log(saddle_log_density(beta_saddle(size, k, point)) - .log(k), log)
@@ -167,7 +167,7 @@ pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
     if (q < 0 || q == Inf || is_nbinom_zero(size, given, by_mu)) {
       return(all_or_none(q >= 0, lower.tail, log.p))
     }
-    size <- finite_stand_in(size)
+    size <- finite_substitute(size)
     tail <- beta_tail(size, count_up_to(q) + 1, nbinom_point(size, given, by_mu))
     from_tail(tail, lower.tail, log.p)
   })
@@ -183,7 +183,7 @@ qnbinom <- function(p, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
     if (!is_probability(p, log.p)) return(NaN)
     if (is_end(p, log.p)) return(if (is_upper_end(p, lower.tail, log.p)) Inf else 0)
     if (size == Inf && !by_mu) return(Inf)
-    size <- finite_stand_in(size)
+    size <- finite_substitute(size)
     point <- nbinom_point(size, given, by_mu)
     tail_at <- function(k) beta_tail(size, k + 1, point)
     mean <- size * point$y / point$x

@@ -239,7 +239,7 @@ rnbinom <- function(n, size, prob, mu) {
   given <- as.double(prob_or_mu(missing(prob), !by_mu, prob, mu))
   k <- NaN
   if (isTRUE(size > 0 && is_nbinom(size, given, by_mu))) {
-    shape <- finite_stand_in(as.double(size))
+    shape <- finite_substitute(as.double(size))
     draw <- gamma_draw(shape)
     lambda <- if (by_mu) draw / shape * given else draw / given * (1 - given)
     if (is.finite(lambda)) k <- poisson_draw(lambda)
@@ -270,9 +270,9 @@ uniform_index <- function(n) {
   if (n <= 0x1p26) return(floor(n * .uniform()) + 1)
   u <- .uniform_pair()
   product <- n * u[1]
-  whole <- floor(product)
-  rest <- (product - whole) + .fma(n * 0x1p-53, u[2], .fma(n, u[1], -product))
-  min(whole + floor(rest) + 1, n)
+  integral <- floor(product)
+  rest <- (product - integral) + .fma(n * 0x1p-53, u[2], .fma(n, u[1], -product))
+  min(integral + floor(rest) + 1, n)
 }
 
 weighted_index <- function(n, weights) {

@@ -22,8 +22,8 @@ multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner,
   while (step < steps) {
     # Neighbouring threads read neighbouring elements, whichever way a factor lies.
     stage <- function(tile, width, factor, first, extent, stride, inner_stride) {
-      for (round in seq_len(width %/% 16L)) {
-        at <- thread + 256L * (round - 1L)
+      for (iteration in seq_len(width %/% 16L)) {
+        at <- thread + 256L * (iteration - 1L)
         i <- if (stride == 1L) at %% width else at %/% 16L
         k <- if (stride == 1L) at %/% width else at %% 16L
         is_inside <- first + i < extent && step * 16L + k < inner

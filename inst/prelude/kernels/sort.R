@@ -31,18 +31,18 @@ radix_digit <- function(words, bytes, i, byte, size, is_real) {
 }
 
 # Each warp takes an eighth of the tile, 32 neighbours in a round.
-radix_position <- function(round, rounds) {
+radix_position <- function(iteration, iterations) {
   warp <- as.integer64(blockIdx$x) * 8L + threadIdx$x %/% 32L
-  (warp * rounds + round - 1L) * 32L + laneIndex()
+  (warp * iterations + iteration - 1L) * 32L + laneIndex()
 }
 
-radix_count <- function(words, bytes, byte, size, is_real, rounds, counts) {
+radix_count <- function(words, bytes, byte, size, is_real, iterations, counts) {
   own <- threadIdx$x + 1L
   found <- sharedArray(256L, Int32Type)
   found[own] <- 0L
   syncThreads()
-  for (round in seq_len(rounds)) {
-    i <- radix_position(round, rounds)
+  for (iteration in seq_len(iterations)) {
+    i <- radix_position(iteration, iterations)
     if (i <= length(words)) atomicAdd(found[radix_digit(words, bytes, i, byte, size, is_real)], 1L)
   }
   syncThreads()
@@ -75,7 +75,7 @@ count_lanes <- function(lanes) {
 }
 
 # Without `offsets`, a value's offset is where it stands.
-radix_scatter <- function(words, bytes, byte, size, is_real, rounds, counts, totals, offsets,
+radix_scatter <- function(words, bytes, byte, size, is_real, iterations, counts, totals, offsets,
                           new_words, new_offsets) {
   own <- threadIdx$x + 1L
   warp <- threadIdx$x %/% 32L + 1L
@@ -85,8 +85,8 @@ radix_scatter <- function(words, bytes, byte, size, is_real, rounds, counts, tot
   starts[own] <- blockCumsum(totals[own]) - totals[own] +
     counts[as.integer64(threadIdx$x) * gridDim$x + blockIdx$x + 1L]
   syncThreads()
-  for (round in seq_len(rounds)) {
-    i <- radix_position(round, rounds)
+  for (iteration in seq_len(iterations)) {
+    i <- radix_position(iteration, iterations)
     if (i > length(words)) break
     atomicAdd(placed[radix_digit(words, bytes, i, byte, size, is_real), warp], 1L)
   }
@@ -100,8 +100,8 @@ radix_scatter <- function(words, bytes, byte, size, is_real, rounds, counts, tot
   syncThreads()
 
   earlier_lanes <- bitwShiftR(0x7fffffffL, 32L - laneIndex())
-  for (round in seq_len(rounds)) {
-    i <- radix_position(round, rounds)
+  for (iteration in seq_len(iterations)) {
+    i <- radix_position(iteration, iterations)
     is_inside <- i <= length(words)
     digit <- if (is_inside) radix_digit(words, bytes, i, byte, size, is_real) else 1L
     # The lanes with the same digit keep their order, which makes the pass stable.

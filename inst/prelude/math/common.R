@@ -66,4 +66,4 @@ product_error <- function(a, a_error, b, b_error) {
 }
 
 # R takes a count that is within 1e-7 of a whole number as that number.
-is_nearly_whole <- function(x) is.finite(x) && abs(x - .round(x)) <= 1e-7 * max(1, abs(x))
+is_nearly_integral <- function(x) is.finite(x) && abs(x - .round(x)) <= 1e-7 * max(1, abs(x))

@@ -19,7 +19,7 @@ builtin(operator, light)
     if (e2 == -1.5) return(inverse_root_cubed(x))
   }
   # Past this exponent only the powers of 0, 1 and -1 are representable.
-  if (is_integral(y) && abs(y) <= 1074) whole_power(x, y) else general_power(x, y)
+  if (is_integral(y) && abs(y) <= 1074) integral_power(x, y) else general_power(x, y)
 }
 
 # Here and below, x is moved towards 1 so that the divisor is in range whenever the result is.
@@ -41,7 +41,7 @@ inverse_root_cubed <- function(x) {
 
 # Binary powering that carries each product's rounding error along (Graillat's compensated
 # product). It is exact whenever the result is representable, which a GPU's pow() is not.
-whole_power <- function(x, y) {
+integral_power <- function(x, y) {
   base <- x + 0
   base_error <- .like(0, x)
   if (y < 0) {

@@ -34,7 +34,7 @@ round_to_places <- function(x, places) {
   if (places == 0) return(.round(x))
   size <- abs(x)
   # More than 15 significant digits are asked for. With fixed `places` the bound is a constant.
-  if (size >= whole_power(2, floor((15 - places) * 3.321928094887362 + 0.5))) return(x)
+  if (size >= integral_power(2, floor((15 - places) * 3.321928094887362 + 0.5))) return(x)
   scale <- power_of_ten(min(places, 308))
   extra <- if (places > 308) power_of_ten(places - 308) else 1
   scaled <- size * scale * extra

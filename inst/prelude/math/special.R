@@ -115,12 +115,12 @@ beta <- function(a, b) in_double2(a, b, function(a, b) exp(lbeta(a, b)))
 reduce_choice <- function(n, k) {
   .warn(abs(k - .round(k)) > 1e-7, "'k' must be integer, and was rounded")
   k <- .round(k)
-  whole <- is_nearly_whole(n)
-  if (whole) n <- .round(n)
+  integral <- is_nearly_integral(n)
+  if (integral) n <- .round(n)
   # The number of negative factors in n (n - 1) ... (n - k + 1).
   negative <- if (n < 0) k else if (k > n) k - ceiling(n) else 0
   other <- if (n < 0) -1 - n else n - k
-  mirrored <- whole && other < k
+  mirrored <- integral && other < k
   list(
     n = if (n < 0) k - 1 - n else n,
     k = if (mirrored) other else k,

@@ -21,25 +21,25 @@ with_type_at <- function(types, k, value, others, n = k + 1L) {
 
 # A shelf has a vector, or NULL, for each offset. The size of NULL is -1. It keeps their `types`
 # once they may differ.
-shelved <- function(shelf, k, given) {
+set_in_column <- function(column, k, given) {
   value <- .as_held(given)
-  if (is_empty_store(shelf)) {
-    if (.kind(value) == "null") return(shelf)
+  if (is_empty_store(column)) {
+    if (.kind(value) == "null") return(column)
     none <- empty(as.integer64(0L))
-    shelf <- list(values = empty(.na(value)), starts = none, sizes = none, types = empty_store())
+    column <- list(values = empty(.na(value)), starts = none, sizes = none, types = empty_store())
   }
-  old <- .as_held(shelf$values)
-  types <- shelf$types
-  may_differ <- !is_empty_store(types) || .is_tagged(given) || .is_tagged(shelf$values) ||
+  old <- .as_held(column$values)
+  types <- column$types
+  may_differ <- !is_empty_store(types) || .is_tagged(given) || .is_tagged(column$values) ||
     is.logical(value) != is.logical(old) || is.integer(value) != is.integer(old) ||
     is.complex(value) != is.complex(old)
   if (.kind(value) != "null" && may_differ) {
-    types <- with_type_at(types, k, given, shelf$values, max(length(shelf$sizes), k + 1L))
+    types <- with_type_at(types, k, given, column$values, max(length(column$sizes), k + 1L))
   }
   if (.kind(value) != "null" && is.character(value) != is.character(old)) refuse_unlike()
   values <- .widened(old, .na(old, value))
-  starts <- padded(shelf$starts, k + 1L, 0L)
-  sizes <- padded(shelf$sizes, k + 1L, -1L)
+  starts <- padded(column$starts, k + 1L, 0L)
+  sizes <- padded(column$sizes, k + 1L, -1L)
   size <- length(value)
   start <- .select(size > .at(sizes, k), length(values), .present(.at(starts, k)))
   values <- .grow(values, max(length(values), start + size))
@@ -49,20 +49,20 @@ shelved <- function(shelf, k, given) {
     }
   }
   list(
-    values = if (.kind(value) == "null") typed_like(values, shelf$values) else values,
+    values = if (.kind(value) == "null") typed_like(values, column$values) else values,
     starts = .set(starts, k, start),
     sizes = .set(sizes, k, .select(is.null(value), -1L, size)),
     types = types
   )
 }
 
-unshelved <- function(shelf, k, is_expected = FALSE) {
-  if (is_empty_store(shelf)) return(NULL)
-  size <- if (k < length(shelf$sizes)) .present(.at(shelf$sizes, k)) else as.integer64(-1L)
+get_from_column <- function(column, k, is_expected = FALSE) {
+  if (is_empty_store(column)) return(NULL)
+  size <- if (k < length(column$sizes)) .present(.at(column$sizes, k)) else as.integer64(-1L)
   if (!(is_expected && .speculate(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
-  start <- .present(.at(shelf$starts, k))
-  values <- .as_held(shelf$values)
-  typed_as_element(.map(size, function(j) .at(values, start + j)), shelf$values, shelf$types, k)
+  start <- .present(.at(column$starts, k))
+  values <- .as_held(column$values)
+  typed_as_element(.map(size, function(j) .at(values, start + j)), column$values, column$types, k)
 }
 
 refuse_unlike <- function() {
@@ -71,15 +71,15 @@ refuse_unlike <- function() {
 }
 
 # The strings in a record's fields choose code, so they are `fixed`.
-stored <- function(store, k, value, fixes = FALSE) {
+set_in_struct <- function(store, k, value, fixes = FALSE) {
   kind <- .kind(value)
-  if (kind == "null" && (is_empty_store(store) || !store$kind %in% c("vector", "line"))) return(store)
+  if (kind == "null" && (is_empty_store(store) || !store$kind %in% c("vector", "array_1d"))) return(store)
   if (kind == "text" && fixes) {
     if (!is_empty_store(store) && (store$kind != "fixed" || store$text != value)) refuse_unlike()
     return(list(kind = "fixed", text = value))
   }
   if (has_elements(value) || kind == "text" || kind == "null") {
-    return(stored_vector(store, k, value))
+    return(set_vector_in_struct(store, k, value))
   }
   if (kind == "frame") value <- frame_like(value, as_list(value))
   if (kind != "list" && !.is_record(value)) {
@@ -95,14 +95,14 @@ stored <- function(store, k, value, fixes = FALSE) {
   if (store$kind != kind || length(store$parts) != length(parts)) refuse_unlike()
   list(kind = kind, parts = .named_list(.unroll(length(parts), function(p) {
     if (argument_name(parts, p) != argument_name(store$parts, p)) refuse_unlike()
-    stored(store$parts[[p]], k, parts[[p]], fixes || kind != "list")
+    set_in_struct(store$parts[[p]], k, parts[[p]], fixes || kind != "list")
   }), .list_names(parts)))
 }
 
-# A "line" is an array of one dimension.
-stored_vector <- function(store, k, value) {
+# A "array_1d" is an array of one dimension.
+set_vector_in_struct <- function(store, k, value) {
   if (.rank(value) > 2L) .refuse("A list whose length depends on the data cannot hold ", value, ".")
-  kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "line" else "vector"
+  kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "array_1d" else "vector"
   if (is_empty_store(store)) {
     store <- list(
       kind = kind,
@@ -116,32 +116,32 @@ stored_vector <- function(store, k, value) {
   if (store$kind != kind) refuse_unlike()
   list(
     kind = kind,
-    values = shelved(store$values, k, value),
-    extents = shelved(store$extents, k, if (is.array(value)) extents_of(value)),
-    rows = shelved(store$rows, k, .labels(value, 1L)),
-    columns = shelved(store$columns, k, .labels(value, 2L)),
-    attributes = stored(store$attributes, k, if (.kind(value) != "null") .attributes(value))
+    values = set_in_column(store$values, k, value),
+    extents = set_in_column(store$extents, k, if (is.array(value)) extents_of(value)),
+    rows = set_in_column(store$rows, k, .labels(value, 1L)),
+    columns = set_in_column(store$columns, k, .labels(value, 2L)),
+    attributes = set_in_struct(store$attributes, k, if (.kind(value) != "null") .attributes(value))
   )
 }
 
-fetched <- function(store, k) {
+get_from_struct <- function(store, k) {
   if (is_empty_store(store)) return(NULL)
   if (store$kind == "fixed") return(store$text)
-  if (store$kind %in% c("vector", "line")) return(fetched_vector(store, k))
-  parts <- lapply(store$parts, fetched, k)
+  if (store$kind %in% c("vector", "array_1d")) return(fetched_vector(store, k))
+  parts <- lapply(store$parts, get_from_struct, k)
   if (store$kind == "list") parts else new_record(store$kind, parts)
 }
 
 fetched_vector <- function(store, k) {
-  values <- unshelved(store$values, k, TRUE)
-  extents <- unshelved(store$extents, k, TRUE)
+  values <- get_from_column(store$values, k, TRUE)
+  extents <- get_from_column(store$extents, k, TRUE)
   if (.kind(extents) != "null") {
     size <- function(axis) if (is.null(extents)) length(values) else .present(.at(extents, axis))
-    sizes <- if (store$kind == "line") size(0L) else c(size(0L), size(1L))
+    sizes <- if (store$kind == "array_1d") size(0L) else c(size(0L), size(1L))
     values <- if (!is.null(values)) .shaped(values, sizes, !is.null(extents))
   }
-  values <- .labelled(values, unshelved(store$rows, k), unshelved(store$columns, k))
-  .attributed(values, as_list(fetched(store$attributes, k)))
+  values <- .labelled(values, get_from_column(store$rows, k), get_from_column(store$columns, k))
+  .attributed(values, as_list(get_from_struct(store$attributes, k)))
 }
 
 growable_list <- function(store, is_set, names = NULL) {
@@ -156,7 +156,7 @@ null_list <- function(n) {
 with_element <- function(x, k, value) {
   parts <- .fields(x)
   is_set <- .set(padded(parts$is_set, k + 1L, FALSE), k, !is.null(value))
-  growable_list(stored(parts$store, k, value), is_set,
+  growable_list(set_in_struct(parts$store, k, value), is_set,
               if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
 }
 
@@ -181,7 +181,7 @@ as_growable <- function(x) {
 opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_growable(x) else x
 
 holds_vectors <- function(x) {
-  is_empty_store(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "line")
+  is_empty_store(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "array_1d")
 }
 
 holds_frames <- function(x) {
@@ -195,7 +195,7 @@ growable_element <- function(x, k) {
       hint = "Give every element a value."
     )
   }
-  fetched(.fields(x)$store, k)
+  get_from_struct(.fields(x)$store, k)
 }
 
 # It has the elements and their names, but no dimensions.

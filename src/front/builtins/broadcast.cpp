@@ -33,26 +33,27 @@ ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seld
   return found.as<Scalar>()->number;
 }
 
-void warn_of_remainder(Lowering& cx, AttributeRule inherits, ir::Value longer, ir::Value shorter) {
+void warn_of_remainder(Lowering& cx, AttributeRule rule, ir::Value longer, ir::Value shorter) {
   ir::Builder& b = cx.b;
   const ir::Value rest =
       b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
-  const ir::Value is_ragged = b.less(b.like(rest, 0), rest);
+  const ir::Value has_remainder = b.less(b.like(rest, 0), rest);
   // R would line two series up by their times.
   if (cx.inputs.has_series)
-    cx.errors.check(b.not_(is_ragged), {"Time series of different lengths cannot be combined."}, {},
-                    "Use `as.numeric()` on them first.");
+    cx.errors.check(b.not_(has_remainder), {"Time series of different lengths cannot be combined."},
+                    {}, "Use `as.numeric()` on them first.");
   // R's other functions recycle without a word.
-  if (inherits == AttributeRule::Any)
-    cx.errors.warn(is_ragged, "longer object length is not a multiple of shorter object length");
-  if (inherits == AttributeRule::First)
-    cx.errors.warn(is_ragged, "an argument will be fractionally recycled");
+  if (rule == AttributeRule::Any)
+    cx.errors.warn(has_remainder,
+                   "longer object length is not a multiple of shorter object length");
+  if (rule == AttributeRule::First)
+    cx.errors.warn(has_remainder, "an argument will be fractionally recycled");
 }
 
-class Lift {
+class Broadcast {
  public:
-  Lift(Lowering& cx, std::vector<Value> operands, AttributeRule inherits, const ScalarCode& code)
-      : cx_(cx), b_(cx.b), operands_(std::move(operands)), inherits_(inherits), code_(code) {}
+  Broadcast(Lowering& cx, std::vector<Value> operands, AttributeRule rule, const ScalarCode& code)
+      : cx_(cx), b_(cx.b), operands_(std::move(operands)), rule_(rule), code_(code) {}
 
   Value run(bool is_light) {
     const auto is_long = [&](const Value& value) {
@@ -73,7 +74,7 @@ class Lift {
   }
 
  private:
-  enum class Reach : std::uint8_t { Single, Whole, Column, Recycled };
+  enum class Reach : std::uint8_t { Single, Full, Column, Recycled };
 
   ir::Value zero() { return cx_.f.integer(ir::Type::Int64, 0); }
 
@@ -84,24 +85,23 @@ class Lift {
 
   // The operands that may give the result its labels, in order.
   template <class IsLong>
-  std::vector<const Value*> donors(const IsLong& is_long) const {
+  std::vector<const Value*> short_attribute_sources(const IsLong& is_long) const {
     std::vector<const Value*> found;
     for (const Value& operand : operands_) {
-      if (is_long(operand) && inherits_ != AttributeRule::Nothing) found.push_back(&operand);
-      if (inherits_ == AttributeRule::First ||
-          (inherits_ == AttributeRule::FirstLong && !found.empty()))
+      if (is_long(operand) && rule_ != AttributeRule::Nothing) found.push_back(&operand);
+      if (rule_ == AttributeRule::First || (rule_ == AttributeRule::FirstLong && !found.empty()))
         break;
     }
     return found;
   }
 
   Value short_result(std::size_t length) {
-    const std::vector<const Value*> named =
-        donors([&](const Value& value) { return as_vector(value)->elements.size() == length; });
+    const std::vector<const Value*> named = short_attribute_sources(
+        [&](const Value& value) { return as_vector(value)->elements.size() == length; });
     std::vector<std::vector<Scalar>> columns;
     for (const Value& operand : operands_) {
       columns.push_back(as_vector(operand)->elements);
-      warn_of_remainder(cx_, inherits_, b_.like(zero(), static_cast<std::int64_t>(length)),
+      warn_of_remainder(cx_, rule_, b_.like(zero(), static_cast<std::int64_t>(length)),
                         length_of(cx_, operand));
     }
     Vector result;
@@ -111,8 +111,8 @@ class Lift {
         elements.push_back(unlabelled(column[k % column.size()]));
       result.elements.push_back(cx_.element(code_(elements)));
     }
-    for (auto donor = named.rbegin(); donor != named.rend(); ++donor) {
-      const Vector vector = as_vector(**donor).value();
+    for (auto source = named.rbegin(); source != named.rend(); ++source) {
+      const Vector vector = as_vector(**source).value();
       if (!vector.names.empty()) result.names = vector.names;
       for (std::size_t k = 0; k < length; ++k) {
         const ir::Value offered = vector.elements[k].label;
@@ -139,7 +139,7 @@ class Lift {
           continue;
         }
         const ir::Value at =
-            reaches_[k] == Reach::Whole ? offset
+            reaches_[k] == Reach::Full ? offset
             : reaches_[k] == Reach::Column
                 ? row
                 : wrapped(cx_, offset, length_of(cx_, operand), has_extents(operand));
@@ -148,7 +148,7 @@ class Lift {
       return cx_.element(code_(elements));
     });
     result.length = shape_.length;
-    inherit(result, givers());
+    inherit(result, attribute_sources());
     return result;
   }
 
@@ -159,12 +159,12 @@ class Lift {
       const ir::Value own = length_of(cx_, operand);
       if (!length) length = own;
       are_equal =
-          are_equal && (own == length || guess(b_.equal(length, own), "the lengths are equal"));
+          are_equal && (own == length || speculate(b_.equal(length, own), "the lengths are equal"));
     }
     ir::Value is_empty = cx_.f.boolean(false);
     for (const Value& operand : operands_) {
       reaches_.push_back(is_single(operand) ? Reach::Single
-                         : are_equal        ? Reach::Whole
+                         : are_equal        ? Reach::Full
                                             : Reach::Recycled);
       if (reaches_.back() != Reach::Recycled) continue;
       length = b_.apply(Op::Max, {length, length_of(cx_, operand)});
@@ -173,11 +173,11 @@ class Lift {
     shape_.length = b_.select(is_empty, zero(), length);
     for (std::size_t k = 0; k < operands_.size(); ++k) {
       if (reaches_[k] == Reach::Recycled)
-        warn_of_remainder(cx_, inherits_, shape_.length, length_of(cx_, operands_[k]));
+        warn_of_remainder(cx_, rule_, shape_.length, length_of(cx_, operands_[k]));
     }
   }
 
-  bool guess(ir::Value holds, const char* claim) {
+  bool speculate(ir::Value holds, const char* claim) {
     return cx_.is_whole_function() ? cx_.speculation.speculate(holds, claim)
                                    : cx_.f.equals(holds, 1);
   }
@@ -247,14 +247,15 @@ class Lift {
     if (array != nullptr && array->extents.size() == shape_.extents.size()) {
       if (!cx_.is_whole_function() || !(may_be_vector_ || array->flat().has_dim)) {
         require_conformable(shape_, *array, cx_.f.boolean(true));
-        return Reach::Whole;
+        return Reach::Full;
       }
       for (std::size_t axis = 0; axis < array->extents.size(); ++axis) {
         if (array->extents[axis] != shape_.extents[axis] &&
-            !guess(b_.equal(shape_.extents[axis], array->extents[axis]), "the extents are equal"))
+            !speculate(b_.equal(shape_.extents[axis], array->extents[axis]),
+                       "the extents are equal"))
           return Reach::Recycled;
       }
-      return Reach::Whole;
+      return Reach::Full;
     }
     if (array != nullptr && !array->extents.empty()) {
       const char* message =
@@ -262,72 +263,73 @@ class Lift {
       // A wrong guess may have given one its dimensions, and that shows only in a run.
       cx_.is_whole_function() ? cx_.errors.fail({message}) : cx_.errors.refuse(message);
     }
-    if (length == shape_.length) return Reach::Whole;
+    if (length == shape_.length) return Reach::Full;
     if (length == shape_.extents[0] ||
-        guess(b_.equal(shape_.extents[0], length), "the vector is as long as a column"))
+        speculate(b_.equal(shape_.extents[0], length), "the vector is as long as a column"))
       return Reach::Column;
-    if (guess(b_.equal(shape_.length, length), "the vector is as long as the array"))
-      return Reach::Whole;
+    if (speculate(b_.equal(shape_.length, length), "the vector is as long as the array"))
+      return Reach::Full;
     if (cx_.is_whole_function()) return Reach::Recycled;
     require_fit(
         b_.or_(b_.apply(Op::Within, {length, shape_.length}), b_.equal(shape_.length, zero())),
         length, shape_.length);
-    warn_of_remainder(cx_, inherits_, shape_.length, length);
+    warn_of_remainder(cx_, rule_, shape_.length, length);
     return Reach::Recycled;
   }
 
   // An operand that the result takes its attributes from, where the flags hold.
-  struct Giver {
+  struct AttributeSource {
     const Value* operand;
     ir::Value gives;
     ir::Value is_long;
   };
 
-  std::vector<Giver> givers() {
-    std::vector<Giver> found;
-    ir::Value is_open = cx_.f.boolean(inherits_ != AttributeRule::Nothing);
+  std::vector<AttributeSource> attribute_sources() {
+    std::vector<AttributeSource> found;
+    ir::Value is_open = cx_.f.boolean(rule_ != AttributeRule::Nothing);
     for (std::size_t k = 0; k < operands_.size() && !cx_.f.equals(is_open, 0); ++k) {
       ir::Value is_long = cx_.f.boolean(reaches_[k] != Reach::Single);
-      const bool is_first_long = inherits_ == AttributeRule::FirstLong;
+      const bool is_first_long = rule_ == AttributeRule::FirstLong;
       if (reaches_[k] == Reach::Recycled || (reaches_[k] == Reach::Column && is_first_long)) {
         is_long = b_.equal(length_of(cx_, operands_[k]), shape_.length);
-        if (reaches_[k] == Reach::Column && guess(b_.not_(is_long), "there are several columns"))
+        if (reaches_[k] == Reach::Column &&
+            speculate(b_.not_(is_long), "there are several columns"))
           is_long = cx_.f.boolean(false);
       }
       const ir::Value gives = is_first_long ? b_.and_(is_open, is_long) : is_open;
       if (reaches_[k] != Reach::Single && !cx_.f.equals(gives, 0))
         found.push_back({&operands_[k], gives, b_.and_(gives, is_long)});
-      if (inherits_ == AttributeRule::First) break;
+      if (rule_ == AttributeRule::First) break;
       if (is_first_long) is_open = b_.and_(is_open, b_.not_(is_long));
     }
     return found;
   }
 
-  void inherit(Array& result, const std::vector<Giver>& givers) {
+  void inherit(Array& result, const std::vector<AttributeSource>& sources) {
     std::vector<std::pair<Array, ir::Value>> arrays;
     ir::Value has_dim = cx_.f.boolean(false);
-    for (const Giver& giver : givers) {
-      if (giver.operand->as<Sequence>() != nullptr) continue;
+    for (const AttributeSource& source : sources) {
+      if (source.operand->as<Sequence>() != nullptr) continue;
       const Array& array =
-          arrays.emplace_back(flatten_if_short(*giver.operand), giver.is_long).first;
+          arrays.emplace_back(flatten_if_short(*source.operand), source.is_long).first;
       if (array.extents.empty()) continue;
       result.extents = shape_.extents;
-      has_dim = b_.or_(has_dim, b_.and_(giver.gives, has_extents(cx_, array)));
+      has_dim = b_.or_(has_dim, b_.and_(source.gives, has_extents(cx_, array)));
     }
     if (shape_.flat().has_dim) has_dim = b_.and_(has_dim, shape_.flat().has_dim);
     if (!result.extents.empty() && !cx_.f.equals(has_dim, 1)) {
       result.get<FlatArray>().has_dim = has_dim;
       for (std::size_t axis = 0; axis < result.extents.size(); ++axis) {
         const ir::Value plain = axis == 0 ? shape_.length : b_.like(shape_.length, 1);
-        if (inherits_ == AttributeRule::FirstLong)
+        if (rule_ == AttributeRule::FirstLong)
           result.extents[axis] = b_.select(has_dim, result.extents[axis], plain);
       }
     }
     if (!arrays.empty()) result.get<FlatArray>().labels.resize(axes_of(result));
     ir::Value has_labels = cx_.f.boolean(false);
-    for (const auto& giver : arrays) {
-      const Array& array = giver.first;
-      const ir::Value is_long = giver.second;
+    for (const auto& source : arrays) {
+      const Array& array = source.first;
+      const ir::Value is_long = source.second;
       if (array.flat().attributes)
         inherit_attributes(result, *array.flat().attributes, is_long, has_labels);
       ir::Value offers = cx_.f.boolean(false);
@@ -354,7 +356,7 @@ class Lift {
   }
 
   ir::Value exists(const Value& value) const {
-    if (const auto* partial = value.as<OptionalScalar>()) return partial->exists;
+    if (const auto* optional = value.as<OptionalScalar>()) return optional->exists;
     const auto* array = value.as<Array>();
     if (array != nullptr && array->flat().exists) return array->flat().exists;
     return cx_.f.boolean(value.as<Null>() == nullptr);
@@ -370,7 +372,7 @@ class Lift {
         cx_.calls.call_prelude("require_same_times", "", cx_.errors.location.code,
                                {all.elements[*earlier], offered.elements[k]});
       }
-      ir::Value applies = inherits_ == AttributeRule::First ? cx_.f.boolean(true) : is_long;
+      ir::Value applies = rule_ == AttributeRule::First ? cx_.f.boolean(true) : is_long;
       if (offered.names[k] == ".axis_names") applies = b_.and_(is_long, b_.not_(has_labels));
       if (!earlier) {
         all.names.push_back(offered.names[k]);
@@ -387,7 +389,7 @@ class Lift {
   Lowering& cx_;
   ir::Builder& b_;
   std::vector<Value> operands_;
-  const AttributeRule inherits_;
+  const AttributeRule rule_;
   const ScalarCode& code_;
   Array shape_{FlatArray{}};
   bool may_be_vector_ = false;  // Of the operand that gave the shape.
@@ -435,9 +437,9 @@ Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule
   return listed(cx.b, RType::Logical, {});
 }
 
-Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule inherits,
-                bool is_light, const ScalarCode& code) {
-  return Lift(cx, with_elements(cx, operands), inherits, code).run(is_light);
+Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule rule, bool is_light,
+                const ScalarCode& code) {
+  return Broadcast(cx, with_elements(cx, operands), rule, code).run(is_light);
 }
 
 Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element) {

@@ -17,8 +17,8 @@ using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
 
 // Runs the code on each element of the operands, recycled as in R. If `is_light`, short vectors are
 // worth a copy of the code for each element.
-Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule inherits,
-                bool is_light, const ScalarCode& code);
+Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule rule, bool is_light,
+                const ScalarCode& code);
 
 // `length` random values. One alone is drawn as scalar code would draw it, whether or not the
 // length is known, and each of several has a stream of its own.

@@ -120,7 +120,7 @@ class SubscriptCall : EvaluatedCall {
       values[k] = Record{RecordKind::Negated, {{positive}, {"positive"}}};
       return;
     }
-    const EvaluatedOperand waiting(cx, CADR(code), positive);
+    const EvaluatedOperand operand(cx, CADR(code), positive);
     values[k] = cx.lower_as_held(code);
   }
 

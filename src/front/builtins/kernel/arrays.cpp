@@ -17,7 +17,7 @@ ir::Value extent(Lowering& cx, const Scalar& given) {
   const ir::Value is_sane = b.and_(b.less_equal(b.like(n.number, 0), n.number),
                                    b.less(n.number, b.like(n.number, kMaxExtent)));
   cx.errors.check(b.and_(is_sane, b.not_(n.missing)),
-           {"An array cannot have the size ", detail(0, n.type), "."}, {n});
+                  {"An array cannot have the size ", detail(0, n.type), "."}, {n});
   return b.convert(n.number, Type::Int64);
 }
 
@@ -54,7 +54,8 @@ Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values
     return combine(cx, std::move(made));
   }
   const ir::Value period = length_of(cx, data);
-  cx.errors.check(cx.b.less(cx.b.like(period, 0), period), {"Cannot fill an array from an empty vector."});
+  cx.errors.check(cx.b.less(cx.b.like(period, 0), period),
+                  {"Cannot fill an array from an empty vector."});
   Array array = make(cx, call, *type, false, dim);
   cx.locals.fill_array(array, [&](ir::Value offset) {
     if (order) offset = order(offset);
@@ -62,8 +63,7 @@ Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values
         cx, data,
         cx.f.equals(period, 1) ? cx.b.like(offset, 0) : cx.b.apply(Op::FloorMod, {offset, period}));
   });
-  if (data.as<Array>() != nullptr)
-    array.pin();  // It must not take its source's place.
+  if (data.as<Array>() != nullptr) array.pin();  // It must not take its source's place.
   return array;
 }
 
@@ -82,7 +82,8 @@ RType type_argument(Lowering& cx, SEXP given) {
   const Value value = cx.lower(given);
   const auto* type = value.as<TypeName>();
   if (type == nullptr)
-    cx.errors.refuse("`type` must be a scalar type, such as `DoubleType`, not " + describe(value) + ".");
+    cx.errors.refuse("`type` must be a scalar type, such as `DoubleType`, not " + describe(value) +
+                     ".");
   return type->type;
 }
 
@@ -113,7 +114,8 @@ Value lower_vector_of_mode(Lowering& cx, const Call& call) {
       {"double", RType::Double},   {"complex", RType::Complex}, {"raw", RType::Raw}};
   const Value mode = call.given("mode") != nullptr ? cx.lower(call["mode"]) : Text{"logical"};
   const auto type = mode.as<Text>() != nullptr ? types.find(mode.as<Text>()->text) : types.end();
-  if (type == types.end()) cx.errors.refuse("`mode` must name a type of number, such as \"numeric\".");
+  if (type == types.end())
+    cx.errors.refuse("`mode` must name a type of number, such as \"numeric\".");
   return zeros(cx, call, type->second, {extent_or(cx, call.given("length"), 0)});
 }
 
@@ -125,7 +127,8 @@ Value make_matrix(Lowering& cx, const Call& call, const Value& data) {
   const int free = call.given("nrow") == nullptr ? 0 : call.given("ncol") == nullptr ? 1 : -1;
   if (const ir::Value length = length_of(cx, data); length && free >= 0) {
     const ir::Value other = dim[1 - free];
-    cx.errors.check(b.less(b.like(other, 0), other), {"A matrix with data cannot have an extent of 0."});
+    cx.errors.check(b.less(b.like(other, 0), other),
+                    {"A matrix with data cannot have an extent of 0."});
     dim[free] = b.apply(Op::FloorDiv, {b.add(length, b.sub(other, b.like(other, 1))), other});
   }
   return filled(cx, call, data, dim, [&](ir::Value offset) {
@@ -155,12 +158,12 @@ Value lower_rep(Lowering& cx, const Call& call) {
     const auto times = [&](ir::Value n, ir::Value factor) {
       return b.mul(extent(cx, known(b, RType::Int64, n)), factor);
     };
-    const ir::Value rounds = extent_or(cx, call.given("times"), 1);
+    const ir::Value repeats = extent_or(cx, call.given("times"), 1);
     const ir::Value each = extent_or(cx, call.given("each"), 1);
     cx.errors.check(b.less(b.like(each, 0), each), {"`each` must be at least 1."});
     const ir::Value total = call.given("length.out") != nullptr
                                 ? extent(cx, cx.scalar(call["length.out"]))
-                                : times(times(length, each), rounds);
+                                : times(times(length, each), repeats);
     if (cx.f.equals(each, 1)) return filled(cx, call, data, {total});
     return filled(cx, call, data, {total},
                   [&](ir::Value offset) { return b.apply(Op::FloorDiv, {offset, each}); });

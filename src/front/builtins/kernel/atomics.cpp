@@ -31,7 +31,7 @@ class Element {
     name_ = mention(cx, name, "the array");
     if (whole.as<Array>() == nullptr || !whole.as<Array>()->is<Reference>()) {
       cx.errors.refuse(callee + " needs an array argument or a shared array, but " + name_ +
-                " is neither.");
+                       " is neither.");
     }
     array_ = *whole.as<Array>();
     whole_ = whole;
@@ -77,7 +77,7 @@ class Element {
     Join* done = nullptr;
     return cx_.flow.block(done, [&] {
       cx_.flow.loop(
-          R_NilValue, [&](ir::Value /*round*/) { return cx_.f.boolean(true); },
+          R_NilValue, [&](ir::Value /*iteration*/) { return cx_.f.boolean(true); },
           [&] {
             const ir::Value seen = apply(Atomic::Read, {});
             const Scalar before = from_stored(b, type(), seen);
@@ -85,8 +85,8 @@ class Element {
             const Code finish = [&]() -> Value { cx_.flow.leave(*done, before); };
             const Code go_on = [] { return Null{}; };
             cx_.flow.branch(same_bits(b, wanted, seen), finish, go_on);
-            return cx_.flow.branch(same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen),
-                              finish, go_on);
+            return cx_.flow.branch(
+                same_bits(b, apply(Atomic::CompareAndSwap, {seen, wanted}), seen), finish, go_on);
           });
       return Null{};
     });

@@ -19,7 +19,7 @@ Value lower_record(Lowering& cx, const Call& call) {
 // The parts of a record, or the elements of a list from outside.
 Value lower_fields(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  if (const auto* outer = x.as<ExternalList>()) return cx.inputs.fields_of(*outer);
+  if (const auto* external = x.as<ExternalList>()) return cx.inputs.fields_of(*external);
   if (x.parts() == nullptr) cx.errors.refuse("A list is needed, but this is " + describe(x) + ".");
   return *x.parts();
 }
@@ -35,14 +35,14 @@ Value lower_column(Lowering& cx, const Call& call) {
 }
 
 Value lower_rows(Lowering& cx, const Call& call) {
-  return cx.inputs.element_of(lower_to<ExternalList>(cx, call["x"]), {AccessPath::Step::Kind::Rows, ""},
-                       ".rows");
+  return cx.inputs.element_of(lower_to<ExternalList>(cx, call["x"]),
+                              {AccessPath::Step::Kind::Rows, ""}, ".rows");
 }
 
 // Its value with the columns of `data`, if that has any, as variables.
 Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
   if (element_type(data)) return cx.lower(code);
-  const EvaluatedOperand waiting(cx, placeholder(0), data);
+  const EvaluatedOperand operand(cx, placeholder(0), data);
   Callable with;
   with.builtin = find_builtin("with");
   with.name = call.callee();
@@ -55,7 +55,8 @@ Value lower_subset(Lowering& cx, const Call& call) {
       call.given("subset") != nullptr ? among_columns(cx, call, x, call["subset"]) : Null{};
   Value columns = Null{};
   if (call.given("select") != nullptr) {
-    const Value positions = cx.calls.call_prelude("column_positions", call.callee(), call.code(), {x});
+    const Value positions =
+        cx.calls.call_prelude("column_positions", call.callee(), call.code(), {x});
     columns = among_columns(cx, call, positions, call["select"]);
   }
   return cx.calls.call_prelude("subset_of", call.callee(), call.code(), {x, keeps, columns});
@@ -170,14 +171,15 @@ Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const std::string name = lower_to<Text>(cx, call["by"]).text;
   const auto* array = x.as<Array>();
-  std::optional<ExternalList> outer =
+  std::optional<ExternalList> external =
       x.as<ExternalList>() != nullptr ? std::optional(*x.as<ExternalList>()) : std::nullopt;
   if (array != nullptr && array->inputs.size() == 1) {
     const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
-    outer = ExternalList{source, cx.inputs.peek(source)};
+    external = ExternalList{source, cx.inputs.peek(source)};
   }
-  if (!outer || outer->is_constant || !cx.is_whole_function()) return Null{};
-  return cx.inputs.element_of(*outer, {AccessPath::Step::Kind::Prepared, name}, '(' + name + ')');
+  if (!external || external->is_constant || !cx.is_whole_function()) return Null{};
+  return cx.inputs.element_of(*external, {AccessPath::Step::Kind::Prepared, name},
+                              '(' + name + ')');
 }
 
 // Whether the code assigns to a part of the variable, or gives it a part of itself.
@@ -197,7 +199,7 @@ bool changes(SEXP code, SEXP variable) {
 }
 
 // An argument that is another variable's name can be looked through.
-bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP variable) {
+bool holds_external_list(Lowering& cx, const State& state, const Frame& frame, SEXP variable) {
   const BindingPtr binding = state[frame.slots.at(variable)];
   if (!binding) return false;
   if (binding->value)
@@ -207,7 +209,7 @@ bool holds_outer_list(Lowering& cx, const State& state, const Frame& frame, SEXP
       promise.frame == &frame)
     return false;
   const Frame* owner = cx.scopes.owner(promise.frame, promise.expression);
-  return owner != nullptr && holds_outer_list(cx, state, *owner, promise.expression);
+  return owner != nullptr && holds_external_list(cx, state, *owner, promise.expression);
 }
 
 // The variable whose length or elements this assignment may change by a position that is not
@@ -245,8 +247,7 @@ void open_lists(Lowering& cx, SEXP loop) {
     const Value& old = *binding->value;
     if (old.parts() == nullptr && old.as<ExternalList>() == nullptr && old.as<Null>() == nullptr)
       continue;
-    cx.scopes.assign(*owner, variable,
-              cx.calls.call_prelude("opened_list", "for", code, {old}));
+    cx.scopes.assign(*owner, variable, cx.calls.call_prelude("opened_list", "for", code, {old}));
   }
 }
 
@@ -255,13 +256,14 @@ void own_outer_lists(Lowering& cx, SEXP construct) {
   const State state = cx.scopes.state();
   std::vector<SEXP> changed;
   for (const auto& [variable, slot] : cx.frame->slots) {
-    if (holds_outer_list(cx, state, *cx.frame, variable) && changes(construct, variable))
+    if (holds_external_list(cx, state, *cx.frame, variable) && changes(construct, variable))
       changed.push_back(variable);
   }
   std::sort(changed.begin(), changed.end(), [](SEXP a, SEXP b) { return r::text(a) < r::text(b); });
   for (SEXP variable : changed) {
     cx.scopes.set(*cx.frame, variable,
-           cx.calls.call_prelude("as_own_list", "<-", construct, {cx.scopes.read_in(*cx.frame, variable)}));
+                  cx.calls.call_prelude("as_own_list", "<-", construct,
+                                        {cx.scopes.read_in(*cx.frame, variable)}));
   }
 }
 

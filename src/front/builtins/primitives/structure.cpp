@@ -18,8 +18,8 @@ Scalar number(Lowering& cx, std::size_t value) {
 }
 
 Array array_argument(Lowering& cx, const Value& x) {
-  const auto* partial = x.as<OptionalScalar>();
-  const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(x);
+  const auto* optional = x.as<OptionalScalar>();
+  const std::optional<RType> type = optional != nullptr ? optional->scalar.type : element_type(x);
   if (!type && x.as<Null>() == nullptr)
     cx.errors.refuse("Numbers are needed, but this is " + describe(x) + ".", conversion_hint(x));
   if (const auto* array = x.as<Array>()) {
@@ -42,8 +42,8 @@ Value keeping_tag(Lowering& cx, const Call& call) {
 Value lower_kind(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
   if (const auto* record = x.as<Record>()) return Text{info(record->kind).name};
-  if (const auto* outer = x.as<ExternalList>())
-    return Text{Rf_inherits(outer->object, "data.frame") ? "frame" : "list"};
+  if (const auto* external = x.as<ExternalList>())
+    return Text{Rf_inherits(external->object, "data.frame") ? "frame" : "list"};
   if (x.as<List>() != nullptr) return Text{"list"};
   if (x.as<Null>() != nullptr) return Text{"null"};
   if (x.as<Text>() != nullptr) return Text{"text"};
@@ -150,15 +150,16 @@ Value lower_labelled(Lowering& cx, const Call& call, Value x) {
       const ir::Value offset = cx.f.integer(Type::Int64, k++);
       if (has_none) element.label = {};
       if (has_none) continue;
-      element.label = cx.flow.branch(
-                            labels.exists,
-                            [&] {
-                              return number(cx, cx.element(element_type(given[0])
-                                                               ? element_at(cx, given[0], offset)
-                                                               : given[0])
-                                                    .number);
-                            },
-                            [&] { return number(cx, std::size_t{0}); })
+      element.label = cx.flow
+                          .branch(
+                              labels.exists,
+                              [&] {
+                                return number(cx, cx.element(element_type(given[0])
+                                                                 ? element_at(cx, given[0], offset)
+                                                                 : given[0])
+                                                      .number);
+                              },
+                              [&] { return number(cx, std::size_t{0}); })
                           .as<Scalar>()
                           ->number;
     }
@@ -176,27 +177,29 @@ Value lower_attributed(Lowering& cx, const Call& call, Value x) {
   const List attributes = lower_to<List>(cx, call["attributes"]);
   if (attributes.names.empty() && !is_flat(x)) return x;
   Array array = array_argument(cx, x);
-  array.get<FlatArray>().attributes = attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
+  array.get<FlatArray>().attributes =
+      attributes.names.empty() ? nullptr : std::make_shared<const List>(attributes);
   return array;
 }
 
 Value lower_attributes(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
-  if (const auto* outer = x.as<ExternalList>()) return cx.inputs.attributes_of(*outer);
-  return x.as<Array>() != nullptr && x.as<Array>()->flat().attributes ? *x.as<Array>()->flat().attributes
-                                                               : List{};
+  if (const auto* external = x.as<ExternalList>()) return cx.inputs.attributes_of(*external);
+  return x.as<Array>() != nullptr && x.as<Array>()->flat().attributes
+             ? *x.as<Array>()->flat().attributes
+             : List{};
 }
 
 // The attribute that a stand-in is for; NULL if it takes a run to tell whose it is.
 Value lower_carried(Lowering& cx, const Call& call) {
-  const Value stand_in = cx.lower(call["stand_in"]);
+  const Value given = cx.lower(call["placeholder"]);
   const std::string name = lower_to<Text>(cx, call["name"]).text;
-  const auto* scalar = stand_in.as<Scalar>();
+  const auto* scalar = given.as<Scalar>();
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};
   const AccessPath carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
-  return cx.inputs.element_of({carrier, cx.inputs.peek(carrier)}, {AccessPath::Step::Kind::Attribute, name},
-                       '@' + name);
+  return cx.inputs.element_of({carrier, cx.inputs.peek(carrier)},
+                              {AccessPath::Step::Kind::Attribute, name}, '@' + name);
 }
 
 // An NA of the type that holds the elements of all the arguments.
@@ -281,7 +284,7 @@ Builtins structure_builtins() {
       {".labelled", {"x", "..."}, keeping_tag<lower_labelled>, kPrimitive},
       {".attributed", {"x", "attributes"}, keeping_tag<lower_attributed>, kPrimitive},
       {".attributes", {"x"}, lower_attributes, kPrimitive},
-      {".carried", {"stand_in", "name"}, lower_carried, kPrimitive},
+      {".carried", {"placeholder", "name"}, lower_carried, kPrimitive},
       {".na", {"..."}, lower_na, kPrimitive},
       {".widened", {"x", "model"}, lower_widened, kPrimitive},
       {".select", {"test", "yes", "no"}, lower_select, kPrimitive},

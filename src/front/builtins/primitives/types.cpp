@@ -79,8 +79,8 @@ Value lower_is_unsorted(Lowering& cx, const Call& call) {
     return known(cx.b, RType::Logical, cx.f.boolean(false));
   }
   const AccessPath source = cx.program.inputs[*array->inputs.begin()].source;
-  return cx.inputs.element_of({source, cx.inputs.peek(source)}, {AccessPath::Step::Kind::Unsorted, ""},
-                       ".unsorted");
+  return cx.inputs.element_of({source, cx.inputs.peek(source)},
+                              {AccessPath::Step::Kind::Unsorted, ""}, ".unsorted");
 }
 
 Value lower_warp_size(Lowering& cx, const Call& /*call*/) {
@@ -104,7 +104,7 @@ Builtins type_builtins() {
       {".fits_in", {"x", "model"}, lower_fits_in, kPrimitive},
       {".narrow", {"x"}, lower_unchecked<RType::Integer, false>, kPrimitive},
       {".narrow_or_na", {"x"}, lower_unchecked<RType::Integer, true>, kPrimitive},
-      {".whole", {"x"}, lower_unchecked<RType::Int64, false>, kPrimitive},
+      {".integral", {"x"}, lower_unchecked<RType::Int64, false>, kPrimitive},
       {".is_float", {"x"}, lower_is_float, kPrimitive},
   };
 }

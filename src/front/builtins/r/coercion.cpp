@@ -50,41 +50,45 @@ Value lower_has_type(Lowering& cx, const Call& call) {
   if (const auto* record = value.as<Record>();
       record != nullptr && record->kind == RecordKind::Classed && !cx.frame->in_prelude)
     value = Value(record->fields.elements[0]);
-  if (value.as<Opaque>() != nullptr) cx.errors.refuse("Cannot tell the type of " + describe(value) + ".");
-  const auto* partial = value.as<OptionalScalar>();
+  if (value.as<Opaque>() != nullptr)
+    cx.errors.refuse("Cannot tell the type of " + describe(value) + ".");
+  const auto* optional = value.as<OptionalScalar>();
   const auto* array = value.as<Array>();
-  const std::optional<RType> type = partial != nullptr ? partial->scalar.type : element_type(value);
+  const std::optional<RType> type =
+      optional != nullptr ? optional->scalar.type : element_type(value);
   // The prelude asks in order to choose its code, which then serves for NULL too.
-  const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
-                           : partial != nullptr ? partial->exists
-                           : array != nullptr   ? array->flat().exists
-                                                : ir::Value{};
+  const ir::Value exists = cx.frame->in_prelude  ? ir::Value{}
+                           : optional != nullptr ? optional->exists
+                           : array != nullptr    ? array->flat().exists
+                                                 : ir::Value{};
   const ir::Value fits = cx.f.boolean(((type == kTypes) || ...));
   return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
 }
 
 Value known_kind(Lowering& cx, const Call& call) {
   Value value = cx.evaluate(call["x"]);
-  if (call.callee() == "is.character" || call.callee() == "is.list") value = cx.types.resolve_type(value);
-  if (value.as<Opaque>() != nullptr) cx.errors.refuse("Cannot tell the kind of " + describe(value) + ".");
+  if (call.callee() == "is.character" || call.callee() == "is.list")
+    value = cx.types.resolve_type(value);
+  if (value.as<Opaque>() != nullptr)
+    cx.errors.refuse("Cannot tell the kind of " + describe(value) + ".");
   return value;
 }
 
 template <class... Kinds>
 Value lower_is_kind(Lowering& cx, const Call& call) {
   const Value value = known_kind(cx, call);
-  const auto* partial = value.as<OptionalScalar>();
-  if (partial != nullptr && (std::is_same_v<Kinds, Null> || ...))
-    return answer(cx, cx.b.not_(partial->exists));
+  const auto* optional = value.as<OptionalScalar>();
+  if (optional != nullptr && (std::is_same_v<Kinds, Null> || ...))
+    return answer(cx, cx.b.not_(optional->exists));
   const auto* array = value.as<Array>();
   if (array != nullptr && array->flat().exists && (std::is_same_v<Kinds, Null> || ...))
     return answer(cx, cx.b.not_(array->flat().exists));
   if (held_type(value) == RType::String) {
     const ir::Value fits = cx.f.boolean((std::is_same_v<Kinds, Text> || ...));
-    const ir::Value exists = cx.frame->in_prelude ? ir::Value{}
-                             : partial != nullptr ? partial->exists
-                             : array != nullptr   ? array->flat().exists
-                                                  : ir::Value{};
+    const ir::Value exists = cx.frame->in_prelude  ? ir::Value{}
+                             : optional != nullptr ? optional->exists
+                             : array != nullptr    ? array->flat().exists
+                                                   : ir::Value{};
     return answer(cx, exists ? cx.b.and_(fits, exists) : fits);
   }
   return answer(cx, cx.f.boolean(((value.as<Kinds>() != nullptr) || ...)));
@@ -128,7 +132,8 @@ Value dispatch_conversion(Lowering& cx, const Callable& callee, SEXP call,
   if (!cx.is_whole_function() || !r::is_call_to(inner, "as.character") || Rf_length(inner) != 2 ||
       !cx.names.is_unmasked(CAR(inner)))
     return dispatch_elementwise(cx, callee, call, arguments);
-  return cx.calls.call_prelude("by_way_of_strings", callee.name, call, {callee, cx.lower(CADR(inner))});
+  return cx.calls.call_prelude("by_way_of_strings", callee.name, call,
+                               {callee, cx.lower(CADR(inner))});
 }
 
 }  // namespace

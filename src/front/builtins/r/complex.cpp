@@ -15,8 +15,9 @@ Value lower_make(Lowering& cx, const Call& call) {
 template <int kPart>
 Value lower_part(Lowering& cx, const Call& call) {
   const Scalar z = cx.scalar(call["z"]);
-  const Scalar whole = promote(cx.b, z.type == RType::Complex ? z : cx.number(z), RType::Complex);
-  return known(cx.b, RType::Double, stored_parts(cx.b, whole)[kPart]);
+  const Scalar promoted =
+      promote(cx.b, z.type == RType::Complex ? z : cx.number(z), RType::Complex);
+  return known(cx.b, RType::Double, stored_parts(cx.b, promoted)[kPart]);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ using ir::Type;
 constexpr std::int64_t kTooLong = std::int64_t{1} << 52;
 
 // The narrowest type that surely holds it, going by its value if that is known.
-RType whole_type(const Lowering& cx, const Scalar& x) {
+RType integral_type(const Lowering& cx, const Scalar& x) {
   const auto number = constant_value(cx.f, x);
   if (number && *number == std::floor(*number) && std::abs(*number) < 0x1p52) {
     return std::abs(*number) < 0x1p31 ? RType::Integer : RType::Int64;
@@ -46,7 +46,7 @@ Sequence progression(Lowering& cx, RType type, ir::Value length, ir::Value first
 // `to - from`, in 64-bit integers if both are whole and otherwise in doubles.
 ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   ir::Builder& b = cx.b;
-  const bool is_integral = !is_real(whole_type(cx, from)) && !is_real(whole_type(cx, to));
+  const bool is_integral = !is_real(integral_type(cx, from)) && !is_real(integral_type(cx, to));
   const Type type = is_integral ? Type::Int64 : Type::Double;
   const ir::Values ends = {b.convert(to.number, type), b.convert(from.number, type)};
   const ir::Value span = b.apply(Op::Sub, ends);
@@ -60,7 +60,7 @@ ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
 }
 
 // A whole function may take it to be.
-std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
+std::optional<Scalar> as_integral(Lowering& cx, const Scalar& x) {
   ir::Builder& b = cx.b;
   if (x.type == RType::Float || x.type > RType::Double || x.type == RType::Raw) return std::nullopt;
   const ir::Value size = b.apply(Op::Abs, {promote(b, x, std::max(x.type, RType::Int64)).number});
@@ -74,14 +74,15 @@ std::optional<Scalar> as_whole_number(Lowering& cx, const Scalar& x) {
 
 Value range(Lowering& cx, Scalar from, const Scalar& to) {
   ir::Builder& b = cx.b;
-  if (is_real(whole_type(cx, from))) from = as_whole_number(cx, from).value_or(from);
+  if (is_real(integral_type(cx, from))) from = as_integral(cx, from).value_or(from);
   const ir::Value span = distance(cx, from, to);
   // The usual direction comes last: up, but for such as `n:1`.
   const int usual = constant_value(cx.f, to).value_or(3) <= 2 ? -1 : 1;
   const ir::Value zero = b.like(span, 0);
   ir::Value is_contrary = usual > 0 ? b.less(span, zero) : b.less(zero, span);
   ir::Value length = b.apply(Op::Abs, {span});
-  if (cx.is_whole_function() && cx.speculation.speculate(b.not_(is_contrary), "the range runs the usual way")) {
+  if (cx.is_whole_function() &&
+      cx.speculation.speculate(b.not_(is_contrary), "the range runs the usual way")) {
     is_contrary = cx.f.boolean(false);
     length = usual > 0 ? span : b.apply(Op::Neg, {span});
   }
@@ -89,9 +90,9 @@ Value range(Lowering& cx, Scalar from, const Scalar& to) {
   if (is_real(cx.f.type(span)))
     length = b.apply(Op::Floor, {b.add(length, cx.f.real(Type::Double, FLT_EPSILON))});
   const ir::Value step = b.select(is_contrary, b.like(span, -usual), b.like(span, usual));
-  const RType start = whole_type(cx, from);
+  const RType start = integral_type(cx, from);
   const RType type =
-      is_real(start) ? start : std::max(start, std::min(whole_type(cx, to), RType::Int64));
+      is_real(start) ? start : std::max(start, std::min(integral_type(cx, to), RType::Int64));
   const Sequence sequence = progression(cx, type, length, from.number, step);
   if (type != RType::Double) return sequence;
   // R gives integers if the range starts at one.
@@ -112,7 +113,7 @@ Sequence count_to(Lowering& cx, RType type, ir::Value length) {
 Sequence along(Lowering& cx, const Value& x) {
   const ir::Value length = any_length(cx, x);
   if (!length) cx.errors.refuse("Cannot count along " + describe(x) + ".");
-  return count_to(cx, whole_type(cx, known(cx.b, RType::Int64, length)), length);
+  return count_to(cx, integral_type(cx, known(cx.b, RType::Int64, length)), length);
 }
 
 Scalar count(Lowering& cx, SEXP expression) {
@@ -120,8 +121,8 @@ Scalar count(Lowering& cx, SEXP expression) {
   const Scalar given = present(cx, expression, "A length");
   const Scalar n = promote(b, given, is_real(given.type) ? RType::Double : RType::Int64);
   cx.errors.check(b.and_(b.less_equal(b.like(n.number, 0), n.number),
-                  b.less(n.number, b.like(n.number, kTooLong))),
-           {"A length must be a non-negative number, not ", detail(0, n.type), "."}, {n});
+                         b.less(n.number, b.like(n.number, kTooLong))),
+                  {"A length must be a non-negative number, not ", detail(0, n.type), "."}, {n});
   return given;
 }
 
@@ -135,33 +136,33 @@ Sequence stepping(Lowering& cx, const Scalar& from, const Scalar& to, const Scal
   const ir::Value steps = b.select(b.equal(span, zero), zero, b.apply(Op::Div, {span, step}));
   const auto demand = [&](ir::Value holds, const char* fault) {
     cx.errors.check(holds,
-             {fault, " in the sequence from ", detail(0, from.type), " to ", detail(1, to.type),
-              " by ", detail(2, by.type), "."},
-             {from, to, by});
+                    {fault, " in the sequence from ", detail(0, from.type), " to ",
+                     detail(1, to.type), " by ", detail(2, by.type), "."},
+                    {from, to, by});
   };
   demand(b.less_equal(b.apply(Op::Abs, {steps}), b.like(span, std::numeric_limits<int>::max())),
          "`by` is much too small");
   demand(b.less_equal(zero, steps), "There is a wrong sign in `by`");
   const RType type = std::max({from.type, to.type, by.type, RType::Integer});
-  ir::Value whole_steps =
+  ir::Value step_count =
       b.apply(Op::Floor, {is_real(type) ? b.add(steps, cx.f.real(Type::Double, 1e-10)) : steps});
   const bool is_exact =
-      !is_real(std::max({whole_type(cx, from), whole_type(cx, to), whole_type(cx, by)}));
+      !is_real(std::max({integral_type(cx, from), integral_type(cx, to), integral_type(cx, by)}));
   if (!is_exact) {  // R takes ends that differ only by rounding as one.
     const ir::Value size = b.apply(Op::Max, {b.apply(Op::Abs, {first}), b.apply(Op::Abs, {end})});
     const ir::Value gap = b.apply(Op::Div, {b.apply(Op::Abs, {span}), size});
-    whole_steps =
-        b.select(b.less(gap, cx.f.real(Type::Double, 100 * DBL_EPSILON)), zero, whole_steps);
+    step_count =
+        b.select(b.less(gap, cx.f.real(Type::Double, 100 * DBL_EPSILON)), zero, step_count);
   }
   Sequence sequence = progression(cx, is_real(type) ? RType::Double : type,
-                                  b.add(whole_steps, b.like(span, 1)), from.number, by.number);
+                                  b.add(step_count, b.like(span, 1)), from.number, by.number);
   if (is_exact) {  // Subscripts are then seen to be whole.
     const RType shown = sequence.type;
     sequence = progression(cx, RType::Int64, sequence.length, from.number, by.number);
     sequence.type = shown;
   } else {
     const ir::Value last =
-        b.select(b.equal(whole_steps, zero), first, b.add(first, b.mul(whole_steps, step)));
+        b.select(b.equal(step_count, zero), first, b.add(first, b.mul(step_count, step)));
     sequence.last =
         b.select(b.less(zero, step), b.apply(Op::Min, {last, end}), b.apply(Op::Max, {last, end}));
   }
@@ -204,7 +205,7 @@ Value lower_seq(Lowering& cx, const Call& call) {
   if (call.given("along.with") != nullptr || arguments == 1) {
     if (call.given("along.with") != nullptr && arguments > 1) {
       cx.errors.refuse("`along.with` cannot be combined with other arguments here.",
-                "Use `length.out = length(x)`.");
+                       "Use `length.out = length(x)`.");
     }
     if (SEXP with = call.given("along.with")) return along(cx, cx.lower(with));
     if (SEXP only = call.given("from")) {
@@ -214,8 +215,8 @@ Value lower_seq(Lowering& cx, const Call& call) {
       if (n != nullptr) return range(cx, one(cx), cx.number(*n));
       const Sequence positions = along(cx, x);
       cx.errors.check(cx.b.not_(cx.b.equal(positions.length, cx.b.like(positions.length, 1))),
-               {"`seq()` of a vector of length 1 counts up to its value."}, {},
-               "Use `seq_along()`.");
+                      {"`seq()` of a vector of length 1 counts up to its value."}, {},
+                      "Use `seq_along()`.");
       return positions;
     }
   }
@@ -233,7 +234,7 @@ Value lower_seq(Lowering& cx, const Call& call) {
 
 Value lower_seq_len(Lowering& cx, const Call& call) {
   const Scalar n = count(cx, call["length.out"]);
-  return count_to(cx, std::min(whole_type(cx, n), RType::Int64), n.number);
+  return count_to(cx, std::min(integral_type(cx, n), RType::Int64), n.number);
 }
 
 Value lower_seq_along(Lowering& cx, const Call& call) {
@@ -254,8 +255,8 @@ Value lower_rev(Lowering& cx, const Call& call) {
     Array reversed =
         cx.locals.allocate({cx.frame, call.code(), ""}, array->type, false, array->length, {});
     const ir::Value last = cx.b.sub(array->length, cx.b.like(array->length, 1));
-    cx.locals.fill_array(reversed,
-                  [&](ir::Value offset) { return element_at(cx, x, cx.b.sub(last, offset)); });
+    cx.locals.fill_array(
+        reversed, [&](ir::Value offset) { return element_at(cx, x, cx.b.sub(last, offset)); });
     reversed.pin();  // It must not take its source's place.
     return reversed;
   }
@@ -268,13 +269,13 @@ Value lower_rev(Lowering& cx, const Call& call) {
 std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
                              bool negates_sequence, bool negates_shift) {
   if (sequence.pointer || sequence.in_doubles) return std::nullopt;
-  const std::optional<Scalar> whole = as_whole_number(cx, shift);
-  if (!whole) return std::nullopt;
+  const std::optional<Scalar> integral = as_integral(cx, shift);
+  if (!integral) return std::nullopt;
   ir::Builder& b = cx.b;
   for (ir::Value* part : {&sequence.first, &sequence.step}) {
     if (negates_sequence) *part = b.apply(Op::Neg, {*part});
   }
-  sequence.first = b.apply(negates_shift ? Op::Sub : Op::Add, {sequence.first, whole->number});
+  sequence.first = b.apply(negates_shift ? Op::Sub : Op::Add, {sequence.first, integral->number});
   sequence.type = std::max({sequence.type, shift.type, RType::Int64});
   return sequence;
 }

@@ -9,7 +9,8 @@ using Step = AccessPath::Step;
 Value lower_length(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
   const ir::Value length = any_length(cx, x);
-  if (!length) cx.errors.refuse("Cannot take the length of " + describe(x) + ".", conversion_hint(x));
+  if (!length)
+    cx.errors.refuse("Cannot take the length of " + describe(x) + ".", conversion_hint(x));
   return known(cx.b, RType::Int64, length);
 }
 
@@ -50,15 +51,16 @@ Value lower_extent(Lowering& cx, const Call& call) {
   if (!kLenient) cx.inputs.want_array(x, 2);
   const std::vector<Scalar> extents = dimensions(cx, x);
   if (extents.size() > kAxis && !kLenient && x.as<Array>() != nullptr)
-    cx.errors.check(has_extents(cx, *x.as<Array>()),
-             {quoted(call.callee() + "()") + " needs a matrix, but this has become a vector."}, {},
-             "Add `drop = FALSE` where it is subscripted.");
+    cx.errors.check(
+        has_extents(cx, *x.as<Array>()),
+        {quoted(call.callee() + "()") + " needs a matrix, but this has become a vector."}, {},
+        "Add `drop = FALSE` where it is subscripted.");
   if (extents.size() > kAxis) return extents[kAxis];
   if (extents.empty() && !kLenient && cx.is_whole_function() && element_type(x)) return Null{};
   if (!kLenient || !element_type(x)) {  // R answers NULL here, which a kernel cannot hold.
     cx.errors.refuse(quoted(call.callee() + "()") + " needs a matrix, but " +
-                  mention(cx, call["x"], "this") + " is " + describe(x) + ".",
-              "Use `length()` for a vector.");
+                         mention(cx, call["x"], "this") + " is " + describe(x) + ".",
+                     "Use `length()` for a vector.");
   }
   if (kAxis == 0) return known(cx.b, RType::Int64, length_of(cx, x));
   return known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, 1));
@@ -74,8 +76,8 @@ ir::Value any_length(Lowering& cx, const Value& x) {
     return cx.b.convert(
         cx.inputs.element_of(*list, {Step::Kind::Length, ""}, ".length").as<Scalar>()->number,
         ir::Type::Int64);
-  if (const auto* partial = x.as<OptionalScalar>())
-    return cx.b.convert(partial->exists, ir::Type::Int64);
+  if (const auto* optional = x.as<OptionalScalar>())
+    return cx.b.convert(optional->exists, ir::Type::Int64);
   if (const auto* list = x.as<List>()) return constant(list->elements.size());
   if (x.as<Text>() != nullptr) return constant(1);
   return x.as<Null>() != nullptr ? constant(0) : length_of(cx, x);

@@ -10,7 +10,7 @@ using ir::Type;
 void require_position(const Lowering& cx, const Scalar& subscript) {
   if (subscript.type <= RType::Logical || subscript.type == RType::Complex) {
     cx.errors.refuse("A subscript must be a number, not " + describe(subscript) + ".",
-              "Use `if` to choose, or convert with `as.integer()`.");
+                     "Use `if` to choose, or convert with `as.integer()`.");
   }
 }
 
@@ -38,10 +38,10 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
   // The range comes first: where it holds of an integer from memory, that is not NA either.
   for (const ir::Value holds : {within, b.not_(subscript.missing)}) {
     cx.errors.check(holds,
-             {"Subscript ", detail(0, subscript.type),
-              " is out of bounds for " + array + ", whose " + noun + " is ",
-              detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
-             {subscript, known(b, RType::Int64, extent)}, bounds_hint(cx, index));
+                    {"Subscript ", detail(0, subscript.type),
+                     " is out of bounds for " + array + ", whose " + noun + " is ",
+                     detail(1, RType::Int64), first == 0 ? " (counting from 0)." : "."},
+                    {subscript, known(b, RType::Int64, extent)}, bounds_hint(cx, index));
   }
   return offset;
 }
@@ -64,7 +64,7 @@ bool counts_from_zero(const Lowering& cx, SEXP subscript) {
 Scalar one_subscript(Lowering& cx, SEXP subscript) {
   if (subscript == R_MissingArg) {
     cx.errors.refuse("An empty subscript selects many elements.",
-              "A kernel works on one element at a time: use a loop.");
+                     "A kernel works on one element at a time: use a loop.");
   }
   return cx.scalar(subscript);
 }
@@ -73,8 +73,8 @@ void require_rank(Lowering& cx, const Array& array, const std::string& name, std
   cx.inputs.need_hidden_parameters("More than one subscript");
   cx.inputs.want_array(array, static_cast<int>(rank));
   if (rank == array.extents.size()) return;
-  cx.errors.refuse("Incorrect number of dimensions: " + name + " is " + describe(array) + ", but has " +
-            std::to_string(rank) + " subscripts.");
+  cx.errors.refuse("Incorrect number of dimensions: " + name + " is " + describe(array) +
+                   ", but has " + std::to_string(rank) + " subscripts.");
 }
 
 using Offsets = std::function<ir::Value(std::size_t axis)>;
@@ -182,7 +182,7 @@ Value lower_subscript(Lowering& cx, const Call& call) {
     return element_at(cx, whole, locate(cx, *array, call["x"], given));
   if (!element_type(whole) || given.empty()) {
     cx.errors.refuse("Cannot take one element of " + describe(whole) + " in this way.",
-              subscript_hint(whole));
+                     subscript_hint(whole));
   }
   Value element = cx.locals.holding(whole, [&] {
     std::vector<Scalar> subscripts;
@@ -205,9 +205,9 @@ Value lower_field(Lowering& cx, const Call& call) {
   if (whole.as<Null>() != nullptr && cx.is_whole_function()) return whole;
   if (!is_list(whole)) {
     cx.errors.refuse("`$` needs a list, not " + describe(whole) + ".",
-              whole.as<Opaque>() != nullptr
-                  ? "Give it all its fields or columns before the loop or the `if`."
-                  : "");
+                     whole.as<Opaque>() != nullptr
+                         ? "Give it all its fields or columns before the loop or the `if`."
+                         : "");
   }
   return list_element(cx, whole, Text{field_name(cx, call["name"])}, true);
 }
@@ -218,10 +218,10 @@ ir::Value truncated(Lowering& cx, const Scalar& subscript) {
   ir::Builder& b = cx.b;
   require_position(cx, subscript);
   const ir::Value x = subscript.number;
-  const ir::Value whole = b.convert(x, Type::Int64);
-  if (!is_real(subscript.type)) return whole;
+  const ir::Value integral = b.convert(x, Type::Int64);
+  if (!is_real(subscript.type)) return integral;
   const ir::Value is_sane = b.less_equal(b.apply(Op::Abs, {x}), b.like(x, std::int64_t{1} << 60));
-  return b.select(is_sane, whole, b.like(whole, 0));
+  return b.select(is_sane, integral, b.like(integral, 0));
 }
 
 Value list_element(Lowering& cx, const Value& whole, const Value& subscript, bool partly) {
@@ -233,13 +233,14 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
     cx.errors.refuse("A list's element must be chosen by a name or a constant position.");
   }
   const int offset = static_cast<int>(position) - 1;
-  if (const auto* outer = whole.as<ExternalList>()) {
+  if (const auto* external = whole.as<ExternalList>()) {
     if (name == nullptr) {
-      return cx.inputs.element_of(*outer, {Step::Kind::Position, "", offset},
-                           "[[" + std::to_string(offset + 1) + "]]");
+      return cx.inputs.element_of(*external, {Step::Kind::Position, "", offset},
+                                  "[[" + std::to_string(offset + 1) + "]]");
     }
-    return cx.inputs.element_of(*outer, {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
-                         partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
+    return cx.inputs.element_of(*external,
+                                {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
+                                partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
   }
   if (whole.as<List>() == nullptr)
     cx.errors.refuse("A list is needed, but this is " + describe(whole) + ".");

@@ -42,7 +42,7 @@ Value lower_extreme(Lowering& cx, const Call& call) {
     for (const Scalar& value : values) is_empty = b.and_(is_empty, is_na(b, value));
     if (!cx.frame->in_prelude) {
       cx.errors.warn(is_empty, kOp == Op::Min ? "no non-missing arguments to min; returning Inf"
-                                       : "no non-missing arguments to max; returning -Inf");
+                                              : "no non-missing arguments to max; returning -Inf");
     }
     const double infinity = std::numeric_limits<double>::infinity();
     values.push_back(
@@ -62,12 +62,12 @@ Value lower_extreme(Lowering& cx, const Call& call) {
   best.is_literal = model.is_literal;
   best.input = -1;
   if (!may_be_empty || is_real(model.type) || cx.frame->in_prelude) return best;
-  const RType whole = std::max(model.type, RType::Integer);
-  TypeSet types(whole);
+  const RType integral = std::max(model.type, RType::Integer);
+  TypeSet types(integral);
   types.add(RType::Double);
   const ir::Value wide = type_code(cx.f, best);
   return with_tag(cx.f, best,
-                  {b.select(is_empty, wide, b.like(wide, static_cast<int>(whole))), types});
+                  {b.select(is_empty, wide, b.like(wide, static_cast<int>(integral))), types});
 }
 
 template <Op kOp>
@@ -118,7 +118,7 @@ Value dispatch_all_or_any(Lowering& cx, const Callable& callee, SEXP call,
       element_type(evaluated.values[0]) == RType::Double) {
     const ir::Value length = length_of(cx, evaluated.values[0]);
     cx.errors.warn(cx.b.less(cx.b.like(length, 0), length),
-            "coercing argument of type 'double' to logical");
+                   "coercing argument of type 'double' to logical");
   }
   return evaluated.call_overload(evaluated.has_short_operands(false));
 }

@@ -36,22 +36,23 @@ class Loop {
   Loop(Lowering& cx, const Call& call, SEXP sequence)
       : cx_(cx),
         call_(call),
-        over_(cx.locals.own(cx.lower(sequence), {cx.frame, call.code(), ""}, std::nullopt)),
-        length_(over_.as<Null>() != nullptr ? ir::i64(cx.b, 0) : length_of(cx, over_)) {
+        iterable_(cx.locals.own(cx.lower(sequence), {cx.frame, call.code(), ""}, std::nullopt)),
+        length_(iterable_.as<Null>() != nullptr ? ir::i64(cx.b, 0) : length_of(cx, iterable_)) {
     if (TYPEOF(call["var"]) != SYMSXP)
       cx.errors.refuse("A `for` loop needs a name for its variable.");
-    if (!length_) cx.errors.refuse("Cannot loop over " + describe(over_) + ".");
-    if (const auto* array = over_.as<Array>()) cx.inputs.will_snapshot(*array);
+    if (!length_) cx.errors.refuse("Cannot loop over " + describe(iterable_) + ".");
+    if (const auto* array = iterable_.as<Array>()) cx.inputs.will_snapshot(*array);
     cx.scopes.bind(*cx.frame, call["var"], {nullptr, cx.frame, cx.errors.location});
   }
 
-  bool is_null() const { return over_.as<Null>() != nullptr; }
+  bool is_null() const { return iterable_.as<Null>() != nullptr; }
 
-  void in_order(Invocation* kernel) {
+  void lower_serial(Invocation* kernel) {
     ir::Value position;
     Join* unused = nullptr;
     cx_.flow.loop(
-        call_.code(), [&](ir::Value rounds) { return cx_.b.less(position = rounds, length_); },
+        call_.code(),
+        [&](ir::Value iteration) { return cx_.b.less(position = iteration, length_); },
         [&] {
           const Scoped ending(kernel != nullptr ? kernel->iteration : unused,
                               cx_.frame->loop->on_next);
@@ -59,23 +60,23 @@ class Loop {
         });
   }
 
-  void outermost(Invocation& kernel) {
+  void lower_outermost(Invocation& kernel) {
     const ir::Value most = ir::i64(cx_.b, std::numeric_limits<std::int32_t>::max());
     cx_.errors.check(
         cx_.b.less_equal(length_, most),
         {"A `forAll` can have at most 2147483647 iterations, not ", detail(0, RType::Int64), "."},
         {known(cx_.b, RType::Int64, length_)});
-    ir::Node& loop = *at_once(kernel, true);
+    ir::Node& loop = *lower_parallel(kernel, true);
     refuse_shared_locals(cx_, loop);
     place_in_grid(cx_, loop, loop.parameters[0], ++kernel.outer_loops);
     const auto& offsets = worklist_state(cx_).node_offsets;
-    const auto* sequence = over_.as<Sequence>();
+    const auto* sequence = iterable_.as<Sequence>();
     if (sequence != nullptr && !sequence->is_reversed && offsets.count(length_) != 0)
       loop.operands.push_back(offsets.at(length_));
   }
 
   // Null if the iterations of an inner loop depend on each other.
-  ir::Node* at_once(Invocation& kernel, bool is_outer) {
+  ir::Node* lower_parallel(Invocation& kernel, bool is_outer) {
     const ir::Value position = cx_.f.add_value(ir::Type::Int64);
     // A `break` goes to a join outside the loop, which is how it is noticed.
     Frame::Loop targets{kernel.end, nullptr};
@@ -97,13 +98,13 @@ class Loop {
 
  private:
   Value body(ir::Value position) {
-    cx_.scopes.assign(*cx_.frame, call_["var"], loop_element(cx_, over_, position));
+    cx_.scopes.assign(*cx_.frame, call_["var"], loop_element(cx_, iterable_, position));
     return cx_.lower(call_["body"]);
   }
 
   Lowering& cx_;
   const Call& call_;
-  const Value over_;
+  const Value iterable_;
   const ir::Value length_;
 };
 
@@ -116,7 +117,7 @@ Value refuse_for_all(Lowering& cx, const Call& /*call*/) {
 bool lower_for_all(Lowering& cx, const Call& call) {
   SEXP sequence = call["seq"];
   if (calls(cx, sequence, "outEdges")) {
-    Loop(cx, call, sequence).in_order(nullptr);
+    Loop(cx, call, sequence).lower_serial(nullptr);
     return true;
   }
   if (!calls(cx, sequence, "forAll")) return false;
@@ -125,9 +126,9 @@ bool lower_for_all(Lowering& cx, const Call& call) {
   Loop loop(cx, call, marked["s"]);
   if (loop.is_null()) return true;
   if (kernel.outer_loop == nullptr && !kernel.holds_lock) {
-    loop.outermost(kernel);
-  } else if (kernel.holds_lock || loop.at_once(kernel, false) == nullptr) {
-    loop.in_order(&kernel);
+    loop.lower_outermost(kernel);
+  } else if (kernel.holds_lock || loop.lower_parallel(kernel, false) == nullptr) {
+    loop.lower_serial(&kernel);
   }
   return true;
 }

@@ -27,7 +27,8 @@ class Graph {
   Array array(const std::string& name, RType type = RType::Integer) const {
     const Value found = field(name);
     if (found.as<Array>() == nullptr || found.as<Array>()->type != type)
-      cx_.errors.refuse("The graph is damaged: its " + quoted(name) + " are " + describe(found) + ".");
+      cx_.errors.refuse("The graph is damaged: its " + quoted(name) + " are " + describe(found) +
+                        ".");
     return *found.as<Array>();
   }
 
@@ -51,13 +52,14 @@ class Graph {
   // The offset of a node or an edge.
   ir::Value locate(const Scalar& given, ir::Value count, const std::string& noun) const {
     const RType type = std::clamp(cx_.number(given).type, RType::Integer, RType::Int64);
-    const Scalar whole = cx_.convert_exactly(given, type, "the " + noun + "'s number");
-    const ir::Value number = b_.convert(whole.number, Type::Int64);
-    for (const ir::Value holds : {b_.apply(Op::Within, {number, count}), b_.not_(whole.missing)}) {
+    const Scalar integral = cx_.convert_exactly(given, type, "the " + noun + "'s number");
+    const ir::Value number = b_.convert(integral.number, Type::Int64);
+    for (const ir::Value holds :
+         {b_.apply(Op::Within, {number, count}), b_.not_(integral.missing)}) {
       cx_.errors.check(holds,
-                {"The graph has no " + noun + ' ', detail(0, whole.type), ": it has ",
-                 detail(1, RType::Int64), "."},
-                {whole, known(b_, RType::Int64, count)});
+                       {"The graph has no " + noun + ' ', detail(0, integral.type), ": it has ",
+                        detail(1, RType::Int64), "."},
+                       {integral, known(b_, RType::Int64, count)});
     }
     return b_.sub(number, ir::i64(b_, 1));
   }
@@ -114,9 +116,10 @@ Value lower_edges(Lowering& cx, const Call& call) {
   const ir::Value end = graph.start(b.add(node, one));
   const ir::Value first = b.add(start, one);
   const ir::Value count = graph.edge_count();
-  cx.errors.check(b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
-                  b.apply(Op::Within, {first, b.add(b.apply(Op::Max, {end, ir::i64(b, 0)}), one)})),
-           {"The graph is damaged: its `offsets` are out of order."});
+  cx.errors.check(
+      b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
+             b.apply(Op::Within, {first, b.add(b.apply(Op::Max, {end, ir::i64(b, 0)}), one)})),
+      {"The graph is damaged: its `offsets` are out of order."});
   // The minimum changes nothing, but bounds the pushes of a loop without a look at each node.
   const Scalar most = cx.number(cx.scalar(graph.field("maxDegree"), R_NilValue));
   const ir::Value bound = b.apply(Op::Max, {b.convert(most.number, Type::Int64), ir::i64(b, 0)});
@@ -158,9 +161,9 @@ Value lower_number(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-Scalar loop_element(Lowering& cx, const Value& over, ir::Value position) {
-  Scalar element = element_at(cx, over, position);
-  const auto* sequence = over.as<Sequence>();
+Scalar loop_element(Lowering& cx, const Value& iterable, ir::Value position) {
+  Scalar element = element_at(cx, iterable, position);
+  const auto* sequence = iterable.as<Sequence>();
   if (sequence == nullptr || sequence->is_reversed) return element;
   WorklistState& state = worklist_state(cx);
   if (const auto range = state.ranges.find(sequence->first); range != state.ranges.end()) {

@@ -45,7 +45,7 @@ void lower_locked(Lowering& cx, Invocation& kernel, SEXP body) {
   const Scoped holding(kernel.holds_lock, true);
   if (cx.flow.jumps_out([&] { return lower_statement(cx, body); })) {
     cx.errors.refuse("The body of `atomic()` must run to its end, where the lock is released.",
-              "Set a variable in it, and act on that afterwards.");
+                     "Set a variable in it, and act on that afterwards.");
   }
 }
 
@@ -66,10 +66,12 @@ Value lower_atomic(Lowering& cx, const Call& call) {
     return Null{};
   };
   if (SEXP otherwise = call.given("orElse"))
-    return cx.flow.branch(try_lock(), run_and_release, [&] { return lower_statement(cx, otherwise); });
+    return cx.flow.branch(try_lock(), run_and_release,
+                          [&] { return lower_statement(cx, otherwise); });
   if (kernel.holds_lock) {
-    cx.errors.refuse("A thread that holds a lock cannot wait for another, as it might wait for ever.",
-              "Give the inner `atomic()` an `orElse`, or use `exclusive()`.");
+    cx.errors.refuse(
+        "A thread that holds a lock cannot wait for another, as it might wait for ever.",
+        "Give the inner `atomic()` an `orElse`, or use `exclusive()`.");
   }
   // The body is inside the loop, so a lane that has the lock need not wait for those that have not.
   Frame::Loop* const outer = cx.frame->loop;
@@ -77,12 +79,13 @@ Value lower_atomic(Lowering& cx, const Call& call) {
   const auto attempt = [&] {
     const Scoped unseen(cx.frame->loop, outer);
     cx.flow.branch(
-        try_lock(), [&]() -> Value { cx.flow.leave(*done, run_and_release()); }, [] { return Null{}; });
+        try_lock(), [&]() -> Value { cx.flow.leave(*done, run_and_release()); },
+        [] { return Null{}; });
     insert(b, WorklistOp::Wait);
     return Null{};
   };
   return cx.flow.block(done, [&] {
-    cx.flow.loop(R_NilValue, [&](ir::Value /*round*/) { return cx.f.boolean(true); }, attempt);
+    cx.flow.loop(R_NilValue, [&](ir::Value /*iteration*/) { return cx.f.boolean(true); }, attempt);
     return Null{};
   });
 }
@@ -163,7 +166,8 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
   const ir::Value won =
       for_each_lock([&](ir::Value offset) { return b.equal(read(offset), mine); });
   // A winner may change the array that a loser's ids come from.
-  if (ids.as<Array>() != nullptr && ids.as<Array>()->is<Reference>()) insert(b, WorklistOp::Barrier);
+  if (ids.as<Array>() != nullptr && ids.as<Array>()->is<Reference>())
+    insert(b, WorklistOp::Barrier);
   return cx.flow.branch(
       won, [&] { return lower_statement(cx, call["body"]); },
       [&] { return lower_statement(cx, call.given("orElse")); });

@@ -46,6 +46,6 @@ Invocation& invocation(Lowering& cx, const Call& call);
 void place_in_grid(Lowering& cx, ir::Node& code, ir::Value position, int loop);
 
 // The element of a loop's sequence, noted if it is an edge.
-Scalar loop_element(Lowering& cx, const Value& over, ir::Value position);
+Scalar loop_element(Lowering& cx, const Value& iterable, ir::Value position);
 
 }  // namespace gk::front
