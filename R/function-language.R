@@ -1,28 +1,28 @@
 #' The R that gpuFunction() takes
 #'
-#' [gpuFunction()] takes the [code of a kernel][kernel-language], but for what concerns threads, and
-#' applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an error:
-#' what is not supported is refused by name, with the code quoted. [kernel-functions] lists every
-#' function that the compiler knows, with the arguments that it takes.
+#' [gpuFunction()] takes the [code of a kernel][kernel-language], except the functions for threads,
+#' and applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an
+#' error: what is not supported is refused by name, with the code quoted. [kernel-functions] lists
+#' every function that the compiler knows, with the arguments that it takes.
 #'
 #' @section Data:
 #' * **Vectors, matrices and arrays** of logical, integer, double, complex or raw values are copied,
-#'   promoted and recycled as in R, and keep their `names`, `dim` and `dimnames`. So are
+#'   promoted and recycled as in R, and keep their `names`, `dim` and `dimnames`. The same holds for
 #'   [gpuArray]s, whose floats stay floats.
 #' * **Strings** can be subscripted, compared by `==`, matched, and used as names. Those that are
-#'   passed or captured can also be sorted, be groups, and be turned into numbers. `paste()` joins
-#'   constants, and one last vector of strings or whole numbers. Strings that are made from numbers
-#'   cannot be matched with others.
+#'   passed or captured can also be sorted, used as groups, and converted to numbers. In `paste()`,
+#'   all arguments but the last must be constants; the last can be a vector of strings or of
+#'   integral numbers. Strings that are made from numbers cannot be matched with others.
 #' * **Factors and tables** work as in R. A date, a time or a `difftime` can be subscripted and
 #'   returned; for anything more, as for other classes, take `as.numeric()` first.
 #' * **Lists** that are written out can hold anything. One whose length depends on the data, from
 #'   `lapply()`, `split()` or a loop, has elements of one form: all vectors or matrices, or all
 #'   lists or data frames with the same fields. [structure()] and `class<-` can mark a result.
 #' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
-#'   arithmetic, and by `with()`, `subset()` and `transform()`. A column that is assigned is named
-#'   in the code, and a loop cannot add one. A data frame that is made from a matrix or a table can
-#'   only be returned.
-#' * **Other attributes and classes** go where they would in R, and a time series keeps its times.
+#'   arithmetic, and by `with()`, `subset()` and `transform()`. To assign a column, give its name
+#'   or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
+#'   or a table can only be returned.
+#' * **Other attributes and classes** are kept where R keeps them, as are a time series' times.
 #'   Code that would call an S3 method is refused, as is combining series with different times.
 #'
 #' @section Functions:
@@ -39,30 +39,32 @@
 #' | Functions | `sapply`, `vapply`, `mapply`, `apply`, `replicate`, `Reduce`, `do.call` |
 #' | Random | `sample`, `sample.int`, `rnorm` and the other generators |
 #'
-#' Each comes with its close kin, such as `rbind`, `colMeans`, `lapply` and `cummax`. Formulas,
+#' Related functions, such as `rbind`, `colMeans`, `lapply` and `cummax`, work too. Formulas,
 #' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments, S3 dispatch and
 #' recursion are not supported: call `optim()` on the compiled function, not within it.
 #'
 #' @section Differences from R:
 #' * Lengths, ranges and sums of integers are held in 64 bits, so they give the true value where R
 #'   would overflow.
-#' * The last digits of sums, products of matrices, linear systems and library functions. Sums are
-#'   as accurate as R's and do not depend on the number of threads. `det()` and `solve()` use their
-#'   own elimination, not LAPACK.
+#' * The last digits of sums, products of matrices, linear systems and library functions may differ.
+#'   Sums are as accurate as R's and do not depend on the number of threads. `det()` and `solve()`
+#'   use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are not R's.
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
-#' * Every argument of the compiled function itself that is given is evaluated.
-#' * Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
-#'   repeated rows or the columns of bound series, may be spelled otherwise; `na.omit()` of a data
-#'   frame, and `dist()`, do not record how they came; a subscript drops the class of `I()`; `dim()`
-#'   has no names.
+#' * Every argument that is passed to the compiled function is evaluated, even if it is not used.
+#' * These differences affect only attributes:
+#'   * A result of length 0 may lack R's attributes.
+#'   * Names that R makes up, for repeated rows or for the columns of bound time series, may differ.
+#'   * `na.omit()` of a data frame sets no `na.action`, and `dist()` does not record your call.
+#'   * Subscripting drops the class that `I()` gives.
+#'   * The result of `dim()` has no names.
 #' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
-#' * Output and warnings come in R's order, but are held back until the call ends or much has
-#'   gathered. Where rounds run in parallel, each warning comes at least once, and if several
-#'   fail, the error may be of any of them.
+#' * Output and warnings come in R's order, but are held back until the call ends or their buffer
+#'   fills. Where iterations run in parallel, each warning is given at least once, and if several
+#'   iterations fail, the error may come from any of them.
 #'
 #' @section Limits:
-#' Those of [a kernel][kernel-language] hold too.
+#' The limits of [a kernel][kernel-language] hold too.
 #'
 #' | What | Limit |
 #' |---|---|
@@ -70,7 +72,7 @@
 #' | Elements of a list that is passed, unless they are plain vectors of one type | 1,000 |
 #' | Dimensions of an array in a list whose length depends on the data | 2 |
 #' | Digits in the labels that `cut()` makes | 3 or 4 |
-#' | Doubles that `paste()` joins to a prefix | whole, below 100,000 |
+#' | Doubles that `paste()` joins to a prefix | integral, below 100,000 |
 #' | Size of a double, other than 0, that becomes a string or a name | 1e-153 to 1e153 |
 #'
 #' @examples

@@ -1,6 +1,7 @@
-# The last steps of a whole function's result, which are R's.
+# The last steps in making a whole function's result, which are done in R.
 
-# Fills in the strings that were made from numbers, or given a prefix. See src/front/values/strings.h.
+# Builds the text of the strings that were made from numbers, or given a prefix. `forms` are those
+# of `StringForm` in src/front/values/strings.h.
 spell_strings <- function(strings, places, numbers, forms, prefixed, prefixes) {
   text <- strings[places]
   prefixes <- c("", prefixes)[prefixed + 1L]
@@ -77,7 +78,7 @@ with_attributes <- function(x, attached) {
   x
 }
 
-# Puts the attributes that the code could not read in the place of their stand-ins.
+# Replaces placeholders by the attributes that stayed in R. `carriers` are the inputs that own them.
 with_carried <- function(x, carriers, prefix) {
   restore <- function(part) with_carried(part, carriers, prefix)
   attached <- attributes_of(x)

@@ -20,10 +20,11 @@
 #'   vectors, columns, `c()` of scalars, sequences and [local arrays][localArray].
 #' * **Lists and data frames** can be passed, captured or made, and read with `$`, `[[`, `d[i, j]`
 #'   and `nrow()`. The field must be a name or a constant. Code that would call a method is refused.
-#' * **Factors, dates, times and durations** can be subscripted, compared, and assigned to their
-#'   like. A date or a time can be moved by a number, and two dates subtracted. Wherever the stored
-#'   numbers would not give R's answer, as in arithmetic on a factor or in comparing a date with a
-#'   time, the kernel is refused. `as.integer()` and `as.numeric()` give the stored numbers.
+#' * **Factors, dates, times and durations** can be subscripted, compared, and assigned to others of
+#'   their class. A number can be added to a date or a time, and two dates can be subtracted.
+#'   Wherever the stored numbers would not give R's answer, as in arithmetic on a factor or in
+#'   comparing a date with a time, the kernel is refused. `as.integer()` and `as.numeric()` give the
+#'   stored numbers.
 #' * **Strings, functions and `NULL`** can be passed and captured; each new one costs a compile.
 #'
 #' @section Code:
@@ -39,7 +40,7 @@
 #'   recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 #'   `threadIdx`, `blockIdx`, `blockDim` and `gridDim` come before outer variables of their names.
 #' * `local()`, `missing()`, `match.arg()` and `match.fun()`. A closure that a helper returns inside
-#'   a loop lasts until that call's next round.
+#'   a loop lasts until the next iteration calls that helper again.
 #' * `stop()` and `stopifnot()`; `print()`, `cat()`, `message()` and `warning()`, which are shown in
 #'   thread order after the launch. Their text can use `paste()`, `sprintf()` and `format()`.
 #'
@@ -50,15 +51,17 @@
 #' Integer overflow gives NA, and an invalid argument NaN, each with one warning after the launch.
 #'
 #' @section Differences from R:
-#' * References, as above.
+#' * Array arguments and shared arrays are references: `x[i] <- v` changes the array for every
+#'   thread, where R would change a local copy. A subscript outside such an array is an error, where
+#'   R would give NA or extend the vector.
 #' * A length, `globalIndex()` or `1:n` has 64 bits, so it gives the true value where R overflows.
-#' * The last digits of library functions and of sums over threads.
+#' * The last digits of library functions and of sums over threads may differ.
 #' * Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 #'   [set.seed()], and depend on the thread's `globalIndex()` but not on the block shape or device.
 #' * `sample.int()` does not reject draws: each probability is within a relative 2^-26 of 1/n.
 #' * An array of one dimension is a plain vector, with no `dim()`.
 #' * Some infinite parameters of a distribution give the limit where R gives NaN.
-#' * Of a long array made in the kernel, `findInterval()` checks the order only where it searches.
+#' * In a long array made in the kernel, `findInterval()` checks only the elements that it reads.
 #'   A `gpuArray` is fetched and checked at each launch, unless `checkSorted = FALSE`.
 #' * Arithmetic may turn NA into NaN. `%%` of huge numbers brings no warning of lost accuracy.
 #'
@@ -66,8 +69,8 @@
 #' | What | Limit |
 #' |---|---|
 #' | Nesting of calls, apart from chains such as `a + b + c` | 1,000 |
-#' | Parts of the code once helpers are inlined | 500,000 |
-#' | Parts of a vector or list made by `c()` or `list()`; depth of such a list | 100,000; 32 |
+#' | Calls, names and constants in the code once helpers are inlined | 500,000 |
+#' | Elements of a vector or list made by `c()` or `list()`; depth of such a list | 100,000; 32 |
 #' | Numbers in the message of a `stop()`, or of other output | 4, or 12 |
 #' | Messages shown from one launch (beyond it, a warning and an arbitrary choice) | 10,000 |
 #' | Threads in a block | 1,024 |

@@ -18,7 +18,8 @@ warp_reduce <- function(x, combine) {
     x <- combine(x, shuffleXor(x, 4L))
     x <- combine(x, shuffleXor(x, 2L))
     x <- combine(x, shuffleXor(x, 1L))
-    # Partners combined in opposite orders, which can tell in the sign of a zero or in a NaN.
+    # Two partner lanes combine in opposite orders, which can change the sign of a zero or a NaN's
+    # bits. So all lanes take the result of the first.
     return(shuffle(x, 1L))
   }
   total <- x
@@ -55,7 +56,7 @@ across_warps <- function(partial, combine, last, otherwise) {
   present <- sharedArray(1L, Int64Type)
   members <- ballot(TRUE)
   leads <- bitwAnd(members, .bit(laneIndex() - 1L) - 1L) == 0L
-  # A warp whose threads have all returned cannot say so, so the others say that they are here.
+  # A warp whose threads have all returned writes nothing, so the live warps mark themselves.
   if (leads) atomicExch(present[1L], 0L)
   syncThreads()
   if (leads) {

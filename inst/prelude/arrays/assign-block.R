@@ -1,5 +1,6 @@
 # Assigning to a block that is most of an array. The values often come from the array itself, as in
-# a stencil, and would have to be stored before any could be written. One map makes the new array.
+# a stencil, so a scatter would have to store them all first. A single map makes the new array
+# without that temporary.
 
 is_span <- function(i) {
   .kind(i) == "missing" || (.kind(i) == "range" && is_constant(.range(i)$step, 1L))
@@ -18,7 +19,7 @@ could_rewrite <- function(x, subscripts, value) {
   could
 }
 
-# NULL if the block may be small.
+# The new array, or NULL if the block may be small.
 rewritten <- function(x, subscripts, value) {
   if (!could_rewrite(x, subscripts, value)) return(NULL)
   rows <- span_of(subscripts[[1L]], rows_of(x))

@@ -1,6 +1,6 @@
 # Assigning to elements, through the selections of subscripts.R.
 
-# With NA in the new places, and "" for their names.
+# Extends `x` to length `n`. The new elements are NA, and their names are "".
 extended <- function(x, n) {
   old <- length(x)
   grown <- .grow(.shaped(x), n)
@@ -28,7 +28,7 @@ replacement <- function(value, chosen, is_strict) {
 
 put <- function(x, chosen, source) {
   n <- length(chosen$offsets)
-  # Of subscripts that are the same, the last counts.
+  # Where a subscript is repeated the last value wins, so the writes must be in order.
   is_ordered <- !(chosen$distinct || source$single) || is_short(x) || is_short(chosen$offsets)
   if (!is_ordered) return(.scatter(x, chosen$offsets, function(k) recycled(source, k)))
   if (is_constant(n, 1L) && chosen$complete) {
@@ -100,7 +100,8 @@ method("[[<-", "array")
   `array_[<-`(x, ..., value = .at(value, 0L))
 }
 
-# Into a kernel's reference or local array, which may be what the values are made from.
+# Assigns into a kernel's reference or local array. The values are copied first, since they may be
+# computed from that array.
 store_elements <- function(x, ..., value) {
   values <- .map(length(value), function(k) .at(value, k))
   chosen <- if (length(list(...)) == 1L) select_flat(x, ..1) else select_block(x, list(...))

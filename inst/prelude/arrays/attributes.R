@@ -16,7 +16,7 @@ names <- function(x) {
 
 list_names <- function(x) if (!is.null(.list_names(x))) .call(c, .list_names(x))
 
-# Strings for an axis of `n` places, or NULL.
+# Checks the names for an axis of extent `n`, and gives them as strings or NULL.
 labels_for <- function(value, n, what) {
   labels <- as_strings(value)
   .check(is.null(labels) | length(labels) == n,
@@ -201,11 +201,11 @@ as.matrix <- function(x, ...) {
   .labelled(.shaped(not_null(x), c(length(x), 1L)), names(x))
 }
 
-# The vector that is left when `axis` is all that remains of a matrix.
+# The vector that is left when a matrix drops the axis other than `axis`.
 along <- function(x, axis) {
   own <- .labels(x, axis)
   other <- .labels(x, 3L - axis)
-  # Of a single element, R keeps a name only if it has just one.
+  # R names a single element only if exactly one axis has names.
   if (!is.null(other) && length(x) == 1L) own <- if (is.null(own)) other
   .labelled(.shaped(x), own)
 }

@@ -1,14 +1,4 @@
-# What the array library shares.
-#
-# These files give R's functions on whole vectors, from the primitives in src/front/handlers:
-# operations.cpp, structure.cpp, records.cpp, texts.cpp and claims.cpp. Each step may make a new
-# array, since fusion removes those that need not be stored. A test of `.kind()`, `.rank()` or a
-# type is settled as the code is compiled. A branch on the data would stop fusion, so the usual case
-# is a guess: `.speculate()` is TRUE, with a check, until that check has once failed. A function named
-# `array_f` is the form of `f` for arrays, and one named `kind_f` that for a record of that kind.
-#
-# The code for a guess and the code without it must give the same values, types and random draws. A
-# join here widens its values and forgets their types, unless the function calls `.keep_types()`.
+# The helpers that all the functions on arrays use. See ../README.md.
 
 has_elements <- function(x) .kind(x) %in% c("scalar", "short", "range", "array")
 
@@ -20,8 +10,10 @@ is_constant <- function(x, value) .is_constant(x) && x == value
 
 is_single <- function(x) is_constant(length(x), 1L)
 
+# Whether the elements are logical or integer, so that sums of them are exact.
 is_counted <- function(x) is.logical(x) || is.integer(x)
 
+# `x` as an operand of arithmetic. What is not numeric is refused.
 numbers <- function(x) {
   if (.kind(x) == "distances") return(distance_vector(x))
   if (.kind(x) == "null") return(empty(0L))
@@ -70,7 +62,7 @@ at_most_matrix <- function(x) {
   numbers(not_null(x))
 }
 
-# It may hold strings.
+# As `as_matrix()`, but the elements may be strings.
 any_matrix <- function(x) {
   if (.rank(x) != 2L) .refuse("A matrix is needed, but this is ", x, ".")
   .check(is.matrix(x), "A matrix is needed, but this has become a vector.",
@@ -89,14 +81,15 @@ shaped_like <- function(values, x) {
   attributed_like(labelled_like(values, x), x)
 }
 
-# `rule` takes an offset into `x`. The loop has the rows and columns of `x`, like its maker's.
+# An array with the shape and attributes of `x`. `rule` takes an offset into `x`. The loop has the
+# same rows and columns as the loop that made `x`, so that the two can be fused.
 map_like <- function(x, rule) {
   if (.rank(x) == 0L) return(shaped_like(.map(length(x), rule), x))
   rows <- rows_of(x)
   shaped_like(.map_matrix(rows, columns_of(x), function(i, j) rule(.offset(i, j, rows))), x)
 }
 
-# A size that the user gave, as a whole number.
+# Checks a size that the user gave, and truncates it to a 64-bit integer.
 size_of <- function(n, what) {
   .check(n >= 0 & n < 0x1p48, "`", what, "` must be a size, not ", n, ".")
   .as_offset(n) + 1L
@@ -110,13 +103,14 @@ position <- function(offset, n) {
 # A count of at most `n`, as an integer if it fits one.
 as_count <- function(count, n) position(count - 1L, n)
 
-# A whole function guesses that it holds. Where the guess has failed, and in a kernel, it is tested.
+# The value of `holds`. In a whole function it is the constant TRUE until that speculation fails;
+# after that, and in a kernel, it is tested at run time.
 surely <- function(holds, claim) (.is_whole_function() && .speculate(holds, claim)) || holds
 
-# `values` are made of the elements of `x` as they are held, and have the type that it has in R.
+# Gives `values` the type tag of `x`, whose stored elements they were made from.
 typed_like <- function(values, x) .tagged(values, .type_code(x))
 
-# The function that gives the element of `x` for each of `n` places.
+# Describes how `x` is recycled to length `n`. `recycled()` reads the elements.
 recycler <- function(x, n) {
   if (is_single(x)) return(list(x = x, wraps = FALSE, single = TRUE))
   fits <- .is_whole_function() && .speculate(n == length(x), "the lengths are equal")
@@ -131,7 +125,7 @@ count_where <- function(x, test) .fold("add", x, function(v) as.integer64(isTRUE
 
 holds_anywhere <- function(x, test) .fold("max", x, function(v) isTRUE(test(v))) > 0L
 
-# A total is worked out in doubles, but that of floats is a float.
+# A total is computed in doubles, and rounded to a float if `x` has floats.
 as_precise_as <- function(total, x) if (.is_float(.na(x))) as.single(total) else total
 
 as_strings <- function(x) {
@@ -153,6 +147,7 @@ refuse_argument <- function(is_given, name) {
   if (is_given) .refuse("The argument `", name, "` is not supported here.", hint = "Leave it out.")
 }
 
+# An argument that chooses code, and so must be a constant.
 static_flag <- function(x, name) {
   if (!.is_constant(x)) .refuse("`", name, "` must be written in the code as TRUE or FALSE.")
   x

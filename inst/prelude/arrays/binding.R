@@ -1,6 +1,7 @@
 # Binding rows and columns.
 
-# One argument of `cbind()`, or of `rbind()` as if it were turned: lines of `size` each.
+# Describes one argument of `cbind()` or `rbind()`. It adds lines of `size` elements to the result,
+# where a line is a column for `cbind()` and a row for `rbind()`.
 bound_part <- function(x, name, by_row) {
   x <- numbers_or_strings(if (.kind(x) == "factor") .fields(x)$codes else x)
   is_matrix <- .rank(x) == 2L && is.matrix(x)
@@ -13,7 +14,7 @@ bound_part <- function(x, name, by_row) {
   )
 }
 
-# An empty vector counts only among other empty things.
+# How many lines a part adds. An empty vector adds one only if the lines are empty.
 line_count <- function(part, size, by_row) {
   if (is_single(part$x)) return(as.integer64(1L))
   .select(

@@ -173,7 +173,8 @@ repeat_each <- function(x, times) {
   })
 }
 
-# How many elements of a sorted vector are at most `x`. Every lane halves equally often.
+# How many elements of a sorted vector are at most `x`. The binary search has the same trip count in
+# every lane, so the lanes do not diverge.
 count_not_above <- function(sorted, x) {
   found <- as.integer64(0L)
   left <- length(sorted)

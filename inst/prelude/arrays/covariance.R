@@ -1,7 +1,7 @@
 # Variances and correlations.
 
-# R sums products in a type with a wider exponent. So once a sum has been seen to leave the range of
-# doubles, deviations are divided by this power of two, which changes none of their digits.
+# R sums products in a type with a wider exponent. We speculate that doubles are enough. Once that
+# has failed, the deviations are divided by this power of two, which is exact.
 unit_of <- function(deviations) {
   if (.is_whole_function() && .may_speculate("products are in range")) return(1)
   top <- .fold("max", deviations, function(v) if (is.finite(v)) abs(v))
@@ -10,7 +10,7 @@ unit_of <- function(deviations) {
 
 in_unit <- function(v, unit) if (is_constant(unit, 1)) v else v / unit
 
-# A sum near 0 may have lost digits too.
+# Checks the speculation on a sum of products. One near 0 may have lost digits to underflow.
 in_range <- function(total) {
   if (.is_whole_function() && .may_speculate("products are in range")) {
     .assume_everywhere(is.finite(total) & abs(total) > 0x1p-800, "products are in range")
@@ -18,7 +18,7 @@ in_range <- function(total) {
   total
 }
 
-# The deviations from the mean, as `values` in a `unit`.
+# The deviations from the mean, which are `values * unit`.
 centred <- function(x, na.rm) {
   centre <- double_mean(x, na.rm)
   deviations <- .broadcast(function(v) as.double(v) - centre, .shaped(x))

@@ -1,7 +1,7 @@
 # Totals by group.
 
-# How values fall into `count` bins, of which `is_sparse` some may stand for no value at all. The
-# bin of an NA is NA.
+# A grouping: `bins` has the offset of each value's bin among `count`, or NA for an NA. If
+# `is_sparse`, the bins are a range of integers, and the empty ones are not groups.
 binning <- function(count, bins, labels, is_sparse) {
   list(count = count, bins = bins, labels = labels, is_sparse = is_sparse)
 }
@@ -30,7 +30,7 @@ groups_of <- function(x, by_label = TRUE) {
     !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
   if (
     .speculate(
-      are_integral & span >= 0 & span < max(length(x), 1024L), "the groups are close whole numbers"
+      are_integral & span >= 0 & span < max(length(x), 1024L), "the groups are integral and close together"
     )
   ) {
     count <- .integral(span) + 1L
@@ -79,7 +79,7 @@ tabulate <- function(bin, nbins = max(1L, bin, na.rm = TRUE)) {
   }, function(k) 1L)
 }
 
-# The parts of each group's sum, as `wide_sums()` has them. `value` takes an offset.
+# Each group's sum, in the form that `wide_sums()` gives. `value` takes an offset.
 real_group_sums <- function(groups, value, na.rm) {
   total_of <- function(operator, term) bin_totals(operator, groups, function(k) term(value(k)))
   wide_sums(total_of, na.rm)
@@ -149,7 +149,7 @@ split <- function(x, f, drop = FALSE) {
   split_by(x, groups)
 }
 
-# Those of no group come last.
+# The offsets that sort the values by group. Values with no group come last.
 group_order <- function(groups) {
   stable_order(.broadcast(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
 }
@@ -161,7 +161,7 @@ split_by <- function(x, groups, offsets = group_order(groups)) {
   ragged(.shaped(grouped), starts, groups$labels, names(grouped))
 }
 
-# The totals of each group in one pass, if `f` is a function for which there is a way; or NULL.
+# `f` of each group in one pass, if `f` is a reduction that a histogram can do; otherwise NULL.
 known_totals <- function(x, groups, sizes, f, ...) {
   name <- .function_name(f)
   settings <- list(...)

@@ -29,7 +29,7 @@ cut <- function(x, breaks, labels = NULL, include.lowest = FALSE, right = TRUE, 
   new_factor(codes, spelled, ordered_result)
 }
 
-# The outer two lie a thousandth of the range beyond the data.
+# Equally spaced breaks. The first and last lie a thousandth of the range beyond the data.
 even_breaks <- function(x, count) {
   .check(count >= 2, "There must be at least two intervals.")
   ends <- as.double(range(x, na.rm = TRUE))

@@ -44,7 +44,7 @@ eliminate <- function(m) {
   list(upper = m, sign = sign)
 }
 
-# `entry(i, k)` is that of an upper triangular matrix.
+# Back substitution. `entry(i, k)` gives an element of the upper triangular matrix.
 substitute_back <- function(entry, b) {
   n <- rows_of(b)
   for (j in offsets_below(columns_of(b))) {

@@ -1,6 +1,7 @@
-# Equal values.
+# Finding equal values: `match()`, `unique()`, `identical()` and their kin.
 
-# Two keys, which together are equal just where R takes the values to be, and are never NA.
+# Two sort keys that are never NA. Both are equal exactly where `match()` takes values as equal.
+# `kind` tells NA and NaN from numbers, and is NULL if there are none.
 matching_keys <- function(x) {
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (is.character(x)) {

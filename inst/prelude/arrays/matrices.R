@@ -1,6 +1,6 @@
-# Products and broadcasts.
+# Matrix products, outer products, sweeps and norms.
 
-# An operand of a product: `rows` by `columns` once it has been turned, if it `is_turned`.
+# An operand of a product. `rows` and `columns` are its extents after any transposition.
 operand <- function(x, rows, columns, is_transposed = FALSE) {
   list(x = x, rows = rows, columns = columns, is_transposed = is_transposed)
 }
@@ -40,7 +40,8 @@ product <- function(a, b) {
   }
   is_thin <- is_constant(rows, 1L) || is_constant(columns, 1L) || is_constant(terms, 1L)
   is_small <- min(rows, terms, columns) <= 4L | as.double(rows) * terms * columns <= 32768
-  # The two ways differ in their last digits, so the sizes alone must choose.
+  # Inline code and the library differ in their last digits, so the choice depends on the sizes
+  # alone, and not on which speculations have failed.
   is_inline <- is_thin || !.is_outermost() || .speculate(is_small, "the product is small") ||
     !surely(!is_small, "the product is large")
   values <- if (is_inline) {

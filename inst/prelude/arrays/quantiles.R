@@ -42,7 +42,7 @@ order_statistics <- function(keys, offsets) {
   found
 }
 
-# The keys, and whether they can be used: they are then not empty, and have no NA.
+# The sort keys of `x`, and whether they are usable, which means not empty and free of NA.
 usable_keys <- function(x, na.rm) {
   keys <- sort_keys(numbers(x))
   if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
@@ -88,7 +88,7 @@ quantile <- function(x, probs = c(0, 0.25, 0.5, 0.75, 1), na.rm = FALSE, names =
   .tagged(values, .select(type == 7 | found$is_blend, .type_code(0), .type_code(x)))
 }
 
-# Hyndman and Fan's definitions, as a position among `n` sorted values that need not be whole.
+# Hyndman and Fan's definitions, as a possibly fractional position among `n` sorted values.
 quantile_place <- function(p, n, type) {
   if (type == 7) return(1 + (n - 1L) * p)
   fuzz <- 0x1p-50

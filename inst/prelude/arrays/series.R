@@ -7,7 +7,8 @@ running <- function(operator, x) {
 
 is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
 
-# R's own sum has a wider exponent, so terms that could overflow on the way are added apart.
+# R's own sum has a wider exponent, so terms that could overflow a partial sum are scaled down and
+# summed separately.
 running_sum <- function(x) {
   n <- length(x)
   sums <- function(term) .scan("sum", n, function(k) term(as.double(.at(x, k))))
@@ -26,7 +27,7 @@ running_sum <- function(x) {
   .labelled(as_precise_as(totals, x), names(x))
 }
 
-# From the first element that is NA, or does not fit, all are.
+# The totals are NA from the first element that is NA, or the first total that overflows.
 running_integers <- function(operator, x) {
   n <- length(x)
   is_wide <- .is_wide(x)
@@ -106,7 +107,7 @@ as_series <- function(x, times, class) {
 
 is_series <- function(x) .kind(attribute(x, "tsp")) != "null"
 
-# It depends on R's version.
+# The class of a series with several columns depends on R's version.
 multiple_series_class <- class(stats::ts(matrix(0, 1L, 2L)))
 
 series_like <- function(values, x, times = attribute(x, "tsp")) {
@@ -136,7 +137,7 @@ trimmed_series <- function(kept, x, is_kept) {
   series_like(kept, x, times + shifts / times[3L])
 }
 
-# R would line two series up by their times.
+# R would align two series by their times, which compiled code does not do.
 require_same_times <- function(a, b) {
   .check(all(abs(a - b) < 1e-5), "Time series of different times cannot be combined here.",
          hint = "Use `as.numeric()` on them first.")

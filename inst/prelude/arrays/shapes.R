@@ -1,4 +1,4 @@
-# Making matrices and arrays, and turning them.
+# Making matrices and arrays, and transposing them.
 
 filling <- function(data, n) {
   if (is_single(data)) return(recycler(data, n))
@@ -58,7 +58,7 @@ array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
 
 builtin()
 t <- function(x) {
-  if (.kind(x) == "factor") .refuse("A factor cannot be turned here.", hint = .conversion_hint(x))
+  if (.kind(x) == "factor") .refuse("A factor cannot be transposed here.", hint = .conversion_hint(x))
   x <- numbers_or_strings(unframed(not_null(x)))
   if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
   rows <- rows_of(x)
@@ -85,7 +85,7 @@ aperm <- function(a, perm = NULL) {
   table_like(transposed, a, axes)
 }
 
-# As a list. No axis comes twice.
+# Checks that the axes are distinct constants, and gives them as a list.
 known_axes <- function(given, rank) {
   if (!.is_constant(length(given))) .refuse("The dimensions must be written in the code.")
   .unroll(length(given), function(k) {
@@ -103,7 +103,7 @@ known_axes <- function(given, rank) {
 
 extents_along <- function(x, axes) .call(c, lapply(axes, function(axis) .extent(x, axis)))
 
-# Where `x` has the element that is at `k` once its dimensions are in the order of `axes`.
+# The offset in `x` of the element that is at offset `k` in `aperm(x, axes)`.
 permuted_offset <- function(x, axes, k) {
   places <- split_offset(k, extents_along(x, axes))
   offset <- as.integer64(0L)

@@ -1,4 +1,5 @@
-# Order, and what rests on it. The host calls a library; within a round, the thread does the work.
+# Sorting and ranking. Host code calls a library routine. Inside a parallel loop, each iteration
+# does a merge sort of its own.
 
 sort_keys <- function(x) {
   if (is.character(x)) x <- factor_of_strings(x)
@@ -10,7 +11,7 @@ sort_keys <- function(x) {
 
 has_no_na <- function(x) .is_whole_function() && .speculate(!anyNA(x), "no value is NA")
 
-# The offsets that put keys in order, with ties as they were. No key is NA.
+# The offsets that sort the keys, with ties in their original order. No key is NA.
 stable_order <- function(keys) {
   n <- length(keys)
   .check(n < 2147483647L, "At most 2^31 - 2 values can be put in order.")

@@ -1,5 +1,5 @@
-# Strings that are made from others. One that is not a constant is a number or a string with a
-# prefix, and is spelled out only when it is returned.
+# Strings that are made from others. At run time such a string is a number or another string, with a
+# constant prefix. R builds its text only when it is returned.
 
 builtin(reads_empty_list, needs_attributes)
 paste <- function(..., sep = " ", collapse = NULL) {
@@ -22,7 +22,7 @@ paste <- function(..., sep = " ", collapse = NULL) {
   })
 }
 
-# R would write 1e+05.
+# From 100000 on, R would write a double as 1e+05 and not as an integer.
 as_integral_label <- function(x) {
   .check(
     x == floor(x) & abs(x) < 1e5, "Only whole numbers below 100000 can be pasted here, not ", x,
@@ -68,7 +68,7 @@ from_strings <- function(convert, arguments) {
   convert(found)
 }
 
-# The number that a double's string spells, which has its first fifteen digits.
+# `as.numeric(as.character(x))`, which rounds to fifteen significant digits.
 as_spelled <- function(x) {
   if (!is.finite(x) || (x == trunc(x) && abs(x) < 1e15)) return(x)
   places <- 14 - floor(log10(abs(x)))

@@ -9,7 +9,7 @@ picked <- function(chosen, k) {
   if (chosen$complete) .present(.at(chosen$offsets, k)) else .at(chosen$offsets, k)
 }
 
-# `axis` tells apart the guesses about a matrix's rows and its columns.
+# `axis` is part of each claim, so that speculations about rows and about columns fail separately.
 select_along <- function(i, extent, labels, axis) {
   if (.kind(i) == "factor") i <- .fields(i)$codes
   if (.kind(i) == "missing") return(selection(offsets_below(extent)))
@@ -115,7 +115,7 @@ select_marked <- function(mask, extent, axis) {
 # The offset of the first label that is `name`, or NA.
 find_label <- function(labels, name) {
   if (!.is_whole_function()) .refuse("In a kernel, this vector's elements cannot be found by name.")
-  force(name)  # Within the loop it would no longer be a constant.
+  force(name)  # If it were first used in the loop, it would not be a constant.
   if (is_short(labels)) {
     for (k in .unroll(length(labels), identity)) {
       if (isTRUE(.at(labels, k - 1L) == name & name != "")) return(as.integer64(k - 1L))
@@ -140,7 +140,8 @@ select_named <- function(wanted, labels) {
   selection(offsets, FALSE, is_single(wanted))
 }
 
-# An array cannot be subscripted past its extents, and only by NA where that is asked for.
+# A selection along an axis of an array. A subscript past the extent is an error, as is an unknown
+# name; an NA position selects NA.
 select_strictly <- function(i, x, axis) {
   extent <- .extent(x, axis)
   if (is.logical(i) && .rank(x) > 1L) {
@@ -215,7 +216,7 @@ take_vector <- function(x, i) {
     values <- take_marked(x, i)
     labels <- take_marked(names(x), i)
   } else {
-    # A kernel cannot take back the guess that the subscripts are in range.
+    # In a kernel a failed speculation is an error, so do not assume that subscripts are in range.
     may_pass_end <- !.is_whole_function() && is_short(x) && has_elements(i) && is.numeric(i)
     chosen <- if (may_pass_end) select_or_na(i, 1L) else select_flat(x, i)
     values <- take(x, chosen)
@@ -228,7 +229,7 @@ take_vector <- function(x, i) {
   if (.rank(x) == 1L) table_like(values, x, list(1L)) else values
 }
 
-# The offsets of the cells where the selections cross, with the first along the rows.
+# The selection of `x[i, j, ...]`. Its offsets are a matrix with a row for each element of `i`.
 select_block <- function(x, subscripts) {
   if (.rank(x) != length(subscripts)) {
     .refuse(

@@ -12,9 +12,9 @@ count_in <- function(x, na.rm) {
   if (is_constant(na.rm, FALSE)) length(x) else count_where(x, function(v) is_counted_in(v, na.rm))
 }
 
-# Each sum is (total + error) * scale. R's own has a wider exponent, so a sum that is not finite is
-# made again from scaled terms. `total_of` takes an operator and a function of an element, and gives
-# one total or several.
+# Compensated sums, each of which is `(total + error) * scale`. R's own sum has a wider exponent, so
+# a sum that is not finite is computed again from scaled terms. `total_of` takes an operator and a
+# function of an element, and gives one total or several.
 wide_sums <- function(total_of, na.rm) {
   term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
   total <- total_of("sum", term)
@@ -60,7 +60,7 @@ prod <- function(..., na.rm = FALSE) {
   as_precise_as(.fold("product", x, function(v) if (is_counted_in(v, na.rm)) as.double(v)), x)
 }
 
-# The remainder of the division goes back in, so that the mean of equal numbers is that number.
+# The remainder of the division is added back, so that the mean of equal numbers is that number.
 mean_from <- function(parts, counts) {
   means <- .broadcast(function(total, error, count) {
     n <- as.double(count)

@@ -23,7 +23,7 @@ with_na_level <- function(f, adds) {
   new_factor(codes, c(levels(f), rep(.na(""), adds)))
 }
 
-# A part of a table, or one that has been turned, is a table for as long as it is an array.
+# A subset or a transpose of a table stays a table if it is still an array.
 table_like <- function(values, x, axes) {
   if (.rank(values) == 0L || length(.attributes(x)) == 0L) return(values)
   values <- with_axis_names(values, axis_names(x, axes))

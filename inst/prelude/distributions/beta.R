@@ -1,7 +1,7 @@
 # The beta distribution, and the t and F distributions that derive from it.
 
-# Stands in for an infinite parameter. The limit is reached long before, so it needs no code of
-# its own.
+# Replaces an infinite parameter by a huge one. The distribution has reached its limit long before,
+# so the limit needs no code of its own.
 finite_substitute <- function(x) if (x == Inf) 1e150 else x
 
 # Beta ----

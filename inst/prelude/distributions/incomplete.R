@@ -14,7 +14,7 @@ half_deviance <- function(x, mean, gap, log_mean = .log(mean)) {
   v * .fma(2 * v * v * x, .polynomial(v * v, deviance_terms), gap)
 }
 
-# A point of (0, 1) as x, y = 1 - x and their logarithms, which outlast an underflow.
+# A point of (0, 1) as x, y = 1 - x and their logarithms, which stay finite if x or y underflows.
 point_at <- function(x) list(x = x, y = 1 - x, log_x = .log(x), log_y = log1p(-x))
 
 point_at_odds <- function(odds, log_odds) {
@@ -193,8 +193,8 @@ gamma_tail <- function(a, y, log_y = .log(y)) {
   list(log = value, lower = lower, slope = slope)
 }
 
-# For positive, finite shapes. The sides are chosen as for the gamma distribution, with the smaller
-# shape in the place of its one.
+# For positive, finite shapes. The tail is chosen as for a gamma distribution that has the smaller
+# of the two shapes.
 beta_tail <- function(shape1, shape2, at) {
   saddle <- beta_saddle(shape1, shape2, at)
   log_density <- saddle_log_density(saddle)

@@ -28,7 +28,7 @@ pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
 }
 
 # pnorm(-z) exp(z^2 / 2) for z >= 0. One rational function covers the half line, so lanes never
-# part. The cap keeps its terms finite; past it, z^2 / 2 swamps the logarithm of this factor.
+# diverge. The cap keeps its terms finite; past it, z^2 / 2 swamps the logarithm of this factor.
 scaled_normal_tail <- function(z) {
   if (.is_float(z)) {
     rational(min(z, 1e5), normal_tail_float_top, normal_tail_float_bottom)

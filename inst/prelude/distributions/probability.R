@@ -1,6 +1,6 @@
 # What the distributions share: the `log`, `lower.tail` and `log.p` arguments.
 
-# What a double misses of log(2).
+# The rounding error of `log_two`.
 log_two_error <- 2.3190468138462996e-17
 
 from_log <- function(value, log) {

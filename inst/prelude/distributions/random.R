@@ -1,4 +1,4 @@
-# Random draws. Inversion is used wherever it is cheap, as it keeps the lanes together.
+# Random draws. Inversion is used wherever it is cheap, since lanes do not diverge in it.
 
 check_one_draw <- function(n) {
   if (!isTRUE(n == 1)) stop("A thread draws one number at a time: `n` must be 1.")
@@ -264,8 +264,8 @@ sample <- function(x, size, replace = FALSE, prob = NULL) {
   x[sample.int(length(x), if (missing(size)) length(x) else size, prob = prob)]
 }
 
-# The whole part of n times a fraction. Rejection would part the lanes, so a large n takes a
-# fraction of 106 bits instead. No index is more than 2^-26 of its probability away from 1 / n.
+# The integral part of n times a uniform fraction. Rejection would make lanes diverge, so a large n
+# takes a fraction of 106 bits instead. Each probability is within a relative 2^-26 of 1 / n.
 uniform_index <- function(n) {
   if (n <= 0x1p26) return(floor(n * .uniform()) + 1)
   u <- .uniform_pair()

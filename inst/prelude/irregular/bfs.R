@@ -1,5 +1,6 @@
 # Direction-optimising breadth-first search (Beamer, Asanovic and Patterson, 2012). While the
-# frontier has a good part of the edges, it is quicker for each node that is left to look for it.
+# frontier has a large share of the edges, it is quicker to go bottom-up: each unvisited node looks
+# for a neighbour in the frontier.
 
 advance <- function(g, hops, level) {
   for (u in forAll(worklist())) {

@@ -49,13 +49,13 @@ page_rank <- function(g, make, damping) {
   share <- make("double", n)
   moved <- filled(make("integer", 1L), 0L)
   invoke(start_ranks(g, strength, share))
-  # What is left to go is at most about the last change over `1 - damping`.
+  # The remaining error is at most about the last change divided by `1 - damping`.
   tolerance <- max(2e-8 * (1 - damping), 1e-13)
   jump <- 1 - damping
   sweep <- 0L
   stride <- 1
-  # Going further than the change says is sure to help only on an undirected graph whose nodes are
-  # mostly taken in order. So it stops once it should have been enough.
+  # Over-relaxation is sure to help only on an undirected graph whose nodes are mostly taken in
+  # order. So it is turned off after the number of sweeps in which it should have converged.
   best_stride <- 2 / (1 + sqrt(1 - damping^2))
   long_sweeps <- if (is_on_cpu(g) && !g$directed) 2 * log(tolerance) / log(best_stride - 1) else 0
   wlPipe(once = TRUE, repeat {

@@ -7,8 +7,8 @@ is_lighter <- function(g, e, other) {
     (edgeWeight(g, e) == edgeWeight(g, other) && edgeNumber(g, e) < edgeNumber(g, other))
 }
 
-# `own` is each node's lightest way out of its tree, which stays so until it no longer leads out.
-# A node that has none never will again, and so leaves the worklist.
+# `own` is each node's lightest edge out of its tree, and stays valid until both its ends are in one
+# tree. A node that has no such edge never will again, and so leaves the worklist.
 offer_edges <- function(g, parent, own, lightest) {
   for (u in forAll(worklist())) {
     root <- parent[u]

@@ -74,7 +74,7 @@ triangles <- function(g, make) {
   counts <- make("integer", g$nodeCount)
   invoke(list_upward(g, upward, counts))
   if (!is_on_cpu(g) || g$maxDegree < 16L) return(invoke(merge_lists(g, upward, counts), "sum"))
-  # The marks take no more room than the lists.
+  # The marks take no more memory than the lists.
   threads <- min(worker_count(), ceiling(4 * length(upward) / g$nodeCount))
   marks <- filled(make("raw", c(g$nodeCount, threads)), as.raw(0L))
   invoke(mark_lists(g, upward, counts, marks, filled(make("double", 1L), 0)), "sum")

@@ -12,7 +12,7 @@ multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner,
   tiles_down <- (rows + 127L) %/% 128L
   first_row <- blockIdx$x %% tiles_down * 128L
   first_column <- blockIdx$x %/% tiles_down * 32L
-  # The odd extents spread a row over the banks.
+  # The odd extents avoid bank conflicts in shared memory.
   a_tile <- sharedArray(c(129L, 16L), element_type)
   b_tile <- sharedArray(c(33L, 16L), element_type)
   sums <- localArray(c(4L, 4L), element_type)
@@ -54,7 +54,7 @@ multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner,
       product[(blockIdx$y * columns + column) * rows + row + 1L] <<- sums[i, j]
     }
   }
-  # A loop that stayed a loop would keep `sums` in memory.
+  # The loop is unrolled by hand, so that `sums` stays in registers.
   four_times <- function(f) {
     f(1L)
     f(2L)

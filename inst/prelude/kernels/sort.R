@@ -19,10 +19,10 @@ gather_ranks <- function(sorted, ranks, chosen) {
 }
 
 # The rest is one pass of a radix sort, on the `byte`th of each value's `size` bytes, from the
-# lowest. A block has a thread for each of the 256 digits, and takes a tile of 32 * 8 * `rounds`
-# values. `counts` has a row for each tile and a column for each digit.
+# lowest. A block has a thread for each of the 256 digits, and takes a tile of 256 *
+# `iterations` values. `counts` has a row for each tile and a column for each digit.
 
-# From 1 to 256. Read as an integer, the bits of -0 are NA, and no other value's are.
+# The digit, from 1 to 256. Read as an integer, the bits of -0 are NA, and no other value's are.
 radix_digit <- function(words, bytes, i, byte, size, is_real) {
   word <- words[i]
   digit <- if (is.na(word)) 0L else as.integer(bytes[(i - 1L) * size + byte])
@@ -30,7 +30,7 @@ radix_digit <- function(words, bytes, i, byte, size, is_real) {
   1L + if (byte == size) bitwXor(digit, 128L) else digit
 }
 
-# Each warp takes an eighth of the tile, 32 neighbours in a round.
+# Each warp takes an eighth of the tile, and 32 consecutive values in each iteration.
 radix_position <- function(iteration, iterations) {
   warp <- as.integer64(blockIdx$x) * 8L + threadIdx$x %/% 32L
   (warp * iterations + iteration - 1L) * 32L + laneIndex()
@@ -63,7 +63,7 @@ radix_scan <- function(tiles, counts, totals) {
   if (threadIdx$x == 0L) totals[blockIdx$x + 1L] <- total
 }
 
-# Of a ballot.
+# The population count of a ballot.
 count_lanes <- function(lanes) {
   count <- function(x) {
     x <- x - bitwAnd(bitwShiftR(x, 1L), 0x5555L)
@@ -74,7 +74,7 @@ count_lanes <- function(lanes) {
   count(as.integer(bitwAnd(lanes, 0xffffL))) + count(as.integer(lanes %/% 0x10000L))
 }
 
-# Without `offsets`, a value's offset is where it stands.
+# Without `offsets`, a value's offset is its place in the input.
 radix_scatter <- function(words, bytes, byte, size, is_real, iterations, counts, totals, offsets,
                           new_words, new_offsets) {
   own <- threadIdx$x + 1L

@@ -1,9 +1,4 @@
-# Constants and small helpers that the families share.
-#
-# These files are kernel R: the compiler inlines them, and a function that has the name of one of
-# R's replaces it in kernels. Names that start with a dot are the compiler's primitives. On the CPU
-# both arms of a divergent `if` run, so a common path is one formula and rare cases sit behind a
-# branch. An `if` on a NaN is an error, so each function first sends away what is missing.
+# Constants and small helpers that the functions on scalars share. See ../README.md.
 
 log_two <- 0.6931471805599453
 root_two_pi <- 2.5066282746310007
@@ -18,13 +13,13 @@ is_positive <- function(x) is.finite(x) && x > 0
 
 is_integral <- function(x) is.finite(x) && x == trunc(x)
 
-# For a whole x. Cheaper than `%%`.
+# For an integral x. It is cheaper than `%%`.
 is_odd <- function(x) 0.5 * x != trunc(0.5 * x)
 
-# The answer to missing or invalid arguments, given their sum: NA stays NA.
+# The result for missing or invalid arguments, given their sum: NA if one is NA, and otherwise NaN.
 undefined <- function(total) if (is.na(total)) total else .like(NaN, total)
 
-# One of two constants in the type of `model`, so that a float never meets a double.
+# One of two constants in the type of `model`, so that floats are not promoted to doubles.
 either <- function(test, yes, no, model) if (test) .like(yes, model) else .like(no, model)
 
 rational <- function(x, top, bottom) .polynomial(x, top) / .polynomial(x, bottom)
@@ -65,5 +60,5 @@ product_error <- function(a, a_error, b, b_error) {
   .fma(a_error, b, .fma(a, b_error, .fma(a, b, -(a * b))))
 }
 
-# R takes a count that is within 1e-7 of a whole number as that number.
+# R takes a count that is within 1e-7 of an integer as that integer.
 is_nearly_integral <- function(x) is.finite(x) && abs(x - .round(x)) <= 1e-7 * max(1, abs(x))

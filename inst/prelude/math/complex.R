@@ -1,4 +1,4 @@
-# Complex numbers. The compiler calls complex_<name>() when an operand of <name> is complex.
+# Complex numbers. A builtin calls its method for "complex" when an operand is complex.
 #
 # Infinities and signed zeros follow annex G of the C standard, as they do in R. The elementary
 # functions are those of Kahan's "Branch cuts for complex elementary functions" (1987).
@@ -116,7 +116,7 @@ complex_sqrt <- function(z) {
   .complex(if (left) smaller else larger, .copysign(if (left) larger else smaller, Im(z)))
 }
 
-# A product in which an exact zero outweighs an infinite or undefined size.
+# A product that is zero if `x` is exactly zero, even if `size` is infinite or NaN.
 sized <- function(size, x) if (isTRUE(x == 0)) x * .copysign(1, size) else size * x
 
 # An exponential may overflow although its product with a sine does not, so from here on a part of

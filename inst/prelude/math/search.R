@@ -4,8 +4,8 @@ check_sorted <- function(in_order) {
   if (!isTRUE(in_order)) stop("`vec` must be sorted non-decreasingly and not contain NAs.")
 }
 
-# R checks the order of an array from outside at the launch. For any other that costs a pass in each
-# thread, so in one longer than this only the elements that the search meets are checked.
+# R checks the order of an input array at the launch. Checking any other array costs a pass in each
+# thread, so above this length only the elements that the search reads are checked.
 checked_length <- 64L
 
 builtin(
@@ -25,7 +25,7 @@ findInterval <- function(x, vec, rightmost.closed = FALSE, all.inside = FALSE, l
   }
   if (is.na(+x)) return(NA_integer_)
   if (n == 0L) return(0L)
-  # Every lane halves the same number of times.
+  # The trip count is the same in every lane, so the lanes do not diverge.
   found <- 0L
   left <- n
   below <- -Inf

@@ -27,7 +27,7 @@ positive_gamma <- function(x) {
   if (x > 172) return(Inf)
   if (x <= 171 && x == trunc(x)) return(factorials[x])
   if (x <= 6) return(if (x < 1) exp(log_gamma1p(x)) / x else exp(log_gamma1p(x - 1)))
-  # The whole power would overflow before the result does.
+  # The full power would overflow before the result does.
   half_power <- .pow(x, 0.5 * x - 0.25)
   half_power * exp(-x) * (root_two_pi * exp(stirling_error_from_one(x))) * half_power
 }
@@ -111,7 +111,7 @@ builtin(special_function)
 beta <- function(a, b) in_double2(a, b, function(a, b) exp(lbeta(a, b)))
 
 # Rewrites choose(n, k) as sign * choose(n, k), with n >= 0 wherever k > 0, and with the smaller of
-# the two k that a whole n allows. The result is 0 if that k is negative.
+# the two k that an integral n allows. The result is 0 if that k is negative.
 reduce_choice <- function(n, k) {
   .warn(abs(k - .round(k)) > 1e-7, "'k' must be integer, and was rounded")
   k <- .round(k)
@@ -147,9 +147,9 @@ choose <- function(n, k) {
   in_double2(n, k, function(n, k) {
     choice <- reduce_choice(n, k)
     if (choice$k < 0) return(0)
-    # From here on, a whole result is past 2^53.
+    # From here on, an integral result is past 2^53.
     if (choice$k >= 30) return(choice$sign * exp(log_choice(choice)))
-    # A compensated product, so that a whole result is exact.
+    # A compensated product, so that an integral result is exact.
     product <- 1
     error <- 0
     for (j in seq_len(choice$k)) {

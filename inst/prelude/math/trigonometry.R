@@ -1,6 +1,6 @@
 # Trigonometry in half turns. The argument is reduced exactly, so the zeros are exact too.
 
-# What a double misses of pi.
+# The rounding error of `pi`.
 pi_error <- 1.2246467991473532e-16
 
 # x = quarter / 2 + rest modulo 2, with quarter in -2:2 and |rest| <= 1/4.

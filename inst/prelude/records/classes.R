@@ -4,7 +4,8 @@ attribute <- function(x, name) .attributes(x)[[name]]
 
 attributed_like <- function(values, x) .attributed(values, .attributes(x))
 
-# An attribute of a passed or captured object has this stand-in. See `kCarriedPrefix`.
+# An input's attributes that the compiler does not understand stay in R. Each is represented by a
+# placeholder attribute with this name. See `kCarriedPrefix` in src/front/program.h.
 carried_name <- function(name) .joined_text(".carried ", name)
 
 is_carried <- function(name) .folded("substr", list(name, 1L, 9L)) == carried_name("")
@@ -21,7 +22,8 @@ without_carried <- function(attached) {
   attached
 }
 
-# `values` stands where `x` did, but for its length, and so has all that does not depend on that.
+# `values` is a longer or shorter version of `x`. It gets the attributes of `x`, unless they depend
+# on the length.
 noted_like <- function(values, x) {
   if (has_elements(x) && .rank(x) == 0L && !is_series(x)) attributed_like(values, x) else values
 }
@@ -82,7 +84,7 @@ vector_with <- function(x, name, value) {
   )
 }
 
-# R checks the objects of its own classes, or converts them.
+# Refuses the classes for which R's `class<-` would check or convert the object.
 class_to_set <- function(value) {
   if (!is.character(value) || !are_known_strings(value)) {
     .refuse("A class must be written in the code.")
@@ -97,7 +99,7 @@ class_to_set <- function(value) {
   value
 }
 
-# A list with attributes.
+# Sets an attribute of a list, which makes it an "object" record.
 object_with <- function(x, name, value) {
   if (.kind(x) != "list" && .kind(x) != "object") .refuse("Attributes cannot be set on ", x, ".")
   parts <- .fields(as_object(x))
@@ -164,7 +166,7 @@ is_among <- function(string, strings) search_for(.at(string, 0L), .shaped(string
 
 has_class <- function(x, name) is_among(name, attribute(x, "class"))
 
-# What R leaves of the attributes of a comparison or a test, called `name`.
+# The attributes that R keeps on the logical result of the function called `name`.
 as_answers <- function(x, name) {
   is_operator <- name %in% c("==", "!=", "<", ">", "<=", ">=", "&", "|", "xor")
   kept <- .attributed(x, list())
@@ -196,7 +198,7 @@ typeof <- function(x) {
 builtin()
 `storage.mode<-` <- function(x, value) shaped_like(as.vector(x, value), x)
 
-# A date, a duration or the like is only a number once it has been asked to be.
+# A date, a duration or the like acts as a number only after an explicit conversion.
 
 method("as.numeric", "classed")
 classed_as.numeric <- function(x) as.double(.fields(x)$numbers)

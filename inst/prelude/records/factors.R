@@ -6,7 +6,7 @@ new_factor <- function(codes, levels, is_ordered = FALSE) {
 
 with_codes <- function(x, codes) with_field(x, "codes", codes)
 
-# A code that no level has counts as NA.
+# The offset of the level of element `k`. A code that is out of range counts as NA.
 level_offset <- function(x, k) {
   offset <- .as_offset(.at(.fields(x)$codes, k))
   .select(offset >= 0L & offset < nlevels(x), offset, NA)
@@ -136,7 +136,7 @@ method("==", "factor")
 `factor_==` <- function(e1, e2) {
   if (.kind(e1) != "factor") return(e2 == e1)
   if (.kind(e2) == "factor" || !is_single(e2)) return(as_strings(e1) == as_strings(e2))
-  # One level is looked for, rather than a string for each element.
+  # Finding the level once is cheaper than comparing a string for each element.
   wanted <- .at(e2, 0L)
   offset <- find_level(levels(e1), wanted)
   .broadcast(
@@ -159,7 +159,7 @@ find_level <- function(levels, wanted) {
 method("!=", "factor")
 `factor_!=` <- function(e1, e2) !(e1 == e2)
 
-# R's own order of strings is the locale's, so R finds it.
+# The order of strings depends on the locale, so R sorts them before the call.
 factor_of_strings <- function(x) {
   codes <- .prepared(x, "string_codes")
   if (is.null(codes)) {
@@ -182,7 +182,7 @@ as_factor <- function(groups, drops, drops_na = FALSE) {
   )
 }
 
-# A double's label has 15 digits, and those with one label are one level.
+# `factor()` merges doubles that print alike, which is to 15 significant digits.
 as_labelled <- function(x) if (has_elements(x) && is.double(x)) signif(x, 15L) else x
 
 builtin(needs_attributes)

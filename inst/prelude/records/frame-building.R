@@ -41,7 +41,8 @@ frame_of <- function(given, called, checks_names) {
   new_frame(lapply(columns, as_column, n), rows, "plain")
 }
 
-# How many columns a matrix has is not known until the function runs, so R makes the data frame.
+# The number of columns of a matrix is known only at run time, so the record is "pending": R makes
+# the data frame when it is returned.
 builtin(needs_attributes)
 as.data.frame <- function(x) {
   if (.kind(x) == "frame") {

@@ -12,7 +12,7 @@ frame_like <- function(x, columns, rows = frame_rows(x)) {
   new_frame(columns, rows, frame_style(x), all_attributes(x))
 }
 
-# Of its other attributes, a plain data frame keeps only the class.
+# A choice of columns. In a plain data frame this drops all other attributes but the class.
 frame_columns <- function(x, columns) {
   part <- frame_like(x, columns)
   if (frame_style(x) != "plain") return(part)
@@ -196,7 +196,7 @@ as_column <- function(value, n) {
   rep(value, length.out = n)
 }
 
-# An elementwise function gives a data frame, or a logical matrix.
+# Applies an elementwise function to each column. As in R, logical results make a matrix.
 each_column <- function(f, arguments) {
   model <- if (.kind(arguments[[1L]]) == "frame") arguments[[1L]] else arguments[[2L]]
   for (x in arguments) {
@@ -221,7 +221,7 @@ each_column <- function(f, arguments) {
   if (is.logical(columns[[1L]])) as.matrix(made) else made
 }
 
-# What the names in the `select` of `subset()` stand for.
+# In the `select` of `subset()`, the name of a column stands for its position.
 column_positions <- function(x) {
   if (.kind(x) != "frame") return(0L)
   .named_list(.unroll(length(x), identity), .list_names(as_list(x)))

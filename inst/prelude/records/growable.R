@@ -1,7 +1,8 @@
-# Lists of any length that are filled an element at a time. The elements must be alike in form, so
-# that a `store` can have that form too, with a shelf in the place of each vector. A store or a
-# shelf that has never held anything is vacant.
+# Lists of any length that are filled an element at a time. All elements have the same form, so the
+# list is held as a struct of arrays, its `store`, which has a ragged column in the place of each
+# vector. ../layouts.R describes the layout.
 
+# The placeholder for a struct of arrays or a column whose form is not known yet.
 empty_store <- function() .record("empty")
 
 is_empty_store <- function(x) .kind(x) == "empty"
@@ -13,14 +14,14 @@ padded <- function(x, n, value) {
   x
 }
 
-# Notes the type of `value` at `k`. Places that have had none get that of `others`.
+# Records the type of `value` at offset `k`. Offsets with no type yet get the type of `others`.
 with_type_at <- function(types, k, value, others, n = k + 1L) {
   if (is_empty_store(types)) types <- empty(0L)
   .set(padded(types, n, .type_code(others)), k, .type_code(value))
 }
 
-# A shelf has a vector, or NULL, for each offset. The size of NULL is -1. It keeps their `types`
-# once they may differ.
+# Puts a vector or NULL at offset `k` of a ragged column. The vector reuses the space of the old one
+# if it fits, and is appended otherwise.
 set_in_column <- function(column, k, given) {
   value <- .as_held(given)
   if (is_empty_store(column)) {
@@ -70,7 +71,8 @@ refuse_unlike <- function() {
           hint = "Keep a list for each kind of element.")
 }
 
-# The strings in a record's fields choose code, so they are `fixed`.
+# Puts `value` at offset `k` of a struct of arrays. A string in a record's fields chooses code, so
+# with `fixes` it is kept as a constant, which all elements must share.
 set_in_struct <- function(store, k, value, fixes = FALSE) {
   kind <- .kind(value)
   if (kind == "null" && (is_empty_store(store) || !store$kind %in% c("vector", "array_1d"))) return(store)
@@ -99,7 +101,7 @@ set_in_struct <- function(store, k, value, fixes = FALSE) {
   }), .list_names(parts)))
 }
 
-# A "array_1d" is an array of one dimension.
+# A 1-d array has a kind of its own, since the rank must be known at compile time.
 set_vector_in_struct <- function(store, k, value) {
   if (.rank(value) > 2L) .refuse("A list whose length depends on the data cannot hold ", value, ".")
   kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "array_1d" else "vector"
@@ -198,7 +200,7 @@ growable_element <- function(x, k) {
   get_from_struct(.fields(x)$store, k)
 }
 
-# It has the elements and their names, but no dimensions.
+# The ragged list keeps the elements and their names, but not their dimensions.
 growable_as_ragged <- function(x) {
   if (!holds_vectors(x)) {
     .refuse("A list of vectors is needed here.", hint = "Pick them out with `lapply()`.")

@@ -23,7 +23,8 @@ bool is_single(const Value& value) {
 
 Scalar only(const Value& value) { return unlabelled(as_vector(value).value().elements[0]); }
 
-// Starts again at the end. If that is seldom, as in a kernel, the division has a path of its own.
+// The offset modulo the length. If it seldom wraps, as in a kernel, the division is behind a
+// branch.
 ir::Value wrapped(Lowering& cx, ir::Value offset, ir::Value length, bool is_seldom = false) {
   const auto position = [&](ir::Value number) { return known(cx.b, RType::Int64, number); };
   if (cx.is_whole_function() && !is_seldom) return cx.b.apply(Op::FloorMod, {offset, length});
@@ -38,11 +39,11 @@ void warn_of_remainder(Lowering& cx, AttributeRule rule, ir::Value longer, ir::V
   const ir::Value rest =
       b.apply(Op::FloorMod, {longer, b.apply(Op::Max, {shorter, b.like(shorter, 1)})});
   const ir::Value has_remainder = b.less(b.like(rest, 0), rest);
-  // R would line two series up by their times.
+  // R would align two time series by their times, and not recycle them.
   if (cx.inputs.has_series)
     cx.errors.check(b.not_(has_remainder), {"Time series of different lengths cannot be combined."},
                     {}, "Use `as.numeric()` on them first.");
-  // R's other functions recycle without a word.
+  // R's other functions recycle without a warning.
   if (rule == AttributeRule::Any)
     cx.errors.warn(has_remainder,
                    "longer object length is not a multiple of shorter object length");
@@ -74,6 +75,8 @@ class Broadcast {
   }
 
  private:
+  // Which element of an operand goes with an element of the result: its only one, that at the same
+  // offset, that of the same row, or that at the offset modulo its length.
   enum class Reach : std::uint8_t { Single, Full, Column, Recycled };
 
   ir::Value zero() { return cx_.f.integer(ir::Type::Int64, 0); }
@@ -83,7 +86,7 @@ class Broadcast {
     return array != nullptr && array->is<FlatArray>() && cx_.f.equals(array->length, 1);
   }
 
-  // The operands that may give the result its labels, in order.
+  // The operands that may give a short result its names, in order of precedence.
   template <class IsLong>
   std::vector<const Value*> short_attribute_sources(const IsLong& is_long) const {
     std::vector<const Value*> found;
@@ -194,7 +197,7 @@ class Broadcast {
     return std::find(reaches_.begin(), reaches_.end(), Reach::Recycled) != reaches_.end();
   }
 
-  // Which operands are arrays is found as the code runs.
+  // The general case, in which it is found at run time which operands have dimensions.
   void fit_any() {
     reaches_.clear();
     fit_vectors(false);
@@ -260,7 +263,8 @@ class Broadcast {
     if (array != nullptr && !array->extents.empty()) {
       const char* message =
           "The arrays are non-conformable: they have different numbers of dimensions.";
-      // A wrong guess may have given one its dimensions, and that shows only in a run.
+      // An operand may have dimensions only because of a speculation that is about to fail, so a
+      // whole function reports this at run time.
       cx_.is_whole_function() ? cx_.errors.fail({message}) : cx_.errors.refuse(message);
     }
     if (length == shape_.length) return Reach::Full;
@@ -277,7 +281,8 @@ class Broadcast {
     return Reach::Recycled;
   }
 
-  // An operand that the result takes its attributes from, where the flags hold.
+  // An operand from which the result takes its dimensions where `gives` holds, and its other
+  // attributes where `is_long` holds.
   struct AttributeSource {
     const Value* operand;
     ir::Value gives;
@@ -362,7 +367,8 @@ class Broadcast {
     return cx_.f.boolean(value.as<Null>() == nullptr);
   }
 
-  // Of two with one name, the first counts. The names of dimnames go with the dimnames.
+  // If two operands have the same attribute, the first wins. The names of the dimnames come from
+  // the operand that gives the dimnames.
   void inherit_attributes(Array& result, const List& offered, ir::Value is_long,
                           ir::Value has_labels) {
     List all = result.flat().attributes ? *result.flat().attributes : List{};
@@ -392,7 +398,7 @@ class Broadcast {
   const AttributeRule rule_;
   const ScalarCode& code_;
   Array shape_{FlatArray{}};
-  bool may_be_vector_ = false;  // Of the operand that gave the shape.
+  bool may_be_vector_ = false;  // Whether the operand that gave the shape may have no `dim`.
   std::vector<Reach> reaches_;
 };
 
@@ -422,7 +428,8 @@ Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule
     array.pointer = loop.collect(stored_parts(cx.b, element));
   });
   if (ends) return array;
-  // Every round fails, so the first does if there is one.
+  // The loop could not be made. Either every iteration fails, and running the first gives the
+  // error, or the iterations depend on each other.
   const ir::Value zero = cx.b.like(rows, 0);
   cx.flow.branch(
       cx.b.less(zero, array.length),

@@ -1,4 +1,4 @@
-// How a function that is written for scalars comes to take arrays.
+// Broadcasting: applies code that is written for scalars to each element of arrays.
 #pragma once
 
 #include "front/eval/lowering.h"
@@ -9,7 +9,7 @@ namespace gk::front {
 enum class AttributeRule : std::uint8_t {
   Any,        // From whichever operand has them, as in arithmetic.
   FirstLong,  // From the first operand that is as long as the result.
-  First,      // From the first operand, if it is.
+  First,      // From the first operand, if it is as long as the result.
   Nothing
 };
 
@@ -20,10 +20,10 @@ using ScalarCode = std::function<Value(const std::vector<Scalar>&)>;
 Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule rule, bool is_light,
                 const ScalarCode& code);
 
-// `length` random values. One alone is drawn as scalar code would draw it, whether or not the
-// length is known, and each of several has a stream of its own.
+// `length` random values. A single value is drawn as scalar code would draw it, even if the length
+// is known only at run time. Several values each have a random stream of their own.
 Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element);
-// As lift(), for `length` random values, whatever the operands' lengths.
+// As broadcast(), but makes `length` random values, whatever the operands' lengths.
 Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Value>& operands,
                           const ScalarCode& code);
 
@@ -31,7 +31,7 @@ Value broadcast_to_length(Lowering& cx, ir::Value length, const std::vector<Valu
 using Rule = std::function<Scalar(ir::Value, ir::Value, ir::Value)>;
 Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule);
 
-// A single string as a scalar, and anything else as it is.
+// Turns a constant string into a run-time scalar in a whole function. Other values are unchanged.
 Value as_data(Lowering& cx, Value value);
 
 }  // namespace gk::front

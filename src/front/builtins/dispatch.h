@@ -21,10 +21,10 @@ class EvaluatedCall {
   void evaluate_all();
   void resolve_types();
   static bool can_promote(const Promotion& promotion, const Values& operands);
-  // Works on the operands as they are held, and tags the result.
+  // Runs `code` on the operands in their stored types, and tags the result with R's type.
   Value promoted(const Promotion& promotion, const Values& operands, const Code& code);
   std::optional<RecordKind> record_kind(const Value& value) const;
-  // As R finds a method by the class of one of the first arguments.
+  // Calls the method for the first record among the first `reach` arguments, if there is one.
   std::optional<Value> by_record(std::size_t reach = 2);
   Value call_scalar_form(const Values& operands);
   Value as_written() { return call_scalar_form(values); }
@@ -37,9 +37,10 @@ class EvaluatedCall {
   Value call_wrapper(const std::string& name);
   std::vector<std::string> names() const;
   std::string formal_of(std::size_t position) const;
-  // Whether each operand is a scalar or a short vector, and there is no option for longer ones.
+  // Whether each operand is a scalar or a short vector, and no argument needs the method for
+  // arrays.
   bool has_short_operands(bool takes_null) const;
-  // The result is NULL wherever all the operands are.
+  // Makes the result NULL on the paths where all the operands are NULL.
   Value null_if_all_are(Value result, const Values& operands) const;
 
   Lowering& cx;
@@ -57,7 +58,7 @@ Value dispatch_elementwise(Lowering& cx, const Callable& callee, SEXP call,
 template <bool kIsExact>
 Value dispatch_subscript(Lowering& cx, const Callable& callee, SEXP call,
                          const Arguments& arguments);
-// By the kind of the first argument. The others may never be evaluated.
+// Dispatches on the kind of the first argument. The others may never be evaluated.
 Value dispatch_on_first(Lowering& cx, const Callable& callee, SEXP call,
                         const Arguments& arguments);
 // For `cbind()` and `rbind()`.
@@ -67,7 +68,7 @@ Value dispatch_sample(Lowering& cx, const Callable& callee, SEXP call, const Arg
 // Evaluates the first argument, and calls the method for it if it is a record that has one.
 std::optional<Value> first_by_record(EvaluatedCall& evaluated);
 
-// Whether it is neither a vector nor a number with a name.
+// Whether scalar code can take the value: it is neither a vector nor a number with a name.
 bool is_plain(const Value& value);
 
 }  // namespace gk::front

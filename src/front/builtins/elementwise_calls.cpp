@@ -19,8 +19,9 @@ class ElementwiseCall : EvaluatedCall {
  public:
   using EvaluatedCall::EvaluatedCall;
 
-  // Calls may be nested 1000 deep through the evaluation of their arguments. So what comes after
-  // that is kept out of line, here and below, where it takes no stack meanwhile.
+  // Calls may be nested 1000 deep through the evaluation of their arguments. The rest of the work
+  // is in a function that is not inlined, so that its locals are not on the stack during that
+  // recursion.
   Value each_element() {
     evaluate_all();
     return each_evaluated_element();
@@ -38,7 +39,7 @@ class ElementwiseCall : EvaluatedCall {
   [[gnu::noinline]] Value each_evaluated_element() {
     round_days();
     const Promotion promotion(values, builtin.has(kKeepsIntegers) ? RType::Integer : RType::Double);
-    // Sums of wide integers are the same in doubles.
+    // A sum of 64-bit integers has the same value in doubles, so the type need not be known.
     const bool adds =
         is_sum() && promotion.lowest == RType::Int64 && promotion.highest == RType::Double;
     if (!builtin.has(kTypeOfOneOperand) && !promotion.needs_types &&
@@ -116,7 +117,7 @@ class ElementwiseCall : EvaluatedCall {
     *made = front::select(b, is_absent, na(b, RType::Complex), *made);
   }
 
-  // Of a call on scalars.
+  // Gives R's warning if a call on scalars made a NaN from operands that were not missing.
   void warn_of_nan(const Values& operands, const Value& result) const {
     const auto* made = result.as<Scalar>();
     if (!callee.is_public || !builtin.has(kWarnsOfNan) || made == nullptr || made->imaginary ||
@@ -128,7 +129,7 @@ class ElementwiseCall : EvaluatedCall {
     for (const Value& operand : operands) {
       if (const auto* x = operand.as<Scalar>()) is_new = b.and_(is_new, b.not_(is_na(b, *x)));
     }
-    // This test need not wait for the result.
+    // Testing the operand is cheaper, since it does not depend on the result.
     const auto* x = operands.size() == 1 ? operands[0].as<Scalar>() : nullptr;
     if (x != nullptr && builtin.has(kNanIfNegative)) {
       const Scalar zero = known(b, RType::Integer, cx.f.integer(ir::Type::Int32, 0));
@@ -141,7 +142,7 @@ class ElementwiseCall : EvaluatedCall {
     return builtin.has(kTakesNull) && (!builtin.has(kOpsGroup) || values.size() == 2);
   }
 
-  // It is most often a column whose name is misspelt.
+  // A NULL operand is most often a column whose name is misspelt.
   void refuse_null() {
     for (std::size_t k = 0; k < values.size(); ++k) {
       const auto* array = values[k].as<Array>();

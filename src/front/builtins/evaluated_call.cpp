@@ -61,7 +61,8 @@ std::optional<Value> EvaluatedCall::by_record(std::size_t reach) {
     const std::optional<RecordKind> kind = record_kind(values[k]);
     if (!kind) continue;
     if (const std::string* method = builtin.method(info(*kind).name)) return call_prelude(*method);
-    // The method for arrays takes lists of any kind, but a class gives numbers another meaning.
+    // The method for arrays takes any kind of list. It must not take a factor or classed numbers,
+    // whose class changes their meaning.
     if (kind != RecordKind::Classed && kind != RecordKind::Factor && !builtin.has(kSelects) &&
         builtin.method("array") != nullptr)
       continue;

@@ -91,13 +91,14 @@ class SubscriptCall : EvaluatedCall {
                                  : take_one(cx, whole, subscripts, !is_exact_);
       if (found) return *found;
     }
-    // The prelude's variables must lead to the array itself, not to copies of it.
+    // The prelude must write to the array itself, so it is given a reference and not a value.
     if (Array* array = values[0].as<Array>(); stores && !array->is<Reference>())
       array->kind = Reference{cx.frame, false, array->is_local()};
     return stores ? call_prelude("store_elements") : call_method("array");
   }
 
-  // `-i` is known by its look, so that what it leaves out need not be searched for.
+  // A subscript that is written as `-i` becomes a "negated" record, so that no pass over its
+  // elements is needed to find that they are negative.
   void evaluate_subscript(std::size_t k) {
     SEXP code = arguments[k].expression;
     if (!r::is_call_to(code, "-") || Rf_length(code) != 2 || !cx.names.is_unmasked(CAR(code))) {
@@ -124,7 +125,7 @@ class SubscriptCall : EvaluatedCall {
     values[k] = cx.lower_as_held(code);
   }
 
-  // An integer and a double select the same elements.
+  // Resolves the type of a subscript only if it matters: integers and doubles select alike.
   [[gnu::noinline]] void settle_subscript(Value& value) const {
     if (cx.is_whole_function() && value.as<OptionalScalar>() != nullptr) {
       // As a vector it is empty where it is NULL, which selects nothing in any type.

@@ -40,7 +40,8 @@ Array make(Lowering& cx, const Call& call, RType type, bool is_shared, ir::Value
   return cx.locals.allocate({cx.frame, call.code(), ""}, type, is_shared, length, std::move(dim));
 }
 
-// `data` is recycled. `order`, if given, tells which of its places fills each of the array's.
+// An array filled from `data`, recycled. `order`, if given, maps each offset in the array to one in
+// `data`.
 Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values& dim,
              const std::function<ir::Value(ir::Value)>& order = {}) {
   const std::optional<RType> type = element_type(data);
@@ -63,7 +64,7 @@ Value filled(Lowering& cx, const Call& call, const Value& data, const ir::Values
         cx, data,
         cx.f.equals(period, 1) ? cx.b.like(offset, 0) : cx.b.apply(Op::FloorMod, {offset, period}));
   });
-  if (data.as<Array>() != nullptr) array.pin();  // It must not take its source's place.
+  if (data.as<Array>() != nullptr) array.pin();  // It must not reuse the storage of its source.
   return array;
 }
 

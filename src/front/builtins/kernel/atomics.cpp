@@ -49,7 +49,7 @@ class Element {
     return cx_.convert_exactly(cx_.scalar(value, expression), type(), name_);
   }
 
-  // In stored form.
+  // The operands and the result are in their stored form.
   ir::Value apply(Atomic kind, const ir::Values& values) const {
     ir::Values operands = {array_.pointer, offset_};
     operands.insert(operands.end(), values.begin(), values.end());
@@ -71,7 +71,7 @@ class Element {
     return from_stored(cx_.b, type(), apply(kind, {to_stored(cx_.b, value)}));
   }
 
-  // Tries until no other thread has come between reading the element and replacing it.
+  // A compare-and-swap loop: retries until no other thread has changed the element in between.
   Value update(const std::function<Scalar(const Scalar&)>& change) const {
     ir::Builder& b = cx_.b;
     Join* done = nullptr;

@@ -7,7 +7,7 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-// A barrier or a ballot. Its site is the error for threads that do not all come.
+// Emits a barrier or a ballot, with a check that all the live threads reach it.
 ir::Value meet(Lowering& cx, Op op, const ir::Values& vote) {
   const bool of_block = op == Op::Barrier;
   const int site = cx.errors.site({of_block ? "Some threads of the block do not reach this barrier."

@@ -16,7 +16,7 @@ Value lower_record(Lowering& cx, const Call& call) {
   return record;
 }
 
-// The parts of a record, or the elements of a list from outside.
+// The fields of a record, or the elements of an external list.
 Value lower_fields(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   if (const auto* external = x.as<ExternalList>()) return cx.inputs.fields_of(*external);
@@ -28,7 +28,7 @@ Value lower_is_record(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Logical, cx.f.boolean(cx.evaluate(call["x"]).as<Record>() != nullptr));
 }
 
-// These two are of a list as it stands, with none of a data frame's methods.
+// `.column` and `.rows` read a list directly, without the methods of a data frame.
 Value lower_column(Lowering& cx, const Call& call) {
   return list_element(cx, cx.lower(call["x"]), cx.lower(call["i"]),
                       constant_argument(cx, call["partly"]) != 0);
@@ -39,7 +39,7 @@ Value lower_rows(Lowering& cx, const Call& call) {
                               {AccessPath::Step::Kind::Rows, ""}, ".rows");
 }
 
-// Its value with the columns of `data`, if that has any, as variables.
+// Evaluates `code` with the columns of `data`, if it has any, as variables.
 Value among_columns(Lowering& cx, const Call& call, const Value& data, SEXP code) {
   if (element_type(data)) return cx.lower(code);
   const EvaluatedOperand operand(cx, placeholder(0), data);
@@ -95,7 +95,7 @@ Value lower_dots_names(Lowering& cx, const Call& call) {
   return names;
 }
 
-// Those of the current function, empty ones included, but for `drop`.
+// The number of arguments of the current call, counting empty ones but not `drop`.
 Value lower_argument_count(Lowering& cx, const Call& /*call*/) {
   const std::vector<Argument>& given = cx.frame->given;
   const auto count = std::count_if(
@@ -166,7 +166,7 @@ Value lower_function_name(Lowering& cx, const Call& call) {
   return Text{callee != nullptr && callee->builtin != nullptr ? callee->builtin->name : ""};
 }
 
-// What a function of the package makes of a value that is passed or captured; NULL of any other.
+// The result of a function in R/function-data.R on an input. NULL if `x` is not an input.
 Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const std::string name = lower_to<Text>(cx, call["by"]).text;
@@ -198,7 +198,7 @@ bool changes(SEXP code, SEXP variable) {
   return false;
 }
 
-// An argument that is another variable's name can be looked through.
+// Follows an argument that has not been evaluated to the variable that it names.
 bool holds_external_list(Lowering& cx, const State& state, const Frame& frame, SEXP variable) {
   const BindingPtr binding = state[frame.slots.at(variable)];
   if (!binding) return false;

@@ -32,7 +32,7 @@ Array array_argument(Lowering& cx, const Value& x) {
   return flatten(cx.b, x, type.value_or(RType::Logical));
 }
 
-// What changes only the shape or the labels of `x` leaves its tag.
+// A change to the shape or the names of `x` keeps its type tag.
 template <Value (*kChange)(Lowering&, const Call&, Value)>
 Value keeping_tag(Lowering& cx, const Call& call) {
   const Value x = cx.evaluate(call["x"]);
@@ -75,7 +75,7 @@ Value lower_rank(Lowering& cx, const Call& call) {
   return number(cx, x.as<Array>() != nullptr ? x.as<Array>()->extents.size() : 0);
 }
 
-// A vector is one column.
+// A vector counts as a matrix of one column.
 Value lower_extent(Lowering& cx, const Call& call) {
   const Value x = as_data(cx, cx.lower_as_held(call["x"]));
   const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
@@ -118,7 +118,7 @@ Value lower_shaped(Lowering& cx, const Call& call, Value x) {
   return array;
 }
 
-// Along an axis, whatever the value's shape may be.
+// The names along an axis, for a value of any shape.
 Value lower_labels(Lowering& cx, const Call& call) {
   const Value x = cx.lower_as_held(call["x"]);
   const std::size_t axis = constant_argument(cx, call["axis"]) - 1;
@@ -190,7 +190,7 @@ Value lower_attributes(Lowering& cx, const Call& call) {
              : List{};
 }
 
-// The attribute that a stand-in is for; NULL if it takes a run to tell whose it is.
+// The attribute that a placeholder stands for. NULL if its owner is known only at run time.
 Value lower_carried(Lowering& cx, const Call& call) {
   const Value given = cx.lower(call["placeholder"]);
   const std::string name = lower_to<Text>(cx, call["name"]).text;
@@ -220,7 +220,7 @@ Value lower_na(Lowering& cx, const Call& call) {
   return absent;
 }
 
-// With the type of `model`, which can hold it.
+// Converts `x` to the type of `model`, which is at least as wide.
 Value lower_widened(Lowering& cx, const Call& call) {
   const Value x = as_data(cx, cx.lower(call["x"]));
   const RType type = cx.element(cx.lower(call["model"])).type;
@@ -245,7 +245,7 @@ Value lower_select(Lowering& cx, const Call& call) {
   return select(cx.b, test, yes, no);
 }
 
-// A position as an offset. NA and what is out of all reason give -1.
+// A position as an offset. NA and numbers beyond 2^60 give -1.
 Value lower_as_offset(Lowering& cx, const Call& call) {
   const Scalar x = cx.number(call["x"]);
   const ir::Value position = truncated(cx, promote(cx.b, x, std::max(x.type, RType::Integer)));
@@ -253,7 +253,7 @@ Value lower_as_offset(Lowering& cx, const Call& call) {
                              cx.b.like(position, 1)));
 }
 
-// The number, which is known not to be NA.
+// Asserts that the number is not NA, so that no later code tests for that.
 Value lower_present(Lowering& cx, const Call& call) {
   const Scalar x = cx.element(cx.lower(call["x"]));
   Scalar result = x;

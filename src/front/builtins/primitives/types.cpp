@@ -56,7 +56,7 @@ Value lower_fits_in(Lowering& cx, const Call& call) {
       cx.f.boolean(own == wanted || (own > RType::Raw && own < wanted && wanted != RType::String)));
 }
 
-// To an integer that is known to hold the number. With `kKeepsNa` that may be NA.
+// Converts to an integer type without a range check. With `kKeepsNa`, NA stays NA.
 template <RType kType, bool kKeepsNa>
 Value lower_unchecked(Lowering& cx, const Call& call) {
   const Scalar x = cx.number(call["x"]);
@@ -70,8 +70,7 @@ Value lower_bit(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Int64, cx.b.apply(ir::Op::ShiftLeft, {cx.b.like(place, 1), place}));
 }
 
-// `is.unsorted()` of an array that is passed or captured, which R works out at each launch.
-// Of anything else it is FALSE.
+// `is.unsorted()` of an input array, which R computes at each launch. FALSE for any other value.
 Value lower_is_unsorted(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const auto* array = x.as<Array>();

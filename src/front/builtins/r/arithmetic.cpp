@@ -64,7 +64,7 @@ Scalar bits(Lowering& cx, SEXP expression, bool widely) {
   return widely && x.type == RType::Int64 ? x : coerce(cx, x, RType::Integer);
 }
 
-// The pattern of NA is NA, however it came about.
+// A result that has the bit pattern of NA is NA, as in R.
 Scalar from_bits(Lowering& cx, ir::Value pattern, ir::Value missing) {
   Scalar result = from_stored(
       cx.b, cx.f.type(pattern) == ir::Type::Int64 ? RType::Int64 : RType::Integer, pattern);
@@ -97,7 +97,7 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   ir::Builder& b = cx.b;
   const ir::Values numbers = {left.number, right.number};
   const ir::Value missing = b.or_(left.missing, right.missing);
-  // There they are offsets and lengths.
+  // In the prelude's array code, 64-bit integers are offsets and lengths, which cannot overflow.
   const bool is_small = left.type == RType::Int64 && cx.frame->in_prelude &&
                         (cx.is_whole_function() || cx.iterations.is_in_parallel_for()) && cx.f.equals(missing, 0);
   if (is_small) return known(b, left.type, b.apply(op, numbers));

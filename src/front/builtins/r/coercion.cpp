@@ -56,7 +56,8 @@ Value lower_has_type(Lowering& cx, const Call& call) {
   const auto* array = value.as<Array>();
   const std::optional<RType> type =
       optional != nullptr ? optional->scalar.type : element_type(value);
-  // The prelude asks in order to choose its code, which then serves for NULL too.
+  // The prelude asks about types to choose its code. It gets a constant, even if the value may be
+  // NULL.
   const ir::Value exists = cx.frame->in_prelude  ? ir::Value{}
                            : optional != nullptr ? optional->exists
                            : array != nullptr    ? array->flat().exists

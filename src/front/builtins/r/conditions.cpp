@@ -81,8 +81,8 @@ class Composer {
   const std::size_t limit_;
 };
 
-// A whole function's messages go to the host. A kernel takes the next place among those of its
-// launch, and fills it if there is room.
+// A whole function's messages go to the host. A kernel reserves the next slot in its launch's
+// buffer of messages, and fills it unless the buffer is full.
 void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) {
   ir::Builder& b = cx.b;
   if (cx.is_whole_function()) {

@@ -8,8 +8,8 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-// Each word is the low half of an i64. The high half is left as it falls, since a round reads only
-// the low one.
+// Each word is the low half of an i64. The high half is not cleared, since a Philox round reads
+// only the low one.
 using Words = std::array<ir::Value, 4>;
 
 class Philox {
@@ -73,7 +73,7 @@ Words thread_words(Lowering& cx, ir::Value count) {
   return p.block({when, p.high(when), where, p.high(where)}, {key, p.high(key)});
 }
 
-// Within this many loops whose rounds have streams of their own.
+// The block for code inside `depth` nested loops whose iterations each have a random stream.
 Words words_at(Lowering& cx, std::size_t depth, ir::Value count) {
   if (depth == 0) return thread_words(cx, count);
   const Philox p(cx.b);

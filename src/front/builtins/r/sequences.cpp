@@ -13,7 +13,8 @@ using ir::Type;
 
 constexpr std::int64_t kTooLong = std::int64_t{1} << 52;
 
-// The narrowest type that surely holds it, going by its value if that is known.
+// The narrowest type that is sure to hold `x`. A constant double that is integral gets an integer
+// type.
 RType integral_type(const Lowering& cx, const Scalar& x) {
   const auto number = constant_value(cx.f, x);
   if (number && *number == std::floor(*number) && std::abs(*number) < 0x1p52) {
@@ -43,7 +44,7 @@ Sequence progression(Lowering& cx, RType type, ir::Value length, ir::Value first
   return sequence;
 }
 
-// `to - from`, in 64-bit integers if both are whole and otherwise in doubles.
+// `to - from`, in 64-bit integers if both are integral and otherwise in doubles.
 ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   ir::Builder& b = cx.b;
   const bool is_integral = !is_real(integral_type(cx, from)) && !is_real(integral_type(cx, to));
@@ -59,7 +60,7 @@ ir::Value distance(Lowering& cx, const Scalar& from, const Scalar& to) {
   return span;
 }
 
-// A whole function may take it to be.
+// `x` as a 64-bit integer, if it is known to be integral or a whole function speculates so.
 std::optional<Scalar> as_integral(Lowering& cx, const Scalar& x) {
   ir::Builder& b = cx.b;
   if (x.type == RType::Float || x.type > RType::Double || x.type == RType::Raw) return std::nullopt;
@@ -67,7 +68,7 @@ std::optional<Scalar> as_integral(Lowering& cx, const Scalar& x) {
   ir::Value holds = b.and_(b.not_(x.missing), b.less(size, b.like(size, kTooLong / 4)));
   if (is_real(x.type)) holds = b.and_(holds, b.equal(b.apply(Op::Trunc, {x.number}), x.number));
   if (!cx.f.equals(holds, 1) &&
-      (!cx.is_whole_function() || !cx.speculation.speculate(holds, "the number is whole")))
+      (!cx.is_whole_function() || !cx.speculation.speculate(holds, "the number is integral")))
     return std::nullopt;
   return known(b, RType::Int64, b.convert(x.number, Type::Int64));
 }
@@ -76,7 +77,7 @@ Value range(Lowering& cx, Scalar from, const Scalar& to) {
   ir::Builder& b = cx.b;
   if (is_real(integral_type(cx, from))) from = as_integral(cx, from).value_or(from);
   const ir::Value span = distance(cx, from, to);
-  // The usual direction comes last: up, but for such as `n:1`.
+  // A range usually runs upwards, but downwards if it ends at a small constant, as `n:1` does.
   const int usual = constant_value(cx.f, to).value_or(3) <= 2 ? -1 : 1;
   const ir::Value zero = b.like(span, 0);
   ir::Value is_contrary = usual > 0 ? b.less(span, zero) : b.less(zero, span);
@@ -156,7 +157,7 @@ Sequence stepping(Lowering& cx, const Scalar& from, const Scalar& to, const Scal
   }
   Sequence sequence = progression(cx, is_real(type) ? RType::Double : type,
                                   b.add(step_count, b.like(span, 1)), from.number, by.number);
-  if (is_exact) {  // Subscripts are then seen to be whole.
+  if (is_exact) {  // Subscripts are then known to be integral.
     const RType shown = sequence.type;
     sequence = progression(cx, RType::Int64, sequence.length, from.number, by.number);
     sequence.type = shown;
@@ -257,7 +258,7 @@ Value lower_rev(Lowering& cx, const Call& call) {
     const ir::Value last = cx.b.sub(array->length, cx.b.like(array->length, 1));
     cx.locals.fill_array(
         reversed, [&](ir::Value offset) { return element_at(cx, x, cx.b.sub(last, offset)); });
-    reversed.pin();  // It must not take its source's place.
+    reversed.pin();  // It must not reuse the storage of its source.
     return reversed;
   }
   cx.inputs.will_snapshot(*array);

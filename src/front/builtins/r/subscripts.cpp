@@ -31,11 +31,12 @@ ir::Value check_subscript(Lowering& cx, const Scalar& subscript, ir::Value exten
   const ir::Value offset = b.sub(index, b.like(index, first));
   if (!cx.options().check_bounds) return offset;
   ir::Value within = b.apply(Op::Within, {b.add(index, b.like(index, 1 - first)), extent});
-  if (first == 0 && is_real(subscript.type)) {  // Here 0 is no stand-in for a bad subscript.
+  if (first == 0 && is_real(subscript.type)) {  // truncated() gives 0 for a bad subscript too.
     const ir::Value size = b.apply(Op::Abs, {subscript.number});
     within = b.and_(within, b.less_equal(size, b.like(size, std::int64_t{1} << 60)));
   }
-  // The range comes first: where it holds of an integer from memory, that is not NA either.
+  // The range is checked first: an integer from memory that passes cannot be NA, so the second
+  // check can be removed.
   for (const ir::Value holds : {within, b.not_(subscript.missing)}) {
     cx.errors.check(holds,
                     {"Subscript ", detail(0, subscript.type),

@@ -86,7 +86,7 @@ Value lower_all_or_any(Lowering& cx, const Call& call) {
 
 }  // namespace
 
-// Of zeros that tie, the first is kept.
+// If 0 and -0 tie, the first is kept.
 Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
   Scalar result = x;
   result.number = b.apply(op, {x.number, y.number});

@@ -1,5 +1,5 @@
-// Reading a graph of R/graph.R. Its arrays could have been written to, so nothing is taken on
-// trust.
+// Reading a graph that `asDeviceGraph()` made. A user could have written to its arrays, so every
+// offset is checked.
 #include "front/builtins/families.h"
 #include "front/builtins/worklist/state.h"
 #include "ir/structured.h"
@@ -120,7 +120,8 @@ Value lower_edges(Lowering& cx, const Call& call) {
       b.and_(b.apply(Op::Within, {b.add(end, one), b.add(count, one)}),
              b.apply(Op::Within, {first, b.add(b.apply(Op::Max, {end, ir::i64(b, 0)}), one)})),
       {"The graph is damaged: its `offsets` are out of order."});
-  // The minimum changes nothing, but bounds the pushes of a loop without a look at each node.
+  // The minimum does not change the length. It gives the loop a bound that holds for all nodes,
+  // from which the number of pushes can be bounded.
   const Scalar most = cx.number(cx.scalar(graph.field("maxDegree"), R_NilValue));
   const ir::Value bound = b.apply(Op::Max, {b.convert(most.number, Type::Int64), ir::i64(b, 0)});
   const ir::Value length = b.apply(Op::Min, {b.sub(end, start), bound});

@@ -72,7 +72,7 @@ Value lower_invoke(Lowering& cx, const Call& call) {
   return reduced(cx, kernel.reduce);
 }
 
-// On a GPU every thread runs the host's code, so that code must leave no trace.
+// On a GPU every thread runs the host's code, so that code must have no side effects.
 void refuse_effects(const Lowering& cx, const ir::Region& host, const std::vector<int>& uses) {
   for (const ir::Node& node : host) {
     if (node.op == Op::Invoke) continue;

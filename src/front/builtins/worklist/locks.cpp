@@ -100,7 +100,7 @@ bool is_in_loop(const ir::Region& region, const ir::Region& here, bool in_loop) 
   });
 }
 
-// All the threads can be brought to a place in an iteration only if it is not repeated.
+// A barrier of all the running threads can be placed in an iteration only outside inner loops.
 void require_meeting_place(const Lowering& cx, const Invocation& kernel, const Call& call) {
   const std::string name = quoted(call.callee() + "()");
   if (kernel.holds_lock) cx.errors.refuse(name + " cannot be in the body of `atomic()`.");
@@ -116,8 +116,8 @@ Value lower_sync(Lowering& cx, const Call& call) {
   return Null{};
 }
 
-// A different number for each iteration, in an order that changes from pass to pass. By position
-// alone, a chain of neighbours would have one winner.
+// A distinct priority for each iteration, in an order that changes from pass to pass. If priorities
+// followed position, only one of a chain of neighbours would win in each pass.
 ir::Value priority(ir::Builder& b, ir::Value position) {
   const ir::Value pass = insert(b, WorklistOp::Pass, {}, Type::Int64).result();
   ir::Value mixed =
@@ -129,7 +129,8 @@ ir::Value priority(ir::Builder& b, ir::Value position) {
   return b.convert(mixed, Type::Int32);
 }
 
-// Each claimant writes its priority, then lowers what others wrote; so locks need no resetting.
+// Each claimant stores its priority in its locks, and after a barrier takes the atomic minimum. The
+// first store overwrites old values, so locks need no resetting.
 Value lower_exclusive(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
   Invocation& kernel = invocation(cx, call);

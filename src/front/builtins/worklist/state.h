@@ -1,4 +1,4 @@
-// What the handlers of irregular programs share. ir/worklist.h describes the IR that they make.
+// What the handlers of worklist programs share. ir/worklist.h describes the IR that they make.
 #pragma once
 
 #include "front/eval/lowering.h"
@@ -12,7 +12,7 @@ struct Invocation {
 
   Reduce reduce = Reduce::None;
   Join* iteration = nullptr;  // Where the innermost `forAll` goes on to its next iteration.
-  Join* end = nullptr;        // Of the kernel.
+  Join* end = nullptr;        // Where the kernel ends.
   ir::Node* outer_loop = nullptr;
   ir::Value position;  // In the outer `forAll`, from 0.
   int outer_loops = 0;
@@ -45,7 +45,7 @@ Invocation& invocation(Lowering& cx, const Call& call);
 // Gives the code a place in a grid that is the same on every device, which keys its random draws.
 void place_in_grid(Lowering& cx, ir::Node& code, ir::Value position, int loop);
 
-// The element of a loop's sequence, noted if it is an edge.
+// The element of a loop's sequence. An edge is added to `edges`, so that it is not checked again.
 Scalar loop_element(Lowering& cx, const Value& iterable, ir::Value position);
 
 }  // namespace gk::front
