@@ -1,5 +1,9 @@
 # The last steps in making a whole function's result, which are done in R.
 
+# The part of the prelude that R runs too. A placeholder reaches R as NULL.
+layouts <- list2env(list(is_empty_store = is.null), parent = baseenv())
+sys.source("inst/prelude/layouts.R", layouts, keep.source = FALSE)
+
 # Builds the text of the strings that were made from numbers, or given a prefix. `forms` are those
 # of `StringForm` in src/front/values/strings.h.
 spell_strings <- function(strings, places, numbers, forms, prefixed, prefixes) {
@@ -12,26 +16,31 @@ spell_strings <- function(strings, places, numbers, forms, prefixed, prefixes) {
   text <- paste0(prefixes, text)
   for (style in unique(prefixes[forms == 6L])) {
     own <- forms == 6L & prefixes == style
-    text[own] <- spell_pairs(numbers[own], style)
+    text[own] <- if (style == layouts$row_label_prefix) {
+      spell_row_labels(numbers[own])
+    } else {
+      spell_intervals(numbers[own], style)
+    }
   }
   strings[places] <- text
   strings
 }
 
-# The labels of `tail()` hold a width and a row, and those of `cut()` two ends.
-spell_pairs <- function(packed, style) {
-  if (style == "row") {
-    return(sprintf("%*s", packed %/% 2^32 + 3, sprintf("[%.0f,]", packed %% 2^32)))
+spell_row_labels <- function(codes) {
+  label <- layouts$unpack_row_label(codes)
+  sprintf("%*s", label$width + nchar("[,]"), sprintf("[%.0f,]", label$row))
+}
+
+spell_intervals <- function(codes, style) {
+  spell_break <- function(codes) {
+    end <- layouts$unpack_break(codes)
+    is_padded <- end$multiple == layouts$padded_infinite_multiple
+    size <- ifelse(end$multiple == layouts$infinite_multiple, Inf, end$multiple * 10^end$exponent)
+    text <- sprintf("%.*g", as.integer(substr(style, 2L, 2L)), ifelse(end$is_negative, -size, size))
+    ifelse(is_padded, " Inf", text)
   }
-  end <- function(bits) {
-    multiple <- bits %% 2^14
-    size <- ifelse(multiple >= 2^14 - 2, Inf, multiple * 10^(bits %/% 2^14 %% 2^7 - 64))
-    text <- sprintf("%.*g", as.integer(substr(style, 2L, 2L)), ifelse(bits < 2^21, size, -size))
-    ifelse(multiple == 2^14 - 2, " Inf", text)
-  }
-  paste0(
-    substr(style, 1L, 1L), end(packed %/% 2^22), ",", end(packed %% 2^22), substr(style, 3L, 3L)
-  )
+  ends <- lapply(layouts$unpack_interval(codes), spell_break)
+  paste0(substr(style, 1L, 1L), ends$lower, ",", ends$upper, substr(style, 3L, 3L))
 }
 
 finish_record <- function(kind, fields) {
@@ -123,36 +132,45 @@ finish_ragged <- function(fields) {
   if (fields$is_simplified) simplify2array(parts, higher = FALSE) else parts
 }
 
-# See inst/prelude/records/growable.R.
 finish_growable <- function(fields) {
-  parts <- lapply(seq_along(fields$is_set), function(k) {
-    if (fields$is_set[k]) from_store(fields$store, k)
-  })
+  element_at <- layouts$read_node(fields$store, growable_reader)
+  parts <- lapply(seq_along(fields$is_set), function(k) if (fields$is_set[k]) element_at(k))
   stats::setNames(parts, fields$names)
 }
 
-from_store <- function(store, k) {
-  if (is.null(store) || store$kind == "fixed") return(store$text)
-  if (!store$kind %in% c("vector", "array_1d")) {
-    parts <- lapply(store$parts, from_store, k)
-    return(if (store$kind == "list") parts else finish_record(store$kind, parts))
+# Turns each node of a growable list into a function that gives that node's part of element `k`.
+growable_reader <- list(
+  constant = function(value) function(k) value,
+  column = function(values, starts, sizes, types, is_expected) {
+    function(k) {
+      if (k > length(sizes) || sizes[k] < 0) return(NULL)
+      x <- values[starts[k] + seq_len(sizes[k])]
+      if (k <= length(types)) with_type(x, types[k]) else x
+    }
+  },
+  vector = function(values, extents, rows, columns, attributes, is_1d) {
+    function(k) {
+      x <- values(k)
+      if (!is.null(x)) finish_vector(x, extents(k), rows(k), columns(k), attributes(k))
+    }
+  },
+  struct = function(kind, parts) {
+    function(k) {
+      fields <- lapply(parts, function(part) part(k))
+      if (kind == "list") fields else finish_record(kind, fields)
+    }
   }
-  vector_from_store(store, k)
-}
+)
 
-vector_from_store <- function(store, k) {
-  from_shelf <- function(shelf) {
-    if (isTRUE(shelf$sizes[k] >= 0)) shelf$values[shelf$starts[k] + seq_len(shelf$sizes[k])]
+finish_vector <- function(x, extents, rows, columns, attached) {
+  if (is.null(extents)) {
+    names(x) <- rows
+  } else {
+    dim(x) <- extents
+    labels <- list(rows, columns)[seq_along(extents)]
+    if (any(lengths(labels) > 0L)) dimnames(x) <- stats::setNames(labels, attached$.axis_names)
   }
-  x <- from_shelf(store$values)
-  if (is.null(x)) return(NULL)
-  if (k <= length(store$values$types)) x <- with_type(x, store$values$types[k])
-  attached <- from_store(store$attributes, k)
-  dim(x) <- from_shelf(store$extents)
-  labels <- list(from_shelf(store$rows), from_shelf(store$columns))[seq_along(dim(x))]
-  if (is.null(dim(x))) names(x) <- from_shelf(store$rows)
-  if (any(lengths(labels) > 0L)) dimnames(x) <- stats::setNames(labels, attached$.axis_names)
-  for (name in setdiff(names(attached), ".axis_names")) attr(x, name) <- attached[[name]]
+  for (name in names(attached)) if (name != ".axis_names") attr(x, name) <- attached[[name]]
   x
 }
 

@@ -41,10 +41,13 @@ even_breaks <- function(x, count) {
   replace(breaks, c(1L, length(breaks)), outer)
 }
 
-# A number to at most four `digits`, in 22 bits: its sign, 64 + an exponent, and a multiple.
-packed_break <- function(x, digits) {
-  sign <- (x < 0) * 2097152
-  if (x == 0 || is.infinite(x)) return(sign + if (x == 0) 0 else 16383)
+# `x` rounded to `digits`, which are at most four, and packed as ../layouts.R describes.
+rounded_break <- function(x, digits, pads_infinity) {
+  if (x == 0) return(pack_break(FALSE, 0, 0))
+  if (is.infinite(x)) {
+    multiple <- .select(pads_infinity & x > 0, padded_infinite_multiple, infinite_multiple)
+    return(pack_break(x < 0, 0, multiple))
+  }
   power <- floor(log10(abs(x))) + 1 - digits
   .check(
     abs(power) <= 22, "A break is too large or small to be labelled here.", hint = "Give `labels`."
@@ -58,21 +61,21 @@ packed_break <- function(x, digits) {
     round(scaled)
   }
   carries <- multiple == 10^digits
-  sign + (power + carries + 64) * 16384 + if (carries) multiple / 10 else multiple
+  pack_break(x < 0, power + carries, if (carries) multiple / 10 else multiple)
 }
 
 # A label holds its two ends, and its prefix says how to spell them.
 interval_labels <- function(breaks, digits, right, is_closed) {
   count <- length(breaks) - 1L
-  packed <- function(digits) .broadcast(function(x) packed_break(x, digits), breaks)
+  pads_infinity <- .at(breaks, 0L) == -Inf
+  packed <- function(digits) .broadcast(function(x) rounded_break(x, digits, pads_infinity), breaks)
   are_distinct <- function(digits) all(diff(packed(digits)) != 0)
   if (digits == 3 && !are_distinct(3)) digits <- 4
   .check((digits == 3 | digits == 4) && are_distinct(digits),
          "Intervals can be labelled only to three or four digits here.", hint = "Give `labels`.")
-  # Beside -Inf, R pads Inf. A lower multiple says so.
-  ends <- packed(digits) - (breaks == Inf & .at(breaks, 0L) == -Inf)
+  ends <- packed(digits)
   .map(count, function(k) {
-    label <- .interval(.at(ends, k) * 4194304 + .at(ends, k + 1L))
+    label <- .interval(pack_interval(.at(ends, k), .at(ends, k + 1L)))
     spelled <- function(open, close) {
       .select(
         digits == 3, .prefixed(.joined_text(open, "3", close), label),

@@ -317,7 +317,8 @@ end_of <- function(x, n, is_head) {
   if (is_head || .kind(x) == "frame" || !is.null(rownames(x)) || !is.matrix(x)) return(part)
   # The labels are padded to the width of the last.
   width <- as.integer64(floor(log10(max(total, 1L)))) + 1L
-  labels <- .broadcast(function(row) .prefixed("row", .interval(width * 4294967296 + row)), positions)
+  label <- function(row) .prefixed(row_label_prefix, .interval(pack_row_label(width, row)))
+  labels <- .broadcast(label, positions)
   .labelled(part, labels, colnames(part))
 }
 

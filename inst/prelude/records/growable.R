@@ -27,7 +27,7 @@ set_in_column <- function(column, k, given) {
   if (is_empty_store(column)) {
     if (.kind(value) == "null") return(column)
     none <- empty(as.integer64(0L))
-    column <- list(values = empty(.na(value)), starts = none, sizes = none, types = empty_store())
+    column <- ragged_column(empty(.na(value)), none, none, empty_store())
   }
   old <- .as_held(column$values)
   types <- column$types
@@ -49,21 +49,10 @@ set_in_column <- function(column, k, given) {
       values <- .set(values, start + j, .at(value, j))
     }
   }
-  list(
-    values = if (.kind(value) == "null") typed_like(values, column$values) else values,
-    starts = .set(starts, k, start),
-    sizes = .set(sizes, k, .select(is.null(value), -1L, size)),
-    types = types
-  )
-}
-
-get_from_column <- function(column, k, is_expected = FALSE) {
-  if (is_empty_store(column)) return(NULL)
-  size <- if (k < length(column$sizes)) .present(.at(column$sizes, k)) else as.integer64(-1L)
-  if (!(is_expected && .speculate(size >= 0L, "the element is not NULL")) && size < 0L) return(NULL)
-  start <- .present(.at(column$starts, k))
-  values <- .as_held(column$values)
-  typed_as_element(.map(size, function(j) .at(values, start + j)), column$values, column$types, k)
+  if (.kind(value) == "null") values <- typed_like(values, column$values)
+  starts <- .set(starts, k, start)
+  sizes <- .set(sizes, k, .select(is.null(value), -1L, size))
+  ragged_column(values, starts, sizes, types)
 }
 
 refuse_unlike <- function() {
@@ -75,10 +64,10 @@ refuse_unlike <- function() {
 # with `fixes` it is kept as a constant, which all elements must share.
 set_in_struct <- function(store, k, value, fixes = FALSE) {
   kind <- .kind(value)
-  if (kind == "null" && (is_empty_store(store) || !store$kind %in% c("vector", "array_1d"))) return(store)
+  if (kind == "null" && (is_empty_store(store) || !is_vector_node(store))) return(store)
   if (kind == "text" && fixes) {
     if (!is_empty_store(store) && (store$kind != "fixed" || store$text != value)) refuse_unlike()
-    return(list(kind = "fixed", text = value))
+    return(fixed_node(value))
   }
   if (has_elements(value) || kind == "text" || kind == "null") {
     return(set_vector_in_struct(store, k, value))
@@ -89,35 +78,27 @@ set_in_struct <- function(store, k, value, fixes = FALSE) {
   }
   parts <- .fields(value)
   if (is_empty_store(store)) {
-    store <- list(
-      kind = kind,
-      parts = .named_list(.unroll(length(parts), function(p) empty_store()), .list_names(parts))
-    )
+    blanks <- .unroll(length(parts), function(p) empty_store())
+    store <- struct_node(kind, .named_list(blanks, .list_names(parts)))
   }
   if (store$kind != kind || length(store$parts) != length(parts)) refuse_unlike()
-  list(kind = kind, parts = .named_list(.unroll(length(parts), function(p) {
+  nodes <- .unroll(length(parts), function(p) {
     if (argument_name(parts, p) != argument_name(store$parts, p)) refuse_unlike()
     set_in_struct(store$parts[[p]], k, parts[[p]], fixes || kind != "list")
-  }), .list_names(parts)))
+  })
+  struct_node(kind, .named_list(nodes, .list_names(parts)))
 }
 
 # A 1-d array has a kind of its own, since the rank must be known at compile time.
 set_vector_in_struct <- function(store, k, value) {
   if (.rank(value) > 2L) .refuse("A list whose length depends on the data cannot hold ", value, ".")
-  kind <- if (.kind(value) == "null") store$kind else if (.rank(value) == 1L) "array_1d" else "vector"
-  if (is_empty_store(store)) {
-    store <- list(
-      kind = kind,
-      values = empty_store(),
-      extents = empty_store(),
-      rows = empty_store(),
-      columns = empty_store(),
-      attributes = empty_store()
-    )
-  }
+  kind <- if (.rank(value) == 1L) "array_1d" else "vector"
+  if (.kind(value) == "null") kind <- store$kind
+  none <- empty_store()
+  if (is_empty_store(store)) store <- vector_node(kind, none, none, none, none, none)
   if (store$kind != kind) refuse_unlike()
-  list(
-    kind = kind,
+  vector_node(
+    kind,
     values = set_in_column(store$values, k, value),
     extents = set_in_column(store$extents, k, if (is.array(value)) extents_of(value)),
     rows = set_in_column(store$rows, k, .labels(value, 1L)),
@@ -126,24 +107,30 @@ set_vector_in_struct <- function(store, k, value) {
   )
 }
 
+# The element at offset `k` of a struct of arrays.
 get_from_struct <- function(store, k) {
-  if (is_empty_store(store)) return(NULL)
-  if (store$kind == "fixed") return(store$text)
-  if (store$kind %in% c("vector", "array_1d")) return(fetched_vector(store, k))
-  parts <- lapply(store$parts, get_from_struct, k)
-  if (store$kind == "list") parts else new_record(store$kind, parts)
+  column <- function(values, starts, sizes, types, is_expected) {
+    size <- if (k < length(sizes)) .present(.at(sizes, k)) else as.integer64(-1L)
+    exists <- is_expected && .speculate(size >= 0L, "the element is not NULL")
+    if (!exists && size < 0L) return(NULL)
+    start <- .present(.at(starts, k))
+    held <- .as_held(values)
+    typed_as_element(.map(size, function(j) .at(held, start + j)), values, types, k)
+  }
+  read_node(store, list(
+    constant = function(value) value, column = column, vector = assemble_vector,
+    struct = function(kind, parts) if (kind == "list") parts else new_record(kind, parts)
+  ))
 }
 
-fetched_vector <- function(store, k) {
-  values <- get_from_column(store$values, k, TRUE)
-  extents <- get_from_column(store$extents, k, TRUE)
+assemble_vector <- function(values, extents, rows, columns, attributes, is_1d) {
+  x <- values
   if (.kind(extents) != "null") {
-    size <- function(axis) if (is.null(extents)) length(values) else .present(.at(extents, axis))
-    sizes <- if (store$kind == "array_1d") size(0L) else c(size(0L), size(1L))
-    values <- if (!is.null(values)) .shaped(values, sizes, !is.null(extents))
+    size <- function(axis) if (is.null(extents)) length(x) else .present(.at(extents, axis))
+    sizes <- if (is_1d) size(0L) else c(size(0L), size(1L))
+    x <- if (!is.null(x)) .shaped(x, sizes, !is.null(extents))
   }
-  values <- .labelled(values, get_from_column(store$rows, k), get_from_column(store$columns, k))
-  .attributed(values, as_list(get_from_struct(store$attributes, k)))
+  .attributed(.labelled(x, rows, columns), as_list(attributes))
 }
 
 growable_list <- function(store, is_set, names = NULL) {
@@ -159,7 +146,7 @@ with_element <- function(x, k, value) {
   parts <- .fields(x)
   is_set <- .set(padded(parts$is_set, k + 1L, FALSE), k, !is.null(value))
   growable_list(set_in_struct(parts$store, k, value), is_set,
-              if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
+                if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
 }
 
 each_as_growable <- function(n, f) {
@@ -182,9 +169,7 @@ as_growable <- function(x) {
 
 opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_growable(x) else x
 
-holds_vectors <- function(x) {
-  is_empty_store(.fields(x)$store) || .fields(x)$store$kind %in% c("vector", "array_1d")
-}
+holds_vectors <- function(x) is_empty_store(.fields(x)$store) || is_vector_node(.fields(x)$store)
 
 holds_frames <- function(x) {
   .kind(x) == "growable" && !holds_vectors(x) && .fields(x)$store$kind == "frame"
