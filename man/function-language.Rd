@@ -4,31 +4,31 @@
 \alias{function-language}
 \title{The R that gpuFunction() takes}
 \description{
-\code{\link[=gpuFunction]{gpuFunction()}} takes the \link[=kernel-language]{code of a kernel}, but for what concerns threads, and
-applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an error:
-what is not supported is refused by name, with the code quoted. \link{kernel-functions} lists every
-function that the compiler knows, with the arguments that it takes.
+\code{\link[=gpuFunction]{gpuFunction()}} takes the \link[=kernel-language]{code of a kernel}, except the functions for threads,
+and applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an
+error: what is not supported is refused by name, with the code quoted. \link{kernel-functions} lists
+every function that the compiler knows, with the arguments that it takes.
 }
 \section{Data}{
 
 \itemize{
 \item \strong{Vectors, matrices and arrays} of logical, integer, double, complex or raw values are copied,
-promoted and recycled as in R, and keep their \code{names}, \code{dim} and \code{dimnames}. So are
+promoted and recycled as in R, and keep their \code{names}, \code{dim} and \code{dimnames}. The same holds for
 \link{gpuArray}s, whose floats stay floats.
 \item \strong{Strings} can be subscripted, compared by \code{==}, matched, and used as names. Those that are
-passed or captured can also be sorted, be groups, and be turned into numbers. \code{paste()} joins
-constants, and one last vector of strings or whole numbers. Strings that are made from numbers
-cannot be matched with others.
+passed or captured can also be sorted, used as groups, and converted to numbers. In \code{paste()},
+all arguments but the last must be constants; the last can be a vector of strings or of
+integral numbers. Strings that are made from numbers cannot be matched with others.
 \item \strong{Factors and tables} work as in R. A date, a time or a \code{difftime} can be subscripted and
 returned; for anything more, as for other classes, take \code{as.numeric()} first.
 \item \strong{Lists} that are written out can hold anything. One whose length depends on the data, from
 \code{lapply()}, \code{split()} or a loop, has elements of one form: all vectors or matrices, or all
 lists or data frames with the same fields. \code{\link[=structure]{structure()}} and \verb{class<-} can mark a result.
 \item \strong{Data frames} and tibbles can be subscripted, assigned to, split, bound and used in
-arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. A column that is assigned is named
-in the code, and a loop cannot add one. A data frame that is made from a matrix or a table can
-only be returned.
-\item \strong{Other attributes and classes} go where they would in R, and a time series keeps its times.
+arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. To assign a column, give its name
+or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
+or a table can only be returned.
+\item \strong{Other attributes and classes} are kept where R keeps them, as are a time series' times.
 Code that would call an S3 method is refused, as is combining series with different times.
 }
 }
@@ -49,7 +49,7 @@ Code that would call an S3 method is refused, as is combining series with differ
 }
 
 
-Each comes with its close kin, such as \code{rbind}, \code{colMeans}, \code{lapply} and \code{cummax}. Formulas,
+Related functions, such as \code{rbind}, \code{colMeans}, \code{lapply} and \code{cummax}, work too. Formulas,
 model fitting, optimisers, \code{eigen}, \code{svd}, \code{qr}, \code{fft}, \code{tryCatch}, environments, S3 dispatch and
 recursion are not supported: call \code{optim()} on the compiled function, not within it.
 }
@@ -59,32 +59,36 @@ recursion are not supported: call \code{optim()} on the compiled function, not w
 \itemize{
 \item Lengths, ranges and sums of integers are held in 64 bits, so they give the true value where R
 would overflow.
-\item The last digits of sums, products of matrices, linear systems and library functions. Sums are
-as accurate as R's and do not depend on the number of threads. \code{det()} and \code{solve()} use their
-own elimination, not LAPACK.
+\item The last digits of sums, products of matrices, linear systems and library functions may differ.
+Sums are as accurate as R's and do not depend on the number of threads. \code{det()} and \code{solve()}
+use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
 \item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2}.
-\item Every argument of the compiled function itself that is given is evaluated.
-\item Labels, never values: a result of length 0 may lack R's attributes; names that R makes up, for
-repeated rows or the columns of bound series, may be spelled otherwise; \code{na.omit()} of a data
-frame, and \code{dist()}, do not record how they came; a subscript drops the class of \code{I()}; \code{dim()}
-has no names.
+\item Every argument that is passed to the compiled function is evaluated, even if it is not used.
+\item These differences affect only attributes:
+\itemize{
+\item A result of length 0 may lack R's attributes.
+\item Names that R makes up, for repeated rows or for the columns of bound time series, may differ.
+\item \code{na.omit()} of a data frame sets no \code{na.action}, and \code{dist()} does not record your call.
+\item Subscripting drops the class that \code{I()} gives.
+\item The result of \code{dim()} has no names.
+}
 \item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
-\item Output and warnings come in R's order, but are held back until the call ends or much has
-gathered. Where rounds run in parallel, each warning comes at least once, and if several
-fail, the error may be of any of them.
+\item Output and warnings come in R's order, but are held back until the call ends or their buffer
+fills. Where iterations run in parallel, each warning is given at least once, and if several
+iterations fail, the error may come from any of them.
 }
 }
 
 \section{Limits}{
 
-Those of \link[=kernel-language]{a kernel} hold too.\tabular{ll}{
+The limits of \link[=kernel-language]{a kernel} hold too.\tabular{ll}{
    What \tab Limit \cr
    Values that are put in order, or counted by \code{tabulate()} \tab 2^31 - 2 \cr
    Elements of a list that is passed, unless they are plain vectors of one type \tab 1,000 \cr
    Dimensions of an array in a list whose length depends on the data \tab 2 \cr
    Digits in the labels that \code{cut()} makes \tab 3 or 4 \cr
-   Doubles that \code{paste()} joins to a prefix \tab whole, below 100,000 \cr
+   Doubles that \code{paste()} joins to a prefix \tab integral, below 100,000 \cr
    Size of a double, other than 0, that becomes a string or a name \tab 1e-153 to 1e153 \cr
 }
 }

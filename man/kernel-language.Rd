@@ -26,10 +26,11 @@ give another name a copy; two arguments can still swap names.
 vectors, columns, \code{c()} of scalars, sequences and \link[=localArray]{local arrays}.
 \item \strong{Lists and data frames} can be passed, captured or made, and read with \code{$}, \code{[[}, \code{d[i, j]}
 and \code{nrow()}. The field must be a name or a constant. Code that would call a method is refused.
-\item \strong{Factors, dates, times and durations} can be subscripted, compared, and assigned to their
-like. A date or a time can be moved by a number, and two dates subtracted. Wherever the stored
-numbers would not give R's answer, as in arithmetic on a factor or in comparing a date with a
-time, the kernel is refused. \code{as.integer()} and \code{as.numeric()} give the stored numbers.
+\item \strong{Factors, dates, times and durations} can be subscripted, compared, and assigned to others of
+their class. A number can be added to a date or a time, and two dates can be subtracted.
+Wherever the stored numbers would not give R's answer, as in arithmetic on a factor or in
+comparing a date with a time, the kernel is refused. \code{as.integer()} and \code{as.numeric()} give the
+stored numbers.
 \item \strong{Strings, functions and \code{NULL}} can be passed and captured; each new one costs a compile.
 }
 }
@@ -49,7 +50,7 @@ chisq, beta, t, f, binom, pois, nbinom and geom, without \code{ncp}; \code{sampl
 recursion. Names resolve as in R, and captured values and helpers are those at the launch. Only
 \code{threadIdx}, \code{blockIdx}, \code{blockDim} and \code{gridDim} come before outer variables of their names.
 \item \code{local()}, \code{missing()}, \code{match.arg()} and \code{match.fun()}. A closure that a helper returns inside
-a loop lasts until that call's next round.
+a loop lasts until the next iteration calls that helper again.
 \item \code{stop()} and \code{stopifnot()}; \code{print()}, \code{cat()}, \code{message()} and \code{warning()}, which are shown in
 thread order after the launch. Their text can use \code{paste()}, \code{sprintf()} and \code{format()}.
 }
@@ -66,15 +67,17 @@ Integer overflow gives NA, and an invalid argument NaN, each with one warning af
 \section{Differences from R}{
 
 \itemize{
-\item References, as above.
+\item Array arguments and shared arrays are references: \code{x[i] <- v} changes the array for every
+thread, where R would change a local copy. A subscript outside such an array is an error, where
+R would give NA or extend the vector.
 \item A length, \code{globalIndex()} or \code{1:n} has 64 bits, so it gives the true value where R overflows.
-\item The last digits of library functions and of sums over threads.
+\item The last digits of library functions and of sums over threads may differ.
 \item Random numbers come from Philox4x32-10, keyed by two draws from R's generator. They follow
 \code{\link[=set.seed]{set.seed()}}, and depend on the thread's \code{globalIndex()} but not on the block shape or device.
 \item \code{sample.int()} does not reject draws: each probability is within a relative 2^-26 of 1/n.
 \item An array of one dimension is a plain vector, with no \code{dim()}.
 \item Some infinite parameters of a distribution give the limit where R gives NaN.
-\item Of a long array made in the kernel, \code{findInterval()} checks the order only where it searches.
+\item In a long array made in the kernel, \code{findInterval()} checks only the elements that it reads.
 A \code{gpuArray} is fetched and checked at each launch, unless \code{checkSorted = FALSE}.
 \item Arithmetic may turn NA into NaN. \code{\%\%} of huge numbers brings no warning of lost accuracy.
 }
@@ -84,8 +87,8 @@ A \code{gpuArray} is fetched and checked at each launch, unless \code{checkSorte
 \tabular{ll}{
    What \tab Limit \cr
    Nesting of calls, apart from chains such as \code{a + b + c} \tab 1,000 \cr
-   Parts of the code once helpers are inlined \tab 500,000 \cr
-   Parts of a vector or list made by \code{c()} or \code{list()}; depth of such a list \tab 100,000; 32 \cr
+   Calls, names and constants in the code once helpers are inlined \tab 500,000 \cr
+   Elements of a vector or list made by \code{c()} or \code{list()}; depth of such a list \tab 100,000; 32 \cr
    Numbers in the message of a \code{stop()}, or of other output \tab 4, or 12 \cr
    Messages shown from one launch (beyond it, a warning and an arbitrary choice) \tab 10,000 \cr
    Threads in a block \tab 1,024 \cr
