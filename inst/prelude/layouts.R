@@ -34,10 +34,7 @@ ragged_column <- function(values, starts, sizes, types) {
 }
 
 # Folds the tree with the functions in `reader`, each of which is given the results for the parts:
-#   constant(value)
-#   column(values, starts, sizes, types, is_expected)   `is_expected` if it is seldom NULL
-#   vector(values, extents, rows, columns, attributes, is_1d)
-#   struct(kind, parts)
+# `constant`, `column`, `vector` and `struct`. A column `is_expected` if it seldom holds NULL.
 read_node <- function(node, reader) {
   if (is_empty_store(node)) return(reader$constant(NULL))
   if (node$kind == "fixed") return(reader$constant(node$text))

@@ -13,8 +13,8 @@ span_of <- function(i, extent) {
 }
 
 could_rewrite <- function(x, subscripts, value) {
-  could <- .is_whole_function() && .kind(x) == "array" && !is_short(value) && .kind(value) != "text" &&
-    length(subscripts) == max(.rank(x), 1L) && .rank(x) <= 2L
+  could <- .is_whole_function() && .kind(x) == "array" && !is_short(value) &&
+    .kind(value) != "text" && length(subscripts) == max(.rank(x), 1L) && .rank(x) <= 2L
   for (i in subscripts) could <- could && is_span(i)
   could
 }

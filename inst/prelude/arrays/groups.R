@@ -28,11 +28,8 @@ groups_of <- function(x, by_label = TRUE) {
   span <- as.double(.fold("max", x, known)) - low
   are_integral <- is_counted(x) ||
     !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
-  if (
-    .speculate(
-      are_integral & span >= 0 & span < max(length(x), 1024L), "the groups are integral and close together"
-    )
-  ) {
+  are_dense <- are_integral & span >= 0 & span < max(length(x), 1024L)
+  if (.speculate(are_dense, "the groups are integral and close together")) {
     count <- .integral(span) + 1L
     value <- function(k) {
       if (is.logical(x)) {
@@ -151,7 +148,8 @@ split <- function(x, f, drop = FALSE) {
 
 # The offsets that sort the values by group. Values with no group come last.
 group_order <- function(groups) {
-  stable_order(.broadcast(function(bin) .narrow(.select(is.na(bin), groups$count, bin)), groups$bins))
+  key_of <- function(bin) .narrow(.select(is.na(bin), groups$count, bin))
+  stable_order(.broadcast(key_of, groups$bins))
 }
 
 split_by <- function(x, groups, offsets = group_order(groups)) {

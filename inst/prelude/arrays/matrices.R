@@ -53,7 +53,9 @@ product <- function(a, b) {
   }
   values <- .labelled(values, operand_labels(a, 1L), operand_labels(b, 2L))
   if (!has_axis_names(a$x) && !has_axis_names(b$x)) return(values)
-  with_axis_names(values, axis_name(a$x, 1L + a$is_transposed), axis_name(b$x, 2L - b$is_transposed))
+  with_axis_names(
+    values, axis_name(a$x, 1L + a$is_transposed), axis_name(b$x, 2L - b$is_transposed)
+  )
 }
 
 library_product <- function(a, b) {
@@ -62,8 +64,8 @@ library_product <- function(a, b) {
   values <- if (a$columns == 0L) {
     .map(n, function(k) .widened(0L, model))
   } else {
-    .library("product", n, array = .widened(a$x, model), array = .widened(b$x, model), a$is_transposed,
-             b$is_transposed, a$rows, a$columns, b$columns)
+    .library("product", n, array = .widened(a$x, model), array = .widened(b$x, model),
+             a$is_transposed, b$is_transposed, a$rows, a$columns, b$columns)
   }
   .shaped(values, c(a$rows, b$columns))
 }

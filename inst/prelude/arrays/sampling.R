@@ -67,7 +67,8 @@ array_sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash 
   population <- size_of(n, "n")
   offsets <- random_offsets(population, size_of(size, "size"), replace, prob)
   is_narrow <- .speculate(population < 2147483647L, "the population is an integer")
-  .broadcast(function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L, offsets)
+  as_position <- function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L
+  .broadcast(as_position, offsets)
 }
 
 method("sample", "array")

@@ -91,7 +91,9 @@ diff <- function(x, lag = 1L, differences = 1L) {
     x[seq_len(n) + lag, , drop = FALSE] - unname(x[seq_len(n), , drop = FALSE])
   }
   found <- step(x)
-  if (!is_constant(differences, 1L)) for (iteration in seq_len(differences - 1L)) found <- step(found)
+  if (!is_constant(differences, 1L)) {
+    for (iteration in seq_len(differences - 1L)) found <- step(found)
+  }
   if (!is_series(x)) return(found)
   times <- attribute(x, "tsp")
   as_series(

@@ -20,7 +20,9 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   }
   .check(max(rows, columns) <= 2147483647L, "A matrix cannot have so many rows or columns.")
   total <- product_of(c(rows, columns))
-  made <- if (!is_single(data) && .is_whole_function() && .speculate(total == n, "the data fill the matrix")) {
+  is_filled <- !is_single(data) && .is_whole_function() &&
+    .speculate(total == n, "the data fill the matrix")
+  made <- if (is_filled) {
     if (byrow) {
       .map_matrix(rows, columns, function(i, j) .at(data, .offset(j, i, columns)))
     } else {
@@ -58,7 +60,9 @@ array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
 
 builtin()
 t <- function(x) {
-  if (.kind(x) == "factor") .refuse("A factor cannot be transposed here.", hint = .conversion_hint(x))
+  if (.kind(x) == "factor") {
+    .refuse("A factor cannot be transposed here.", hint = .conversion_hint(x))
+  }
   x <- numbers_or_strings(unframed(not_null(x)))
   if (.rank(x) > 2L) .refuse("`t()` needs a vector or a matrix, but this is ", x, ".")
   rows <- rows_of(x)

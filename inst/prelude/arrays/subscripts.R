@@ -37,7 +37,9 @@ select_positions <- function(i, extent, axis) {
       offset
     }), distinct = is_single(i)))
   }
-  if (.may_speculate("each subscript is positive or NA, along axis ", axis)) return(select_or_na(i, axis))
+  if (.may_speculate("each subscript is positive or NA, along axis ", axis)) {
+    return(select_or_na(i, axis))
+  }
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
     .check(!holds_anywhere(i, function(p) is.na(p) | p >= 1),
            "Negative subscripts cannot be mixed with positive ones or NA.")

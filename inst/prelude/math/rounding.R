@@ -1,7 +1,7 @@
 # Rounding to decimal digits.
 
-# 10^n by plain squaring, for an integral n in -308:308. Beyond 10^22 this is less accurate than `^`,
-# but it gives round() and signif() the last bit that they have in R.
+# 10^n by plain squaring, for an integral n in -308:308. Beyond 10^22 this is less accurate than
+# `^`, but it gives round() and signif() the last bit that they have in R.
 power_of_ten <- function(n) {
   power <- 1
   base <- 10

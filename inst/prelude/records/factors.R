@@ -176,10 +176,8 @@ as_factor <- function(groups, drops, drops_na = FALSE) {
   if (drops_na) is_used <- is_used & !is.na(groups$labels)
   codes <- if (drops) cumsum(is_used) else seq_len(groups$count)
   is_lost <- function(bin) is.na(bin) || (drops_na && !.at(is_used, bin))
-  new_factor(
-    .broadcast(function(bin) if (is_lost(bin)) NA_integer_ else .narrow(.at(codes, bin)), groups$bins),
-    if (drops) groups$labels[is_used] else groups$labels
-  )
+  code_of <- function(bin) if (is_lost(bin)) NA_integer_ else .narrow(.at(codes, bin))
+  new_factor(.broadcast(code_of, groups$bins), if (drops) groups$labels[is_used] else groups$labels)
 }
 
 # `factor()` merges doubles that print alike, which is to 15 significant digits.

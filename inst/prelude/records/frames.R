@@ -104,7 +104,8 @@ method("[", "frame")
   if (missing(i)) return(part)
   labels <- frame_rows(x)
   frame_like(
-    part, columns, (if (is.null(labels)) .broadcast(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
+    part, columns,
+    (if (is.null(labels)) .broadcast(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
   )
 }
 
