@@ -5,10 +5,6 @@ root_two_pi <- 2.5066282746310007
 log_root_two_pi <- 0.9189385332046728
 inverse_root_two_pi <- 0.3989422804014327
 
-# A lazy argument that is first used inside a branch or a loop would be compiled there, perhaps
-# several times over.
-force <- function(x) x
-
 is_positive <- function(x) is.finite(x) && x > 0
 
 is_integral <- function(x) is.finite(x) && x == trunc(x)
