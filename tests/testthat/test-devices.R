@@ -12,6 +12,37 @@ test_that("grid values are LLVM's, or a device's own", {
   expect_error(gridValues("x86"), "`target`", class = "gpukernel_error")
 })
 
+test_that("a name of no target is a bad argument, and a device that is absent is a device error", {
+  expect_bad_argument(gpuStream("tpu"), '"cpu", "cuda" or a name such as "cuda:1", not "tpu"')
+  expect_bad_argument(gpuStream("cpu:1"), 'not "cpu:1"')
+  expect_error(gpuStream("cuda:999"), "no device", class = "gpukernel_device_error")
+})
+
+test_that("kernels, functions and worklists refuse an array on another device in the same words", {
+  skip_if(on_cpu())
+  here <- gpuArray(1)
+  away <- gpuArray(1, device = "cpu")
+  words <- "The gpuArray `b` is on cpu, but the code runs on cuda:0"
+  add <- function(a, b) a[1] <- a[1] + b[1]
+  add_all <- function(a, b) for (i in forAll(seq_along(a))) a[i] <- a[i] + b[i]
+  expect_bad_argument(.gpu(compileGPUKernel(add), here, away, threads = 1), words)
+  expect_bad_argument(gpuFunction(function(a, b) a + b)(here, away), words)
+  expect_bad_argument(local(invoke(add_all(a, b)), list2env(list(a = here, b = away))), words)
+})
+
+test_that("a kernel with more parameters than the device allows is refused", {
+  skip_if(on_cpu())
+  inputs <- paste0("v", 1:2100)
+  reads <- paste0("out[1] <- ", inputs, "[1]", collapse = "; ")
+  code <- sprintf("function(out, %s) {%s}", toString(inputs), reads)
+  wide <- compileGPUKernel(eval(str2lang(code)))
+  expect_error(
+    .gpu(wide, .args = rep(list(c(1, 2)), 2101), threads = 1, check = FALSE),
+    "bytes of parameters, but cuda:0 allows 32764",
+    class = "gpukernel_device_error"
+  )
+})
+
 test_that("a launch past a limit is refused with its name and value", {
   expect_error(.gpu(bump, 1, blockDim = c(64, 32)), "`maxWorkGroupSize` .* is 1024")
   expect_error(.gpu(bump, 1, gridDim = 2^31), "`maxTeams` .* is 2147483647")
