@@ -2,7 +2,7 @@
 % Please edit documentation in R/cuda-module.R
 \name{cudaKernel}
 \alias{cudaKernel}
-\title{Say more about a CUDA kernel}
+\title{Declare a CUDA kernel's parameters and shared memory}
 \usage{
 cudaKernel(module, name, types = NULL, sharedBytes = 0)
 }
@@ -20,7 +20,7 @@ cudaKernel(module, name, types = NULL, sharedBytes = 0)
 A kernel for \code{\link[=.gpu]{.gpu()}}.
 }
 \description{
-Gives a kernel of a loaded module the types that bare PTX or a CUBIN cannot tell, or dynamic
+Gives a kernel of a loaded module the types that bare PTX or a CUBIN does not record, or dynamic
 shared memory.
 }
 \section{Arguments of CUDA kernels}{

@@ -20,10 +20,10 @@ kernels with what was fused into each, its calls of library routines, and the lo
 serial, with the reason. \code{\link[=showCode]{showCode()}} then shows the code itself.
 }
 \details{
-A nest of loops has several versions, and one is chosen by the sizes at each launch: a thread for
-each outer round (\code{"outer"}), a warp for each (\code{"inner"}), a thread for each run of rounds
-(\code{"serial"}), or a launch for each inner loop (\code{"host"}). For timing or testing, the option
-\code{gpukernel.version} names the one to use wherever it can be.
+A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
+a thread for each outer iteration (\code{"outer"}), a warp for each (\code{"inner"}), a thread for each
+chunk of iterations (\code{"serial"}), or a launch for each inner loop (\code{"host"}). For timing or
+testing, the option \code{gpukernel.version} names the mapping to use wherever it is possible.
 }
 \examples{
 spread <- gpuFunction(function(x) sum((x - mean(x))^2))

@@ -24,11 +24,13 @@ is compiled too. It gives R's answer or an error: see \link{function-language} f
 }
 \details{
 The function is compiled at its first call, and again for each new combination of types. A single
-number is a type of its own; other lengths share their code. It is first compiled for the usual
-case of each operation, such as operands of equal length and subscripts within bounds; the first
-call that shows otherwise compiles it once more. That changes the time alone: values, types,
-output and random draws never depend on earlier calls. Captured values and helpers are those at
-the call. All arguments that are given are evaluated, and none is changed.
+number is a type of its own; other lengths share their code. Captured values and helpers are
+those at the call. All arguments that are given are evaluated, and none is changed.
+
+The compiler speculates on the usual case of each operation, such as operands of equal length and
+subscripts within bounds. When a speculation fails, the function is compiled without it and \emph{runs
+again from the start}. That changes only the time: output and warnings are not repeated, and
+values, types and random draws never depend on earlier calls.
 }
 \section{Devices}{
 

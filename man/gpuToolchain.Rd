@@ -2,7 +2,7 @@
 % Please edit documentation in R/devices.R
 \name{gpuToolchain}
 \alias{gpuToolchain}
-\title{What was found of CUDA}
+\title{Check the CUDA installation}
 \usage{
 gpuToolchain()
 }

@@ -86,7 +86,7 @@ Inside a pipe, \code{iterate()} and \code{wlPipe()} go on with its worklist, and
 
 Lists grow between rounds, to a bound on the next round's pushes that comes from the loops around
 each push, such as the sum of the items' degrees. Where there is no such bound, as in a \code{while}
-loop, there is room for 32 pushes an item and a million more at the least. Without \code{capacity} a
+loop, there is space for 32 pushes an item and a million more at the least. Without \code{capacity} a
 list stops growing at a sixteenth of the device's memory. A list that fills is an error, which
 gives the \code{capacity} that was needed.
 }

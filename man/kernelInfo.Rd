@@ -2,7 +2,7 @@
 % Please edit documentation in R/code.R
 \name{kernelInfo}
 \alias{kernelInfo}
-\title{What a kernel takes of a device}
+\title{The resources that a kernel uses}
 \usage{
 kernelInfo(kernel, blockDim = NULL, device = NULL)
 }

@@ -20,7 +20,7 @@ compiled for each launch's block shape and sizes, by the back end that made the 
 }
 \details{
 Any other code runs only on a GPU, and is loaded there at its first use. The kernels of a CUDA
-program know their parameters' types. Those of bare PTX or a CUBIN are told by \code{\link[=cudaKernel]{cudaKernel()}}.
+program know their parameters' types. Those of bare PTX or a CUBIN are set by \code{\link[=cudaKernel]{cudaKernel()}}.
 \code{\link[=gpuVariable]{gpuVariable()}} reads and sets the variables of either.
 }
 \examples{

@@ -24,7 +24,7 @@ of zeros, as \code{numeric()}, \code{integer()}, \code{logical()}, \code{matrix(
 That is a value: it is copied, promoted and subscripted as in R, but cannot grow.
 }
 \details{
-Room is set aside at the launch, so a size should follow from constants, captured values, scalar
+Memory is reserved at the launch, so a size should follow from constants, captured values, scalar
 arguments, extents and \code{blockDim}. One that depends on an array's elements is limited to 1024.
 The shared arrays of a block can have 48 KiB together, and a thread's local arrays 512 KiB.
 }

@@ -8,7 +8,7 @@ showCode(kernel, stage = c("ir", "llvm", "ptx", "cpu-llvm", "asm"))
 }
 \arguments{
 \item{kernel}{A kernel, which has \code{types} or has been launched; or a function from
-\code{\link[=gpuFunction]{gpuFunction()}} that has been called, whose \code{"ir"} is its flat representation after fusion.}
+\code{\link[=gpuFunction]{gpuFunction()}} that has been called, whose \code{"ir"} is its array IR after fusion.}
 
 \item{stage}{One of:
 \itemize{
