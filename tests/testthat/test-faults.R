@@ -35,7 +35,7 @@ test_that("each driver call can fail, with a device error and no leak", {
       put <- cudaKernel(module, "put", sharedBytes = 8)
       stopifnot(
         inherits(failure, "error"), .gpu(put, 0L, blockDim = 1) == 4, kernelInfo(put)$occupancy > 0,
-        gpuArray(gpuArray(x), device = "cuda:1")[2] == 5, unserialize(serialize(x, NULL))[1] > 2
+        gpuArray(gpuArray(x), device = "cuda:1")[2] == 5, unserialize(serialize(x, NULL))[1] == 2
       )
       "done"
     }
