@@ -33,6 +33,10 @@ module_ptx <- function(id, layout, functions, arch, backend) {
     .Call(`_gpukernel_module_ptx`, id, layout, functions, arch, backend)
 }
 
+module_lto_ir <- function(id, layout, functions, arch) {
+    .Call(`_gpukernel_module_lto_ir`, id, layout, functions, arch)
+}
+
 text_ptx <- function(text, arch, backend) {
     .Call(`_gpukernel_text_ptx`, text, arch, backend)
 }
@@ -41,20 +45,16 @@ nvvm_dialect <- function(text) {
     .Call(`_gpukernel_nvvm_dialect`, text)
 }
 
+ptx_cubin <- function(ptx, arch) {
+    .Call(`_gpukernel_ptx_cubin`, ptx, arch)
+}
+
 check_layout <- function(layout) {
     invisible(.Call(`_gpukernel_check_layout`, layout))
 }
 
 kernel_stage <- function(compiled, stage) {
     .Call(`_gpukernel_kernel_stage`, compiled, stage)
-}
-
-module_lto_ir <- function(id, layout, functions, arch) {
-    .Call(`_gpukernel_module_lto_ir`, id, layout, functions, arch)
-}
-
-ptx_cubin <- function(ptx, arch) {
-    .Call(`_gpukernel_ptx_cubin`, ptx, arch)
 }
 
 kernel_info <- function(compiled, block, device_name) {

@@ -102,6 +102,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// module_lto_ir
+Rcpp::RawVector module_lto_ir(std::string id, std::string layout, Rcpp::List functions, std::string arch);
+RcppExport SEXP _gpukernel_module_lto_ir(SEXP idSEXP, SEXP layoutSEXP, SEXP functionsSEXP, SEXP archSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type id(idSEXP);
+    Rcpp::traits::input_parameter< std::string >::type layout(layoutSEXP);
+    Rcpp::traits::input_parameter< Rcpp::List >::type functions(functionsSEXP);
+    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
+    rcpp_result_gen = Rcpp::wrap(module_lto_ir(id, layout, functions, arch));
+    return rcpp_result_gen;
+END_RCPP
+}
 // text_ptx
 Rcpp::String text_ptx(std::string text, std::string arch, SEXP backend);
 RcppExport SEXP _gpukernel_text_ptx(SEXP textSEXP, SEXP archSEXP, SEXP backendSEXP) {
@@ -124,6 +137,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// ptx_cubin
+Rcpp::RawVector ptx_cubin(std::string ptx, std::string arch);
+RcppExport SEXP _gpukernel_ptx_cubin(SEXP ptxSEXP, SEXP archSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::string >::type ptx(ptxSEXP);
+    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
+    rcpp_result_gen = Rcpp::wrap(ptx_cubin(ptx, arch));
+    return rcpp_result_gen;
+END_RCPP
+}
 // check_layout
 void check_layout(std::string layout);
 RcppExport SEXP _gpukernel_check_layout(SEXP layoutSEXP) {
@@ -141,30 +165,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
     Rcpp::traits::input_parameter< std::string >::type stage(stageSEXP);
     rcpp_result_gen = Rcpp::wrap(kernel_stage(compiled, stage));
-    return rcpp_result_gen;
-END_RCPP
-}
-// module_lto_ir
-Rcpp::RawVector module_lto_ir(std::string id, std::string layout, Rcpp::List functions, std::string arch);
-RcppExport SEXP _gpukernel_module_lto_ir(SEXP idSEXP, SEXP layoutSEXP, SEXP functionsSEXP, SEXP archSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::string >::type id(idSEXP);
-    Rcpp::traits::input_parameter< std::string >::type layout(layoutSEXP);
-    Rcpp::traits::input_parameter< Rcpp::List >::type functions(functionsSEXP);
-    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
-    rcpp_result_gen = Rcpp::wrap(module_lto_ir(id, layout, functions, arch));
-    return rcpp_result_gen;
-END_RCPP
-}
-// ptx_cubin
-Rcpp::RawVector ptx_cubin(std::string ptx, std::string arch);
-RcppExport SEXP _gpukernel_ptx_cubin(SEXP ptxSEXP, SEXP archSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< std::string >::type ptx(ptxSEXP);
-    Rcpp::traits::input_parameter< std::string >::type arch(archSEXP);
-    rcpp_result_gen = Rcpp::wrap(ptx_cubin(ptx, arch));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -613,12 +613,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
     {"_gpukernel_module_ptx", (DL_FUNC) &_gpukernel_module_ptx, 5},
+    {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},
     {"_gpukernel_text_ptx", (DL_FUNC) &_gpukernel_text_ptx, 3},
     {"_gpukernel_nvvm_dialect", (DL_FUNC) &_gpukernel_nvvm_dialect, 1},
+    {"_gpukernel_ptx_cubin", (DL_FUNC) &_gpukernel_ptx_cubin, 2},
     {"_gpukernel_check_layout", (DL_FUNC) &_gpukernel_check_layout, 1},
     {"_gpukernel_kernel_stage", (DL_FUNC) &_gpukernel_kernel_stage, 2},
-    {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},
-    {"_gpukernel_ptx_cubin", (DL_FUNC) &_gpukernel_ptx_cubin, 2},
     {"_gpukernel_kernel_info", (DL_FUNC) &_gpukernel_kernel_info, 3},
     {"_gpukernel_cuda_compile", (DL_FUNC) &_gpukernel_cuda_compile, 4},
     {"_gpukernel_cuda_archs", (DL_FUNC) &_gpukernel_cuda_archs, 0},

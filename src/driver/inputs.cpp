@@ -8,6 +8,17 @@ namespace {
 
 namespace r = front::r;
 
+// As `r::element(definition, "fun")`, but it compares addresses, since every call comes here.
+SEXP function_in(SEXP definition) {
+  static SEXP name = PRINTNAME(Rf_install("fun"));
+  if (TYPEOF(definition) != VECSXP) return R_NilValue;
+  SEXP names = Rf_getAttrib(definition, R_NamesSymbol);
+  for (R_xlen_t k = 0, count = Rf_xlength(names); k < count; ++k) {
+    if (STRING_ELT(names, k) == name) return VECTOR_ELT(definition, k);
+  }
+  return R_NilValue;
+}
+
 bool is_damaged(SEXP object) {
   if (Rf_inherits(object, "gpukernel_type")) return r::element(object, "name") == R_NilValue;
   try {
@@ -36,7 +47,7 @@ runtime::Slot draw_seed() {
 
 std::vector<SEXP> match_arguments(SEXP object, SEXP given) {
   SEXP definition = definition_of(object);
-  SEXP function = r::element(definition, "fun");
+  SEXP function = function_in(definition);
   if (TYPEOF(function) != CLOSXP) {
     if (is_foreign_kernel(object)) refuse_unknown_parameters(definition);
     throw ArgumentError("An object is damaged: it has no function.");
@@ -60,7 +71,7 @@ std::vector<SEXP> match_arguments(SEXP object, SEXP given) {
 }
 
 void blame_damaged_argument(SEXP object, const std::vector<SEXP>& arguments) {
-  SEXP formals = r::closure(r::element(definition_of(object), "fun")).formals;
+  SEXP formals = r::closure(function_in(definition_of(object))).formals;
   for (std::size_t k = 0; k < arguments.size() && formals != R_NilValue;
        ++k, formals = CDR(formals)) {
     if (is_damaged(arguments[k]))

@@ -34,7 +34,7 @@ void bind_inputs(const Matched& matched, runtime::Slot* slots, const BindScalar&
   const Specialisation& code = *matched.specialisation;
   std::size_t k = 0;
   for (const front::Input& input : matched.inputs()) {
-    const front::r::Data form = front::r::data_or_strings(matched.object(k)).value();
+    const front::r::Data& form = matched.forms[k];
     runtime::Slot& first = slots[code.position(input.values[0])];
     if (input.is_array) {
       first = bind_array(k, form);

@@ -74,11 +74,14 @@ bool suits(const front::Program& program, const std::set<front::Assumption>& aba
 }
 
 // Null if the program is not for these arguments.
-SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>& arguments) {
+SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>& arguments,
+           InputForms& forms) {
   const auto count = static_cast<R_xlen_t>(candidate.program.inputs.size());
   const Rcpp::Shield<SEXP> objects(Rf_allocVector(VECSXP, 2 * count + 1));
   SET_VECTOR_ELT(objects, 2 * count, keeper);
-  return candidate.accepts(arguments, objects) ? SEXP(objects) : nullptr;
+  forms.clear();
+  forms.reserve(count);
+  return candidate.accepts(arguments, objects, forms) ? SEXP(objects) : nullptr;
 }
 
 bool is_same(SEXP found, SEXP expected) {
@@ -88,19 +91,18 @@ bool is_same(SEXP found, SEXP expected) {
   return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
 }
 
-bool fits(const front::Input& input, SEXP object) {
-  const auto data = object != nullptr ? front::r::data_or_strings(object) : std::nullopt;
-  if (data && data->type == ir::RType::String && input.type != data->type) return false;
-  if (data && input.has_dim &&
-      (input.has_dim != (data->dim != R_NilValue) || (input.is_plural && data->length == 1)))
+bool fits(const front::Input& input, SEXP object, const front::r::Data& form) {
+  if (form.type != input.type && (!input.is_declared || form.type == ir::RType::String))
     return false;
-  if (!data || (!input.is_declared && data->type != input.type)) return false;
+  if (input.has_dim &&
+      (input.has_dim != (form.dim != R_NilValue) || (input.is_plural && form.length == 1)))
+    return false;
   if (input.is_plain && Rf_isObject(object) &&
       front::r::attribute(object, R_ClassSymbol) != R_NilValue)
     return false;
   if (input.is_declared && !input.is_array) return true;  // Its length is checked as it is passed.
-  return data->rank() == input.rank && (!input.is_single || data->length == 1) &&
-         (input.is_array || !data->on_device);
+  return form.rank() == input.rank && (!input.is_single || form.length == 1) &&
+         (input.is_array || !form.on_device);
 }
 
 }  // namespace
@@ -112,15 +114,19 @@ Specialisation::Specialisation(front::Program lowered) : program(std::move(lower
     positions_[parameter.value.id] = position++;
 }
 
-bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects) const {
+bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects,
+                             InputForms& forms) const {
   for (const front::Guard& guard : program.guards) {
     if (!is_same(front::fetch(guard.source, arguments), guard.expected)) return false;
   }
   R_xlen_t k = 0;
   for (const front::Input& input : program.inputs) {
     SEXP object = front::fetch(input.source, arguments);
-    if (object != nullptr) SET_VECTOR_ELT(objects, k++, object);
-    if (!fits(input, object)) return false;
+    if (object == nullptr) return false;
+    SET_VECTOR_ELT(objects, k++, object);
+    const std::optional<front::r::Data> form = front::r::data_or_strings(object);
+    if (!form || !fits(input, object, *form)) return false;
+    forms.push_back(*form);
   }
   return true;
 }
@@ -152,6 +158,7 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
                    const Assumptions& abandoned) {
   const Rcpp::Shield<SEXP> pointer(cache_pointer(object));
   std::vector<Cache::Entry>& entries = entries_in(pointer);
+  InputForms forms;
   for (std::size_t k = 0; k < entries.size(); ++k) {
     if (entries[k].made_by != make) continue;
     if (entries[k].abandoned != abandoned) {
@@ -160,16 +167,16 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
     }
     // Forcing a captured promise runs R code, which may call this too, and so change the entries.
     Cache::Entry candidate = entries[k];
-    SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments);
+    SEXP objects = match(*candidate.specialisation, candidate.keeper, arguments, forms);
     if (objects == nullptr) continue;
     if (k > 0 && k < entries.size()) {
       const auto entry = entries.begin() + static_cast<std::ptrdiff_t>(k);
       std::rotate(entries.begin(), entry, entry + 1);
     }
-    return {std::move(candidate.specialisation), objects};
+    return {std::move(candidate.specialisation), objects, std::move(forms)};
   }
   const Kept made = make({object, arguments, abandoned});
-  SEXP matched = match(*made.specialisation, made.keeper, arguments);
+  SEXP matched = match(*made.specialisation, made.keeper, arguments, forms);
   if (matched == nullptr)
     throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
   const Rcpp::Shield<SEXP> objects(matched);
@@ -178,7 +185,7 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
   Rcpp::List keepers;
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
   R_SetExternalPtrProtected(pointer, keepers);
-  return {made.specialisation, objects};
+  return {made.specialisation, objects, std::move(forms)};
 }
 
 Assumptions& abandoned_guesses(SEXP function) {

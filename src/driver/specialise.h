@@ -19,6 +19,8 @@
 
 namespace gk {
 
+using InputForms = std::vector<front::r::Data>;
+
 // Each kind of code derives from this, and adds what it compiles from the program.
 class Specialisation {
  public:
@@ -30,8 +32,9 @@ class Specialisation {
   const front::Program program;
 
   // Whether it serves these arguments and the values that the code captures now. If so, the list
-  // `objects` begins with the object for each input.
-  virtual bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const;
+  // `objects` begins with the object for each input, and its type and shape are appended to
+  // `forms`.
+  virtual bool accepts(const std::vector<SEXP>& arguments, SEXP objects, InputForms& forms) const;
 
   // The position of a parameter among those of the program's function.
   int position(ir::Value parameter) const { return positions_[parameter.id]; }
@@ -51,6 +54,8 @@ struct Kept {
 struct Matched {
   std::shared_ptr<Specialisation> specialisation;
   SEXP objects;
+  InputForms
+      forms;  // Kept because reading them again would be a tenth of the cost of a small launch.
 
   // `Kind` is the class that the Specialiser makes.
   template <class Kind>

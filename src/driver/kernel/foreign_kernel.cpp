@@ -99,16 +99,18 @@ class ForeignKernel final : public KernelSpecialisation {
                              image_loader(definition, image, forms)),
         forms_(std::move(forms)) {}
 
-  bool accepts(const std::vector<SEXP>& arguments, SEXP objects) const override {
+  bool accepts(const std::vector<SEXP>& arguments, SEXP objects, InputForms& forms) const override {
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       const std::string& name = program.inputs.at(k).source.name;
       if (arguments[k] == R_MissingArg)
         throw ArgumentError("The argument `" + name + "` is missing.");
-      if (!r::data(arguments[k])) {
+      const std::optional<r::Data> form = r::data(arguments[k]);
+      if (!form) {
         throw ArgumentError("The argument `" + name + "` must hold numbers, not be " +
                             r::describe(arguments[k]) + ".");
       }
       SET_VECTOR_ELT(objects, static_cast<R_xlen_t>(k), arguments[k]);
+      forms.push_back(*form);
     }
     return true;
   }

@@ -106,9 +106,12 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   wait_for_streams(nullptr);
   // Passing the inputs puts copies in this list.
   const Rcpp::Shield<SEXP> objects(Rf_allocVector(VECSXP, Rf_xlength(matched.objects)));
-  for (R_xlen_t k = 0; k < static_cast<R_xlen_t>(program.inputs.size()); ++k)
-    SET_VECTOR_ELT(objects, k, VECTOR_ELT(matched.objects, k));
-  const Matched copy{instrumented_, objects};
+  Matched copy{instrumented_, objects, {}};
+  for (std::size_t k = 0; k < program.inputs.size(); ++k) {
+    SET_VECTOR_ELT(objects, static_cast<R_xlen_t>(k), matched.object(k));
+    // The launch may have replaced a gpuArray with a converted vector.
+    copy.forms.push_back(front::r::data(matched.object(k)).value());
+  }
   CheckedLaunch check(instrumented_->program, copy.objects, CheckedLaunch::Writes::Discarded);
   Arguments passed(copy, cpu::device(), shape, arguments.seed());
   runtime::Slot* place = passed.slots() + first;
