@@ -1,23 +1,11 @@
 #include "driver/inputs.h"
 
-#include "driver/foreign_source.h"
 #include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
 
 namespace r = front::r;
-
-// As `r::element(definition, "fun")`, but it compares addresses, since every call comes here.
-SEXP function_in(SEXP definition) {
-  static SEXP name = PRINTNAME(Rf_install("fun"));
-  if (TYPEOF(definition) != VECSXP) return R_NilValue;
-  SEXP names = Rf_getAttrib(definition, R_NamesSymbol);
-  for (R_xlen_t k = 0, count = Rf_xlength(names); k < count; ++k) {
-    if (STRING_ELT(names, k) == name) return VECTOR_ELT(definition, k);
-  }
-  return R_NilValue;
-}
 
 bool is_damaged(SEXP object) {
   if (Rf_inherits(object, "gpukernel_type")) return r::element(object, "name") == R_NilValue;
@@ -46,21 +34,14 @@ runtime::Slot draw_seed() {
 }
 
 std::vector<SEXP> match_arguments(SEXP object, SEXP given) {
-  SEXP definition = definition_of(object);
-  SEXP function = function_in(definition);
-  if (TYPEOF(function) != CLOSXP) {
-    if (is_foreign_kernel(object)) refuse_unknown_parameters(definition);
-    throw ArgumentError("An object is damaged: it has no function.");
-  }
-  SEXP formals = r::closure(function).formals;
   if (Rf_getAttrib(given, R_NamesSymbol) != R_NilValue) {
-    const Rcpp::IntegerVector positions = callback::match_formals(function, given);
+    const Rcpp::IntegerVector positions = callback::match_formals(function_of(object), given);
     std::vector<SEXP> arguments;
     for (const int k : positions)
       arguments.push_back(k == NA_INTEGER ? R_MissingArg : VECTOR_ELT(given, k - 1));
     return arguments;
   }
-  std::vector<SEXP> arguments(Rf_length(formals), R_MissingArg);
+  std::vector<SEXP> arguments(count_formals(object), R_MissingArg);
   const int count = Rf_length(given);
   if (static_cast<std::size_t>(count) > arguments.size()) {
     throw ArgumentError("The kernel takes " + std::to_string(arguments.size()) +
@@ -71,7 +52,7 @@ std::vector<SEXP> match_arguments(SEXP object, SEXP given) {
 }
 
 void blame_damaged_argument(SEXP object, const std::vector<SEXP>& arguments) {
-  SEXP formals = r::closure(function_in(definition_of(object))).formals;
+  SEXP formals = r::closure(function_of(object)).formals;
   for (std::size_t k = 0; k < arguments.size() && formals != R_NilValue;
        ++k, formals = CDR(formals)) {
     if (is_damaged(arguments[k]))

@@ -25,6 +25,7 @@ struct Cache {
     Assumptions abandoned;  // The latest set that it was found to suit.
   };
   std::vector<Entry> entries;
+  std::optional<std::size_t> formals;  // Their number, which every call needs.
   Assumptions abandoned = std::make_shared<const std::set<front::Assumption>>();
 };
 
@@ -134,6 +135,19 @@ bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects,
 SEXP definition_of(SEXP object) {
   static SEXP symbol = Rf_install("definition");
   return field(object, symbol);
+}
+
+SEXP function_of(SEXP object) {
+  SEXP function = front::r::element(definition_of(object), "fun");
+  if (TYPEOF(function) == CLOSXP) return function;
+  if (is_foreign_kernel(object)) refuse_unknown_parameters(definition_of(object));
+  throw ArgumentError("An object is damaged: it has no function.");
+}
+
+std::size_t count_formals(SEXP object) {
+  std::optional<std::size_t>& count = cache_in(cache_pointer(object)).formals;
+  if (!count) count = Rf_length(front::r::closure(function_of(object)).formals);
+  return *count;
 }
 
 LoweredProgram lower_definition(const LoweringRequest& request) {

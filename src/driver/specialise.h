@@ -103,6 +103,10 @@ void evict_first(SEXP function, const Specialisation& code);
 // The list that R/kernel-compile.R makes of a function and its options.
 SEXP definition_of(SEXP object);
 
+// The R function in the definition. Throws ArgumentError if there is none.
+SEXP function_of(SEXP object);
+std::size_t count_formals(SEXP object);
+
 void register_cache_class(DllInfo* library);
 
 }  // namespace gk

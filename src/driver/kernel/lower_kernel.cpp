@@ -43,7 +43,7 @@ Kept lower_kernel(const LoweringRequest& request) {
   // The checker cannot follow linked code, and needs sites, which the C ABI leaves out.
   auto race_screen =
       is_linked || program.function.c_abi ? nullptr : std::make_unique<RaceScreen>(program);
-  if (program.function.room_site != 0) lower_array_operations(program);
+  if (ir::latest_phase(program.function) <= ir::Phase::Memory) lower_array_operations(program);
   const auto made = std::make_shared<KernelSpecialisation>(std::move(program));
   made->race_screen = std::move(race_screen);
   return {made, lowered.keeper};
