@@ -1,5 +1,5 @@
-# The loops of `iterate()` and `wlPipe()`. Each is defined once, by `loop_control()`, and that code is
-# either compiled along with the kernels or evaluated by R.
+# The loops of `iterate()` and `wlPipe()`. Each is defined once, by `loop_control()`, and that code
+# is either compiled along with the kernels or evaluated by R.
 
 # Everything that decides the code of an `iterate()`. A `wlPipe()` has just a `body` and `once`.
 describe_loop <- function(call, between, tests, is_bounded, has_initial, is_nested) {
@@ -17,9 +17,9 @@ describe_loop <- function(call, between, tests, is_bounded, has_initial, is_nest
   )
 }
 
-# A loop means `start; while (test) { step; body }`, where `body` is the user's code. The other three
-# are here, and assign only `loop_variables`. In them `.kernel` invokes the loop's kernel and gives
-# its reduction, and `.popped()` is whether that kernel read the worklist.
+# A loop means `start; while (test) { step; body }`, where `body` is the user's code. The rest is
+# defined here, and assigns only `loop_variables`. In it `.kernel` invokes the loop's kernel and
+# gives its reduction, and `.popped()` is whether that kernel read the worklist.
 loop_control <- function(loop) {
   if (is.null(loop$call)) {
     return(list(

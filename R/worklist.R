@@ -133,7 +133,7 @@ current_context <- function() {
 }
 
 # Calls `run` with a context: the worklist's `handle`, whether it `has_worklist`, and the settings
-# `outline` and `switches`. That is the enclosing loop's, or else one that lasts as long as the call.
+# `outline` and `switches`. That is the enclosing loop's, or else one that lasts for the call.
 with_worklist <- function(initial, capacity, outline, aggregate, schedule, run) {
   outer <- the$worklist_context
   context <- if (is.null(outer)) default_switches() else outer

@@ -1,6 +1,7 @@
 #include "driver/kernel/foreign_kernel.h"
 
 #include "driver/choose_device.h"
+#include "driver/device_memory.h"
 #include "driver/foreign_source.h"
 #include "driver/pending_work.h"
 #include "driver/profile.h"
