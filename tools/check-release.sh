@@ -18,8 +18,8 @@ bare sh tools/check-bare.sh
 sanitizers sh tools/check-sanitizers.sh
 conda sh tools/check-conda.sh
 install sh tools/check-install.sh
-torture $built Rscript tools/check-torture.R '^(array|launch|lists|output|save|stream)$' 25
-torture-functions $built Rscript tools/check-torture.R '^(function-(data|classes)|graph|worklist-locks)$' 200
+torture $built Rscript tools/check-torture.R '^(array|kernel-(launch|lists|output|stream)|save)$' 25
+torture-functions $built Rscript tools/check-torture.R '^(function-(data|classes)|worklist-(graph|locks))$' 200
 memory $built Rscript tools/check-memory.R
 memory-simulator $built $simulated Rscript tools/check-memory.R 0.2
 functions $built Rscript tools/check-functions.R

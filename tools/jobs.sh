@@ -1,4 +1,4 @@
-# Runs checks side by side and adds up their results. Sourced by test.sh, lint.sh and .ci/run.
+# Runs checks side by side and adds up their results. Sourced by the scripts that run checks.
 # A job either ends its output on "N passed, N failed", or counts as one check by its exit status.
 
 # run_job LOG COMMAND: leaves the command's output in LOG, with a count on the last line.
