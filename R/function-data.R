@@ -13,6 +13,20 @@ holds_one_type <- function(x) {
     all(lengths(lapply(x, attributes)) == 0L)
 }
 
+# Not NULL for a data frame whose columns are plain numbers, if they are worth copying end to end so
+# that one loop can go over them. Otherwise each column has code of its own.
+alike_mark <- function(x) {
+  if (!is.data.frame(x) || length(x) <= 8L) return(NULL)
+  is_worth_it <- length(x) > 100L || length(x) * as.numeric(.row_names_info(x, 2L)) <= 2^17
+  if (is_worth_it && !anyNA(number_types(x)) && all(lengths(lapply(x, attributes)) == 0L)) list()
+}
+
+number_types <- function(x) {
+  match(vapply(x, typeof, "", USE.NAMES = FALSE), c("logical", "integer", "double"))
+}
+
+mixed_types <- function(x) if (is.list(x) && length(unique(number_types(x))) > 1L) number_types(x)
+
 ragged_values <- function(x) if (typeof(x) == "list") as_plural(unlist(x, use.names = FALSE))
 
 ragged_starts <- function(x) cumsum(c(0, lengths(x, use.names = FALSE)))

@@ -23,7 +23,9 @@ read_prelude <- function(files) {
   definitions <- statements[heads == "<-"]
   code <- lapply(definitions, function(definition) serialize(definition[[3L]], NULL, xdr = FALSE))
   names(code) <- vapply(definitions, name_of, "")
-  stopifnot(!anyDuplicated(names(code)), heads %in% c("<-", names(prelude_declarations)))
+  twice <- names(code)[duplicated(names(code))]
+  if (length(twice) > 0L) stop("The prelude defines `", twice[1L], "` twice.")
+  stopifnot(heads %in% c("<-", names(prelude_declarations)))
   declared <- which(heads != "<-")
   list(code = code, rows = split(lapply(declared, row_at), heads[declared]))
 }

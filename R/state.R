@@ -1,6 +1,5 @@
 # The package's global state: the worklist that is in use, and whatever is slow to make.
 the <- new.env(parent = emptyenv())
-memory <- the
 
 # Evaluates `value` only the first time that it is wanted.
 remember <- function(name, value) {

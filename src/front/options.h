@@ -1,4 +1,4 @@
-// A definition, as R/compile.R makes it, in C++'s terms.
+// A definition, as R/kernel-compile.R makes it, in C++'s terms.
 #pragma once
 
 #include <map>

@@ -90,6 +90,7 @@ struct AccessPath {
   SEXP symbol = nullptr;
   bool is_called = false;
   std::vector<Step> steps{};  // Into a list, or to a fact about it.
+  SEXP constant = nullptr;    // If it is one of the program's own objects.
 };
 
 // What the source holds now, or null. `arguments` has R_MissingArg for each that is not given.
@@ -154,9 +155,12 @@ inline constexpr const char* kCarriedPrefix = ".carried ";
 // A claim about the data, and the calls that lead to where it is made.
 using Assumption = std::pair<std::vector<SEXP>, std::string>;
 
-// Whether the code that does without this guess should serve later calls too. If not, the two codes
-// may differ in their random draws or their speed, and each call tries the guess anew.
-bool stays_abandoned(const Assumption& guess);
+// A rerun abandons this, and with it every claim about elements that is made outside loops.
+Assumption first_run();
+
+// Whether the code that does without this assumption should serve later calls too. If not, the two
+// codes may differ in their random draws or their speed, and each call tries the assumption anew.
+bool stays_abandoned(const Assumption& assumption);
 
 struct Program {
   ir::Function function;
@@ -186,8 +190,8 @@ struct DeclaredType {
 // Reads a type object of the package; VoidType and NULL give nothing.
 std::optional<DeclaredType> declared_type(SEXP type);
 
-// Compiles a definition, the list that R/compile.R makes. Given the arguments of a launch, it
-// compiles for them; without, for the declared types. R objects that the program refers to are
+// Compiles a definition, the list that R/kernel-compile.R makes. Given the arguments of a launch,
+// it compiles for them; without, for the declared types. R objects that the program refers to are
 // hung from `keeper`, a cons cell that must outlive it. A whole function makes none of the
 // guesses that are `abandoned`.
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,

@@ -166,7 +166,7 @@ test_that("a factor gives its codes", {
 
 # nolint end
 
-test_that("a closure from an earlier round of a loop is not taken for the latest", {
+test_that("a closure from an earlier iteration of a loop is not taken for the latest", {
   constant <- function(k) {
     force(k)
     function() k

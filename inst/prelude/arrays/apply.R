@@ -4,6 +4,7 @@
 iterable <- function(x) {
   if (is_long_list(x) || .kind(x) == "factor") return(x)
   if (is_ragged(x)) return(as_ragged(x))
+  if (has_alike_columns(x)) return(alike_columns(x))
   if (is_list(x) || is.null(x) || .kind(x) == "object") as_list(x) else numbers_or_strings(x)
 }
 

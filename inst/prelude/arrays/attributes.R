@@ -4,7 +4,7 @@ builtin(needs_attributes)
 names <- function(x) {
   switch(.kind(x),
     list = if (is_ragged(x)) .fields(as_ragged(x))$names else list_names(as_list(x)),
-    frame = list_names(as_list(x)),
+    frame = if (has_alike_columns(x)) .prepared(x, "ragged_names") else list_names(as_list(x)),
     ragged = ragged_parts(x)$names,
     growable = .fields(x)$names,
     factor = names(.fields(x)$codes),

@@ -105,7 +105,13 @@ as_count <- function(count, n) position(count - 1L, n)
 
 # The value of `holds`. In a whole function it is the constant TRUE until that speculation fails;
 # after that, and in a kernel, it is tested at run time.
-surely <- function(holds, claim) (.is_whole_function() && .speculate(holds, claim)) || holds
+surely <- function(holds, claim, of_elements = FALSE) {
+  (.is_whole_function() && .speculate(holds, claim, of_elements = of_elements)) || holds
+}
+
+may_assume_of_elements <- function(claim) {
+  .is_whole_function() && .may_speculate(claim, of_elements = TRUE)
+}
 
 # Gives `values` the type tag of `x`, whose stored elements they were made from.
 typed_like <- function(values, x) .tagged(values, .type_code(x))

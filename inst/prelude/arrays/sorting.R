@@ -9,7 +9,9 @@ sort_keys <- function(x) {
   if (.is_wide(x)) as.double(x) else x
 }
 
-has_no_na <- function(x) .is_whole_function() && .speculate(!anyNA(x), "no value is NA")
+has_no_na <- function(x) {
+  .is_whole_function() && .speculate(!anyNA(x), "no value is NA", of_elements = TRUE)
+}
 
 # The offsets that sort the keys, with ties in their original order. No key is NA.
 stable_order <- function(keys) {

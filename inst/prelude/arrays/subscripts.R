@@ -30,14 +30,16 @@ select_along <- function(i, extent, labels, axis) {
 }
 
 select_positions <- function(i, extent, axis) {
-  if (.may_speculate("each subscript is within extent ", axis)) {
+  # The general code would make a vector of unknown length from a single element.
+  is_long <- !is_short(i)
+  if (.may_speculate("each subscript is within extent ", axis, of_elements = is_long)) {
     return(selection(.map(length(i), function(k) {
       offset <- .as_offset(.at(i, k))
       .assume(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
       offset
     }), distinct = is_single(i)))
   }
-  if (.may_speculate("each subscript is positive or NA, along axis ", axis)) {
+  if (.may_speculate("each subscript is positive or NA, along axis ", axis, of_elements = is_long)) {
     return(select_or_na(i, axis))
   }
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
@@ -85,7 +87,7 @@ select_others <- function(positive, extent, axis) {
     }
   }
   is_plain <- n > 0L & !holds_anywhere(positive, function(p) is.na(p) | p < 1)
-  if (.speculate(is_plain, "some positions are left out of extent ", axis)) {
+  if (.speculate(is_plain, "some positions are left out of extent ", axis, of_elements = TRUE)) {
     return(selection(offsets_left_by(positive, extent)))
   }
   select_positions(-positive, extent, axis)
@@ -104,7 +106,7 @@ full_mask <- function(mask, extent, axis) {
 
 select_marked <- function(mask, extent, axis) {
   full <- full_mask(mask, extent, axis)
-  if (full$fits && .may_speculate("the mask has no NA, along axis ", axis)) {
+  if (full$fits && .may_speculate("the mask has no NA, along axis ", axis, of_elements = TRUE)) {
     return(selection(.filter(full$mask, identity, function(k, test) {
       .assume(!is.na(test), "the mask has no NA, along axis ", axis)
       k
@@ -118,13 +120,14 @@ select_marked <- function(mask, extent, axis) {
 find_label <- function(labels, name) {
   if (!.is_whole_function()) .refuse("In a kernel, this vector's elements cannot be found by name.")
   force(name)  # If it were first used in the loop, it would not be a constant.
+  is_name <- .string_key(name) != .string_key("")
   if (is_short(labels)) {
     for (k in .unroll(length(labels), identity)) {
-      if (isTRUE(.at(labels, k - 1L) == name & name != "")) return(as.integer64(k - 1L))
+      if (isTRUE(.at(labels, k - 1L) == name & is_name)) return(as.integer64(k - 1L))
     }
   } else if (!is.null(labels)) {
     for (k in offsets_below(length(labels))) {
-      if (isTRUE(.at(labels, k) == name & name != "")) return(k)
+      if (isTRUE(.at(labels, k) == name & is_name)) return(k)
     }
   }
   as.integer64(NA)

@@ -14,6 +14,10 @@ frame_like <- function(x, columns, rows = frame_rows(x)) {
 
 # A choice of columns. In a plain data frame this drops all other attributes but the class.
 frame_columns <- function(x, columns) {
+  if (frame_style(x) == "plain" && length(columns) > 1L) {
+    distinct <- .folded("make.unique", list(list_names(columns)))
+    if (!is.null(distinct)) columns <- named_list(columns, distinct)
+  }
   part <- frame_like(x, columns)
   if (frame_style(x) != "plain") return(part)
   with_field(part, "attributes", without_carried(all_attributes(x)))
@@ -37,7 +41,9 @@ frame_style <- function(x) {
 frame_rows <- function(x) if (.is_record(x)) .fields(x)$rows else .prepared(x, "given_row_names")
 
 method("length", "frame")
-frame_length <- function(x) length(as_list(x))
+frame_length <- function(x) {
+  if (has_alike_columns(x)) length(.prepared(x, "ragged_names")) else length(as_list(x))
+}
 
 method("seq_along", "frame")
 frame_seq_along <- function(along.with) seq_len(length(along.with))
@@ -79,6 +85,8 @@ method("[[", "frame")
 `frame_[[` <- function(x, i) {
   if (.kind(i) == "text" || .is_constant(i)) {
     .column(if (.is_record(x)) as_list(x) else x, i, FALSE)
+  } else if (has_alike_columns(x)) {
+    `ragged_[[`(alike_columns(x), i)
   } else {
     as_list(x)[[i]]
   }
@@ -247,6 +255,10 @@ transformed <- function(x, columns) {
 }
 
 matrix_of_frame <- function(x) {
+  if (has_alike_columns(x)) {
+    values <- .shaped(.prepared(x, "ragged_values"), c(nrow(x), length(x)))
+    return(.labelled(values, as_strings(frame_rows(x)), names(x)))
+  }
   columns <- .unroll(length(x), function(k) {
     column <- x[[k]]
     if (!has_elements(column) || is.character(column)) {

@@ -21,6 +21,11 @@ as_own_list <- function(x) {
 
 is_long_list <- function(x) .kind(x) %in% c("ragged", "growable")
 
+# What a `for` loop goes over, for a list from outside.
+loop_list <- function(x) {
+  if (has_alike_columns(x)) alike_columns(x) else as_list(x)
+}
+
 long_list_named <- function(x, names) with_field(x, "names", names)
 
 method("NROW", "list")

@@ -38,6 +38,19 @@ as_ragged <- function(x) {
   )
 }
 
+# Whether it is a data frame from outside whose many columns one loop is to go over.
+has_alike_columns <- function(x) {
+  .kind(x) == "frame" && !is.null(.prepared(x, "alike_mark")) && .takes_columns_as_alike()
+}
+
+alike_columns <- function(x) {
+  columns <- with_field(as_ragged(x), "width", as.integer64(.rows(x)))
+  types <- .prepared(x, "mixed_types")
+  if (is.null(types)) return(columns)
+  codes <- c(.type_code(NA), .type_code(0L), .type_code(0))
+  with_field(columns, "types", .broadcast(function(type) .at(codes, type - 1L), types))
+}
+
 method("length", "ragged")
 ragged_length <- function(x) length(ragged_parts(x)$starts) - 1L
 

@@ -72,7 +72,7 @@ class Attempts {
     const front::Program& program = function.program;
     if (site == program.function.room_site) return false;
     if (program.guesses.count(site) != 0) {
-      speculation_.abandon(function, site);
+      speculation_.abandon_for_rerun(function, site);
       return false;
     }
     if (code_->plan.reordered_checks.count(site) != 0) {

@@ -4,17 +4,36 @@
 
 namespace gk {
 
+void Speculation::change(const std::function<void(std::set<front::Assumption>&)>& edit) {
+  auto changed = std::make_shared<std::set<front::Assumption>>(*abandoned_);
+  edit(*changed);
+  abandoned_ = std::move(changed);
+}
+
 void Speculation::abandon(const Specialisation& code, int site) {
-  auto more = std::make_shared<std::set<front::Assumption>>(*abandoned_);
-  ensure(more->insert(code.program.guesses.at(site)).second, "a guess is abandoned once");
-  abandoned_ = std::move(more);
+  change([&](auto& all) {
+    ensure(all.insert(code.program.guesses.at(site)).second, "an assumption is abandoned once");
+  });
   evict_first(function_, code);
 }
 
+void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
+  abandon(code, site);
+  if (!std::exchange(has_rerun_, true)) change([](auto& all) { all.insert(front::first_run()); });
+}
+
+bool Speculation::drops_caution(const front::Program* program) {
+  if ((program != nullptr ? program->avoided : *abandoned_).count(front::first_run()) == 0)
+    return false;
+  change([](auto& all) { all.erase(front::first_run()); });
+  return true;
+}
+
 bool Speculation::starts_afresh(const front::Program* program) {
+  if (drops_caution(program)) return true;
   if (!inherited_ || inherited_->empty()) return false;
-  const auto is_inherited = [&](const front::Assumption& guess) {
-    return inherited_->count(guess) != 0;
+  const auto is_inherited = [&](const front::Assumption& assumption) {
+    return inherited_->count(assumption) != 0;
   };
   if (program != nullptr &&
       std::none_of(program->avoided.begin(), program->avoided.end(), is_inherited))

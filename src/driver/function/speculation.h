@@ -1,9 +1,10 @@
-// Which guesses one call of a whole function does without.
+// Which assumptions one call of a whole function does without.
 //
-// A call begins with those that earlier calls abandoned, and abandons each that it finds wrong.
+// A call begins with those that earlier calls abandoned, and abandons each that it finds wrong. Its
+// rerun is cautious: it also does without the claims about elements, which could fail in turn.
 // More general code can meet limits that the usual code does not, so a call that fails in code
-// which it owes to earlier calls begins again with every guess. Only a call that succeeds leaves
-// its mark.
+// which it owes to caution or to earlier calls begins again without that. Only a call that succeeds
+// changes what later calls assume.
 #pragma once
 
 #include "driver/specialise.h"
@@ -17,8 +18,10 @@ class Speculation {
 
   const Assumptions& abandoned() const { return abandoned_; }
 
-  // The guess that is checked at this site.
+  // The assumption that is checked at this site.
   void abandon(const Specialisation& code, int site);
+  // The same, when it took a run to find it wrong.
+  void abandon_for_rerun(const Specialisation& code, int site);
 
   // After a failure of this program, or with none after a refusal: whether to try again.
   bool starts_afresh(const front::Program* program);
@@ -26,9 +29,13 @@ class Speculation {
   void commit() const;
 
  private:
+  bool drops_caution(const front::Program* program);
+  void change(const std::function<void(std::set<front::Assumption>&)>& edit);
+
   SEXP function_;
   Assumptions inherited_;  // Null once the call has started afresh.
   Assumptions abandoned_;
+  bool has_rerun_ = false;
 };
 
 }  // namespace gk

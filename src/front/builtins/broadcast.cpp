@@ -416,8 +416,7 @@ std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
 
 Value as_data(Lowering& cx, Value value) {
   const auto* text = value.as<Text>();
-  return text != nullptr && cx.is_whole_function() ? string_constant(cx.b, text->text)
-                                                   : std::move(value);
+  return text != nullptr && cx.is_whole_function() ? string_of(cx.b, *text) : std::move(value);
 }
 
 Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule) {

@@ -47,7 +47,7 @@ bool lower_for_all(Lowering& cx, const Call& call);
 // A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
 void open_lists(Lowering& cx, SEXP loop);
 // Likewise a list from outside, which a loop or a branch changes.
-void own_outer_lists(Lowering& cx, SEXP construct);
+void own_external_lists(Lowering& cx, SEXP construct);
 
 // What several families need.
 
@@ -66,8 +66,6 @@ Scalar extreme(ir::Builder& b, ir::Op op, const Scalar& x, const Scalar& y);
 // If an operand is complex, the result of the builtin's method for complex numbers.
 std::optional<Value> if_complex(Lowering& cx, const Call& call,
                                 const std::vector<Scalar>& operands);
-// The thread's place in the grid along an axis, from 0, as an i64.
-ir::Value global_offset(Lowering& cx, int axis);
 // A bool from a flag such as `na.rm`, which is false if it is not given.
 ir::Value flag(Lowering& cx, SEXP given);
 

@@ -168,6 +168,7 @@ void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
 // improves the guess and returns false. Either way the loop's join is left open.
 bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const LoopHead& head,
                            const Code& body) {
+  const Scoped nested(loops_, loops_ + 1);
   const ir::Value round = f.add_value(ir::Type::Int64);
   const bool is_for = r::is_call_to(code, "for");
   const State before = cx.scopes.state();
@@ -271,6 +272,11 @@ bool ControlFlow::has_changed(const Checkpoint& point) {
       return true;
   }
   return has_jumped(point) || cx.random.draw_count(before) != cx.random.draw_count();
+}
+
+bool ControlFlow::is_in_user_loop() const {
+  return cx.frame->in_prelude ? cx.frame->is_called_in_loop
+                              : loops_ > 0 || cx.iterations.is_in_parallel_for();
 }
 
 bool ControlFlow::is_certain() const { return cx.frame->branches_at_entry == branches_; }

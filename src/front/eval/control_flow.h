@@ -58,6 +58,8 @@ class ControlFlow : public Part {
   // Whether the code since then has assigned a variable that outlasts it, jumped out, or drawn.
   bool has_changed(const Checkpoint& point);
 
+  // Whether the user's current call is in a loop or an apply call.
+  bool is_in_user_loop() const;
   // How many branches and loops have been lowered.
   int branches() const { return branches_; }
   // Whether the prelude was entered and has come this far without a branch.
@@ -76,6 +78,7 @@ class ControlFlow : public Part {
   std::deque<Join> joins_;
   std::map<std::pair<Frame*, SEXP>, CarriedTypes> loop_types_;
   int branches_ = 0;
+  int loops_ = 0;  // Around the current code.
 };
 
 }  // namespace gk::front

@@ -27,6 +27,9 @@ Scalar vector_element(Lowering& cx, const std::vector<Scalar>& elements, ir::Val
     return cx.f.is_constant(x.number) && cx.f.is_constant(x.missing) && !x.imaginary;
   };
   if (elements.size() > kMaxSelects && std::all_of(elements.begin(), elements.end(), is_constant)) {
+    // Strings are not constants in the finished code.
+    if (elements[0].type == RType::String)
+      return array_element(b, listed(b, RType::String, elements), offset);
     ir::Values stored;
     for (const Scalar& element : elements) stored.push_back(to_stored(b, element));
     Scalar found = load(cx, elements[0].type, cx.inputs.table(stored), offset);

@@ -35,7 +35,8 @@ struct Frame {
   bool in_prelude = false;
   // Its joins tag values of different types. The prelude's just widen them, unless it asks.
   bool keeps_types = true;
-  int branches_at_entry = 0;  // Of the prelude, from the user's code.
+  bool is_called_in_loop = false;  // Of the prelude, by the user's code.
+  int branches_at_entry = 0;       // Of the prelude, from the user's code.
 };
 
 }  // namespace gk::front

@@ -4,6 +4,7 @@
 #include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
+#include "ir/rewrite.h"
 
 namespace gk::front {
 namespace {
@@ -58,6 +59,9 @@ Value Inputs::import_attribute(const AccessPath& source, const Step& step,
 }
 
 Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
+  // The package's own functions give plain vectors, and each guard would call one again.
+  if (!source.steps.empty() && source.steps.back().kind == Step::Kind::Prepared)
+    return import_numbers(source, object, true);
   const AccessPath class_source = further(source, {Step::Kind::Attribute, "class"}, "");
   SEXP classes = peek(class_source);
   guard(class_source, classes);
@@ -118,6 +122,59 @@ Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
   const Scalar is_ordered = known(b, RType::Logical, f.boolean(has_class(classes, {"ordered"})));
   return Record{RecordKind::Factor,
                 {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
+}
+
+// Null if it is to be compiled in.
+std::optional<Text> Inputs::import_string(const AccessPath& source, SEXP object) {
+  const AccessPath attributes = further(source, {Step::Kind::AttributeNames, ""}, "");
+  if (cx.inferred.constant_strings.count(source.name) != 0 || Rf_length(peek(attributes)) != 0 ||
+      !cx.speculation.takes(Shortcut::StringsAreData))
+    return std::nullopt;
+  const ir::Value code = import_numbers(source, object, false).as<Scalar>()->number;
+  if (passed_strings_.emplace(code, source.name).second) guard(attributes, peek(attributes));
+  return Text(code, [this, code] { want_constant(code); });
+}
+
+void Inputs::want_constant(ir::Value string) {
+  const auto passed = passed_strings_.find(string);
+  if (passed == passed_strings_.end()) return;
+  cx.inferred.constant_strings.insert(passed->second);
+  throw Restart{};
+}
+
+// Lowering folds strings as the addresses of R's copies. In the finished code they come from a
+// table, so that it is the same in every process, and for every choice of strings.
+void Inputs::move_strings_to_table() {
+  constexpr std::int64_t kAddress = (std::int64_t{1} << kPrefixShift) - 1;
+  std::vector<ir::Value> constants;
+  std::set<ir::Value> seen;
+  ir::walk(f.body, [&](const ir::Node& node) {
+    for (const ir::Value value : node.operands) {
+      if (f.is_constant(value) && f.type(value) == ir::Type::Int64 &&
+          is_interned(f[value].integer & kAddress) && seen.insert(value).second)
+        constants.push_back(value);
+    }
+  });
+  if (constants.empty()) return;
+  Input input;
+  input.source.name = ".strings";
+  input.source.constant = cx.keep(Rf_allocVector(STRSXP, static_cast<R_xlen_t>(constants.size())));
+  input.type = RType::String;
+  input.is_array = true;
+  SEXP strings = input.source.constant;
+  const Array table = *add_input(std::move(input)).as<Array>();
+  ir::Region loads;
+  ir::Builder at_entry(f, loads);
+  ir::Substitution loaded;
+  R_xlen_t k = 0;
+  for (const ir::Value constant : constants) {
+    const std::int64_t code = f[constant].integer;
+    SET_STRING_ELT(strings, k, chars_at(code & kAddress));
+    const ir::Value address = array_element(at_entry, table, at_entry.like(constant, k++)).number;
+    loaded.set(constant, at_entry.or_(address, at_entry.like(constant, code & ~kAddress)));
+  }
+  loaded.apply(f.body);
+  f.body.regions[0].splice(f.body.regions[0].begin(), loads);
 }
 
 List Inputs::fields_of(const ExternalList& list) {

@@ -122,6 +122,7 @@ Frame& Inliner::enter(const Callable& callee, SEXP call) {
   entered.keeps_types = !entered.in_prelude;
   const bool from_prelude = cx.frame != nullptr && cx.frame->in_prelude;
   entered.branches_at_entry = from_prelude ? cx.frame->branches_at_entry : cx.flow.branches();
+  entered.is_called_in_loop = cx.frame != nullptr && cx.flow.is_in_user_loop();
   cx.scopes.forget_all(entered);
   return entered;
 }

@@ -54,6 +54,7 @@ bool is_findable(const AccessPath& source) {
 }  // namespace
 
 SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments) {
+  if (source.constant != nullptr) return source.constant;
   SEXP object = source.argument >= 0 ? arguments[source.argument]
                 : source.is_called   ? r::lookup_function(source.environment, source.symbol)
                                      : r::lookup(source.environment, source.symbol);
@@ -177,6 +178,7 @@ void Inputs::finish() {
             ", but the kernel writes to it.",
         "Subscript the argument by its own name, or pass the copy as another argument.");
   }
+  if (cx.is_whole_function()) move_strings_to_table();
   declare_parameters();
 }
 
@@ -289,6 +291,9 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
     return literal_strings(b, object);
   if (cx.is_whole_function() && (is_strings || (r::data(object) && !is_constant)))
     return import_with_attributes(source, object);
+  if (TYPEOF(object) == STRSXP && !is_constant && is_findable(source) && cx.is_whole_function()) {
+    if (std::optional<Text> passed = import_string(source, object)) return std::move(*passed);
+  }
   const auto data = r::data(object);
   const bool is_fixed =
       is_constant ||

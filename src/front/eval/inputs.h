@@ -34,6 +34,9 @@ class Inputs : public Part {
   List fields_of(const ExternalList& list);
   // Its class, if that is not a usual data frame's, and placeholders for what else it has.
   List attributes_of(const ExternalList& list);
+  // If this is a string that is passed as data, starts again with that string compiled in.
+  void want_constant(ir::Value string);
+
   // Whether this argument has, and from now on must have, one element.
   bool has_one_element(const Array& array);
   // Makes sure that an argument of length 1 is an array, or that a declared pointer has this rank.
@@ -54,6 +57,8 @@ class Inputs : public Part {
   Value import_attribute(const AccessPath& source, const AccessPath::Step& step,
                          const std::string& spelling);
   Value import_with_attributes(const AccessPath& source, SEXP object);
+  std::optional<Text> import_string(const AccessPath& source, SEXP object);
+  void move_strings_to_table();
   List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
   void take_dots(int position);
   Value take_argument(int position, SEXP symbol);
@@ -64,7 +69,8 @@ class Inputs : public Part {
   const std::optional<std::vector<SEXP>>& arguments_;
   ir::Region prologue_;  // What the inputs need, which must come before every use.
   std::map<std::tuple<SEXP, std::string, std::size_t>, Value> imports_;
-  std::map<int, SourceLocation> snapshots_;  // By input.
+  std::map<ir::Value, std::string> passed_strings_;  // Their names, by parameter.
+  std::map<int, SourceLocation> snapshots_;          // By input.
 };
 
 }  // namespace gk::front

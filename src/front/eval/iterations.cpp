@@ -11,15 +11,7 @@ bool is_lazy(const ir::Function& function, const BindingPtr& binding) {
   return binding && binding->promise && !function.equals(binding->is_set, 1);
 }
 
-constexpr const char* kCanBeEarly = "it can be evaluated early";
-
-Assumption cannot_fail(const BindingPtr& argument) {
-  return {{argument->promise->expression}, kCanBeEarly};
-}
-
 }  // namespace
-
-bool stays_abandoned(const Assumption& guess) { return guess.second != kCanBeEarly; }
 
 // R evaluates an argument once, in the first iteration that uses it. Before the loop is as good,
 // unless the loop changes what it reads, or it fails where no iteration would have used it. The
@@ -30,7 +22,8 @@ std::vector<Variable> Iterations::hoistable_arguments(const Checkpoint& point) {
   for (const Variable& variable : cx.scopes.forced_since(point.variables)) {
     const BindingPtr argument = before[variable.slot()];
     if (is_lazy(f, argument) &&
-        (variable.owner->in_prelude || !cx.speculation.is_abandoned(cannot_fail(argument))))
+        (variable.owner->in_prelude ||
+         !cx.speculation.is_abandoned(cannot_fail(argument->promise->expression))))
       early.push_back(variable);
   }
   return changes_inputs_of(early, before, point) ? std::vector<Variable>{} : early;
@@ -57,7 +50,8 @@ void Iterations::force_now(const std::vector<Variable>& arguments) {
     // Also when the argument never ends.
     const std::shared_ptr<void> done(nullptr, [&](void*) {
       for (std::size_t k = known_sites; speculates && k < program.sites.size(); ++k)
-        program.guesses.try_emplace(static_cast<int>(k) + 1, cannot_fail(argument));
+        program.guesses.try_emplace(static_cast<int>(k) + 1,
+                                    cannot_fail(argument->promise->expression));
     });
     cx.scopes.read_in(*variable.owner, variable.symbol);
   }

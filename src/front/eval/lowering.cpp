@@ -38,6 +38,10 @@ Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments
       return Lowering(definition, arguments, inferred, prelude, keeper, abandoned).run();
     } catch (const Restart&) {
       SETCDR(keeper, R_NilValue);
+    } catch (const UserError&) {
+      if (inferred.tried_shortcuts == inferred.refused_shortcuts) throw;
+      inferred.refused_shortcuts = inferred.tried_shortcuts;
+      SETCDR(keeper, R_NilValue);
     }
   }
 }
@@ -86,6 +90,7 @@ Program Lowering::run() {
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): the region is already ended.
   }
   inputs.finish();
+  speculation.finish();
   finish_flat_code();
   return std::move(program);
 }

@@ -33,6 +33,10 @@ struct InferredFacts {
   bool copies_arguments = false;
   // Those among the data, or set by the code, that may have methods.
   std::set<std::string> classes;
+  // The passed strings that the code needs as constants, by name.
+  std::set<std::string> constant_strings;
+  std::set<Shortcut> tried_shortcuts;
+  std::set<Shortcut> refused_shortcuts;
 };
 
 class Lowering {

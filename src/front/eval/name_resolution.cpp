@@ -190,7 +190,7 @@ bool NameResolution::is_unmasked(SEXP symbol) const {
 Callable NameResolution::resolve(SEXP head) {
   if (TYPEOF(head) == SYMSXP) return resolve_name(head);
   const Value value = cx.lower(head);
-  if (const auto* name = value.as<Text>()) return resolve_name(r::symbol(name->text));
+  if (const auto* name = value.as<Text>()) return resolve_name(r::symbol(name->text()));
   const auto* callee = value.as<Callable>();
   if (callee == nullptr) cx.errors.refuse("Cannot call " + describe(value) + ".");
   return *callee;

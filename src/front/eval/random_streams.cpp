@@ -25,15 +25,6 @@ SEXP RandomStreams::variable(const char* name) const {
   return Rf_install(streams_.empty() ? name : (name + std::to_string(streams_.size())).c_str());
 }
 
-ir::Value RandomStreams::key() {
-  const ir::Value count = draw_count();
-  Callable draw;
-  draw.builtin = find_builtin(".uniform_pair");
-  cx.calls.call_directly(draw, R_NilValue, {});
-  set_draw_count(count);
-  return streams_.back().key;
-}
-
 void RandomStreams::begin() {
   set_draw_count(f.integer(ir::Type::Int64, 0));
   cx.scopes.set(cx.outermost_frame(), variable(kSpareDraw),

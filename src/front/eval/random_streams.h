@@ -38,9 +38,6 @@ class RandomStreams : public Part {
   // From the outermost. The thread's own stream is not among them.
   std::vector<RandomStream>& streams() { return streams_; }
 
-  // That of the innermost stream, which must be an iteration's.
-  ir::Value key();
-
   // Sets the count to 0, with no spare draw.
   void begin();
   // How many draws the innermost stream has made, as an i64.

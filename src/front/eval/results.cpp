@@ -1,5 +1,6 @@
 #include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
+#include "front/values/strings.h"
 
 namespace gk::front {
 namespace {
@@ -17,9 +18,11 @@ class Describer {
       values.push_back(value.tag.code);
     }
     result.first = values.size();
-    if (const auto* text = value.as<Text>()) {
+    if (const auto* text = value.as<Text>(); text != nullptr && text->passed()) {
+      add_short(result, {string_of(b_, *text)}, cx_.f.boolean(true));
+    } else if (text != nullptr) {
       result.kind = Result::Kind::Text;
-      result.text = text->text;
+      result.text = text->text();
     } else if (const auto* outer = value.as<ExternalList>()) {
       result.kind = Result::Kind::Outer;
       result.source = outer->source;
@@ -38,7 +41,7 @@ class Describer {
       const std::string what = front::describe(value);
       cx_.errors.refuse(
           "The result cannot be, or hold, " + what + ".",
-          what.find(" path") != std::string::npos
+          value.as<Opaque>() != nullptr && value.as<Opaque>()->is_conflict
               ? "Give it one form, with the same fields, on every path. Use NA for a gap."
               : "Return numbers, strings, or lists of them.");
     }
@@ -75,8 +78,8 @@ class Describer {
     result.type = array.type;
     result.count = array.extents.size();
     const auto or_true = [&](ir::Value flag) { return flag ? flag : cx_.f.boolean(true); };
-    values.insert(values.end(),
-                  {or_true(array.flat().exists), elements, array.length, or_true(array.flat().has_dim)});
+    values.insert(values.end(), {or_true(array.flat().exists), elements, array.length,
+                                 or_true(array.flat().has_dim)});
     for (std::size_t axis = 0; axis < axes_of(array); ++axis) {
       const Labels labels = has_labels[axis]
                                 ? array.flat().labels[axis]

@@ -58,22 +58,24 @@ const Value* field_of(const List* list, const std::string& name) {
 }
 
 // A class is "" if it takes a run to tell.
-std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
+std::vector<std::string> classes_of(Lowering& cx, const Value& value) {
+  const ir::Function& f = cx.f;
   if (const auto* outer = value.as<ExternalList>())
     return r::texts(Rf_getAttrib(outer->object, R_ClassSymbol));
   const List* attributes = nullptr;
   if (const auto* array = value.as<Array>()) attributes = array->flat().attributes.get();
   if (const auto* record = value.as<Record>()) {
-    if (record->kind == RecordKind::Classed) return classes_of(f, record->fields.elements[0]);
+    if (record->kind == RecordKind::Classed) return classes_of(cx, record->fields.elements.at(0));
     if (const Value* own = field_of(&record->fields, "attributes")) attributes = own->as<List>();
   }
   const Value* classes = field_of(attributes, "class");
   if (classes == nullptr || classes->as<Null>() != nullptr) return {};
-  if (const auto* text = classes->as<Text>()) return {text->text};
+  if (const auto* text = classes->as<Text>()) return {text->text()};
   const std::optional<Vector> vector = as_vector(*classes);
   if (!vector) return {""};
   std::vector<std::string> names;
   for (const Scalar& element : vector->elements) {
+    cx.inputs.want_constant(element.number);
     const bool is_known = f.is_constant(element.number);
     names.emplace_back(is_known ? CHAR(chars_at(f[element.number].integer)) : "");
   }
@@ -84,7 +86,7 @@ std::vector<std::string> classes_of(const ir::Function& f, const Value& value) {
 
 void S3Methods::meet_classes(const Value& object) {
   bool is_new = false;
-  for (const std::string& name : classes_of(f, object)) {
+  for (const std::string& name : classes_of(cx, object)) {
     if (!name.empty() && !is_known_class(name)) is_new |= cx.inferred.classes.insert(name).second;
   }
   if (is_new) throw Restart{};
@@ -105,7 +107,7 @@ bool S3Methods::has_method(const std::string& name) {
 }
 
 void S3Methods::refuse_methods(const std::vector<std::string>& generics, const Value& object) {
-  const std::vector<std::string> own = classes_of(f, object);
+  const std::vector<std::string> own = classes_of(cx, object);
   for (const std::string& name : cx.inferred.classes) {
     const auto may_be = [&](const std::string& other) { return other.empty() || other == name; };
     if (std::none_of(own.begin(), own.end(), may_be)) continue;

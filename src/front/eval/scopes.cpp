@@ -48,7 +48,7 @@ void Scopes::retire_closures(const Frame& reused) {
       const Frame* maker = leaf.as<Callable>() != nullptr ? leaf.as<Callable>()->frame : nullptr;
       while (maker != nullptr && maker != &reused) maker = maker->caller;
       if (maker == nullptr) return;
-      leaf = Opaque{"a function made in an earlier round of a loop"};
+      leaf = Opaque{"a function made in an earlier iteration of a loop"};
       is_stale = true;
     });
     if (is_stale) state_.set(variable, std::make_shared<const Binding>(std::move(changed)));
@@ -159,8 +159,8 @@ Value Scopes::read_in(Frame& owner, SEXP symbol) {
     if (!cx.frame->in_prelude && (outer == nullptr || Rf_isFunction(outer)))
       cx.inputs.guard(source, outer);
     const auto data = outer != nullptr ? r::data(outer) : std::nullopt;
-    if (this->owner(further, symbol) != nullptr || (data && data->length == 1 && !data->on_device) ||
-        (data && cx.is_whole_function())) {
+    if (this->owner(further, symbol) != nullptr ||
+        (data && data->length == 1 && !data->on_device) || (data && cx.is_whole_function())) {
       return cx.flow.branch(binding->is_set, current, [&] { return read_from(further, symbol); });
     }
   }

@@ -77,7 +77,8 @@ class Signature {
     add(describe(value));
     for (const RType type : value.tag.types.list()) out_ << 't' << static_cast<int>(type);
     for (const int data_class : value.classes) out_ << 'k' << data_class;
-    if (const auto* text = value.as<Text>()) add(text->text);
+    if (const auto* text = value.as<Text>())
+      text->passed() ? add(text->passed()) : add(text->text());
     if (const auto* callee = value.as<Callable>()) add(*callee);
     if (const auto* list = value.as<ExternalList>()) out_ << list->object;
     if (const auto* record = value.as<Record>()) out_ << info(record->kind).name;

@@ -6,27 +6,49 @@
 // A kernel cannot start again, so there a failed check is an error.
 #pragma once
 
+#include <map>
+
 #include "front/eval/part.h"
 
 namespace gk::front {
+
+// Each makes one piece of code serve where there would be many, but leaves less known about it.
+enum class Shortcut : std::uint8_t {
+  StringsAreData,  // A string that is passed is not compiled in.
+  ColumnsAreAlike  // A loop goes over the many columns of a data frame.
+};
+
+// That the code of a lazy argument can be evaluated before the loop that uses it.
+Assumption cannot_fail(SEXP argument);
 
 class Speculation : public Part {
  public:
   Speculation(Lowering& lowering, const std::set<Assumption>& abandoned)
       : Part(lowering), abandoned_(abandoned) {}
 
-  // Whether the code here may assume this.
-  bool may_speculate(const std::string& claim);
+  // Whether the code here may assume this. `of_elements` marks a claim about the elements of an
+  // array, such as that none is NA, for which there is general code that always serves. A rerun
+  // makes no such claim outside loops, so that they cannot fail in turn.
+  bool may_speculate(const std::string& claim, bool of_elements = false);
   // Checks the assumption. With `everywhere`, a failure here turns it off at all sites.
   void assume(ir::Value holds, const std::string& claim, bool everywhere = false);
   // Both at once. Returns whether the code that follows can rely on it.
-  bool speculate(ir::Value holds, const std::string& claim);
+  bool speculate(ir::Value holds, const std::string& claim, bool of_elements = false);
   bool is_abandoned(const Assumption& assumption);
+
+  // Whether to take a shortcut that has no check of its own. If the code that follows is refused,
+  // or meets a limit of the compiler's as it runs, the function is lowered again without it.
+  bool takes(Shortcut shortcut);
+  // Once all the code is lowered.
+  void finish();
 
  private:
   Assumption assumption_here(const std::string& claim) const;
 
+  bool may_speculate_on_elements(const Assumption& assumption);
+
   const std::set<Assumption>& abandoned_;
+  std::map<Shortcut, int> shortcuts_;  // Those taken, and how many sites there were before each.
 };
 
 }  // namespace gk::front

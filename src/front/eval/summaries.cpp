@@ -1,4 +1,5 @@
 #include "front/eval/lowering.h"
+#include "front/eval/philox.h"
 #include "front/eval/signature.h"
 #include "front/values/flat_arrays.h"
 #include "ir/rewrite.h"
@@ -105,7 +106,7 @@ Value Summaries::clone(const Summary& summary, ir::Value offset) {
   ir::Cloner cloner(f, f);
   cloner.set(body.offset, offset);
   if (body.draws) {
-    cloner.set(body.stream_key, cx.random.key());
+    cloner.set(body.stream_key, stream_key(cx, cx.random.streams().size()));
     cloner.set(body.stream_position, cx.random.streams().back().position);
   }
   const auto separate = [&](ir::Node& node) {

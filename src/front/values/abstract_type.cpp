@@ -115,7 +115,7 @@ struct Widener {
     return a.object == b.object && a.source.name == b.source.name &&
            a.source.environment == b.source.environment;
   }
-  bool operator()(Text& a, const Text& b) const { return a.text == b.text; }
+  bool operator()(Text& a, const Text& b) const { return a.is_same(b); }
   bool operator()(TypeName& a, const TypeName& b) const { return a.type == b.type; }
   bool operator()(Null& /*a*/, const Null& /*b*/) const { return true; }
 
@@ -226,7 +226,7 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
   if (is_whole_function && text != nullptr && model.as<Scalar>() != nullptr)
     return widen_elements(model, Scalar{RType::String, {}, {}}, setting);
   if (is_whole_function && model.as<Text>() != nullptr &&
-      (text != nullptr ? text->text != model.as<Text>()->text : value.as<Scalar>() != nullptr)) {
+      (text != nullptr ? !text->is_same(*model.as<Text>()) : value.as<Scalar>() != nullptr)) {
     model = Scalar{RType::String, {}, {}};
     widen_elements(model, value, setting);
     return true;
@@ -253,10 +253,11 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
   if (value.as<Opaque>() != nullptr) {
     model = value;
   } else if (first == second) {
-    model = Opaque{first + (model.parts() != nullptr ? " whose form" : " that") +
-                   " depends on the path taken"};
+    model = Opaque{
+        first + (model.parts() != nullptr ? " whose form" : " that") + " depends on the path taken",
+        true};
   } else {
-    model = Opaque{first + " on one path and " + second + " on another"};
+    model = Opaque{first + " on one path and " + second + " on another", true};
   }
   return true;
 }
@@ -395,7 +396,7 @@ Value conform_elements(ir::Builder& b, const Value& model, Value value) {
   }
   if (is_flat(model)) return conform(b, *model.as<Array>(), value);
   if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)
-    value = string_constant(b, value.as<Text>()->text);
+    value = string_of(b, *value.as<Text>());
   if (const auto* wanted = model.as<OptionalScalar>()) {
     OptionalScalar partial{na(b, wanted->scalar.type),
                            b.function().boolean(value.as<Null>() == nullptr)};

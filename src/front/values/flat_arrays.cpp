@@ -84,12 +84,13 @@ Array listed(ir::Builder& b, RType type, const std::vector<Scalar>& elements) {
       flat_array(type, ir::make_array(b, Op::Elements, info(type).stored, stored).result(),
                  i64(b, static_cast<std::int64_t>(elements.size())));
   if (!b.function().equals(has_names, 0))
-    array.get<FlatArray>().labels = {{ir::make_array(b, Op::Elements, Type::Int64, names).result(), has_names}};
+    array.get<FlatArray>().labels = {
+        {ir::make_array(b, Op::Elements, Type::Int64, names).result(), has_names}};
   return array;
 }
 
 Array flatten(ir::Builder& b, const Value& value, RType type) {
-  if (const auto* text = value.as<Text>()) return listed(b, type, {string_constant(b, text->text)});
+  if (const auto* text = value.as<Text>()) return listed(b, type, {string_of(b, *text)});
   if (const auto* scalar = value.as<Scalar>()) return listed(b, type, {*scalar});
   if (const auto* vector = value.as<Vector>()) return listed(b, type, vector->elements);
   if (const auto* sequence = value.as<Sequence>()) {
@@ -108,7 +109,8 @@ Array flatten(ir::Builder& b, const Value& value, RType type) {
   const auto* partial = value.as<OptionalScalar>();
   Array array =
       listed(b, type, partial != nullptr ? std::vector{partial->scalar} : std::vector<Scalar>{});
-  array.get<FlatArray>().exists = partial != nullptr ? partial->exists : b.function().boolean(false);
+  array.get<FlatArray>().exists =
+      partial != nullptr ? partial->exists : b.function().boolean(false);
   array.length = b.convert(array.flat().exists, Type::Int64);
   return array;
 }

@@ -177,4 +177,13 @@ Scalar select(ir::Builder& b, ir::Value condition, const Scalar& yes, const Scal
   return result;
 }
 
+ir::Value global_offset(ir::Builder& b, int axis) {
+  const auto wide = [&](ir::Geometry which) {
+    return b.convert(b.geometry(which, axis), ir::Type::Int64);
+  };
+  const ir::Value block = wide(ir::Geometry::BlockIndex);
+  const ir::Value before = b.mul(block, wide(ir::Geometry::BlockSize));
+  return b.add(before, wide(ir::Geometry::ThreadIndex));
+}
+
 }  // namespace gk::front

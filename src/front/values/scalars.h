@@ -54,4 +54,7 @@ ir::Values stored_parts(ir::Builder& b, const Scalar& scalar);
 
 Scalar select(ir::Builder& b, ir::Value condition, const Scalar& yes, const Scalar& no);
 
+// The thread's place in the grid along an axis, from 0, as an i64.
+ir::Value global_offset(ir::Builder& b, int axis);
+
 }  // namespace gk::front

@@ -23,6 +23,11 @@ constexpr std::int64_t kQuiet = std::int64_t{1} << 51;
 constexpr std::int64_t kKeptInfinite = kMost - kLeast;
 constexpr std::int64_t kLost = kKeptInfinite + 1;
 
+std::set<SEXP>& interned_strings() {
+  static std::set<SEXP> strings = {NA_STRING, R_BlankString};
+  return strings;
+}
+
 ir::Value kept_size(ir::Builder& b, ir::Value code) {
   return b.apply(Op::ShiftRight, {b.and_(code, b.like(code, INT64_MAX)), b.like(code, 1)});
 }
@@ -79,9 +84,14 @@ Scalar tagged(ir::Builder& b, ir::Value number, StringForm form) {
 SEXP interned(const std::string& text) {
   static std::map<std::string, SEXP> known;
   SEXP& chars = known[text];
-  if (chars == nullptr) R_PreserveObject(chars = Rf_mkCharCE(text.c_str(), CE_UTF8));
+  if (chars == nullptr) {
+    R_PreserveObject(chars = Rf_mkCharCE(text.c_str(), CE_UTF8));
+    interned_strings().insert(chars);
+  }
   return chars;
 }
+
+bool is_interned(std::int64_t address) { return interned_strings().count(chars_at(address)) != 0; }
 
 Scalar string_constant(ir::Builder& b, SEXP chars) {
   return known(b, RType::String,

@@ -24,6 +24,9 @@ inline constexpr double kPercentageUnit = 1e-12;
 // It lasts as long as the process.
 SEXP interned(const std::string& text);
 
+// Whether it is the address of such a string, or of NA or "".
+bool is_interned(std::int64_t address);
+
 constexpr bool is_address(std::int64_t code) {
   return (code & ((1 << kFormBits) - 1)) == 0 && code >> kPrefixShift == 0;
 }
@@ -34,6 +37,9 @@ inline SEXP chars_at(std::int64_t address) {
 Scalar string_constant(ir::Builder& b, SEXP chars);
 inline Scalar string_constant(ir::Builder& b, const std::string& text) {
   return string_constant(b, interned(text));
+}
+inline Scalar string_of(ir::Builder& b, const Text& text) {
+  return text.passed() ? known(b, RType::String, text.passed()) : string_constant(b, text.text());
 }
 // Of a character vector.
 Value literal_strings(ir::Builder& b, SEXP strings);

@@ -5,7 +5,7 @@
 //
 // A join holds the elements in the widest of their types, and a tag says which type R would have.
 // Code that only moves or compares the elements works on them as they are held, and the tag is then
-// dead code. For any other call the type is made known first: see builtin_calls.cpp.
+// dead code. For any other call the type is made known first: see type_splitting.cpp.
 #pragma once
 
 #include <optional>

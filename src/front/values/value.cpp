@@ -28,7 +28,7 @@ struct Describer {
   std::string operator()(const Record& record) const {
     const std::string what = info(record.kind).description;
     return record.kind == RecordKind::Classed
-               ? what + ' ' + record.fields.elements[1].as<Text>()->text
+               ? what + ' ' + record.fields.elements[1].as<Text>()->text()
                : what;
   }
   std::string operator()(const ExternalList& list) const { return r::describe(list.object); }

@@ -1,6 +1,7 @@
 // What an R expression is at compile time.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -155,8 +156,26 @@ struct ExternalList {
   bool is_constant = false;
 };
 
-struct Text {
-  std::string text;
+// A single string. One that is passed to a whole function is data, until its text is asked for.
+class Text {
+ public:
+  explicit Text(std::string text) : text_(std::move(text)) {}
+  // `compile_in` starts the lowering again, with the string as a constant.
+  Text(ir::Value passed, std::function<void()> compile_in)
+      : passed_(passed), compile_in_(std::move(compile_in)) {}
+
+  const std::string& text() const {
+    if (passed_) compile_in_();
+    return text_;
+  }
+  // The parameter that holds it, if it is data.
+  ir::Value passed() const { return passed_; }
+  bool is_same(const Text& other) const { return passed_ == other.passed_ && text_ == other.text_; }
+
+ private:
+  std::string text_;
+  ir::Value passed_;
+  std::function<void()> compile_in_;
 };
 
 // Such as `DoubleType`.
@@ -181,6 +200,7 @@ struct Callable {
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
 struct Opaque {
   std::string what;
+  bool is_conflict = false;  // Paths that join gave it forms that no one value can hold.
 };
 
 class TypeSet {

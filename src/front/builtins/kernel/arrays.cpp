@@ -114,7 +114,7 @@ Value lower_vector_of_mode(Lowering& cx, const Call& call) {
       {"logical", RType::Logical}, {"integer", RType::Integer}, {"numeric", RType::Double},
       {"double", RType::Double},   {"complex", RType::Complex}, {"raw", RType::Raw}};
   const Value mode = call.given("mode") != nullptr ? cx.lower(call["mode"]) : Text{"logical"};
-  const auto type = mode.as<Text>() != nullptr ? types.find(mode.as<Text>()->text) : types.end();
+  const auto type = mode.as<Text>() != nullptr ? types.find(mode.as<Text>()->text()) : types.end();
   if (type == types.end())
     cx.errors.refuse("`mode` must name a type of number, such as \"numeric\".");
   return zeros(cx, call, type->second, {extent_or(cx, call.given("length"), 0)});

@@ -20,27 +20,17 @@ Value lower_geometry(Lowering& cx, const Call& /*call*/) {
 Value lower_global_index(Lowering& cx, const Call& call) {
   if (cx.is_whole_function())
     cx.errors.refuse("A function for `gpuFunction()` runs once, and has no `globalIndex()`.",
-              "Write it as a kernel, for `compileGPUKernel()`.");
+                     "Write it as a kernel, for `compileGPUKernel()`.");
   const double d =
       call.given("d") != nullptr ? constant_value(cx.f, cx.number(call["d"])).value_or(0) : 1;
   if (d != 1 && d != 2 && d != 3) {
     cx.errors.refuse("The dimension of `globalIndex()` must be the constant 1, 2 or 3.");
   }
-  const ir::Value offset = global_offset(cx, static_cast<int>(d) - 1);
+  const ir::Value offset = global_offset(cx.b, static_cast<int>(d) - 1);
   return known(cx.b, RType::Int64, cx.b.add(offset, cx.b.like(offset, 1)));
 }
 
 }  // namespace
-
-ir::Value global_offset(Lowering& cx, int axis) {
-  ir::Builder& b = cx.b;
-  const auto wide = [&](Geometry which) {
-    return b.convert(b.geometry(which, axis), ir::Type::Int64);
-  };
-  const ir::Value block = wide(Geometry::BlockIndex);
-  const ir::Value before = b.mul(block, wide(Geometry::BlockSize));
-  return b.add(before, wide(Geometry::ThreadIndex));
-}
 
 Builtins thread_builtins() {
   return {

@@ -18,15 +18,23 @@ std::string words(Lowering& cx, const std::vector<Argument>& parts) {
     const auto* scalar = value.as<Scalar>();
     const bool is_number =
         scalar != nullptr && has_na_flag(scalar->type) && cx.f.is_constant(scalar->number);
-    text += value.as<Text>() != nullptr ? value.as<Text>()->text
+    text += value.as<Text>() != nullptr ? value.as<Text>()->text()
             : is_number                 ? std::to_string(cx.f[scalar->number].integer)
                                         : describe(value);
   }
   return text;
 }
 
+bool is_of_elements(Lowering& cx, const Call& call) {
+  return cx.f.equals(flag(cx, call.given("of_elements")), 1);
+}
+
 Value lower_may_speculate(Lowering& cx, const Call& call) {
-  return answer(cx, cx.speculation.may_speculate(words(cx, call.dots())));
+  return answer(cx, cx.speculation.may_speculate(words(cx, call.dots()), is_of_elements(cx, call)));
+}
+
+Value lower_takes_columns_as_alike(Lowering& cx, const Call& /*call*/) {
+  return answer(cx, cx.speculation.takes(Shortcut::ColumnsAreAlike));
 }
 
 template <bool kIsGeneral>
@@ -38,7 +46,8 @@ Value lower_assume(Lowering& cx, const Call& call) {
 
 Value lower_speculate(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  return answer(cx, cx.speculation.speculate(holds, words(cx, call.dots())));
+  return answer(cx,
+                cx.speculation.speculate(holds, words(cx, call.dots()), is_of_elements(cx, call)));
 }
 
 Value lower_check(Lowering& cx, const Call& call) {
@@ -49,7 +58,7 @@ Value lower_check(Lowering& cx, const Call& call) {
   for (const Argument& part : call.dots()) {
     const Value value = cx.lower(part.expression);
     if (value.as<Text>() != nullptr) {
-      message.emplace_back(value.as<Text>()->text);
+      message.emplace_back(value.as<Text>()->text());
       continue;
     }
     details.push_back(cx.number(cx.scalar(value, R_NilValue)));
@@ -64,7 +73,7 @@ Value lower_check(Lowering& cx, const Call& call) {
 // A value among the parts is described.
 Value lower_refuse(Lowering& cx, const Call& call) {
   cx.errors.refuse(words(cx, call.dots()),
-            call.given("hint") != nullptr ? words(cx, {{"", call["hint"]}}) : "");
+                   call.given("hint") != nullptr ? words(cx, {{"", call["hint"]}}) : "");
 }
 
 Value lower_warn(Lowering& cx, const Call& call) {
@@ -87,7 +96,7 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   const auto in_branch = [&] {
     return cx.flow.branch(is_used, code, [&] { return na(cx.b, RType::Logical); });
   };
-  if (cx.f.is_constant(is_used) || !cx.speculation.may_speculate(claim)) return in_branch();
+  if (cx.f.is_constant(is_used) || !cx.speculation.may_speculate(claim, true)) return in_branch();
 
   const Checkpoint before_guess = cx.flow.checkpoint();
   if (cx.is_whole_function()) cx.speculation.assume(is_used, claim);
@@ -133,10 +142,11 @@ Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
 
 Builtins check_builtins() {
   return {
-      {".may_speculate", {"..."}, lower_may_speculate, kPrimitive},
+      {".takes_columns_as_alike", {}, lower_takes_columns_as_alike, kPrimitive},
+      {".may_speculate", {"...", "of_elements"}, lower_may_speculate, kPrimitive},
       {".assume", {"holds", "..."}, lower_assume<false>, kPrimitive},
       {".assume_everywhere", {"holds", "..."}, lower_assume<true>, kPrimitive},
-      {".speculate", {"holds", "..."}, lower_speculate, kPrimitive},
+      {".speculate", {"holds", "...", "of_elements"}, lower_speculate, kPrimitive},
       {".check", {"holds", "...", "hint"}, lower_check, kPrimitive},
       {".refuse", {"...", "hint"}, lower_refuse, kPrimitive},
       {".warn", {"when", "..."}, lower_warn, kPrimitive},

@@ -85,7 +85,7 @@ Value lower_offset(Lowering& cx, const Call& call) {
 }
 
 Monoid monoid_argument(Lowering& cx, const Call& call) {
-  const std::string name = lower_to<Text>(cx, call["operator"]).text;
+  const std::string name = lower_to<Text>(cx, call["operator"]).text();
   return static_cast<Monoid>(std::find(ir::kMonoidNames.begin(), ir::kMonoidNames.end(), name) -
                              ir::kMonoidNames.begin());
 }
@@ -208,7 +208,7 @@ Value lower_grow(Lowering& cx, const Call& call) {
 }
 
 Value lower_library(Lowering& cx, const Call& call) {
-  const std::string name = lower_to<Text>(cx, call["routine"]).text;
+  const std::string name = lower_to<Text>(cx, call["routine"]).text();
   const auto routine = std::find(ir::kLibraryNames.begin(), ir::kLibraryNames.end(), name) -
                        ir::kLibraryNames.begin();
   ir::Values operands = {offset_argument(cx, call["n"])};

@@ -5,7 +5,8 @@ namespace gk::front {
 namespace {
 
 Value lower_record(Lowering& cx, const Call& call) {
-  const std::optional<RecordKind> kind = record_kind_named(lower_to<Text>(cx, call[".kind"]).text);
+  const std::optional<RecordKind> kind =
+      record_kind_named(lower_to<Text>(cx, call[".kind"]).text());
   ensure(kind.has_value(), "the prelude makes only the known kinds of record");
   Record record{*kind, {}};
   for (const Argument& field : call.dots()) {
@@ -123,7 +124,7 @@ Value lower_named_list(Lowering& cx, const Call& call) {
         given != nullptr && k < given->elements.size() ? given->elements[k].as<Text>() : nullptr;
     if (given != nullptr && name == nullptr)
       cx.errors.refuse("The names of a list must be written in the code, one for each element.");
-    list.names[k] = name != nullptr ? name->text : "";
+    list.names[k] = name != nullptr ? name->text() : "";
   }
   return list;
 }
@@ -147,7 +148,7 @@ Value lower_call(Lowering& cx, const Call& call) {
   if (function.as<Text>() == nullptr && function.as<Callable>() == nullptr)
     cx.errors.refuse("A function is needed, but this is " + describe(function) + ".");
   const Callable callee = function.as<Text>() != nullptr
-                              ? cx.names.resolve(r::symbol(function.as<Text>()->text))
+                              ? cx.names.resolve(r::symbol(function.as<Text>()->text()))
                               : *function.as<Callable>();
   if (callee.frame != nullptr || callee.closure.environment != cx.names.prelude())
     return cx.calls.call_values(callee, call.code(), arguments.elements, arguments.names);
@@ -169,7 +170,7 @@ Value lower_function_name(Lowering& cx, const Call& call) {
 // The result of a function in R/function-data.R on an input. NULL if `x` is not an input.
 Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
-  const std::string name = lower_to<Text>(cx, call["by"]).text;
+  const std::string name = lower_to<Text>(cx, call["by"]).text();
   const auto* array = x.as<Array>();
   std::optional<ExternalList> external =
       x.as<ExternalList>() != nullptr ? std::optional(*x.as<ExternalList>()) : std::nullopt;
@@ -251,7 +252,7 @@ void open_lists(Lowering& cx, SEXP loop) {
   }
 }
 
-void own_outer_lists(Lowering& cx, SEXP construct) {
+void own_external_lists(Lowering& cx, SEXP construct) {
   if (!cx.is_whole_function() || cx.frame->in_prelude) return;
   const State state = cx.scopes.state();
   std::vector<SEXP> changed;

@@ -15,6 +15,7 @@ Value lower_as_text(Lowering& cx, const Call& call) {
   Value x = cx.lower(call["x"]);
   const auto* string = x.as<Scalar>();
   if (string == nullptr) return x.as<Text>() != nullptr ? x : Null{};
+  cx.inputs.want_constant(string->number);
   const std::int64_t code = cx.f[string->number].integer;
   if (string->type != RType::String || !cx.f.is_constant(string->number) || !is_address(code))
     return Null{};
@@ -26,7 +27,7 @@ Value lower_percentage(Lowering& cx, const Call& call) {
 }
 
 Value lower_prefixed(Lowering& cx, const Call& call) {
-  const std::string prefix = lower_to<Text>(cx, call["prefix"]).text;
+  const std::string prefix = lower_to<Text>(cx, call["prefix"]).text();
   return with_prefix(cx, prefix, cx.element(as_data(cx, cx.lower(call["label"]))));
 }
 
@@ -63,8 +64,8 @@ Value lower_string_value(Lowering& cx, const Call& call) {
   const ir::Value is_absent = is_na(b, string);
   const ir::Value is_kept = b.and_(is_double, b.not_(is_lost_double(b, code)));
   cx.errors.check(b.or_(is_absent, b.or_(is_kept, is_integer)),
-           {"These strings cannot be turned into numbers here."}, {},
-           "Convert them beforehand. For a factor `f`, use `as.numeric(levels(f))[f]`.");
+                  {"These strings cannot be turned into numbers here."}, {},
+                  "Convert them beforehand. For a factor `f`, use `as.numeric(levels(f))[f]`.");
   constexpr int kSpare = 64 - kPrefixShift;
   const ir::Value whole =
       b.apply(Op::FloorDiv, {b.apply(Op::ShiftLeft, {code, b.like(code, kSpare)}),
@@ -76,6 +77,7 @@ Value lower_string_value(Lowering& cx, const Call& call) {
 
 // The R value of a constant that is not NA; otherwise null.
 SEXP constant_object(Lowering& cx, const Scalar& x) {
+  cx.inputs.want_constant(x.number);
   if (!cx.f.is_constant(x.number)) return nullptr;
   if (x.type == RType::String) {
     const std::int64_t code = cx.f[x.number].integer;
@@ -105,7 +107,7 @@ SEXP constant_code(Lowering& cx, const Value& value) {
 
 // The strings that one of R's base functions gives, if all its arguments are constants; or NULL.
 Value lower_folded(Lowering& cx, const Call& call) {
-  SEXP function = r::symbol(lower_to<Text>(cx, call["what"]).text);
+  SEXP function = r::symbol(lower_to<Text>(cx, call["what"]).text());
   const List arguments = lower_to<List>(cx, call["args"]);
   SEXP cells = R_NilValue;
   for (std::size_t k = arguments.elements.size(); k-- > 0;) {
@@ -129,8 +131,9 @@ Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label)
   if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);
   const ir::Value code = label.number;
   const ir::Value taken = b.and_(code, b.like(code, -(std::int64_t{1} << kPrefixShift) + 1));
-  cx.errors.check(b.equal(taken, b.like(code, 0)), {"Names cannot be joined to `" + prefix + "` here."},
-           {}, "Drop the inner names with `unname()`.");
+  cx.errors.check(b.equal(taken, b.like(code, 0)),
+                  {"Names cannot be joined to `" + prefix + "` here."}, {},
+                  "Drop the inner names with `unname()`.");
   return known(b, RType::String, b.or_(code, b.like(code, (number + 1) << kPrefixShift)));
 }
 

@@ -193,7 +193,7 @@ Value lower_attributes(Lowering& cx, const Call& call) {
 // The attribute that a placeholder stands for. NULL if its owner is known only at run time.
 Value lower_carried(Lowering& cx, const Call& call) {
   const Value given = cx.lower(call["placeholder"]);
-  const std::string name = lower_to<Text>(cx, call["name"]).text;
+  const std::string name = lower_to<Text>(cx, call["name"]).text();
   const auto* scalar = given.as<Scalar>();
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};

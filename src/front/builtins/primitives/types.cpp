@@ -28,6 +28,7 @@ Value lower_like(Lowering& cx, const Call& call) {
 Value lower_is_constant(Lowering& cx, const Call& call) {
   const Value value = cx.lower(call["x"]);
   const auto* x = value.as<Scalar>();
+  if (x != nullptr) cx.inputs.want_constant(x->number);
   return known(
       cx.b, RType::Logical,
       cx.f.boolean(x != nullptr && cx.f.is_constant(x->number) && cx.f.is_constant(x->missing)));

@@ -144,8 +144,9 @@ std::optional<std::size_t> fixed_position(Lowering& cx, const Value& subscript,
                                           std::vector<std::string>& names, std::size_t length) {
   if (const auto* name = subscript.as<Text>()) {
     names.resize(length);
-    const std::size_t position = std::find(names.begin(), names.end(), name->text) - names.begin();
-    if (position == length) names.push_back(name->text);
+    const std::size_t position =
+        std::find(names.begin(), names.end(), name->text()) - names.begin();
+    if (position == length) names.push_back(name->text());
     return position;
   }
   const auto* scalar = subscript.as<Scalar>();
@@ -223,7 +224,8 @@ Value lower_replace_field(Lowering& cx, const Call& call) {
   Value whole = cx.lower(call["x"]);
   if (cx.is_whole_function()) {
     const Text name{field_name(cx, call["name"])};
-    return cx.calls.call_prelude("replace_field", call.callee(), call.code(), {whole, name, cx.types.null_or_not(cx.evaluate(call["value"]))});
+    return cx.calls.call_prelude("replace_field", call.callee(), call.code(),
+                                 {whole, name, cx.types.null_or_not(cx.evaluate(call["value"]))});
   }
   if (whole.as<List>() == nullptr) {
     cx.errors.refuse(

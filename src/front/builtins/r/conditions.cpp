@@ -34,13 +34,13 @@ class Composer {
     if (formats_text(cx_, expression))
       return call(r::text(CAR(expression)), cx_.calls.arguments_of(expression));
     last = cx_.lower(expression);
-    if (const auto* text = last.as<Text>()) return text->text;
+    if (const auto* text = last.as<Text>()) return text->text();
     const auto* vector = last.as<Vector>();
     if (is_flat(last) && !cx_.f.equals(last.as<Array>()->length, 1)) {
       const ir::Value length = last.as<Array>()->length;
       cx_.errors.check(cx_.b.equal(length, cx_.b.like(length, 1)),
-                {"Only single values can be shown here."}, {},
-                "Return the vector, and show it in R.");
+                       {"Only single values can be shown here."}, {},
+                       "Return the vector, and show it in R.");
     }
     if (vector == nullptr) return number(cx_.scalar(last, expression));
     Phrase all = call_of("c", {});
@@ -92,19 +92,21 @@ void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) 
     return;
   }
   const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
-  ir::Node& taking = b.insert(ir::Op::Atomic, {cx.inputs.output(), count(0), count(1)}, ir::Type::Int64);
+  ir::Node& taking =
+      b.insert(ir::Op::Atomic, {cx.inputs.output(), count(0), count(1)}, ir::Type::Int64);
   taking.attribute = ir::AtomicAccess{ir::Atomic::Add};
   const ir::Value place = taking.result();
   cx.flow.branch(
       b.less(place, count(Message::kLimit)),
       [&] {
-        ir::Values fields = {count(cx.errors.site({call})), global_offset(cx, 2), global_offset(cx, 1),
-                             global_offset(cx, 0)};
+        ir::Values fields = {count(cx.errors.site({call})), global_offset(cx.b, 2),
+                             global_offset(cx.b, 1), global_offset(cx.b, 0)};
         for (const Scalar& x : details) fields.push_back(promote(b, x, RType::Double).number);
         const ir::Value first = b.mul(place, count(sizeof(Message) / sizeof(double)));
         std::int64_t offset = 0;
         for (const ir::Value field : fields)
-          b.store(cx.inputs.output(), b.add(first, count(++offset)), b.convert(field, ir::Type::Double));
+          b.store(cx.inputs.output(), b.add(first, count(++offset)),
+                  b.convert(field, ir::Type::Double));
         return Null{};
       },
       [] { return Null{}; });
@@ -119,7 +121,8 @@ Value lower_output(Lowering& cx, const Call& call) {
     cx.errors.refuse("A kernel cannot write to a file.");
   Composer composer(cx, Message::kMaxDetails);
   const Phrase message = composer.call(kFunctions[static_cast<int>(kKind)], call.dots());
-  if (kKind != Output::Warning || !cx.errors.suppresses_warnings) send(cx, message, composer.details);
+  if (kKind != Output::Warning || !cx.errors.suppresses_warnings)
+    send(cx, message, composer.details);
   if (kKind != Output::Print) return Null{};
   const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
   return is_plain ? composer.last : Opaque{"the value of this `print()`"};
@@ -161,7 +164,7 @@ Value lower_stopifnot(Lowering& cx, const Call& call) {
     code.kind = Phrase::Kind::Code;
     code.code = claim.expression;
     cx.errors.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
-                                       : std::vector<Phrase>{claim.name});
+                                              : std::vector<Phrase>{claim.name});
     cx.program.sites.back().is_final = !cx.frame->in_prelude;
   }
   return Null{};

@@ -27,7 +27,7 @@ Value lower_or_null(Lowering& cx, SEXP given) {
 Value lower_identity(Lowering& cx, const Call& call) { return lower_or_null(cx, call.given("x")); }
 
 Value lower_if(Lowering& cx, const Call& call) {
-  if (!cx.results.is_tail(call.code())) own_outer_lists(cx, call.code());
+  if (!cx.results.is_tail(call.code())) own_external_lists(cx, call.code());
   const auto arm = [&](SEXP code) {
     Value value = lower_or_null(cx, code);
     value.is_invisible = value.is_invisible || code == nullptr;
@@ -55,13 +55,30 @@ Value unroll_for(Lowering& cx, const Call& call, const List& list) {
   });
 }
 
+Value loop_over_ragged(Lowering& cx, const Call& call, const Value& list) {
+  const ir::Value length =
+      cx.number(cx.element(cx.calls.call_prelude("ragged_length", "for", call.code(), {list})))
+          .number;
+  ir::Value offset;
+  cx.flow.loop(
+      call.code(), [&](ir::Value count) { return cx.b.less(offset = count, length); },
+      [&] {
+        cx.scopes.assign(*cx.frame, call["var"],
+                         cx.calls.call_prelude("ragged_element", "for", call.code(),
+                                               {list, known(cx.b, RType::Int64, offset)}));
+        return cx.lower(call["body"]);
+      });
+  return Null{};
+}
+
 Value lower_for(Lowering& cx, const Call& call) {
   open_lists(cx, call.code());
-  own_outer_lists(cx, call.code());
+  own_external_lists(cx, call.code());
   if (lower_for_all(cx, call)) return Null{};
   SEXP variable = call["var"];
   if (TYPEOF(variable) != SYMSXP) cx.errors.refuse("A `for` loop needs a name for its variable.");
-  const Value over = cx.locals.own(cx.evaluate(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
+  const Value over =
+      cx.locals.own(cx.evaluate(call["seq"]), {cx.frame, call.code(), ""}, std::nullopt);
   if (may_be(cx, over.classes, DataClass::Kind::Factor))
     cx.errors.refuse("A loop over a factor would give its labels.", "Loop over `as.integer(f)`.");
   if (const auto* array = over.as<Array>()) cx.inputs.will_snapshot(*array);
@@ -69,7 +86,12 @@ Value lower_for(Lowering& cx, const Call& call) {
   cx.scopes.bind(*cx.frame, variable, {nullptr, cx.frame, cx.errors.location});
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
-  if (const auto* list = over.as<ExternalList>()) return unroll_for(cx, call, cx.inputs.fields_of(*list));
+  if (over.as<ExternalList>() != nullptr) {
+    const Value list = cx.calls.call_prelude("loop_list", "for", call.code(), {over});
+    return list.as<List>() != nullptr ? unroll_for(cx, call, *list.as<List>())
+                                      : loop_over_ragged(cx, call, list);
+  }
+  if (is_record(over, RecordKind::Ragged)) return loop_over_ragged(cx, call, over);
   if (const auto* record = over.as<Record>();
       record != nullptr && record->kind == RecordKind::Object)
     return unroll_for(cx, call, *record->fields.elements[0].as<List>());
@@ -79,7 +101,8 @@ Value lower_for(Lowering& cx, const Call& call) {
   cx.flow.loop(
       call.code(), [&](ir::Value rounds) { return cx.b.less(round = rounds, length); },
       [&] {
-        cx.scopes.assign(*cx.frame, variable, with_tag(cx.f, element_at(cx, over, round), over.tag));
+        cx.scopes.assign(*cx.frame, variable,
+                         with_tag(cx.f, element_at(cx, over, round), over.tag));
         return cx.lower(call["body"]);
       });
   return Null{};
@@ -88,7 +111,7 @@ Value lower_for(Lowering& cx, const Call& call) {
 template <bool kTests>
 Value lower_while(Lowering& cx, const Call& call) {
   open_lists(cx, call.code());
-  own_outer_lists(cx, call.code());
+  own_external_lists(cx, call.code());
   cx.flow.loop(
       call.code(),
       [&](ir::Value /*rounds*/) {
@@ -108,7 +131,8 @@ Value lower_jump(Lowering& cx, const Call& call) {
 Value lower_return(Lowering& cx, const Call& call) {
   if (cx.frame->on_return == nullptr) cx.errors.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
-  if (cx.is_outermost_frame() && !cx.iterations.is_in_parallel_for()) cx.results.return_from_function(value);
+  if (cx.is_outermost_frame() && !cx.iterations.is_in_parallel_for())
+    cx.results.return_from_function(value);
   cx.flow.leave(*cx.frame->on_return, std::move(value));
 }
 
@@ -140,7 +164,7 @@ Value lower_switch(Lowering& cx, const Call& call) {
     return std::find_if(cases.begin(), cases.end(),
                         [&](const Argument& c) { return c.name == name; });
   };
-  auto chosen = named(text->text) != cases.end() ? named(text->text) : named("");
+  auto chosen = named(text->text()) != cases.end() ? named(text->text()) : named("");
   while (chosen != cases.end() && chosen->expression == R_MissingArg) ++chosen;
   return chosen != cases.end() ? cx.evaluate(chosen->expression) : Null{};
 }
@@ -171,13 +195,16 @@ Value lower_local(Lowering& cx, const Call& call) {
 Value lower_replicate(Lowering& cx, const Call& call) {
   const Value simplify =
       call.given("simplify") != nullptr ? cx.lower(call["simplify"]) : Text{"array"};
-  return cx.calls.call_prelude("replicate_function", call.callee(), call.code(), {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify});
+  return cx.calls.call_prelude("replicate_function", call.callee(), call.code(),
+                               {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify});
 }
 
 // The expression is the body of a function, whose arguments are the fields that it mentions.
 Value lower_with(Lowering& cx, const Call& call) {
-  const Value data = cx.calls.call_prelude("as_list", call.callee(), call.code(), {cx.lower(call["data"])});
-  if (data.as<List>() == nullptr) cx.errors.refuse("`with()` needs a list, not " + describe(data) + ".");
+  const Value data =
+      cx.calls.call_prelude("as_list", call.callee(), call.code(), {cx.lower(call["data"])});
+  if (data.as<List>() == nullptr)
+    cx.errors.refuse("`with()` needs a list, not " + describe(data) + ".");
   const List& fields = *data.as<List>();
   SEXP formals = R_NilValue;
   List used;
@@ -223,8 +250,8 @@ Value lower_namespace(Lowering& cx, const Call& call) {
   }
   SEXP object = r::evaluate_or_null(call.code());
   if (object == nullptr)
-    cx.errors.refuse("The package " + r::text(call["pkg"]) + " is not installed, or does not export " +
-              quoted(name) + ".");
+    cx.errors.refuse("The package " + r::text(call["pkg"]) +
+                     " is not installed, or does not export " + quoted(name) + ".");
   return cx.inputs.import({name}, cx.keep(object), true);
 }
 

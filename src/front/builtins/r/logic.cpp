@@ -29,6 +29,8 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
   if (op != Op::Equal || x.type != y.type)
     cx.errors.refuse("Strings can be compared only with strings, and only by `==` and `!=`.");
   if (cx.f.is_constant(x.number)) std::swap(x, y);
+  // A passed string that is compared with a written one chooses among a few kinds of code.
+  if (cx.f.is_constant(y.number)) cx.inputs.want_constant(x.number);
   const auto bits = [&](ir::Value code, std::int64_t mask) {
     return b.and_(code, b.like(code, mask));
   };
@@ -68,8 +70,10 @@ template <Op kOp, bool kSwapped>
 Value lower_comparison(Lowering& cx, const Call& call) {
   const Value first = cx.lower(call["e1"]);
   const Value second = cx.lower(call["e2"]);
-  if (kOp == Op::Equal && first.as<Text>() != nullptr && second.as<Text>() != nullptr) {
-    const bool same = first.as<Text>()->text == second.as<Text>()->text;
+  const bool are_texts = first.as<Text>() != nullptr && second.as<Text>() != nullptr;
+  if (kOp == Op::Equal && are_texts &&
+      !(first.as<Text>()->passed() && second.as<Text>()->passed())) {
+    const bool same = first.as<Text>()->text() == second.as<Text>()->text();
     return known(cx.b, RType::Logical, cx.f.boolean(same != kSwapped));
   }
   const Scalar x = cx.element(as_data(cx, first), call["e1"]);
@@ -116,7 +120,8 @@ Value lower_is_true(Lowering& cx, const Call& call) {
   // Only here is the answer of `all.equal()` no more than TRUE or FALSE.
   if (SEXP inner = call["x"];
       kWanted && r::is_call_to(inner, "all.equal") && cx.names.is_unmasked(CAR(inner)))
-    return cx.calls.call(cx.names.prelude_function("nearly_equal", "all.equal"), inner, cx.calls.arguments_of(inner));
+    return cx.calls.call(cx.names.prelude_function("nearly_equal", "all.equal"), inner,
+                         cx.calls.arguments_of(inner));
   const Value value = cx.lower(call["x"]);
   const ir::Value answer = cx.f.boolean(false);
   if (value.as<Null>() != nullptr) return known(cx.b, RType::Logical, answer);
@@ -208,8 +213,8 @@ Value dispatch_ifelse(Lowering& cx, const Callable& callee, SEXP call, const Arg
     return evaluated.as_written();
   // The arms stay unevaluated, since R skips one that no element needs.
   const EvaluatedOperand test(cx, arguments[0].expression, evaluated.values[0]);
-  return cx.calls.call_directly(cx.names.prelude_function(*callee.builtin->method("array"), callee.name), call,
-                          arguments);
+  return cx.calls.call_directly(
+      cx.names.prelude_function(*callee.builtin->method("array"), callee.name), call, arguments);
 }
 
 }  // namespace

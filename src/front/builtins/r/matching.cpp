@@ -6,14 +6,16 @@ namespace {
 
 // A kernel has no character vectors, so `c("a", "b")` is read from the code.
 std::vector<std::string> strings(Lowering& cx, SEXP code) {
-  const bool is_c = r::is_call_to(code, "c") && cx.names.resolve(CAR(code)).builtin == find_builtin("c");
+  const bool is_c =
+      r::is_call_to(code, "c") && cx.names.resolve(CAR(code)).builtin == find_builtin("c");
   std::vector<std::string> found;
-  for (const Argument& part : is_c ? cx.calls.arguments_of(code) : std::vector(1, Argument{"", code})) {
+  for (const Argument& part :
+       is_c ? cx.calls.arguments_of(code) : std::vector(1, Argument{"", code})) {
     const Value value = cx.lower(part.expression);
     if (value.as<Text>() == nullptr)
       cx.errors.refuse("A string is needed, but this is " + describe(value) + ".",
-                "Write the choices out, as in `c(\"a\", \"b\")`.");
-    found.push_back(value.as<Text>()->text);
+                       "Write the choices out, as in `c(\"a\", \"b\")`.");
+    found.push_back(value.as<Text>()->text());
   }
   return found;
 }
@@ -32,7 +34,7 @@ Value lower_in(Lowering& cx, const Call& call) {
   const Value wanted = cx.lower(call["x"]);
   if (const auto* text = wanted.as<Text>()) {
     const std::vector<std::string> table = strings(cx, call["table"]);
-    return answer(std::find(table.begin(), table.end(), text->text) != table.end());
+    return answer(std::find(table.begin(), table.end(), text->text()) != table.end());
   }
   const Scalar x = cx.number(cx.scalar(wanted, call["x"]));
   const Value table = cx.lower(call["table"]);
@@ -72,8 +74,10 @@ Value lower_match_arg(Lowering& cx, const Call& call) {
   const Value given = is_default ? Null{} : cx.lower(call["arg"]);
   if (given.as<Null>() != nullptr && !choices.empty()) return Text{choices[0]};
   const auto* text = given.as<Text>();
-  if (text == nullptr) cx.errors.refuse("`match.arg()` needs a string, not " + describe(given) + ".");
-  const auto found = text->text.empty() ? std::nullopt : r::match_name(choices, text->text, true);
+  if (text == nullptr)
+    cx.errors.refuse("`match.arg()` needs a string, not " + describe(given) + ".");
+  const auto found =
+      text->text().empty() ? std::nullopt : r::match_name(choices, text->text(), true);
   if (found) return Text{choices[*found]};
   std::string all;
   for (const std::string& choice : choices) all += (all.empty() ? "\"" : ", \"") + choice + '"';
@@ -88,7 +92,7 @@ Value lower_match_fun(Lowering& cx, const Call& call) {
     Frame* user = cx.frame;
     while (user->in_prelude) user = user->caller;
     const Scoped there(cx.frame, user);
-    return cx.names.resolve(r::symbol(name->text));
+    return cx.names.resolve(r::symbol(name->text()));
   }
   if (function.as<Callable>() == nullptr) {
     cx.errors.refuse("`match.fun()` needs a function here, not " + describe(function) + ".");
@@ -101,7 +105,10 @@ Value dispatch_in(Lowering& cx, const Callable& callee, SEXP call, const Argumen
   EvaluatedCall evaluated(cx, callee, call, arguments);
   if (auto result = first_by_record(evaluated)) return *result;
   const Value& x = evaluated.values[0];
-  if (x.as<Text>() != nullptr || (!cx.is_whole_function() && is_plain(x)))
+  // Among choices that are written out, a string is found as the code is compiled.
+  const bool has_choices = arguments.size() == 2 && (r::is_call_to(arguments[1].expression, "c") ||
+                                                     TYPEOF(arguments[1].expression) == STRSXP);
+  if (cx.is_whole_function() ? x.as<Text>() != nullptr && has_choices : is_plain(x))
     return evaluated.as_written();
   evaluated.evaluate_all();
   evaluated.resolve_types();

@@ -151,11 +151,12 @@ Value named(Lowering& cx, const Value& whole, const std::string& name, const Tex
     return list_element(cx, ExternalList{source, cx.inputs.peek(source)}, label, false);
   }
   const auto* vector = whole.as<Vector>();
-  const auto found = vector != nullptr && !label.text.empty()
-                         ? r::match_name(vector->names, label.text, false)
+  const auto found = vector != nullptr && !label.text().empty()
+                         ? r::match_name(vector->names, label.text(), false)
                          : std::nullopt;
   if (!found)
-    cx.errors.refuse("No element of " + name + " is known by the name " + quoted(label.text) + ".");
+    cx.errors.refuse("No element of " + name + " is known by the name " + quoted(label.text()) +
+                     ".");
   return vector->elements[*found];
 }
 
@@ -240,8 +241,8 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
                                   "[[" + std::to_string(offset + 1) + "]]");
     }
     return cx.inputs.element_of(*external,
-                                {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text},
-                                partly ? '$' + name->text : "[[\"" + name->text + "\"]]");
+                                {partly ? Step::Kind::PartialName : Step::Kind::Name, name->text()},
+                                partly ? '$' + name->text() : "[[\"" + name->text() + "\"]]");
   }
   if (whole.as<List>() == nullptr)
     cx.errors.refuse("A list is needed, but this is " + describe(whole) + ".");
@@ -251,7 +252,7 @@ Value list_element(Lowering& cx, const Value& whole, const Value& subscript, boo
       cx.errors.refuse("The list's subscript is out of bounds.");
     return list.elements[offset];
   }
-  const auto found = r::match_name(list.names, name->text, partly);
+  const auto found = r::match_name(list.names, name->text(), partly);
   return found ? list.elements[*found] : Null{};
 }
 

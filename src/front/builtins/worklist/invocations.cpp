@@ -17,7 +17,7 @@ Reduce read_reduce(Lowering& cx, SEXP given) {
                                                       {"all", Reduce::All},   {"sum", Reduce::Sum},
                                                       {"min", Reduce::Min},   {"max", Reduce::Max}};
   const Value name = given != nullptr ? cx.lower(given) : Text{"none"};
-  const auto kind = name.as<Text>() != nullptr ? kinds.find(name.as<Text>()->text) : kinds.end();
+  const auto kind = name.as<Text>() != nullptr ? kinds.find(name.as<Text>()->text()) : kinds.end();
   if (kind == kinds.end())
     cx.errors.refuse(R"(`reduce` must be one of "none", "any", "all", "sum", "min", "max".)");
   return kind->second;
