@@ -43,10 +43,10 @@ rules <- list(
 
 # Headers that count as part of another folder than the one that they are in.
 adopted <- c(
-  `targets/cpu/runtime/context.h` = "targets/cpu/codegen",
-  `targets/cpu/codegen/imports.h` = "targets/cpu/math",
-  `targets/cpu/codegen/machine.h` = "targets/cpu/math",
-  `targets/cpu/codegen/rare_path.h` = "targets/cpu/math"
+  `targets/cpu/codegen/context.h` = "targets/cpu/codegen",
+  `targets/cpu/machine/imports.h` = "targets/cpu/math",
+  `targets/cpu/machine/machine.h` = "targets/cpu/math",
+  `targets/cpu/machine/rare_path.h` = "targets/cpu/math"
 )
 
 files <- list.files("src", "\\.(cpp|h)$", recursive = TRUE)

@@ -5,7 +5,7 @@
 #include <limits>
 #include <map>
 
-#include "targets/cpu/runtime/context.h"
+#include "targets/cpu/codegen/context.h"
 
 namespace gk::cpu {
 namespace {

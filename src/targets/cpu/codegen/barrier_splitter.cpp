@@ -7,8 +7,8 @@
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "targets/cpu/codegen/context.h"
 #include "targets/cpu/codegen/control.h"
-#include "targets/cpu/runtime/context.h"
 
 namespace gk::cpu {
 namespace {

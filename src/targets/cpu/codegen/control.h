@@ -1,7 +1,7 @@
 // Variables and loops of the code that surrounds a kernel's body.
 #pragma once
 
-#include "targets/cpu/codegen/rare_path.h"
+#include "targets/cpu/machine/rare_path.h"
 
 namespace gk::cpu {
 

@@ -11,12 +11,12 @@
 #include "ir/error.h"
 #include "runtime/host_routines.h"
 #include "targets/cpu/codegen/barrier_splitter.h"
+#include "targets/cpu/codegen/context.h"
 #include "targets/cpu/codegen/control.h"
-#include "targets/cpu/codegen/imports.h"
 #include "targets/cpu/codegen/lanes.h"
+#include "targets/cpu/machine/imports.h"
 #include "targets/cpu/math/libm.h"
 #include "targets/cpu/math/vector_math.h"
-#include "targets/cpu/runtime/context.h"
 
 namespace gk::cpu {
 namespace {

@@ -15,10 +15,10 @@
 #include "codegen/llvm_support.h"
 #include "runtime/host_routines.h"
 #include "targets/cpu/codegen/entry.h"
-#include "targets/cpu/codegen/imports.h"
-#include "targets/cpu/codegen/machine.h"
 #include "targets/cpu/codegen/pipeline.h"
 #include "targets/cpu/cpu.h"
+#include "targets/cpu/machine/imports.h"
+#include "targets/cpu/machine/machine.h"
 
 namespace gk::cpu {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ir/ir.h"
-#include "targets/cpu/runtime/context.h"
+#include "targets/cpu/codegen/context.h"
 
 namespace gk::cpu {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ir/ir.h"
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 
 namespace gk::cpu {
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "ir/math.h"
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 #include "targets/cpu/math/real.h"
 
 namespace gk::cpu {

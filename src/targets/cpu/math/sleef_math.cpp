@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ir/error.h"
-#include "targets/cpu/codegen/imports.h"
+#include "targets/cpu/machine/imports.h"
 
 namespace gk::cpu {
 namespace {

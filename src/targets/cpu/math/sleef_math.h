@@ -3,7 +3,7 @@
 
 #include "ir/math.h"
 
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 #include "targets/cpu/math/real.h"
 
 namespace gk::cpu {

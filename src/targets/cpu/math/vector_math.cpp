@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "ir/error.h"
-#include "targets/cpu/codegen/imports.h"
-#include "targets/cpu/codegen/rare_path.h"
+#include "targets/cpu/machine/imports.h"
+#include "targets/cpu/machine/rare_path.h"
 #include "targets/cpu/math/inline_math.h"
 #include "targets/cpu/math/libm.h"
 #include "targets/cpu/math/real.h"

@@ -4,7 +4,7 @@
 #include "codegen/target.h"
 #include "ir/math.h"
 
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 
 namespace gk::cpu {
 

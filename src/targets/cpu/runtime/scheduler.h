@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "runtime/device.h"
-#include "targets/cpu/runtime/context.h"
+#include "targets/cpu/codegen/context.h"
 
 namespace gk::cpu {
 

@@ -1,4 +1,4 @@
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Config/llvm-config.h>

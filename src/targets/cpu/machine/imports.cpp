@@ -1,4 +1,4 @@
-#include "targets/cpu/codegen/imports.h"
+#include "targets/cpu/machine/imports.h"
 
 #include "ir/error.h"
 #include "runtime/host_routines.h"

@@ -1,4 +1,4 @@
-#include "targets/cpu/codegen/rare_path.h"
+#include "targets/cpu/machine/rare_path.h"
 
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/MDBuilder.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codegen/target.h"
-#include "targets/cpu/codegen/machine.h"
+#include "targets/cpu/machine/machine.h"
 
 namespace gk::cpu {
 
