@@ -25,6 +25,14 @@ array_write <- function(x, positions, value) {
     invisible(.Call(`_gpukernel_array_write`, x, positions, value))
 }
 
+handler_arguments <- function() {
+    .Call(`_gpukernel_handler_arguments`)
+}
+
+pruned_code <- function(code) {
+    .Call(`_gpukernel_pruned_code`, code)
+}
+
 module_llvm <- function(id, layout, functions) {
     .Call(`_gpukernel_module_llvm`, id, layout, functions)
 }
@@ -131,14 +139,6 @@ explain_function <- function(compiled, arguments) {
 
 function_stage <- function(compiled, stage) {
     .Call(`_gpukernel_function_stage`, compiled, stage)
-}
-
-handler_arguments <- function() {
-    .Call(`_gpukernel_handler_arguments`)
-}
-
-pruned_code <- function(code) {
-    .Call(`_gpukernel_pruned_code`, code)
 }
 
 launch_kernel <- function(kernel, arguments, grid, block, threads, device, stream, check) {

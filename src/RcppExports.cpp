@@ -76,6 +76,25 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// handler_arguments
+Rcpp::List handler_arguments();
+RcppExport SEXP _gpukernel_handler_arguments() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(handler_arguments());
+    return rcpp_result_gen;
+END_RCPP
+}
+// pruned_code
+SEXP pruned_code(SEXP code);
+RcppExport SEXP _gpukernel_pruned_code(SEXP codeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type code(codeSEXP);
+    rcpp_result_gen = Rcpp::wrap(pruned_code(code));
+    return rcpp_result_gen;
+END_RCPP
+}
 // module_llvm
 Rcpp::String module_llvm(std::string id, std::string layout, Rcpp::List functions);
 RcppExport SEXP _gpukernel_module_llvm(SEXP idSEXP, SEXP layoutSEXP, SEXP functionsSEXP) {
@@ -364,25 +383,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// handler_arguments
-Rcpp::List handler_arguments();
-RcppExport SEXP _gpukernel_handler_arguments() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(handler_arguments());
-    return rcpp_result_gen;
-END_RCPP
-}
-// pruned_code
-SEXP pruned_code(SEXP code);
-RcppExport SEXP _gpukernel_pruned_code(SEXP codeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type code(codeSEXP);
-    rcpp_result_gen = Rcpp::wrap(pruned_code(code));
-    return rcpp_result_gen;
-END_RCPP
-}
 // launch_kernel
 SEXP launch_kernel(SEXP kernel, SEXP arguments, SEXP grid, SEXP block, SEXP threads, SEXP device, SEXP stream, SEXP check);
 RcppExport SEXP _gpukernel_launch_kernel(SEXP kernelSEXP, SEXP argumentsSEXP, SEXP gridSEXP, SEXP blockSEXP, SEXP threadsSEXP, SEXP deviceSEXP, SEXP streamSEXP, SEXP checkSEXP) {
@@ -611,6 +611,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
+    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
+    {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
     {"_gpukernel_module_ptx", (DL_FUNC) &_gpukernel_module_ptx, 5},
     {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},
@@ -638,8 +640,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
     {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
     {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
-    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
-    {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
     {"_gpukernel_stream_open", (DL_FUNC) &_gpukernel_stream_open, 1},
@@ -664,10 +664,12 @@ static const R_CallMethodDef CallEntries[] = {
 };
 
 void initialise_driver(DllInfo* library);
+void register_dump_hook(DllInfo* library);
 void register_save_hook(DllInfo* library);
 RcppExport void R_init_gpukernel(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     initialise_driver(dll);
+    register_dump_hook(dll);
     register_save_hook(dll);
 }

@@ -1,8 +1,13 @@
 // The front end's table of builtins, as R sees it.
-#include "driver/r_bridge.h"
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api.h"
 
 // After Rcpp's headers, which must come before R's.
 #include "front/eval/builtin.h"
+#include "front/r.h"
 
 // The rows of the builtins that users can name. `array_method` may name a function of the prelude.
 // [[Rcpp::export(rng = false)]]

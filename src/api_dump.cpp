@@ -26,8 +26,11 @@ void write_dump(const std::string& text) {
   });
 }
 
-// R's thread runs this as it loads the library.
-[[gnu::constructor]] void register_dump_hook() { ir::set_dump_hook({is_dump_wanted, write_dump}); }
-
 }  // namespace
 }  // namespace gk
+
+// [[Rcpp::init]]
+void register_dump_hook(DllInfo* library) {
+  (void)library;  // Rcpp needs the parameter to have a name.
+  gk::ir::set_dump_hook({gk::is_dump_wanted, gk::write_dump});
+}

@@ -21,9 +21,10 @@ rules <- list(
   targets = c("ir", "runtime", "targets/common", "LLVM"),
   `targets/common` = c("ir", "LLVM"),
   `targets/cpu` = c("ir", "runtime"),
-  `targets/cpu/math` = target,
-  `targets/cpu/codegen` = c(target, "analysis", "targets/cpu", cpu("math")),
-  `targets/cpu/runtime` = c(target, "targets/cpu", cpu("codegen", "math")),
+  `targets/cpu/machine` = target,
+  `targets/cpu/math` = c(target, cpu("machine")),
+  `targets/cpu/codegen` = c(target, "analysis", "targets/cpu", cpu("machine", "math")),
+  `targets/cpu/runtime` = c(target, "targets/cpu", cpu("machine", "codegen", "math")),
   `targets/cpu/sort` = c("ir", "runtime", "targets/cpu", cpu("runtime")),
   `targets/nvidia/toolkit` = target,
   `targets/nvidia/codegen` = c(target, nvidia("toolkit")),
@@ -41,13 +42,9 @@ rules <- list(
   `.` = c(driver, "driver", file.path("driver", c("array", "kernel", "function", "worklist")))
 )
 
-# Headers that count as part of another folder than the one that they are in.
-adopted <- c(
-  `targets/cpu/codegen/context.h` = "targets/cpu/codegen",
-  `targets/cpu/machine/imports.h` = "targets/cpu/math",
-  `targets/cpu/machine/machine.h` = "targets/cpu/math",
-  `targets/cpu/machine/rare_path.h` = "targets/cpu/math"
-)
+# Any folder may include this C header, which declares only a hash function and brings in none of
+# LLVM's C++.
+standalone_header <- "llvm-c/blake3.h"
 
 files <- list.files("src", "\\.(cpp|h)$", recursive = TRUE)
 files <- files[!startsWith(files, "unity/")]
@@ -63,7 +60,7 @@ includes <- sapply(files, simplify = FALSE, function(file) {
 # The folder or library that a header belongs to, or NA for one that anything may include. The
 # subfolders of front/ are one layer.
 layer_of <- function(header) {
-  if (header %in% names(adopted)) return(adopted[[header]])
+  if (header == standalone_header) return(NA_character_)
   if (header %in% files) return(sub("^front/.*", "front", dirname(header)))
   if (grepl("^llvm(-c)?/", header)) "LLVM" else if (grepl("^R", header)) "R" else NA_character_
 }

@@ -28,24 +28,13 @@ class Serialiser {
       : f_(function), values_(function.value_count()), labels_(function.label_count()) {}
 
   std::string run() {
-    // Function has private members, so it cannot be taken apart. Its size is checked instead.
-    struct Fields {
-      std::string name;
-      std::vector<int> parameters, routines, linked, scratch, tables, origins;
-      Node body;
-      bool is_kernel, is_whole_function;
-      int room_site;
-      bool fast_math, c_abi, in_lanes;
-      std::optional<Dim3> block_size;
-      std::int64_t max_threads;
-      std::vector<int> values;
-      std::map<int, int> constants;
-      int labels;
-    };
-    static_assert(sizeof(Fields) == sizeof(Function), "Add the new field to the fingerprint.");
-    write_all(f_.parameters, f_.routines, f_.linked, f_.scratch, f_.tables, f_.origins, f_.body,
-              f_.is_kernel, f_.is_whole_function, f_.room_site, f_.fast_math, f_.c_abi, f_.in_lanes,
-              f_.block_size, f_.max_threads);
+    // The name is left out, so that equal kernels share their code.
+    const auto& [name, parameters, routines, linked, scratch, tables, origins, body, is_kernel,
+                 is_whole_function, capacity_site, fast_math, c_abi, in_lanes, block_size,
+                 max_threads] = static_cast<const FunctionFields&>(f_);
+    write_all(parameters, routines, linked, scratch, tables, origins, body, is_kernel,
+              is_whole_function, capacity_site, fast_math, c_abi, in_lanes, block_size,
+              max_threads);
     return std::move(bytes_);
   }
 
@@ -146,8 +135,8 @@ class Serialiser {
 
   // A routine's name is its identity.
   void write(const Routine& routine) {
-    const auto& [name, result, parameters, address, touches_arrays] = routine;
-    write_all(name, result, parameters, address != nullptr, touches_arrays);
+    const auto& [name, result, parameters, is_host_routine, touches_arrays] = routine;
+    write_all(name, result, parameters, is_host_routine, touches_arrays);
   }
 
   void write(const CudaSource& source) {

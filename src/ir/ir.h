@@ -153,7 +153,9 @@ struct Routine {
   std::string name;
   std::optional<Type> result;
   std::vector<Type> parameters;
-  void* address = nullptr;  // If it is the runtime's own, which only the CPU can call.
+  // It is one of runtime::host_routines(), which only the CPU can call. Only passes set this, so a
+  // user's routine of the same name is never bound to the runtime.
+  bool is_host_routine = false;
   bool touches_arrays = false;
 };
 
@@ -165,8 +167,9 @@ struct CudaSource {
   std::vector<std::string> options;
 };
 
-class Function {
- public:
+// All of a function but its table of values. It is an aggregate so that ir/fingerprint.cpp can take
+// it apart, and so fails to compile until it knows of a new field.
+struct FunctionFields {
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<Routine> routines;
@@ -193,7 +196,10 @@ class Function {
   std::optional<Dim3> block_size;
   // No launch has more threads than this along any axis.
   std::int64_t max_threads = std::int64_t{1} << 41;
+};
 
+class Function : public FunctionFields {
+ public:
   Value add_value(Type type);
   int add_label() { return ++labels_; }
   Value integer(Type type, std::int64_t value);

@@ -22,6 +22,7 @@ enum class Observation : std::uint8_t {
   Fence
 };
 
+inline constexpr const char* kObserveRoutine = "gk::observe";
 inline constexpr int kObservedExtents = 3;
 
 }  // namespace gk::ir

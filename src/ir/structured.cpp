@@ -105,7 +105,7 @@ Value search(Builder& b, Value end, const std::function<Value(Value)>& passes) {
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values) {
   values.insert(values.begin(), {pointer, offset});
   Node& node = b.insert(Op::Atomic, std::move(values), type);
-  node.attribute = AtomicAccess{kind};
+  node.attribute = AtomicAccess{kind, /*failure_site=*/0, /*is_internal=*/true};
   return node.result();
 }
 

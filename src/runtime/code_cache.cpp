@@ -3,7 +3,6 @@
 #include <llvm-c/blake3.h>
 
 #include <array>
-#include <cstdlib>
 #include <list>
 #include <map>
 #include <set>
@@ -28,13 +27,6 @@ Digest digest_of(std::initializer_list<std::string_view> parts) {
   return digest;
 }
 
-// The processor that the device's code is made for.
-std::string target_of(const Device& device) {
-  const char* chosen =
-      device.info().kind == DeviceKind::Cpu ? std::getenv("GPUKERNEL_CPU") : nullptr;
-  return device.info().arch + '/' + (chosen != nullptr ? chosen : "");
-}
-
 // The digest is the same in every process. Loaded code also belongs to one device.
 using CodeKey = std::pair<std::string, Digest>;
 
@@ -47,7 +39,7 @@ struct CanonicalKernel {
     if (renumbers) sites = ir::renumber_sites(function);
     const std::string bytes = ir::fingerprint(function);
     key = {device.info().id,
-           digest_of({target_of(device), std::to_string(static_cast<int>(backend)), bytes})};
+           digest_of({device.code_target(), std::to_string(static_cast<int>(backend)), bytes})};
     constexpr std::size_t kBytesOfPagesAndTables = 32768;
     estimated_bytes = kBytesOfPagesAndTables + 2 * bytes.size();
   }

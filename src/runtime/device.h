@@ -106,6 +106,8 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
+  // Describes the processor that compile() would now make code for, as a key for that code.
+  virtual std::string code_target() const { return info().arch; }
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
   // To a buffer of this device, from one of `source`.
   virtual void copy(Buffer& to, Device& source, const Buffer& from, std::size_t bytes);

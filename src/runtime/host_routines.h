@@ -7,10 +7,8 @@
 
 namespace gk::runtime {
 
-// Their names begin with `gk::`, so that none is the name of a C function.
-inline bool is_host_routine(const std::string& name) { return name.rfind("gk::", 0) == 0; }
-
-// The address of each. A routine must be added before any code that calls it is loaded.
+// The address of each. A routine must be added before any code that calls it is loaded. The names
+// begin with `gk::`, so that none is the name of a C function.
 inline std::map<std::string, void*>& host_routines() {
   static std::map<std::string, void*> routines;
   return routines;

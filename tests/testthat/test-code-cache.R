@@ -105,3 +105,19 @@ test_that("the kernels that a first call launches are compiled in one batch with
   expect_gt(pieces_made(result <- fast(long, FALSE)), 0L)
   expect_equal(result, f(long, FALSE))
 })
+
+test_that("a kernel has a step for its machine code only when that is made", {
+  run <- function() {
+    kernel <- compileGPUKernel(function(x) x[1] <- x[1] * 17.25 + 913)
+    pieces_made(.gpu(kernel, x = 1, threads = 1))
+  }
+  expect_identical(c(run(), run()), c(1L, 0L))
+})
+
+test_that("a user's routine is never bound to one of the runtime's", {
+  gpuFunction(function(x) sum(x))(1:3)
+  routines <- getGPUBuiltInRoutines(`gk::free` = list(DoubleType, DoubleType))
+  f <- function(x) x[1] <- `gk::free`(x[1])
+  kernel <- compileGPUKernel(f, .builtInRoutines = routines)
+  expect_bad_argument(.gpu(kernel, x = 1, threads = 1, device = "cpu"), "only on a GPU")
+})

@@ -103,7 +103,11 @@ test_that("devices work side by side, and arrays move between them", {
 })
 
 test_that("a profile lists compiles, copies and launches", {
-  kernel <- bump_kernel()
+  # No other test has this code, so it is not in the cache.
+  kernel <- compileGPUKernel(name = "bump", function(x) {
+    i <- globalIndex()
+    if (i <= length(x)) x[i] <- x[i] + 1.0625
+  })
   profile <- gpuProfile({
     x <- gpuArray(numeric(10))
     inner <- gpuProfile(.gpu(kernel, x, threads = 10))

@@ -2,6 +2,7 @@
 
 #include "driver/choose_device.h"
 
+#include "driver/kernel/variants.h"
 #include "driver/profile.h"
 #include "passes/array/lift_constants.h"
 #include "passes/array/predict_launches.h"
@@ -14,16 +15,6 @@ namespace gk {
 namespace {
 
 constexpr std::int64_t kMaxIndex = std::int64_t{1} << 30;
-
-std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
-                                                        const ir::Function& code,
-                                                        runtime::Backend backend) {
-  const auto profile = [&](const std::function<void()>& compile) {
-    const Step step("compile", code.name, &device);
-    compile();
-  };
-  return runtime::find_code(device, code, backend, {/*is_never_queued=*/true, profile});
-}
 
 TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, int stage) {
   std::unique_ptr<TaskKernel>& built = variant.stages[stage];
@@ -49,7 +40,8 @@ runtime::Executable& HostCode::executable(const runtime::Slot* arguments,
   if (executable_) return *executable_;
   if (placement == array_passes::Placement::Cpu && cpu::compiles_in_parallel())
     compile_ahead(arguments, forced);
-  executable_ = find_profiled_code(cpu::device(), plan.host, runtime::Backend::Llvm);
+  executable_ = find_profiled_code(cpu::device(), plan.host, runtime::Backend::Llvm,
+                                   /*is_never_queued=*/true);
   return *executable_;
 }
 
@@ -75,8 +67,7 @@ void HostCode::compile_ahead(const runtime::Slot* arguments,
 std::list<TaskVariant>::iterator HostCode::find_variant(std::size_t task,
                                                         const array_passes::Schedule& schedule,
                                                         runtime::Device& device) {
-  const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
-  const runtime::Backend backend = on_gpu ? find_backend(R_NilValue) : runtime::Backend::Llvm;
+  const runtime::Backend backend = backend_for(device);
   std::list<TaskVariant>& known = variants_[task];
   const auto found = std::find_if(known.begin(), known.end(), [&](const TaskVariant& variant) {
     return variant.mapping == schedule.mapping && variant.is_narrow == schedule.is_narrow &&
@@ -100,13 +91,14 @@ const TaskKernel& HostCode::compiled_stage(const array_passes::Task& task, TaskV
                                            int stage) {
   TaskKernel& built = built_stage(task, variant, stage);
   if (!built.code)
-    built.code = find_profiled_code(*variant.device, built.kernel.code, variant.backend);
+    built.code = find_profiled_code(*variant.device, built.kernel.code, variant.backend,
+                                    /*is_never_queued=*/true);
   return built;
 }
 
 array_passes::Schedule HostCode::usual_schedule(std::size_t task) const {
   array_passes::Schedule schedule;
-  if (plan.tasks[task].over().role == ir::Role::Tasks)
+  if (plan.tasks[task].loop().role == ir::Role::Tasks)
     schedule.mapping = array_passes::Mapping::Serial;
   if (variants_[task].empty() || !variants_[task].front().has_run) return schedule;
   schedule.mapping = variants_[task].front().mapping;

@@ -6,7 +6,6 @@
 #include "driver/kernel/outcome.h"
 #include "driver/library/library.h"
 #include "driver/profile.h"
-#include "passes/array/host_calls.h"
 #include "passes/array/tuning.h"
 #include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
@@ -328,11 +327,11 @@ void* Run::address_of(array_passes::HostCall call) {
       return address(handle<&Run::library, void*, Int, Int, Int>);
     case HostCall::Return:
       return address(handle<&Run::set_result, Int, Int>);
-    case HostCall::Fetch:
+    case HostCall::SyncForRead:
       return address(handle<&Run::sync<false>, Int, void*>);
-    case HostCall::Touch:
+    case HostCall::SyncForWrite:
       return address(handle<&Run::sync<true>, Int, void*>);
-    case HostCall::Peek:
+    case HostCall::ReadElement:
       return address(handle<&Run::read_element, Int, void*, Int>);
     case HostCall::Print:
       return address(handle<&Run::print, Int, Int, Int>);

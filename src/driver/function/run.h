@@ -5,6 +5,7 @@
 #include "driver/function/residency.h"
 #include "driver/function/transcript.h"
 #include "driver/interrupter.h"
+#include "passes/array/host_calls.h"
 
 namespace gk {
 

@@ -2,7 +2,9 @@
 
 #include "driver/inputs.h"
 #include "driver/r_callbacks.h"
+#include "ir/observation.h"
 #include "passes/scalar/passes.h"
+#include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
@@ -14,8 +16,9 @@ front::Program instrumented(front::Program program, const std::set<int>& unwatch
     if (array && unwatched.count(static_cast<int>(k) + 1) == 0)
       extents.emplace(k + 1, array->extents);
   }
-  passes::instrument(program.function, reinterpret_cast<void*>(&runtime::Checker::observe),
-                     extents);
+  runtime::host_routines()[ir::kObserveRoutine] =
+      reinterpret_cast<void*>(&runtime::Checker::observe);
+  passes::instrument(program.function, extents);
   return program;
 }
 

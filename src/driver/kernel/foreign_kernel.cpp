@@ -89,6 +89,7 @@ KernelVariants::Compiler image_loader(SEXP definition, SEXP image,
   entry.shared_bytes = Rf_asInteger(r::element(definition, "shared_bytes"));
   for (const CForm& form : forms) entry.parameter_bytes.push_back(form.size);
   return [image, entry](const ir::Function& kernel, runtime::Device& device, runtime::Backend) {
+    const Step step("compile", kernel.name, &device);
     return module_on(image, device).kernel(entry, kernel.block_size.value());
   };
 }

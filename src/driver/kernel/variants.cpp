@@ -13,12 +13,23 @@ constexpr std::size_t kMaxVariants = 32;
 
 }  // namespace
 
+std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
+                                                        const ir::Function& kernel,
+                                                        runtime::Backend backend,
+                                                        bool is_never_queued) {
+  const auto profile = [&](const std::function<void()>& compile) {
+    const Step step("compile", kernel.name, &device);
+    compile();
+  };
+  return runtime::find_code(device, kernel, backend, {is_never_queued, profile});
+}
+
 std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
                                                           runtime::Device& device,
                                                           runtime::Backend backend) {
   const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
   passes::optimise(kernel, is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps);
-  return runtime::find_code(device, kernel, backend);
+  return find_profiled_code(device, kernel, backend);
 }
 
 KernelVariants::KernelVariants(const ir::Function& kernel, Compiler compiler)
@@ -39,11 +50,7 @@ std::shared_ptr<runtime::Executable> KernelVariants::find(runtime::Device& devic
     if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
       return variant.code;
   }
-  std::shared_ptr<runtime::Executable> code;
-  {
-    const Step step("compile", kernel_.name, &device);
-    code = compile(as_launched(), device, backend);
-  }
+  std::shared_ptr<runtime::Executable> code = compile(as_launched(), device, backend);
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
   variants_.push_back({&device, backend, *facts_, code});
   return code;

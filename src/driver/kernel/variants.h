@@ -9,6 +9,12 @@
 
 namespace gk {
 
+// As runtime::find_code(), with a step in the profile if the machine code has to be made.
+std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
+                                                        const ir::Function& kernel,
+                                                        runtime::Backend backend,
+                                                        bool is_never_queued = false);
+
 // Runs the scalar passes in the way that suits the device, and finds the machine code.
 std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
                                                           runtime::Device& device,

@@ -18,18 +18,18 @@ T* pointer_to(Slot address) {
   return reinterpret_cast<T*>(address);
 }
 
-// Calls `work(services, T())`, where T is the C++ type.
+// Calls `work(context, T())`, where T is the C++ type.
 template <class Work>
 void on_host(ir::Type type, const Work& work) {
   apply_thread_limit();
   RInterrupter interrupter;
-  const cpu::SortServices services{
+  const cpu::SortContext context{
       interrupter, [](std::size_t bytes) { return allocate_on(cpu::device(), bytes); }};
   try {
-    if (type == ir::Type::Double) return work(services, double{});
-    if (type == ir::Type::Float) return work(services, float{});
+    if (type == ir::Type::Double) return work(context, double{});
+    if (type == ir::Type::Float) return work(context, float{});
     ensure(type == ir::Type::Int32, "only integers, floats and doubles are sorted");
-    work(services, std::int32_t{});
+    work(context, std::int32_t{});
   } catch (const cpu::Stopped&) {
     interrupter.resume();
   }
@@ -87,9 +87,9 @@ void sort_values(runtime::Device& device, ir::Type type, Slot values, std::int64
   const Step step("launch", "sort", &device);
   if (device.info().kind == runtime::DeviceKind::Gpu)
     return sort_on_gpu(device, type, values, n, sorted, 0);
-  on_host(type, [&](const cpu::SortServices& services, auto zero) {
+  on_host(type, [&](const cpu::SortContext& context, auto zero) {
     using T = decltype(zero);
-    cpu::sort(services, pointer_to<T>(values), n, pointer_to<T>(sorted));
+    cpu::sort(context, pointer_to<T>(values), n, pointer_to<T>(sorted));
   });
 }
 
@@ -100,8 +100,8 @@ void order_values(runtime::Device& device, ir::Type type, Slot values, std::int6
   const Step step("launch", "order", &device);
   if (device.info().kind == runtime::DeviceKind::Gpu)
     return sort_on_gpu(device, type, values, n, 0, offsets);
-  on_host(type, [&](const cpu::SortServices& services, auto zero) {
-    cpu::order(services, pointer_to<decltype(zero)>(values), n, pointer_to<std::int32_t>(offsets));
+  on_host(type, [&](const cpu::SortContext& context, auto zero) {
+    cpu::order(context, pointer_to<decltype(zero)>(values), n, pointer_to<std::int32_t>(offsets));
   });
 }
 
@@ -111,9 +111,9 @@ void select_values(runtime::Device& device, ir::Type type, Slot values, std::int
   ensure(n > 0, "a rank lies within the values");
   const Step step("launch", "select", &device);
   if (device.info().kind == runtime::DeviceKind::Cpu) {
-    return on_host(type, [&](const cpu::SortServices& services, auto zero) {
+    return on_host(type, [&](const cpu::SortContext& context, auto zero) {
       using T = decltype(zero);
-      cpu::select(services, pointer_to<T>(values), n, pointer_to<std::int64_t>(ranks), count,
+      cpu::select(context, pointer_to<T>(values), n, pointer_to<std::int64_t>(ranks), count,
                   pointer_to<T>(chosen));
     });
   }

@@ -65,7 +65,7 @@ void Worklist::describe(Control& control, std::int64_t longest) const {
   control.before = progress_;
   control.before.turn = 0;
   if (device_ == nullptr) return;
-  control.room = allocated_;
+  control.capacity = allocated_;
   control.limit = limit();
   // The host's memory costs nothing until it is touched.
   const std::int64_t least = device_->info().shares_host_memory ? 1 << 24 : 1 << 20;

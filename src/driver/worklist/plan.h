@@ -11,7 +11,7 @@ namespace gk {
 
 struct WorklistPlan {
   WorklistPlan(const std::shared_ptr<Specialisation>& source, bool is_resident,
-               const passes::worklist::Switches& switches, passes::worklist::RunLoop run_loop);
+               const passes::worklist::Switches& switches);
   WorklistPlan(const WorklistPlan&) = delete;
   WorklistPlan& operator=(const WorklistPlan&) = delete;
 
@@ -29,7 +29,6 @@ struct WorklistPlan {
 // `kernel` is the R object that `source` was specialised from, and holds the plans.
 std::shared_ptr<WorklistPlan> find_plan(SEXP kernel, const std::shared_ptr<Specialisation>& source,
                                         const runtime::Device& device,
-                                        const passes::worklist::Switches& switches,
-                                        passes::worklist::RunLoop run_loop);
+                                        const passes::worklist::Switches& switches);
 
 }  // namespace gk

@@ -11,6 +11,7 @@
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
 #include "driver/worklist/plan.h"
+#include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
@@ -75,6 +76,11 @@ class WorklistRun final : public runtime::Interrupter {
     slots_.resize(slots_.size() + worklist::kBuffers);
     slots_.push_back(reinterpret_cast<runtime::Slot>(exchange_.data()));
     slots_.push_back(carried_->address());
+  }
+
+  static void define_host_routine() {
+    runtime::host_routines().try_emplace(passes::worklist::kRunLoopRoutine,
+                                         reinterpret_cast<void*>(&run_loop));
   }
 
   static std::int32_t run_loop(Control* control, std::int64_t loop, std::int64_t count) noexcept {
@@ -230,8 +236,9 @@ std::optional<WorklistResult> run_worklist_program(const WorklistCall& call, Wor
         "`, so that must be a gpuArray: what it wrote to an R vector would be lost.");
   }
   runtime::Device& device = choose_device(matched, R_NilValue, list.device());
+  WorklistRun::define_host_routine();
   const std::shared_ptr<WorklistPlan> plan =
-      find_plan(call.kernel, matched.specialisation, device, call.switches, WorklistRun::run_loop);
+      find_plan(call.kernel, matched.specialisation, device, call.switches);
   if (plan->lowered.uses_worklist) {
     if (!list.has_worklist()) callback::abort_without_worklist();
     list.move_to(device);

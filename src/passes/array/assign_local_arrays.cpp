@@ -10,7 +10,7 @@ namespace gk::array_passes {
 namespace {
 
 class LocalArrays final : public ThreadMemory {
-  Values make_rooms(Builder& b, const Node& array, bool /*is_per_lane*/, int count) override {
+  Values make_buffers(Builder& b, const Node& array, bool /*is_per_lane*/, int count) override {
     Function& f = b.function();
     Values buffers;
     for (int k = 0; k < count; ++k) {

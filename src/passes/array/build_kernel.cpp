@@ -6,6 +6,7 @@
 //                                      }
 #include <algorithm>
 
+#include "analysis/cost.h"
 #include "analysis/def_use.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
@@ -149,7 +150,7 @@ class KernelBuilder final : ThreadMemory {
     }
   }
 
-  Values make_rooms(Builder& b, const Node& array, bool is_per_lane, int count) override {
+  Values make_buffers(Builder& b, const Node& array, bool is_per_lane, int count) override {
     const Value length = array.operands[0];
     const auto given = std::find_if(f_.parameters.begin(), f_.parameters.end(),
                                     [&](const Parameter& known) { return known.value == length; });
@@ -196,8 +197,8 @@ class KernelBuilder final : ThreadMemory {
         if (waits) wait_for_warp(region, node);
         lower_inner(*node, is_per_warp && node->op != Op::ParallelFor, results);
         if (node->op == Op::ParallelFor) {
-          lower_over(f_, region, node, {{}, {}, is_per_warp ? lane_ : Value{}, false, minus_one_},
-                     results);
+          lower_parallel_for(f_, region, node,
+                             {{}, {}, is_per_warp ? lane_ : Value{}, false, minus_one_}, results);
         } else if (waits) {
           Builder b(f_, region, following);
           when(b, b.equal(lane_, i64(b, 0)),
@@ -222,8 +223,9 @@ class KernelBuilder final : ThreadMemory {
       Values state = totals.neutral;
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op != Op::Scan) continue;
-        Totals::set_part(entry, state,
-                         load_state(b_, extras_[kStates], slot(entry), Totals::part(entry, state)));
+        Totals::set_numbers(
+            entry, state,
+            load_state(b_, extras_[kStates], slot(entry), Totals::numbers_of(entry, state)));
       }
       const Value first = b_.mul(chunk, extras_[kChunkSize]);
       const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunkSize]), iterations});
@@ -232,8 +234,9 @@ class KernelBuilder final : ThreadMemory {
           {first, end, mapping_ == Mapping::Outer ? lane_ : Value{}, false, minus_one_}, state);
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op == Op::Scan || entry.is_shared) continue;
-        when(b_, on_gpu_ && !is_serial ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true),
-             [&] { store_state(b_, extras_[kStates], slot(entry), Totals::part(entry, state)); });
+        when(b_, on_gpu_ && !is_serial ? b_.equal(lane_, i64(b_, 0)) : f_.boolean(true), [&] {
+          store_state(b_, extras_[kStates], slot(entry), Totals::numbers_of(entry, state));
+        });
       }
       return Values{};
     });
@@ -260,7 +263,7 @@ class KernelBuilder final : ThreadMemory {
 Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu) {
   const bool may_choose = !on_gpu && schedule.mapping == Mapping::Outer;
   const bool mostly_scans =
-      stage > 0 && round_cost(task.code, task.over()) < kCostOfScanning * (stage + 0.5);
+      stage > 0 && passes::iteration_cost(task.code, task.loop()) < kCostOfScanning * (stage + 0.5);
   if (!may_choose || !mostly_scans) {
     Kernel kernel = KernelBuilder(task, schedule.mapping, on_gpu).run(stage, schedule.is_narrow);
     if (!may_choose || kernel.code.in_lanes) return kernel;

@@ -9,6 +9,10 @@ namespace {
 
 const HostCallInfo& host_call_info(HostCall call) { return kHostCalls[static_cast<int>(call)]; }
 
+bool implements(const Routine& routine, HostCall call) {
+  return routine.is_host_routine && routine.name == host_call_info(call).name;
+}
+
 // Marks the loops whose own iterations take no time beside the calls around them, so that host code
 // with no other loops can be compiled quickly. Those are the loop that combines the states of a
 // task's chunks, and the loop of a task that was left to the host: it is either tiny, or launches
@@ -35,8 +39,7 @@ void mark_short_loops(Function& host) {
 }  // namespace
 
 bool is_host_call(const Function& host, const Node& node, HostCall call) {
-  return node.op == Op::Call &&
-         host.routines[node.get<RoutineId>().index].name == host_call_info(call).name;
+  return node.op == Op::Call && implements(host.routines[node.get<RoutineId>().index], call);
 }
 
 HostCalls::HostCalls(Plan& plan, const Options& options) : plan_(plan), options_(options) {}
@@ -47,12 +50,13 @@ Value HostCalls::call(Builder& b, HostCall which, const Values& arguments) {
   Values operands = {std::next(f.parameters.rbegin())->value};
   operands.insert(operands.end(), arguments.begin(), arguments.end());
   Routine routine{host_call_info(which).name, host_call_info(which).result, {}};
+  routine.is_host_routine = true;
   routine.touches_arrays = which != HostCall::Warn;
   for (const Value operand : operands) routine.parameters.push_back(f.type(operand));
 
   Node& node = b.insert(Op::Call, std::move(operands), routine.result);
   const auto known = std::find_if(f.routines.begin(), f.routines.end(),
-                                  [&](const Routine& other) { return other.name == routine.name; });
+                                  [&](const Routine& other) { return implements(other, which); });
   node.attribute = RoutineId{static_cast<int>(known - f.routines.begin())};
   if (known == f.routines.end()) f.routines.push_back(std::move(routine));
   if (which == HostCall::Warn) {

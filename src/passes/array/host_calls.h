@@ -1,10 +1,30 @@
 // How host code calls the runtime.
 #pragma once
 
+#include <array>
 #include "passes/array/plan.h"
-#include "passes/array/tools.h"
+
+#include "passes/array/parallel_for.h"
 
 namespace gk::array_passes {
+
+// What host code asks of the runtime. kHostCalls has the arguments of each.
+enum class HostCall : std::uint8_t {
+  Allocate,
+  Free,
+  Copy,
+  Grow,
+  Schedule,
+  Launch,
+  Library,
+  Return,
+  SyncForRead,
+  SyncForWrite,
+  ReadElement,
+  Print,
+  Warn
+};
+inline constexpr std::size_t kHostCallCount = static_cast<std::size_t>(HostCall::Warn) + 1;
 
 struct HostCallInfo {
   HostCall call;
@@ -14,7 +34,7 @@ struct HostCallInfo {
 
 // Each call takes the run's pointer and then the arguments in the comment. A longer list of
 // arguments goes in the slots. `destination` is 0, or the RType of a result for R plus 1.
-inline constexpr std::array<HostCallInfo, kServices> kHostCalls = {{
+inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     // length, element type, destination
     {HostCall::Allocate, "gk::allocate", ir::Type::Pointer},
     // array
@@ -32,11 +52,11 @@ inline constexpr std::array<HostCallInfo, kServices> kHostCalls = {{
     // which result, with its values in the slots
     {HostCall::Return, "gk::return", ir::Type::Int64},
     // array that the host is about to read
-    {HostCall::Fetch, "gk::sync_for_read", ir::Type::Int64},
+    {HostCall::SyncForRead, "gk::sync_for_read", ir::Type::Int64},
     // array that the host is about to change
-    {HostCall::Touch, "gk::sync_for_write", ir::Type::Int64},
+    {HostCall::SyncForWrite, "gk::sync_for_write", ir::Type::Int64},
     // array, byte offset of the element that the host is about to read
-    {HostCall::Peek, "gk::read_element", ir::Type::Int64},
+    {HostCall::ReadElement, "gk::read_element", ir::Type::Int64},
     // site, count of the numbers in the slots
     {HostCall::Print, "gk::print", ir::Type::Int64},
     // site, whether an iteration has begun since the last warning. Gives 0 to end the run.

@@ -1,8 +1,8 @@
 // Host-device coherence. Host code knows an array by its address in the host's memory, where the
 // contents may be stale, so it asks the runtime to synchronise before each access.
 //
-//   %v = load %x, %i      =>    call gk_peek %x, %i;  %v = load %x, %i
-//   store %x, %i, %v            call gk_touch %x;     store %x, %i, %v
+//   %v = load %x, %i      =>    call gk::peek %x, %i;  %v = load %x, %i
+//   store %x, %i, %v            call gk::touch %x;     store %x, %i, %v
 //
 // A loop that launches nothing synchronises all its arrays first, and so runs at full speed.
 #include "passes/array/host_calls.h"
@@ -22,9 +22,9 @@ class Transfers {
         prepare(b, *node);
       } else if (node->op == Op::Load && is_array(node->operands[0])) {
         const Value byte = b.mul(node->operands[1], i64(b, size_in_bytes(f_.type(node->result()))));
-        host_calls_.call(b, HostCall::Peek, {node->operands[0], byte});
+        host_calls_.call(b, HostCall::ReadElement, {node->operands[0], byte});
       } else if (node->op == Op::Store && is_array(node->operands[0])) {
-        host_calls_.call(b, HostCall::Touch, {node->operands[0]});
+        host_calls_.call(b, HostCall::SyncForWrite, {node->operands[0]});
       } else {
         for (Region& inner : node->regions) visit(inner);
       }
@@ -50,11 +50,12 @@ class Transfers {
     });
     for (const Value array : free_values(f_, loop)) {
       if (is_array(array))
-        host_calls_.call(b, changed.count(array) != 0 ? HostCall::Touch : HostCall::Fetch, {array});
+        host_calls_.call(
+            b, changed.count(array) != 0 ? HostCall::SyncForWrite : HostCall::SyncForRead, {array});
     }
     for_each_node(loop, [&](Region& region, Region::iterator node) {
       Builder after(f_, region, std::next(node));
-      if (node->op == Op::New) host_calls_.call(after, HostCall::Touch, {node->result()});
+      if (node->op == Op::New) host_calls_.call(after, HostCall::SyncForWrite, {node->result()});
     });
   }
 

@@ -25,7 +25,7 @@ class LoopWriter {
     Values state = all_columns(iterations, initial);
     for (const Totals::Entry& entry : totals_.entries) {
       if (lane_ && !entry.is_shared && entry.node->op != Op::Scan)
-        Totals::set_part(entry, state, across_warp(entry.op, Totals::part(entry, state)));
+        Totals::set_numbers(entry, state, across_warp(entry.op, Totals::numbers_of(entry, state)));
     }
     return state;
   }
@@ -107,9 +107,9 @@ class LoopWriter {
       const bool spans_warp = lane_ && node.op == Op::Scan;
       if (spans_warp) added = along_warp(entry->op, added);
       const Operator op{entry->op.monoid, entry->op.type, minus_one_};
-      const Values total = op.combine(b_, Totals::part(*entry, state), added);
+      const Values total = op.combine(b_, Totals::numbers_of(*entry, state), added);
       if (node.op == Op::Scan) cloner.set(node.result(), entry->op.result(b_, total));
-      Totals::set_part(*entry, state, spans_warp ? shuffle(total, small(kWarpSize - 1)) : total);
+      Totals::set_numbers(*entry, state, spans_warp ? shuffle(total, small(kWarpSize - 1)) : total);
     }
     return state;
   }
@@ -182,12 +182,12 @@ const Totals::Entry* Totals::find(const Node& node) const {
   return found != entries.end() ? &*found : nullptr;
 }
 
-Values Totals::part(const Entry& entry, const Values& state) {
+Values Totals::numbers_of(const Entry& entry, const Values& state) {
   const auto first = state.begin() + static_cast<std::ptrdiff_t>(entry.first);
   return {first, first + static_cast<std::ptrdiff_t>(entry.size)};
 }
 
-void Totals::set_part(const Entry& entry, Values& state, const Values& numbers) {
+void Totals::set_numbers(const Entry& entry, Values& state, const Values& numbers) {
   std::copy(numbers.begin(), numbers.end(),
             state.begin() + static_cast<std::ptrdiff_t>(entry.first));
 }
@@ -197,15 +197,16 @@ Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Ite
   return LoopWriter(b, loop, totals, iterations).run(iterations, state);
 }
 
-void lower_over(Function& function, Region& region, Region::iterator loop,
-                const Iterations& iterations, Substitution& results) {
+void lower_parallel_for(Function& function, Region& region, Region::iterator loop,
+                        const Iterations& iterations, Substitution& results) {
   results.apply(*loop);
   Builder b(function, region, loop);
   const Totals totals(function, *loop);
   const Values state = write_loops(b, *loop, totals, iterations, totals.neutral);
   for (const Totals::Entry& entry : totals.entries) {
     if (entry.node->op != Op::Scan)
-      results.set(result_of(*loop, *entry.node), entry.op.result(b, Totals::part(entry, state)));
+      results.set(result_of(*loop, *entry.node),
+                  entry.op.result(b, Totals::numbers_of(entry, state)));
   }
   region.erase(loop);
 }

@@ -24,8 +24,8 @@ class Totals {
   int stages = 1;  // How many times the loop must run if its chunks run independently.
 
   const Entry* find(const Node& node) const;
-  static Values part(const Entry& entry, const Values& state);
-  static void set_part(const Entry& entry, Values& state, const Values& numbers);
+  static Values numbers_of(const Entry& entry, const Values& state);
+  static void set_numbers(const Entry& entry, Values& state, const Values& numbers);
 };
 
 struct Iterations {
@@ -43,10 +43,10 @@ Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Ite
                    const Values& state);
 
 // Replaces the node by its loops.
-void lower_over(Function& function, Region& region, Region::iterator loop,
-                const Iterations& iterations, Substitution& results);
+void lower_parallel_for(Function& function, Region& region, Region::iterator loop,
+                        const Iterations& iterations, Substitution& results);
 
-// Makes one long column of the space, dividing where a iteration needs its row or column.
+// Makes one long column of the space, dividing where an iteration needs its row or column.
 void collapse(Function& function, Region& region, Region::iterator loop);
 
 // Turns a filter into a scan and a store into `array`. Gives the scan.

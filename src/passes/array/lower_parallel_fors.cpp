@@ -11,7 +11,7 @@ namespace gk::array_passes {
 void lower_parallel_fors(Function& function) {
   Substitution results;
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
-    if (node->op == Op::ParallelFor) lower_over(function, region, node, {}, results);
+    if (node->op == Op::ParallelFor) lower_parallel_for(function, region, node, {}, results);
   });
   results.apply(function.body);
 }

@@ -1,7 +1,6 @@
 // Lowers the array phase (ir/arrays.h) to ordinary kernels and the host code that launches them.
 #pragma once
 
-#include <array>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,25 +12,8 @@ namespace gk::array_passes {
 // Where a function's tasks may run.
 enum class Placement : std::uint8_t { Cpu, Gpu, Either };
 
-// What host code asks of the runtime. Each takes the run's own pointer first, and sets a slot if
-// the run is to end. Other slots carry longer lists of arguments.
-enum class HostCall : std::uint8_t {
-  Allocate,  // length, element type, destination; gives the array
-  Free,      // array
-  Copy,      // array, length, element type, destination; gives the copy
-  Grow,      // array, length, new length, element type; gives the array, which may have moved
-  Schedule,  // task, with its arguments in the slots; gives its number of chunks, or -1 for none
-  Launch,    // stage of that task, array of states
-  Library,   // routine, element type, destination, with its operands in the slots; gives an array
-  Return,    // which result, with its values in the slots
-  Fetch,     // array: the host is about to read it
-  Touch,     // array: the host is about to change it
-  Peek,      // array, byte: the host is about to read the element there
-  Print,     // site, how many numbers, with those in the slots
-  Warn       // site, what was in the iteration's slot; reads no slot, and gives 0 to end the run
-};
-inline constexpr std::size_t kServices = 13;
-
+// Host code and the runtime share an array of slots, which carry long lists of arguments. A host
+// call sets this one if the run is to end.
 inline constexpr std::size_t kStopSlot = 0;
 // Set at each iteration of a loop of the user's, and cleared at each warning.
 inline constexpr std::size_t kIterationSlot = 1;
@@ -42,7 +24,6 @@ struct Options {
   // Checks may be hoisted, and speculations tested late. See Plan::reordered_checks.
   bool reorders = true;
   int stop_site = 0;  // The host code fails here when a host call ends the run.
-  std::array<void*, kServices> services{};
 };
 
 // A loop of the user's whose iterations run one after another.

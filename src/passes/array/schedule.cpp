@@ -2,25 +2,27 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/affine.h"
+#include "analysis/cost.h"
+#include "analysis/counted_loop.h"
 #include "analysis/def_use.h"
+#include "passes/array/parallel_for.h"
 #include "passes/array/task.h"
-#include "passes/array/tools.h"
 #include "passes/array/tuning.h"
 
 namespace gk::array_passes {
 namespace {
 
-// How an integer changes from one iteration of a loop to the next.
-enum class Stride : std::uint8_t { None, Unit, Other };
+using passes::Stride;
 
 class CostEstimator {
  public:
-  explicit CostEstimator(Task& task) : task_(task), f_(task.code), flow_(task.code) {}
+  explicit CostEstimator(Task& task) : task_(task), f_(task.code), def_use_(task.code) {}
 
   void run() {
-    const Node& over = task_.over();
-    task_.space = {extent(over.operands[0]), extent(over.operands[1])};
-    visit(over, {0, {}, false}, nullptr);
+    const Node& loop = task_.loop();
+    task_.space = {extent(loop.operands[0]), extent(loop.operands[1])};
+    visit(loop, {0, {}, false}, nullptr);
   }
 
  private:
@@ -34,7 +36,7 @@ class CostEstimator {
 
   Extent trip_count_of(const Node& loop) const {
     constexpr std::int64_t kUsualTripCount = 16;
-    const Value iterations = most_rounds(loop);
+    const Value iterations = passes::max_trip_count(loop);
     return iterations ? extent(iterations) : Extent{-1, kUsualTripCount};
   }
 
@@ -44,7 +46,7 @@ class CostEstimator {
       for (const Region& region : holder.regions) {
         for (const Node& node : region) {
           if (node.op != Op::ParallelFor && node.op != Op::Loop) {
-            term.cost += own_cost(f_, node);
+            term.cost += passes::op_cost(f_, node).work;
             note(node, inner);
             add(node);
             continue;
@@ -66,43 +68,20 @@ class CostEstimator {
   void note(const Node& node, const Node* inner) {
     task_.stores_arrays = task_.stores_arrays || node.op == Op::New || node.op == Op::MoveOrCopy;
     if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
-    const Node* maker = flow_.definition(node.operands[0]);
+    const Node* maker = def_use_.definition(node.operands[0]);
     if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the mapping.
-    const Value outer = task_.over().parameters[0];
-    const bool moves = maker != nullptr && stride(maker->operands[1], outer) != Stride::None;
-    task_.strided_if_outer += moves || stride(node.operands[1], outer) == Stride::Other ? 1 : 0;
+    const Value outer = task_.loop().parameters[0];
+    const bool moves = maker != nullptr && strides_.of(maker->operands[1], outer) != Stride::None;
+    task_.strided_if_outer +=
+        moves || strides_.of(node.operands[1], outer) == Stride::Other ? 1 : 0;
     task_.strided_if_inner +=
-        stride(node.operands[1], inner->parameters[0]) == Stride::Other ? 1 : 0;
-  }
-
-  Stride stride(Value value, Value index) {
-    const Node* node = flow_.definition(value);
-    if (value == index) return Stride::Unit;
-    if (node == nullptr || node->op == Op::ParallelFor) return Stride::None;
-    const auto [entry, is_new] = strides_.try_emplace({value, index}, Stride::None);
-    if (!is_new) return entry->second;
-    const Values sources = flow_.sources(value);
-    std::vector<Stride> strides;
-    for (const Value source : sources) strides.push_back(stride(source, index));
-    const auto moving = std::count_if(strides.begin(), strides.end(),
-                                      [](Stride each) { return each != Stride::None; });
-    if (moving == 0) return Stride::None;
-    Stride found = Stride::Other;
-    if (node->op == Op::Select || is_construct(node->op)) {
-      found = *std::max_element(strides.begin() + (node->op == Op::Select ? 1 : 0), strides.end());
-    } else if (node->op == Op::Offset) {
-      found = moving == 1 && strides[0] == Stride::Unit ? Stride::Unit : Stride::Other;
-    } else if (node->op == Op::Add || node->op == Op::Sub || node->op == Op::Convert ||
-               node->op == Op::Min || node->op == Op::Max) {
-      found = *std::max_element(strides.begin(), strides.end());
-    }
-    return entry->second = found;
+        strides_.of(node.operands[1], inner->parameters[0]) == Stride::Other ? 1 : 0;
   }
 
   Task& task_;
   const Function& f_;
-  const passes::DefUse flow_;
-  std::map<std::pair<Value, Value>, Stride> strides_;
+  const passes::DefUse def_use_;
+  passes::Strides strides_{def_use_};
 };
 
 struct Sizes {
@@ -113,9 +92,9 @@ struct Sizes {
 };
 
 Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limits) {
-  if (task.has_host_version && sizes.iterations * sizes.iteration_work < limits.min_parallel_work)
+  if (task.has_host_copy && sizes.iterations * sizes.iteration_work < limits.min_parallel_work)
     return Mapping::Host;
-  if (task.over().role == Role::Tasks) return Mapping::Serial;
+  if (task.loop().role == Role::Tasks) return Mapping::Serial;
   // Lanes would keep a few long iterations on one core.
   const bool has_few_long = sizes.iterations < limits.min_iterations_for_lanes &&
                             sizes.iteration_work > limits.long_iteration_work;
@@ -125,7 +104,7 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
   const double worth_launching = sizes.iterations < limits.very_few_iterations
                                      ? limits.min_inner_task_work_if_few
                                      : limits.min_inner_task_work;
-  if (task.has_host_version && sizes.iterations < limits.min_iterations_to_fill &&
+  if (task.has_host_copy && sizes.iterations < limits.min_iterations_to_fill &&
       sizes.parallel_work > worth_launching)
     return Mapping::Host;
   if (sizes.inner_rows < limits.min_inner_rows) return by_thread;
@@ -138,7 +117,7 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
 
 std::int64_t choose_chunk_size(const Task& task, Mapping mapping, const Sizes& sizes,
                                const Tuning& limits) {
-  if (task.over().role == Role::Tasks) return 1;
+  if (task.loop().role == Role::Tasks) return 1;
   // A small task may be launched millions of times, so it is spared the divisions.
   if (sizes.iterations * sizes.iteration_work <= limits.min_chunk_work)
     return static_cast<std::int64_t>(sizes.iterations);
@@ -151,7 +130,7 @@ std::int64_t choose_chunk_size(const Task& task, Mapping mapping, const Sizes& s
 
 }  // namespace
 
-void survey(Task& task) { CostEstimator(task).run(); }
+void estimate_task_cost(Task& task) { CostEstimator(task).run(); }
 
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array) {
@@ -179,8 +158,8 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
   const Tuning& limits = tuning(on_gpu);
   Schedule chosen;
   chosen.work = sizes.iterations * sizes.iteration_work;
-  const bool can_force = forced && task.over().role != Role::Tasks &&
-                         (forced != Mapping::Host || task.has_host_version) &&
+  const bool can_force = forced && task.loop().role != Role::Tasks &&
+                         (forced != Mapping::Host || task.has_host_copy) &&
                          (forced != Mapping::Inner || !task.inner_rows.empty());
   chosen.mapping = can_force ? *forced : choose_mapping(task, sizes, limits);
   chosen.is_narrow = chosen.mapping == Mapping::Outer && task.space[1].constant != 1 &&

@@ -1,8 +1,8 @@
 // Kernel extraction: each outermost `parallel_for` is outlined as a task, and the host code that is
 // left launches it and combines the states of its chunks.
 //
-//   %s = parallel_for %i < %n {         %chunks = call gk_schedule task0, with %x and %n
-//     reduce sum %x[%i]           =>    call gk_launch 0, %states
+//   %s = parallel_for %i < %n {         %chunks = call gk::schedule task0, with %x and %n
+//     reduce sum %x[%i]           =>    call gk::launch 0, %states
 //   }                                   %s = the sum of %states over the chunks
 //
 // A loop that prints, calls the library or is very short stays in the host code.
@@ -72,21 +72,21 @@ class Splitter {
   void run_here(Region& region, Region::iterator loop, bool in_loop) {
     expand_filters(f_, region, loop, same_);
     visit(loop->regions[0], in_loop || !is_nest(*loop));
-    lower_over(f_, region, loop, {}, same_);
+    lower_parallel_for(f_, region, loop, {}, same_);
   }
 
   void launch(Region& region, Region::iterator loop, bool in_loop) {
     Builder b(f_, region, loop);
     const Values results = loop->results;
-    const bool has_host_version =
+    const bool has_host_copy =
         loop->role != Role::Tasks &&
         (is_nest(*loop) || (in_loop && options_.placement != Placement::Gpu &&
                             passes::iteration_cost(f_, *loop) < kSmallBody));
-    const Node original = has_host_version ? *loop : Node{};
+    const Node original = has_host_copy ? *loop : Node{};
 
     Substitution given;
     const std::vector<Filter> filters = open_filters(*loop, given);
-    const Values arguments = add_task(loop, has_host_version, !filters.empty());
+    const Values arguments = add_task(loop, has_host_copy, !filters.empty());
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       const auto is_it = [&](const Filter& filter) { return filter.array == arguments[k]; };
       const bool comes_later = std::any_of(filters.begin(), filters.end(), is_it);
@@ -108,7 +108,7 @@ class Splitter {
       for (std::size_t k = first; k < plan_.tasks.size(); ++k) plan_.tasks[k].is_alternative = true;
       return found;
     };
-    const Value launches = has_host_version ? b.less_equal(i64(b, 0), chunks) : f_.boolean(true);
+    const Value launches = has_host_copy ? b.less_equal(i64(b, 0), chunks) : f_.boolean(true);
     const Values found = choose(b, launches, as_task, here);
     for (std::size_t k = 0; k < results.size(); ++k) same_.set(results[k], found[k]);
     region.erase(loop);
@@ -139,7 +139,7 @@ class Splitter {
   }
 
   // Gives the host's values for the task's parameters.
-  Values add_task(Region::iterator loop, bool has_host_version, bool has_filter) {
+  Values add_task(Region::iterator loop, bool has_host_copy, bool has_filter) {
     passes::Outlined outlined = passes::outline(f_, loop, std::next(loop), {}, tables_);
     Task& task = plan_.tasks.emplace_back();
     Function& code = task.code = std::move(outlined.function);
@@ -154,10 +154,10 @@ class Splitter {
     task.stages = totals.stages;
     task.has_state = !totals.entries.empty();
     task.has_filter = has_filter;
-    task.has_host_version = has_host_version;
+    task.has_host_copy = has_host_copy;
     find_writes(task);
     report_each_warning(code);
-    survey(task);
+    estimate_task_cost(task);
     finish_pass(code, Phase::Memory, "split_host_code");
     return outlined.arguments;
   }
@@ -213,16 +213,16 @@ class Splitter {
               if (!is_due(entry) || entry.is_shared) continue;
               const Value slot =
                   b.add(b.mul(chunk, size), i64(b, static_cast<std::int64_t>(entry.first)));
-              const Values earlier = Totals::part(entry, so_far);
+              const Values earlier = Totals::numbers_of(entry, so_far);
               const Values own = load_state(b, states, slot, earlier);
               if (!is_last) store_state(b, states, slot, earlier);
-              Totals::set_part(entry, so_far, entry.op.combine(b, earlier, own));
+              Totals::set_numbers(entry, so_far, entry.op.combine(b, earlier, own));
             }
             return so_far;
           });
       for (const Totals::Entry& entry : totals.entries) {
         if (!is_due(entry)) continue;
-        const Value total = entry.op.result(b, Totals::part(entry, state));
+        const Value total = entry.op.result(b, Totals::numbers_of(entry, state));
         if (is_last) given.set(result_of(loop, *entry.node), total);
         for (const Filter& filter : filters) {
           if (filter.scan != entry.node) continue;

@@ -31,9 +31,9 @@ struct Task {
   int stages = 1;
   bool has_state = false;
   bool has_filter = false;
-  bool has_host_version = false;  // The host code has a copy of the loop, for Mapping::Host.
-  bool is_alternative = false;    // It runs only inside the host's copy of another task.
-  bool is_repeatable = true;      // It reads nothing that it writes.
+  bool has_host_copy = false;   // The host code has a copy of the loop, for Mapping::Host.
+  bool is_alternative = false;  // It runs only inside the host's copy of another task.
+  bool is_repeatable = true;    // It reads nothing that it writes.
 
   // The cost model. An iteration costs the sum, over the terms, of a cost times some trip counts.
   struct Term {
@@ -55,11 +55,12 @@ struct Task {
   bool runs_stage(int stage, std::int64_t chunks) const {
     return chunks > 0 && (stage + 1 == stages || chunks > 1 || has_filter);
   }
-  const ir::Node& over() const { return *std::next(code.body.regions[0].rbegin()); }
+  const ir::Node& loop() const { return *std::next(code.body.regions[0].rbegin()); }
+  const ir::Node& over() const { return loop(); }
 };
 
 // Fills in the task's cost model from its code.
-void survey(Task& task);
+void estimate_task_cost(Task& task);
 
 struct Schedule {
   Mapping mapping = Mapping::Outer;

@@ -100,8 +100,8 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
     }
     if (node->op != Op::New) return;
     const Values& rivals = found.rivals[node->result()];
-    const Values buffers = make_rooms(b, *node, found.per_lane.count(node->result()) != 0,
-                                      static_cast<int>(rivals.size()) + 1);
+    const Values buffers = make_buffers(b, *node, found.per_lane.count(node->result()) != 0,
+                                        static_cast<int>(rivals.size()) + 1);
     Value chosen = buffers[0];
     for (std::size_t k = 1; k < buffers.size(); ++k) {
       Value is_taken = f.boolean(false);

@@ -2,7 +2,7 @@
 // own, and further ones if its array can outlive an iteration of a loop around it.
 #pragma once
 
-#include "passes/array/tools.h"
+#include "passes/array/parallel_for.h"
 
 namespace gk::array_passes {
 
@@ -16,7 +16,7 @@ class ThreadMemory {
 
  protected:
   // The addresses of several arrays like this one, after a check that they are long enough.
-  virtual Values make_rooms(Builder& b, const Node& array, bool is_per_lane, int count) = 0;
+  virtual Values make_buffers(Builder& b, const Node& array, bool is_per_lane, int count) = 0;
   // Where a lane's element is among those of all lanes.
   virtual Value interleave(Builder& b, Value offset) = 0;
 };

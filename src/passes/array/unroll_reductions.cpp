@@ -26,7 +26,7 @@ bool unroll_reductions(Function& function) {
     };
     if (std::all_of(body.begin(), body.end(), only_reduces) &&
         passes::iteration_cost(function, *loop) < passes::kCostOfALoop) {
-      lower_over(function, region, loop, {{}, {}, {}, true}, results);
+      lower_parallel_for(function, region, loop, {{}, {}, {}, true}, results);
       has_changed = true;
     }
   });

@@ -23,8 +23,9 @@ namespace {
 
 using namespace ir;
 
-// The compiler's own atomics have no site.
-bool is_users_atomic(const Node& node) { return node.op == Op::Atomic && node.site != 0; }
+bool is_users_atomic(const Node& node) {
+  return node.op == Op::Atomic && !node.get<AtomicAccess>().is_internal;
+}
 
 bool has_thread_fence(const Node& outer) { return contains(outer, is_thread_fence); }
 

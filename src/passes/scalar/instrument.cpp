@@ -1,7 +1,7 @@
 // Instrumentation for the race checker. It runs before the pipeline, so that the checker sees each
 // access as the user wrote it.
 //
-//   store %y, %i, %v    =>    %verdict = call gk_observe Write, ..., %y, %i, ...
+//   store %y, %i, %v    =>    %verdict = call gk::observe Write, ..., %y, %i, ...
 //                             check (%verdict == 0)
 //                             store %y, %i, %v
 #include <set>
@@ -31,12 +31,13 @@ std::set<int> find_fetches(Function function) {
 
 class Instrumenter {
  public:
-  Instrumenter(Function& function, void* observer, const std::map<int, Values>& extents)
+  Instrumenter(Function& function, const std::map<int, Values>& extents)
       : f_(function),
         extents_(extents),
         fetches_(find_fetches(function)),
         routine_(static_cast<int>(function.routines.size())) {
-    Routine routine{"gk_observe", Type::Int32, std::vector(kOperands, Type::Int64), observer};
+    Routine routine{kObserveRoutine, Type::Int32, std::vector(kOperands, Type::Int64)};
+    routine.is_host_routine = true;
     routine.parameters[kArrayOperand] = Type::Pointer;
     f_.routines.push_back(std::move(routine));
   }
@@ -111,8 +112,8 @@ class Instrumenter {
 
 }  // namespace
 
-void instrument(Function& function, void* observer, const std::map<int, Values>& extents) {
-  Instrumenter(function, observer, extents).instrument_region(function.body.regions[0]);
+void instrument(Function& function, const std::map<int, Values>& extents) {
+  Instrumenter(function, extents).instrument_region(function.body.regions[0]);
 }
 
 }  // namespace gk::passes

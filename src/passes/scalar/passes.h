@@ -43,8 +43,8 @@ void version_loops(ir::Function& function, bool defers_checks);
 // Adds three parameters, the numbers of threads to run along each axis. The block size is known.
 void limit_threads(ir::Function& function);
 
-// Calls `observer` before each barrier and fence, and before each access at a site for which
+// Calls the checker before each barrier and fence, and before each access at a site for which
 // `extents` has those of the array. See ir/observation.h.
-void instrument(ir::Function& function, void* observer, const std::map<int, ir::Values>& extents);
+void instrument(ir::Function& function, const std::map<int, ir::Values>& extents);
 
 }  // namespace gk::passes

@@ -36,7 +36,7 @@ void require_within(const Function& function, bool shared, std::int64_t limit) {
   throw CompileError(
       std::string(shared ? "The shared arrays of a block" : "The local arrays of a thread") +
       " need " + std::to_string(static_cast<std::int64_t>(bytes)) + " bytes, but the limit is " +
-      std::to_string(limit) + ". Make them smaller, or pass the room as an array argument.");
+      std::to_string(limit) + ". Make them smaller, or pass the memory as an array argument.");
 }
 
 }  // namespace

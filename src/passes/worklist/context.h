@@ -16,8 +16,7 @@ namespace gk::passes::worklist {
 #define GK_WORD(Struct, member) (static_cast<std::int64_t>(offsetof(Struct, member)) / kWordBytes)
 
 struct Context {
-  Context(const ir::Function& program, const Switches& switches, bool is_resident,
-          RunLoop run_loop = nullptr);
+  Context(const ir::Function& program, const Switches& switches, bool is_resident);
 
   // The body is a prologue, which runs at each launch even if that resumes, and then a block that
   // holds the program.
@@ -38,7 +37,6 @@ struct Context {
   ir::Function& f = lowered.program;
   const Switches switches;
   const bool is_resident;
-  const RunLoop run_loop;
   ir::Value control;  // Of the function that is being lowered.
   std::array<ir::Value, kBuffers> buffers;
   ir::Value exchange;

@@ -44,7 +44,7 @@ struct Control {
   // From the host.
   Progress before;
   std::int64_t resume_at = 0;  // A pause, from 1.
-  std::array<std::int64_t, kBuffers> room{};
+  std::array<std::int64_t, kBuffers> capacity{};
   std::int64_t limit = 0;     // On the items of a list.
   std::int64_t generous = 0;  // Capacity for pushes that cannot be counted beforehand.
   std::int64_t lock_token = 0;

@@ -53,9 +53,8 @@ Value control_of(const Function& function) {
   throw InternalError("a worklist program has a control");
 }
 
-Context::Context(const Function& program, const Switches& switches, bool is_resident,
-                 RunLoop run_loop)
-    : switches(switches), is_resident(is_resident), run_loop(run_loop) {
+Context::Context(const Function& program, const Switches& switches, bool is_resident)
+    : switches(switches), is_resident(is_resident) {
   f = program;
   Region body;
   Builder(f, body).construct(Op::Block).regions[0].swap(f.body.regions[0]);
@@ -100,8 +99,8 @@ Lowered make_resident(const Function& program, const Switches& switches) {
   return run_pipelines(cx);
 }
 
-Lowered make_forking(const Function& program, const Switches& switches, RunLoop run_loop) {
-  Context cx(program, switches, false, run_loop);
+Lowered make_forking(const Function& program, const Switches& switches) {
+  Context cx(program, switches, false);
   return run_pipelines(cx);
 }
 

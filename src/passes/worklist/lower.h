@@ -25,8 +25,9 @@ struct Switches {
 // Each block of a GPU has this many threads.
 inline constexpr int kBlockThreads = 256;
 
-// Runs one of a program's loops for `count` iterations, and returns whether the program may go on.
-using RunLoop = std::int32_t (*)(Control* control, std::int64_t loop, std::int64_t count) noexcept;
+// The host routine that runs one of a program's loops. It takes the control, the loop's number and
+// its trip count, and returns whether the program may go on.
+inline constexpr const char* kRunLoopRoutine = "gk::run_loop";
 
 struct Lowered {
   // After the program's own parameters come the control, the buffers, and two workspaces for the
@@ -45,13 +46,10 @@ struct Lowered {
 // For a GPU: one kernel, all of whose blocks must be resident at once.
 Lowered make_resident(const ir::Function& program, const Switches& switches);
 
-// For the CPU: one thread runs the program, and hands each outer `forAll` to `run_loop`.
-Lowered make_forking(const ir::Function& program, const Switches& switches, RunLoop run_loop);
+// For the CPU: one thread runs the program, and hands each outer `forAll` to kRunLoopRoutine.
+Lowered make_forking(const ir::Function& program, const Switches& switches);
 
 // After the scalar pipeline: a thread that fails first tells those that may be waiting for it.
 void signal_failures(ir::Function& function);
-inline void signal_failures(ir::Function& function, ir::Value /*control*/) {
-  signal_failures(function);
-}
 
 }  // namespace gk::passes::worklist

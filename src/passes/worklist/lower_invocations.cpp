@@ -86,7 +86,8 @@ class Lowering {
   }
 
   Value capacity(Builder& b, std::int64_t role) const {
-    return b.load(Type::Int64, cx_.control, b.add(i64(b, GK_WORD(Control, room)), get(b, role)));
+    return b.load(Type::Int64, cx_.control,
+                  b.add(i64(b, GK_WORD(Control, capacity)), get(b, role)));
   }
 
   // The list in this role becomes the one that is read.

@@ -1,7 +1,7 @@
 // Loop outlining for the CPU: each outer `for_all` becomes a function whose blocks are chunks of
 // it.
 //
-//   for_all %k < %n { f(%k, %x) }    =>    store %x; call gpukernel_run_loop 0, %n
+//   for_all %k < %n { f(%k, %x) }    =>    store %x; call gk::run_loop 0, %n
 //                                          loop 0 (%x): for %k in the block's chunk { f(%k, %x) }
 //
 // The CPU's workers come and go, so none can be waited for at a barrier. One thread runs the
@@ -172,10 +172,10 @@ void outline_loops(Context& cx) {
   });
 
   const int routine = static_cast<int>(f.routines.size());
-  f.routines.push_back({"gpukernel_run_loop",
+  f.routines.push_back({kRunLoopRoutine,
                         Type::Int32,
                         {Type::Pointer, Type::Int64, Type::Int64},
-                        reinterpret_cast<void*>(cx.run_loop)});
+                        /*is_host_routine=*/true});
   replace_nodes(f, body, is_for_all, [&](Builder& b, Node& loop) {
     const Value length = loop.operands[0];
     const Value number = i64(b, static_cast<std::int64_t>(cx.lowered.loops.size()));

@@ -74,7 +74,7 @@ PrivateAccumulators::PrivateAccumulators(const std::vector<Accumulator>& accumul
       std::memcpy(start.data(), array, bytes);
     }
     copied_.push_back({accumulator, array, length, std::move(start), {}});
-    contested_ &= ~contention_bit(k);
+    contended_ &= ~contention_bit(k);
   }
 }
 

@@ -19,7 +19,7 @@ struct Accumulator {
   int site = 0;  // Of an addition, for the warning of an overflow.
 };
 
-// A bit of Context::contested. Accumulators have one each, and all other arrays share the last.
+// A bit of Context::contended. Accumulators have one each, and all other arrays share the last.
 inline constexpr int kMaxAccumulators = 31;
 constexpr std::uint32_t contention_bit(std::size_t accumulator) {
   return std::uint32_t{1} << accumulator;
@@ -35,7 +35,7 @@ class PrivateAccumulators {
   PrivateAccumulators(const std::vector<Accumulator>& accumulators, const runtime::Slot* arguments,
                       std::int64_t threads, std::chrono::duration<double, std::nano> time);
 
-  std::uint32_t contested() const { return contested_; }
+  std::uint32_t contended() const { return contended_; }
 
   // Points a worker's arguments at new copies. Throws std::bad_alloc.
   void redirect(std::vector<runtime::Slot>& arguments);
@@ -60,11 +60,8 @@ class PrivateAccumulators {
   static bool merge_integers(const Copied& copied);
 
   std::vector<Copied> copied_;
-  std::uint32_t contested_ = ~std::uint32_t{0};
+  std::uint32_t contended_ = ~std::uint32_t{0};
   std::mutex mutex_;
 };
-
-using Tally = Accumulator;
-using TallyCopies = PrivateAccumulators;
 
 }  // namespace gk::cpu

@@ -21,8 +21,8 @@ struct Context {
   std::array<std::int32_t, 3> grid{};
   // How many more loop iterations run before `poll` is called. The loop over groups counts too.
   std::int32_t countdown = 0;
-  // The arrays that other threads may be changing, by contest_bit(). A poll may add to them.
-  std::uint32_t contested = 0;
+  // The arrays that other threads may be changing, by contention_bit(). A poll may add to them.
+  std::uint32_t contended = 0;
   // Sets the next countdown, or 0 to make the entry return at once.
   void (*poll)(Context*) noexcept = nullptr;
   // Holds the lowest site of each warning. The block of a failure is left in `block`.
@@ -37,7 +37,7 @@ struct Job {
   Entry entry = nullptr;
   std::size_t workspace_bytes = 0;  // For each thread of the host, aligned to a cache line.
   std::size_t parameters = 0;
-  std::vector<Tally> tallies{};
+  std::vector<Accumulator> accumulators{};
 };
 
 }  // namespace gk::cpu

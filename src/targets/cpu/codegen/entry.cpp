@@ -9,7 +9,6 @@
 
 #include "codegen/emit.h"
 #include "ir/error.h"
-#include "runtime/host_routines.h"
 #include "targets/cpu/codegen/barrier_splitter.h"
 #include "targets/cpu/codegen/context.h"
 #include "targets/cpu/codegen/control.h"
@@ -107,17 +106,16 @@ class HostTarget final : public codegen::Target {
   }
 
   llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override {
-    const bool is_own = runtime::is_host_routine(routine.name) || routine.address != nullptr;
-    const std::string name = is_own ? routine.name : name_in_libm(routine);
+    const std::string name = routine.is_host_routine ? routine.name : name_in_libm(routine);
     std::vector<llvm::Type*> parameters;
     for (const ir::Type type : routine.parameters) {
       parameters.push_back(codegen::llvm_type(module.getContext(), type));
     }
     llvm::Type* result = codegen::llvm_type(module.getContext(), *routine.result);
     return declare_import(module, name, llvm::FunctionType::get(result, parameters, false),
-                          routine.touches_arrays ? llvm::MemoryEffects::unknown()
-                          : is_own               ? llvm::MemoryEffects::inaccessibleMemOnly()
-                                                 : llvm::MemoryEffects::none());
+                          routine.touches_arrays    ? llvm::MemoryEffects::unknown()
+                          : routine.is_host_routine ? llvm::MemoryEffects::inaccessibleMemOnly()
+                                                    : llvm::MemoryEffects::none());
   }
 
   Value* shared_array(Builder& builder, const ir::Function& function, int index) override {
@@ -152,9 +150,9 @@ class HostTarget final : public codegen::Target {
     const std::uint32_t bit =
         found != contention_bits_.end() ? found->second : contention_bit(kMaxAccumulators);
     if (bit == 0) return builder.getFalse();
-    Value* contested =
-        builder.CreateLoad(builder.getInt32Ty(), field(builder, offsetof(Context, contested)));
-    return builder.CreateIsNotNull(builder.CreateAnd(contested, bit));
+    Value* contended =
+        builder.CreateLoad(builder.getInt32Ty(), field(builder, offsetof(Context, contended)));
+    return builder.CreateIsNotNull(builder.CreateAnd(contended, bit));
   }
 
   void fence(Builder& builder, ir::Scope scope) override {

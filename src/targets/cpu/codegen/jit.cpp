@@ -17,8 +17,10 @@
 #include "targets/cpu/codegen/entry.h"
 #include "targets/cpu/codegen/pipeline.h"
 #include "targets/cpu/cpu.h"
-#include "targets/cpu/machine/imports.h"
 #include "targets/cpu/machine/machine.h"
+#include "targets/cpu/math/libm.h"
+#include "targets/cpu/math/sleef_math.h"
+#include "targets/cpu/math/vector_math.h"
 
 namespace gk::cpu {
 namespace {
@@ -48,9 +50,9 @@ class PassFilter final : public llvm::OptPassGate {
 };
 
 // A kernel as optimised LLVM IR.
-class Program {
+class KernelModule {
  public:
-  Program(const ir::Function& kernel, const Machine& machine)
+  KernelModule(const ir::Function& kernel, const Machine& machine)
       : machine_(machine), module_(kernel.name, context_) {
     context_.setOptPassGate(filter_);
     llvm::TargetMachine& generator = *machine_.code_generator;
@@ -96,24 +98,34 @@ class Program {
   std::size_t workspace_bytes_ = 0;
 };
 
-codegen::Reply with_program(const ir::Function& kernel, codegen::Reply (*use)(Program&)) {
+codegen::Reply with_module(const ir::Function& kernel, codegen::Reply (*use)(KernelModule&)) {
   const Machine& machine = chosen_machine();
   return codegen::run_llvm({&kernel}, [&] {
-    Program program(kernel, machine);
-    return use(program);
+    KernelModule module(kernel, machine);
+    return use(module);
   });
 }
 
 // An ObjectCode as strings, which can come from a child process.
-codegen::Reply make_object(Program& program) {
-  codegen::Reply reply = {program.generate(llvm::CodeGenFileType::ObjectFile),
-                          std::to_string(program.workspace_bytes())};
-  for (std::string& name : program.imports()) reply.push_back(std::move(name));
+codegen::Reply make_object(KernelModule& module) {
+  codegen::Reply reply = {module.generate(llvm::CodeGenFileType::ObjectFile),
+                          std::to_string(module.workspace_bytes())};
+  for (std::string& name : module.imports()) reply.push_back(std::move(name));
   return reply;
 }
 
 ObjectCode read_object(codegen::Reply reply) {
   return {std::move(reply[0]), std::stoull(reply[1]), {reply.begin() + 2, reply.end()}};
+}
+
+// The address to bind an imported name to.
+void* find_import(const std::string& name) {
+  const auto own = runtime::host_routines().find(name);
+  if (own != runtime::host_routines().end()) return own->second;
+  for (const auto find : {find_patch_routine, find_libm_symbol, find_sleef_symbol}) {
+    if (void* address = find(name)) return address;
+  }
+  throw InternalError("generated code calls `" + name + "`, which this process lacks");
 }
 
 void check(llvm::Error error) {
@@ -173,8 +185,8 @@ std::vector<std::optional<ObjectCode>> compile_objects(
   const Machine& machine = chosen_machine();
   std::vector<std::optional<codegen::Reply>> replies =
       codegen::run_llvm_batch(kernels, processes, [&](std::size_t k) {
-        Program program(*kernels[k], machine);
-        return make_object(program);
+        KernelModule module(*kernels[k], machine);
+        return make_object(module);
       });
   std::vector<std::optional<ObjectCode>> objects;
   for (std::optional<codegen::Reply>& reply : replies)
@@ -183,12 +195,9 @@ std::vector<std::optional<ObjectCode>> compile_objects(
 }
 
 Code::Code(const ir::Function& kernel)
-    : Code(kernel, read_object(with_program(kernel, make_object))) {}
+    : Code(kernel, read_object(with_module(kernel, make_object))) {}
 
 Code::Code(const ir::Function& kernel, const ObjectCode& object) {
-  for (const ir::Routine& routine : kernel.routines) {
-    if (routine.address != nullptr) runtime::host_routines()[routine.name] = routine.address;
-  }
   // The linker's graph has a node for each relocation, which may be one in every few bytes.
   codegen::require_headroom(codegen::kSetUpBytes + 16 * object.file.size());
   linker();  // A jump out of a static's initialiser would leave it locked.
@@ -199,21 +208,21 @@ Code::Code(const ir::Function& kernel, const ObjectCode& object) {
   });
   job_.workspace_bytes = object.workspace_bytes;
   job_.parameters = kernel.parameters.size();
-  job_.tallies = find_accumulators(kernel);
+  job_.accumulators = find_accumulators(kernel);
 }
 
 Code::~Code() = default;
 
 std::string llvm_text(const ir::Function& kernel) {
-  return with_program(kernel, [](Program& program) { return codegen::Reply{program.text()}; })
+  return with_module(kernel, [](KernelModule& module) { return codegen::Reply{module.text()}; })
       .front();
 }
 
 std::string assembly(const ir::Function& kernel) {
-  const auto print = [](Program& program) {
-    return codegen::Reply{program.generate(llvm::CodeGenFileType::AssemblyFile)};
+  const auto print = [](KernelModule& module) {
+    return codegen::Reply{module.generate(llvm::CodeGenFileType::AssemblyFile)};
   };
-  return with_program(kernel, print).front();
+  return with_module(kernel, print).front();
 }
 
 }  // namespace gk::cpu

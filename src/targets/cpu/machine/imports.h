@@ -12,7 +12,4 @@ namespace gk::cpu {
 llvm::Function* declare_import(llvm::Module& module, const std::string& name,
                                llvm::FunctionType* type, llvm::MemoryEffects effects);
 
-// The address to bind a name to when code is loaded. Throws InternalError if there is none.
-void* find_import(const std::string& name);
-
 }  // namespace gk::cpu

@@ -2,26 +2,9 @@
 
 #include "targets/cpu/codegen/jit.h"
 #include "targets/cpu/cpu.h"
-#include "targets/cpu/runtime/scheduler.h"
+#include "targets/cpu/runtime/loaded_kernel.h"
 
 namespace gk::cpu {
-namespace {
-
-class LoadedKernel final : public runtime::Executable {
- public:
-  LoadedKernel(const ir::Function& kernel, const ObjectCode& object) : code_(kernel, object) {}
-
-  runtime::Report launch(const runtime::Dim3& grid, const runtime::Slot* arguments,
-                         runtime::Interrupter& interrupter) override {
-    return run_blocks(code_.job(), grid, arguments, interrupter, block_time_);
-  }
-
- private:
-  Code code_;
-  Duration block_time_{0};
-};
-
-}  // namespace
 
 std::vector<std::unique_ptr<runtime::Executable>> compile_batch(
     const std::vector<const ir::Function*>& kernels) {

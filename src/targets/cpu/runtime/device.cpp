@@ -7,32 +7,17 @@
 #include <string>
 
 #include "targets/common/limits.h"
-#include "targets/cpu/codegen/jit.h"
 #include "targets/cpu/codegen/lanes.h"
 #include "targets/cpu/cpu.h"
 #include "targets/cpu/machine/machine.h"
 #include "targets/cpu/runtime/buffer.h"
-#include "targets/cpu/runtime/scheduler.h"
+#include "targets/cpu/runtime/loaded_kernel.h"
 #include "targets/cpu/runtime/workers.h"
 
 namespace gk::cpu {
 namespace {
 
 using runtime::Dim3;
-
-class HostExecutable final : public runtime::Executable {
- public:
-  explicit HostExecutable(const ir::Function& kernel) : code_(kernel) {}
-
-  runtime::Report launch(const Dim3& grid, const runtime::Slot* arguments,
-                         runtime::Interrupter& interrupter) override {
-    return run_blocks(code_.job(), grid, arguments, interrupter, block_time_);
-  }
-
- private:
-  Code code_;
-  Duration block_time_{0};
-};
 
 // Where the system gives the maker's name for the processor.
 std::string model_name() {
@@ -66,6 +51,12 @@ class HostDevice final : public runtime::Device {
  public:
   const runtime::DeviceInfo& info() const override { return info_; }
 
+  // The host's own code may use features that others with the same name lack.
+  std::string code_target() const override {
+    const Machine& machine = chosen_machine();
+    return &machine == &host_machine() ? machine.name + "/native" : machine.name;
+  }
+
   std::unique_ptr<runtime::Buffer> allocate(std::size_t bytes) override {
     return allocate_buffer(bytes);
   }
@@ -76,7 +67,7 @@ class HostDevice final : public runtime::Device {
 
   std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
                                                runtime::Backend /*backend*/) override {
-    return std::make_unique<HostExecutable>(kernel);
+    return std::make_unique<LoadedKernel>(kernel);
   }
 
  private:

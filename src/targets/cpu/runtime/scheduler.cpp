@@ -136,8 +136,8 @@ class Launch {
     most_chunk_ = std::max(least_chunk_, rest / (32 * threads_));
     next_block_ = caller.block + 1;
     try {
-      copies_.emplace(job_.tallies, arguments_, threads_, block_time * rest);
-      caller.contested = copies_->contested();
+      copies_.emplace(job_.accumulators, arguments_, threads_, block_time * rest);
+      caller.contended = copies_->contended();
       workers_.emplace(static_cast<int>(threads_ - 1), [this] { help(); });
       caller.end_block = caller.block + 1;
     } catch (const std::bad_alloc&) {
@@ -157,7 +157,7 @@ class Launch {
       return;
     }
     worker.arguments = arguments.data();
-    worker.contested = copies_->contested();
+    worker.contended = copies_->contended();
     run_chunks(worker);
     merge(worker);
   }
@@ -216,7 +216,7 @@ class Launch {
   std::int64_t threads_ = 0;  // 0 until sharing has looked worthwhile.
   std::int64_t least_chunk_ = 1;
   std::int64_t most_chunk_ = 1;
-  std::optional<TallyCopies> copies_;  // Set once there are workers.
+  std::optional<PrivateAccumulators> copies_;  // Set once there are workers.
 
   alignas(kCacheLine) std::atomic<std::int64_t> next_block_{0};
 

@@ -81,14 +81,14 @@ class Classifier {
 template <class Word, class Source>
 class Buckets {
  public:
-  Buckets(const SortServices& services, Source source, std::int64_t n)
-      : services_(services),
+  Buckets(const SortContext& context, Source source, std::int64_t n)
+      : context_(context),
         source_(source),
         n_(n),
         count_(static_cast<int>(std::clamp<std::int64_t>(n / 1024, 32, kMostBuckets))),
         strip_(std::max<std::int64_t>(8 * 1024, n / kMostStrips + 1)),
         strips_((n - 1) / strip_ + 1),
-        memory_(services.allocate(strips_ * count_ * sizeof *sizes_ + n * sizeof *labels_)),
+        memory_(context.allocate(strips_ * count_ * sizeof *sizes_ + n * sizeof *labels_)),
         sizes_(reinterpret_cast<std::uint32_t*>(memory_->address())),
         labels_(reinterpret_cast<std::uint16_t*>(sizes_ + strips_ * count_)),
         starts_(count_ + 1) {
@@ -141,13 +141,13 @@ class Buckets {
 
   template <class Work>
   void for_each_strip(const Work& work) const {
-    for_each_chunk(strips_, Duration(strip_), 0, services_.interrupter,
+    for_each_chunk(strips_, Duration(strip_), 0, context_.interrupter,
                    [&](std::int64_t strip, void* /*workspace*/) {
                      work(strip, strip * strip_, std::min(n_, (strip + 1) * strip_));
                    });
   }
 
-  const SortServices& services_;
+  const SortContext& context_;
   const Source source_;
   const std::int64_t n_;
   const int count_;

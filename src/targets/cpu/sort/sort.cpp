@@ -51,8 +51,8 @@ struct WordsOfValues {
 template <class T>
 class Temporary {
  public:
-  Temporary(const SortServices& services, std::int64_t n)
-      : memory_(services.allocate(n * sizeof(T))) {}
+  Temporary(const SortContext& context, std::int64_t n)
+      : memory_(context.allocate(n * sizeof(T))) {}
   T* data() const { return reinterpret_cast<T*>(memory_->address()); }
 
  private:
@@ -68,20 +68,20 @@ template <class Word>
 void leave(Word* /*words*/, std::int64_t /*n*/) {}
 
 template <class Word>
-void sort_in_place(const SortServices& services, Word* words, std::int64_t n,
+void sort_in_place(const SortContext& context, Word* words, std::int64_t n,
                    Finish<Word> finish = leave<Word>);
 
 // Sorts source(0) to source(n - 1) into `words`.
 template <class Word, class Source>
-void sort_words(const SortServices& services, Source source, std::int64_t n, Word* words,
+void sort_words(const SortContext& context, Source source, std::int64_t n, Word* words,
                 Finish<Word> finish = leave<Word>) {
   if (n <= kOneLeaf) {
     for (std::int64_t i = 0; i < n; ++i) words[i] = source(i);
-    return sort_in_place(services, words, n, finish);
+    return sort_in_place(context, words, n, finish);
   }
   std::vector<std::int64_t> starts;
   {
-    const Buckets<Word, Source> buckets(services, source, n);
+    const Buckets<Word, Source> buckets(context, source, n);
     starts = buckets.starts();
     std::vector<Word*> places;
     for (std::size_t k = 0; k + 1 < starts.size(); ++k) places.push_back(words + starts[k]);
@@ -92,7 +92,7 @@ void sort_words(const SortServices& services, Source source, std::int64_t n, Wor
   for (std::int64_t k = 0; k < count; ++k) largest = std::max(largest, starts[k + 1] - starts[k]);
   std::vector<char> is_left(count);
   for_each_chunk(count, kTimePerWord * n / count,
-                 leaf_workspace_bytes<Word>(std::min(largest, kLargestLeaf)), services.interrupter,
+                 leaf_workspace_bytes<Word>(std::min(largest, kLargestLeaf)), context.interrupter,
                  [&](std::int64_t k, void* workspace) {
                    Word* const bucket = words + starts[k];
                    const std::int64_t size = starts[k + 1] - starts[k];
@@ -104,7 +104,7 @@ void sort_words(const SortServices& services, Source source, std::int64_t n, Wor
                    finish(bucket, size);
                  });
   for (std::int64_t k = 0; k < count; ++k) {
-    if (is_left[k]) sort_in_place(services, words + starts[k], starts[k + 1] - starts[k], finish);
+    if (is_left[k]) sort_in_place(context, words + starts[k], starts[k + 1] - starts[k], finish);
   }
 }
 
@@ -115,15 +115,15 @@ struct StoredWords {
 };
 
 template <class Word>
-void sort_in_place(const SortServices& services, Word* words, std::int64_t n, Finish<Word> finish) {
+void sort_in_place(const SortContext& context, Word* words, std::int64_t n, Finish<Word> finish) {
   if (n <= kOneLeaf) {
-    const Temporary<char> workspace(services, leaf_workspace_bytes<Word>(n));
+    const Temporary<char> workspace(context, leaf_workspace_bytes<Word>(n));
     sort_leaf(words, n, workspace.data());
     return finish(words, n);
   }
-  const Temporary<Word> copy(services, n);
+  const Temporary<Word> copy(context, n);
   copy_to_fresh_memory(copy.data(), words, n * sizeof(Word));
-  sort_words(services, StoredWords<Word>{copy.data()}, n, words, finish);
+  sort_words(context, StoredWords<Word>{copy.data()}, n, words, finish);
 }
 
 // The words have put each -0 before each 0.
@@ -144,7 +144,7 @@ class OrderSorter {
   std::uint64_t operator()(std::int64_t i) const { return (key(i) & ~mask()) | i; }
 
   // `words` are sorted.
-  void finish(const SortServices& services, std::uint64_t* words, std::int64_t n,
+  void finish(const SortContext& context, std::uint64_t* words, std::int64_t n,
               std::int32_t* offsets) const {
     // A chunk never splits a tie, so only its last tie can be longer than a chunk.
     constexpr std::int64_t kChunk = 16384;
@@ -164,10 +164,10 @@ class OrderSorter {
       write_offsets(starts[k], starts[k + 1]);
     };
     const std::size_t bytes = leaf_workspace_bytes<std::uint64_t>(std::min(n, kLargestLeaf));
-    for_each_chunk(count, Duration(kChunk), kIsCut ? bytes : 0, services.interrupter, finish_chunk);
+    for_each_chunk(count, Duration(kChunk), kIsCut ? bytes : 0, context.interrupter, finish_chunk);
     for (std::int64_t k = 0; k < count; ++k) {
       if (left[k] == nullptr) continue;
-      sort_in_place(services, left[k], starts[k + 1] - left[k]);
+      sort_in_place(context, left[k], starts[k + 1] - left[k]);
       write_offsets(left[k], starts[k + 1]);
     }
   }
@@ -206,12 +206,12 @@ class OrderSorter {
 }  // namespace
 
 template <class T>
-void sort(const SortServices& services, const T* values, std::int64_t n, T* sorted) {
+void sort(const SortContext& context, const T* values, std::int64_t n, T* sorted) {
   using Word = WordOf<T>;
   if (std::is_sorted(values, values + n))
     return copy_to_fresh_memory(sorted, values, n * sizeof(T));
   // The words are sorted where their values will be.
-  sort_words<Word>(services, WordsOfValues<T>{values}, n, reinterpret_cast<Word*>(sorted),
+  sort_words<Word>(context, WordsOfValues<T>{values}, n, reinterpret_cast<Word*>(sorted),
                    [](Word* words, std::int64_t size) {
 #pragma GCC unroll 4
                      for (std::int64_t i = 0; i < size; ++i)
@@ -221,27 +221,27 @@ void sort(const SortServices& services, const T* values, std::int64_t n, T* sort
 }
 
 template <class T>
-void order(const SortServices& services, const T* values, std::int64_t n, std::int32_t* offsets) {
+void order(const SortContext& context, const T* values, std::int64_t n, std::int32_t* offsets) {
   if (std::is_sorted(values, values + n)) return std::iota(offsets, offsets + n, 0);
-  const Temporary<std::uint64_t> words(services, n);
+  const Temporary<std::uint64_t> words(context, n);
   const OrderSorter<T> ordering(values, n);
-  sort_words(services, ordering, n, words.data());
-  ordering.finish(services, words.data(), n, offsets);
+  sort_words(context, ordering, n, words.data());
+  ordering.finish(context, words.data(), n, offsets);
 }
 
 // Only the buckets that hold a rank are gathered and sorted.
 template <class T>
-void select(const SortServices& services, const T* values, std::int64_t n,
-            const std::int64_t* ranks, std::int64_t count, T* chosen) {
+void select(const SortContext& context, const T* values, std::int64_t n, const std::int64_t* ranks,
+            std::int64_t count, T* chosen) {
   using Word = WordOf<T>;
   if (count == 0) return;
   if (n <= kOneLeaf / 4) {
-    const Temporary<Word> words(services, n);
-    sort_words(services, WordsOfValues<T>{values}, n, words.data());
+    const Temporary<Word> words(context, n);
+    sort_words(context, WordsOfValues<T>{values}, n, words.data());
     for (std::int64_t k = 0; k < count; ++k) store_value(words.data()[ranks[k]], chosen + k);
     return;
   }
-  const Buckets<Word, WordsOfValues<T>> buckets(services, {values}, n);
+  const Buckets<Word, WordsOfValues<T>> buckets(context, {values}, n);
   const std::vector<std::int64_t>& starts = buckets.starts();
   const auto bucket_of = [&](std::int64_t rank) {
     return std::upper_bound(starts.begin(), starts.end(), rank) - starts.begin() - 1;
@@ -252,7 +252,7 @@ void select(const SortServices& services, const T* values, std::int64_t n,
     sizes[bucket] = starts[bucket + 1] - starts[bucket];
   }
   const std::int64_t total = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
-  const Temporary<Word> words(services, total);
+  const Temporary<Word> words(context, total);
   std::vector<Word*> places;
   Word* place = words.data();
   for (const std::int64_t size : sizes) {
@@ -260,17 +260,17 @@ void select(const SortServices& services, const T* values, std::int64_t n,
     place += size;
   }
   buckets.distribute(places);
-  if (!std::is_sorted(words.data(), place)) sort_in_place(services, words.data(), total);
+  if (!std::is_sorted(words.data(), place)) sort_in_place(context, words.data(), total);
   for (std::int64_t k = 0; k < count; ++k) {
     const auto bucket = bucket_of(ranks[k]);
     store_value(places[bucket][ranks[k] - starts[bucket]], chosen + k);
   }
 }
 
-#define GK_INSTANTIATE(T)                                                                \
-  template void sort(const SortServices&, const T*, std::int64_t, T*);                   \
-  template void order(const SortServices&, const T*, std::int64_t, std::int32_t*);       \
-  template void select(const SortServices&, const T*, std::int64_t, const std::int64_t*, \
+#define GK_INSTANTIATE(T)                                                               \
+  template void sort(const SortContext&, const T*, std::int64_t, T*);                   \
+  template void order(const SortContext&, const T*, std::int64_t, std::int32_t*);       \
+  template void select(const SortContext&, const T*, std::int64_t, const std::int64_t*, \
                        std::int64_t, T*);
 GK_INSTANTIATE(std::int32_t)
 GK_INSTANTIATE(float)
