@@ -34,8 +34,8 @@ class KernelBuilder final : ThreadMemory {
       : kernel_{task.code, {}},
         f_(kernel_.code),
         body_(f_.body.regions[0]),
-        over_(std::prev(body_.end(), 2)),
-        b_(f_, body_, over_),
+        loop_(std::prev(body_.end(), 2)),
+        b_(f_, body_, loop_),
         mapping_(mapping),
         on_gpu_(on_gpu),
         has_lanes_(on_gpu || mapping != Mapping::Serial) {}
@@ -45,8 +45,8 @@ class KernelBuilder final : ThreadMemory {
                                    ".unit_bytes"};
     for (int k = 0; k < kExtras; ++k)
       extras_.push_back(add_parameter(kNames[k], k == kStates || k == kWorkspace));
-    if (is_narrow) collapse(f_, body_, over_);
-    const Totals layout(f_, *over_);
+    if (is_narrow) collapse(f_, body_, loop_);
+    const Totals layout(f_, *loop_);
     if (stage + 1 < layout.stages) keep_stage(layout, stage);
     find_place();
     // This is always -1, since a chunk is never empty, but LLVM cannot tell. Compensated sums
@@ -55,12 +55,12 @@ class KernelBuilder final : ThreadMemory {
       minus_one_ = b_.convert(
           b_.apply(Op::Max, {b_.apply(Op::Neg, {extras_[kChunkSize]}), i64(b_, -1)}), Type::Double);
     if (!has_lanes_) store_without_branches();
-    assign(f_, *over_, mapping_ == Mapping::Inner ? 0 : has_lanes_ ? -1 : kNever);
+    assign(f_, *loop_, mapping_ == Mapping::Inner ? 0 : has_lanes_ ? -1 : kNever);
     Substitution results;
-    lower_inner(*over_, mapping_ == Mapping::Inner, results);
-    results.apply(*over_);
+    lower_inner(*loop_, mapping_ == Mapping::Inner, results);
+    results.apply(*loop_);
     write_chunk_loop(layout);
-    body_.erase(over_);
+    body_.erase(loop_);
     expand_offsets(f_);
 
     f_.block_size = {on_gpu_ ? kGpuBlock : has_lanes_ ? kWarpSize : 1, 1, 1};
@@ -89,9 +89,9 @@ class KernelBuilder final : ThreadMemory {
   // Removes all but the code that finds the totals of this stage's scans.
   void keep_stage(const Totals& layout, int stage) {
     std::set<Value> unknown;
-    Region& body = over_->regions[0];
+    Region& body = loop_->regions[0];
     body.back().operands.clear();
-    over_->results.clear();
+    loop_->results.clear();
     for (auto following = body.begin(); following != std::prev(body.end());) {
       const auto node = following++;
       const Values used = free_values(f_, *node);
@@ -134,7 +134,7 @@ class KernelBuilder final : ThreadMemory {
 
   // A filter's branch cannot be predicted, so a store that it would skip goes to a dummy element.
   void store_without_branches() {
-    Region& body = over_->regions[0];
+    Region& body = loop_->regions[0];
     for (auto following = body.begin(); following != body.end();) {
       const auto node = following++;
       if (!only_stores(*node)) continue;
@@ -210,9 +210,9 @@ class KernelBuilder final : ThreadMemory {
   }
 
   void write_chunk_loop(const Totals& layout) {
-    const Totals totals(f_, *over_);
+    const Totals totals(f_, *loop_);
     const bool is_serial = mapping_ == Mapping::Serial;
-    const Value iterations = b_.mul(over_->operands[0], over_->operands[1]);
+    const Value iterations = b_.mul(loop_->operands[0], loop_->operands[1]);
     const Value first_chunk = is_serial && on_gpu_ ? interleave(b_, unit_) : unit_;
     const Value step = b_.mul(units_, i64(b_, is_serial && on_gpu_ ? kWarpSize : 1));
     count(b_, first_chunk, extras_[kChunks], step, {}, [&](Value chunk, const Values&) {
@@ -230,7 +230,7 @@ class KernelBuilder final : ThreadMemory {
       const Value first = b_.mul(chunk, extras_[kChunkSize]);
       const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunkSize]), iterations});
       state = write_loops(
-          b_, *over_, totals,
+          b_, *loop_, totals,
           {first, end, mapping_ == Mapping::Outer ? lane_ : Value{}, false, minus_one_}, state);
       for (const Totals::Entry& entry : totals.entries) {
         if (entry.node->op == Op::Scan || entry.is_shared) continue;
@@ -245,7 +245,7 @@ class KernelBuilder final : ThreadMemory {
   Kernel kernel_;
   Function& f_;
   Region& body_;
-  const Region::iterator over_;
+  const Region::iterator loop_;
   Builder b_;  // Inserts before the `parallel_for`.
   const Mapping mapping_;
   const bool on_gpu_;

@@ -8,7 +8,8 @@
 namespace gk::array_passes {
 namespace {
 
-// A body this small is written twice, so that only the last of its iterations need a mask.
+// A body this small is written twice, so that only the last of its iterations need a mask. Its size
+// is its work, and one more for each number that it carries.
 constexpr double kWorthUnmasking = 48;
 
 class LoopWriter {
@@ -77,7 +78,7 @@ class LoopWriter {
           b_, b_.less(i, end), [&] { return iteration(i, j, always, state); },
           [&] { return state; });
     };
-    if (passes::iteration_cost(f_, loop_) > kWorthUnmasking)
+    if (passes::iteration_cost(f_, loop_) + static_cast<double>(initial.size()) > kWorthUnmasking)
       return count(b_, first, end, step, initial, masked);
     const Value full_end = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, kWarpSize - 1)));
     return masked(full_end,

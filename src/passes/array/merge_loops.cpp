@@ -23,6 +23,10 @@ constexpr double kMaxCost = 16 * passes::kCostOfALoop;
 // Each scan that needs another's totals means one more pass, in which all before it is redone.
 constexpr int kMaxScans = 4;
 constexpr double kMostBesideScan = 200;
+// The accumulators of this many sums fill a CPU's vector registers, and a loop with this much work
+// does not wait for memory. A loop that has both gains nothing from an independent neighbour.
+constexpr int kReductionsToSaturate = 4;
+constexpr double kCostToSaturate = 40;
 
 // What is known of a construct without looking inside it again.
 struct Summary {
@@ -31,6 +35,7 @@ struct Summary {
   Values inputs;   // Its free values.
   Values changed;  // The arrays that it may change in place.
   int scans = 0;
+  int reductions = 0;
   bool has_histogram = false;
   bool has_count = false;
 };
@@ -50,7 +55,11 @@ class Summaries {
     walk(construct, [&](const Node& node) {
       if (node.op == Op::MoveOrCopy) summary->changed.push_back(node.operands[0]);
     });
-    for (const Node& node : construct.regions[0]) summary->scans += node.op == Op::Scan ? 1 : 0;
+    for (const Node& node : construct.regions[0]) {
+      if (node.op == Op::Scan) ++summary->scans;
+      // A residue shares the accumulators of its sum.
+      if (node.op == Op::Reduce && node.get<Monoid>() != Monoid::Residue) ++summary->reductions;
+    }
     summary->has_histogram = yields(construct, Op::Histogram);
     summary->has_count = yields(construct, Op::Count);
     return *summary;
@@ -71,6 +80,8 @@ class Merge {
 
   bool run(bool reorders) {
     if (!find_space() || !suit_each_other() || !find_dependents() || !find_reads()) return false;
+    const bool is_horizontal = !kept_ && collects_.empty();
+    if (is_horizontal && (is_saturated(*first_) || is_saturated(*second_))) return false;
     const auto must_stay = [&](Region::iterator node) {
       return passes::precedes_checks(f_, *node);
     };
@@ -118,6 +129,11 @@ class Merge {
     kept_ = count->operands[0];
     return !f_.is_constant(kept_) && !yields(*second_, Op::Scan) && !yields(*second_, Op::Place) &&
            second_->role != Role::Placed;
+  }
+
+  bool is_saturated(const Node& loop) const {
+    const Summary& summary = summaries_[loop];
+    return summary.reductions >= kReductionsToSaturate && summary.cost >= kCostToSaturate;
   }
 
   bool suit_each_other() const {
