@@ -144,6 +144,7 @@ class Splitter {
     Task& task = plan_.tasks.emplace_back();
     Function& code = task.code = std::move(outlined.function);
     code.name += '_' + std::to_string(plan_.tasks.size());
+    lift_columns(code, outlined.arguments);
     for (std::size_t k = 0; k < code.parameters.size(); ++k) {
       code.parameters[k].may_alias = false;
       if (std::count(loop->operands.begin(), loop->operands.end(), outlined.arguments[k]) != 0)
@@ -160,6 +161,33 @@ class Splitter {
     estimate_task_cost(task);
     finish_pass(code, Phase::Memory, "split_host_code");
     return outlined.arguments;
+  }
+
+  // The number of a matrix's column becomes an argument, so that tasks for different columns can
+  // share their code. A task that names many columns is unlikely to have its like.
+  void lift_columns(Function& code, Values& arguments) {
+    constexpr std::size_t kMaxColumns = 4;
+    std::vector<Value*> uses;
+    std::map<Value, Value> parameters;
+    walk(code.body, [&](Node& node) {
+      if (node.op != Op::Offset || !code.is_constant(node.operands[1]) ||
+          code[node.operands[1]].integer < 0 || code.is_constant(node.operands[2]))
+        return;
+      uses.push_back(&node.operands[1]);
+      parameters.try_emplace(node.operands[1]);
+    });
+    if (parameters.size() > kMaxColumns) return;
+    for (Value* column : uses) {
+      Value& lifted = parameters[*column];
+      if (!lifted) {
+        arguments.push_back(f_.integer(code.type(*column), code[*column].integer));
+        Parameter& parameter = code.parameters.emplace_back();
+        parameter.name = "column" + std::to_string(code.parameters.size());
+        parameter.value = lifted = code.add_value(code.type(*column));
+        parameter.bounds = {0, kMaxLength};
+      }
+      *column = lifted;
+    }
   }
 
   // Each site is a kind of warning of its own, if the report can hold that many.
