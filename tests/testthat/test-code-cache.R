@@ -121,3 +121,22 @@ test_that("a user's routine is never bound to one of the runtime's", {
   kernel <- compileGPUKernel(f, .builtInRoutines = routines)
   expect_bad_argument(.gpu(kernel, x = 1, threads = 1, device = "cpu"), "only on a GPU")
 })
+
+test_that("loops over different columns of a matrix share their machine code", {
+  m <- matrix(seq(0.01, 4, length.out = 400), 100)
+  second <- function(m) sum(tanh(m[, 2]) * cospi(m[, 2]))
+  fourth <- function(m) sum(tanh(m[, 4]) * cospi(m[, 4]))
+  expect_gt(pieces_made(gpuFunction(second)(m)), 1L)
+  # Only the host code differs.
+  expect_identical(pieces_made(result <- gpuFunction(fourth)(m)), 1L)
+  expect_equal(result, fourth(m))
+})
+
+test_that("host code gives the same bits when it calls one copy of an elementary function", {
+  skip_if_not(on_cpu())
+  many <- gpuFunction(function(x) c(exp(x[1]), exp(x[2]), exp(x[3]), exp(x[4]), exp(x[5])))
+  one <- gpuFunction(function(x) exp(x[1]))
+  x <- c(0.3, -740, 710, NA, 12.5)
+  expect_identical(many(x), vapply(x, one, 0))
+  expect_output(showCode(many, "cpu-llvm"), "call double @gk.exp", fixed = TRUE)
+})

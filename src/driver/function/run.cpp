@@ -63,6 +63,7 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
 
 template <auto kHandler, class Result, class... Arguments>
 Result Run::handle(Run* run, Arguments... arguments) noexcept {
+  if (run->slots_[array_passes::kStopSlot] != 0) return {};
   try {
     return (run->*kHandler)(arguments...);
   } catch (...) {

@@ -30,6 +30,7 @@ class Run {
   static void* address_of(array_passes::HostCall call);
   static void define_host_calls();
   // No exception may unwind through generated code, so this keeps it until the host code returns.
+  // Host code may make a few more calls before it sees that the run is to end, and they do nothing.
   template <auto kHandler, class Result, class... Arguments>
   static Result handle(Run* run, Arguments... arguments) noexcept;
 

@@ -36,6 +36,29 @@ void mark_short_loops(Function& host) {
   });
 }
 
+// Once the run is to end, a host call does nothing and gives 0. So of a row of calls with only
+// arithmetic and arguments between them, only the last needs its check.
+void merge_stop_checks(Function& host, Value slots, int stop_site) {
+  walk(host.body, [&](Node& construct) {
+    for (Region& region : construct.regions) {
+      auto previous = region.end();
+      for (auto node = region.begin(); node != region.end(); ++node) {
+        if (node->op == Op::Check && node->site == stop_site) {
+          if (previous != region.end()) region.erase(previous);
+          previous = node;
+          continue;
+        }
+        const bool is_of_slots =
+            (node->op == Op::Load || node->op == Op::Store) && node->operands[0] == slots;
+        const bool is_host_routine =
+            node->op == Op::Call && host.routines[node->get<RoutineId>().index].is_host_routine;
+        if (!is_of_slots && !is_host_routine && info(node->op).effect != Effect::None)
+          previous = region.end();
+      }
+    }
+  });
+}
+
 }  // namespace
 
 bool is_host_call(const Function& host, const Node& node, HostCall call) {
@@ -129,6 +152,7 @@ void lower_host_calls(Plan& plan, const Options& options) {
     region.erase(node);
   });
   same.apply(f.body);
+  merge_stop_checks(f, calls.slots(), options.stop_site);
 }
 
 void call_warnings(Plan& plan, const Options& options) {

@@ -82,7 +82,8 @@ class HostCalls {
 
   Value slots() const { return plan_.host.parameters.back().value; }
 
-  // Also emits the check that ends the run if the runtime asks for that.
+  // Also emits the check that ends the run if the runtime asks for that. Calls in a row come to
+  // share one.
   Value call(Builder& b, HostCall which, const Values& arguments);
   // Puts an argument in its slot, counting from 0.
   void pass(Builder& b, std::size_t position, Value value);

@@ -28,6 +28,10 @@ using runtime::Report;
 // Local arrays up to this size in all stay on the stack, where LLVM can tell them apart.
 constexpr std::int64_t kStackBytes = 65536;
 
+// Host code that uses an elementary function in more places than this calls one copy of it. Each
+// copy would cost LLVM a millisecond or two.
+constexpr int kMaxInlinedCopies = 3;
+
 // Before the kernel's own parameters come the context and the workspace.
 constexpr int kLeadingParameters = 2;
 
@@ -60,6 +64,7 @@ class HostTarget final : public codegen::Target {
     // A block runs on one core, so it has its shared arrays to itself.
     ir::walk(kernel.body, [&](const ir::Node& node) {
       if (node.op == ir::Op::Allocate) contention_bits_[node.result()] = 0;
+      if (node.op == ir::Op::Math) ++math_uses_[node.get<ir::MathFunction>()];
     });
     const std::vector<Accumulator> accumulators = find_accumulators(kernel);
     for (std::size_t k = 0; k < accumulators.size(); ++k) {
@@ -102,6 +107,8 @@ class HostTarget final : public codegen::Target {
 
   Value* math(Builder& builder, ir::MathFunction function, llvm::ArrayRef<Value*> arguments,
               Value* mask) override {
+    if (kernel_.is_whole_function && math_uses_[function] > kMaxInlinedCopies)
+      return math_.emit_call(builder, function, arguments);
     return math_.emit(builder, function, arguments, mask);
   }
 
@@ -359,6 +366,7 @@ class HostTarget final : public codegen::Target {
   std::vector<Value*> arguments_;
   std::map<int, Value*> arrays_;  // Null for a local array that the emitter places.
   std::map<ir::Value, std::uint32_t> contention_bits_;
+  std::map<ir::MathFunction, int> math_uses_;
   std::int64_t stack_bytes_ = 0;
   Value* workspace_ = nullptr;
   Value* context_ = nullptr;

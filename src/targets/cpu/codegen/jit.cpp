@@ -69,6 +69,7 @@ class KernelModule {
     is_optimised_ = pipeline.optimises_machine_code;
     filter_.skipped = std::move(pipeline.skipped_machine_passes);
     codegen::run_passes(module_, generator, pipeline.passes);
+    if (!is_optimised_ && !kernel.in_lanes) prepare_for_fast_selection(module_);
   }
 
   std::string text() const { return codegen::print(module_); }

@@ -1,8 +1,10 @@
 #include "targets/cpu/codegen/pipeline.h"
 
+#include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "targets/cpu/codegen/lanes.h"
+#include "targets/cpu/machine/rare_path.h"
 
 namespace gk::cpu {
 namespace {
@@ -79,6 +81,20 @@ Pipeline choose_pipeline(const ir::Function& kernel, const Machine& machine, std
                                    "Machine code sinking", "Machine Instruction Scheduler"});
   }
   return pipeline;
+}
+
+void prepare_for_fast_selection(llvm::Module& module) {
+  make_rare_calls_plain(module);
+  llvm::Function* fabs = module.getFunction("llvm.fabs.f64");
+  if (fabs == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(fabs->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    codegen::Builder builder(call);
+    llvm::Value* bits = builder.CreateBitCast(call->getArgOperand(0), builder.getInt64Ty());
+    call->replaceAllUsesWith(
+        builder.CreateBitCast(builder.CreateAnd(bits, INT64_MAX), call->getType()));
+    call->eraseFromParent();
+  }
 }
 
 }  // namespace gk::cpu

@@ -7,6 +7,10 @@
 #include "ir/ir.h"
 #include "targets/cpu/machine/machine.h"
 
+namespace llvm {
+class Module;
+}
+
 namespace gk::cpu {
 
 struct Pipeline {
@@ -18,5 +22,9 @@ struct Pipeline {
 
 // `blocks` is the number of basic blocks that were emitted for the kernel.
 Pipeline choose_pipeline(const ir::Function& kernel, const Machine& machine, std::size_t blocks);
+
+// For a module whose machine code will not be optimised. It replaces what LLVM's fast instruction
+// selector would hand to the slow one, at a cost of hundreds of other instructions each time.
+void prepare_for_fast_selection(llvm::Module& module);
 
 }  // namespace gk::cpu

@@ -8,6 +8,7 @@
 namespace gk::cpu {
 namespace {
 
+constexpr const char* kKeeperName = "gk.keep_registers";
 constexpr const char* kKeepsRegisters = "no_caller_saved_registers";
 
 llvm::CallInst* call_with_pointer(codegen::Builder& builder, llvm::Value* function,
@@ -20,12 +21,11 @@ llvm::CallInst* call_with_pointer(codegen::Builder& builder, llvm::Value* functi
 // On x86 a call destroys every vector register, and however long the odds, LLVM then keeps some of
 // a hot loop's values in memory. So the call goes through a function that saves them all.
 llvm::Function* register_keeper(llvm::Module& module, const Machine& machine) {
-  constexpr const char* kName = "gk.keep_registers";
-  if (llvm::Function* existing = module.getFunction(kName)) return existing;
+  if (llvm::Function* existing = module.getFunction(kKeeperName)) return existing;
   codegen::Builder builder(module.getContext());
   llvm::Function* keeper = llvm::Function::Create(
       llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getPtrTy()}, false),
-      llvm::Function::InternalLinkage, kName, module);
+      llvm::Function::InternalLinkage, kKeeperName, module);
   keeper->setDoesNotThrow();
   keeper->addFnAttr(kKeepsRegisters);
   // LLVM would clear the registers' upper halves just after restoring them, so we place that
@@ -65,6 +65,18 @@ void call_rarely(codegen::Builder& builder, const Machine& machine, llvm::Value*
   }
   call->setDoesNotThrow();
   call->setOnlyAccessesInaccessibleMemOrArgMem();  // So that loads may move across it.
+}
+
+void make_rare_calls_plain(llvm::Module& module) {
+  llvm::Function* keeper = module.getFunction(kKeeperName);
+  if (keeper == nullptr) return;
+  for (llvm::User* user : llvm::make_early_inc_range(keeper->users())) {
+    auto* call = llvm::cast<llvm::CallInst>(user);
+    codegen::Builder builder(call);
+    call_with_pointer(builder, call->getArgOperand(0), call->getArgOperand(1))->setDoesNotThrow();
+    call->eraseFromParent();
+  }
+  keeper->eraseFromParent();
 }
 
 }  // namespace gk::cpu

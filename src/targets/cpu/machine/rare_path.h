@@ -15,4 +15,7 @@ void branch_rarely(codegen::Builder& builder, llvm::Value* condition, llvm::Basi
 void call_rarely(codegen::Builder& builder, const Machine& machine, llvm::Value* function,
                  llvm::Value* argument);
 
+// Makes those calls direct. Unoptimised code keeps nothing in registers that is worth saving.
+void make_rare_calls_plain(llvm::Module& module);
+
 }  // namespace gk::cpu

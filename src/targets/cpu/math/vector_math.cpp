@@ -91,6 +91,31 @@ Value* VectorMath::emit(codegen::Builder& builder, ir::MathFunction function,
   return result;
 }
 
+Value* VectorMath::emit_call(codegen::Builder& builder, ir::MathFunction function,
+                             llvm::ArrayRef<Value*> arguments) {
+  llvm::Function& caller = *builder.GetInsertBlock()->getParent();
+  llvm::Type* type = arguments[0]->getType();
+  const std::string name =
+      "gk." + name_in_libm(function, type->isDoubleTy() ? ir::Type::Double : ir::Type::Float);
+  llvm::Function* formula = caller.getParent()->getFunction(name);
+  if (formula == nullptr) {
+    formula = llvm::Function::Create(
+        llvm::FunctionType::get(type, std::vector(arguments.size(), type), false),
+        llvm::Function::InternalLinkage, name, caller.getParent());
+    formula->addFnAttrs(
+        llvm::AttrBuilder(caller.getContext(), caller.getAttributes().getFnAttrs()));
+    // So that calls are hoisted and shared, as the formula would be.
+    formula->setDoesNotAccessMemory();
+    formula->setWillReturn();
+    formula->setSpeculatable();
+    codegen::Builder inside(llvm::BasicBlock::Create(caller.getContext(), "start", formula));
+    std::vector<Value*> parameters;
+    for (llvm::Argument& parameter : formula->args()) parameters.push_back(&parameter);
+    inside.CreateRet(VectorMath(machine_).emit(inside, function, parameters, nullptr));
+  }
+  return builder.CreateCall(formula, arguments);
+}
+
 // Returns `result` with the C library's answer in the lanes given.
 template <class T>
 Value* VectorMath::call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,

@@ -22,6 +22,10 @@ class VectorMath {
   llvm::Value* emit(codegen::Builder& builder, ir::MathFunction function,
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask);
 
+  // The same for scalars, by a call of the module's one copy of the formula.
+  llvm::Value* emit_call(codegen::Builder& builder, ir::MathFunction function,
+                         llvm::ArrayRef<llvm::Value*> arguments);
+
  private:
   template <class T>
   llvm::Value* call_libm(ir::MathFunction function, llvm::ArrayRef<Real> arguments, Real result,
