@@ -225,7 +225,7 @@ test_that("loops whose rounds only seem independent run in order", {
 
 test_that("independent sums share a loop only until they fill its registers", {
   terms <- lapply(1:8 + 0.5, function(centre) bquote(sum(dnorm(x, .(centre), 2, log = TRUE))))
-  summed <- function(terms) as.function(c(alist(x = ), as.call(c(quote(c), terms))))
+  summed <- function(terms) as.function(c(formals(function(x) NULL), as.call(c(quote(c), terms))))
   expect_kernels(1L, summed(terms[1:4]), x)
   expect_kernels(2L, summed(terms), x)
   # Light loops wait for memory, so they gain from any number of neighbours.
