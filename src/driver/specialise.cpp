@@ -69,7 +69,7 @@ void check_scopes_read(const front::Program& program) {
 
 bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned) {
   const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
-  return std::none_of(program.guesses.begin(), program.guesses.end(), is_abandoned) &&
+  return std::none_of(program.assumptions.begin(), program.assumptions.end(), is_abandoned) &&
          std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
                        program.avoided.end());
 }
@@ -194,7 +194,10 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
   if (matched == nullptr)
     throw ArgumentError("A value that the kernel captures changed while the kernel was compiled.");
   const Rcpp::Shield<SEXP> objects(matched);
-  entries.insert(entries.begin(), {made.specialisation, made.keeper, make, abandoned});
+  // The front end may have left out more than it was asked to.
+  const bool is_as_asked = abandoned && suits(made.specialisation->program, *abandoned);
+  entries.insert(entries.begin(),
+                 {made.specialisation, made.keeper, make, is_as_asked ? abandoned : nullptr});
   entries.resize(std::min(entries.size(), kMaxPrograms));
   Rcpp::List keepers;
   for (const Cache::Entry& entry : entries) keepers.push_back(entry.keeper);
@@ -202,7 +205,7 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
   return {made.specialisation, objects, std::move(forms)};
 }
 
-Assumptions& abandoned_guesses(SEXP function) {
+Assumptions& abandoned_assumptions(SEXP function) {
   return cache_in(cache_pointer(function)).abandoned;
 }
 

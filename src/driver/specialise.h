@@ -95,7 +95,7 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
 std::shared_ptr<Specialisation> last_used(SEXP object, Specialiser make);
 
 // The speculations that a whole function's next call avoids.
-Assumptions& abandoned_guesses(SEXP function);
+Assumptions& abandoned_assumptions(SEXP function);
 
 // Makes this the next of the function's specialisations to be evicted.
 void evict_first(SEXP function, const Specialisation& code);

@@ -175,8 +175,8 @@ struct Program {
 
   // Of a whole function.
   std::vector<Result> results;
-  std::map<int, Assumption> guesses;  // By the site of its check.
-  std::set<Assumption> avoided;       // Those that it would have made, had they not been abandoned.
+  std::map<int, Assumption> assumptions;  // By the site of its check.
+  std::set<Assumption> avoided;  // Those that it would have made, had they not been abandoned.
   std::vector<std::string> prefixes;
   std::vector<AccessPath> carriers;
 };

@@ -204,7 +204,8 @@ SEXP symbol(const std::string& name) {
 SEXP srcref(SEXP object) { return Rf_getAttrib(object, Rf_install("srcref")); }
 
 bool is_call_to(SEXP expression, const char* name) {
-  return TYPEOF(expression) == LANGSXP && CAR(expression) == Rf_install(name);
+  return TYPEOF(expression) == LANGSXP && TYPEOF(CAR(expression)) == SYMSXP &&
+         std::strcmp(CHAR(PRINTNAME(CAR(expression))), name) == 0;
 }
 
 namespace {

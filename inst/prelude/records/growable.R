@@ -150,6 +150,7 @@ with_element <- function(x, k, value) {
 }
 
 each_as_growable <- function(n, f) {
+  f <- .summary(f, serial = TRUE)
   made <- growable_list(empty_store(), .grow(empty(FALSE), 0L))
   for (k in offsets_below(n)) made <- with_element(made, k, f(k))
   made

@@ -41,7 +41,7 @@ class Attempts {
     if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
     RunArrays arrays(call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-    if (abandons_guess(speculation_, call.function, slots)) return nullptr;
+    if (refutes_assumption(speculation_, call.function, slots)) return nullptr;
     if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
         wanted != code_) {
       capacities_.clear();
@@ -71,7 +71,7 @@ class Attempts {
   bool is_final(const WholeFunction& function, int site) {
     const front::Program& program = function.program;
     if (site == program.function.room_site) return false;
-    if (program.guesses.count(site) != 0) {
+    if (program.assumptions.count(site) != 0) {
       speculation_.abandon_for_rerun(function, site);
       return false;
     }
@@ -94,11 +94,11 @@ class Attempts {
 
 }  // namespace
 
-bool abandons_guess(Speculation& speculation, const WholeFunction& function,
-                    const std::vector<runtime::Slot>& slots) {
-  const int site = function.latest() ? 0
-                                     : array_passes::find_failed_speculation(
-                                           function.program.function, slots.data());
+bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
+                        const std::vector<runtime::Slot>& slots) {
+  if (function.latest()) return false;
+  speculation.abandon_refuted(function.program);
+  const int site = array_passes::find_failed_speculation(function.program.function, slots.data());
   if (site != 0) speculation.abandon(function, site);
   return site != 0;
 }

@@ -98,7 +98,7 @@ Explanation explain(SEXP compiled, SEXP arguments) {
     const FunctionCall call(compiled, arguments, speculation);
     RunArrays arrays(call.gpu, call.home);
     const std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-    if (abandons_guess(speculation, call.function, slots)) continue;
+    if (refutes_assumption(speculation, call.function, slots)) continue;
     speculation.commit();
     const auto code = call.function.host_code(call.placement, true, slots.data());
     Explanation described = describe(call.function.program, code->plan);

@@ -12,9 +12,15 @@ void Speculation::change(const std::function<void(std::set<front::Assumption>&)>
 
 void Speculation::abandon(const Specialisation& code, int site) {
   change([&](auto& all) {
-    ensure(all.insert(code.program.guesses.at(site)).second, "an assumption is abandoned once");
+    ensure(all.insert(code.program.assumptions.at(site)).second, "an assumption is abandoned once");
   });
   evict_first(function_, code);
+}
+
+void Speculation::abandon_refuted(const front::Program& program) {
+  const std::set<front::Assumption>& avoided = program.avoided;
+  if (!std::includes(abandoned_->begin(), abandoned_->end(), avoided.begin(), avoided.end()))
+    change([&](auto& all) { all.insert(avoided.begin(), avoided.end()); });
 }
 
 void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
@@ -48,7 +54,7 @@ void Speculation::commit() const {
   auto lasting = std::make_shared<std::set<front::Assumption>>();
   std::copy_if(abandoned_->begin(), abandoned_->end(), std::inserter(*lasting, lasting->end()),
                front::stays_abandoned);
-  abandoned_guesses(function_) = std::move(lasting);
+  abandoned_assumptions(function_) = std::move(lasting);
 }
 
 }  // namespace gk

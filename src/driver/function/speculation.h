@@ -14,13 +14,15 @@ namespace gk {
 class Speculation {
  public:
   explicit Speculation(SEXP function)
-      : function_(function), inherited_(abandoned_guesses(function)), abandoned_(inherited_) {}
+      : function_(function), inherited_(abandoned_assumptions(function)), abandoned_(inherited_) {}
 
   const Assumptions& abandoned() const { return abandoned_; }
 
   // The assumption that is checked at this site.
   void abandon(const Specialisation& code, int site);
-  // The same, when it took a run to find it wrong.
+  // Those that the front end left out of this program, since the arguments refute them.
+  void abandon_refuted(const front::Program& program);
+  // The same as `abandon()`, when it took a run to find it wrong.
   void abandon_for_rerun(const Specialisation& code, int site);
 
   // After a failure of this program, or with none after a refusal: whether to try again.

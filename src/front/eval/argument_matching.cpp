@@ -12,7 +12,9 @@ Call::Call(const Lowering& cx, SEXP code, const Callable& callee,
       code_(code),
       callee_(callee.name),
       builtin_(callee.builtin),
-      formals_(builtin_ != nullptr ? builtin_->formals : formal_names(callee.closure)),
+      closure_formals_(builtin_ != nullptr ? std::vector<std::string>{}
+                                           : formal_names(callee.closure)),
+      formals_(builtin_ != nullptr ? builtin_->formals : closure_formals_),
       matched_(formals_.size()) {
   const std::size_t dots = std::find(formals_.begin(), formals_.end(), "...") - formals_.begin();
   std::vector<bool> used(arguments.size());

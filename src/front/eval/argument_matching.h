@@ -38,7 +38,8 @@ class Call {
   SEXP code_;
   std::string callee_;
   const Builtin* builtin_;
-  std::vector<std::string> formals_;
+  std::vector<std::string> closure_formals_;
+  const std::vector<std::string>& formals_;  // Those, or the builtin's.
   std::vector<SEXP> matched_;
   std::vector<Argument> dots_;
 };

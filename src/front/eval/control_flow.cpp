@@ -6,7 +6,11 @@ namespace {
 
 using ir::Op;
 
-// A first guess at what a loop changes. Walking it finds the rest.
+bool is_number(const ir::Function& function, ir::Value value) {
+  return function.type(value) != ir::Type::Pointer;
+}
+
+// What a loop plainly changes. Lowering it finds the rest.
 std::set<SEXP> assigned_names(SEXP code) {
   std::set<SEXP> names;
   for (std::vector<SEXP> pending = {code}; !pending.empty();) {
@@ -20,8 +24,8 @@ std::set<SEXP> assigned_names(SEXP code) {
   return names;
 }
 
-// Arithmetic that builds up from round to round is a double in its own right, not a literal.
-Binding after_a_round(const ir::Function& function, Binding binding) {
+// Arithmetic that builds up over iterations is a double in its own right, not a literal.
+Binding after_an_iteration(const ir::Function& function, Binding binding) {
   const auto settle = [&](Scalar& scalar) {
     scalar.is_literal = scalar.is_literal && function.is_constant(scalar.number);
   };
@@ -42,6 +46,7 @@ Join& ControlFlow::open(Op op, ir::Values operands) {
 }
 
 void ControlFlow::fill(Join& join, int region, const Code& code) {
+  join.arm = region;
   b.move_to_end(join.node->regions[region]);
   try {
     Value value = code();
@@ -86,7 +91,10 @@ Value ControlFlow::close(Join& open_join) {
       const auto agrees = [&](const ir::Values& other) { return other[k] == parts[k]; };
       if (f.is_constant(parts[k]) && std::all_of(given.begin(), given.end(), agrees)) continue;
       node.results.push_back(parts[k] = f.add_value(f.type(parts[k])));
-      for (std::size_t a = 0; a < given.size(); ++a) exits[a].push_back(given[a][k]);
+      for (std::size_t a = 0; a < given.size(); ++a) {
+        exits[a].push_back(given[a][k]);
+        if (is_number(f, parts[k])) cx.concrete.may_be(parts[k], given[a][k]);
+      }
     }
     return model.unpack(f, parts);
   };
@@ -144,14 +152,14 @@ void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
   for (SEXP name : names) in_order[r::text(name)] = name;
   for (const auto& [text, name] : in_order) carried.try_emplace(cx.scopes.slot(*cx.frame, name));
 
-  // The prelude's loops come and go with its guesses, so only those that draw may count as a draw.
+  // Speculation adds and removes the prelude's loops, so only those that draw may count as a draw.
   bool draws = !cx.frame->in_prelude;
   for (;;) {
     const Checkpoint start = checkpoint();
     const bool drew = draws;
     const bool has_settled = try_loop(code, carried, draws, head, body) && draws == drew;
     if (cx.is_whole_function() && cx.iterations.force_earlier(start)) {
-      // What was carried only because a round forced it is now steady.
+      // What was carried only because an iteration forced it is now loop-invariant.
       for (auto entry = carried.begin(); entry != carried.end();)
         entry = start.variables.state[entry->first] != cx.scopes.state()[entry->first]
                     ? carried.erase(entry)
@@ -164,18 +172,19 @@ void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
   close(joins_.back());
 }
 
-// Walks the loop on the guess that `carried` has the types of all that it changes. If it has not,
-// improves the guess and returns false. Either way the loop's join is left open.
+// One step towards the fixed point of the loop's types. Lowers the loop as if `carried` had the
+// types of all that it changes. If it has not, widens them and returns false. Either way the loop's
+// join is left open.
 bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const LoopHead& head,
                            const Code& body) {
   const Scoped nested(loops_, loops_ + 1);
-  const ir::Value round = f.add_value(ir::Type::Int64);
+  const ir::Value iteration = f.add_value(ir::Type::Int64);
   const bool is_for = r::is_call_to(code, "for");
   const State before = cx.scopes.state();
   const ir::Value draw = is_for && cx.is_whole_function() ? cx.random.count_block() : ir::Value{};
   if (!draws) cx.scopes.set_state(before);
-  ir::Values initial = {b.like(round, 0)};
-  ir::Values parameters = {round};
+  ir::Values initial = {b.like(iteration, 0)};
+  ir::Values parameters = {iteration};
   State header = cx.scopes.state();
   for (auto& [slot, model] : carried) {
     model.join(f, cx.scopes.state()[slot].get(), cx.scopes.owner_of(slot).keeps_types);
@@ -183,6 +192,9 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
     initial.insert(initial.end(), parts.begin(), parts.end());
     for (ir::Value& part : parts) parameters.push_back(part = f.add_value(f.type(part)));
     header.set(slot, model.unpack(f, parts));
+  }
+  for (std::size_t k = 0; k < initial.size(); ++k) {
+    if (is_number(f, initial[k])) cx.concrete.may_be(parameters[k], initial[k]);
   }
   Join& join = open(Op::Loop, std::move(initial));
   join.node->parameters = std::move(parameters);
@@ -193,25 +205,26 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
     join.node->site = cx.errors.site({});
   b.move_to_end(join.node->regions[0]);
   std::optional<RandomStreams::Iteration> stream;
-  if (draw) stream.emplace(cx.random, *join.region, draw, round);
+  if (draw) stream.emplace(cx.random, *join.region, draw, iteration);
   const int earlier_calls = cx.types.call_count();
-  bool goes_round = true;
+  bool repeats = true;
   try {
     Frame::Loop targets{&join, nullptr};
     const Scoped inside(cx.frame->loop, &targets);
     const Code nothing = [] { return Null{}; };
-    branch(head(round), nothing, [&]() -> Value { leave(join, Null{}); });
+    join.goes_on = head(iteration);
+    branch(join.goes_on, nothing, [&]() -> Value { leave(join, Null{}); });
     block(targets.on_next, [&] {
       body();
       return Null{};
     });
     if (stream) stream->end();
   } catch (const Unreachable&) {
-    goes_round = false;
+    repeats = false;
   }
   join.node->runs_user_code = cx.types.call_count() != earlier_calls;
   draws = draws || (stream && stream->has_drawn());
-  if (!goes_round) return true;
+  if (!repeats) return true;
 
   std::set<Slot> changed;
   header.find_differences(cx.scopes.state(), changed);
@@ -219,16 +232,19 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
   for (const Slot slot : changed) {
     const auto [entry, is_new] = carried.try_emplace(slot);
     const BindingPtr last = cx.scopes.state()[slot];
-    const Binding later = last ? after_a_round(f, *last) : Binding{};
+    const Binding later = last ? after_an_iteration(f, *last) : Binding{};
     settled =
         !entry->second.join(f, last ? &later : nullptr, cx.scopes.owner_of(slot).keeps_types) &&
         !is_new && settled;
   }
   if (!settled) return false;
-  ir::Values following = {b.add(round, b.like(round, 1))};
+  ir::Values following = {b.add(iteration, b.like(iteration, 1))};
   for (const auto& [slot, model] : carried) {
     const ir::Values parts = model.pack(b, cx.scopes.state()[slot].get());
     following.insert(following.end(), parts.begin(), parts.end());
+  }
+  for (std::size_t k = 0; k < following.size(); ++k) {
+    if (is_number(f, following[k])) cx.concrete.may_be(join.node->parameters[k], following[k]);
   }
   b.next(std::move(following));
   return true;
@@ -276,7 +292,7 @@ bool ControlFlow::has_changed(const Checkpoint& point) {
 
 bool ControlFlow::is_in_user_loop() const {
   return cx.frame->in_prelude ? cx.frame->is_called_in_loop
-                              : loops_ > 0 || cx.iterations.is_in_parallel_for();
+                              : loops_ > 0 || !cx.random.streams().empty();
 }
 
 bool ControlFlow::is_certain() const { return cx.frame->branches_at_entry == branches_; }

@@ -19,6 +19,8 @@ struct Join {
   ir::Node* node = nullptr;
   State entry;
   std::vector<Arrival> arrivals;
+  int arm = 0;          // The region that is being filled.
+  ir::Value goes_on{};  // Of a loop: the test at its head.
 };
 
 // A point to which lowering can be taken back, as if what follows had never been lowered.
@@ -49,6 +51,8 @@ class ControlFlow : public Part {
   // Lowers the code, and gives whether it can leave a construct that is around it.
   bool jumps_out(const Code& code);
 
+  // From the outermost.
+  const std::deque<Join>& open_joins() const { return joins_; }
   Checkpoint checkpoint() const;
   void go_back(const Checkpoint& point);
   // Whether a node that has been made since the point, in its region, passes the test.

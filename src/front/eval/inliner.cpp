@@ -9,6 +9,29 @@ namespace {
   return cx.summaries.clone(summary, cx.b.convert(offset, ir::Type::Int64));
 }
 
+// Most functions of the prelude leave by `if (constant) return(value)`, and an exception for each
+// would take a fifth of the time of lowering. Gives whether the code has returned in that way.
+bool evaluate_until_return(Lowering& cx, SEXP code, Value& last) {
+  if (r::is_call_to(code, "{")) {
+    for (SEXP rest = CDR(code); rest != R_NilValue; rest = CDR(rest)) {
+      if (evaluate_until_return(cx, CAR(rest), last)) return true;
+    }
+    return false;
+  }
+  if (!r::is_call_to(code, "if")) {
+    const bool returns = r::is_call_to(code, "return");
+    last = cx.evaluate(returns ? CADR(code) : code);
+    return returns;
+  }
+  const ir::Value test = cx.condition(CADR(code));
+  // A missing `else` reads as NULL.
+  if (cx.f.is_constant(test))
+    return evaluate_until_return(cx, cx.f.equals(test, 1) ? CADDR(code) : CADDDR(code), last);
+  last = cx.flow.branch(
+      test, [&] { return cx.evaluate(CADDR(code)); }, [&] { return cx.evaluate(CADDDR(code)); });
+  return false;
+}
+
 // Refuses what the builtin's row rules out.
 [[gnu::noinline]] void check_use(Lowering& cx, const Callable& callee, SEXP call,
                                  const std::vector<Argument>& arguments) {
@@ -209,7 +232,12 @@ Value Inliner::run_body(Frame& callee) {
   const Value result = cx.flow.block(
       callee.on_return,
       [&]() -> Value {
-        Value last = cx.evaluate(callee.callee.closure.body);
+        Value last;
+        if (callee.in_prelude) {
+          evaluate_until_return(cx, callee.callee.closure.body, last);
+        } else {
+          last = cx.evaluate(callee.callee.closure.body);
+        }
         if (cx.is_outermost_frame()) cx.results.return_from_function(last);
         if (definition == nullptr || Rf_asLogical(r::element(definition, "insert_return")) == 1)
           return last;

@@ -116,8 +116,24 @@ Value Inputs::add_input(Input input) {
     input.is_plain = r::attribute(object, R_ClassSymbol) == R_NilValue;
     value.classes = import_classes(cx, input.source, object);
   }
+  if (cx.is_whole_function() && is_findable(input.source)) note_concrete_values(input);
   program.inputs.push_back(std::move(input));
   return value;
+}
+
+void Inputs::note_concrete_values(const Input& input) {
+  SEXP object = cx.keep(peek(input.source));
+  const r::Data data = r::data_or_strings(object).value();
+  for (std::size_t k = 1; input.is_array && k < input.values.size(); ++k) {
+    const std::int64_t size =
+        k == 1 ? data.length : INTEGER_ELT(data.dim, static_cast<R_xlen_t>(k) - 2);
+    cx.concrete.may_be(input.values[k], f.integer(ir::Type::Int64, size));
+  }
+  if (input.is_array) return;
+  if (input.type == RType::Integer)
+    cx.concrete.may_be(input.values[0], f.integer(ir::Type::Int32, INTEGER_ELT(object, 0)));
+  if (input.type == RType::Double)
+    cx.concrete.may_be(input.values[0], f.real(ir::Type::Double, REAL_ELT(object, 0)));
 }
 
 Value Inputs::take_argument(int position, SEXP symbol) {

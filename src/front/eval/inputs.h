@@ -25,6 +25,7 @@ class Inputs : public Part {
   void finish();
 
   Value import(const AccessPath& source, SEXP object, bool is_constant);
+  const ir::Region& prologue() const { return prologue_; }
   bool is_for_launch() const { return arguments_ && !f.c_abi; }
   // Null if it is absent. Nothing is recorded until it is imported.
   SEXP peek(const AccessPath& source) const;
@@ -63,6 +64,7 @@ class Inputs : public Part {
   void take_dots(int position);
   Value take_argument(int position, SEXP symbol);
   Value add_input(Input input);
+  void note_concrete_values(const Input& input);
   void declare_parameters();
 
   SEXP definition_;

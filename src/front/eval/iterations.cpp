@@ -50,8 +50,8 @@ void Iterations::force_now(const std::vector<Variable>& arguments) {
     // Also when the argument never ends.
     const std::shared_ptr<void> done(nullptr, [&](void*) {
       for (std::size_t k = known_sites; speculates && k < program.sites.size(); ++k)
-        program.guesses.try_emplace(static_cast<int>(k) + 1,
-                                    cannot_fail(argument->promise->expression));
+        program.assumptions.try_emplace(static_cast<int>(k) + 1,
+                                        cannot_fail(argument->promise->expression));
     });
     cx.scopes.read_in(*variable.owner, variable.symbol);
   }
@@ -63,6 +63,11 @@ bool Iterations::force_earlier(const Checkpoint& point) {
   cx.flow.go_back(point);
   force_now(early);
   return true;
+}
+
+bool Iterations::may_call_library() {
+  if (cx.is_whole_function() && depth_ > 0) ++avoided_libraries_;
+  return cx.is_whole_function() && depth_ == 0;
 }
 
 bool Iterations::is_independent(const Checkpoint& point) const {

@@ -16,8 +16,12 @@ class Iterations : public Part {
   // The same iterations with the same random numbers, but written out one after another.
   void unroll(std::int64_t count, const std::function<void(std::int64_t)>& body);
   bool is_in_parallel_for() const { return depth_ > 0; }
-  // Until the end of the scope, the code counts as being inside one.
-  Scoped<int> enter() { return {depth_, depth_ + 1}; }
+  // Until the end of the scope, the code counts as being inside one, if `is_parallel`.
+  Scoped<int> enter(bool is_parallel = true) { return {depth_, depth_ + (is_parallel ? 1 : 0)}; }
+  // Only host code can call a library routine.
+  bool may_call_library();
+  // How often a parallel loop has been the reason that it could not.
+  int avoided_libraries() const { return avoided_libraries_; }
   // Whether the code since the point has left alone all the variables that there were then, and has
   // not jumped out.
   bool is_independent(const Checkpoint& point) const;
@@ -34,6 +38,7 @@ class Iterations : public Part {
 
  private:
   int depth_ = 0;
+  int avoided_libraries_ = 0;
 };
 
 }  // namespace gk::front

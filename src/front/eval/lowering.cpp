@@ -15,6 +15,14 @@ constexpr int kMaxSteps = 500000;
 // A loop is lowered again until its types settle, so the work is a few times the size of the code.
 constexpr int kMaxStepsWithRetries = 8 * kMaxSteps;
 
+std::map<SEXP, const Builtin*> chaining_operators() {
+  std::map<SEXP, const Builtin*> operators;
+  for (const auto& [name, builtin] : builtin_table()) {
+    if (builtin.has(kChains)) operators[r::symbol(name)] = &builtin;
+  }
+  return operators;
+}
+
 // Array code is slow to lower, so what is too long as it is written is not begun.
 bool is_too_long(SEXP body) {
   std::vector<SEXP> pending = {body};
@@ -165,11 +173,12 @@ Value Lowering::lower_call(SEXP call) {
 Value Lowering::lower_chain(SEXP call) {
   const auto starts_with_first_operand = [&](SEXP link) {
     if (TYPEOF(CAR(link)) != SYMSXP || TYPEOF(CADR(link)) != LANGSXP) return false;
-    const Builtin* named = find_builtin(CHAR(PRINTNAME(CAR(link))));
-    if (named == nullptr || !named->has(kChains)) return false;
-    if (TAG(CDR(link)) != R_NilValue || TAG(CDDR(link)) != R_NilValue) return false;
+    static const std::map<SEXP, const Builtin*> operators = chaining_operators();
+    const auto named = operators.find(CAR(link));
+    if (named == operators.end() || TAG(CDR(link)) != R_NilValue || TAG(CDDR(link)) != R_NilValue)
+      return false;
     const Scoped here(errors.location, errors.location_of(link));
-    return names.resolve(CAR(link)).builtin == named;
+    return names.resolve(CAR(link)).builtin == named->second;
   };
   std::vector<SEXP> links;
   for (; starts_with_first_operand(call); call = CADR(call)) links.push_back(call);

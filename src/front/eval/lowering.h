@@ -3,6 +3,7 @@
 #pragma once
 
 #include "front/eval/builtin.h"
+#include "front/eval/concrete_values.h"
 #include "front/eval/control_flow.h"
 #include "front/eval/diagnostics.h"
 #include "front/eval/elements.h"
@@ -35,6 +36,7 @@ struct InferredFacts {
   std::set<std::string> classes;
   // The passed strings that the code needs as constants, by name.
   std::set<std::string> constant_strings;
+  std::set<Assumption> refuted;  // By the arguments of this call.
   std::set<Shortcut> tried_shortcuts;
   std::set<Shortcut> refused_shortcuts;
 };
@@ -60,6 +62,7 @@ class Lowering {
   RandomStreams random{*this};
   Inliner calls{*this};
   Summaries summaries{*this};
+  ConcreteValues concrete{*this};
   Operands operands{*this};
   TypeSplitting types{*this};
   S3Methods s3{*this};

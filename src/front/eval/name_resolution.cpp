@@ -152,11 +152,10 @@ Callable NameResolution::resolve_name(SEXP symbol) {
     }
   }
 
-  const AccessPath source = cx.scopes.outer_source(symbol, true);
-  const auto [entry, is_new] =
-      outer_functions_.try_emplace({source.environment, symbol, cx.frame->options});
-  if (is_new) entry->second = resolve_outside(source);
-  return entry->second;
+  const std::tuple key(symbol, cx.scopes.outer_environment(), cx.frame->options);
+  if (const auto known = outer_functions_.find(key); known != outer_functions_.end())
+    return known->second;
+  return outer_functions_[key] = resolve_outside(cx.scopes.outer_source(symbol, true));
 }
 
 Callable NameResolution::resolve_outside(const AccessPath& source) {

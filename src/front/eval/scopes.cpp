@@ -172,10 +172,14 @@ Value Scopes::read_in(Frame& owner, SEXP symbol) {
   return current();
 }
 
-AccessPath Scopes::outer_source(SEXP symbol, bool is_called) const {
+SEXP Scopes::outer_environment() const {
   const Frame* outermost = cx.frame;
   while (outermost->callee.frame != nullptr) outermost = outermost->callee.frame;
-  return {r::text(symbol), -1, outermost->callee.closure.environment, symbol, is_called, {}};
+  return outermost->callee.closure.environment;
+}
+
+AccessPath Scopes::outer_source(SEXP symbol, bool is_called) const {
+  return {r::text(symbol), -1, outer_environment(), symbol, is_called, {}};
 }
 
 Value Scopes::read_outside(SEXP symbol) {

@@ -41,7 +41,8 @@ class Scopes : public Part {
   BindingPtr binding(Frame& owner, SEXP symbol) { return state_[slot(owner, symbol)]; }
   // Whether an argument of the current function still stands for its default, unevaluated.
   bool has_default(SEXP symbol);
-  // How to find a name that no frame has.
+  // Where a name is sought that no frame has, and how to find it there.
+  SEXP outer_environment() const;
   AccessPath outer_source(SEXP symbol, bool is_called) const;
   // Whether a function may have been stored where it outlives its frame.
   bool closure_escaped() const { return closure_escaped_; }

@@ -34,7 +34,7 @@ Assumption Speculation::assumption_here(const std::string& claim) const {
 }
 
 bool Speculation::is_abandoned(const Assumption& assumption) {
-  if (abandoned_.count(assumption) == 0) return false;
+  if (abandoned_.count(assumption) == 0 && cx.inferred.refuted.count(assumption) == 0) return false;
   program.avoided.insert(assumption);
   return true;
 }
@@ -53,7 +53,7 @@ bool Speculation::may_speculate_on_elements(const Assumption& assumption) {
   if (failed_here != abandoned_.end() && failed_here->first == assumption.first)
     return !is_abandoned(*failed_here);
   if (is_abandoned(first_run())) return false;
-  program.guesses[0] = first_run();  // No site has this number.
+  program.assumptions[0] = first_run();  // No site has this number.
   return true;
 }
 
@@ -70,7 +70,7 @@ void Speculation::finish() {
   for (auto taken = shortcuts_.rbegin(); taken != shortcuts_.rend(); ++taken) {
     for (int k = taken->second; k < static_cast<int>(program.sites.size()); ++k) {
       if (!program.sites[k].is_final)
-        program.guesses.try_emplace(k + 1, assumption_of(taken->first));
+        program.assumptions.try_emplace(k + 1, assumption_of(taken->first));
     }
   }
 }
@@ -80,7 +80,7 @@ void Speculation::assume(ir::Value holds, const std::string& claim, bool everywh
   if (!cx.is_whole_function())
     return cx.errors.check(holds, {"In a kernel it must hold that " + claim + "."});
   const int number = cx.errors.site({claim});
-  program.guesses[number] = everywhere ? Assumption{{}, claim} : assumption_here(claim);
+  program.assumptions[number] = everywhere ? Assumption{{}, claim} : assumption_here(claim);
   b.check(holds, number);
   b.region().back().role = everywhere ? ir::Role::PerformanceGuard : ir::Role::Speculation;
 }
@@ -88,6 +88,13 @@ void Speculation::assume(ir::Value holds, const std::string& claim, bool everywh
 bool Speculation::speculate(ir::Value holds, const std::string& claim, bool of_elements) {
   if (f.is_constant(holds)) return f.equals(holds, 1);
   if (!may_speculate(claim, of_elements)) return false;
+  if (cx.is_whole_function() && cx.concrete.refutes(holds)) {
+    const Assumption refuted = assumption_here(claim);
+    cx.inferred.refuted.insert(refuted);
+    const auto is_it = [&](const auto& made) { return made.second == refuted; };
+    if (std::any_of(program.assumptions.begin(), program.assumptions.end(), is_it)) throw Restart{};
+    return !is_abandoned(refuted);
+  }
   assume(holds, claim);
   return true;
 }

@@ -35,27 +35,32 @@ void remove_warnings(ir::Node& node) {
 
 }  // namespace
 
-Callable Summaries::summarise(Callable rule, SEXP call) {
-  if (rule.summary) return rule;
+Callable Summaries::summarise(Callable rule, SEXP call, bool is_serial) {
+  if (rule.summary) {
+    const std::optional<Summary::Template>& body = rule.summary->body;
+    if (!is_serial || !body || !body->avoids_libraries || cx.iterations.is_in_parallel_for())
+      return rule;
+    rule.summary = nullptr;
+  }
   const auto known =
       by_signature_.empty() ? by_signature_.end() : by_signature_.find(signature_of(cx, rule));
   if (known != by_signature_.end()) {
     rule.summary = known->second;
     return rule;
   }
-  auto summary = std::make_shared<const Summary>(lower_once(rule, call));
+  auto summary = std::make_shared<const Summary>(lower_once(rule, call, is_serial));
   if (!summary->body) by_signature_[signature_of(cx, rule)] = summary;
   rule.summary = std::move(summary);
   return rule;
 }
 
-Summary Summaries::lower_once(const Callable& rule, SEXP call) {
+Summary Summaries::lower_once(const Callable& rule, SEXP call, bool is_serial) {
   std::vector<Variable>& early = forced_early_[{cx.frame, call}];
   const Checkpoint lazy = cx.flow.checkpoint();
   for (;;) {
     cx.iterations.force_now(early);
     const Checkpoint start = cx.flow.checkpoint();
-    Summary summary = lower_iteration(rule, call);
+    Summary summary = lower_iteration(rule, call, is_serial);
     const bool is_stale = cx.iterations.changes_inputs_of(early, lazy.variables.state, start);
     const std::vector<Variable> more = cx.iterations.hoistable_arguments(start);
     summary.is_independent = summary.body && cx.iterations.is_independent(start);
@@ -72,13 +77,14 @@ Summary Summaries::lower_once(const Callable& rule, SEXP call) {
   }
 }
 
-Summary Summaries::lower_iteration(const Callable& rule, SEXP call) {
+Summary Summaries::lower_iteration(const Callable& rule, SEXP call, bool is_serial) {
   Summary::Template body{};
   for (ir::Value* unknown : {&body.offset, &body.stream_key, &body.stream_position})
     *unknown = f.add_value(ir::Type::Int64);
+  const int avoided_libraries = cx.iterations.avoided_libraries();
   try {
     const Scoped detached(b, ir::Builder(f, body.code));
-    const Scoped inside = cx.iterations.enter();
+    const Scoped inside = cx.iterations.enter(!is_serial);
     const RandomStreams::Iteration iteration(cx.random, body.code, {}, body.stream_position);
     cx.random.streams().back().key = body.stream_key;
     body.result = cx.calls.call_values(rule, call, {known(b, RType::Int64, body.offset)}, {""});
@@ -87,6 +93,7 @@ Summary Summaries::lower_iteration(const Callable& rule, SEXP call) {
   } catch (const Unreachable&) {
     return {};
   }
+  body.avoids_libraries = cx.iterations.avoided_libraries() != avoided_libraries;
   body.draws = has_node(body.code, [&](const ir::Node& node) {
     return std::count(node.operands.begin(), node.operands.end(), body.stream_key) != 0;
   });
@@ -95,10 +102,11 @@ Summary Summaries::lower_iteration(const Callable& rule, SEXP call) {
   return {form_of(body.result), false, prints, std::move(body)};
 }
 
-// Code outside all parallel loops may call library routines, which the template does not.
 bool Summaries::can_clone(const Summary& summary) const {
-  if (!summary.body || !cx.iterations.is_in_parallel_for()) return false;
-  return !summary.body->draws || f.equals(cx.random.draw_count(), 0);
+  if (!summary.body || (summary.body->avoids_libraries && cx.iterations.may_call_library()))
+    return false;
+  return !summary.body->draws ||
+         (!cx.random.streams().empty() && f.equals(cx.random.draw_count(), 0));
 }
 
 Value Summaries::clone(const Summary& summary, ir::Value offset) {

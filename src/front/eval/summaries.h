@@ -32,6 +32,8 @@ struct Summary {
     ir::Value stream_position;
     ir::Region code;
     Value result;
+    bool avoids_libraries =
+        false;  // It suits a parallel loop, where no library routine can be called.
     bool draws = false;
     ir::Value draw_count;  // At its end.
     ir::Value spare_draw;
@@ -44,15 +46,16 @@ class Summaries : public Part {
   using Part::Part;
 
   // The same function with its summary, which serves only within the current region.
-  Callable summarise(Callable rule, SEXP call);
+  // With `is_serial`, its code is for a serial loop.
+  Callable summarise(Callable rule, SEXP call, bool is_serial);
   // Whether a clone of its code would be what inlining it here would give.
   bool can_clone(const Summary& summary) const;
   Value clone(const Summary& summary, ir::Value offset);
 
  private:
-  Summary lower_once(const Callable& rule, SEXP call);
+  Summary lower_once(const Callable& rule, SEXP call, bool is_serial);
   // Leaves the variables as the iteration left them. Gives no template if it never ends.
-  Summary lower_iteration(const Callable& rule, SEXP call);
+  Summary lower_iteration(const Callable& rule, SEXP call, bool is_serial);
 
   // By frame and call, the lazy arguments that the rule forced the last time. An outer loop may be
   // lowered again, and finding these anew would double the work at each level.

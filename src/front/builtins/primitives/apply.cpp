@@ -12,7 +12,8 @@ using ir::Op;
 using ir::Type;
 
 Value lower_summary(Lowering& cx, const Call& call) {
-  return cx.summaries.summarise(lower_to<Callable>(cx, call["rule"]), call.code());
+  return cx.summaries.summarise(lower_to<Callable>(cx, call["rule"]), call.code(),
+                                cx.f.equals(flag(cx, call.given("serial")), 1));
 }
 
 // These two are of a rule that has a summary.
@@ -198,7 +199,7 @@ Value lower_draw_count(Lowering& cx, const Call& /*call*/) {
 
 Builtins apply_builtins() {
   return {
-      {".summary", {"rule"}, lower_summary, kPrimitive},
+      {".summary", {"rule", "serial"}, lower_summary, kPrimitive},
       {".form", {"rule"}, lower_form, kPrimitive},
       {".is_parallel", {"rule"}, lower_is_parallel, kPrimitive},
       {".each", {"n", "rule"}, lower_each, kPrimitive},

@@ -98,9 +98,9 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   };
   if (cx.f.is_constant(is_used) || !cx.speculation.may_speculate(claim, true)) return in_branch();
 
-  const Checkpoint before_guess = cx.flow.checkpoint();
+  const Checkpoint before_check = cx.flow.checkpoint();
   if (cx.is_whole_function()) cx.speculation.assume(is_used, claim);
-  ir::Node* guess = cx.is_whole_function() ? &cx.b.region().back() : nullptr;
+  ir::Node* assumption = cx.is_whole_function() ? &cx.b.region().back() : nullptr;
   const Checkpoint start = cx.flow.checkpoint();
   const auto may_stop = [](const ir::Node& node) {
     const bool is_guess =
@@ -114,12 +114,12 @@ Value lower_if_used(Lowering& cx, const Call& call) {
     const bool acts = cx.flow.has_changed(start) || cx.flow.has_made(start, may_stop);
     const bool warns =
         cx.flow.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
-    if (guess != nullptr && !acts) guess->role = ir::Role::PerformanceGuard;
-    if (guess != nullptr && !acts && !warns) guess->operands[0] = cx.f.boolean(true);
-    if (guess != nullptr || (!acts && !warns)) return value;
+    if (assumption != nullptr && !acts) assumption->role = ir::Role::PerformanceGuard;
+    if (assumption != nullptr && !acts && !warns) assumption->operands[0] = cx.f.boolean(true);
+    if (assumption != nullptr || (!acts && !warns)) return value;
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
   }
-  cx.flow.go_back(before_guess);
+  cx.flow.go_back(before_check);
   return in_branch();
 }
 
@@ -135,7 +135,7 @@ Value lower_is_whole(Lowering& cx, const Call& /*call*/) {
 
 // Whether the code is the host's, which alone can call a library.
 Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
-  return answer(cx, cx.is_whole_function() && !cx.iterations.is_in_parallel_for());
+  return answer(cx, cx.iterations.may_call_library());
 }
 
 }  // namespace
