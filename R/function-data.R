@@ -16,8 +16,11 @@ holds_one_type <- function(x) {
 # Not NULL for a data frame whose columns are plain numbers, if they are worth copying end to end so
 # that one loop can go over them. Otherwise each column has code of its own.
 alike_mark <- function(x) {
-  if (!is.data.frame(x) || length(x) <= 8L) return(NULL)
-  is_worth_it <- length(x) > 100L || length(x) * as.numeric(.row_names_info(x, 2L)) <= 2^17
+  is_plain <- is.data.frame(x) && all(class(x) %in% c("data.frame", "tbl", "tbl_df", "spec_tbl_df"))
+  if (!is_plain || length(x) <= 8L || is.null(names(x))) return(NULL)
+  # Copying a short column costs about what R spends on calling a function for it.
+  rows <- as.numeric(.row_names_info(x, 2L))
+  is_worth_it <- rows <= 2048 || rows * length(x) <= 2^17 || length(x) > 1000L
   if (is_worth_it && !anyNA(number_types(x)) && all(lengths(lapply(x, attributes)) == 0L)) list()
 }
 

@@ -11,6 +11,8 @@
 #' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core,
 #'   or two when `R CMD check` asks for that.
 #' * `gpukernel.backend`: `"llvm"` (the default) or `"nvvm"`, which makes the PTX for a launch.
+#' * `gpukernel.dump`: `TRUE` prints the compiler's IR after each pass, and a vector of pass names
+#'   prints it after those alone.
 #'
 #' @section Environment variables:
 #' * `CUDA_HOME`: the CUDA toolkit, if it is not found without help.

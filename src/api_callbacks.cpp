@@ -2,6 +2,7 @@
 #include "api.h"
 #include "driver/r_callbacks.h"
 #include "driver/specialise.h"
+#include "front/values/strings.h"
 #include "ir/interrupt.h"
 #include "runtime/toolchain.h"
 
@@ -18,7 +19,10 @@ Rcpp::List phrases_to_r(const std::vector<front::Phrase>& phrases, const double*
         Rcpp::List::create(Named("name") = utf8(phrase.name), Named("text") = utf8(phrase.text));
     if (phrase.kind == Kind::Code) one["code"] = Rcpp::List::create(phrase.code);
     if (phrase.kind == Kind::Call) one["arguments"] = phrases_to_r(phrase.arguments, details);
-    if (phrase.kind == Kind::Detail) {
+    if (phrase.kind == Kind::Detail && phrase.type == ir::RType::String) {
+      one["text"] =
+          Rcpp::String(front::chars_at(static_cast<std::int64_t>(details[phrase.detail])));
+    } else if (phrase.kind == Kind::Detail) {
       one["number"] = details[phrase.detail];
       one["type"] = info(phrase.type).name;
     }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs from a tarball and from a git URL, outside the checkout, and runs the README's R code.
-# It installs the last commit. DEV_MAKEVARS=/dev/null compiles with R's own flags, far more slowly.
+# It installs the last commit.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Runs R CMD check --as-cran without CUDA, and again with the toolkit. Fails on any finding but the
-# notes below. The tarball and the logs are left in build/check.
+# Runs R CMD check --as-cran without CUDA, and fails on any finding but the notes below. It leaves the
+# tests to tools/test.sh. With --all it runs them too, and then checks again with the CUDA toolkit.
+# The tarball and the logs are left in build/check.
 set -eu
 cd "$(dirname "$0")/.."
 root=$PWD
@@ -44,8 +45,9 @@ check() {
 CUDA_HOME=$toolkit R CMD build sources
 (
   export CUDA_HOME="$PWD/none" GPUKERNEL_CUDA_DRIVER="$PWD/none"
-  check without-cuda
+  check without-cuda $([ "${1:-}" = --all ] || echo --no-tests)
 )
+[ "${1:-}" = --all ] || exit 0
 # It is the same installation, and tools/test.sh runs the tests with the toolkit.
 export CUDA_HOME="$toolkit"
 first=$PWD/without-cuda/gpukernel.Rcheck

@@ -16,6 +16,8 @@ fuzzing="GPUKERNEL_FUZZ_ROUNDS=3000 GPUKERNEL_FUZZ_SEED=$(($(date +%s) % 1000000
 run_jobs build/logs/release "${1:-.}" <<END
 bare sh tools/check-bare.sh
 sanitizers sh tools/check-sanitizers.sh
+package sh tools/check-package.sh --all
+$(sh tools/test-jobs.sh --all | sed -En "s,^(simulator-nvvm|cpu-avx2) ,\\1 $built ,p")
 conda sh tools/check-conda.sh
 install sh tools/check-install.sh
 torture $built Rscript tools/check-torture.R '^(array|kernel-(launch|lists|output|stream)|save)$' 25

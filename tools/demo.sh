@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 sh tools/setup.sh build
-echo "Building gpukernel; the first time takes a few minutes."
+echo "Building gpukernel; the first time takes a minute or two."
 mkdir -p build/logs
 sh tools/dev.sh >build/logs/demo.log 2>&1 || {
   cat build/logs/demo.log

@@ -77,6 +77,7 @@ struct AccessPath {
       AttributeNames,
       DimNames,
       Utf8,
+      Equals,   // Whether it is the one string `name`.
       Prepared  // By the function of the package that has this name.
     };
     Kind kind;
@@ -139,6 +140,8 @@ struct Result {
   RType type = RType::Double;
   bool is_invisible = false;
   std::optional<std::size_t> tag;  // The operand that has its type in R, if that may be narrower.
+  std::optional<std::size_t>
+      false_claims;  // The operand that has a bit for each of `Program::observed`.
   std::size_t first = 0;
   std::size_t count = 0;  // Of the elements, or of the extents.
   std::string text;       // Or the kind of a record.
@@ -155,8 +158,12 @@ inline constexpr const char* kCarriedPrefix = ".carried ";
 // A claim about the data, and the calls that lead to where it is made.
 using Assumption = std::pair<std::vector<SEXP>, std::string>;
 
-// A rerun abandons this, and with it every claim about elements that is made outside loops.
-Assumption first_run();
+// A rerun abandons this, and with it the optional claims that are made outside loops. It does the
+// same for those in loops if one of them has failed.
+Assumption first_run(bool in_loops);
+
+// Whether a failure under it may be no fault of the user's, but a limit of shorter code.
+bool is_shortcut(const Assumption& assumption);
 
 // Whether the code that does without this assumption should serve later calls too. If not, the two
 // codes may differ in their random draws or their speed, and each call tries the assumption anew.
@@ -177,6 +184,9 @@ struct Program {
   std::vector<Result> results;
   std::map<int, Assumption> assumptions;  // By the site of its check.
   std::set<Assumption> avoided;  // Those that it would have made, had they not been abandoned.
+  std::set<Assumption> optional_in_loops;
+  std::vector<Assumption>
+      observed;  // Those that a rerun only tests, so that later calls can learn of them.
   std::vector<std::string> prefixes;
   std::vector<AccessPath> carriers;
 };

@@ -136,7 +136,6 @@ test_that("however many claims about elements fail, a call runs twice at most", 
   f <- function(x, y, i, keep) {
     s <- 0
     for (k in 1:40) {
-      cat("")
       s <- s + sum(exp(x * k / 40))
     }
     c(s, sum(x[i]), length(x[keep]), sum(y), sd(y), cumsum(y)[2], median(y), length(sort(y)))
@@ -171,4 +170,96 @@ test_that("negative subscripts cost one rerun, and none in the next call", {
   expect_gte(one_run, 50)
   expect_lt(steps_of(fast(x, c(-1, -2), 50), "launch"), 2.5 * one_run)
   expect_lt(steps_of(fast(x, c(-1, -2), 50), "launch"), 1.5 * one_run)
+})
+
+test_that("so do shapes that only a run can tell", {
+  f <- function(y, g, n) {
+    observed <- diff(tapply(y, g, mean))
+    shifted <- sapply(seq_len(n), function(k) diff(tapply(y * k, g, mean)))
+    sum(abs(shifted) > abs(observed))
+  }
+  arguments <- list(c(1, 2, 4, 8), gl(2, 2), 3)
+  fast <- gpuFunction(f)
+  counts <- replicate(3, steps_of(do.call(fast, arguments), "launch"))
+  expect_identical(do.call(fast, arguments), do.call(f, arguments))
+  expect_lte(counts[1], 2.5 * counts[3])
+  expect_identical(counts[2], counts[3])
+})
+
+test_that("a claim that the arguments refute costs no second lowering", {
+  step <- function(a, b) {
+    for (k in 1:3) b <- a %*% b %*% t(a) + a %*% a
+    b
+  }
+  steps <- gpuProfile(found <- gpuFunction(step)(diag(3) / 2, matrix(1:9, 3)))
+  expect_equal(found, step(diag(3) / 2, matrix(1:9, 3)))
+  # One for the front end, and one for the array passes.
+  expect_identical(sum(steps$kind == "compile" & steps$device == "host"), 2L)
+})
+
+test_that("a string stays data in a message, and beside a written one that it is not", {
+  total <- function(id, y, who) {
+    if (who == "all") return(sum(y))
+    if (!any(id == who)) stop("There is no ", who, ".")
+    cat(who, "\n")
+    sum(y[id == who])
+  }
+  fast <- gpuFunction(total)
+  id <- c("ann", "bo", "bo")
+  expect_function(fast, id, 1:3, "ann")
+  expect_output(expect_identical(steps_of(fast(id, 1:3, "bo"), "compile"), 0L), "bo")
+  expect_error(fast(id, 1:3, "cy"), "There is no cy.")
+  expect_function(fast, id, 1:3, "all")
+  expect_function(fast, id, 1:3, "bo")
+})
+
+test_that("a single string keeps its name, and an NA does not change later answers", {
+  expect_function(function(s) s, c(key = "a"))
+  field <- gpuFunction(function(s) list(a = 1)[[s]])
+  try(field(NA_character_), silent = TRUE)
+  expect_null(field(""))
+})
+
+test_that("wide data frames keep their length, their names, their methods and their errors", {
+  d <- as.data.frame(matrix(as.numeric(1:202), 2))
+  expect_function(function(d) list(ncol(d), rowSums(d)), unname(d[1:10]))
+  expect_function(function(d) as.data.frame(lapply(d, abs))$V3, d)
+  expect_function(function(d) d[c("V1", "V1")], d)
+  as.list.mine <- function(x, ...) list(1, 2)
+  expect_error(
+    gpuFunction(function(d) sapply(d, sum))(structure(d, class = c("mine", "data.frame"))),
+    "as.list.mine"
+  )
+  widest <- as.data.frame(matrix(0, 2, 1200))
+  expect_error(gpuFunction(function(d, k) sapply(d, `[[`, k))(widest, 9L), "out of bounds")
+})
+
+test_that("a summary is not reused for another function, nor outside its branch", {
+  expect_function(function(x) {
+    s <- 0
+    g <- function(v) {
+      s <<- s + 1
+      v
+    }
+    h <- function() lapply(x, function(v) do.call("g", list(v)))
+    h()
+    g <- function(v) {
+      s <<- s + 1
+      matrix(v, 2, 2)
+    }
+    h()[[1]]
+  }, c(2, 3))
+  expect_function(function(h) sapply(1:2, function(k) sapply(h, function(b) b * k)), c(a = 1))
+})
+
+test_that("a lazy argument that prints is evaluated only if an iteration uses it", {
+  f <- function(x) {
+    capped <- function(limit) sapply(x, function(v) if (v > 100) limit else v)
+    capped({
+      cat("used\n")
+      1
+    })
+  }
+  expect_function(f, c(1, 2))
+  expect_function(f, c(1, 200, 300))
 })

@@ -33,7 +33,7 @@ name_codes <- function(x) {
 }
 
 # The results of `f`, as a ragged list.
-each_as_list <- function(n, f) {
+each_as_list <- function(n, f, may_be_uneven = FALSE) {
   f <- .summary(f)
   form <- .form(f)
   if (!.is_parallel(f)) {
@@ -46,7 +46,9 @@ each_as_list <- function(n, f) {
   }
   if (form %in% c("list", "other")) return(each_as_growable(n, f))
   if (form == "optional") return(with_field(each_of_any_length(n, f, form), "nulls", "some"))
-  if (.may_speculate("the results have one length")) return(each_of_one_length(n, f, form))
+  if (.may_speculate("the results have one length", optional = may_be_uneven && form != "matrix")) {
+    return(each_of_one_length(n, f, form))
+  }
   if (form == "matrix") each_as_growable(n, f) else each_of_any_length(n, f, form)
 }
 
@@ -157,7 +159,7 @@ simplified <- function(x, keeps_labels = TRUE) {
            hint = "Use `unname()` on one or the other.")
     .labelled(parts$values, parts$labels)
   }
-  if (.is_whole_function() && .speculate(parts$width != 1L, "the results are vectors")) {
+  if (.is_whole_function() && .speculate(parts$width != 1L, "the results are vectors", optional = TRUE)) {
     return(ragged_columns(x))
   }
   if (surely(parts$width == 1L, "the results are single values")) {

@@ -19,7 +19,9 @@ element_of <- function(x, k) {
 
 # The results of a few iterations can be lists that differ in form.
 has_few_iterations <- function(x, labels) {
-  .is_constant(length(x)) && length(x) <= 4L && (is.null(labels) || are_known_strings(labels))
+  .is_constant(length(x)) &&
+    length(x) <= 4L &&
+    is_constant(is.null(labels) || are_known_strings(labels), TRUE)
 }
 
 apply_to <- function(x, f, labels, simplify = FALSE) {
@@ -27,7 +29,10 @@ apply_to <- function(x, f, labels, simplify = FALSE) {
     results <- .unroll(length(x), function(k) f(x[[k]]))
     return(known_results(.named_list(results, if (!is.null(labels)) .list_names(x)), simplify))
   }
-  rule <- function(k) f(element_of(x, k))
+  rule <- function(k) {
+    element <- element_of(x, k)
+    f(element)
+  }
   summarised <- if (has_few_iterations(x, labels)) .summary(rule) else rule
   if (!has_few_iterations(x, labels) || .form(summarised) != "list") {
     return(long_results(length(x), summarised, labels, simplify))
@@ -39,7 +44,7 @@ apply_to <- function(x, f, labels, simplify = FALSE) {
 # `simplify` is TRUE, FALSE or "array".
 long_results <- function(n, rule, labels, simplify) {
   if (.kind(simplify) != "text" && !static_flag(simplify, "simplify")) {
-    return(long_list_named(each_as_list(n, rule), labels))
+    return(long_list_named(each_as_list(n, rule, may_be_uneven = TRUE), labels))
   }
   is_empty <- .is_whole_function() && !surely(n > 0L, "there is something to simplify")
   .or_empty_list(is_list = is_empty, if (.kind(simplify) == "text") {

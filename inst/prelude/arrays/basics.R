@@ -105,12 +105,12 @@ as_count <- function(count, n) position(count - 1L, n)
 
 # The value of `holds`. In a whole function it is the constant TRUE until that speculation fails;
 # after that, and in a kernel, it is tested at run time.
-surely <- function(holds, claim, of_elements = FALSE) {
-  (.is_whole_function() && .speculate(holds, claim, of_elements = of_elements)) || holds
+surely <- function(holds, claim) {
+  (.is_whole_function() && .speculate(holds, claim, optional = TRUE)) || holds
 }
 
-may_assume_of_elements <- function(claim) {
-  .is_whole_function() && .may_speculate(claim, of_elements = TRUE)
+may_assume <- function(claim) {
+  .is_whole_function() && .may_speculate(claim, optional = TRUE)
 }
 
 # Gives `values` the type tag of `x`, whose stored elements they were made from.
@@ -119,7 +119,7 @@ typed_like <- function(values, x) .tagged(values, .type_code(x))
 # Describes how `x` is recycled to length `n`. `recycled()` reads the elements.
 recycler <- function(x, n) {
   if (is_single(x)) return(list(x = x, wraps = FALSE, single = TRUE))
-  fits <- .is_whole_function() && .speculate(n == length(x), "the lengths are equal")
+  fits <- .is_whole_function() && .speculate(n == length(x), "the lengths are equal", optional = TRUE)
   list(x = x, wraps = !fits, single = FALSE)
 }
 

@@ -40,11 +40,13 @@ array_vector <- function(mode = "logical", length = 0L) {
 
 # The element at `k` of several vectors end to end. `element` takes a part's number and an offset.
 across_parts <- function(sizes, k, element) {
+  # The starts do not depend on `k`, so they are worked out once for the whole loop.
+  start <- as.integer64(0L)
   for (part in .unroll(length(sizes) - 1L, identity)) {
-    if (k < sizes[[part]]) return(element(part, k))
-    k <- k - sizes[[part]]
+    if (k < start + sizes[[part]]) return(element(part, k - start))
+    start <- start + sizes[[part]]
   }
-  element(length(sizes), k)
+  element(length(sizes), k - start)
 }
 
 sum_list <- function(sizes) {

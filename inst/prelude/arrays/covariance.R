@@ -3,7 +3,7 @@
 # R sums products in a type with a wider exponent. We speculate that doubles are enough. Once that
 # has failed, the deviations are divided by this power of two, which is exact.
 unit_of <- function(deviations) {
-  if (may_assume_of_elements("products are in range")) return(1)
+  if (may_assume("products are in range")) return(1)
   top <- .fold("max", deviations, function(v) if (is.finite(v)) abs(v))
   .select(top > 0x1p400 | (top > 0 & top < 0x1p-400), 2^floor(log2(top)), 1)
 }
@@ -12,7 +12,7 @@ in_unit <- function(v, unit) if (is_constant(unit, 1)) v else v / unit
 
 # Checks the speculation on a sum of products. One near 0 may have lost digits to underflow.
 in_range <- function(total) {
-  if (may_assume_of_elements("products are in range")) {
+  if (may_assume("products are in range")) {
     .assume_everywhere(is.finite(total) & abs(total) > 0x1p-800, "products are in range")
   }
   total
@@ -121,7 +121,7 @@ centred_columns <- function(x, method) {
   }
   centres <- .map(columns_of(x), function(j) double_mean(line_of(x, 2L, j), FALSE))
   deviation <- function(i, j) as.double(cell(x, i, j)) - .at(centres, j)
-  is_plain <- may_assume_of_elements("products are in range")
+  is_plain <- may_assume("products are in range")
   units <- if (!is_plain) {
     .map(columns_of(x), function(j) unit_of(.map(rows_of(x), function(i) deviation(i, j))))
   }

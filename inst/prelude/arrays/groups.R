@@ -29,7 +29,7 @@ groups_of <- function(x, by_label = TRUE) {
   are_integral <- is_counted(x) ||
     !holds_anywhere(x, function(v) is.nan(v) | v != floor(v) | abs(v) > 1e15)
   are_dense <- are_integral & span >= 0 & span < max(length(x), 1024L)
-  if (.speculate(are_dense, "the groups are integral and close together", of_elements = TRUE)) {
+  if (.speculate(are_dense, "the groups are integral and close together", optional = TRUE)) {
     count <- .integral(span) + 1L
     value <- function(k) {
       if (is.logical(x)) {

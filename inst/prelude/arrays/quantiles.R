@@ -47,8 +47,7 @@ usable_keys <- function(x, na.rm) {
   keys <- sort_keys(numbers(x))
   if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
   is_usable <- length(keys) > 0L & !anyNA(keys)
-  is_usable <- surely(is_usable, "there are values, and none is NA", of_elements = TRUE)
-  list(keys = keys, is_usable = is_usable)
+  list(keys = keys, is_usable = surely(is_usable, "there are values, and none is NA"))
 }
 
 builtin(common_class)

@@ -73,21 +73,21 @@ array_sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash 
 
 method("sample", "array")
 array_sample <- function(x, size, replace = FALSE, prob = NULL) {
-  of_elements <- function() {
+  optional <- function() {
     n <- length(x)
     offsets <- random_offsets(n, if (is_sized) size_of(size, "size") else n, replace, prob)
     rearranged(x, length(offsets), function(k) .present(.at(offsets, k)))
   }
   is_sized <- !missing(size)
   if (!is.numeric(x) || .speculate(length(x) != 1L, "there is more than one value")) {
-    return(of_elements())
+    return(optional())
   }
   .keep_types()
   is_count <- length(x) == 1L && is.finite(.at(x, 0L)) && .at(x, 0L) >= 1
   if (.speculate(is_count, "it is a count") || is_count) {
     return(array_sample.int(.at(x, 0L), if (is_sized) size else .at(x, 0L), replace, prob))
   }
-  of_elements()
+  optional()
 }
 
 method("sample", "factor")

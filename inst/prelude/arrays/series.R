@@ -12,7 +12,7 @@ is_huge <- function(v) isTRUE(abs(as.double(v)) > 0x1p900)
 running_sum <- function(x) {
   n <- length(x)
   sums <- function(term) .scan("sum", n, function(k) term(as.double(.at(x, k))))
-  totals <- if (may_assume_of_elements("no running term is huge")) {
+  totals <- if (may_assume("no running term is huge")) {
     sums(function(v) {
       .assume(!is_huge(v), "no running term is huge")
       v
@@ -34,7 +34,7 @@ running_integers <- function(operator, x) {
   totals <- .scan(operator, n, function(k) as.integer64(.at(x, k)))
   overflows <- function(k) abs(.present(.at(totals, k))) > if (is_wide) 4e18 else 2147483647L
   as_given <- function(k) if (is_wide) .present(.at(totals, k)) else .narrow(.at(totals, k))
-  if (may_assume_of_elements("the running totals are integers")) {
+  if (may_assume("the running totals are integers")) {
     return(.labelled(.map(n, function(k) {
       .assume(!is.na(.at(x, k)) & !overflows(k), "the running totals are integers")
       as_given(k)

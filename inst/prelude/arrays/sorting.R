@@ -10,7 +10,7 @@ sort_keys <- function(x) {
 }
 
 has_no_na <- function(x) {
-  .is_whole_function() && .speculate(!anyNA(x), "no value is NA", of_elements = TRUE)
+  .is_whole_function() && .speculate(!anyNA(x), "no value is NA", optional = TRUE)
 }
 
 # The offsets that sort the keys, with ties in their original order. No key is NA.

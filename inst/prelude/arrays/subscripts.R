@@ -21,7 +21,7 @@ select_along <- function(i, extent, labels, axis) {
     ends <- .range(i)
     last <- ends$first + (length(i) - 1L) * ends$step
     fits <- length(i) == 0L | (min(ends$first, last) >= 1L & max(ends$first, last) <= extent)
-    if (.speculate(fits, "the range is within extent ", axis)) {
+    if (.speculate(fits, "the range is within extent ", axis, optional = TRUE)) {
       offsets <- .map(length(i), function(k) ends$first - 1L + k * ends$step)
       return(selection(offsets, distinct = is_constant(abs(ends$step) > 0L, TRUE)))
     }
@@ -30,16 +30,16 @@ select_along <- function(i, extent, labels, axis) {
 }
 
 select_positions <- function(i, extent, axis) {
-  # The general code would make a vector of unknown length from a single element.
-  is_long <- !is_short(i)
-  if (.may_speculate("each subscript is within extent ", axis, of_elements = is_long)) {
+  # In a loop, the general code would be far slower for a single subscript.
+  is_optional <- !is_short(i) || !.is_in_loop()
+  if (.may_speculate("each subscript is within extent ", axis, optional = is_optional)) {
     return(selection(.map(length(i), function(k) {
       offset <- .as_offset(.at(i, k))
       .assume(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
       offset
     }), distinct = is_single(i)))
   }
-  if (.may_speculate("each subscript is positive or NA, along axis ", axis, of_elements = is_long)) {
+  if (.may_speculate("each subscript is positive or NA, along axis ", axis, optional = is_optional)) {
     return(select_or_na(i, axis))
   }
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {
@@ -87,16 +87,16 @@ select_others <- function(positive, extent, axis) {
     }
   }
   is_plain <- n > 0L & !holds_anywhere(positive, function(p) is.na(p) | p < 1)
-  if (.speculate(is_plain, "some positions are left out of extent ", axis, of_elements = TRUE)) {
+  if (.speculate(is_plain, "some positions are left out of extent ", axis, optional = TRUE)) {
     return(selection(offsets_left_by(positive, extent)))
   }
   select_positions(-positive, extent, axis)
 }
 
 full_mask <- function(mask, extent, axis) {
-  if (
-    !is_single(mask) && .speculate(extent == length(mask), "the mask is as long as extent ", axis)
-  ) {
+  fits <- !is_single(mask) &&
+    .speculate(extent == length(mask), "the mask is as long as extent ", axis, optional = TRUE)
+  if (fits) {
     return(list(mask = mask, fits = TRUE))
   }
   n <- length(mask)
@@ -106,7 +106,7 @@ full_mask <- function(mask, extent, axis) {
 
 select_marked <- function(mask, extent, axis) {
   full <- full_mask(mask, extent, axis)
-  if (full$fits && .may_speculate("the mask has no NA, along axis ", axis, of_elements = TRUE)) {
+  if (full$fits && .may_speculate("the mask has no NA, along axis ", axis, optional = TRUE)) {
     return(selection(.filter(full$mask, identity, function(k, test) {
       .assume(!is.na(test), "the mask has no NA, along axis ", axis)
       k

@@ -18,7 +18,7 @@ count_in <- function(x, na.rm) {
 wide_sums <- function(total_of, na.rm) {
   term <- function(v) if (is_counted_in(v, na.rm)) as.double(v)
   total <- total_of("sum", term)
-  if (may_assume_of_elements("sums are finite")) {
+  if (may_assume("sums are finite")) {
     .assume_everywhere(all(is.finite(total)), "sums are finite")
     return(list(total = total, error = total_of("residue", term), scale = 1))
   }

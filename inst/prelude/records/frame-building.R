@@ -36,7 +36,9 @@ frame_of <- function(given, called, checks_names) {
     }
   }
   if (checks_names) {
-    columns <- named_list(columns, .folded("make.names", list(list_names(columns), TRUE)))
+    valid <- .folded("make.names", list(list_names(columns), TRUE))
+    if (is.null(valid)) .refuse("The names of these columns must be known as the code is compiled.")
+    columns <- named_list(columns, valid)
   }
   new_frame(lapply(columns, as_column, n), rows, "plain")
 }

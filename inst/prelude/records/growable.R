@@ -111,7 +111,7 @@ set_vector_in_struct <- function(store, k, value) {
 get_from_struct <- function(store, k) {
   column <- function(values, starts, sizes, types, is_expected) {
     size <- if (k < length(sizes)) .present(.at(sizes, k)) else as.integer64(-1L)
-    exists <- is_expected && .speculate(size >= 0L, "the element is not NULL")
+    exists <- is_expected && .speculate(size >= 0L, "the element is not NULL", optional = TRUE)
     if (!exists && size < 0L) return(NULL)
     start <- .present(.at(starts, k))
     held <- .as_held(values)

@@ -27,7 +27,12 @@ class Attempts {
       try {
         if (SEXP made = attempt()) return made;
       } catch (const front::UserError&) {
-        if (!speculation_.starts_afresh(nullptr)) throw;
+        if (speculation_.starts_afresh(nullptr)) continue;
+        if (!shortcut_failure_) throw;
+        // Only the shortcut could compile it, so that failure stands.
+        transcript_.show();
+        raise_without_thread(shortcut_failure_->code.specialisation->program,
+                             shortcut_failure_->report);
       }
     }
   }
@@ -50,17 +55,22 @@ class Attempts {
     if (program.seed && !seed_) seed_ = draw_seed();
     if (program.seed) slots[call.function.position(program.seed)] = *seed_;
 
+    shortcut_failure_.reset();
     transcript_.start(program);
     Run run(*code_, arrays, call.gpu, capacities_, transcript_);
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
+      if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))
+        shortcut_failure_ = {call.matched.kept(), call.matched.objects, report};
       if (!is_final(call.function, site)) return nullptr;
       transcript_.drop_warnings_after(site);
       transcript_.show();
       raise_without_thread(program, report);
     }
-    speculation_.commit();
     const front::Result& form = program.results.at(run.result.value());
+    if (form.false_claims && !program.observed.empty())
+      speculation_.abandon_observed(program, run.values()[*form.false_claims]);
+    speculation_.commit();
     const Rcpp::Shield<SEXP> made(make_result(program, form, run.values(), arrays, call.arguments));
     transcript_.show();
     set_visibility(compiled_, form.is_invisible);
@@ -70,6 +80,7 @@ class Attempts {
   // Whether a failure at this site is for R to hear. If not, prepares for the next run.
   bool is_final(const WholeFunction& function, int site) {
     const front::Program& program = function.program;
+
     if (site == program.function.room_site) return false;
     if (program.assumptions.count(site) != 0) {
       speculation_.abandon_for_rerun(function, site);
@@ -82,6 +93,13 @@ class Attempts {
     return program.sites.at(site - 1).is_final || !speculation_.starts_afresh(&program);
   }
 
+  struct Failure {
+    Kept code;
+    Rcpp::RObject inputs;  // A message may show one.
+    runtime::Report report;
+  };
+
+  std::optional<Failure> shortcut_failure_;
   SEXP compiled_;
   SEXP given_;
   Speculation speculation_;

@@ -25,13 +25,22 @@ void Speculation::abandon_refuted(const front::Program& program) {
 
 void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
   abandon(code, site);
-  if (!std::exchange(has_rerun_, true)) change([](auto& all) { all.insert(front::first_run()); });
+  if (!may_be_cautious_) return;
+  change([&](auto& all) {
+    all.insert(front::first_run(false));
+    if (code.program.optional_in_loops.count(code.program.assumptions.at(site)) != 0)
+      all.insert(front::first_run(true));
+  });
 }
 
 bool Speculation::drops_caution(const front::Program* program) {
-  if ((program != nullptr ? program->avoided : *abandoned_).count(front::first_run()) == 0)
+  const std::set<front::Assumption>& left_out = program != nullptr ? program->avoided : *abandoned_;
+  if (left_out.count(front::first_run(false)) + left_out.count(front::first_run(true)) == 0)
     return false;
-  change([](auto& all) { all.erase(front::first_run()); });
+  change([](auto& all) {
+    for (const bool in_loops : {false, true}) all.erase(front::first_run(in_loops));
+  });
+  may_be_cautious_ = false;
   return true;
 }
 
@@ -47,6 +56,14 @@ bool Speculation::starts_afresh(const front::Program* program) {
   inherited_ = nullptr;
   abandoned_ = std::make_shared<const std::set<front::Assumption>>();
   return true;
+}
+
+void Speculation::abandon_observed(const front::Program& program, std::uint64_t false_claims) {
+  change([&](auto& all) {
+    for (std::size_t k = 0; k < program.observed.size(); ++k) {
+      if ((false_claims >> k & 1) != 0) all.insert(program.observed[k]);
+    }
+  });
 }
 
 void Speculation::commit() const {

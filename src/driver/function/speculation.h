@@ -1,7 +1,7 @@
 // Which assumptions one call of a whole function does without.
 //
 // A call begins with those that earlier calls abandoned, and abandons each that it finds wrong. Its
-// rerun is cautious: it also does without the claims about elements, which could fail in turn.
+// rerun is cautious: it also does without the optional claims, which could fail in turn.
 // More general code can meet limits that the usual code does not, so a call that fails in code
 // which it owes to caution or to earlier calls begins again without that. Only a call that succeeds
 // changes what later calls assume.
@@ -28,6 +28,9 @@ class Speculation {
   // After a failure of this program, or with none after a refusal: whether to try again.
   bool starts_afresh(const front::Program* program);
 
+  // Those of the program's `observed` claims whose bits are set.
+  void abandon_observed(const front::Program& program, std::uint64_t false_claims);
+
   void commit() const;
 
  private:
@@ -37,7 +40,7 @@ class Speculation {
   SEXP function_;
   Assumptions inherited_;  // Null once the call has started afresh.
   Assumptions abandoned_;
-  bool has_rerun_ = false;
+  bool may_be_cautious_ = true;  // Until that has met a limit.
 };
 
 }  // namespace gk

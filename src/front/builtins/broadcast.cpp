@@ -181,7 +181,7 @@ class Broadcast {
   }
 
   bool speculate(ir::Value holds, const char* claim) {
-    return cx_.is_whole_function() ? cx_.speculation.speculate(holds, claim)
+    return cx_.is_whole_function() ? cx_.speculation.speculate(holds, claim, true)
                                    : cx_.f.equals(holds, 1);
   }
 
@@ -412,6 +412,24 @@ std::vector<Value> with_elements(Lowering& cx, std::vector<Value> operands) {
   return operands;
 }
 
+// Arrays of different ranks do not conform, so one that may be a plain vector must be one.
+std::vector<Value> with_one_rank(Lowering& cx, std::vector<Value> operands) {
+  std::size_t rank = 0;
+  for (const Value& operand : operands) {
+    if (const auto* array = operand.as<Array>()) rank = std::max(rank, array->extents.size());
+  }
+  for (Value& operand : operands) {
+    auto* array = operand.as<Array>();
+    if (array == nullptr || !array->flat().has_dim || array->extents.size() != 1 || rank == 1)
+      continue;
+    cx.errors.check(cx.b.not_(array->flat().has_dim),
+                    {"The arrays are non-conformable: they have different numbers of dimensions."});
+    array->extents.clear();
+    array->get<FlatArray>().has_dim = {};
+  }
+  return operands;
+}
+
 }  // namespace
 
 Value as_data(Lowering& cx, Value value) {
@@ -445,7 +463,7 @@ Array make_map(Lowering& cx, ir::Value rows, ir::Value columns, const Rule& rule
 
 Value broadcast(Lowering& cx, const std::vector<Value>& operands, AttributeRule rule, bool is_light,
                 const ScalarCode& code) {
-  return Broadcast(cx, with_elements(cx, operands), rule, code).run(is_light);
+  return Broadcast(cx, with_one_rank(cx, with_elements(cx, operands)), rule, code).run(is_light);
 }
 
 Value draw_each(Lowering& cx, ir::Value length, const std::function<Scalar(ir::Value)>& element) {

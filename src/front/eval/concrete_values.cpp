@@ -55,7 +55,7 @@ ir::Value ConcreteValues::evaluate(ir::Value value) {
   return known_[value.id] = folded && f.is_constant(folded) ? folded : ir::Value{};
 }
 
-bool ConcreteValues::refutes(ir::Value holds) {
+std::optional<bool> ConcreteValues::truth_of(ir::Value condition) {
   read_new_nodes(b.region());
   read_new_nodes(cx.inputs.prologue());
   for (const Join& join : cx.flow.open_joins()) read_new_nodes(*join.region);
@@ -63,10 +63,12 @@ bool ConcreteValues::refutes(ir::Value holds) {
   constexpr int kStepsForAQuestion = 300;
   budget_ = kStepsForAQuestion;
   known_.clear();
-  const auto is = [&](ir::Value condition, bool truth) {
-    return evaluate(condition) == f.boolean(truth);
-  };
-  if (!is(holds, false)) return false;
+  const ir::Value found = evaluate(condition);
+  return found ? std::optional(f.equals(found, 1)) : std::nullopt;
+}
+
+bool ConcreteValues::is_reached() {
+  const auto is = [&](ir::Value condition, bool truth) { return truth_of(condition) == truth; };
   return std::all_of(cx.flow.open_joins().begin(), cx.flow.open_joins().end(),
                      [&](const Join& join) {
                        if (join.node->op == ir::Op::If)

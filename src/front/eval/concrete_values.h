@@ -18,8 +18,11 @@ class ConcreteValues : public Part {
     definitions_[value.id].operands.push_back(source);
   }
 
-  // Whether this call surely comes to the current code, and finds this bool false the first time.
-  bool refutes(ir::Value holds);
+  // Of a bool, the first time that this call comes to the current code; nothing if that is not
+  // known.
+  std::optional<bool> truth_of(ir::Value condition);
+  // Whether this call surely comes there, in the first iteration of each loop.
+  bool is_reached();
 
  private:
   struct Definition {

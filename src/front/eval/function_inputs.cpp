@@ -124,22 +124,40 @@ Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
                 {{value, levels, is_ordered}, {"codes", "levels", "is_ordered"}}};
 }
 
-// Null if it is to be compiled in.
-std::optional<Text> Inputs::import_string(const AccessPath& source, SEXP object) {
-  const AccessPath attributes = further(source, {Step::Kind::AttributeNames, ""}, "");
-  if (cx.inferred.constant_strings.count(source.name) != 0 || Rf_length(peek(attributes)) != 0 ||
+// Nothing if it is to be compiled in.
+std::optional<Value> Inputs::import_string(const AccessPath& source, SEXP object) {
+  if (cx.inferred.constant_strings.count(source.name) != 0 ||
       !cx.speculation.takes(Shortcut::StringsAreData))
     return std::nullopt;
+  const AccessPath attributes = further(source, {Step::Kind::AttributeNames, ""}, "");
+  if (Rf_length(peek(attributes)) != 0) {
+    Value value = import_with_attributes(source, object);
+    if (const auto* scalar = value.as<Scalar>()) passed_strings_.emplace(scalar->number, source);
+    return value;
+  }
   const ir::Value code = import_numbers(source, object, false).as<Scalar>()->number;
-  if (passed_strings_.emplace(code, source.name).second) guard(attributes, peek(attributes));
+  if (passed_strings_.emplace(code, source).second) guard(attributes, peek(attributes));
   return Text(code, [this, code] { want_constant(code); });
 }
 
 void Inputs::want_constant(ir::Value string) {
   const auto passed = passed_strings_.find(string);
   if (passed == passed_strings_.end()) return;
-  cx.inferred.constant_strings.insert(passed->second);
+  cx.inferred.constant_strings.insert(passed->second.name);
   throw Restart{};
+}
+
+bool Inputs::are_equal(const Text& first, const Text& second) {
+  if (second.passed() && !first.passed()) return are_equal(second, first);
+  if (first.passed()) {
+    const AccessPath test =
+        further(passed_strings_.at(first.passed()), {Step::Kind::Equals, second.text()}, "");
+    if (SEXP answer = peek(test); Rf_asLogical(answer) == 0) {
+      guard(test, answer);
+      return false;
+    }
+  }
+  return first.text() == second.text();
 }
 
 // Lowering folds strings as the addresses of R's copies. In the finished code they come from a

@@ -203,6 +203,10 @@ void Inliner::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   // An array that was forced in only one branch would have to be copied where they join.
   Frame* holder = TYPEOF(given) == SYMSXP ? cx.scopes.owner(cx.frame, given) : nullptr;
   const BindingPtr binding = holder != nullptr ? cx.scopes.binding(*holder, given) : nullptr;
+  // The prelude's numbers are passed at once, so that no inner loop is the first to use one.
+  if (cx.frame->in_prelude && binding && f.equals(binding->is_set, 1) &&
+      binding->value->as<Scalar>() != nullptr)
+    return cx.scopes.set(inner, symbol, *binding->value);
   const auto cannot_change = [&] {
     return inner.in_prelude || (inner.callee.frame == nullptr &&
                                 !r::mentions(inner.callee.closure.body, {Rf_install("function")}));

@@ -18,6 +18,11 @@ SEXP take_step(SEXP list, const AccessPath::Step& step) {
   if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
   if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
   if (step.kind == Kind::Utf8) return in_utf8(list);
+  if (step.kind == Kind::Equals) {
+    if (TYPEOF(list) != STRSXP || Rf_length(list) != 1 || STRING_ELT(list, 0) == NA_STRING)
+      return nullptr;
+    return Rf_ScalarLogical(static_cast<int>(step.name == r::utf8(STRING_ELT(list, 0))));
+  }
   if (step.kind == Kind::Prepared)
     return r::call_with(r::lookup_here(r::own_namespace(), Rf_install(step.name.c_str())), list);
   if (step.kind == Kind::DimNames) {
@@ -305,10 +310,14 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
                                    Rf_inherits(object, "gpukernel_plural"));
   if (cx.is_whole_function() && is_strings && !is_findable(source))
     return literal_strings(b, object);
+  // Code for a single NA is not that for any other single string.
+  if (cx.is_whole_function() && is_strings && Rf_length(object) == 1 &&
+      STRING_ELT(object, 0) == NA_STRING)
+    guard(source, object);
   if (cx.is_whole_function() && (is_strings || (r::data(object) && !is_constant)))
     return import_with_attributes(source, object);
   if (TYPEOF(object) == STRSXP && !is_constant && is_findable(source) && cx.is_whole_function()) {
-    if (std::optional<Text> passed = import_string(source, object)) return std::move(*passed);
+    if (std::optional<Value> passed = import_string(source, object)) return std::move(*passed);
   }
   const auto data = r::data(object);
   const bool is_fixed =

@@ -38,6 +38,8 @@ class Inputs : public Part {
   // If this is a string that is passed as data, starts again with that string compiled in.
   void want_constant(ir::Value string);
 
+  // Whether the two are equal. A passed string stays data if it differs from a written one.
+  bool are_equal(const Text& first, const Text& second);
   // Whether this argument has, and from now on must have, one element.
   bool has_one_element(const Array& array);
   // Makes sure that an argument of length 1 is an array, or that a declared pointer has this rank.
@@ -58,7 +60,7 @@ class Inputs : public Part {
   Value import_attribute(const AccessPath& source, const AccessPath::Step& step,
                          const std::string& spelling);
   Value import_with_attributes(const AccessPath& source, SEXP object);
-  std::optional<Text> import_string(const AccessPath& source, SEXP object);
+  std::optional<Value> import_string(const AccessPath& source, SEXP object);
   void move_strings_to_table();
   List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
   void take_dots(int position);
@@ -71,8 +73,8 @@ class Inputs : public Part {
   const std::optional<std::vector<SEXP>>& arguments_;
   ir::Region prologue_;  // What the inputs need, which must come before every use.
   std::map<std::tuple<SEXP, std::string, std::size_t>, Value> imports_;
-  std::map<ir::Value, std::string> passed_strings_;  // Their names, by parameter.
-  std::map<int, SourceLocation> snapshots_;          // By input.
+  std::map<ir::Value, AccessPath> passed_strings_;  // By parameter.
+  std::map<int, SourceLocation> snapshots_;         // By input.
 };
 
 }  // namespace gk::front

@@ -21,9 +21,10 @@ std::vector<Variable> Iterations::hoistable_arguments(const Checkpoint& point) {
   std::vector<Variable> early;
   for (const Variable& variable : cx.scopes.forced_since(point.variables)) {
     const BindingPtr argument = before[variable.slot()];
-    if (is_lazy(f, argument) &&
-        (variable.owner->in_prelude ||
-         !cx.speculation.is_abandoned(cannot_fail(argument->promise->expression))))
+    if (!is_lazy(f, argument)) continue;
+    SEXP code = argument->promise->expression;
+    if (variable.owner->in_prelude || (cx.inferred.arguments_with_effects.count(code) == 0 &&
+                                       !cx.speculation.is_abandoned(cannot_fail(code))))
       early.push_back(variable);
   }
   return changes_inputs_of(early, before, point) ? std::vector<Variable>{} : early;
@@ -53,7 +54,19 @@ void Iterations::force_now(const std::vector<Variable>& arguments) {
         program.assumptions.try_emplace(static_cast<int>(k) + 1,
                                         cannot_fail(argument->promise->expression));
     });
+    const Checkpoint start = cx.flow.checkpoint();
     cx.scopes.read_in(*variable.owner, variable.symbol);
+    // R would do this only if some iteration used the argument.
+    const std::vector<Variable> assigned = cx.scopes.assigned_since(start.variables);
+    const auto outlasts = [&](const Variable& other) {
+      return start.variables.state[other.slot()] != nullptr;
+    };
+    const bool has_effects =
+        std::any_of(assigned.begin(), assigned.end(), outlasts) ||
+        cx.flow.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Print; });
+    if (speculates && has_effects &&
+        cx.inferred.arguments_with_effects.insert(argument->promise->expression).second)
+      throw Restart{};
   }
 }
 

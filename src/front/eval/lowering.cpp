@@ -41,15 +41,19 @@ bool is_too_long(SEXP body) {
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
               SEXP keeper, const std::set<Assumption>& abandoned) {
   InferredFacts inferred;
+  std::exception_ptr first_refusal;
   for (;;) {
     try {
       return Lowering(definition, arguments, inferred, prelude, keeper, abandoned).run();
     } catch (const Restart&) {
-      SETCDR(keeper, R_NilValue);
+      if (!first_refusal) SETCDR(keeper, R_NilValue);
     } catch (const UserError&) {
+      if (first_refusal) std::rethrow_exception(first_refusal);
       if (inferred.tried_shortcuts == inferred.refused_shortcuts) throw;
+      // Without that shortcut, the code may be refused only for having too many columns.
+      if (inferred.tried_shortcuts.count(Shortcut::ColumnsAreAlike) != 0)
+        first_refusal = std::current_exception();
       inferred.refused_shortcuts = inferred.tried_shortcuts;
-      SETCDR(keeper, R_NilValue);
     }
   }
 }
@@ -74,6 +78,7 @@ Program Lowering::run() {
   if (is_whole_function()) results.find_tails(callee.closure.body);
   frame = outermost_ = &calls.enter(callee, R_NilValue);
   random.begin();
+  speculation.begin();
   errors.location.srcref = r::srcref(r::element(definition_, "fun"));
   f.name = callee.name;
   f.is_kernel = options().is_kernel;

@@ -36,7 +36,8 @@ struct InferredFacts {
   std::set<std::string> classes;
   // The passed strings that the code needs as constants, by name.
   std::set<std::string> constant_strings;
-  std::set<Assumption> refuted;  // By the arguments of this call.
+  std::set<SEXP> arguments_with_effects;  // The code of lazy arguments that print or assign.
+  std::set<Assumption> refuted;           // By the arguments of this call.
   std::set<Shortcut> tried_shortcuts;
   std::set<Shortcut> refused_shortcuts;
 };

@@ -99,6 +99,10 @@ void Results::return_from_function(const Value& value) {
   Describer describer(cx);
   program.results.push_back(describer.describe(value));
   program.results.back().is_invisible = value.is_invisible;
+  if (const ir::Value bits = cx.speculation.false_claims()) {
+    program.results.back().false_claims = describer.values.size();
+    describer.values.push_back(bits);
+  }
   b.insert(ir::Op::Return, describer.values).attribute =
       ir::ResultId{static_cast<int>(program.results.size()) - 1};
   b.exit(f.body.label);

@@ -20,6 +20,15 @@ class Signature {
     if (callee.frame == nullptr) return;
     add_variables(callee.closure.formals, callee.frame);
     add_variables(callee.closure.body, callee.frame);
+    // A string can name a function too, as in `do.call("f", x)`.
+    for (Frame* scope = callee.frame; scope != nullptr && !scope->in_prelude;
+         scope = scope->callee.frame) {
+      for (const auto& [symbol, slot] : scope->slots) {
+        const BindingPtr binding = cx_.scopes.state()[slot];
+        if (binding && (!binding->value || binding->value->as<Callable>() != nullptr))
+          add_variable(*scope, symbol);
+      }
+    }
   }
 
  private:

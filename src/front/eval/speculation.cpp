@@ -3,6 +3,7 @@
 namespace gk::front {
 namespace {
 
+constexpr const char* kFalseClaims = "*false claims*";
 constexpr const char* kCanBeEarly = "it can be evaluated early";
 
 Assumption assumption_of(Shortcut shortcut) {
@@ -12,13 +13,20 @@ Assumption assumption_of(Shortcut shortcut) {
 
 }  // namespace
 
-Assumption first_run() { return {{}, "this is the first run"}; }
+Assumption first_run(bool in_loops) {
+  return {{}, in_loops ? "this is the loops' first run" : "this is the first run"};
+}
+
+bool is_shortcut(const Assumption& assumption) {
+  return assumption == assumption_of(Shortcut::StringsAreData) ||
+         assumption == assumption_of(Shortcut::ColumnsAreAlike);
+}
 
 Assumption cannot_fail(SEXP argument) { return {{argument}, kCanBeEarly}; }
 
 bool stays_abandoned(const Assumption& assumption) {
-  return assumption.second != kCanBeEarly && assumption != first_run() &&
-         assumption != assumption_of(Shortcut::ColumnsAreAlike);
+  return assumption.second != kCanBeEarly && assumption != first_run(false) &&
+         assumption != first_run(true) && assumption != assumption_of(Shortcut::ColumnsAreAlike);
 }
 
 // The same for the same place in the user's code, each time that the function is compiled.
@@ -39,22 +47,55 @@ bool Speculation::is_abandoned(const Assumption& assumption) {
   return true;
 }
 
-bool Speculation::may_speculate(const std::string& claim, bool of_elements) {
-  const Assumption here = assumption_here(claim);
-  return !is_abandoned(here) && !is_abandoned({{}, claim}) &&
-         (!of_elements || may_speculate_on_elements(here));
+bool Speculation::is_allowed(const Assumption& assumption) {
+  return !is_abandoned(assumption) && !is_abandoned({{}, assumption.second});
 }
 
-// In a loop, general code could cost much more than another run would.
-bool Speculation::may_speculate_on_elements(const Assumption& assumption) {
-  if (!cx.is_whole_function() || cx.flow.is_in_user_loop()) return true;
-  // Where one claim has failed, a weaker one is not tried next.
-  const auto failed_here = abandoned_.lower_bound({assumption.first, ""});
-  if (failed_here != abandoned_.end() && failed_here->first == assumption.first)
+// In a loop, general code could cost much more than another run would, so loops are told apart.
+bool Speculation::is_left_out_of_rerun(const Assumption& assumption) {
+  const bool in_loops = cx.flow.is_in_user_loop();
+  if (is_abandoned(first_run(in_loops))) return true;
+  if (in_loops) program.optional_in_loops.insert(assumption);
+  program.assumptions[in_loops ? -1 : 0] = first_run(in_loops);  // No site has these numbers.
+  return false;
+}
+
+bool Speculation::may_speculate(const std::string& claim, bool is_optional) {
+  const Assumption here = assumption_here(claim);
+  if (!is_allowed(here)) return false;
+  if (!is_optional || !cx.is_whole_function()) return true;
+  // A rerun cannot observe such a claim, so where one has failed, a weaker one is not tried next.
+  const auto failed_here = abandoned_.lower_bound({here.first, ""});
+  if (!cx.flow.is_in_user_loop() && failed_here != abandoned_.end() &&
+      failed_here->first == here.first)
     return !is_abandoned(*failed_here);
-  if (is_abandoned(first_run())) return false;
-  program.assumptions[0] = first_run();  // No site has this number.
-  return true;
+  return !is_left_out_of_rerun(here);
+}
+
+// The bits are a hidden variable, so that they pass through branches.
+ir::Value Speculation::false_claims() {
+  if (!is_observing_) return {};
+  return cx.scopes.read_in(cx.outermost_frame(), Rf_install(kFalseClaims)).as<Scalar>()->number;
+}
+
+void Speculation::begin() {
+  is_observing_ = abandoned_.count(first_run(false)) != 0;
+  if (is_observing_)
+    cx.scopes.set(cx.outermost_frame(), Rf_install(kFalseClaims),
+                  known(b, RType::Int64, f.integer(ir::Type::Int64, 0)));
+}
+
+void Speculation::observe(ir::Value holds, const Assumption& assumption) {
+  constexpr std::size_t kBits = 63;
+  if (program.observed.size() == kBits || cx.iterations.is_in_parallel_for() ||
+      cx.flow.is_in_user_loop())
+    return;
+  const ir::Value bits = false_claims();
+  const ir::Value own =
+      b.select(holds, b.like(bits, 0), b.like(bits, std::int64_t{1} << program.observed.size()));
+  cx.scopes.set(cx.outermost_frame(), Rf_install(kFalseClaims),
+                known(b, RType::Int64, b.or_(bits, own)));
+  program.observed.push_back(assumption);
 }
 
 bool Speculation::takes(Shortcut shortcut) {
@@ -85,15 +126,21 @@ void Speculation::assume(ir::Value holds, const std::string& claim, bool everywh
   b.region().back().role = everywhere ? ir::Role::PerformanceGuard : ir::Role::Speculation;
 }
 
-bool Speculation::speculate(ir::Value holds, const std::string& claim, bool of_elements) {
+bool Speculation::speculate(ir::Value holds, const std::string& claim, bool is_optional) {
   if (f.is_constant(holds)) return f.equals(holds, 1);
-  if (!may_speculate(claim, of_elements)) return false;
-  if (cx.is_whole_function() && cx.concrete.refutes(holds)) {
-    const Assumption refuted = assumption_here(claim);
-    cx.inferred.refuted.insert(refuted);
-    const auto is_it = [&](const auto& made) { return made.second == refuted; };
+  const Assumption here = assumption_here(claim);
+  if (!is_allowed(here)) return false;
+  const std::optional<bool> truth =
+      cx.is_whole_function() ? cx.concrete.truth_of(holds) : std::nullopt;
+  if (truth == false && cx.concrete.is_reached()) {
+    cx.inferred.refuted.insert(here);
+    const auto is_it = [&](const auto& made) { return made.second == here; };
     if (std::any_of(program.assumptions.begin(), program.assumptions.end(), is_it)) throw Restart{};
-    return !is_abandoned(refuted);
+    return is_allowed(here);
+  }
+  if (truth != true && is_optional && cx.is_whole_function() && is_left_out_of_rerun(here)) {
+    observe(holds, here);
+    return false;
   }
   assume(holds, claim);
   return true;

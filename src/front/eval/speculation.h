@@ -26,28 +26,36 @@ class Speculation : public Part {
   Speculation(Lowering& lowering, const std::set<Assumption>& abandoned)
       : Part(lowering), abandoned_(abandoned) {}
 
-  // Whether the code here may assume this. `of_elements` marks a claim about the elements of an
-  // array, such as that none is NA, for which there is general code that always serves. A rerun
-  // makes no such claim outside loops, so that they cannot fail in turn.
-  bool may_speculate(const std::string& claim, bool of_elements = false);
+  // Whether the code here may assume this. A claim `is_optional` if the general code serves as
+  // well,
+  // and is not much slower. A rerun makes no such claim (see `first_run()`) unless the arguments
+  // confirm it, so that they cannot fail in turn.
+  bool may_speculate(const std::string& claim, bool is_optional = false);
   // Checks the assumption. With `everywhere`, a failure here turns it off at all sites.
   void assume(ir::Value holds, const std::string& claim, bool everywhere = false);
   // Both at once. Returns whether the code that follows can rely on it.
-  bool speculate(ir::Value holds, const std::string& claim, bool of_elements = false);
+  bool speculate(ir::Value holds, const std::string& claim, bool is_optional = false);
   bool is_abandoned(const Assumption& assumption);
 
   // Whether to take a shortcut that has no check of its own. If the code that follows is refused,
   // or meets a limit of the compiler's as it runs, the function is lowered again without it.
   bool takes(Shortcut shortcut);
+  void begin();
+  // An i64 with a bit for each of `Program::observed` that is false; no value if there are none.
+  ir::Value false_claims();
   // Once all the code is lowered.
   void finish();
 
  private:
   Assumption assumption_here(const std::string& claim) const;
 
-  bool may_speculate_on_elements(const Assumption& assumption);
+  bool is_allowed(const Assumption& assumption);
+  // Whether this is a rerun that leaves out this optional claim.
+  bool is_left_out_of_rerun(const Assumption& assumption);
+  void observe(ir::Value holds, const Assumption& assumption);
 
   const std::set<Assumption>& abandoned_;
+  bool is_observing_ = false;
   std::map<Shortcut, int> shortcuts_;  // Those taken, and how many sites there were before each.
 };
 

@@ -108,6 +108,8 @@ struct Widener {
       return std::tie(c.builtin, c.rewriter, c.external, c.closure.formals, c.closure.body,
                       c.closure.environment, c.frame, c.definition, c.writes_through);
     };
+    // A summary serves only in the region where it was made.
+    if (a.summary != b.summary) update(a.summary, {});
     return identity(a) == identity(b);
   }
 

@@ -25,12 +25,16 @@ std::string words(Lowering& cx, const std::vector<Argument>& parts) {
   return text;
 }
 
-bool is_of_elements(Lowering& cx, const Call& call) {
-  return cx.f.equals(flag(cx, call.given("of_elements")), 1);
+bool is_optional(Lowering& cx, const Call& call) {
+  return cx.f.equals(flag(cx, call.given("optional")), 1);
 }
 
 Value lower_may_speculate(Lowering& cx, const Call& call) {
-  return answer(cx, cx.speculation.may_speculate(words(cx, call.dots()), is_of_elements(cx, call)));
+  return answer(cx, cx.speculation.may_speculate(words(cx, call.dots()), is_optional(cx, call)));
+}
+
+Value lower_is_in_loop(Lowering& cx, const Call& /*call*/) {
+  return answer(cx, cx.flow.is_in_user_loop());
 }
 
 Value lower_takes_columns_as_alike(Lowering& cx, const Call& /*call*/) {
@@ -46,8 +50,7 @@ Value lower_assume(Lowering& cx, const Call& call) {
 
 Value lower_speculate(Lowering& cx, const Call& call) {
   const ir::Value holds = truth(cx, call["holds"]);
-  return answer(cx,
-                cx.speculation.speculate(holds, words(cx, call.dots()), is_of_elements(cx, call)));
+  return answer(cx, cx.speculation.speculate(holds, words(cx, call.dots()), is_optional(cx, call)));
 }
 
 Value lower_check(Lowering& cx, const Call& call) {
@@ -142,11 +145,12 @@ Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
 
 Builtins check_builtins() {
   return {
+      {".is_in_loop", {}, lower_is_in_loop, kPrimitive},
       {".takes_columns_as_alike", {}, lower_takes_columns_as_alike, kPrimitive},
-      {".may_speculate", {"...", "of_elements"}, lower_may_speculate, kPrimitive},
+      {".may_speculate", {"...", "optional"}, lower_may_speculate, kPrimitive},
       {".assume", {"holds", "..."}, lower_assume<false>, kPrimitive},
       {".assume_everywhere", {"holds", "..."}, lower_assume<true>, kPrimitive},
-      {".speculate", {"holds", "...", "of_elements"}, lower_speculate, kPrimitive},
+      {".speculate", {"holds", "...", "optional"}, lower_speculate, kPrimitive},
       {".check", {"holds", "...", "hint"}, lower_check, kPrimitive},
       {".refuse", {"...", "hint"}, lower_refuse, kPrimitive},
       {".warn", {"when", "..."}, lower_warn, kPrimitive},

@@ -95,7 +95,9 @@ SEXP constant_code(Lowering& cx, const Value& value) {
   constexpr std::int64_t kMaxLength = 100;
   if (value.as<Null>() != nullptr) return R_NilValue;
   const ir::Value length = value.as<Array>() == nullptr ? length_of(cx, value) : ir::Value{};
-  if (!length || !cx.f.is_constant(length) || cx.f[length].integer > kMaxLength) return nullptr;
+  if (!length || !cx.f.is_constant(length) ||
+      (value.as<Sequence>() != nullptr && cx.f[length].integer > kMaxLength))
+    return nullptr;
   SEXP elements = R_NilValue;
   for (std::int64_t k = cx.f[length].integer; k-- > 0;) {
     SEXP element = constant_object(cx, element_at(cx, value, cx.b.like(length, k)));

@@ -34,7 +34,12 @@ class Composer {
     if (formats_text(cx_, expression))
       return call(r::text(CAR(expression)), cx_.calls.arguments_of(expression));
     last = cx_.lower(expression);
-    if (const auto* text = last.as<Text>()) return text->text();
+    if (const auto* text = last.as<Text>()) {
+      if (!text->passed() || details.size() == limit_) return text->text();
+      // A double holds a string's address exactly.
+      details.push_back(known(cx_.b, RType::Int64, text->passed()));
+      return detail(static_cast<int>(details.size()) - 1, RType::String);
+    }
     const auto* vector = last.as<Vector>();
     if (is_flat(last) && !cx_.f.equals(last.as<Array>()->length, 1)) {
       const ir::Value length = last.as<Array>()->length;

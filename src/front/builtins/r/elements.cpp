@@ -14,7 +14,8 @@ std::optional<ir::Values> find_offsets(Lowering& cx, const Value& whole,
   const auto* array = whole.as<Array>();
   if (subscripts.size() > 1 &&
       (array == nullptr || array->extents.size() != subscripts.size() ||
-       (array->flat().has_dim && !cx.speculation.speculate(array->flat().has_dim, "it is a matrix")))) {
+       (array->flat().has_dim &&
+        !cx.speculation.speculate(array->flat().has_dim, "it is a matrix")))) {
     return std::nullopt;
   }
   ir::Values offsets;
@@ -23,8 +24,9 @@ std::optional<ir::Values> find_offsets(Lowering& cx, const Value& whole,
     const ir::Value extent = subscripts.size() > 1 ? array->extents[axis] : length_of(cx, whole);
     const ir::Value position = truncated(cx, subscript);
     const char* claim = "the subscript is within its extent";
-    if (!cx.speculation.speculate(b.apply(Op::Within, {position, extent}), claim) ||
-        !cx.speculation.speculate(b.not_(subscript.missing), claim)) {
+    const bool is_optional = !cx.flow.is_in_user_loop();
+    if (!cx.speculation.speculate(b.apply(Op::Within, {position, extent}), claim, is_optional) ||
+        !cx.speculation.speculate(b.not_(subscript.missing), claim, is_optional)) {
       return std::nullopt;
     }
     offsets.push_back(b.sub(position, b.like(position, 1)));
@@ -55,11 +57,13 @@ ir::Value find_label(Lowering& cx, const Array& array, const ir::Values& offsets
       if (other != axis) is_alone = b.and_(is_alone, b.not_(exists(other)));
     }
     if (offsets.size() < array.extents.size())
-      is_alone = b.and_(is_alone, array.flat().has_dim ? b.not_(array.flat().has_dim) : cx.f.boolean(false));
+      is_alone = b.and_(is_alone,
+                        array.flat().has_dim ? b.not_(array.flat().has_dim) : cx.f.boolean(false));
     const Value found = cx.flow.branch(
         is_alone,
         [&] {
-          return code(ir::index(b, ir::Type::Int64, array.flat().labels[axis].pointer, offsets[axis]));
+          return code(
+              ir::index(b, ir::Type::Int64, array.flat().labels[axis].pointer, offsets[axis]));
         },
         [&] { return code(label); });
     label = found.as<Scalar>()->number;

@@ -73,7 +73,7 @@ Value lower_comparison(Lowering& cx, const Call& call) {
   const bool are_texts = first.as<Text>() != nullptr && second.as<Text>() != nullptr;
   if (kOp == Op::Equal && are_texts &&
       !(first.as<Text>()->passed() && second.as<Text>()->passed())) {
-    const bool same = first.as<Text>()->text() == second.as<Text>()->text();
+    const bool same = cx.inputs.are_equal(*first.as<Text>(), *second.as<Text>());
     return known(cx.b, RType::Logical, cx.f.boolean(same != kSwapped));
   }
   const Scalar x = cx.element(as_data(cx, first), call["e1"]);
