@@ -25,8 +25,8 @@ array_write <- function(x, positions, value) {
     invisible(.Call(`_gpukernel_array_write`, x, positions, value))
 }
 
-handler_arguments <- function() {
-    .Call(`_gpukernel_handler_arguments`)
+builtin_rows <- function() {
+    .Call(`_gpukernel_builtin_rows`)
 }
 
 pruned_code <- function(code) {

@@ -54,7 +54,7 @@ check_routines <- function(x, name) {
 }
 
 default_handlers <- function() {
-  names <- names(handler_arguments())
+  names <- names(builtin_rows())
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

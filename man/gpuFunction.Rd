@@ -30,7 +30,12 @@ those at the call. All arguments that are given are evaluated, and none is chang
 The compiler speculates on the usual case of each operation, such as operands of equal length and
 subscripts within bounds. When a speculation fails, the function is compiled without it and \emph{runs
 again from the start}. That changes only the time: output and warnings are not repeated, and
-values, types and random draws never depend on earlier calls.
+values, types and random draws never depend on earlier calls. The second run speculates less, so
+it is usually the last. A third is needed if single subscripts inside a loop also turn out to be
+negative or out of bounds.
+
+A string that is passed is data, so a new value needs no new code, unless the function needs its
+text to be compiled, as it does for the name of a column or a method.
 }
 \section{Devices}{
 

@@ -76,12 +76,12 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// handler_arguments
-Rcpp::List handler_arguments();
-RcppExport SEXP _gpukernel_handler_arguments() {
+// builtin_rows
+Rcpp::List builtin_rows();
+RcppExport SEXP _gpukernel_builtin_rows() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(handler_arguments());
+    rcpp_result_gen = Rcpp::wrap(builtin_rows());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -611,7 +611,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_renew", (DL_FUNC) &_gpukernel_array_renew, 2},
     {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
-    {"_gpukernel_handler_arguments", (DL_FUNC) &_gpukernel_handler_arguments, 0},
+    {"_gpukernel_builtin_rows", (DL_FUNC) &_gpukernel_builtin_rows, 0},
     {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
     {"_gpukernel_module_ptx", (DL_FUNC) &_gpukernel_module_ptx, 5},

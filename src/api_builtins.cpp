@@ -11,7 +11,7 @@
 
 // The rows of the builtins that users can name. `array_method` may name a function of the prelude.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List handler_arguments() {
+Rcpp::List builtin_rows() {
   using namespace gk::front;
   return gk::with_conditions([] {
     std::map<std::string, Rcpp::List> rows;

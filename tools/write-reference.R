@@ -3,7 +3,7 @@
 
 page <- "man/kernel-functions.Rd"
 package <- asNamespace("gpukernel")
-builtins <- package$handler_arguments()
+builtins <- package$builtin_rows()
 known <- names(builtins)
 
 home_of <- function(name) {

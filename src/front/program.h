@@ -130,7 +130,7 @@ struct Message {
   std::array<double, kMaxDetails> details;
 };
 
-// What a `deliver` node returns. Its values begin at the operand `first`, and are: for Short,
+// What a `return` node returns. Its values begin at the operand `first`, and are: for Short,
 // whether it exists and each element's parts and label; for Array, whether it exists, its pointer
 // and length, whether it has a `dim`, and for each axis the extent, whether there are labels, and
 // their pointer.
@@ -151,8 +151,8 @@ struct Result {
   std::vector<Result> parts;
 };
 
-// An attribute that the code cannot read stays with its carrier, in R. The code has a stand-in: its
-// name after this prefix, and as its value the carrier's position in `Program::carriers`.
+// An attribute that the code cannot read stays with its owner, in R. The code has a placeholder:
+// its name after this prefix, and as its value the owner's position in `Program::attribute_owners`.
 inline constexpr const char* kCarriedPrefix = ".carried ";
 
 // A claim about the data, and the calls that lead to where it is made.
@@ -188,7 +188,7 @@ struct Program {
   std::vector<Assumption>
       observed;  // Those that a rerun only tests, so that later calls can learn of them.
   std::vector<std::string> prefixes;
-  std::vector<AccessPath> carriers;
+  std::vector<AccessPath> attribute_owners;
 };
 
 struct DeclaredType {
@@ -203,7 +203,7 @@ std::optional<DeclaredType> declared_type(SEXP type);
 // Compiles a definition, the list that R/kernel-compile.R makes. Given the arguments of a launch,
 // it compiles for them; without, for the declared types. R objects that the program refers to are
 // hung from `keeper`, a cons cell that must outlive it. A whole function makes none of the
-// guesses that are `abandoned`.
+// assumptions that are `abandoned`.
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
               SEXP keeper, const std::set<Assumption>& abandoned = {});
 

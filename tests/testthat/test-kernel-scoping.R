@@ -185,7 +185,7 @@ test_that("a closure from an earlier iteration of a loop is not taken for the la
       if (k == 1) first <- f
     }
     x[1] <- first()
-  }, 0), "earlier round")
+  }, 0), "earlier iteration")
 })
 
 test_that("local() has variables of its own", {

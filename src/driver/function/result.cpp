@@ -169,9 +169,9 @@ class ResultBuilder {
 SEXP make_result(const front::Program& program, const Result& result, const runtime::Slot* values,
                  RunArrays& arrays, const std::vector<SEXP>& arguments) {
   const Protected made(ResultBuilder(program, values, arrays, arguments).make(result, true));
-  if (program.carriers.empty()) return made;
+  if (program.attribute_owners.empty()) return made;
   Rcpp::List sources;
-  for (const front::AccessPath& source : program.carriers)
+  for (const front::AccessPath& source : program.attribute_owners)
     sources.push_back(front::fetch(source, arguments));
   return callback::with_opaque_attributes(made, sources);
 }

@@ -44,7 +44,8 @@ Builtins worklist_builtins();
 // Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
 bool lower_for_all(Lowering& cx, const Call& call);
 
-// A list that a loop fills must have one form in all its rounds, so it takes that form beforehand.
+// A list that a loop fills must have one form in all its iterations, so it takes that form
+// beforehand.
 void open_lists(Lowering& cx, SEXP loop);
 // Likewise a list from outside, which a loop or a branch changes.
 void own_external_lists(Lowering& cx, SEXP construct);

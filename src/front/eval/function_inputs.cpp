@@ -228,10 +228,11 @@ List Inputs::carried_attributes(const AccessPath& source, const Names& understoo
     const auto same = [&](const AccessPath& other) {
       return other.name == source.name && other.environment == source.environment;
     };
-    const auto number = std::find_if(program.carriers.begin(), program.carriers.end(), same) -
-                        program.carriers.begin();
-    if (static_cast<std::size_t>(number) == program.carriers.size())
-      program.carriers.push_back(source);
+    const auto number =
+        std::find_if(program.attribute_owners.begin(), program.attribute_owners.end(), same) -
+        program.attribute_owners.begin();
+    if (static_cast<std::size_t>(number) == program.attribute_owners.size())
+      program.attribute_owners.push_back(source);
     carried.elements.emplace_back(known(b, RType::Integer, f.integer(ir::Type::Int32, number + 1)));
   }
   return carried;

@@ -189,9 +189,9 @@ Value Inliner::inline_call(const Callable& callee, SEXP call,
 void Inliner::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (given == R_MissingArg && inner.in_prelude)
     return cx.scopes.set(inner, symbol, Record{RecordKind::Missing, {}});
-  if (const auto waits = cx.operands.find(given)) {
+  if (const auto position = cx.operands.find(given)) {
     // The prelude settles the type of an operand as it forces it.
-    const Value& value = cx.operands.all()[*waits].value;
+    const Value& value = cx.operands.all()[*position].value;
     if (inner.in_prelude && !is_hidden(given) && (value.tag.code || cx.types.existence(value)))
       return cx.scopes.bind(inner, symbol, {given, cx.frame, cx.errors.location});
     return cx.scopes.set(inner, symbol,

@@ -42,7 +42,7 @@ void LocalArrays::place_in(ir::Node& allocation, const Array& array, const Stora
 void LocalArrays::fill_array(const Array& array, const std::function<Scalar(ir::Value)>& element) {
   ir::Value offset;
   cx.flow.loop(
-      R_NilValue, [&](ir::Value round) { return b.less(offset = round, array.length); },
+      R_NilValue, [&](ir::Value iteration) { return b.less(offset = iteration, array.length); },
       [&] {
         store_element(cx, array, offset, promote(b, element(offset), array.type));
         return Null{};

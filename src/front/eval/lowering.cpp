@@ -208,9 +208,9 @@ Scalar Lowering::scalar(const Value& value, SEXP code) {
 Scalar Lowering::element(const Value& value, SEXP code) {
   if (value.tag.code) return element(types.resolve_type(value), code);
   if (const auto* scalar = value.as<Scalar>()) return *scalar;
-  if (const auto* partial = value.as<OptionalScalar>()) {
-    errors.check(partial->exists, {"A number is needed, but this is NULL: " + partial->reason});
-    return partial->scalar;
+  if (const auto* optional = value.as<OptionalScalar>()) {
+    errors.check(optional->exists, {"A number is needed, but this is NULL: " + optional->reason});
+    return optional->scalar;
   }
   const auto* vector = value.as<Vector>();
   if (vector != nullptr && vector->elements.size() == 1) return vector->elements[0];
@@ -299,12 +299,12 @@ SEXP Lowering::keep(SEXP object) {
 Value Lowering::evaluate(SEXP expression) {
   BuiltinCall* const call = types.active_call();
   BuiltinCall* const active = call != nullptr && call->frame == frame ? call : nullptr;
-  const std::optional<std::size_t> waits = operands.find(expression);
+  const std::optional<std::size_t> position = operands.find(expression);
   const Scoped outside = types.hide_call(active != nullptr);
-  Value value = waits ? operands.take(*waits) : evaluate_code(expression);
+  Value value = position ? operands.take(*position) : evaluate_code(expression);
   // An operand that the call itself has evaluated was noted when it was first evaluated.
-  if (active == nullptr || (waits && *waits >= active->older_operands)) return value;
-  if (!waits) active->evaluated.push_back(expression);
+  if (active == nullptr || (position && *position >= active->older_operands)) return value;
+  if (!position) active->evaluated.push_back(expression);
   if (!inputs.data_classes.empty()) active->operand_classes.push_back(classes_for_rules(f, value));
   return value;
 }

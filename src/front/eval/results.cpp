@@ -31,8 +31,8 @@ class Describer {
       result.kind = Result::Kind::List;
       if (const auto* record = value.as<Record>()) result.text = info(record->kind).name;
       add_parts(result, *list);
-    } else if (const auto* partial = value.as<OptionalScalar>()) {
-      add_short(result, {partial->scalar}, partial->exists);
+    } else if (const auto* optional = value.as<OptionalScalar>()) {
+      add_short(result, {optional->scalar}, optional->exists);
     } else if (const auto vector = as_vector(value)) {
       add_short(result, vector->elements, cx_.f.boolean(true));
     } else if (const auto type = element_type(value)) {

@@ -8,7 +8,7 @@
 namespace gk::front {
 namespace {
 
-// Each split doubles the code, so past this many a whole function guesses narrow types too.
+// Each split doubles the code, so past this many a whole function speculates on narrow types too.
 constexpr std::size_t kFewSplits = 3;
 
 // Whether a vector is NULL is settled as its type is. The tag is then the bool that says it exists,
@@ -64,20 +64,20 @@ Value TypeSplitting::by_type(SEXP call, const Code& code) {
 struct TypeSplitting::Attempt {
   explicit Attempt(Lowering& cx)
       : start(cx.flow.checkpoint()),
-        waiting(cx.operands.all()),
+        evaluated(cx.operands.all()),
         values(cx.f.value_count()),
         operands(cx.types.builtin_->evaluated.size()),
         classes(cx.types.builtin_->operand_classes.size()) {}
 
   void take_back(Lowering& cx, const Checkpoint& point) const {
     cx.flow.go_back(point);
-    cx.operands.restore(waiting);
+    cx.operands.restore(evaluated);
     cx.types.builtin_->evaluated.resize(operands);
     cx.types.builtin_->operand_classes.resize(classes);
   }
 
   const Checkpoint start;
-  const std::vector<Operand> waiting;
+  const std::vector<Operand> evaluated;
   const int values;
   const std::size_t operands;
   const std::size_t classes;
@@ -160,14 +160,14 @@ Value TypeSplitting::split(const std::vector<Operand>& operands, const Code& cod
 
 Value TypeSplitting::null_or_not(Value value) {
   auto* array = value.as<Array>();
-  const auto* partial = value.as<OptionalScalar>();
-  const ir::Value exists = partial != nullptr ? partial->exists
-                           : array != nullptr ? array->flat().exists
-                                              : ir::Value{};
+  const auto* optional = value.as<OptionalScalar>();
+  const ir::Value exists = optional != nullptr ? optional->exists
+                           : array != nullptr  ? array->flat().exists
+                                               : ir::Value{};
   if (!exists || cx.frame->in_prelude) return value;
   if (cx.speculation.speculate(exists, "the value is not NULL")) {
     if (array != nullptr) array->get<FlatArray>().exists = {};
-    return array != nullptr ? value : with_tag(f, partial->scalar, value.tag);
+    return array != nullptr ? value : with_tag(f, optional->scalar, value.tag);
   }
   if (cx.speculation.speculate(b.not_(exists), "the value is NULL")) return Null{};
   cx.errors.refuse(
@@ -181,7 +181,9 @@ ir::Value TypeSplitting::existence(const Value& value) const {
   const bool matters = array != nullptr && builtin_ != nullptr && builtin_->sees_null &&
                        !builtin_->ignores_types && builtin_->frame == cx.frame &&
                        !cx.frame->in_prelude;
-  return matters && array->flat().exists && !f.is_constant(array->flat().exists) ? array->flat().exists : ir::Value{};
+  return matters && array->flat().exists && !f.is_constant(array->flat().exists)
+             ? array->flat().exists
+             : ir::Value{};
 }
 
 [[gnu::noinline]] void TypeSplitting::resolve_existence(Value& value) {

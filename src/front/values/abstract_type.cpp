@@ -49,8 +49,8 @@ struct Widener {
     return true;
   }
 
-  bool operator()(OptionalScalar& model, const OptionalScalar& partial) const {
-    return (*this)(model.scalar, partial.scalar);
+  bool operator()(OptionalScalar& model, const OptionalScalar& optional) const {
+    return (*this)(model.scalar, optional.scalar);
   }
   bool operator()(OptionalScalar& model, const Scalar& scalar) const {
     return (*this)(model.scalar, scalar);
@@ -234,13 +234,13 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
     return true;
   }
   const auto* scalar = value.as<Scalar>();
-  const auto* partial = value.as<OptionalScalar>();
-  if (model.as<Null>() != nullptr && (scalar != nullptr || partial != nullptr)) {
-    model = partial != nullptr ? *partial : OptionalScalar{*scalar, {}};
+  const auto* optional = value.as<OptionalScalar>();
+  if (model.as<Null>() != nullptr && (scalar != nullptr || optional != nullptr)) {
+    model = optional != nullptr ? *optional : OptionalScalar{*scalar, {}};
     return true;
   }
   bool changed =
-      model.as<Scalar>() != nullptr && (partial != nullptr || value.as<Null>() != nullptr);
+      model.as<Scalar>() != nullptr && (optional != nullptr || value.as<Null>() != nullptr);
   if (changed) model = OptionalScalar{*model.as<Scalar>(), {}};
   if (std::visit(Widener{changed, setting}, static_cast<Value::variant&>(model),
                  static_cast<const Value::variant&>(value))) {
@@ -299,7 +299,7 @@ template <class VisitScalar, class VisitOther>
 void for_each_piece(Value& value, const VisitScalar& visit_scalar, const VisitOther& visit_other) {
   for_each_leaf(value, [&](Value& leaf) {
     if (auto* scalar = leaf.as<Scalar>()) visit_scalar(*scalar);
-    if (auto* partial = leaf.as<OptionalScalar>()) visit_scalar(partial->scalar);
+    if (auto* optional = leaf.as<OptionalScalar>()) visit_scalar(optional->scalar);
     if (auto* vector = leaf.as<Vector>())
       std::for_each(vector->elements.begin(), vector->elements.end(), visit_scalar);
     visit_other(leaf);
@@ -328,7 +328,7 @@ void for_each_part(Value& whole, const Visit& visit) {
   };
   for_each_piece(whole, visit_scalar, [&](Value& value) {
     if (value.tag.code) visit(value.tag.code, ir::Type::Int32);
-    if (auto* partial = value.as<OptionalScalar>()) visit(partial->exists, ir::Type::Bool);
+    if (auto* optional = value.as<OptionalScalar>()) visit(optional->exists, ir::Type::Bool);
     if (auto* array = value.as<Array>()) {
       array->pin();
       visit(array->pointer, ir::Type::Pointer);
@@ -400,12 +400,12 @@ Value conform_elements(ir::Builder& b, const Value& model, Value value) {
   if (value.as<Text>() != nullptr && model.as<Text>() == nullptr)
     value = string_of(b, *value.as<Text>());
   if (const auto* wanted = model.as<OptionalScalar>()) {
-    OptionalScalar partial{na(b, wanted->scalar.type),
-                           b.function().boolean(value.as<Null>() == nullptr)};
-    if (value.as<OptionalScalar>() != nullptr) partial = *value.as<OptionalScalar>();
-    if (value.as<Scalar>() != nullptr) partial.scalar = *value.as<Scalar>();
-    partial.scalar = conform(b, wanted->scalar, partial.scalar);
-    return partial;
+    OptionalScalar optional{na(b, wanted->scalar.type),
+                            b.function().boolean(value.as<Null>() == nullptr)};
+    if (value.as<OptionalScalar>() != nullptr) optional = *value.as<OptionalScalar>();
+    if (value.as<Scalar>() != nullptr) optional.scalar = *value.as<Scalar>();
+    optional.scalar = conform(b, wanted->scalar, optional.scalar);
+    return optional;
   }
   if (auto* scalar = value.as<Scalar>()) return conform(b, *model.as<Scalar>(), *scalar);
   if (auto* vector = value.as<Vector>()) {

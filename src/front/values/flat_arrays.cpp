@@ -106,11 +106,11 @@ Array flatten(ir::Builder& b, const Value& value, RType type) {
     made.get<FlatArray>().exists = array->flat().exists;
     return made;
   }
-  const auto* partial = value.as<OptionalScalar>();
+  const auto* optional = value.as<OptionalScalar>();
   Array array =
-      listed(b, type, partial != nullptr ? std::vector{partial->scalar} : std::vector<Scalar>{});
+      listed(b, type, optional != nullptr ? std::vector{optional->scalar} : std::vector<Scalar>{});
   array.get<FlatArray>().exists =
-      partial != nullptr ? partial->exists : b.function().boolean(false);
+      optional != nullptr ? optional->exists : b.function().boolean(false);
   array.length = b.convert(array.flat().exists, Type::Int64);
   return array;
 }

@@ -45,7 +45,7 @@ Array demote(ir::Builder& b, const Array& array, RType type) {
 
 std::optional<RType> held_type(const Value& value) {
   if (const auto* scalar = value.as<Scalar>()) return scalar->type;
-  if (const auto* partial = value.as<OptionalScalar>()) return partial->scalar.type;
+  if (const auto* optional = value.as<OptionalScalar>()) return optional->scalar.type;
   if (const auto* vector = value.as<Vector>()) return vector->elements[0].type;
   if (const auto* array = value.as<Array>()) return array->type;
   if (const auto* sequence = value.as<Sequence>()) return sequence->type;
@@ -79,8 +79,8 @@ Value with_type(ir::Builder& b, Value value, RType type) {
   if (type == kEmptyList) return List{};
   if (auto* scalar = value.as<Scalar>()) {
     *scalar = demote(b, *scalar, type);
-  } else if (auto* partial = value.as<OptionalScalar>()) {
-    partial->scalar = demote(b, partial->scalar, type);
+  } else if (auto* optional = value.as<OptionalScalar>()) {
+    optional->scalar = demote(b, optional->scalar, type);
   } else if (auto* vector = value.as<Vector>()) {
     for (Scalar& element : vector->elements) element = demote(b, element, type);
   } else if (const auto* array = value.as<Array>()) {

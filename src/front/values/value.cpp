@@ -10,8 +10,8 @@ std::string with_article(RType type, const char* kind) {
 struct Describer {
   std::string operator()(const Null& /*null*/) const { return "NULL"; }
   std::string operator()(const Scalar& scalar) const { return with_article(scalar.type, " value"); }
-  std::string operator()(const OptionalScalar& partial) const {
-    return (*this)(partial.scalar) + " or NULL";
+  std::string operator()(const OptionalScalar& optional) const {
+    return (*this)(optional.scalar) + " or NULL";
   }
   std::string operator()(const Vector& vector) const {
     return with_article(vector.elements.front().type, " vector of length ") +

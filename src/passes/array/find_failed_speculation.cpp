@@ -1,4 +1,5 @@
-// Most guesses are about lengths, and can be tested before any machine code is made.
+// Constant propagation of the arguments. It finds a speculation that they refute before any machine
+// code is made, where the front end could not tell: in a branch that depends on the data, for one.
 #include <cstring>
 
 #include "passes/array/passes.h"

@@ -1,4 +1,4 @@
-// How the prelude guesses, checks and refuses, and asks where it is.
+// How the prelude speculates, checks and refuses, and asks where it is.
 #include "front/builtins/families.h"
 
 namespace gk::front {
@@ -91,7 +91,7 @@ Value lower_suppress_warnings(Lowering& cx, const Call& call) {
 }
 
 // The value of the code, or anything where it is not used. A branch would stop fusion, so code that
-// leaves no trace runs in any case, and a whole function guesses that other code is used.
+// leaves no trace runs in any case, and a whole function speculates that other code is used.
 Value lower_if_used(Lowering& cx, const Call& call) {
   const ir::Value is_used = truth(cx, call["is_used"]);
   const std::string claim = words(cx, call.dots());

@@ -17,7 +17,8 @@ ir::Value one(Lowering& cx) { return cx.f.integer(Type::Int64, 1); }
 // The scalar, and whether there is one.
 std::pair<Scalar, ir::Value> optional_scalar(Lowering& cx, const Value& value) {
   if (value.tag.code) return optional_scalar(cx, cx.types.resolve_type(value));
-  if (const auto* partial = value.as<OptionalScalar>()) return {partial->scalar, partial->exists};
+  if (const auto* optional = value.as<OptionalScalar>())
+    return {optional->scalar, optional->exists};
   if (value.as<Null>() != nullptr) return {na(cx.b, RType::Logical), cx.f.boolean(false)};
   return {cx.element(value), cx.f.boolean(true)};
 }
@@ -72,7 +73,7 @@ Value lower_broadcast(Lowering& cx, const Call& call) {
 Value lower_at(Lowering& cx, const Call& call) {
   const Value x = as_data(cx, cx.lower(call["x"]));
   const ir::Value offset = offset_argument(cx, call["offset"]);
-  if (const auto* partial = x.as<OptionalScalar>()) return partial->scalar;
+  if (const auto* optional = x.as<OptionalScalar>()) return optional->scalar;
   if (x.as<Null>() != nullptr) return na(cx.b, RType::Logical);
   space_for(cx, x);
   return element_at(cx, x, offset);
@@ -101,7 +102,7 @@ Scalar operand_of(Lowering& cx, Monoid monoid, const Scalar& x) {
 Value lower_fold(Lowering& cx, const Call& call) {
   const Monoid monoid = monoid_argument(cx, call);
   Value x = cx.lower(call["x"]);
-  if (const auto* partial = x.as<OptionalScalar>()) x = flatten(cx.b, x, partial->scalar.type);
+  if (const auto* optional = x.as<OptionalScalar>()) x = flatten(cx.b, x, optional->scalar.type);
   const auto rule =
       call.given("rule") != nullptr ? std::optional(RuleArgument(cx, call, "rule")) : std::nullopt;
   Scalar total;

@@ -197,8 +197,8 @@ Value lower_carried(Lowering& cx, const Call& call) {
   const auto* scalar = given.as<Scalar>();
   const auto position = scalar != nullptr ? constant_value(cx.f, *scalar) : std::nullopt;
   if (!position) return Null{};
-  const AccessPath carrier = cx.program.carriers.at(static_cast<std::size_t>(*position) - 1);
-  return cx.inputs.element_of({carrier, cx.inputs.peek(carrier)},
+  const AccessPath owner = cx.program.attribute_owners.at(static_cast<std::size_t>(*position) - 1);
+  return cx.inputs.element_of({owner, cx.inputs.peek(owner)},
                               {AccessPath::Step::Kind::Attribute, name}, '@' + name);
 }
 

@@ -82,7 +82,7 @@ Value lower_for(Lowering& cx, const Call& call) {
   if (may_be(cx, over.classes, DataClass::Kind::Factor))
     cx.errors.refuse("A loop over a factor would give its labels.", "Loop over `as.integer(f)`.");
   if (const auto* array = over.as<Array>()) cx.inputs.will_snapshot(*array);
-  // After a loop of no rounds R leaves NULL in the variable.
+  // After a loop of no iterations R leaves NULL in the variable.
   cx.scopes.bind(*cx.frame, variable, {nullptr, cx.frame, cx.errors.location});
   if (over.as<Null>() != nullptr) return Null{};
   if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
@@ -97,12 +97,12 @@ Value lower_for(Lowering& cx, const Call& call) {
     return unroll_for(cx, call, *record->fields.elements[0].as<List>());
   const ir::Value length = length_of(cx, over);
   if (!length) cx.errors.refuse("Cannot loop over " + describe(over) + ".");
-  ir::Value round;
+  ir::Value iteration;
   cx.flow.loop(
-      call.code(), [&](ir::Value rounds) { return cx.b.less(round = rounds, length); },
+      call.code(), [&](ir::Value count) { return cx.b.less(iteration = count, length); },
       [&] {
         cx.scopes.assign(*cx.frame, variable,
-                         with_tag(cx.f, element_at(cx, over, round), over.tag));
+                         with_tag(cx.f, element_at(cx, over, iteration), over.tag));
         return cx.lower(call["body"]);
       });
   return Null{};
@@ -114,9 +114,7 @@ Value lower_while(Lowering& cx, const Call& call) {
   own_external_lists(cx, call.code());
   cx.flow.loop(
       call.code(),
-      [&](ir::Value /*rounds*/) {
-        return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true);
-      },
+      [&](ir::Value /*count*/) { return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true); },
       [&] { return cx.lower(call["body"]); });
   return Null{};
 }
@@ -156,8 +154,8 @@ Value lower_switch(Lowering& cx, const Call& call) {
   if (text == nullptr) {
     const Scalar number = coerce(cx, cx.number(cx.scalar(selector, call["EXPR"])), RType::Integer);
     Value chosen = choose_by_number(cx, number, cases, 0);
-    if (auto* partial = chosen.as<OptionalScalar>())
-      partial->reason = "`switch()` has no such alternative.";
+    if (auto* optional = chosen.as<OptionalScalar>())
+      optional->reason = "`switch()` has no such alternative.";
     return chosen;
   }
   const auto named = [&](const std::string& name) {

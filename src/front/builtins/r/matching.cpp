@@ -50,7 +50,7 @@ Value lower_in(Lowering& cx, const Call& call) {
   return cx.flow.block(search, [&] {
     ir::Value offset;
     cx.flow.loop(
-        R_NilValue, [&](ir::Value round) { return b.less(offset = round, length); },
+        R_NilValue, [&](ir::Value iteration) { return b.less(offset = iteration, length); },
         [&] {
           return cx.flow.branch(
               matches(cx, x, cx.number(element_at(cx, table, offset))),
