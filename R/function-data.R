@@ -16,12 +16,22 @@ holds_one_type <- function(x) {
 # Not NULL for a data frame whose columns are plain numbers, if they are worth copying end to end so
 # that one loop can go over them. Otherwise each column has code of its own.
 alike_mark <- function(x) {
-  is_plain <- is.data.frame(x) && all(class(x) %in% c("data.frame", "tbl", "tbl_df", "spec_tbl_df"))
-  if (!is_plain || length(x) <= 8L || is.null(names(x))) return(NULL)
-  # Copying a short column costs about what R spends on calling a function for it.
+  if (is_wide_frame(x) && is_worth_copying(x) && holds_plain_numbers(x)) list()
+}
+
+is_wide_frame <- function(x) {
+  plain <- c("data.frame", "tbl", "tbl_df", "spec_tbl_df")
+  is.data.frame(x) && all(class(x) %in% plain) && length(names(x)) > 8L
+}
+
+# Copying a short column costs about what R spends on calling a function for it.
+is_worth_copying <- function(x) {
   rows <- as.numeric(.row_names_info(x, 2L))
-  is_worth_it <- rows <= 2048 || rows * length(x) <= 2^17 || length(x) > 1000L
-  if (is_worth_it && !anyNA(number_types(x)) && all(lengths(lapply(x, attributes)) == 0L)) list()
+  rows <= 2048 || rows * length(x) <= 2^17 || length(x) > 1000L
+}
+
+holds_plain_numbers <- function(x) {
+  !anyNA(number_types(x)) && all(lengths(lapply(x, attributes)) == 0L)
 }
 
 number_types <- function(x) {

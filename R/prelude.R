@@ -18,7 +18,8 @@ read_prelude <- function(files) {
     stopifnot("A declaration must come just before a definition." = heads[k + 1L] == "<-")
     definition <- statements[[k + 1L]]
     formals <- names(formals(eval(definition[[3L]], baseenv())))
-    c(name = name_of(definition), list(formals = formals), eval(statements[[k]], prelude_declarations))
+    declared <- eval(statements[[k]], prelude_declarations)
+    c(list(name = name_of(definition), formals = formals), declared)
   }
   definitions <- statements[heads == "<-"]
   code <- lapply(definitions, function(definition) serialize(definition[[3L]], NULL, xdr = FALSE))

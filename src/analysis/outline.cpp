@@ -12,7 +12,7 @@ Outlined outline(const Function& host, Region::const_iterator first, Region::con
   Function& f = outlined.function;
   f.name = host.name;
   f.fast_math = host.fast_math;
-  f.room_site = host.room_site;
+  f.capacity_site = host.capacity_site;
   f.scratch = host.scratch;
   f.linked = host.linked;
   f.body.label = f.add_label();

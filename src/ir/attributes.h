@@ -65,7 +65,7 @@ struct GeometryQuery {
 struct AtomicAccess {
   Atomic kind;
   int failure_site = 0;  // Set for R's integer addition, which keeps NA. See expand_additions.
-  // A pass made it, so it is not one through which a user's threads hand data over.
+  // The compiler made it, so it is not one through which a user's threads hand data over.
   bool is_internal = false;
 
   auto fields() const { return std::tuple(kind, failure_site, is_internal); }

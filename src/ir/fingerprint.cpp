@@ -158,7 +158,7 @@ bool may_report_warning(const Node& node) { return node.op == Op::Warn || node.o
 
 void drop_unreported_sites(Function& function) {
   function.origins.clear();
-  function.room_site = 0;
+  function.capacity_site = 0;
   walk(function.body, [](Node& node) {
     if (node.op != Op::Check && node.op != Op::Fail && !may_report_warning(node)) node.site = 0;
   });

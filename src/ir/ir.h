@@ -184,7 +184,7 @@ struct FunctionFields {
   // The code of a `gpuFunction()`, which runs once and launches its own kernels.
   bool is_whole_function = false;
   // The site at which a thread fails if an array that it makes exceeds its capacity.
-  int room_site = 0;
+  int capacity_site = 0;
   // Reals may be contracted and reassociated.
   bool fast_math = false;
   // The function has exactly its declared parameters, so it has nowhere to report to: a failure

@@ -47,7 +47,9 @@ test_that("each of a sequence of odd and usual inputs gets a fresh compile's ans
 
 test_that("sums of very large and very small numbers are the same after an NA", {
   fast <- gpuFunction(function(x) c(sum(x), mean(x), sd(x)))
-  inputs <- list(rep(0x1.b6ffd97d5131ap+962, 3), c(1e300, 1e280, 1, -1e300, -1e280), c(-1, 1) / 7e161)
+  inputs <- list(
+    rep(0x1.b6ffd97d5131ap+962, 3), c(1e300, 1e280, 1, -1e300, -1e280), c(-1, 1) / 7e161
+  )
   before <- lapply(inputs, function(x) gpuFunction(compiled_of(fast)$definition$fun)(x))
   fast(c(1, NA))
   expect_identical(lapply(inputs, fast), before)

@@ -141,7 +141,6 @@ repeated_programs <- list(
   summed_columns = repeated_helper(
     log_sum_exp, 0, function(code, k) bquote(.(code) + helper(m[, .(k)]))
   ),
-  # These calls fuse into one loop, which is as long as all of them.
   summed_likelihoods = repeated_helper(
     function(v, centre) sum(dnorm(v, centre, 2, log = TRUE)), 0,
     function(code, k) bquote(.(code) + helper(x, .(k + 0.5)))

@@ -121,10 +121,9 @@ each_in_turn <- function(n, f, form) {
   }
   is_single <- form == "short" &&
     .speculate(length(values) == n & has_one_length(starts), "each result is one value")
-  width <- if (is_single) 1L
-  if (is.null(width) && .speculate(n > 0L && has_one_length(starts), "the results have one length")) {
-    width <- .present(.at(starts, 1L))
-  }
+  is_even <- !is_single &&
+    .speculate(n > 0L && has_one_length(starts), "the results have one length")
+  width <- if (is_single) 1L else if (is_even) .present(.at(starts, 1L))
   results_list(
     list(values = values, types = if (!is_empty_store(types)) types), .shaped(starts),
     labels = real_labels(codes), width = width
@@ -159,9 +158,9 @@ simplified <- function(x, keeps_labels = TRUE) {
            hint = "Use `unname()` on one or the other.")
     .labelled(parts$values, parts$labels)
   }
-  if (.is_whole_function() && .speculate(parts$width != 1L, "the results are vectors", optional = TRUE)) {
-    return(ragged_columns(x))
-  }
+  are_vectors <- .is_whole_function() &&
+    .speculate(parts$width != 1L, "the results are vectors", optional = TRUE)
+  if (are_vectors) return(ragged_columns(x))
   if (surely(parts$width == 1L, "the results are single values")) {
     as_vector()
   } else {

@@ -119,7 +119,8 @@ typed_like <- function(values, x) .tagged(values, .type_code(x))
 # Describes how `x` is recycled to length `n`. `recycled()` reads the elements.
 recycler <- function(x, n) {
   if (is_single(x)) return(list(x = x, wraps = FALSE, single = TRUE))
-  fits <- .is_whole_function() && .speculate(n == length(x), "the lengths are equal", optional = TRUE)
+  fits <- .is_whole_function() &&
+    .speculate(n == length(x), "the lengths are equal", optional = TRUE)
   list(x = x, wraps = !fits, single = FALSE)
 }
 

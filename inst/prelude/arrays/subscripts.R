@@ -31,15 +31,15 @@ select_along <- function(i, extent, labels, axis) {
 
 select_positions <- function(i, extent, axis) {
   # In a loop, the general code would be far slower for a single subscript.
-  is_optional <- !is_short(i) || !.is_in_loop()
-  if (.may_speculate("each subscript is within extent ", axis, optional = is_optional)) {
+  optional <- !is_short(i) || !.is_in_loop()
+  if (.may_speculate("each subscript is within extent ", axis, optional = optional)) {
     return(selection(.map(length(i), function(k) {
       offset <- .as_offset(.at(i, k))
       .assume(offset >= 0L & offset < extent, "each subscript is within extent ", axis)
       offset
     }), distinct = is_single(i)))
   }
-  if (.may_speculate("each subscript is positive or NA, along axis ", axis, optional = is_optional)) {
+  if (.may_speculate("each subscript is positive or NA, along axis ", axis, optional = optional)) {
     return(select_or_na(i, axis))
   }
   offsets <- if (holds_anywhere(i, function(p) p <= -1)) {

@@ -198,9 +198,8 @@ unlist <- function(x, recursive = TRUE, use.names = TRUE) {
   }
   parts <- ragged_parts(as_ragged(x))
   has_vectors <- if (parts$nulls == "some") length(parts$values) > 0L else length(x) > 0L
-  if (.is_whole_function() && !.speculate(has_vectors, "there is something to join") && !has_vectors) {
-    return(NULL)
-  }
+  may_be_empty <- .is_whole_function() && !.speculate(has_vectors, "there is something to join")
+  if (may_be_empty && !has_vectors) return(NULL)
   if (!use.names || is.null(parts$names)) {
     return(.labelled(parts$values, if (use.names) parts$labels))
   }

@@ -81,7 +81,7 @@ class Attempts {
   bool is_final(const WholeFunction& function, int site) {
     const front::Program& program = function.program;
 
-    if (site == program.function.room_site) return false;
+    if (site == program.function.capacity_site) return false;
     if (program.assumptions.count(site) != 0) {
       speculation_.abandon_for_rerun(function, site);
       return false;

@@ -20,7 +20,7 @@ Explanation::Places places(const front::Program& program, const std::set<int>& s
 }
 
 std::set<std::string> operations(const array_passes::Task& task) {
-  const ir::Node& loop = task.over();
+  const ir::Node& loop = task.loop();
   if (loop.role == ir::Role::Tasks) return {"histogram"};
   std::set<std::string> found;
   const std::function<void(const ir::Node&, bool)> add = [&](const ir::Node& construct,

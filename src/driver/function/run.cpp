@@ -253,7 +253,7 @@ runtime::Report Run::launch_with_workspace(const TaskKernel& stage) {
     const Step step("launch", task_->code.name, &device);
     const runtime::Report report =
         stage.code->launch({blocks, 1, 1}, arguments_.data(), interrupter_);
-    if (report.failed_site != kernel.code.room_site) return report;
+    if (report.failed_site != kernel.code.capacity_site) return report;
     if (report.details[0] > kMaxCapacity) throw std::bad_alloc();
     const auto needed = static_cast<std::int64_t>(report.details[0]);
     for (std::size_t k = 0; k < capacities.size(); ++k) {

@@ -18,8 +18,8 @@ class Run {
       Transcript& transcript);
 
   // This fills in the last two arguments. Without a failure, it sets `result`. A failure at the
-  // function's `room_site` asks for another run with the new capacities. A warning at one of the
-  // plan's `reordered_checks` is reported as a failure there.
+  // function's `capacity_site` asks for another run with the new capacities. A warning at one of
+  // the plan's `reordered_checks` is reported as a failure there.
   runtime::Report run(std::vector<runtime::Slot>& arguments);
 
   std::optional<std::size_t> result;

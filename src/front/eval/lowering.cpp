@@ -127,7 +127,7 @@ void Lowering::finish_flat_code() {
         "other.",
         "Write it as a kernel, for `compileGPUKernel()`.");
   }
-  if (is_flat || is_whole_function()) f.room_site = locals.capacity_site();
+  if (is_flat || is_whole_function()) f.capacity_site = locals.capacity_site();
 }
 
 Scoped<int> Lowering::go_deeper() {

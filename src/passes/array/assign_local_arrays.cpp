@@ -19,7 +19,7 @@ class LocalArrays final : public ThreadMemory {
       buffer.attribute = capacity.attribute = ScratchId{static_cast<int>(f.scratch.size())};
       f.scratch.push_back({array.element, false, 0});
       f[buffer.result()].array = f[array.result()].array;
-      b.check(b.less_equal(array.operands[0], capacity.result()), f.room_site,
+      b.check(b.less_equal(array.operands[0], capacity.result()), f.capacity_site,
               {array.operands[0], f.boolean(false), capacity.result(), f.boolean(false)});
       buffers.push_back(buffer.result());
     }

@@ -165,7 +165,7 @@ class KernelBuilder final : ThreadMemory {
         add_parameter(".start" + std::to_string(kernel_.workspace_arrays.size()), false);
     const Value capacity =
         add_parameter(".capacity" + std::to_string(kernel_.workspace_arrays.size()), false);
-    b.check(b.less_equal(length, capacity), f_.room_site,
+    b.check(b.less_equal(length, capacity), f_.capacity_site,
             {length, f_.boolean(false), number, f_.boolean(false)});
     const Value first = b_.add(b_.mul(unit_, extras_[kUnitBytes]), start);
     Values buffers;

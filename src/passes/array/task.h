@@ -56,7 +56,6 @@ struct Task {
     return chunks > 0 && (stage + 1 == stages || chunks > 1 || has_filter);
   }
   const ir::Node& loop() const { return *std::next(code.body.regions[0].rbegin()); }
-  const ir::Node& over() const { return loop(); }
 };
 
 // Fills in the task's cost model from its code.
@@ -83,7 +82,7 @@ struct WorkspaceArray {
 
 // These parameters follow the task's own. Then come, for each workspace array, its offset in a
 // unit's workspace and its capacity. A thread that needs a larger capacity fails at the function's
-// `room_site`, and reports the length and the array's number.
+// `capacity_site`, and reports the length and the array's number.
 enum Extra : std::uint8_t { kStates, kChunkSize, kChunks, kWorkspace, kUnitBytes, kExtras };
 
 struct Kernel {

@@ -99,7 +99,7 @@ void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) 
   const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
   ir::Node& taking =
       b.insert(ir::Op::Atomic, {cx.inputs.output(), count(0), count(1)}, ir::Type::Int64);
-  taking.attribute = ir::AtomicAccess{ir::Atomic::Add};
+  taking.attribute = ir::AtomicAccess{ir::Atomic::Add, 0, true};
   const ir::Value place = taking.result();
   cx.flow.branch(
       b.less(place, count(Message::kLimit)),
