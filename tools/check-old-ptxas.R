@@ -8,8 +8,9 @@ options(gpukernel.device = "cuda")
 old_toolkits <- file.path("build/cuda-old", c("12.0", "12.2", "12.4"), "nvidia/cuda_nvcc")
 toolkits <- c(normalizePath(old_toolkits, mustWork = TRUE), system("sh tools/find-cuda.sh", TRUE))
 
+# Only their code matters, so the samples may race.
 kernel <- function(f, x = as.numeric(1:256)) {
-  function() .gpu(compileGPUKernel(f), x, gridDim = 2, blockDim = 128)
+  function() .gpu(compileGPUKernel(f), x, gridDim = 2, blockDim = 128, check = FALSE)
 }
 whole <- function(f, ...) function() gpuFunction(f)(...)
 graph <- function(algorithm, ...) {

@@ -104,7 +104,7 @@ using RoutineId = Id<struct Routines>;
 using TableId = Id<struct Tables>;
 using ScratchId = Id<struct ScratchArrays>;
 using OriginId = Id<struct Origins>;
-using ResultId = Id<struct Results>;  // That list is the front end's.
+using ResultId = Id<struct FunctionResults>;  // That list is the front end's.
 
 template <class T, class = decltype(&T::fields)>
 bool operator<(const T& a, const T& b) {

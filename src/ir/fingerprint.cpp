@@ -47,6 +47,7 @@ class Serialiser {
   // In LEB128, so that small numbers take one byte and the order of bytes is fixed.
   template <class T>
   std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>> write(T number) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative number keeps a code of its own.
     auto rest = static_cast<std::uint64_t>(number);
     for (; rest >= 0x80; rest >>= 7) bytes_.push_back(static_cast<char>(rest | 0x80));
     bytes_.push_back(static_cast<char>(rest));

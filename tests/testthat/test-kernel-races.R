@@ -114,3 +114,13 @@ test_that("threads may all write one value to a flag", {
   flag <- function(x, found) if (x[globalIndex()] > 0) found[1] <- TRUE
   expect_true(launch(flag, c(-1, 1, 2, 3), FALSE, threads = 4))
 })
+
+test_that("several elements of a local array can be assigned without a race being reported", {
+  kernel <- compileGPUKernel(function(x, picks, out) {
+    own <- numeric(4)
+    own[picks] <- x[globalIndex()]
+    out[globalIndex()] <- sum(own)
+  })
+  x <- as.numeric(1:256)
+  expect_identical(.gpu(kernel, x, c(1L, 3L), numeric(256), threads = 256, check = TRUE), 2 * x)
+})

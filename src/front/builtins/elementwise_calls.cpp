@@ -79,7 +79,8 @@ class ElementwiseCall : EvaluatedCall {
     Value result = broadcast(cx, operands_at(recycled), attribute_rule(builtin), is_light,
                              scalar_code(recycled));
     const auto* array = result.as<Array>();
-    if (array == nullptr || !array->flat().attributes || array->type != RType::Logical) return result;
+    if (array == nullptr || !array->flat().attributes || array->type != RType::Logical)
+      return result;
     if (builtin.has(kKeepsLogicalAttributes) && element_type(values[0]) == RType::Logical)
       return result;
     return cx.calls.call_prelude("as_answers", callee.name, call, {result, Text{builtin.name}});
@@ -202,8 +203,7 @@ class ElementwiseCall : EvaluatedCall {
         count.as<Scalar>() != nullptr && constant_value(cx.f, *count.as<Scalar>()) == 1;
     if (is_one && std::all_of(parameters.begin(), parameters.end(), is_plain))
       return call_with(values);
-    const Value length =
-        cx.calls.call_prelude("number_of_draws", callee.name, call, {count});
+    const Value length = cx.calls.call_prelude("number_of_draws", callee.name, call, {count});
     count = known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, 1));
     return broadcast_to_length(cx, cx.scalar(length, R_NilValue).number, parameters,
                                scalar_code(recycled));

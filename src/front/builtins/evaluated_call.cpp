@@ -16,7 +16,7 @@ void EvaluatedCall::evaluate(std::size_t k) {
   values.resize(std::max(values.size(), k + 1));
   SEXP code = arguments.at(k).expression;
   values[k] = code == R_MissingArg || cx.calls.is_left_out(code) ? Record{RecordKind::Missing, {}}
-                                                           : cx.evaluate(code);
+                                                                 : cx.evaluate(code);
 }
 
 void EvaluatedCall::evaluate_all() {
@@ -67,14 +67,15 @@ std::optional<Value> EvaluatedCall::by_record(std::size_t reach) {
         builtin.method("array") != nullptr)
       continue;
     cx.errors.refuse(quoted(callee.name) + " is not supported for " + describe(values[k]) + ".",
-              conversion_hint(values[k]));
+                     conversion_hint(values[k]));
   }
   return std::nullopt;
 }
 
 Value EvaluatedCall::call_method(const std::string& kind) {
   const std::string* method = builtin.method(kind);
-  if (method == nullptr) cx.errors.refuse(quoted(callee.name) + " is not supported for these arguments.");
+  if (method == nullptr)
+    cx.errors.refuse(quoted(callee.name) + " is not supported for these arguments.");
   return call_prelude(*method);
 }
 
@@ -146,8 +147,7 @@ std::vector<std::string> EvaluatedCall::names() const {
 std::string EvaluatedCall::formal_of(std::size_t position) const {
   if (builtin.handler != nullptr) return arguments[position].name;
   std::vector<Argument> numbered = arguments;
-  for (std::size_t k = 0; k < numbered.size(); ++k)
-    numbered[k].expression = placeholder(k);
+  for (std::size_t k = 0; k < numbered.size(); ++k) numbered[k].expression = placeholder(k);
   const Call matched(cx, call, callee, numbered);
   for (const std::string& formal : builtin.formals) {
     if (matched.given(formal) == placeholder(position)) return formal;

@@ -38,7 +38,9 @@ std::vector<SEXP> declarations(const char* kind) {
 void add_prelude_functions(Table& table) {
   for (SEXP declared : declarations("builtin")) {
     const auto column = [&](const char* name) { return r::texts(r::element(declared, name)); };
-    Builtin row{column("name").at(0), column("formals")};
+    Builtin row;
+    row.name = column("name").at(0);
+    row.formals = column("formals");
     for (const std::string& trait : column("traits")) row.traits |= trait_named(trait);
     row.settings = column("settings");
     row.refused = column("refused");

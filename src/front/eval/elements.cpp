@@ -85,7 +85,7 @@ Scalar element_at(Lowering& cx, const Value& value, ir::Value offset) {
 }
 
 int access_site(Lowering& cx, const Array& array, ir::Value offset, std::vector<Phrase> warning) {
-  if (!array.is<Reference>()) return 0;
+  if (!array.is<Reference>() || array.is_local()) return 0;
   const int site = cx.errors.site(std::move(warning));
   const Frame* maker = array.get<Reference>().maker;
   const auto given = cx.subscripts.find(offset);

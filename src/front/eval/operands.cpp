@@ -4,7 +4,8 @@
 
 namespace gk::front {
 
-EvaluatedOperand::EvaluatedOperand(Lowering& cx, SEXP code, Value value) : stack_(cx.operands.stack_) {
+EvaluatedOperand::EvaluatedOperand(Lowering& cx, SEXP code, Value value)
+    : stack_(cx.operands.stack_) {
   stack_.push_back({code, cx.frame, std::move(value)});
 }
 
@@ -15,7 +16,8 @@ std::optional<std::size_t> Operands::find(SEXP code) const {
   };
   const auto newest = std::find_if(stack_.rbegin(), stack_.rend(), is_it);
   if (newest == stack_.rend()) return std::nullopt;
-  const auto found = is_hidden(code) ? std::prev(newest.base()) : std::find_if(stack_.begin(), stack_.end(), is_it);
+  const auto found = is_hidden(code) ? std::prev(newest.base())
+                                     : std::find_if(stack_.begin(), stack_.end(), is_it);
   return found - stack_.begin();
 }
 

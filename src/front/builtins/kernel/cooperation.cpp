@@ -10,10 +10,11 @@ using ir::Type;
 // Emits a barrier or a ballot, with a check that all the live threads reach it.
 ir::Value meet(Lowering& cx, Op op, const ir::Values& vote) {
   const bool of_block = op == Op::Barrier;
-  const int site = cx.errors.site({of_block ? "Some threads of the block do not reach this barrier."
-                                     : "Some threads of the warp do not reach this operation."},
-                           "Every thread that has not returned must come here, so move it out of "
-                           "the `if` or loop that only some take.");
+  const int site =
+      cx.errors.site({of_block ? "Some threads of the block do not reach this barrier."
+                               : "Some threads of the warp do not reach this operation."},
+                     "Every thread that has not returned must come here, so move it out of "
+                     "the `if` or loop that only some take.");
   cx.b.check(cx.b.insert(Op::AllLanesActive, {}, Type::Bool).result(), site);
   ir::Node& node = cx.b.insert(
       op, vote, vote.empty() ? std::nullopt : std::optional(of_block ? Type::Int32 : Type::Int64));
@@ -78,11 +79,11 @@ Value lower_shuffle(Lowering& cx, const Call& call) {
     return b.and_(b.less_equal(b.like(k, 0), k), b.less(k, size));
   };
   cx.errors.check(b.and_(b.and_(b.less_equal(b.like(n, least), given.number), b.less(n, size)),
-                  b.not_(given.missing)),
-           {quoted(formal) + " must be from " + std::to_string(least) + " to " +
-                std::to_string(ir::kWarpSize - 1 + least) + ", not ",
-            detail(0, RType::Integer), "."},
-           {given});
+                         b.not_(given.missing)),
+                  {quoted(formal) + " must be from " + std::to_string(least) + " to " +
+                       std::to_string(ir::kWarpSize - 1 + least) + ", not ",
+                   detail(0, RType::Integer), "."},
+                  {given});
   const ir::Value source = kOp == Op::Select ? n : b.apply(kOp, {lane(cx), n});
   const ir::Value members = b.convert(meet(cx, Op::Ballot, {cx.f.boolean(true)}), Type::Int64);
   const ir::Value bit = b.and_(b.apply(Op::ShiftRight, {members, b.convert(source, Type::Int64)}),

@@ -59,7 +59,8 @@ Value lower_division(Lowering& cx, const Call& call) {
 Scalar bits(Lowering& cx, SEXP expression, bool widely) {
   const Scalar x = cx.number(expression);
   if (x.type == RType::Logical) {
-    cx.errors.refuse("Bitwise functions do not take logical values.", "Convert with `as.integer()`.");
+    cx.errors.refuse("Bitwise functions do not take logical values.",
+                     "Convert with `as.integer()`.");
   }
   return widely && x.type == RType::Int64 ? x : coerce(cx, x, RType::Integer);
 }
@@ -99,7 +100,8 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   const ir::Value missing = b.or_(left.missing, right.missing);
   // In the prelude's array code, 64-bit integers are offsets and lengths, which cannot overflow.
   const bool is_small = left.type == RType::Int64 && cx.frame->in_prelude &&
-                        (cx.is_whole_function() || cx.iterations.is_in_parallel_for()) && cx.f.equals(missing, 0);
+                        (cx.is_whole_function() || cx.iterations.is_in_parallel_for()) &&
+                        cx.f.equals(missing, 0);
   if (is_small) return known(b, left.type, b.apply(op, numbers));
   const ir::Value overflows = b.and_(b.apply(ir::overflow_test(op), numbers), b.not_(missing));
   cx.errors.warn(overflows, "NAs produced by integer overflow");
