@@ -35,17 +35,19 @@ std::vector<SEXP> declarations(const char* kind) {
   return rows;
 }
 
+Builtin declared_row(SEXP declared) {
+  const auto column = [&](const char* name) { return r::texts(r::element(declared, name)); };
+  Builtin row;
+  row.name = column("name").at(0);
+  row.formals = column("formals");
+  for (const std::string& trait : column("traits")) row.traits |= trait_named(trait);
+  row.settings = column("settings");
+  row.refused = column("refused");
+  return row;
+}
+
 void add_prelude_functions(Table& table) {
-  for (SEXP declared : declarations("builtin")) {
-    const auto column = [&](const char* name) { return r::texts(r::element(declared, name)); };
-    Builtin row;
-    row.name = column("name").at(0);
-    row.formals = column("formals");
-    for (const std::string& trait : column("traits")) row.traits |= trait_named(trait);
-    row.settings = column("settings");
-    row.refused = column("refused");
-    add_row(table, std::move(row));
-  }
+  for (SEXP declared : declarations("builtin")) add_row(table, declared_row(declared));
 }
 
 Builtin::Dispatcher usual_dispatcher(const Builtin& row) {
