@@ -24,20 +24,23 @@ Scalar with_number(Scalar model, ir::Value number) {
   return model;
 }
 
-template <Op kOp>
-Value lower_operation(Lowering& cx, const Call& call) {
+// Lowers a function of one number. `compute` emits the code for a real argument.
+template <typename Compute>
+Value lower_unary(Lowering& cx, const Call& call, Compute compute) {
   const Scalar given = cx.scalar(call["x"]);
   if (auto z = if_complex(cx, call, {given})) return *z;
   const Scalar x = reals(cx, {given})[0];
-  return with_number(x, cx.b.apply(kOp, {x.number}));
+  return with_number(x, compute(x.number));
+}
+
+template <Op kOp>
+Value lower_operation(Lowering& cx, const Call& call) {
+  return lower_unary(cx, call, [&](auto x) { return cx.b.apply(kOp, {x}); });
 }
 
 template <MathFunction kFunction>
 Value lower_function(Lowering& cx, const Call& call) {
-  const Scalar given = cx.scalar(call["x"]);
-  if (auto z = if_complex(cx, call, {given})) return *z;
-  const Scalar x = reals(cx, {given})[0];
-  return with_number(x, cx.b.math(kFunction, {x.number}));
+  return lower_unary(cx, call, [&](auto x) { return cx.b.math(kFunction, {x}); });
 }
 
 template <MathFunction kFunction>
