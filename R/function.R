@@ -29,6 +29,7 @@
 #' @param device As for [.gpu()].
 #' @param ... The options `.fastMath`, `.useFloat`, `.compilerHandlers`, `.builtInRoutines` and
 #'   `.link`, as for [compileGPUKernel()].
+#' @param strict Whether to refuse a function unless all of it compiles.
 #' @return A function with the formals of `f`. It survives [saveRDS()] as a kernel does.
 #' @seealso [explain()] shows what it has been compiled to.
 #' @examples
@@ -36,7 +37,7 @@
 #' fast <- gpuFunction(log_likelihood)
 #' optim(c(0, 0), fast, x = faithful$eruptions)$par
 #' @export
-gpuFunction <- function(f, device = NULL, ...) {
+gpuFunction <- function(f, device = NULL, ..., strict = FALSE) {
   check_given(f)
   if (typeof(f) != "closure") {
     hint <- if (is.primitive(f)) "Wrap a primitive: `function(x) sum(x)`."
@@ -49,7 +50,8 @@ gpuFunction <- function(f, device = NULL, ...) {
   if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
   fields <- list(
     definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
-    format = format_stamp(), device = device, cache = raw(), is_invisible = FALSE
+    format = format_stamp(), device = device, cache = raw(), is_invisible = FALSE,
+    strict = check_flag(strict, "strict")
   )
   scope <- new.env(parent = topenv())
   scope$.compiled <- list2env(fields, parent = emptyenv())

@@ -81,10 +81,13 @@ succeeded <- function(code) {
   outcome
 }
 
+# Without `strict`, a test of the compiler would pass by leaving the work to R.
+compile_whole <- function(f, ...) gpuFunction(f, ..., strict = TRUE)
+
 # `.f` compiled gives what it gives in R, with the same output and warnings. It may be compiled
 # already, to be tried on other data. Where terms cancel, `.floor` is their size.
 expect_function <- function(.f, ..., .tolerance = 1e-11, .floor = 0, .counts_warnings = FALSE) {
-  fast <- if (inherits(.f, "gpuFunction")) .f else gpuFunction(.f)
+  fast <- if (inherits(.f, "gpuFunction")) .f else compile_whole(.f)
   list(...) # The arguments' own warnings are not the function's.
   want <- succeeded(compiled_of(fast)$definition$fun(...))
   got <- succeeded(fast(...))
@@ -106,7 +109,7 @@ outcome_difference <- function(fast, f, arguments, tolerance = 1e-11, may_refuse
 }
 
 expect_function_error <- function(.f, ..., .message) {
-  testthat::expect_error(gpuFunction(.f)(...), .message, class = "gpukernel_error", fixed = TRUE)
+  testthat::expect_error(compile_whole(.f)(...), .message, class = "gpukernel_error", fixed = TRUE)
 }
 
 # The expressions are compiled as one function, whose arguments are the variables of `.data` that
@@ -116,7 +119,7 @@ expect_as_function <- function(.data, ..., .again = list(), .tolerance = 1e-11, 
   body <- as.call(c(quote(list), code))
   used <- intersect(names(.data), all.vars(body))
   f <- as.function(c(lapply(.data[used], function(x) NULL), body), globalenv())
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   for (changes in c(list(list()), .again)) {
     given <- replace(.data, names(changes), changes)[used]
     got <- succeeded(do.call(fast, given))

@@ -250,7 +250,7 @@ array_trials <- data.frame(
 
 check_array_program <- function(program) {
   f <- array_function(program)
-  fast <- if (program$in_kernel) array_kernel(program) else gpuFunction(f)
+  fast <- if (program$in_kernel) array_kernel(program) else compile_whole(f)
   trials <- if (program$in_kernel) array_trials[5:7, ] else array_trials
   for (trial in seq_len(nrow(trials))) {
     n <- trials$n[trial]

@@ -65,7 +65,7 @@ test_that("a Metropolis sampler", {
     }
     list(mean = colMeans(chain[-(1:200), ]), rate = accepted / n_iter)
   }
-  fit <- gpuFunction(metropolis)(response, 1500)
+  fit <- compile_whole(metropolis)(response, 1500)
   expect_equal(fit$mean, c(mu = mean(response), log_sd = log(sd(response))), tolerance = 0.1)
   expect_true(fit$rate > 0.2 && fit$rate < 0.8)
 })
@@ -83,7 +83,7 @@ test_that("a Gibbs sampler", {
     colnames(mat) <- c("x", "y")
     as.data.frame(mat)
   }
-  draws <- gpuFunction(gibbs)(3000, 0.7)
+  draws <- compile_whole(gibbs)(3000, 0.7)
   expect_identical(attributes(draws)[c("names", "class", "row.names")],
                    attributes(gibbs(3000, 0.7))[c("names", "class", "row.names")])
   expect_equal(cor(draws$x, draws$y), 0.7, tolerance = 0.1)
@@ -96,7 +96,7 @@ test_that("a permutation test", {
     permuted <- replicate(B, statistic(sample(group)))
     c(observed = observed, p = (1 + sum(abs(permuted) >= abs(observed))) / (B + 1))
   }
-  found <- gpuFunction(permutation_test)(sleep$extra, sleep$group)
+  found <- compile_whole(permutation_test)(sleep$extra, sleep$group)
   expect_equal(found[["observed"]], -1.58)
   expect_lt(abs(found[["p"]] - 0.08), 0.05)
 })
@@ -274,7 +274,7 @@ test_that("an Asian option, by Monte Carlo", {
     payoff <- exp(-r * maturity) * pmax(rowMeans(S) - K, 0)
     c(price = mean(payoff), se = sd(payoff) / sqrt(paths))
   }
-  found <- gpuFunction(asian_call)(100, 100, 0.05, 0.2, 1, 6, 1000)
+  found <- compile_whole(asian_call)(100, 100, 0.05, 0.2, 1, 6, 1000)
   wanted <- asian_call(100, 100, 0.05, 0.2, 1, 6, 20000)
   expect_lt(abs(found[["price"]] - wanted[["price"]]), 5 * found[["se"]])
 })

@@ -20,12 +20,12 @@ test_that("attributes that the code cannot read go where R's go", {
   inputs <- list(
     noted(c(1, 2, 3)), scale(diag(2)), d, structure(list(a = 1), class = "fit", call = quote(f()))
   )
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   expect_identical(do.call(fast, inputs), do.call(f, inputs))
   attr(inputs[[1L]], "label") <- "Height"
   expect_identical(do.call(fast, inputs), do.call(f, inputs))
 
-  doubled <- gpuFunction(function(x) x * 2)
+  doubled <- compile_whole(function(x) x * 2)
   for (x in list(c(1, 2), noted(c(1, 2)), noted(1))) expect_identical(doubled(x), x * 2)
   expect_identical(doubled(gpuArray(noted(c(1, 2))))[], noted(c(2, 4)))
   expect_function_error(
@@ -79,7 +79,7 @@ test_that("a misspelt column is an error wherever it is one in R", {
   expect_function_error(function(d) d[c("wt", "mgp")], mtcars, .message = "called `mgp`")
   expect_function_error(function(d) sum(log(d$mgp)), mtcars, .message = "this is NULL")
   expect_function_error(function(d) var(d$mgp), mtcars, .message = "this is NULL")
-  expect_warning(found <- gpuFunction(function(d) mean(d$mgp))(mtcars), "not numeric")
+  expect_warning(found <- compile_whole(function(d) mean(d$mgp))(mtcars), "not numeric")
   expect_identical(found, NA_real_)
 })
 
@@ -114,7 +114,7 @@ test_that("a list or a data frame that is passed can be changed in a loop or a b
     while (length(total) < 2L) total <- total + x
     list(grow(d, rounds), fit, total)
   }
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   for (rounds in c(0, 2)) {
     inputs <- list(ChickWeight, structure(list(a = 1, b = "x"), class = "fit"), noted(1:2), rounds)
     expect_identical(do.call(fast, inputs), do.call(f, inputs))

@@ -60,7 +60,7 @@ test_that("a passed string is data, so another needs no compile", {
     }
   )
   for (f in uses) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     fast(d, totals, "ann")
     for (who in c("bo", "1001")) {
       expect_identical(steps_of(found <- fast(d, totals, who), "compile"), 0L, label = deparse1(f))
@@ -80,17 +80,17 @@ test_that("a string is compiled in where the code needs its text", {
     function(d, name) structure(d$a, class = c(name, "thing"))
   )
   for (f in uses) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     for (name in c("a", "b", "a")) expect_identical(fast(d, name), f(d, name))
   }
   count <- function(x, key) table(x)[[key]]
-  fast <- gpuFunction(count)
+  fast <- compile_whole(count)
   for (key in c("2", "1")) expect_identical(fast(d$a, key), count(d$a, key))
 })
 
 test_that("functions that differ only in their strings have the same code", {
   code_of <- function(f) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     fast(c("north", "south"))
     capture.output(showCode(fast, "ir"))
   }
@@ -113,7 +113,7 @@ test_that("the many like columns of a data frame are a loop", {
     }
   )
   for (f in uses) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     expect_equal(fast(wide(12)), f(wide(12)))
     expect_identical(steps_of(found <- fast(wide(1200)), "compile"), 0L, label = deparse1(f))
     expect_equal(found, f(wide(1200)))
@@ -143,7 +143,7 @@ test_that("however many claims about elements fail, a call runs twice at most", 
   x <- seq(0, 1, length.out = 1e5)
   plain <- list(x, x, c(1, 2), x > 0.5)
   odd <- list(x, replace(x, 3, NA), c(-1, -2), replace(x > 0.5, 1, NA))
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   launches <- function(arguments) {
     count <- steps_of(found <- do.call(fast, arguments), "launch")
     expect_equal(found, do.call(f, arguments))
@@ -165,7 +165,7 @@ test_that("negative subscripts cost one rerun, and none in the next call", {
     s + sum(x[i])
   }
   x <- seq(0, 1, length.out = 1e5)
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   one_run <- steps_of(fast(x, c(1, 2), 50), "launch")
   expect_gte(one_run, 50)
   expect_lt(steps_of(fast(x, c(-1, -2), 50), "launch"), 2.5 * one_run)
@@ -179,7 +179,7 @@ test_that("so do shapes that only a run can tell", {
     sum(abs(shifted) > abs(observed))
   }
   arguments <- list(c(1, 2, 4, 8), gl(2, 2), 3)
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   counts <- replicate(3, steps_of(do.call(fast, arguments), "launch"))
   expect_identical(do.call(fast, arguments), do.call(f, arguments))
   expect_lte(counts[1], 2.5 * counts[3])
@@ -191,7 +191,7 @@ test_that("a claim that the arguments refute costs no second lowering", {
     for (k in 1:3) b <- a %*% b %*% t(a) + a %*% a
     b
   }
-  steps <- gpuProfile(found <- gpuFunction(step)(diag(3) / 2, matrix(1:9, 3)))
+  steps <- gpuProfile(found <- compile_whole(step)(diag(3) / 2, matrix(1:9, 3)))
   expect_equal(found, step(diag(3) / 2, matrix(1:9, 3)))
   # One for the front end, and one for the array passes.
   expect_identical(sum(steps$kind == "compile" & steps$device == "host"), 2L)
@@ -204,7 +204,7 @@ test_that("a string stays data in a message, and beside a written one that it is
     cat(who, "\n")
     sum(y[id == who])
   }
-  fast <- gpuFunction(total)
+  fast <- compile_whole(total)
   id <- c("ann", "bo", "bo")
   expect_function(fast, id, 1:3, "ann")
   expect_output(expect_identical(steps_of(fast(id, 1:3, "bo"), "compile"), 0L), "bo")
@@ -215,7 +215,7 @@ test_that("a string stays data in a message, and beside a written one that it is
 
 test_that("a single string keeps its name, and an NA does not change later answers", {
   expect_function(function(s) s, c(key = "a"))
-  field <- gpuFunction(function(s) list(a = 1)[[s]])
+  field <- compile_whole(function(s) list(a = 1)[[s]])
   try(field(NA_character_), silent = TRUE)
   expect_null(field(""))
 })
@@ -227,11 +227,11 @@ test_that("wide data frames keep their length, their names, their methods and th
   expect_function(function(d) d[c("V1", "V1")], d)
   as.list.mine <- function(x, ...) list(1, 2)
   expect_error(
-    gpuFunction(function(d) sapply(d, sum))(structure(d, class = c("mine", "data.frame"))),
+    compile_whole(function(d) sapply(d, sum))(structure(d, class = c("mine", "data.frame"))),
     "as.list.mine"
   )
   widest <- as.data.frame(matrix(0, 2, 1200))
-  expect_error(gpuFunction(function(d, k) sapply(d, `[[`, k))(widest, 9L), "out of bounds")
+  expect_error(compile_whole(function(d, k) sapply(d, `[[`, k))(widest, 9L), "out of bounds")
 })
 
 test_that("a summary is not reused for another function, nor outside its branch", {

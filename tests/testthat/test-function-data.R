@@ -80,7 +80,7 @@ test_that("a data frame that gains a column in a loop is right or refused", {
       for (i in seq_len(nrow(d))) .(step)
       d
     }))
-    expect_no_difference(outcome_difference(gpuFunction(f), f, list(d), may_refuse = TRUE))
+    expect_no_difference(outcome_difference(compile_whole(f), f, list(d), may_refuse = TRUE))
   }
 })
 

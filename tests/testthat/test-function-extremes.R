@@ -16,7 +16,7 @@ test_that("running sums and products come back from past the largest double", {
 
 test_that("a running product of factors above 1 never falls", {
   r <- withr::with_seed(1, pmax(0, rnorm(2e4, 0, 1e-4)))
-  expect_false(is.unsorted(gpuFunction(function(r) cumprod(1 + r))(r)))
+  expect_false(is.unsorted(compile_whole(function(r) cumprod(1 + r))(r)))
 })
 
 test_that("the mean of equal values is that value", {
@@ -27,7 +27,7 @@ test_that("the mean of equal values is that value", {
 })
 
 test_that("NA outranks NaN in an extreme", {
-  fast <- gpuFunction(function(x) c(max(x), min(x), range(x)))
+  fast <- compile_whole(function(x) c(max(x), min(x), range(x)))
   for (x in list(c(NA, 1, NaN), c(NaN, NA), c(1, NaN))) {
     expect_identical(is.nan(fast(x)), is.nan(c(max(x), min(x), range(x))))
   }
@@ -37,8 +37,8 @@ test_that("positions do not wrap past 2^31", {
   skip_if_not(on_cpu())
   skip_if_repeated()
   n <- 2^31 + 10
-  expect_identical(gpuFunction(function(n) sum(seq_len(n) > 0))(n), n)
-  expect_identical(gpuFunction(function(n) match(TRUE, seq_len(n) == n))(n), n)
+  expect_identical(compile_whole(function(n) sum(seq_len(n) > 0))(n), n)
+  expect_identical(compile_whole(function(n) match(TRUE, seq_len(n) == n))(n), n)
 })
 
 test_that("a number that has been a label is the number that R reads from it", {
@@ -54,7 +54,7 @@ test_that("strings made from numbers are not taken to differ from equal strings"
     function(i, k) match(k, paste0("s", i)), function(i, k) k == as.character(i)
   )) {
     inputs <- list(1:2, c("s1", "2"))
-    expect_no_difference(outcome_difference(gpuFunction(f), f, inputs, may_refuse = TRUE))
+    expect_no_difference(outcome_difference(compile_whole(f), f, inputs, may_refuse = TRUE))
   }
 })
 
@@ -62,7 +62,7 @@ test_that("what R rejects is an error", {
   for (code in alist(solve(m, tol = 0), diag(ncol = k), sort(m, k))) {
     f <- eval(bquote(function(m, k) .(code)))
     expect_error(f(matrix(1, 2, 2), 3L))
-    expect_error(gpuFunction(f)(matrix(1, 2, 2), 3L), class = "gpukernel_error")
+    expect_error(compile_whole(f)(matrix(1, 2, 2), 3L), class = "gpukernel_error")
   }
 })
 
@@ -72,7 +72,7 @@ test_that("attaching bit64 changes nothing for other data", {
   results <- in_new_process({
     suppressPackageStartupMessages(library(bit64))
     f <- function(x, n) list(x[1:n], order(x), match(2, x), 2 %in% x, rank(x), is.double(x))
-    list(gpuFunction(f)(c(3, 1, 2), 2), f(c(3, 1, 2), 2))
+    list(compile_whole(f)(c(3, 1, 2), 2), f(c(3, 1, 2), 2))
   })
   expect_identical(results[[1]], results[[2]])
 })

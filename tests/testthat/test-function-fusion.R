@@ -36,8 +36,8 @@ test_that("loops over one space become one, unless a total lies between", {
 test_that("a filter that is only reduced is not stored", {
   expect_kernels(1L, function(x) sum(x[x > 0]), x)
   expect_kernels(1L, function(x) length(which(x > 0)), x)
-  expect_identical(explain(gpuFunction(function(x) max(log(x[x > 0]))), x)$kernels$passes, 1L)
-  expect_identical(explain(gpuFunction(function(x) log(x[x > 0])), x)$kernels$operations, "filter")
+  expect_identical(explain(compile_whole(function(x) max(log(x[x > 0]))), x)$kernels$passes, 1L)
+  expect_identical(explain(compile_whole(function(x) log(x[x > 0])), x)$kernels$operations, "filter")
 })
 
 test_that("a nest is one kernel, and so is a loop whose rounds are independent", {
@@ -51,7 +51,7 @@ test_that("a nest is one kernel, and so is a loop whose rounds are independent",
 })
 
 test_that("explain() says what was fused, and what is left to a library", {
-  found <- explain(gpuFunction(function(x) sum(sort(exp(x)) * x)), x)
+  found <- explain(compile_whole(function(x) sum(sort(exp(x)) * x)), x)
   expect_identical(found$routines$name, "sort")
   expect_true("exp(x)" %in% unlist(found$kernels$fused))
   expect_output(print(found), "Library sort: sort(exp(x))", fixed = TRUE)
@@ -63,7 +63,7 @@ test_that("explain() gives the reason for each serial loop", {
       .(substitute(loop))
       list(x, s)
     }))
-    explain(gpuFunction(f), x, 1)$serial$reason
+    explain(compile_whole(f), x, 1)$serial$reason
   }
   expect_match(reason(while (s < 9) s <- s * 2), "not known beforehand")
   expect_match(reason(for (v in x) s <- s / 2 + v), "carries a value")
@@ -77,7 +77,7 @@ test_that("explain() gives the reason for each serial loop", {
 # The most memory that the device has held in a new process, which ran `f(numeric(n) + 1)`.
 peak_of <- function(f, n) {
   in_new_process(f = f, n = n, {
-    gpuFunction(f)(numeric(n) + 1)
+    compile_whole(f)(numeric(n) + 1)
     memory <- gpuMemory()
     memory$peak[memory$device == gpuStream()$device]
   })
@@ -131,7 +131,7 @@ test_that("fusion does not lose a failure, or find one that R would not", {
 })
 
 test_that("what is moved out of a loop neither fails nor warns if the loop has no rounds", {
-  fast <- gpuFunction(function(k, i, n) {
+  fast <- compile_whole(function(k, i, n) {
     total <- 0
     for (round in seq_len(n)) total <- total + sum(k + k, na.rm = TRUE) + k[[i]]
     total
@@ -144,7 +144,7 @@ test_that("what is moved out of a loop neither fails nor warns if the loop has n
 })
 
 test_that("an element that is never read still warns", {
-  expect_warning(gpuFunction(function(k) (k + 1L)[1])(c(1L, .Machine$integer.max)), "overflow")
+  expect_warning(compile_whole(function(k) (k + 1L)[1])(c(1L, .Machine$integer.max)), "overflow")
 })
 
 test_that("nothing endless or huge is moved out of a loop that would not come to it", {

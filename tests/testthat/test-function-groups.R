@@ -21,7 +21,7 @@ test_that("tables count as R's do", {
 })
 
 test_that("intervals have R's ends and labels", {
-  fast <- gpuFunction(function(x, breaks, right, ends) {
+  fast <- compile_whole(function(x, breaks, right, ends) {
     cut(x, breaks, right = right, include.lowest = ends)
   })
   x <- c(function_data$xa, -1, 0, 1)

@@ -32,10 +32,10 @@ test_that("each of a sequence of odd and usual inputs gets a fresh compile's ans
   for (k in seq_along(functions)) {
     withr::local_seed(k)
     f <- functions[[k]]
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     inputs <- c(usual[1], sample(odd, if (on_cpu()) 3 else 1), usual[2], sample(odd, 1), usual[1])
     for (x in inputs) {
-      differences <- outcome_difference(seeded(fast), seeded(gpuFunction(f)), list(x), 0)
+      differences <- outcome_difference(seeded(fast), seeded(compile_whole(f)), list(x), 0)
       if (k <= length(exact)) {
         may_refuse <- !list(x) %in% usual
         differences <- c(differences, outcome_difference(fast, f, list(x), may_refuse = may_refuse))
@@ -46,18 +46,18 @@ test_that("each of a sequence of odd and usual inputs gets a fresh compile's ans
 })
 
 test_that("sums of very large and very small numbers are the same after an NA", {
-  fast <- gpuFunction(function(x) c(sum(x), mean(x), sd(x)))
+  fast <- compile_whole(function(x) c(sum(x), mean(x), sd(x)))
   inputs <- list(
     rep(0x1.b6ffd97d5131ap+962, 3), c(1e300, 1e280, 1, -1e300, -1e280), c(-1, 1) / 7e161
   )
-  before <- lapply(inputs, function(x) gpuFunction(compiled_of(fast)$definition$fun)(x))
+  before <- lapply(inputs, function(x) compile_whole(compiled_of(fast)$definition$fun)(x))
   fast(c(1, NA))
   expect_identical(lapply(inputs, fast), before)
   expect_identical(before[[1]][2:3], c(inputs[[1]][1], 0))
 })
 
 test_that("a failed guess repeats no output and no warning", {
-  fast <- gpuFunction(function(x) {
+  fast <- compile_whole(function(x) {
     cat("start\n")
     warning("early")
     message(length(x))

@@ -23,10 +23,10 @@ expect_routine <- function(code, name) {
   expect_true(gpuStream()$device %in% steps$device[steps$kind == "launch" & steps$name == name])
 }
 
-sorting <- gpuFunction(function(x) sort(x))
-ordering <- gpuFunction(function(x) order(x))
-middle <- gpuFunction(function(x) median(x))
-quantiles <- gpuFunction(function(x, p) quantile(x, p, names = FALSE))
+sorting <- compile_whole(function(x) sort(x))
+ordering <- compile_whole(function(x) order(x))
+middle <- compile_whole(function(x) median(x))
+quantiles <- compile_whole(function(x, p) quantile(x, p, names = FALSE))
 products <- list(
   function(a, b) a %*% b,
   function(a, b) crossprod(a, b),
@@ -116,8 +116,8 @@ test_that("a matrix crossed with itself fills both triangles", {
   set.seed(6)
   x <- whole_matrix(70, 45)
   both <- function(x) list(crossprod(x), tcrossprod(x))
-  expect_identical(gpuFunction(both)(x), both(x))
-  expect_routine(gpuFunction(both)(x), "multiply")
+  expect_identical(compile_whole(both)(x), both(x))
+  expect_routine(compile_whole(both)(x), "multiply")
 })
 
 test_that("cuBLAS multiplies where it starts, and our kernels where it does not", {
@@ -145,8 +145,8 @@ test_that("cuBLAS multiplies where it starts, and our kernels where it does not"
     results <- in_new_process(
       tryCatch(
         c(
-          Map(function(f, given) do.call(gpuFunction(f), given), products, given),
-          list(do.call(gpuFunction(products[[1]]), lapply(given[[1]], gpuArray, FloatType))[])
+          Map(function(f, given) do.call(compile_whole(f), given), products, given),
+          list(do.call(compile_whole(products[[1]]), lapply(given[[1]], gpuArray, FloatType))[])
         ),
         gpukernel_device_error = conditionMessage
       ),

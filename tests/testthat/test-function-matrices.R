@@ -65,7 +65,7 @@ test_that("arrays of other ranks are taken as in R, or refused", {
 })
 
 test_that("a density takes its shape from the first argument that is as long as the result", {
-  fast <- gpuFunction(function(x, mean) dnorm(x, mean))
+  fast <- compile_whole(function(x, mean) dnorm(x, mean))
   m <- function_data$mn
   for (case in list(list(1:4, m), list(1:4, m[, 1L, drop = FALSE]), list(1:2, m), list(1:12, m))) {
     expect_function(fast, case[[1L]], case[[2L]])

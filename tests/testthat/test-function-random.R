@@ -1,7 +1,7 @@
 # Random vectors in whole functions. The seeds are fixed, and the bounds are five standard errors.
 
 test_that("draws follow the seed, and recycle their parameters", {
-  fast <- gpuFunction(function(n) rnorm(n, c(0, 100), 0.1))
+  fast <- compile_whole(function(n) rnorm(n, c(0, 100), 0.1))
   set.seed(1)
   first <- fast(4000)
   expect_false(identical(fast(4000), first))
@@ -13,7 +13,7 @@ test_that("draws follow the seed, and recycle their parameters", {
 
 test_that("samples have the right elements, names and weights", {
   set.seed(2)
-  found <- gpuFunction(function(x, f) {
+  found <- compile_whole(function(x, f) {
     list(
       shuffled = sample(x),
       levels = sample(f),
@@ -33,7 +33,7 @@ test_that("samples have the right elements, names and weights", {
 
 test_that("each round has draws of its own, whatever its result", {
   set.seed(3)
-  found <- gpuFunction(function(n) {
+  found <- compile_whole(function(n) {
     list(replicate(n, runif(3)), lapply(seq_len(n), function(i) runif(i)),
          replicate(n, list(a = runif(1), b = runif(2)), simplify = FALSE))
   })(10)

@@ -1,11 +1,11 @@
 test_that("a variable that starts as a number or a vector may become a matrix in a loop", {
   steps <- prop.table(matrix(c(1, 2, 3, 1, 5, 2, 1, 1, 4), 3), 1)
   labelled <- `dimnames<-`(steps, list(c("a", "b", "c"), c("A", "B", "C")))
-  total <- gpuFunction(function(start, m, n) {
+  total <- compile_whole(function(start, m, n) {
     for (i in seq_len(n)) start <- start + m * i
     start
   })
-  stationary <- gpuFunction(function(m) {
+  stationary <- compile_whole(function(m) {
     v <- c(x = 1, y = 0, z = 0)
     while (sum(abs(v %*% m - v)) > 1e-10) v <- v %*% m
     v

@@ -3,7 +3,7 @@
 
 expect_both_ways <- function(f, ...) {
   for (order in list(c(TRUE, FALSE), c(FALSE, TRUE))) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     for (p in order) expect_function(fast, p, ...)
   }
 }
@@ -66,12 +66,12 @@ test_that("do.call(), vapply() and quantile() see R's types", {
 })
 
 test_that("an extreme of integers is a double only if none is left", {
-  fast <- gpuFunction(function(a, b) list(max(a, b, na.rm = TRUE), any(a / 2)))
+  fast <- compile_whole(function(a, b) list(max(a, b, na.rm = TRUE), any(a / 2)))
   for (a in c(1L, NA)) expect_function(fast, a, NA_integer_)
 })
 
 test_that("a variable has its first type until a loop changes it", {
-  fast <- gpuFunction(function(n) {
+  fast <- compile_whole(function(n) {
     s <- 0L
     found <- FALSE
     for (i in seq_len(n)) { s <- s + 0.5; if (i == 2) found <- i }
@@ -120,7 +120,7 @@ test_that("values of different types, joined at random and then observed, are R'
     values <- stats::setNames(sample(if (seed %% 2 == 0) singles else vectors, 2), c("A", "B"))
     join <- do.call(substitute, list(sample(joins, 1)[[1]], values))
     f <- eval(bquote(splice = TRUE, function(p, x, k, l) { .(join); list(..(sample(views, 4))) }))
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     for (p in sample(c(TRUE, FALSE, TRUE, FALSE))) {
       differences <- outcome_difference(fast, f, c(list(p), data))
       expect_no_difference(sprintf("%s, with p = %s: %s", deparse1(body(f)), p, differences))

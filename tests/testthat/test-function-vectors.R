@@ -41,7 +41,7 @@ test_that("order, ranks and matching follow R's rules for ties and NA", {
 })
 
 test_that("quantiles have each of R's types", {
-  fast <- gpuFunction(function(x, p, type) quantile(x, p, type = type))
+  fast <- compile_whole(function(x, p, type) quantile(x, p, type = type))
   for (type in 1:9) {
     for (n in c(2, 10, 13)) expect_function(fast, function_data$x[1:n], 0:20 / 20, type + 0)
   }
@@ -75,14 +75,14 @@ test_that("values are compared whole", {
 })
 
 test_that("warnings come as in R, and can be suppressed", {
-  expect_warning(gpuFunction(function(x) x + 1:2)(1:3), "not a multiple")
-  expect_warning(gpuFunction(function(x) max(x))(numeric()), "no non-missing")
-  expect_silent(gpuFunction(function(x) suppressWarnings(as.integer(x * 1e10)))(c(1, 2)))
+  expect_warning(compile_whole(function(x) x + 1:2)(1:3), "not a multiple")
+  expect_warning(compile_whole(function(x) max(x))(numeric()), "no non-missing")
+  expect_silent(compile_whole(function(x) suppressWarnings(as.integer(x * 1e10)))(c(1, 2)))
 })
 
 test_that("floats stay floats", {
   floats <- gpuArray(c(1, 2.5, 4), FloatType)
-  found <- gpuFunction(function(x) cumsum(rev(x) * 2)[-1] / sum(x))(floats)
+  found <- compile_whole(function(x) cumsum(rev(x) * 2)[-1] / sum(x))(floats)
   expect_equal(found[], c(13, 15) / 7.5, tolerance = 1e-6)
   expect_false(identical(found[], c(13, 15) / 7.5))
 })
@@ -107,6 +107,6 @@ test_that("ifelse() runs an arm that has effects only if R would", {
 
 test_that("unlist() of no elements is NULL", {
   joined <- function(x) unlist(lapply(x, seq_len))
-  fast <- gpuFunction(joined)
+  fast <- compile_whole(joined)
   for (x in list(2:3, integer(), c(0L, 0L), 2:3)) expect_identical(fast(x), joined(x))
 })

@@ -9,7 +9,7 @@ expect_says <- function(.f, ...) {
 test_that("a function that makes a NaN of numbers warns, once for each call", {
   expect_says(function(x) list(sqrt(x), log(x), asin(x), qnorm(x), dnorm(1, 0, x)), c(-2, -3, 0.5))
   expect_function(function(x) list(sqrt(x), log(x), qnorm(x), x / 0 - x / 0), c(NA, NaN, 0.5))
-  expect_warning(gpuFunction(function(s) rnorm(2, 0, s))(-1), "NAs produced")
+  expect_warning(compile_whole(function(s) rnorm(2, 0, s))(-1), "NAs produced")
   expect_warning(in_kernel(function(a) log(a), c(1, -1)), "NaNs produced")
 })
 
@@ -20,7 +20,7 @@ test_that("a fraction for a count warns", {
 
 test_that("stopifnot() stops at its first failure", {
   f <- function(p, q) stopifnot(p, { cat("second\n"); if (q) TRUE else 1L })
-  expect_identical(observe(gpuFunction(f)(FALSE, FALSE))$said, character())
+  expect_identical(observe(compile_whole(f)(FALSE, FALSE))$said, character())
   expect_says(f, TRUE, TRUE)
 })
 
@@ -66,7 +66,7 @@ test_that("a result is as visible as in R", {
     function(n) for (i in 1:n) n <- n + 1, function(n) m <- n, function(n) (m <- n),
     function(n) invisible(n), function(n) invisible(n) + 1
   )) {
-    expect_identical(withVisible(gpuFunction(f)(2)), withVisible(f(2)))
+    expect_identical(withVisible(compile_whole(f)(2)), withVisible(f(2)))
   }
 })
 # nolint end
