@@ -57,6 +57,7 @@ reference:
       - gpuDevices
       - gpuToolchain
       - gpuMemory
+      - gpuCache
       - gridValues
   - title: Modules, code and CUDA C++
     contents:

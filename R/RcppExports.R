@@ -33,6 +33,14 @@ pruned_code <- function(code) {
     .Call(`_gpukernel_pruned_code`, code)
 }
 
+open_disk_cache <- function(versions, r_code) {
+    invisible(.Call(`_gpukernel_open_disk_cache`, versions, r_code))
+}
+
+describe_disk_cache <- function(clear) {
+    .Call(`_gpukernel_describe_disk_cache`, clear)
+}
+
 module_llvm <- function(id, layout, functions) {
     .Call(`_gpukernel_module_llvm`, id, layout, functions)
 }

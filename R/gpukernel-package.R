@@ -11,6 +11,7 @@
 #' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core,
 #'   or two when `R CMD check` asks for that.
 #' * `gpukernel.backend`: `"llvm"` (the default) or `"nvvm"`, which makes the PTX for a launch.
+#' * `gpukernel.cache`: `FALSE` keeps compiled code off the disk. See [gpuCache()].
 #' * `gpukernel.dump`: `TRUE` prints the compiler's IR after each pass, and a vector of pass names
 #'   prints it after those alone.
 #'
@@ -39,6 +40,7 @@
 
 .onLoad <- function(libname, pkgname) {
   reg.finalizer(the, report_unwaited, onexit = TRUE)
+  start_disk_cache(libname, pkgname)
   # This is how `R CMD check` asks, and how the package parallel reads it.
   limits_cores <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
   if (limits_cores && is.null(getOption("gpukernel.threads"))) options(gpukernel.threads = 2L)

@@ -95,6 +95,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// open_disk_cache
+void open_disk_cache(std::string versions, std::string r_code);
+RcppExport SEXP _gpukernel_open_disk_cache(SEXP versionsSEXP, SEXP r_codeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< std::string >::type versions(versionsSEXP);
+    Rcpp::traits::input_parameter< std::string >::type r_code(r_codeSEXP);
+    open_disk_cache(versions, r_code);
+    return R_NilValue;
+END_RCPP
+}
+// describe_disk_cache
+Rcpp::List describe_disk_cache(bool clear);
+RcppExport SEXP _gpukernel_describe_disk_cache(SEXP clearSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< bool >::type clear(clearSEXP);
+    rcpp_result_gen = Rcpp::wrap(describe_disk_cache(clear));
+    return rcpp_result_gen;
+END_RCPP
+}
 // module_llvm
 Rcpp::String module_llvm(std::string id, std::string layout, Rcpp::List functions);
 RcppExport SEXP _gpukernel_module_llvm(SEXP idSEXP, SEXP layoutSEXP, SEXP functionsSEXP) {
@@ -613,6 +633,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_builtin_rows", (DL_FUNC) &_gpukernel_builtin_rows, 0},
     {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
+    {"_gpukernel_open_disk_cache", (DL_FUNC) &_gpukernel_open_disk_cache, 2},
+    {"_gpukernel_describe_disk_cache", (DL_FUNC) &_gpukernel_describe_disk_cache, 1},
     {"_gpukernel_module_llvm", (DL_FUNC) &_gpukernel_module_llvm, 3},
     {"_gpukernel_module_ptx", (DL_FUNC) &_gpukernel_module_ptx, 5},
     {"_gpukernel_module_lto_ir", (DL_FUNC) &_gpukernel_module_lto_ir, 4},

@@ -30,5 +30,5 @@ simulator-llvm $simulated GPUKERNEL_TEST_BACKEND=llvm $suite
 simulator-nvvm $simulated GPUKERNEL_TEST_BACKEND=nvvm $suite
 cpu GPUKERNEL_TEST_DEVICE=cpu $suite
 api Rscript tools/check-r-api.R
-site Rscript -e 'pkgdown::build_site(install = FALSE, new_process = FALSE, preview = FALSE)'
+site R_USER_CACHE_DIR=$PWD/build/site-cache Rscript -e 'pkgdown::build_site(install = FALSE, new_process = FALSE, preview = FALSE)'
 END

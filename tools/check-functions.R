@@ -4,6 +4,7 @@
 # GPUKERNEL_FUZZ_SEED chooses some of the other arguments.
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 source("tests/testthat/helper-kernels.R")
 source("tests/testthat/helper-functions.R")
 source("tests/testthat/helper-random-programs.R")

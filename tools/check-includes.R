@@ -19,7 +19,7 @@ rules <- list(
   front = c("ir", "R"),
   runtime = "ir",
   targets = c("ir", "runtime", "targets/common", "LLVM"),
-  `targets/common` = c("ir", "LLVM"),
+  `targets/common` = c("ir", "runtime", "LLVM"),
   `targets/cpu` = c("ir", "runtime"),
   `targets/cpu/machine` = target,
   `targets/cpu/math` = c(target, cpu("machine")),

@@ -6,6 +6,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+export R_USER_CACHE_DIR="$work/cache"
 export R_MAKEVARS_USER="${DEV_MAKEVARS:-$root/tools/dev.mk}" MAKEFLAGS="-s -j$(nproc)"
 
 git clone --quiet "$root" sources

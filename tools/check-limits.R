@@ -2,6 +2,7 @@
 # cap on memory, as tools/check-release.sh does.
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 for (file in Sys.glob("tests/testthat/helper-*.R")) source(file)
 
 doubling <- new.env()

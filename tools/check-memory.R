@@ -4,6 +4,7 @@
 # The environment picks the device, as it does for the tests. Needs Linux.
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 for (file in Sys.glob("tests/testthat/helper-*.R")) source(file)
 share <- as.numeric(c(commandArgs(trailingOnly = TRUE), 1)[1L])
 

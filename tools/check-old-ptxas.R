@@ -3,6 +3,7 @@
 #   sh tools/with-ptxsim.sh Rscript tools/check-old-ptxas.R     after sh tools/setup.sh
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 options(gpukernel.device = "cuda")
 
 old_toolkits <- file.path("build/cuda-old", c("12.0", "12.2", "12.4"), "nvidia/cuda_nvcc")

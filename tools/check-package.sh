@@ -42,7 +42,7 @@ check() {
     grep -Ev '^(\* |Maintainer: |New submission$|$)'
 }
 
-CUDA_HOME=$toolkit R CMD build sources
+R_USER_CACHE_DIR=$PWD/cache CUDA_HOME=$toolkit R CMD build sources
 (
   export CUDA_HOME="$PWD/none" GPUKERNEL_CUDA_DRIVER="$PWD/none"
   check without-cuda $([ "${1:-}" = --all ] || echo --no-tests)

@@ -2,6 +2,7 @@
 #   Rscript tools/demo.R PICTURE.png
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 
 # The code of one thread, which computes one cell of the map.
 smooth <- function(grid_x, grid_y, x, y, bandwidth, density) {

@@ -4,6 +4,7 @@
 # The environment picks the device, as it does for the tests.
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 source("tests/testthat/helper-kernels.R")
 source("tests/testthat/helper-functions.R")
 source("tests/testthat/helper-random-programs.R")

@@ -2,6 +2,7 @@
 #   Rscript tools/run-manual.R     from the top of the repository
 
 library(gpukernel)
+Sys.setenv(R_USER_CACHE_DIR = tempfile("cache")) # For the workers that it starts, too.
 
 examples_of <- function(page) {
   script <- file.path(tempdir(), paste0(basename(page), ".R"))

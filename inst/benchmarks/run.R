@@ -2,6 +2,7 @@
 #   Rscript inst/benchmarks/run.R [--quick] [--python | --no-python] [--record] [NAME...]
 
 library(gpukernel)
+options(gpukernel.cache = FALSE)
 
 script <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
 home <- normalizePath(dirname(gsub("~+~", " ", script, fixed = TRUE)))

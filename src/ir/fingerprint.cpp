@@ -1,97 +1,23 @@
-// A field that is left out of the fingerprint would let different kernels share code. So each
-// struct is taken apart by a structured binding, which stops compiling when it gains a field.
 #include "ir/fingerprint.h"
 
-#include <cstring>
-#include <type_traits>
+#include "ir/archive.h"
 
 namespace gk::ir {
 namespace {
 
-// Stands for any field in a test of how many fields an aggregate has.
-struct AnyField {
-  template <class T>
-  operator T() const;  // NOLINT(google-explicit-constructor)
-};
-
-// Whether T has more fields than the tuple lists.
-template <class T, class Tuple, class = void>
-constexpr bool kHasMoreFields = false;
-template <class T, class... Fields>
-constexpr bool kHasMoreFields<T, std::tuple<Fields...>,
-                              std::void_t<decltype(T{std::declval<Fields>()..., AnyField{}})>> =
-    true;
-
-class Serialiser {
+// It leaves out the names of the function and its parameters, so that equal kernels share code.
+class CanonicalWriter final : public BasicWriter<CanonicalWriter> {
  public:
-  explicit Serialiser(const Function& function)
+  explicit CanonicalWriter(const Function& function)
       : f_(function), values_(function.value_count()), labels_(function.label_count()) {}
 
-  std::string run() {
-    // The name is left out, so that equal kernels share their code.
-    const auto& [name, parameters, routines, linked, scratch, tables, origins, body, is_kernel,
-                 is_whole_function, capacity_site, fast_math, c_abi, in_lanes, block_size,
-                 max_threads] = static_cast<const FunctionFields&>(f_);
-    write_all(parameters, routines, linked, scratch, tables, origins, body, is_kernel,
-              is_whole_function, capacity_site, fast_math, c_abi, in_lanes, block_size,
-              max_threads);
-    return std::move(bytes_);
-  }
+  using BasicWriter::write;
 
- private:
-  template <class... Parts>
-  void write_all(const Parts&... parts) {
-    (write(parts), ...);
-  }
-
-  // In LEB128, so that small numbers take one byte and the order of bytes is fixed.
-  template <class T>
-  std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>> write(T number) {
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative number keeps a code of its own.
-    auto rest = static_cast<std::uint64_t>(number);
-    for (; rest >= 0x80; rest >>= 7) bytes_.push_back(static_cast<char>(rest | 0x80));
-    bytes_.push_back(static_cast<char>(rest));
-  }
-
-  // By its bits, which tell -0 from 0 and NA from NaN.
-  void write(double number) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &number, sizeof bits);
-    write(bits);
-  }
-
-  template <class List, class = typename List::const_iterator>
-  void write(const List& list) {
-    write(list.size());
-    for (const auto& element : list) write(element);
-  }
-
-  template <class T>
-  void write(const std::optional<T>& optional) {
-    write(optional.has_value());
-    if (optional) write(*optional);
-  }
-
-  template <class First, class Second>
-  void write(const std::pair<First, Second>& pair) {
-    write_all(pair.first, pair.second);
-  }
-
-  template <class T, class Fields = decltype(std::declval<T>().fields()), class = void>
-  void write(const T& attribute) {
-    static_assert(!kHasMoreFields<T, Fields>, "fields() must list them all.");
-    std::apply([this](const auto&... fields) { this->write_all(fields...); }, attribute.fields());
-  }
-
-  void write(std::monostate /*nothing*/) {}
-
-  void write(const Attribute& attribute) {
-    write(attribute.index());
-    std::visit([this](const auto& held) { this->write(held); }, attribute);
-  }
+  void write(const FunctionFields& fields) { write_all_but(fields, &fields.name); }
+  void write(const Parameter& parameter) { write_all_but(parameter, &parameter.name); }
 
   // Values are numbered as they first appear, and are described there.
-  void write(Value value) {
+  void write(const Value& value) {
     if (!value) return write(0);
     int& number = values_[value.id];
     const bool is_new = number == 0;
@@ -100,53 +26,14 @@ class Serialiser {
     if (is_new) write(f_[value]);
   }
 
-  void write(const ValueInfo& info) {
-    const auto& [type, kind, array, integer, real, uniformity] = info;
-    write_all(type, kind, array, integer, real, uniformity);
-  }
-
-  void write(const ArrayType& array) {
-    const auto& [kind, element] = array;
-    write_all(kind, element);
-  }
-
-  void write(const Uniformity& uniformity) {
-    const auto& [kind, stride] = uniformity;
-    write_all(kind, stride);
-  }
-
   void write(const Node& node) {
-    const auto& [op, role, element, returned_as, attribute, operands, results, site, label,
-                 parameters, regions, runs_user_code, divergent] = node;
-    if (label != 0 && labels_[label] == 0) labels_[label] = ++label_count_;
-    write_all(op, role, element, returned_as, attribute, operands, results, site, labels_[label],
-              parameters, regions, runs_user_code, divergent);
+    if (node.label != 0 && labels_[node.label] == 0) labels_[node.label] = ++label_count_;
+    write(labels_[node.label]);
+    write_all_but(node, &node.label);
   }
 
-  void write(const Parameter& parameter) {
-    [[maybe_unused]] const auto& [name, value, element, length, is_written, read_only, may_alias,
-                                  address_space, bounds] = parameter;
-    write_all(value, element, length, is_written, read_only, may_alias, address_space, bounds);
-  }
-
-  void write(const Scratch& scratch) {
-    const auto& [type, is_shared, capacity] = scratch;
-    write_all(type, is_shared, capacity);
-  }
-
-  // A routine's name is its identity.
-  void write(const Routine& routine) {
-    const auto& [name, result, parameters, is_host_routine, touches_arrays] = routine;
-    write_all(name, result, parameters, is_host_routine, touches_arrays);
-  }
-
-  void write(const CudaSource& source) {
-    const auto& [name, code, headers, options] = source;
-    write_all(name, code, headers, options);
-  }
-
+ private:
   const Function& f_;
-  std::string bytes_;
   std::vector<int> values_;  // The new number of each, or 0 until it appears.
   std::vector<int> labels_;
   int value_count_ = 0;
@@ -187,6 +74,10 @@ std::vector<int> renumber_sites(Function& function) {
   return old_numbers;
 }
 
-std::string fingerprint(const Function& function) { return Serialiser(function).run(); }
+std::string fingerprint(const Function& function) {
+  CanonicalWriter writer(function);
+  writer.write(static_cast<const FunctionFields&>(function));
+  return std::move(writer.bytes);
+}
 
 }  // namespace gk::ir

@@ -6,6 +6,15 @@
 #include "ir/rewrite.h"
 
 namespace gk::ir {
+namespace {
+
+std::tuple<Type, ValueInfo::Kind, std::int64_t> constant_key(const ValueInfo& info) {
+  std::int64_t bits = info.integer;
+  if (is_real(info.type)) std::memcpy(&bits, &info.real, sizeof bits);
+  return {info.type, info.kind, bits};
+}
+
+}  // namespace
 
 Value Function::add_value(Type type) {
   ValueInfo info;
@@ -14,8 +23,8 @@ Value Function::add_value(Type type) {
   return {value_count() - 1};
 }
 
-Value Function::intern(const ValueInfo& info, std::int64_t bits) {
-  const auto [entry, is_new] = constants_.try_emplace({info.type, info.kind, bits});
+Value Function::intern(const ValueInfo& info) {
+  const auto [entry, is_new] = constants_.try_emplace(constant_key(info));
   if (is_new) {
     values_.push_back(info);
     entry->second = {value_count() - 1};
@@ -27,14 +36,12 @@ Value Function::integer(Type type, std::int64_t value) {
   if (type == Type::Bool) value &= 1;
   if (type == Type::Byte) value &= 0xff;
   if (type == Type::Int32) value = static_cast<std::int32_t>(value);
-  return intern({type, ValueInfo::Kind::Constant, {}, value, 0, {}}, value);
+  return intern({type, ValueInfo::Kind::Constant, {}, value, 0, {}});
 }
 
 Value Function::real(Type type, double value) {
   if (type == Type::Float) value = static_cast<float>(value);
-  std::int64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return intern({type, ValueInfo::Kind::Constant, {}, 0, value, {}}, bits);
+  return intern({type, ValueInfo::Kind::Constant, {}, 0, value, {}});
 }
 
 Value Function::number(Type type, std::int64_t value) {
@@ -42,7 +49,12 @@ Value Function::number(Type type, std::int64_t value) {
 }
 
 Value Function::undefined(Type type) {
-  return intern({type, ValueInfo::Kind::Undefined, {}, 0, 0, {}}, 0);
+  return intern({type, ValueInfo::Kind::Undefined, {}, 0, 0, {}});
+}
+
+void Function::restore(Value value, const ValueInfo& info) {
+  values_[value.id] = info;
+  if (info.kind != ValueInfo::Kind::Computed) constants_.try_emplace(constant_key(info), value);
 }
 
 bool Function::equals(Value value, std::int64_t number) const {

@@ -167,8 +167,7 @@ struct CudaSource {
   std::vector<std::string> options;
 };
 
-// All of a function but its table of values. It is an aggregate so that ir/fingerprint.cpp can take
-// it apart, and so fails to compile until it knows of a new field.
+// All of a function but its table of values. It is an aggregate so that ir/fields.h can list it.
 struct FunctionFields {
   std::string name;
   std::vector<Parameter> parameters;
@@ -208,6 +207,8 @@ class Function : public FunctionFields {
   // An integer as a constant of any arithmetic type.
   Value number(Type type, std::int64_t value);
   Value undefined(Type type);
+  // Gives a value the description that it had in a function that was serialised.
+  void restore(Value value, const ValueInfo& info);
 
   const ValueInfo& operator[](Value value) const { return values_[value.id]; }
   ValueInfo& operator[](Value value) { return values_[value.id]; }
@@ -220,7 +221,7 @@ class Function : public FunctionFields {
   int label_count() const { return labels_ + 1; }
 
  private:
-  Value intern(const ValueInfo& info, std::int64_t bits);
+  Value intern(const ValueInfo& info);
 
   std::vector<ValueInfo> values_;
   std::map<std::tuple<Type, ValueInfo::Kind, std::int64_t>, Value> constants_;

@@ -1,31 +1,14 @@
 #include "runtime/code_cache.h"
 
-#include <llvm-c/blake3.h>
-
-#include <array>
 #include <list>
 #include <map>
 #include <set>
 
 #include "ir/fingerprint.h"
+#include "runtime/disk_cache.h"
 
 namespace gk::runtime {
 namespace {
-
-using Digest = std::array<std::uint8_t, LLVM_BLAKE3_OUT_LEN>;
-
-Digest digest_of(std::initializer_list<std::string_view> parts) {
-  llvm_blake3_hasher hasher;
-  llvm_blake3_hasher_init(&hasher);
-  for (const std::string_view part : parts) {
-    const std::string length = std::to_string(part.size()) + ':';
-    llvm_blake3_hasher_update(&hasher, length.data(), length.size());
-    llvm_blake3_hasher_update(&hasher, part.data(), part.size());
-  }
-  Digest digest{};
-  llvm_blake3_hasher_finalize(&hasher, digest.data(), digest.size());
-  return digest;
-}
 
 // The digest is the same in every process. Loaded code also belongs to one device.
 using CodeKey = std::pair<std::string, Digest>;
@@ -38,8 +21,8 @@ struct CanonicalKernel {
     ir::drop_unreported_sites(function);
     if (renumbers) sites = ir::renumber_sites(function);
     const std::string bytes = ir::fingerprint(function);
-    key = {device.info().id,
-           digest_of({device.code_target(), std::to_string(static_cast<int>(backend)), bytes})};
+    key = {device.info().id, digest_of({device.code_target(backend),
+                                        std::to_string(static_cast<int>(backend)), bytes})};
     constexpr std::size_t kBytesOfPagesAndTables = 32768;
     estimated_bytes = kBytesOfPagesAndTables + 2 * bytes.size();
   }
@@ -92,6 +75,26 @@ CodeCache& code_cache() {
   return *cache;
 }
 
+// Null if it is neither in memory nor on disk.
+std::shared_ptr<Executable> find_compiled(Device& device, const CanonicalKernel& kernel) {
+  if (std::shared_ptr<Executable> known = code_cache().find(kernel.key)) return known;
+  const std::optional<std::string> bytes = disk::read(kernel.key.second);
+  if (!bytes) return nullptr;
+  std::shared_ptr<Executable> code =
+      device.load(kernel.function, ir::from_bytes<MachineCode>(*bytes));
+  code_cache().add(kernel, code);
+  return code;
+}
+
+std::shared_ptr<Executable> load_and_keep(Device& device, const CanonicalKernel& kernel,
+                                          const MachineCode& made) {
+  std::shared_ptr<Executable> code = device.load(kernel.function, made);
+  code_cache().add(kernel, code);
+  // Linked C++ may include files that the key does not cover.
+  if (kernel.function.linked.empty()) disk::write(kernel.key.second, ir::to_bytes(made));
+  return code;
+}
+
 // Shared code, whose reports are translated to the sites of one of the kernels that use it.
 class RenumberedCode final : public Executable {
  public:
@@ -131,11 +134,12 @@ std::shared_ptr<Executable> find_code(Device& device, const ir::Function& kernel
                                       const CodeOptions& options) {
   CanonicalKernel canonical(device, kernel, backend,
                             options.is_never_queued || !device.info().has_asynchronous_streams);
-  std::shared_ptr<Executable> code = code_cache().find(canonical.key);
+  std::shared_ptr<Executable> code = find_compiled(device, canonical);
   if (!code) {
-    const auto compile = [&] { code = device.compile(canonical.function, backend); };
+    const auto compile = [&] {
+      code = load_and_keep(device, canonical, device.compile(canonical.function, backend));
+    };
     options.around_compile ? options.around_compile(compile) : compile();
-    code_cache().add(canonical, code);
   }
   if (canonical.sites.size() <= 1) return code;
   return std::make_shared<RenumberedCode>(std::move(code), std::move(canonical.sites));
@@ -148,14 +152,14 @@ void precompile(Device& device, const std::vector<const ir::Function*>& kernels,
   std::vector<const ir::Function*> batch;
   for (const ir::Function* kernel : kernels) {
     CanonicalKernel canonical(device, *kernel, backend, true);
-    if (code_cache().find(canonical.key) || !seen.insert(canonical.key).second) continue;
+    if (!seen.insert(canonical.key).second || find_compiled(device, canonical)) continue;
     batch.push_back(&missing.emplace_back(std::move(canonical)).function);
   }
   if (batch.empty()) return;
-  std::vector<std::unique_ptr<Executable>> made = compile(batch);
+  const std::vector<std::optional<MachineCode>> made = compile(batch);
   auto code = made.begin();
   for (const CanonicalKernel& kernel : missing) {
-    if (*code) code_cache().add(kernel, std::move(*code));
+    if (*code) load_and_keep(device, kernel, **code);
     ++code;
   }
 }

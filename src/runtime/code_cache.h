@@ -1,7 +1,7 @@
 // The one way from IR to machine code. Code is keyed by a hash of its IR, its target and its back
-// end, so equal kernels are compiled once. The cache has a fixed capacity, and drops the code that
-// was asked for least recently; code that is still in use outlives its entry. Only R's thread may
-// use it.
+// end, so equal kernels are compiled once. It is looked for in memory and then in the disk cache.
+// The cache in memory has a fixed capacity, and drops the code that was asked for least recently;
+// code that is still in use outlives its entry. Only R's thread may use it.
 #pragma once
 
 #include <functional>
@@ -23,8 +23,8 @@ struct CodeOptions {
 std::shared_ptr<Executable> find_code(Device& device, const ir::Function& kernel, Backend backend,
                                       const CodeOptions& options = {});
 
-// Gives code for each kernel, or null for one that it could not compile.
-using BatchCompiler = std::function<std::vector<std::unique_ptr<Executable>>(
+// Gives code for each kernel, or nothing for one that it could not compile.
+using BatchCompiler = std::function<std::vector<std::optional<MachineCode>>(
     const std::vector<const ir::Function*>& kernels)>;
 
 // Compiles in one batch those of the kernels that are not in the cache, for later requests that

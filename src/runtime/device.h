@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ir/ir.h"
 #include "runtime/report.h"
@@ -66,6 +67,10 @@ class Executable {
   virtual std::optional<Resources> resources() const { return std::nullopt; }
 };
 
+// A compiled kernel that is not loaded, in parts that only its target understands. Nothing in it
+// depends on the process.
+using MachineCode = std::vector<std::string>;
+
 // Which compiler makes a GPU's assembly: LLVM's own back end, or the vendor's.
 enum class Backend : std::uint8_t { Llvm, Nvvm };
 
@@ -106,8 +111,9 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
-  // Describes the processor that compile() would now make code for, as a key for that code.
-  virtual std::string code_target() const { return info().arch; }
+  // A key for all but the kernel that decides what compile() would now give: the processor, and the
+  // libraries that are not part of the package.
+  virtual std::string code_target(Backend backend) const = 0;
   virtual std::unique_ptr<Buffer> allocate(std::size_t bytes) = 0;
   // To a buffer of this device, from one of `source`.
   virtual void copy(Buffer& to, Device& source, const Buffer& from, std::size_t bytes);
@@ -117,7 +123,8 @@ class Device {
   // compile, so few are used.
   virtual Dim3 choose_block(const Dim3& threads) const = 0;
   // The kernel has been through the passes, and has its block size.
-  virtual std::unique_ptr<Executable> compile(const ir::Function& kernel, Backend backend) = 0;
+  virtual MachineCode compile(const ir::Function& kernel, Backend backend) = 0;
+  virtual std::unique_ptr<Executable> load(const ir::Function& kernel, const MachineCode& code) = 0;
   // Loads foreign assembly or machine code. Only for a device with `loads_images`.
   virtual std::shared_ptr<Image> load_image(const std::string& code);
   // Computes a product with the vendor's library and waits for it, or returns false at once.

@@ -4,6 +4,11 @@ options(
   gpukernel.backend = Sys.getenv("GPUKERNEL_TEST_BACKEND", "llvm")
 )
 
+# No test touches the user's disk cache, nor does any process that a test starts. To try the suite
+# on code from the disk, run it twice with a folder in GPUKERNEL_TEST_CACHE.
+Sys.setenv(R_USER_CACHE_DIR = Sys.getenv("GPUKERNEL_TEST_CACHE", tempfile("cache")))
+options(gpukernel.cache = nzchar(Sys.getenv("GPUKERNEL_TEST_CACHE")))
+
 on_cpu <- function() getOption("gpukernel.device") == "cpu"
 
 # A kernel that calls the scalar function `f` on an element of each of `count` vectors.

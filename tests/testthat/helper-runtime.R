@@ -34,7 +34,7 @@ in_new_process <- function(code, ..., .env = character()) {
   saveRDS(list(...), files[["input"]])
   writeLines(deparse(bquote({
     library(gpukernel)
-    options(.(options("gpukernel.device", "gpukernel.backend")))
+    options(.(options("gpukernel.device", "gpukernel.backend", "gpukernel.cache")))
     list2env(readRDS(.(files[["input"]])), globalenv())
     saveRDS(.(substitute(code)), .(files[["output"]]))
   })), files[["script"]])

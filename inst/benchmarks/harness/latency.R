@@ -4,7 +4,7 @@
 in_fresh_process <- function(code, settings = character()) {
   files <- tempfile(c("code", "value"))
   on.exit(unlink(files))
-  saveRDS(code, files[1])
+  saveRDS(call("{", quote(options(gpukernel.cache = FALSE)), code), files[1])
   script <- "f <- commandArgs(TRUE); saveRDS(eval(readRDS(f[1]), globalenv()), f[2])"
   status <- system2(
     file.path(R.home("bin"), "Rscript"), shQuote(c("-e", script, files)),

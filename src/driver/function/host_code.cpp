@@ -8,6 +8,7 @@
 #include "passes/array/predict_launches.h"
 #include "passes/scalar/passes.h"
 #include "runtime/code_cache.h"
+#include "runtime/disk_cache.h"
 #include "targets/cpu/batch.h"
 #include "targets/cpu/cpu.h"
 
@@ -20,9 +21,14 @@ TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, in
   std::unique_ptr<TaskKernel>& built = variant.stages[stage];
   if (built) return *built;
   const bool on_gpu = variant.device->info().kind == runtime::DeviceKind::Gpu;
-  array_passes::Kernel kernel =
-      array_passes::build_kernel(task, stage, {variant.mapping, variant.is_narrow}, on_gpu);
-  std::vector<runtime::Slot> constants = array_passes::lift_constants(kernel.code);
+  const auto build = [&] {
+    array_passes::Kernel kernel =
+        array_passes::build_kernel(task, stage, {variant.mapping, variant.is_narrow}, on_gpu);
+    std::vector<runtime::Slot> constants = array_passes::lift_constants(kernel.code);
+    return std::pair(std::move(kernel), std::move(constants));
+  };
+  auto [kernel, constants] = runtime::disk::memoise("stage", build, task, stage, variant.mapping,
+                                                    variant.is_narrow, on_gpu);
   built = std::make_unique<TaskKernel>(TaskKernel{std::move(kernel), std::move(constants), {}});
   return *built;
 }
@@ -141,8 +147,13 @@ std::shared_ptr<HostCode> WholeFunction::host_code(array_passes::Placement place
   for (const std::shared_ptr<HostCode>& code : codes_) {
     if (code->placement == placement && code->reorders == reorders) return code;
   }
-  const Step step("compile", f.name, nullptr);
-  array_passes::Plan plan = array_passes::make_plan(function(), {placement, reorders, stop_site()});
+  ir::Function known = function();
+  const array_passes::Options options{placement, reorders, stop_site()};
+  const auto make = [&] {
+    const Step step("compile", f.name, nullptr);
+    return array_passes::make_plan(std::move(known), options);
+  };
+  array_passes::Plan plan = runtime::disk::memoise("plan", make, known, options);
   return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, reorders));
 }
 

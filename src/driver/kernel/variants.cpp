@@ -5,6 +5,7 @@
 #include "driver/profile.h"
 #include "passes/scalar/passes.h"
 #include "runtime/code_cache.h"
+#include "runtime/disk_cache.h"
 
 namespace gk {
 namespace {
@@ -28,8 +29,12 @@ std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
                                                           runtime::Device& device,
                                                           runtime::Backend backend) {
   const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
-  passes::optimise(kernel, is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps);
-  return find_profiled_code(device, kernel, backend);
+  const auto optimise = [&] {
+    passes::optimise(kernel, is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps);
+    return std::move(kernel);
+  };
+  return find_profiled_code(device, runtime::disk::memoise("kernel", optimise, kernel, is_cpu),
+                            backend);
 }
 
 KernelVariants::KernelVariants(const ir::Function& kernel, Compiler compiler)

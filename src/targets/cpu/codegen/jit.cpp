@@ -107,7 +107,13 @@ codegen::Reply with_module(const ir::Function& kernel, codegen::Reply (*use)(Ker
   });
 }
 
-// An ObjectCode as strings, which can come from a child process.
+struct ObjectCode {
+  std::string file;
+  std::size_t workspace_bytes = 0;
+  std::vector<std::string> imports;
+};
+
+// An ObjectCode as strings, which can come from a child process or from the disk.
 codegen::Reply make_object(KernelModule& module) {
   codegen::Reply reply = {module.generate(llvm::CodeGenFileType::ObjectFile),
                           std::to_string(module.workspace_bytes())};
@@ -181,24 +187,21 @@ class Code::Library {
   orc::JITDylib& dylib_;
 };
 
-std::vector<std::optional<ObjectCode>> compile_objects(
-    const std::vector<const ir::Function*>& kernels, int processes) {
-  const Machine& machine = chosen_machine();
-  std::vector<std::optional<codegen::Reply>> replies =
-      codegen::run_llvm_batch(kernels, processes, [&](std::size_t k) {
-        KernelModule module(*kernels[k], machine);
-        return make_object(module);
-      });
-  std::vector<std::optional<ObjectCode>> objects;
-  for (std::optional<codegen::Reply>& reply : replies)
-    objects.push_back(reply ? std::optional(read_object(std::move(*reply))) : std::nullopt);
-  return objects;
+runtime::MachineCode compile_object(const ir::Function& kernel) {
+  return with_module(kernel, make_object);
 }
 
-Code::Code(const ir::Function& kernel)
-    : Code(kernel, read_object(with_module(kernel, make_object))) {}
+std::vector<std::optional<runtime::MachineCode>> compile_objects(
+    const std::vector<const ir::Function*>& kernels, int processes) {
+  const Machine& machine = chosen_machine();
+  return codegen::run_llvm_batch(kernels, processes, [&](std::size_t k) {
+    KernelModule module(*kernels[k], machine);
+    return make_object(module);
+  });
+}
 
-Code::Code(const ir::Function& kernel, const ObjectCode& object) {
+Code::Code(const ir::Function& kernel, const runtime::MachineCode& code) {
+  const ObjectCode object = read_object(code);
   // The linker's graph has a node for each relocation, which may be one in every few bytes.
   codegen::require_headroom(codegen::kSetUpBytes + 16 * object.file.size());
   linker();  // A jump out of a static's initialiser would leave it locked.

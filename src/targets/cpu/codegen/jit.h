@@ -7,26 +7,21 @@
 #include <vector>
 
 #include "ir/ir.h"
+#include "runtime/device.h"
 #include "targets/cpu/codegen/context.h"
 
 namespace gk::cpu {
 
-// A compiled kernel that is not loaded yet. Nothing in it depends on the process.
-struct ObjectCode {
-  std::string file;
-  std::size_t workspace_bytes = 0;
-  std::vector<std::string> imports;
-};
+runtime::MachineCode compile_object(const ir::Function& kernel);
 
 // Compiles in up to this many processes at once. A kernel that cannot be compiled has no result.
-std::vector<std::optional<ObjectCode>> compile_objects(
+std::vector<std::optional<runtime::MachineCode>> compile_objects(
     const std::vector<const ir::Function*>& kernels, int processes);
 
 // A kernel's loaded code, which is freed with the object.
 class Code {
  public:
-  explicit Code(const ir::Function& kernel);
-  Code(const ir::Function& kernel, const ObjectCode& object);
+  Code(const ir::Function& kernel, const runtime::MachineCode& code);
   ~Code();
   const Job& job() const { return job_; }
 

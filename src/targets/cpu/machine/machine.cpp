@@ -1,5 +1,6 @@
 #include "targets/cpu/machine/machine.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -73,7 +74,9 @@ Isa isa_of(const Features& features) {
 }
 
 Machine describe(std::unique_ptr<llvm::TargetMachine> generator) {
-  return {generator->getTargetCPU().str(), isa_of(features_of(*generator)), generator.release()};
+  const Features features = features_of(*generator);
+  return {generator->getTargetCPU().str(), llvm::join(features, ","), isa_of(features),
+          generator.release()};
 }
 
 Machine detect_host() {

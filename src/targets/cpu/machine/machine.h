@@ -14,7 +14,8 @@ namespace gk::cpu {
 enum class Isa : std::uint8_t { Other, Neon, Sse2, Sse4, Avx, Avx2, Avx512 };
 
 struct Machine {
-  std::string name;  // LLVM's.
+  std::string name;      // LLVM's.
+  std::string features;  // In LLVM's names, sorted.
   Isa isa = Isa::Other;
   llvm::TargetMachine* code_generator = nullptr;  // Lasts as long as the process.
 

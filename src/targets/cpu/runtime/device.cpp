@@ -7,9 +7,11 @@
 #include <string>
 
 #include "targets/common/limits.h"
+#include "targets/common/llvm_stamp.h"
 #include "targets/cpu/codegen/lanes.h"
 #include "targets/cpu/cpu.h"
 #include "targets/cpu/machine/machine.h"
+#include "targets/cpu/math/sleef_math.h"
 #include "targets/cpu/runtime/buffer.h"
 #include "targets/cpu/runtime/loaded_kernel.h"
 #include "targets/cpu/runtime/workers.h"
@@ -51,10 +53,12 @@ class HostDevice final : public runtime::Device {
  public:
   const runtime::DeviceInfo& info() const override { return info_; }
 
-  // The host's own code may use features that others with the same name lack.
-  std::string code_target() const override {
+  // Processors of one name may differ in their features. The code calls SLEEF's functions by name.
+  std::string code_target(runtime::Backend /*backend*/) const override {
+    static const std::string libraries =
+        targets::llvm_stamp() + runtime::disk::library_stamp(find_sleef_symbol("Sleef_exp_u10"));
     const Machine& machine = chosen_machine();
-    return &machine == &host_machine() ? machine.name + "/native" : machine.name;
+    return machine.name + ' ' + machine.features + libraries;
   }
 
   std::unique_ptr<runtime::Buffer> allocate(std::size_t bytes) override {
@@ -65,9 +69,13 @@ class HostDevice final : public runtime::Device {
     return {widest_group(host_machine()), 1, 1};
   }
 
-  std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
-                                               runtime::Backend /*backend*/) override {
-    return std::make_unique<LoadedKernel>(kernel);
+  runtime::MachineCode compile(const ir::Function& kernel, runtime::Backend /*backend*/) override {
+    return compile_object(kernel);
+  }
+
+  std::unique_ptr<runtime::Executable> load(const ir::Function& kernel,
+                                            const runtime::MachineCode& code) override {
+    return std::make_unique<LoadedKernel>(kernel, code);
   }
 
  private:

@@ -8,8 +8,8 @@ namespace gk::cpu {
 
 class LoadedKernel final : public runtime::Executable {
  public:
-  explicit LoadedKernel(const ir::Function& kernel) : code_(kernel) {}
-  LoadedKernel(const ir::Function& kernel, const ObjectCode& object) : code_(kernel, object) {}
+  LoadedKernel(const ir::Function& kernel, const runtime::MachineCode& code)
+      : code_(kernel, code) {}
 
   runtime::Report launch(const runtime::Dim3& grid, const runtime::Slot* arguments,
                          runtime::Interrupter& interrupter) override {

@@ -4,8 +4,10 @@
 #include <limits>
 
 #include "ir/error.h"
+#include "targets/common/llvm_stamp.h"
 #include "targets/nvidia/compiler.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
+#include "targets/nvidia/toolkit/toolkit.h"
 
 namespace gk::nvidia {
 
@@ -69,9 +71,13 @@ Dim3 Gpu::shape_block(const Dim3& threads, int size) const {
   return best;
 }
 
-std::unique_ptr<runtime::Executable> Gpu::compile(const ir::Function& kernel,
-                                                  runtime::Backend backend) {
-  ensure(kernel.is_kernel && kernel.block_size, "a device compiles kernels with a block size");
+std::string Gpu::code_target(runtime::Backend backend) const {
+  std::string key = arch_.name() + targets::llvm_stamp() + stamp_of(ToolkitFile::Libdevice);
+  if (backend == runtime::Backend::Nvvm) key += stamp_of(ToolkitFile::Libnvvm);
+  return key;
+}
+
+void Gpu::check_parameter_bytes(const ir::Function& kernel) const {
   // The mailbox is one more parameter.
   const auto bytes =
       static_cast<std::int64_t>((kernel.parameters.size() + 1) * sizeof(runtime::Slot));
@@ -81,7 +87,19 @@ std::unique_ptr<runtime::Executable> Gpu::compile(const ir::Function& kernel,
                       std::to_string(info_.max_parameter_bytes) +
                       ". Put several of them in one array.");
   }
+}
+
+runtime::MachineCode Gpu::compile(const ir::Function& kernel, runtime::Backend backend) {
+  ensure(kernel.is_kernel && kernel.block_size, "a device compiles kernels with a block size");
+  check_parameter_bytes(kernel);
   const KernelCode code = compile_kernel(kernel, arch_, backend);
+  return {code.ptx, code.entry};
+}
+
+std::unique_ptr<runtime::Executable> Gpu::load(const ir::Function& kernel,
+                                               const runtime::MachineCode& machine_code) {
+  check_parameter_bytes(kernel);  // The code may have been made under another driver.
+  const KernelCode code{machine_code.at(0), machine_code.at(1)};
   for (auto known = modules_.begin(); known != modules_.end();)
     known = known->second.expired() ? modules_.erase(known) : std::next(known);
   std::shared_ptr<LoadedModule> module = modules_[code.ptx].lock();

@@ -28,8 +28,11 @@ class Gpu final : public runtime::Device {
   runtime::Dim3 choose_block(const runtime::Dim3& threads) const override {
     return shape_block(threads, kUsualBlockThreads);
   }
-  std::unique_ptr<runtime::Executable> compile(const ir::Function& kernel,
-                                               runtime::Backend backend) override;
+  std::string code_target(runtime::Backend backend) const override;
+  // It gives PTX. The driver keeps what it makes of that in a disk cache of its own.
+  runtime::MachineCode compile(const ir::Function& kernel, runtime::Backend backend) override;
+  std::unique_ptr<runtime::Executable> load(const ir::Function& kernel,
+                                            const runtime::MachineCode& code) override;
   std::unique_ptr<runtime::Stream> new_stream() override;
   std::shared_ptr<runtime::Image> load_image(const std::string& code) override;
   bool multiply(const runtime::Product& product) override;
@@ -42,6 +45,8 @@ class Gpu final : public runtime::Device {
   ReportChannel& reports();
 
  private:
+  void check_parameter_bytes(const ir::Function& kernel) const;
+
   cuda::Device handle_;
   runtime::DeviceInfo info_;
   const Arch& arch_;

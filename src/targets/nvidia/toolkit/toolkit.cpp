@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/error.h"
+#include "runtime/disk_cache.h"
 #include "targets/nvidia/toolkit/shared_library.h"
 
 namespace gk::nvidia {
@@ -146,6 +147,8 @@ std::string folder_of(const std::string& path) {
 }  // namespace
 
 bool has_toolkit() { return !toolkit()[ToolkitFile::Libdevice].empty(); }
+
+std::string stamp_of(ToolkitFile part) { return runtime::disk::file_stamp(toolkit()[part]); }
 
 const char* title_of(ToolkitFile part) { return parts()[static_cast<int>(part)].title; }
 

@@ -14,6 +14,9 @@ const char* title_of(ToolkitFile part);
 // Throws a DeviceError that says what to install.
 std::string path_of(ToolkitFile part);
 
+// For the keys of machine code. It changes when the part is found, lost or replaced.
+std::string stamp_of(ToolkitFile part);
+
 // Whether libdevice was found, without which a GPU cannot run elementary functions.
 bool has_toolkit();
 
