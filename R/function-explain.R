@@ -55,7 +55,8 @@ serial_reasons <- c(
   "it can be left early",
   "two iterations may touch the same element of an array that it changes",
   "it prints",
-  "it calls a library routine, which is parallel itself"
+  "it calls a library routine, which is parallel itself",
+  "it draws from R's own generator, in R's order"
 )
 
 #' @export

@@ -49,7 +49,7 @@
 #' * The last digits of sums, products of matrices, linear systems and library functions may differ.
 #'   Sums are as accurate as R's and do not depend on the number of threads. `det()` and `solve()`
 #'   use their own elimination, not LAPACK.
-#' * Random numbers follow [set.seed()], but are not R's.
+#' * Random numbers follow [set.seed()], but are R's only with `random = "R"`.
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
 #' * Every argument that is passed to the compiled function is evaluated, even if it is not used.
 #' * These differences affect only attributes:

@@ -25,11 +25,22 @@
 #' had started keeps to the CPU. Given a `gpuArray`, the function returns its arrays as `gpuArray`s,
 #' and short vectors such as `c(a, b)` as R's own.
 #'
+#' @section Random numbers:
+#' By default, draws follow [set.seed()] and do not depend on the device or the number of threads,
+#' but they are not R's numbers. With `random = "R"` the code calls R's own generators in R's order,
+#' so a seed gives R's numbers under any [RNGkind()], and `.Random.seed` ends as it would in R.
+#' Loops and apply calls that draw are then serial, and the rest is as parallel as before.
+#' A compiled function that another one calls as a helper draws as its caller does.
+#'
+#' The kinds `"Box-Muller"` and `"user-supplied"` keep state outside `.Random.seed`. With them it is
+#' an error if the function must run again after it has drawn.
+#'
 #' @param f A function.
 #' @param device As for [.gpu()].
 #' @param ... The options `.fastMath`, `.useFloat`, `.compilerHandlers`, `.builtInRoutines` and
 #'   `.link`, as for [compileGPUKernel()].
 #' @param strict Whether to refuse a function unless all of it compiles.
+#' @param random `"parallel"` for the package's generator, or `"R"` for R's own.
 #' @return A function with the formals of `f`. It survives [saveRDS()] as a kernel does.
 #' @seealso [explain()] shows what it has been compiled to.
 #' @examples
@@ -37,7 +48,7 @@
 #' fast <- gpuFunction(log_likelihood)
 #' optim(c(0, 0), fast, x = faithful$eruptions)$par
 #' @export
-gpuFunction <- function(f, device = NULL, ..., strict = FALSE) {
+gpuFunction <- function(f, device = NULL, ..., strict = FALSE, random = "parallel") {
   check_given(f)
   if (typeof(f) != "closure") {
     hint <- if (is.primitive(f)) "Wrap a primitive: `function(x) sum(x)`."
@@ -48,8 +59,10 @@ gpuFunction <- function(f, device = NULL, ..., strict = FALSE) {
   known <- c(".fastMath", ".useFloat", ".compilerHandlers", ".builtInRoutines", ".link")
   options <- check_options(list(...), known)
   if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
+  definition <- define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE)
+  if (check_choice(random, c("parallel", "R"), "random") == "R") definition$draws_from_r <- TRUE
   fields <- list(
-    definition = define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE),
+    definition = definition,
     format = format_stamp(), device = device, cache = raw(), is_invisible = FALSE,
     strict = check_flag(strict, "strict")
   )

@@ -62,7 +62,7 @@ would overflow.
 \item The last digits of sums, products of matrices, linear systems and library functions may differ.
 Sums are as accurate as R's and do not depend on the number of threads. \code{det()} and \code{solve()}
 use their own elimination, not LAPACK.
-\item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are not R's.
+\item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are R's only with \code{random = "R"}.
 \item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2}.
 \item Every argument that is passed to the compiled function is evaluated, even if it is not used.
 \item These differences affect only attributes:

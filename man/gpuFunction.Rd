@@ -4,7 +4,7 @@
 \alias{gpuFunction}
 \title{Make an ordinary R function fast}
 \usage{
-gpuFunction(f, device = NULL, ...)
+gpuFunction(f, device = NULL, ..., strict = FALSE, random = "parallel")
 }
 \arguments{
 \item{f}{A function.}
@@ -13,6 +13,10 @@ gpuFunction(f, device = NULL, ...)
 
 \item{...}{The options \code{.fastMath}, \code{.useFloat}, \code{.compilerHandlers}, \code{.builtInRoutines} and
 \code{.link}, as for \code{\link[=compileGPUKernel]{compileGPUKernel()}}.}
+
+\item{strict}{Whether to refuse a function unless all of it compiles.}
+
+\item{random}{\code{"parallel"} for the package's generator, or \code{"R"} for R's own.}
 }
 \value{
 A function with the formals of \code{f}. It survives \code{\link[=saveRDS]{saveRDS()}} as a kernel does.
@@ -44,6 +48,18 @@ there. Otherwise small inputs stay on the CPU, and with large ones each kernel g
 default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
 had started keeps to the CPU. Given a \code{gpuArray}, the function returns its arrays as \code{gpuArray}s,
 and short vectors such as \code{c(a, b)} as R's own.
+}
+
+\section{Random numbers}{
+
+By default, draws follow \code{\link[=set.seed]{set.seed()}} and do not depend on the device or the number of threads,
+but they are not R's numbers. With \code{random = "R"} the code calls R's own generators in R's order,
+so a seed gives R's numbers under any \code{\link[=RNGkind]{RNGkind()}}, and \code{.Random.seed} ends as it would in R.
+Loops and apply calls that draw are then serial, and the rest is as parallel as before.
+A compiled function that another one calls as a helper draws as its caller does.
+
+The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them it is
+an error if the function must run again after it has drawn.
 }
 
 \examples{

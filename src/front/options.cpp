@@ -29,6 +29,7 @@ Options::Options(SEXP definition)
       check_bounds(flag(definition, "check_bounds")),
       fast_math(flag(definition, "fast_math")),
       c_abi(flag(definition, "c_abi")),
+      draws_from_r(flag(definition, "draws_from_r")),
       externals(r::element(definition, "externals")),
       routines(r::element(definition, "routines")) {
   for_each_named(r::element(definition, "zero_based"), [&](const char* variable, SEXP is_on) {

@@ -16,6 +16,7 @@ struct Options {
   bool check_bounds;
   bool fast_math;
   bool c_abi;
+  bool draws_from_r;  // `random = "R"`.
   std::set<std::string> zero_based;
   std::map<std::string, RType> local_types;
   std::map<std::string, SEXP> handlers;  // Each an R function, or the name of a built-in one.

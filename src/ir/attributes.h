@@ -35,6 +35,23 @@ inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
 enum class Library : std::uint8_t { Sort, Order, Select, Product };
 inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product"};
 
+// What a `draw` node asks of R's generator. Most take the parameters of R's C function of that
+// name, and Index gives an integer from 0 to below its operand. The last three make a call of
+// `sample.int()`: Weight adds an element to its `prob`, Sample takes its other arguments and runs
+// it, and Sampled gives the next element of its result.
+// clang-format off
+enum class Draw : std::uint8_t {
+  Uniform, Normal, LogNormal, Exponential, Weibull, Logistic, Cauchy, Gamma, ChiSquared, Beta, T, F,
+  Poisson, Binomial, Geometric, NegativeBinomial, NegativeBinomialByMean, Index,
+  Weight, Sample, Sampled
+};
+inline constexpr std::array kDrawNames = {
+    "runif", "rnorm", "rlnorm", "rexp", "rweibull", "rlogis", "rcauchy", "rgamma", "rchisq", "rbeta",
+    "rt", "rf", "rpois", "rbinom", "rgeom", "rnbinom", "rnbinom_mu", "index",
+    "weight", "sample", "sampled"};
+// clang-format on
+static_assert(kDrawNames.size() == static_cast<std::size_t>(Draw::Sampled) + 1);
+
 // What a `worklist` node does. See worklist.h.
 enum class WorklistOp : std::uint8_t {
   Items,      // A pointer to the i32 items of the worklist,
@@ -116,7 +133,7 @@ bool operator==(const T& a, const T& b) {
 }
 
 using Attribute = std::variant<std::monostate, MathFunction, GeometryQuery, AtomicAccess,
-                               FenceOrder, Warning, Monoid, Library, WorklistAction, InvokeOptions,
-                               RoutineId, TableId, ScratchId, OriginId, ResultId>;
+                               FenceOrder, Warning, Monoid, Library, Draw, WorklistAction,
+                               InvokeOptions, RoutineId, TableId, ScratchId, OriginId, ResultId>;
 
 }  // namespace gk::ir

@@ -150,6 +150,8 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   X(Warn, warn, 1, Other, SideEffect, Always, Warning, 0)                                          \
   /* The doubles in a whole function's message. */                                                 \
   X(Print, print, -1, Other, SideEffect, ToMemory, Nothing, 0)                                     \
+  /* Four doubles give one, from R's own generator. Only host code can draw. */                    \
+  X(Draw, draw, 4, Same, SideEffect, ToMemory, Draw, 0)                                            \
   /* buffer, i64: the address that many bytes further on. */                                       \
   X(Advance, advance, 2, Other, None, Always, Nothing, 0)                                          \
   /* These three are described in ir/worklist.h. */                                                \

@@ -26,6 +26,7 @@ struct AttributePrinter {
   }
   std::string operator()(Monoid monoid) const { return word(kMonoidNames, monoid); }
   std::string operator()(Library routine) const { return word(kLibraryNames, routine); }
+  std::string operator()(Draw draw) const { return word(kDrawNames, draw); }
   std::string operator()(Warning kind) const {
     return " kind" + std::to_string(static_cast<int>(kind));
   }

@@ -160,9 +160,8 @@ split_by <- function(x, groups, offsets = group_order(groups)) {
 }
 
 # `f` of each group in one pass, if `f` is a reduction that a histogram can do; otherwise NULL.
-known_totals <- function(x, groups, sizes, f, ...) {
+known_totals <- function(x, groups, sizes, f, settings = list()) {
   name <- .function_name(f)
-  settings <- list(...)
   is_known <- has_elements(x) && !is.character(x) && !is.complex(x) &&
     (length(settings) == 0L || (length(settings) == 1L && argument_name(settings, 1L) == "na.rm"))
   na.rm <- is_known && length(settings) == 1L && settings[[1L]]
@@ -182,15 +181,16 @@ known_totals <- function(x, groups, sizes, f, ...) {
 }
 
 # The value of `f` for each group, or `default` for one that is empty.
-by_group <- function(x, groups, sizes, default, f, ...) {
-  totals <- known_totals(x, groups, sizes, f, ...)
+by_group <- function(x, groups, sizes, default, f, settings) {
+  totals <- known_totals(x, groups, sizes, f, settings)
   if (!is.null(totals)) {
     return(.broadcast(function(total, size) .select(size > 0L, total, default), totals, sizes))
   }
   parts <- split_by(if (has_elements(x)) x else seq_along(x), groups)
   part <- function(k) if (has_elements(x)) ragged_element(parts, k) else x[ragged_element(parts, k)]
+  value_for <- function(group) .call(f, .joined_lists(list(list(group), settings)))
   single_results(groups$count, function(k) {
-    if (.at(sizes, k) > 0L) unname(f(part(k), ...)) else default
+    if (.at(sizes, k) > 0L) unname(value_for(part(k))) else default
   })
 }
 
@@ -218,7 +218,7 @@ tapply <- function(X, INDEX, FUN, ..., default = NA) {
   groups <- if (is.null(factors)) groups_of(INDEX) else crossed(factors)
   .check(length(groups$bins) == length(X), "`X` and `INDEX` must have the same length.")
   sizes <- bin_sizes(groups)
-  values <- by_group(X, groups, sizes, default, match.fun(FUN), ...)
+  values <- by_group(X, groups, sizes, default, match.fun(FUN), list(...))
   if (!is.null(factors)) return(with_axis_names(as_cells(values, factors), list_names(factors)))
   values <- .labelled(values, groups$labels)
   if (groups$is_sparse) values <- values[sizes > 0L]

@@ -10,18 +10,19 @@ random_offset <- function(n, is_narrow) {
   if (is_narrow) min(.integral(n * .uniform()), n - 1L) else .as_offset(uniform_index(as.double(n)))
 }
 
-checked_weights <- function(prob, n) {
+checked_weights <- function(prob, n, size, replace) {
   .check(length(prob) == n, "`prob` must have ", n, " elements, not ", length(prob), ".")
-  .broadcast(function(weight) {
+  weights <- .broadcast(function(weight) {
     .check(is.finite(weight) & weight >= 0, "`prob` must be finite and not negative.")
     as.double(weight)
   }, .shaped(prob))
+  usable <- count_where(weights, function(weight) weight > 0)
+  .check(usable >= .select(replace, 1L, size), "There are too few positive probabilities.")
+  weights
 }
 
 weighted_offsets <- function(n, size, replace, prob) {
-  weights <- checked_weights(prob, n)
-  usable <- count_where(weights, function(weight) weight > 0)
-  .check(usable >= .select(replace, 1L, size), "There are too few positive probabilities.")
+  weights <- checked_weights(prob, n, size, replace)
   if (replace) {
     ends <- .scan("add", n, function(k) .at(weights, k))
     last <- .fold("max", offsets_below(n), function(k) if (isTRUE(.at(weights, k) > 0)) k)
@@ -47,11 +48,13 @@ distinct_offsets <- function(n, size, is_narrow) {
   .map(size, function(k) .at(deck, k))
 }
 
-random_offsets <- function(n, size, replace, prob) {
+# `count` is `n` as the user gave it, and `hashes` is NA or the `useHash` that they gave.
+random_offsets <- function(n, size, replace, prob, count = n, hashes = NA) {
   .check(n > 0L | size == 0L, "There is nothing to sample from.")
   .check(
     replace | size <= n, "Cannot take a sample larger than the population when `replace` is FALSE."
   )
+  if (.draws_from_r()) return(offsets_from_r(count, size, replace, prob, hashes))
   if (!is.null(prob)) {
     return(weighted_offsets(n, size, !surely(size != 1L, "several are drawn") || replace, prob))
   }
@@ -65,7 +68,8 @@ random_offsets <- function(n, size, replace, prob) {
 method("sample.int", "array")
 array_sample.int <- function(n, size = n, replace = FALSE, prob = NULL, useHash = FALSE) {
   population <- size_of(n, "n")
-  offsets <- random_offsets(population, size_of(size, "size"), replace, prob)
+  hashes <- if (missing(useHash)) NA else useHash
+  offsets <- random_offsets(population, size_of(size, "size"), replace, prob, n, hashes)
   is_narrow <- .speculate(population < 2147483647L, "the population is an integer")
   as_position <- function(offset) if (is_narrow) .narrow(.present(offset) + 1L) else offset + 1L
   .broadcast(as_position, offsets)

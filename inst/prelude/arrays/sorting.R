@@ -111,7 +111,10 @@ rank <- function(x, na.last = TRUE,
   keys <- sort_keys(x)
   n <- length(keys)
   offsets <- if (ties == "random") {
-    order(keys, runif(n) * !is.na(keys)) - 1L
+    is_known <- !is.na(keys)
+    # R draws only for the keys that are not NA.
+    noise <- if (.draws_from_r()) c(0, runif(sum(is_known)))[cumsum(is_known) + 1L] else runif(n)
+    order(keys, noise * is_known) - 1L
   } else {
     order_by(keys, FALSE)
   }

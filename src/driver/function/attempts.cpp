@@ -30,6 +30,7 @@ class Attempts {
         if (speculation_.starts_afresh(nullptr)) continue;
         if (!shortcut_failure_) throw;
         // Only the shortcut could compile it, so that failure stands.
+        generator_.write();
         transcript_.show();
         raise_without_thread(shortcut_failure_->code.specialisation->program,
                              shortcut_failure_->report);
@@ -57,16 +58,19 @@ class Attempts {
 
     shortcut_failure_.reset();
     transcript_.start(program);
-    Run run(*code_, arrays, call.gpu, capacities_, transcript_);
+    generator_.restore();
+    Run run(*code_, arrays, call.gpu, capacities_, transcript_, generator_);
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
       if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))
         shortcut_failure_ = {call.matched.kept(), call.matched.objects, report};
       if (!is_final(call.function, site)) return nullptr;
+      generator_.write();
       transcript_.drop_warnings_after(site);
       transcript_.show();
       raise_without_thread(program, report);
     }
+    generator_.write();
     const front::Result& form = program.results.at(run.result.value());
     if (form.false_claims && !program.observed.empty())
       speculation_.abandon_observed(program, run.values()[*form.false_claims]);
@@ -104,6 +108,7 @@ class Attempts {
   SEXP given_;
   Speculation speculation_;
   Transcript transcript_;
+  RGenerator generator_;
   std::optional<runtime::Slot> seed_;
   std::shared_ptr<HostCode> code_;
   Capacities capacities_;

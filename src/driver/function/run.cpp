@@ -38,12 +38,13 @@ std::optional<array_passes::Mapping> forced_mapping() {
 }  // namespace
 
 Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
-         Transcript& transcript)
+         Transcript& transcript, RGenerator& generator)
     : code_(code),
       arrays_(arrays),
       gpu_(gpu),
       capacities_(capacities),
       transcript_(transcript),
+      generator_(generator),
       forced_(forced_mapping()),
       slots_(code.plan.slots) {
   static std::once_flag once;
@@ -105,6 +106,13 @@ std::int64_t Run::read_element(void* array, std::int64_t byte) {
 std::int64_t Run::set_result(std::int64_t which) {
   result = which;
   return 0;
+}
+
+std::int64_t Run::draw(std::int64_t which, double a, double b, double c, double d) {
+  const double drawn = generator_.draw(static_cast<ir::Draw>(which), a, b, c, d);
+  std::int64_t bits = 0;
+  std::memcpy(&bits, &drawn, sizeof bits);
+  return bits == -1 ? 1 : ~bits;  // That NaN must not read as the end of the run.
 }
 
 std::int64_t Run::print(std::int64_t site, std::int64_t count) {
@@ -334,6 +342,8 @@ void* Run::address_of(array_passes::HostCall call) {
       return address(handle<&Run::sync<true>, Int, void*>);
     case HostCall::ReadElement:
       return address(handle<&Run::read_element, Int, void*, Int>);
+    case HostCall::Draw:
+      return address(handle<&Run::draw, Int, Int, double, double, double, double>);
     case HostCall::Print:
       return address(handle<&Run::print, Int, Int, Int>);
     case HostCall::Warn:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/function/host_code.h"
+#include "driver/function/r_generator.h"
 #include "driver/function/residency.h"
 #include "driver/function/transcript.h"
 #include "driver/interrupter.h"
@@ -15,7 +16,7 @@ using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
 class Run {
  public:
   Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
-      Transcript& transcript);
+      Transcript& transcript, RGenerator& generator);
 
   // This fills in the last two arguments. Without a failure, it sets `result`. A failure at the
   // function's `capacity_site` asks for another run with the new capacities. A warning at one of
@@ -42,6 +43,7 @@ class Run {
   std::int64_t launch(std::int64_t stage, void* states);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination);
   std::int64_t set_result(std::int64_t which);
+  std::int64_t draw(std::int64_t which, double a, double b, double c, double d);
   std::int64_t print(std::int64_t site, std::int64_t count);
   std::int64_t warn(std::int64_t site, std::int64_t is_new_iteration);
   template <bool kChanges>
@@ -60,6 +62,7 @@ class Run {
   runtime::Device* const gpu_;
   Capacities& capacities_;
   Transcript& transcript_;
+  RGenerator& generator_;
   const std::optional<array_passes::Mapping> forced_;
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;

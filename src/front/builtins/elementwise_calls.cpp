@@ -194,6 +194,7 @@ class ElementwiseCall : EvaluatedCall {
   }
 
   Value draw() {
+    if (cx.r_draws.are_wanted()) return call_method("R");
     std::vector<std::size_t> recycled = recycled_positions();
     if (recycled.empty() || formal_of(recycled[0]) != "n") return call_with(values);
     Value& count = values[recycled[0]];

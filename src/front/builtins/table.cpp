@@ -64,8 +64,8 @@ void add_methods(Table& table) {
     const auto column = [&](const char* name) { return r::text(r::element(declared, name)); };
     const std::string kind = column("kind");
     const auto row = table.find(column("generic"));
-    const bool is_kind =
-        kind == "array" || kind == "list" || kind == "complex" || record_kind_named(kind);
+    const bool is_kind = kind == "array" || kind == "list" || kind == "complex" || kind == "R" ||
+                         record_kind_named(kind);
     if (row == table.end() || !is_kind || !row->second.methods.emplace(kind, column("name")).second)
       throw InternalError(column("name") + " is not the one method of a builtin for a known kind");
   }

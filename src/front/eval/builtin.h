@@ -27,7 +27,7 @@ struct Builtin {
   std::vector<std::string> generics{};  // Those by which R finds methods, if not its own name.
   std::vector<std::string> refused{};   // The formals that R has, but that must be left out.
   // The prelude's functions for operands that are of a kind of record, or "array", "list" or
-  // "complex".
+  // "complex". That for "R" serves a generator under `random = "R"`.
   std::map<std::string, std::string> methods{};
 
   // Whether it has any of these.

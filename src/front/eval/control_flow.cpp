@@ -223,6 +223,9 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
     repeats = false;
   }
   join.node->runs_user_code = cx.types.call_count() != earlier_calls;
+  // A site lets `explain()` say why the loop of an apply call or a generator is serial.
+  if (cx.frame->in_prelude && cx.r_draws.are_wanted() && ir::contains(*join.node, ir::Op::Draw))
+    join.node->site = cx.errors.site({});
   draws = draws || (stream && stream->has_drawn());
   if (!repeats) return true;
 

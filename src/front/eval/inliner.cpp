@@ -75,7 +75,11 @@ Value Inliner::call(const Callable& callee, SEXP call, const std::vector<Argumen
     return builtin->dispatcher != nullptr ? builtin->dispatcher(cx, callee, call, arguments)
                                           : call_directly(callee, call, arguments);
   };
-  return callee.is_public ? cx.types.call_builtin(callee, call, code) : code();
+  if (!callee.is_public) return code();
+  const int draws = cx.r_draws.count();
+  Value value = cx.types.call_builtin(callee, call, code);
+  if (cx.r_draws.count() != draws) cx.r_draws.check_order(callee, call, arguments, draws);
+  return value;
 }
 
 Value Inliner::call_values(const Callable& callee, SEXP call, const std::vector<Value>& values,

@@ -11,6 +11,12 @@ bool is_lazy(const ir::Function& function, const BindingPtr& binding) {
   return binding && binding->promise && !function.equals(binding->is_set, 1);
 }
 
+// Whether the user's code decides when the argument is forced, as it does for the `...` of
+// `sapply()`.
+bool is_for_user(const Variable& variable) {
+  return !variable.owner->in_prelude || r::text(variable.symbol).rfind("..", 0) == 0;
+}
+
 }  // namespace
 
 // R evaluates an argument once, in the first iteration that uses it. Before the loop is as good,
@@ -23,8 +29,8 @@ std::vector<Variable> Iterations::hoistable_arguments(const Checkpoint& point) {
     const BindingPtr argument = before[variable.slot()];
     if (!is_lazy(f, argument)) continue;
     SEXP code = argument->promise->expression;
-    if (variable.owner->in_prelude || (cx.inferred.arguments_with_effects.count(code) == 0 &&
-                                       !cx.speculation.is_abandoned(cannot_fail(code))))
+    if (is_for_user(variable) && cx.inferred.arguments_with_effects.count(code) != 0) continue;
+    if (variable.owner->in_prelude || !cx.speculation.is_abandoned(cannot_fail(code)))
       early.push_back(variable);
   }
   return changes_inputs_of(early, before, point) ? std::vector<Variable>{} : early;
@@ -64,7 +70,8 @@ void Iterations::force_now(const std::vector<Variable>& arguments) {
     const bool has_effects =
         std::any_of(assigned.begin(), assigned.end(), outlasts) ||
         cx.flow.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Print; });
-    if (speculates && has_effects &&
+    const bool draws = is_for_user(variable) && cx.r_draws.are_made_since(start);
+    if (((speculates && has_effects) || draws) &&
         cx.inferred.arguments_with_effects.insert(argument->promise->expression).second)
       throw Restart{};
   }
@@ -91,7 +98,7 @@ bool Iterations::is_independent(const Checkpoint& point) const {
   for (const Variable& variable : cx.scopes.forced_since(point.variables)) {
     if (is_lazy(f, before[variable.slot()])) return false;
   }
-  return !cx.flow.has_jumped(point);
+  return !cx.flow.has_jumped(point) && !cx.r_draws.are_made_since(point);
 }
 
 bool Iterations::parallel_for(ir::Value rows, ir::Value columns,

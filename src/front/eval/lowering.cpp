@@ -301,7 +301,9 @@ Value Lowering::evaluate(SEXP expression) {
   BuiltinCall* const active = call != nullptr && call->frame == frame ? call : nullptr;
   const std::optional<std::size_t> position = operands.find(expression);
   const Scoped outside = types.hide_call(active != nullptr);
+  const int draws = r_draws.count();
   Value value = position ? operands.take(*position) : evaluate_code(expression);
+  if (r_draws.count() != draws) r_draws.note(expression);
   // An operand that the call itself has evaluated was noted when it was first evaluated.
   if (active == nullptr || (position && *position >= active->older_operands)) return value;
   if (!position) active->evaluated.push_back(expression);

@@ -13,6 +13,7 @@
 #include "front/eval/local_arrays.h"
 #include "front/eval/name_resolution.h"
 #include "front/eval/operands.h"
+#include "front/eval/r_draws.h"
 #include "front/eval/random_streams.h"
 #include "front/eval/results.h"
 #include "front/eval/s3_methods.h"
@@ -61,6 +62,7 @@ class Lowering {
   ControlFlow flow{*this};
   Iterations iterations{*this};
   RandomStreams random{*this};
+  RDraws r_draws{*this};
   Inliner calls{*this};
   Summaries summaries{*this};
   ConcreteValues concrete{*this};

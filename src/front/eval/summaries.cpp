@@ -63,7 +63,9 @@ Summary Summaries::lower_once(const Callable& rule, SEXP call, bool is_serial) {
     Summary summary = lower_iteration(rule, call, is_serial);
     const bool is_stale = cx.iterations.changes_inputs_of(early, lazy.variables.state, start);
     const std::vector<Variable> more = cx.iterations.hoistable_arguments(start);
-    summary.is_independent = summary.body && cx.iterations.is_independent(start);
+    const auto is_draw = [](const ir::Node& node) { return node.op == ir::Op::Draw; };
+    summary.is_independent = summary.body && cx.iterations.is_independent(start) &&
+                             !(cx.r_draws.are_wanted() && has_node(summary.body->code, is_draw));
     cx.flow.go_back(is_stale ? lazy : start);
     if (is_stale) {
       early.clear();

@@ -74,7 +74,7 @@ Value HostCalls::call(Builder& b, HostCall which, const Values& arguments) {
   operands.insert(operands.end(), arguments.begin(), arguments.end());
   Routine routine{host_call_info(which).name, host_call_info(which).result, {}};
   routine.is_host_routine = true;
-  routine.touches_arrays = which != HostCall::Warn;
+  routine.touches_arrays = which != HostCall::Warn && which != HostCall::Draw;
   for (const Value operand : operands) routine.parameters.push_back(f.type(operand));
 
   Node& node = b.insert(Op::Call, std::move(operands), routine.result);
@@ -84,6 +84,8 @@ Value HostCalls::call(Builder& b, HostCall which, const Values& arguments) {
   if (known == f.routines.end()) f.routines.push_back(std::move(routine));
   if (which == HostCall::Warn) {
     b.check(b.equal(node.result(), i64(b, 1)), options_.stop_site);
+  } else if (which == HostCall::Draw) {
+    b.check(b.not_(b.equal(node.result(), i64(b, 0))), options_.stop_site);
   } else if (which != HostCall::Free) {
     b.check(b.equal(b.load(Type::Int64, slots(), i64(b, kStopSlot)), i64(b, 0)),
             options_.stop_site);
@@ -138,6 +140,12 @@ void lower_host_calls(Plan& plan, const Options& options) {
              {i64(b, static_cast<int>(node->get<Library>())), type(), destination()});
         plan.library_calls.emplace_back(node->site, node->get<Library>());
         break;
+      case Op::Draw: {
+        const Value which = i64(b, static_cast<int>(node->get<Draw>()));
+        const Value bits = calls.call(b, HostCall::Draw, {which, in[0], in[1], in[2], in[3]});
+        same.set(node->result(), b.reinterpret(b.apply(Op::Xor, {bits, i64(b, -1)}), Type::Double));
+        break;
+      }
       case Op::Print:
         pass_all();
         call(HostCall::Print, {i64(b, node->site), i64(b, static_cast<std::int64_t>(in.size()))});

@@ -21,6 +21,7 @@ enum class HostCall : std::uint8_t {
   SyncForRead,
   SyncForWrite,
   ReadElement,
+  Draw,
   Print,
   Warn
 };
@@ -57,6 +58,8 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::SyncForWrite, "gk::sync_for_write", ir::Type::Int64},
     // array, byte offset of the element that the host is about to read
     {HostCall::ReadElement, "gk::read_element", ir::Type::Int64},
+    // which draw, four doubles. Gives the complement of the result's bits, or 0 to end the run.
+    {HostCall::Draw, "gk::draw", ir::Type::Int64},
     // site, count of the numbers in the slots
     {HostCall::Print, "gk::print", ir::Type::Int64},
     // site, whether an iteration has begun since the last warning. Gives 0 to end the run.

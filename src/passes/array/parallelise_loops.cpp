@@ -62,6 +62,7 @@ class Paralleliser {
   }
 
   std::optional<Reason> obstacle(Node& loop) const {
+    if (contains(loop, Op::Draw)) return Reason::Draws;
     if (loop.role != Role::Counted) return Reason::Unbounded;
     if (loop.parameters.size() != 1 || !loop.results.empty()) return Reason::CarriesValue;
     Region& body = loop.regions[0];

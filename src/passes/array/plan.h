@@ -34,7 +34,8 @@ struct SerialLoop {
     LeavesEarly,
     SharesElements,
     Prints,
-    CallsLibrary
+    CallsLibrary,
+    Draws
   };
   int site;
   Reason reason;

@@ -1,4 +1,7 @@
-// Uniform draws. The prelude makes the other distributions from them.
+// Uniform draws, from which the prelude makes the other distributions, and draws from R's own
+// generator.
+#include <algorithm>
+
 #include "front/builtins/families.h"
 #include "front/eval/philox.h"
 
@@ -27,10 +30,26 @@ Value lower_uniform(Lowering& cx, const Call& /*call*/) {
                         from_spare);
 }
 
+Value lower_draws_from_r(Lowering& cx, const Call& /*call*/) {
+  return known(cx.b, RType::Logical, cx.f.boolean(cx.r_draws.are_wanted()));
+}
+
+Value lower_draw(Lowering& cx, const Call& call) {
+  const std::string name = lower_to<Text>(cx, call["what"]).text();
+  ir::Values operands;
+  for (const Argument& argument : call.dots())
+    operands.push_back(promote(cx.b, cx.number(argument.expression), RType::Double).number);
+  const auto which = static_cast<ir::Draw>(
+      std::find(ir::kDrawNames.begin(), ir::kDrawNames.end(), name) - ir::kDrawNames.begin());
+  return known(cx.b, RType::Double, cx.r_draws.draw(which, std::move(operands)));
+}
+
 }  // namespace
 
 Builtins random_builtins() {
   return {
+      {".draw", {"what", "..."}, lower_draw, kPrimitive},
+      {".draws_from_r", {}, lower_draws_from_r, kPrimitive},
       {".uniform", {}, lower_uniform, kPrimitive},
       {".uniform_pair", {}, lower_uniform_pair, kPrimitive},
   };
