@@ -133,9 +133,9 @@ struct Message {
 // What a `return` node returns. Its values begin at the operand `first`, and are: for Short,
 // whether it exists and each element's parts and label; for Array, whether it exists, its pointer
 // and length, whether it has a `dim`, and for each axis the extent, whether there are labels, and
-// their pointer.
+// their pointer; for Union, which of the parts it is.
 struct Result {
-  enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer };
+  enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer, Union };
   Kind kind = Kind::Null;
   RType type = RType::Double;
   bool is_invisible = false;

@@ -131,6 +131,16 @@ SEXP lookup_captured(SEXP environment, SEXP symbol, bool is_called) {
   return nullptr;
 }
 
+SEXP lookup_dots(SEXP environment) {
+  for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
+    if (!binds(owner, R_DotsSymbol)) continue;
+    const Rcpp::Shield<SEXP> call(
+        Rf_lang2(lookup_here(R_BaseEnv, Rf_install("list")), R_DotsSymbol));
+    return evaluate(call, owner);
+  }
+  return nullptr;
+}
+
 // As element(), for a name in ASCII: R keeps one copy of such a string. Each launch asks this.
 SEXP element_named(SEXP list, SEXP symbol) {
   if (list == nullptr || TYPEOF(list) != VECSXP) return R_NilValue;
@@ -241,7 +251,18 @@ bool mentions(SEXP code, const std::set<SEXP>& names) {
   return false;
 }
 
-SEXP lookup(SEXP environment, SEXP symbol) { return lookup_captured(environment, symbol, false); }
+SEXP lookup(SEXP environment, SEXP symbol) {
+  const std::string_view name = CHAR(PRINTNAME(symbol));
+  if (symbol == R_DotsSymbol) return lookup_dots(environment);
+  if (name.size() < 3 || name.substr(0, 2) != ".." ||
+      name.find_first_not_of("0123456789", 2) != std::string_view::npos)
+    return lookup_captured(environment, symbol, false);
+  SEXP dots = lookup_dots(environment);
+  const R_xlen_t position = std::strtol(CHAR(PRINTNAME(symbol)) + 2, nullptr, 10);
+  return dots != nullptr && position >= 1 && position <= Rf_xlength(dots)
+             ? VECTOR_ELT(dots, position - 1)
+             : nullptr;
+}
 
 SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
 

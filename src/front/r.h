@@ -36,7 +36,8 @@ bool mentions(SEXP code, const std::set<SEXP>& names);
 
 // The value that a name has from this environment, with promises forced; null if it has none. For
 // code that was loaded, its saved globals come just after the global environment. Throws
-// CompileError for a name that reading, or drawing a random number, could change.
+// CompileError for a name that reading, or drawing a random number, could change. The value of
+// `...` is a new list.
 SEXP lookup(SEXP environment, SEXP symbol);
 // The same, passing over what is not a function, as a call does.
 SEXP lookup_function(SEXP environment, SEXP symbol);

@@ -158,8 +158,10 @@ Value fold_constants(Function& f, const Node& node, Type type) {
 
 Value fold_select(Function& f, Value condition, Value yes, Value no) {
   if (f.is_constant(condition)) return f.equals(condition, 1) ? yes : no;
-  if (yes == no || f.is_undefined(no)) return yes;
-  if (f.is_undefined(yes)) return no;
+  // An undefined pointer is null, since it may be freed.
+  const bool is_number = f.type(yes) != Type::Pointer;
+  if (yes == no || (is_number && f.is_undefined(no))) return yes;
+  if (is_number && f.is_undefined(yes)) return no;
   if (f.type(yes) == Type::Bool && f.equals(yes, 1) && f.equals(no, 0)) return condition;
   return {};
 }

@@ -2,7 +2,7 @@
 
 # What `lapply()` goes over.
 iterable <- function(x) {
-  if (is_long_list(x) || .kind(x) == "factor") return(x)
+  if (is_long_list(x) || .kind(x) == "factor" || is_time(x)) return(x)
   if (is_ragged(x)) return(as_ragged(x))
   if (has_alike_columns(x)) return(alike_columns(x))
   if (is_list(x) || is.null(x) || .kind(x) == "object") as_list(x) else numbers_or_strings(x)
@@ -13,6 +13,7 @@ element_of <- function(x, k) {
     ragged = ragged_element(x, k),
     growable = growable_element(x, k),
     factor = with_codes(x, .at(.fields(x)$codes, k)),
+    classed = time_like(.at(bare(x), k), x),
     .at(x, k)
   )
 }

@@ -184,11 +184,21 @@ as.vector <- function(x, mode = "any") {
 builtin(reads_empty_list, needs_attributes)
 as.character <- function(x, ...) if (is.null(x)) empty(.na("")) else as_strings(x)
 
-builtin(needs_attributes, refused = "mode")
+builtin(needs_attributes)
 is.vector <- function(x, mode = "any") {
+  if (mode == "any") return(is_bare_vector(x))
+  if (.is_record(x) && !is_long_list(x)) return(FALSE)
+  is_bare_vector(x) && switch(mode,
+    numeric = is.numeric(x), logical = is.logical(x), integer = is.integer(x),
+    double = is.double(x), complex = is.complex(x), character = is.character(x), raw = is.raw(x),
+    list = is.list(x), refuse_argument(TRUE, "mode")
+  )
+}
+
+is_bare_vector <- function(x) {
   if (.kind(x) == "list") return(!has_attributes(x))
   if (!has_elements(x)) return(.kind(x) %in% c("ragged", "growable", "text"))
-  is_plain <- !is.array(x)
+  is_plain <- !is.array(x) & !is.null(x)
   for (attached in .attributes(x)) is_plain <- is_plain & is.null(attached)
   is_plain
 }

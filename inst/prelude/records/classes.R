@@ -198,13 +198,17 @@ typeof <- function(x) {
 builtin()
 `storage.mode<-` <- function(x, value) shaped_like(as.vector(x, value), x)
 
-# A date, a duration or the like acts as a number only after an explicit conversion.
+# Numbers with a class act as numbers only after an explicit conversion, but see times.R.
 
 method("as.numeric", "classed")
-classed_as.numeric <- function(x) as.double(.fields(x)$numbers)
+classed_as.numeric <- function(x, units = "auto") classed_as.double(x, units)
 
 method("as.double", "classed")
-classed_as.double <- function(x) as.double(.fields(x)$numbers)
+classed_as.double <- function(x, units = "auto") {
+  values <- as.double(.fields(x)$numbers)
+  if (!is_duration(x) || units == "auto") return(values)
+  values * (seconds_in(units_of(x)) / seconds_in(full_units(units)))
+}
 
 method("as.integer", "classed")
 classed_as.integer <- function(x) as.integer(.fields(x)$numbers)
@@ -222,28 +226,4 @@ method("is.numeric", "classed")
 classed_is.numeric <- function(x) {
   if (!is_time(x)) .refuse("Cannot tell whether ", x, " is numeric.")
   FALSE
-}
-
-is_time <- function(x) .fields(x)$class %in% c("Date", "POSIXct", "difftime")
-
-method("c", "classed")
-classed_c <- function(...) {
-  parts <- without_nulls(list(...))
-  for (part in parts) {
-    if (.kind(part) != "classed" || .fields(part)$class != "Date") {
-      .refuse(
-        "Of objects with a class, only dates can be joined here.",
-        hint = "Use `as.numeric()` first."
-      )
-    }
-  }
-  days <- .call(c, lapply(parts, function(part) .fields(part)$numbers))
-  with_field(parts[[1L]], "numbers", with_attribute(days, "class", "Date"))
-}
-
-method("[", "classed")
-`classed_[` <- function(x, i) {
-  if (!is_time(x)) .refuse("Cannot subscript ", x, ".", hint = .conversion_hint(x))
-  numbers <- .fields(x)$numbers
-  with_field(x, "numbers", .attributed(numbers[i], without_carried(.attributes(numbers))))
 }

@@ -152,7 +152,9 @@ with_element <- function(x, k, value) {
 each_as_growable <- function(n, f) {
   f <- .summary(f, serial = TRUE)
   made <- growable_list(empty_store(), .grow(empty(FALSE), 0L))
-  for (k in offsets_below(n)) made <- with_element(made, k, f(k))
+  for (k in offsets_below(n)) {
+    made <- .by_form(f(k), function(value) with_element(made, k, value))
+  }
   made
 }
 
@@ -177,12 +179,8 @@ holds_frames <- function(x) {
 }
 
 growable_element <- function(x, k) {
-  if (!holds_vectors(x)) {
-    .check(
-      .at(.fields(x)$is_set, k), "Element ", k + 1L, " of the list is NULL, unlike the others.",
-      hint = "Give every element a value."
-    )
-  }
+  is_set <- holds_vectors(x) || .at(.fields(x)$is_set, k)
+  if (!.speculate(is_set, "the element is set") && !is_set) return(NULL)
   get_from_struct(.fields(x)$store, k)
 }
 
@@ -236,6 +234,36 @@ method("[[<-", "growable")
   long_list_named(with_element(x, offset, value), labels)
 }
 
+# `x[[k]][i] <- value` or `x[[k]][i, j] <- value`, without a copy of the element. NULL unless this
+# is sure to replace one number, and to change no type.
+with_cell <- function(x, k, value, subscripts) {
+  store <- .fields(x)$store
+  if (is_empty_store(store) || !is_vector_node(store)) return(NULL)
+  column <- store$values
+  is_number <- function(x) .kind(x) == "scalar" && is.numeric(x)
+  for (i in subscripts) if (!is_number(i)) return(NULL)
+  keeps_type <- .kind(value) == "scalar" && is_empty_store(column$types) &&
+    !.is_tagged(column$values) && !is.character(column$values) && .fits_in(value, column$values)
+  if (!keeps_type) return(NULL)
+  k <- element_offset(x, k)
+  size_in <- function(column) if (k < length(column$sizes)) .present(.at(column$sizes, k)) else -1L
+  offset <- .as_offset(subscripts[[1L]])
+  is_inside <- offset >= 0L
+  if (length(subscripts) == 2L) {
+    extents <- store$extents
+    if (is_empty_store(extents) || !.speculate(size_in(extents) == 2L, "it is a matrix")) {
+      return(NULL)
+    }
+    rows <- .present(.at(extents$values, .present(.at(extents$starts, k))))
+    across <- .as_offset(subscripts[[2L]])
+    is_inside <- is_inside & offset < rows & across >= 0L & across < 2147483647L
+    offset <- .offset(offset, across, rows)
+  }
+  if (!.speculate(is_inside & offset < size_in(column), "the cell exists")) return(NULL)
+  store$values$values <- .set(column$values, .present(.at(column$starts, k)) + offset, value)
+  with_field(x, "store", store)
+}
+
 method("[<-", "growable")
 `growable_[<-` <- function(x, i, value) {
   .check(length(value) == 1L, "The elements of this list can be assigned only one at a time.")
@@ -244,7 +272,7 @@ method("[<-", "growable")
 
 join_long_lists <- function(parts) {
   if (!is.null(.list_names(parts))) .refuse("Lists cannot be joined under names here.")
-  made <- as_growable(parts[[1L]])
+  made <- as_growable(if (has_elements(parts[[1L]])) as.list(parts[[1L]]) else parts[[1L]])
   for (part in parts[-1L]) {
     start <- length(made)
     before <- names(made)

@@ -21,10 +21,22 @@ as_own_list <- function(x) {
 
 is_long_list <- function(x) .kind(x) %in% c("ragged", "growable")
 
-# What a `for` loop goes over, for a list from outside.
-loop_list <- function(x) {
-  if (has_alike_columns(x)) alike_columns(x) else as_list(x)
+# What a `for` loop goes over. It sees the labels of a factor, and no other class.
+loop_sequence <- function(x) {
+  switch(.kind(x),
+    factor = factor_strings(x),
+    classed = .shaped(.fields(x)$numbers),
+    distances = numbers(x),
+    text = list(x),
+    iterable(x)
+  )
 }
+
+loop_length <- function(x) length(x)
+
+fields_for_with <- function(x) if (is_long_list(x)) x else as_list(x)
+
+field_offset <- function(x, name) find_label(names(x), .at(name, 0L))
 
 long_list_named <- function(x, names) with_field(x, "names", names)
 
@@ -43,7 +55,7 @@ as.list <- function(x, ...) {
     })
   }
   if (is.null(x)) return(list())
-  if (is_short(x) && (.kind(names(x)) == "null" || are_known_strings(names(x)))) return(as_list(x))
+  if (is_short(x) && has_known_elements(x)) return(as_list(x))
   # Of named settings that are passed, the names are compiled in.
   settings <- if (.kind(names(x)) != "null") .prepared(x, "named_settings")
   if (is.null(settings)) lapply(x, identity) else as_list(settings)
@@ -57,7 +69,18 @@ rev_list <- function(x) {
   .joined_lists(.unroll(length(x), function(k) list_part(x, length(x) + 1L - k)))
 }
 
+has_known_elements <- function(x) {
+  if (!has_elements(x)) return(TRUE)
+  if (.kind(x) == "range") return(.is_constant(length(x)))
+  is_short(x) && (.kind(names(x)) == "null" || are_known_strings(names(x)))
+}
+
 join_lists <- function(parts) {
+  for (k in .unroll(length(parts), identity)) {
+    if (argument_name(parts, k) != "" || has_known_elements(parts[[k]])) next
+    parts[[k]] <- as.list(parts[[k]])
+  }
+  for (part in parts) if (is_long_list(part)) return(join_long_lists(parts))
   .joined_lists(.unroll(length(parts), function(k) {
     if (argument_name(parts, k) == "") return(as_list(parts[[k]]))
     if (!is_single(parts[[k]]) || is_list(parts[[k]])) {

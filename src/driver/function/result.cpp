@@ -40,6 +40,8 @@ class ResultBuilder {
         return flag(result.first) ? short_vector(result) : R_NilValue;
       case Result::Kind::Array:
         return flag(result.first) ? array(result, may_stay) : R_NilValue;
+      case Result::Kind::Union:
+        return make(result.parts.at(static_cast<std::int32_t>(values_[result.first])), may_stay);
       case Result::Kind::List: {
         const Protected fields(list(result, may_stay && result.text.empty()));
         if (result.text.empty()) return fields;

@@ -195,6 +195,14 @@ void Inputs::move_strings_to_table() {
   f.body.regions[0].splice(f.body.regions[0].begin(), loads);
 }
 
+std::vector<std::string> Inputs::names_of(const ExternalList& list) {
+  const int count = Rf_length(list.object);
+  SEXP names = Rf_getAttrib(list.object, R_NamesSymbol);
+  guard(further(list.source, {Step::Kind::Attribute, "names"}, ""), names);
+  guard(further(list.source, {Step::Kind::Length, ""}, ""), cx.keep(Rf_ScalarInteger(count)));
+  return names != R_NilValue ? r::texts(names) : std::vector<std::string>(count);
+}
+
 List Inputs::fields_of(const ExternalList& list) {
   constexpr int kMaxFields = 1000;
   cx.s3.refuse_methods({"as.list", "[[", "length", "names"}, list);
@@ -204,14 +212,10 @@ List Inputs::fields_of(const ExternalList& list) {
                          " elements, and each would have code of its own.",
                      "Use a matrix, or a list of plain vectors of one type.");
   }
-  SEXP names = Rf_getAttrib(list.object, R_NamesSymbol);
-  guard(further(list.source, {Step::Kind::Attribute, "names"}, ""), names);
-  guard(further(list.source, {Step::Kind::Length, ""}, ""), cx.keep(Rf_ScalarInteger(count)));
-  List fields;
+  List fields{{}, names_of(list)};
   for (int k = 0; k < count; ++k) {
     fields.elements.push_back(
         element_of(list, {Step::Kind::Position, "", k}, "[[" + std::to_string(k + 1) + "]]"));
-    fields.names.emplace_back(names != R_NilValue ? r::utf8(STRING_ELT(names, k)) : "");
   }
   return fields;
 }

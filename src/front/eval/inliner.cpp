@@ -9,6 +9,15 @@ namespace {
   return cx.summaries.clone(summary, cx.b.convert(offset, ir::Type::Int64));
 }
 
+[[gnu::noinline]] Value call_union(Lowering& cx, const Callable& callee, SEXP call,
+                                   const std::vector<Argument>& arguments) {
+  return with_each_form(cx, *callee.choices, [&](const Value& form) {
+    if (form.as<Callable>() == nullptr)
+      cx.errors.refuse("Cannot call " + quoted(callee.name) + ", which is " + describe(form) + ".");
+    return cx.calls.call(*form.as<Callable>(), call, arguments);
+  });
+}
+
 // Most functions of the prelude leave by `if (constant) return(value)`, and an exception for each
 // would take a fifth of the time of lowering. Gives whether the code has returned in that way.
 bool evaluate_until_return(Lowering& cx, SEXP code, Value& last) {
@@ -30,6 +39,17 @@ bool evaluate_until_return(Lowering& cx, SEXP code, Value& last) {
   last = cx.flow.branch(
       test, [&] { return cx.evaluate(CADDR(code)); }, [&] { return cx.evaluate(CADDDR(code)); });
   return false;
+}
+
+// The `...` of a function that R has called, and whose frame the compiled code captures.
+std::vector<Argument> captured_dots(Lowering& cx) {
+  const AccessPath source = cx.scopes.outer_source(R_DotsSymbol, false);
+  SEXP given = cx.inputs.peek(source);
+  if (given == nullptr) cx.errors.refuse("`...` is used in a function that does not have it.");
+  std::vector<Argument> dots;
+  for (const std::string& name : cx.inputs.names_of({source, cx.keep(given)}))
+    dots.push_back({name, r::symbol(".." + std::to_string(dots.size() + 1))});
+  return dots;
 }
 
 // Refuses what the builtin's row rules out.
@@ -58,14 +78,15 @@ std::vector<Argument> Inliner::arguments_of(SEXP call) {
       continue;
     }
     const Frame* holder = cx.scopes.owner(cx.frame, R_DotsSymbol);
-    if (holder == nullptr) cx.errors.refuse("`...` is used in a function that does not have it.");
-    arguments.insert(arguments.end(), holder->dots.begin(), holder->dots.end());
+    const std::vector<Argument> dots = holder != nullptr ? holder->dots : captured_dots(cx);
+    arguments.insert(arguments.end(), dots.begin(), dots.end());
   }
   return arguments;
 }
 
 Value Inliner::call(const Callable& callee, SEXP call, const std::vector<Argument>& arguments) {
   const Builtin* builtin = callee.builtin;
+  if (callee.choices) return call_union(cx, callee, call, arguments);
   if (builtin == nullptr) return call_directly(callee, call, arguments);
   const Code code = [&] {
     std::optional<std::deque<EvaluatedOperand>> evaluated;  // Even an empty deque allocates.

@@ -32,6 +32,8 @@ class Inputs : public Part {
   void guard(const AccessPath& source, SEXP expected);
   Value element_of(const ExternalList& list, const AccessPath::Step& step,
                    const std::string& spelling);
+  // One for each element.
+  std::vector<std::string> names_of(const ExternalList& list);
   List fields_of(const ExternalList& list);
   // Its class, if that is not a usual data frame's, and placeholders for what else it has.
   List attributes_of(const ExternalList& list);

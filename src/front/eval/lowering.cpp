@@ -305,9 +305,11 @@ Value Lowering::evaluate(SEXP expression) {
   Value value = position ? operands.take(*position) : evaluate_code(expression);
   if (r_draws.count() != draws) r_draws.note(expression);
   // An operand that the call itself has evaluated was noted when it was first evaluated.
-  if (active == nullptr || (position && *position >= active->older_operands)) return value;
+  if (active == nullptr) return value;
   if (!position) active->evaluated.push_back(expression);
-  if (!inputs.data_classes.empty()) active->operand_classes.push_back(classes_for_rules(f, value));
+  if (!inputs.data_classes.empty() && !(position && *position >= active->older_operands))
+    active->operand_classes.push_back(classes_for_rules(f, value));
+  if (is_union(value) && !active->takes_unions) return TypeSplitting::form_in(*active, value);
   return value;
 }
 

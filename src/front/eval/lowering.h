@@ -21,6 +21,7 @@
 #include "front/eval/speculation.h"
 #include "front/eval/summaries.h"
 #include "front/eval/type_splitting.h"
+#include "front/eval/unions.h"
 #include "front/values/scalars.h"
 
 namespace gk::front {

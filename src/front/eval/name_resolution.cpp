@@ -145,7 +145,8 @@ Callable NameResolution::resolve_name(SEXP symbol) {
     }
     const Value value = cx.scopes.read_in(*found, symbol);
     if (const auto* callee = value.as<Callable>()) return *callee;
-    if (value.as<Opaque>() != nullptr) {
+    if (is_union(value) && holds_function(value)) return union_callee(value, r::text(symbol));
+    if (value.as<Opaque>() != nullptr && !is_union(value)) {
       cx.errors.refuse(
           "Cannot call " + quoted(r::text(symbol)) + ", which is " + describe(value) + ".",
           "Put the calls themselves in the branches.");
@@ -190,6 +191,7 @@ Callable NameResolution::resolve(SEXP head) {
   if (TYPEOF(head) == SYMSXP) return resolve_name(head);
   const Value value = cx.lower(head);
   if (const auto* name = value.as<Text>()) return resolve_name(r::symbol(name->text()));
+  if (is_union(value)) return union_callee(value, "function");
   const auto* callee = value.as<Callable>();
   if (callee == nullptr) cx.errors.refuse("Cannot call " + describe(value) + ".");
   return *callee;

@@ -31,6 +31,10 @@ class Describer {
       result.kind = Result::Kind::List;
       if (const auto* record = value.as<Record>()) result.text = info(record->kind).name;
       add_parts(result, *list);
+    } else if (is_union(value)) {
+      result.kind = Result::Kind::Union;
+      values.push_back(value.as<Opaque>()->which);
+      add_parts(result, {value.as<Opaque>()->forms, {}});
     } else if (const auto* optional = value.as<OptionalScalar>()) {
       add_short(result, {optional->scalar}, optional->exists);
     } else if (const auto vector = as_vector(value)) {

@@ -85,7 +85,7 @@ void Scopes::assign(Frame& owner, SEXP symbol, Value value) {
   auto* array = value.as<Array>();
   if (array != nullptr && !array->inputs.empty() && array->is<Reference>())
     name_reference(owner, symbol, *array);
-  const bool may_hold_closure = value.as<Callable>() != nullptr || value.as<List>() != nullptr;
+  const bool may_hold_closure = value.as<List>() != nullptr || holds_function(value);
   closure_escaped_ = closure_escaped_ || (&owner != cx.frame && may_hold_closure);
   set(owner, symbol, cx.locals.own_variable(owner, symbol, std::move(value), false));
 }

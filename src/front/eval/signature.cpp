@@ -97,6 +97,9 @@ class Signature {
       for (const Labels& labels : flat.labels) out_ << !labels.pointer;
       if (flat.attributes) add_form(*flat.attributes);
     }
+    if (const auto* opaque = value.as<Opaque>()) {
+      for (const Value& form : opaque->forms) add_form(form);
+    }
     if (const List* list = value.parts()) {
       for (const std::string& name : list->names) add(name);
       for (const Value& element : list->elements) add_form(element);

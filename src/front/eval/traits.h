@@ -32,6 +32,7 @@ namespace gk::front {
   X(TypeOfOneOperand, type_of_one_operand)                                                         \
   X(IgnoresTypes, ignores_types)         /* It does the same in every type. */                     \
   X(PassesValues, passes_values)         /* It leaves types and classes as they are. */            \
+  X(TakesUnions, takes_unions)           /* It passes a value on in whatever form it has. */       \
   X(AsksType, asks_type)                 /* It tells a logical from a number. */                   \
   X(ReadsEmptyList, reads_empty_list)    /* `list()` is an empty vector to it. */                  \
   X(GrowsFromNull, grows_from_null)      /* It need not tell NULL from an empty vector. */         \
@@ -72,7 +73,7 @@ namespace gk::front {
   X(SpecialFunction, special_function, kElementwise | kAttributesOfLongest | kWarnsOfNan)          \
   X(Generator, generator, kElementwise | kDraws | kWarnsOfNan)                                     \
   X(Conversion, conversion, kElementwise | kTakesNull)                                             \
-  X(Syntax, syntax, kNotGeneric | kPassesValues)
+  X(Syntax, syntax, kNotGeneric | kPassesValues | kTakesUnions)
 // clang-format on
 
 using Traits = std::uint64_t;

@@ -21,6 +21,10 @@ struct UnknownType {
   TypeTag tag;
 };
 
+struct UnknownForm {
+  Opaque value;
+};
+
 // Thrown when the tag is made by an operand, which must then be evaluated before the split.
 struct OperandsFirst {
   std::vector<SEXP> code;
@@ -48,8 +52,9 @@ Value TypeSplitting::call_builtin(const Callable& callee, SEXP call, const Code&
   // A split would prevent a vector from growing in place.
   active.sees_null =
       cx.is_whole_function() && builtin.handler == nullptr && !builtin.has(kGrowsFromNull);
+  active.takes_unions = !cx.is_whole_function() || builtin.has(kTakesUnions);
   const Scoped inside(builtin_, &active);
-  Value result = active.ignores_types ? code() : split_by_type(call, code);
+  Value result = active.ignores_types && active.takes_unions ? code() : split_by_type(call, code);
   finish_result(cx, callee, active, result);
   return result;
 }
@@ -88,6 +93,7 @@ Value TypeSplitting::split_by_type(SEXP call, const Code& code) {
   for (;;) {
     std::vector<Operand> operands;
     if (const auto early = early_operands_.find({cx.frame, call}); early != early_operands_.end()) {
+      const Scoped as_they_are(builtin_->takes_unions, true);
       for (SEXP operand : std::vector(early->second))
         operands.push_back({operand, cx.frame, cx.evaluate(operand)});
     }
@@ -109,6 +115,8 @@ Value TypeSplitting::split(const std::vector<Operand>& operands, const Code& cod
     return code();
   } catch (const UnknownType& unknown) {
     tag = unknown.tag;
+  } catch (const UnknownForm& unknown) {
+    return split_by_form(*attempt, unknown.value, operands, code);
   }
   return branch_on_type(*attempt, tag, operands, code);
 }
@@ -120,16 +128,41 @@ Value TypeSplitting::split(const std::vector<Operand>& operands, const Code& cod
   ready.emplace_back(cx, operand.code, is_known ? resolve_type(operand.value) : operand.value);
 }
 
+// A split can test only a tag that was there as the call began.
+void TypeSplitting::require_older(const Attempt& attempt, ir::Value tag) const {
+  if (tag.id < attempt.values) return;
+  if (builtin_->evaluated.size() > attempt.operands) throw OperandsFirst{builtin_->evaluated};
+  cx.errors.refuse(
+      "The type of a value here depends on the data, and this function cannot follow it.",
+      "Give it one type on every path, as `as.numeric()` does.");
+}
+
+Value TypeSplitting::form_in(const BuiltinCall& call, const Value& value) {
+  const Opaque& choices = *value.as<Opaque>();
+  const auto known = call.known_forms.find(choices.which);
+  if (known == call.known_forms.end()) throw UnknownForm{choices};
+  return choices.forms.at(known->second);
+}
+
+[[gnu::noinline]] Value TypeSplitting::split_by_form(const Attempt& attempt, const Opaque& value,
+                                                     const std::vector<Operand>& operands,
+                                                     const Code& code) {
+  require_older(attempt, value.which);
+  attempt.take_back(cx, attempt.start);
+  return branch_on_form(cx, value, [&](std::size_t k) {
+    attempt.take_back(cx, cx.flow.checkpoint());
+    std::map<ir::Value, std::size_t> known = builtin_->known_forms;
+    known[value.which] = k;
+    const Scoped assumption(builtin_->known_forms, known);
+    return split(operands, code);
+  });
+}
+
 [[gnu::noinline]] Value TypeSplitting::branch_on_type(const Attempt& attempt, const TypeTag& tag,
                                                       const std::vector<Operand>& operands,
                                                       const Code& code) {
   BuiltinCall& active = *builtin_;
-  if (tag.code.id >= attempt.values) {
-    if (active.evaluated.size() > attempt.operands) throw OperandsFirst{active.evaluated};
-    cx.errors.refuse(
-        "The type of a value here depends on the data, and this function cannot follow it.",
-        "Give it one type on every path, as `as.numeric()` does.");
-  }
+  require_older(attempt, tag.code);
   attempt.take_back(cx, attempt.start);
 
   const std::vector<RType> types = tag.types.list();

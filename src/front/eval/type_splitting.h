@@ -16,13 +16,15 @@ struct BuiltinCall {
   const Frame* frame;
   std::size_t older_operands;  // How many evaluated operands there were as it began.
   bool ignores_types = false;
-  bool is_short = false;                       // On scalars its code is, so a copy costs little.
-  bool reads_empty_list = false;               // To it, `list()` is an empty vector.
-  bool sees_null = false;                      // It needs to know whether a vector is NULL.
-  std::vector<SEXP> evaluated{};               // Its operands so far, in order.
-  std::vector<ClassSet> operand_classes{};     // Likewise, if any input has a class.
-  std::map<ir::Value, RType> known_types{};    // By tag, in this branch of a split.
-  std::map<std::string, int> warning_sites{};  // R warns once, however many elements there are.
+  bool is_short = false;          // On scalars its code is, so a copy costs little.
+  bool reads_empty_list = false;  // To it, `list()` is an empty vector.
+  bool sees_null = false;         // It needs to know whether a vector is NULL.
+  bool takes_unions = true;       // It only passes them on (unions.h).
+  std::map<ir::Value, std::size_t> known_forms{};  // Of unions, in this branch of a split.
+  std::vector<SEXP> evaluated{};                   // Its operands so far, in order.
+  std::vector<ClassSet> operand_classes{};         // Likewise, if any input has a class.
+  std::map<ir::Value, RType> known_types{};        // By tag, in this branch of a split.
+  std::map<std::string, int> warning_sites{};      // R warns once, however many elements there are.
 };
 
 class TypeSplitting : public Part {
@@ -34,6 +36,8 @@ class TypeSplitting : public Part {
   Value by_type(SEXP call, const Code& code);
   // The value in the type that R would have.
   Value resolve_type(Value value);
+  // The form that a union has in this branch of the call, which is split if need be.
+  static Value form_in(const BuiltinCall& call, const Value& value);
   // For an assignment to a field, which NULL removes. The value is then surely NULL, or surely not.
   Value null_or_not(Value value);
   // Whether the vector is not NULL; nothing if that is certain, or if the call does not care.
@@ -54,6 +58,9 @@ class TypeSplitting : public Part {
   Value split_by_type(SEXP call, const Code& code);
   Value split(const std::vector<Operand>& operands, const Code& code);
   void offer(std::list<EvaluatedOperand>& ready, const Operand& operand);
+  void require_older(const Attempt& attempt, ir::Value tag) const;
+  Value split_by_form(const Attempt& attempt, const Opaque& value,
+                      const std::vector<Operand>& operands, const Code& code);
   Value branch_on_type(const Attempt& attempt, const TypeTag& tag,
                        const std::vector<Operand>& operands, const Code& code);
 

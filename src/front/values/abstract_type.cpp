@@ -13,6 +13,10 @@ namespace {
 // In a model, it marks a part that a value may or may not have.
 constexpr ir::Value kPresent{0};
 
+// A loop such as `l <- list(l)` makes a new form each time, so these limits end its lowering.
+constexpr std::size_t kMaxForms = 8;
+constexpr int kMaxNestedUnions = 3;
+
 bool are_alike(RType a, RType b) {
   return (a == RType::Raw) == (b == RType::Raw) &&
          ((a == RType::String) == (b == RType::String) || std::min(a, b) == RType::Logical);
@@ -24,6 +28,7 @@ struct Setting {
   bool keeps_types;
   // A NULL there is a part that is absent, and is never taken for a vector.
   bool is_in_record = false;
+  int unions = 0;  // How many are around the value.
 };
 
 bool widen(Value& model, const Value& value, Setting setting);
@@ -89,7 +94,7 @@ struct Widener {
   }
 
   bool operator()(Record& a, const Record& b) const {
-    const Widener inner{changed, {setting.function, setting.keeps_types, true}};
+    const Widener inner{changed, {setting.function, setting.keeps_types, true, setting.unions}};
     if (a.kind != b.kind || a.fields.names != b.fields.names) return false;
     // The code that takes a record relies on the kinds of its fields.
     List fields = a.fields;
@@ -222,7 +227,8 @@ std::optional<bool> widen_to_array(const ir::Function& function, Value& old, con
   return changed;
 }
 
-bool widen_elements(Value& model, const Value& value, Setting setting) {
+// Gives whether the model changed, or nothing if no one form can hold both.
+std::optional<bool> widen_elements(Value& model, const Value& value, Setting setting) {
   const bool is_whole_function = setting.function.is_whole_function;
   const auto* text = value.as<Text>();
   if (is_whole_function && text != nullptr && model.as<Scalar>() != nullptr)
@@ -230,8 +236,7 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
   if (is_whole_function && model.as<Text>() != nullptr &&
       (text != nullptr ? !text->is_same(*model.as<Text>()) : value.as<Scalar>() != nullptr)) {
     model = Scalar{RType::String, {}, {}};
-    widen_elements(model, value, setting);
-    return true;
+    return widen_elements(model, value, setting) ? std::optional(true) : std::nullopt;
   }
   const auto* scalar = value.as<Scalar>();
   const auto* optional = value.as<OptionalScalar>();
@@ -246,31 +251,13 @@ bool widen_elements(Value& model, const Value& value, Setting setting) {
                  static_cast<const Value::variant&>(value))) {
     return changed;
   }
-  if (is_whole_function || is_flat(model) || is_flat(value)) {
-    if (const std::optional<bool> widened = widen_to_array(setting.function, model, value))
-      return *widened;
-  }
-  const std::string first = describe(model);
-  const std::string second = describe(value);
-  if (value.as<Opaque>() != nullptr) {
-    model = value;
-  } else if (first == second) {
-    model = Opaque{
-        first + (model.parts() != nullptr ? " whose form" : " that") + " depends on the path taken",
-        true};
-  } else {
-    model = Opaque{first + " on one path and " + second + " on another", true};
-  }
-  return true;
+  if (is_whole_function || is_flat(model) || is_flat(value))
+    return widen_to_array(setting.function, model, value);
+  return std::nullopt;
 }
 
 // A model remembers every type that it has met, even while it needs no tag.
-bool widen(Value& model, const Value& value, Setting setting) {
-  if (model.as<Opaque>() != nullptr || is_empty_store(value)) return false;
-  if (is_empty_store(model)) {
-    model = value;
-    return true;
-  }
+std::optional<bool> widen_form(Value& model, const Value& value, Setting setting) {
   const TypeTag old = model.tag;
   TypeSet types = old.types;
   const auto add_types_of = [&](const Value& each) {
@@ -281,8 +268,10 @@ bool widen(Value& model, const Value& value, Setting setting) {
   const ClassSet classes = join_classes(setting.function, model, value);
   const bool is_invisible = model.is_invisible && value.is_invisible;
 
-  bool changed = classes != model.classes;
-  changed = widen_elements(model, value, setting) || changed;
+  const bool has_new_class = classes != model.classes;
+  const std::optional<bool> widened = widen_elements(model, value, setting);
+  if (!widened) return std::nullopt;
+  const bool changed = *widened || has_new_class;
   model.classes = classes;
   model.is_invisible = is_invisible;
   model.tag = {{}, types};
@@ -292,6 +281,60 @@ bool widen(Value& model, const Value& value, Setting setting) {
     return changed;
   model.tag.code = kPresent;
   return changed || !old.code || old.types != types;
+}
+
+std::vector<Value> forms_of(const Value& value) {
+  return is_union(value) ? value.as<Opaque>()->forms : std::vector{value};
+}
+
+// The first of a union's forms that can be joined with the value, or else their number.
+std::size_t find_form(const Opaque& model, const Value& value, const ir::Function& function) {
+  const auto fits = [&](Value form) {
+    return widen_form(form, value, {function, true}).has_value();
+  };
+  return std::find_if(model.forms.begin(), model.forms.end(), fits) - model.forms.begin();
+}
+
+std::string describe_conflict(const Value& model, const Value& value) {
+  if (value.as<Opaque>() != nullptr) return describe(value);
+  if (model.as<Opaque>() != nullptr) return describe(model);
+  const std::string first = describe(model);
+  const std::string second = describe(value);
+  if (first != second) return first + " on one path and " + second + " on another";
+  return first + (model.parts() != nullptr ? " whose form" : " that") +
+         " depends on the path taken";
+}
+
+// The union has no forms, and so cannot be used, if it would be too large.
+bool widen_to_union(Value& model, const Value& value, Setting setting) {
+  Opaque joined{describe_conflict(model, value), true, forms_of(model), kPresent};
+  bool changed = !is_union(model);
+  bool is_usable = setting.function.is_whole_function && ++setting.unions <= kMaxNestedUnions;
+  for (const Value& form : forms_of(value)) {
+    is_usable = is_usable && form.as<Opaque>() == nullptr;
+    if (!is_usable) break;
+    const std::size_t k = find_form(joined, form, setting.function);
+    const bool is_new = k == joined.forms.size();
+    if (is_new) joined.forms.push_back(form);
+    changed = is_new || widen(joined.forms[k], form, setting) || changed;
+  }
+  if (!is_usable || joined.forms.size() > kMaxForms) {
+    joined.forms.clear();
+    changed = true;
+  }
+  model = std::move(joined);
+  return changed;
+}
+
+bool widen(Value& model, const Value& value, Setting setting) {
+  const auto is_unusable = [](const Value& x) { return x.as<Opaque>() != nullptr && !is_union(x); };
+  if (is_unusable(model) || is_empty_store(value)) return false;
+  if (is_empty_store(model) || is_unusable(value)) {
+    model = value;
+    return true;
+  }
+  const std::optional<bool> changed = widen_form(model, value, setting);
+  return changed ? *changed : widen_to_union(model, value, setting);
 }
 
 // Visits each scalar in `value`, attributes included, and each leaf that it came from.
@@ -328,6 +371,7 @@ void for_each_part(Value& whole, const Visit& visit) {
   };
   for_each_piece(whole, visit_scalar, [&](Value& value) {
     if (value.tag.code) visit(value.tag.code, ir::Type::Int32);
+    if (is_union(value)) visit(value.as<Opaque>()->which, ir::Type::Int32);
     if (auto* optional = value.as<OptionalScalar>()) visit(optional->exists, ir::Type::Bool);
     if (auto* array = value.as<Array>()) {
       array->pin();
@@ -387,10 +431,37 @@ Array conform(ir::Builder& b, const Array& model, const Value& value) {
   return own_whole(b, std::move(array), has_labels);
 }
 
+// A value of the model's form that is not there. It may yet be copied, so it has no elements.
+Value blank(ir::Function& f, Value model) {
+  for_each_part(model, [&](ir::Value& part, ir::Type type) {
+    part = type == ir::Type::Pointer ? f.undefined(type) : f.number(type, 0);
+  });
+  return model;
+}
+
+Value conform_to_union(ir::Builder& b, const Value& model, const Value& value) {
+  ir::Function& f = b.function();
+  const Opaque& wanted = *model.as<Opaque>();
+  Value result = blank(f, model);
+  Opaque& made = *result.as<Opaque>();
+  std::set<std::size_t> filled;
+  for (const Value& form : forms_of(value)) {
+    const std::size_t k = find_form(wanted, form, f);
+    const ir::Value own = b.like(made.which, static_cast<std::int64_t>(filled.size()));
+    ensure(k < wanted.forms.size() && filled.insert(k).second, "a union has each form once");
+    made.forms[k] = conform(b, wanted.forms[k], form);
+    const ir::Value is_current =
+        is_union(value) ? b.equal(value.as<Opaque>()->which, own) : f.boolean(true);
+    made.which = b.select(is_current, b.like(own, static_cast<std::int64_t>(k)), made.which);
+  }
+  return result;
+}
+
 Value conform_elements(ir::Builder& b, const Value& model, Value value) {
-  if (model.as<Opaque>() != nullptr) return model;
+  if (is_union(model) && !is_empty_store(value)) return conform_to_union(b, model, value);
+  if (model.as<Opaque>() != nullptr) return blank(b.function(), model);
   if (is_empty_store(value)) {
-    value = model;
+    value = blank(b.function(), model);
     for_each_leaf(value, [&](Value& leaf) {
       if (is_flat(leaf)) leaf = listed(b, leaf.as<Array>()->type, {});
     });
@@ -462,8 +533,9 @@ ir::Values AbstractType::pack(ir::Builder& b, const Binding* binding) const {
   const bool has_value = binding != nullptr && binding->value;
   Value value = has_value ? conform(b, *value_, *binding->value) : *value_;
   bool has_flat_array = false;
-  for_each_leaf(value,
-                [&](const Value& leaf) { has_flat_array = has_flat_array || is_flat(leaf); });
+  for_each_leaf(value, [&](const Value& leaf) {
+    has_flat_array = has_flat_array || is_flat(leaf) || is_union(leaf);
+  });
   for_each_part(value, [&](ir::Value& part, ir::Type type) {
     // An array that is not there may yet be copied, so it is given no elements.
     const bool may_be_length =

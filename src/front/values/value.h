@@ -194,13 +194,17 @@ struct Callable {
   std::shared_ptr<const Summary> summary{};  // See front/eval/summaries.h.
   bool writes_through = false;
   std::string name;
-  bool is_public = false;  // It is a builtin, and the user's code named it.
+  bool is_public = false;                  // It is a builtin, and the user's code named it.
+  std::shared_ptr<const Value> choices{};  // In place of all else, a union of functions.
 };
 
 // Harmless until it is used, such as a variable that is a number on one path and a list on another.
+// In a whole function such a variable is a tagged union of its forms: see front/eval/unions.h.
 struct Opaque {
   std::string what;
-  bool is_conflict = false;  // Paths that join gave it forms that no one value can hold.
+  bool is_conflict = false;    // Paths that join gave it forms that no one value can hold.
+  std::vector<Value> forms{};  // Of a union. All but the current one have parts that mean nothing.
+  ir::Value which{};           // An i32: the offset of the current form.
 };
 
 class TypeSet {
@@ -258,9 +262,17 @@ struct Value : std::variant<Null, Scalar, OptionalScalar, Vector, Array, Sequenc
   List* parts() { return as<Record>() != nullptr ? &as<Record>()->fields : as<List>(); }
 };
 
-// Calls `visit` on the value or, if it is a list, on each that it holds at any depth.
+inline bool is_union(const Value& value) {
+  return value.as<Opaque>() != nullptr && !value.as<Opaque>()->forms.empty();
+}
+
+// Calls `visit` on the value or, if it is a list, on each that it holds at any depth. A union is
+// visited after its forms.
 template <class ValueType, class Visit>
 void for_each_leaf(ValueType& value, const Visit& visit) {
+  if (auto* opaque = value.template as<Opaque>()) {
+    for (auto& form : opaque->forms) for_each_leaf(form, visit);
+  }
   auto* list = value.parts();
   if (list == nullptr) return visit(value);
   for (auto& element : list->elements) for_each_leaf(element, visit);

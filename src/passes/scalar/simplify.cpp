@@ -227,7 +227,7 @@ class Simplifier {
     Value agreed;
     for (const Node* exit : exits) {
       const Value value = exit->operands[place];
-      if (f_.is_undefined(value)) continue;
+      if (f_.is_undefined(value) && f_.type(value) != ir::Type::Pointer) continue;
       if (agreed && agreed != value) return {};
       agreed = value;
     }

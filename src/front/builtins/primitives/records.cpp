@@ -160,6 +160,13 @@ Value lower_call(Lowering& cx, const Call& call) {
   });
 }
 
+Value lower_by_form(Lowering& cx, const Call& call) {
+  const Callable rule = lower_to<Callable>(cx, call["rule"]);
+  return with_each_form(cx, cx.evaluate(call["x"]), [&](const Value& form) {
+    return cx.calls.call_values(rule, call.code(), {form}, {""});
+  });
+}
+
 // R's name for one of the compiler's own functions; "" for any other.
 Value lower_function_name(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["f"]);
@@ -225,6 +232,7 @@ SEXP filled_variable(SEXP code) {
                          CADR(value) == target && r::is_call_to(CADDR(value), "list");
     return appends ? target : nullptr;
   }
+  while (TYPEOF(target) == LANGSXP && TYPEOF(CADR(target)) == LANGSXP) target = CADR(target);
   const bool sets =
       r::is_call_to(target, "[[") || (r::is_call_to(target, "[") && r::is_call_to(value, "list"));
   return sets && TYPEOF(CADR(target)) == SYMSXP && !Rf_isVectorAtomic(CADDR(target)) ? CADR(target)
@@ -283,6 +291,7 @@ Builtins record_builtins() {
       {".named_list", {"x", "names"}, lower_named_list, kPrimitive},
       {".joined_lists", {"lists"}, lower_joined_lists, kPrimitive},
       {".call", {"what", "args"}, lower_call, kPrimitive},
+      {".by_form", {"x", "rule"}, lower_by_form, kPrimitive},
       {".function_name", {"f"}, lower_function_name, kPrimitive},
       {".prepared", {"x", "by"}, lower_prepared, kPrimitive},
   };

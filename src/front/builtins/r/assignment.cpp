@@ -16,6 +16,7 @@ class Assignment {
       cx_.errors.refuse("The left side of this assignment is not a variable or a part of one.");
     }
     SEXP whole = CADR(target);
+    if (assign_cell(target, value)) return;
     const Callable replace = cx_.names.resolve(r::symbol(r::text(CAR(target)) + "<-"));
     // As in R, the old value and the new part reach the replacement function in hidden variables.
     std::vector<Argument> arguments = cx_.calls.arguments_of(target);
@@ -35,6 +36,49 @@ class Assignment {
   }
 
  private:
+  // Copying the element out of a long list and back would cost its length, where R pays nothing.
+  bool assign_cell(SEXP target, const Value& value) {
+    const auto is_subscript = [&](SEXP code) {
+      return (r::is_call_to(code, "[") || r::is_call_to(code, "[[")) &&
+             cx_.names.is_unmasked(CAR(code)) &&
+             cx_.names.is_unmasked(r::symbol(r::text(CAR(code)) + "<-"));
+    };
+    SEXP element = CADR(target);
+    if (!cx_.is_whole_function() || cx_.frame->in_prelude || !r::is_call_to(element, "[[") ||
+        Rf_length(element) != 3 || !is_subscript(target) || !is_subscript(element) ||
+        !cx_.inferred.classes.empty())
+      return false;
+    const Checkpoint start = cx_.flow.checkpoint();
+    const Value changed = with_cell(target, value);
+    // R evaluates the subscript of the list twice, which shows if it has effects.
+    if (changed.as<Null>() != nullptr || cx_.flow.has_changed(start)) {
+      cx_.flow.go_back(start);
+      return false;
+    }
+    assign(CADR(element), changed);
+    return true;
+  }
+
+  // NULL if the prelude's function of this name does not serve.
+  Value with_cell(SEXP target, const Value& value) {
+    const std::vector<Argument> given = cx_.calls.arguments_of(target);
+    const auto is_special = [](const Argument& argument) {
+      return !argument.name.empty() || argument.expression == R_MissingArg;
+    };
+    if (given.size() < 2 || given.size() > 3 || std::any_of(given.begin(), given.end(), is_special))
+      return Null{};
+    const Value list = read(CADR(CADR(target)));
+    if (!is_record(list, RecordKind::Growable)) return Null{};
+    const Value position = cx_.evaluate(CADDR(CADR(target)));
+    List subscripts{{}, std::vector<std::string>(given.size() - 1)};
+    for (std::size_t k = 1; k < given.size(); ++k) {
+      subscripts.elements.push_back(cx_.evaluate(given[k].expression));
+      if (possible_types(subscripts.elements.back()).lowest() <= RType::Logical) return Null{};
+    }
+    return cx_.calls.call_prelude("with_cell", "[<-", target,
+                                  {list, position, untagged(value), subscripts});
+  }
+
   SEXP hide(std::string name, const Value& value) {
     // A subscript may hold an assignment of its own.
     while (cx_.scopes.owner(cx_.frame, r::symbol(name)) == cx_.frame) name += '*';

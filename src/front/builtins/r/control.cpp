@@ -1,5 +1,7 @@
 // Control flow and functions.
 #include "front/builtins/families.h"
+#include "front/values/flat_arrays.h"
+#include "front/values/strings.h"
 #include "front/values/type_tags.h"
 
 namespace gk::front {
@@ -55,17 +57,39 @@ Value unroll_for(Lowering& cx, const Call& call, const List& list) {
   });
 }
 
-Value loop_over_ragged(Lowering& cx, const Call& call, const Value& list) {
+Value loop_over_long_list(Lowering& cx, const Call& call, const Value& list) {
   const ir::Value length =
-      cx.number(cx.element(cx.calls.call_prelude("ragged_length", "for", call.code(), {list})))
+      cx.number(cx.element(cx.calls.call_prelude("loop_length", "for", call.code(), {list})))
           .number;
   ir::Value offset;
   cx.flow.loop(
       call.code(), [&](ir::Value count) { return cx.b.less(offset = count, length); },
       [&] {
         cx.scopes.assign(*cx.frame, call["var"],
-                         cx.calls.call_prelude("ragged_element", "for", call.code(),
+                         cx.calls.call_prelude("element_of", "for", call.code(),
                                                {list, known(cx.b, RType::Int64, offset)}));
+        return cx.lower(call["body"]);
+      });
+  return Null{};
+}
+
+Value loop_over(Lowering& cx, const Call& call, Value over) {
+  if (over.as<ExternalList>() != nullptr || over.as<Record>() != nullptr ||
+      (over.as<Text>() != nullptr && cx.is_whole_function()))
+    over = cx.calls.call_prelude("loop_sequence", "for", call.code(), {over});
+  if (over.as<Null>() != nullptr) return Null{};
+  if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
+  if (over.as<Record>() != nullptr) return loop_over_long_list(cx, call, over);
+  if (over.as<OptionalScalar>() != nullptr && cx.is_whole_function())
+    over = with_tag(cx.f, flatten(cx.b, over, held_type(over).value()), over.tag);
+  const ir::Value length = length_of(cx, over);
+  if (!length) cx.errors.refuse("Cannot loop over " + describe(over) + ".");
+  ir::Value iteration;
+  cx.flow.loop(
+      call.code(), [&](ir::Value count) { return cx.b.less(iteration = count, length); },
+      [&] {
+        cx.scopes.assign(*cx.frame, call["var"],
+                         with_tag(cx.f, element_at(cx, over, iteration), over.tag));
         return cx.lower(call["body"]);
       });
   return Null{};
@@ -84,28 +108,7 @@ Value lower_for(Lowering& cx, const Call& call) {
   if (const auto* array = over.as<Array>()) cx.inputs.will_snapshot(*array);
   // After a loop of no iterations R leaves NULL in the variable.
   cx.scopes.bind(*cx.frame, variable, {nullptr, cx.frame, cx.errors.location});
-  if (over.as<Null>() != nullptr) return Null{};
-  if (const auto* list = over.as<List>()) return unroll_for(cx, call, *list);
-  if (over.as<ExternalList>() != nullptr) {
-    const Value list = cx.calls.call_prelude("loop_list", "for", call.code(), {over});
-    return list.as<List>() != nullptr ? unroll_for(cx, call, *list.as<List>())
-                                      : loop_over_ragged(cx, call, list);
-  }
-  if (is_record(over, RecordKind::Ragged)) return loop_over_ragged(cx, call, over);
-  if (const auto* record = over.as<Record>();
-      record != nullptr && record->kind == RecordKind::Object)
-    return unroll_for(cx, call, *record->fields.elements[0].as<List>());
-  const ir::Value length = length_of(cx, over);
-  if (!length) cx.errors.refuse("Cannot loop over " + describe(over) + ".");
-  ir::Value iteration;
-  cx.flow.loop(
-      call.code(), [&](ir::Value count) { return cx.b.less(iteration = count, length); },
-      [&] {
-        cx.scopes.assign(*cx.frame, variable,
-                         with_tag(cx.f, element_at(cx, over, iteration), over.tag));
-        return cx.lower(call["body"]);
-      });
-  return Null{};
+  return with_each_form(cx, over, [&](const Value& form) { return loop_over(cx, call, form); });
 }
 
 template <bool kTests>
@@ -147,24 +150,65 @@ Value choose_by_number(Lowering& cx, const Scalar& selector, const std::vector<A
       [&] { return choose_by_number(cx, selector, cases, k + 1); });
 }
 
-Value lower_switch(Lowering& cx, const Call& call) {
-  const Value selector = cx.lower_as_held(call["EXPR"]);
-  const std::vector<Argument>& cases = call.dots();
-  const auto* text = selector.as<Text>();
-  if (text == nullptr) {
-    const Scalar number = coerce(cx, cx.number(cx.scalar(selector, call["EXPR"])), RType::Integer);
-    Value chosen = choose_by_number(cx, number, cases, 0);
-    if (auto* optional = chosen.as<OptionalScalar>())
-      optional->reason = "`switch()` has no such alternative.";
-    return chosen;
-  }
-  const auto named = [&](const std::string& name) {
+// The code that `switch()` evaluates for this name, after falling through empty alternatives.
+Value choose_by_name(Lowering& cx, const std::string& name, const std::vector<Argument>& cases) {
+  const auto named = [&](const std::string& wanted) {
     return std::find_if(cases.begin(), cases.end(),
-                        [&](const Argument& c) { return c.name == name; });
+                        [&](const Argument& c) { return c.name == wanted; });
   };
-  auto chosen = named(text->text()) != cases.end() ? named(text->text()) : named("");
+  auto chosen = named(name) != cases.end() ? named(name) : named("");
   while (chosen != cases.end() && chosen->expression == R_MissingArg) ++chosen;
-  return chosen != cases.end() ? cx.evaluate(chosen->expression) : Null{};
+  if (chosen != cases.end()) return cx.evaluate(chosen->expression);
+  Value none = Null{};
+  none.is_invisible = true;
+  return none;
+}
+
+// Tests the alternatives from the `k`th on. Those that fall through share one branch.
+Value choose_by_string(Lowering& cx, const Scalar& selector, const std::vector<Argument>& cases,
+                       std::size_t k) {
+  if (k == cases.size()) return choose_by_name(cx, "", cases);
+  ir::Value matches = cx.f.boolean(false);
+  std::string name;
+  do {
+    if (cases[k].name.empty()) continue;
+    const auto is_same = [&](const Argument& other) { return other.name == cases[k].name; };
+    if (&*std::find_if(cases.begin(), cases.end(), is_same) != &cases[k]) continue;
+    name = cases[k].name;
+    matches =
+        cx.b.or_(matches, compare(cx, ir::Op::Equal, selector, string_constant(cx.b, name)).number);
+    if (name == "NA") matches = cx.b.or_(matches, is_na(cx.b, selector));
+  } while (cases[k++].expression == R_MissingArg && k < cases.size());
+  const Scoped nested = cx.go_deeper();
+  return cx.flow.branch(
+      matches, [&] { return choose_by_name(cx, name, cases); },
+      [&] { return choose_by_string(cx, selector, cases, k); });
+}
+
+Value choose(Lowering& cx, const Call& call, const Value& selector) {
+  const std::vector<Argument>& cases = call.dots();
+  if (const auto* text = selector.as<Text>()) return choose_by_name(cx, text->text(), cases);
+  if (held_type(selector) == RType::String) {
+    const auto is_default = [](const Argument& c) { return c.name.empty(); };
+    if (std::count_if(cases.begin(), cases.end(), is_default) > 1)
+      cx.errors.refuse("`switch()` has more than one default.");
+    const Scalar string = cx.element(untagged(selector), call["EXPR"]);
+    const ir::Value type = type_code(cx.f, selector);
+    cx.errors.check(cx.b.equal(type, cx.b.like(type, static_cast<int>(RType::String))),
+                    {"`switch()` is given a string at some times and a logical value at others."});
+    return choose_by_string(cx, string, cases, 0);
+  }
+  const Scalar number =
+      coerce(cx, cx.number(cx.scalar(untagged(selector), call["EXPR"])), RType::Integer);
+  Value chosen = choose_by_number(cx, number, cases, 0);
+  if (auto* optional = chosen.as<OptionalScalar>())
+    optional->reason = "`switch()` has no such alternative.";
+  return chosen;
+}
+
+Value lower_switch(Lowering& cx, const Call& call) {
+  return with_each_form(cx, cx.evaluate(call["EXPR"]),
+                        [&](const Value& selector) { return choose(cx, call, selector); });
 }
 
 Value lower_function(Lowering& cx, const Call& call) {
@@ -197,10 +241,48 @@ Value lower_replicate(Lowering& cx, const Call& call) {
                                {cx.lower(call["n"]), enclose(cx, call, R_NilValue), simplify});
 }
 
+// The names that the code may read as variables, in a fixed order.
+void find_variables(SEXP code, std::set<std::string>& names) {
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP part = pending.back();
+    pending.pop_back();
+    if (TYPEOF(part) == SYMSXP && part != R_MissingArg && part != R_DotsSymbol)
+      names.insert(r::text(part));
+    if (TYPEOF(part) == LANGSXP && TYPEOF(CAR(part)) == SYMSXP) part = CDR(part);
+    for (; TYPEOF(part) == LANGSXP || TYPEOF(part) == LISTSXP; part = CDR(part))
+      pending.push_back(CAR(part));
+  }
+}
+
+// The names are known only at run time, so each variable of the code is set if the list has it.
+Value with_long_list(Lowering& cx, const Call& call, const Value& list) {
+  std::set<std::string> names;
+  find_variables(call["expr"], names);
+  Frame& inner = cx.calls.enter(enclose(cx, call, R_NilValue), call.code());
+  const Code nothing = [] { return Null{}; };
+  for (const std::string& name : names) {
+    SEXP symbol = r::symbol(name);
+    SEXP outer = cx.inputs.peek(cx.scopes.outer_source(symbol, false));
+    const bool is_defined =
+        cx.scopes.owner(cx.frame, symbol) != nullptr || (outer != nullptr && !Rf_isFunction(outer));
+    const Scalar offset = cx.element(
+        cx.calls.call_prelude("field_offset", call.callee(), call.code(), {list, Text{name}}));
+    if (is_defined && cx.speculation.speculate(offset.missing, "the list has no " + name)) continue;
+    cx.flow.branch(offset.missing, nothing, [&] {
+      cx.scopes.set(inner, symbol,
+                    cx.calls.call_prelude("element_of", call.callee(), call.code(),
+                                          {list, known(cx.b, offset.type, offset.number)}));
+      return Null{};
+    });
+  }
+  return cx.calls.run_body(inner);
+}
+
 // The expression is the body of a function, whose arguments are the fields that it mentions.
 Value lower_with(Lowering& cx, const Call& call) {
-  const Value data =
-      cx.calls.call_prelude("as_list", call.callee(), call.code(), {cx.lower(call["data"])});
+  const Value data = cx.calls.call_prelude("fields_for_with", call.callee(), call.code(),
+                                           {cx.lower(call["data"])});
+  if (data.as<Record>() != nullptr) return with_long_list(cx, call, data);
   if (data.as<List>() == nullptr)
     cx.errors.refuse("`with()` needs a list, not " + describe(data) + ".");
   const List& fields = *data.as<List>();
@@ -217,6 +299,12 @@ Value lower_with(Lowering& cx, const Call& call) {
     used.names.push_back(name);
   }
   return cx.calls.call_values(enclose(cx, call, formals), call.code(), used.elements, used.names);
+}
+
+Value lower_recall(Lowering& cx, const Call& call) {
+  Callable callee = cx.frame->callee;
+  callee.definition = nullptr;
+  return cx.calls.call(callee, call.code(), call.dots());
 }
 
 Value lower_device_function(Lowering& cx, const Call& call) {
@@ -259,11 +347,11 @@ Builtins control_builtins() {
   return {
       {"{", {"..."}, lower_braces, kSyntax | kKeepsVisibility},
       {"(", {"x"}, lower_identity, kSyntax | kChains},
-      {"identity", {"x"}, lower_identity, kPassesValues},
-      {"invisible", {"x"}, lower_identity, kPassesValues | kInvisible},
-      {"force", {"x"}, lower_identity, kPassesValues},
+      {"identity", {"x"}, lower_identity, kPassesValues | kTakesUnions},
+      {"invisible", {"x"}, lower_identity, kPassesValues | kTakesUnions | kInvisible},
+      {"force", {"x"}, lower_identity, kPassesValues | kTakesUnions},
       {"if", {"cond", "yes", "no"}, lower_if, kSyntax | kKeepsVisibility},
-      {"switch", {"EXPR", "..."}, lower_switch, kKeepsVisibility | kChooses},
+      {"switch", {"EXPR", "..."}, lower_switch, kKeepsVisibility | kTakesUnions | kChooses},
       {"for", {"var", "seq", "body"}, lower_for, kSyntax | kInvisible},
       {"while", {"cond", "body"}, lower_while<true>, kSyntax | kInvisible},
       {"repeat", {"body"}, lower_while<false>, kSyntax | kInvisible},
@@ -274,6 +362,7 @@ Builtins control_builtins() {
       {"local", {"expr"}, lower_local, kPassesValues | kKeepsVisibility},
       {"replicate", {"n", "expr", "simplify"}, lower_replicate},
       {"with", {"data", "expr"}, lower_with, kKeepsVisibility},
+      {"Recall", {"..."}, lower_recall, kPassesValues | kTakesUnions | kKeepsVisibility},
       {"deviceFunction", {"f"}, lower_device_function},
       {"missing", {"x"}, lower_missing},
       {"::", {"pkg", "name"}, lower_namespace},

@@ -150,7 +150,7 @@ Builtins vector_builtins() {
   return {
       {"c", {"..."}, lower_c, kCommonClass, dispatch_c},
       {"unname", {"obj"}, lower_unname, kRearranges},
-      {"list", {"..."}, lower_list, kPassesValues},
+      {"list", {"..."}, lower_list, kPassesValues | kTakesUnions},
   };
 }
 

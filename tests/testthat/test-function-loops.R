@@ -1,0 +1,218 @@
+# What loops hold besides numbers: lists whose form changes, strings, functions and dates.
+
+# Compiles `f` once, and compares it with R on each list of arguments.
+expect_on_each <- function(f, ...) {
+  fast <- compile_whole(f)
+  for (arguments in list(...)) expect_no_difference(outcome_difference(fast, f, arguments))
+}
+
+test_that("a variable is NULL and later a list", {
+  lowest <- function(x) {
+    best <- NULL
+    for (i in seq_along(x)) {
+      if (is.null(best) || x[i] < best$value) best <- list(value = x[i], at = i, seen = x[1:i])
+    }
+    list(best, is.list(best), length(best), best$at, best[["seen"]], names(best))
+  }
+  expect_on_each(lowest, list(c(3, 1, 2)), list(numeric()))
+  found <- function(x, limit) {
+    above <- function(v) if (v > limit) list(v = v, inner = if (v > 2 * limit) list(twice = TRUE))
+    total <- 0
+    for (v in x) if (!is.null(r <- above(v))) total <- total + above(v)$v + length(r$inner)
+    list(total, r)
+  }
+  expect_on_each(found, list(c(1, 5, 9), 4), list(c(9, 5), 4), list(c(9, 1), 4))
+})
+
+test_that("a list of results may hold NULL", {
+  expect_function(function(x) lapply(x, function(v) if (v > 0) list(v = v)), c(1, -1, 2, 3, -4))
+  expect_function(function(keys) {
+    memo <- vector("list", max(keys))
+    for (k in keys) {
+      memo[[k]] <- if (is.null(memo[[k]])) list(count = 1) else list(count = memo[[k]]$count + 1)
+    }
+    memo
+  }, c(2L, 4L, 2L))
+})
+
+test_that("a list gains a field in a loop or under a flag", {
+  grown <- function(n, full) {
+    l <- list(n = n)
+    for (i in seq_len(n)) {
+      l$z[i] <- i
+      if (full) l$parts[[i]] <- c(i, 2)
+    }
+    if (n > 2) l$last <- "many"
+    l
+  }
+  expect_on_each(grown, list(3L, TRUE), list(2L, FALSE), list(0L, TRUE))
+})
+
+test_that("a data frame grows from NULL", {
+  rows <- function(n) {
+    d <- NULL
+    for (i in seq_len(n)) d <- rbind(d, data.frame(k = i, v = i^2))
+    d
+  }
+  expect_on_each(rows, list(3L), list(0L))
+})
+
+test_that("a variable has forms that differ in any way", {
+  f <- function(k) {
+    x <- switch(k, "a", 2.5, array(1:8, c(2, 2, 2)), list(1), diag(2))
+    for (part in x) last <- part
+    list(x, last, is.character(x), length(x))
+  }
+  expect_on_each(f, list(1), list(2), list(3), list(4), list(5))
+  expect_function_error(function(n) {
+    l <- list()
+    for (i in 1:n) l <- list(l)
+    l
+  }, 3L, .message = "The result cannot be, or hold")
+})
+
+test_that("a form that a call cannot take fails only if it is reached", {
+  f <- function(k) (if (k > 0) 2 else list(1)) * 3
+  expect_on_each(f, list(1), list(0))
+})
+
+test_that("a part of a list's element is assigned", {
+  f <- function(l, j, v) {
+    for (k in seq_along(l)) l[[k]][j] <- v
+    l
+  }
+  ragged <- list(c(1, 2), c(3, 4, 5))
+  expect_on_each(
+    f, list(ragged, 2, 0), list(ragged, 4, 1L), list(ragged, -1, 7), list(list(1:2, 3:4), 1, 0.5),
+    list(list(a = c(x = 1L), b = diag(2)), 1, 9L)
+  )
+  expect_function(function(l) {
+    for (k in seq_along(l)) for (i in 1:2) l[[k]][i, 2] <- l[[k]][i, 1] + k
+    for (name in c("b", "a")) l[[name]][[1]] <- -1
+    l
+  }, list(a = diag(2), b = matrix(0.5, 3, 3)))
+  expect_function(function(n) {
+    agents <- lapply(seq_len(n), function(i) list(id = i, path = numeric(2)))
+    for (k in seq_len(n)) agents[[k]]$path[2] <- k
+    for (agent in agents) n <- n + agent$path[2]
+    list(agents, n)
+  }, 3L)
+})
+
+test_that("with() finds names that are known only at run time", {
+  gamma <- 10
+  slope <- function(state, parms) {
+    with(as.list(c(state, parms)), {
+      flow <- beta * S * I
+      c(-flow, flow - gamma * I)
+    })
+  }
+  f <- function(y, parms) {
+    for (i in 1:3) y <- y + 0.1 * slope(y, parms)
+    y
+  }
+  y <- c(S = 0.9, I = 0.1)
+  expect_on_each(
+    f, list(y, c(beta = 2, gamma = 1)), list(rev(y), c(gamma = 1, beta = 3, beta = 4)),
+    list(y, c(beta = 2)), list(y, c(gamma = 2)), list(y, list(beta = 2, gamma = 1L, unused = 1:3))
+  )
+})
+
+test_that("switch() takes a string from the data", {
+  walk <- function(ways) {
+    x <- 0
+    for (way in ways) {
+      x <- x + switch(way, l = , left = -1, r = 1, 100, l = 5, `NA` = 1000, `2` = 20)
+      switch(way, stop = break, r = next)
+      x <- 2 * x
+    }
+    x
+  }
+  expect_on_each(walk, list(c("l", "r", "left", "", NA, "?", "stop", "l")), list("r"))
+  expect_function(function(k) sapply(k, function(i) switch(as.character(i), `1` = "a", "b")), 1:3)
+})
+
+test_that("a flag chooses a function", {
+  centred <- function(m, robust) {
+    centre <- if (robust) median else mean
+    scaled <- function(by) function(v) v * by
+    change <- if (robust) scaled(2) else scaled(3)
+    report <- if (!robust) sqrt
+    for (j in 1:2) m[, j] <- change(m[, j] - centre(m[, j]))
+    list(apply(m, 2, centre), (if (robust) min else max)(m), if (!is.null(report)) report(4))
+  }
+  m <- matrix(c(1, 2, 6, 0, 4, 5), 3)
+  expect_on_each(centred, list(m, TRUE), list(m, FALSE))
+})
+
+test_that("a closure passes on the `...` that it captures", {
+  bound <- function(g, ...) function(x) sapply(x, function(v) g(v, ...))
+  expect_function(bound(round, 1), c(2.34, 5.67))
+  expect_function(bound(sqrt), c(4, 9))
+  fast <- expect_function(bound(function(v, a, b) v * a - b, b = 1, 3), c(1, 2))
+  expect_identical(unserialize(serialize(fast, NULL))(c(1, 2)), c(2, 5))
+  expect_function((function(...) function(x) x + ..2)(1, 5), 1)
+})
+
+test_that("Recall() calls the function that it is in", {
+  f <- function(x) if (is.list(x)) Recall(x$inner) else x + 1
+  expect_function(f, list(inner = 2))
+})
+
+test_that("a loop goes over the labels of a factor, and the numbers of dates", {
+  expect_function(function(f, x, days) {
+    means <- numeric()
+    for (g in unique(f)) means[g] <- mean(x[f == g])
+    for (day in days) x <- x + day
+    list(means, g, x)
+  }, function_data$f, function_data$x, function_data$d$day)
+})
+
+test_that("an event is drawn by name", {
+  f <- compile_whole(function(n) {
+    births <- 0
+    for (i in seq_len(n)) {
+      rates <- c(birth = 3, never = 0, death = 1)
+      event <- sample(names(rates), 1, prob = rates)
+      births <- births + (event == "birth") + switch(event, never = NA, 0)
+    }
+    births / n
+  })
+  expect_equal(withr::with_seed(1, f(2000)), 0.75, tolerance = 0.05)
+})
+
+times <- list(
+  day = as.Date("2020-02-27") + c(0, 3, 3, 40, NA),
+  at = as.POSIXct("2020-01-01", tz = "UTC") + c(0, 30, 4000, 9e5, NA),
+  local = .POSIXct(c(0, 100), ""),
+  hours = as.difftime(c(1, 36, -60, 2, NA), units = "hours"),
+  weeks = as.difftime(1, units = "weeks")
+)
+
+test_that("dates, times and durations have R's arithmetic", {
+  expect_as_function(
+    times, day > day[2], day == 18319, at <= at[[2]], hours < weeks, hours >= 2, day + 1L, 2 + day,
+    day - hours, day + weeks, day - day[1], at + hours, local - 1, at[2] - at[1], at[3:5] - at[1],
+    at[4] - at[1], at[5] - at[1], hours + weeks, hours - hours, 1 - hours, -hours, 2 * hours,
+    hours / 4, abs(hours), round(hours / 7, 1), diff(day), diff(at),
+    difftime(day, at, units = "week"), as.numeric(hours, units = "mins")
+  )
+  expect_as_function(
+    times, min(day, na.rm = TRUE), max(at[1], at[2]), max(local), max(hours), sum(hours[1:3]),
+    mean(hours[1:2]), mean(day[1:3]), c(day, day[1]), c(at, at), c(hours, hours)
+  )
+  expect_function_error(function(a, b) a < b, times$day, times$at, .message = "cannot combine")
+})
+
+test_that("a loop carries and assigns dates", {
+  expect_function(function(day) {
+    start <- NA
+    first <- day
+    for (i in seq_along(day)) {
+      if (is.na(start) || day[i] - start > 2) start <- day[i]
+      first[i] <- start
+    }
+    first[2] <- NA
+    list(start, first, sapply(day, function(each) sum(day > each)))
+  }, times$day[1:4])
+})
