@@ -59,7 +59,7 @@ test_that("a loop fills a list in each of the usual ways", {
     found <- list()
     for (i in seq_len(n)) found[[i]] <- if (i > 1) list(i) else i
     found
-  }, 3, .message = "on one path")
+  }, 3, .message = "the same form")
 })
 
 test_that("lists are reduced, searched and bound", {

@@ -58,7 +58,7 @@ test_that("named settings and captured data are those at the call", {
 
 test_that("what cannot be done is named, with what to do", {
   day <- as.Date("2020-01-01")
-  expect_function_error(function(day) day + 1, day, .message = "Use `as.numeric()` first")
+  expect_function_error(function(day) sqrt(day), day, .message = "Use `as.numeric()` first")
   expect_function_error(function(x) paste(x, "cm"), c(1, 2), .message = "Only the last")
   expect_function_error(function(x) table(ifelse(x > 1, "a", "b")), c(1, 2), .message = "levels = ")
   expect_function_error(function(x) Rcpp::evalCpp(x), 1, .message = "inside `Rcpp::evalCpp(x)`")

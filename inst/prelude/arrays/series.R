@@ -79,6 +79,7 @@ cummin <- function(x) running_extreme("min", x)
 builtin()
 diff <- function(x, lag = 1L, differences = 1L) {
   if (.kind(x) == "null") return(NULL)
+  if (is_time(x)) return(time_differences(x, lag, differences))
   x <- numbers(x)
   .check(lag >= 1 & differences >= 1, "`lag` and `differences` must be at least 1.")
   lag <- .as_offset(lag) + 1L

@@ -44,6 +44,7 @@ by_parts <- function(z, na.rm, f) {
 
 builtin(summary_group, keeps_duration)
 sum <- function(..., na.rm = FALSE) {
+  for (x in list(...)) if (is_time(x)) return(total_duration(list(...), na.rm))
   x <- all_of(...)
   if (is.complex(x)) return(by_parts(x, na.rm, sum))
   if (!is_counted(x)) return(as_precise_as(double_sum(x, na.rm), x))
@@ -77,6 +78,7 @@ double_mean <- function(x, na.rm) {
 
 builtin(common_class)
 mean <- function(x, trim = 0, na.rm = FALSE) {
+  if (is_time(x)) return(time_like(mean(bare(x), trim, na.rm), x))
   if (.kind(x) == "frame") .refuse("A data frame has no mean.", hint = "Use `colMeans()`.")
   if (.kind(x) == "null") {
     .warn(TRUE, "argument is not numeric or logical: returning NA")

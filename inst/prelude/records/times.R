@@ -59,7 +59,7 @@ warn_of_zones <- function(x, y) {
   )
 }
 
-# The result of arithmetic on a date or a time. R keeps a time's zone only if it is not "".
+# A sum or a summary of dates or times. R keeps a time's zone only if it is not "".
 instant_like <- function(values, x) {
   if (class_of(x) == "Date") return(time_like(values, x))
   attached <- list(class = c("POSIXct", "POSIXt"), tzone = if (zone_of(x) != "") zone_of(x))
@@ -136,7 +136,7 @@ method("-", "classed")
     if (class_of(e1) != class_of(e2)) refuse_times(e1, e2)
     return(difftime(e1, e2, units = if (class_of(e1) == "Date") "days" else "auto"))
   }
-  if (is_instant(e1)) return(instant_like(bare(e1) - step_for(e1, e2), e1))
+  if (is_instant(e1)) return(time_like(bare(e1) - step_for(e1, e2), e1))
   add_durations(`-`, e1, e2)
 }
 
@@ -174,8 +174,8 @@ classed_abs <- function(x) time_like(abs(duration_values(x)), x)
 method("round", "classed")
 classed_round <- function(x, digits = 0) time_like(round(duration_values(x), digits), x)
 
-method("diff", "classed")
-classed_diff <- function(x, lag = 1L) {
+time_differences <- function(x, lag, differences) {
+  refuse_argument(!is_constant(differences, 1L), "differences")
   .check(lag >= 1 & lag < length(x), "`lag` must be at least 1, and less than the length.")
   first <- seq_len(length(x) - lag)
   x[first + lag] - x[first]
@@ -219,11 +219,10 @@ classed_max <- function(..., na.rm = FALSE) {
   joined_like(max(joined_times(list(...)), na.rm = na.rm), list(...)[[1L]])
 }
 
-method("sum", "classed")
-classed_sum <- function(x, na.rm = FALSE) time_like(sum(duration_values(x), na.rm = na.rm), x)
-
-method("mean", "classed")
-classed_mean <- function(x, na.rm = FALSE) time_like(mean(bare(x), na.rm = na.rm), x)
+total_duration <- function(parts, na.rm) {
+  duration_values(parts[[1L]])
+  time_like(sum(joined_times(parts), na.rm = na.rm), parts[[1L]])
+}
 
 # Subscripts ----
 
