@@ -1,10 +1,40 @@
 # Errors and warnings. The C++ code signals its own through these too.
 
-# `place` is list(code, srcref). `kind` is "compile", "runtime", "device" or NULL.
-abort <- function(message, kind = NULL, hint = "", place = NULL, ..., subclass = NULL) {
-  lines <- c(message, paste("i", c(describe_place(place), hint[nzchar(hint)]), recycle0 = TRUE))
+# `place` is list(code, srcref, chain). `kind` is "compile", "runtime", "device" or NULL.
+# The `context` is shown between the place and the hint, and the `notes` after it.
+abort <- function(message, kind = NULL, hint = "", place = NULL, ..., subclass = NULL,
+                  context = NULL, notes = NULL) {
+  details <- c(describe_place(place), context, hint[nzchar(hint)], notes)
+  lines <- c(message, paste("i", details, recycle0 = TRUE))
   classes <- c(subclass, sprintf("gpukernel_%s_error", kind), "gpukernel_error")
-  stop(errorCondition(paste(lines, collapse = "\n"), ..., class = classes))
+  stop(located(errorCondition(paste(lines, collapse = "\n"), ..., class = classes), place, hint))
+}
+
+# The condition with the fields that `help("gpukernel-conditions")` describes.
+located <- function(condition, place, hint = NULL) {
+  hint <- hint[nzchar(hint)]
+  condition[c("location", "chain", "hint")] <-
+    list(location_of(place), as.list(place$chain), if (length(hint) > 0L) hint)
+  condition
+}
+
+location_of <- function(place) {
+  if (is.null(place$code) && is.null(place$srcref)) return(NULL)
+  has_lines <- inherits(place$srcref, "srcref")
+  file <- if (has_lines) attr(place$srcref, "srcfile")$filename
+  list(
+    file = if (length(file) == 1L && nzchar(file)) file else NA_character_,
+    line = if (has_lines) place$srcref[1L] else NA_integer_,
+    code = place$code
+  )
+}
+
+# Such as "model.R:12"; NULL if the code came from no file.
+file_and_line <- function(place) {
+  location <- location_of(place)
+  if (!is.null(location) && !is.na(location$file)) {
+    sprintf("%s:%d", basename(location$file), location$line)
+  }
 }
 
 abort_device <- function(message) abort(message, "device")
@@ -16,11 +46,8 @@ quote_code <- function(code) {
 }
 
 describe_place <- function(place) {
-  file <- if (inherits(place$srcref, "srcref")) basename(attr(place$srcref, "srcfile")$filename)
-  parts <- c(
-    if (length(file) == 1L && nzchar(file)) sprintf("%s:%d", file, place$srcref[1L]),
-    if (!is.null(place$code)) sprintf("`%s`", quote_code(place$code))
-  )
+  code <- if (!is.null(place$code)) sprintf("`%s`", quote_code(place$code))
+  parts <- c(file_and_line(place), code)
   switch(length(parts), sprintf("In %s.", parts), sprintf("At %s, in %s.", parts[1L], parts[2L]))
 }
 
@@ -68,8 +95,10 @@ locate_thread <- function(block, thread, grid_dim, block_dim) {
 abort_launch <- function(phrases, hint, place, block, thread, grid_dim, block_dim, later) {
   who <- locate_thread(block, thread, grid_dim, block_dim)
   more <- if (later > 0L) sprintf("%d later launch(es) on the stream failed too.", later)
-  lines <- c(sprintf("In thread %s.", who$text), hint, more)
-  abort(compose_message(phrases), "runtime", lines, place, thread = who$index)
+  abort(
+    compose_message(phrases), "runtime", hint, place, thread = who$index,
+    context = sprintf("In thread %s.", who$text), notes = more
+  )
 }
 
 abort_without_thread <- function(phrases, hint, place) {
@@ -84,12 +113,12 @@ show_message <- function(phrases, place) {
 
 warn_lost_output <- function(count, limit) {
   message <- sprintf("The kernel gave %.0f messages, of which only %.0f are shown.", count, limit)
-  warning(warningCondition(message, class = "gpukernel_warning"))
+  warning(located(warningCondition(message, class = "gpukernel_warning"), NULL))
 }
 
 launch_warning <- function(phrases, place) {
   message <- paste0(compose_message(phrases), "\ni ", describe_place(place))
-  warningCondition(message, class = "gpukernel_warning")
+  located(warningCondition(message, class = "gpukernel_warning"), place)
 }
 
 warn_launch <- function(phrases, place) warning(launch_warning(phrases, place))

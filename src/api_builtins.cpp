@@ -21,6 +21,7 @@ Rcpp::List builtin_rows() {
       rows[name] = Rcpp::List::create(
           Rcpp::Named("formals") = builtin.formals, Rcpp::Named("refused") = builtin.refused,
           Rcpp::Named("is_variable") = builtin.has(kVariable),
+          Rcpp::Named("is_output") = builtin.has(kOutputs),
           Rcpp::Named("array_method") =
               method != nullptr ? std::vector{*method} : std::vector<std::string>{});
     }

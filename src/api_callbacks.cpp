@@ -31,6 +31,14 @@ Rcpp::List phrases_to_r(const std::vector<front::Phrase>& phrases, const double*
   return all;
 }
 
+// Of a site or a refusal.
+template <class Located>
+Rcpp::List place_of(const Located& located) {
+  Rcpp::List place = to_r(located.place);
+  place["chain"] = Rcpp::List(located.chain.begin(), located.chain.end());
+  return place;
+}
+
 template <class Numbers>
 Rcpp::NumericVector doubles(const Numbers& numbers) {
   return Rcpp::NumericVector(numbers.begin(), numbers.end());
@@ -68,7 +76,7 @@ void signal_current_exception() {
   try {
     throw;
   } catch (const front::UserError& error) {
-    call_abort("abort", utf8(error.what()), "compile", utf8(error.hint), to_r(error.place));
+    call_abort("abort", utf8(error.what()), "compile", utf8(error.hint), place_of(error));
   } catch (const runtime::SourceError& error) {
     call_abort("abort_nvrtc", utf8(error.what()), error.result, utf8(error.log),
                error.is_in_code ? "compile" : "device");
@@ -122,11 +130,21 @@ SEXP device_result(const NewArray& array, std::int64_t length, SEXP attributes) 
 }
 
 void show_message(const front::Site& site, const double* details) {
-  package_function("show_message")(phrases_to_r(site.message, details), to_r(site.place));
+  package_function("show_message")(phrases_to_r(site.message, details), place_of(site));
 }
 
 Rcpp::RObject make_warning(const front::Site& site, const double* details) {
-  return package_function("launch_warning")(phrases_to_r(site.message, details), to_r(site.place));
+  return package_function("launch_warning")(phrases_to_r(site.message, details), place_of(site));
+}
+
+Rcpp::RObject make_function_warning(const front::Site& site) {
+  return package_function("builtin_warning")(phrases_to_r(site.message, nullptr), place_of(site));
+}
+
+void signal_condition(const front::Site& site, SEXP arguments) {
+  constexpr std::array kFunctions = {"", "give_message", "give_warning", "give_error",
+                                     "give_failed_claim"};
+  package_function(kFunctions[static_cast<int>(site.action)])(arguments, place_of(site));
 }
 
 void signal_warning(SEXP condition) {
@@ -145,14 +163,19 @@ void show_progress(double seconds, std::int64_t passes, std::optional<std::int64
 void abort_launch(const front::Site& site, const runtime::Report& report,
                   const runtime::LaunchShape& shape, int later_failures) {
   call_abort("abort_launch", phrases_to_r(site.message, report.details.data()), utf8(site.hint),
-             to_r(site.place), Rcpp::IntegerVector(report.block.begin(), report.block.end()),
+             place_of(site), Rcpp::IntegerVector(report.block.begin(), report.block.end()),
              Rcpp::IntegerVector(report.thread.begin(), report.thread.end()), doubles(shape.grid),
              doubles(shape.block), later_failures);
 }
 
 void abort_without_thread(const front::Site& site, const double* details) {
   call_abort("abort_without_thread", phrases_to_r(site.message, details), utf8(site.hint),
-             to_r(site.place));
+             place_of(site));
+}
+
+void abort_function(const front::Site& site, const double* details) {
+  call_abort("abort_function", phrases_to_r(site.message, details), utf8(site.hint),
+             place_of(site));
 }
 
 void abort_race(const RaceReport& race, const runtime::LaunchShape& shape) {

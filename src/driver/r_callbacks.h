@@ -47,6 +47,10 @@ SEXP device_result(const NewArray& array, std::int64_t length, SEXP attributes);
 
 void show_message(const front::Site& site, const double* details);
 Rcpp::RObject make_warning(const front::Site& site, const double* details);
+// The warning of a builtin in a whole function, as R would give it.
+Rcpp::RObject make_function_warning(const front::Site& site);
+// Does what the site's action would with this list of arguments.
+void signal_condition(const front::Site& site, SEXP arguments);
 void signal_warning(SEXP condition);
 void warn_lost_output(std::int64_t count);
 void show_progress(double seconds, std::int64_t passes, std::optional<std::int64_t> items);
@@ -54,6 +58,7 @@ void show_progress(double seconds, std::int64_t passes, std::optional<std::int64
 [[noreturn]] void abort_launch(const front::Site& site, const runtime::Report& report,
                                const runtime::LaunchShape& shape, int later_failures);
 [[noreturn]] void abort_without_thread(const front::Site& site, const double* details);
+[[noreturn]] void abort_function(const front::Site& site, const double* details);
 [[noreturn]] void abort_race(const RaceReport& race, const runtime::LaunchShape& shape);
 [[noreturn]] void abort_overflow(std::int64_t needed, std::optional<std::int64_t> capacity);
 [[noreturn]] void abort_without_worklist();

@@ -27,6 +27,7 @@ struct UserError : CompileError {
       : CompileError(message), place(place), hint(std::move(hint)) {}
   SourceLocation place;
   std::string hint;
+  std::vector<SEXP> chain;  // As a site's.
 };
 
 // Part of a message that is put together only if a launch fails.
@@ -60,6 +61,13 @@ struct Site {
   std::optional<Array> array{};
   // The failure is the user's own `stop()` or an NA in a condition, and no limit of the compiler's.
   bool is_final = false;
+  // The user's calls that lead here, from the outermost.
+  std::vector<SEXP> chain{};
+  // In place of the message: the code that R is to evaluate, as a position in `Program::results`.
+  std::optional<std::size_t> call{};
+  // Whether that code is output, or gives the arguments of one of these functions of R.
+  enum class Action : std::uint8_t { Output, Message, Warning, Stop, StopIfNot };
+  Action action = Action::Output;
 };
 
 // How to find a value at a launch.
@@ -120,7 +128,7 @@ struct Input {
   ir::Values values;
 };
 
-// One `print()`, `cat()` or `warning()` by one thread. All its fields are doubles.
+// One `print()`, `cat()` or `warning()` by one thread of a kernel. All its fields are doubles.
 struct Message {
   static constexpr std::int64_t kLimit = 10000;  // For a launch.
   static constexpr int kMaxDetails = 12;
@@ -133,9 +141,11 @@ struct Message {
 // What a `return` node returns. Its values begin at the operand `first`, and are: for Short,
 // whether it exists and each element's parts and label; for Array, whether it exists, its pointer
 // and length, whether it has a `dim`, and for each axis the extent, whether there are labels, and
-// their pointer; for Union, which of the parts it is.
+// their pointer; for Union, which of the parts it is. A Detail is one of the doubles of a failure's
+// report. Code is evaluated by R, with its parts bound to their names, below the environment that
+// `source` finds.
 struct Result {
-  enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer, Union };
+  enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer, Union, Detail, Code };
   Kind kind = Kind::Null;
   RType type = RType::Double;
   bool is_invisible = false;
@@ -149,6 +159,8 @@ struct Result {
   // The elements of a list, or an array's other attributes.
   std::vector<std::string> names;
   std::vector<Result> parts;
+  SEXP code = nullptr;
+  bool reads_globals = false;  // The code may need those that were saved with the function.
 };
 
 // An attribute that the code cannot read stays with its owner, in R. The code has a placeholder:

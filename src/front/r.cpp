@@ -240,6 +240,11 @@ SEXP pruned(SEXP code) {
   return pruned(code, kMaxShownDepth);
 }
 
+std::string abbreviated(SEXP code) {
+  return text(
+      Rcpp::Shield<SEXP>(call_with(lookup_here(own_namespace(), Rf_install("quote_code")), code)));
+}
+
 bool mentions(SEXP code, const std::set<SEXP>& names) {
   for (std::vector<SEXP> pending = {code}; !pending.empty();) {
     SEXP part = pending.back();
@@ -268,6 +273,18 @@ SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbo
 
 SEXP lookup_function(SEXP environment, SEXP symbol) {
   return lookup_captured(environment, symbol, true);
+}
+
+SEXP with_saved_globals(SEXP environment, SEXP code) {
+  SEXP scope = environment;
+  while (scope != R_GlobalEnv && scope != R_EmptyEnv && !is_loaded(scope_state(scope)))
+    scope = parent(scope);
+  if (scope == R_GlobalEnv || scope == R_EmptyEnv) return environment;
+  const Rcpp::Shield<SEXP> definition(
+      Rf_lang3(lookup_here(R_BaseEnv, Rf_install("function")), R_NilValue, code));
+  const Rcpp::Shield<SEXP> function(evaluate(definition, environment));
+  return R_ClosureEnv(
+      call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function));
 }
 
 SEXP parent_of(SEXP environment) {

@@ -30,6 +30,8 @@ bool is_call_to(SEXP expression, const char* name);
 // The code with `...` in place of what is nested too deep to show. R's `deparse()` does not watch
 // its stack.
 SEXP pruned(SEXP code);
+// The start of its text, as messages quote it.
+std::string abbreviated(SEXP code);
 
 // Whether any of these symbols is anywhere in the code.
 bool mentions(SEXP code, const std::set<SEXP>& names);
@@ -43,6 +45,9 @@ SEXP lookup(SEXP environment, SEXP symbol);
 SEXP lookup_function(SEXP environment, SEXP symbol);
 // The value in this environment alone, for the objects of R and of the package.
 SEXP lookup_here(SEXP environment, SEXP symbol);
+
+// Where R is to evaluate this code, so that it finds what `lookup()` would from the environment.
+SEXP with_saved_globals(SEXP environment, SEXP code);
 
 SEXP parent_of(SEXP environment);
 SEXP own_namespace();

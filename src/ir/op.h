@@ -148,7 +148,7 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   X(Check, check, -1, Other, SideEffect, Always, Nothing, kSpeculation | kPerformanceGuard)        \
   /* The condition on which to warn. */                                                            \
   X(Warn, warn, 1, Other, SideEffect, Always, Warning, 0)                                          \
-  /* The doubles in a whole function's message. */                                                 \
+  /* A call of R for its effect. The values are as for `return`, but arrays are only lent. */      \
   X(Print, print, -1, Other, SideEffect, ToMemory, Nothing, 0)                                     \
   /* Four doubles give one, from R's own generator. Only host code can draw. */                    \
   X(Draw, draw, 4, Same, SideEffect, ToMemory, Draw, 0)                                            \

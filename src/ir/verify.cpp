@@ -186,8 +186,6 @@ class Verifier {
         return matches_library(node);
       case Op::Call:
         return matches_routine(node);
-      case Op::Print:
-        return all_are(node, Type::Double);
       case Op::Check:
         return in(0) == Type::Bool && are_details(node, 1);
       case Op::Fail:

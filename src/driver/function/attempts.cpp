@@ -57,7 +57,7 @@ class Attempts {
     if (program.seed) slots[call.function.position(program.seed)] = *seed_;
 
     shortcut_failure_.reset();
-    transcript_.start(program);
+    transcript_.start(program, call.arguments);
     generator_.restore();
     Run run(*code_, arrays, call.gpu, capacities_, transcript_, generator_);
     const runtime::Report report = run.run(slots);
@@ -66,9 +66,7 @@ class Attempts {
         shortcut_failure_ = {call.matched.kept(), call.matched.objects, report};
       if (!is_final(call.function, site)) return nullptr;
       generator_.write();
-      transcript_.drop_warnings_after(site);
-      transcript_.show();
-      raise_without_thread(program, report);
+      transcript_.raise(report, arrays);
     }
     generator_.write();
     const front::Result& form = program.results.at(run.result.value());

@@ -188,8 +188,13 @@ SEXP RunArrays::take_storage(void* array, ir::RType type, std::int64_t length) {
       entry->second.destination == static_cast<int>(type) + 1) {
     return *entry->second.vector;
   }
+  return copy_storage(array, type, length);
+}
+
+SEXP RunArrays::copy_storage(void* array, ir::RType type, std::int64_t length) {
+  on_host(array, false);
   SEXP storage = allocate_storage(type, length);
-  cpu::copy_to_fresh_memory(address_of(storage), array, bytes);
+  cpu::copy_to_fresh_memory(address_of(storage), array, bytes_for(type, length));
   return storage;
 }
 

@@ -37,6 +37,8 @@ class RunArrays {
 
   // An R vector as allocate_storage() makes them, not protected.
   SEXP take_storage(void* array, ir::RType type, std::int64_t length);
+  // The same, for an array that the code goes on using.
+  SEXP copy_storage(void* array, ir::RType type, std::int64_t length);
   Lease take_buffer(void* array, std::size_t bytes);
   runtime::Device* home() const { return home_; }
 

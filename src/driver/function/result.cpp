@@ -15,12 +15,37 @@ using front::Result;
 using ir::RType;
 using Protected = Rcpp::Shield<SEXP>;
 
+bool has_placeholder(const Result& result) {
+  const auto is_one = [](const std::string& name) {
+    return name.rfind(front::kCarriedPrefix, 0) == 0;
+  };
+  return result.kind != Result::Kind::Code &&
+         (std::any_of(result.names.begin(), result.names.end(), is_one) ||
+          std::any_of(result.parts.begin(), result.parts.end(), has_placeholder));
+}
+
 class ResultBuilder {
  public:
   ResultBuilder(const front::Program& program, const runtime::Slot* values, RunArrays& arrays,
-                const std::vector<SEXP>& arguments)
-      : program_(program), values_(values), arrays_(arrays), arguments_(arguments) {}
+                const std::vector<SEXP>& arguments, bool copies)
+      : program_(program),
+        values_(values),
+        arrays_(arrays),
+        arguments_(arguments),
+        copies_(copies) {}
 
+  // With the attributes that stayed in R.
+  SEXP finish(const Result& result) {
+    if (copies_ && result.kind == Result::Kind::Outer) return make_as_held(result, false);
+    const Protected made(make(result, !copies_));
+    if (program_.attribute_owners.empty() || (copies_ && !has_placeholder(result))) return made;
+    Rcpp::List sources;
+    for (const front::AccessPath& source : program_.attribute_owners)
+      sources.push_back(front::fetch(source, arguments_));
+    return callback::with_opaque_attributes(made, sources);
+  }
+
+ private:
   // Only plain arrays and lists of them stay on a device.
   SEXP make(const Result& result, bool may_stay) {
     const Protected held(make_as_held(result, may_stay));
@@ -29,7 +54,6 @@ class ResultBuilder {
     return callback::with_type(held, type);
   }
 
- private:
   SEXP make_as_held(const Result& result, bool may_stay) {
     switch (result.kind) {
       case Result::Kind::Text:
@@ -47,9 +71,35 @@ class ResultBuilder {
         if (result.text.empty()) return fields;
         return callback::finish_record(result.text, fields);
       }
+      case Result::Kind::Detail:
+        return detail(result);
+      case Result::Kind::Code:
+        return evaluate(result);
       default:
         return R_NilValue;
     }
+  }
+
+  SEXP detail(const Result& result) const {
+    double number = 0;
+    std::memcpy(&number, values_ + result.first, sizeof number);
+    if (result.type == RType::String)
+      return Rf_ScalarString(front::chars_at(static_cast<std::int64_t>(number)));
+    if (result.type == RType::Raw) return Rf_ScalarRaw(static_cast<Rbyte>(number));
+    return callback::with_type(Protected(Rf_ScalarReal(number)), result.type);
+  }
+
+  SEXP evaluate(const Result& result) {
+    SEXP outer = front::fetch(result.source, arguments_);
+    const Protected parent(result.reads_globals ? front::r::with_saved_globals(outer, result.code)
+                                                : outer);
+    const Protected scope(R_NewEnv(parent, FALSE, 0));
+    for (std::size_t k = 0; k < result.parts.size(); ++k) {
+      SEXP name = Rf_installTrChar(front::interned(result.names[k]));
+      // R itself complains of a variable that has been removed.
+      if (SEXP value = finish(result.parts[k])) Rf_defineVar(name, Protected(value), scope);
+    }
+    return front::r::evaluate(result.code, scope);
   }
 
   bool flag(std::size_t k) const { return static_cast<std::int32_t>(values_[k]) != 0; }
@@ -107,8 +157,10 @@ class ResultBuilder {
       const Protected made(
           result.type == RType::String
               ? strings(elements, length)
-              : finish_storage(Protected(arrays_.take_storage(elements, result.type, length)),
-                               result.type, false));
+              : finish_storage(
+                    Protected(copies_ ? arrays_.copy_storage(elements, result.type, length)
+                                      : arrays_.take_storage(elements, result.type, length)),
+                    result.type, false));
       const auto attach = [&]() -> SEXP {
         for (const auto& [name, value] : attributes) Rf_setAttrib(made, name, value);
         return made;
@@ -164,18 +216,19 @@ class ResultBuilder {
   const runtime::Slot* values_;
   RunArrays& arrays_;
   const std::vector<SEXP>& arguments_;
+  const bool copies_;  // The code goes on, so it keeps its arrays.
 };
 
 }  // namespace
 
 SEXP make_result(const front::Program& program, const Result& result, const runtime::Slot* values,
                  RunArrays& arrays, const std::vector<SEXP>& arguments) {
-  const Protected made(ResultBuilder(program, values, arrays, arguments).make(result, true));
-  if (program.attribute_owners.empty()) return made;
-  Rcpp::List sources;
-  for (const front::AccessPath& source : program.attribute_owners)
-    sources.push_back(front::fetch(source, arguments));
-  return callback::with_opaque_attributes(made, sources);
+  return ResultBuilder(program, values, arrays, arguments, false).finish(result);
+}
+
+SEXP evaluate_code(const front::Program& program, const Result& code, const runtime::Slot* values,
+                   RunArrays& arrays, const std::vector<SEXP>& arguments) {
+  return ResultBuilder(program, values, arrays, arguments, true).finish(code);
 }
 
 }  // namespace gk

@@ -56,6 +56,7 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments.back() = slot_of(slots_.data());
   runtime::Executable& host = code_.executable(arguments.data(), forced_);
   runtime::Report report = host.launch({1, 1, 1}, arguments.data(), interrupter_);
+  if (interrupter_.has_stopped()) transcript_.show();
   interrupter_.resume();
   if (exception_) std::rethrow_exception(exception_);
   if (slots_[array_passes::kIterationSlot] != 0) transcript_.next_iteration();
@@ -115,10 +116,9 @@ std::int64_t Run::draw(std::int64_t which, double a, double b, double c, double 
   return bits == -1 ? 1 : ~bits;  // That NaN must not read as the end of the run.
 }
 
-std::int64_t Run::print(std::int64_t site, std::int64_t count) {
-  std::array<double, front::Message::kMaxDetails> details{};
-  std::memcpy(details.data(), values(), count * sizeof(double));
-  transcript_.print(static_cast<int>(site), details);
+std::int64_t Run::print(std::int64_t site) {
+  generator_.write();
+  transcript_.call_r(static_cast<int>(site), values(), arrays_);
   return 0;
 }
 
@@ -345,7 +345,7 @@ void* Run::address_of(array_passes::HostCall call) {
     case HostCall::Draw:
       return address(handle<&Run::draw, Int, Int, double, double, double, double>);
     case HostCall::Print:
-      return address(handle<&Run::print, Int, Int, Int>);
+      return address(handle<&Run::print, Int, Int>);
     case HostCall::Warn:
       return address(handle<&Run::warn, Int, Int, Int>);
   }

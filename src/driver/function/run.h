@@ -44,7 +44,7 @@ class Run {
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination);
   std::int64_t set_result(std::int64_t which);
   std::int64_t draw(std::int64_t which, double a, double b, double c, double d);
-  std::int64_t print(std::int64_t site, std::int64_t count);
+  std::int64_t print(std::int64_t site);
   std::int64_t warn(std::int64_t site, std::int64_t is_new_iteration);
   template <bool kChanges>
   std::int64_t sync(void* array);

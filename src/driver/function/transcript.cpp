@@ -1,64 +1,92 @@
 #include "driver/function/transcript.h"
 
 #include <algorithm>
+#include <cstring>
 
+#include "driver/function/result.h"
+#include "driver/kernel/outcome.h"
 #include "driver/r_callbacks.h"
 
 namespace gk {
 
-void Transcript::start(const front::Program& program) {
+using Action = front::Site::Action;
+
+void Transcript::start(const front::Program& program, const std::vector<SEXP>& arguments) {
   program_ = &program;
+  arguments_ = &arguments;
   pending_.clear();
   warned_.clear();
-  passed_ = {};
+  position_ = {};
 }
 
-void Transcript::print(int site, const Details& details) {
-  pending_.push_back({site, false, details});
+bool Transcript::is_new(std::int64_t Counts::* kind) {
+  if (std::pair(position_.calls, position_.warnings) <=
+      std::pair(furthest_.calls, furthest_.warnings))
+    return false;
+  furthest_ = position_;
+  if (to_skip_.*kind > 0) {
+    --(to_skip_.*kind);
+    return false;
+  }
+  ++(shown_.*kind);
+  return true;
+}
+
+void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
+                          RunArrays& arrays) const {
+  const Rcpp::Shield<SEXP> value(evaluate_code(*program_, program_->results.at(site.call.value()),
+                                               values, arrays, *arguments_));
+  if (site.action != Action::Output) callback::signal_condition(site, value);
+}
+
+void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays) {
+  show();
   warned_.clear();
-  show_if_long();
+  position_ = {position_.calls + 1, 0};
+  const front::Site& reached = program_->sites.at(site - 1);
+  if (reached.action == Action::Stop ||
+      is_new(reached.action == Action::Warning ? &Counts::warnings : &Counts::outputs))
+    evaluate(reached, values, arrays);
 }
 
-std::vector<Transcript::Event>::iterator Transcript::latest_warnings() {
+std::vector<int>::iterator Transcript::latest_warnings() {
   return pending_.end() - static_cast<std::ptrdiff_t>(std::min(warned_.size(), pending_.size()));
 }
 
 // Sites are numbered in R's order, which fusion need not keep.
 void Transcript::warn(int site) {
-  if (std::find(warned_.begin(), warned_.end(), site) != warned_.end()) return;
-  const auto is_later = [&](const Event& event) { return event.site > site; };
-  pending_.insert(std::find_if(latest_warnings(), pending_.end(), is_later), {site, true, {}});
-  warned_.push_back(site);
-  show_if_long();
-}
-
-void Transcript::drop_warnings_after(int site) {
-  const auto is_later = [&](const Event& event) { return event.site > site; };
-  pending_.erase(std::find_if(latest_warnings(), pending_.end(), is_later), pending_.end());
-  warned_.clear();
-}
-
-void Transcript::show_if_long() {
   constexpr std::size_t kMaxPending = 10000;
+  if (std::find(warned_.begin(), warned_.end(), site) != warned_.end()) return;
+  pending_.insert(std::upper_bound(latest_warnings(), pending_.end(), site), site);
+  warned_.push_back(site);
   if (pending_.size() == kMaxPending) show();
 }
 
 void Transcript::show() {
+  if (pending_.empty()) return;
   // A loop may give one warning many times, and wording it takes longer than signalling it.
   std::map<int, Rcpp::RObject> warnings;
-  for (const Event& event : std::exchange(pending_, {})) {
-    const std::size_t kind = event.is_warning ? 1 : 0;
-    if (++passed_[kind] <= shown_[kind]) continue;
-    ++shown_[kind];
-    const front::Site& site = program_->sites.at(event.site - 1);
-    if (!event.is_warning) {
-      callback::show_message(site, event.details.data());
-      continue;
-    }
-    const auto [entry, is_new] = warnings.try_emplace(event.site);
-    if (is_new) entry->second = callback::make_warning(site, event.details.data());
+  for (const int site : std::exchange(pending_, {})) {
+    ++position_.warnings;
+    if (!is_new(&Counts::warnings)) continue;
+    const auto [entry, is_first] = warnings.try_emplace(site);
+    if (is_first) entry->second = callback::make_function_warning(program_->sites.at(site - 1));
     callback::signal_warning(entry->second);
   }
+}
+
+void Transcript::raise(const runtime::Report& failure, RunArrays& arrays) {
+  // Fusion may have run code that R, failing at this site, would not have come to.
+  pending_.erase(std::upper_bound(latest_warnings(), pending_.end(), failure.failed_site),
+                 pending_.end());
+  show();
+  const front::Site& site = program_->sites.at(failure.failed_site - 1);
+  if (site.call) {
+    std::array<runtime::Slot, ir::kMaxDetails> details{};
+    std::memcpy(details.data(), failure.details.data(), sizeof details);
+    evaluate(site, details.data(), arrays);
+  }
+  raise_without_thread(*program_, failure);
 }
 
 }  // namespace gk

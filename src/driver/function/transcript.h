@@ -1,51 +1,70 @@
 // The output and the warnings of one call of a whole function, in R's order.
 //
-// A call may run the function more than once, so a run's output is buffered until the run is known
-// to be the last. If the buffer fills it is shown early, and a later run skips as many messages.
+// Output is shown as the code reaches it, when all the checks before it have been made. The
+// warnings of builtins wait for the next output or the end, since fusion may give them early or out
+// of order. A call may run the function more than once, and a later run skips what has been shown.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
-#include "front/program.h"
+#include "driver/function/residency.h"
+#include "runtime/report.h"
 
 namespace gk {
 
 class Transcript {
  public:
-  // Begins a run. The program must outlive it.
-  void start(const front::Program& program);
+  struct Counts {
+    std::int64_t outputs = 0;   // Calls of the builtins that have the trait Outputs.
+    std::int64_t warnings = 0;  // Those of `warning()` too.
+  };
 
-  using Details = std::array<double, front::Message::kMaxDetails>;
+  Transcript() = default;
+  // R has seen this many already, from an earlier run of the same code.
+  explicit Transcript(Counts to_skip) : to_skip_(to_skip) {}
 
-  void print(int site, const Details& details);
+  // What this call has shown, and what it has yet to skip.
+  Counts shown() const { return shown_; }
+  Counts to_skip() const { return to_skip_; }
+
+  // Begins a run. The program and the arguments must outlive it.
+  void start(const front::Program& program, const std::vector<SEXP>& arguments);
+
   // Within one iteration of the user's loops a site warns once, however many elements it has.
   void warn(int site);
   void next_iteration() { warned_.clear(); }
-  // Fusion may have run code that R, failing at this site, would not have come to.
-  void drop_warnings_after(int site);
 
-  // Runs R code.
+  // These run R code, and so may throw R's jump to a handler.
+
+  void call_r(int site, const runtime::Slot* values, RunArrays& arrays);
+  // The warnings that wait.
   void show();
+  // Those that R would have come to, and then the error.
+  void raise(const runtime::Report& failure, RunArrays& arrays);
 
  private:
-  struct Event {
-    int site;
-    bool is_warning;
-    Details details;
+  // How far a run has come. Runs agree on their calls of R, but a loop that is parallel in one run
+  // and serial in another gives different numbers of warnings.
+  struct Position {
+    std::int64_t calls = 0;
+    std::int64_t warnings = 0;  // Since the last of those.
   };
 
   // Where the warnings of the current iteration begin.
-  std::vector<Event>::iterator latest_warnings();
-  void show_if_long();
+  std::vector<int>::iterator latest_warnings();
+  // Whether to show the event that the run has just come to.
+  bool is_new(std::int64_t Counts::* kind);
+  void evaluate(const front::Site& site, const runtime::Slot* values, RunArrays& arrays) const;
 
   const front::Program* program_ = nullptr;
-  std::vector<Event> pending_;
+  const std::vector<SEXP>* arguments_ = nullptr;
+  std::vector<int> pending_;  // The sites of the warnings that wait.
   std::vector<int> warned_;  // The sites that have warned in this iteration, since the last output.
-  // Of output and of warnings: how many this run has passed on, and how many R has seen.
-  std::array<std::int64_t, 2> passed_{};
-  std::array<std::int64_t, 2> shown_{};
+  Position position_;
+  Position furthest_;  // Of all runs.
+  Counts shown_;
+  Counts to_skip_;
 };
 
 }  // namespace gk

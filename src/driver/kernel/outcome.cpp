@@ -18,7 +18,9 @@ void raise(const front::Program& program, const runtime::Report& report,
 
 void raise_without_thread(const front::Program& program, const runtime::Report& report) {
   if (report.failed_site == 0) return raise(program, report, {});
-  callback::abort_without_thread(program.sites.at(report.failed_site - 1), report.details.data());
+  const front::Site& site = program.sites.at(report.failed_site - 1);
+  if (program.function.is_whole_function) callback::abort_function(site, report.details.data());
+  callback::abort_without_thread(site, report.details.data());
 }
 
 void merge(runtime::Report& earlier, const runtime::Report& later) {

@@ -35,11 +35,26 @@ void Diagnostics::refuse(const std::string& message, const std::string& hint) co
               ".";
     }
   }
-  throw UserError(location, message + route, hint);
+  UserError refusal(location, message + route, hint);
+  refusal.chain = chain();
+  throw refusal;
+}
+
+// The prelude's frames at the inner end belong to the location itself.
+std::vector<SEXP> Diagnostics::chain() const {
+  const Frame* active = cx.frame;
+  while (active != nullptr && active->in_prelude) active = active->caller;
+  std::vector<SEXP> calls;
+  for (; active != nullptr && active->caller != nullptr; active = active->caller) {
+    if (!active->caller->in_prelude) calls.push_back(active->call);
+  }
+  std::reverse(calls.begin(), calls.end());
+  return calls;
 }
 
 int Diagnostics::site(std::vector<Phrase> message, const std::string& hint) {
   program.sites.push_back({location, std::move(message), hint});
+  program.sites.back().chain = chain();
   return static_cast<int>(program.sites.size());
 }
 

@@ -25,6 +25,8 @@ class Diagnostics : public Part {
   void warn(ir::Value when, const std::string& message);
 
  private:
+  std::vector<SEXP> chain() const;
+
   std::vector<std::string> warnings_ = {"NAs produced by integer overflow"};  // By kind.
 };
 

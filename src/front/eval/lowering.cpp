@@ -92,6 +92,7 @@ Program Lowering::run() {
   }
 
   inputs.bind_arguments();
+  residual.begin();
   const auto returned = declared_type(r::element(definition_, "return_type"));
   if (returned && returned->type == RType::Complex)
     errors.refuse("A routine cannot be declared to return a complex number.",

@@ -15,6 +15,7 @@
 #include "front/eval/operands.h"
 #include "front/eval/r_draws.h"
 #include "front/eval/random_streams.h"
+#include "front/eval/residual_code.h"
 #include "front/eval/results.h"
 #include "front/eval/s3_methods.h"
 #include "front/eval/scopes.h"
@@ -72,6 +73,7 @@ class Lowering {
   S3Methods s3{*this};
   LocalArrays locals{*this};
   Results results{*this};
+  ResidualCode residual{*this};
   NameResolution names;
   Inputs inputs;
   Speculation speculation;

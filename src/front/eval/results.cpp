@@ -10,6 +10,7 @@ class Describer {
   explicit Describer(Lowering& cx) : cx_(cx), b_(cx.b) {}
 
   ir::Values values;
+  bool lends = false;  // R copies the arrays, and does not take them over.
 
   Result describe(const Value& value) {
     Result result;
@@ -74,9 +75,11 @@ class Describer {
     for (std::size_t axis = 0; axis < axes_of(given); ++axis)
       has_labels.push_back(static_cast<bool>(labels_of(given, axis).pointer));
     Array array = given;
-    const ir::Value elements = own_elements(b_, array);
-    b_.region().back().returned_as = array.type;
-    array = own_whole(b_, array, has_labels);
+    const ir::Value elements = lends ? array.pointer : own_elements(b_, array);
+    if (!lends) {
+      b_.region().back().returned_as = array.type;
+      array = own_whole(b_, array, has_labels);
+    }
 
     result.kind = Result::Kind::Array;
     result.type = array.type;
@@ -111,6 +114,15 @@ void Results::return_from_function(const Value& value) {
       ir::ResultId{static_cast<int>(program.results.size()) - 1};
   b.exit(f.body.label);
   throw Unreachable{};
+}
+
+Result Results::describe_lent(const Value& value, ir::Values& operands) {
+  Describer describer(cx);
+  describer.values = operands;
+  describer.lends = true;
+  Result result = describer.describe(value);
+  operands = std::move(describer.values);
+  return result;
 }
 
 bool Results::is_tail(SEXP call) const {

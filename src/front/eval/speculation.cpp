@@ -126,6 +126,14 @@ void Speculation::assume(ir::Value holds, const std::string& claim, bool everywh
   b.region().back().role = everywhere ? ir::Role::PerformanceGuard : ir::Role::Speculation;
 }
 
+// Its role is the usual one, since passes take a speculation that must fail to be refuted.
+void Speculation::assume_unreached(const std::string& claim) {
+  const int number = cx.errors.site({claim});
+  program.assumptions[number] = assumption_here(claim);
+  b.fail(number, {});
+  throw Unreachable{};
+}
+
 bool Speculation::speculate(ir::Value holds, const std::string& claim, bool is_optional) {
   if (f.is_constant(holds)) return f.equals(holds, 1);
   const Assumption here = assumption_here(claim);

@@ -61,6 +61,7 @@ namespace gk::front {
   X(KeepsDuration, keeps_duration)                                                                 \
   X(RefusesFactors, refuses_factors)                                                               \
   /* Others. */                                                                                    \
+  X(Outputs, outputs)                    /* R makes the call, for its output alone. */             \
   X(Chains, chains)                      /* It evaluates its first operand first. */               \
   X(Samples, samples)                    /* In a kernel, its definition serves for one draw. */
 

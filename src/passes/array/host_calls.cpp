@@ -148,7 +148,7 @@ void lower_host_calls(Plan& plan, const Options& options) {
       }
       case Op::Print:
         pass_all();
-        call(HostCall::Print, {i64(b, node->site), i64(b, static_cast<std::int64_t>(in.size()))});
+        call(HostCall::Print, {i64(b, node->site)});
         break;
       case Op::Return:
         pass_all();

@@ -60,7 +60,7 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::ReadElement, "gk::read_element", ir::Type::Int64},
     // which draw, four doubles. Gives the complement of the result's bits, or 0 to end the run.
     {HostCall::Draw, "gk::draw", ir::Type::Int64},
-    // site, count of the numbers in the slots
+    // site, with the values for its call of R in the slots
     {HostCall::Print, "gk::print", ir::Type::Int64},
     // site, whether an iteration has begun since the last warning. Gives 0 to end the run.
     {HostCall::Warn, "gk::warn", ir::Type::Int64},

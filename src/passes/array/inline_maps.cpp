@@ -113,8 +113,7 @@ class Inliner {
       const std::vector<const Node*> slice = slice_for(loop, *collect);
       if (!is_worth_it(slice, reads) || !can_wait(loop, slice, reads)) continue;
       for (const Read& read : reads) {
-        const bool is_first =
-            !is_covered && covers(loop, read) && is_reached(loop, read, does.warns);
+        const bool is_first = !is_covered && covers(loop, read) && is_reached(loop, read);
         is_covered = is_covered || is_first;
         inline_at(loop, *collect, slice, read, is_first ? kept_warnings : other_warnings);
       }
@@ -129,12 +128,14 @@ class Inliner {
     for (Node* warning : other_warnings) warning->operands[0] = f_.boolean(false);
   }
 
-  // Whether nothing between the two can jump past the read, or print ahead of the map's warnings.
-  bool is_reached(const Node& loop, const Read& read, bool warns) {
+  // Whether nothing between the two can jump past the read, or print ahead of the map's checks and
+  // warnings.
+  bool is_reached(const Node& loop, const Read& read) {
     const auto intervenes = [&](const Node& node) {
-      return effects_of(node).escapes || (warns && contains(node, Op::Print));
+      return effects_of(node).escapes || contains(node, Op::Print);
     };
-    return std::none_of(std::next(positions_[&loop].node), positions_[read.outermost].node,
+    return !contains(*read.outermost, Op::Print) &&
+           std::none_of(std::next(positions_[&loop].node), positions_[read.outermost].node,
                         intervenes);
   }
 

@@ -1,5 +1,5 @@
-// Errors, warnings and output. A message is put together in R, from the numbers that the kernel
-// sends.
+// Errors, warnings and output. A kernel sends numbers, from which R puts a message together. A
+// whole function has R make the call itself (front/eval/residual_code.h).
 #include "front/builtins/families.h"
 
 namespace gk::front {
@@ -86,16 +86,10 @@ class Composer {
   const std::size_t limit_;
 };
 
-// A whole function's messages go to the host. A kernel reserves the next slot in its launch's
-// buffer of messages, and fills it unless the buffer is full.
+// A kernel reserves the next slot in its launch's buffer of messages, and fills it unless the
+// buffer is full.
 void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) {
   ir::Builder& b = cx.b;
-  if (cx.is_whole_function()) {
-    ir::Values numbers;
-    for (const Scalar& x : details) numbers.push_back(promote(b, x, RType::Double).number);
-    b.insert(ir::Op::Print, std::move(numbers)).site = cx.errors.site({call});
-    return;
-  }
   const auto count = [&](std::int64_t n) { return cx.f.integer(ir::Type::Int64, n); };
   ir::Node& taking =
       b.insert(ir::Op::Atomic, {cx.inputs.output(), count(0), count(1)}, ir::Type::Int64);
@@ -117,23 +111,123 @@ void send(Lowering& cx, const Phrase& call, const std::vector<Scalar>& details) 
       [] { return Null{}; });
 }
 
-enum class Output : std::uint8_t { Print, Cat, Message, Warning };
-
-template <Output kKind>
-Value lower_output(Lowering& cx, const Call& call) {
-  constexpr std::array kFunctions = {"print", "cat", "message", "warning"};
-  if (kKind == Output::Cat && call.given("file") != nullptr)
+Value lower_kernel_output(Lowering& cx, const Call& call) {
+  const std::string& name = call.builtin()->name;
+  if (name != "print" && name != "cat" && name != "message" && name != "warning") {
+    cx.errors.refuse(quoted(name + "()") + " is not supported in a kernel.",
+                     "Use `print()`, `cat()` or `message()`.");
+  }
+  if (name == "cat" && call.given("file") != nullptr)
     cx.errors.refuse("A kernel cannot write to a file.");
   Composer composer(cx, Message::kMaxDetails);
-  const Phrase message = composer.call(kFunctions[static_cast<int>(kKind)], call.dots());
-  if (kKind != Output::Warning || !cx.errors.suppresses_warnings)
-    send(cx, message, composer.details);
-  if (kKind != Output::Print) return Null{};
+  const Phrase message = composer.call(name, call.dots());
+  if (name != "warning" || !cx.errors.suppresses_warnings) send(cx, message, composer.details);
+  if (name != "print") return Null{};
   const bool is_plain = call.dots().size() == 1 && !formats_text(cx, call.dots()[0].expression);
   return is_plain ? composer.last : Opaque{"the value of this `print()`"};
 }
 
+SEXP base_function(const char* name) { return r::lookup_here(R_BaseEnv, Rf_install(name)); }
+
+// The name by which R finds the function. A builtin may have been reached by another.
+SEXP head_for_r(Lowering& cx, const Call& call) {
+  SEXP name = r::symbol(call.builtin()->name);
+  if (CAR(call.code()) == name && !cx.frame->in_prelude &&
+      cx.scopes.owner(cx.frame, name) == nullptr &&
+      cx.inputs.peek(cx.scopes.outer_source(name, true)) != nullptr)
+    return name;
+  const bool is_base = r::lookup_here(R_BaseEnv, name) != nullptr;
+  return cx.keep(Rf_lang3(R_DoubleColonSymbol, Rf_install(is_base ? "base" : "utils"), name));
+}
+
+// Of a condition, the package's R code takes the arguments as a list.
+Result describe_call(Lowering& cx, const Call& call, Site::Action action, Payload& payload,
+                     std::optional<Value>* first = nullptr) {
+  std::vector<Argument> arguments = call.dots();
+  for (const std::string& formal : call.formals()) {
+    if (formal != "..." && call.given(formal) != nullptr)
+      arguments.push_back({formal, call[formal]});
+  }
+  SEXP head = action == Site::Action::Output ? head_for_r(cx, call) : base_function("list");
+  Result made = cx.residual.call(head, arguments, payload, first);
+  if (cx.errors.suppresses_warnings)
+    made.code = cx.keep(Rf_lang2(base_function("suppressWarnings"), made.code));
+  return made;
+}
+
+// Makes the latest site evaluate this code.
+void attach_call(Lowering& cx, Site::Action action, Result code) {
+  Site& site = cx.program.sites.back();
+  site.action = action;
+  site.call = cx.program.results.size();
+  cx.program.results.push_back(std::move(code));
+}
+
+void call_r(Lowering& cx, Site::Action action, Result code, const Payload& payload) {
+  cx.b.insert(ir::Op::Print, payload.operands).site = cx.errors.site({});
+  attach_call(cx, action, std::move(code));
+}
+
+// What a function that is called for its effect returns.
+enum class Gives : std::uint8_t { Nothing, FirstArgument, Unknown };
+
+template <Gives kGives, Site::Action kAction = Site::Action::Output>
+Value lower_output(Lowering& cx, const Call& call) {
+  if (!cx.is_whole_function()) return lower_kernel_output(cx, call);
+  constexpr bool kWarns = kAction == Site::Action::Warning;
+  const std::vector<Argument>& dots = call.dots();
+  const bool gives_first = !dots.empty() && dots[0].name.empty() &&
+                           (kGives == Gives::FirstArgument ||
+                            (kWarns && dots.size() == 1 && TYPEOF(dots[0].expression) == STRSXP));
+  Payload payload;
+  std::optional<Value> first;
+  Result code = describe_call(cx, call, kAction, payload, gives_first ? &first : nullptr);
+  if (!kWarns || !cx.errors.suppresses_warnings) call_r(cx, kAction, std::move(code), payload);
+  if (kGives == Gives::Nothing) return Null{};
+  return first ? *first : Opaque{"the value of this " + quoted(call.callee() + "()")};
+}
+
+// A call of R would make the loops around it serial. So a message that needs more than a failure's
+// report is left out until it is known to be needed, and the code is run again.
+[[noreturn]] void stop_whole_function(Lowering& cx, const Call& call) {
+  const std::string claim = "this `stop()` is not reached";
+  const Checkpoint start = cx.flow.checkpoint();
+  const std::vector<Operand> operands = cx.operands.all();
+  const auto describe = [&](Payload& payload) {
+    try {
+      return describe_call(cx, call, Site::Action::Stop, payload);
+    } catch (const UserError& refusal) {
+      cx.flow.go_back(start);
+      cx.errors.fail(
+          {"The function has stopped, but its message cannot be made. ", refusal.what()});
+    }
+  };
+  Payload report;
+  report.is_report = true;
+  Result code = describe(report);
+  const auto is_serial = [](const ir::Node& node) {
+    return node.op == ir::Op::Print || node.op == ir::Op::Library;
+  };
+  if (!report.fits_report || cx.flow.has_changed(start) || cx.flow.has_made(start, is_serial)) {
+    cx.flow.go_back(start);
+    cx.operands.restore(operands);
+    if (cx.speculation.may_speculate(claim)) cx.speculation.assume_unreached(claim);
+    Payload payload;
+    code = describe(payload);
+    call_r(cx, Site::Action::Stop, std::move(code), payload);
+    cx.errors.fail({"The function has stopped."});
+  }
+  try {
+    cx.errors.fail({}, report.details);
+  } catch (const Unreachable&) {
+    attach_call(cx, Site::Action::Stop, std::move(code));
+    cx.program.sites.back().is_final = true;
+    throw;
+  }
+}
+
 Value lower_stop(Lowering& cx, const Call& call) {
+  if (cx.is_whole_function() && !cx.frame->in_prelude) stop_whole_function(cx, call);
   cx.inputs.need_hidden_parameters("`stop()`");
   std::vector<Phrase> message;
   Composer composer(cx, ir::kMaxDetails);
@@ -147,29 +241,58 @@ Value lower_stop(Lowering& cx, const Call& call) {
   }
 }
 
-Scalar all_true(Lowering& cx, SEXP claim) {
+// Whether the claim holds, and whether it has several elements, which R words differently.
+List all_true(Lowering& cx, SEXP claim) {
   Value value = cx.lower(claim);
-  if (element_type(value) == RType::Logical && !as_vector(value))
+  const bool is_logical = element_type(value) == RType::Logical;
+  const ir::Value length = cx.is_whole_function() ? length_of(cx, value) : ir::Value{};
+  const ir::Value is_plural =
+      length ? cx.b.less(cx.b.like(length, 1), length) : cx.f.boolean(false);
+  if (is_logical && !as_vector(value))
     value = cx.calls.call_prelude("array_all", "stopifnot", claim, {value});
-  ir::Value holds = cx.f.boolean(true);
-  for (const Scalar& test : elements_of(cx, value, claim))
-    holds = cx.b.and_(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
-  return known(cx.b, RType::Logical, holds);
+  const bool is_other_vector = !is_logical && element_type(value);
+  ir::Value holds = cx.f.boolean(!is_other_vector);
+  if (!is_other_vector) {
+    for (const Scalar& test : elements_of(cx, value, claim))
+      holds = cx.b.and_(holds, test.type == RType::Logical ? test.number : cx.f.boolean(false));
+  }
+  return {{known(cx.b, RType::Logical, holds), known(cx.b, RType::Logical, is_plural)}, {"", ""}};
+}
+
+// The list of the claim's code, under its name, and of the failure's one detail.
+Result describe_claim(Lowering& cx, const Argument& claim) {
+  Result is_plural;
+  is_plural.kind = Result::Kind::Detail;
+  is_plural.type = RType::Logical;
+  Result made;
+  made.kind = Result::Kind::Code;
+  made.source.constant = R_BaseEnv;
+  made.names = {"is_plural"};
+  made.parts = {is_plural};
+  SEXP code = cx.keep(Rf_lang2(R_QuoteSymbol, claim.expression));
+  made.code = cx.keep(Rf_lang3(base_function("list"), code, Rf_install("is_plural")));
+  if (!claim.name.empty()) SET_TAG(CDR(made.code), r::symbol(claim.name));
+  return made;
 }
 
 Value lower_stopifnot(Lowering& cx, const Call& call) {
   cx.inputs.need_hidden_parameters("`stopifnot()`");
   for (const Argument& claim : call.dots()) {
-    const ir::Value holds =
-        cx.types.by_type(claim.expression, [&] { return all_true(cx, claim.expression); })
-            .as<Scalar>()
-            ->number;
+    const Value outcome =
+        cx.types.by_type(claim.expression, [&] { return all_true(cx, claim.expression); });
+    const std::vector<Value>& parts = outcome.as<List>()->elements;
+    const ir::Value holds = parts[0].as<Scalar>()->number;
     if (cx.f.equals(holds, 1)) continue;
-    Phrase code("");
-    code.kind = Phrase::Kind::Code;
-    code.code = claim.expression;
-    cx.errors.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
-                                              : std::vector<Phrase>{claim.name});
+    if (cx.is_whole_function() && !cx.frame->in_prelude) {
+      cx.errors.check(holds, {}, {*parts[1].as<Scalar>()});
+      attach_call(cx, Site::Action::StopIfNot, describe_claim(cx, claim));
+    } else {
+      Phrase code("");
+      code.kind = Phrase::Kind::Code;
+      code.code = claim.expression;
+      cx.errors.check(holds, claim.name.empty() ? std::vector<Phrase>{code, " is not TRUE"}
+                                                : std::vector<Phrase>{claim.name});
+    }
     cx.program.sites.back().is_final = !cx.frame->in_prelude;
   }
   return Null{};
@@ -178,16 +301,30 @@ Value lower_stopifnot(Lowering& cx, const Call& call) {
 }  // namespace
 
 Builtins condition_builtins() {
+  // R finds their methods itself.
+  constexpr Traits kOutput = kOutputs | kInvisible | kNotGeneric;
   return {
-      {"stop", {"...", "call.", "domain"}, lower_stop},
+      {"stop", {"...", "call.", "domain"}, lower_stop, kNotGeneric},
       {"stopifnot", {"..."}, lower_stopifnot, kInvisible},
-      {"print", {"..."}, lower_output<Output::Print>, kInvisible},
-      {"cat", {"...", "file"}, lower_output<Output::Cat>, kInvisible | kSeesNumbers},
-      {"message", {"..."}, lower_output<Output::Message>, kInvisible},
       {"warning",
-       {"...", "call.", "immediate.", "domain"},
-       lower_output<Output::Warning>,
-       kInvisible},
+       {"...", "call.", "immediate.", "noBreaks.", "domain"},
+       lower_output<Gives::Unknown, Site::Action::Warning>,
+       kInvisible | kNotGeneric},
+      {"message", {"..."}, lower_output<Gives::Nothing, Site::Action::Message>, kOutput},
+      {"cat", {"...", "file"}, lower_output<Gives::Nothing>, kOutput | kSeesNumbers},
+      {"print", {"..."}, lower_output<Gives::FirstArgument>, kOutput},
+      {"print.default", {"..."}, lower_output<Gives::FirstArgument>, kOutput},
+      {"dput", {"..."}, lower_output<Gives::FirstArgument>, kOutput},
+      {"flush", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"flush.console", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"packageStartupMessage", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"setTxtProgressBar", {"..."}, lower_output<Gives::Unknown>, kOutput},
+      {"str", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"Sys.sleep", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"write", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"write.csv", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"write.table", {"..."}, lower_output<Gives::Nothing>, kOutput},
+      {"writeLines", {"..."}, lower_output<Gives::Nothing>, kOutput},
   };
 }
 
