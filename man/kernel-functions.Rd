@@ -35,7 +35,9 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{Negate}} \tab \code{f} \cr
 \code{\link{Position}} \tab \code{f}, \code{x}, \code{right}, \code{nomatch} \cr
 \code{\link{Re}} \tab \code{z} \cr
+\code{\link{Recall}} \tab \code{...} \cr
 \code{\link{Reduce}} \tab \code{f}, \code{x}, \code{init}, \code{right}, \code{accumulate} \cr
+\code{\link{Sys.sleep}} \tab \code{...} \cr
 \code{\link{Vectorize}} \tab \code{FUN} \cr
 \code{\link{abs}} \tab \code{x} \cr
 \code{\link{acos}} \tab \code{x} \cr
@@ -104,11 +106,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{determinant}} \tab \code{x}, \code{logarithm} \cr
 \code{\link{diag}} \tab \code{x}, \code{nrow}, \code{ncol}, \code{names} \cr
 \code{\link{diff}} \tab \code{x}, \code{lag}, \code{differences} \cr
+\code{\link{difftime}} \tab \code{time1}, \code{time2}, \code{units} \cr
 \code{\link{digamma}} \tab \code{x} \cr
 \code{\link{dim}} \tab \code{x} \cr
 \code{\link{dimnames}} \tab \code{x} \cr
 \code{\link{do.call}} \tab \code{what}, \code{args} \cr
 \code{\link{double}} \tab \code{length} \cr
+\code{\link{dput}} \tab \code{...} \cr
 \code{\link{drop}} \tab \code{x} \cr
 \code{\link{droplevels}} \tab \code{x} \cr
 \code{\link{duplicated}} \tab \code{x}, \code{fromLast} \cr
@@ -118,6 +122,8 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{factorial}} \tab \code{x} \cr
 \code{\link{findInterval}} \tab \code{x}, \code{vec}, \code{rightmost.closed}, \code{all.inside}, \code{left.open}, \code{checkSorted} \cr
 \code{\link{floor}} \tab \code{x} \cr
+\code{\link{flush}} \tab \code{...} \cr
+\code{\link{flush.console}} \tab \code{...} \cr
 \code{\link{force}} \tab \code{x} \cr
 \code{\link{forwardsolve}} \tab \code{l}, \code{x}, \code{upper.tri}, \code{transpose} \cr
 \code{\link{gamma}} \tab \code{x} \cr
@@ -149,7 +155,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{is.ordered}} \tab \code{x} \cr
 \code{\link{is.raw}} \tab \code{x} \cr
 \code{\link{is.unsorted}} \tab \code{x}, \code{na.rm}, \code{strictly} \cr
-\code{\link{is.vector}} \tab \code{x} \cr
+\code{\link{is.vector}} \tab \code{x}, \code{mode} \cr
 \code{\link{isFALSE}} \tab \code{x} \cr
 \code{\link{isTRUE}} \tab \code{x} \cr
 \code{\link{kronecker}} \tab \code{X}, \code{Y} \cr
@@ -190,11 +196,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{numeric}} \tab \code{length} \cr
 \code{\link{order}} \tab \code{...}, \code{na.last}, \code{decreasing}, \code{method} \cr
 \code{\link{outer}} \tab \code{X}, \code{Y}, \code{FUN}, \code{...} \cr
+\code{\link{packageStartupMessage}} \tab \code{...} \cr
 \code{\link{paste}} \tab \code{...}, \code{sep}, \code{collapse} \cr
 \code{\link{paste0}} \tab \code{...}, \code{collapse} \cr
 \code{\link{pmax}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{pmin}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{print}} \tab \code{...} \cr
+\code{\link{print.default}} \tab \code{...} \cr
 \code{\link{prod}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{prop.table}} \tab \code{x}, \code{margin} \cr
 \code{\link{proportions}} \tab \code{x}, \code{margin} \cr
@@ -224,6 +232,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{seq.int}} \tab \code{from}, \code{to}, \code{by}, \code{length.out}, \code{along.with} \cr
 \code{\link{seq_along}} \tab \code{along.with} \cr
 \code{\link{seq_len}} \tab \code{length.out} \cr
+\code{\link{setTxtProgressBar}} \tab \code{...} \cr
 \code{\link{setdiff}} \tab \code{x}, \code{y} \cr
 \code{\link{setequal}} \tab \code{x}, \code{y} \cr
 \code{\link{sign}} \tab \code{x} \cr
@@ -238,6 +247,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{sqrt}} \tab \code{x} \cr
 \code{\link{stop}} \tab \code{...}, \code{call.}, \code{domain} \cr
 \code{\link{stopifnot}} \tab \code{...} \cr
+\code{\link{str}} \tab \code{...} \cr
 \code{\link{structure}} \tab \code{.Data}, \code{...} \cr
 \code{\link{subset}} \tab \code{x}, \code{subset}, \code{select} \cr
 \code{\link{sum}} \tab \code{...}, \code{na.rm} \cr
@@ -265,11 +275,15 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{upper.tri}} \tab \code{x}, \code{diag} \cr
 \code{\link{vapply}} \tab \code{X}, \code{FUN}, \code{FUN.VALUE}, \code{...}, \code{USE.NAMES} \cr
 \code{\link{vector}} \tab \code{mode}, \code{length} \cr
-\code{\link{warning}} \tab \code{...}, \code{call.}, \code{immediate.}, \code{domain} \cr
+\code{\link{warning}} \tab \code{...}, \code{call.}, \code{immediate.}, \code{noBreaks.}, \code{domain} \cr
 \code{\link{which}} \tab \code{x}, \code{arr.ind}, \code{useNames} \cr
 \code{\link{which.max}} \tab \code{x} \cr
 \code{\link{which.min}} \tab \code{x} \cr
 \code{\link{with}} \tab \code{data}, \code{expr} \cr
+\code{\link{write}} \tab \code{...} \cr
+\code{\link{write.csv}} \tab \code{...} \cr
+\code{\link{write.table}} \tab \code{...} \cr
+\code{\link{writeLines}} \tab \code{...} \cr
 \code{\link{xor}} \tab \code{x}, \code{y} \cr
 }
 }
