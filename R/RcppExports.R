@@ -29,6 +29,10 @@ builtin_rows <- function() {
     .Call(`_gpukernel_builtin_rows`)
 }
 
+builtin_names <- function() {
+    .Call(`_gpukernel_builtin_names`)
+}
+
 pruned_code <- function(code) {
     .Call(`_gpukernel_pruned_code`, code)
 }

@@ -54,7 +54,7 @@ check_routines <- function(x, name) {
 }
 
 default_handlers <- function() {
-  names <- names(builtin_rows())
+  names <- builtin_names()
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

@@ -85,6 +85,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// builtin_names
+std::vector<std::string> builtin_names();
+RcppExport SEXP _gpukernel_builtin_names() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(builtin_names());
+    return rcpp_result_gen;
+END_RCPP
+}
 // pruned_code
 SEXP pruned_code(SEXP code);
 RcppExport SEXP _gpukernel_pruned_code(SEXP codeSEXP) {
@@ -632,6 +641,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_builtin_rows", (DL_FUNC) &_gpukernel_builtin_rows, 0},
+    {"_gpukernel_builtin_names", (DL_FUNC) &_gpukernel_builtin_names, 0},
     {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_open_disk_cache", (DL_FUNC) &_gpukernel_open_disk_cache, 2},
     {"_gpukernel_describe_disk_cache", (DL_FUNC) &_gpukernel_describe_disk_cache, 1},

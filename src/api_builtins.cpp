@@ -8,6 +8,7 @@
 // After Rcpp's headers, which must come before R's.
 #include "front/eval/builtin.h"
 #include "front/r.h"
+#include "runtime/disk_cache.h"
 
 // The rows of the builtins that users can name. `array_method` may name a function of the prelude.
 // [[Rcpp::export(rng = false)]]
@@ -27,6 +28,19 @@ Rcpp::List builtin_rows() {
     }
     return Rcpp::List(Rcpp::wrap(rows));
   });
+}
+
+// Their names. A process that finds all its code on disk then has no need to build the table.
+// [[Rcpp::export(rng = false)]]
+std::vector<std::string> builtin_names() {
+  const auto list = [] {
+    std::vector<std::string> names;
+    for (const auto& [name, builtin] : gk::front::builtin_table()) {
+      if (!builtin.has(gk::front::kPrimitive)) names.push_back(name);
+    }
+    return names;
+  };
+  return gk::with_conditions([&] { return gk::runtime::disk::memoise("builtins", list); });
 }
 
 // [[Rcpp::export(rng = false)]]

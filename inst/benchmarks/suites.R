@@ -164,6 +164,12 @@ suites <- list(
     programs = first_call_programs,
     measure = first_call_beside_limit
   ),
+  warm_first_calls = list(
+    title = "What a first call adds in a new process with its code on disk, beside an empty cache",
+    programs = c(first_call_programs, short_programs),
+    measure = warm_beside_cold,
+    targets = list(target("an empty cache", "cold", 5, each = TRUE))
+  ),
   launch = list(
     title = "A thousand launches on the CPU, beside calls that only list their arguments",
     programs = launch_programs,

@@ -59,6 +59,26 @@ test_that("a second process finds the code on disk, and writes nothing", {
   expect_identical(file.info(entries())[c("size", "mtime")], written)
 })
 
+test_that("code on disk holds no address of a string", {
+  local_cache()
+  run <- function() {
+    in_new_process({
+      f <- gpuFunction(strict = TRUE, function(g, x) {
+        label <- c("north", "south")[1]
+        c(match(label, g), match(g, label), x[[label]])
+      })
+      g <- c("east", "north")
+      list(f(g, c(a = 5, north = 7)), tryCatch(f(g, c(a = 5, b = 7)), error = conditionMessage))
+    })
+  }
+  first <- run()
+  expect_identical(first[[1L]], c(2, NA, 1, 7))
+  expect_type(first[[2L]], "character")
+  written <- entries()
+  expect_identical(run(), first)
+  expect_identical(entries(), written)
+})
+
 test_that("a file that is damaged, misplaced or open to others is a miss, and is replaced", {
   skip_if_repeated()
   local_cache()

@@ -68,6 +68,39 @@ first_call_beside_limit <- function(program, name, quick) {
   list(ours = c(gpukernel = first_call(program, quick)), peers = c(limit = program$limit))
 }
 
+# What `gpuFunction()` and its first call add to the time of a call, in a process that has compiled
+# nothing, with its disk cache under `folder`.
+first_call_overhead <- function(program, arguments, folder) {
+  in_fresh_process(settings = c(R_USER_CACHE_DIR = folder), bquote({
+    library(gpukernel)
+    options(gpukernel.device = "cpu", gpukernel.cache = TRUE)
+    fun <- .(program$fun)
+    arguments <- .(arguments)
+    set.seed(1)
+    start <- Sys.time()
+    fast <- gpuFunction(fun, strict = TRUE)
+    result <- do.call(fast, arguments)
+    between <- Sys.time()
+    do.call(fast, arguments)
+    end <- Sys.time()
+    list(result = result, seconds = 2 * unclass(between) - unclass(start) - unclass(end))
+  }))
+}
+
+warm_beside_cold <- function(program, name, quick) {
+  arguments <- program$make()
+  seconds <- replicate(if (quick) 1 else 9, {
+    folder <- tempfile()
+    cold <- first_call_overhead(program, arguments, folder)
+    warm <- first_call_overhead(program, arguments, folder)
+    unlink(folder, recursive = TRUE)
+    stopifnot(identical(warm$result, cold$result))
+    c(warm = warm$seconds, cold = cold$seconds)
+  })
+  typical <- apply(seconds, 1, stats::median)
+  list(ours = c(gpukernel = typical[["warm"]]), peers = typical["cold"])
+}
+
 beside_one_call <- function(program, name, quick) {
   list(
     ours = c(gpukernel = first_call(program(16), quick)),

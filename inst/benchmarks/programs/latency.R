@@ -208,6 +208,19 @@ first_call_programs <- list(
   )
 )
 
+# So little is compiled for these that fixed costs show.
+short_programs <- list(
+  sum_of_squares = list(fun = function(x) sum(x^2), make = function() list(runif(100))),
+  sum_of_roots = list(
+    fun = function(n) {
+      total <- 0
+      for (i in seq_len(n)) total <- total + sqrt(i)
+      total
+    },
+    make = function() list(100)
+  )
+)
+
 doubling <- function(x, y) {
   i <- globalIndex()
   if (i <= length(x)) y[i] <- 2 * x[i]

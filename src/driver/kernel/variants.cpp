@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "driver/profile.h"
-#include "passes/scalar/passes.h"
 #include "runtime/code_cache.h"
 #include "runtime/disk_cache.h"
 
@@ -25,16 +24,20 @@ std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
   return runtime::find_code(device, kernel, backend, {is_never_queued, profile});
 }
 
+ir::Function optimised(ir::Function kernel, passes::Threads threads) {
+  const auto optimise = [&] {
+    passes::optimise(kernel, threads);
+    return std::move(kernel);
+  };
+  return runtime::disk::memoise("kernel", optimise, kernel, threads);
+}
+
 std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,
                                                           runtime::Device& device,
                                                           runtime::Backend backend) {
   const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
-  const auto optimise = [&] {
-    passes::optimise(kernel, is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps);
-    return std::move(kernel);
-  };
-  return find_profiled_code(device, runtime::disk::memoise("kernel", optimise, kernel, is_cpu),
-                            backend);
+  const auto threads = is_cpu ? passes::Threads::InLanes : passes::Threads::InWarps;
+  return find_profiled_code(device, optimised(std::move(kernel), threads), backend);
 }
 
 KernelVariants::KernelVariants(const ir::Function& kernel, Compiler compiler)

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "passes/scalar/passes.h"
 #include "runtime/facts.h"
 
 namespace gk {
@@ -14,6 +15,9 @@ std::shared_ptr<runtime::Executable> find_profiled_code(runtime::Device& device,
                                                         const ir::Function& kernel,
                                                         runtime::Backend backend,
                                                         bool is_never_queued = false);
+
+// What the scalar passes make of it, which may be in the disk cache.
+ir::Function optimised(ir::Function kernel, passes::Threads threads);
 
 // Runs the scalar passes in the way that suits the device, and finds the machine code.
 std::shared_ptr<runtime::Executable> optimise_and_compile(ir::Function kernel,

@@ -12,7 +12,8 @@ std::shared_ptr<runtime::Executable> compile_worklist_kernel(ir::Function kernel
                                                              runtime::Device& device,
                                                              runtime::Backend backend) {
   const bool is_cpu = device.info().kind == runtime::DeviceKind::Cpu;
-  passes::optimise(kernel, is_cpu ? passes::Threads::Scalar : passes::Threads::InWarps);
+  kernel =
+      optimised(std::move(kernel), is_cpu ? passes::Threads::Scalar : passes::Threads::InWarps);
   worklist::signal_failures(kernel);
   return find_profiled_code(device, kernel, backend);
 }

@@ -1,5 +1,6 @@
 // The data that a whole function is given or captures: values, with their names and their classes.
 #include <algorithm>
+#include <cmath>
 
 #include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
@@ -164,12 +165,19 @@ bool Inputs::are_equal(const Text& first, const Text& second) {
 // table, so that it is the same in every process, and for every choice of strings.
 void Inputs::move_strings_to_table() {
   constexpr std::int64_t kAddress = (std::int64_t{1} << kPrefixShift) - 1;
+  // A string becomes a double to be sorted, or to be shown in a message.
+  const auto code_of = [&](ir::Value constant) {
+    if (f.type(constant) == ir::Type::Int64) return f[constant].integer;
+    const double number = f.type(constant) == ir::Type::Double ? f[constant].real : 0;
+    const bool is_exact = number > 0 && number < 0x1p53 && number == std::floor(number);
+    return is_exact ? static_cast<std::int64_t>(number) : 0;
+  };
   std::vector<ir::Value> constants;
   std::set<ir::Value> seen;
   ir::walk(f.body, [&](const ir::Node& node) {
     for (const ir::Value value : node.operands) {
-      if (f.is_constant(value) && f.type(value) == ir::Type::Int64 &&
-          is_interned(f[value].integer & kAddress) && seen.insert(value).second)
+      if (f.is_constant(value) && is_interned(code_of(value) & kAddress) &&
+          seen.insert(value).second)
         constants.push_back(value);
     }
   });
@@ -186,10 +194,12 @@ void Inputs::move_strings_to_table() {
   ir::Substitution loaded;
   R_xlen_t k = 0;
   for (const ir::Value constant : constants) {
-    const std::int64_t code = f[constant].integer;
+    const std::int64_t code = code_of(constant);
     SET_STRING_ELT(strings, k, chars_at(code & kAddress));
-    const ir::Value address = array_element(at_entry, table, at_entry.like(constant, k++)).number;
-    loaded.set(constant, at_entry.or_(address, at_entry.like(constant, code & ~kAddress)));
+    const ir::Value position = f.integer(ir::Type::Int64, k++);
+    const ir::Value address = array_element(at_entry, table, position).number;
+    const ir::Value whole = at_entry.or_(address, at_entry.like(address, code & ~kAddress));
+    loaded.set(constant, at_entry.convert(whole, f.type(constant)));
   }
   loaded.apply(f.body);
   f.body.regions[0].splice(f.body.regions[0].begin(), loads);
