@@ -24,6 +24,7 @@ reference:
   - title: The language
     contents:
       - gpukernel-package
+      - gpukernel-conditions
       - matches("-(language|functions)$")
   - title: Compiling and running
     contents:

@@ -1,4 +1,41 @@
-# Errors and warnings. The C++ code signals its own through these too.
+#' Errors, warnings and messages
+#'
+#' Every error has the class `gpukernel_error`. Code that cannot be compiled adds
+#' `gpukernel_compile_error`, a failure in compiled code `gpukernel_runtime_error`, and trouble with
+#' a device, its driver or the toolkit `gpukernel_device_error`. Warnings from compiled code have
+#' the class `gpukernel_warning`.
+#'
+#' @section Fields:
+#' | Field | What it holds |
+#' |---|---|
+#' | `call` | In a [gpuFunction()] that is running, the call that is blamed. Otherwise `NULL`. |
+#' | `location` | A list of the `file`, the `line` and the `code`, or `NULL` if it has none. |
+#' | `chain` | A list of the calls of helpers that led to that code, from the outermost. |
+#' | `hint` | What to do about it, or `NULL`. |
+#'
+#' The file and the line are `NA` unless R has kept the source: see `keep.source` in [options()].
+#'
+#' @section In a whole function:
+#' In a [gpuFunction()], `stop()`, `stopifnot()`, `warning()` and `message()` give the message, the
+#' call and the classes that they give in R, so a handler that was written for plain R works as it
+#' is. So do the warnings of R's own functions, such as "NaNs produced", except that a few leave out
+#' a number that R shows. The errors and warnings also have the classes and the fields above. A
+#' condition object that the code passes is signalled unchanged.
+#'
+#' Other errors, such as a subscript that is out of bounds, are in the package's words. Their
+#' message quotes the code and the chain of helpers, and their `call` is that of the innermost
+#' function.
+#'
+#' @examples
+#' pick <- function(x, k) x[[k]]
+#' fast <- gpuFunction(function(x) pick(x, 3) + 1, strict = TRUE)
+#' error <- tryCatch(fast(c(1, 2)), gpukernel_runtime_error = identity)
+#' error$location$code
+#' error$chain
+#' @name gpukernel-conditions
+NULL
+
+# The C++ code signals its conditions through these functions too.
 
 # `place` is list(code, srcref, chain). `kind` is "compile", "runtime", "device" or NULL.
 # The `context` is shown between the place and the hint, and the `notes` after it.

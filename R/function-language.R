@@ -43,6 +43,20 @@
 #' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments, S3 dispatch and
 #' recursion are not supported: call `optim()` on the compiled function, not within it.
 #'
+#' @section Output:
+#' R itself makes each call of `cat()`, `print()`, `message()`, `warning()`, `writeLines()`,
+#' `str()`, `setTxtProgressBar()` and the other functions for output, as compiled code reaches it.
+#' They take any value that can be returned, and a loop that calls one is serial. The values of
+#' `warning()` and `setTxtProgressBar()` cannot be used. Compiled code does not see a change that a
+#' method or a handler makes to a variable during the call.
+#'
+#' R also evaluates the arguments that do not compile, such as `format(Sys.time())`, provided that
+#' they cannot assign, draw random numbers or inspect the frame. They may call the functions that
+#' the compiler knows, R's usual functions for text, times and conditions, and helpers that keep to
+#' those. The same holds for the arguments of `stop()`, which never keep a loop from being parallel.
+#' If its message needs more than four numbers, the function runs again to find them.
+#' [gpukernel-conditions] describes the errors and warnings.
+#'
 #' @section Differences from R:
 #' * Lengths, ranges and sums of integers are held in 64 bits, so they give the true value where R
 #'   would overflow.
@@ -59,8 +73,8 @@
 #'   * Subscripting drops the class that `I()` gives.
 #'   * The result of `dim()` has no names.
 #' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
-#' * Output and warnings come in R's order, but are held back until the call ends or their buffer
-#'   fills. Where iterations run in parallel, each warning is given at least once, and if several
+#' * The warnings of R's own functions come in R's order, but wait for the next output or the end of
+#'   the call. Where iterations run in parallel, each warning is given at least once, and if several
 #'   iterations fail, the error may come from any of them.
 #'
 #' @section Limits:

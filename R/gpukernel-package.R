@@ -22,10 +22,8 @@
 #'   `x86-64-v3`.
 #'
 #' @section Conditions:
-#' Every error has the class `gpukernel_error`. Code that cannot be compiled adds
-#' `gpukernel_compile_error`, a failure inside a kernel `gpukernel_runtime_error`, and trouble with
-#' a device, its driver or the toolkit `gpukernel_device_error`. Warnings from a kernel have the
-#' class `gpukernel_warning`.
+#' Every error has the class `gpukernel_error`. [gpukernel-conditions] lists the other classes, and
+#' the fields.
 #'
 #' @useDynLib gpukernel, .registration = TRUE
 #' @importFrom Rcpp evalCpp

@@ -54,6 +54,22 @@ model fitting, optimisers, \code{eigen}, \code{svd}, \code{qr}, \code{fft}, \cod
 recursion are not supported: call \code{optim()} on the compiled function, not within it.
 }
 
+\section{Output}{
+
+R itself makes each call of \code{cat()}, \code{print()}, \code{message()}, \code{warning()}, \code{writeLines()},
+\code{str()}, \code{setTxtProgressBar()} and the other functions for output, as compiled code reaches it.
+They take any value that can be returned, and a loop that calls one is serial. The values of
+\code{warning()} and \code{setTxtProgressBar()} cannot be used. Compiled code does not see a change that a
+method or a handler makes to a variable during the call.
+
+R also evaluates the arguments that do not compile, such as \code{format(Sys.time())}, provided that
+they cannot assign, draw random numbers or inspect the frame. They may call the functions that
+the compiler knows, R's usual functions for text, times and conditions, and helpers that keep to
+those. The same holds for the arguments of \code{stop()}, which never keep a loop from being parallel.
+If its message needs more than four numbers, the function runs again to find them.
+\link{gpukernel-conditions} describes the errors and warnings.
+}
+
 \section{Differences from R}{
 
 \itemize{
@@ -74,8 +90,8 @@ use their own elimination, not LAPACK.
 \item The result of \code{dim()} has no names.
 }
 \item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
-\item Output and warnings come in R's order, but are held back until the call ends or their buffer
-fills. Where iterations run in parallel, each warning is given at least once, and if several
+\item The warnings of R's own functions come in R's order, but wait for the next output or the end of
+the call. Where iterations run in parallel, each warning is given at least once, and if several
 iterations fail, the error may come from any of them.
 }
 }

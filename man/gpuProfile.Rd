@@ -2,10 +2,13 @@
 % Please edit documentation in R/device-profile.R
 \name{gpuProfile}
 \alias{gpuProfile}
+\alias{print.gpuProfile}
 \alias{plot.gpuProfile}
 \title{See where the time goes}
 \usage{
 gpuProfile(expr)
+
+\method{print}{gpuProfile}(x, n = 15, ...)
 
 \method{plot}{gpuProfile}(x, ...)
 }
@@ -14,16 +17,27 @@ gpuProfile(expr)
 
 \item{x}{From \code{gpuProfile()}.}
 
-\item{...}{Passed to \code{\link[=plot]{plot()}}.}
+\item{n}{The most lines of compiled code to print.}
+
+\item{...}{Passed to \code{\link[=plot]{plot()}}, or to \code{print()} for a subset of the rows.}
 }
 \value{
 A data frame with a row for each step: its \code{kind} (\code{"compile"}, \code{"copy"} or \code{"launch"}),
 the \code{name} of the kernel or of what was copied, the \code{device}, its \code{start} and length in
-\code{seconds}, and the \code{bytes} of a copy. \code{plot()} draws it as a timeline.
+\code{seconds}, the \code{bytes} of a copy, and the \code{file}, \code{line} and \code{code} that it came from, or \code{NA}.
+\code{as.data.frame()} and subsetting give the rows. \code{plot()} draws them as a timeline.
 }
 \description{
 Evaluates an expression, and records each compile, copy and launch. A launch on a stream is
 waited for meanwhile, so that its time is its own.
+}
+\details{
+A profile prints as a summary by source line, from the slowest. Each line has the number of
+steps, their time, and its share of the whole. Operations that are fused count under the last of
+them. The serial code of a \code{\link[=gpuFunction]{gpuFunction()}} counts under its outermost loop, or under the function
+if it has none or several. R's share is the time that nothing else accounts for, and includes the
+output that R makes for compiled code. Files and lines are shown for code that has them: see
+\code{keep.source} in \code{\link[=options]{options()}}.
 }
 \examples{
 halve <- compileGPUKernel(function(x) x[globalIndex()] <- x[globalIndex()] / 2, name = "halve")
@@ -33,5 +47,6 @@ profile <- gpuProfile({
   x[]
 })
 profile
+as.data.frame(profile)
 plot(profile)
 }

@@ -40,10 +40,8 @@ prints it after those alone.
 
 \section{Conditions}{
 
-Every error has the class \code{gpukernel_error}. Code that cannot be compiled adds
-\code{gpukernel_compile_error}, a failure inside a kernel \code{gpukernel_runtime_error}, and trouble with
-a device, its driver or the toolkit \code{gpukernel_device_error}. Warnings from a kernel have the
-class \code{gpukernel_warning}.
+Every error has the class \code{gpukernel_error}. \link{gpukernel-conditions} lists the other classes, and
+the fields.
 }
 
 \author{

@@ -2,41 +2,83 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
 namespace gk {
 namespace {
 
 int depth = 0;
 std::vector<ProfileRow> rows;
+// Of the steps that have ended directly within the innermost step that has not.
+double inner_seconds = 0;
 
-double now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+// A program may be evicted before the profile ends, so the code and the srcref are protected.
+std::vector<std::pair<Rcpp::RObject, Rcpp::RObject>> kept_places;
+std::map<std::pair<SEXP, SEXP>, int> place_numbers;
+int current_place = -1;
 
 }  // namespace
 
 bool is_profiling() { return depth > 0; }
 
-void Step::begin(const char* kind, const std::string& name, const runtime::Device* device,
-                 std::optional<std::size_t> bytes) {
-  rows.push_back({kind, name, device != nullptr ? device->info().id : "host", bytes, now()});
-  row_ = static_cast<std::ptrdiff_t>(rows.size()) - 1;
+double profile_time() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-void Step::end() const noexcept { rows[row_].seconds = now() - rows[row_].start; }
+void Step::begin(const char* kind, const std::string& name, const runtime::Device* device,
+                 std::optional<std::size_t> bytes) {
+  rows.push_back(
+      {kind, name, device != nullptr ? device->info().id : "host", bytes, current_place, 0});
+  row_ = static_cast<std::ptrdiff_t>(rows.size()) - 1;
+  start_clock();
+  rows.back().start = *start_;
+}
+
+void Step::start_clock() {
+  start_ = profile_time();
+  earlier_seconds_ = std::exchange(inner_seconds, 0);
+}
+
+void Step::end() const noexcept {
+  const double seconds = profile_time() - *start_;
+  const double within = std::exchange(inner_seconds, earlier_seconds_ + seconds);
+  if (row_ < 0) return;
+  rows[row_].seconds = seconds;
+  rows[row_].own_seconds = std::max(0.0, seconds - within);
+}
+
+ProfiledPlace::ProfiledPlace(const front::SourceLocation& place) : outer_(current_place) {
+  if (!is_profiling()) return;
+  const auto [entry, is_new] =
+      place_numbers.try_emplace({place.code, place.srcref}, static_cast<int>(kept_places.size()));
+  if (is_new) kept_places.emplace_back(place.code, place.srcref);
+  current_place = entry->second;
+}
+
+ProfiledPlace::~ProfiledPlace() { current_place = outer_; }
 
 double begin_profile() {
   ++depth;
-  return now();
+  return profile_time();
 }
 
 void end_profile() {
-  if (--depth == 0) rows = {};
+  if (--depth > 0) return;
+  rows = {};
+  kept_places.clear();
+  place_numbers.clear();
 }
 
 std::vector<ProfileRow> profile_rows_since(double time) {
   const auto is_since = [&](const ProfileRow& row) { return row.start >= time; };
   return {std::find_if(rows.begin(), rows.end(), is_since), rows.end()};
+}
+
+std::vector<front::SourceLocation> profile_places() {
+  std::vector<front::SourceLocation> all;
+  all.reserve(kept_places.size());
+  for (const auto& [code, srcref] : kept_places) all.push_back({code, srcref});
+  return all;
 }
 
 }  // namespace gk

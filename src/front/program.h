@@ -183,7 +183,8 @@ bool stays_abandoned(const Assumption& assumption);
 
 struct Program {
   ir::Function function;
-  std::vector<Site> sites;  // Site n is at n - 1.
+  SEXP srcref = R_NilValue;  // Of the R function.
+  std::vector<Site> sites;   // Site n is at n - 1.
   std::vector<Guard> guards;
   std::vector<Input> inputs;
   // It reads the shape of its launch, or its threads work together, so it cannot run part of a

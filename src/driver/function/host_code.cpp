@@ -33,12 +33,29 @@ TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, in
   return *built;
 }
 
+int find_outermost_loop(const ir::Function& host) {
+  std::set<int> sites;
+  for (std::vector<const ir::Node*> pending = {&host.body}; !pending.empty();) {
+    const ir::Node& node = *pending.back();
+    pending.pop_back();
+    if (node.op == ir::Op::Loop && node.site != 0) {
+      sites.insert(node.site);
+      continue;
+    }
+    for (const ir::Region& region : node.regions) {
+      for (const ir::Node& inner : region) pending.push_back(&inner);
+    }
+  }
+  return sites.size() == 1 ? *sites.begin() : 0;
+}
+
 }  // namespace
 
 HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders)
     : plan(std::move(made)),
       placement(placement),
       reorders(reorders),
+      outermost_loop(find_outermost_loop(plan.host)),
       variants_(plan.tasks.size()) {}
 
 runtime::Executable& HostCode::executable(const runtime::Slot* arguments,

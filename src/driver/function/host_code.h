@@ -31,6 +31,8 @@ class HostCode {
   const array_passes::Plan plan;
   const array_passes::Placement placement;
   const bool reorders;
+  // The site of the user's loop that holds all the others in the host code; 0 if none does.
+  const int outermost_loop;
 
   // The first call also compiles the kernels that a run with these arguments is likely to launch,
   // if other cores can share the work.

@@ -55,6 +55,8 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments[arguments.size() - 2] = slot_of(this);
   arguments.back() = slot_of(slots_.data());
   runtime::Executable& host = code_.executable(arguments.data(), forced_);
+  const ProfiledPlace here(place_of(code_.outermost_loop));
+  const Step step(kHostStep, code_.plan.host.name, nullptr);
   runtime::Report report = host.launch({1, 1, 1}, arguments.data(), interrupter_);
   if (interrupter_.has_stopped()) transcript_.show();
   interrupter_.resume();
@@ -132,6 +134,12 @@ std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
   return 1;
 }
 
+front::SourceLocation Run::place_of(std::int64_t site) const {
+  const front::Program& program = transcript_.program();
+  return site != 0 ? program.sites[site - 1].place
+                   : front::SourceLocation{R_NilValue, program.srcref};
+}
+
 // Compares the CPU's time for the work with that of a launch and of the transfers that each needs.
 bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
   if (code_.placement == array_passes::Placement::Gpu) return true;
@@ -184,6 +192,8 @@ std::int64_t Run::schedule(std::int64_t task) {
 std::int64_t Run::launch(std::int64_t stage, void* states) {
   if (!task_->runs_stage(static_cast<int>(stage), schedule_.chunks)) return 0;
   const TaskKernel& kernel = code_.compiled_stage(*task_, *variant_, static_cast<int>(stage));
+  // Of the operations that were fused, the last takes the results of the others.
+  const ProfiledPlace here(place_of(*task_->code.origins[0].rbegin()));
   runtime::Device& device = *variant_->device;
   const std::vector<ir::Parameter>& parameters = task_->code.parameters;
   arguments_.assign(values(), values() + parameters.size());
@@ -274,7 +284,9 @@ runtime::Report Run::launch_with_workspace(const TaskKernel& stage) {
   }
 }
 
-void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination) {
+void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination,
+                   std::int64_t site) {
+  const ProfiledPlace here(place_of(site));
   const auto type = static_cast<ir::Type>(element);
   const auto which = static_cast<ir::Library>(routine);
   const auto number = [&](std::size_t k) { return static_cast<std::int64_t>(values()[k]); };
@@ -333,7 +345,7 @@ void* Run::address_of(array_passes::HostCall call) {
     case HostCall::Launch:
       return address(handle<&Run::launch, Int, Int, void*>);
     case HostCall::Library:
-      return address(handle<&Run::library, void*, Int, Int, Int>);
+      return address(handle<&Run::library, void*, Int, Int, Int, Int>);
     case HostCall::Return:
       return address(handle<&Run::set_result, Int, Int>);
     case HostCall::SyncForRead:

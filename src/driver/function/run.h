@@ -41,7 +41,8 @@ class Run {
   void* grow(void* array, std::int64_t length, std::int64_t new_length, std::int64_t type);
   std::int64_t schedule(std::int64_t task);
   std::int64_t launch(std::int64_t stage, void* states);
-  void* library(std::int64_t routine, std::int64_t type, std::int64_t destination);
+  void* library(std::int64_t routine, std::int64_t type, std::int64_t destination,
+                std::int64_t site);
   std::int64_t set_result(std::int64_t which);
   std::int64_t draw(std::int64_t which, double a, double b, double c, double d);
   std::int64_t print(std::int64_t site);
@@ -50,6 +51,8 @@ class Run {
   std::int64_t sync(void* array);
   std::int64_t read_element(void* array, std::int64_t byte);
 
+  // For a profile. The site 0 stands for the whole function.
+  front::SourceLocation place_of(std::int64_t site) const;
   bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
   runtime::Report launch_with_workspace(const TaskKernel& stage);

@@ -5,6 +5,7 @@
 
 #include "driver/function/result.h"
 #include "driver/kernel/outcome.h"
+#include "driver/profile.h"
 #include "driver/r_callbacks.h"
 
 namespace gk {
@@ -34,6 +35,7 @@ bool Transcript::is_new(std::int64_t Counts::* kind) {
 
 void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
                           RunArrays& arrays) const {
+  const Step in_r;
   const Rcpp::Shield<SEXP> value(evaluate_code(*program_, program_->results.at(site.call.value()),
                                                values, arrays, *arguments_));
   if (site.action != Action::Output) callback::signal_condition(site, value);
@@ -64,6 +66,7 @@ void Transcript::warn(int site) {
 
 void Transcript::show() {
   if (pending_.empty()) return;
+  const Step in_r;
   // A loop may give one warning many times, and wording it takes longer than signalling it.
   std::map<int, Rcpp::RObject> warnings;
   for (const int site : std::exchange(pending_, {})) {

@@ -30,6 +30,7 @@ class Transcript {
 
   // Begins a run. The program and the arguments must outlive it.
   void start(const front::Program& program, const std::vector<SEXP>& arguments);
+  const front::Program& program() const { return *program_; }
 
   // Within one iteration of the user's loops a site warns once, however many elements it has.
   void warn(int site);

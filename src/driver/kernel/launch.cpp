@@ -92,6 +92,7 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
   if (check) check->start_checker(arguments.slots());
   runtime::Report report;
   {
+    const ProfiledPlace here({R_NilValue, program.srcref});
     const Step step("launch", program.function.name, &device);
     report = code->launch(shape.grid, arguments.slots(), interrupter);
   }

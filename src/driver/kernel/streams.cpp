@@ -8,7 +8,9 @@ namespace gk {
 
 void Queue::launch(QueuedLaunch launch, runtime::Interrupter& interrupter) {
   if (running_.size() == runtime::Stream::kCapacity) finish();
-  const Step step("launch", launch.outcome.kept.specialisation->program.function.name, &device_);
+  const front::Program& program = launch.outcome.kept.specialisation->program;
+  const ProfiledPlace here({R_NilValue, program.srcref});
+  const Step step("launch", program.function.name, &device_);
   stream_->launch(*launch.code, launch.outcome.shape.grid, launch.arguments.slots(), interrupter);
   running_.push_back(std::move(launch));
   track(shared_from_this());

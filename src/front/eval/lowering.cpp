@@ -79,7 +79,7 @@ Program Lowering::run() {
   frame = outermost_ = &calls.enter(callee, R_NilValue);
   random.begin();
   speculation.begin();
-  errors.location.srcref = r::srcref(r::element(definition_, "fun"));
+  errors.location.srcref = program.srcref = r::srcref(r::element(definition_, "fun"));
   f.name = callee.name;
   f.is_kernel = options().is_kernel;
   f.fast_math = options().fast_math;

@@ -136,8 +136,8 @@ void lower_host_calls(Plan& plan, const Options& options) {
         break;
       case Op::Library:
         pass_all();
-        call(HostCall::Library,
-             {i64(b, static_cast<int>(node->get<Library>())), type(), destination()});
+        call(HostCall::Library, {i64(b, static_cast<int>(node->get<Library>())), type(),
+                                 destination(), i64(b, node->site)});
         plan.library_calls.emplace_back(node->site, node->get<Library>());
         break;
       case Op::Draw: {

@@ -48,7 +48,7 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::Schedule, "gk::schedule", ir::Type::Int64},
     // stage of that task, array of states
     {HostCall::Launch, "gk::launch", ir::Type::Int64},
-    // routine, element type, destination, with its operands in the slots
+    // routine, element type, destination, site, with its operands in the slots
     {HostCall::Library, "gk::library", ir::Type::Pointer},
     // which result, with its values in the slots
     {HostCall::Return, "gk::return", ir::Type::Int64},
