@@ -18,9 +18,13 @@
 #' @section In a whole function:
 #' In a [gpuFunction()], `stop()`, `stopifnot()`, `warning()` and `message()` give the message, the
 #' call and the classes that they give in R, so a handler that was written for plain R works as it
-#' is. So do the warnings of R's own functions, such as "NaNs produced", except that a few leave out
-#' a number that R shows. The errors and warnings also have the classes and the fields above. A
-#' condition object that the code passes is signalled unchanged.
+#' is. So do the warnings of R's own functions, such as "NaNs produced". The errors and warnings
+#' also have the classes and the fields above. A condition object that the code passes is signalled
+#' unchanged. There are two differences from R:
+#'
+#' * A warning such as "non-integer x" leaves out the numbers from the data that R shows.
+#' * Where R would blame a call that it makes internally, as in a method, in `Map()` or in
+#'   `do.call()`, the call is the nearest one in your code.
 #'
 #' Other errors, such as a subscript that is out of bounds, are in the package's words. Their
 #' message quotes the code and the chain of helpers, and their `call` is that of the innermost

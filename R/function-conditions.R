@@ -11,13 +11,20 @@ inner_calls <- list(
   with = quote(eval(substitute(expr), data, enclos = parent.frame()))
 )
 
+called_name <- function(code) {
+  head <- if (is.call(code)) code[[1L]]
+  if (is.call(head) && identical(head[[1L]], quote(`::`))) head <- head[[3L]]
+  if (is.name(head)) as.character(head) else ""
+}
+
+innermost_call <- function(call) {
+  inner <- inner_calls[[called_name(call)]]
+  if (is.null(inner)) call else inner
+}
+
 # The call of the function whose code is at this place.
 enclosing_call <- function(place) {
-  if (length(place$chain) > 0L) {
-    call <- place$chain[[length(place$chain)]]
-    inner <- if (is.call(call) && is.name(call[[1L]])) inner_calls[[as.character(call[[1L]])]]
-    return(if (is.null(inner)) call else inner)
-  }
+  if (length(place$chain) > 0L) return(innermost_call(place$chain[[length(place$chain)]]))
   for (k in rev(seq_len(sys.nframe()))) {
     if (!identical(environment(sys.function(k)), topenv())) return(sys.call(k))
   }
@@ -30,23 +37,13 @@ as_own <- function(condition, place, classes = NULL) {
   located(condition, place)
 }
 
-# The one condition among the arguments, which is signalled as it is; or NULL.
-given_condition <- function(parts) {
-  if (length(parts) == 1L && inherits(parts[[1L]], "condition")) parts[[1L]]
-}
-
-# Parts the pieces of a message from the arguments that are named in `settings`.
-message_parts <- function(arguments, settings) {
-  if (is.null(names(arguments))) arguments else arguments[!names(arguments) %in% settings]
-}
-
 join_message <- function(parts) paste(unlist(lapply(parts, as.character)), collapse = "")
 
-# The condition of a `stop()` or a `warning()`.
+# The condition of a `stop()` or a `warning()`. One that the code has made is left as it is.
 simple_condition <- function(make, arguments, place, classes) {
-  parts <- message_parts(arguments, c("call.", "immediate.", "noBreaks.", "domain"))
-  given <- given_condition(parts)
-  if (!is.null(given)) return(given)
+  settings <- c("call.", "immediate.", "noBreaks.", "domain")
+  parts <- if (is.null(names(arguments))) arguments else arguments[!names(arguments) %in% settings]
+  if (length(parts) == 1L && inherits(parts[[1L]], "condition")) return(parts[[1L]])
   call <- if (!isFALSE(as.logical(arguments[["call."]]))) enclosing_call(place)
   as_own(make(join_message(parts), call), place, classes)
 }
@@ -67,13 +64,10 @@ give_warning <- function(arguments, place) {
   warning(condition)
 }
 
-give_message <- function(arguments, place) {
-  parts <- message_parts(arguments, c("appendLF", "domain"))
-  condition <- given_condition(parts)
-  if (is.null(condition)) {
-    ending <- if (!isFALSE(as.logical(arguments[["appendLF"]]))) "\n"
-    condition <- simpleMessage(join_message(c(parts, ending)), place$code)
-  }
+give_message <- function(..., .call, domain = NULL, appendLF = TRUE) {
+  if (...length() == 1L && inherits(..1, "condition")) return(message(..1))
+  condition <- list(message = join_message(list(..., if (appendLF) "\n")), call = .call)
+  class(condition) <- c("simpleMessage", "message", "condition")
   message(condition)
 }
 
@@ -94,15 +88,17 @@ give_failed_claim <- function(arguments, place) {
   give_error(list(conditionMessage(failure)), place)
 }
 
-# R gives these for the function around the code, and the rest for the code itself.
-warnings_of_enclosing_call <- c(
-  "NAs introduced by coercion", "NAs introduced by coercion to integer range",
-  "out-of-range values treated as 0 in coercion to raw"
-)
+# R gives a few warnings for the function around the code, and the rest for the code itself.
+blames_enclosing_call <- function(message, code) {
+  name <- called_name(code)
+  grepl("coercion|'cumsum'", message) || name %in% c("log2", "log10") ||
+    (name == "log" && length(code) > 2L)
+}
 
 builtin_warning <- function(phrases, place) {
   message <- compose_message(phrases)
-  call <- if (message %in% warnings_of_enclosing_call) enclosing_call(place) else place$code
+  blames_function <- blames_enclosing_call(message, place$code)
+  call <- if (blames_function) enclosing_call(place) else innermost_call(place$code)
   as_own(simpleWarning(message, call), place, "gpukernel_warning")
 }
 

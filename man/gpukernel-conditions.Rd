@@ -26,9 +26,14 @@ The file and the line are \code{NA} unless R has kept the source: see \code{keep
 
 In a \code{\link[=gpuFunction]{gpuFunction()}}, \code{stop()}, \code{stopifnot()}, \code{warning()} and \code{message()} give the message, the
 call and the classes that they give in R, so a handler that was written for plain R works as it
-is. So do the warnings of R's own functions, such as "NaNs produced", except that a few leave out
-a number that R shows. The errors and warnings also have the classes and the fields above. A
-condition object that the code passes is signalled unchanged.
+is. So do the warnings of R's own functions, such as "NaNs produced". The errors and warnings
+also have the classes and the fields above. A condition object that the code passes is signalled
+unchanged. There are two differences from R:
+\itemize{
+\item A warning such as "non-integer x" leaves out the numbers from the data that R shows.
+\item Where R would blame a call that it makes internally, as in a method, in \code{Map()} or in
+\code{do.call()}, the call is the nearest one in your code.
+}
 
 Other errors, such as a subscript that is out of bounds, are in the package's words. Their
 message quotes the code and the chain of helpers, and their \code{call} is that of the innermost

@@ -142,8 +142,7 @@ Rcpp::RObject make_function_warning(const front::Site& site) {
 }
 
 void signal_condition(const front::Site& site, SEXP arguments) {
-  constexpr std::array kFunctions = {"", "give_message", "give_warning", "give_error",
-                                     "give_failed_claim"};
+  constexpr std::array kFunctions = {"", "give_warning", "give_error", "give_failed_claim"};
   package_function(kFunctions[static_cast<int>(site.action)])(arguments, place_of(site));
 }
 

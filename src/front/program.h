@@ -66,7 +66,7 @@ struct Site {
   // In place of the message: the code that R is to evaluate, as a position in `Program::results`.
   std::optional<std::size_t> call{};
   // Whether that code is output, or gives the arguments of one of these functions of R.
-  enum class Action : std::uint8_t { Output, Message, Warning, Stop, StopIfNot };
+  enum class Action : std::uint8_t { Output, Warning, Stop, StopIfNot };
   Action action = Action::Output;
 };
 
@@ -142,7 +142,7 @@ struct Message {
 // whether it exists and each element's parts and label; for Array, whether it exists, its pointer
 // and length, whether it has a `dim`, and for each axis the extent, whether there are labels, and
 // their pointer; for Union, which of the parts it is. A Detail is one of the doubles of a failure's
-// report. Code is evaluated by R, with its parts bound to their names, below the environment that
+// report. Code is evaluated by R, with its parts bound to `variables`, below the environment that
 // `source` finds.
 struct Result {
   enum class Kind : std::uint8_t { Null, Text, Short, Array, List, Outer, Union, Detail, Code };
@@ -160,6 +160,7 @@ struct Result {
   std::vector<std::string> names;
   std::vector<Result> parts;
   SEXP code = nullptr;
+  std::vector<SEXP> variables;
   bool reads_globals = false;  // The code may need those that were saved with the function.
 };
 

@@ -84,6 +84,9 @@ test_that("the warnings of builtins have R's message and call", {
   expect_condition_as_r(function(x) inner(x) + 1L, 1)
   expect_condition_as_r(function(s) as.numeric(s), c("1", "a"))
   expect_condition_as_r(function(x) max(x[x > 5]), c(1, 3))
+  expect_condition_as_r(function(x) log10(x), -1)
+  expect_condition_as_r(function(x) base::sapply(x, sqrt), c(1, -1))
+  expect_condition_as_r(function(x) rbind(NULL, x, 1:2), c(1, 2, 3))
   expect_condition_as_r(function(x) { x[1:3] <- 1:2; x }, c(1, 2, 3))
 })
 

@@ -40,6 +40,8 @@ test_that("R evaluates the arguments that do not compile", {
       cat(sprintf("%s %3d %.2f\n", label, i, mean(x[1:i])), show(x[i]), "\n")
       message(paste(x[1:i] / 3, collapse = ", "), appendLF = FALSE)
       message(if (x[i] > 0) paste("up", x[i] / 7))
+      message(if (i == 1) "first" else if (x[[i - 1]] > 0) format(x[[i - 1]]) else show(x))
+      message(if (i == 1) "first" else if (x[[i - 1]] > 0) format(x[[i - 1]]) else toString(-x))
       report(format(x[i], nsmall = 2), i)
       writeLines(sapply(x[1:i], function(v) sprintf("%e", v + i)))
     }
@@ -59,7 +61,7 @@ test_that("R evaluates no argument that could assign, draw or inspect the frame"
   noise <- function() format(rnorm(1))
   for (code in alist(
     tick(), noise(), ls(), sys.call(), get("x"), deparse(substitute(x)), if (x) y <- format(x),
-    sapply(x, "noise"), sapply(x, function(v) format(stats::runif(1))), if (x) format(sample(3))
+    sapply(x, "noise"), sapply(x, function(v) format(stats::runif(1))), sapply(x, sample, 1)
   )) {
     f <- eval(bquote(function(x) cat(.(code))))
     said <- tryCatch(capture.output(compile_whole(f)(TRUE)), gpukernel_compile_error = identity)

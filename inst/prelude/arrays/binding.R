@@ -31,7 +31,8 @@ line_length <- function(parts, by_row) {
     .check(!part$is_matrix | part$size == size, "Matrices with ", part$size, " and ", size,
            if (by_row) " columns" else " rows", " cannot be bound.")
     .warn(part$size > size | size %% max(part$size, 1L) != 0L,
-          "number of rows or columns of result is not a multiple of vector length")
+          "number of ", if (by_row) "columns" else "rows",
+          " of result is not a multiple of vector length (arg ", part$position, ")")
   }
   size
 }
@@ -58,7 +59,7 @@ bind <- function(arguments, called, by_row) {
     if (.kind(arguments[[k]]) == "null") {
       list()
     } else {
-      list(bound_part(arguments[[k]], called[[k]], by_row))
+      list(c(bound_part(arguments[[k]], called[[k]], by_row), list(position = k)))
     }
   }))
   if (length(parts) == 0L) return(NULL)

@@ -95,9 +95,9 @@ class ResultBuilder {
                                                 : outer);
     const Protected scope(R_NewEnv(parent, FALSE, 0));
     for (std::size_t k = 0; k < result.parts.size(); ++k) {
-      SEXP name = Rf_installTrChar(front::interned(result.names[k]));
       // R itself complains of a variable that has been removed.
-      if (SEXP value = finish(result.parts[k])) Rf_defineVar(name, Protected(value), scope);
+      if (SEXP value = finish(result.parts[k]))
+        Rf_defineVar(result.variables[k], Protected(value), scope);
     }
     return front::r::evaluate(result.code, scope);
   }

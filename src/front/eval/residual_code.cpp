@@ -20,15 +20,21 @@ SEXP bind_part(Result& outer, SEXP code, Result part) {
   std::string name = is_hidden(code) || is_of_dots(code) ? "value"
                      : TYPEOF(code) == SYMSXP            ? r::text(code)
                                                          : r::abbreviated(code);
-  while (std::count(outer.names.begin(), outer.names.end(), name) != 0) name += ' ';
-  outer.names.push_back(name);
+  while (std::count(outer.variables.begin(), outer.variables.end(), r::symbol(name)) != 0)
+    name += ' ';
+  outer.variables.push_back(r::symbol(name));
   outer.parts.push_back(std::move(part));
-  return r::symbol(name);
+  return outer.variables.back();
 }
 
 // These compile only within limits, and gain nothing by it here.
 bool joins_strings(SEXP code) {
   return TYPEOF(code) == LANGSXP && r::mentions(code, {Rf_install("paste"), Rf_install("paste0")});
+}
+
+Value if_needed(Lowering& cx, const Payload& payload, const Code& code, const Value& otherwise) {
+  return payload.is_needed ? cx.flow.branch(payload.is_needed, code, [&] { return otherwise; })
+                           : code();
 }
 
 }  // namespace
@@ -74,7 +80,7 @@ SEXP ResidualCode::add_argument(Result& outer, SEXP code, Payload& payload,
 
   SEXP made = nullptr;
   const auto compile = [&] {
-    const Value value = cx.evaluate(code);
+    const Value value = if_needed(cx, payload, [&] { return cx.evaluate(code); }, Null{});
     made = is_constant ? code : bind_part(outer, code, object ? *object : describe(value, payload));
     if (compiled != nullptr) *compiled = value;
   };
@@ -98,12 +104,41 @@ SEXP ResidualCode::add_uncompiled(Result& outer, SEXP code, Payload& payload) {
   const Scoped here(cx.errors.location, cx.errors.location_of(code));
   if (TYPEOF(code) == LANGSXP && takes_only_values(cx, CAR(code)))
     return add_call(outer, CAR(code), cx.calls.arguments_of(code), payload, nullptr);
+  if (r::is_call_to(code, "if") && Rf_length(code) > 2 && cx.names.is_unmasked(CAR(code))) {
+    Result extended = outer;
+    SEXP made = nullptr;
+    std::exception_ptr ignored;
+    if (attempt(payload, [&] { made = add_choice(extended, code, payload); }, ignored)) {
+      outer = std::move(extended);
+      return made;
+    }
+  }
   std::optional<Result> part = describe_object(code);
-  if (!part) {
+  // R evaluates a part of this kind before the call, whichever arm it takes.
+  if (!part && !payload.is_needed) {
     const bool is_variable = TYPEOF(code) == SYMSXP && cx.scopes.owner(cx.frame, code) != nullptr;
     part = is_variable ? describe_promise(code, payload) : describe_as_written(code, payload);
   }
   return part ? bind_part(outer, code, std::move(*part)) : nullptr;
+}
+
+// If R evaluated all of `if (ok) format(x[i])`, each iteration of a loop would copy all of `x`.
+SEXP ResidualCode::add_choice(Result& outer, SEXP code, Payload& payload) {
+  const Scoped nested = cx.go_deeper();
+  const Value test = if_needed(
+      cx, payload, [&] { return known(b, RType::Logical, cx.condition(CADR(code))); },
+      known(b, RType::Logical, f.boolean(false)));
+  const ir::Value holds = test.as<Scalar>()->number;
+  const ir::Value is_reached = payload.is_needed ? payload.is_needed : f.boolean(true);
+  SEXP made = cx.keep(Rf_shallow_duplicate(code));
+  SETCADR(made, bind_part(outer, CADR(code), describe(test, payload)));
+  ir::Value is_taken = holds;
+  for (SEXP arm = CDDR(made); arm != R_NilValue; arm = CDR(arm)) {
+    const Scoped inside(payload.is_needed, is_taken);
+    SETCAR(arm, add_argument(outer, CAR(arm), payload, nullptr));
+    is_taken = b.and_(is_reached, b.not_(holds));
+  }
+  return made;
 }
 
 bool ResidualCode::attempt(Payload& payload, const std::function<void()>& code,
@@ -194,7 +229,7 @@ std::optional<Result> ResidualCode::describe_as_written(SEXP code, Payload& payl
     if (!part) part = describe(cx.evaluate(name), payload);
     const auto acts = [](const ir::Node& node) { return node.op == ir::Op::Print; };
     if (cx.flow.has_changed(start) || cx.flow.has_made(start, acts)) return std::nullopt;
-    made.names.push_back(r::text(name));
+    made.variables.push_back(name);
     made.parts.push_back(std::move(*part));
   }
   return made;

@@ -1,9 +1,9 @@
 // Residual code: what a whole function leaves for R to evaluate as it runs.
 //
-//   cat(sprintf("%d: %.2f\n", i, mean(x)), if (loud) format(Sys.time()))
+//   cat(sprintf("%d: %.2f\n", i, mean(x)), sapply(y, format))
 //
 // R makes the calls of `cat()` and `sprintf()`, on the values of `i` and `mean(x)`, which are
-// compiled. It evaluates the `if` as it is written, with `loud` bound by name.
+// compiled. It evaluates the `sapply()` as it is written, with `y` bound by name.
 #pragma once
 
 #include "front/eval/scopes.h"
@@ -18,6 +18,8 @@ struct Payload {
   bool is_report = false;
   std::vector<Scalar> details;
   bool fits_report = true;
+  // In an arm of an `if`: whether R will take it. Otherwise its values are NULL.
+  ir::Value is_needed;
 };
 
 class ResidualCode : public Part {
@@ -39,6 +41,7 @@ class ResidualCode : public Part {
                 std::optional<Value>* first);
   SEXP add_argument(Result& outer, SEXP code, Payload& payload, std::optional<Value>* compiled);
   SEXP add_uncompiled(Result& outer, SEXP code, Payload& payload);
+  SEXP add_choice(Result& outer, SEXP code, Payload& payload);
 
   Result describe(const Value& value, Payload& payload);
   std::optional<Result> describe_object(SEXP symbol);

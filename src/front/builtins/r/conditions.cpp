@@ -150,6 +150,13 @@ Result describe_call(Lowering& cx, const Call& call, Site::Action action, Payloa
   }
   SEXP head = action == Site::Action::Output ? head_for_r(cx, call) : base_function("list");
   Result made = cx.residual.call(head, arguments, payload, first);
+  if (call.builtin()->name == "message") {
+    // R's own would record our call in its condition, and not the user's.
+    SEXP original = cx.keep(Rf_lang2(R_QuoteSymbol, call.code()));
+    SETCAR(made.code, r::lookup_here(r::own_namespace(), Rf_install("give_message")));
+    SETCDR(made.code, Rf_cons(original, CDR(made.code)));
+    SET_TAG(CDR(made.code), Rf_install(".call"));
+  }
   if (cx.errors.suppresses_warnings)
     made.code = cx.keep(Rf_lang2(base_function("suppressWarnings"), made.code));
   return made;
@@ -267,10 +274,10 @@ Result describe_claim(Lowering& cx, const Argument& claim) {
   Result made;
   made.kind = Result::Kind::Code;
   made.source.constant = R_BaseEnv;
-  made.names = {"is_plural"};
+  made.variables = {Rf_install("is_plural")};
   made.parts = {is_plural};
   SEXP code = cx.keep(Rf_lang2(R_QuoteSymbol, claim.expression));
-  made.code = cx.keep(Rf_lang3(base_function("list"), code, Rf_install("is_plural")));
+  made.code = cx.keep(Rf_lang3(base_function("list"), code, made.variables[0]));
   if (!claim.name.empty()) SET_TAG(CDR(made.code), r::symbol(claim.name));
   return made;
 }
@@ -310,7 +317,7 @@ Builtins condition_builtins() {
        {"...", "call.", "immediate.", "noBreaks.", "domain"},
        lower_output<Gives::Unknown, Site::Action::Warning>,
        kInvisible | kNotGeneric},
-      {"message", {"..."}, lower_output<Gives::Nothing, Site::Action::Message>, kOutput},
+      {"message", {"..."}, lower_output<Gives::Nothing>, kOutput},
       {"cat", {"...", "file"}, lower_output<Gives::Nothing>, kOutput | kSeesNumbers},
       {"print", {"..."}, lower_output<Gives::FirstArgument>, kOutput},
       {"print.default", {"..."}, lower_output<Gives::FirstArgument>, kOutput},
