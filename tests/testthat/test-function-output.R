@@ -48,6 +48,19 @@ test_that("R evaluates the arguments that do not compile", {
   })
 })
 
+test_that("such an argument may call functions that are local or passed", {
+  expect_prints(c(1.5, 20), function(v) formatC(v, width = 9), .f = function(x, pad) {
+    digits <- 1
+    fixed <- function(v) formatC(v, digits, format = "f")
+    both <- function(v) c(fixed(v), pad(v))
+    for (v in x) { digits <- digits + 1; cat(both(v), sapply(x, fixed), "\n") }
+  })
+  counting <- function(n) { tick <- function() format(n <<- n + 1); cat(tick()); n }
+  expect_error(compile_whole(counting)(1), class = "gpukernel_compile_error")
+  endless <- function(n) { down <- function(k) if (k > 0) format(down(k - 1)); cat(down(n)) }
+  expect_error(compile_whole(endless)(1), class = "gpukernel_compile_error")
+})
+
 test_that("a compiled part of such an argument may assign and draw", {
   expect_prints(function(n) { cat(sprintf("%d %d\n", n <- n + 1L, n * 2L), format(n)); n }, 1L)
   fast <- compile_whole(function() { cat(sprintf("%.15f\n", u <- runif(1))); u })

@@ -215,6 +215,19 @@ std::optional<Result> ResidualCode::describe_promise(SEXP symbol, Payload& paylo
   return made;
 }
 
+// R makes a local function again, from its code and the variables that it reads.
+std::optional<Result> ResidualCode::describe_variable(SEXP symbol, Payload& payload) {
+  const Value value = cx.evaluate(symbol);
+  const auto* local = value.as<Callable>();
+  if (local == nullptr || local->frame == nullptr || local->frame->in_prelude)
+    return describe(value, payload);
+  const Scoped nested = cx.go_deeper();
+  const Scoped there(cx.frame, local->frame);
+  return describe_as_written(
+      cx.keep(Rf_lang3(Rf_install("function"), local->closure.formals, local->closure.body)),
+      payload);
+}
+
 std::optional<Result> ResidualCode::describe_as_written(SEXP code, Payload& payload) {
   const std::optional<std::vector<SEXP>> names = names_read_by_pure_code(cx, code);
   if (!names) return std::nullopt;
@@ -226,9 +239,9 @@ std::optional<Result> ResidualCode::describe_as_written(SEXP code, Payload& payl
     // R might not come to this variable, so forcing it must leave no trace.
     const Checkpoint start = cx.flow.checkpoint();
     std::optional<Result> part = describe_object(name);
-    if (!part) part = describe(cx.evaluate(name), payload);
+    if (!part) part = describe_variable(name, payload);
     const auto acts = [](const ir::Node& node) { return node.op == ir::Op::Print; };
-    if (cx.flow.has_changed(start) || cx.flow.has_made(start, acts)) return std::nullopt;
+    if (!part || cx.flow.has_changed(start) || cx.flow.has_made(start, acts)) return std::nullopt;
     made.variables.push_back(name);
     made.parts.push_back(std::move(*part));
   }

@@ -46,6 +46,7 @@ class ResidualCode : public Part {
   Result describe(const Value& value, Payload& payload);
   std::optional<Result> describe_object(SEXP symbol);
   std::optional<Result> describe_promise(SEXP symbol, Payload& payload);
+  std::optional<Result> describe_variable(SEXP symbol, Payload& payload);
   std::optional<Result> describe_as_written(SEXP code, Payload& payload);
   // Whether the code was lowered. If it is refused, all that it did is taken back.
   bool attempt(Payload& payload, const std::function<void()>& code, std::exception_ptr& refusal);

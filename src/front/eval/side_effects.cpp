@@ -60,6 +60,18 @@ struct Callee {
 
 bool is_qualified(SEXP code) { return r::is_call_to(code, "::") && Rf_length(code) == 3; }
 
+// The variable of the compiled code that a call of this name may reach; null if there is none.
+BindingPtr local_function(Lowering& cx, SEXP name) {
+  for (Frame* owner = cx.scopes.owner(cx.frame, name); owner != nullptr;
+       owner = cx.scopes.owner(owner->callee.frame, name)) {
+    BindingPtr binding = cx.scopes.binding(*owner, name);
+    const std::optional<Value>& value = binding->value;
+    if (!value || value->as<Callable>() != nullptr || value->as<Opaque>() != nullptr)
+      return binding;
+  }
+  return nullptr;
+}
+
 // With no `environment`, the call is in the code that is being lowered.
 Callee find_callee(Lowering& cx, SEXP head, SEXP environment) {
   if (is_qualified(head)) {
@@ -67,11 +79,7 @@ Callee find_callee(Lowering& cx, SEXP head, SEXP environment) {
     return function != nullptr ? Callee{cx.keep(function), r::text(CADDR(head))} : Callee{};
   }
   if (TYPEOF(head) != SYMSXP || (environment == nullptr && cx.frame->in_prelude)) return {};
-  for (Frame* owner = environment == nullptr ? cx.scopes.owner(cx.frame, head) : nullptr;
-       owner != nullptr; owner = cx.scopes.owner(owner->callee.frame, head)) {
-    const std::optional<Value>& value = cx.scopes.binding(*owner, head)->value;
-    if (!value || value->as<Callable>() != nullptr || value->as<Opaque>() != nullptr) return {};
-  }
+  if (environment == nullptr && local_function(cx, head)) return {};
   const AccessPath source = environment == nullptr
                                 ? cx.scopes.outer_source(head, true)
                                 : AccessPath{r::text(head), -1, environment, head, true};
@@ -128,19 +136,34 @@ class PurityCheck {
   // `call` is null if the function is passed to another, which calls it.
   bool is_pure_callee(SEXP head, Scope& scope, SEXP call) {
     if (scope.formals.count(head) + scope.assigned.count(head) != 0) return false;
+    if (const BindingPtr local = scope.environment == nullptr ? local_function(cx_, head) : nullptr)
+      return is_pure_local(head, local) && note_name(head, scope);
     const Callee callee = find_callee(cx_, head, scope.environment);
     if (!callee.is_of_r()) {
       if (callee.function == nullptr || TYPEOF(callee.function) != CLOSXP) return false;
-      const r::Closure helper = r::closure(callee.function);
-      if (helper.environment == r::own_namespace()) return false;
-      return !helpers_.insert(callee.function).second ||
-             is_pure_function(helper.formals, helper.body, {helper.environment});
+      return is_pure_helper(r::closure(callee.function));
     }
     if (uses_own_frame(callee.name))
       return scope.in_function && call != nullptr && note_assignment(callee.name, call, scope);
     const Builtin* builtin = pure_builtin(callee.name);
     if (builtin == nullptr) return makes_messages(callee.name);
     return passes_pure_function(*builtin, scope, call);
+  }
+
+  bool is_pure_helper(const r::Closure& helper) {
+    if (helper.environment == r::own_namespace()) return false;
+    return !helpers_.emplace(helper.body, helper.environment).second ||
+           is_pure_function(helper.formals, helper.body, {helper.environment});
+  }
+
+  // One that the compiled code has made is checked when it is made again for R.
+  bool is_pure_local(SEXP name, const BindingPtr& binding) {
+    // R is given only the nearest variable of a name.
+    if (binding != cx_.scopes.binding(*cx_.scopes.owner(cx_.frame, name), name)) return false;
+    const auto* callee = binding->value ? binding->value->as<Callable>() : nullptr;
+    if (callee == nullptr || callee->builtin != nullptr || callee->closure.body == nullptr)
+      return false;
+    return callee->frame != nullptr || is_pure_helper(callee->closure);
   }
 
   // Assigning to a field may change an environment.
@@ -175,7 +198,7 @@ class PurityCheck {
   }
 
   Lowering& cx_;
-  std::set<SEXP> helpers_;
+  std::set<std::pair<SEXP, SEXP>> helpers_;  // By body and environment.
 };
 
 }  // namespace
