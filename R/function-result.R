@@ -52,6 +52,7 @@ finish_record <- function(kind, fields) {
     ),
     ragged = finish_ragged(fields),
     growable = finish_growable(fields),
+    deferred = do.call(fields$what, fields$args),
     empty = NULL,
     frame = with_attributes(
       finish_frame(fields$columns, fields$rows, fields$style), fields$attributes
@@ -62,6 +63,8 @@ finish_record <- function(kind, fields) {
     object = with_attributes(fields$list, fields$attributes)
   )
 }
+
+simplified_results <- function(results, simplify) sapply(results, identity, simplify = simplify)
 
 # Undoes the widening of elements at a join. See src/front/values/type_tags.h for the code.
 with_type <- function(x, code) {
@@ -99,6 +102,7 @@ with_carried <- function(x, carriers, prefix) {
   for (mark in names(attached)[is_mark]) {
     name <- substring(mark, nchar(prefix) + 1L)
     changes[mark] <- list(NULL)
+    if (name == "dimnames" && (is.null(attached[["dim"]]) || !is.null(attached[[name]]))) next
     if (is.null(own[[name]])) changes[[name]] <- attributes_of(carriers[[attached[[mark]]]])[[name]]
   }
   if (inherits(x, "gpuArray")) {
@@ -114,14 +118,16 @@ with_carried <- function(x, carriers, prefix) {
   x
 }
 
+split_by_sizes <- function(values, sizes) {
+  places <- seq_along(sizes)
+  owners <- structure(rep.int(places, sizes), levels = as.character(places), class = "factor")
+  unname(split(values, owners))
+}
+
 finish_ragged <- function(fields) {
   starts <- as.vector(fields$starts)
   values <- stats::setNames(as.vector(fields$values), fields$labels)
-  places <- seq_along(starts[-1L])
-  owners <- structure(
-    rep.int(places, diff(starts)), levels = as.character(places), class = "factor"
-  )
-  parts <- split(values, owners)
+  parts <- split_by_sizes(values, diff(starts))
   if (length(fields$types) > 0L) parts <- Map(with_type, parts, fields$types)
   if (!is.null(fields$labels)) {
     parts <- lapply(parts, function(x) if (any(nzchar(names(x)))) x else unname(x))
@@ -133,34 +139,40 @@ finish_ragged <- function(fields) {
 }
 
 finish_growable <- function(fields) {
-  element_at <- layouts$read_node(fields$store, growable_reader)
-  parts <- lapply(seq_along(fields$is_set), function(k) if (fields$is_set[k]) element_at(k))
+  parts <- vector("list", length(fields$is_set))
+  places <- which(fields$is_set)
+  parts[places] <- layouts$read_node(fields$store, growable_reader(places))
   stats::setNames(parts, fields$names)
 }
 
-# Turns each node of a growable list into a function that gives that node's part of element `k`.
-growable_reader <- list(
-  constant = function(value) function(k) value,
-  column = function(values, starts, sizes, types, is_expected) {
-    function(k) {
-      if (k > length(sizes) || sizes[k] < 0) return(NULL)
-      x <- values[starts[k] + seq_len(sizes[k])]
-      if (k <= length(types)) with_type(x, types[k]) else x
+# Turns each node of a growable list into a list of that node's part of the elements at `places`.
+growable_reader <- function(places) {
+  constant <- function(value) rep(list(value), length(places))
+  list(
+    constant = constant,
+    column = function(values, starts, sizes, types, is_expected) {
+      parts <- constant(NULL)
+      present <- which(sizes[places] >= 0)
+      own <- places[present]
+      offsets <- rep.int(starts[own], sizes[own]) + sequence(sizes[own])
+      parts[present] <- split_by_sizes(values[offsets], sizes[own])
+      typed <- which(places <= length(types))
+      parts[typed] <- Map(with_type, parts[typed], types[places[typed]])
+      parts
+    },
+    vector = function(values, extents, rows, columns, attributes, is_1d) {
+      more <- which(lengths(extents) + lengths(rows) + lengths(attributes) > 0L)
+      more <- more[!vapply(values[more], is.null, NA)]
+      given <- lapply(list(values, extents, rows, columns, attributes), `[`, more)
+      values[more] <- .mapply(finish_vector, given, NULL)
+      values
+    },
+    struct = function(kind, parts) {
+      fields <- if (length(parts) > 0L) .mapply(list, parts, NULL) else constant(list())
+      if (kind == "list") fields else lapply(fields, finish_record, kind = kind)
     }
-  },
-  vector = function(values, extents, rows, columns, attributes, is_1d) {
-    function(k) {
-      x <- values(k)
-      if (!is.null(x)) finish_vector(x, extents(k), rows(k), columns(k), attributes(k))
-    }
-  },
-  struct = function(kind, parts) {
-    function(k) {
-      fields <- lapply(parts, function(part) part(k))
-      if (kind == "list") fields else finish_record(kind, fields)
-    }
-  }
-)
+  )
+}
 
 finish_vector <- function(x, extents, rows, columns, attached) {
   if (is.null(extents)) {

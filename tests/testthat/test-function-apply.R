@@ -35,7 +35,7 @@ test_that("results may be lists, data frames and named matrices", {
     do.call(rbind, lapply(k, function(i) data.frame(i = i, half = i / 2)))
   )
   expect_function_error(
-    function(k) sapply(k, function(i) list(i, 1)),
+    function(k) t(sapply(k, function(i) list(i, 1))),
     1:9, .message = "Use `lapply()`"
   )
 })

@@ -52,7 +52,9 @@ test_that("a data frame grows from NULL", {
   rows <- function(n) {
     d <- NULL
     for (i in seq_len(n)) d <- rbind(d, data.frame(k = i, v = i^2))
-    d
+    blank <- data.frame()
+    for (i in 1:2) blank <- rbind(blank, data.frame(k = i))
+    list(d, blank)
   }
   expect_on_each(rows, list(3L), list(0L))
 })
@@ -99,6 +101,77 @@ test_that("a part of a list's element is assigned", {
   }, 3L)
 })
 
+test_that("a list that starts as NULL stays so until it is filled", {
+  f <- function(n) {
+    joined <- set <- NULL
+    fields <- list()
+    for (i in seq_len(n)) {
+      if (i > 1) joined <- c(joined, list(i))
+      set[[i]] <- is.null(set)
+      fields$all <- c(fields$all, list(1:i))
+    }
+    list(joined, set, fields)
+  }
+  expect_on_each(f, list(0L), list(1L), list(12L))
+})
+
+test_that("a list serves as a dictionary and as a stack", {
+  expect_function(function(words) {
+    places <- squares <- list()
+    for (i in seq_along(words)) {
+      places[[words[i]]] <- c(places[[words[i]]], i)
+      squares[[paste0("k", i %% 2L)]] <- i^2
+    }
+    for (word in c("b", "absent")) places[[word]] <- NULL
+    list(places, squares)
+  }, c("a", "b", "a", "c"))
+  expect_function(function(n) {
+    stack <- list(c(1, n))
+    leaves <- 0
+    while (length(stack) > 0) {
+      top <- stack[[length(stack)]]
+      stack[[length(stack)]] <- NULL
+      if (top[1] == top[2]) leaves <- leaves + 1
+      if (top[1] == top[2]) next
+      middle <- sum(top) %/% 2
+      stack[[length(stack) + 1]] <- c(top[1], middle)
+      stack[[length(stack) + 1]] <- c(middle + 1, top[2])
+    }
+    for (k in 2) stack[[k]] <- 5
+    list(leaves, stack, stack[[leaves - 6]])
+  }, 7)
+})
+
+test_that("a loop chooses the column or the field that it assigns", {
+  d <- data.frame(g = factor(c("u", "v")), s = c("a", "b"), k = 1:2, x = c(0.5, 2))
+  expect_function(function(d, settings) {
+    for (name in c("x", "k")) d[[name]] <- d[[name]] * 2L
+    for (j in 3:4) d[2, j] <- d[[2, j]] + d[1, j]
+    for (i in 1:2) d[[i, "s"]] <- "z"
+    numbers <- d[3:4]
+    for (i in 1:2) numbers[i, ] <- c(i, -i)
+    for (name in names(settings)) {
+      if (is.numeric(settings[[name]])) settings[[name]] <- settings[[name]] + 1
+    }
+    list(d, numbers, settings)
+  }, d, list(a = 1L, method = "x", b = c(2, 3)))
+})
+
+test_that("sapply() and apply() return what R makes of lists", {
+  expect_on_data(
+    sapply(k, function(i) list(a = i, b = "x")), sapply(xn, function(v) list(v)),
+    sapply(fields, function(v) list(n = length(v), v = v)), apply(mn, 1, function(v) list(v)),
+    replicate(2, data.frame(a = one, b = 2)), sapply(none, function(v) list(v))
+  )
+})
+
+test_that("an input keeps dimnames that are all NULL", {
+  expect_function(function(m) {
+    for (i in 1:2) m[i, i] <- 0
+    list(m, m + 1, unname(m), `dimnames<-`(m, NULL), `rownames<-`(m, c("a", "b")), `dim<-`(m, 4))
+  }, matrix(1, 2, 2, dimnames = list(NULL, NULL)))
+})
+
 test_that("with() finds names that are known only at run time", {
   gamma <- 10
   slope <- function(state, parms) {
@@ -114,7 +187,8 @@ test_that("with() finds names that are known only at run time", {
   y <- c(S = 0.9, I = 0.1)
   expect_on_each(
     f, list(y, c(beta = 2, gamma = 1)), list(rev(y), c(gamma = 1, beta = 3, beta = 4)),
-    list(y, c(beta = 2)), list(y, c(gamma = 2)), list(y, list(beta = 2, gamma = 1L, unused = 1:3))
+    list(y, c(beta = 2)), list(y, c(gamma = 2)), list(y, list(beta = 2, gamma = 1L, unused = 1:3)),
+    list(y, list(beta = 2, S = 7, method = "x", forcing = sin))
   )
 })
 
@@ -199,7 +273,8 @@ test_that("dates, times and durations have R's arithmetic", {
   )
   expect_as_function(
     times, min(day, na.rm = TRUE), max(at[1], at[2]), max(local), max(hours), sum(hours[1:3]),
-    mean(hours[1:2]), mean(day[1:3]), c(day, day[1]), c(at, at), c(hours, hours)
+    mean(hours[1:2]), mean(day[1:3]), c(day, day[1]), c(at, at), c(hours, hours),
+    sort(day), rev(at), order(hours), unique(day), which.min(hours), day %in% day[2]
   )
   expect_function_error(function(a, b) a < b, times$day, times$at, .message = "cannot combine")
 })
@@ -215,4 +290,12 @@ test_that("a loop carries and assigns dates", {
     first[2] <- NA
     list(start, first, sapply(day, function(each) sum(day > each)))
   }, times$day[1:4])
+})
+
+test_that("a flag or a margin that chooses code may be passed", {
+  f <- function(a, margin, simplify) {
+    sapply(1:2, function(k) c(apply(k * a, margin, sum)), simplify = simplify)
+  }
+  a <- function_data$cube
+  expect_on_each(f, list(a, c(1, 3), TRUE), list(a, 2L, FALSE), list(a, c(3, 1), TRUE))
 })

@@ -132,7 +132,12 @@ each_in_turn <- function(n, f, form) {
 
 # As `sapply()` does. `keeps_labels` is whether single results keep their own names.
 simplified <- function(x, keeps_labels = TRUE) {
-  if (.kind(x) == "growable" && !holds_vectors(x)) refuse_list_matrix()
+  if (.kind(x) == "growable" && !holds_vectors(x)) {
+    if (!keeps_labels && .fields(x)$store$kind != "list") {
+      .refuse("The results have a class, and cannot be simplified here.", hint = "Use `lapply()`.")
+    }
+    return(if (keeps_labels) simplified_by_r(x) else x)
+  }
   parts <- .fields(as_ragged(x))
   if (is.null(parts$width)) {
     n <- length(parts$starts) - 1L
@@ -168,13 +173,13 @@ simplified <- function(x, keeps_labels = TRUE) {
   }
 }
 
-refuse_list_matrix <- function() {
-  .refuse("The results are lists, which cannot be simplified here.",
-          hint = "Use `lapply()`, or return a named vector such as `c(a = 1, b = 2)`.")
+simplified_by_r <- function(results, simplify = TRUE) {
+  deferred("simplified_results", list(results, simplify))
 }
 
 # With `simplify = "array"`, results that are matrices make an array.
 stacked <- function(x) {
+  if (.kind(x) == "growable" && !holds_vectors(x)) return(simplified_by_r(x, "array"))
   if (!holds_matrices(x)) return(simplified(x))
   .check(length(x) > 0L, "There are no matrices to make an array of.")
   first <- element_of(x, 0L * length(x))
@@ -190,12 +195,12 @@ stacked <- function(x) {
   .labelled(values, .labels(first, 1L), .labels(first, 2L), names(x))
 }
 
-simplified_list <- function(results) {
+simplified_list <- function(results, simplify = TRUE) {
   are_single <- length(results) > 0L
   for (result in results) {
     if (.kind(result) == "null") return(results)
     if (.kind(result) == "factor" && is_single(result)) return(.call(c, results))
-    if (!has_elements(result) && .kind(result) != "text") refuse_list_matrix()
+    if (!has_elements(result) && .kind(result) != "text") return(simplified_by_r(results, simplify))
     are_single <- are_single && is_single(result)
   }
   if (are_single || length(results) == 0L) return(if (are_single) .call(c, results) else results)

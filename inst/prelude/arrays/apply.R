@@ -60,7 +60,7 @@ known_results <- function(results, simplify) {
     return(stacked(as_growable(results)))
   }
   if (.kind(simplify) == "text" || static_flag(simplify, "simplify")) {
-    simplified_list(results)
+    simplified_list(results, simplify)
   } else {
     results
   }

@@ -108,6 +108,7 @@ axis_names <- function(x, axes) {
 builtin(needs_attributes)
 `dimnames<-` <- function(x, value) {
   if (.rank(x) == 0L) .refuse("`dimnames` need an array, but this is ", x, ".")
+  x <- without_empty_dimnames(x)
   value <- as_list(value)
   if (length(value) > .rank(x)) .refuse("There are more `dimnames` than dimensions.")
   with_axis_names(with_labels(x, .unroll(length(value), function(axis) {
@@ -162,7 +163,7 @@ builtin()
   .check(
     total == length(x), "The extents make ", total, " elements, but there are ", length(x), "."
   )
-  attributed_like(.shaped(x, sizes), x)
+  without_empty_dimnames(attributed_like(.shaped(x, sizes), x))
 }
 
 builtin()

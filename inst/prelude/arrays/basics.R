@@ -156,6 +156,8 @@ refuse_argument <- function(is_given, name) {
 
 # An argument that chooses code, and so must be a constant.
 static_flag <- function(x, name) {
-  if (!.is_constant(x)) .refuse("`", name, "` must be written in the code as TRUE or FALSE.")
+  if (!.is_constant(.fixed(x))) {
+    .refuse("`", name, "` must be passed, or be written in the code as TRUE or FALSE.")
+  }
   x
 }

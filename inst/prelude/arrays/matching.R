@@ -64,11 +64,15 @@ builtin(rearranges)
 unique <- function(x) {
   if (is.null(x)) return(NULL)
   kept <- x[!duplicated(x)]
+  if (class_of(x) == "Date") return(time_like(.shaped(bare(kept)), x))
   if (.kind(x) == "factor") kept else .shaped(kept)
 }
 
 builtin(compares)
 match <- function(x, table, nomatch = NA_integer_) {
+  if (class_of(x) == "Date" && class_of(table) == "Date") {
+    return(match(whole_days(x), whole_days(table), nomatch))
+  }
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (.kind(table) == "factor") table <- factor_strings(table)
   if (is.character(x) && is_short(table) && is.numeric(table)) {

@@ -91,7 +91,7 @@ aperm <- function(a, perm = NULL) {
 
 # Checks that the axes are distinct constants, and gives them as a list.
 known_axes <- function(given, rank) {
-  if (!.is_constant(length(given))) .refuse("The dimensions must be written in the code.")
+  if (!.is_constant(length(.fixed(given)))) .refuse("The dimensions must be written in the code.")
   .unroll(length(given), function(k) {
     axis <- .at(given, k - 1L)
     is_valid <- .is_constant(axis) && !is.character(axis) && isTRUE(axis >= 1L & axis <= rank)

@@ -4,7 +4,7 @@
 sort_keys <- function(x) {
   if (is.character(x)) x <- factor_of_strings(x)
   if (.kind(x) == "factor") x <- .fields(x)$codes
-  x <- .shaped(numbers(x))
+  x <- .shaped(bare(x))
   if (is.complex(x)) .refuse("Complex numbers cannot be sorted here.")
   if (.is_wide(x)) as.double(x) else x
 }
@@ -83,7 +83,7 @@ sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
     return(x[order(x, na.last = na.last, decreasing = decreasing, method = method)])
   }
   x <- without_na(x)
-  if (.kind(x) == "factor" || .kind(names(x)) != "null" || !.is_outermost() || .is_wide(x)) {
+  if (.is_record(x) || .kind(names(x)) != "null" || !.is_outermost() || .is_wide(x)) {
     return(x[order(x, decreasing = decreasing)])
   }
   n <- length(x)

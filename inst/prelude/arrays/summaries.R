@@ -147,7 +147,7 @@ which_extreme <- function(x, sign) {
     .check(nrow(x) == 1L, "A data frame must have one row here.")
     x <- .labelled(.shaped(as.matrix(x)), names(x))
   }
-  x <- numbers(x)
+  x <- bare(x)
   offset <- .fold("which_min", x, function(v) if (!is.na(v)) sign * as.double(v))
   labels <- names(x)
   n <- if (.speculate(offset >= 0L, "some value is not NA")) 1L else as.integer64(offset >= 0L)

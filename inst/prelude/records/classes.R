@@ -38,6 +38,12 @@ with_attribute <- function(x, name, value) {
   .attributed(x, attached)
 }
 
+# An input's `dimnames` are carried if they are all NULL.
+without_empty_dimnames <- function(x) {
+  .keep_types()
+  with_attribute(x, "dimnames", NULL)
+}
+
 require_name <- function(which) {
   if (.kind(which) != "text" || which == "") {
     .refuse("An attribute's name must be written in the code.")

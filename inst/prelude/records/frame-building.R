@@ -60,6 +60,8 @@ as.data.frame <- function(x) {
 
 stack_frames <- function(frames) {
   frames <- without_nulls(frames)
+  is_blank <- .kind(frames[[1L]]) == "frame" && is_constant(length(frames[[1L]]), 0L)
+  if (is_blank && length(frames) > 1L && .kind(frames[[2L]]) == "frame") frames <- frames[-1L]
   first <- frames[[1L]]
   rows <- NULL
   n <- 0L

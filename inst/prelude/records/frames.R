@@ -82,7 +82,8 @@ method("$", "frame")
 `frame_$` <- function(x, name) .column(if (.is_record(x)) as_list(x) else x, name, TRUE)
 
 method("[[", "frame")
-`frame_[[` <- function(x, i) {
+`frame_[[` <- function(x, i, j) {
+  if (!missing(j)) return(x[[j]][[select_rows(x, i)]])
   if (.kind(i) == "text" || .is_constant(i)) {
     .column(if (.is_record(x)) as_list(x) else x, i, FALSE)
   } else if (has_alike_columns(x)) {
@@ -126,12 +127,16 @@ column_rows <- function(column, rows, frame) {
 select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
 
 method("[[<-", "frame")
-`frame_[[<-` <- function(x, i, value) {
-  if (.kind(i) != "text" && !.is_constant(i)) {
-    .refuse(
-      "The name or position of a column that is assigned must be written in the code.",
-      hint = "Use `d[] <- lapply(d, f)`, or a matrix."
+`frame_[[<-` <- function(x, i, j, value) {
+  if (.argument_count() == 4L) {
+    .check(
+      length(i) == 1L & length(j) == 1L & length(value) == 1L && is.numeric(i) && i >= 1,
+      "`[[<-` assigns one cell, by the position of its row."
     )
+    return(`frame_[<-`(x, i, j, value = value))
+  }
+  if (is_chosen_by_data(i)) {
+    return(with_any_element(x, i, function(k) `frame_[[<-`(x, k, value = value)))
   }
   column <- if (!is.null(value)) typed_like(as_column(.as_held(value), nrow(x)), value)
   frame_like(x, `list_[[<-`(as_list(x), i, column))
@@ -148,8 +153,18 @@ method("[<-", "frame")
   } else {
     .record("missing")
   }
+  if (.kind(chosen) == "scalar" && !is.logical(chosen) && is_chosen_by_data(chosen)) {
+    return(with_any_element(x, chosen, function(k) {
+      if (has_rows) `frame_[<-`(x, i, k, value = value) else `frame_[<-`(x, k, value = value)
+    }))
+  }
   targets <- if (is.character(chosen)) as_list(chosen) else known_positions(as_list(x), chosen)
   values <- if (is_list(value)) as_list(value) else list(value)
+  is_row <- has_rows && .kind(i) == "scalar" && is.numeric(i) && length(targets) > 1L
+  if (is_row && has_elements(value) && !is_single(value)) {
+    .check(i >= 1 & length(value) == length(targets), "A row needs one value for each column.")
+    values <- .unroll(length(targets), function(k) .at(value, k - 1L))
+  }
   if (length(values) != length(targets) && (length(values) != 1L || !is_single(values[[1L]]))) {
     .refuse("Several columns can be assigned only one value, or a list with an element for each.")
   }

@@ -84,7 +84,11 @@ set_in_struct <- function(store, k, value, fixes = FALSE) {
   if (store$kind != kind || length(store$parts) != length(parts)) refuse_unlike()
   nodes <- .unroll(length(parts), function(p) {
     if (argument_name(parts, p) != argument_name(store$parts, p)) refuse_unlike()
-    set_in_struct(store$parts[[p]], k, parts[[p]], fixes || kind != "list")
+    held <- store$parts[[p]]
+    if (.kind(parts[[p]]) == "null" && !is_empty_store(held) && !is_vector_node(held)) {
+      refuse_unlike()
+    }
+    set_in_struct(held, k, parts[[p]], fixes || kind != "list")
   })
   struct_node(kind, .named_list(nodes, .list_names(parts)))
 }
@@ -170,7 +174,12 @@ as_growable <- function(x) {
   long_list_named(made, list_names(x))
 }
 
-opened_list <- function(x) if (.kind(x) %in% c("list", "ragged", "null")) as_growable(x) else x
+can_grow <- function(x) is_ragged(x) || (!has_attributes(x) && are_of_one_sort(as_list(x)))
+
+opened_list <- function(x) {
+  if (!.kind(x) %in% c("list", "ragged")) return(x)
+  if (can_grow(x)) as_growable(x) else as_own_list(x)
+}
 
 holds_vectors <- function(x) is_empty_store(.fields(x)$store) || is_vector_node(.fields(x)$store)
 
@@ -179,8 +188,10 @@ holds_frames <- function(x) {
 }
 
 growable_element <- function(x, k) {
-  is_set <- holds_vectors(x) || .at(.fields(x)$is_set, k)
-  if (!.speculate(is_set, "the element is set") && !is_set) return(NULL)
+  .keep_types()
+  is_set <- .at(.fields(x)$is_set, k)
+  is_sure <- .speculate(is_set, "the element is not NULL", optional = holds_vectors(x))
+  if (!is_sure && !is_set) return(NULL)
   get_from_struct(.fields(x)$store, k)
 }
 
@@ -207,10 +218,10 @@ method("is.list", "growable")
 growable_is.list <- function(x) TRUE
 
 method("[[", "growable")
-`growable_[[` <- function(x, i) growable_element(x, element_offset(x, i))
+`growable_[[` <- function(x, i) if_element(x, i, function(k) growable_element(x, k))
 
 method("$", "growable")
-`growable_$` <- function(x, name) x[[name]]
+`growable_$` <- function(x, name) `ragged_$`(x, name)
 
 method("[", "growable")
 `growable_[` <- function(x, i) `ragged_[`(x, i)
@@ -218,10 +229,28 @@ method("[", "growable")
 method("[[<-", "growable")
 `growable_[[<-` <- function(x, i, value) {
   .check(length(i) == 1L, "`[[<-` takes one subscript, not ", length(i), ".")
-  .check(
-    !is.null(value), "An element cannot be removed from this list.",
-    hint = "Use a negative subscript."
+  if (.kind(value) == "null") return(without_element(x, i))
+  .check(!is.null(value), "A value that is NULL only at some times cannot be assigned here.")
+  put_element(x, i, value)
+}
+
+# The last element leaves its place in the store to the next, so that a stack does not grow.
+without_element <- function(x, i) {
+  offset <- sought_offset(x, i)
+  .check(is.character(i) | offset >= 0L, "The list has no such element.")
+  last <- length(x) - 1L
+  if (!isTRUE(offset <= last)) return(x)
+  if (!.speculate(offset == last, "the last element is removed") && offset != last) {
+    kept <- each_as_growable(last, function(k) growable_element(x, k + (k >= offset)))
+    return(long_list_named(kept, names(x)[-(offset + 1L)]))
+  }
+  parts <- .fields(x)
+  growable_list(
+    parts$store, .grow(parts$is_set, last), if (!is.null(parts$names)) .grow(parts$names, last)
   )
+}
+
+put_element <- function(x, i, value) {
   if (!is.character(i)) {
     .check(i >= 1 & i < 0x1p48, "The list cannot have an element ", i, ".")
     return(with_element(x, .as_offset(i), value))
@@ -244,11 +273,13 @@ with_cell <- function(x, k, value, subscripts) {
   for (i in subscripts) if (!is_number(i)) return(NULL)
   keeps_type <- .kind(value) == "scalar" && is_empty_store(column$types) &&
     !.is_tagged(column$values) && !is.character(column$values) && .fits_in(value, column$values)
-  if (!keeps_type) return(NULL)
-  k <- element_offset(x, k)
+  if (!keeps_type || !(is_number(k) || is.character(k))) return(NULL)
+  k <- sought_offset(x, k)
+  if (!.speculate(isTRUE(k >= 0L & k < length(x)), "the cell exists")) return(NULL)
+  k <- .present(k)
   size_in <- function(column) if (k < length(column$sizes)) .present(.at(column$sizes, k)) else -1L
   offset <- .as_offset(subscripts[[1L]])
-  is_inside <- offset >= 0L
+  is_inside <- .at(.fields(x)$is_set, k) & offset >= 0L
   if (length(subscripts) == 2L) {
     extents <- store$extents
     if (is_empty_store(extents) || !.speculate(size_in(extents) == 2L, "it is a matrix")) {
@@ -267,11 +298,16 @@ with_cell <- function(x, k, value, subscripts) {
 method("[<-", "growable")
 `growable_[<-` <- function(x, i, value) {
   .check(length(value) == 1L, "The elements of this list can be assigned only one at a time.")
-  `growable_[[<-`(x, i, value[[1L]])
+  .check(length(i) == 1L, "The elements of this list can be assigned only one at a time.")
+  put_element(x, i, value[[1L]])
 }
 
 join_long_lists <- function(parts) {
   if (!is.null(.list_names(parts))) .refuse("Lists cannot be joined under names here.")
+  for (part in parts) {
+    if (.kind(part) != "list" || can_grow(part)) next
+    return(deferred("c", lapply(parts, function(x) if (is_list(x)) as_list(x) else as.list(x))))
+  }
   made <- as_growable(if (has_elements(parts[[1L]])) as.list(parts[[1L]]) else parts[[1L]])
   for (part in parts[-1L]) {
     start <- length(made)

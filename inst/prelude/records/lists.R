@@ -34,7 +34,16 @@ loop_sequence <- function(x) {
 
 loop_length <- function(x) length(x)
 
-fields_for_with <- function(x) if (is_long_list(x)) x else as_list(x)
+# The lists in which `with()` finds variables. A later one hides an earlier one.
+lists_for_with <- function(x) {
+  if (is_deferred_join(x)) return(rev_list(.fields(x)$args))
+  list(if (is_long_list(x)) x else as_list(x))
+}
+
+# A call that R makes when its result is returned, since no compiled value can hold that.
+deferred <- function(what, args) .record("deferred", what = what, args = args)
+
+is_deferred_join <- function(x) .kind(x) == "deferred" && .fields(x)$what == "c"
 
 field_offset <- function(x, name) find_label(names(x), .at(name, 0L))
 
@@ -43,9 +52,11 @@ long_list_named <- function(x, names) with_field(x, "names", names)
 method("NROW", "list")
 list_NROW <- function(x) length(x)
 
-builtin()
-as.list <- function(x, ...) {
-  if (is_long_list(x) || .kind(x) %in% c("list", "object")) return(x)
+builtin(takes_unions)
+as.list <- function(x, ...) .by_form(x, list_of)
+
+list_of <- function(x) {
+  if (is_long_list(x) || is_deferred_join(x) || .kind(x) %in% c("list", "object")) return(x)
   if (.kind(x) == "frame") {
     attached <- without_attribute(all_attributes(x), "class")
     return(if (length(attached) > 0L) {
@@ -139,33 +150,83 @@ method("[[", "list")
 `list_[[` <- function(x, i) {
   if (is_ragged(x)) return(`ragged_[[`(as_ragged(x), i))
   x <- as_list(x)
-  offset <- element_offset(x, i)
+  if_element(x, i, function(offset) known_element(x, offset))
+}
+
+# A union of all the elements would slow the code that follows, and numbers are likely to be meant.
+known_element <- function(x, offset) {
   .keep_types()
-  # No variable can hold both numbers and something else, and numbers are the likelier to be meant.
-  are_numbers <- function(k) has_elements(x[[k]]) && !is.character(.as_held(x[[k]]))
-  choices <- .joined_lists(.unroll(length(x), function(k) if (are_numbers(k)) list(k) else list()))
-  if (length(choices) == 0L) choices <- .unroll(length(x), identity)
+  is_number <- FALSE
+  for (k in .unroll(length(x), identity)) {
+    if (sort_of(x[[k]]) == "numbers") is_number <- is_number | offset == k - 1L
+  }
+  are_numbers <- .speculate(is_number, "the element holds numbers")
+  choices <- .joined_lists(.unroll(length(x), function(k) {
+    if (!are_numbers || sort_of(x[[k]]) == "numbers") list(k) else list()
+  }))
   if (length(choices) == 0L) return(NULL)
-  last <- choices[[length(choices)]]
   for (k in choices[-length(choices)]) if (offset == k - 1L) return(x[[k]])
-  .check(
-    offset == last - 1L, "Element ", offset + 1L,
-    " does not hold numbers, as others of the list do.",
-    hint = "Choose it by a name or a position that is written in the code."
-  )
-  x[[last]]
+  x[[choices[[length(choices)]]]]
+}
+
+# Values of one sort can be joined without a union.
+sort_of <- function(x) {
+  if (!has_elements(x) && .kind(x) != "text") return(.kind(x))
+  if (is.character(.as_held(x))) "strings" else "numbers"
+}
+
+are_of_one_sort <- function(x) {
+  x <- without_nulls(x)
+  for (element in x) {
+    if (sort_of(element) != sort_of(x[[1L]]) || .kind(element) == "function") return(FALSE)
+  }
+  TRUE
+}
+
+sought_offset <- function(x, i) {
+  .check(length(i) == 1L, "`[[` takes one subscript, not ", length(i), ".")
+  if (is.character(i)) find_label(names(x), .at(.shaped(i), 0L)) else .as_offset(i)
 }
 
 element_offset <- function(x, i) {
-  offset <- if (is.character(i)) find_label(names(x), .at(.shaped(i), 0L)) else .as_offset(i)
-  .check(length(i) == 1L & offset >= 0L & offset < length(x), "The list has no such element.")
+  offset <- sought_offset(x, i)
+  .check(offset >= 0L & offset < length(x), "The list has no such element.")
   .present(offset)
 }
+
+# `rule` of the offset that `x[[i]]` selects, or NULL for a name that the list lacks.
+if_element <- function(x, i, rule) {
+  if (!is.character(i)) return(rule(element_offset(x, i)))
+  .keep_types()
+  offset <- sought_offset(x, i)
+  if (.speculate(!is.na(offset), "the list has the name") || !is.na(offset)) rule(.present(offset))
+}
+
+# `change(k)` gives `x` with its `k`th element changed. `i` chooses that element at run time.
+with_any_element <- function(x, i, change) {
+  n <- length(as_list(x))
+  if (n > 64L) {
+    .refuse("Of so many columns or fields, the one that is assigned must be written in the code.",
+            hint = "Use a matrix.")
+  }
+  .by_position(element_offset(x, i), n, function(k) {
+    made <- change(k)
+    if (length(made) != n || sort_of(as_list(made)[[k]]) != sort_of(as_list(x)[[k]])) {
+      .refuse("A column or field that is chosen by the data cannot change its kind here.")
+    }
+    made
+  })
+}
+
+is_chosen_by_data <- function(i) .kind(i) != "text" && !.is_constant(i)
 
 method("[[<-", "list")
 `list_[[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[[<-`(as_object(x), i, value))
-  if (.kind(i) != "text" && !.is_constant(i)) return(`growable_[[<-`(as_growable(x), i, value))
+  if (is_chosen_by_data(i)) {
+    if (can_grow(x)) return(`growable_[[<-`(as_growable(x), i, value))
+    return(with_any_element(as_list(x), i, function(k) replace_field(as_list(x), k, value)))
+  }
   x <- as_list(x)
   if (.kind(value) != "null") return(replace_field(x, known_subscript(i), value))
   is_it <- function(k) if (is.character(i)) argument_name(x, k) == i else k == i
@@ -182,7 +243,7 @@ replace_field <- function(x, name, value) {
 method("[<-", "list")
 `list_[<-` <- function(x, i, value) {
   if (has_attributes(x)) return(`object_[<-`(as_object(x), i, value))
-  if (is_single(i) && .kind(i) != "text" && !.is_constant(i)) {
+  if (is_single(i) && is_chosen_by_data(i)) {
     return(`growable_[<-`(as_growable(x), i, value))
   }
   x <- as_list(x)

@@ -82,13 +82,14 @@ held_element <- function(parts, k) {
 }
 
 method("[[", "ragged")
-`ragged_[[` <- function(x, i) ragged_element(x, element_offset(x, i))
+`ragged_[[` <- function(x, i) if_element(x, i, function(k) ragged_element(x, k))
 
 method("[[<-", "ragged")
 `ragged_[[<-` <- function(x, i, value) `growable_[[<-`(as_growable(x), i, value)
 
+# A name that is not found is an error, since R might match a part of another.
 method("$", "ragged")
-`ragged_$` <- function(x, name) x[[name]]
+`ragged_$` <- function(x, name) element_of(x, element_offset(x, name))
 
 method("[", "ragged")
 `ragged_[` <- function(x, i) {

@@ -242,3 +242,13 @@ method("[<-", "classed")
   values <- replace(bare(x), i, if (is_na) NA_real_ else bare(value))
   with_field(x, "numbers", attributed_like(values, .fields(x)$numbers))
 }
+
+method("rev", "classed")
+classed_rev <- function(x) time_like(rev(bare(x)), x)
+
+# Versions of R differ in how they match parts of days.
+whole_days <- function(x) {
+  days <- bare(x)
+  .check(!any(days != floor(days), na.rm = TRUE), "Only whole days can be matched here.")
+  days
+}

@@ -47,6 +47,8 @@ bool lower_for_all(Lowering& cx, const Call& call);
 // A list that a loop fills must have one form in all its iterations, so it takes that form
 // beforehand.
 void open_lists(Lowering& cx, SEXP loop);
+// Likewise the value of an assignment that appends to a field, or to what may be NULL.
+Value open_appended(Lowering& cx, const Call& assignment, Value value);
 // Likewise a list from outside, which a loop or a branch changes.
 void own_external_lists(Lowering& cx, SEXP construct);
 

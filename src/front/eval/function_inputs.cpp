@@ -5,6 +5,7 @@
 #include "front/eval/lowering.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
+#include "front/values/type_tags.h"
 #include "ir/rewrite.h"
 
 namespace gk::front {
@@ -72,6 +73,12 @@ Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
   std::set<std::string> understood = {"names", "dim", "dimnames", "class"};
   if (has_class(classes, {"factor"})) understood.insert("levels");
   if (is_classed) understood.insert(kReadAttributes.begin(), kReadAttributes.end());
+  // R tells `list(NULL, NULL)` from no dimnames. Each axis has a guard below.
+  SEXP dimnames = r::attribute(object, R_DimNamesSymbol);
+  bool has_labels = false;
+  for (R_xlen_t k = 0; k < Rf_xlength(dimnames); ++k)
+    has_labels = has_labels || VECTOR_ELT(dimnames, k) != R_NilValue;
+  if (!has_labels) understood.erase("dimnames");
   List attributes = carried_attributes(source, understood);
   Value value = import_numbers(source, object, is_plural || is_classed);
   if (auto* array = value.as<Array>()) {
@@ -146,6 +153,19 @@ void Inputs::want_constant(ir::Value string) {
   if (passed == passed_strings_.end()) return;
   cx.inferred.constant_strings.insert(passed->second.name);
   throw Restart{};
+}
+
+void Inputs::want_fixed(const Value& value) {
+  const auto identity = [](const Value& x) {
+    if (const auto* array = x.as<Array>()) return array->pointer;
+    return x.as<Scalar>() != nullptr ? x.as<Scalar>()->number : ir::Value{};
+  };
+  if (!identity(value) || held_type(value) == RType::String) return;
+  for (const auto& [key, imported] : imports_) {
+    if (identity(imported) == identity(value) &&
+        cx.inferred.fixed_numbers.insert(std::get<std::string>(key)).second)
+      throw Restart{};
+  }
 }
 
 bool Inputs::are_equal(const Text& first, const Text& second) {

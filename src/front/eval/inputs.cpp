@@ -52,6 +52,12 @@ SEXP take_step(SEXP list, const AccessPath::Step& step) {
   }
 }
 
+bool is_setting(SEXP object) {
+  const auto data = r::data(object);
+  return data && !data->on_device && data->length <= kMaxShortLength &&
+         Rf_length(r::attribute_names(object)) == 0;
+}
+
 bool is_findable(const AccessPath& source) {
   return source.argument >= 0 || source.symbol != nullptr;
 }
@@ -305,6 +311,7 @@ Value Inputs::literal(SEXP object, const r::Data& data) {
 }
 
 Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
+  if (cx.inferred.fixed_numbers.count(source.name) != 0 && is_setting(object)) is_constant = true;
   const bool is_strings =
       TYPEOF(object) == STRSXP && (Rf_length(object) != 1 || STRING_ELT(object, 0) == NA_STRING ||
                                    Rf_inherits(object, "gpukernel_plural"));

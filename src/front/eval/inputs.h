@@ -39,6 +39,8 @@ class Inputs : public Part {
   List attributes_of(const ExternalList& list);
   // If this is a string that is passed as data, starts again with that string compiled in.
   void want_constant(ir::Value string);
+  // Likewise if this is an input of a few plain numbers, such as a flag.
+  void want_fixed(const Value& value);
 
   // Whether the two are equal. A passed string stays data if it differs from a written one.
   bool are_equal(const Text& first, const Text& second);

@@ -310,7 +310,13 @@ Value Lowering::evaluate(SEXP expression) {
   if (!position) active->evaluated.push_back(expression);
   if (!inputs.data_classes.empty() && !(position && *position >= active->older_operands))
     active->operand_classes.push_back(classes_for_rules(f, value));
-  if (is_union(value) && !active->takes_unions) return TypeSplitting::form_in(*active, value);
+  if (active->takes_unions) return value;
+  if (is_union(value)) value = TypeSplitting::form_in(*active, value);
+  if (is_record(value, RecordKind::Deferred)) {
+    errors.refuse(
+        "A matrix of lists, or a long list whose elements differ in form, can only be returned.",
+        "Use `lapply()`, or a named vector such as `c(a = 1, b = 2)`.");
+  }
   return value;
 }
 

@@ -39,6 +39,7 @@ struct InferredFacts {
   std::set<std::string> classes;
   // The passed strings that the code needs as constants, by name.
   std::set<std::string> constant_strings;
+  std::set<std::string> fixed_numbers;    // Likewise, flags and other small settings.
   std::set<SEXP> arguments_with_effects;  // The code of lazy arguments that print or assign.
   std::set<Assumption> refuted;           // By the arguments of this call.
   std::set<Shortcut> tried_shortcuts;

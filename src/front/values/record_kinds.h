@@ -12,6 +12,7 @@ namespace gk::front {
 // Each row: enumerator, the prelude's name for it, and how a message describes one.
 #define GK_RECORD_KINDS(X)                                          \
   X(Classed, "classed", "an object of class")                       \
+  X(Deferred, "deferred", "a list that R makes")                    \
   X(Distances, "distances", "a `dist` object")                      \
   X(Empty, "empty", "a list")                                       \
   X(Factor, "factor", "a factor")                                   \

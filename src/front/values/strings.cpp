@@ -135,6 +135,8 @@ std::optional<std::vector<Scalar>> other_forms(ir::Builder& b, const std::string
   const double number = std::strtod(text.c_str(), &rest);
   const bool is_percentage = std::strcmp(rest, "%") == 0;
   if (rest == text.c_str() || (*rest != '\0' && !is_percentage)) return std::vector<Scalar>{};
+  if (text == "Inf" || text == "-Inf")
+    return std::vector{to_string(b, known(b, RType::Double, f.real(Type::Double, number)))};
   std::array<char, 32> spelled{};
   std::snprintf(spelled.data(), spelled.size(), is_percentage ? "%.4g%%" : "%.5g", number);
   if (text != spelled.data() || text.find_first_of("en") != std::string::npos ||

@@ -167,11 +167,33 @@ Value lower_by_form(Lowering& cx, const Call& call) {
   });
 }
 
+// The positions are the forms of a union.
+Value lower_by_position(Lowering& cx, const Call& call) {
+  const Callable rule = lower_to<Callable>(cx, call["rule"]);
+  Opaque positions;
+  positions.which = offset_argument(cx, call["offset"]);
+  for (std::size_t k = constant_argument(cx, call["n"]); positions.forms.size() < k;) {
+    const auto position = static_cast<std::int64_t>(positions.forms.size()) + 1;
+    positions.forms.emplace_back(
+        known(cx.b, RType::Integer, cx.f.integer(ir::Type::Int32, position)));
+  }
+  if (positions.forms.empty()) return Null{};
+  return branch_on_form(cx, positions, [&](std::size_t k) {
+    return cx.calls.call_values(rule, call.code(), {positions.forms[k]}, {""});
+  });
+}
+
 // R's name for one of the compiler's own functions; "" for any other.
 Value lower_function_name(Lowering& cx, const Call& call) {
   const Value function = cx.lower(call["f"]);
   const auto* callee = function.as<Callable>();
   return Text{callee != nullptr && callee->builtin != nullptr ? callee->builtin->name : ""};
+}
+
+Value lower_fixed(Lowering& cx, const Call& call) {
+  Value x = cx.evaluate(call["x"]);
+  if (cx.is_whole_function()) cx.inputs.want_fixed(x);
+  return x;
 }
 
 // The result of a function in R/function-data.R on an input. NULL if `x` is not an input.
@@ -220,6 +242,12 @@ bool holds_external_list(Lowering& cx, const State& state, const Frame& frame, S
   return owner != nullptr && holds_external_list(cx, state, *owner, promise.expression);
 }
 
+// Whether the code is `x <- c(x, ...)` or `x <- append(x, ...)`, where `x` may be a part.
+bool appends(SEXP target, SEXP value) {
+  return (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
+         R_compute_identical(CADR(value), target, 0) != FALSE;
+}
+
 // The variable whose length or elements this assignment may change by a position that is not
 // written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
 SEXP filled_variable(SEXP code) {
@@ -227,11 +255,7 @@ SEXP filled_variable(SEXP code) {
     return nullptr;
   SEXP target = CADR(code);
   SEXP value = CADDR(code);
-  if (TYPEOF(target) == SYMSXP) {
-    const bool appends = (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
-                         CADR(value) == target && r::is_call_to(CADDR(value), "list");
-    return appends ? target : nullptr;
-  }
+  if (TYPEOF(target) == SYMSXP) return appends(target, value) ? target : nullptr;
   while (TYPEOF(target) == LANGSXP && TYPEOF(CADR(target)) == LANGSXP) target = CADR(target);
   const bool sets =
       r::is_call_to(target, "[[") || (r::is_call_to(target, "[") && r::is_call_to(value, "list"));
@@ -254,10 +278,25 @@ void open_lists(Lowering& cx, SEXP loop) {
     const BindingPtr binding = cx.scopes.state()[owner->slots.at(variable)];
     if (!cx.f.equals(binding->is_set, 1)) continue;
     const Value& old = *binding->value;
-    if (old.parts() == nullptr && old.as<ExternalList>() == nullptr && old.as<Null>() == nullptr)
-      continue;
+    if (old.parts() == nullptr && old.as<ExternalList>() == nullptr) continue;
     cx.scopes.assign(*owner, variable, cx.calls.call_prelude("opened_list", "for", code, {old}));
   }
+}
+
+Value open_appended(Lowering& cx, const Call& assignment, Value value) {
+  SEXP target = assignment["x"];
+  if (!cx.is_whole_function() || cx.frame->in_prelude || cx.frame->loop == nullptr ||
+      (value.as<List>() == nullptr && !is_union(value)) || !appends(target, assignment["value"]))
+    return value;
+  if (TYPEOF(target) == SYMSXP) {
+    // Any other list is either open already, or made anew in each iteration.
+    const Value old = cx.scopes.read(target);
+    if (old.as<Null>() == nullptr && !is_union(old)) return value;
+  }
+  return with_each_form(cx, value, [&](const Value& form) {
+    if (form.as<List>() == nullptr) return form;
+    return cx.calls.call_prelude("opened_list", "<-", assignment.code(), {form});
+  });
 }
 
 void own_external_lists(Lowering& cx, SEXP construct) {
@@ -292,7 +331,9 @@ Builtins record_builtins() {
       {".joined_lists", {"lists"}, lower_joined_lists, kPrimitive},
       {".call", {"what", "args"}, lower_call, kPrimitive},
       {".by_form", {"x", "rule"}, lower_by_form, kPrimitive},
+      {".by_position", {"offset", "n", "rule"}, lower_by_position, kPrimitive},
       {".function_name", {"f"}, lower_function_name, kPrimitive},
+      {".fixed", {"x"}, lower_fixed, kPrimitive},
       {".prepared", {"x", "by"}, lower_prepared, kPrimitive},
   };
 }

@@ -128,6 +128,7 @@ Value lower_folded(Lowering& cx, const Call& call) {
 
 Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label) {
   ir::Builder& b = cx.b;
+  if (prefix.empty()) return known(b, RType::String, label.number);
   std::vector<std::string>& prefixes = cx.program.prefixes;
   const auto number = std::find(prefixes.begin(), prefixes.end(), prefix) - prefixes.begin();
   if (number == static_cast<std::ptrdiff_t>(prefixes.size())) prefixes.push_back(prefix);

@@ -176,7 +176,7 @@ class Assignment {
 
 template <bool kOuter>
 Value lower_assignment(Lowering& cx, const Call& call) {
-  Value value = cx.evaluate(call["value"]);
+  Value value = open_appended(cx, call, cx.evaluate(call["value"]));
   Assignment(cx, kOuter).assign(call["x"], value);
   // In `u <- v <- numeric(n)` the array is now v's, so u must copy it.
   if (auto* array = value.as<Array>()) array->pin();

@@ -49,7 +49,7 @@ Value unroll_for(Lowering& cx, const Call& call, const List& list) {
     for (const Value& element : list.elements) {
       cx.scopes.assign(*cx.frame, call["var"], element);
       cx.flow.block(targets.on_next, [&] {
-        cx.lower(call["body"]);
+        cx.evaluate(call["body"]);
         return Null{};
       });
     }
@@ -68,7 +68,7 @@ Value loop_over_long_list(Lowering& cx, const Call& call, const Value& list) {
         cx.scopes.assign(*cx.frame, call["var"],
                          cx.calls.call_prelude("element_of", "for", call.code(),
                                                {list, known(cx.b, RType::Int64, offset)}));
-        return cx.lower(call["body"]);
+        return cx.evaluate(call["body"]);
       });
   return Null{};
 }
@@ -90,7 +90,7 @@ Value loop_over(Lowering& cx, const Call& call, Value over) {
       [&] {
         cx.scopes.assign(*cx.frame, call["var"],
                          with_tag(cx.f, element_at(cx, over, iteration), over.tag));
-        return cx.lower(call["body"]);
+        return cx.evaluate(call["body"]);
       });
   return Null{};
 }
@@ -118,7 +118,7 @@ Value lower_while(Lowering& cx, const Call& call) {
   cx.flow.loop(
       call.code(),
       [&](ir::Value /*count*/) { return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true); },
-      [&] { return cx.lower(call["body"]); });
+      [&] { return cx.evaluate(call["body"]); });
   return Null{};
 }
 
@@ -242,7 +242,8 @@ Value lower_replicate(Lowering& cx, const Call& call) {
 }
 
 // The names that the code may read as variables, in a fixed order.
-void find_variables(SEXP code, std::set<std::string>& names) {
+std::set<std::string> variables_of(SEXP code) {
+  std::set<std::string> names;
   for (std::vector<SEXP> pending = {code}; !pending.empty();) {
     SEXP part = pending.back();
     pending.pop_back();
@@ -252,53 +253,51 @@ void find_variables(SEXP code, std::set<std::string>& names) {
     for (; TYPEOF(part) == LANGSXP || TYPEOF(part) == LISTSXP; part = CDR(part))
       pending.push_back(CAR(part));
   }
+  return names;
 }
 
-// The names are known only at run time, so each variable of the code is set if the list has it.
-Value with_long_list(Lowering& cx, const Call& call, const Value& list) {
-  std::set<std::string> names;
-  find_variables(call["expr"], names);
-  Frame& inner = cx.calls.enter(enclose(cx, call, R_NilValue), call.code());
+// A long list's names are known only at run time, so each variable is set if the list has it.
+void set_if_present(Lowering& cx, const Call& call, Frame& inner, const std::string& name,
+                    const Value& list) {
+  SEXP symbol = r::symbol(name);
+  SEXP outer = cx.inputs.peek(cx.scopes.outer_source(symbol, false));
+  const bool is_defined =
+      cx.scopes.owner(&inner, symbol) != nullptr || (outer != nullptr && !Rf_isFunction(outer));
+  const Scalar offset = cx.element(
+      cx.calls.call_prelude("field_offset", call.callee(), call.code(), {list, Text{name}}));
+  if (is_defined && cx.speculation.speculate(offset.missing, "the list has no " + name)) return;
   const Code nothing = [] { return Null{}; };
-  for (const std::string& name : names) {
-    SEXP symbol = r::symbol(name);
-    SEXP outer = cx.inputs.peek(cx.scopes.outer_source(symbol, false));
-    const bool is_defined =
-        cx.scopes.owner(cx.frame, symbol) != nullptr || (outer != nullptr && !Rf_isFunction(outer));
-    const Scalar offset = cx.element(
-        cx.calls.call_prelude("field_offset", call.callee(), call.code(), {list, Text{name}}));
-    if (is_defined && cx.speculation.speculate(offset.missing, "the list has no " + name)) continue;
-    cx.flow.branch(offset.missing, nothing, [&] {
-      cx.scopes.set(inner, symbol,
-                    cx.calls.call_prelude("element_of", call.callee(), call.code(),
-                                          {list, known(cx.b, offset.type, offset.number)}));
-      return Null{};
-    });
+  cx.flow.branch(offset.missing, nothing, [&] {
+    cx.scopes.set(inner, symbol,
+                  cx.calls.call_prelude("element_of", call.callee(), call.code(),
+                                        {list, known(cx.b, offset.type, offset.number)}));
+    return Null{};
+  });
+}
+
+// The expression is the body of a function, whose variables are the fields that it mentions.
+Value evaluate_among(Lowering& cx, const Call& call, const Value& data) {
+  const Value lists = cx.calls.call_prelude("lists_for_with", call.callee(), call.code(), {data});
+  const std::set<std::string> names = variables_of(call["expr"]);
+  Frame& inner = cx.calls.enter(enclose(cx, call, R_NilValue), call.code());
+  for (const Value& part : lists.as<List>()->elements) {
+    const List* list = part.as<List>();
+    for (const std::string& name : list != nullptr ? std::set<std::string>{} : names)
+      set_if_present(cx, call, inner, name, part);
+    for (std::size_t k = list != nullptr ? list->names.size() : 0; k-- > 0;) {
+      if (list->names[k].empty()) continue;
+      SEXP symbol = r::symbol(list->names[k]);
+      if (r::mentions(call["expr"], {symbol}))
+        cx.scopes.set(inner, symbol,
+                      cx.locals.own_variable(inner, symbol, list->elements[k], true));
+    }
   }
   return cx.calls.run_body(inner);
 }
 
-// The expression is the body of a function, whose arguments are the fields that it mentions.
 Value lower_with(Lowering& cx, const Call& call) {
-  const Value data = cx.calls.call_prelude("fields_for_with", call.callee(), call.code(),
-                                           {cx.lower(call["data"])});
-  if (data.as<Record>() != nullptr) return with_long_list(cx, call, data);
-  if (data.as<List>() == nullptr)
-    cx.errors.refuse("`with()` needs a list, not " + describe(data) + ".");
-  const List& fields = *data.as<List>();
-  SEXP formals = R_NilValue;
-  List used;
-  for (std::size_t k = 0; k < fields.names.size(); ++k) {
-    const std::string& name = fields.names[k];
-    if (name.empty() || r::match_name(used.names, name, false) ||
-        !r::mentions(call["expr"], {r::symbol(name)}))
-      continue;
-    formals = cx.keep(Rf_cons(R_MissingArg, formals));
-    SET_TAG(formals, r::symbol(name));
-    used.elements.push_back(fields.elements[k]);
-    used.names.push_back(name);
-  }
-  return cx.calls.call_values(enclose(cx, call, formals), call.code(), used.elements, used.names);
+  return with_each_form(cx, cx.lower(call["data"]),
+                        [&](const Value& data) { return evaluate_among(cx, call, data); });
 }
 
 Value lower_recall(Lowering& cx, const Call& call) {
@@ -361,7 +360,7 @@ Builtins control_builtins() {
       {"function", {"..."}, lower_function, kSyntax},
       {"local", {"expr"}, lower_local, kPassesValues | kKeepsVisibility},
       {"replicate", {"n", "expr", "simplify"}, lower_replicate},
-      {"with", {"data", "expr"}, lower_with, kKeepsVisibility},
+      {"with", {"data", "expr"}, lower_with, kKeepsVisibility | kTakesUnions},
       {"Recall", {"..."}, lower_recall, kPassesValues | kTakesUnions | kKeepsVisibility},
       {"deviceFunction", {"f"}, lower_device_function},
       {"missing", {"x"}, lower_missing},

@@ -47,17 +47,20 @@ Scalar compare_strings(Lowering& cx, Op op, Scalar x, Scalar y) {
     }
     if (forms) telling = 0;
   }
-  const auto is_joined = [&](const Scalar& s) {
+  const auto prefix = [&](const Scalar& s) {
     const ir::Value is_double = b.equal(bits(s.number, 1), b.like(s.number, 1));
-    return b.not_(b.or_(is_double, b.equal(bits(s.number, -(std::int64_t{1} << kPrefixShift)),
-                                           b.like(s.number, 0))));
+    return b.select(is_double, b.like(s.number, 0),
+                    bits(s.number, -(std::int64_t{1} << kPrefixShift)));
   };
   const auto form = [&](const Scalar& s) {
     return b.select(b.equal(bits(s.number, 1), b.like(s.number, 1)), b.like(s.number, telling & 1),
                     bits(s.number, telling));
   };
-  const ir::Value can_tell =
-      b.and_(b.equal(form(x), form(y)), b.not_(b.or_(is_joined(x), is_joined(y))));
+  const auto is_blank = [&](const Scalar& s) {
+    return b.equal(s.number, string_constant(b, R_BlankString).number);
+  };
+  const ir::Value can_tell = b.or_(b.and_(b.equal(form(x), form(y)), b.equal(prefix(x), prefix(y))),
+                                   b.or_(is_blank(x), is_blank(y)));
   cx.errors.check(
       b.or_(b.and_(b.or_(can_tell, same), b.not_(is_near)), missing),
       {"A name that was made from a number, or by `c()`, cannot be compared with this string."}, {},

@@ -107,6 +107,8 @@ Value lower_unname(Lowering& cx, const Call& call) {
     return with_tag(cx.f, combine(cx, {elements_of(cx, untagged(value), call["obj"]), {}}),
                     value.tag);
   if (is_flat(value)) value.as<Array>()->get<FlatArray>().labels.clear();
+  if (is_flat(value) && value.as<Array>()->flat().attributes)
+    return cx.calls.call_prelude("without_empty_dimnames", call.callee(), call.code(), {value});
   if (auto* list = value.as<List>()) list->names.assign(list->names.size(), "");
   if (!element_type(value) && value.as<List>() == nullptr) return cx.scalar(value, call["obj"]);
   return value;
