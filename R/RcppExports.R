@@ -145,10 +145,6 @@ call_function <- function(compiled, arguments) {
     .Call(`_gpukernel_call_function`, compiled, arguments)
 }
 
-explain_function <- function(compiled, arguments) {
-    .Call(`_gpukernel_explain_function`, compiled, arguments)
-}
-
 function_stage <- function(compiled, stage) {
     .Call(`_gpukernel_function_stage`, compiled, stage)
 }
@@ -183,6 +179,42 @@ stream_wait <- function(stream, event) {
 
 event_seconds <- function(start, end) {
     .Call(`_gpukernel_event_seconds`, start, end)
+}
+
+region_reference <- function(object) {
+    .Call(`_gpukernel_region_reference`, object)
+}
+
+code_usage <- function(code, appliers) {
+    .Call(`_gpukernel_code_usage`, code, appliers)
+}
+
+restore_rewritten <- function(calls, originals) {
+    invisible(.Call(`_gpukernel_restore_rewritten`, calls, originals))
+}
+
+settled_function <- function(environment, symbol) {
+    .Call(`_gpukernel_settled_function`, environment, symbol)
+}
+
+captured_value <- function(environment, symbol) {
+    .Call(`_gpukernel_captured_value`, environment, symbol)
+}
+
+holds_gpu_array <- function(object) {
+    .Call(`_gpukernel_holds_gpu_array`, object)
+}
+
+is_own_function <- function(fun) {
+    .Call(`_gpukernel_is_own_function`, fun)
+}
+
+object_address <- function(object) {
+    .Call(`_gpukernel_object_address`, object)
+}
+
+set_explaining <- function(is_on) {
+    invisible(.Call(`_gpukernel_set_explaining`, is_on))
 }
 
 save_hook <- function(subject, state) {

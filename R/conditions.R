@@ -78,6 +78,15 @@ file_and_line <- function(place) {
   }
 }
 
+# Each obstacle has its `phrases`, `hint` and `place`.
+abort_obstacles <- function(obstacles) {
+  others <- vapply(obstacles[-1L], function(obstacle) {
+    paste(c("Also:", compose_message(obstacle$phrases), describe_place(obstacle$place)), collapse = " ")
+  }, "")
+  first <- obstacles[[1L]]
+  abort(compose_message(first$phrases), "compile", first$hint, first$place, notes = others)
+}
+
 abort_device <- function(message) abort(message, "device")
 
 quote_code <- function(code) {

@@ -1,8 +1,19 @@
-#' See what a function has been compiled to
+#' See what is compiled, and what R runs
 #'
-#' Compiles a function from [gpuFunction()] for these arguments, without running it, and lists its
-#' kernels with what was fused into each, its calls of library routines, and the loops that stay
-#' serial, with the reason. [showCode()] then shows the code itself.
+#' Gives a verdict on a function from [gpuFunction()] for these arguments, and then lists its source
+#' and that of its helpers, a line at a time. [showCode()] shows the compiled code itself.
+#'
+#' | Mark | Meaning |
+#' |---|---|
+#' | `parallel` | It is compiled, and its elements or iterations are shared among threads. |
+#' | `serial` | It is a compiled loop whose iterations run in order. The reason follows. |
+#' | `compiled` | It is compiled, and has no loop of its own. |
+#' | `R` | R runs it. The reason follows, unless the line simply has nothing to gain. |
+#' | `not run` | It is a loop that this call did not come to. |
+#'
+#' A function that compiles whole is planned but not run. Otherwise the types that its regions meet
+#' are known only as it runs, so `explain()` **calls it**. It hides the output, messages and
+#' warnings and restores the random seed, but other effects take place.
 #'
 #' A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 #' a thread for each outer iteration (`"outer"`), a warp for each (`"inner"`), a thread for each
@@ -11,7 +22,9 @@
 #'
 #' @param .f From [gpuFunction()].
 #' @param ... Its arguments.
-#' @return A list of the `device` and three data frames: `kernels`, `routines` and `serial`.
+#' @return A list of the `verdict`, the `device` and four data frames. `lines` is what is printed.
+#'   `kernels` has what was fused into each kernel, `routines` the calls of library routines, and
+#'   `serial` the compiled loops that stay serial.
 #' @examples
 #' spread <- gpuFunction(function(x) sum((x - mean(x))^2))
 #' explain(spread, faithful$waiting)
@@ -21,13 +34,16 @@ explain <- function(.f, ...) {
   tryCatch(match.call(.f, quote(.f(...)), envir = environment()), error = function(e) {
     abort(sprintf("`...` must be the arguments of `.f`: %s.", conditionMessage(e)))
   })
-  list_arguments <- as.function(c(formals(.f), list(argument_list(.f))), baseenv())
-  found <- explain_function(compiled_of(.f), list_arguments(...))
-  kernels <- Filter(function(kernel) !kernel$is_alternative, found$kernels)
+  compiled <- compiled_of(.f)
+  record <- record_call(compiled, function() entry_point(compiled)(...))
+  plans <- lapply(record$plans, `[[`, "plan")
+  rows <- function(part) do.call(c, lapply(unname(plans), `[[`, part))
+  kernels <- Filter(function(kernel) !kernel$is_alternative, rows("kernels"))
   text <- function(rows, describe) vapply(rows, describe, "")
   code <- function(row) toString(codes_at(row$place))
-  structure(class = "gpukernel_explanation", list(
-    device = found$device,
+  found <- list(
+    device = c(text(plans, function(plan) plan$device), "cpu")[[1L]],
+    lines = list_source(compiled, record, kernels, rows("routines"), rows("serial")),
     kernels = list2DF(list(
       name = text(kernels, function(kernel) kernel$name),
       operations = text(kernels, function(kernel) toString(kernel$operations)),
@@ -35,13 +51,71 @@ explain <- function(.f, ...) {
       fused = lapply(kernels, function(kernel) codes_at(kernel$fused))
     )),
     routines = unique(data.frame(
-      name = text(found$routines, function(row) row$name), code = text(found$routines, code)
+      name = text(rows("routines"), function(row) row$name), code = text(rows("routines"), code)
     )),
     serial = unique(data.frame(
-      code = text(found$serial, code),
-      reason = text(found$serial, function(row) serial_reasons[row$reason])
+      code = text(rows("serial"), code),
+      reason = text(rows("serial"), function(row) serial_reasons[row$reason])
     ))
-  ))
+  )
+  structure(c(list(verdict = verdict_on(compiled, record, found)), found), class = "gpukernel_explanation")
+}
+
+# Makes the call quietly. Gives the `plans` of what was compiled and the `fallbacks` of what was not,
+# each with its `unit`: a region, or the compiled function.
+record_call <- function(compiled, call) {
+  record <- list2env(list(compiled = compiled, has_begun = FALSE, plans = list(), fallbacks = list()))
+  outer <- the$explanation
+  seed <- globalenv()$.Random.seed
+  on.exit({
+    the$explanation <- outer
+    set_explaining(!is.null(outer))
+    if (!is.null(seed)) assign(".Random.seed", seed, globalenv())
+  })
+  the$explanation <- record
+  set_explaining(TRUE)
+  utils::capture.output(invisible(suppressMessages(suppressWarnings(call()))))
+  record
+}
+
+begin_explained_call <- function(compiled) {
+  record <- the$explanation
+  is_first <- !record$has_begun && identical(compiled, record$compiled)
+  if (is_first) record$has_begun <- TRUE
+  is_first
+}
+
+note_unit <- function(list, unit, ...) {
+  record <- the$explanation
+  is_own <- identical(unit, record$compiled) || identical(unit$compiled, record$compiled)
+  if (is_own) record[[list]][[object_address(unit)]] <- list(unit = unit, ...)
+}
+
+note_plan <- function(unit, plan) note_unit("plans", unit, plan = plan)
+
+explain_fallback <- function(unit, reason) note_unit("fallbacks", unit, reason = reason)
+
+counted <- function(n, noun) sprintf("%d %s%s", n, noun, if (n == 1L) "" else "s")
+
+verdict_on <- function(compiled, record, found) {
+  name <- compiled$definition$name
+  subject <- if (name == "function") "the function" else sprintf("`%s`", name)
+  kernels <- sprintf("%s on %s", counted(nrow(found$kernels), "kernel"), found$device)
+  loops <- found$lines$mark[found$lines$is_loop]
+  whole <- record$fallbacks[[object_address(compiled)]]
+  start <- if (is.null(whole)) {
+    sprintf("All of %s is compiled, with %s.", subject, kernels)
+  } else if (length(record$plans) > 0L) {
+    regions <- counted(length(record$plans), "region")
+    sprintf("R runs %s, with %s compiled and %s.", subject, regions, kernels)
+  } else {
+    sprintf("R runs all of %s.", subject)
+  }
+  if (length(loops) == 0L) return(start)
+  sprintf(
+    "%s Loops: %d parallel, %d serial, %d run by R.",
+    start, sum(loops == "parallel"), sum(loops == "serial"), sum(loops == "R")
+  )
 }
 
 codes_at <- function(places) {
@@ -61,14 +135,14 @@ serial_reasons <- c(
 
 #' @export
 print.gpukernel_explanation <- function(x, ...) {
-  kernels <- x$kernels
-  cat(sprintf("%d kernel(s) on %s\n", nrow(kernels), x$device))
-  for (k in seq_len(nrow(kernels))) {
-    passes <- if (kernels$passes[k] > 1L) sprintf(", in %d passes", kernels$passes[k]) else ""
-    cat(sprintf("%s: %s%s\n", kernels$name[k], kernels$operations[k], passes))
-    cat(sprintf("    %s\n", kernels$fused[[k]]), sep = "")
-  }
-  cat(sprintf("Library %s: %s\n", x$routines$name, x$routines$code), sep = "")
-  cat(sprintf("Serial: %s\n    because %s\n", x$serial$code, x$serial$reason), sep = "")
+  lines <- x$lines
+  cat(x$verdict, "\n", sep = "")
+  number <- format(ifelse(is.na(lines$line), "", lines$line), justify = "right")
+  indent <- strrep("  ", lines$depth)
+  text <- trimws(sprintf("%-8s %s %s%s", lines$mark, number, indent, lines$code), "right")
+  margin <- strrep(" ", 12L + nchar(number) + nchar(indent))
+  text <- ifelse(nzchar(lines$reason), sprintf("%s\n%s# %s", text, margin, lines$reason), text)
+  is_first <- c(TRUE, lines$owner[-1L] != lines$owner[-nrow(lines)])
+  cat(ifelse(is_first, sprintf("\n%s\n%s", lines$owner, text), text), sep = "\n")
   invisible(x)
 }

@@ -61,54 +61,37 @@ gpuFunction <- function(f, device = NULL, ..., strict = FALSE, random = "paralle
   if (is_gpu_function(f)) f <- compiled_of(f)$definition$fun
   definition <- define(f, VoidType, NULL, name, options, is_kernel = TRUE, is_whole = TRUE)
   if (check_choice(random, c("parallel", "R"), "random") == "R") definition$draws_from_r <- TRUE
+  # R knows nothing of handlers and routines.
+  needs_compiler <- any(lengths(options[c(".compilerHandlers", ".builtInRoutines", ".link")]) > 0L)
+  definition$may_fall_back <- !check_flag(strict, "strict") && !needs_compiler
   fields <- list(
-    definition = definition,
-    format = format_stamp(), device = device, cache = raw(), is_invisible = FALSE,
-    strict = check_flag(strict, "strict")
+    definition = definition, format = format_stamp(), device = device, cache = raw()
   )
+  entry_point(list2env(fields, parent = emptyenv()))
+}
+
+# The function that users call. If R must run the source, it does so in this function's own frame.
+entry_point <- function(compiled) {
   scope <- new.env(parent = topenv())
-  scope$.compiled <- list2env(fields, parent = emptyenv())
-  # A saved function holds this call, so the routine's name is part of the saved format.
-  run <- call(".Call", quote(`_gpukernel_call_function`), quote(.compiled), argument_list(f))
-  body <- unmasked(
-    bquote({
-      .value <- .(run)
-      if (.compiled$is_invisible) invisible(.value) else .value
-    }),
-    names(formals(f))
-  )
-  # R would leave so small a function to its interpreter.
+  scope$.compiled <- compiled
+  # A saved function holds this call, so the routine's name is part of the saved format. As byte
+  # code it leaves nothing on R's stack of calls, and looks up no name that could be an argument's.
+  body <- routine_call("gpukernel_run_in_frame")
   wrapper <- compiler::cmpfun(
-    as.function(c(formals(f), list(body)), scope), list(optimize = 3L, suppressAll = TRUE)
+    as.function(c(formals(compiled$definition$fun), body), scope),
+    list(optimize = 3L, suppressAll = TRUE)
   )
   structure(wrapper, class = c("gpuFunction", "function"))
+}
+
+# A call of one of the routines of src/api_regions.cpp, which works in any environment.
+routine_call <- function(name, ...) {
+  as.call(list(quote(.External2), call("$", topenv(), as.name(name)), ...))
 }
 
 compiled_of <- function(f) environment(f)$.compiled
 
 is_gpu_function <- function(f) inherits(f, "gpuFunction") && is.environment(compiled_of(f))
-
-# The code that lists a function's arguments. Defaults are left for the compiler.
-argument_list <- function(f) {
-  given <- lapply(lapply(names(formals(f)), as.name), function(name) {
-    if (identical(name, quote(...))) return(quote(list(...)))
-    left_out <- as.call(c(quote(quote), formals(function(expr) NULL)))
-    call("if", call("missing", name), left_out, name)
-  })
-  as.call(c(quote(list), given))
-}
-
-# An argument may have the name of a function that the code calls, and looking for that function
-# would evaluate it.
-unmasked <- function(code, arguments) {
-  if (!is.call(code)) return(code)
-  parts <- as.list(code)
-  is_call <- vapply(parts, is.call, NA)
-  parts[is_call] <- lapply(parts[is_call], unmasked, arguments)
-  head <- as.character(parts[[1L]])
-  if (head %in% arguments) parts[[1L]] <- get(head, baseenv())
-  as.call(parts)
-}
 
 #' @export
 print.gpuFunction <- function(x, ...) {

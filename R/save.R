@@ -82,6 +82,7 @@ restore_state <- function(state) {
   if (is.null(state$fun)) return(format_stamp())
   loaded <- new.env(parent = emptyenv())
   loaded$scopes <- list(environment(state$fun))
+  loaded$names <- unique(unlist(lapply(state$scopes, function(scope) names(scope$values))))
   # The environments around the function may not have been read yet.
   delayedAssign("globals", sort_saved_values(state$scopes), assign.env = loaded)
   save_hook(state$fun, scope_state(loaded))
@@ -165,6 +166,24 @@ with_loaded_globals <- function(fun) {
     list2env(c(scope$values, borrowed), scope$target)
   }
   fun
+}
+
+# The environment in which R runs a function that has this scope. For one that was loaded, it has an
+# active binding for each saved global, which gives what the compiler would find.
+running_scope <- function(scope) {
+  state <- hook_state(attr(scope, "hook"))
+  if (is.null(state)) return(if (is.null(attr(scope, "hook"))) scope else parent.env(scope))
+  if (!is.null(state$view)) return(state$view)
+  view <- state$view <- structure(new.env(parent = scope), hook = attr(scope, "hook"))
+  bind <- function(name) {
+    makeActiveBinding(name, env = view, function(value) {
+      if (!missing(value)) return(assign(name, value, c(local_owner(name, scope), globalenv())[[1L]]))
+      relink(captured_value(scope, as.name(name)), function(helper) running_scope(environment(helper)))
+    })
+  }
+  is_helper_here <- function(name) holds_helpers(get0(name, scope))
+  lapply(union(names(state$loaded$globals), Filter(is_helper_here, state$loaded$names)), bind)
+  view
 }
 
 # A gpuFunction has a hook of its own.

@@ -390,17 +390,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// explain_function
-Rcpp::List explain_function(SEXP compiled, SEXP arguments);
-RcppExport SEXP _gpukernel_explain_function(SEXP compiledSEXP, SEXP argumentsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    rcpp_result_gen = Rcpp::wrap(explain_function(compiled, arguments));
-    return rcpp_result_gen;
-END_RCPP
-}
 // function_stage
 Rcpp::String function_stage(SEXP compiled, std::string stage);
 RcppExport SEXP _gpukernel_function_stage(SEXP compiledSEXP, SEXP stageSEXP) {
@@ -494,6 +483,98 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type end(endSEXP);
     rcpp_result_gen = Rcpp::wrap(event_seconds(start, end));
     return rcpp_result_gen;
+END_RCPP
+}
+// region_reference
+SEXP region_reference(SEXP object);
+RcppExport SEXP _gpukernel_region_reference(SEXP objectSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type object(objectSEXP);
+    rcpp_result_gen = Rcpp::wrap(region_reference(object));
+    return rcpp_result_gen;
+END_RCPP
+}
+// code_usage
+Rcpp::List code_usage(SEXP code, Rcpp::List appliers);
+RcppExport SEXP _gpukernel_code_usage(SEXP codeSEXP, SEXP appliersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type code(codeSEXP);
+    Rcpp::traits::input_parameter< Rcpp::List >::type appliers(appliersSEXP);
+    rcpp_result_gen = Rcpp::wrap(code_usage(code, appliers));
+    return rcpp_result_gen;
+END_RCPP
+}
+// restore_rewritten
+void restore_rewritten(SEXP calls, SEXP originals);
+RcppExport SEXP _gpukernel_restore_rewritten(SEXP callsSEXP, SEXP originalsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type calls(callsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type originals(originalsSEXP);
+    restore_rewritten(calls, originals);
+    return R_NilValue;
+END_RCPP
+}
+// settled_function
+SEXP settled_function(SEXP environment, SEXP symbol);
+RcppExport SEXP _gpukernel_settled_function(SEXP environmentSEXP, SEXP symbolSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
+    rcpp_result_gen = Rcpp::wrap(settled_function(environment, symbol));
+    return rcpp_result_gen;
+END_RCPP
+}
+// captured_value
+SEXP captured_value(SEXP environment, SEXP symbol);
+RcppExport SEXP _gpukernel_captured_value(SEXP environmentSEXP, SEXP symbolSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
+    rcpp_result_gen = Rcpp::wrap(captured_value(environment, symbol));
+    return rcpp_result_gen;
+END_RCPP
+}
+// holds_gpu_array
+bool holds_gpu_array(SEXP object);
+RcppExport SEXP _gpukernel_holds_gpu_array(SEXP objectSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type object(objectSEXP);
+    rcpp_result_gen = Rcpp::wrap(holds_gpu_array(object));
+    return rcpp_result_gen;
+END_RCPP
+}
+// is_own_function
+bool is_own_function(SEXP fun);
+RcppExport SEXP _gpukernel_is_own_function(SEXP funSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type fun(funSEXP);
+    rcpp_result_gen = Rcpp::wrap(is_own_function(fun));
+    return rcpp_result_gen;
+END_RCPP
+}
+// object_address
+std::string object_address(SEXP object);
+RcppExport SEXP _gpukernel_object_address(SEXP objectSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type object(objectSEXP);
+    rcpp_result_gen = Rcpp::wrap(object_address(object));
+    return rcpp_result_gen;
+END_RCPP
+}
+// set_explaining
+void set_explaining(bool is_on);
+RcppExport SEXP _gpukernel_set_explaining(SEXP is_onSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< bool >::type is_on(is_onSEXP);
+    set_explaining(is_on);
+    return R_NilValue;
 END_RCPP
 }
 // save_hook
@@ -670,7 +751,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_profile_end", (DL_FUNC) &_gpukernel_profile_end, 0},
     {"_gpukernel_profile_since", (DL_FUNC) &_gpukernel_profile_since, 1},
     {"_gpukernel_call_function", (DL_FUNC) &_gpukernel_call_function, 2},
-    {"_gpukernel_explain_function", (DL_FUNC) &_gpukernel_explain_function, 2},
     {"_gpukernel_function_stage", (DL_FUNC) &_gpukernel_function_stage, 2},
     {"_gpukernel_launch_kernel", (DL_FUNC) &_gpukernel_launch_kernel, 8},
     {"_gpukernel_check_function", (DL_FUNC) &_gpukernel_check_function, 1},
@@ -680,6 +760,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_stream_synchronize", (DL_FUNC) &_gpukernel_stream_synchronize, 1},
     {"_gpukernel_stream_wait", (DL_FUNC) &_gpukernel_stream_wait, 2},
     {"_gpukernel_event_seconds", (DL_FUNC) &_gpukernel_event_seconds, 2},
+    {"_gpukernel_region_reference", (DL_FUNC) &_gpukernel_region_reference, 1},
+    {"_gpukernel_code_usage", (DL_FUNC) &_gpukernel_code_usage, 2},
+    {"_gpukernel_restore_rewritten", (DL_FUNC) &_gpukernel_restore_rewritten, 2},
+    {"_gpukernel_settled_function", (DL_FUNC) &_gpukernel_settled_function, 2},
+    {"_gpukernel_captured_value", (DL_FUNC) &_gpukernel_captured_value, 2},
+    {"_gpukernel_holds_gpu_array", (DL_FUNC) &_gpukernel_holds_gpu_array, 1},
+    {"_gpukernel_is_own_function", (DL_FUNC) &_gpukernel_is_own_function, 1},
+    {"_gpukernel_object_address", (DL_FUNC) &_gpukernel_object_address, 1},
+    {"_gpukernel_set_explaining", (DL_FUNC) &_gpukernel_set_explaining, 1},
     {"_gpukernel_save_hook", (DL_FUNC) &_gpukernel_save_hook, 2},
     {"_gpukernel_hook_state", (DL_FUNC) &_gpukernel_hook_state, 1},
     {"_gpukernel_is_same_scope", (DL_FUNC) &_gpukernel_is_same_scope, 2},
@@ -697,11 +786,13 @@ static const R_CallMethodDef CallEntries[] = {
 
 void initialise_driver(DllInfo* library);
 void register_dump_hook(DllInfo* library);
+void register_region_routines(DllInfo* library);
 void register_save_hook(DllInfo* library);
 RcppExport void R_init_gpukernel(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     initialise_driver(dll);
     register_dump_hook(dll);
+    register_region_routines(dll);
     register_save_hook(dll);
 }

@@ -31,6 +31,9 @@ inline Rcpp::RawVector raw_bytes(const std::string& bytes) { return {bytes.begin
 // The code is in a list, so that passing it to an R function does not evaluate it.
 Rcpp::List to_r(const front::SourceLocation& place);
 
+// Its `phrases`, with these numbers in them, its `hint` and its `place`.
+Rcpp::List to_r(const front::Site& site, const double* details);
+
 // The fields from which R makes a gpuArray.
 Rcpp::List to_r(const NewArray& array);
 

@@ -72,6 +72,12 @@ Rcpp::List to_r(const front::SourceLocation& place) {
   return Rcpp::List::create(Rcpp::Named("code") = place.code, Rcpp::Named("srcref") = place.srcref);
 }
 
+Rcpp::List to_r(const front::Site& site, const double* details) {
+  using Rcpp::Named;
+  return Rcpp::List::create(Named("phrases") = phrases_to_r(site.message, details),
+                            Named("hint") = utf8(site.hint), Named("place") = place_of(site));
+}
+
 void signal_current_exception() {
   try {
     throw;
@@ -175,6 +181,12 @@ void abort_without_thread(const front::Site& site, const double* details) {
 void abort_function(const front::Site& site, const double* details) {
   call_abort("abort_function", phrases_to_r(site.message, details), utf8(site.hint),
              place_of(site));
+}
+
+void abort_obstacles(const std::vector<front::Site>& obstacles) {
+  Rcpp::List all;
+  for (const front::Site& site : obstacles) all.push_back(to_r(site, nullptr));
+  call_abort("abort_obstacles", all);
 }
 
 void abort_race(const RaceReport& race, const runtime::LaunchShape& shape) {

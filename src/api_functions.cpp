@@ -2,6 +2,8 @@
 #include "api.h"
 #include "driver/function/attempts.h"
 #include "driver/function/explain.h"
+#include "driver/inputs.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
@@ -37,18 +39,53 @@ Rcpp::List explanation_to_r(const Explanation& explanation) {
 }
 
 }  // namespace
-}  // namespace gk
 
-// Saved functions hold the name of this routine, so it must not change.
-// [[Rcpp::export(rng = false)]]
-SEXP call_function(SEXP compiled, SEXP arguments) {
-  return gk::with_conditions([&] { return gk::run_function(compiled, arguments); });
+namespace callback {
+
+Rcpp::RObject new_rewrites(SEXP compiled) { return package_function("new_rewrites")(compiled); }
+
+Rcpp::RObject rewrite_outermost(SEXP compiled, SEXP state) {
+  return package_function("rewrite_outermost")(compiled, state);
 }
 
+Rcpp::RObject rewrite_helper(SEXP function, SEXP state) {
+  return package_function("rewrite_helper")(function, state);
+}
+
+void fetch_arguments(SEXP frame, SEXP state) { package_function("fetch_arguments")(frame, state); }
+
+bool repays_copying(SEXP region, SEXP frame, double elements) {
+  return Rcpp::as<bool>(package_function("repays_copying")(region, frame, elements));
+}
+
+bool begin_explained_call(SEXP compiled) {
+  return Rcpp::as<bool>(package_function("begin_explained_call")(compiled));
+}
+
+void note_fallback(SEXP unit, const front::Site& reason, const double* details) {
+  package_function("note_fallback")(unit, to_r(reason, details));
+}
+
+void note_plan(SEXP unit, const Explanation& plan) {
+  package_function("note_plan")(unit, explanation_to_r(plan));
+}
+
+SEXP make_error(const front::Site& site, const double* details) { return to_r(site, details); }
+
+}  // namespace callback
+}  // namespace gk
+
+// Functions that were saved in format 1 call this, with a list of their arguments.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List explain_function(SEXP compiled, SEXP arguments) {
+SEXP call_function(SEXP compiled, SEXP arguments) {
   using namespace gk;
-  return with_conditions([&] { return explanation_to_r(explain(compiled, arguments)); });
+  return with_conditions([&] {
+    FrameArguments given(match_arguments(compiled, arguments));
+    std::int64_t skipped_outputs = 0;
+    const CallOutcome outcome = run_function(compiled, given, skipped_outputs);
+    Rf_defineVar(Rf_install("is_invisible"), Rf_ScalarLogical(outcome.form->is_invisible ? 1 : 0), compiled);
+    return outcome.value;
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -39,15 +39,11 @@ SEXP hook_state(SEXP hook) {
 // [[Rcpp::export(rng = false)]]
 bool is_same_scope(SEXP one, SEXP other) { return one == other; }
 
-// Whether this variable is a promise that is known to have its value. R's API cannot tell from 4.5.
+// Whether reading this variable would evaluate nothing.
 // [[Rcpp::export(rng = false)]]
 bool is_forced(SEXP environment, SEXP symbol) {
-#if R_VERSION >= R_Version(4, 5, 0)
-  return false;
-#else
-  SEXP value = Rf_findVarInFrame(environment, symbol);
-  return TYPEOF(value) == PROMSXP && PRVALUE(value) != R_UnboundValue;
-#endif
+  SEXP binding = gk::front::r::binding_here(environment, symbol);
+  return binding != nullptr && binding != R_MissingArg && !gk::front::r::unforced(binding);
 }
 
 // [[Rcpp::init]]

@@ -38,8 +38,11 @@ rules <- list(
   `driver/function` = c(
     driver, "driver", "driver/kernel", "driver/library", scalar_passes, "passes/array"
   ),
+  `driver/regions` = c(driver, "driver", "driver/function"),
   `driver/worklist` = c(driver, "driver", "driver/kernel", scalar_passes, "passes/worklist"),
-  `.` = c(driver, "driver", file.path("driver", c("array", "kernel", "function", "worklist")))
+  `.` = c(
+    driver, "driver", file.path("driver", c("array", "kernel", "function", "regions", "worklist"))
+  )
 )
 
 # Any folder may include this C header, which declares only a hash function and brings in none of

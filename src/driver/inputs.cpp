@@ -41,7 +41,7 @@ std::vector<SEXP> match_arguments(SEXP object, SEXP given) {
       arguments.push_back(k == NA_INTEGER ? R_MissingArg : VECTOR_ELT(given, k - 1));
     return arguments;
   }
-  std::vector<SEXP> arguments(count_formals(object), R_MissingArg);
+  std::vector<SEXP> arguments(formal_symbols(object).size(), R_MissingArg);
   const int count = Rf_length(given);
   if (static_cast<std::size_t>(count) > arguments.size()) {
     throw ArgumentError("The kernel takes " + std::to_string(arguments.size()) +

@@ -8,6 +8,7 @@
 
 namespace gk {
 
+struct Explanation;
 struct NewArray;
 
 // What the race checker found, in the user's terms.
@@ -59,9 +60,25 @@ void show_progress(double seconds, std::int64_t passes, std::optional<std::int64
                                const runtime::LaunchShape& shape, int later_failures);
 [[noreturn]] void abort_without_thread(const front::Site& site, const double* details);
 [[noreturn]] void abort_function(const front::Site& site, const double* details);
+[[noreturn]] void abort_obstacles(const std::vector<front::Site>& obstacles);
 [[noreturn]] void abort_race(const RaceReport& race, const runtime::LaunchShape& shape);
 [[noreturn]] void abort_overflow(std::int64_t needed, std::optional<std::int64_t> capacity);
 [[noreturn]] void abort_without_worklist();
+
+// Functions that R runs. They are defined in api_functions.cpp. `state` is that of the Rewrites.
+
+Rcpp::RObject new_rewrites(SEXP compiled);
+// Each gives a closure, which `state` keeps. For a helper it is NULL if nothing would gain.
+Rcpp::RObject rewrite_outermost(SEXP compiled, SEXP state);
+Rcpp::RObject rewrite_helper(SEXP function, SEXP state);
+void fetch_arguments(SEXP frame, SEXP state);
+bool repays_copying(SEXP region, SEXP frame, double elements);
+// Whether this is the call that `explain()` makes.
+bool begin_explained_call(SEXP compiled);
+// `unit` is a region, or the compiled function.
+void note_fallback(SEXP unit, const front::Site& reason, const double* details);
+void note_plan(SEXP unit, const Explanation& plan);
+SEXP make_error(const front::Site& site, const double* details);
 
 // For ALTREP methods, which must not throw. An error leaves by a longjmp, so no frame between the
 // method and these calls may have a destructor.

@@ -12,7 +12,7 @@
 namespace gk {
 namespace {
 
-constexpr std::size_t kMaxPrograms = 16;
+constexpr std::size_t kMaxPrograms = 32;
 
 // The most recently used entry comes first. The keepers are protected by the external pointer and
 // not by a global list, because they often refer to the kernel, which could then never be
@@ -25,7 +25,7 @@ struct Cache {
     Assumptions abandoned;  // The latest set that it was found to suit.
   };
   std::vector<Entry> entries;
-  std::optional<std::size_t> formals;  // Their number, which every call needs.
+  std::optional<std::vector<SEXP>> formals;  // Their names, which every call needs.
   Assumptions abandoned = std::make_shared<const std::set<front::Assumption>>();
 };
 
@@ -82,14 +82,9 @@ SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>
   SET_VECTOR_ELT(objects, 2 * count, keeper);
   forms.clear();
   forms.reserve(count);
-  return candidate.accepts(arguments, objects, forms) ? SEXP(objects) : nullptr;
-}
-
-bool is_same(SEXP found, SEXP expected) {
-  if (found == expected) return true;
-  if (found == nullptr || expected == nullptr || TYPEOF(found) != TYPEOF(expected)) return false;
-  constexpr int kBitForBitWithEnvironments = 1 | 2 | 16;
-  return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
+  if (candidate.accepts(arguments, objects, forms)) return objects;
+  release_objects(objects);
+  return nullptr;
 }
 
 bool fits(const front::Input& input, SEXP object, const front::r::Data& form) {
@@ -108,6 +103,11 @@ bool fits(const front::Input& input, SEXP object, const front::r::Data& form) {
 
 }  // namespace
 
+void release_objects(SEXP objects) {
+  for (R_xlen_t k = 0, count = Rf_xlength(objects); k < count; ++k)
+    SET_VECTOR_ELT(objects, k, R_NilValue);
+}
+
 Specialisation::Specialisation(front::Program lowered) : program(std::move(lowered)) {
   positions_.resize(program.function.value_count());
   int position = 0;
@@ -118,7 +118,7 @@ Specialisation::Specialisation(front::Program lowered) : program(std::move(lower
 bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects,
                              InputForms& forms) const {
   for (const front::Guard& guard : program.guards) {
-    if (!is_same(front::fetch(guard.source, arguments), guard.expected)) return false;
+    if (!guard.holds(arguments)) return false;
   }
   R_xlen_t k = 0;
   for (const front::Input& input : program.inputs) {
@@ -144,10 +144,13 @@ SEXP function_of(SEXP object) {
   throw ArgumentError("An object is damaged: it has no function.");
 }
 
-std::size_t count_formals(SEXP object) {
-  std::optional<std::size_t>& count = cache_in(cache_pointer(object)).formals;
-  if (!count) count = Rf_length(front::r::closure(function_of(object)).formals);
-  return *count;
+const std::vector<SEXP>& formal_symbols(SEXP object) {
+  std::optional<std::vector<SEXP>>& symbols = cache_in(cache_pointer(object)).formals;
+  if (symbols) return *symbols;
+  SEXP formal = front::r::closure(function_of(object)).formals;
+  for (symbols.emplace(); formal != R_NilValue; formal = CDR(formal))
+    symbols->push_back(TAG(formal));
+  return *symbols;
 }
 
 LoweredProgram lower_definition(const LoweringRequest& request) {

@@ -67,6 +67,10 @@ struct Matched {
   Kept kept() const { return {specialisation, VECTOR_ELT(objects, Rf_xlength(objects) - 1)}; }
 };
 
+// Empties a list that is no longer needed. R copies a vector before changing it for as long as a
+// list has referred to it, even one that is garbage.
+void release_objects(SEXP objects);
+
 // A set is never changed once made, so equal addresses mean equal sets.
 using Assumptions = std::shared_ptr<const std::set<front::Assumption>>;
 
@@ -105,7 +109,7 @@ SEXP definition_of(SEXP object);
 
 // The R function in the definition. Throws ArgumentError if there is none.
 SEXP function_of(SEXP object);
-std::size_t count_formals(SEXP object);
+const std::vector<SEXP>& formal_symbols(SEXP object);
 
 void register_cache_class(DllInfo* library);
 

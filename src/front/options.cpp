@@ -23,6 +23,8 @@ std::optional<DeclaredType> declared_type(SEXP type) {
                       Rf_asInteger(r::element(type, "addrspace"))};
 }
 
+bool may_fall_back(SEXP definition) { return flag(definition, "may_fall_back"); }
+
 Options::Options(SEXP definition)
     : is_kernel(flag(definition, "is_kernel")),
       use_float(flag(definition, "use_float")),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -86,6 +87,7 @@ struct AccessPath {
       DimNames,
       Utf8,
       Equals,   // Whether it is the one string `name`.
+      Nesting,  // Whether a closure's environment is the call's: NA if it is inside that.
       Prepared  // By the function of the package that has this name.
     };
     Kind kind;
@@ -100,15 +102,51 @@ struct AccessPath {
   bool is_called = false;
   std::vector<Step> steps{};  // Into a list, or to a fact about it.
   SEXP constant = nullptr;    // If it is one of the program's own objects.
+  // If the environment differs from call to call, this finds it or a closure that has it.
+  // `environment` is then an empty placeholder, which only tells one such scope from another.
+  std::shared_ptr<const AccessPath> scope{};
 };
 
-// What the source holds now, or null. `arguments` has R_MissingArg for each that is not given.
-SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments);
+// A constant of the code has a name alone.
+inline bool is_findable(const AccessPath& source) {
+  return source.argument >= 0 || source.symbol != nullptr;
+}
 
-// The code was compiled for this very value, or for its absence.
+// What the source holds now, or null. `arguments` has R_MissingArg for each that is not given. A
+// region has one more argument than formals, which is the environment of the call.
+SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments);
+SEXP take_step(SEXP list, const AccessPath::Step& step);
+// The environment from which the source's name is sought now, or null.
+SEXP fetch_environment(const AccessPath& source, const std::vector<SEXP>& arguments);
+
+// The code was compiled for this value, or for its absence.
 struct Guard {
+  enum class Match : std::uint8_t {
+    Identical,
+    Code,  // A closure with these formals and this body. `expected` is a list of the two.
+    Class  // An object of this type and class. `expected` is a list of the two.
+  };
   AccessPath source;
   SEXP expected;
+  Match match = Match::Identical;
+
+  bool holds(const std::vector<SEXP>& arguments) const;
+};
+
+// What evaluating an argument could do that R code can observe.
+enum class Effects : std::uint8_t {
+  None,
+  Ordinary,  // It calls only functions that the compiler knows, so it may draw, warn or fail.
+  Any
+};
+
+// Stands among the arguments for a promise that must not be forced until the code needs it.
+SEXP pending_argument(Effects effects);
+
+// An argument by its position, or one of those in `...`.
+struct ArgumentPosition {
+  int formal;
+  int dot = -1;
 };
 
 // Numbers that reach the code through parameters.
@@ -162,6 +200,9 @@ struct Result {
   SEXP code = nullptr;
   std::vector<SEXP> variables;
   bool reads_globals = false;  // The code may need those that were saved with the function.
+  // If there are any of these, it is a list of the value and of these of `Program::outputs`.
+  std::vector<int> outputs;
+  bool is_return = false;  // A region has come to `return()`, and not to its end.
 };
 
 // An attribute that the code cannot read stays with its owner, in R. The code has a placeholder:
@@ -203,6 +244,20 @@ struct Program {
       observed;  // Those that a rerun only tests, so that later calls can learn of them.
   std::vector<std::string> prefixes;
   std::vector<AccessPath> attribute_owners;
+  // The variables of R's that it assigns. One with no environment is in the region's own frame.
+  std::vector<AccessPath> outputs;
+  std::map<int, ArgumentPosition> pending_arguments;  // By the site that fails for want of one.
+  std::set<int> random_sites;                         // Those that fail or not by the draws.
+  bool may_fall_back = false;           // R may run the code instead.
+  bool has_side_exits = false;          // See front/eval/side_exits.h.
+  bool outputs_outlast_errors = false;  // R code could read one of them after an error.
+
+  // A whole function with either of these has no code. Its guards and inputs tell which other calls
+  // would end in the same way.
+  std::vector<Site> obstacles;             // Why it cannot be compiled.
+  std::optional<ArgumentPosition> wanted;  // R would evaluate this pending argument next.
+
+  bool has_code() const { return obstacles.empty() && !wanted; }
 };
 
 struct DeclaredType {
@@ -214,10 +269,13 @@ struct DeclaredType {
 // Reads a type object of the package; VoidType and NULL give nothing.
 std::optional<DeclaredType> declared_type(SEXP type);
 
+// Whether R may run what the compiler does not.
+bool may_fall_back(SEXP definition);
+
 // Compiles a definition, the list that R/kernel-compile.R makes. Given the arguments of a launch,
 // it compiles for them; without, for the declared types. R objects that the program refers to are
 // hung from `keeper`, a cons cell that must outlive it. A whole function makes none of the
-// assumptions that are `abandoned`.
+// assumptions that are `abandoned`, and has `obstacles` where a kernel throws CompileError.
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
               SEXP keeper, const std::set<Assumption>& abandoned = {});
 

@@ -23,6 +23,15 @@ SEXP parent(SEXP environment) { return ENCLOS(environment); }
 bool ANY_ATTRIB(SEXP object) { return ATTRIB(object) != R_NilValue; }  // NOLINT: R's name
 SEXP R_ClosureFormals(SEXP function) { return FORMALS(function); }     // NOLINT: R's name
 SEXP R_ClosureEnv(SEXP function) { return CLOENV(function); }          // NOLINT: R's name
+SEXP R_ClosureBody(SEXP function) { return BODY(function); }  // NOLINT: R's name
+
+SEXP R_mkClosure(SEXP formals, SEXP body, SEXP environment) {  // NOLINT: R's name
+  SEXP function = Rf_allocSExp(CLOSXP);
+  SET_FORMALS(function, formals);
+  SET_BODY(function, body);
+  SET_CLOENV(function, environment);
+  return function;
+}
 
 SEXP find(SEXP environment, SEXP symbol, bool inherits) {
   SEXP value = inherits ? Rf_findVar(symbol, environment) : Rf_findVarInFrame(environment, symbol);
@@ -287,11 +296,82 @@ SEXP with_saved_globals(SEXP environment, SEXP code) {
       call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function));
 }
 
+void assign(SEXP environment, SEXP symbol, SEXP value) {
+  Rcpp::unwindProtect([&] {
+    Rf_defineVar(symbol, value, environment);
+    return R_NilValue;
+  });
+}
+
+SEXP binding_here(SEXP environment, SEXP symbol) {
+  if (!binds(environment, symbol) || R_BindingIsActive(symbol, environment) != FALSE)
+    return nullptr;
+  return Rf_findVarInFrame(environment, symbol);
+}
+
+SEXP binding(SEXP environment, SEXP symbol) {
+  while (environment != R_EmptyEnv && !binds(environment, symbol))
+    environment = parent(environment);
+  return environment != R_EmptyEnv ? binding_here(environment, symbol) : nullptr;
+}
+
+// R's API has no accessors for a promise. It is a cell like those of a pair list, with its code in
+// the tail and, until it is forced, its environment in the tag.
+std::optional<Promise> unforced(SEXP binding) {
+  if (TYPEOF(binding) != PROMSXP || TAG(binding) == R_NilValue) return std::nullopt;
+  return Promise{R_BytecodeExpr(CDR(binding)), TAG(binding)};
+}
+
+SEXP forced(SEXP binding) {
+  if (TYPEOF(binding) != PROMSXP) return binding;
+  return unforced(binding) ? evaluate(binding, R_BaseEnv) : Rf_eval(binding, R_BaseEnv);
+}
+
+SEXP settled_function(SEXP environment, SEXP symbol) {
+  for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
+    if (!binds(owner, symbol)) continue;
+    SEXP found = binding_here(owner, symbol);
+    // The promises of a package only load its objects.
+    if (found == nullptr || (TYPEOF(found) == PROMSXP && Rf_topenv(R_NilValue, owner) != owner))
+      return nullptr;
+    if (SEXP value = forced(found); is_function(value)) return value;
+  }
+  return nullptr;
+}
+
+SEXP assignable_owner(SEXP environment, SEXP symbol) {
+  for (SEXP owner = environment; owner != R_EmptyEnv; owner = parent(owner)) {
+    if (!is_saving_scope(owner) && binds(owner, symbol))
+      return R_BindingIsLocked(symbol, owner) == FALSE ? owner : nullptr;
+  }
+  return nullptr;
+}
+
+bool is_saving_scope(SEXP environment) { return scope_state(environment) != nullptr; }
+
 SEXP parent_of(SEXP environment) {
   return environment != R_EmptyEnv ? parent(environment) : environment;
 }
 
+void set_parent(SEXP environment, SEXP parent) {
+  static SEXP setter = lookup_here(R_BaseEnv, Rf_install("parent.env<-"));
+  const Rcpp::Shield<SEXP> call(Rf_lang3(setter, environment, parent));
+  evaluate(call, R_BaseEnv);
+  // R releases the variables of a frame as it ends only if nothing refers to the frame.
+  SETCADR(call, R_NilValue);
+}
+
 SEXP own_namespace() { return Rcpp::Environment::namespace_env("gpukernel"); }
+
+SEXP home_of(SEXP function) {
+  if (TYPEOF(function) != CLOSXP) return R_BaseNamespace;
+  SEXP environment = closure(function).environment;
+  if (R_IsNamespaceEnv(environment) == FALSE) return nullptr;
+  if (environment == own_namespace()) return environment;
+  static const std::set<std::string> homes = {"base",     "stats",     "utils", "methods",
+                                              "graphics", "grDevices", "tools", "parallel"};
+  return homes.count(text(R_NamespaceEnvSpec(environment))) != 0 ? environment : nullptr;
+}
 
 bool is_registered_method(SEXP symbol) {
   const auto homes = {"base", "stats", "utils"};
@@ -319,7 +399,10 @@ SEXP call_with(SEXP function, SEXP argument) {
           ? call_with(lookup_here(own_namespace(), Rf_install("with_loaded_globals")), function)
           : function);
   const Rcpp::Shield<SEXP> quoted(Rf_lang2(R_QuoteSymbol, argument));
-  return evaluate(Rcpp::Shield<SEXP>(Rf_lang2(callee, quoted)), R_BaseEnv);
+  SEXP value = evaluate(Rcpp::Shield<SEXP>(Rf_lang2(callee, quoted)), R_BaseEnv);
+  // While the call refers to the argument, R would copy it before each change.
+  SETCADR(quoted, R_NilValue);
+  return value;
 }
 
 SEXP evaluate_or_null(SEXP expression) {
@@ -350,6 +433,14 @@ SEXP named_number(SEXP vector, const std::string& name) {
 Closure closure(SEXP function) {
   if (TYPEOF(function) != CLOSXP) throw ArgumentError("A compiled function is damaged.");
   return {R_ClosureFormals(function), R_ClosureExpr(function), R_ClosureEnv(function)};
+}
+
+SEXP code_of(SEXP function) { return R_ClosureBody(function); }
+
+SEXP with_code(SEXP function, SEXP code) {
+  const Rcpp::Shield<SEXP> copy(R_mkClosure(R_ClosureFormals(function), code, R_ClosureEnv(function)));
+  SHALLOW_DUPLICATE_ATTRIB(copy, function);
+  return copy;
 }
 
 ir::RType type_named(SEXP name) {
@@ -406,6 +497,17 @@ std::optional<Data> data(SEXP object) {
 std::optional<Data> data_or_strings(SEXP object) {
   if (TYPEOF(object) != STRSXP) return data(object);
   return Data{ir::RType::String, Rf_xlength(object), Rf_getAttrib(object, R_DimSymbol), false};
+}
+
+bool holds_gpu_array(SEXP object) {
+  const auto is_one = [](SEXP x) { return TYPEOF(x) == ENVSXP && Rf_inherits(x, "gpuArray"); };
+  // A longer list is data, and looking through it would cost each call too much.
+  constexpr R_xlen_t kMaxFields = 64;
+  const R_xlen_t count = TYPEOF(object) == VECSXP ? std::min(XLENGTH(object), kMaxFields) : 0;
+  for (R_xlen_t k = 0; k < count; ++k) {
+    if (is_one(VECTOR_ELT(object, k))) return true;
+  }
+  return is_one(object);
 }
 
 SEXP attribute(SEXP object, SEXP symbol) {

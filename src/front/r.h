@@ -48,9 +48,35 @@ SEXP lookup_here(SEXP environment, SEXP symbol);
 
 // Where R is to evaluate this code, so that it finds what `lookup()` would from the environment.
 SEXP with_saved_globals(SEXP environment, SEXP code);
+// R's error for a locked variable arrives as a C++ exception.
+void assign(SEXP environment, SEXP symbol, SEXP value);
+
+// A variable as it stands, with no promise forced and no active binding called: null if there is
+// none or it is active, and R_MissingArg for an argument that is missing.
+SEXP binding_here(SEXP environment, SEXP symbol);
+SEXP binding(SEXP environment, SEXP symbol);
+
+struct Promise {
+  SEXP expression;
+  SEXP environment;
+};
+// Nothing unless the binding is a promise that has yet to be forced.
+std::optional<Promise> unforced(SEXP binding);
+SEXP forced(SEXP binding);
+// The function that a call of this name would find. Null if there is none, or if an argument or an
+// active binding stands in the way.
+SEXP settled_function(SEXP environment, SEXP symbol);
+
+// The environment whose variable `<<-` would assign, or null if it would make one or fail.
+SEXP assignable_owner(SEXP environment, SEXP symbol);
+// Whether this is one of the scopes that R/save.R gives to functions.
+bool is_saving_scope(SEXP environment);
 
 SEXP parent_of(SEXP environment);
+void set_parent(SEXP environment, SEXP parent);
 SEXP own_namespace();
+// The namespace of a function of R's own or of ours; null for any other.
+SEXP home_of(SEXP function);
 
 // Whether a package has registered this S3 method for a generic of base, stats or utils.
 bool is_registered_method(SEXP symbol);
@@ -81,6 +107,9 @@ struct Closure {
   SEXP environment;
 };
 Closure closure(SEXP function);
+// Its byte code, or its body if it has none; and a copy of it with other code.
+SEXP code_of(SEXP function);
+SEXP with_code(SEXP function, SEXP code);
 
 // A vector, matrix or array of numbers, whether R's own or a gpuArray.
 struct Data {
@@ -95,6 +124,9 @@ struct Data {
 };
 std::optional<Data> data(SEXP object);
 std::optional<Data> data_or_strings(SEXP object);
+
+// Whether it is one, or a list with one among its elements.
+bool holds_gpu_array(SEXP object);
 
 // Of any object, a gpuArray too.
 SEXP attribute(SEXP object, SEXP symbol);

@@ -5,55 +5,100 @@
 #include "driver/function/result.h"
 #include "driver/function/run.h"
 #include "driver/kernel/streams.h"
+#include "driver/r_callbacks.h"
 
 namespace gk {
 namespace {
 
-// The function that calls us reads this, since `.Call()` makes any value visible.
-void set_visibility(SEXP compiled, bool is_invisible) {
-  static SEXP symbol = Rf_install("is_invisible");
-  SEXP flag = Rf_ScalarLogical(static_cast<int>(is_invisible));
-  if (front::r::lookup_here(compiled, symbol) != flag) Rf_defineVar(symbol, flag, compiled);
+// Gives the variables their new values, and the value of the code.
+SEXP assign_outputs(const front::Program& program, const front::Result& form, SEXP made,
+                    const std::vector<SEXP>& arguments) {
+  if (form.outputs.empty()) return made;
+  R_xlen_t k = 0;
+  for (const int position : form.outputs) {
+    const front::AccessPath& target = program.outputs[position];
+    SEXP owner = target.environment == nullptr
+                     ? arguments.back()
+                     : front::r::assignable_owner(front::fetch_environment(target, arguments), target.symbol);
+    if (owner == nullptr) throw ArgumentError("The variable `" + target.name + "` is locked.");
+    front::r::assign(owner, target.symbol, VECTOR_ELT(made, ++k));
+  }
+  SEXP value = VECTOR_ELT(made, 0);
+  release_objects(made);
+  return value;
+}
+
+// Of a function that has no code yet: whether these arguments refute one of its assumptions, which
+// is then abandoned.
+bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
+                        const std::vector<runtime::Slot>& slots) {
+  if (function.latest()) return false;
+  speculation.abandon_refuted(function.program);
+  const int site = array_passes::find_failed_speculation(function.program.function, slots.data());
+  if (site != 0) speculation.abandon(function, site);
+  return site != 0;
 }
 
 // The runs that one call needs.
 class Attempts {
  public:
-  Attempts(SEXP compiled, SEXP given)
-      : compiled_(compiled), given_(given), speculation_(compiled) {}
+  Attempts(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run)
+      : compiled_(compiled), arguments_(arguments), skipped_outputs_(skipped_outputs), is_dry_run_(is_dry_run), speculation_(compiled), transcript_(skipped_outputs) {}
 
-  SEXP result() {
+  CallOutcome outcome() {
     for (;;) {
-      try {
-        if (SEXP made = attempt()) return made;
-      } catch (const front::UserError&) {
-        if (speculation_.starts_afresh(nullptr)) continue;
-        if (!shortcut_failure_) throw;
-        // Only the shortcut could compile it, so that failure stands.
-        generator_.write();
-        transcript_.show();
-        raise_without_thread(shortcut_failure_->code.specialisation->program,
-                             shortcut_failure_->report);
-      }
+      if (std::optional<CallOutcome> last = attempt()) return std::move(*last);
     }
   }
 
  private:
-  // Null if another is needed.
-  SEXP attempt() {
-    const FunctionCall call(compiled_, given_, speculation_);
+  // Nothing if another is needed.
+  std::optional<CallOutcome> attempt() {
+    const FunctionCall call(compiled_, arguments_.values(), speculation_);
+    if (call.function.program.has_code()) return run(call);
+    if (const auto wanted = call.function.program.wanted) return supply(call, *wanted);
+    if (speculation_.starts_afresh(nullptr)) return std::nullopt;
+    if (call.function.program.may_fall_back) return left_to_r(call, nullptr);
+    if (!shortcut_failure_) callback::abort_obstacles(call.function.program.obstacles);
+    // Only the shortcut could compile it, so that failure stands.
+    generator_.write();
+    transcript_.show();
+    raise_without_thread(shortcut_failure_->code.specialisation->program, shortcut_failure_->report);
+    return std::nullopt;
+  }
+
+  CallOutcome left_to_r(const FunctionCall& call, const runtime::Report* report) {
+    generator_.restore();
+    if (key_generator_.can_restore()) key_generator_.restore();
+    CallOutcome outcome{call.matched.specialisation};
+    if (report != nullptr) outcome.failure = *report;
+    skipped_outputs_ += transcript_.shown();
+    return outcome;
+  }
+
+  std::optional<CallOutcome> supply(const FunctionCall& call, front::ArgumentPosition position) {
+    generator_.restore();
+    if (arguments_.force(position)) return std::nullopt;
+    return left_to_r(call, nullptr);
+  }
+
+  std::optional<CallOutcome> run(const FunctionCall& call) {
     const front::Program& program = call.function.program;
     apply_thread_limit();
     if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
     RunArrays arrays(call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-    if (refutes_assumption(speculation_, call.function, slots)) return nullptr;
+    if (refutes_assumption(speculation_, call.function, slots)) return std::nullopt;
     if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
         wanted != code_) {
       capacities_.clear();
       code_ = std::move(wanted);
     }
-    if (program.seed && !seed_) seed_ = draw_seed();
+    if (is_dry_run_ && !program.has_side_exits) {
+      speculation_.commit();
+      return CallOutcome{call.matched.specialisation, R_NilValue, nullptr, code_, call.gpu};
+    }
+    if (program.seed && !seed_) seed_ = key_generator_.draw_key();
     if (program.seed) slots[call.function.position(program.seed)] = *seed_;
 
     shortcut_failure_.reset();
@@ -63,8 +108,15 @@ class Attempts {
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
       if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))
-        shortcut_failure_ = {call.matched.kept(), call.matched.objects, report};
-      if (!is_final(call.function, site)) return nullptr;
+        shortcut_failure_ = {call.matched.kept(), Rf_shallow_duplicate(call.matched.objects), report};
+      if (!is_final(call.function, site)) return std::nullopt;
+      if (const auto pending = program.pending_arguments.find(site);
+          pending != program.pending_arguments.end()) {
+        // The argument's own draws would come amid those of the next run.
+        if (generator_.has_drawn() && program.may_fall_back) return left_to_r(call, &report);
+        return supply(call, pending->second);
+      }
+      if (is_for_r(program, site)) return left_to_r(call, &report);
       generator_.write();
       transcript_.raise(report, arrays);
     }
@@ -74,9 +126,16 @@ class Attempts {
       speculation_.abandon_observed(program, run.values()[*form.false_claims]);
     speculation_.commit();
     const Rcpp::Shield<SEXP> made(make_result(program, form, run.values(), arrays, call.arguments));
+    const Rcpp::Shield<SEXP> value(assign_outputs(program, form, made, call.arguments));
     transcript_.show();
-    set_visibility(compiled_, form.is_invisible);
-    return made;
+    return CallOutcome{call.matched.specialisation, value, &form, code_, call.gpu};
+  }
+
+  // Whether R should run the code, after a failure at this site. The failure may be a limit of the
+  // compiler's, and only R leaves the variables as they would be. But R's draws would differ.
+  static bool is_for_r(const front::Program& program, int site) {
+    if (!program.may_fall_back || program.random_sites.count(site) != 0) return false;
+    return !program.sites.at(site - 1).is_final || program.outputs_outlast_errors;
   }
 
   // Whether a failure at this site is for R to hear. If not, prepares for the next run.
@@ -103,10 +162,13 @@ class Attempts {
 
   std::optional<Failure> shortcut_failure_;
   SEXP compiled_;
-  SEXP given_;
+  FrameArguments& arguments_;
+  std::int64_t& skipped_outputs_;
+  bool is_dry_run_;
   Speculation speculation_;
   Transcript transcript_;
   RGenerator generator_;
+  RGenerator key_generator_;  // Its draws are made once, and serve every run.
   std::optional<runtime::Slot> seed_;
   std::shared_ptr<HostCode> code_;
   Capacities capacities_;
@@ -115,15 +177,8 @@ class Attempts {
 
 }  // namespace
 
-bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
-                        const std::vector<runtime::Slot>& slots) {
-  if (function.latest()) return false;
-  speculation.abandon_refuted(function.program);
-  const int site = array_passes::find_failed_speculation(function.program.function, slots.data());
-  if (site != 0) speculation.abandon(function, site);
-  return site != 0;
+CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run) {
+  return Attempts(compiled, arguments, skipped_outputs, is_dry_run).outcome();
 }
-
-SEXP run_function(SEXP compiled, SEXP arguments) { return Attempts(compiled, arguments).result(); }
 
 }  // namespace gk

@@ -1,17 +1,25 @@
-// Runs a whole function, and runs it again if a speculation fails.
+// Runs a whole function or a region, and runs it again if a speculation fails.
 #pragma once
 
+#include "driver/function/frame_arguments.h"
 #include "driver/function/host_code.h"
 #include "driver/function/speculation.h"
 
 namespace gk {
 
-// `arguments` is a list, with R_MissingArg for each that is left out.
-SEXP run_function(SEXP compiled, SEXP arguments);
+// How a call ended, unless that was by an error. It must be read before R code runs.
+struct CallOutcome {
+  std::shared_ptr<Specialisation> specialisation;
+  SEXP value = nullptr;  // Null if R is to run the code, which has then changed nothing.
+  const front::Result* form = nullptr;
+  std::shared_ptr<HostCode> code{};
+  runtime::Device* gpu = nullptr;
+  runtime::Report failure{};  // If it took a run to find that R must.
+};
 
-// Of a function that has no code yet: whether these arguments refute one of its assumptions, which
-// is then abandoned.
-bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
-                        const std::vector<runtime::Slot>& slots);
+// `skipped_outputs` counts the calls of `cat()` and its kin that were made by code which R is now
+// running again. With `is_dry_run`, code that should run to its end is only planned, and gives NULL.
+CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs,
+                     bool is_dry_run = false);
 
 }  // namespace gk

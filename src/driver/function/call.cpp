@@ -28,14 +28,14 @@ Kept lower_whole_function(const LoweringRequest& request) {
   return {std::make_shared<WholeFunction>(std::move(lowered.program)), lowered.keeper};
 }
 
-FunctionCall::FunctionCall(SEXP compiled, SEXP given, const Speculation& speculation) try
-    : arguments(match_arguments(compiled, given)),
+FunctionCall::FunctionCall(SEXP compiled, const std::vector<SEXP>& given, const Speculation& speculation) try
+    : arguments(given),
       matched(specialise(compiled, arguments, lower_whole_function, speculation.abandoned())),
       objects(matched.objects),
       function(matched.as<WholeFunction>()) {
-  choose_placement(compiled);
+  if (function.program.has_code()) choose_placement(compiled);
 } catch (const ArgumentError&) {
-  blame_damaged_argument(compiled, match_arguments(compiled, given));
+  blame_damaged_argument(compiled, given);
   throw;
 }
 

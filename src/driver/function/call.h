@@ -13,10 +13,13 @@ Kept lower_whole_function(const LoweringRequest& request);
 
 class FunctionCall {
  public:
-  // `given` is a list, with R_MissingArg for each argument that is left out.
-  FunctionCall(SEXP compiled, SEXP given, const Speculation& speculation);
+  // `given` has R_MissingArg for each argument that is left out.
+  FunctionCall(SEXP compiled, const std::vector<SEXP>& given, const Speculation& speculation);
+  FunctionCall(const FunctionCall&) = delete;
+  FunctionCall& operator=(const FunctionCall&) = delete;
+  ~FunctionCall() { release_objects(objects); }
 
-  const std::vector<SEXP> arguments;
+  const std::vector<SEXP>& arguments;
   const Matched matched;
   const Rcpp::Shield<SEXP> objects;
   WholeFunction& function;

@@ -93,19 +93,10 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
 
 }  // namespace
 
-Explanation explain(SEXP compiled, SEXP arguments) {
-  for (Speculation speculation(compiled);;) {
-    const FunctionCall call(compiled, arguments, speculation);
-    RunArrays arrays(call.gpu, call.home);
-    const std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
-    if (refutes_assumption(speculation, call.function, slots)) continue;
-    speculation.commit();
-    const auto code = call.function.host_code(call.placement, true, slots.data());
-    Explanation described = describe(call.function.program, code->plan);
-    described.device = call.gpu != nullptr ? call.gpu : &cpu::device();
-    described.keeper = call.matched.kept().keeper;
-    return described;
-  }
+Explanation explain(const CallOutcome& outcome) {
+  Explanation described = describe(outcome.specialisation->program, outcome.code->plan);
+  described.device = outcome.gpu != nullptr ? outcome.gpu : &cpu::device();
+  return described;
 }
 
 std::string function_code(SEXP compiled, const std::string& stage) {

@@ -1,7 +1,7 @@
 // What a whole function has been compiled to, for `explain()` and `showCode()`.
 #pragma once
 
-#include "driver/specialise.h"
+#include "driver/function/attempts.h"
 
 namespace gk {
 
@@ -30,11 +30,10 @@ struct Explanation {
   std::vector<LibraryCall> library_calls;
   std::vector<SequentialLoop> serial_loops;
   const runtime::Device* device = nullptr;
-  Rcpp::RObject keeper;  // Keeps the code of the places alive.
 };
 
-// Plans the function for these arguments, without running it.
-Explanation explain(SEXP compiled, SEXP arguments);
+// Of a call that was compiled.
+Explanation explain(const CallOutcome& outcome);
 
 // The code of the function's latest plan, at a stage that `showCode()` names.
 std::string function_code(SEXP compiled, const std::string& stage);

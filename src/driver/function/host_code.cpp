@@ -130,6 +130,7 @@ array_passes::Schedule HostCode::usual_schedule(std::size_t task) const {
 }
 
 WholeFunction::WholeFunction(front::Program lowered) : Specialisation(std::move(lowered)) {
+  if (!program.has_code()) return;
   const std::vector<bool> is_index = passes::find_index_parameters(program.function);
   for (const front::Input& input : program.inputs) {
     const auto place = static_cast<std::size_t>(position(input.values[0]));

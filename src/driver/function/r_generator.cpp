@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "driver/inputs.h"
+
 namespace gk {
 namespace {
 
@@ -74,6 +76,13 @@ double RGenerator::draw(ir::Draw which, double a, double b, double c, double d) 
   throw InternalError("a draw has no generator");
 }
 
+std::uint64_t RGenerator::draw_key() {
+  remember_seed();
+  return draw_seed();
+}
+
+bool RGenerator::can_restore() const { return !initial_ || !has_hidden_state(*initial_); }
+
 void RGenerator::remember_seed() {
   if (initial_) return;
   SEXP seed = front::r::lookup_here(R_GlobalEnv, seed_symbol());
@@ -100,7 +109,7 @@ void RGenerator::write() {
 
 void RGenerator::restore() {
   if (!initial_) return;
-  if (has_hidden_state(*initial_)) {
+  if (!can_restore()) {
     throw ArgumentError(
         "The function must run again, but this `RNGkind()` cannot take back its draws.");
   }

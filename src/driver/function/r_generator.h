@@ -14,6 +14,10 @@ namespace gk {
 class RGenerator {
  public:
   double draw(ir::Draw which, double a, double b, double c, double d);
+  // The key of the parallel generator.
+  std::uint64_t draw_key();
+  bool has_drawn() const { return initial_.has_value(); }
+  bool can_restore() const;
   // Brings `.Random.seed` up to date. The next draw reads it again.
   void write();
   // Undoes all the draws so far, written or not, so that the code can be run again. Throws

@@ -90,7 +90,7 @@ class ResultBuilder {
   }
 
   SEXP evaluate(const Result& result) {
-    SEXP outer = front::fetch(result.source, arguments_);
+    SEXP outer = front::fetch_environment(result.source, arguments_);
     const Protected parent(result.reads_globals ? front::r::with_saved_globals(outer, result.code)
                                                 : outer);
     const Protected scope(R_NewEnv(parent, FALSE, 0));

@@ -20,17 +20,14 @@ void Transcript::start(const front::Program& program, const std::vector<SEXP>& a
   position_ = {};
 }
 
-bool Transcript::is_new(std::int64_t Counts::* kind) {
+bool Transcript::is_new(bool is_call) {
   if (std::pair(position_.calls, position_.warnings) <=
       std::pair(furthest_.calls, furthest_.warnings))
     return false;
   furthest_ = position_;
-  if (to_skip_.*kind > 0) {
-    --(to_skip_.*kind);
-    return false;
-  }
-  ++(shown_.*kind);
-  return true;
+  if (to_skip_ == 0) return true;
+  if (is_call) --to_skip_;
+  return false;
 }
 
 void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
@@ -46,8 +43,7 @@ void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays
   warned_.clear();
   position_ = {position_.calls + 1, 0};
   const front::Site& reached = program_->sites.at(site - 1);
-  if (reached.action == Action::Stop ||
-      is_new(reached.action == Action::Warning ? &Counts::warnings : &Counts::outputs))
+  if (reached.action == Action::Stop || is_new(true))
     evaluate(reached, values, arrays);
 }
 
@@ -71,7 +67,7 @@ void Transcript::show() {
   std::map<int, Rcpp::RObject> warnings;
   for (const int site : std::exchange(pending_, {})) {
     ++position_.warnings;
-    if (!is_new(&Counts::warnings)) continue;
+    if (!is_new(false)) continue;
     const auto [entry, is_first] = warnings.try_emplace(site);
     if (is_first) entry->second = callback::make_function_warning(program_->sites.at(site - 1));
     callback::signal_warning(entry->second);

@@ -15,18 +15,11 @@ namespace gk {
 
 class Transcript {
  public:
-  struct Counts {
-    std::int64_t outputs = 0;   // Calls of the builtins that have the trait Outputs.
-    std::int64_t warnings = 0;  // Those of `warning()` too.
-  };
+  // R has seen this many calls already, from an earlier run of the same code. They are counted off.
+  explicit Transcript(std::int64_t& to_skip) : to_skip_(to_skip) {}
 
-  Transcript() = default;
-  // R has seen this many already, from an earlier run of the same code.
-  explicit Transcript(Counts to_skip) : to_skip_(to_skip) {}
-
-  // What this call has shown, and what it has yet to skip.
-  Counts shown() const { return shown_; }
-  Counts to_skip() const { return to_skip_; }
+  // How many calls of R the runs have come to, shown or skipped.
+  std::int64_t shown() const { return furthest_.calls; }
 
   // Begins a run. The program and the arguments must outlive it.
   void start(const front::Program& program, const std::vector<SEXP>& arguments);
@@ -55,7 +48,7 @@ class Transcript {
   // Where the warnings of the current iteration begin.
   std::vector<int>::iterator latest_warnings();
   // Whether to show the event that the run has just come to.
-  bool is_new(std::int64_t Counts::* kind);
+  bool is_new(bool is_call);
   void evaluate(const front::Site& site, const runtime::Slot* values, RunArrays& arrays) const;
 
   const front::Program* program_ = nullptr;
@@ -64,8 +57,7 @@ class Transcript {
   std::vector<int> warned_;  // The sites that have warned in this iteration, since the last output.
   Position position_;
   Position furthest_;  // Of all runs.
-  Counts shown_;
-  Counts to_skip_;
+  std::int64_t& to_skip_;
 };
 
 }  // namespace gk

@@ -7,71 +7,13 @@
 namespace gk::front {
 namespace {
 
-SEXP in_utf8(SEXP strings) {
-  static SEXP convert = r::lookup_here(R_BaseEnv, Rf_install("enc2utf8"));
-  return TYPEOF(strings) == STRSXP ? r::call_with(convert, strings) : strings;
-}
-
-SEXP take_step(SEXP list, const AccessPath::Step& step) {
-  using Kind = AccessPath::Step::Kind;
-  if (list == nullptr || list == R_MissingArg) return nullptr;
-  if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
-  if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
-  if (step.kind == Kind::Utf8) return in_utf8(list);
-  if (step.kind == Kind::Equals) {
-    if (TYPEOF(list) != STRSXP || Rf_length(list) != 1 || STRING_ELT(list, 0) == NA_STRING)
-      return nullptr;
-    return Rf_ScalarLogical(static_cast<int>(step.name == r::utf8(STRING_ELT(list, 0))));
-  }
-  if (step.kind == Kind::Prepared)
-    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install(step.name.c_str())), list);
-  if (step.kind == Kind::DimNames) {
-    SEXP all = r::attribute(list, R_DimNamesSymbol);
-    return TYPEOF(all) == VECSXP && step.position < Rf_length(all) ? VECTOR_ELT(all, step.position)
-                                                                   : R_NilValue;
-  }
-  if (step.kind == Kind::Unsorted) {
-    if (!r::data(list)) return Rf_ScalarLogical(FALSE);
-    return r::call_with(r::lookup_here(r::own_namespace(), Rf_install("is_unsorted")), list);
-  }
-  if (Rf_isVectorAtomic(list) && step.kind == Kind::Name) return r::named_number(list, step.name);
-  if (TYPEOF(list) != VECSXP) return nullptr;
-  switch (step.kind) {
-    case Kind::Position:
-      return step.position < Rf_length(list) ? VECTOR_ELT(list, step.position) : nullptr;
-    case Kind::Length:
-      return Rf_ScalarInteger(Rf_length(list));
-    case Kind::ListClass:
-      return Rf_getAttrib(list, R_ClassSymbol);
-    case Kind::Rows:
-      if (!Rf_inherits(list, "data.frame")) return R_NilValue;
-      return Rf_ScalarInteger(Rf_length(Rf_getAttrib(list, R_RowNamesSymbol)));
-    default:
-      return r::element(list, step.name,
-                        step.kind == Kind::PartialName && !Rf_inherits(list, "tbl_df"));
-  }
-}
-
 bool is_setting(SEXP object) {
   const auto data = r::data(object);
   return data && !data->on_device && data->length <= kMaxShortLength &&
          Rf_length(r::attribute_names(object)) == 0;
 }
 
-bool is_findable(const AccessPath& source) {
-  return source.argument >= 0 || source.symbol != nullptr;
-}
-
 }  // namespace
-
-SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments) {
-  if (source.constant != nullptr) return source.constant;
-  SEXP object = source.argument >= 0 ? arguments[source.argument]
-                : source.is_called   ? r::lookup_function(source.environment, source.symbol)
-                                     : r::lookup(source.environment, source.symbol);
-  for (const AccessPath::Step& step : source.steps) object = take_step(object, step);
-  return object;
-}
 
 SEXP Inputs::peek(const AccessPath& source) const {
   static const std::vector<SEXP> none;
@@ -87,6 +29,21 @@ void Inputs::guard(const AccessPath& source, SEXP expected) {
   if (!is_findable(source)) return;
   program.guards.push_back(
       {source, expected == nullptr || expected == R_MissingArg ? expected : cx.keep(expected)});
+}
+
+void Inputs::guard_by(Guard::Match match, const AccessPath& source, SEXP object) {
+  if (!is_findable(source)) return;
+  SEXP expected = cx.keep(Rf_allocVector(VECSXP, 2));
+  const bool is_code = match == Guard::Match::Code;
+  SET_VECTOR_ELT(expected, 0,
+                 is_code ? r::closure(object).formals : Rf_ScalarInteger(TYPEOF(object)));
+  SET_VECTOR_ELT(expected, 1,
+                 is_code ? r::closure(object).body : Rf_getAttrib(object, R_ClassSymbol));
+  program.guards.push_back({source, expected, match});
+}
+
+SEXP Inputs::peek_environment(const AccessPath& source) const {
+  return source.scope ? fetch_environment(source, arguments_.value()) : source.environment;
 }
 
 Value Inputs::add_input(Input input) {
@@ -185,11 +142,15 @@ void Inputs::bind_arguments() {
     const bool is_given =
         arguments_ ? (*arguments_)[position] != R_MissingArg
                    : VECTOR_ELT(r::element(definition_, "types"), position) != R_NilValue;
+    const AccessPath source{r::text(TAG(formal)), position};
     if (is_given) {
-      cx.scopes.set(frame, TAG(formal), take_argument(position, TAG(formal)));
+      if (!cx.is_whole_function() || !cx.exits.bind_if_pending(source, TAG(formal), {position}))
+        cx.scopes.set(frame, TAG(formal), take_argument(position, TAG(formal)));
       continue;
     }
-    guard({r::text(TAG(formal)), position}, R_MissingArg);
+    guard(source, R_MissingArg);
+    // The frame has no such variable yet, so R would look further out.
+    if (cx.environments.is_in_frame()) continue;
     frame.absent.insert(TAG(formal));
     cx.scopes.bind(frame, TAG(formal), {CAR(formal), &frame, cx.errors.location});
   }
@@ -216,7 +177,12 @@ void Inputs::take_dots(int position) {
   cx.scopes.set(*cx.frame, R_DotsSymbol, Opaque{"the `...` argument"});
   for (std::size_t k = 0; k < given.elements.size(); ++k) {
     cx.frame->dots.push_back({given.names[k], r::symbol(".." + std::to_string(k + 1))});
-    cx.scopes.set(*cx.frame, cx.frame->dots.back().expression, given.elements[k]);
+    SEXP symbol = cx.frame->dots.back().expression;
+    const int dot = static_cast<int>(k);
+    AccessPath part = source;
+    part.steps.push_back({AccessPath::Step::Kind::Position, "", dot});
+    if (!cx.exits.bind_if_pending(part, symbol, {position, dot}))
+      cx.scopes.set(*cx.frame, symbol, given.elements[k]);
   }
 }
 
@@ -333,7 +299,15 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
        (f.c_abi || (fixes_captures && data && !data->on_device && data->length <= 8)));
   const bool is_type = Rf_inherits(object, "gpukernel_type");
   const bool is_list = TYPEOF(object) == VECSXP && !is_type;
-  if (is_fixed || (!data && !is_list)) guard(source, object);
+  if (Rf_isFunction(object)) return cx.names.import_function(source, object);
+  // An environment or a formula may be a new one at each call, and the code cannot look inside it.
+  const bool is_opaque = TYPEOF(object) == LANGSXP || TYPEOF(object) == S4SXP ||
+                         (TYPEOF(object) == ENVSXP && !Rf_inherits(object, "gpukernel_function"));
+  if (is_opaque && !data) {
+    guard_by(Guard::Match::Class, source, object);
+  } else if (is_fixed || (!data && !is_list)) {
+    guard(source, object);
+  }
   if (data && is_fixed) {
     Value value = literal(object, *data);
     if (!cx.is_whole_function() && is_findable(source))
@@ -357,8 +331,7 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
                                      : Opaque{"a type that is not a scalar's"};
   }
   if (object == R_NilValue) return Null{};
-  if (Rf_isFunction(object) || Rf_inherits(object, "gpukernel_function"))
-    return cx.names.callable(object, source.name);
+  if (Rf_inherits(object, "gpukernel_function")) return cx.names.callable(object, source.name);
   if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
     return Text{r::text(object)};
   }

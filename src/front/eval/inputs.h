@@ -29,7 +29,10 @@ class Inputs : public Part {
   bool is_for_launch() const { return arguments_ && !f.c_abi; }
   // Null if it is absent. Nothing is recorded until it is imported.
   SEXP peek(const AccessPath& source) const;
+  SEXP peek_environment(const AccessPath& source) const;
   void guard(const AccessPath& source, SEXP expected);
+  // A guard that other objects pass too, if they are like this one.
+  void guard_by(Guard::Match match, const AccessPath& source, SEXP object);
   Value element_of(const ExternalList& list, const AccessPath::Step& step,
                    const std::string& spelling);
   // One for each element.

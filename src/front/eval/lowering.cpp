@@ -1,10 +1,9 @@
 #include "front/eval/lowering.h"
-#include "front/values/type_tags.h"
-#include "ir/interrupt.h"
 
 #include <algorithm>
 
-#include "front/eval/lowering.h"
+#include "front/values/type_tags.h"
+#include "ir/interrupt.h"
 
 namespace gk::front {
 namespace {
@@ -41,19 +40,33 @@ bool is_too_long(SEXP body) {
 Program lower(SEXP definition, const std::optional<std::vector<SEXP>>& arguments, SEXP prelude,
               SEXP keeper, const std::set<Assumption>& abandoned) {
   InferredFacts inferred;
-  std::exception_ptr first_refusal;
+  std::optional<Site> first_obstacle;
   for (;;) {
+    Program program;
+    bool is_unavoidable = false;
+    bool has_met_limit = false;
     try {
-      return Lowering(definition, arguments, inferred, prelude, keeper, abandoned).run();
+      Lowering lowering(definition, arguments, inferred, prelude, keeper, abandoned);
+      program = lowering.obstacles.run();
+      is_unavoidable = lowering.obstacles.is_unavoidable();
+      has_met_limit = lowering.has_met_limit;
     } catch (const Restart&) {
-      if (!first_refusal) SETCDR(keeper, R_NilValue);
-    } catch (const UserError&) {
-      if (first_refusal) std::rethrow_exception(first_refusal);
-      if (inferred.tried_shortcuts == inferred.refused_shortcuts) throw;
+      if (!first_obstacle) SETCDR(keeper, R_NilValue);
+      continue;
+    }
+    if (program.obstacles.empty()) return program;
+    if (!is_unavoidable && inferred.tried_shortcuts != inferred.refused_shortcuts &&
+        !first_obstacle && !inferred.lists_obstacles) {
       // Without that shortcut, the code may be refused only for having too many columns.
       if (inferred.tried_shortcuts.count(Shortcut::ColumnsAreAlike) != 0)
-        first_refusal = std::current_exception();
+        first_obstacle = program.obstacles[0];
       inferred.refused_shortcuts = inferred.tried_shortcuts;
+    } else if (first_obstacle) {
+      program.obstacles = {*first_obstacle};
+      return program;
+    } else if (may_fall_back(definition) || has_met_limit ||
+               std::exchange(inferred.lists_obstacles, true)) {
+      return program;
     }
   }
 }
@@ -74,7 +87,9 @@ Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& argu
 
 Program Lowering::run() {
   f.is_whole_function = r::element(definition_, "is_whole") != R_NilValue;
-  const Callable callee = NameResolution::from_definition(definition_);
+  program.may_fall_back = may_fall_back(definition_);
+  Callable callee = NameResolution::from_definition(definition_);
+  environments.begin(callee);
   if (is_whole_function()) results.find_tails(callee.closure.body);
   frame = outermost_ = &calls.enter(callee, R_NilValue);
   random.begin();
@@ -93,6 +108,7 @@ Program Lowering::run() {
 
   inputs.bind_arguments();
   residual.begin();
+  environments.bind_outputs();
   const auto returned = declared_type(r::element(definition_, "return_type"));
   if (returned && returned->type == RType::Complex)
     errors.refuse("A routine cannot be declared to return a complex number.",
@@ -105,6 +121,7 @@ Program Lowering::run() {
   }
   inputs.finish();
   speculation.finish();
+  exits.finish();
   finish_flat_code();
   return std::move(program);
 }
@@ -133,6 +150,7 @@ void Lowering::finish_flat_code() {
 
 Scoped<int> Lowering::go_deeper() {
   if (depth_ >= kMaxDepth) {
+    has_met_limit = true;
     errors.refuse("The code is nested more than " + std::to_string(kMaxDepth) + " deep.",
                   "Give its inner parts names, in statements of their own.");
   }
@@ -154,6 +172,7 @@ void Lowering::count_step() {
   constexpr int kStepsBetweenPolls = 64;
   if (steps_ % kStepsBetweenPolls == 0) ir::poll();
   if (++steps_ > kMaxStepsWithRetries || code_size() > kMaxSteps) {
+    has_met_limit = true;
     errors.refuse(
         "With its helpers inlined, the code has more than " + std::to_string(kMaxSteps) + " parts.",
         "Each call of a helper is a copy of it. Call it from a loop instead.");

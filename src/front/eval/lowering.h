@@ -7,11 +7,13 @@
 #include "front/eval/control_flow.h"
 #include "front/eval/diagnostics.h"
 #include "front/eval/elements.h"
+#include "front/eval/environments.h"
 #include "front/eval/inliner.h"
 #include "front/eval/inputs.h"
 #include "front/eval/iterations.h"
 #include "front/eval/local_arrays.h"
 #include "front/eval/name_resolution.h"
+#include "front/eval/obstacles.h"
 #include "front/eval/operands.h"
 #include "front/eval/r_draws.h"
 #include "front/eval/random_streams.h"
@@ -19,6 +21,7 @@
 #include "front/eval/results.h"
 #include "front/eval/s3_methods.h"
 #include "front/eval/scopes.h"
+#include "front/eval/side_exits.h"
 #include "front/eval/speculation.h"
 #include "front/eval/summaries.h"
 #include "front/eval/type_splitting.h"
@@ -44,6 +47,10 @@ struct InferredFacts {
   std::set<Assumption> refuted;           // By the arguments of this call.
   std::set<Shortcut> tried_shortcuts;
   std::set<Shortcut> refused_shortcuts;
+  std::vector<AccessPath> assigned_outside;  // By `<<-`.
+  std::set<SEXP> conditional_arguments;      // The pending ones that only some paths need.
+  bool forbids_side_exits = false;
+  bool lists_obstacles = false;
 };
 
 class Lowering {
@@ -59,6 +66,7 @@ class Lowering {
   ir::Builder b;
   Frame* frame = nullptr;  // The current one.
   InferredFacts& inferred;
+  bool has_met_limit = false;  // On size or nesting, so that nothing is gained by going on.
 
   Diagnostics errors{*this};
   Scopes scopes{*this};
@@ -75,6 +83,9 @@ class Lowering {
   LocalArrays locals{*this};
   Results results{*this};
   ResidualCode residual{*this};
+  Environments environments{*this};
+  SideExits exits{*this};
+  Obstacles obstacles{*this};
   NameResolution names;
   Inputs inputs;
   Speculation speculation;
@@ -83,6 +94,7 @@ class Lowering {
 
   // Those of the kernel or routine that the current code belongs to.
   const Options& options() const { return *frame->options; }
+  SEXP definition() const { return definition_; }
   bool is_whole_function() const { return f.is_whole_function; }
   // "in a kernel", or the like.
   const char* setting() const { return is_whole_function() ? "by `gpuFunction()`" : "in a kernel"; }

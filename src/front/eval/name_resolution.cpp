@@ -5,17 +5,6 @@
 namespace gk::front {
 namespace {
 
-// The namespace of a function of R's own or of ours, which a handler must stand for; else null.
-SEXP home_of(SEXP function) {
-  if (TYPEOF(function) != CLOSXP) return R_BaseNamespace;
-  SEXP environment = r::closure(function).environment;
-  if (R_IsNamespaceEnv(environment) == FALSE) return nullptr;
-  if (environment == r::own_namespace()) return environment;
-  static const std::set<std::string> homes = {"base",     "stats",     "utils", "methods",
-                                              "graphics", "grDevices", "tools", "parallel"};
-  return homes.count(r::text(R_NamespaceEnvSpec(environment))) != 0 ? environment : nullptr;
-}
-
 // What its home calls a function that the code calls `name`. Serialising a function, or cloning a
 // namespace, makes a copy; several of ours have the same code, so a copy must match only one.
 template <class Table>
@@ -111,10 +100,11 @@ Callable NameResolution::callable(SEXP function, const std::string& name) {
       !(cx.is_whole_function() && name == "as.integer64")) {
     if (const std::optional<Callable> known = resolve_builtin(name)) return *known;
   }
-  if (SEXP home = home_of(function)) {
+  if (SEXP home = r::home_of(function)) {
     const auto own_name = name_in(home, function, name, cx.options().handlers);
     const std::optional<Callable> known = own_name ? resolve_builtin(*own_name) : std::nullopt;
     if (known) return *known;
+    met_unknown_function = true;
     if (find_builtin(name) != nullptr)
       cx.errors.refuse(quoted(name) + " has been removed from `.compilerHandlers`.");
     cx.errors.refuse(
@@ -170,16 +160,25 @@ Callable NameResolution::resolve_outside(const AccessPath& source) {
   }
   if (function == nullptr) {
     // The variable that holds a compiled routine can be called too.
-    SEXP object = r::lookup(source.environment, source.symbol);
+    const AccessPath variable = cx.scopes.outer_source(source.symbol, false);
+    SEXP object = cx.inputs.peek(variable);
     if (object != nullptr && Rf_inherits(object, "gpukernel_function")) {
-      cx.inputs.guard(cx.scopes.outer_source(source.symbol, false), object);
+      cx.inputs.guard(variable, object);
       return callable(object, source.name);
     }
+    cx.inputs.guard(source, nullptr);
     if (!by_name)
       cx.errors.refuse("Could not find the function " + quoted(source.name + "()") + ".");
+    return *by_name;
   }
+  return import_function(source, function);
+}
+
+Callable NameResolution::import_function(const AccessPath& source, SEXP function) {
+  if (std::optional<Callable> local = cx.environments.import_closure(source, function))
+    return std::move(*local);
   cx.inputs.guard(source, function);
-  return function != nullptr ? callable(function, source.name) : *by_name;
+  return callable(function, source.name);
 }
 
 bool NameResolution::is_unmasked(SEXP symbol) const {

@@ -10,9 +10,14 @@ class NameResolution : public Part {
  public:
   NameResolution(Lowering& lowering, SEXP prelude) : Part(lowering), prelude_(prelude) {}
 
+  // The latest refusal was of one of R's functions, which no other assumptions would avoid.
+  bool met_unknown_function = false;
+
   Callable resolve(SEXP head);
   static Callable from_definition(SEXP definition);
   Callable callable(SEXP function, const std::string& name);
+  // The same, under a guard.
+  Callable import_function(const AccessPath& source, SEXP function);
   // Whether a call of this name reaches base R's function.
   bool is_unmasked(SEXP symbol) const;
   // What a name means among the builtins, the user's handlers and the routines.

@@ -45,7 +45,8 @@ Result ResidualCode::start_code() const {
   Result made;
   made.kind = Result::Kind::Code;
   // Where R finds the names that are not bound.
-  made.source.constant = cx.frame->in_prelude ? R_GlobalEnv : cx.scopes.outer_environment();
+  made.source = cx.environments.source_in(
+      cx.frame->in_prelude ? R_GlobalEnv : cx.scopes.outer_environment(), R_DotsSymbol, false);
   return made;
 }
 
@@ -186,7 +187,7 @@ std::optional<Result> ResidualCode::describe_object(SEXP symbol) {
   Frame* owner = cx.scopes.owner(cx.frame, symbol);
   if (owner == nullptr) {
     AccessPath source = cx.scopes.outer_source(symbol, false);
-    if (cx.inputs.peek(source) == nullptr) return std::nullopt;
+    if (cx.environments.holder_of(source) != nullptr || cx.inputs.peek(source) == nullptr) return std::nullopt;
     return object_at(std::move(source));
   }
   const BindingPtr binding = cx.scopes.binding(*owner, symbol);
@@ -205,6 +206,7 @@ std::optional<Result> ResidualCode::describe_promise(SEXP symbol, Payload& paylo
   const BindingPtr binding = cx.scopes.binding(owner, symbol);
   SEXP code = binding->promise && !binding->value ? binding->promise->expression : nullptr;
   if (code == nullptr || code == R_MissingArg) return std::nullopt;
+  cx.exits.leave_if_pending(code);
   // R evaluates it once, and its value stays in R.
   cx.scopes.set(owner, symbol, Opaque{"a value that R has computed for output"});
   const Scoped nested = cx.go_deeper();
@@ -235,7 +237,9 @@ std::optional<Result> ResidualCode::describe_as_written(SEXP code, Payload& payl
   made.code = code;
   made.reads_globals = true;
   for (SEXP name : *names) {
-    if (cx.scopes.owner(cx.frame, name) == nullptr) continue;
+    if (cx.scopes.owner(cx.frame, name) == nullptr &&
+        cx.environments.holder_of(cx.scopes.outer_source(name, false)) == nullptr)
+      continue;
     // R might not come to this variable, so forcing it must leave no trace.
     const Checkpoint start = cx.flow.checkpoint();
     std::optional<Result> part = describe_object(name);

@@ -102,9 +102,19 @@ class Describer {
 
 }  // namespace
 
-void Results::return_from_function(const Value& value) {
+void Results::return_from_function(const Value& value, bool is_return) {
+  const Value wanted = is_return || cx.environments.needs_value() ? value : Null{};
+  List all{{wanted}, {""}};
+  std::vector<int> outputs;
+  for (auto& [output, variable] : cx.environments.assigned_values(is_return)) {
+    outputs.push_back(output);
+    all.elements.push_back(std::move(variable));
+    all.names.emplace_back();
+  }
   Describer describer(cx);
-  program.results.push_back(describer.describe(value));
+  program.results.push_back(describer.describe(outputs.empty() ? wanted : all));
+  program.results.back().outputs = std::move(outputs);
+  program.results.back().is_return = is_return;
   program.results.back().is_invisible = value.is_invisible;
   if (const ir::Value bits = cx.speculation.false_claims()) {
     program.results.back().false_claims = describer.values.size();

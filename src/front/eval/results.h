@@ -9,9 +9,9 @@ class Results : public Part {
  public:
   using Part::Part;
 
-  [[noreturn]] void return_from_function(const Value& value);
   // Describes a value of which R is to have a copy, and adds what it needs to the operands.
   Result describe_lent(const Value& value, ir::Values& operands);
+  [[noreturn]] void return_from_function(const Value& value, bool is_return = false);
   // Notes each `if` whose value is that of the code.
   void find_tails(SEXP code);
   // Whether the value of this `if` is the result.

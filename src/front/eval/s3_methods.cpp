@@ -98,7 +98,8 @@ bool S3Methods::has_method(const std::string& name) {
   while (user->in_prelude) user = user->caller;
   while (user->callee.frame != nullptr) user = user->callee.frame;
   SEXP symbol = r::symbol(name);
-  const AccessPath nearby{name, -1, user->callee.closure.environment, symbol, true};
+  const AccessPath nearby =
+      cx.environments.source_in(user->callee.closure.environment, symbol, true);
   SEXP found = cx.inputs.peek(nearby);
   if (!cx.frame->in_prelude && sought_methods_.emplace(nearby.environment, symbol).second)
     cx.inputs.guard(nearby, found);

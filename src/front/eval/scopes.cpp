@@ -121,6 +121,7 @@ Value Scopes::force(Frame& owner, SEXP symbol, const Promise& promise) {
   const std::string name = quoted(r::text(symbol));
   if (promise.expression == R_MissingArg)
     cx.errors.refuse("The argument " + name + " is missing, with no default.");
+  cx.exits.leave_if_pending(promise.expression);
   if (!being_forced_.insert(slot(owner, symbol)).second)
     cx.errors.refuse("The default of " + name + " depends on itself.");
   const std::shared_ptr<void> done(nullptr,
@@ -179,7 +180,7 @@ SEXP Scopes::outer_environment() const {
 }
 
 AccessPath Scopes::outer_source(SEXP symbol, bool is_called) const {
-  return {r::text(symbol), -1, outer_environment(), symbol, is_called, {}};
+  return cx.environments.source_in(outer_environment(), symbol, is_called);
 }
 
 Value Scopes::read_outside(SEXP symbol) {
@@ -190,8 +191,10 @@ Value Scopes::read_outside(SEXP symbol) {
     if (const auto variable = cx.names.resolve_builtin(source.name))
       return cx.calls.call(*variable, symbol, {});
   }
+  if (Frame* holder = cx.environments.holder_of(source)) return read_in(*holder, symbol);
   SEXP object = cx.inputs.peek(source);
   if (object == nullptr) {
+    if (!cx.frame->in_prelude && cx.is_whole_function()) cx.inputs.guard(source, nullptr);
     if (const auto function = cx.names.resolve_builtin(source.name)) return *function;
     // The package's types serve even where it is not attached, as in the prelude.
     SEXP type = r::lookup_here(r::own_namespace(), symbol);

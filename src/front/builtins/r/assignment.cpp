@@ -89,13 +89,11 @@ class Assignment {
 
   Frame& outer_owner(SEXP symbol) {
     Frame* found = cx_.scopes.owner(cx_.frame->callee.frame, symbol);
-    if (found == nullptr) {
-      cx_.errors.refuse(
-          "`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the compiled code.",
-          cx_.is_whole_function() ? "Return the new value instead."
-                                  : "Pass it to the kernel as an array argument.");
-    }
-    return *found;
+    if (found != nullptr) return *found;
+    if (cx_.is_whole_function()) return cx_.environments.will_assign(symbol);
+    cx_.errors.refuse(
+        "`<<-` would change " + quoted(r::text(symbol)) + ", which is outside the compiled code.",
+        "Pass it to the kernel as an array argument.");
   }
 
   void assign_variable(SEXP symbol, Value value) {

@@ -273,7 +273,7 @@ Result describe_claim(Lowering& cx, const Argument& claim) {
   is_plural.type = RType::Logical;
   Result made;
   made.kind = Result::Kind::Code;
-  made.source.constant = R_BaseEnv;
+  made.source.environment = R_BaseEnv;
   made.variables = {Rf_install("is_plural")};
   made.parts = {is_plural};
   SEXP code = cx.keep(Rf_lang2(R_QuoteSymbol, claim.expression));

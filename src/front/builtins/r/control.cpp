@@ -17,7 +17,7 @@ Value lower_braces(Lowering& cx, const Call& call) {
       cx.errors.location.srcref = VECTOR_ELT(srcrefs, position);
     }
     cx.errors.location = cx.errors.location_of(statement.expression);
-    last = cx.evaluate(statement.expression);
+    last = cx.obstacles.lower_statement(statement.expression);
   }
   return last;
 }
@@ -36,7 +36,7 @@ Value lower_if(Lowering& cx, const Call& call) {
     if (cx.results.is_tail(call.code())) cx.results.return_from_function(value);
     return value;
   };
-  return cx.flow.branch(
+  return cx.exits.branch(
       cx.condition(call["cond"]), [&] { return arm(call["yes"]); },
       [&] { return arm(call.given("no")); });
 }
@@ -133,7 +133,7 @@ Value lower_return(Lowering& cx, const Call& call) {
   if (cx.frame->on_return == nullptr) cx.errors.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
   if (cx.is_outermost_frame() && !cx.iterations.is_in_parallel_for())
-    cx.results.return_from_function(value);
+    cx.results.return_from_function(value, /*is_return=*/true);
   cx.flow.leave(*cx.frame->on_return, std::move(value));
 }
 
@@ -316,6 +316,8 @@ Value lower_device_function(Lowering& cx, const Call& call) {
 
 Value lower_missing(Lowering& cx, const Call& call) {
   if (TYPEOF(call["x"]) != SYMSXP) cx.errors.refuse("`missing()` needs the name of an argument.");
+  if (cx.is_outermost_frame() && cx.environments.is_in_frame())
+    cx.errors.refuse("`missing()` cannot be compiled apart from the rest of its function.");
   const bool is_absent = cx.frame->absent.count(call["x"]) != 0;
   if (is_absent && cx.frame->assigned.count(call["x"]) != 0) {
     cx.errors.refuse("`missing()` cannot be asked of an argument after it has been assigned.");

@@ -1,0 +1,157 @@
+# Regions: the parts of a function that R runs which are compiled. Each is lowered as a whole
+# function of the frame's variables, and src/driver/regions enters it.
+
+# Compiled code repays entering it, and in time compiling it, from about this many operations on
+# elements. Code that R may run very often needs a weight that hides the cost of that test.
+min_work <- 5e4
+min_weight <- c(once = 2, often = 12)
+
+# `context` says where the statements stand, and `live` which variables may be read after them.
+# `kind` is for the message if R has to run them, and is NULL unless they are a loop themselves.
+new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
+  usage <- facts$usage
+  assigned <- unique(usage$assigned)
+  outputs <- intersect(assigned, c(live, context$pinned))
+  inputs <- c(usage$reads, setdiff(outputs, usage$sets), intersect(assigned, context$captured))
+  variables <- sort(intersect(context$survey$locals, inputs), method = "radix")
+  formals <- stats::setNames(rep(as.list(formals(identity)), length(variables)), variables)
+  description <- list(
+    is_in_frame = TRUE, needs_value = needs_value, assigned = assigned, outputs = sort(outputs),
+    escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers
+  )
+  sizes <- if (!facts$loops) find_sizes(code)
+  is_long <- facts$loops || any(sizes$constants * facts$weight >= min_work)
+  region_object(
+    context, code, as.function(c(formals, list(code)), baseenv()), description, kind = kind,
+    min_length = if (is_long) 0 else min_work / facts$weight, weight = facts$weight,
+    operands = unique(sizes$operands), counts = unique(sizes$counts),
+    updated = if (context$is_in_loop || context$is_inner) usage$updated
+  )
+}
+
+# A helper as a whole, with its own arguments and defaults.
+new_function_region <- function(fun, context) {
+  environment(fun) <- baseenv()
+  region_object(context, body(fun), fun, list(is_in_frame = FALSE), is_function = TRUE)
+}
+
+# One that only tells the user why R runs the code.
+new_refused_region <- function(code, context, kind, obstacle) {
+  region_object(context, code, NULL, NULL, kind = kind, obstacle = obstacle)
+}
+
+# Gives the weak reference by which byte code finds the region.
+region_object <- function(context, code, fun, description, ...) {
+  state <- context$survey$state
+  definition <- state$compiled$definition
+  definition[c("fun", "region")] <- list(fun, description)
+  fields <- list(
+    definition = definition, cache = raw(), device = state$compiled$device, state = state,
+    compiled = state$compiled, code = code, srcref = context$srcref, survey = context$survey,
+    is_function = FALSE, kind = NULL, obstacle = NULL, min_length = 0, operands = NULL,
+    counts = NULL, updated = NULL
+  )
+  region <- list2env(replace(fields, ...names(), list(...)), parent = emptyenv())
+  state$regions <- c(state$regions, region)
+  region_reference(region)
+}
+
+size_makers <- c(
+  ":", "seq", "seq_len", "numeric", "integer", "logical", "rep", "rep_len", "matrix", "sample",
+  "sample.int"
+)
+
+# What decides the amount of work in code that has no loop: the `operands` that it uses whole, and
+# the `counts` and `constants` that give the lengths of new vectors.
+find_sizes <- function(code) {
+  sizes <- list(operands = character(), counts = character(), constants = numeric())
+  walk <- function(code, is_count) {
+    if (is.name(code)) {
+      sizes$operands <<- c(sizes$operands, as.character(code))
+      if (is_count) sizes$counts <<- c(sizes$counts, as.character(code))
+    } else if (is.numeric(code) && is_count) {
+      sizes$constants <<- c(sizes$constants, code[!is.na(code)])
+    } else if (is.call(code)) {
+      name <- callee_name(code[[1L]])
+      parts <- whole_operands(name, as.list(code)[-1L])
+      draws <- startsWith(name, "r") && identical(first_formal(name), "n")
+      keeps_count <- is_count && name %in% c("(", "+", "-", "*")
+      counts <- keeps_count | name %in% size_makers | (draws & seq_along(parts) == 1L)
+      Map(walk, parts, counts)
+    }
+  }
+  walk(code, FALSE)
+  sizes
+}
+
+first_formal <- function(name) {
+  fun <- get0(name, asNamespace("stats"), "function")
+  if (typeof(fun) == "closure") names(formals(fun))[1L]
+}
+
+whole_operands <- function(name, parts) {
+  is_empty <- vapply(parts, function(part) is.name(part) && !nzchar(as.character(part)), NA)
+  is_negated <- vapply(parts, function(part) is.call(part) && length(part) == 2L, NA)
+  if (name %in% c("length", "nrow", "ncol", "dim", "function")) return(list())
+  if (name == "$") return(parts[1L])
+  is_element <- name %in% c("[", "[[") && !any(is_empty) && !any(is_negated[-1L])
+  parts[!is_empty & !(seq_along(parts) == 1L & (is_element || name %in% c("<-", "=")))]
+}
+
+# Whether R would take longer over a loop than compiled code does to copy so many elements.
+repays_copying <- function(region, frame, elements) {
+  loop <- region$code
+  if (!identical(loop[[1L]], quote(`for`))) return(!is.null(region$kind))
+  if (sum(all.names(loop) %in% c(loop_syntax, apply_functions)) > 1L) return(TRUE)
+  counting <- c(":", "(", "+", "-", "*", "seq_len", "seq_along", "length", "nrow", "ncol")
+  if (!all(usage_of(loop[[3L]])$calls %in% counting)) return(TRUE)
+  # The loop would begin by evaluating this too.
+  iterations <- length(eval(loop[[3L]], frame))
+  elements_copied_in_an_addition <- 20
+  iterations * region$weight * elements_copied_in_an_addition > elements
+}
+
+# R cannot read a gpuArray, unless the function is one that launches kernels on it.
+fetch_arguments <- function(frame, state) {
+  fun <- state$compiled$definition$fun
+  if (any(all.names(body(fun)) %in% getNamespaceExports(topenv()))) return()
+  fetched <- function(x) {
+    if (inherits(x, "gpuArray")) return(x[])
+    if (typeof(x) == "list") x[] <- lapply(x, fetched)
+    x
+  }
+  for (name in setdiff(names(formals(fun)), "...")) {
+    if (is_forced(frame, as.name(name)) && holds_gpu_array(frame[[name]])) {
+      frame[[name]] <- fetched(frame[[name]])
+    }
+  }
+}
+
+# The user hears once that R runs a loop.
+note_fallback <- function(unit, reason) {
+  if (!is.null(the$explanation)) return(explain_fallback(unit, reason))
+  if (is.null(unit$kind) || isTRUE(unit$state$has_told)) return()
+  unit$state$has_told <- TRUE
+  place <- list(code = unit$code, srcref = unit$srcref)
+  lines <- c(
+    sprintf("R runs %s, since it was not compiled: %s", unit$kind, describe_obstacle(reason)),
+    describe_place(if (is.null(reason$place$code)) place else reason$place),
+    "`explain()` shows what is compiled and what is not."
+  )
+  notice <- simpleMessage(paste0(paste(lines, collapse = "\ni "), "\n"))
+  class(notice) <- c("gpukernel_fallback", class(notice))
+  # The function's own handlers would take it for one of its messages.
+  if (unit$state$catches_messages) cat(notice$message, file = stderr()) else message(notice)
+}
+
+# `both` has R's error, and the failure of compiled code that led R to run the function.
+abort_annotated <- function(both) {
+  error <- both[[1L]]
+  failure <- both[[2L]]
+  if (!inherits(error, "simpleError") && !inherits(error, "subscriptOutOfBoundsError")) return()
+  abort(
+    conditionMessage(error), "runtime", failure$hint, failure$place, call = conditionCall(error),
+    subclass = setdiff(class(error), c("error", "condition")),
+    context = c(describe_chain(failure$place$chain), describe_obstacle(failure))
+  )
+}

@@ -1,0 +1,177 @@
+# What a function's code calls, judged before it runs. This only decides where regions are worth
+# trying: the compiler resolves every name again, under guards.
+
+loop_syntax <- c("for", "while", "repeat")
+
+apply_functions <- c(
+  "apply", "lapply", "sapply", "vapply", "mapply", "tapply", "replicate", "Map", "Reduce", "Filter",
+  "Find", "Position", "Vectorize"
+)
+
+# These may read any variable of their caller's, and the second kind at any later time.
+frame_readers <- c(
+  "get", "get0", "mget", "exists", "ls", "objects", "eval", "evalq", "rm", "remove", "save",
+  "dump", "substitute", "bquote", "browser", "source", "UseMethod", "NextMethod"
+)
+frame_keepers <- c(
+  "environment", "sys.frame", "sys.frames", "as.environment", "pos.to.env", "new.env", "formula",
+  "as.formula", "reformulate", "as.function"
+)
+caller_readers <- c("parent.frame", "eval.parent", "sys.frame", "sys.frames", "dynGet")
+
+# The compiler knows these, but in a region they need the frame, or gain nothing on R's LAPACK.
+better_in_r <- c("missing", "match.arg", "solve", "chol", "chol2inv", "det", "backsolve")
+
+# The time that R takes for a call on short data, in units of one scalar addition.
+call_weight <- function(name) {
+  if (name %in% c("{", "(", "<-", "=", "if", "$", "return", "function", "list", "length")) return(0)
+  if (grepl("^[[:alpha:]]", name)) 4 else 1
+}
+
+new_traits <- function(...) {
+  traits <- list(
+    is_unknown = FALSE, loops = FALSE, calls_variable = FALSE, reads_frame = FALSE,
+    reads_caller = FALSE, prints = FALSE, weight = 0, helpers = list()
+  )
+  replace(traits, ...names(), list(...))
+}
+
+combine_traits <- function(all, counts = 1) {
+  any_has <- function(name) any(vapply(all, `[[`, NA, name))
+  new_traits(
+    is_unknown = any_has("is_unknown"), loops = any_has("loops"),
+    calls_variable = any_has("calls_variable"), reads_frame = any_has("reads_frame"),
+    reads_caller = any_has("reads_caller"), prints = any_has("prints"),
+    weight = sum(counts * vapply(all, `[[`, 0, "weight")),
+    helpers = unique(do.call(c, lapply(unname(all), `[[`, "helpers")))
+  )
+}
+
+own_function_traits <- function(name) {
+  known <- remember("region_builtins", setdiff(builtin_names(), better_in_r))
+  new_traits(
+    is_unknown = !name %in% known, loops = name %in% c(loop_syntax, apply_functions),
+    reads_frame = name %in% c(frame_readers, frame_keepers),
+    reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"), weight = call_weight(name)
+  )
+}
+
+usage_of <- function(code) {
+  code_usage(code, remember("appliers", lapply(c(apply_functions, "outer", "ave"), as.name)))
+}
+
+is_rewritable <- function(fun) {
+  typeof(fun) == "closure" && !is_own_function(fun) &&
+    (!is.object(fun) || inherits(fun, "deviceFunction"))
+}
+
+# One for each function's code. Its `scope` has the functions that the code defines.
+survey_function <- function(fun, state) {
+  key <- object_address(body(fun))
+  if (!is.null(state$surveys[[key]])) return(state$surveys[[key]])
+  survey <- new.env(parent = emptyenv())
+  survey$state <- state
+  survey$body <- body(fun)
+  survey$callees <- new.env(parent = emptyenv())
+  survey$formals <- as.character(names(formals(fun)))
+  survey$defaults <- usage_of(as.call(c(quote(list), formals(fun))))
+  survey$usage <- usage_of(body(fun))
+  assigned <- survey$usage$assigned
+  survey$locals <- union(survey$formals, assigned)
+  survey$scope <- new.env(parent = environment(fun))
+  for (definition in survey$usage$definitions) {
+    name <- as.character(definition[[2L]])
+    if (sum(c(survey$formals, assigned) == name) == 1L) eval(definition, survey$scope)
+  }
+  state$surveys[[key]] <- survey
+  survey
+}
+
+# The function that a call's head names, or NULL if it takes a run to tell.
+find_callee <- function(head, survey) {
+  if (is.call(head)) {
+    is_qualified <- identical(head[[1L]], quote(`::`)) || identical(head[[1L]], quote(`:::`))
+    is_loaded <- is_qualified && isNamespaceLoaded(as.character(head[[2L]]))
+    return(if (is_loaded) tryCatch(eval(head, baseenv()), error = function(e) NULL))
+  }
+  name <- as.character(head)
+  if (!is.name(head) || name %in% survey$formals) return(NULL)
+  fun <- settled_function(survey$scope, head)
+  if (is.null(fun) || is_own_function(fun) || exists(name, survey$scope, inherits = FALSE)) {
+    return(fun)
+  }
+  if (name %in% survey$locals) return(NULL)
+  note_assumed(survey$state, head, fun)
+  fun
+}
+
+# A helper that the user may define again between calls.
+note_assumed <- function(state, name, fun) {
+  if (typeof(fun) != "closure" || !identical(settled_function(state$home, name), fun)) return()
+  if (!isNamespace(environment(fun))) {
+    state$assumed[[as.character(name)]] <- list(state$home, name, fun)
+  }
+}
+
+callee_name <- function(head) {
+  if (is.call(head) && length(head) == 3L) head <- head[[3L]]
+  if (is.name(head)) as.character(head) else ""
+}
+
+# Those of one call, without what the helper itself does.
+direct_traits <- function(head, survey) {
+  name <- callee_name(head)
+  if (is.name(head) && !is.null(survey$callees[[name]])) return(survey$callees[[name]])
+  fun <- find_callee(head, survey)
+  traits <- if (is.null(fun)) {
+    new_traits(is_unknown = TRUE, calls_variable = TRUE)
+  } else if (is_rewritable(fun)) {
+    new_traits(helpers = list(survey_function(fun, survey$state)), weight = 4)
+  } else if (is_own_function(fun)) {
+    own_function_traits(name)
+  } else {
+    new_traits(is_unknown = TRUE)
+  }
+  if (is.name(head)) survey$callees[[name]] <- traits
+  traits
+}
+
+usage_traits <- function(usage, survey) {
+  names <- unique(usage$calls)
+  combine_traits(
+    lapply(c(lapply(names, as.name), usage$computed_calls), direct_traits, survey),
+    c(tabulate(match(usage$calls, names), length(names)), rep(1, length(usage$computed_calls)))
+  )
+}
+
+own_traits <- function(survey) {
+  if (is.null(survey$own)) survey$own <- usage_traits(survey$usage, survey)
+  survey$own
+}
+
+is_among <- function(object, objects) any(vapply(objects, is_same_scope, NA, object))
+
+# Those of a function with all that it calls, which are its `helpers`.
+total_traits <- function(survey) {
+  if (!is.null(survey$total)) return(survey$total)
+  reached <- own_traits(survey)$helpers
+  k <- 0L
+  while ((k <- k + 1L) <= length(reached)) {
+    reached <- unique(c(reached, own_traits(reached[[k]])$helpers))
+  }
+  total <- combine_traits(lapply(unique(c(list(survey), reached)), own_traits))
+  total$recurses <- is_among(survey, reached) || "Recall" %in% survey$usage$calls
+  total$is_unknown <- total$is_unknown || total$recurses
+  total$reads_frame <- total$reads_caller
+  survey$total <- total
+  total
+}
+
+# Those of some of a function's code, with the helpers that it calls.
+code_traits <- function(usage, survey) {
+  direct <- usage_traits(usage, survey)
+  helpers <- lapply(direct$helpers, total_traits)
+  traits <- combine_traits(c(list(direct), helpers))
+  traits$recurses <- any(vapply(helpers, `[[`, NA, "recurses"))
+  traits
+}

@@ -1,0 +1,202 @@
+#include "driver/regions/region.h"
+
+#include <algorithm>
+
+#include "driver/function/explain.h"
+#include "driver/r_callbacks.h"
+
+namespace gk {
+namespace {
+
+SEXP field_named(SEXP object, const char* name) { return field(object, Rf_install(name)); }
+
+std::vector<SEXP> symbols_in(SEXP object, const char* name) {
+  std::vector<SEXP> symbols;
+  for (const std::string& text : front::r::texts(field_named(object, name)))
+    symbols.push_back(front::r::symbol(text));
+  return symbols;
+}
+
+// R's NULL if it cannot be had without an effect.
+SEXP value_if_known(SEXP frame, SEXP symbol) {
+  SEXP binding = front::r::binding(frame, symbol);
+  if (binding == nullptr) return R_NilValue;
+  const auto promise = front::r::unforced(binding);
+  if (promise &&
+      (promise->environment == frame || effects_of_forcing(binding) != front::Effects::None))
+    return R_NilValue;
+  return front::r::forced(binding);
+}
+
+// A list is judged by its first few elements.
+double size_of(SEXP value) {
+  constexpr R_xlen_t kFewElements = 16;
+  if (TYPEOF(value) == ENVSXP) {
+    const auto data = front::r::data(value);
+    return data ? static_cast<double>(data->length) : 0;
+  }
+  if (!Rf_isVector(value) || TYPEOF(value) == STRSXP) return 0;
+  R_xlen_t size = XLENGTH(value);
+  for (R_xlen_t k = 0; TYPEOF(value) == VECSXP && k < std::min(XLENGTH(value), kFewElements); ++k) {
+    SEXP element = VECTOR_ELT(value, k);
+    if (Rf_isVectorAtomic(element)) size = std::max(size, XLENGTH(element));
+  }
+  return static_cast<double>(size);
+}
+
+Entered entered_by(const CallOutcome& outcome) {
+  if (outcome.form == nullptr) return {outcome.value};
+  return {outcome.value, outcome.form->is_invisible, outcome.form->is_return};
+}
+
+front::Site obstacle_of(const CallOutcome& outcome) {
+  const front::Program& program = outcome.specialisation->program;
+  if (!program.obstacles.empty()) return program.obstacles[0];
+  if (const int site = outcome.failure.failed_site; site != 0) return program.sites.at(site - 1);
+  return {{}, {"The default of an argument reads a variable that this code changes."}, ""};
+}
+
+// The passes have limits too, and R can still give the answer when the compiler is at fault.
+template <class Fail>
+std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run,
+                                  const Fail& fail) {
+  try {
+    return run_function(object, arguments, skipped_outputs, is_dry_run);
+  } catch (const CompileError& error) {
+    if (!front::may_fall_back(definition_of(object))) throw;
+    fail(error.what());
+  } catch (const InternalError& error) {
+    if (!front::may_fall_back(definition_of(object))) throw;
+    fail(std::string("The compiler has a fault, which you may wish to report: ") + error.what());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool& is_explaining() {
+  static bool is_set = false;
+  return is_set;
+}
+
+Region::Region(SEXP object)
+    : object_(object),
+      rewrites_(Rewrites::of(field_named(object, "compiled"))),
+      unit_(Rf_asLogical(field_named(object, "is_function")) == 1
+                ? FrameArguments::Unit::Helper
+                : FrameArguments::Unit::Statements),
+      is_loop_(field_named(object, "kind") != R_NilValue),
+      min_length_(Rf_asReal(field_named(object, "min_length"))),
+      operands_(symbols_in(object, "operands")),
+      counts_(symbols_in(object, "counts")),
+      updated_(symbols_in(object, "updated")) {
+  if (SEXP obstacle = field_named(object, "obstacle"); obstacle != R_NilValue)
+    obstacle_ = {{}, {front::r::text(obstacle)}, ""};
+}
+
+bool Region::has_long_data(SEXP frame) const {
+  const auto is_long = [&](SEXP symbol) {
+    return size_of(value_if_known(frame, symbol)) >= min_length_;
+  };
+  const auto is_large = [&](SEXP symbol) {
+    SEXP count = value_if_known(frame, symbol);
+    return Rf_isNumeric(count) && XLENGTH(count) == 1 && Rf_asReal(count) >= min_length_;
+  };
+  return min_length_ == 0 || std::any_of(operands_.begin(), operands_.end(), is_long) ||
+         std::any_of(counts_.begin(), counts_.end(), is_large);
+}
+
+// Compiled code changes a copy, so that it can be run again.
+bool Region::would_copy_too_much(SEXP frame) const {
+  constexpr double kCheapToCopy = 20000;
+  double elements = 0;
+  for (SEXP symbol : updated_) elements += size_of(value_if_known(frame, symbol));
+  return elements > kCheapToCopy && !callback::repays_copying(object_, frame, elements);
+}
+
+// Whether R has yet to hear of this region.
+bool Region::is_news() {
+  if (is_explaining()) return std::exchange(explained_call_, rewrites_.calls()) != rewrites_.calls();
+  return is_loop_ && !std::exchange(was_reported_, true);
+}
+
+Entered Region::leave_to_r(const front::Site& reason, const double* details) {
+  if (is_news()) callback::note_fallback(object_, reason, details);
+  return {};
+}
+
+Entered Region::enter(SEXP frame) {
+  if (obstacle_) return leave_to_r(*obstacle_);
+  if (!has_long_data(frame)) {
+    static const front::Site short_data{{}, {"The data are too short to gain by compiling."}, ""};
+    return leave_to_r(short_data);
+  }
+  if (would_copy_too_much(frame)) {
+    static const front::Site copies{
+        {}, {"It changes a small part of a large object, which compiled code would copy."}, ""};
+    return leave_to_r(copies);
+  }
+  return run(frame);
+}
+
+Entered Region::run(SEXP frame) {
+  // The limit is on what one call uses, and not on what is cached, so earlier calls do not matter.
+  constexpr std::size_t kMaxForms = 12;
+  if (std::exchange(call_, rewrites_.calls()) != call_) used_.clear();
+  if (used_.size() > kMaxForms) {
+    static const front::Site unstable{{}, {"The types of its variables keep changing."}, ""};
+    return leave_to_r(unstable);
+  }
+
+  FrameArguments arguments(object_, frame, unit_);
+  const std::optional<CallOutcome> outcome = try_to_run(
+      object_, arguments, rewrites_.skipped_outputs, false, [&](const std::string& text) { obstacle_ = {{}, {text}, ""}; });
+  if (!outcome) return leave_to_r(obstacle_.value());
+  const auto is_it = [&](const auto& known) { return known.lock() == outcome->specialisation; };
+  const bool is_new = std::none_of(used_.begin(), used_.end(), is_it);
+  if (is_new) used_.push_back(outcome->specialisation);
+  if (outcome->value == nullptr) {
+    if (is_news())
+      callback::note_fallback(object_, obstacle_of(*outcome), outcome->failure.details.data());
+    return {};
+  }
+  if (is_explaining() && is_new) {
+    const Rcpp::Shield<SEXP> value(outcome->value);
+    callback::note_plan(object_, explain(*outcome));
+  }
+  return entered_by(*outcome);
+}
+
+OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
+  const bool is_explained = is_explaining() && callback::begin_explained_call(compiled);
+  FrameArguments arguments(compiled, frame, FrameArguments::Unit::Outermost);
+  front::Site fault;
+  std::int64_t skipped_outputs = 0;
+  const std::optional<CallOutcome> outcome = try_to_run(
+      compiled, arguments, skipped_outputs, is_explained, [&](const std::string& text) { fault.message = {text}; });
+  if (outcome && outcome->value != nullptr) {
+    const Rcpp::Shield<SEXP> value(outcome->value);
+    if (is_explaining()) callback::note_plan(compiled, explain(*outcome));
+    return {entered_by(*outcome)};
+  }
+
+  OutermostCall call;
+  const double* details = outcome ? outcome->failure.details.data() : nullptr;
+  if (is_explaining())
+    callback::note_fallback(compiled, outcome ? obstacle_of(*outcome) : fault, details);
+  const Rcpp::Shield<SEXP> failure(outcome && outcome->failure.failed_site != 0
+                                       ? callback::make_error(obstacle_of(*outcome), details)
+                                       : R_NilValue);
+  Rewrites& rewrites = Rewrites::of(compiled);
+  call.code = rewrites.begin_call(compiled);
+  call.failure = failure;
+  rewrites.skipped_outputs = skipped_outputs;
+  const bool has_device_data =
+      std::any_of(arguments.values().begin(), arguments.values().end(), front::r::holds_gpu_array);
+  if (has_device_data) callback::fetch_arguments(frame, rewrites.state());
+  static SEXP home = Rf_install("home");
+  front::r::set_parent(frame, field(rewrites.state(), home));
+  return call;
+}
+
+}  // namespace gk
