@@ -38,7 +38,7 @@ by_statement <- function(events) {
   found
 }
 
-is_call_to <- function(code, names) is.call(code) && callee_name(code[[1L]]) %in% names
+is_call_to <- function(code, names) is.call(code) && head_name(code[[1L]]) %in% names
 
 # `setting` says what runs the code around it: "R", "compiled" or "parallel".
 list_function <- function(listing, name, survey, setting) {
@@ -73,7 +73,7 @@ split_statement <- function(code) {
 list_statement <- function(listing, code, setting, at) {
   listing$listed <- c(listing$listed, object_address(code))
   if (is_call_to(code, "{")) {
-    if (setting == "R" && is_compiled(listing, list(code))) setting <- "compiled"
+    if (setting == "R" && has_plan(listing, list(code))) setting <- "compiled"
     srcrefs <- attr(code, "srcref")
     for (k in seq_along(code)[-1L]) {
       if (length(srcrefs) >= k) at$line <- srcrefs[[k]][1L]
@@ -106,7 +106,7 @@ queue_helpers <- function(listing, calls, setting, survey) {
   }
 }
 
-is_compiled <- function(listing, codes) {
+has_plan <- function(listing, codes) {
   any(vapply(codes, object_address, "") %in% names(listing$plans))
 }
 
@@ -119,7 +119,7 @@ mark_statement <- function(listing, code, calls, setting, survey) {
     list(mark = mark, reason = reason, is_loop = is_loop)
   }
   if (length(left) > 0L) return(row("R", describe_obstacle(left[[1L]]$reason), TRUE))
-  if (setting == "R" && !is_compiled(listing, c(list(code), calls))) {
+  if (setting == "R" && !has_plan(listing, c(list(code), calls))) {
     return(if (is.null(loop)) row("R", why_in_r(calls, fallbacks, survey)) else row("not run"))
   }
   if (!is.null(loop)) return(do.call(row, mark_loop(listing, loop, setting)))
@@ -165,7 +165,7 @@ describe_obstacle <- function(reason) {
 why_in_r <- function(calls, fallbacks, survey) {
   for (call in calls) {
     fun <- find_callee(call[[1L]], survey)
-    name <- callee_name(call[[1L]])
+    name <- head_name(call[[1L]])
     if (!is.null(fun) && is_own_function(fun) && !name %in% builtin_names()) {
       return(sprintf("`%s()` is not supported by `gpuFunction()`.", name))
     }

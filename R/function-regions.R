@@ -72,7 +72,7 @@ find_sizes <- function(code) {
     } else if (is.numeric(code) && is_count) {
       sizes$constants <<- c(sizes$constants, code[!is.na(code)])
     } else if (is.call(code)) {
-      name <- callee_name(code[[1L]])
+      name <- head_name(code[[1L]])
       parts <- whole_operands(name, as.list(code)[-1L])
       draws <- startsWith(name, "r") && identical(first_formal(name), "n")
       keeps_count <- is_count && name %in% c("(", "+", "-", "*")

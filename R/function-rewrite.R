@@ -115,7 +115,7 @@ inside_region <- function(context, facts) {
 
 own_callee <- function(code, context) {
   fun <- find_callee(code[[1L]], context$survey)
-  if (!is.null(fun) && is_own_function(fun)) callee_name(code[[1L]]) else ""
+  if (!is.null(fun) && is_own_function(fun)) head_name(code[[1L]]) else ""
 }
 
 # `live` has the variables that may be read after the code.

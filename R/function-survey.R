@@ -113,14 +113,14 @@ note_assumed <- function(state, name, fun) {
   }
 }
 
-callee_name <- function(head) {
+head_name <- function(head) {
   if (is.call(head) && length(head) == 3L) head <- head[[3L]]
   if (is.name(head)) as.character(head) else ""
 }
 
 # Those of one call, without what the helper itself does.
 direct_traits <- function(head, survey) {
-  name <- callee_name(head)
+  name <- head_name(head)
   if (is.name(head) && !is.null(survey$callees[[name]])) return(survey$callees[[name]])
   fun <- find_callee(head, survey)
   traits <- if (is.null(fun)) {

@@ -3,7 +3,7 @@
 # scope (src/api_save.cpp) finds those variables when it is written, and holds them once it is read.
 # The compiler's lookup (src/front/r.cpp) then tries them just after the global environment.
 
-saved_format <- 1L
+saved_format <- 2L
 
 # An empty raw vector that makes its object's loading fail if a later gpukernel saved it.
 format_stamp <- function() save_hook(NULL, NULL)

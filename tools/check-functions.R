@@ -74,7 +74,7 @@ problem_of <- function(code) {
   used <- c(kinds, yes = TRUE)[setdiff(all.vars(code), names(joins))]
   f <- as.function(c(lapply(used, function(x) NULL), code), globalenv())
   want <- observe(do.call(f, used))
-  got <- observe(do.call(gpuFunction(f), used))
+  got <- observe(do.call(gpuFunction(f, strict = TRUE), used))
   if (got$failed) {
     message <- conditionMessage(got$value)
     is_refusal <- (want$failed || inherits(got$value, "gpukernel_error")) &&

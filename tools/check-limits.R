@@ -35,7 +35,7 @@ programs <- list(
 )
 attempts <- c(
   lapply(programs, function(f) function() run_once(f, 0, 1)),
-  `function size` = function() gpuFunction(programs$`program size`)(1:3, 1:3),
+  `function size` = function() gpuFunction(programs$`program size`, strict = TRUE)(1:3, 1:3),
   `block size` = function() .gpu(bump_kernel(), 0, blockDim = 1025),
   `grid size` = function() .gpu(bump_kernel(), 0, threads = 2^52),
   `array size` = function() gpuArray(1:2^45)

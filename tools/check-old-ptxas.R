@@ -13,7 +13,7 @@ toolkits <- c(normalizePath(old_toolkits, mustWork = TRUE), system("sh tools/fin
 kernel <- function(f, x = as.numeric(1:256)) {
   function() .gpu(compileGPUKernel(f), x, gridDim = 2, blockDim = 128, check = FALSE)
 }
-whole <- function(f, ...) function() gpuFunction(f)(...)
+whole <- function(f, ...) function() gpuFunction(f, strict = TRUE)(...)
 graph <- function(algorithm, ...) {
   edges <- data.frame(from = c(1:5, 1), to = c(2:6, 3), weight = 1:6)
   function() algorithm(asDeviceGraph(edges), ...)

@@ -28,6 +28,6 @@ test_that("each construct survives arguments of every kind and number", {
 
 test_that("an elementwise function with nothing to recycle does not crash", {
   for (f in c(function(x) as.numeric() + x, function(x) complex(x), function(x) dnorm(log = x))) {
-    expect_null(fault_of(gpuFunction(f)(c(1, 2))))
+    expect_null(fault_of(compile_whole(f)(c(1, 2))))
   }
 })

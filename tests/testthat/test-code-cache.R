@@ -56,14 +56,14 @@ test_that("code that differs in one detail is not confused", {
 })
 
 test_that("shared code fails at the place of the call that failed", {
-  by_first <- gpuFunction(function(a, i) sum(sapply(i, function(k) atan(a[[k]]))))
-  by_second <- gpuFunction(function(b, j) sum(sapply(j, function(n) atan(b[[n]]))))
+  by_first <- compile_whole(function(a, i) sum(sapply(i, function(k) atan(a[[k]]))))
+  by_second <- compile_whole(function(b, j) sum(sapply(j, function(n) atan(b[[n]]))))
   by_first(x, 1:5)
   expect_identical(pieces_made(by_second(x, 1:5)), 0L)
   expect_error(by_first(x, 2:6), "a[[k]]", fixed = TRUE)
   expect_error(by_second(x, 2:6), "b[[n]]", fixed = TRUE)
 
-  both <- gpuFunction(function(a, i, b, j) {
+  both <- compile_whole(function(a, i, b, j) {
     sum(sapply(i, function(k) atan(a[[k]]))) + sum(sapply(j, function(n) atan(b[[n]])))
   })
   expect_identical(pieces_made(both(x, 1:5, x, 1:4)), 1L)

@@ -72,7 +72,7 @@ test_that("attaching bit64 changes nothing for other data", {
   results <- in_new_process({
     suppressPackageStartupMessages(library(bit64))
     f <- function(x, n) list(x[1:n], order(x), match(2, x), 2 %in% x, rank(x), is.double(x))
-    list(compile_whole(f)(c(3, 1, 2), 2), f(c(3, 1, 2), 2))
+    list(gpuFunction(f, strict = TRUE)(c(3, 1, 2), 2), f(c(3, 1, 2), 2))
   })
   expect_identical(results[[1]], results[[2]])
 })

@@ -54,7 +54,7 @@ test_that("explain() says what was fused, and what is left to a library", {
   found <- explain(compile_whole(function(x) sum(sort(exp(x)) * x)), x)
   expect_identical(found$routines$name, "sort")
   expect_true("exp(x)" %in% unlist(found$kernels$fused))
-  expect_output(print(found), "Library sort: sort(exp(x))", fixed = TRUE)
+  expect_output(print(found), "parallel  sum(sort(exp(x)) * x)", fixed = TRUE)
 })
 
 test_that("explain() gives the reason for each serial loop", {
@@ -77,7 +77,7 @@ test_that("explain() gives the reason for each serial loop", {
 # The most memory that the device has held in a new process, which ran `f(numeric(n) + 1)`.
 peak_of <- function(f, n) {
   in_new_process(f = f, n = n, {
-    compile_whole(f)(numeric(n) + 1)
+    gpuFunction(f, strict = TRUE)(numeric(n) + 1)
     memory <- gpuMemory()
     memory$peak[memory$device == gpuStream()$device]
   })

@@ -145,8 +145,8 @@ test_that("cuBLAS multiplies where it starts, and our kernels where it does not"
     results <- in_new_process(
       tryCatch(
         c(
-          Map(function(f, given) do.call(compile_whole(f), given), products, given),
-          list(do.call(compile_whole(products[[1]]), lapply(given[[1]], gpuArray, FloatType))[])
+          Map(function(f, given) do.call(gpuFunction(f, strict = TRUE), given), products, given),
+          list(do.call(gpuFunction(products[[1]]), lapply(given[[1]], gpuArray, FloatType))[])
         ),
         gpukernel_device_error = conditionMessage
       ),

@@ -15,7 +15,7 @@ in_each_version <- function(code) {
 
 test_that("it has the formals, defaults and dots of the function", {
   f <- function(x, centre = mean(x), ..., list = 2) sum((x - centre)^list, ...)
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   expect_identical(formals(fast), formals(f))
   expect_function(fast, c(1, 2, 6))
   expect_function(fast, list = 3, c(1, 2, 6), cen = 1)
@@ -34,7 +34,7 @@ test_that("bad arguments are named", {
 })
 
 test_that("it is compiled for each type, and not for each length", {
-  fast <- gpuFunction(function(x) sum((x - mean(x))^2))
+  fast <- compile_whole(function(x) sum((x - mean(x))^2))
   expect_gt(nrow(steps_of(fast(runif(100)), "compile")), 0L)
   for (n in c(2, 33, 5000)) expect_identical(nrow(steps_of(fast(runif(n)), "compile")), 0L)
   expect_gt(nrow(steps_of(fast(1:100), "compile")), 0L)
@@ -43,19 +43,19 @@ test_that("it is compiled for each type, and not for each length", {
 
 test_that("it runs on the device that the option or the argument names", {
   f <- function(x) sum(x^2)
-  expect_identical(steps_of(gpuFunction(f)(runif(50)), "launch")$device, gpuStream()$device)
-  expect_identical(steps_of(gpuFunction(f, "cpu")(runif(50)), "launch")$device, "cpu")
+  expect_identical(steps_of(compile_whole(f)(runif(50)), "launch")$device, gpuStream()$device)
+  expect_identical(steps_of(compile_whole(f, "cpu")(runif(50)), "launch")$device, "cpu")
 })
 
 test_that("with no device named, only work that repays its copies leaves the CPU", {
   skip_without_gpu()
   withr::local_options(gpukernel.device = NULL)
-  fast <- gpuFunction(function(x) sum(x^2))
+  fast <- compile_whole(function(x) sum(x^2))
   for (n in c(50, 1e5)) expect_identical(steps_of(fast(runif(n)), "launch")$device, "cpu")
   expect_identical(steps_of(fast(gpuArray(runif(50))), "launch")$device, gpuStream()$device)
 
   # This much work would go to the GPU, which a forked worker cannot use.
-  heavy <- gpuFunction(function(x) sum(outer(x, x[1:500], atan2)))
+  heavy <- compile_whole(function(x) sum(outer(x, x[1:500], atan2)))
   x <- rep(1, 7e4)
   expect_equal(parallel::mccollect(parallel::mcparallel(heavy(x)))[[1]], 3.5e7 * pi / 4)
 })
@@ -63,7 +63,7 @@ test_that("with no device named, only work that repays its copies leaves the CPU
 test_that("with no device named, arrays follow their kernels between the CPU and the GPU", {
   skip_without_gpu()
   withr::local_options(gpukernel.device = NULL)
-  fast <- gpuFunction(function(x, y) {
+  fast <- compile_whole(function(x, y) {
     y <- sapply(y, function(v) sum(sqrt(v + y)))
     y[2] <- y[1] + sum(x)
     cumsum(y)
@@ -78,7 +78,7 @@ test_that("with no device named, arrays follow their kernels between the CPU and
 })
 
 test_that("an input is never changed, nor shared with a result that R may change", {
-  fast <- gpuFunction(function(x, y) {
+  fast <- compile_whole(function(x, y) {
     x[1] <- 0
     for (i in seq_along(y)) y[i] <- y[i] + x[i]
     list(x, y, y)
@@ -102,13 +102,13 @@ test_that("sums are as accurate as R's, and the same for any number of threads",
   set.seed(1)
   n <- if (on_cpu()) 3e5 else 3000
   x <- rnorm(n) * 10^runif(n, -3, 3)
-  fast <- gpuFunction(function(x, g) list(sum(x), mean(x), var(x), cumsum(x), rowsum(x, g)))
+  fast <- compile_whole(function(x, g) list(sum(x), mean(x), var(x), cumsum(x), rowsum(x, g)))
   groups <- rep_len(1:3, n)
   expect_function(fast, x, groups, .tolerance = 1e-10)
   alone <- withr::with_options(list(gpukernel.threads = 1), fast(x, groups))
   expect_identical(withr::with_options(list(gpukernel.threads = 3), fast(x, groups)), alone)
 
-  total <- gpuFunction(function(x) sum(x))
+  total <- compile_whole(function(x) sum(x))
   cancelling <- sample(c(x, -x, 0.5))
   for (found in in_each_version(total(cancelling))) expect_equal(found, 0.5, tolerance = 1e-15)
 })
@@ -119,18 +119,18 @@ test_that("random results follow the seed, whatever the version, threads and dev
     for (i in seq_len(n)) walk[i] <- max(runif(i))
     list(runif(n), walk, replicate(n, min(runif(40))), sample(n))
   }
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   draw <- function(fast, seed = 1) withr::with_seed(seed, fast(40))
   first <- draw(fast)
   expect_identical(anyDuplicated(unlist(first[1:3])), 0L)
   expect_false(any(draw(fast, 2)[[1]] == first[[1]]))
   for (found in in_each_version(draw(fast))) expect_identical(found, first)
   expect_identical(withr::with_options(list(gpukernel.threads = 1), draw(fast)), first)
-  if (!on_cpu()) expect_identical(draw(gpuFunction(f, "cpu")), first)
+  if (!on_cpu()) expect_identical(draw(compile_whole(f, "cpu")), first)
 })
 
 test_that("a call that is run again draws the same numbers, and prints once", {
-  fast <- gpuFunction(function(x, i) {
+  fast <- compile_whole(function(x, i) {
     cat("begun\n")
     sum(x[i]) + runif(1)
   })
@@ -173,7 +173,7 @@ test_that("an argument that no round uses does not fail, and one that many use i
   expect_function(fast, 1:5 / 2, 2, 1)
   expect_error(fast(1:5 / 2, 9, 1), "out of bounds", class = "gpukernel_runtime_error")
 
-  mapping <- gpuFunction(function(x, i, extra = x[[i]] + runif(1)) {
+  mapping <- compile_whole(function(x, i, extra = x[[i]] + runif(1)) {
     sapply(x, function(v) if (v > 0) extra else v)
   })
   expect_length(unique(mapping(1:5 / 2, 2)), 1L)
@@ -184,7 +184,7 @@ test_that("an argument that no round uses does not fail, and one that many use i
 
 test_that("it serves optim() and forked workers", {
   f <- function(p, x) -sum(dnorm(x, p[1], exp(p[2]), log = TRUE))
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   fit <- function(f) optim(c(3, 0), f, x = faithful$eruptions, method = "BFGS")$par
   expect_equal(fit(fast), fit(f), tolerance = 1e-6)
   expect_true(methods::extends("gpuFunction", "function"))
@@ -197,7 +197,7 @@ test_that("it serves optim() and forked workers", {
 })
 
 test_that("errors, warnings and output reach R, in each version", {
-  fast <- gpuFunction(function(x, k) {
+  fast <- compile_whole(function(x, k) {
     cat("length", length(x), "\n")
     sapply(x, function(v) if (v < 0) stop("found ", v) else sum(k * as.integer(v), na.rm = TRUE))
   })
@@ -221,7 +221,7 @@ test_that("an array that cannot fit is an error", {
     function(n) sapply(1:40, function(i) rev(cumsum(numeric(n) + i))[i]),
     function(n) replace(c(1, 2), n, 3)
   )
-  for (f in too_large) expect_error(gpuFunction(f)(1e14), class = "gpukernel_error")
+  for (f in too_large) expect_error(compile_whole(f)(1e14), class = "gpukernel_error")
 })
 
 test_that("a time limit ends a call, wherever it spends its time", {
@@ -235,7 +235,7 @@ test_that("a time limit ends a call, wherever it spends its time", {
   )
   withr::defer(setTimeLimit())
   for (f in endless) {
-    fast <- gpuFunction(f)
+    fast <- compile_whole(f)
     expect_error(regexp = "time limit", {
       setTimeLimit(elapsed = 0.3, transient = TRUE)
       fast(runif(4000))
@@ -245,7 +245,7 @@ test_that("a time limit ends a call, wherever it spends its time", {
 })
 
 test_that("no memory is left in use by calls, even by those that fail", {
-  fast <- gpuFunction(function(x, fails) {
+  fast <- compile_whole(function(x, fails) {
     for (step in 1:2) x <- if (step > x[1]) cumsum(x) else rev(x)
     if (fails) stop("as asked")
     sum(x[x > 1])
@@ -269,7 +269,7 @@ test_that("results are protected from the collector", {
   skip_if_repeated()
   f <- function(m) list(scaled = scale(m), sums = colSums(m), ends = c(low = min(m), high = max(m)))
   m <- matrix(runif(600), 200, dimnames = list(NULL, c("a", "b", "c")))
-  fast <- gpuFunction(f)
+  fast <- compile_whole(f)
   want <- fast(m)
   withr::defer(gctorture(FALSE))
   gctorture(TRUE)
@@ -279,7 +279,7 @@ test_that("results are protected from the collector", {
 })
 
 test_that("showCode() shows each stage of the latest call", {
-  fast <- gpuFunction(function(x) sum(x / 3))
+  fast <- compile_whole(function(x) sum(x / 3))
   expect_error(showCode(fast), "no code yet", class = "gpukernel_error")
   fast(1:3 / 2)
   shown <- function(stage) paste(capture.output(showCode(fast, stage)), collapse = "\n")

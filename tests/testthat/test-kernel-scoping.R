@@ -120,26 +120,26 @@ test_that("an active binding is refused without being read, also if it appears l
   reads <- 0
   ticket <- 1
   helper <- function(x) x
-  fast <- gpuFunction(function(x) helper(x) + ticket + ticket)
+  fast <- compile_whole(function(x) helper(x) + ticket + ticket)
   kernel <- compileGPUKernel(function(x) x[1] <- ticket)
   expect_identical(c(fast(0), .gpu(kernel, 0, blockDim = 1)), c(2, 1))
   rm(ticket)
   makeActiveBinding("ticket", function() reads <<- reads + 1, environment())
   expect_refused(fast(0), "`ticket`, which is an active binding")
   expect_refused(.gpu(kernel, 0, blockDim = 1), "`ticket`, which is an active binding")
-  expect_refused(gpuFunction(function(x) x + ticket)(0), "`ticket`, which is an active binding")
+  expect_refused(compile_whole(function(x) x + ticket)(0), "`ticket`, which is an active binding")
   rm(helper)
   makeActiveBinding("helper", function() { reads <<- reads + 1; sqrt }, environment())
-  expect_refused(gpuFunction(function(x) helper(x))(4), "`helper`, which is an active binding")
+  expect_refused(compile_whole(function(x) helper(x))(4), "`helper`, which is an active binding")
   expect_identical(reads, 0)
   withr::local_environment(new.env(), name = "tickets")
   makeActiveBinding("stub", function() 1, as.environment("tickets"))
-  expect_refused(gpuFunction(function(x) x + stub)(0), "`stub`, which is an active binding")
+  expect_refused(compile_whole(function(x) x + stub)(0), "`stub`, which is an active binding")
 })
 
 test_that("the state of R's generator is refused, since the code's own draws change it", {
   withr::local_seed(1)
-  expect_refused(gpuFunction(function(n) list(.Random.seed, runif(n)))(2), "each random draw")
+  expect_refused(compile_whole(function(n) list(.Random.seed, runif(n)))(2), "each random draw")
 })
 
 test_that("a name that is marked as bytes is a classed error", {

@@ -45,7 +45,7 @@ dot_names <- function(code) {
 error_in_prelude <- function(code) {
   helper <- as.function(list(code), gpukernel:::prelude())
   tryCatch({
-    gpuFunction(function() helper())()
+    compile_whole(function() helper())()
     NULL
   }, error = conditionMessage)
 }

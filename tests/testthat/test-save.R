@@ -28,7 +28,7 @@ test_that("a later format is refused as it is read", {
   later <- function(x) {
     text <- rawToChar(serialize(x, NULL, ascii = TRUE))
     # The hook's state: a list of three that begins with the integer.
-    charToRaw(gsub("\n531\n3\n13\n1\n1\n", "\n531\n3\n13\n1\n99\n", text, fixed = TRUE))
+    charToRaw(gsub("\n531\n3\n13\n1\n2\n", "\n531\n3\n13\n1\n99\n", text, fixed = TRUE))
   }
   for (x in list(gpuArray(1), ModuleForNVVM(), bump_kernel(), gpuFunction(function(x) x))) {
     expect_error(unserialize(later(x)), "format 99", class = "gpukernel_error")
@@ -167,10 +167,10 @@ test_that("loaded code sees the current globals, and saved ones only where there
     )
     lapply(changes, function(change) {
       eval(change, globalenv())
-      tryCatch(run(), gpukernel_compile_error = conditionMessage)
+      tryCatch(run(), error = conditionMessage)
     })
   })
-  expect_match(got[[9]], "Could not find the function `later()`", fixed = TRUE)
+  expect_match(got[[9]], 'could not find function "later"', fixed = TRUE)
   want <- c(c(11, 12, 11, 11, 13) + pi, 17, 9, c(13, 320, 120, 11, 11) + pi)
   expect_identical(got[-9], lapply(want, rep, 4))
 })
