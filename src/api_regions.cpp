@@ -145,7 +145,8 @@ Rcpp::List code_usage(SEXP code, Rcpp::List appliers) {
     const Usage usage = find_usage(code, {appliers.begin(), appliers.end()});
     std::vector<SEXP> named;
     Rcpp::List others;
-    for (SEXP head : usage.calls) TYPEOF(head) == SYMSXP ? named.push_back(head) : others.push_back(head);
+    for (SEXP head : usage.calls)
+      TYPEOF(head) == SYMSXP ? named.push_back(head) : others.push_back(head);
     return Rcpp::List::create(
         Named("reads") = names_of(usage.reads), Named("sets") = names_of(usage.sets),
         Named("assigned") = names_of(usage.assigned), Named("updated") = names_of(usage.updated),

@@ -248,8 +248,8 @@ struct Program {
   std::vector<AccessPath> outputs;
   std::map<int, ArgumentPosition> pending_arguments;  // By the site that fails for want of one.
   std::set<int> random_sites;                         // Those that fail or not by the draws.
-  bool may_fall_back = false;           // R may run the code instead.
-  bool has_side_exits = false;          // See front/eval/side_exits.h.
+  bool may_fall_back = false;                         // R may run the code instead.
+  bool has_side_exits = false;                        // See front/eval/side_exits.h.
   bool outputs_outlast_errors = false;  // R code could read one of them after an error.
 
   // A whole function with either of these has no code. Its guards and inputs tell which other calls

@@ -23,7 +23,7 @@ SEXP parent(SEXP environment) { return ENCLOS(environment); }
 bool ANY_ATTRIB(SEXP object) { return ATTRIB(object) != R_NilValue; }  // NOLINT: R's name
 SEXP R_ClosureFormals(SEXP function) { return FORMALS(function); }     // NOLINT: R's name
 SEXP R_ClosureEnv(SEXP function) { return CLOENV(function); }          // NOLINT: R's name
-SEXP R_ClosureBody(SEXP function) { return BODY(function); }  // NOLINT: R's name
+SEXP R_ClosureBody(SEXP function) { return BODY(function); }           // NOLINT: R's name
 
 SEXP R_mkClosure(SEXP formals, SEXP body, SEXP environment) {  // NOLINT: R's name
   SEXP function = Rf_allocSExp(CLOSXP);
@@ -438,7 +438,8 @@ Closure closure(SEXP function) {
 SEXP code_of(SEXP function) { return R_ClosureBody(function); }
 
 SEXP with_code(SEXP function, SEXP code) {
-  const Rcpp::Shield<SEXP> copy(R_mkClosure(R_ClosureFormals(function), code, R_ClosureEnv(function)));
+  const Rcpp::Shield<SEXP> copy(
+      R_mkClosure(R_ClosureFormals(function), code, R_ClosureEnv(function)));
   SHALLOW_DUPLICATE_ATTRIB(copy, function);
   return copy;
 }

@@ -60,7 +60,8 @@ class TaintAnalysis {
     std::size_t left = here + 1;
     for (const Region& region : node.regions) {
       std::size_t own = here + 1;
-      for (const Node& inner : region) own = std::min(own, visit(inner, is_controlled || own <= here));
+      for (const Node& inner : region)
+        own = std::min(own, visit(inner, is_controlled || own <= here));
       left = std::min(left, own);
     }
     open_.pop_back();

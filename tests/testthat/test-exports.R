@@ -28,7 +28,7 @@ own_arguments <- list(
     .link = NULL
   ),
   cudaKernel = alist(module = loaded, name = "put<int>"),
-  explain = alist(.f = gpuFunction(function(x) x + 1), x = 1),
+  explain = alist(.f = compile_whole(function(x) x + 1), x = 1),
   fixPTXCodeForNVVM = alist(code = ""),
   generateCUBIN = alist(x = kernel), generateLTOIR = alist(x = kernel),
   generateOptiXIR = alist(x = program), generatePTX = alist(x = kernel),
@@ -126,6 +126,6 @@ test_that("a damaged array is named by the call that is given it", {
   short$bytes <- raw(2)
   for (array in list(short, structure(new.env(), class = "gpuArray"))) {
     expect_bad_argument(.gpu(good$kernel, array, threads = 1), "x")
-    expect_bad_argument(gpuFunction(function(a, b) a + b)(1, array), "b")
+    expect_bad_argument(compile_whole(function(a, b) a + b)(1, array), "b")
   }
 })

@@ -19,7 +19,8 @@ SEXP assign_outputs(const front::Program& program, const front::Result& form, SE
     const front::AccessPath& target = program.outputs[position];
     SEXP owner = target.environment == nullptr
                      ? arguments.back()
-                     : front::r::assignable_owner(front::fetch_environment(target, arguments), target.symbol);
+                     : front::r::assignable_owner(front::fetch_environment(target, arguments),
+                                                  target.symbol);
     if (owner == nullptr) throw ArgumentError("The variable `" + target.name + "` is locked.");
     front::r::assign(owner, target.symbol, VECTOR_ELT(made, ++k));
   }
@@ -43,7 +44,12 @@ bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
 class Attempts {
  public:
   Attempts(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run)
-      : compiled_(compiled), arguments_(arguments), skipped_outputs_(skipped_outputs), is_dry_run_(is_dry_run), speculation_(compiled), transcript_(skipped_outputs) {}
+      : compiled_(compiled),
+        arguments_(arguments),
+        skipped_outputs_(skipped_outputs),
+        is_dry_run_(is_dry_run),
+        speculation_(compiled),
+        transcript_(skipped_outputs) {}
 
   CallOutcome outcome() {
     for (;;) {
@@ -63,7 +69,8 @@ class Attempts {
     // Only the shortcut could compile it, so that failure stands.
     generator_.write();
     transcript_.show();
-    raise_without_thread(shortcut_failure_->code.specialisation->program, shortcut_failure_->report);
+    raise_without_thread(shortcut_failure_->code.specialisation->program,
+                         shortcut_failure_->report);
     return std::nullopt;
   }
 
@@ -108,7 +115,8 @@ class Attempts {
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
       if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))
-        shortcut_failure_ = {call.matched.kept(), Rf_shallow_duplicate(call.matched.objects), report};
+        shortcut_failure_ = {call.matched.kept(), Rf_shallow_duplicate(call.matched.objects),
+                             report};
       if (!is_final(call.function, site)) return std::nullopt;
       if (const auto pending = program.pending_arguments.find(site);
           pending != program.pending_arguments.end()) {
@@ -177,7 +185,8 @@ class Attempts {
 
 }  // namespace
 
-CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run) {
+CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs,
+                         bool is_dry_run) {
   return Attempts(compiled, arguments, skipped_outputs, is_dry_run).outcome();
 }
 

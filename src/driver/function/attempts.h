@@ -18,8 +18,9 @@ struct CallOutcome {
 };
 
 // `skipped_outputs` counts the calls of `cat()` and its kin that were made by code which R is now
-// running again. With `is_dry_run`, code that should run to its end is only planned, and gives NULL.
+// running again. With `is_dry_run`, code that should run to its end is only planned, and gives
+// NULL.
 CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs,
-                     bool is_dry_run = false);
+                         bool is_dry_run = false);
 
 }  // namespace gk

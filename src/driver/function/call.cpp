@@ -28,7 +28,8 @@ Kept lower_whole_function(const LoweringRequest& request) {
   return {std::make_shared<WholeFunction>(std::move(lowered.program)), lowered.keeper};
 }
 
-FunctionCall::FunctionCall(SEXP compiled, const std::vector<SEXP>& given, const Speculation& speculation) try
+FunctionCall::FunctionCall(SEXP compiled, const std::vector<SEXP>& given,
+                           const Speculation& speculation) try
     : arguments(given),
       matched(specialise(compiled, arguments, lower_whole_function, speculation.abandoned())),
       objects(matched.objects),

@@ -16,7 +16,8 @@ std::set<SEXP> symbols_of(std::initializer_list<const char*> names) {
 }
 
 Effects effects_of_call(SEXP head, SEXP environment) {
-  // These fail only on operands of the wrong type, which is a fault in the caller whenever it shows.
+  // These fail only on operands of the wrong type, which is a fault in the caller whenever it
+  // shows.
   static const std::set<SEXP> harmless =
       symbols_of({"(", "-", "+", "*", "/", "^", ":", "!", "$", "c", "list", "length", "gpuArray"});
   if (TYPEOF(head) != SYMSXP) return Effects::Any;

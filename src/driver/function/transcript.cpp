@@ -43,8 +43,7 @@ void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays
   warned_.clear();
   position_ = {position_.calls + 1, 0};
   const front::Site& reached = program_->sites.at(site - 1);
-  if (reached.action == Action::Stop || is_new(true))
-    evaluate(reached, values, arrays);
+  if (reached.action == Action::Stop || is_new(true)) evaluate(reached, values, arrays);
 }
 
 std::vector<int>::iterator Transcript::latest_warnings() {

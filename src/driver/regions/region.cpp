@@ -58,8 +58,9 @@ front::Site obstacle_of(const CallOutcome& outcome) {
 
 // The passes have limits too, and R can still give the answer when the compiler is at fault.
 template <class Fail>
-std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run,
-                                  const Fail& fail) {
+std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments,
+                                      std::int64_t& skipped_outputs, bool is_dry_run,
+                                      const Fail& fail) {
   try {
     return run_function(object, arguments, skipped_outputs, is_dry_run);
   } catch (const CompileError& error) {
@@ -116,7 +117,8 @@ bool Region::would_copy_too_much(SEXP frame) const {
 
 // Whether R has yet to hear of this region.
 bool Region::is_news() {
-  if (is_explaining()) return std::exchange(explained_call_, rewrites_.calls()) != rewrites_.calls();
+  if (is_explaining())
+    return std::exchange(explained_call_, rewrites_.calls()) != rewrites_.calls();
   return is_loop_ && !std::exchange(was_reported_, true);
 }
 
@@ -149,8 +151,9 @@ Entered Region::run(SEXP frame) {
   }
 
   FrameArguments arguments(object_, frame, unit_);
-  const std::optional<CallOutcome> outcome = try_to_run(
-      object_, arguments, rewrites_.skipped_outputs, false, [&](const std::string& text) { obstacle_ = {{}, {text}, ""}; });
+  const std::optional<CallOutcome> outcome =
+      try_to_run(object_, arguments, rewrites_.skipped_outputs, false,
+                 [&](const std::string& text) { obstacle_ = {{}, {text}, ""}; });
   if (!outcome) return leave_to_r(obstacle_.value());
   const auto is_it = [&](const auto& known) { return known.lock() == outcome->specialisation; };
   const bool is_new = std::none_of(used_.begin(), used_.end(), is_it);
@@ -172,8 +175,9 @@ OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
   FrameArguments arguments(compiled, frame, FrameArguments::Unit::Outermost);
   front::Site fault;
   std::int64_t skipped_outputs = 0;
-  const std::optional<CallOutcome> outcome = try_to_run(
-      compiled, arguments, skipped_outputs, is_explained, [&](const std::string& text) { fault.message = {text}; });
+  const std::optional<CallOutcome> outcome =
+      try_to_run(compiled, arguments, skipped_outputs, is_explained,
+                 [&](const std::string& text) { fault.message = {text}; });
   if (outcome && outcome->value != nullptr) {
     const Rcpp::Shield<SEXP> value(outcome->value);
     if (is_explaining()) callback::note_plan(compiled, explain(*outcome));

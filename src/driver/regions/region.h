@@ -30,16 +30,16 @@ class Region {
   SEXP object_;
   Rewrites& rewrites_;
   FrameArguments::Unit unit_;
-  bool is_loop_;        // If R runs it, the user is told.
-  double min_length_;   // Of the longest operand, for compiled code to repay entering it.
+  bool is_loop_;       // If R runs it, the user is told.
+  double min_length_;  // Of the longest operand, for compiled code to repay entering it.
   std::vector<SEXP> operands_;
-  std::vector<SEXP> counts_;   // Variables whose values are lengths.
-  std::vector<SEXP> updated_;  // Arrays that R would change in place.
+  std::vector<SEXP> counts_;             // Variables whose values are lengths.
+  std::vector<SEXP> updated_;            // Arrays that R would change in place.
   std::optional<front::Site> obstacle_;  // If it is known that R must always run it.
   bool was_reported_ = false;
   std::uint64_t explained_call_ = 0;  // The latest for which `explain()` was told that R ran it.
 
-  std::uint64_t call_ = 0;                     // Of the compiled function, which these describe.
+  std::uint64_t call_ = 0;  // Of the compiled function, which these describe.
   std::vector<std::weak_ptr<Specialisation>> used_;  // In that call.
 };
 

@@ -8,7 +8,8 @@ Rewrites& Rewrites::of(SEXP compiled) {
   static SEXP symbol = Rf_install("rewrites");
   static SEXP pointer = Rf_install("pointer");
   SEXP reference = front::r::lookup_here(compiled, symbol);
-  if (reference != nullptr && TYPEOF(reference) == WEAKREFSXP && R_WeakRefKey(reference) == compiled)
+  if (reference != nullptr && TYPEOF(reference) == WEAKREFSXP &&
+      R_WeakRefKey(reference) == compiled)
     return *handle_in<Rewrites>(R_WeakRefValue(reference), pointer);
   const Rcpp::RObject state = callback::new_rewrites(compiled);
   auto* rewrites = new Rewrites;

@@ -143,7 +143,8 @@ class UsageFinder {
 
   void walk_deferred(SEXP code, const Symbols& set) {
     UsageFinder inner(appliers_, depth_);
-    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) inner.walk_aside(CAR(part), {});
+    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part))
+      inner.walk_aside(CAR(part), {});
     for (SEXP symbol : inner.usage.reads) read(symbol, set);
     usage.captured.insert(inner.usage.reads.begin(), inner.usage.reads.end());
   }

@@ -49,7 +49,7 @@ class Environments : public Part {
 
   SEXP own_ = nullptr;  // The outermost function's environment, or its placeholder.
   bool is_in_frame_ = false;
-  std::map<SEXP, std::shared_ptr<const AccessPath>> scopes_;            // By placeholder.
+  std::map<SEXP, std::shared_ptr<const AccessPath>> scopes_;             // By placeholder.
   std::map<std::tuple<SEXP, std::string, std::size_t>, SEXP> closures_;  // Their placeholders.
   std::set<SEXP> nested_;  // The placeholders of environments that are inside the region's frame.
   Frame outside_;

@@ -187,7 +187,8 @@ std::optional<Result> ResidualCode::describe_object(SEXP symbol) {
   Frame* owner = cx.scopes.owner(cx.frame, symbol);
   if (owner == nullptr) {
     AccessPath source = cx.scopes.outer_source(symbol, false);
-    if (cx.environments.holder_of(source) != nullptr || cx.inputs.peek(source) == nullptr) return std::nullopt;
+    if (cx.environments.holder_of(source) != nullptr || cx.inputs.peek(source) == nullptr)
+      return std::nullopt;
     return object_at(std::move(source));
   }
   const BindingPtr binding = cx.scopes.binding(*owner, symbol);

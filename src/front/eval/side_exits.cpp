@@ -13,7 +13,8 @@ SEXP pending_argument(Effects effects) {
 
 bool SideExits::bind_if_pending(const AccessPath& source, SEXP symbol, ArgumentPosition position) {
   SEXP given = cx.inputs.peek(source);
-  const Effects effects = given == pending_argument(Effects::Any) ? Effects::Any : Effects::Ordinary;
+  const Effects effects =
+      given == pending_argument(Effects::Any) ? Effects::Any : Effects::Ordinary;
   if (given != pending_argument(effects)) return false;
   cx.inputs.guard(source, given);
   SEXP expression = r::symbol("*pending " + r::text(symbol) + '*');
@@ -33,7 +34,8 @@ bool SideExits::is_certain(Effects effects) const {
     return node.op == ir::Op::Print || (node.site != 0 && program.sites[node.site - 1].is_final);
   };
   const std::deque<Join>& joins = cx.flow.open_joins();
-  if (!program.results.empty() || cx.r_draws.count() != 0 || std::any_of(joins.begin(), joins.end(), is_in_doubt))
+  if (!program.results.empty() || cx.r_draws.count() != 0 ||
+      std::any_of(joins.begin(), joins.end(), is_in_doubt))
     return false;
   return effects == Effects::Ordinary ||
          (cx.random.streams().empty() && !ir::contains(f.body, is_observable));
@@ -75,8 +77,7 @@ Value SideExits::branch(ir::Value condition, const Code& yes, const Code& no) {
       throw Unreachable{};
     }
   };
-  return cx.flow.branch(
-      condition, [&] { return or_leave(yes); }, [&] { return or_leave(no); });
+  return cx.flow.branch(condition, [&] { return or_leave(yes); }, [&] { return or_leave(no); });
 }
 
 // R would draw other numbers than compiled code did. To run again just when the draws lead to an
@@ -93,8 +94,8 @@ void SideExits::finish() {
   }
   if (!program.may_fall_back || !program.outputs_outlast_errors) return;
   ir::walk(f.body, [&](const ir::Node& node) {
-    if (node.op != ir::Op::Fail || !is_random(node.site) || !program.sites[node.site - 1].is_final ||
-        program.pending_arguments.count(node.site) != 0)
+    if (node.op != ir::Op::Fail || !is_random(node.site) ||
+        !program.sites[node.site - 1].is_final || program.pending_arguments.count(node.site) != 0)
       return;
     throw UserError(program.sites[node.site - 1].place,
                     "The random draws decide whether this error is raised, and variables that the "
