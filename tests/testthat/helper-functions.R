@@ -167,3 +167,30 @@ function_data <- withr::with_seed(1, local({
 }))
 
 expect_on_data <- function(...) expect_as_function(function_data, ...)
+
+count_fallbacks <- function(code) {
+  heard <- 0L
+  withCallingHandlers(code, gpukernel_fallback = function(m) {
+    heard <<- heard + 1L
+    invokeRestart("muffleMessage")
+  })
+  heard
+}
+
+# As `expect_function()`, for a function of which R may run a part. It may fail, as R does.
+# `.loops_in_r` says whether R runs a loop, and is NA if that does not matter.
+expect_mixed <- function(.f, ..., .loops_in_r = FALSE, .tolerance = 1e-11) {
+  fast <- gpuFunction(.f)
+  want <- observe(.f(...))
+  for (call in 1:2) {
+    got <- observe({
+      heard <- count_fallbacks(shown <- withVisible(fast(...)))
+      if (shown$visible) shown$value else invisible(shown$value)
+    })
+    if (got$failed && !want$failed) stop(got$value)
+    testthat::expect_identical(got[c("failed", "said", "visible")], want[c("failed", "said", "visible")])
+    if (want$failed) next
+    testthat::expect_equal(got$value, want$value, tolerance = .tolerance)
+    if (call == 1L && !is.na(.loops_in_r)) testthat::expect_identical(heard > 0L, .loops_in_r)
+  }
+}
