@@ -17,15 +17,18 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   formals <- stats::setNames(rep(as.list(formals(identity)), length(variables)), variables)
   description <- list(
     is_in_frame = TRUE, needs_value = needs_value, assigned = assigned, outputs = sort(outputs),
-    escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers
+    escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers,
+    stops_at_warnings = context$catches_warnings && length(outputs) > 0L
   )
   sizes <- if (!facts$loops) find_sizes(code)
   is_long <- facts$loops || any(sizes$constants * facts$weight >= min_work)
   region_object(
     context, code, as.function(c(formals, list(code)), baseenv()), description, kind = kind,
     min_length = if (is_long) 0 else min_work / facts$weight, weight = facts$weight,
+    runs_once = !context$is_in_loop && !context$is_helper,
+    forces_operands = !facts$loops && uses_operands_in_order(usage, facts),
     operands = unique(sizes$operands), counts = unique(sizes$counts),
-    updated = if (context$is_in_loop || context$is_inner) usage$updated
+    updated = if (context$is_in_loop) usage$updated
   )
 }
 
@@ -49,11 +52,23 @@ region_object <- function(context, code, fun, description, ...) {
     definition = definition, cache = raw(), device = state$compiled$device, state = state,
     compiled = state$compiled, code = code, srcref = context$srcref, survey = context$survey,
     is_function = FALSE, kind = NULL, obstacle = NULL, min_length = 0, operands = NULL,
-    counts = NULL, updated = NULL
+    counts = NULL, updated = NULL, runs_once = FALSE, forces_operands = FALSE
   )
   region <- list2env(replace(fields, ...names(), list(...)), parent = emptyenv())
   state$regions <- c(state$regions, region)
   region_reference(region)
+}
+
+# Whether the code surely evaluates all its operands, and does nothing that they should follow.
+uses_operands_in_order <- function(usage, facts) {
+  lazy <- c("if", "&&", "||", "switch", "ifelse", "function", "return", "stop", "stopifnot")
+  length(facts$helpers) == 0L && !facts$prints && !any(usage$calls %in% lazy) &&
+    !any(vapply(unique(usage$calls), is_generator, NA))
+}
+
+is_generator <- function(name) {
+  fun <- if (startsWith(name, "r")) get0(name, asNamespace("stats"), "function", inherits = FALSE)
+  startsWith(name, "sample") || (is.function(fun) && identical(names(formals(fun))[1L], "n"))
 }
 
 size_makers <- c(
@@ -74,19 +89,13 @@ find_sizes <- function(code) {
     } else if (is.call(code)) {
       name <- head_name(code[[1L]])
       parts <- whole_operands(name, as.list(code)[-1L])
-      draws <- startsWith(name, "r") && identical(first_formal(name), "n")
       keeps_count <- is_count && name %in% c("(", "+", "-", "*")
-      counts <- keeps_count | name %in% size_makers | (draws & seq_along(parts) == 1L)
+      counts <- keeps_count | name %in% size_makers | (is_generator(name) & seq_along(parts) == 1L)
       Map(walk, parts, counts)
     }
   }
   walk(code, FALSE)
   sizes
-}
-
-first_formal <- function(name) {
-  fun <- get0(name, asNamespace("stats"), "function")
-  if (typeof(fun) == "closure") names(formals(fun))[1L]
 }
 
 whole_operands <- function(name, parts) {

@@ -57,7 +57,7 @@ new_context <- function(fun, state, changes, is_outermost) {
     survey = survey, changes = changes, pinned = captured, captured = captured,
     has_handlers = any(calls %in% c("tryCatch", "try", "withCallingHandlers", "on.exit")),
     is_in_loop = FALSE, is_helper = !is_outermost, srcref = attr(fun, "srcref"), covered = "none",
-    is_inner = FALSE
+    catches_warnings = FALSE
   )
 }
 
@@ -145,10 +145,9 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
   if (name == "if") return(rewrite_if(code, facts, context, live, needs_value))
   parts <- as.list(code)
   is_assignment <- name %in% c("<-", "=", "<<-")
-  if (name %in% c("tryCatch", "withCallingHandlers") &&
-        any(names(parts) %in% c("message", "condition"))) {
-    context$survey$state$catches_messages <- TRUE
-  }
+  caught <- if (name %in% c("tryCatch", "withCallingHandlers")) names(parts)
+  if (any(caught %in% c("message", "condition"))) context$survey$state$catches_messages <- TRUE
+  if (any(!caught %in% c("", "expr", "error", "finally", "interrupt"))) context$catches_warnings <- TRUE
   # The arguments may be evaluated in any order, and a handler may cut one short.
   reads <- lapply(parts, function(part) if (is.call(part)) facts_of(part, context)$usage$reads)
   is_name <- vapply(parts, is.name, NA)

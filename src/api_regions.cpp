@@ -19,11 +19,11 @@ SEXP as_routine(const Body& body) {
   END_RCPP
 }
 
+// The visibility is that of whatever R evaluated last.
 SEXP with_visibility(SEXP value, bool is_invisible) {
-  if (!is_invisible) return value;
   static SEXP invisible = preserved(Rf_lang1(Rf_install("invisible")));
   PROTECT(value);
-  Rf_eval(invisible, R_BaseEnv);
+  Rf_eval(is_invisible ? invisible : R_NilValue, R_BaseEnv);
   UNPROTECT(1);
   return value;
 }

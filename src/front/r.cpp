@@ -13,11 +13,6 @@ namespace {
 // The accessors that these replace left R's API in 4.5.
 #if R_VERSION >= R_Version(4, 5, 0)
 SEXP parent(SEXP environment) { return R_ParentEnv(environment); }
-
-SEXP find(SEXP environment, SEXP symbol, bool inherits) {
-  return Rcpp::unwindProtect(
-      [&] { return R_getVarEx(symbol, environment, inherits ? TRUE : FALSE, nullptr); });
-}
 #else
 SEXP parent(SEXP environment) { return ENCLOS(environment); }
 bool ANY_ATTRIB(SEXP object) { return ATTRIB(object) != R_NilValue; }  // NOLINT: R's name
@@ -32,14 +27,12 @@ SEXP R_mkClosure(SEXP formals, SEXP body, SEXP environment) {  // NOLINT: R's na
   SET_CLOENV(function, environment);
   return function;
 }
+#endif
 
 SEXP find(SEXP environment, SEXP symbol, bool inherits) {
   SEXP value = inherits ? Rf_findVar(symbol, environment) : Rf_findVarInFrame(environment, symbol);
-  if (value == R_UnboundValue || value == R_MissingArg) return nullptr;
-  if (TYPEOF(value) != PROMSXP) return value;
-  return PRVALUE(value) != R_UnboundValue ? PRVALUE(value) : evaluate(value, environment);
+  return value == R_UnboundValue || value == R_MissingArg ? nullptr : forced(value);
 }
-#endif
 
 bool binds(SEXP environment, SEXP symbol) {
 #if R_VERSION >= R_Version(4, 2, 0)
@@ -324,7 +317,10 @@ std::optional<Promise> unforced(SEXP binding) {
 
 SEXP forced(SEXP binding) {
   if (TYPEOF(binding) != PROMSXP) return binding;
-  return unforced(binding) ? evaluate(binding, R_BaseEnv) : Rf_eval(binding, R_BaseEnv);
+  // R's protection keeps a reference to what it returns, and R would then copy that to change it.
+  if (unforced(binding))
+    Rcpp::unwindProtect([&] { return Rf_eval(binding, R_BaseEnv), R_NilValue; });
+  return Rf_eval(binding, R_BaseEnv);
 }
 
 SEXP settled_function(SEXP environment, SEXP symbol) {

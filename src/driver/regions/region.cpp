@@ -17,14 +17,13 @@ std::vector<SEXP> symbols_in(SEXP object, const char* name) {
   return symbols;
 }
 
-// R's NULL if it cannot be had without an effect.
-SEXP value_if_known(SEXP frame, SEXP symbol) {
+// Null if it is an argument whose evaluation could do more than this.
+SEXP value_if_known(SEXP frame, SEXP symbol, front::Effects allowed) {
   SEXP binding = front::r::binding(frame, symbol);
   if (binding == nullptr) return R_NilValue;
   const auto promise = front::r::unforced(binding);
-  if (promise &&
-      (promise->environment == frame || effects_of_forcing(binding) != front::Effects::None))
-    return R_NilValue;
+  if (promise && (promise->environment == frame || effects_of_forcing(binding) > allowed))
+    return nullptr;
   return front::r::forced(binding);
 }
 
@@ -87,6 +86,10 @@ Region::Region(SEXP object)
                 ? FrameArguments::Unit::Helper
                 : FrameArguments::Unit::Statements),
       is_loop_(field_named(object, "kind") != R_NilValue),
+      runs_once_(Rf_asLogical(field_named(object, "runs_once")) == 1),
+      early_effects_(Rf_asLogical(field_named(object, "forces_operands")) == 1
+                         ? front::Effects::Ordinary
+                         : front::Effects::None),
       min_length_(Rf_asReal(field_named(object, "min_length"))),
       operands_(symbols_in(object, "operands")),
       counts_(symbols_in(object, "counts")),
@@ -97,11 +100,13 @@ Region::Region(SEXP object)
 
 bool Region::has_long_data(SEXP frame) const {
   const auto is_long = [&](SEXP symbol) {
-    return size_of(value_if_known(frame, symbol)) >= min_length_;
+    SEXP value = value_if_known(frame, symbol, early_effects_);
+    return value != nullptr ? size_of(value) >= min_length_ : runs_once_;
   };
   const auto is_large = [&](SEXP symbol) {
-    SEXP count = value_if_known(frame, symbol);
-    return Rf_isNumeric(count) && XLENGTH(count) == 1 && Rf_asReal(count) >= min_length_;
+    SEXP count = value_if_known(frame, symbol, early_effects_);
+    return count != nullptr && Rf_isNumeric(count) && XLENGTH(count) == 1 &&
+           Rf_asReal(count) >= min_length_;
   };
   return min_length_ == 0 || std::any_of(operands_.begin(), operands_.end(), is_long) ||
          std::any_of(counts_.begin(), counts_.end(), is_large);
@@ -111,7 +116,10 @@ bool Region::has_long_data(SEXP frame) const {
 bool Region::would_copy_too_much(SEXP frame) const {
   constexpr double kCheapToCopy = 20000;
   double elements = 0;
-  for (SEXP symbol : updated_) elements += size_of(value_if_known(frame, symbol));
+  for (SEXP symbol : updated_) {
+    if (SEXP value = value_if_known(frame, symbol, front::Effects::None))
+      elements += size_of(value);
+  }
   return elements > kCheapToCopy && !callback::repays_copying(object_, frame, elements);
 }
 

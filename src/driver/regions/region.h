@@ -30,8 +30,10 @@ class Region {
   SEXP object_;
   Rewrites& rewrites_;
   FrameArguments::Unit unit_;
-  bool is_loop_;       // If R runs it, the user is told.
-  double min_length_;  // Of the longest operand, for compiled code to repay entering it.
+  bool is_loop_;    // If R runs it, the user is told.
+  bool runs_once_;  // In a call, so that little is lost if its data turn out to be short.
+  front::Effects early_effects_;  // Of the arguments that may be evaluated to find their lengths.
+  double min_length_;             // Of the longest operand, for compiled code to repay entering it.
   std::vector<SEXP> operands_;
   std::vector<SEXP> counts_;             // Variables whose values are lengths.
   std::vector<SEXP> updated_;            // Arrays that R would change in place.

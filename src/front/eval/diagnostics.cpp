@@ -69,7 +69,7 @@ void Diagnostics::fail(std::vector<Phrase> message, const std::vector<Scalar>& d
 }
 
 void Diagnostics::warn(ir::Value when, const std::string& message) {
-  if (f.equals(when, 0) || suppresses_warnings) return;
+  if (f.equals(when, 0) || suppresses_warnings || cx.exits.leaves_to_signal(when)) return;
   const auto kind = std::find(warnings_.begin(), warnings_.end(), message) - warnings_.begin();
   if (static_cast<std::size_t>(kind) == warnings_.size()) warnings_.push_back(message);
   ensure(kind < ir::kWarningKinds, "a report has room for each kind of warning");

@@ -72,7 +72,7 @@ Value SideExits::branch(ir::Value condition, const Code& yes, const Code& no) {
       cx.names.met_unknown_function = false;
       const Scoped there(cx.errors.location, refusal.place);
       const int site = cx.errors.site({refusal.what()}, refusal.hint);
-      arms_.insert(site);
+      exits_.insert(site);
       b.fail(site, {});
       throw Unreachable{};
     }
@@ -80,15 +80,24 @@ Value SideExits::branch(ir::Value condition, const Code& yes, const Code& no) {
   return cx.flow.branch(condition, [&] { return or_leave(yes); }, [&] { return or_leave(no); });
 }
 
+bool SideExits::leaves_to_signal(ir::Value when) {
+  if (!cx.environments.stops_at_warnings() || cx.inferred.forbids_side_exits) return false;
+  const int site =
+      cx.errors.site({"It signals a condition, whose handler may read its variables."});
+  exits_.insert(site);
+  b.check(b.not_(when), site);
+  return true;
+}
+
 // R would draw other numbers than compiled code did. To run again just when the draws lead to an
 // exit would make such draws rarer than they should be.
 void SideExits::finish() {
-  program.has_side_exits = !arms_.empty() || !program.pending_arguments.empty();
+  program.has_side_exits = !exits_.empty() || !program.pending_arguments.empty();
   program.outputs_outlast_errors = cx.environments.outputs_outlast_errors();
   if (!program.seed || !cx.is_whole_function()) return;
   program.random_sites = ir::find_tainted_sites(f, program.seed);
   const auto is_random = [&](int site) { return program.random_sites.count(site) != 0; };
-  if (std::any_of(arms_.begin(), arms_.end(), is_random)) {
+  if (std::any_of(exits_.begin(), exits_.end(), is_random)) {
     cx.inferred.forbids_side_exits = true;
     throw Restart{};
   }

@@ -28,6 +28,10 @@ class SideExits : public Part {
   // The user's `if`. In a loop, one arm that does not compile becomes a side exit.
   Value branch(ir::Value condition, const Code& yes, const Code& no);
 
+  // A handler of a warning or a message may read the variables of a region, which only R has up to
+  // date. If so, this leaves where the condition holds, and gives true.
+  bool leaves_to_signal(ir::Value when);
+
   // Once the code is lowered, finds the failures that depend on the random draws.
   void finish();
 
@@ -41,7 +45,7 @@ class SideExits : public Part {
   bool is_certain(Effects effects) const;
 
   std::map<SEXP, Pending> pending_;  // By the expression of its promise.
-  std::set<int> arms_;               // Their sites.
+  std::set<int> exits_;              // The sites of the others.
 };
 
 }  // namespace gk::front

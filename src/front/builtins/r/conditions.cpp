@@ -189,7 +189,10 @@ Value lower_output(Lowering& cx, const Call& call) {
   Payload payload;
   std::optional<Value> first;
   Result code = describe_call(cx, call, kAction, payload, gives_first ? &first : nullptr);
-  if (!kWarns || !cx.errors.suppresses_warnings) call_r(cx, kAction, std::move(code), payload);
+  const bool is_signalled = !kWarns || !cx.errors.suppresses_warnings;
+  if (is_signalled &&
+      (kAction == Site::Action::Output || !cx.exits.leaves_to_signal(cx.f.boolean(true))))
+    call_r(cx, kAction, std::move(code), payload);
   if (kGives == Gives::Nothing) return Null{};
   return first ? *first : Opaque{"the value of this " + quoted(call.callee() + "()")};
 }
