@@ -158,6 +158,9 @@ abort_annotated <- function(both) {
   error <- both[[1L]]
   failure <- both[[2L]]
   if (!inherits(error, "simpleError") && !inherits(error, "subscriptOutOfBoundsError")) return()
+  if (called_name(failure$place$code) %in% c("stop", "stopifnot")) {
+    stop(as_own(error, failure$place, runtime_classes))
+  }
   abort(
     conditionMessage(error), "runtime", failure$hint, failure$place, call = conditionCall(error),
     subclass = setdiff(class(error), c("error", "condition")),

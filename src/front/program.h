@@ -64,7 +64,7 @@ struct Site {
   bool is_final = false;
   // The user's calls that lead here, from the outermost.
   std::vector<SEXP> chain{};
-  // In place of the message: the code that R is to evaluate, as a position in `Program::results`.
+  // In place of the message: the code that R is to evaluate, as a position in `Program::calls`.
   std::optional<std::size_t> call{};
   // Whether that code is output, or gives the arguments of one of these functions of R.
   enum class Action : std::uint8_t { Output, Warning, Stop, StopIfNot };
@@ -237,6 +237,7 @@ struct Program {
 
   // Of a whole function.
   std::vector<Result> results;
+  std::vector<Result> calls;              // Of R, for output and conditions.
   std::map<int, Assumption> assumptions;  // By the site of its check.
   std::set<Assumption> avoided;  // Those that it would have made, had they not been abandoned.
   std::set<Assumption> optional_in_loops;

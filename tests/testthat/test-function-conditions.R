@@ -43,6 +43,19 @@ test_that("a message that R cannot make for compiled code matters only if it is 
   expect_error(fast(-1), "its message cannot be made", class = "gpukernel_runtime_error")
 })
 
+test_that("an error leaves the variables as in R, whatever its message needs", {
+  for (f in list(
+    function(x) for (v in x) { total <<- total + v; if (v < 0) stop("in ", toString(x * 2)) },
+    function(x) for (v in x) { total <<- total + v; if (v < 0) stop("in ", "6, 2, -4, 8") }
+  )) {
+    total <- 0
+    error <- tryCatch(suppressMessages(gpuFunction(f)(c(3, 1, -2, 4))), error = identity)
+    expect_identical(conditionMessage(error), "in 6, 2, -4, 8")
+    expect_s3_class(error, "gpukernel_runtime_error")
+    expect_identical(total, 2)
+  }
+})
+
 test_that("a condition object is signalled as it is", {
   own <- function(type, at) structure(list(message = "own", call = NULL, at = at), class = type)
   for (f in list(

@@ -166,6 +166,35 @@ test_that("a loaded function prints with the globals that were saved", {
   expect_output(readRDS(path)(1), "^2.0 kg kg$")
 })
 
+test_that("a loop that R enters prints the variables as they are then", {
+  expect_region_prints <- function(f) {
+    want <- observe(f(c(3, 1, 4)))
+    expect_identical(observe(gpuFunction(f)(c(3, 1, 4))), want)
+  }
+  expect_region_prints(function(x) {
+    bar <- utils::txtProgressBar(0, 3, style = 3)
+    on.exit(close(bar))
+    began <- Sys.time()
+    s <- 0
+    shifted <- function(v) formatC(v + s, format = "f")
+    for (i in 1:3) {
+      s <- s + x[i]
+      cat(shifted(i), if (i > 1) format(s) else "first", format(began, "%C"), "\n")
+      utils::setTxtProgressBar(bar, i)
+    }
+    s
+  })
+})
+
+test_that("R reads no stale copy of a variable that `<<-` has changed", {
+  total <- 0
+  text <- function() format(total)
+  direct <- function() for (v in 1:2) { total <<- total + v; cat(sapply(total, format)) }
+  expect_output(compile_whole(direct)(), "^13$")
+  by_helper <- gpuFunction(function() for (v in 1:2) { total <<- total + v; cat(text()) })
+  expect_output(suppressMessages(by_helper()), "^46$")
+})
+
 test_that("a kernel has only the output that it can buffer", {
   expect_error(in_kernel(function(a) { str(a); a }, 1), "not supported in a kernel")
 })

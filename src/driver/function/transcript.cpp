@@ -33,16 +33,19 @@ bool Transcript::is_new(bool is_call) {
 void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
                           RunArrays& arrays) const {
   const Step in_r;
-  const Rcpp::Shield<SEXP> value(evaluate_code(*program_, program_->results.at(site.call.value()),
-                                               values, arrays, *arguments_));
+  const Rcpp::Shield<SEXP> value(
+      evaluate_code(*program_, program_->calls.at(site.call.value()), values, arrays, *arguments_));
   if (site.action != Action::Output) callback::signal_condition(site, value);
 }
 
 void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays) {
+  const front::Site& reached = program_->sites.at(site - 1);
+  // Only R leaves the variables as they would be, so the failure that follows hands the code to it.
+  if (reached.action == Action::Stop && program_->may_fall_back && program_->outputs_outlast_errors)
+    return;
   show();
   warned_.clear();
   position_ = {position_.calls + 1, 0};
-  const front::Site& reached = program_->sites.at(site - 1);
   if (reached.action == Action::Stop || is_new(true)) evaluate(reached, values, arrays);
 }
 

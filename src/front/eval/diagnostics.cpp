@@ -11,12 +11,6 @@ bool is_from_package(SEXP environment) {
          (environment != R_GlobalEnv && R_IsNamespaceEnv(r::parent_of(environment)) != FALSE);
 }
 
-ir::Values flatten(const std::vector<Scalar>& details) {
-  ir::Values parts;
-  for (const Scalar& scalar : details) parts.insert(parts.end(), {scalar.number, scalar.missing});
-  return parts;
-}
-
 }  // namespace
 
 SourceLocation Diagnostics::location_of(SEXP code) const {
@@ -60,11 +54,11 @@ int Diagnostics::site(std::vector<Phrase> message, const std::string& hint) {
 
 void Diagnostics::check(ir::Value holds, std::vector<Phrase> message,
                         const std::vector<Scalar>& details, const std::string& hint) {
-  if (!f.equals(holds, 1)) b.check(holds, site(std::move(message), hint), flatten(details));
+  if (!f.equals(holds, 1)) b.check(holds, site(std::move(message), hint), detail_operands(details));
 }
 
 void Diagnostics::fail(std::vector<Phrase> message, const std::vector<Scalar>& details) {
-  b.fail(site(std::move(message)), flatten(details));
+  b.fail(site(std::move(message)), detail_operands(details));
   throw Unreachable{};
 }
 
@@ -78,6 +72,12 @@ void Diagnostics::warn(ir::Value when, const std::string& message) {
       cx.types.active_call() != nullptr ? cx.types.active_call()->warning_sites[message] : own;
   if (number == 0) number = site({message});
   b.warn(when, static_cast<ir::Warning>(kind), number);
+}
+
+ir::Values detail_operands(const std::vector<Scalar>& details) {
+  ir::Values parts;
+  for (const Scalar& scalar : details) parts.insert(parts.end(), {scalar.number, scalar.missing});
+  return parts;
 }
 
 Phrase detail(int position, RType type) {

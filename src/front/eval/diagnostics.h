@@ -30,6 +30,8 @@ class Diagnostics : public Part {
   std::vector<std::string> warnings_ = {"NAs produced by integer overflow"};  // By kind.
 };
 
+// What a `check` or a `fail` takes for these numbers.
+ir::Values detail_operands(const std::vector<Scalar>& details);
 // Stands for the number at `position` among a failure's details.
 Phrase detail(int position, RType type);
 

@@ -53,6 +53,9 @@ Result ResidualCode::start_code() const {
 Result ResidualCode::call(SEXP head, const std::vector<Argument>& arguments, Payload& payload,
                           std::optional<Value>* first) {
   const Scoped any_types = cx.types.hide_call(true);
+  // What is refused in an argument is left to R here, and must not end the run or be listed.
+  const Scoped no_exits(cx.inferred.forbids_side_exits, true);
+  const Scoped no_list(cx.inferred.lists_obstacles, false);
   Result made = start_code();
   made.code = add_call(made, head, arguments, payload, first);
   return made;
@@ -151,8 +154,10 @@ bool ResidualCode::attempt(Payload& payload, const std::function<void()>& code,
     code();
     return true;
   } catch (const UserError&) {
+    if (cx.has_met_limit) throw;
     refusal = std::current_exception();
   }
+  cx.names.met_unknown_function = false;
   cx.flow.go_back(start);
   cx.operands.restore(operands);
   payload = before;
@@ -194,6 +199,10 @@ std::optional<Result> ResidualCode::describe_object(SEXP symbol) {
   const BindingPtr binding = cx.scopes.binding(*owner, symbol);
   if (owner != &cx.outermost_frame() || !binding->value ||
       binding != at_entry_[cx.scopes.slot(*owner, symbol)])
+    return std::nullopt;
+  // A function of a region's frame would read the variables as the region found them.
+  if (const auto* local = binding->value->as<Callable>();
+      local != nullptr && local->frame != nullptr)
     return std::nullopt;
   const std::vector<std::string> formals = formal_names(owner->callee.closure);
   const auto position = r::match_name(formals, r::text(symbol), false);

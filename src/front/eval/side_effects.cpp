@@ -47,6 +47,7 @@ const Builtin* pure_builtin(const std::string& name) {
 struct Callee {
   SEXP function = nullptr;
   std::string name;
+  std::optional<Callable> imported{};  // If its environment may differ from call to call.
 
   bool is_of_r() const {
     if (function == nullptr) return false;
@@ -80,12 +81,13 @@ Callee find_callee(Lowering& cx, SEXP head, SEXP environment) {
   }
   if (TYPEOF(head) != SYMSXP || (environment == nullptr && cx.frame->in_prelude)) return {};
   if (environment == nullptr && local_function(cx, head)) return {};
-  const AccessPath source = environment == nullptr
-                                ? cx.scopes.outer_source(head, true)
-                                : AccessPath{r::text(head), -1, environment, head, true};
-  SEXP function = cx.inputs.peek(source);
-  cx.inputs.guard(source, function);
-  return {function, source.name};
+  const AccessPath source = cx.environments.source_in(
+      environment != nullptr ? environment : cx.scopes.outer_environment(), head, true);
+  Callee callee{cx.inputs.peek(source), source.name};
+  if (callee.function != nullptr)
+    callee.imported = cx.environments.import_closure(source, callee.function);
+  if (!callee.imported) cx.inputs.guard(source, callee.function);
+  return callee;
 }
 
 class PurityCheck {
@@ -117,8 +119,12 @@ class PurityCheck {
 
  private:
   bool note_name(SEXP symbol, const Scope& scope) {
-    if (symbol == R_MissingArg || scope.environment != nullptr || scope.formals.count(symbol) != 0)
-      return true;
+    if (symbol == R_MissingArg || scope.formals.count(symbol) != 0) return true;
+    // R does not see what the code assigns by `<<-` until the call ends.
+    if (scope.environment != nullptr) {
+      const AccessPath source = cx_.environments.source_in(scope.environment, symbol, false);
+      return cx_.environments.holder_of(source) == nullptr;
+    }
     if (std::count(names.begin(), names.end(), symbol) == 0) names.push_back(symbol);
     return r::text(symbol).rfind("..", 0) != 0;  // R's `...` cannot be bound by name.
   }
@@ -141,7 +147,9 @@ class PurityCheck {
     const Callee callee = find_callee(cx_, head, scope.environment);
     if (!callee.is_of_r()) {
       if (callee.function == nullptr || TYPEOF(callee.function) != CLOSXP) return false;
-      return is_pure_helper(r::closure(callee.function));
+      if (!callee.imported) return is_pure_helper(r::closure(callee.function));
+      // One that was made in a region's frame would read the variables as the region found them.
+      return callee.imported->frame == nullptr && is_pure_helper(callee.imported->closure);
     }
     if (uses_own_frame(callee.name))
       return scope.in_function && call != nullptr && note_assignment(callee.name, call, scope);

@@ -131,7 +131,6 @@ void Speculation::assume_unreached(const std::string& claim) {
   const int number = cx.errors.site({claim});
   program.assumptions[number] = assumption_here(claim);
   b.fail(number, {});
-  throw Unreachable{};
 }
 
 bool Speculation::speculate(ir::Value holds, const std::string& claim, bool is_optional) {

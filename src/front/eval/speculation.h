@@ -33,8 +33,8 @@ class Speculation : public Part {
   bool may_speculate(const std::string& claim, bool is_optional = false);
   // Checks the assumption. With `everywhere`, a failure here turns it off at all sites.
   void assume(ir::Value holds, const std::string& claim, bool everywhere = false);
-  // Ends the code here, on the assumption that it is not reached.
-  [[noreturn]] void assume_unreached(const std::string& claim);
+  // Ends the region, on the assumption that the code does not come here.
+  void assume_unreached(const std::string& claim);
   // The first two at once. Returns whether the code that follows can rely on it.
   bool speculate(ir::Value holds, const std::string& claim, bool is_optional = false);
   bool is_abandoned(const Assumption& assumption);

@@ -127,6 +127,10 @@ Value lower_kernel_output(Lowering& cx, const Call& call) {
   return is_plain ? composer.last : Opaque{"the value of this `print()`"};
 }
 
+// R words such an error itself. This says why, if R has to run the code again to raise it.
+constexpr const char* kRaisesError =
+    "It raises an error, and the variables that it assigns can be read afterwards.";
+
 SEXP base_function(const char* name) { return r::lookup_here(R_BaseEnv, Rf_install(name)); }
 
 // The name by which R finds the function. A builtin may have been reached by another.
@@ -166,8 +170,8 @@ Result describe_call(Lowering& cx, const Call& call, Site::Action action, Payloa
 void attach_call(Lowering& cx, Site::Action action, Result code) {
   Site& site = cx.program.sites.back();
   site.action = action;
-  site.call = cx.program.results.size();
-  cx.program.results.push_back(std::move(code));
+  site.call = cx.program.calls.size();
+  cx.program.calls.push_back(std::move(code));
 }
 
 void call_r(Lowering& cx, Site::Action action, Result code, const Payload& payload) {
@@ -221,19 +225,20 @@ Value lower_output(Lowering& cx, const Call& call) {
   if (!report.fits_report || cx.flow.has_changed(start) || cx.flow.has_made(start, is_serial)) {
     cx.flow.go_back(start);
     cx.operands.restore(operands);
-    if (cx.speculation.may_speculate(claim)) cx.speculation.assume_unreached(claim);
-    Payload payload;
-    code = describe(payload);
-    call_r(cx, Site::Action::Stop, std::move(code), payload);
-    cx.errors.fail({"The function has stopped."});
-  }
-  try {
-    cx.errors.fail({}, report.details);
-  } catch (const Unreachable&) {
+    if (cx.speculation.may_speculate(claim)) {
+      cx.speculation.assume_unreached(claim);
+    } else {
+      Payload payload;
+      code = describe(payload);
+      call_r(cx, Site::Action::Stop, std::move(code), payload);
+      cx.b.fail(cx.errors.site({kRaisesError}), {});
+    }
+  } else {
+    cx.b.fail(cx.errors.site({kRaisesError}), detail_operands(report.details));
     attach_call(cx, Site::Action::Stop, std::move(code));
-    cx.program.sites.back().is_final = true;
-    throw;
   }
+  cx.program.sites.back().is_final = true;
+  throw Unreachable{};
 }
 
 Value lower_stop(Lowering& cx, const Call& call) {
@@ -294,7 +299,7 @@ Value lower_stopifnot(Lowering& cx, const Call& call) {
     const ir::Value holds = parts[0].as<Scalar>()->number;
     if (cx.f.equals(holds, 1)) continue;
     if (cx.is_whole_function() && !cx.frame->in_prelude) {
-      cx.errors.check(holds, {}, {*parts[1].as<Scalar>()});
+      cx.errors.check(holds, {kRaisesError}, {*parts[1].as<Scalar>()});
       attach_call(cx, Site::Action::StopIfNot, describe_claim(cx, claim));
     } else {
       Phrase code("");
