@@ -20,6 +20,8 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
     escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers,
     stops_at_warnings = context$catches_warnings && length(outputs) > 0L
   )
+  description$stops_at_messages <-
+    description$stops_at_warnings && context$survey$state$catches_messages
   sizes <- if (!facts$loops) find_sizes(code)
   is_long <- facts$loops || any(sizes$constants * facts$weight >= min_work)
   region_object(

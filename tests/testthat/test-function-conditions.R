@@ -56,6 +56,17 @@ test_that("an error leaves the variables as in R, whatever its message needs", {
   }
 })
 
+test_that("a handler in the function sees the variables of the loop that signals", {
+  for (f in list(
+    function(x, s = 0) { tryCatch(for (v in x) { s <- s + v; message(v) }, message = c); s },
+    function(x, s = 0) { tryCatch(for (v in x) { s <- s + v; cat(sqrt(v)) }, warning = c); s }
+  )) {
+    # The notice that R runs the loop goes to the console, past the function's handler.
+    capture.output(type = "message", got <- suppressMessages(observe(gpuFunction(f)(c(4, -1, 9)))))
+    expect_identical(got$value, observe(f(c(4, -1, 9)))$value)
+  }
+})
+
 test_that("a condition object is signalled as it is", {
   own <- function(type, at) structure(list(message = "own", call = NULL, at = at), class = type)
   for (f in list(

@@ -39,6 +39,10 @@ bool Environments::stops_at_warnings() const {
   return is_in_frame_ && Rf_asLogical(region_field(cx, "stops_at_warnings")) == 1;
 }
 
+bool Environments::stops_at_messages() const {
+  return is_in_frame_ && Rf_asLogical(region_field(cx, "stops_at_messages")) == 1;
+}
+
 bool Environments::outputs_outlast_errors() const {
   const bool has_handlers = Rf_asLogical(region_field(cx, "has_handlers")) == 1;
   return std::any_of(program.outputs.begin(), program.outputs.end(), [&](const AccessPath& output) {

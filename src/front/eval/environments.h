@@ -27,6 +27,7 @@ class Environments : public Part {
   bool is_in_frame() const { return is_in_frame_; }
   bool needs_value() const;
   bool stops_at_warnings() const;
+  bool stops_at_messages() const;
   bool outputs_outlast_errors() const;
 
   // How a call finds the name from this environment, which may be a placeholder.

@@ -54,7 +54,7 @@ Result ResidualCode::call(SEXP head, const std::vector<Argument>& arguments, Pay
                           std::optional<Value>* first) {
   const Scoped any_types = cx.types.hide_call(true);
   // What is refused in an argument is left to R here, and must not end the run or be listed.
-  const Scoped no_exits(cx.inferred.forbids_side_exits, true);
+  const Scoped no_exits = cx.exits.refuse_arms();
   const Scoped no_list(cx.inferred.lists_obstacles, false);
   Result made = start_code();
   made.code = add_call(made, head, arguments, payload, first);

@@ -59,7 +59,7 @@ void SideExits::leave_if_pending(SEXP expression) {
 
 Value SideExits::branch(ir::Value condition, const Code& yes, const Code& no) {
   if (f.is_constant(condition) || cx.frame->in_prelude || !cx.flow.is_in_user_loop() ||
-      cx.inferred.forbids_side_exits || !program.may_fall_back)
+      refuses_arms_ || cx.inferred.forbids_side_exits || !program.may_fall_back)
     return cx.flow.branch(condition, yes, no);
   bool has_left = false;
   const auto or_leave = [&](const Code& arm) {

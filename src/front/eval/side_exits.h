@@ -27,6 +27,8 @@ class SideExits : public Part {
 
   // The user's `if`. In a loop, one arm that does not compile becomes a side exit.
   Value branch(ir::Value condition, const Code& yes, const Code& no);
+  // Until the end of the scope, such an arm is refused instead.
+  Scoped<bool> refuse_arms() { return {refuses_arms_, true}; }
 
   // A handler of a warning or a message may read the variables of a region, which only R has up to
   // date. If so, this leaves where the condition holds, and gives true.
@@ -45,7 +47,8 @@ class SideExits : public Part {
   bool is_certain(Effects effects) const;
 
   std::map<SEXP, Pending> pending_;  // By the expression of its promise.
-  std::set<int> exits_;              // The sites of the others.
+  bool refuses_arms_ = false;
+  std::set<int> exits_;  // The sites of the others.
 };
 
 }  // namespace gk::front

@@ -194,8 +194,10 @@ Value lower_output(Lowering& cx, const Call& call) {
   std::optional<Value> first;
   Result code = describe_call(cx, call, kAction, payload, gives_first ? &first : nullptr);
   const bool is_signalled = !kWarns || !cx.errors.suppresses_warnings;
-  if (is_signalled &&
-      (kAction == Site::Action::Output || !cx.exits.leaves_to_signal(cx.f.boolean(true))))
+  const std::string& name = call.builtin()->name;
+  const bool is_message = name == "message" || name == "packageStartupMessage";
+  const bool may_be_caught = kWarns || (is_message && cx.environments.stops_at_messages());
+  if (is_signalled && !(may_be_caught && cx.exits.leaves_to_signal(cx.f.boolean(true))))
     call_r(cx, kAction, std::move(code), payload);
   if (kGives == Gives::Nothing) return Null{};
   return first ? *first : Opaque{"the value of this " + quoted(call.callee() + "()")};
