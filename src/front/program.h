@@ -69,6 +69,8 @@ struct Site {
   // Whether that code is output, or gives the arguments of one of these functions of R.
   enum class Action : std::uint8_t { Output, Warning, Stop, StopIfNot };
   Action action = Action::Output;
+  // Likewise, the values so far of what `<<-` assigns, in case R jumps out of that call.
+  std::optional<std::size_t> outputs{};
 };
 
 // How to find a value at a launch.

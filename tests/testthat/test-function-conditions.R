@@ -56,6 +56,12 @@ test_that("an error leaves the variables as in R, whatever its message needs", {
   }
 })
 
+test_that("a handler that exits finds what `<<-` had assigned", {
+  seen <- numeric()
+  fast <- compile_whole(function(x) for (v in x) { seen <<- c(seen, v); if (v < 0) warning("low") })
+  expect_identical(tryCatch(fast(c(3, -2, 4)), warning = function(w) seen), c(3, -2))
+})
+
 test_that("a handler in the function sees the variables of the loop that signals", {
   for (f in list(
     function(x, s = 0) { tryCatch(for (v in x) { s <- s + v; message(v) }, message = c); s },

@@ -10,25 +10,6 @@
 namespace gk {
 namespace {
 
-// Gives the variables their new values, and the value of the code.
-SEXP assign_outputs(const front::Program& program, const front::Result& form, SEXP made,
-                    const std::vector<SEXP>& arguments) {
-  if (form.outputs.empty()) return made;
-  R_xlen_t k = 0;
-  for (const int position : form.outputs) {
-    const front::AccessPath& target = program.outputs[position];
-    SEXP owner = target.environment == nullptr
-                     ? arguments.back()
-                     : front::r::assignable_owner(front::fetch_environment(target, arguments),
-                                                  target.symbol);
-    if (owner == nullptr) throw ArgumentError("The variable `" + target.name + "` is locked.");
-    front::r::assign(owner, target.symbol, VECTOR_ELT(made, ++k));
-  }
-  SEXP value = VECTOR_ELT(made, 0);
-  release_objects(made);
-  return value;
-}
-
 // Of a function that has no code yet: whether these arguments refute one of its assumptions, which
 // is then abandoned.
 bool refutes_assumption(Speculation& speculation, const WholeFunction& function,

@@ -5,6 +5,7 @@
 #include "driver/convert.h"
 #include "driver/device_array.h"
 #include "driver/r_callbacks.h"
+#include "driver/specialise.h"
 #include "front/values/strings.h"
 #include "front/values/type_tags.h"
 
@@ -226,9 +227,27 @@ SEXP make_result(const front::Program& program, const Result& result, const runt
   return ResultBuilder(program, values, arrays, arguments, false).finish(result);
 }
 
-SEXP evaluate_code(const front::Program& program, const Result& code, const runtime::Slot* values,
-                   RunArrays& arrays, const std::vector<SEXP>& arguments) {
-  return ResultBuilder(program, values, arrays, arguments, true).finish(code);
+SEXP assign_outputs(const front::Program& program, const front::Result& form, SEXP made,
+                    const std::vector<SEXP>& arguments) {
+  if (form.outputs.empty()) return made;
+  R_xlen_t k = 0;
+  for (const int position : form.outputs) {
+    const front::AccessPath& target = program.outputs[position];
+    SEXP owner = target.environment == nullptr
+                     ? arguments.back()
+                     : front::r::assignable_owner(front::fetch_environment(target, arguments),
+                                                  target.symbol);
+    if (owner == nullptr) throw ArgumentError("The variable `" + target.name + "` is locked.");
+    front::r::assign(owner, target.symbol, VECTOR_ELT(made, ++k));
+  }
+  SEXP value = VECTOR_ELT(made, 0);
+  release_objects(made);
+  return value;
+}
+
+SEXP make_copy(const front::Program& program, const Result& result, const runtime::Slot* values,
+               RunArrays& arrays, const std::vector<SEXP>& arguments) {
+  return ResultBuilder(program, values, arrays, arguments, true).finish(result);
 }
 
 }  // namespace gk

@@ -34,7 +34,7 @@ void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
                           RunArrays& arrays) const {
   const Step in_r;
   const Rcpp::Shield<SEXP> value(
-      evaluate_code(*program_, program_->calls.at(site.call.value()), values, arrays, *arguments_));
+      make_copy(*program_, program_->calls.at(site.call.value()), values, arrays, *arguments_));
   if (site.action != Action::Output) callback::signal_condition(site, value);
 }
 
@@ -46,7 +46,17 @@ void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays
   show();
   warned_.clear();
   position_ = {position_.calls + 1, 0};
-  if (reached.action == Action::Stop || is_new(true)) evaluate(reached, values, arrays);
+  if (reached.action != Action::Stop && !is_new(true)) return;
+  try {
+    evaluate(reached, values, arrays);
+  } catch (const Rcpp::LongjumpException&) {
+    if (!reached.outputs) throw;
+    // The handler that R is jumping to may read them.
+    const front::Result& form = program_->calls.at(*reached.outputs);
+    const Rcpp::Shield<SEXP> made(make_copy(*program_, form, values, arrays, *arguments_));
+    assign_outputs(*program_, form, made, *arguments_);
+    throw;
+  }
 }
 
 std::vector<int>::iterator Transcript::latest_warnings() {

@@ -187,6 +187,12 @@ std::vector<std::pair<int, Value>> Environments::assigned_values(bool is_return)
     if (std::optional<Value> value = value_if_set(symbol))
       values.emplace_back(output_for({name, -1, nullptr, symbol}), std::move(*value));
   }
+  for (auto& outside : values_outside()) values.push_back(std::move(outside));
+  return values;
+}
+
+std::vector<std::pair<int, Value>> Environments::values_outside() {
+  std::vector<std::pair<int, Value>> values;
   for (const AccessPath& known : cx.inferred.assigned_outside) {
     values.emplace_back(
         output_for(source_in(known.scope ? own_ : known.environment, known.symbol, false)),

@@ -41,6 +41,8 @@ class Environments : public Part {
   Frame& will_assign(SEXP symbol);
   // The values that R's variables are to have, each with its position among the program's outputs.
   std::vector<std::pair<int, Value>> assigned_values(bool is_return);
+  // Only those that `<<-` assigns.
+  std::vector<std::pair<int, Value>> values_outside();
 
  private:
   SEXP add_scope(const AccessPath& holder, SEXP parent);

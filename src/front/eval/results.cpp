@@ -12,6 +12,19 @@ class Describer {
   ir::Values values;
   bool lends = false;  // R copies the arrays, and does not take them over.
 
+  Result with_outputs(const Value& value, const std::vector<std::pair<int, Value>>& variables) {
+    List all{{value}, {""}};
+    std::vector<int> outputs;
+    for (const auto& [output, variable] : variables) {
+      outputs.push_back(output);
+      all.elements.push_back(variable);
+      all.names.emplace_back();
+    }
+    Result result = describe(outputs.empty() ? value : all);
+    result.outputs = std::move(outputs);
+    return result;
+  }
+
   Result describe(const Value& value) {
     Result result;
     if (value.tag.code) {
@@ -104,16 +117,9 @@ class Describer {
 
 void Results::return_from_function(const Value& value, bool is_return) {
   const Value wanted = is_return || cx.environments.needs_value() ? value : Null{};
-  List all{{wanted}, {""}};
-  std::vector<int> outputs;
-  for (auto& [output, variable] : cx.environments.assigned_values(is_return)) {
-    outputs.push_back(output);
-    all.elements.push_back(std::move(variable));
-    all.names.emplace_back();
-  }
   Describer describer(cx);
-  program.results.push_back(describer.describe(outputs.empty() ? wanted : all));
-  program.results.back().outputs = std::move(outputs);
+  program.results.push_back(
+      describer.with_outputs(wanted, cx.environments.assigned_values(is_return)));
   program.results.back().is_return = is_return;
   program.results.back().is_invisible = value.is_invisible;
   if (const ir::Value bits = cx.speculation.false_claims()) {
@@ -126,11 +132,12 @@ void Results::return_from_function(const Value& value, bool is_return) {
   throw Unreachable{};
 }
 
-Result Results::describe_lent(const Value& value, ir::Values& operands) {
+Result Results::describe_lent(const Value& value, ir::Values& operands,
+                              const std::vector<std::pair<int, Value>>& outputs) {
   Describer describer(cx);
   describer.values = operands;
   describer.lends = true;
-  Result result = describer.describe(value);
+  Result result = describer.with_outputs(value, outputs);
   operands = std::move(describer.values);
   return result;
 }

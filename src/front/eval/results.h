@@ -10,7 +10,8 @@ class Results : public Part {
   using Part::Part;
 
   // Describes a value of which R is to have a copy, and adds what it needs to the operands.
-  Result describe_lent(const Value& value, ir::Values& operands);
+  Result describe_lent(const Value& value, ir::Values& operands,
+                       const std::vector<std::pair<int, Value>>& outputs = {});
   [[noreturn]] void return_from_function(const Value& value, bool is_return = false);
   // Notes each `if` whose value is that of the code.
   void find_tails(SEXP code);

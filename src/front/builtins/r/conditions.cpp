@@ -174,8 +174,14 @@ void attach_call(Lowering& cx, Site::Action action, Result code) {
   cx.program.calls.push_back(std::move(code));
 }
 
-void call_r(Lowering& cx, Site::Action action, Result code, const Payload& payload) {
+void call_r(Lowering& cx, Site::Action action, Result code, Payload& payload) {
+  Result outputs =
+      cx.results.describe_lent(Null{}, payload.operands, cx.environments.values_outside());
   cx.b.insert(ir::Op::Print, payload.operands).site = cx.errors.site({});
+  if (!outputs.outputs.empty()) {
+    cx.program.sites.back().outputs = cx.program.calls.size();
+    cx.program.calls.push_back(std::move(outputs));
+  }
   attach_call(cx, action, std::move(code));
 }
 
