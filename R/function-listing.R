@@ -38,8 +38,6 @@ by_statement <- function(events) {
   found
 }
 
-is_call_to <- function(code, names) is.call(code) && head_name(code[[1L]]) %in% names
-
 # `setting` says what runs the code around it: "R", "compiled" or "parallel".
 list_function <- function(listing, name, survey, setting) {
   key <- object_address(survey$body)
@@ -162,12 +160,16 @@ describe_obstacle <- function(reason) {
   if (nzchar(text)) text else "The compiled code came to an error."
 }
 
+unsupported <- function(call) {
+  sprintf("`%s()` is not supported by `gpuFunction()`.", head_name(call[[1L]]))
+}
+
 why_in_r <- function(calls, fallbacks, survey) {
   for (call in calls) {
     fun <- find_callee(call[[1L]], survey)
     name <- head_name(call[[1L]])
-    if (!is.null(fun) && is_own_function(fun) && !name %in% builtin_names()) {
-      return(sprintf("`%s()` is not supported by `gpuFunction()`.", name))
+    if (!is.null(fun) && is_own_function(fun) && !name %in% known_functions()) {
+      return(unsupported(call))
     }
   }
   own <- Filter(function(event) !is.null(event$unit$code) && !event$unit$is_function, fallbacks)

@@ -5,6 +5,7 @@
 # elements. Code that R may run very often needs a weight that hides the cost of that test.
 min_work <- 5e4
 min_weight <- c(once = 2, often = 12)
+entry_weight <- 100
 
 # `context` says where the statements stand, and `live` which variables may be read after them.
 # `kind` is for the message if R has to run them, and is NULL unless they are a loop themselves.
@@ -22,31 +23,48 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   )
   description$stops_at_messages <-
     description$stops_at_warnings && context$survey$state$catches_messages
-  sizes <- if (!facts$loops) find_sizes(code)
-  is_long <- facts$loops || any(sizes$constants * facts$weight >= min_work)
   region_object(
-    context, code, as.function(c(formals, list(code)), baseenv()), description, kind = kind,
-    min_length = if (is_long) 0 else min_work / facts$weight, weight = facts$weight,
-    runs_once = !context$is_in_loop && !context$is_helper,
-    forces_operands = !facts$loops && uses_operands_in_order(usage, facts),
-    operands = unique(sizes$operands), counts = unique(sizes$counts),
-    updated = if (context$is_in_loop) usage$updated
+    context, code, as.function(c(formals, list(code)), baseenv()), description,
+    c(entry_test(code, facts, context), list(kind = kind, weight = facts$weight, updated = if (context$is_in_loop) usage$updated))
   )
 }
 
 # A helper as a whole, with its own arguments and defaults.
-new_function_region <- function(fun, context) {
+new_function_region <- function(fun, facts, context) {
   environment(fun) <- baseenv()
-  region_object(context, body(fun), fun, list(is_in_frame = FALSE), is_function = TRUE)
+  fields <- c(entry_test(body(fun), facts, context), is_function = TRUE)
+  region_object(context, body(fun), fun, list(is_in_frame = FALSE), fields)
 }
 
-# One that only tells the user why R runs the code.
-new_refused_region <- function(code, context, kind, obstacle) {
-  region_object(context, code, NULL, NULL, kind = kind, obstacle = obstacle)
+# One that only tells the user why R runs the code. `culprit` is the call that is to blame.
+new_refused_region <- function(code, context, kind, obstacle, culprit) {
+  region_object(context, code, NULL, NULL, list(kind = kind, obstacle = obstacle, culprit = culprit))
+}
+
+# The fields that say for which data the region repays entering it. A loop always does, unless it is
+# a single short one that R comes to again and again.
+entry_test <- function(code, facts, context) {
+  usage <- facts$usage
+  runs_once <- !context$is_in_loop && !context$is_helper
+  loops <- usage$calls[usage$calls %in% c(loop_syntax, apply_functions)]
+  is_simple <- identical(loops, "for") && !runs_once && !facts$is_unknown &&
+    length(facts$helpers) == 0L
+  if (facts$loops && !is_simple) return(list(min_length = 0))
+  min_length <- (if (facts$loops) entry_weight else min_work) / max(facts$weight, 1)
+  sizes <- find_sizes(code)
+  if (any(sizes$constants >= min_length)) return(list(min_length = 0))
+  # A count that the code works out could come from any of its variables.
+  if (any(sizes$counts %in% usage$assigned)) sizes$counts <- sizes$operands <- usage$reads
+  variables <- intersect(usage$reads, all.vars(code))
+  list(
+    min_length = min_length, operands = intersect(sizes$operands, variables),
+    counts = intersect(sizes$counts, variables), runs_once = runs_once, has_loop = facts$loops,
+    forces_operands = !facts$loops && uses_operands_in_order(usage, facts)
+  )
 }
 
 # Gives the weak reference by which byte code finds the region.
-region_object <- function(context, code, fun, description, ...) {
+region_object <- function(context, code, fun, description, own) {
   state <- context$survey$state
   definition <- state$compiled$definition
   definition[c("fun", "region")] <- list(fun, description)
@@ -54,9 +72,10 @@ region_object <- function(context, code, fun, description, ...) {
     definition = definition, cache = raw(), device = state$compiled$device, state = state,
     compiled = state$compiled, code = code, srcref = context$srcref, survey = context$survey,
     is_function = FALSE, kind = NULL, obstacle = NULL, min_length = 0, operands = NULL,
-    counts = NULL, updated = NULL, runs_once = FALSE, forces_operands = FALSE
+    counts = NULL, updated = NULL, runs_once = FALSE, forces_operands = FALSE, has_loop = FALSE,
+    culprit = NULL
   )
-  region <- list2env(replace(fields, ...names(), list(...)), parent = emptyenv())
+  region <- list2env(replace(fields, names(own), own), parent = emptyenv())
   state$regions <- c(state$regions, region)
   region_reference(region)
 }
@@ -78,7 +97,7 @@ size_makers <- c(
   "sample.int"
 )
 
-# What decides the amount of work in code that has no loop: the `operands` that it uses whole, and
+# What decides the amount of work in the code: the `operands` that it uses whole, and
 # the `counts` and `constants` that give the lengths of new vectors.
 find_sizes <- function(code) {
   sizes <- list(operands = character(), counts = character(), constants = numeric())
@@ -90,7 +109,7 @@ find_sizes <- function(code) {
       sizes$constants <<- c(sizes$constants, code[!is.na(code)])
     } else if (is.call(code)) {
       name <- head_name(code[[1L]])
-      parts <- whole_operands(name, as.list(code)[-1L])
+      parts <- whole_operands(name, as.list(code)[-1L], is_count)
       keeps_count <- is_count && name %in% c("(", "+", "-", "*")
       counts <- keeps_count | name %in% size_makers | (is_generator(name) & seq_along(parts) == 1L)
       Map(walk, parts, counts)
@@ -100,10 +119,10 @@ find_sizes <- function(code) {
   sizes
 }
 
-whole_operands <- function(name, parts) {
+whole_operands <- function(name, parts, is_count) {
   is_empty <- vapply(parts, function(part) is.name(part) && !nzchar(as.character(part)), NA)
   is_negated <- vapply(parts, function(part) is.call(part) && length(part) == 2L, NA)
-  if (name %in% c("length", "nrow", "ncol", "dim", "function")) return(list())
+  if (name == "function" || (!is_count && name %in% c("length", "nrow", "ncol", "dim"))) return(list())
   if (name == "$") return(parts[1L])
   is_element <- name %in% c("[", "[[") && !any(is_empty) && !any(is_negated[-1L])
   parts[!is_empty & !(seq_along(parts) == 1L & (is_element || name %in% c("<-", "=")))]

@@ -18,6 +18,8 @@ rewrite_outermost <- function(compiled, state) {
   )
   list2env(fresh, state)
   rewritten <- rewrite_function(fun, state, is_outermost = TRUE)
+  survey <- state$surveys[[object_address(body(fun))]]
+  state$is_never_whole <- !is.null(survey) && !is.null(certain_obstacle(body(fun), survey))
   state$outermost <- if (is.null(rewritten)) byte_compiled(fun) else rewritten
 }
 
@@ -69,8 +71,8 @@ rewrite_body <- function(fun, context) {
   code <- body(fun)
   if (is_whole_region || !context$is_helper) context$covered <- "tried"
   inside <- rewrite(code, context, character(), TRUE)
-  if (!is_whole_region) return(inside)
-  standing_for(code, entering(new_function_region(fun, context), inside), context)
+  if (!is_whole_region || !is.null(certain_obstacle(code, context$survey))) return(inside)
+  standing_for(code, entering(new_function_region(fun, facts_of(code, context), context), inside), context)
 }
 
 # Whether a helper is worth rewriting.
@@ -131,7 +133,12 @@ rewrite <- function(code, context, live, needs_value) {
   if (inner$covered == "tried") inner$covered <- if (facts$loops) "loops" else "none"
   inside <- standing_for(code, rewrite_call(code, name, facts, inner, live, needs_value), context)
   if (!is_region) return(inside)
-  region <- new_region(code, facts, context, live, needs_value && !name %in% loop_syntax, kind)
+  obstacle <- if (facts$is_unknown) certain_obstacle(code, context$survey)
+  region <- if (is.null(obstacle)) {
+    new_region(code, facts, context, live, needs_value && !name %in% loop_syntax, kind)
+  } else {
+    new_refused_region(code, context, kind, unsupported(obstacle), obstacle)
+  }
   standing_for(code, entering(region, inside, facts$usage$returns), context)
 }
 
@@ -260,7 +267,7 @@ call_rewritten <- function(parts, code, context) {
 
 with_recursion <- function(code, call, name, context) {
   if (name != "Recall") return(call)
-  region <- new_refused_region(code, context, "a recursion", "Recursion is not supported.")
+  region <- new_refused_region(code, context, "a recursion", "Recursion is not supported.", code)
   entering(region, standing_for(code, call, context))
 }
 

@@ -47,10 +47,12 @@ combine_traits <- function(all, counts = 1) {
   )
 }
 
+known_functions <- function() remember("known_functions", builtin_names())
+
 own_function_traits <- function(name) {
-  known <- remember("region_builtins", setdiff(builtin_names(), better_in_r))
   new_traits(
-    is_unknown = !name %in% known, loops = name %in% c(loop_syntax, apply_functions),
+    is_unknown = !name %in% known_functions() || name %in% better_in_r,
+    loops = name %in% c(loop_syntax, apply_functions),
     reads_frame = name %in% c(frame_readers, frame_keepers),
     reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"), weight = call_weight(name)
   )
@@ -175,3 +177,39 @@ code_traits <- function(usage, survey) {
   traits$recurses <- any(vapply(helpers, `[[`, NA, "recurses"))
   traits
 }
+
+# The call of an unknown function that the compiler would meet whatever the data, or NULL. To find
+# it here saves lowering the code, and testing at each call that it would be refused again.
+certain_obstacle <- function(code, survey, depth = 0L) {
+  if (!is.call(code) || length(code) > 1000L || depth > 20L) return(NULL)
+  fun <- find_callee(code[[1L]], survey)
+  name <- head_name(code[[1L]])
+  if (is_rewritable(fun)) {
+    helper <- survey_function(fun, survey$state)
+    return(certain_obstacle(helper$body, helper, depth + 5L))
+  }
+  if (is.null(fun) || !is_own_function(fun) || !exists(name, topenv(environment(fun)))) return(NULL)
+  if (!name %in% known_functions()) return(code)
+  for (part in Filter(is.call, surely_lowered(name, code))) {
+    found <- certain_obstacle(part, survey, depth + 1L)
+    if (!is.null(found) || any(c("return", "next", "break") %in% all.names(part))) return(found)
+  }
+  NULL
+}
+
+# The parts of a call of this builtin that it surely evaluates.
+surely_lowered <- function(name, code) {
+  calls <- Filter(is.call, as.list(code)[-1L])
+  is_function <- vapply(calls, is_call_to, NA, "function")
+  if (name %in% c("lapply", "sapply", "vapply", "apply")) {
+    return(c(calls[!is_function], lapply(calls[is_function], `[[`, 3L)))
+  }
+  if (name %in% c("<-", "=", "<<-")) return(as.list(code)[3L])
+  if (name %in% c("if", "&&", "||", "switch", "$", "[", "[[")) return(as.list(code)[2L])
+  strict <- c(
+    loop_syntax, "{", "(", "return", "replicate", "c", "list", "+", "-", "*", "/", "sum", "mean", "t"
+  )
+  if (name %in% strict) calls
+}
+
+is_call_to <- function(code, names) is.call(code) && head_name(code[[1L]]) %in% names

@@ -305,7 +305,8 @@ SEXP binding_here(SEXP environment, SEXP symbol) {
 SEXP binding(SEXP environment, SEXP symbol) {
   while (environment != R_EmptyEnv && !binds(environment, symbol))
     environment = parent(environment);
-  return environment != R_EmptyEnv ? binding_here(environment, symbol) : nullptr;
+  if (environment == R_EmptyEnv || R_BindingIsActive(symbol, environment) != FALSE) return nullptr;
+  return Rf_findVarInFrame(environment, symbol);
 }
 
 // R's API has no accessors for a promise. It is a cell like those of a pair list, with its code in
@@ -317,9 +318,19 @@ std::optional<Promise> unforced(SEXP binding) {
 
 SEXP forced(SEXP binding) {
   if (TYPEOF(binding) != PROMSXP) return binding;
-  // R's protection keeps a reference to what it returns, and R would then copy that to change it.
-  if (unforced(binding))
-    Rcpp::unwindProtect([&] { return Rf_eval(binding, R_BaseEnv), R_NilValue; });
+  const std::optional<Promise> promise = unforced(binding);
+  // Most arguments are the names of variables, and reading those cannot fail.
+  SEXP named = promise && TYPEOF(promise->expression) == SYMSXP
+                   ? r::binding(promise->environment, promise->expression)
+                   : nullptr;
+  if (promise &&
+      (named == nullptr || named == R_MissingArg || TYPEOF(named) == DOTSXP || unforced(named))) {
+    // The protection keeps a reference to what it returns, and R would copy that to change it.
+    Rcpp::unwindProtect([&] {
+      Rf_eval(binding, R_BaseEnv);
+      return R_NilValue;
+    });
+  }
   return Rf_eval(binding, R_BaseEnv);
 }
 
@@ -350,11 +361,15 @@ SEXP parent_of(SEXP environment) {
 }
 
 void set_parent(SEXP environment, SEXP parent) {
+#if R_VERSION >= R_Version(4, 5, 0)
   static SEXP setter = lookup_here(R_BaseEnv, Rf_install("parent.env<-"));
   const Rcpp::Shield<SEXP> call(Rf_lang3(setter, environment, parent));
-  evaluate(call, R_BaseEnv);
+  Rf_eval(call, R_BaseEnv);
   // R releases the variables of a frame as it ends only if nothing refers to the frame.
   SETCADR(call, R_NilValue);
+#else
+  SET_ENCLOS(environment, parent);
+#endif
 }
 
 SEXP own_namespace() { return Rcpp::Environment::namespace_env("gpukernel"); }

@@ -20,7 +20,7 @@ std::vector<SEXP> symbols_in(SEXP object, const char* name) {
 // Null if it is an argument whose evaluation could do more than this.
 SEXP value_if_known(SEXP frame, SEXP symbol, front::Effects allowed) {
   SEXP binding = front::r::binding(frame, symbol);
-  if (binding == nullptr) return R_NilValue;
+  if (binding == nullptr || binding == R_MissingArg) return R_NilValue;
   const auto promise = front::r::unforced(binding);
   if (promise && (promise->environment == frame || effects_of_forcing(binding) > allowed))
     return nullptr;
@@ -72,6 +72,23 @@ std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments,
   return std::nullopt;
 }
 
+OutermostCall leave_to_r(Rewrites& rewrites, SEXP compiled, SEXP frame,
+                         std::int64_t skipped_outputs) {
+  SEXP code = rewrites.begin_call(compiled);
+  rewrites.skipped_outputs = skipped_outputs;
+  const auto is_on_device = [&](SEXP symbol) {
+    SEXP value =
+        symbol != R_DotsSymbol ? value_if_known(frame, symbol, front::Effects::None) : nullptr;
+    return value != nullptr && front::r::holds_gpu_array(value);
+  };
+  const std::vector<SEXP>& formals = formal_symbols(compiled);
+  if (std::any_of(formals.begin(), formals.end(), is_on_device))
+    callback::fetch_arguments(frame, rewrites.state());
+  static SEXP home = Rf_install("home");
+  front::r::set_parent(frame, field(rewrites.state(), home));
+  return {{}, code};
+}
+
 }  // namespace
 
 bool& is_explaining() {
@@ -85,8 +102,9 @@ Region::Region(SEXP object)
       unit_(Rf_asLogical(field_named(object, "is_function")) == 1
                 ? FrameArguments::Unit::Helper
                 : FrameArguments::Unit::Statements),
-      is_loop_(field_named(object, "kind") != R_NilValue),
+      is_announced_(field_named(object, "kind") != R_NilValue),
       runs_once_(Rf_asLogical(field_named(object, "runs_once")) == 1),
+      has_loop_(Rf_asLogical(field_named(object, "has_loop")) == 1),
       early_effects_(Rf_asLogical(field_named(object, "forces_operands")) == 1
                          ? front::Effects::Ordinary
                          : front::Effects::None),
@@ -95,21 +113,34 @@ Region::Region(SEXP object)
       counts_(symbols_in(object, "counts")),
       updated_(symbols_in(object, "updated")) {
   if (SEXP obstacle = field_named(object, "obstacle"); obstacle != R_NilValue)
-    obstacle_ = {{}, {front::r::text(obstacle)}, ""};
+    obstacle_ = {{field_named(object, "culprit"), field_named(object, "srcref")},
+                 {front::r::text(obstacle)},
+                 ""};
 }
 
 bool Region::has_long_data(SEXP frame) const {
   const auto is_long = [&](SEXP symbol) {
     SEXP value = value_if_known(frame, symbol, early_effects_);
-    return value != nullptr ? size_of(value) >= min_length_ : runs_once_;
+    return value != nullptr ? size_of(value) >= min_length_ : runs_once_ || has_loop_;
   };
   const auto is_large = [&](SEXP symbol) {
     SEXP count = value_if_known(frame, symbol, early_effects_);
-    return count != nullptr && Rf_isNumeric(count) && XLENGTH(count) == 1 &&
-           Rf_asReal(count) >= min_length_;
+    if (count == nullptr) return has_loop_;
+    return Rf_isNumeric(count) && XLENGTH(count) == 1 && Rf_asReal(count) >= min_length_;
   };
-  return min_length_ == 0 || std::any_of(operands_.begin(), operands_.end(), is_long) ||
+  return std::any_of(operands_.begin(), operands_.end(), is_long) ||
          std::any_of(counts_.begin(), counts_.end(), is_large);
+}
+
+// Looking at the data takes time too, so it is done less often once they have kept being short. The
+// counts start afresh in each call, so the choice does not depend on earlier ones.
+bool Region::repays_entry(SEXP frame) {
+  constexpr std::uint64_t kFewEntries = 16;
+  if (min_length_ == 0 || (++entries_ <= kFewEntries && has_loop_)) return true;
+  constexpr std::uint64_t kShortInARow = 3;
+  if (short_entries_ >= kShortInARow && entries_ % kFewEntries != 0) return false;
+  short_entries_ = has_long_data(frame) ? 0 : short_entries_ + 1;
+  return short_entries_ == 0;
 }
 
 // Compiled code changes a copy, so that it can be run again.
@@ -127,7 +158,7 @@ bool Region::would_copy_too_much(SEXP frame) const {
 bool Region::is_news() {
   if (is_explaining())
     return std::exchange(explained_call_, rewrites_.calls()) != rewrites_.calls();
-  return is_loop_ && !std::exchange(was_reported_, true);
+  return is_announced_ && !std::exchange(was_reported_, true);
 }
 
 Entered Region::leave_to_r(const front::Site& reason, const double* details) {
@@ -137,7 +168,11 @@ Entered Region::leave_to_r(const front::Site& reason, const double* details) {
 
 Entered Region::enter(SEXP frame) {
   if (obstacle_) return leave_to_r(*obstacle_);
-  if (!has_long_data(frame)) {
+  if (std::exchange(call_, rewrites_.calls()) != call_) {
+    used_.clear();
+    entries_ = short_entries_ = 0;
+  }
+  if (!repays_entry(frame)) {
     static const front::Site short_data{{}, {"The data are too short to gain by compiling."}, ""};
     return leave_to_r(short_data);
   }
@@ -152,7 +187,6 @@ Entered Region::enter(SEXP frame) {
 Entered Region::run(SEXP frame) {
   // The limit is on what one call uses, and not on what is cached, so earlier calls do not matter.
   constexpr std::size_t kMaxForms = 12;
-  if (std::exchange(call_, rewrites_.calls()) != call_) used_.clear();
   if (used_.size() > kMaxForms) {
     static const front::Site unstable{{}, {"The types of its variables keep changing."}, ""};
     return leave_to_r(unstable);
@@ -179,6 +213,8 @@ Entered Region::run(SEXP frame) {
 }
 
 OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
+  Rewrites* const known = is_explaining() ? nullptr : Rewrites::find(compiled);
+  if (known != nullptr && known->is_never_whole()) return leave_to_r(*known, compiled, frame, 0);
   const bool is_explained = is_explaining() && callback::begin_explained_call(compiled);
   FrameArguments arguments(compiled, frame, FrameArguments::Unit::Outermost);
   front::Site fault;
@@ -192,22 +228,14 @@ OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
     return {entered_by(*outcome)};
   }
 
-  OutermostCall call;
   const double* details = outcome ? outcome->failure.details.data() : nullptr;
   if (is_explaining())
     callback::note_fallback(compiled, outcome ? obstacle_of(*outcome) : fault, details);
   const Rcpp::Shield<SEXP> failure(outcome && outcome->failure.failed_site != 0
                                        ? callback::make_error(obstacle_of(*outcome), details)
                                        : R_NilValue);
-  Rewrites& rewrites = Rewrites::of(compiled);
-  call.code = rewrites.begin_call(compiled);
+  OutermostCall call = leave_to_r(Rewrites::of(compiled), compiled, frame, skipped_outputs);
   call.failure = failure;
-  rewrites.skipped_outputs = skipped_outputs;
-  const bool has_device_data =
-      std::any_of(arguments.values().begin(), arguments.values().end(), front::r::holds_gpu_array);
-  if (has_device_data) callback::fetch_arguments(frame, rewrites.state());
-  static SEXP home = Rf_install("home");
-  front::r::set_parent(frame, field(rewrites.state(), home));
   return call;
 }
 

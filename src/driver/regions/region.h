@@ -21,6 +21,7 @@ class Region {
   Entered enter(SEXP frame);
 
  private:
+  bool repays_entry(SEXP frame);
   bool has_long_data(SEXP frame) const;
   bool would_copy_too_much(SEXP frame) const;
   Entered run(SEXP frame);
@@ -30,8 +31,9 @@ class Region {
   SEXP object_;
   Rewrites& rewrites_;
   FrameArguments::Unit unit_;
-  bool is_loop_;    // If R runs it, the user is told.
-  bool runs_once_;  // In a call, so that little is lost if its data turn out to be short.
+  bool is_announced_;  // If R runs it, the user is told.
+  bool runs_once_;     // In a call, so that little is lost if its data turn out to be short.
+  bool has_loop_;
   front::Effects early_effects_;  // Of the arguments that may be evaluated to find their lengths.
   double min_length_;             // Of the longest operand, for compiled code to repay entering it.
   std::vector<SEXP> operands_;
@@ -41,8 +43,11 @@ class Region {
   bool was_reported_ = false;
   std::uint64_t explained_call_ = 0;  // The latest for which `explain()` was told that R ran it.
 
-  std::uint64_t call_ = 0;  // Of the compiled function, which these describe.
-  std::vector<std::weak_ptr<Specialisation>> used_;  // In that call.
+  // These describe one call of the compiled function.
+  std::uint64_t call_ = 0;
+  std::uint64_t entries_ = 0;
+  std::uint64_t short_entries_ = 0;  // The latest ones, in a row.
+  std::vector<std::weak_ptr<Specialisation>> used_;
 };
 
 // The function from `gpuFunction()` itself, whose frame this is. If R is to run it, `code` is set

@@ -4,19 +4,24 @@
 
 namespace gk {
 
-Rewrites& Rewrites::of(SEXP compiled) {
+Rewrites* Rewrites::find(SEXP compiled) {
   static SEXP symbol = Rf_install("rewrites");
   static SEXP pointer = Rf_install("pointer");
   SEXP reference = front::r::lookup_here(compiled, symbol);
-  if (reference != nullptr && TYPEOF(reference) == WEAKREFSXP &&
-      R_WeakRefKey(reference) == compiled)
-    return *handle_in<Rewrites>(R_WeakRefValue(reference), pointer);
+  if (reference == nullptr || TYPEOF(reference) != WEAKREFSXP ||
+      R_WeakRefKey(reference) != compiled)
+    return nullptr;
+  return handle_in<Rewrites>(R_WeakRefValue(reference), pointer);
+}
+
+Rewrites& Rewrites::of(SEXP compiled) {
+  if (Rewrites* known = find(compiled)) return *known;
   const Rcpp::RObject state = callback::new_rewrites(compiled);
   auto* rewrites = new Rewrites;
   rewrites->state_ = state;
   Rf_defineVar(Rf_install("reference"), Rcpp::Shield<SEXP>(attach_to(state, rewrites)), state);
-  Rf_defineVar(symbol, Rcpp::Shield<SEXP>(R_MakeWeakRef(compiled, state, R_NilValue, FALSE)),
-               compiled);
+  Rf_defineVar(Rf_install("rewrites"),
+               Rcpp::Shield<SEXP>(R_MakeWeakRef(compiled, state, R_NilValue, FALSE)), compiled);
   return *rewrites;
 }
 
@@ -40,7 +45,10 @@ SEXP Rewrites::begin_call(SEXP compiled) {
   if (outermost_ != nullptr && helpers_.size() < kMaxHelpers && are_current()) return outermost_;
   outermost_ = nullptr;
   helpers_.clear();
-  return outermost_ = front::r::code_of(callback::rewrite_outermost(compiled, state_));
+  is_never_whole_ = false;
+  outermost_ = front::r::code_of(callback::rewrite_outermost(compiled, state_));
+  is_never_whole_ = Rf_asLogical(field(state_, Rf_install("is_never_whole"))) == 1;
+  return outermost_;
 }
 
 SEXP Rewrites::rewritten(SEXP function) {

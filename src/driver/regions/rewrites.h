@@ -12,6 +12,8 @@ class Rewrites {
  public:
   // They last as long as the compiled function, and are never saved with it.
   static Rewrites& of(SEXP compiled);
+  // Null if R has not run it yet.
+  static Rewrites* find(SEXP compiled);
 
   // The calls of `cat()` and its kin that compiled code made before R took over from its start.
   std::int64_t skipped_outputs = 0;
@@ -20,6 +22,9 @@ class Rewrites {
   SEXP state() const { return state_; }
   // How many calls of the compiled function R has begun to run.
   std::uint64_t calls() const { return calls_; }
+
+  // Whether the function is known not to compile whole, for any arguments.
+  bool is_never_whole() const { return is_never_whole_ && are_current(); }
 
   // Begins such a call, and gives the byte code for it.
   SEXP begin_call(SEXP compiled);
@@ -38,6 +43,7 @@ class Rewrites {
   SEXP outermost_ = nullptr;
   std::unordered_map<SEXP, Entry> helpers_;  // By body.
   std::uint64_t calls_ = 0;
+  bool is_never_whole_ = false;
 };
 
 // Byte code refers to an object through a weak reference, which R saves as an empty one. So a
