@@ -72,6 +72,7 @@
 #'   * `na.omit()` of a data frame sets no `na.action`, and `dist()` does not record your call.
 #'   * Subscripting drops the class that `I()` gives.
 #'   * The result of `dim()` has no names.
+#'   * `dimnames` that are all NULL are kept only from an argument or a captured array.
 #' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
 #' * The warnings of R's own functions come in R's order, but wait for the next output or the end of
 #'   the call. Where iterations run in parallel, each warning is given at least once, and if several

@@ -263,9 +263,10 @@ class Emitter {
     const bool is_first = !std::exchange(scope.was_left, true) &&
                           std::none_of(scopes_.rbegin(), std::next(outward), is_loop);
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
-      // An undefined pointer is null, since it may be freed.
-      if (group_.function.is_undefined(node.operands[k]) &&
-          group_.function.type(node.operands[k]) != ir::Type::Pointer)
+      // An undefined pointer is null, since host code may free it. Where lanes diverge nothing is
+      // freed, and other lanes may share the result.
+      const bool is_pointer = group_.function.type(node.operands[k]) == ir::Type::Pointer;
+      if (group_.function.is_undefined(node.operands[k]) && (scope.divergent || !is_pointer))
         continue;
       const ir::Value result = scope.node->results[k];
       Value* value = group_.held_like(node.operands[k], result);

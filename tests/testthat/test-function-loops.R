@@ -299,3 +299,31 @@ test_that("a flag or a margin that chooses code may be passed", {
   a <- function_data$cube
   expect_on_each(f, list(a, c(1, 3), TRUE), list(a, 2L, FALSE), list(a, c(3, 1), TRUE))
 })
+
+test_that("arrays are swept and applied over several margins, and rows are compared", {
+  expect_on_data(
+    apply(cube, c(3, 1), range), apply(mn, 1:2, function(v) c(v, 1)), sweep(cube, 3, 1:4, "*"),
+    sweep(cube, c(3, 1), m[, 1:2]), unique(cbind(k, l)), unique(mn[c(1, 2, 1), ]),
+    duplicated(matrix(c(ka, xa > 0), 20)), duplicated(mn[c(1, 2, 1), ], fromLast = TRUE),
+    sort(xn, index.return = TRUE), sort(k, decreasing = TRUE, index = TRUE)
+  )
+  expect_function(function(m) {
+    total <- 0
+    for (i in 1:3) total <- total + sum(diag(m[1:i, 1:i]))
+    total
+  }, matrix(2:10, 3))
+})
+
+test_that("the iterations of a parallel loop differ in the form of a variable", {
+  expect_function(function(x, ks) {
+    sapply(ks, function(k) {
+      a <- NULL
+      total <- 0
+      for (i in seq_along(x)) {
+        if (x[i] > 2) a <- if (k == 2) x[seq_len(i)] else list(p = i, q = x * i)
+        if (x[i] <= 2) total <- total + if (is.numeric(a)) sum(a) else sum(a$q)
+      }
+      total
+    })
+  }, c(3, 1, 4, 1), rep(0:3, 10))
+})

@@ -175,13 +175,11 @@ apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   if (.rank(x) <= 2L) x <- any_matrix(x)
   kept <- known_axes(MARGIN, .rank(x))
   rule <- function(k) f(slice_of(x, kept, k), ...)
-  sizes <- extents_along(x, kept)
   if (length(kept) > 1L) {
     if (!is_constant(simplify, TRUE)) refuse_argument(TRUE, "simplify")
-    values <- .shaped(single_results(product_of(sizes), rule), sizes)
-    values <- with_labels(values, lapply(kept, function(axis) .labels(x, axis)))
-    return(with_axis_names(values, axis_names(x, kept)))
+    return(apply_to_cells(x, kept, rule))
   }
+  sizes <- extents_along(x, kept)
   labels <- .labels(x, kept[[1L]])
   if (!static_flag(simplify, "simplify")) return(long_results(sizes, rule, labels, FALSE))
   results <- simplified(long_list_named(each_to_simplify(sizes, rule), labels), FALSE)
@@ -190,6 +188,26 @@ apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   other <- 3L - kept[[1L]]
   is_named <- rows_of(results) == .extent(x, other) & !is.null(.labels(results, 1L))
   with_axis_names(results, .select(is_named, axis_name(x, other), ""), axis_name(x, kept[[1L]]))
+}
+
+# Results of several values lie along a new first axis.
+apply_to_cells <- function(x, kept, rule) {
+  sizes <- extents_along(x, kept)
+  n <- product_of(sizes)
+  results <- .fields(as_ragged(each_to_simplify(n, rule)))
+  labels <- lapply(kept, function(axis) .labels(x, axis))
+  .check(has_one_length(results$starts), "The results must have one length here.")
+  are_single <- length(results$values) == n
+  if (.speculate(are_single, "the results are single values") || are_single) {
+    values <- with_labels(.shaped(results$values, sizes), labels)
+    return(with_axis_names(values, axis_names(x, kept)))
+  }
+  .check(
+    length(results$values) > 0L & is.null(results$labels) & !has_axis_names(x),
+    "The results must have elements and no names here, and the dimensions no names."
+  )
+  values <- .shaped(results$values, c(.present(.at(results$starts, 1L)), sizes))
+  with_labels(values, c(list(NULL), labels))
 }
 
 # What is left of `x` at the cell `k` of the axes that are `kept`.

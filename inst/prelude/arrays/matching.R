@@ -45,6 +45,7 @@ first_occurrences <- function(keys) {
 
 builtin(sees_numbers, refused = "incomparables")
 duplicated <- function(x, incomparables, fromLast = FALSE) {
+  if (.rank(x) == 2L) return(duplicated_rows(any_matrix(x), static_flag(fromLast, "fromLast")))
   if (.rank(x) > 1L || is_list(x)) {
     .refuse("Only the elements of a vector can be compared here, and this is ", x, ".",
             hint = "Combine the columns into one key first.")
@@ -52,6 +53,21 @@ duplicated <- function(x, incomparables, fromLast = FALSE) {
   if (static_flag(fromLast, "fromLast")) return(rev(duplicated(rev(x))))
   first <- first_occurrences(matching_keys(x))
   .map(length(x), function(k) .present(.at(first, k)) != k)
+}
+
+# Each column in turn splits the groups of rows that are the same so far.
+duplicated_rows <- function(x, from_last) {
+  n <- rows_of(x)
+  .check(n < 0x1p26 & columns_of(x) > 0L, "The matrix has too many rows to compare, or no columns.")
+  row_at <- function(k) if (from_last) n - 1L - k else k
+  first <- .map(n, function(k) 0L * k)
+  for (j in offsets_below(columns_of(x))) {
+    own <- first_occurrences(matching_keys(.map(n, function(k) cell(x, row_at(k), j))))
+    pairs <- .map(n, function(k) as.double(.at(first, k) * n + .at(own, k)))
+    first <- first_occurrences(list(value = pairs, kind = NULL))
+  }
+  repeats <- .map(n, function(k) .present(.at(first, row_at(k))) != row_at(k))
+  .labelled(.shaped(repeats, n), .labels(x, 1L))
 }
 
 builtin()
@@ -63,6 +79,7 @@ anyDuplicated <- function(x) {
 builtin(rearranges)
 unique <- function(x) {
   if (is.null(x)) return(NULL)
+  if (.rank(x) == 2L) return(x[!.shaped(duplicated(x)), , drop = FALSE])
   kept <- x[!duplicated(x)]
   if (class_of(x) == "Date") return(time_like(.shaped(bare(kept)), x))
   if (.kind(x) == "factor") kept else .shaped(kept)

@@ -140,8 +140,10 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
     columns <- .unroll(length(x), function(j) line_of(swept, 2L, j - 1L))
     return(new_frame(.named_list(columns, .list_names(as_list(x))), frame_rows(x), "plain"))
   }
+  if (.rank(x) > 2L || !is_single(MARGIN)) {
+    return(match.fun(FUN)(x, spread_along(numbers(STATS), x, known_axes(MARGIN, .rank(x))), ...))
+  }
   x <- as_matrix(x)
-  if (!is_single(MARGIN)) refuse_argument(TRUE, "MARGIN")
   .check(MARGIN == 1 | MARGIN == 2, "`MARGIN` must be 1 or 2.")
   n <- .select(MARGIN == 1, rows_of(x), columns_of(x))
   .check(
@@ -156,6 +158,21 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
     }),
     ...
   )
+}
+
+# An array of the extents of `x`, whose `values` change only along the `axes`.
+spread_along <- function(values, x, axes) {
+  n <- product_of(extents_along(x, axes))
+  fits <- length(values) == n | length(values) == 1L
+  if (.rank(values) > 1L) fits <- have_same_elements(extents_of(values), extents_along(x, axes))
+  .check(fits, "`STATS` must have the extents of the margin.")
+  spread <- .map(length(x), function(k) {
+    places <- split_offset(k, extents_of(x))
+    offset <- 0L * k
+    for (axis in rev_list(axes)) offset <- offset * .extent(x, axis) + places[[axis]]
+    .at(values, .select(length(values) == 1L, 0L, offset))
+  })
+  .shaped(spread, extents_of(x))
 }
 
 builtin()

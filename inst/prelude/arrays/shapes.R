@@ -157,6 +157,9 @@ diag <- function(x = 1, nrow, ncol, names = TRUE) {
   x <- numbers(not_null(x))
   if (.rank(x) > 2L) .refuse("`diag()` needs a vector or a matrix, but this is ", x, ".")
   if (.rank(x) == 2L) {
+    if (!.speculate(is.matrix(x), "it is a matrix") && !is.matrix(x)) {
+      return(diag(.labelled(.shaped(x), .labels(x, 1L)), nrow, ncol, names))
+    }
     .check(missing(nrow) && missing(ncol), "`nrow` and `ncol` cannot be given with a matrix.")
     return(if (names) diagonal_of(as_matrix(x)) else .shaped(diagonal_of(as_matrix(x))))
   }

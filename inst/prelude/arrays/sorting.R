@@ -76,7 +76,13 @@ order <- function(..., na.last = TRUE, decreasing = FALSE, method = "auto") {
 without_na <- function(x) if (has_no_na(x)) x else x[!is.na(x)]
 
 builtin(rearranges)
-sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto") {
+sort <- function(x, decreasing = FALSE, na.last = NA, method = "auto", index.return = FALSE) {
+  if (static_flag(index.return, "index.return")) {
+    .check(!anyNA(numbers(x)), "An index is returned only if no value is NA.")
+    refuse_argument(!missing(method), "method")
+    positions <- order(x, decreasing = decreasing)
+    return(list(x = x[positions], ix = positions))
+  }
   if (!is.logical(decreasing)) .refuse("`decreasing` must be TRUE or FALSE.")
   if (is.null(x)) return(NULL)
   if (!missing(na.last) || is.character(x)) {

@@ -83,7 +83,7 @@ method("$", "frame")
 
 method("[[", "frame")
 `frame_[[` <- function(x, i, j) {
-  if (!missing(j)) return(x[[j]][[select_rows(x, i)]])
+  if (!missing(j)) return(from_column(x, j, select_rows(x, i), `[[`))
   if (.kind(i) == "text" || .is_constant(i)) {
     .column(if (.is_record(x)) as_list(x) else x, i, FALSE)
   } else if (has_alike_columns(x)) {
@@ -101,9 +101,9 @@ method("[", "frame")
   }
   is_one <- !missing(j) && (.kind(j) == "text" || (.kind(j) == "scalar" && !is.logical(j)))
   if (is_one && drop) {
-    column <- x[[j]]
-    if (.kind(column) == "null") .refuse("The data frame has no column `", j, "`.")
-    return(if (missing(i)) column else column_rows(column, select_rows(x, i), x))
+    if (missing(i)) return(from_column(x, j, NULL, function(column, rows) column))
+    take_rows <- function(column, rows) column_rows(column, rows, x)
+    return(from_column(x, j, select_rows(x, i), take_rows))
   }
   rows <- if (!missing(i)) select_rows(x, i)
   part <- if (missing(j)) x else frame_columns(x, as_list(x)[j])
@@ -116,6 +116,17 @@ method("[", "frame")
     part, columns,
     (if (is.null(labels)) .broadcast(.narrow_or_na, seq_len(nrow(x))) else labels)[rows]
   )
+}
+
+# `rule(x[[j]], rows)`, for a column that must exist.
+from_column <- function(x, j, rows, rule) {
+  force(rows)
+  if (is_chosen_by_data(j) && !has_alike_columns(x)) {
+    return(known_element(as_list(x), element_offset(x, j), function(column) rule(column, rows)))
+  }
+  column <- x[[j]]
+  if (.kind(column) == "null") .refuse("The data frame has no column `", j, "`.")
+  rule(column, rows)
 }
 
 column_rows <- function(column, rows, frame) {

@@ -304,10 +304,7 @@ method("[<-", "growable")
 
 join_long_lists <- function(parts) {
   if (!is.null(.list_names(parts))) .refuse("Lists cannot be joined under names here.")
-  for (part in parts) {
-    if (.kind(part) != "list" || can_grow(part)) next
-    return(deferred("c", lapply(parts, function(x) if (is_list(x)) as_list(x) else as.list(x))))
-  }
+  for (part in parts) if (.kind(part) == "list" && !can_grow(part)) return(deferred_join(parts))
   made <- as_growable(if (has_elements(parts[[1L]])) as.list(parts[[1L]]) else parts[[1L]])
   for (part in parts[-1L]) {
     start <- length(made)

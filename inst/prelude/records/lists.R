@@ -43,6 +43,10 @@ lists_for_with <- function(x) {
 # A call that R makes when its result is returned, since no compiled value can hold that.
 deferred <- function(what, args) .record("deferred", what = what, args = args)
 
+deferred_join <- function(parts) {
+  deferred("c", lapply(parts, function(x) if (is_list(x)) as_list(x) else as.list(x)))
+}
+
 is_deferred_join <- function(x) .kind(x) == "deferred" && .fields(x)$what == "c"
 
 field_offset <- function(x, name) find_label(names(x), .at(name, 0L))
@@ -88,10 +92,10 @@ has_known_elements <- function(x) {
 
 join_lists <- function(parts) {
   for (k in .unroll(length(parts), identity)) {
-    if (argument_name(parts, k) != "" || has_known_elements(parts[[k]])) next
-    parts[[k]] <- as.list(parts[[k]])
+    if (argument_name(parts, k) == "" && !has_known_elements(parts[[k]])) {
+      return(if (is.null(.list_names(parts))) deferred_join(parts) else join_long_lists(parts))
+    }
   }
-  for (part in parts) if (is_long_list(part)) return(join_long_lists(parts))
   .joined_lists(.unroll(length(parts), function(k) {
     if (argument_name(parts, k) == "") return(as_list(parts[[k]]))
     if (!is_single(parts[[k]]) || is_list(parts[[k]])) {
@@ -154,7 +158,8 @@ method("[[", "list")
 }
 
 # A union of all the elements would slow the code that follows, and numbers are likely to be meant.
-known_element <- function(x, offset) {
+# The element goes through `rule` before the paths join, where a whole vector would be copied.
+known_element <- function(x, offset, rule = identity) {
   .keep_types()
   is_number <- FALSE
   for (k in .unroll(length(x), identity)) {
@@ -165,8 +170,8 @@ known_element <- function(x, offset) {
     if (!are_numbers || sort_of(x[[k]]) == "numbers") list(k) else list()
   }))
   if (length(choices) == 0L) return(NULL)
-  for (k in choices[-length(choices)]) if (offset == k - 1L) return(x[[k]])
-  x[[choices[[length(choices)]]]]
+  for (k in choices[-length(choices)]) if (offset == k - 1L) return(rule(x[[k]]))
+  rule(x[[choices[[length(choices)]]]])
 }
 
 # Values of one sort can be joined without a union.
