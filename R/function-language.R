@@ -1,9 +1,9 @@
-#' The R that gpuFunction() takes
+#' The R that gpuFunction() compiles
 #'
-#' [gpuFunction()] takes the [code of a kernel][kernel-language], except the functions for threads,
-#' and applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an
-#' error: what is not supported is refused by name, with the code quoted. [kernel-functions] lists
-#' every function that the compiler knows, with the arguments that it takes.
+#' [gpuFunction()] compiles the [code of a kernel][kernel-language], except the functions for
+#' threads, and applies it to whole vectors, matrices, lists and data frames. This page says what
+#' else it compiles. R runs all other code, or with `strict = TRUE` it is refused by name.
+#' [kernel-functions] lists every function that the compiler knows, with the arguments that it takes.
 #'
 #' @section Data:
 #' * **Vectors, matrices and arrays** of logical, integer, double, complex or raw values are copied,
@@ -40,8 +40,8 @@
 #' | Random | `sample`, `sample.int`, `rnorm` and the other generators |
 #'
 #' Related functions, such as `rbind`, `colMeans`, `lapply` and `cummax`, work too. Formulas,
-#' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments, S3 dispatch and
-#' recursion are not supported: call `optim()` on the compiled function, not within it.
+#' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments and recursion
+#' are left to R.
 #'
 #' @section Output:
 #' R itself makes each call of `cat()`, `print()`, `message()`, `warning()`, `writeLines()`,
@@ -65,7 +65,12 @@
 #'   use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are R's only with `random = "R"`.
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
-#' * Every argument that is passed to the compiled function is evaluated, even if it is not used.
+#' * An argument that is only arithmetic on variables, or calls of functions that the compiler knows,
+#'   may be evaluated although R would have come to an error or a loop of no iterations first.
+#' * If the default generator's draws lead compiled code to one of its limits, that is an error. R
+#'   cannot take over, since it would draw other numbers.
+#' * Code that reads a variable of a region by a name that it works out, and not through `get()`,
+#'   `eval()`, a formula or a string in the function or its helpers, may not find it.
 #' * These differences affect only attributes:
 #'   * A result of length 0 may lack R's attributes.
 #'   * Names that R makes up, for repeated rows or for the columns of bound time series, may differ.

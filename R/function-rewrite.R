@@ -149,6 +149,7 @@ with_parts <- function(code, parts) {
 
 rewrite_call <- function(code, name, facts, context, live, needs_value) {
   if (name %in% loop_syntax) return(rewrite_loop(code, name, facts, context, live))
+  if (name == "UseMethod") return(rewrite_dispatch(code, context))
   if (name == "if") return(rewrite_if(code, facts, context, live, needs_value))
   parts <- as.list(code)
   is_assignment <- name %in% c("<-", "=", "<<-")

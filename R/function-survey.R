@@ -147,7 +147,10 @@ usage_traits <- function(usage, survey) {
 }
 
 own_traits <- function(survey) {
-  if (is.null(survey$own)) survey$own <- usage_traits(survey$usage, survey)
+  if (is.null(survey$own)) {
+    survey$own <- usage_traits(survey$usage, survey)
+    survey$own$helpers <- c(survey$own$helpers, unname(methods_of(survey)))
+  }
   survey$own
 }
 

@@ -221,6 +221,21 @@ test_that("recursion, methods and environments are R's", {
   expect_mixed(function(x) { date(); for (v in x) x <- v }, 1:2)
 })
 
+test_that("the loops of a method are compiled when R dispatches to it", {
+  total <- function(object, by = 1, ...) UseMethod("total")
+  total.series <- function(object, by = 2, ..., label = "s") {
+    list(toupper(paste(label, date() == "")), sapply(object$values, function(v) v * by))
+  }
+  total.other <- function(object, ...) for (k in 1:2) return(list(match.call(), date() == ""))
+  f <- function(x, ...) total(x, ...)
+  series <- structure(list(values = 1:20), class = c("long", "series"))
+  expect_mixed(f, series)
+  expect_mixed(f, series, 3, label = "t")
+  expect_mixed(f, structure(1, class = "other"), .loops_in_r = NA)
+  expect_mixed(f, 1)
+  expect_gt(sum(gpuProfile(gpuFunction(f)(series))$kind == "launch"), 0L)
+})
+
 test_that("long vectors are compiled between R's calls, and short ones are not", {
   fast <- gpuFunction(function(x) {
     label <- toupper("total")
