@@ -2,7 +2,7 @@
 % Please edit documentation in R/function-explain.R
 \name{explain}
 \alias{explain}
-\title{See what a function has been compiled to}
+\title{See what is compiled, and what R runs}
 \usage{
 explain(.f, ...)
 }
@@ -12,14 +12,29 @@ explain(.f, ...)
 \item{...}{Its arguments.}
 }
 \value{
-A list of the \code{device} and three data frames: \code{kernels}, \code{routines} and \code{serial}.
+A list of the \code{verdict}, the \code{device} and four data frames. \code{lines} is what is printed.
+\code{kernels} has what was fused into each kernel, \code{routines} the calls of library routines, and
+\code{serial} the compiled loops that stay serial.
 }
 \description{
-Compiles a function from \code{\link[=gpuFunction]{gpuFunction()}} for these arguments, without running it, and lists its
-kernels with what was fused into each, its calls of library routines, and the loops that stay
-serial, with the reason. \code{\link[=showCode]{showCode()}} then shows the code itself.
+Gives a verdict on a function from \code{\link[=gpuFunction]{gpuFunction()}} for these arguments, and then lists its source
+and that of its helpers, a line at a time. \code{\link[=showCode]{showCode()}} shows the compiled code itself.
 }
 \details{
+\tabular{ll}{
+   Mark \tab Meaning \cr
+   \code{parallel} \tab It is compiled, and its elements or iterations are shared among threads. \cr
+   \code{serial} \tab It is a compiled loop whose iterations run in order. The reason follows. \cr
+   \code{compiled} \tab It is compiled, and has no loop of its own. \cr
+   \code{R} \tab R runs it. The reason follows, unless the line simply has nothing to gain. \cr
+   \verb{not run} \tab It is a loop that this call did not come to. \cr
+}
+
+
+A function that compiles whole is planned but not run. Otherwise the types that its regions meet
+are known only as it runs, so \code{explain()} \strong{calls it}. It hides the output, messages and
+warnings and restores the random seed, but other effects take place.
+
 A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 a thread for each outer iteration (\code{"outer"}), a warp for each (\code{"inner"}), a thread for each
 chunk of iterations (\code{"serial"}), or a launch for each inner loop (\code{"host"}). For timing or

@@ -2,12 +2,12 @@
 % Please edit documentation in R/function-language.R
 \name{function-language}
 \alias{function-language}
-\title{The R that gpuFunction() takes}
+\title{The R that gpuFunction() compiles}
 \description{
-\code{\link[=gpuFunction]{gpuFunction()}} takes the \link[=kernel-language]{code of a kernel}, except the functions for threads,
-and applies it to whole vectors, matrices, lists and data frames. It gives R's answer or an
-error: what is not supported is refused by name, with the code quoted. \link{kernel-functions} lists
-every function that the compiler knows, with the arguments that it takes.
+\code{\link[=gpuFunction]{gpuFunction()}} compiles the \link[=kernel-language]{code of a kernel}, except the functions for
+threads, and applies it to whole vectors, matrices, lists and data frames. This page says what
+else it compiles. R runs all other code, or with \code{strict = TRUE} it is refused by name.
+\link{kernel-functions} lists every function that the compiler knows, with the arguments that it takes.
 }
 \section{Data}{
 
@@ -50,8 +50,8 @@ Code that would call an S3 method is refused, as is combining series with differ
 
 
 Related functions, such as \code{rbind}, \code{colMeans}, \code{lapply} and \code{cummax}, work too. Formulas,
-model fitting, optimisers, \code{eigen}, \code{svd}, \code{qr}, \code{fft}, \code{tryCatch}, environments, S3 dispatch and
-recursion are not supported: call \code{optim()} on the compiled function, not within it.
+model fitting, optimisers, \code{eigen}, \code{svd}, \code{qr}, \code{fft}, \code{tryCatch}, environments and recursion
+are left to R.
 }
 
 \section{Output}{
@@ -80,7 +80,12 @@ Sums are as accurate as R's and do not depend on the number of threads. \code{de
 use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are R's only with \code{random = "R"}.
 \item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2}.
-\item Every argument that is passed to the compiled function is evaluated, even if it is not used.
+\item An argument that is only arithmetic on variables, or calls of functions that the compiler knows,
+may be evaluated although R would have come to an error or a loop of no iterations first.
+\item If the default generator's draws lead compiled code to one of its limits, that is an error. R
+cannot take over, since it would draw other numbers.
+\item Code that reads a variable of a region by a name that it works out, and not through \code{get()},
+\code{eval()}, a formula or a string in the function or its helpers, may not find it.
 \item These differences affect only attributes:
 \itemize{
 \item A result of length 0 may lack R's attributes.
@@ -88,6 +93,7 @@ use their own elimination, not LAPACK.
 \item \code{na.omit()} of a data frame sets no \code{na.action}, and \code{dist()} does not record your call.
 \item Subscripting drops the class that \code{I()} gives.
 \item The result of \code{dim()} has no names.
+\item \code{dimnames} that are all NULL are kept only from an argument or a captured array.
 }
 \item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
 \item The warnings of R's own functions come in R's order, but wait for the next output or the end of

@@ -22,14 +22,16 @@ gpuFunction(f, device = NULL, ..., strict = FALSE, random = "parallel")
 A function with the formals of \code{f}. It survives \code{\link[=saveRDS]{saveRDS()}} as a kernel does.
 }
 \description{
-\code{gpuFunction()} compiles a function on vectors, matrices and data frames. Its operations are
-fused into few kernels, which run on every core of the CPU or on a GPU, and the code between them
-is compiled too. It gives R's answer or an error: see \link{function-language} for what it takes.
+\code{gpuFunction()} takes any R function, and gives one with the same arguments and the same answer.
+It compiles the parts that gain by it, and R runs the rest. Vector operations, apply calls and
+loops are fused into few kernels, which run on every core of the CPU or on a GPU. \code{\link[=explain]{explain()}}
+shows what became of each line, and \link{function-language} says what can be compiled.
 }
 \details{
 The function is compiled at its first call, and again for each new combination of types. A single
 number is a type of its own; other lengths share their code. Captured values and helpers are
-those at the call. All arguments that are given are evaluated, and none is changed.
+those at the call. An argument is evaluated when it is first used, as in R. Compiled code is kept
+on disk for later sessions: see \code{\link[=gpuCache]{gpuCache()}}.
 
 The compiler speculates on the usual case of each operation, such as operands of equal length and
 subscripts within bounds. When a speculation fails, the function is compiled without it and \emph{runs
@@ -41,13 +43,33 @@ negative or out of bounds.
 A string that is passed is data, so a new value needs no new code, unless the function needs its
 text to be compiled, as it does for the name of a column or a method.
 }
+\section{What R runs}{
+
+If the whole function cannot be compiled, R runs it, and its loops, its apply calls and its
+operations on long vectors become compiled \emph{regions}. The same is done for the helpers that it
+calls, and for the functions that it hands to \code{\link[=optim]{optim()}}, \code{\link[=lapply]{lapply()}} and their kin. R's own
+functions run as they are. Formulas, \code{match.call()}, \code{on.exit()}, \code{tryCatch()}, environments and
+methods work as usual, because it is R that deals with them.
+
+A loop that holds something which cannot be compiled is run by R, with regions inside it. If that
+part is under an \code{if}, the loop is compiled without it. Should a call then take that branch, R
+runs the loop from its start, and repeats no output. It does the same when compiled code fails
+for any reason but your own \code{stop()}, so that you get R's answer or R's error.
+
+The first time that R runs a loop, an apply call or a recursion, a message of class
+\code{gpukernel_fallback} gives the cause. \code{suppressMessages(classes = "gpukernel_fallback")} hides
+it. With \code{strict = TRUE} nothing is left to R, and one error names every obstacle. A function
+that is given \code{.compilerHandlers}, \code{.builtInRoutines} or \code{.link} is always strict.
+}
+
 \section{Devices}{
 
 With a \code{device}, the option \code{gpukernel.device} or a \link{gpuArray} among its data, the function runs
 there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
 default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
 had started keeps to the CPU. Given a \code{gpuArray}, the function returns its arrays as \code{gpuArray}s,
-and short vectors such as \code{c(a, b)} as R's own.
+and short vectors such as \code{c(a, b)} as R's own. If R must run the function, the \code{gpuArray}s among
+its arguments are fetched first, and its results are R's own.
 }
 
 \section{Random numbers}{
@@ -56,6 +78,7 @@ By default, draws follow \code{\link[=set.seed]{set.seed()}} and do not depend o
 but they are not R's numbers. With \code{random = "R"} the code calls R's own generators in R's order,
 so a seed gives R's numbers under any \code{\link[=RNGkind]{RNGkind()}}, and \code{.Random.seed} ends as it would in R.
 Loops and apply calls that draw are then serial, and the rest is as parallel as before.
+With the default, a call that R runs draws from R's generator, and a region from the package's.
 A compiled function that another one calls as a helper draws as its caller does.
 
 The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them it is
@@ -66,6 +89,14 @@ an error if the function must run again after it has drawn.
 log_likelihood <- function(p, x) -sum(dnorm(x, p[1], exp(p[2]), log = TRUE))
 fast <- gpuFunction(log_likelihood)
 optim(c(0, 0), fast, x = faithful$eruptions)$par
+
+# R fits the model, and the loop is compiled.
+smooth_residuals <- gpuFunction(function(data, rate) {
+  r <- residuals(lm(dist ~ speed, data))
+  for (i in 2:length(r)) r[i] <- rate * r[i] + (1 - rate) * r[i - 1]
+  r
+})
+explain(smooth_residuals, cars, 0.3)
 }
 \seealso{
 \code{\link[=explain]{explain()}} shows what it has been compiled to.
