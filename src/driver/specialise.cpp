@@ -5,9 +5,8 @@
 #include <algorithm>
 
 #include "driver/foreign_source.h"
-#include "driver/profile.h"
-#include "driver/r_callbacks.h"
 #include "driver/save.h"
+#include "driver/stored_programs.h"
 
 namespace gk {
 namespace {
@@ -67,13 +66,6 @@ void check_scopes_read(const front::Program& program) {
   for (const front::Input& input : program.inputs) refuse_partly_saved(input.source.environment);
 }
 
-bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned) {
-  const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
-  return std::none_of(program.assumptions.begin(), program.assumptions.end(), is_abandoned) &&
-         std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
-                       program.avoided.end());
-}
-
 // Null if the program is not for these arguments.
 SEXP match(const Specialisation& candidate, SEXP keeper, const std::vector<SEXP>& arguments,
            InputForms& forms) {
@@ -101,6 +93,23 @@ bool fits(const front::Input& input, SEXP object, const front::r::Data& form) {
          (input.is_array || !form.on_device);
 }
 
+bool holds_for(const front::Program& program, const std::vector<SEXP>& arguments, SEXP objects,
+               InputForms& forms) {
+  for (const front::Guard& guard : program.guards) {
+    if (!guard.holds(arguments)) return false;
+  }
+  R_xlen_t k = 0;
+  for (const front::Input& input : program.inputs) {
+    SEXP object = front::fetch(input.source, arguments);
+    if (object == nullptr) return false;
+    SET_VECTOR_ELT(objects, k++, object);
+    const std::optional<front::r::Data> form = front::r::data_or_strings(object);
+    if (!form || !fits(input, object, *form)) return false;
+    forms.push_back(*form);
+  }
+  return true;
+}
+
 }  // namespace
 
 void release_objects(SEXP objects) {
@@ -117,19 +126,22 @@ Specialisation::Specialisation(front::Program lowered) : program(std::move(lower
 
 bool Specialisation::accepts(const std::vector<SEXP>& arguments, SEXP objects,
                              InputForms& forms) const {
-  for (const front::Guard& guard : program.guards) {
-    if (!guard.holds(arguments)) return false;
-  }
-  R_xlen_t k = 0;
-  for (const front::Input& input : program.inputs) {
-    SEXP object = front::fetch(input.source, arguments);
-    if (object == nullptr) return false;
-    SET_VECTOR_ELT(objects, k++, object);
-    const std::optional<front::r::Data> form = front::r::data_or_strings(object);
-    if (!form || !fits(input, object, *form)) return false;
-    forms.push_back(*form);
-  }
-  return true;
+  return holds_for(program, arguments, objects, forms);
+}
+
+bool accepts(const front::Program& program, const std::vector<SEXP>& arguments) {
+  const Rcpp::List objects(program.inputs.size());
+  InputForms forms;
+  const bool holds = holds_for(program, arguments, objects, forms);
+  release_objects(objects);
+  return holds;
+}
+
+bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned) {
+  const auto is_abandoned = [&](const auto& made) { return abandoned.count(made.second) != 0; };
+  return std::none_of(program.assumptions.begin(), program.assumptions.end(), is_abandoned) &&
+         std::includes(abandoned.begin(), abandoned.end(), program.avoided.begin(),
+                       program.avoided.end());
 }
 
 SEXP definition_of(SEXP object) {
@@ -155,13 +167,9 @@ const std::vector<SEXP>& formal_symbols(SEXP object) {
 
 LoweredProgram lower_definition(const LoweringRequest& request) {
   SEXP definition = definition_of(request.object);
-  const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
-  const Rcpp::RObject prelude = callback::prelude();
   const Rcpp::RObject keeper = Rf_cons(definition, R_NilValue);
   check_own_scopes(definition);
-  front::Program program =
-      front::lower(definition, request.arguments, prelude, keeper,
-                   request.abandoned ? *request.abandoned : std::set<front::Assumption>{});
+  front::Program program = find_or_lower(request, keeper);
   check_scopes_read(program);
   if (!program.function.routines.empty()) {
     add_linked_sources(definition, program.function.linked);

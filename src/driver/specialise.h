@@ -43,6 +43,12 @@ class Specialisation {
   std::vector<int> positions_;
 };
 
+// Whether the program's guards hold now, and its inputs have their types.
+bool accepts(const front::Program& program, const std::vector<SEXP>& arguments);
+
+// Whether it avoids just these speculations, of those that it could make.
+bool suits(const front::Program& program, const std::set<front::Assumption>& abandoned);
+
 // A specialisation, and the cell that keeps alive the R objects that its program refers to.
 struct Kept {
   std::shared_ptr<Specialisation> specialisation;
@@ -85,7 +91,7 @@ struct LoweredProgram {
   Rcpp::RObject keeper;
 };
 
-// Runs the front end on the object's definition.
+// Runs the front end on the object's definition, unless the disk cache has the program.
 LoweredProgram lower_definition(const LoweringRequest& request);
 
 // Makes a specialisation of one kind, when the cache has none.

@@ -5,6 +5,7 @@
 #define RCPP_NO_R_HEADERS_CHECK  // It fears the short names, which our header has turned off.
 #include <Rcpp/Lightest>
 
+#include "front/reads.h"
 #include "ir/error.h"
 
 namespace gk::front::r {
@@ -213,6 +214,11 @@ SEXP symbol(const std::string& name) {
       [&] { return Rf_installTrChar(Rcpp::Shield<SEXP>(Rf_mkCharCE(name.c_str(), CE_UTF8))); });
 }
 
+SEXP hang(SEXP object, SEXP keeper) {
+  if (object != nullptr) SETCDR(keeper, Rf_cons(object, CDR(keeper)));
+  return object;
+}
+
 SEXP srcref(SEXP object) { return Rf_getAttrib(object, Rf_install("srcref")); }
 
 bool is_call_to(SEXP expression, const char* name) {
@@ -271,7 +277,14 @@ SEXP lookup(SEXP environment, SEXP symbol) {
              : nullptr;
 }
 
-SEXP lookup_here(SEXP environment, SEXP symbol) { return find(environment, symbol, false); }
+SEXP lookup_here(SEXP environment, SEXP symbol) {
+  SEXP value = find(environment, symbol, false);
+  if (ReadLog::is_open() && value != nullptr &&
+      (TYPEOF(value) == CLOSXP || TYPEOF(value) == ENVSXP) &&
+      (environment == R_BaseEnv || R_IsNamespaceEnv(environment) != FALSE))
+    ReadLog::add_recipe(value, {symbol, environment});
+  return value;
+}
 
 SEXP lookup_function(SEXP environment, SEXP symbol) {
   return lookup_captured(environment, symbol, true);
@@ -386,18 +399,22 @@ SEXP home_of(SEXP function) {
 
 bool is_registered_method(SEXP symbol) {
   const auto homes = {"base", "stats", "utils"};
-  return std::any_of(homes.begin(), homes.end(), [&](const char* home) {
+  const bool is_there = std::any_of(homes.begin(), homes.end(), [&](const char* home) {
     SEXP table =
         lookup_here(Rcpp::Environment::namespace_env(home), Rf_install(".__S3MethodsTable__."));
     return lookup_here(table, symbol) != nullptr;
   });
+  ReadLog::add({Read::Kind::RegisteredMethod, {}, symbol}, is_there ? symbol : nullptr);
+  return is_there;
 }
 
 bool has_stack(int bytes) {
   const Rcpp::IntegerVector stack = Rcpp::Function("Cstack_info", R_BaseEnv)();
   const int size = stack[0];
   const int used = stack[1];
-  return size == NA_INTEGER || size - used > bytes;
+  if (size == NA_INTEGER || size - used > bytes) return true;
+  ReadLog::add_unrepeatable();
+  return false;
 }
 
 SEXP evaluate(SEXP expression, SEXP environment) {
@@ -419,7 +436,9 @@ SEXP call_with(SEXP function, SEXP argument) {
 SEXP evaluate_or_null(SEXP expression) {
   int failed = 0;
   SEXP value = R_tryEvalSilent(expression, R_BaseEnv, &failed);
-  return failed != 0 ? nullptr : value;
+  if (failed != 0) value = nullptr;
+  ReadLog::add({Read::Kind::Expression, {}, expression}, value);
+  return value;
 }
 
 std::optional<std::size_t> match_name(const std::vector<std::string>& names,

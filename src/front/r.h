@@ -24,6 +24,9 @@ std::string text(SEXP symbol_or_string);
 std::vector<std::string> texts(SEXP strings);
 SEXP symbol(const std::string& name);
 
+// Gives the object, which may be null, and keeps it alive for as long as the cons cell `keeper`.
+SEXP hang(SEXP object, SEXP keeper);
+
 SEXP srcref(SEXP object);
 
 bool is_call_to(SEXP expression, const char* name);

@@ -75,6 +75,8 @@ class BasicWriter {
 
  private:
   friend Self;
+  template <class>
+  friend class FunctionWriter;
   BasicWriter() = default;
 
   Self& self() { return static_cast<Self&>(*this); }
@@ -84,8 +86,6 @@ class BasicWriter {
     for (; number >= 0x80; number >>= 7) bytes.push_back(static_cast<char>(number | 0x80));
     bytes.push_back(static_cast<char>(number));
   }
-  template <class>
-  friend class FunctionWriter;
 };
 
 // It trusts the bytes to come from a writer of the same types.
@@ -131,6 +131,8 @@ class BasicReader {
 
  private:
   friend Self;
+  template <class>
+  friend class FunctionReader;
   explicit BasicReader(std::string_view bytes) : rest_(bytes) {}
 
   Self& self() { return static_cast<Self&>(*this); }
@@ -158,14 +160,28 @@ class BasicReader {
     ((index == kIndices ? self().read(data.template emplace<kIndices>()) : void()), ...);
   }
 
-  template <class>
-  friend class FunctionReader;
   std::string_view rest_;
+};
+
+class UndescribedValues {
+ public:
+  void fill(int count) { has_.assign(count, true); }
+  // Whether it was among them.
+  bool take(Value value) {
+    if (!value || static_cast<std::size_t>(value.id) >= has_.size() || !has_[value.id])
+      return false;
+    has_[value.id] = false;
+    return true;
+  }
+
+ private:
+  std::vector<bool> has_;
 };
 
 // Adds functions. A value belongs to the function that was written last, and is described where it
 // first appears. One that nothing refers to is left out, since it may be a number that the front
-// end noted of the user's data.
+// end noted of the user's data. Nor is one described that the function does not have, as in a
+// program that was refused.
 template <class Self>
 class FunctionWriter : public BasicWriter<Self> {
  public:
@@ -173,16 +189,14 @@ class FunctionWriter : public BasicWriter<Self> {
 
   void write(const Function& function) {
     function_ = &function;
-    is_described_.assign(function.value_count(), false);
+    undescribed_.fill(function.value_count());
     this->write_all(function.value_count(), function.label_count(),
                     static_cast<const FunctionFields&>(function));
   }
 
   void write(const Value& value) {
     write(value.id + 1);
-    if (!value || is_described_.at(value.id)) return;
-    is_described_[value.id] = true;
-    write((*function_)[value]);
+    if (undescribed_.take(value)) write((*function_)[value]);
   }
 
  private:
@@ -190,7 +204,7 @@ class FunctionWriter : public BasicWriter<Self> {
   FunctionWriter() = default;
 
   const Function* function_ = nullptr;
-  std::vector<bool> is_described_;
+  UndescribedValues undescribed_;
 };
 
 template <class Self>
@@ -204,15 +218,13 @@ class FunctionReader : public BasicReader<Self> {
     const int labels = this->template next<int>();
     while (function.value_count() < values) function.add_value(Type::Bool);
     while (function.label_count() < labels) function.add_label();
-    is_described_.assign(values, false);
+    undescribed_.fill(values);
     read(static_cast<FunctionFields&>(function));
   }
 
   void read(Value& value) {
     value.id = this->template next<int>() - 1;
-    if (!value || is_described_.at(value.id)) return;
-    is_described_[value.id] = true;
-    function_->restore(value, this->template next<ValueInfo>());
+    if (undescribed_.take(value)) function_->restore(value, this->template next<ValueInfo>());
   }
 
  private:
@@ -220,7 +232,7 @@ class FunctionReader : public BasicReader<Self> {
   explicit FunctionReader(std::string_view bytes) : BasicReader<Self>(bytes) {}
 
   Function* function_ = nullptr;
-  std::vector<bool> is_described_;
+  UndescribedValues undescribed_;
 };
 
 class Writer final : public FunctionWriter<Writer> {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ir/archive.h"
+#include "ir/fingerprint.h"
 #include "runtime/digest.h"
 
 namespace gk::runtime::disk {
@@ -36,12 +37,27 @@ void clear();
 std::string file_stamp(const std::string& path);
 std::string library_stamp(const void* address);
 
+// The numbers of a function's values depend on how it was made, so they are no part of a key.
+class KeyWriter final : public ir::BasicWriter<KeyWriter> {
+ public:
+  explicit KeyWriter(std::string_view name) { write(name); }
+
+  using BasicWriter::write;
+  void write(const ir::Value& value) = delete;
+  void write(const ir::Function& function) {
+    write_all(ir::fingerprint(function), function.name);
+    for (const ir::Parameter& parameter : function.parameters) write(parameter.name);
+  }
+};
+
 // What `make()` gives, or once gave. It must depend on the `inputs` alone, and `name` tells it from
 // other functions of those.
 template <class Make, class... Inputs>
 auto memoise(std::string_view name, const Make& make, const Inputs&... inputs) {
   if (!is_enabled()) return make();
-  const Digest key = digest_of({name, ir::to_bytes(inputs...)});
+  KeyWriter writer(name);
+  writer.write_all(inputs...);
+  const Digest key = digest_of({writer.bytes});
   if (const std::optional<std::string> bytes = read(key))
     return ir::from_bytes<decltype(make())>(*bytes);
   auto made = make();

@@ -44,3 +44,11 @@ in_new_process <- function(code, ..., .env = character()) {
   if (!is.null(attr(log, "status"))) stop(paste(log, collapse = "\n"))
   readRDS(files[["output"]])
 }
+
+# Turns on an empty disk cache, for the processes that the test starts too, and gives its folder.
+local_cache <- function(frame = parent.frame()) {
+  root <- withr::local_tempdir(.local_envir = frame)
+  withr::local_envvar(R_USER_CACHE_DIR = root, `_R_CHECK_PACKAGE_NAME_` = NA, .local_envir = frame)
+  withr::local_options(gpukernel.cache = TRUE, .local_envir = frame)
+  gpuCache()$path
+}

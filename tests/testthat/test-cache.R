@@ -1,12 +1,5 @@
 # The disk cache. Code in memory is found first, so what reads the disk runs in a new process.
 
-local_cache <- function(frame = parent.frame()) {
-  root <- withr::local_tempdir(.local_envir = frame)
-  withr::local_envvar(R_USER_CACHE_DIR = root, `_R_CHECK_PACKAGE_NAME_` = NA, .local_envir = frame)
-  withr::local_options(gpukernel.cache = TRUE, .local_envir = frame)
-  gpuCache()$path
-}
-
 entries <- function() list.files(gpuCache()$path, "^[0-9a-f]{40}", full.names = TRUE)
 
 # Each call has code that this process has not met.
@@ -55,7 +48,7 @@ test_that("a second process finds the code on disk, and writes nothing", {
   written <- file.info(entries())[c("size", "mtime")]
   second <- run_both()
   expect_identical(second$values, first$values)
-  expect_identical(setdiff(second$compiled, "host"), character())
+  expect_identical(second$compiled, character())
   expect_identical(file.info(entries())[c("size", "mtime")], written)
 })
 

@@ -77,6 +77,8 @@ class Attempts {
     RunArrays arrays(call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
     if (refutes_assumption(speculation_, call.function, slots)) return std::nullopt;
+    if (!call.function.latest() && speculation_.recalls_failure(call.function, call.arguments))
+      return std::nullopt;
     if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
         wanted != code_) {
       capacities_.clear();

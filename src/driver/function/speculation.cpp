@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "driver/stored_programs.h"
+#include "ir/fingerprint.h"
+#include "runtime/disk_cache.h"
+
 namespace gk {
 
 void Speculation::change(const std::function<void(std::set<front::Assumption>&)>& edit) {
@@ -24,6 +28,9 @@ void Speculation::abandon_refuted(const front::Program& program) {
 }
 
 void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
+  if (&code == untried_ && front::stays_abandoned(code.program.assumptions.at(site)))
+    failed_sites_.emplace_back(untried_key_, site);
+  untried_ = nullptr;
   abandon(code, site);
   if (!may_be_cautious_) return;
   change([&](auto& all) {
@@ -31,6 +38,26 @@ void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
     if (code.program.optional_in_loops.count(code.program.assumptions.at(site)) != 0)
       all.insert(front::first_run(true));
   });
+}
+
+bool Speculation::recalls_failure(const Specialisation& code, const std::vector<SEXP>& arguments) {
+  const front::Program& program = code.program;
+  untried_ = nullptr;
+  if (!inherited_ || program.assumptions.empty() || !runtime::disk::is_enabled()) return false;
+  const runtime::Digest key =
+      runtime::digest_of({"failed site", ir::fingerprint(program.function),
+                          runtime::bytes_of(digest_sizes(program, arguments))});
+  const std::optional<std::string> bytes = runtime::disk::read(key);
+  const auto failed =
+      bytes ? program.assumptions.find(ir::from_bytes<int>(*bytes)) : program.assumptions.end();
+  if (failed == program.assumptions.end() || !front::stays_abandoned(failed->second)) {
+    untried_ = &code;
+    untried_key_ = key;
+    return false;
+  }
+  abandon_for_rerun(code, failed->first);
+  inherited_ = std::make_shared<const std::set<front::Assumption>>(*abandoned_);
+  return true;
 }
 
 bool Speculation::drops_caution(const front::Program* program) {
@@ -67,6 +94,7 @@ void Speculation::abandon_observed(const front::Program& program, std::uint64_t 
 }
 
 void Speculation::commit() const {
+  for (const auto& [key, site] : failed_sites_) runtime::disk::write(key, ir::to_bytes(site));
   if (abandoned_ == inherited_) return;
   auto lasting = std::make_shared<std::set<front::Assumption>>();
   std::copy_if(abandoned_->begin(), abandoned_->end(), std::inserter(*lasting, lasting->end()),

@@ -5,9 +5,14 @@
 // More general code can meet limits that the usual code does not, so a call that fails in code
 // which it owes to caution or to earlier calls begins again without that. Only a call that succeeds
 // changes what later calls assume.
+//
+// It also notes in the disk cache which check failed in the first run of some code. A first call
+// in another process then skips that run if its inputs have the same sizes. Others do not, or one
+// odd call would leave every later process with the slower code.
 #pragma once
 
 #include "driver/specialise.h"
+#include "runtime/digest.h"
 
 namespace gk {
 
@@ -25,6 +30,10 @@ class Speculation {
   // The same as `abandon()`, when it took a run to find it wrong.
   void abandon_for_rerun(const Specialisation& code, int site);
 
+  // Before the first run of this code: whether it failed for a call like this one. If so, that
+  // assumption is abandoned, as if by an earlier call.
+  bool recalls_failure(const Specialisation& code, const std::vector<SEXP>& arguments);
+
   // After a failure of this program, or with none after a refusal: whether to try again.
   bool starts_afresh(const front::Program* program);
 
@@ -41,6 +50,10 @@ class Speculation {
   Assumptions inherited_;  // Null once the call has started afresh.
   Assumptions abandoned_;
   bool may_be_cautious_ = true;  // Until that has met a limit.
+
+  const Specialisation* untried_ = nullptr;  // The latest code for which the disk had no failure,
+  runtime::Digest untried_key_{};            // and the key that it would have had.
+  std::vector<std::pair<runtime::Digest, int>> failed_sites_;
 };
 
 }  // namespace gk

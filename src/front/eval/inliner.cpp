@@ -1,4 +1,5 @@
 #include "front/eval/lowering.h"
+#include "front/reads.h"
 
 namespace gk::front {
 namespace {
@@ -136,6 +137,7 @@ Value Inliner::call_directly(const Callable& callee, SEXP call,
     return clone_call(cx, *callee.summary, arguments);
   if (callee.external != nullptr) return call_external(callee, arguments);
   if (callee.rewriter == nullptr) return inline_call(callee, call, arguments);
+  ReadLog::add_unrepeatable();  // The user's handler may read anything.
   SEXP& code = rewritten_[{callee.rewriter, call}];
   if (code == nullptr) code = cx.keep(r::call_with(callee.rewriter, call));
   const Scoped rewriting(rewriting_, rewriting_ != nullptr ? rewriting_ : call);

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "front/eval/lowering.h"
+#include "front/reads.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
 
@@ -22,7 +23,7 @@ SEXP Inputs::peek(const AccessPath& source) const {
         "This needs the value of " + quoted(source.name) + ", which its type does not give.",
         "Leave `types` out.");
   }
-  return fetch(source, arguments_ ? *arguments_ : none);
+  return fetch_and_log(source, arguments_ ? *arguments_ : none);
 }
 
 void Inputs::guard(const AccessPath& source, SEXP expected) {

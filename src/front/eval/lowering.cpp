@@ -311,10 +311,7 @@ Scalar Lowering::convert_exactly(const Scalar& value, RType type, const std::str
   return result;
 }
 
-SEXP Lowering::keep(SEXP object) {
-  SETCDR(keeper_, Rf_cons(object, CDR(keeper_)));
-  return object;
-}
+SEXP Lowering::keep(SEXP object) { return r::hang(object, keeper_); }
 
 Value Lowering::evaluate(SEXP expression) {
   BuiltinCall* const call = types.active_call();
