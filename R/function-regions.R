@@ -11,7 +11,8 @@ entry_weight <- 100
 # `kind` is for the message if R has to run them, and is NULL unless they are a loop themselves.
 new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   usage <- facts$usage
-  assigned <- unique(usage$assigned)
+  # A variable that the region reads is its own, so it must give back what a closure assigns to it.
+  assigned <- union(usage$assigned, intersect(usage$reads, context$survey$assigned_by_closures))
   outputs <- intersect(assigned, c(live, context$pinned))
   inputs <- c(usage$reads, setdiff(outputs, usage$sets), intersect(assigned, context$captured))
   variables <- sort(intersect(context$survey$locals, inputs), method = "radix")

@@ -80,6 +80,8 @@ survey_function <- function(fun, state) {
   survey$usage <- usage_of(body(fun))
   assigned <- survey$usage$assigned
   survey$locals <- union(survey$formals, assigned)
+  outside <- c(survey$usage$assigned_outside, survey$defaults$assigned_outside)
+  survey$assigned_by_closures <- intersect(survey$locals, outside)
   survey$scope <- new.env(parent = environment(fun))
   for (definition in survey$usage$definitions) {
     name <- as.character(definition[[2L]])

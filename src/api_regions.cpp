@@ -151,6 +151,7 @@ Rcpp::List code_usage(SEXP code, Rcpp::List appliers) {
         Named("reads") = names_of(usage.reads), Named("sets") = names_of(usage.sets),
         Named("assigned") = names_of(usage.assigned), Named("updated") = names_of(usage.updated),
         Named("captured") = names_of(usage.captured), Named("calls") = names_of(named),
+        Named("assigned_outside") = names_of(usage.assigned_outside),
         Named("computed_calls") = others,
         Named("definitions") = Rcpp::List(usage.definitions.begin(), usage.definitions.end()),
         Named("jumps") = usage.jumps, Named("returns") = usage.returns,

@@ -95,7 +95,10 @@ class UsageFinder {
     }
     if (TYPEOF(target) != SYMSXP) return;
     if (!is_whole) usage.updated.insert(target);
-    if (!is_local) return read(target, {});
+    if (!is_local) {
+      usage.assigned_outside.insert(target);
+      return read(target, {});
+    }
     usage.assigned.push_back(target);
     set.insert(target);
     if (is_whole && front::r::is_call_to(CADDR(code), "function"))
@@ -138,6 +141,7 @@ class UsageFinder {
     const Symbols& captured = may_outlive ? inner.usage.reads : inner.usage.captured;
     usage.captured.insert(captured.begin(), captured.end());
     usage.calls.insert(usage.calls.end(), inner.usage.calls.begin(), inner.usage.calls.end());
+    usage.assigned_outside.merge(inner.usage.assigned_outside);
     usage.makes_closures = usage.makes_closures || may_outlive;
   }
 

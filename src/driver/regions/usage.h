@@ -15,8 +15,9 @@ struct Usage {
   std::set<SEXP> updated;      // Variables of which it assigns a part.
   std::set<SEXP> captured;     // Names that its closures and formulas may read at any later time.
   std::vector<SEXP> calls;     // The head of each call, inside its functions too.
-  std::vector<SEXP> definitions;  // Its assignments of the form `name <- function(...)`.
-  bool jumps = false;             // By `break` or `next`, to a loop around it.
+  std::vector<SEXP> definitions;    // Its assignments of the form `name <- function(...)`.
+  std::set<SEXP> assigned_outside;  // By `<<-`, inside its functions too.
+  bool jumps = false;               // By `break` or `next`, to a loop around it.
   bool returns = false;
   bool makes_closures = false;  // That may outlive it.
 };
