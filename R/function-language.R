@@ -23,7 +23,7 @@
 #'   or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
 #'   or a table can only be returned.
 #' * **Other attributes and classes** are kept where R keeps them, as are a time series' times.
-#'   Code that would call an S3 method is refused, as is combining series with different times.
+#'   Combining series with different times is refused.
 #'
 #' @section Functions:
 #' | Family | Functions |
@@ -42,6 +42,34 @@
 #' Related functions, such as `rbind`, `colMeans`, `lapply` and `cummax`, work too. Formulas,
 #' model fitting, optimisers, `eigen`, `svd`, `qr`, `fft`, `tryCatch`, environments and recursion
 #' are left to R.
+#'
+#' @section Constants:
+#' R evaluates these calls as the code is compiled, if their arguments are constants of at most 256
+#' elements. The function is compiled again if the locale or one of the options `digits`, `scipen`
+#' and `OutDec` changes. A call that stops or warns is left to R.
+#'
+#' | Family | Functions |
+#' |---|---|
+#' | Choices | `match.arg`, `pmatch`, `charmatch` |
+#' | Text | `paste`, `sprintf`, `format`, `nchar`, `toupper`, `substr`, `strsplit`, `gsub` |
+#' | Code | `deparse` and `all.vars`, of `quote()` or of `substitute()` on a helper's argument |
+#'
+#' A single string that is passed counts as a constant. Except in `match.arg()` and `paste()`, R
+#' then makes the call before each run, so a new string needs no new code. `getOption()` and
+#' `options("name")` read the option as the call begins. `class()`, `inherits()`, `mode()`,
+#' `is.atomic()` and their kin take any value whose class is known as the code is compiled.
+#'
+#' @section S3 methods:
+#' Where the class of a value is known as the code is compiled, the method that R would call is
+#' compiled in. That holds for `UseMethod()`, for operators and R's other generic functions, and for
+#' `NextMethod()` with no new arguments. A method can use `.Generic`, `get(.Generic)` and `nargs()`.
+#' The function is compiled again when a method appears or changes, and the methods that it can see
+#' are saved with it. If the compiled function is itself a generic, its methods are sought from
+#' where it was defined, and not from its caller.
+#'
+#' Numbers whose class has no method for the call take part in arithmetic, subscripts and summaries
+#' as in R. A call is left to R if it reaches a method only indirectly, as `lapply()` reaches one
+#' for `as.list()`, or if the method is one of R's own that the compiler does not know.
 #'
 #' @section Output:
 #' R itself makes each call of `cat()`, `print()`, `message()`, `warning()`, `writeLines()`,

@@ -19,8 +19,15 @@ frame_keepers <- c(
 )
 caller_readers <- c("parent.frame", "eval.parent", "sys.frame", "sys.frames", "dynGet")
 
-# The compiler knows these, but in a region they need the frame, or gain nothing on R's LAPACK.
-better_in_r <- c("missing", "match.arg", "solve", "chol", "chol2inv", "det", "backsolve")
+# The compiler knows these, but in a region they need the frame or constants, or gain nothing on
+# R's LAPACK.
+better_in_r <- function() {
+  remember("better_in_r", c(
+    "missing", "match.arg", "substitute", "get", "options", "nargs", "UseMethod", "NextMethod",
+    "solve", "chol", "chol2inv", "det", "backsolve",
+    names(Filter(function(row) row$needs_constants, builtin_rows()))
+  ))
+}
 
 # The time that R takes for a call on short data, in units of one scalar addition.
 call_weight <- function(name) {
@@ -51,7 +58,7 @@ known_functions <- function() remember("known_functions", builtin_names())
 
 own_function_traits <- function(name) {
   new_traits(
-    is_unknown = !name %in% known_functions() || name %in% better_in_r,
+    is_unknown = !name %in% known_functions() || name %in% better_in_r(),
     loops = name %in% c(loop_syntax, apply_functions),
     reads_frame = name %in% c(frame_readers, frame_keepers),
     reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"), weight = call_weight(name)

@@ -47,7 +47,8 @@ gather_scopes <- function(fun) {
   }
   capture_all <- function(f) {
     scope <- scope_over(environment(f))
-    lapply(c(free_names(f), quoted_helpers(f, earlier)), capture, scope)
+    named <- c(free_names(f), quoted_helpers(f, earlier))
+    lapply(c(named, visible_methods(named, environment(f), earlier)), capture, scope)
     scope$target
   }
   capture_helpers <- function(value) relink(value, capture_all)
@@ -283,6 +284,19 @@ quoted_helpers <- function(fun, earlier) {
   code <- deparse(fun)
   strings <- gsub('"', "", unlist(regmatches(code, gregexpr('"[[:alnum:]._]{1,200}"', code))))
   Filter(function(name) calls_helper(name, environment(fun), earlier), unique(strings))
+}
+
+# The user's functions that are named as S3 methods of these generics, or of a group.
+visible_methods <- function(generics, home, earlier) {
+  visible <- c(names(globalenv()), names(earlier))
+  owner <- home
+  while (!identical(owner, topenv(owner)) && !identical(owner, emptyenv())) {
+    visible <- c(visible, names(owner))
+    owner <- parent.env(owner)
+  }
+  prefixes <- paste0(c(generics, "Ops", "Math", "Summary"), ".")
+  is_method <- function(name) any(startsWith(name, prefixes)) && calls_helper(name, home, earlier)
+  Filter(is_method, sort(unique(grep(".", visible, fixed = TRUE, value = TRUE))))
 }
 
 # The names that a function may read before it has set them. A few too many do no harm.

@@ -29,7 +29,7 @@ arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. To ass
 or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
 or a table can only be returned.
 \item \strong{Other attributes and classes} are kept where R keeps them, as are a time series' times.
-Code that would call an S3 method is refused, as is combining series with different times.
+Combining series with different times is refused.
 }
 }
 
@@ -52,6 +52,38 @@ Code that would call an S3 method is refused, as is combining series with differ
 Related functions, such as \code{rbind}, \code{colMeans}, \code{lapply} and \code{cummax}, work too. Formulas,
 model fitting, optimisers, \code{eigen}, \code{svd}, \code{qr}, \code{fft}, \code{tryCatch}, environments and recursion
 are left to R.
+}
+
+\section{Constants}{
+
+R evaluates these calls as the code is compiled, if their arguments are constants of at most 256
+elements. The function is compiled again if the locale or one of the options \code{digits}, \code{scipen}
+and \code{OutDec} changes. A call that stops or warns is left to R.\tabular{ll}{
+   Family \tab Functions \cr
+   Choices \tab \code{match.arg}, \code{pmatch}, \code{charmatch} \cr
+   Text \tab \code{paste}, \code{sprintf}, \code{format}, \code{nchar}, \code{toupper}, \code{substr}, \code{strsplit}, \code{gsub} \cr
+   Code \tab \code{deparse} and \code{all.vars}, of \code{quote()} or of \code{substitute()} on a helper's argument \cr
+}
+
+
+A single string that is passed counts as a constant. Except in \code{match.arg()} and \code{paste()}, R
+then makes the call before each run, so a new string needs no new code. \code{getOption()} and
+\code{options("name")} read the option as the call begins. \code{class()}, \code{inherits()}, \code{mode()},
+\code{is.atomic()} and their kin take any value whose class is known as the code is compiled.
+}
+
+\section{S3 methods}{
+
+Where the class of a value is known as the code is compiled, the method that R would call is
+compiled in. That holds for \code{UseMethod()}, for operators and R's other generic functions, and for
+\code{NextMethod()} with no new arguments. A method can use \code{.Generic}, \code{get(.Generic)} and \code{nargs()}.
+The function is compiled again when a method appears or changes, and the methods that it can see
+are saved with it. If the compiled function is itself a generic, its methods are sought from
+where it was defined, and not from its caller.
+
+Numbers whose class has no method for the call take part in arithmetic, subscripts and summaries
+as in R. A call is left to R if it reaches a method only indirectly, as \code{lapply()} reaches one
+for \code{as.list()}, or if the method is one of R's own that the compiler does not know.
 }
 
 \section{Output}{

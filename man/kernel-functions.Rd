@@ -33,17 +33,20 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{NCOL}} \tab \code{x} \cr
 \code{\link{NROW}} \tab \code{x} \cr
 \code{\link{Negate}} \tab \code{f} \cr
+\code{\link{NextMethod}} \tab \code{generic}, \code{object}, \code{...} \cr
 \code{\link{Position}} \tab \code{f}, \code{x}, \code{right}, \code{nomatch} \cr
 \code{\link{Re}} \tab \code{z} \cr
 \code{\link{Recall}} \tab \code{...} \cr
 \code{\link{Reduce}} \tab \code{f}, \code{x}, \code{init}, \code{right}, \code{accumulate} \cr
 \code{\link{Sys.sleep}} \tab \code{...} \cr
+\code{\link{UseMethod}} \tab \code{generic}, \code{object} \cr
 \code{\link{Vectorize}} \tab \code{FUN} \cr
 \code{\link{abs}} \tab \code{x} \cr
 \code{\link{acos}} \tab \code{x} \cr
 \code{\link{acosh}} \tab \code{x} \cr
 \code{\link{all}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{all.equal}} \tab \code{target}, \code{current}, \code{...} \cr
+\code{\link{all.vars}} \tab \code{...} \cr
 \code{\link{any}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{anyDuplicated}} \tab \code{x} \cr
 \code{\link{anyNA}} \tab \code{x}, \code{recursive} \cr
@@ -79,13 +82,17 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{bitwShiftR}} \tab \code{a}, \code{n} \cr
 \code{\link{bitwXor}} \tab \code{a}, \code{b} \cr
 \code{\link{c}} \tab \code{...}, \code{recursive}, \code{use.names} \cr
+\code{\link{casefold}} \tab \code{...} \cr
 \code{\link{cat}} \tab \code{...}, \code{file} \cr
 \code{\link{cbind}} \tab \code{...}, \code{deparse.level} \cr
 \code{\link{ceiling}} \tab \code{x} \cr
 \code{\link{character}} \tab \code{length} \cr
+\code{\link{charmatch}} \tab \code{...} \cr
+\code{\link{chartr}} \tab \code{...} \cr
 \code{\link{chol}} \tab \code{x} \cr
 \code{\link{chol2inv}} \tab \code{x} \cr
 \code{\link{choose}} \tab \code{n}, \code{k} \cr
+\code{\link{class}} \tab \code{x}, \code{...} \cr
 \code{\link{col}} \tab \code{x} \cr
 \code{\link{colMeans}} \tab \code{x}, \code{na.rm} \cr
 \code{\link{colSums}} \tab \code{x}, \code{na.rm} \cr
@@ -100,8 +107,11 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{cumprod}} \tab \code{x} \cr
 \code{\link{cumsum}} \tab \code{x} \cr
 \code{\link{cut}} \tab \code{x}, \code{breaks}, \code{labels}, \code{include.lowest}, \code{right}, \code{dig.lab}, \code{ordered_result} \cr
+\code{\link{data.class}} \tab \code{x}, \code{...} \cr
 \code{\link{data.frame}} \tab \code{...}, \code{row.names}, \code{check.names}, \code{stringsAsFactors} \cr
 \code{\link{data.matrix}} \tab \code{frame} \cr
+\code{\link{deparse}} \tab \code{...} \cr
+\code{\link{deparse1}} \tab \code{...} \cr
 \code{\link{det}} \tab \code{x} \cr
 \code{\link{determinant}} \tab \code{x}, \code{logarithm} \cr
 \code{\link{diag}} \tab \code{x}, \code{nrow}, \code{ncol}, \code{names} \cr
@@ -116,6 +126,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{drop}} \tab \code{x} \cr
 \code{\link{droplevels}} \tab \code{x} \cr
 \code{\link{duplicated}} \tab \code{x}, \code{fromLast} \cr
+\code{\link{endsWith}} \tab \code{...} \cr
 \code{\link{exp}} \tab \code{x} \cr
 \code{\link{expm1}} \tab \code{x} \cr
 \code{\link{factor}} \tab \code{x}, \code{levels}, \code{labels}, \code{ordered} \cr
@@ -125,35 +136,53 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{flush}} \tab \code{...} \cr
 \code{\link{flush.console}} \tab \code{...} \cr
 \code{\link{force}} \tab \code{x} \cr
+\code{\link{format}} \tab \code{...} \cr
+\code{\link{formatC}} \tab \code{...} \cr
 \code{\link{forwardsolve}} \tab \code{l}, \code{x}, \code{upper.tri}, \code{transpose} \cr
 \code{\link{gamma}} \tab \code{x} \cr
+\code{\link{get}} \tab \code{x}, \code{mode} \cr
+\code{\link{getOption}} \tab \code{x}, \code{default} \cr
+\code{\link{grep}} \tab \code{...} \cr
+\code{\link{grepl}} \tab \code{...} \cr
+\code{\link{gsub}} \tab \code{...} \cr
 \code{\link{head}} \tab \code{x}, \code{n} \cr
 \code{\link{identical}} \tab \code{x}, \code{y} \cr
 \code{\link{identity}} \tab \code{x} \cr
 \code{\link{ifelse}} \tab \code{test}, \code{yes}, \code{no} \cr
+\code{\link{inherits}} \tab \code{x}, \code{...} \cr
 \code{\link{integer}} \tab \code{length} \cr
 \code{\link{intersect}} \tab \code{x}, \code{y} \cr
 \code{\link{invisible}} \tab \code{x} \cr
 \code{\link{is.array}} \tab \code{x} \cr
+\code{\link{is.atomic}} \tab \code{x}, \code{...} \cr
+\code{\link{is.call}} \tab \code{x}, \code{...} \cr
 \code{\link{is.character}} \tab \code{x} \cr
 \code{\link{is.complex}} \tab \code{x} \cr
 \code{\link{is.data.frame}} \tab \code{x} \cr
 \code{\link{is.double}} \tab \code{x} \cr
 \code{\link{is.element}} \tab \code{el}, \code{set} \cr
+\code{\link{is.environment}} \tab \code{x}, \code{...} \cr
+\code{\link{is.expression}} \tab \code{x}, \code{...} \cr
 \code{\link{is.factor}} \tab \code{x} \cr
 \code{\link{is.finite}} \tab \code{x} \cr
 \code{\link{is.function}} \tab \code{x} \cr
 \code{\link{is.infinite}} \tab \code{x} \cr
 \code{\link{is.integer}} \tab \code{x} \cr
+\code{\link{is.language}} \tab \code{x}, \code{...} \cr
 \code{\link{is.list}} \tab \code{x} \cr
 \code{\link{is.logical}} \tab \code{x} \cr
 \code{\link{is.matrix}} \tab \code{x} \cr
 \code{\link{is.na}} \tab \code{x} \cr
+\code{\link{is.name}} \tab \code{x}, \code{...} \cr
 \code{\link{is.nan}} \tab \code{x} \cr
 \code{\link{is.null}} \tab \code{x} \cr
 \code{\link{is.numeric}} \tab \code{x} \cr
+\code{\link{is.object}} \tab \code{x}, \code{...} \cr
 \code{\link{is.ordered}} \tab \code{x} \cr
 \code{\link{is.raw}} \tab \code{x} \cr
+\code{\link{is.recursive}} \tab \code{x}, \code{...} \cr
+\code{\link{is.symbol}} \tab \code{x}, \code{...} \cr
+\code{\link{is.table}} \tab \code{x}, \code{...} \cr
 \code{\link{is.unsorted}} \tab \code{x}, \code{na.rm}, \code{strictly} \cr
 \code{\link{is.vector}} \tab \code{x}, \code{mode} \cr
 \code{\link{isFALSE}} \tab \code{x} \cr
@@ -175,11 +204,13 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{log2}} \tab \code{x} \cr
 \code{\link{logical}} \tab \code{length} \cr
 \code{\link{lower.tri}} \tab \code{x}, \code{diag} \cr
+\code{\link{make.names}} \tab \code{...} \cr
+\code{\link{make.unique}} \tab \code{...} \cr
 \code{\link{mapply}} \tab \code{FUN}, \code{...}, \code{MoreArgs}, \code{SIMPLIFY}, \code{USE.NAMES} \cr
 \code{\link{margin.table}} \tab \code{x}, \code{margin} \cr
 \code{\link{marginSums}} \tab \code{x}, \code{margin} \cr
 \code{\link{match}} \tab \code{x}, \code{table}, \code{nomatch} \cr
-\code{\link{match.arg}} \tab \code{arg}, \code{choices} \cr
+\code{\link{match.arg}} \tab \code{arg}, \code{choices}, \code{several.ok} \cr
 \code{\link{match.fun}} \tab \code{FUN} \cr
 \code{\link{matrix}} \tab \code{data}, \code{nrow}, \code{ncol}, \code{byrow}, \code{dimnames} \cr
 \code{\link{max}} \tab \code{...}, \code{na.rm} \cr
@@ -188,17 +219,24 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{message}} \tab \code{...} \cr
 \code{\link{min}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{missing}} \tab \code{x} \cr
+\code{\link{mode}} \tab \code{x}, \code{...} \cr
 \code{\link{names}} \tab \code{x} \cr
+\code{\link{nargs}} \tab  \cr
+\code{\link{nchar}} \tab \code{...} \cr
 \code{\link{ncol}} \tab \code{x} \cr
 \code{\link{nlevels}} \tab \code{x} \cr
 \code{\link{norm}} \tab \code{x}, \code{type} \cr
 \code{\link{nrow}} \tab \code{x} \cr
 \code{\link{numeric}} \tab \code{length} \cr
+\code{\link{nzchar}} \tab \code{...} \cr
+\code{\link{oldClass}} \tab \code{x}, \code{...} \cr
+\code{\link{options}} \tab \code{...} \cr
 \code{\link{order}} \tab \code{...}, \code{na.last}, \code{decreasing}, \code{method} \cr
 \code{\link{outer}} \tab \code{X}, \code{Y}, \code{FUN}, \code{...} \cr
 \code{\link{packageStartupMessage}} \tab \code{...} \cr
 \code{\link{paste}} \tab \code{...}, \code{sep}, \code{collapse} \cr
 \code{\link{paste0}} \tab \code{...}, \code{collapse} \cr
+\code{\link{pmatch}} \tab \code{...} \cr
 \code{\link{pmax}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{pmin}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{print}} \tab \code{...} \cr
@@ -206,6 +244,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{prod}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{prop.table}} \tab \code{x}, \code{margin} \cr
 \code{\link{proportions}} \tab \code{x}, \code{margin} \cr
+\code{\link{quote}} \tab \code{expr} \cr
 \code{\link{range}} \tab \code{...}, \code{na.rm}, \code{finite} \cr
 \code{\link{rank}} \tab \code{x}, \code{na.last}, \code{ties.method} \cr
 \code{\link{raw}} \tab \code{length} \cr
@@ -241,15 +280,24 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{sinh}} \tab \code{x} \cr
 \code{\link{sinpi}} \tab \code{x} \cr
 \code{\link{solve}} \tab \code{a}, \code{b}, \code{tol} \cr
-\code{\link{sort}} \tab \code{x}, \code{decreasing}, \code{na.last}, \code{method} \cr
+\code{\link{sort}} \tab \code{x}, \code{decreasing}, \code{na.last}, \code{method}, \code{index.return} \cr
 \code{\link{split}} \tab \code{x}, \code{f}, \code{drop} \cr
-\code{\link{sprintf}} \tab \code{fmt}, \code{...} \cr
+\code{\link{sprintf}} \tab \code{...} \cr
 \code{\link{sqrt}} \tab \code{x} \cr
+\code{\link{startsWith}} \tab \code{...} \cr
 \code{\link{stop}} \tab \code{...}, \code{call.}, \code{domain} \cr
 \code{\link{stopifnot}} \tab \code{...} \cr
+\code{\link{storage.mode}} \tab \code{x}, \code{...} \cr
 \code{\link{str}} \tab \code{...} \cr
+\code{\link{strrep}} \tab \code{...} \cr
+\code{\link{strsplit}} \tab \code{...} \cr
+\code{\link{strtoi}} \tab \code{...} \cr
 \code{\link{structure}} \tab \code{.Data}, \code{...} \cr
+\code{\link{sub}} \tab \code{...} \cr
 \code{\link{subset}} \tab \code{x}, \code{subset}, \code{select} \cr
+\code{\link{substitute}} \tab \code{expr} \cr
+\code{\link{substr}} \tab \code{...} \cr
+\code{\link{substring}} \tab \code{...} \cr
 \code{\link{sum}} \tab \code{...}, \code{na.rm} \cr
 \code{\link{suppressWarnings}} \tab \code{expr} \cr
 \code{\link{sweep}} \tab \code{x}, \code{MARGIN}, \code{STATS}, \code{FUN}, \code{check.margin}, \code{...} \cr
@@ -263,8 +311,12 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{tanpi}} \tab \code{x} \cr
 \code{\link{tapply}} \tab \code{X}, \code{INDEX}, \code{FUN}, \code{...}, \code{default} \cr
 \code{\link{tcrossprod}} \tab \code{x}, \code{y} \cr
+\code{\link{toString}} \tab \code{...} \cr
+\code{\link{tolower}} \tab \code{...} \cr
+\code{\link{toupper}} \tab \code{...} \cr
 \code{\link{transform}} \tab \code{_data}, \code{...} \cr
 \code{\link{trigamma}} \tab \code{x} \cr
+\code{\link{trimws}} \tab \code{...} \cr
 \code{\link{trunc}} \tab \code{x} \cr
 \code{\link{typeof}} \tab \code{x} \cr
 \code{\link{unclass}} \tab \code{x} \cr
@@ -273,6 +325,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{unlist}} \tab \code{x}, \code{recursive}, \code{use.names} \cr
 \code{\link{unname}} \tab \code{obj} \cr
 \code{\link{upper.tri}} \tab \code{x}, \code{diag} \cr
+\code{\link{utf8ToInt}} \tab \code{...} \cr
 \code{\link{vapply}} \tab \code{X}, \code{FUN}, \code{FUN.VALUE}, \code{...}, \code{USE.NAMES} \cr
 \code{\link{vector}} \tab \code{mode}, \code{length} \cr
 \code{\link{warning}} \tab \code{...}, \code{call.}, \code{immediate.}, \code{noBreaks.}, \code{domain} \cr

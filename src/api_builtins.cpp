@@ -21,6 +21,7 @@ Rcpp::List builtin_rows() {
       const std::string* method = builtin.method("array");
       rows[name] = Rcpp::List::create(
           Rcpp::Named("formals") = builtin.formals, Rcpp::Named("refused") = builtin.refused,
+          Rcpp::Named("needs_constants") = builtin.has(kPure) && builtin.handler != nullptr,
           Rcpp::Named("is_variable") = builtin.has(kVariable),
           Rcpp::Named("is_output") = builtin.has(kOutputs),
           Rcpp::Named("array_method") =

@@ -1,4 +1,6 @@
 // Finding, at each call, the values that a program was compiled for.
+#include <clocale>
+
 #include "front/program.h"
 
 namespace gk::front {
@@ -32,6 +34,9 @@ SEXP take_step(SEXP list, const AccessPath::Step& step) {
   if (list == nullptr || list == R_MissingArg) return nullptr;
   if (step.kind == Kind::Attribute) return r::attribute(list, Rf_install(step.name.c_str()));
   if (step.kind == Kind::AttributeNames) return r::attribute_names(list);
+  if (step.kind == Kind::Option) return Rf_GetOption1(r::symbol(step.name));
+  if (step.kind == Kind::Locale) return Rf_mkString(std::setlocale(LC_ALL, nullptr));
+  if (step.kind == Kind::Call) return r::call_with(step.function, list);
   if (step.kind == Kind::Utf8) return in_utf8(list);
   if (step.kind == Kind::Equals) {
     if (TYPEOF(list) != STRSXP || Rf_length(list) != 1 || STRING_ELT(list, 0) == NA_STRING)

@@ -90,11 +90,15 @@ struct AccessPath {
       Utf8,
       Equals,   // Whether it is the one string `name`.
       Nesting,  // Whether a closure's environment is the call's: NA if it is inside that.
+      Option,   // R's option of this name.
+      Locale,
+      Call,     // Of `function`.
       Prepared  // By the function of the package that has this name.
     };
     Kind kind;
     std::string name;
     int position = 0;
+    SEXP function = nullptr;
   };
 
   std::string name;   // As the code spells it.

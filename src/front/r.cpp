@@ -397,15 +397,10 @@ SEXP home_of(SEXP function) {
   return homes.count(text(R_NamespaceEnvSpec(environment))) != 0 ? environment : nullptr;
 }
 
-bool is_registered_method(SEXP symbol) {
-  const auto homes = {"base", "stats", "utils"};
-  const bool is_there = std::any_of(homes.begin(), homes.end(), [&](const char* home) {
-    SEXP table =
-        lookup_here(Rcpp::Environment::namespace_env(home), Rf_install(".__S3MethodsTable__."));
-    return lookup_here(table, symbol) != nullptr;
-  });
-  ReadLog::add({Read::Kind::RegisteredMethod, {}, symbol}, is_there ? symbol : nullptr);
-  return is_there;
+SEXP namespace_of(const char* package) { return Rcpp::Environment::namespace_env(package); }
+
+bool calls_use_method(SEXP function) {
+  return TYPEOF(function) == CLOSXP && mentions(closure(function).body, {Rf_install("UseMethod")});
 }
 
 bool has_stack(int bytes) {

@@ -80,9 +80,9 @@ void set_parent(SEXP environment, SEXP parent);
 SEXP own_namespace();
 // The namespace of a function of R's own or of ours; null for any other.
 SEXP home_of(SEXP function);
+SEXP namespace_of(const char* package);
 
-// Whether a package has registered this S3 method for a generic of base, stats or utils.
-bool is_registered_method(SEXP symbol);
+bool calls_use_method(SEXP function);
 
 // Whether the C stack has this many bytes left.
 bool has_stack(int bytes);

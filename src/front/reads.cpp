@@ -11,8 +11,7 @@ ReadLog* newest_log = nullptr;
 
 SEXP repeat(const Read& read, const std::vector<SEXP>& arguments) {
   if (read.kind == Read::Kind::Name) return fetch(read.source, arguments);
-  if (read.kind == Read::Kind::Expression) return r::evaluate_or_null(read.code);
-  return r::is_registered_method(read.code) ? read.code : nullptr;
+  return r::evaluate_or_null(read.code);
 }
 
 SEXP fetch_and_log(const AccessPath& source, const std::vector<SEXP>& arguments) {

@@ -11,9 +11,8 @@ namespace gk::front {
 
 struct Read {
   enum class Kind : std::uint8_t {
-    Name,             // fetch() of the `source`.
-    Expression,       // r::evaluate_or_null() of the `code`.
-    RegisteredMethod  // r::is_registered_method() of the `code`.
+    Name,       // fetch() of the `source`.
+    Expression  // r::evaluate_or_null() of the `code`.
   };
   Kind kind;
   AccessPath source;

@@ -33,24 +33,20 @@ test_that("attributes that the code cannot read go where R's go", {
   )
 })
 
-test_that("code that would call a method in R is refused", {
+test_that("a method of R's own, or any in a kernel, is refused", {
   time <- as.POSIXlt("2020-01-02")
   expect_function(function(x) x$mday, time)
-  expect_function_error(function(x) length(x), time, .message = "`length.POSIXlt`")
+  expect_function_error(function(x) length(x), time, .message = "`length.POSIXlt()`")
   expect_function_error(function(x) lapply(x, sum), time, .message = "`as.list.POSIXlt`")
 
   thing <- structure(list(a = 1), class = "thing")
-  field <- expect_function(function(x) x$a, thing)
   kernel <- compileGPUKernel(function(x, out) out[1] <- x$a)
   assign("$.thing", function(x, name) 2)
-  expect_error(field(thing), "`$.thing`", fixed = TRUE, class = "gpukernel_compile_error")
   expect_error(.gpu(kernel, thing, 0, blockDim = 1), "`$.thing`", fixed = TRUE)
-  expect_function_error(function() structure(list(), class = "thing")$a, .message = "`$.thing`")
-  expect_identical(field(unclass(thing)), 1)
+  expect_function(function() structure(list(), class = "thing")$a)
 
   assign("Ops.money", function(e1, e2) 0)
-  money <- structure(diag(2), class = c("money", "matrix"))
-  expect_function_error(function(x) 1 + x + 1, money, .message = "`Ops.money`")
+  expect_function(function(x) 1 + x + 1, structure(diag(2), class = c("money", "matrix")))
 })
 
 test_that("a time series keeps its times, and is not bound to one with others", {

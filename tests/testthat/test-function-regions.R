@@ -238,7 +238,7 @@ test_that("the loops of a method are compiled when R dispatches to it", {
 
 test_that("long vectors are compiled between R's calls, and short ones are not", {
   fast <- gpuFunction(function(x) {
-    label <- toupper("total")
+    label <- shQuote("total")
     y <- exp(x) + 1
     stats::setNames(sum(y * y), label)
   })

@@ -92,9 +92,8 @@ match <- function(x, table, nomatch = NA_integer_) {
   }
   if (.kind(x) == "factor") x <- factor_strings(x)
   if (.kind(table) == "factor") table <- factor_strings(table)
-  if (is.character(x) && is_short(table) && is.numeric(table)) {
-    spelled <- .folded("as.character", list(table))
-    if (.kind(spelled) != "null") table <- .shaped(spelled)
+  if (is.character(x) && is_short(table) && is.numeric(table) && .is_known(table)) {
+    table <- .shaped(spelled_by_r(table))
   }
   if (is.character(x) != is.character(table) && !is.null(table)) {
     .refuse("Strings cannot be matched with numbers here.")

@@ -1,13 +1,12 @@
 # Strings that are made from others. At run time such a string is a number or another string, with a
 # constant prefix. R builds its text only when it is returned.
 
-builtin(reads_empty_list, needs_attributes)
+builtin(reads_empty_list, needs_attributes, pure, reads_settings)
 paste <- function(..., sep = " ", collapse = NULL) {
   parts <- unname(list(...))
-  known <- .folded("paste", c(parts, list(sep = sep, collapse = collapse)))
-  if (.kind(known) != "null") return(known)
   last <- length(parts)
-  prefix <- .folded("paste", c(parts[-last], list("", sep = sep)))
+  as_prefix <- function(...) paste(..., "", sep = sep)
+  prefix <- if (.is_known(list(parts[-last], sep))) .call(as_prefix, parts[-last])
   if (!is.null(collapse)) .refuse("`collapse` joins only constants here.", hint = "Do this in R.")
   if (.kind(prefix) != "text") {
     .refuse("Only the last of the strings that are pasted can depend on the data.",
@@ -34,18 +33,11 @@ as_integral_label <- function(x) {
 builtin(reads_empty_list, needs_attributes)
 paste0 <- function(..., collapse = NULL) paste(..., sep = "", collapse = collapse)
 
-builtin(needs_attributes)
-sprintf <- function(fmt, ...) {
-  known <- .folded("sprintf", list(fmt, ...))
-  if (.kind(known) == "null") {
-    .refuse("`sprintf()` takes only constants here, except in a message.", hint = "Use `paste0()`.")
-  }
-  known
-}
+# Of constants. `as.character()` would leave them as numbers.
+spelled_by_r <- function(x) substring(unname(x), 1L)
 
-by_way_of_strings <- function(convert, x) {
-  numbers <- if (.kind(x) == "factor") .prepared(levels(x), "string_numbers")
-  if (.kind(numbers) == "null") return(convert(as.character(x)))
+# Each label of the factor is turned into a number once.
+from_labels <- function(convert, x, numbers) {
   found <- .map(length(x), function(k) element_or_na(numbers, level_offset(x, k), FALSE))
   is_faulty <- .prepared(levels(x), "string_faults")
   .warn(
@@ -60,6 +52,9 @@ by_way_of_strings <- function(convert, x) {
 # `convert` is `as.numeric` or the like.
 from_strings <- function(convert, arguments) {
   x <- arguments[[1L]]
+  f <- .factor_behind(x)
+  numbers <- if (!is.null(f)) .prepared(levels(f), "string_numbers")
+  if (.kind(numbers) != "null") return(from_labels(convert, f, numbers))
   found <- .prepared(x, "string_numbers")
   if (is.null(found)) {
     return(convert(.broadcast(function(string) as_spelled(.string_value(string)), .shaped(x))))

@@ -8,7 +8,7 @@ attributed_like <- function(values, x) .attributed(values, .attributes(x))
 # placeholder attribute with this name. See `kCarriedPrefix` in src/front/program.h.
 carried_name <- function(name) .joined_text(".carried ", name)
 
-is_carried <- function(name) .folded("substr", list(name, 1L, 9L)) == carried_name("")
+is_carried <- function(name) startsWith(name, carried_name(""))
 
 without_attribute <- function(attached, name) {
   if (.kind(attached[[name]]) != "null") attached[[name]] <- NULL
@@ -55,7 +55,7 @@ all_attributes <- function(x) {
   switch(.kind(x), object = , frame = .fields(x)$attributes, .attributes(.fields(x)[[1L]]))
 }
 
-builtin(needs_attributes)
+builtin(needs_attributes, not_generic)
 attr <- function(x, which, exact = FALSE) {
   require_name(which)
   switch(which, names = names(x), dim = dim(x), dimnames = dimnames(x), levels = levels(x), {
@@ -70,7 +70,7 @@ attr <- function(x, which, exact = FALSE) {
   })
 }
 
-builtin(needs_attributes)
+builtin(needs_attributes, not_generic)
 `attr<-` <- function(x, which, value) {
   require_name(which)
   switch(which,
@@ -146,10 +146,10 @@ method("[[<-", "object")
 method("is.list", "object")
 object_is.list <- function(x) TRUE
 
-builtin(needs_attributes)
+builtin(needs_attributes, not_generic)
 `class<-` <- function(x, value) `attr<-`(x, "class", value)
 
-builtin(needs_attributes)
+builtin(needs_attributes, not_generic)
 unclass <- function(x) {
   if (.kind(x) == "null") return(NULL)
   if (.kind(x) == "classed") x <- .fields(x)$numbers
@@ -159,7 +159,7 @@ unclass <- function(x) {
   `class<-`(x, NULL)
 }
 
-builtin(needs_attributes)
+builtin(needs_attributes, not_generic)
 structure <- function(.Data, ...) {
   given <- list(...)
   for (k in .unroll(length(given), identity)) {

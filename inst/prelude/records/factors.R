@@ -13,7 +13,8 @@ level_offset <- function(x, k) {
 }
 
 factor_strings <- function(x) {
-  .map(length(x), function(k) element_or_na(.fields(x)$levels, level_offset(x, k), FALSE))
+  label <- function(k) element_or_na(.fields(x)$levels, level_offset(x, k), FALSE)
+  .spelled_from(.map(length(x), label), x)
 }
 
 builtin(needs_attributes)
@@ -146,13 +147,13 @@ method("==", "factor")
 }
 
 find_level <- function(levels, wanted) {
-  spelled <- if (is.character(wanted)) wanted else .folded("as.character", list(wanted))
-  if (is.null(spelled)) {
+  if (!is.character(wanted) && !.is_known(wanted)) {
     .refuse(
       "A factor can be compared only with strings, or a number in the code.",
       hint = "Use `as.integer()` for its codes, or `as.numeric(levels(f))[f]` for its values."
     )
   }
+  spelled <- if (is.character(wanted)) wanted else spelled_by_r(wanted)
   search_for(.at(spelled, 0L), levels, 0L) - 1L
 }
 

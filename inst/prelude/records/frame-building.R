@@ -35,11 +35,7 @@ frame_of <- function(given, called, checks_names) {
       rows <- with_attribute(offered, "unless_repeated", TRUE)
     }
   }
-  if (checks_names) {
-    valid <- .folded("make.names", list(list_names(columns), TRUE))
-    if (is.null(valid)) .refuse("The names of these columns must be known as the code is compiled.")
-    columns <- named_list(columns, valid)
-  }
+  if (checks_names) columns <- named_list(columns, make.names(list_names(columns), TRUE))
   new_frame(lapply(columns, as_column, n), rows, "plain")
 }
 

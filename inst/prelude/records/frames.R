@@ -15,8 +15,7 @@ frame_like <- function(x, columns, rows = frame_rows(x)) {
 # A choice of columns. In a plain data frame this drops all other attributes but the class.
 frame_columns <- function(x, columns) {
   if (frame_style(x) == "plain" && length(columns) > 1L) {
-    distinct <- .folded("make.unique", list(list_names(columns)))
-    if (!is.null(distinct)) columns <- named_list(columns, distinct)
+    columns <- named_list(columns, make.unique(list_names(columns)))
   }
   part <- frame_like(x, columns)
   if (frame_style(x) != "plain") return(part)

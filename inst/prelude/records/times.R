@@ -31,10 +31,7 @@ new_duration <- function(values, units) {
 
 units_of <- function(x) .at(attribute(.fields(x)$numbers, "units"), 0L)
 
-full_units <- function(units) {
-  known <- c("auto", "secs", "mins", "hours", "days", "weeks")
-  .at(.folded("match.arg", list(units, known)), 0L)
-}
+full_units <- function(units) match.arg(units, c("auto", "secs", "mins", "hours", "days", "weeks"))
 
 seconds_in <- function(units) {
   .at(c(1, 60, 3600, 86400, 604800), .present(

@@ -24,8 +24,9 @@ Effects effects_of_call(SEXP head, SEXP environment) {
   const bool is_harmless = harmless.count(head) != 0;
   const front::Builtin* builtin = is_harmless ? nullptr : front::find_builtin(front::r::text(head));
   // Assignments, output and loops are all invisible.
-  if (!is_harmless && (builtin == nullptr || builtin->has(front::kInvisible) ||
-                       builtin->name == "stop" || builtin->name == "return"))
+  if (!is_harmless &&
+      (builtin == nullptr || builtin->has(front::kInvisible) || builtin->name == "options" ||
+       builtin->name == "stop" || builtin->name == "return"))
     return Effects::Any;
   SEXP function = front::r::settled_function(environment, head);
   if (function == nullptr || front::r::home_of(function) == nullptr) return Effects::Any;

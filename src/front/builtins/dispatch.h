@@ -63,6 +63,8 @@ Value dispatch_on_first(Lowering& cx, const Callable& callee, SEXP call,
                         const Arguments& arguments);
 // For `cbind()` and `rbind()`.
 Value dispatch_binding(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments);
+// R makes the call if it can, and otherwise the definition serves.
+Value dispatch_pure(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments);
 Value dispatch_sample(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments);
 
 // Evaluates the first argument, and calls the method for it if it is a record that has one.

@@ -146,13 +146,8 @@ std::vector<std::string> EvaluatedCall::names() const {
 
 std::string EvaluatedCall::formal_of(std::size_t position) const {
   if (builtin.handler != nullptr) return arguments[position].name;
-  std::vector<Argument> numbered = arguments;
-  for (std::size_t k = 0; k < numbered.size(); ++k) numbered[k].expression = placeholder(k);
-  const Call matched(cx, call, callee, numbered);
-  for (const std::string& formal : builtin.formals) {
-    if (matched.given(formal) == placeholder(position)) return formal;
-  }
-  return "";
+  const std::string formal = formals_of(cx, call, callee, arguments)[position];
+  return formal == "..." ? "" : formal;
 }
 
 }  // namespace gk::front

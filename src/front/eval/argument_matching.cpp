@@ -54,6 +54,20 @@ Call::Call(const Lowering& cx, SEXP code, const Callable& callee,
   }
 }
 
+std::vector<std::string> formals_of(const Lowering& cx, SEXP code, const Callable& callee,
+                                    std::vector<Argument> arguments) {
+  // Several arguments may have the same code.
+  for (std::size_t k = 0; k < arguments.size(); ++k) arguments[k].expression = placeholder(k);
+  const Call matched(cx, code, callee, arguments);
+  std::vector<std::string> taken(arguments.size(), "...");
+  for (const std::string& formal : matched.formals()) {
+    for (std::size_t k = 0; k < arguments.size(); ++k) {
+      if (matched.given(formal) == arguments[k].expression) taken[k] = formal;
+    }
+  }
+  return taken;
+}
+
 std::vector<std::string> formal_names(const r::Closure& closure) {
   std::vector<std::string> names;
   for (SEXP formal = closure.formals; formal != R_NilValue; formal = CDR(formal))

@@ -44,6 +44,10 @@ class Call {
   std::vector<Argument> dots_;
 };
 
+// For each argument, the formal that takes it, which may be "...".
+std::vector<std::string> formals_of(const Lowering& cx, SEXP code, const Callable& callee,
+                                    std::vector<Argument> arguments);
+
 std::vector<std::string> formal_names(const r::Closure& closure);
 
 }  // namespace gk::front

@@ -55,7 +55,7 @@ ir::Value ConcreteValues::evaluate(ir::Value value) {
   return known_[value.id] = folded && f.is_constant(folded) ? folded : ir::Value{};
 }
 
-std::optional<bool> ConcreteValues::truth_of(ir::Value condition) {
+ir::Value ConcreteValues::value_of(ir::Value number) {
   read_new_nodes(b.region());
   read_new_nodes(cx.inputs.prologue());
   for (const Join& join : cx.flow.open_joins()) read_new_nodes(*join.region);
@@ -63,7 +63,11 @@ std::optional<bool> ConcreteValues::truth_of(ir::Value condition) {
   constexpr int kStepsForAQuestion = 300;
   budget_ = kStepsForAQuestion;
   known_.clear();
-  const ir::Value found = evaluate(condition);
+  return evaluate(number);
+}
+
+std::optional<bool> ConcreteValues::truth_of(ir::Value condition) {
+  const ir::Value found = value_of(condition);
   return found ? std::optional(f.equals(found, 1)) : std::nullopt;
 }
 

@@ -21,6 +21,8 @@ class ConcreteValues : public Part {
   // Of a bool, the first time that this call comes to the current code; nothing if that is not
   // known.
   std::optional<bool> truth_of(ir::Value condition);
+  // The same for any number: a constant, or no value.
+  ir::Value value_of(ir::Value number);
   // Whether this call surely comes there, in the first iteration of each loop.
   bool is_reached();
 

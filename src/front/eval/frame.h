@@ -39,4 +39,10 @@ struct Frame {
   int branches_at_entry = 0;       // Of the prelude, from the user's code.
 };
 
+// The frame itself, or else the nearest of its callers that is not the prelude's.
+inline Frame* users_frame(Frame* frame) {
+  while (frame->in_prelude) frame = frame->caller;
+  return frame;
+}
+
 }  // namespace gk::front

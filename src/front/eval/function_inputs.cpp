@@ -117,7 +117,7 @@ Value Inputs::import_with_attributes(const AccessPath& source, SEXP object) {
       array->get<FlatArray>().attributes = std::make_shared<const List>(std::move(attributes));
   }
 
-  cx.s3.meet_classes(value);
+  cx.s3.meet_classes(value, classes);
   if (TYPEOF(classes) != STRSXP || is_plural || has_class(classes, {"AsIs", "matrix", "table"}))
     return value;
   if (has_class(classes, {"ts"})) {

@@ -89,14 +89,13 @@ Value Inliner::call(const Callable& callee, SEXP call, const std::vector<Argumen
   const Builtin* builtin = callee.builtin;
   if (callee.choices) return call_union(cx, callee, call, arguments);
   if (builtin == nullptr) return call_directly(callee, call, arguments);
-  const Code code = [&] {
-    std::optional<std::deque<EvaluatedOperand>> evaluated;  // Even an empty deque allocates.
-    if (!cx.inferred.classes.empty())
-      cx.s3.refuse_methods(*builtin, arguments, evaluated.emplace());
+  const Code own_code = [&] {
     check_use(cx, callee, call, arguments);
     return builtin->dispatcher != nullptr ? builtin->dispatcher(cx, callee, call, arguments)
                                           : call_directly(callee, call, arguments);
   };
+  const Code with_methods = [&] { return cx.s3.call(callee, call, arguments, own_code); };
+  const Code& code = cx.inferred.classes.empty() ? own_code : with_methods;
   if (!callee.is_public) return code();
   const int draws = cx.r_draws.count();
   Value value = cx.types.call_builtin(callee, call, code);
@@ -184,6 +183,8 @@ Value Inliner::inline_call(const Callable& callee, SEXP call,
   SEXP types = callee.definition != nullptr ? r::element(callee.definition, "types") : R_NilValue;
   Frame& inner = enter(callee, call);
   inner.given = arguments;
+  if (callee.dispatch)
+    cx.scopes.set(inner, Rf_install(".Generic"), Text{callee.dispatch->generics[0]});
 
   R_xlen_t position = 0;
   for (SEXP formal = callee.closure.formals; formal != R_NilValue;

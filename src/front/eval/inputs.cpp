@@ -323,7 +323,7 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
     kind.steps.push_back({AccessPath::Step::Kind::ListClass, ""});
     guard(kind, take_step(object, kind.steps.back()));
     const ExternalList list{source, object, is_constant};
-    cx.s3.meet_classes(list);
+    cx.s3.meet_classes(list, Rf_getAttrib(object, R_ClassSymbol));
     return list;
   }
   if (is_type) {
@@ -334,6 +334,7 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
   if (object == R_NilValue) return Null{};
   if (Rf_inherits(object, "gpukernel_function")) return cx.names.callable(object, source.name);
   if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
+    if (Rf_isObject(object) && cx.is_whole_function()) cx.s3.lose_class();
     return Text{r::text(object)};
   }
   return Opaque{r::describe(object)};

@@ -45,6 +45,8 @@ class Inputs : public Part {
   // Likewise if this is an input of a few plain numbers, such as a flag.
   void want_fixed(const Value& value);
 
+  // Of a passed string.
+  const AccessPath& source_of(const Text& text) const { return passed_strings_.at(text.passed()); }
   // Whether the two are equal. A passed string stays data if it differs from a written one.
   bool are_equal(const Text& first, const Text& second);
   // Whether this argument has, and from now on must have, one element.

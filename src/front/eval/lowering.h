@@ -4,6 +4,7 @@
 
 #include "front/eval/builtin.h"
 #include "front/eval/concrete_values.h"
+#include "front/eval/constants.h"
 #include "front/eval/control_flow.h"
 #include "front/eval/diagnostics.h"
 #include "front/eval/elements.h"
@@ -77,6 +78,7 @@ class Lowering {
   Inliner calls{*this};
   Summaries summaries{*this};
   ConcreteValues concrete{*this};
+  Constants constants{*this};
   Operands operands{*this};
   TypeSplitting types{*this};
   S3Methods s3{*this};
@@ -90,6 +92,7 @@ class Lowering {
   Inputs inputs;
   Speculation speculation;
   std::shared_ptr<struct WorklistState> worklist;
+  std::map<ir::Values, Value> factors;         // By the strings that their labels have become.
   std::map<ir::Value, ir::Values> subscripts;  // Of a reference, by the offset that they select.
 
   // Those of the kernel or routine that the current code belongs to.

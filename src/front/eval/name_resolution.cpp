@@ -104,12 +104,17 @@ Callable NameResolution::callable(SEXP function, const std::string& name) {
     const auto own_name = name_in(home, function, name, cx.options().handlers);
     const std::optional<Callable> known = own_name ? resolve_builtin(*own_name) : std::nullopt;
     if (known) return *known;
-    met_unknown_function = true;
+    // A generic of R's may lead to a method of the user's.
+    const bool may_dispatch =
+        cx.is_whole_function() && !cx.inferred.classes.empty() && r::calls_use_method(function);
+    met_unknown_function = met_unknown_function || !may_dispatch;
     if (find_builtin(name) != nullptr)
       cx.errors.refuse(quoted(name) + " has been removed from `.compilerHandlers`.");
-    cx.errors.refuse(
-        quoted(name + "()") + " is not supported " + cx.setting() + ".",
-        "Do this beforehand, in R. `help(\"kernel-functions\")` lists what can be compiled.");
+    if (!may_dispatch) {
+      cx.errors.refuse(
+          quoted(name + "()") + " is not supported " + cx.setting() + ".",
+          "Do this beforehand, in R. `help(\"kernel-functions\")` lists what can be compiled.");
+    }
   }
   SEXP routine = r::element(cx.options().routines, name);
   if (routine != R_NilValue && r::element(definition_of(routine), "fun") == function) {

@@ -40,19 +40,13 @@ void RDraws::check_order(const Callable& callee, SEXP call, const std::vector<Ar
   const Builtin& builtin = *callee.builtin;
   SEXP own = r::lookup_here(R_BaseEnv, r::symbol(builtin.name));
   if (own != nullptr && Rf_isPrimitive(own) != FALSE) return;
-  std::vector<Argument> numbered = arguments;
-  for (std::size_t k = 0; k < numbered.size(); ++k) numbered[k].expression = placeholder(k);
-  const Call matched(cx, call, callee, numbered);
-  const std::vector<std::string>& formals = matched.formals();
+  const std::vector<std::string> taken = formals_of(cx, call, callee, arguments);
+  const std::vector<std::string>& formals = builtin.formals;
   std::vector<std::ptrdiff_t> places;  // Among the formals, of each argument that draws.
   for (std::size_t k = 0; k < arguments.size(); ++k) {
     const auto latest = latest_.find({cx.frame, arguments[k].expression});
     if (latest == latest_.end() || latest->second <= earlier) continue;
-    auto formal = std::find_if(formals.begin(), formals.end(), [&](const std::string& name) {
-      return matched.given(name) == placeholder(k);
-    });
-    if (formal == formals.end()) formal = std::find(formals.begin(), formals.end(), "...");
-    places.push_back(formal - formals.begin());
+    places.push_back(std::find(formals.begin(), formals.end(), taken[k]) - formals.begin());
   }
   const bool are_in_one_place =
       std::adjacent_find(places.begin(), places.end(), std::not_equal_to()) == places.end();

@@ -100,12 +100,6 @@ void Scopes::bind(Frame& owner, SEXP symbol, const Promise& promise) {
              std::make_shared<const Binding>(Binding{std::nullopt, f.boolean(false), promise}));
 }
 
-bool Scopes::has_default(SEXP symbol) {
-  const BindingPtr binding = state_[slot(*cx.frame, symbol)];
-  return binding && !binding->value && binding->promise && binding->promise->frame == cx.frame &&
-         binding->promise->expression != nullptr;
-}
-
 Value Scopes::read(SEXP symbol) {
   Value value = read_from(cx.frame, symbol);
   value.is_invisible = false;

@@ -39,8 +39,6 @@ class Scopes : public Part {
   Frame* owner(Frame* start, SEXP symbol) const;
   // Null if the frame has no such variable.
   BindingPtr binding(Frame& owner, SEXP symbol) { return state_[slot(owner, symbol)]; }
-  // Whether an argument of the current function still stands for its default, unevaluated.
-  bool has_default(SEXP symbol);
   // Where a name is sought that no frame has, and how to find it there.
   SEXP outer_environment() const;
   AccessPath outer_source(SEXP symbol, bool is_called) const;

@@ -36,7 +36,8 @@ bool uses_own_frame(const std::string& name) {
 const Builtin* pure_builtin(const std::string& name) {
   const Builtin* builtin = find_builtin(name);
   // Two of these may break ties at random.
-  static const std::set<std::string> acting = {"<<-", "max.col", "rank", "Recall", "UseMethod"};
+  static const std::set<std::string> acting = {"<<-",       "max.col",    "rank", "Recall",
+                                               "UseMethod", "NextMethod", "get",  "options"};
   return builtin == nullptr || builtin->has(kDraws | kSamples | kPrimitive) ||
                  acting.count(name) != 0
              ? nullptr

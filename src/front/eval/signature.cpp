@@ -90,6 +90,7 @@ class Signature {
       text->passed() ? add(text->passed()) : add(text->text());
     if (const auto* callee = value.as<Callable>()) add(*callee);
     if (const auto* list = value.as<ExternalList>()) out_ << list->object;
+    if (const auto* opaque = value.as<Opaque>()) out_ << opaque->object;
     if (const auto* record = value.as<Record>()) out_ << info(record->kind).name;
     if (const auto* array = value.as<Array>()) {
       const FlatArray& flat = array->flat();

@@ -60,6 +60,9 @@ namespace gk::front {
   X(Divides, divides)                                                                              \
   X(KeepsDuration, keeps_duration)                                                                 \
   X(RefusesFactors, refuses_factors)                                                               \
+  /* Constant evaluation (constants.h). */                                                         \
+  X(Pure, pure)                          /* R makes the call if its arguments are constants. */    \
+  X(ReadsSettings, reads_settings)       /* It depends on the locale, or on `digits` and kin. */   \
   /* Others. */                                                                                    \
   X(Outputs, outputs)                    /* R makes the call, for its output alone. */             \
   X(Chains, chains)                      /* It evaluates its first operand first. */               \

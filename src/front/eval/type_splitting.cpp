@@ -39,7 +39,8 @@ struct OperandsFirst {
     if (classes) result.classes = std::move(*classes);
   }
   if (builtin.has(kRefusesFactors)) refuse_factors(cx, callee, active.operand_classes);
-  if (!builtin.has(kKeepsVisibility)) result.is_invisible = builtin.has(kInvisible);
+  if (!builtin.has(kKeepsVisibility) && !active.keeps_visibility)
+    result.is_invisible = builtin.has(kInvisible);
 }
 
 }  // namespace

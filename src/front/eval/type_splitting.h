@@ -21,6 +21,7 @@ struct BuiltinCall {
   bool sees_null = false;         // It needs to know whether a vector is NULL.
   bool takes_unions = true;       // It only passes them on (unions.h).
   std::map<ir::Value, std::size_t> known_forms{};  // Of unions, in this branch of a split.
+  bool keeps_visibility = false;                   // A method has served in its place.
   std::vector<SEXP> evaluated{};                   // Its operands so far, in order.
   std::vector<ClassSet> operand_classes{};         // Likewise, if any input has a class.
   std::map<ir::Value, RType> known_types{};        // By tag, in this branch of a split.

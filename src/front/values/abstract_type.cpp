@@ -328,9 +328,16 @@ bool widen_to_union(Value& model, const Value& value, Setting setting) {
 
 bool widen(Value& model, const Value& value, Setting setting) {
   const auto is_unusable = [](const Value& x) { return x.as<Opaque>() != nullptr && !is_union(x); };
-  if (is_unusable(model) || is_empty_store(value)) return false;
+  if (is_empty_store(value)) return false;
+  if (is_unusable(model)) {
+    // It is a constant only if it is the same one on every path.
+    SEXP& object = model.as<Opaque>()->object;
+    if (is_unusable(value) && value.as<Opaque>()->object == object) return false;
+    return std::exchange(object, nullptr) != nullptr;
+  }
   if (is_empty_store(model) || is_unusable(value)) {
     model = value;
+    if (is_unusable(model)) model.as<Opaque>()->object = nullptr;
     return true;
   }
   const std::optional<bool> changed = widen_form(model, value, setting);

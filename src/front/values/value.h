@@ -14,6 +14,7 @@
 namespace gk::front {
 
 struct Builtin;
+struct Dispatch;
 struct Frame;
 struct List;
 struct Summary;
@@ -185,13 +186,14 @@ struct TypeName {
 
 struct Callable {
   // If this has no handler in C++, `closure` is its definition in the prelude.
-  const Builtin* builtin = nullptr;          // One of the compiler's own functions; or
-  SEXP rewriter = nullptr;                   // a handler written in R; or
-  SEXP external = nullptr;                   // the signature of a routine outside the module; or
-  r::Closure closure{};                      // R code, defined outside the kernel or else
-  Frame* frame = nullptr;                    // in this frame.
-  SEXP definition = nullptr;                 // Of a compiled routine, for its types.
-  std::shared_ptr<const Summary> summary{};  // See front/eval/summaries.h.
+  const Builtin* builtin = nullptr;            // One of the compiler's own functions; or
+  SEXP rewriter = nullptr;                     // a handler written in R; or
+  SEXP external = nullptr;                     // the signature of a routine outside the module; or
+  r::Closure closure{};                        // R code, defined outside the kernel or else
+  Frame* frame = nullptr;                      // in this frame.
+  SEXP definition = nullptr;                   // Of a compiled routine, for its types.
+  std::shared_ptr<const Summary> summary{};    // See front/eval/summaries.h.
+  std::shared_ptr<const Dispatch> dispatch{};  // Of a method. See front/eval/s3_methods.h.
   bool writes_through = false;
   std::string name;
   bool is_public = false;                  // It is a builtin, and the user's code named it.
@@ -205,6 +207,7 @@ struct Opaque {
   bool is_conflict = false;    // Paths that join gave it forms that no one value can hold.
   std::vector<Value> forms{};  // Of a union. All but the current one have parts that mean nothing.
   ir::Value which{};           // An i32: the offset of the current form.
+  SEXP object = nullptr;       // If it is a constant. See front/eval/constants.h.
 };
 
 class TypeSet {

@@ -75,53 +75,27 @@ Value lower_string_value(Lowering& cx, const Call& call) {
   return select(b, is_absent, na(b, RType::Double), known(b, RType::Double, number));
 }
 
-// The R value of a constant that is not NA; otherwise null.
-SEXP constant_object(Lowering& cx, const Scalar& x) {
-  cx.inputs.want_constant(x.number);
-  if (!cx.f.is_constant(x.number)) return nullptr;
-  if (x.type == RType::String) {
-    const std::int64_t code = cx.f[x.number].integer;
-    return is_address(code) ? Rf_ScalarString(chars_at(code)) : nullptr;
-  }
-  const std::optional<double> value = x.imaginary ? std::nullopt : constant_value(cx.f, x);
-  if (!value || x.type == RType::Raw) return nullptr;
-  if (x.type == RType::Logical) return Rf_ScalarLogical(static_cast<int>(*value));
-  return is_real(x.type) || std::abs(*value) > INT_MAX ? Rf_ScalarReal(*value)
-                                                       : Rf_ScalarInteger(static_cast<int>(*value));
+// What tells these strings from all others. It is empty for constants, which belong to no one place
+// in the code.
+ir::Values identity_of(const ir::Function& f, const Value& strings) {
+  if (const auto* array = strings.as<Array>()) return {array->pointer, array->length};
+  ir::Values parts;
+  for (const Scalar& string : as_vector(strings).value_or(Vector{}).elements)
+    parts.push_back(string.number);
+  const auto is_constant = [&](ir::Value part) { return f.is_constant(part); };
+  return std::any_of(parts.begin(), parts.end(), is_constant) ? ir::Values{} : parts;
 }
 
-// The code `c(...)` of a short vector of constants; otherwise null.
-SEXP constant_code(Lowering& cx, const Value& value) {
-  constexpr std::int64_t kMaxLength = 100;
-  if (value.as<Null>() != nullptr) return R_NilValue;
-  const ir::Value length = value.as<Array>() == nullptr ? length_of(cx, value) : ir::Value{};
-  if (!length || !cx.f.is_constant(length) ||
-      (value.as<Sequence>() != nullptr && cx.f[length].integer > kMaxLength))
-    return nullptr;
-  SEXP elements = R_NilValue;
-  for (std::int64_t k = cx.f[length].integer; k-- > 0;) {
-    SEXP element = constant_object(cx, element_at(cx, value, cx.b.like(length, k)));
-    if (element == nullptr) return nullptr;
-    elements = cx.keep(Rf_cons(element, elements));
-  }
-  return cx.keep(Rf_lcons(Rf_install("c"), elements));
+Value lower_spelled_from(Lowering& cx, const Call& call) {
+  Value strings = cx.lower(call["strings"]);
+  if (const ir::Values key = identity_of(cx.f, strings); !key.empty())
+    cx.factors.insert_or_assign(key, cx.lower(call["f"]));
+  return strings;
 }
 
-// The strings that one of R's base functions gives, if all its arguments are constants; or NULL.
-Value lower_folded(Lowering& cx, const Call& call) {
-  SEXP function = r::symbol(lower_to<Text>(cx, call["what"]).text());
-  const List arguments = lower_to<List>(cx, call["args"]);
-  SEXP cells = R_NilValue;
-  for (std::size_t k = arguments.elements.size(); k-- > 0;) {
-    SEXP code = constant_code(cx, as_data(cx, arguments.elements[k]));
-    if (code == nullptr) return Null{};
-    cells = cx.keep(Rf_cons(code, cells));
-    if (!arguments.names[k].empty()) SET_TAG(cells, r::symbol(arguments.names[k]));
-  }
-  SEXP strings = r::evaluate_or_null(cx.keep(Rf_lcons(function, cells)));
-  if (strings == nullptr || TYPEOF(cx.keep(strings)) != STRSXP) return Null{};
-  if (Rf_length(strings) == 1 && STRING_ELT(strings, 0) != NA_STRING) return Text{r::text(strings)};
-  return literal_strings(cx.b, strings);
+Value lower_factor_behind(Lowering& cx, const Call& call) {
+  const auto found = cx.factors.find(identity_of(cx.f, cx.lower(call["strings"])));
+  return found != cx.factors.end() ? found->second : Null{};
 }
 
 }  // namespace
@@ -149,7 +123,8 @@ Builtins string_builtins() {
       {".string_form", {"x"}, lower_string_form, kPrimitive},
       {".interval", {"packed"}, lower_interval, kPrimitive},
       {".string_value", {"x"}, lower_string_value, kPrimitive},
-      {".folded", {"what", "args"}, lower_folded, kPrimitive},
+      {".spelled_from", {"strings", "f"}, lower_spelled_from, kPrimitive},
+      {".factor_behind", {"strings"}, lower_factor_behind, kPrimitive},
   };
 }
 

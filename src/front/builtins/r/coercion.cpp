@@ -124,21 +124,6 @@ Scalar coerce(Lowering& cx, const Scalar& x, RType type) {
   return narrowed.scalar;
 }
 
-namespace {
-
-// In `as.numeric(as.character(f))`, each label of a factor is turned into a number once.
-Value dispatch_conversion(Lowering& cx, const Callable& callee, SEXP call,
-                          const Arguments& arguments) {
-  SEXP inner = arguments.size() == 1 ? arguments[0].expression : R_NilValue;
-  if (!cx.is_whole_function() || !r::is_call_to(inner, "as.character") || Rf_length(inner) != 2 ||
-      !cx.names.is_unmasked(CAR(inner)))
-    return dispatch_elementwise(cx, callee, call, arguments);
-  return cx.calls.call_prelude("by_way_of_strings", callee.name, call,
-                               {callee, cx.lower(CADR(inner))});
-}
-
-}  // namespace
-
 Builtins coercion_builtins() {
   using T = RType;
   return {
@@ -147,20 +132,18 @@ Builtins coercion_builtins() {
       {"as.integer",
        {"x"},
        lower_as<T::Integer>,
-       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
-       dispatch_conversion},
+       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers},
       {"as.integer64", {"x"}, lower_as<T::Int64>, kConversion},
       {"as.single", {"x"}, lower_as<T::Float>, kConversion | kSeesNumbers},
       {"as.double",
        {"x"},
        lower_as<T::Double>,
-       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
-       dispatch_conversion},
+       kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers},
       {"as.numeric",
        {"x"},
        lower_as<T::Double>,
        kConversion | kConvertsStrings | kReadsEmptyList | kSeesNumbers,
-       dispatch_conversion,
+       nullptr,
        {},
        {"as.double"}},
       {"as.complex", {"x"}, lower_as<T::Complex>, kConversion | kReadsEmptyList},

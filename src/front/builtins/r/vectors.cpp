@@ -77,6 +77,13 @@ Value lower_c(Lowering& cx, const Call& call) {
 Value dispatch_c(Lowering& cx, const Callable& callee, SEXP call, const Arguments& arguments) {
   EvaluatedCall evaluated(cx, callee, call, arguments);
   evaluated.evaluate_all();
+  // A kernel has no character vectors, but R can join constants.
+  const auto is_text = [](const Value& value) { return value.as<Text>() != nullptr; };
+  if (!cx.is_whole_function() && !arguments.empty() &&
+      std::all_of(evaluated.values.begin(), evaluated.values.end(), is_text)) {
+    if (auto strings = cx.constants.call(*callee.builtin, {evaluated.values, evaluated.names()}))
+      return *strings;
+  }
   const Code code = [&] {
     if (auto result = evaluated.by_record()) return *result;
     if (evaluated.has_short_operands(true)) return evaluated.as_written();
