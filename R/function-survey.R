@@ -158,6 +158,8 @@ usage_traits <- function(usage, survey) {
 own_traits <- function(survey) {
   if (is.null(survey$own)) {
     survey$own <- usage_traits(survey$usage, survey)
+    # As in `envir = parent.frame()`.
+    if (any(survey$defaults$calls %in% caller_readers)) survey$own$reads_caller <- TRUE
     survey$own$helpers <- c(survey$own$helpers, unname(methods_of(survey)))
   }
   survey$own

@@ -1,4 +1,4 @@
-# Which variables a region gives back to the frame in which R runs a function.
+# What R sees of the variables that compiled code assigns.
 
 test_that("a region gives back a variable that it reads and a closure assigns", {
   expect_mixed(function(x) {
@@ -26,4 +26,33 @@ test_that("a region gives back a variable that it reads and a closure assigns", 
     date()
     total
   }, c(1, 2, 3), .loops_in_r = NA)
+})
+
+test_that("an argument that is first used after `<<-` sees the new value", {
+  calls <- 0
+  current <- function() calls
+  programs <- list(
+    function(x) {
+      calls <<- calls + 1
+      x
+    },
+    function(x) {
+      for (i in 1:3) if (i < 3) calls <<- calls + 1 else return(x)
+    }
+  )
+  for (f in programs) {
+    calls <- 0
+    want <- c(f(current()), calls)
+    calls <- 0
+    expect_identical(c(suppressMessages(gpuFunction(f)(current())), calls), want)
+  }
+})
+
+test_that("a helper finds its caller's variables through a default", {
+  look_up <- function(position, envir = parent.frame()) envir[[letters[position]]]
+  expect_mixed(function(x) {
+    date()
+    for (v in x) a <- v * 2
+    look_up(1)
+  }, c(1, 2, 3))
 })

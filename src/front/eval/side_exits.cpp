@@ -23,6 +23,11 @@ bool SideExits::bind_if_pending(const AccessPath& source, SEXP symbol, ArgumentP
   return true;
 }
 
+bool SideExits::holds_back_assignments() const {
+  return program.may_fall_back && !cx.inferred.forbids_side_exits &&
+         !cx.inferred.assigned_outside.empty();
+}
+
 // An ordinary argument is wanted also where only a loop of no iterations, an error or some output
 // could come first. Finding out would take code of its own, for no difference that matters.
 bool SideExits::is_certain(Effects effects) const {
@@ -35,6 +40,7 @@ bool SideExits::is_certain(Effects effects) const {
   };
   const std::deque<Join>& joins = cx.flow.open_joins();
   if (!program.results.empty() || cx.r_draws.count() != 0 ||
+      (effects == Effects::Any && holds_back_assignments()) ||
       std::any_of(joins.begin(), joins.end(), is_in_doubt))
     return false;
   return effects == Effects::Ordinary ||
@@ -53,6 +59,7 @@ void SideExits::leave_if_pending(SEXP expression) {
   const int site = cx.errors.site({quoted(r::text(pending.symbol)) + " has yet to be evaluated."});
   program.sites.back().is_final = true;
   program.pending_arguments[site] = pending.position;
+  if (pending.effects == Effects::Any) unknown_arguments_.insert(site);
   b.fail(site, {});
   throw Unreachable{};
 }
@@ -92,6 +99,13 @@ bool SideExits::leaves_to_signal(ir::Value when) {
 // R would draw other numbers than compiled code did. To run again just when the draws lead to an
 // exit would make such draws rarer than they should be.
 void SideExits::finish() {
+  if (holds_back_assignments()) {
+    for (const int site : unknown_arguments_) {
+      program.pending_arguments.erase(site);
+      program.sites[site - 1].is_final = false;
+      exits_.insert(site);
+    }
+  }
   program.has_side_exits = !exits_.empty() || !program.pending_arguments.empty();
   program.outputs_outlast_errors = cx.environments.outputs_outlast_errors();
   if (!program.seed || !cx.is_whole_function()) return;

@@ -45,8 +45,12 @@ class SideExits : public Part {
   };
 
   bool is_certain(Effects effects) const;
+  // R's variables get what `<<-` assigns only at the end, and an argument with unknown effects
+  // could read them. If so, the code leaves for R where it wants such an argument.
+  bool holds_back_assignments() const;
 
   std::map<SEXP, Pending> pending_;  // By the expression of its promise.
+  std::set<int> unknown_arguments_;  // The sites that want one with unknown effects.
   bool refuses_arms_ = false;
   std::set<int> exits_;  // The sites of the others.
 };
