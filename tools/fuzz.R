@@ -1,6 +1,7 @@
 # Compares random programs with R, and prints each one that differs, shrunk.
 #   Rscript tools/fuzz.R SECONDS [FIRST_SEED [FAMILY]]     from the top of the repository
-# The families are kernels, functions and vectors (in kernels). Without one they take turns.
+# The families are kernels, functions, vectors (in kernels) and mixed (functions with calls that do
+# not compile). Without one they take turns.
 # The environment picks the device, as it does for the tests.
 
 library(gpukernel)
@@ -9,6 +10,7 @@ source("tests/testthat/helper-kernels.R")
 source("tests/testthat/helper-functions.R")
 source("tests/testthat/helper-random-programs.R")
 source("tests/testthat/helper-random-arrays.R")
+source("tests/testthat/helper-random-mixed.R")
 
 show_kernel <- function(program) {
   scalars <- Filter(function(x) length(x) == 1L, program$arguments)
@@ -17,13 +19,19 @@ show_kernel <- function(program) {
   cat("\n")
 }
 
+show_mixed <- function(program) {
+  cat(sprintf("With min_work %g, and helpers", program$min_work), "\n")
+  cat(deparse(program$helpers), sep = "\n")
+}
+
 families <- list(
   kernels = list(make = random_program, check = check_program, show = show_kernel),
   functions = list(make = random_array_program, check = check_array_program, show = invisible),
   vectors = list(
     make = function(seed) random_array_program(seed, in_kernel = TRUE),
     check = check_array_program, show = invisible
-  )
+  ),
+  mixed = list(make = random_mixed_program, check = check_mixed_program, show = show_mixed)
 )
 
 # Each piece of code that is one step simpler than `code`, the boldest first.
@@ -32,7 +40,7 @@ simpler <- function(code) {
   head <- as.character(code[[1L]])[1L]
   parts <- seq_along(code)[-1L]
   if (head == "function") parts <- 3L
-  if (head %in% c("for", "<-")) parts <- parts[-1L]
+  if (head %in% c("for", "<-", "<<-")) parts <- parts[-1L]
   here <- switch(head,
     `{` = lapply(parts, function(k) code[-k]),
     `$` = , `(` = , `<-` = , `function` = list(),
@@ -77,7 +85,7 @@ arguments <- commandArgs(trailingOnly = TRUE)
 numbers <- as.integer(head(arguments, 2L))
 chosen <- if (length(arguments) == 3L) arguments[3L] else names(families)
 if (!length(arguments) %in% 1:3 || anyNA(numbers) || !all(chosen %in% names(families))) {
-  stop("usage: fuzz.R SECONDS [FIRST_SEED [kernels | functions | vectors]]")
+  stop("usage: fuzz.R SECONDS [FIRST_SEED [kernels | functions | vectors | mixed]]")
 }
 seed <- if (length(numbers) == 2L) numbers[2L] else sample.int(1e9L, 1L)
 cat(sprintf("From seed %d, on %s.\n", seed, getOption("gpukernel.device")))

@@ -163,14 +163,21 @@ array_block <- function(depth, scope, count = sample.int(2L, 1L)) {
   statement <- function() {
     is_construct <- scope$level < 2L && scope$blocks < 2L && runif(1L) < 0.3
     scope$blocks <- scope$blocks + 1L
-    fill_array_template(if (is_construct) array_constructs else array_statements, 2L, scope)
+    fill_array_template(if (is_construct) scope$constructs else scope$statements, 2L, scope)
   }
   paste0("{\n", paste(replicate(count, statement()), collapse = "\n"), "\n}")
 }
 
+array_scope <- function(in_kernel, statements = array_statements, constructs = array_constructs) {
+  list(
+    level = as.integer(in_kernel), blocks = 0L, in_kernel = in_kernel, statements = statements,
+    constructs = constructs
+  )
+}
+
 random_array_program <- function(seed, in_kernel = FALSE) {
   withr::local_seed(seed)
-  scope <- list(level = as.integer(in_kernel), blocks = 0L, in_kernel = in_kernel)
+  scope <- array_scope(in_kernel)
   body <- if (in_kernel) {
     fill_array_template(array_branches$S, 3L, c(scope, J = "i"))
   } else {
