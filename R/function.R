@@ -110,6 +110,9 @@ entry_point <- function(compiled) {
     as.function(c(formals(compiled$definition$fun), body), scope),
     list(optimize = 3L, suppressAll = TRUE)
   )
+  # `R CMD check` looks here for the names in the defaults of a package's function.
+  home <- environment(compiled$definition$fun)
+  if (isNamespace(topenv(home))) parent.env(scope) <- parent.env(home)
   structure(wrapper, class = c("gpuFunction", "function"))
 }
 

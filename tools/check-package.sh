@@ -16,18 +16,7 @@ cd build/check
 
 # With the flags of tools/dev.sh, ccache has every object already.
 export R_MAKEVARS_USER="${DEV_MAKEVARS:-$root/tools/dev.mk}" MAKEFLAGS="-s -j$(nproc)"
-# Nothing is asked of the network: an empty repository stands for CRAN.
-mkdir -p repository/src/contrib repository/web/packages
-: >repository/src/contrib/PACKAGES
-export R_CRAN_WEB="file://$PWD/repository" R_REPOSITORIES="$PWD/repository/list"
-export R_PROFILE_USER="$PWD/repository/profile.R"
-echo 'options(repos = c(CRAN = Sys.getenv("R_CRAN_WEB")))' >"$R_PROFILE_USER"
-Rscript -e '
-  saveRDS(data.frame(Package = "", Maintainer = ""), "repository/web/packages/packages.rds")
-  list <- read.delim(file.path(R.home("etc"), "repositories"), comment.char = "#")
-  list$URL <- Sys.getenv("R_CRAN_WEB")
-  write.table(list, "repository/list", sep = "\t")'
-export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false
+. "$root/tools/as-cran.sh"
 
 # check NAME OPTION...
 check() {
@@ -35,11 +24,7 @@ check() {
   shift
   mkdir -p "$name"
   R CMD check --as-cran --no-manual --output="$name" "$@" gpukernel_*.tar.gz
-  ! grep -E ' (NOTE|WARNING|ERROR)$' "$name/gpukernel.Rcheck/00check.log" |
-    grep -Ev "^Status|^\* checking ($expected) .*NOTE$" || return 1
-  # The first of those notes may say more.
-  ! sed -n '/CRAN incoming feasibility/,/^\* /p' "$name/gpukernel.Rcheck/00check.log" |
-    grep -Ev '^(\* |Maintainer: |New submission$|$)'
+  has_only_notes "$expected" "$name/gpukernel.Rcheck/00check.log"
 }
 
 R_USER_CACHE_DIR=$PWD/cache CUDA_HOME=$toolkit R CMD build sources

@@ -20,6 +20,7 @@ package sh tools/check-package.sh --all
 $(sh tools/test-jobs.sh --all | sed -En "s,^(simulator-nvvm|cpu-avx2) ,\\1 $built ,p")
 conda sh tools/check-conda.sh
 install sh tools/check-install.sh
+dependents sh tools/check-dependents.sh
 torture $built Rscript tools/check-torture.R '^(array|kernel-(launch|lists|output|stream)|save)$' 25
 torture-functions $built Rscript tools/check-torture.R '^(function-(data|classes)|worklist-(graph|locks))$' 200
 memory $built Rscript tools/check-memory.R

@@ -28,12 +28,12 @@ bump_kernel <- function() {
 
 # Evaluates `code` at the top level of a new R process, on this suite's device, and gives its value.
 # Named values in `...` become global variables there, and `.env` are environment variables.
-in_new_process <- function(code, ..., .env = character()) {
+in_new_process <- function(code, ..., .env = character(), .attach = TRUE) {
   files <- c(script = tempfile(), input = tempfile(), output = tempfile())
   on.exit(unlink(files))
   saveRDS(list(...), files[["input"]])
   writeLines(deparse(bquote({
-    library(gpukernel)
+    if (.(.attach)) library(gpukernel)
     options(.(options("gpukernel.device", "gpukernel.backend", "gpukernel.cache")))
     list2env(readRDS(.(files[["input"]])), globalenv())
     saveRDS(.(substitute(code)), .(files[["output"]]))
