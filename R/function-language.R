@@ -19,7 +19,7 @@
 #'   `lapply()`, `split()` or a loop, has elements of one form: all vectors or matrices, or all
 #'   lists or data frames with the same fields. [structure()] and `class<-` can mark a result.
 #' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
-#'   arithmetic, and by `with()`, `subset()` and `transform()`. To assign a column, give its name
+#'   arithmetic, and by `with()` and `subset()`. To assign a column, give its name
 #'   or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
 #'   or a table can only be returned.
 #' * **Other attributes and classes** are kept where R keeps them, as are a time series' times.
@@ -101,12 +101,10 @@
 #'   `eval()`, a formula or a string in the function or its helpers, may not find it.
 #' * These differences affect only attributes:
 #'   * A result of length 0 may lack R's attributes.
-#'   * Names that R makes up, for repeated rows or for the columns of bound time series, may differ.
-#'   * `na.omit()` of a data frame sets no `na.action`, and `dist()` does not record your call.
+#'   * Names that R makes up for repeated rows may differ.
 #'   * Subscripting drops the class that `I()` gives.
 #'   * The result of `dim()` has no names.
 #'   * `dimnames` that are all NULL are kept only from an argument or a captured array.
-#' * Row names are matched in full, where `d["Hornet Sp", ]` in R matches a part.
 #' * The warnings of R's own functions come in R's order, but wait for the next output or the end of
 #'   the call. Where iterations run in parallel, each warning is given at least once, and if several
 #'   iterations fail, the error may come from any of them.

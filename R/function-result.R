@@ -58,7 +58,6 @@ finish_record <- function(kind, fields) {
       finish_frame(fields$columns, fields$rows, fields$style), fields$attributes
     ),
     pending = finish_pending(fields),
-    distances = stats::dist(fields$points, fields$method),
     classed = fields$numbers,
     object = with_attributes(fields$list, fields$attributes)
   )

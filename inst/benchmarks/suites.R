@@ -122,6 +122,18 @@ suites <- list(
     programs = call_programs,
     measure = beside_listing_function
   ),
+  functions_in_r = list(
+    title = "Functions in which nothing gains by compiling, beside plain R",
+    programs = uncompiled_programs,
+    measure = beside_plain_r,
+    targets = list(target("plain R, on every program", "R", 0.9, each = TRUE))
+  ),
+  region_entry = list(
+    title = "A thousand entries to a region from a loop that R runs, beside 3 microseconds each",
+    programs = entry_programs,
+    measure = entries_beside_limit,
+    targets = list(target("the limit", "limit", 1, each = TRUE))
+  ),
   functions_memory = list(
     title = "What a whole function adds to the peak of memory",
     programs = peak_programs,

@@ -49,13 +49,11 @@ test_that("a method of R's own, or any in a kernel, is refused", {
   expect_function(function(x) 1 + x + 1, structure(diag(2), class = c("money", "matrix")))
 })
 
-test_that("a time series keeps its times, and is not bound to one with others", {
+test_that("a time series keeps its times", {
   expect_as_function(
     list(x = ts(c(NA, 1, 2, 5), start = 2000), m = ts(cbind(a = 1:3, b = 4:6), frequency = 4)),
-    m[, 1], m[, 2:1], m[-1, 1], cbind(x, 2 * x), na.omit(x), xor(x, x)
+    m[, 1], m[, 2:1], m[-1, 1], xor(x, x)
   )
-  expect_function_error(function(x) cbind(x, diff(x)), ts(1:3), .message = "different times") |>
-    suppressWarnings()
 })
 
 test_that("a data frame is a matrix only to the functions that take it so in R", {

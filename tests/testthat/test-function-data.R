@@ -5,16 +5,24 @@ skip_if_repeated()
 test_that("data frames are subscripted and assigned to", {
   expect_on_data(
     d[d$k > 2, ], d[c(1, 1), c("x", "f")], d[-1], dn["a", ], dn[1, 2], tail(d, 2),
-    sapply(1:2, function(j) mean(d[[j]])), subset(d, k > 2 & ch == "u"), transform(d, y = x * k)
+    sapply(1:2, function(j) mean(d[[j]])), subset(d, k > 2 & ch == "u")
   )
-  expect_function(function(d, dn) {
+  expect_function(function(d) {
     d[d$k > 2, "x"] <- 0
     d$f[2] <- "z"
     d$ch <- NULL
     d[c("x", "k")] <- lapply(d[c("x", "k")], abs)
-    dn[dn < 0] <- NA
-    list(d, dn, na.omit(dn)$A)
-  }, function_data$d, function_data$dn)
+    d
+  }, function_data$d)
+})
+
+test_that("R does what compiled code would do no faster", {
+  expect_mixed(function(d) {
+    d[d < 0] <- NA
+    list(na.omit(d), transform(d, E = A * 2), dist(d))
+  }, function_data$dn)
+  expect_mixed(function(x) list(cbind(x, diff(x)), na.omit(x)), ts(c(NA, 1, 2, 5), start = 2000))
+  expect_mixed(function(d, name) d[name, "mpg"], mtcars, "Hornet Sp")
 })
 
 test_that("data frames are made, bound, split and used in arithmetic", {

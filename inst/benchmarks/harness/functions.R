@@ -66,6 +66,30 @@ beside_listing_function <- function(program, name, quick) {
   )
 }
 
+# A hundred calls, so that the harness's own call weighs little.
+beside_plain_r <- function(program, name, quick) {
+  arguments <- program$make()
+  compiled <- gpuFunction(program$fun, device = "cpu")
+  plain <- compiler::cmpfun(program$fun)
+  got <- suppressMessages(do.call(compiled, arguments))
+  stopifnot(isTRUE(all.equal(got, do.call(plain, arguments))))
+  repeated <- function(f) {
+    call <- as.call(c(f, lapply(names(arguments), as.name)))
+    compiler::cmpfun(eval(bquote(function() for (k in 1:100) .(call)), arguments))
+  }
+  race(list(gpukernel = repeated(compiled)), list(R = repeated(plain)), quick)
+}
+
+# The time of a loop of `n` iterations around the region, which includes R's own work in that loop.
+entries_beside_limit <- function(program, name, quick) {
+  compiled <- gpuFunction(program$fun, device = "cpu")
+  lines <- explain(compiled, 2, program$x)$lines
+  stopifnot(sum(lines$is_loop & lines$mark == "R") == 1L)
+  agreement(program)(suppressMessages(compiled(1000, program$x)), program$fun(1000, program$x))
+  times <- race(list(gpukernel = function() compiled(1000, program$x)), list(), quick)
+  list(ours = times$ours, peers = c(limit = 3e-3))
+}
+
 # By how many megabytes `run()` raises the peak of resident memory.
 peak_megabytes <- function(run) {
   gpuMemory(release = TRUE)

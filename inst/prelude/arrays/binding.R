@@ -108,9 +108,11 @@ line_names <- function(parts, counts) {
 builtin(grows_from_null, binds)
 cbind <- function(..., deparse.level = 1L) {
   spells_all <- FALSE
-  for (x in list(...)) spells_all <- spells_all || .kind(x) == "frame" || is_series(x)
-  bound <- bind(list(...), .dots_names(if (spells_all) 2L else deparse.level), FALSE)
-  if (has_elements(bound)) bound_series(bound, list(...)) else bound
+  for (x in list(...)) {
+    if (is_series(x)) .refuse("Time series cannot be bound here.", hint = "Use `as.numeric()`.")
+    spells_all <- spells_all || .kind(x) == "frame"
+  }
+  bind(list(...), .dots_names(if (spells_all) 2L else deparse.level), FALSE)
 }
 
 builtin(grows_from_null, binds)

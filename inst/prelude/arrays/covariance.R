@@ -181,14 +181,16 @@ cov2cor <- function(V) {
 builtin()
 na.omit <- function(object) {
   if (.kind(object) == "null") return(NULL)
+  if (.kind(object) == "frame" || (has_elements(object) && is_series(object))) {
+    .refuse("`na.omit()` cannot take a data frame or a time series here.",
+            hint = "Use `complete.cases()`.")
+  }
   is_kept <- complete.cases(object)
-  if (.kind(object) == "frame") return(object[is_kept, , drop = FALSE])
   if (.kind(object) == "factor") return(with_codes(object, na.omit(.fields(object)$codes)))
   x <- numbers_or_strings(object)
   gone <- which(.labelled(!is_kept, .labels(x, 1L)))
   if (.rank(x) == 2L) gone <- gone + 0
   kept <- if (.rank(x) == 2L) x[is_kept, , drop = FALSE] else x[is_kept]
   if (has_attributes(x) && length(gone) == 0L) return(x)
-  if (is_series(x)) kept <- trimmed_series(kept, x, is_kept)
   with_attribute(kept, "na.action", if (length(gone) > 0L) with_attribute(gone, "class", "omit"))
 }

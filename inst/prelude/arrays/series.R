@@ -117,29 +117,6 @@ series_like <- function(values, x, times = attribute(x, "tsp")) {
   as_series(values, times, if (columns_of(values) > 1L) multiple_series_class else "ts")
 }
 
-bound_series <- function(bound, arguments) {
-  first <- NULL
-  for (x in rev_list(arguments)) if (is_series(x)) first <- x
-  if (.kind(first) == "null") return(bound)
-  if (length(arguments) == 1L) return(first)
-  for (x in arguments) {
-    if (is_series(x)) require_same_times(attribute(x, "tsp"), attribute(first, "tsp"))
-  }
-  series_like(bound, first)
-}
-
-# Only the ends of a series can be left out.
-trimmed_series <- function(kept, x, is_kept) {
-  places <- which(is_kept)
-  .check(
-    length(places) > 0L && places[length(places)] - places[1L] + 1L == length(places),
-    "The time series has NAs inside it."
-  )
-  times <- attribute(x, "tsp")
-  shifts <- c(places[1L] - 1, places[length(places)] - rows_of(x), 0)
-  series_like(kept, x, times + shifts / times[3L])
-}
-
 # R would align two series by their times, which compiled code does not do.
 require_same_times <- function(a, b) {
   .check(all(abs(a - b) < 1e-5), "Time series of different times cannot be combined here.",

@@ -134,7 +134,13 @@ column_rows <- function(column, rows, frame) {
   if (keeps) noted_like(column[rows], column) else column[rows]
 }
 
-select_rows <- function(x, i) if (is.character(i)) match(i, rownames(x)) else i
+# R would go on to match a part of a name.
+select_rows <- function(x, i) {
+  if (!is.character(i)) return(i)
+  rows <- match(i, rownames(x))
+  .check(!anyNA(rows), "A row's name must be given in full here.")
+  rows
+}
 
 method("[[<-", "frame")
 `frame_[[<-` <- function(x, i, j, value) {
@@ -155,7 +161,9 @@ method("[[<-", "frame")
 method("[<-", "frame")
 `frame_[<-` <- function(x, i, j, value) {
   has_rows <- .argument_count() == 4L && !missing(i)
-  if (.argument_count() == 3L && !missing(i) && .rank(i) == 2L) return(replace_marked(x, i, value))
+  if (.argument_count() == 3L && !missing(i) && .rank(i) == 2L) {
+    .refuse("A data frame cannot be assigned to by a matrix here.")
+  }
   chosen <- if (.argument_count() == 3L && !missing(i)) {
     i
   } else if (!missing(j)) {
@@ -202,18 +210,6 @@ column_to_change <- function(x, target, value) {
             hint = "Make the whole column first.")
   }
   rep(NA, nrow(x))
-}
-
-replace_marked <- function(x, mask, value) {
-  if (!is.logical(mask) || !is_single(value)) {
-    .refuse("A matrix subscript of a data frame must be logical, and take one value.")
-  }
-  .check(
-    rows_of(mask) == nrow(x) & columns_of(mask) == ncol(x),
-    "The mask must have the extents of the data frame."
-  )
-  for (k in .unroll(length(x), identity)) x[[k]] <- replace(x[[k]], mask[, k], value)
-  x
 }
 
 as_plain_column <- function(x) if (.rank(x) == 0L) .labelled(x, NULL) else .shaped(x)
@@ -267,16 +263,6 @@ subset_of <- function(x, keeps, columns) {
   if (.kind(x) != "frame" && (.rank(x) != 2L || has_class(x, "table"))) return(x[rows])
   if (.kind(x) == "frame") x <- frame_columns(x, as_list(x))
   if (is.null(columns)) x[rows, , drop = FALSE] else x[rows, columns, drop = FALSE]
-}
-
-transformed <- function(x, columns) {
-  if (.kind(x) != "frame") .refuse("`transform()` needs a data frame, but this is ", x, ".")
-  x <- new_frame(as_list(x), frame_rows(x), "plain")
-  for (k in .unroll(length(columns), identity)) {
-    if (argument_name(columns, k) == "") .refuse("Each new column must have a name.")
-    x[[argument_name(columns, k)]] <- columns[[k]]
-  }
-  x
 }
 
 matrix_of_frame <- function(x) {

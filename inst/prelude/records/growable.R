@@ -73,7 +73,7 @@ set_in_struct <- function(store, k, value, fixes = FALSE) {
     return(set_vector_in_struct(store, k, value))
   }
   if (kind == "frame") value <- frame_like(value, as_list(value))
-  if (kind != "list" && !.is_record(value)) {
+  if (kind == "distances" || (kind != "list" && !.is_record(value))) {
     .refuse("A list whose length depends on the data cannot hold ", value, ".")
   }
   parts <- .fields(value)

@@ -63,16 +63,6 @@ Value lower_subset(Lowering& cx, const Call& call) {
   return cx.calls.call_prelude("subset_of", call.callee(), call.code(), {x, keeps, columns});
 }
 
-Value lower_transform(Lowering& cx, const Call& call) {
-  const Value x = cx.lower(call["_data"]);
-  List columns;
-  for (const Argument& column : call.dots()) {
-    columns.elements.push_back(among_columns(cx, call, x, column.expression));
-    columns.names.push_back(column.name);
-  }
-  return cx.calls.call_prelude("transformed", call.callee(), call.code(), {x, columns});
-}
-
 // What the current function's `...` are called: by their names, or else at level 1 by the variables
 // given, and at level 2 by any code.
 Value lower_dots_names(Lowering& cx, const Call& call) {
@@ -318,7 +308,6 @@ void own_external_lists(Lowering& cx, SEXP construct) {
 Builtins record_builtins() {
   return {
       {"subset", {"x", "subset", "select"}, lower_subset, kNeedsAttributes},
-      {"transform", {"_data", "..."}, lower_transform, kNeedsAttributes},
       {".record", {".kind", "..."}, lower_record, kPrimitive},
       {".fields", {"x"}, lower_fields, kPrimitive},
       {".is_record", {"x"}, lower_is_record, kPrimitive},
