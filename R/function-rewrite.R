@@ -72,7 +72,7 @@ rewrite_body <- function(fun, context) {
   if (is_whole_region || !context$is_helper) context$covered <- "tried"
   inside <- rewrite(code, context, character(), TRUE)
   if (!is_whole_region || !is.null(certain_obstacle(code, context$survey))) return(inside)
-  standing_for(code, entering(new_function_region(fun, facts_of(code, context), context), inside), context)
+  standing_for(code, entering(new_function_region(fun, facts_of(code, context), context), inside, TRUE), context)
 }
 
 # Whether a helper is worth rewriting.

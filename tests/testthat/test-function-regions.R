@@ -54,6 +54,19 @@ test_that("loops are compiled wherever they stand", {
   }), x)
 })
 
+test_that("a helper that R calls gives the value of its `return()`", {
+  total <- function(x) {
+    if (length(x) < 2) return(x)
+    spin(x, 1)
+  }
+  expect_mixed(function(x) list(try(total(x)), try(total(x[1]))), c(5, 6))
+  orders <- function(x) {
+    if (length(x) == 1L) return(matrix(x))
+    do.call(rbind, lapply(seq_along(x), function(i) cbind(x[i], orders(x[-i]))))
+  }
+  expect_mixed(orders, 1:3, .loops_in_r = TRUE)
+})
+
 test_that("the variables that a region assigns are R's afterwards", {
   expect_mixed(function(x) {
     date()
