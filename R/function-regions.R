@@ -20,10 +20,9 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   description <- list(
     is_in_frame = TRUE, needs_value = needs_value, assigned = assigned, outputs = sort(outputs),
     escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers,
-    stops_at_warnings = context$catches_warnings && length(outputs) > 0L
+    catches_warnings = context$catches_warnings,
+    catches_messages = context$survey$state$catches_messages
   )
-  description$stops_at_messages <-
-    description$stops_at_warnings && context$survey$state$catches_messages
   region_object(
     context, code, as.function(c(formals, list(code)), baseenv()), description,
     c(entry_test(code, facts, context), list(kind = kind, weight = facts$weight, updated = if (context$is_in_loop) usage$updated))

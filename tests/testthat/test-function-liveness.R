@@ -56,3 +56,21 @@ test_that("a helper finds its caller's variables through a default", {
     look_up(1)
   }, c(1, 2, 3))
 })
+
+test_that("a handler sees what a closure has assigned so far", {
+  expect_mixed(function(x) {
+    total <- 0
+    add <- function(v) total <<- total + v
+    tryCatch(for (v in x) sqrt(4 - add(v) - v), warning = function(w) total)
+  }, c(1, 2, 3), .loops_in_r = NA)
+  expect_mixed(function(x) {
+    total <- 0
+    seen <- NULL
+    add <- function(v) total <<- total + v
+    withCallingHandlers(
+      for (v in x) if (add(v) > 0) warning("more"),
+      warning = function(w) seen <<- c(seen, total)
+    )
+    seen
+  }, c(1, 2, 3), .loops_in_r = NA)
+})

@@ -36,11 +36,12 @@ bool Environments::needs_value() const {
 }
 
 bool Environments::stops_at_warnings() const {
-  return is_in_frame_ && Rf_asLogical(region_field(cx, "stops_at_warnings")) == 1;
+  return is_in_frame_ && Rf_asLogical(region_field(cx, "catches_warnings")) == 1 &&
+         (Rf_length(region_field(cx, "outputs")) > 0 || !cx.inferred.assigned_outside.empty());
 }
 
 bool Environments::stops_at_messages() const {
-  return is_in_frame_ && Rf_asLogical(region_field(cx, "stops_at_messages")) == 1;
+  return stops_at_warnings() && Rf_asLogical(region_field(cx, "catches_messages")) == 1;
 }
 
 bool Environments::outputs_outlast_errors() const {
