@@ -103,13 +103,7 @@ gpuFunction <- function(f, device = NULL, ..., strict = FALSE, random = "paralle
 entry_point <- function(compiled) {
   scope <- new.env(parent = topenv())
   scope$.compiled <- compiled
-  # A saved function holds this call, so the routine's name is part of the saved format. As byte
-  # code it leaves nothing on R's stack of calls, and looks up no name that could be an argument's.
-  body <- routine_call("gpukernel_run_in_frame")
-  wrapper <- compiler::cmpfun(
-    as.function(c(formals(compiled$definition$fun), body), scope),
-    list(optimize = 3L, suppressAll = TRUE)
-  )
+  wrapper <- as.function(c(formals(compiled$definition$fun), entry_code), scope)
   # `R CMD check` looks here for the names in the defaults of a package's function.
   home <- environment(compiled$definition$fun)
   if (isNamespace(topenv(home))) parent.env(scope) <- parent.env(home)
@@ -120,6 +114,13 @@ entry_point <- function(compiled) {
 routine_call <- function(name, ...) {
   as.call(list(quote(.External2), call("$", topenv(), as.name(name)), ...))
 }
+
+# A saved function holds this call, so the routine's name is part of the saved format. As byte code
+# it leaves nothing on R's stack of calls, and looks up no name that could be an argument's. It is
+# compiled as the package is installed, since R's compiler takes longer to load than code on disk.
+entry_code <- compiler::compile(
+  routine_call("gpukernel_run_in_frame"), topenv(), list(optimize = 3L, suppressAll = TRUE)
+)
 
 compiled_of <- function(f) environment(f)$.compiled
 

@@ -88,6 +88,54 @@ test_that("what guards do not cover is read again", {
   expect_identical(gpuFunction(g)(x), 11)
 })
 
+test_that("programs with methods, constants and output are kept", {
+  local_cache()
+  f <- function(method) {
+    parsed(
+      "function(x, label) { message('at work'); mean(x) + nchar(toupper(label)) }",
+      mean.scaled = parsed(method)
+    )
+  }
+  x <- structure(c(1, 3), class = "scaled")
+  lowers <- function(method, label) suppressMessages(is_lowered(f(method), x, label))
+  expect_true(lowers("function(x, ...) 2 * sum(unclass(x))", "ab"))
+  expect_false(lowers("function(x, ...) 2 * sum(unclass(x))", "abcde"))
+  expect_true(lowers("function(x, ...) 3 * sum(unclass(x))", "ab"))
+
+  spelled <- function(x) x + nchar(format(1 / 3))
+  is_lowered(spelled, 1)
+  withr::with_options(list(digits = 3), is_lowered(spelled, 1))
+})
+
+test_that("the regions of a function that R runs are kept", {
+  local_cache()
+  compiles <- function(n) {
+    f <- parsed("function(n) {
+      unknown <- nchar(date()) * 0
+      total <- 0
+      for (i in seq_len(n)) total <- total + sqrt(i + unknown)
+      total
+    }")
+    steps <- gpuProfile(expect_equal(gpuFunction(f)(n), f(n)))
+    "compile" %in% steps$kind
+  }
+  expect_identical(c(compiles(5000), compiles(6000)), c(TRUE, FALSE))
+})
+
+test_that("`<<-` changes the variable that its own function finds", {
+  local_cache()
+  run <- function(is_shared) {
+    own <- list2env(list(count = 1))
+    other <- if (is_shared) own else list2env(list(count = 10))
+    own$peek <- eval(quote(function() count), other)
+    f <- eval(str2lang("function(x) { count <<- count + x; peek() }"), own)
+    c(gpuFunction(f)(2), own$count)
+  }
+  expect_identical(run(TRUE), c(3, 3))
+  expect_identical(run(FALSE), c(10, 3))
+  expect_identical(run(TRUE), c(3, 3))
+})
+
 test_that("a program that a user's handler helped to make is not kept", {
   local_cache()
   factor <- 2

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "front/eval/lowering.h"
+#include "front/reads.h"
 #include "front/values/flat_arrays.h"
 #include "front/values/strings.h"
 
@@ -202,8 +203,9 @@ std::optional<Value> Constants::call_on_input(const Builtin& function, List argu
   // Inputs are told apart by their names.
   SEXP spelling = std::get<SEXP>(call_in_r("deparse1", list_of({{constant_object(others)}, {""}})));
   source.name += '(' + function.name + ' ' + r::text(spelling) + ')';
-  source.steps.push_back(
-      {AccessPath::Step::Kind::Call, "", 0, cx.keep(r::evaluate(maker, R_BaseEnv))});
+  SEXP step = cx.keep(r::evaluate(maker, R_BaseEnv));
+  ReadLog::add_recipe(step, {maker, R_BaseEnv});
+  source.steps.push_back({AccessPath::Step::Kind::Call, "", 0, step});
   SEXP result = cx.keep(cx.inputs.peek(source));
   if (result != R_NilValue) return cx.inputs.import(source, result, false);
   *passed = string;

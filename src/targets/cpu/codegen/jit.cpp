@@ -1,8 +1,10 @@
 #include "targets/cpu/codegen/jit.h"
 
 #include <llvm/Config/llvm-config.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/OptBisect.h>
+#include <llvm/Target/TargetMachine.h>
 #if LLVM_VERSION_MAJOR >= 20
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #endif
@@ -143,7 +145,15 @@ void check(llvm::Error error) {
 // never destroyed, as R may free a kernel after static destructors have run.
 orc::LLJIT& linker() {
   static orc::LLJIT* const jit = [] {
+    // Left to itself, it would set up two more code generators that it never uses.
+    const llvm::TargetMachine& generator = *host_machine().code_generator;
+    const auto make_compiler = [](orc::JITTargetMachineBuilder target) {
+      return std::make_unique<orc::ConcurrentIRCompiler>(std::move(target));
+    };
     orc::LLJITBuilder builder;
+    builder.setJITTargetMachineBuilder(orc::JITTargetMachineBuilder(generator.getTargetTriple()))
+        .setDataLayout(generator.createDataLayout())
+        .setCompileFunctionCreator(make_compiler);
     builder.setNumCompileThreads(0).setPlatformSetUp(orc::setUpInactivePlatform);
     std::unique_ptr<orc::LLJIT> made = codegen::take(builder.create());
     // The default prints. A failure also makes the lookup fail, which is what we report.
