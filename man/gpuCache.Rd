@@ -28,6 +28,9 @@ variable \code{R_USER_CACHE_DIR} moves. Any number of processes may use it at on
 read its files. A file that is damaged, or that someone else could have written, is ignored. If
 the folder cannot be written, each process compiles for itself.
 
+The files hold code, with the constants and names that are compiled into it, and none of your
+data. They also record which speculations failed, for later calls with inputs of the same sizes.
+
 \code{options(gpukernel.cache = FALSE)} turns the cache off. It is also off under \verb{R CMD check}, and
 while the option \code{gpukernel.dump} is set. Machine code that is linked with CUDA C++ is not kept.
 }

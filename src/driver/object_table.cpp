@@ -19,10 +19,11 @@ void describe_strings(SEXP strings, ir::Writer& out) {
 
 void describe_environment(SEXP environment, ir::Writer& out, std::vector<SEXP>& parts) {
   namespace r = front::r;
-  out.write_all(Rf_topenv(R_NilValue, environment) == environment, r::is_saving_scope(environment));
   if (R_IsNamespaceEnv(environment) != FALSE)
     return parts.push_back(R_NamespaceEnvSpec(environment));
+  out.write(r::is_saving_scope(environment));
   parts.push_back(Rf_getAttrib(environment, R_ClassSymbol));
+  parts.push_back(Rf_topenv(R_NilValue, environment));  // It has the S3 methods of its generics.
   // Messages tell the closures that a package's functions made from those of the user.
   SEXP parent = r::parent_of(environment);
   parts.push_back(R_IsNamespaceEnv(parent) != FALSE ? parent : nullptr);

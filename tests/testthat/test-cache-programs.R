@@ -204,6 +204,15 @@ test_that("a speculation that failed is not tried again for the same sizes", {
   launches(c(1, 2, 3))
 })
 
+test_that("a generator that cannot be rerun is refused whatever the cache holds", {
+  local_cache()
+  f <- function(x) rnorm(2 * min(sample(3:5))) + x
+  run <- function() gpuFunction(f, strict = TRUE, random = "R")(c(1, 2))
+  expect_length(withr::with_seed(1, run()), 6L)
+  withr::local_seed(1, .rng_normal_kind = "Box-Muller")
+  expect_error(run(), "cannot take back its draws")
+})
+
 test_that("no data is written", {
   path <- local_cache()
   f <- parsed(
