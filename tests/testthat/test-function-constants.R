@@ -39,6 +39,7 @@ test_that("a pure function of a passed string needs no new code for a new string
   expect_function(fast, 2, "Another")
   chosen <- expect_function(function(x, s) switch(tolower(s), up = x + 1, x), 1, "UP")
   expect_function(chosen, 1, "Down")
+  expect_function_error(function(s) toupper(s), c(name = "a"), .message = "short constants")
 })
 
 test_that("options are read at each call, and results follow the options that they read", {

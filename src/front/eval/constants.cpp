@@ -183,11 +183,8 @@ std::optional<Value> Constants::call_on_input(const Builtin& function, List argu
     return value.as<Text>() != nullptr && value.as<Text>()->passed();
   };
   std::vector<Value>& values = arguments.elements;
-  // Compiling a passed string in would drop its name.
-  for (const Value& value : values) {
-    const auto* scalar = value.as<Scalar>();
-    if (scalar != nullptr && scalar->label && !f.is_constant(scalar->label)) return std::nullopt;
-  }
+  // The result might have had those attributes.
+  if (cx.inputs.has_bare_string) return std::nullopt;
   const auto passed = std::find_if(values.begin(), values.end(), is_passed);
   if (passed == values.end()) return call(function, arguments);
   const Value string = std::exchange(*passed, Null{});

@@ -335,6 +335,7 @@ Value Inputs::import(const AccessPath& source, SEXP object, bool is_constant) {
   if (Rf_inherits(object, "gpukernel_function")) return cx.names.callable(object, source.name);
   if (TYPEOF(object) == STRSXP && Rf_length(object) == 1 && STRING_ELT(object, 0) != NA_STRING) {
     if (Rf_isObject(object) && cx.is_whole_function()) cx.s3.lose_class();
+    has_bare_string = has_bare_string || r::attribute_names(object) != R_NilValue;
     return Text{r::text(object)};
   }
   return Opaque{r::describe(object)};

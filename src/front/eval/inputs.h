@@ -15,8 +15,9 @@ class Inputs : public Part {
   Inputs(Lowering& lowering, SEXP definition, const std::optional<std::vector<SEXP>>& arguments)
       : Part(lowering), definition_(definition), arguments_(arguments) {}
 
-  bool has_series = false;      // A time series is among the data.
-  bool fixes_captures = false;  // Captured numbers are compiled in, under a guard.
+  bool has_series = false;       // A time series is among the data.
+  bool has_bare_string = false;  // One has been compiled in without its attributes.
+  bool fixes_captures = false;   // Captured numbers are compiled in, under a guard.
   std::vector<DataClass> data_classes;
 
   // Gives the outermost frame its arguments.
