@@ -70,3 +70,11 @@ test_that("a result is as visible as in R", {
   }
 })
 # nolint end
+
+test_that("more kinds of warning than a report can hold are a limit, and not a fault", {
+  columns <- toString(rep("x", 40L))
+  f <- eval(str2lang(sprintf("function(x, y) cbind(y, %s)", columns)))
+  expect_identical(gpuFunction(f)(c(1, 2), c(3, 4)), f(c(1, 2), c(3, 4)))
+  outcome <- observe(compile_whole(f)(c(1, 2), c(3, 4)))
+  expect_match(conditionMessage(outcome$value), "different warnings")
+})

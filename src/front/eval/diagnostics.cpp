@@ -66,7 +66,9 @@ void Diagnostics::warn(ir::Value when, const std::string& message) {
   if (f.equals(when, 0) || suppresses_warnings || cx.exits.leaves_to_signal(when)) return;
   const auto kind = std::find(warnings_.begin(), warnings_.end(), message) - warnings_.begin();
   if (static_cast<std::size_t>(kind) == warnings_.size()) warnings_.push_back(message);
-  ensure(kind < ir::kWarningKinds, "a report has room for each kind of warning");
+  if (kind >= ir::kWarningKinds)
+    refuse("The code could give more than " + std::to_string(ir::kWarningKinds) +
+           " different warnings.");
   int own = 0;
   int& number =
       cx.types.active_call() != nullptr ? cx.types.active_call()->warning_sites[message] : own;
