@@ -13,15 +13,19 @@
 #'   passed or captured can also be sorted, used as groups, and converted to numbers. In `paste()`,
 #'   all arguments but the last must be constants; the last can be a vector of strings or of
 #'   integral numbers. Strings that are made from numbers cannot be matched with others.
-#' * **Factors and tables** work as in R. A date, a time or a `difftime` can be subscripted and
-#'   returned; for anything more, as for other classes, take `as.numeric()` first.
+#' * **Factors and tables** work as in R. Dates, times and durations can be subscripted, assigned,
+#'   compared, added, subtracted and sorted, and work in `difftime()`, `min()`, `max()`, `mean()`
+#'   and `diff()`. For anything more, take `as.numeric()` first.
 #' * **Lists** that are written out can hold anything. One whose length depends on the data, from
 #'   `lapply()`, `split()` or a loop, has elements of one form: all vectors or matrices, or all
 #'   lists or data frames with the same fields. [structure()] and `class<-` can mark a result.
+#' * **A variable may change its form** from one path or iteration to the next, as when it is NULL
+#'   and later a list, a list that gains a field, or one of several functions. It can have up to
+#'   eight forms, and a call that uses it is compiled once for each.
 #' * **Data frames** and tibbles can be subscripted, assigned to, split, bound and used in
-#'   arithmetic, and by `with()` and `subset()`. To assign a column, give its name
-#'   or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
-#'   or a table can only be returned.
+#'   arithmetic, and by `with()` and `subset()`. A loop can choose which of up to 64 columns to
+#'   assign, but the name of a new column must be a constant. A data frame that is made from a
+#'   matrix or a table can only be returned, as can what `sapply()` makes of lists.
 #' * **Other attributes and classes** are kept where R keeps them, as are a time series' times.
 #'   Combining series with different times is refused.
 #'

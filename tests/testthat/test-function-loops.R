@@ -327,3 +327,21 @@ test_that("the iterations of a parallel loop differ in the form of a variable", 
     })
   }, c(3, 1, 4, 1), rep(0:3, 10))
 })
+
+test_that("a compiled helper returns to code that R runs, and Recall() is R's in a region", {
+  total <- function(g, x, ...) {
+    s <- 0
+    for (i in 1:3) s <- s + g(x, ...)
+    return(s)
+  }
+  nested <- function(p) {
+    environment()
+    if (!is.list(p)) return(p + 1)
+    s <- 0
+    for (part in p) s <- s + Recall(part)
+    s
+  }
+  f <- function(x, p) list(environment()$x, total(round, x, 1), nested(p))
+  got <- suppressMessages(gpuFunction(f)(0.26, list(1, 2)))
+  expect_identical(got, f(0.26, list(1, 2)))
+})

@@ -76,15 +76,19 @@ Value SideExits::branch(ir::Value condition, const Code& yes, const Code& no) {
     } catch (const UserError& refusal) {
       if (std::exchange(has_left, true) || cx.has_met_limit) throw;
       cx.flow.go_back(start);
-      cx.names.met_unknown_function = false;
-      const Scoped there(cx.errors.location, refusal.place);
-      const int site = cx.errors.site({refusal.what()}, refusal.hint);
-      exits_.insert(site);
-      b.fail(site, {});
-      throw Unreachable{};
+      leave_for(refusal, true);
     }
   };
   return cx.flow.branch(condition, [&] { return or_leave(yes); }, [&] { return or_leave(no); });
+}
+
+void SideExits::leave_for(const UserError& refusal, bool may_run_in_r) {
+  cx.names.met_unknown_function = false;
+  const Scoped there(cx.errors.location, refusal.place);
+  const int site = cx.errors.site({refusal.what()}, refusal.hint);
+  if (may_run_in_r && program.may_fall_back) exits_.insert(site);
+  b.fail(site, {});
+  throw Unreachable{};
 }
 
 bool SideExits::leaves_to_signal(ir::Value when) {

@@ -27,6 +27,9 @@ class SideExits : public Part {
 
   // The user's `if`. In a loop, one arm that does not compile becomes a side exit.
   Value branch(ir::Value condition, const Code& yes, const Code& no);
+  // Fails at run time, in place of code that was refused. Unless that code `may_run_in_r`, R would
+  // fail there too.
+  [[noreturn]] void leave_for(const UserError& refusal, bool may_run_in_r);
   // Until the end of the scope, such an arm is refused instead.
   Scoped<bool> refuse_arms() { return {refuses_arms_, true}; }
 

@@ -10,15 +10,16 @@ Value branch_on_form(Lowering& cx, const Opaque& value,
   bool has_code = false;
   const auto arm = [&](std::size_t k) -> Value {
     const Checkpoint start = cx.flow.checkpoint();
-    const bool had_code = std::exchange(has_code, has_code || value.forms[k].as<Null>() == nullptr);
+    const bool is_null = value.forms[k].as<Null>() != nullptr;
+    const bool had_code = std::exchange(has_code, has_code || !is_null);
     try {
       return code(k);
     } catch (const UserError& error) {
+      if (cx.has_met_limit || (cx.inferred.forbids_side_exits && !is_null)) throw;
       has_code = had_code;
-      if (!refusal || value.forms[k].as<Null>() == nullptr) refusal = std::current_exception();
+      if (!refusal || !is_null) refusal = std::current_exception();
       cx.flow.go_back(start);
-      const Scoped there(cx.errors.location, error.place);
-      cx.errors.fail({error.what()});
+      cx.exits.leave_for(error, !is_null);
     }
   };
   const std::function<Value(std::size_t)> from = [&](std::size_t k) {

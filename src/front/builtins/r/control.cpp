@@ -133,7 +133,7 @@ Value lower_return(Lowering& cx, const Call& call) {
   if (cx.frame->on_return == nullptr) cx.errors.refuse("There is no function to return from.");
   Value value = lower_or_null(cx, call.given("value"));
   if (cx.is_outermost_frame() && !cx.iterations.is_in_parallel_for())
-    cx.results.return_from_function(value, /*is_return=*/true);
+    cx.results.return_from_function(value, /*is_return=*/cx.environments.is_in_frame());
   cx.flow.leave(*cx.frame->on_return, std::move(value));
 }
 
@@ -302,6 +302,10 @@ Value lower_with(Lowering& cx, const Call& call) {
 
 Value lower_recall(Lowering& cx, const Call& call) {
   Callable callee = cx.frame->callee;
+  // The frames of `local()` and its kin have the builtin's name.
+  if ((cx.is_outermost_frame() && cx.environments.is_in_frame()) ||
+      find_builtin(callee.name) != nullptr)
+    cx.errors.refuse("`Recall()` cannot be compiled apart from the rest of its function.");
   callee.definition = nullptr;
   return cx.calls.call(callee, call.code(), call.dots());
 }
