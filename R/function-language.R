@@ -108,7 +108,7 @@
 #'   * Names that R makes up for repeated rows may differ.
 #'   * Subscripting drops the class that `I()` gives.
 #'   * The result of `dim()` has no names.
-#'   * `dimnames` that are all NULL are kept only from an argument or a captured array.
+#'   * `dimnames` that are all NULL may be dropped, as by a subscript or a product.
 #' * The warnings of R's own functions come in R's order, but wait for the next output or the end of
 #'   the call. Where iterations run in parallel, each warning is given at least once, and if several
 #'   iterations fail, the error may come from any of them.

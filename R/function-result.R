@@ -179,10 +179,13 @@ finish_vector <- function(x, extents, rows, columns, attached) {
   } else {
     dim(x) <- extents
     labels <- list(rows, columns)[seq_along(extents)]
-    if (any(lengths(labels) > 0L)) dimnames(x) <- stats::setNames(labels, attached$.axis_names)
+    if (any(lengths(labels) > 0L)) {
+      dimnames(x) <- stats::setNames(labels, attached$.axis_names)
+    } else if (isTRUE(attached$.blank_dimnames)) {
+      x <- array(x, extents, labels)
+    }
   }
-  for (name in names(attached)) if (name != ".axis_names") attr(x, name) <- attached[[name]]
-  x
+  with_attributes(x, attached[setdiff(names(attached), c(".axis_names", ".blank_dimnames"))])
 }
 
 finish_frame <- function(columns, rows, style) {

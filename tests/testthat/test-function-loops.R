@@ -165,11 +165,29 @@ test_that("sapply() and apply() return what R makes of lists", {
   )
 })
 
-test_that("an input keeps dimnames that are all NULL", {
+test_that("dimnames that are all NULL are kept", {
   expect_function(function(m) {
     for (i in 1:2) m[i, i] <- 0
     list(m, m + 1, unname(m), `dimnames<-`(m, NULL), `rownames<-`(m, c("a", "b")), `dim<-`(m, 4))
   }, matrix(1, 2, 2, dimnames = list(NULL, NULL)))
+  expect_function(function(x) {
+    m <- matrix(0, 2, 2, dimnames = list(names(x), names(x)))
+    for (i in 1:2) m[i, i] <- x[i]
+    list(m, unname(m), c(m), lapply(x, function(v) v * m))
+  }, c(1, 2, 3, 4, 5))
+})
+
+test_that("a number that a loop adds a 1 x 1 matrix to becomes a matrix", {
+  f <- function(m, start) {
+    for (j in 1:2) start <- start + t(m[, j]) %*% m[, j]
+    list(start, m[m > 5] * crossprod(m[, 1]))
+  }
+  m <- matrix(c(1, 2, 3, 4, 5, 6), 3)
+  expect_on_each(f, list(m, 0), list(m, matrix(1)))
+})
+
+test_that("a wide data frame becomes a matrix", {
+  expect_function(function(d) apply(d > 0, 1, sum), as.data.frame(matrix(sin(1:80), 2)))
 })
 
 test_that("with() finds names that are known only at run time", {

@@ -38,10 +38,10 @@ with_attribute <- function(x, name, value) {
   .attributed(x, attached)
 }
 
-# An input's `dimnames` are carried if they are all NULL.
+# `dimnames` that are all NULL are carried from an input, or else marked by an attribute.
 without_empty_dimnames <- function(x) {
   .keep_types()
-  with_attribute(x, "dimnames", NULL)
+  with_attribute(with_attribute(x, "dimnames", NULL), ".blank_dimnames", NULL)
 }
 
 require_name <- function(which) {

@@ -74,7 +74,7 @@ frame_is.data.frame <- function(x) TRUE
 method("is.na", "frame")
 frame_is.na <- function(x) {
   is_absent <- lapply(x, is.na)
-  .labelled(.call(cbind, is_absent), as_strings(frame_rows(x)), names(x))
+  .labelled(side_by_side(is_absent), as_strings(frame_rows(x)), names(x))
 }
 
 method("$", "frame")
@@ -265,6 +265,9 @@ subset_of <- function(x, keeps, columns) {
   if (is.null(columns)) x[rows, , drop = FALSE] else x[rows, columns, drop = FALSE]
 }
 
+# The columns have one length, and a warning for each would use up the kinds that a report holds.
+side_by_side <- function(columns) suppressWarnings(.call(cbind, columns))
+
 matrix_of_frame <- function(x) {
   if (has_alike_columns(x)) {
     values <- .shaped(.prepared(x, "ragged_values"), c(nrow(x), length(x)))
@@ -280,7 +283,7 @@ matrix_of_frame <- function(x) {
     }
     .shaped(column)
   })
-  .labelled(.call(cbind, columns), as_strings(frame_rows(x)), names(x))
+  .labelled(side_by_side(columns), as_strings(frame_rows(x)), names(x))
 }
 
 builtin()

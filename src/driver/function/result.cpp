@@ -204,7 +204,10 @@ class ResultBuilder {
     for (std::size_t k = 0; k < result.parts.size(); ++k) {
       const Protected value(make(result.parts[k], false));
       if (value == R_NilValue) continue;
-      if (result.names[k] != ".axis_names") {
+      if (result.names[k] == ".blank_dimnames") {
+        if (!has_dimnames && result.count > 0 && flag(result.first + 3))
+          attributes.emplace_back(R_DimNamesSymbol, Rcpp::List(result.count));
+      } else if (result.names[k] != ".axis_names") {
         attributes.emplace_back(front::r::symbol(result.names[k]), SEXP(value));
       } else if (has_dimnames && Rf_xlength(value) == static_cast<R_xlen_t>(result.count)) {
         attributes[1].second.attr("names") = SEXP(value);

@@ -60,12 +60,14 @@ class Broadcast {
     const auto is_long = [&](const Value& value) {
       return !is_single(value) && !is_one_by_one(value);
     };
-    const bool has_long = std::any_of(operands_.begin(), operands_.end(), is_long);
+    const auto first_long = std::find_if(operands_.begin(), operands_.end(), is_long);
+    const bool has_long = first_long != operands_.end();
     std::size_t longest = 0;
     bool are_short = true;
     for (Value& operand : operands_) {
       // Beside a vector, R takes a 1 x 1 matrix as a number.
-      if (has_long && is_one_by_one(operand)) operand = element_at(cx_, operand, zero());
+      if (has_long && is_one_by_one(operand) && gives_way(*operand.as<Array>(), *first_long))
+        operand = element_at(cx_, operand, zero());
       const auto vector = as_vector(operand);
       are_short = are_short && vector;
       if (vector) longest = std::max(longest, vector->elements.size());
@@ -84,6 +86,15 @@ class Broadcast {
   bool is_one_by_one(const Value& value) const {
     const auto* array = value.as<Array>();
     return array != nullptr && array->is<FlatArray>() && cx_.f.equals(array->length, 1);
+  }
+
+  // If the other operand turns out to be one plain number, the result has the matrix's extents.
+  bool gives_way(const Array& single, const Value& other) {
+    if (!cx_.is_whole_function() || single.extents.empty() || !element_type(other)) return true;
+    const ir::Value length = length_of(cx_, other);
+    ir::Value holds = b_.not_(b_.equal(length, b_.like(length, 1)));
+    if (const auto* array = other.as<Array>()) holds = b_.or_(holds, has_extents(cx_, *array));
+    return cx_.speculation.speculate(holds, "the other operand is not one number");
   }
 
   // The operands that may give a short result its names, in order of precedence.
