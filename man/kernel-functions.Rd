@@ -54,6 +54,7 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{append}} \tab \code{x}, \code{values}, \code{after} \cr
 \code{\link{apply}} \tab \code{X}, \code{MARGIN}, \code{FUN}, \code{...}, \code{simplify} \cr
 \code{\link{array}} \tab \code{data}, \code{dim}, \code{dimnames} \cr
+\code{\link{as.Date}} \tab \code{x} \cr
 \code{\link{as.character}} \tab \code{x}, \code{...} \cr
 \code{\link{as.complex}} \tab \code{x} \cr
 \code{\link{as.data.frame}} \tab \code{x} \cr
@@ -314,7 +315,6 @@ Each function has the arguments that compiled code can give it; any other is ref
 \code{\link{toString}} \tab \code{...} \cr
 \code{\link{tolower}} \tab \code{...} \cr
 \code{\link{toupper}} \tab \code{...} \cr
-\code{\link{transform}} \tab \code{_data}, \code{...} \cr
 \code{\link{trigamma}} \tab \code{x} \cr
 \code{\link{trimws}} \tab \code{...} \cr
 \code{\link{trunc}} \tab \code{x} \cr

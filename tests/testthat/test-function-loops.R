@@ -294,6 +294,11 @@ test_that("dates, times and durations have R's arithmetic", {
     mean(hours[1:2]), mean(day[1:3]), c(day, day[1]), c(at, at), c(hours, hours),
     sort(day), rev(at), order(hours), unique(day), which.min(hours), day %in% day[2]
   )
+  expect_as_function(
+    c(times, from = "2020-03-01"), day >= from, "2020-02-29" < day, as.Date("1900-12-31"),
+    as.Date("2000-02-29") - as.Date(day), as.Date(from), .again = list(list(from = "1969-01-01"))
+  )
+  expect_function_error(function() as.Date("2021-02-29"), .message = "no such date")
   expect_function_error(function(a, b) a < b, times$day, times$at, .message = "cannot combine")
 })
 

@@ -63,9 +63,34 @@ instant_like <- function(values, x) {
   with_field(x, "numbers", .attributed(values, attached))
 }
 
+builtin(needs_attributes)
+as.Date <- function(x) {
+  if (class_of(x) == "Date") return(x)
+  if (.kind(x) != "text") .refuse("`as.Date()` takes only a date or one string here, not ", x, ".")
+  .check(grepl("^[0-9]{4}-[0-9]{2}-[0-9]{2}$", x), "A date must be written as \"2024-01-31\" here.")
+  part <- function(first, last) as.double(strtoi(substr(.as_text(x), first, last), 10L))
+  first <- days_before(part(1L, 4L), part(6L, 7L))
+  days <- first + part(9L, 10L) - 1
+  is_month <- part(6L, 7L) >= 1 & part(6L, 7L) <= 12
+  .check(
+    is_month & days >= first & days < days_before(part(1L, 4L), part(6L, 7L) + 1),
+    "There is no such date."
+  )
+  .record("classed", numbers = .attributed(days, list(class = "Date")), class = "Date")
+}
+
+# From 1970 to the start of a month. Years are counted from March, so that a leap day comes last.
+days_before <- function(year, month) {
+  year <- year - (month <= 2)
+  leap_days <- year %/% 4 - year %/% 100 + year %/% 400
+  365 * year + leap_days + (153 * ((month + 9) %% 12) + 2) %/% 5 - 719468
+}
+
 # Comparisons ----
 
 compare_times <- function(compare, x, y) {
+  if (.kind(x) == "text" && class_of(y) == "Date") x <- as.Date(x)
+  if (.kind(y) == "text" && class_of(x) == "Date") y <- as.Date(y)
   if (.kind(x) == "classed" && .kind(y) == "classed") {
     if (class_of(x) != class_of(y)) refuse_times(x, y)
     if (is_duration(x)) return(compare(as_seconds(x), as_seconds(y)))
