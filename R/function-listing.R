@@ -130,7 +130,7 @@ mark_loop <- function(listing, loop, setting) {
   if (key %in% names(listing$serial)) return(list("serial", listing$serial[[key]]))
   if (key %in% unlist(listing$kernels) && !has_kernels_inside(listing, loop)) return(list("parallel"))
   if (setting == "parallel") return(list("serial", "each thread of the loop around it runs it"))
-  if (is_call_to(loop, loop_syntax)) return(list("serial", "it is unrolled, or has no effect"))
+  if (is_call_to(loop, loop_syntax)) return(list("serial", "it is unrolled, has no effect, or is not reached"))
   names <- all.names(loop)
   list("serial", if (is_call_to(loop, c("Reduce", "Find", "Position"))) {
     "each step needs the one before"

@@ -25,14 +25,14 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   )
   region_object(
     context, code, as.function(c(formals, list(code)), baseenv()), description,
-    c(entry_test(code, facts, context), list(kind = kind, weight = facts$weight, updated = if (context$is_in_loop) usage$updated))
+    c(entry_test(code, facts, context), list(kind = kind, weight = facts$weight, updated = c(if (context$is_in_loop) usage$updated, facts$updated_outside), callbacks = if (!all(assigned %in% outputs)) intersect(context$survey$formals, context$survey$usage$calls)))
   )
 }
 
 # A helper as a whole, with its own arguments and defaults.
 new_function_region <- function(fun, facts, context) {
   environment(fun) <- baseenv()
-  fields <- c(entry_test(body(fun), facts, context), is_function = TRUE)
+  fields <- c(entry_test(body(fun), facts, context), list(is_function = TRUE, updated = facts$updated_outside))
   region_object(context, body(fun), fun, list(is_in_frame = FALSE), fields)
 }
 
@@ -73,7 +73,7 @@ region_object <- function(context, code, fun, description, own) {
     compiled = state$compiled, code = code, srcref = context$srcref, survey = context$survey,
     is_function = FALSE, kind = NULL, obstacle = NULL, min_length = 0, operands = NULL,
     counts = NULL, updated = NULL, runs_once = FALSE, forces_operands = FALSE, has_loop = FALSE,
-    culprit = NULL
+    culprit = NULL, callbacks = NULL
   )
   region <- list2env(replace(fields, names(own), own), parent = emptyenv())
   state$regions <- c(state$regions, region)
@@ -131,7 +131,8 @@ whole_operands <- function(name, parts, is_count) {
 # Whether R would take longer over a loop than compiled code does to copy so many elements.
 repays_copying <- function(region, frame, elements) {
   loop <- region$code
-  if (!identical(loop[[1L]], quote(`for`))) return(!is.null(region$kind))
+  # Other code gives way to the regions of its own loops.
+  if (!is_call_to(loop, "for") || region$is_function) return(!is.null(region$kind))
   if (sum(all.names(loop) %in% c(loop_syntax, apply_functions)) > 1L) return(TRUE)
   counting <- c(":", "(", "+", "-", "*", "seq_len", "seq_along", "length", "nrow", "ncol")
   if (!all(usage_of(loop[[3L]])$calls %in% counting)) return(TRUE)
@@ -170,8 +171,11 @@ note_fallback <- function(unit, reason) {
   )
   notice <- simpleMessage(paste0(paste(lines, collapse = "\ni "), "\n"))
   class(notice) <- c("gpukernel_fallback", class(notice))
-  # The function's own handlers would take it for one of its messages.
-  if (unit$state$catches_messages) cat(notice$message, file = stderr()) else message(notice)
+  if (!unit$state$catches_messages) return(message(notice))
+  # The function's own handlers would take it for one of its messages, so it waits for the end.
+  is_entry <- function(k) identical(environment(sys.function(k))$.compiled, unit$compiled)
+  entry <- Find(is_entry, seq_len(sys.nframe()))
+  if (!is.null(entry)) do.call(on.exit, list(as.call(list(message, notice)), TRUE), envir = sys.frame(entry))
 }
 
 # `both` has R's error, and the failure of compiled code that led R to run the function.

@@ -13,14 +13,34 @@ rewrite_outermost <- function(compiled, state) {
   fun <- compiled$definition$fun
   environment(fun) <- running_scope(environment(fun))
   fresh <- list(
-    home = environment(fun), surveys = new.env(parent = emptyenv()), assumed = list(),
-    regions = list(), kept = list(), catches_messages = FALSE
+    surveys = new.env(parent = emptyenv()), assumed = list(), regions = list(), kept = list(),
+    catches_messages = FALSE
   )
   list2env(fresh, state)
+  fun <- calling_itself_directly(fun, state)
+  state$home <- environment(fun)
   rewritten <- rewrite_function(fun, state, is_outermost = TRUE)
   survey <- state$surveys[[object_address(body(fun))]]
   state$is_never_whole <- !is.null(survey) && !is.null(certain_obstacle(body(fun), survey))
   state$outermost <- if (is.null(rewritten)) byte_compiled(fun) else rewritten
+}
+
+# After `f <- gpuFunction(f)`, each call of itself would go through the entry point, which takes
+# time and C stack. So its name is bound to the source, in a scope of its own.
+calling_itself_directly <- function(fun, state) {
+  home <- environment(fun)
+  is_itself <- function(name) {
+    found <- settled_function(home, as.name(name))
+    is_gpu_function(found) && identical(compiled_of(found), state$compiled)
+  }
+  own_names <- Filter(is_itself, setdiff(all.names(body(fun), unique = TRUE), ""))
+  if (length(own_names) == 0L) return(fun)
+  environment(fun) <- new.env(parent = home)
+  for (name in own_names) {
+    state$assumed[[name]] <- list(home, as.name(name), settled_function(home, as.name(name)))
+    assign(name, byte_compiled(fun), environment(fun))
+  }
+  fun
 }
 
 rewrite_helper <- function(fun, state) {
@@ -59,7 +79,7 @@ new_context <- function(fun, state, changes, is_outermost) {
     survey = survey, changes = changes, pinned = captured, captured = captured,
     has_handlers = any(calls %in% c("tryCatch", "try", "withCallingHandlers", "on.exit")),
     is_in_loop = FALSE, is_helper = !is_outermost, srcref = attr(fun, "srcref"), covered = "none",
-    catches_warnings = FALSE
+    catches_warnings = FALSE, itself = if (is_outermost && "Recall" %in% calls) byte_compiled(fun)
   )
 }
 
@@ -152,6 +172,8 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
   if (name == "UseMethod") return(rewrite_dispatch(code, context))
   if (name == "if") return(rewrite_if(code, facts, context, live, needs_value))
   parts <- as.list(code)
+  # `Recall()` would find the entry point.
+  if (name == "Recall" && !is.null(context$itself)) parts[[1L]] <- context$itself
   is_assignment <- name %in% c("<-", "=", "<<-")
   caught <- if (name %in% c("tryCatch", "withCallingHandlers")) names(parts)
   if (any(caught %in% c("message", "condition"))) context$survey$state$catches_messages <- TRUE
@@ -248,8 +270,9 @@ rewrite_block <- function(code, context, live, needs_value) {
   standing_for(code, block, context)
 }
 
-finding <- function(routine, code, context) {
-  routine_call(routine, context$survey$state$reference, if (is.name(code)) call("quote", code) else code)
+finding <- function(routine, code, context, ...) {
+  if (is.name(code)) code <- call("quote", code)
+  routine_call(routine, context$survey$state$reference, code, ...)
 }
 
 # A call of a helper, or of a function that it takes a run to find.
@@ -289,17 +312,28 @@ pass_rewritten <- function(parts, code, name, context) {
   fun <- find_callee(code[[1L]], context$survey)
   if (typeof(fun) != "closure" || length(code) < 2L) return(parts)
   if (name %in% c("replicate", "local", "with")) return(enclose_expression(parts, code, name, fun, context))
-  if (!any(c(names(formals(fun)), names(code)) %in% function_formals)) return(parts)
-  for (k in positions_of(function_formals, code, fun)) {
+  # A generic's methods may have such a formal.
+  is_generic <- "UseMethod" %in% all.names(body(fun))
+  if (!is_generic && !any(c(names(formals(fun)), names(code)) %in% function_formals)) return(parts)
+  is_function <- vapply(as.list(code), function(given) {
+    is_generic && (is_call_to(given, "function") || (is.name(given) && is_helper_with_loops(given, context)))
+  }, NA)
+  known <- positions_of(function_formals, code, fun)
+  for (k in union(known, setdiff(which(is_function), 1L))) {
     given <- code[[k]]
     if (is.name(given) && nzchar(as.character(given)) && may_gain(given, context)) {
-      parts[[k]] <- finding("gpukernel_find_passed", given, context)
+      parts[[k]] <- finding("gpukernel_find_passed", given, context, k %in% known)
     } else if (is.call(given)) {
       passed <- routine_call("gpukernel_find_callee", context$survey$state$reference, parts[[k]])
       if (!identical(given[[1L]], quote(quote))) parts[[k]] <- standing_for(given, passed, context)
     }
   }
   parts
+}
+
+is_helper_with_loops <- function(name, context) {
+  helpers <- if (nzchar(as.character(name))) direct_traits(name, context$survey)$helpers
+  length(helpers) > 0L && total_traits(helpers[[1L]])$loops
 }
 
 may_gain <- function(name, context) {

@@ -38,7 +38,7 @@ call_weight <- function(name) {
 new_traits <- function(...) {
   traits <- list(
     is_unknown = FALSE, loops = FALSE, calls_variable = FALSE, reads_frame = FALSE,
-    reads_caller = FALSE, prints = FALSE, weight = 0, helpers = list()
+    reads_caller = FALSE, prints = FALSE, weight = 0, helpers = list(), updated_outside = NULL
   )
   replace(traits, ...names(), list(...))
 }
@@ -50,6 +50,7 @@ combine_traits <- function(all, counts = 1) {
     calls_variable = any_has("calls_variable"), reads_frame = any_has("reads_frame"),
     reads_caller = any_has("reads_caller"), prints = any_has("prints"),
     weight = sum(counts * vapply(all, `[[`, 0, "weight")),
+    updated_outside = unique(unlist(lapply(all, `[[`, "updated_outside"))),
     helpers = unique(do.call(c, lapply(unname(all), `[[`, "helpers")))
   )
 }
@@ -102,8 +103,10 @@ survey_function <- function(fun, state) {
 find_callee <- function(head, survey) {
   if (is.call(head)) {
     is_qualified <- identical(head[[1L]], quote(`::`)) || identical(head[[1L]], quote(`:::`))
-    is_loaded <- is_qualified && isNamespaceLoaded(as.character(head[[2L]]))
-    return(if (is_loaded) tryCatch(eval(head, baseenv()), error = function(e) NULL))
+    package <- if (is_qualified) as.character(head[[2L]])
+    # To load another package could have effects, and the code may never come to this call.
+    is_at_hand <- is_qualified && (isNamespaceLoaded(package) || package == "parallel")
+    return(if (is_at_hand) tryCatch(eval(head, baseenv()), error = function(e) NULL))
   }
   name <- as.character(head)
   if (!is.name(head) || name %in% survey$formals) return(NULL)
@@ -149,10 +152,11 @@ direct_traits <- function(head, survey) {
 
 usage_traits <- function(usage, survey) {
   names <- unique(usage$calls)
-  combine_traits(
+  traits <- combine_traits(
     lapply(c(lapply(names, as.name), usage$computed_calls), direct_traits, survey),
     c(tabulate(match(usage$calls, names), length(names)), rep(1, length(usage$computed_calls)))
   )
+  replace(traits, "updated_outside", list(usage$updated_outside))
 }
 
 own_traits <- function(survey) {
@@ -181,6 +185,10 @@ total_traits <- function(survey) {
   total$reads_frame <- total$reads_caller
   survey$total <- total
   total
+}
+
+reads_its_caller <- function(fun, state) {
+  is_rewritable(fun) && total_traits(survey_function(fun, state))$reads_caller
 }
 
 # Those of some of a function's code, with the helpers that it calls.

@@ -54,6 +54,10 @@ Rcpp::RObject rewrite_helper(SEXP function, SEXP state) {
 
 void fetch_arguments(SEXP frame, SEXP state) { package_function("fetch_arguments")(frame, state); }
 
+bool reads_its_caller(SEXP function, SEXP state) {
+  return Rcpp::as<bool>(package_function("reads_its_caller")(function, state));
+}
+
 bool repays_copying(SEXP region, SEXP frame, double elements) {
   return Rcpp::as<bool>(package_function("repays_copying")(region, frame, elements));
 }

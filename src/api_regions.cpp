@@ -111,11 +111,12 @@ SEXP find_callee(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
                       TYPEOF(callee) == SYMSXP ? Rf_findFun(callee, frame) : callee);
 }
 
-// Of a name that is passed as a function. As in `match.fun()`, other data of that name are passed
-// over.
+// Of a name that is passed. If it must be a function, other data of that name are passed over, as
+// in `match.fun()`.
 SEXP find_passed(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
   SEXP value = Rf_eval(CADDR(arguments), frame);
-  if (!Rf_isFunction(value) && !Rf_isString(value) && value != R_NilValue)
+  if (!Rf_isFunction(value) && !Rf_isString(value) && value != R_NilValue &&
+      Rf_asLogical(CADDDR(arguments)) == 1)
     value = Rf_findFun(CADDR(arguments), frame);
   return rewritten_by(CADR(arguments), value);
 }
@@ -154,8 +155,8 @@ Rcpp::List code_usage(SEXP code, Rcpp::List appliers) {
         Named("assigned_outside") = names_of(usage.assigned_outside),
         Named("computed_calls") = others,
         Named("definitions") = Rcpp::List(usage.definitions.begin(), usage.definitions.end()),
-        Named("jumps") = usage.jumps, Named("returns") = usage.returns,
-        Named("makes_closures") = usage.makes_closures);
+        Named("updated_outside") = names_of(usage.updated_outside), Named("jumps") = usage.jumps,
+        Named("returns") = usage.returns, Named("makes_closures") = usage.makes_closures);
   });
 }
 
@@ -198,7 +199,7 @@ void register_region_routines(DllInfo* library) {
       {"gpukernel_enter_region", address(gk::enter_region), 1},
       {"gpukernel_take_value", address(gk::take_value), 0},
       {"gpukernel_find_callee", address(gk::find_callee), 2},
-      {"gpukernel_find_passed", address(gk::find_passed), 2},
+      {"gpukernel_find_passed", address(gk::find_passed), 3},
       {"gpukernel_skips_output", address(gk::skips_output), 1},
       {nullptr, nullptr, 0},
   }};

@@ -72,6 +72,7 @@ Rcpp::RObject new_rewrites(SEXP compiled);
 Rcpp::RObject rewrite_outermost(SEXP compiled, SEXP state);
 Rcpp::RObject rewrite_helper(SEXP function, SEXP state);
 void fetch_arguments(SEXP frame, SEXP state);
+bool reads_its_caller(SEXP function, SEXP state);
 bool repays_copying(SEXP region, SEXP frame, double elements);
 // Whether this is the call that `explain()` makes.
 bool begin_explained_call(SEXP compiled);

@@ -20,13 +20,6 @@ SEXP nesting_of(SEXP closure, SEXP own) {
   return Rf_ScalarLogical(environment == own ? NA_LOGICAL : FALSE);
 }
 
-bool is_same(SEXP found, SEXP expected) {
-  if (found == expected) return true;
-  if (found == nullptr || expected == nullptr || TYPEOF(found) != TYPEOF(expected)) return false;
-  constexpr int kBitForBitWithEnvironments = 1 | 2 | 16;
-  return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
-}
-
 }  // namespace
 
 SEXP take_step(SEXP list, const AccessPath::Step& step) {
@@ -70,6 +63,13 @@ SEXP take_step(SEXP list, const AccessPath::Step& step) {
       return r::element(list, step.name,
                         step.kind == Kind::PartialName && !Rf_inherits(list, "tbl_df"));
   }
+}
+
+bool is_same(SEXP found, SEXP expected) {
+  if (found == expected) return true;
+  if (found == nullptr || expected == nullptr || TYPEOF(found) != TYPEOF(expected)) return false;
+  constexpr int kBitForBitWithEnvironments = 1 | 2 | 16;
+  return R_compute_identical(found, expected, kBitForBitWithEnvironments) != FALSE;
 }
 
 SEXP fetch_environment(const AccessPath& source, const std::vector<SEXP>& arguments) {

@@ -125,6 +125,9 @@ SEXP take_step(SEXP list, const AccessPath::Step& step);
 // The environment from which the source's name is sought now, or null.
 SEXP fetch_environment(const AccessPath& source, const std::vector<SEXP>& arguments);
 
+// Bit for bit, and with environments compared by identity. Either may be null.
+bool is_same(SEXP found, SEXP expected);
+
 // The code was compiled for this value, or for its absence.
 struct Guard {
   enum class Match : std::uint8_t {

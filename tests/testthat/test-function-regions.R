@@ -249,6 +249,61 @@ test_that("the loops of a method are compiled when R dispatches to it", {
   expect_gt(sum(gpuProfile(gpuFunction(f)(series))$kind == "launch"), 0L)
 })
 
+test_that("an argument that changes a variable is evaluated after R would have read it", {
+  k <- 1
+  advance <- function() k <<- k + 10
+  expect_identical(gpuFunction(function(a) k + a)(advance()), 12)
+})
+
+test_that("an argument that no assignment reaches is still an argument", {
+  expect_mixed(function(x, tolerance = 1) {
+    for (i in seq_along(x)) if (is.na(x[i])) x[i] <- tolerance <- 0
+    list(deparse(substitute(x)), missing(tolerance), date() == "")
+  }, c(4, 4, 7) + 1)
+})
+
+test_that("a handler in the function reads R's own message", {
+  positive <- function(x) for (v in x) if (v > 0) break
+  expect_mixed(function(x) tryCatch(positive(x), error = conditionMessage), NA, .loops_in_r = NA)
+})
+
+test_that("a function that is passed finds the variables of its caller", {
+  f <- function(n, report) {
+    total <- 0
+    for (i in 1:n) total <- total + i
+    report()
+  }
+  expect_mixed(f, 4, function() parent.frame()$total, .loops_in_r = NA)
+  expect_mixed(f, 4, function() date() == "")
+})
+
+test_that("a function that is compiled under its own name recurses as deep as in R", {
+  depth <- function(n) if (n == 0) 0 else 1 + depth(n - 1)
+  depth <- gpuFunction(depth)
+  expect_identical(suppressMessages(depth(450)), 450)
+})
+
+test_that("a few elements of a long vector are assigned by `<<-` in place", {
+  store <- numeric(1e5)
+  put <- gpuFunction(function(k) for (j in 1:3) store[k + j] <<- j)
+  expect_identical(sum(suppressMessages(gpuProfile(put(1)))$kind == "launch"), 0L)
+  expect_identical(store[1:5], c(0, 1, 2, 3, 0))
+})
+
+test_that("the functions that are given to generics are rewritten", {
+  expect_mixed(function(d) aggregate(d$dist, list(d$speed > 15), function(v) spin(v, 2)), cars)
+  expect_mixed(function(d) aggregate(d$dist, list(d$speed > 15), function(v) {
+    for (k in 1:2) date()
+    1
+  }), cars, .loops_in_r = TRUE)
+})
+
+test_that("dimnames that are all NULL are kept", {
+  expect_mixed(function(x) attributes(t(matrix(x, 1, dimnames = list(NULL, names(x))))), 1:2)
+  f <- function(m, x) `dimnames<-`(m, list(names(x), NULL))
+  expect_identical(gpuFunction(f)(diag(2), 1:2), f(diag(2), 1:2))
+})
+
 test_that("long vectors are compiled between R's calls, and short ones are not", {
   fast <- gpuFunction(function(x) {
     label <- shQuote("total")
@@ -320,7 +375,7 @@ test_that("the message comes once, and exactly when explain() marks a loop as R'
 
 test_that("the function's own handlers do not take the message for theirs", {
   fast <- gpuFunction(function() tryCatch({ for (i in 1:2) date(); "done" }, condition = identity))
-  utils::capture.output(value <- fast(), type = "message")
+  expect_identical(count_fallbacks(value <- fast()), 1L)
   expect_identical(value, "done")
 })
 

@@ -66,7 +66,7 @@ class Attempts {
 
   std::optional<CallOutcome> supply(const FunctionCall& call, front::ArgumentPosition position) {
     generator_.restore();
-    if (arguments_.force(position)) return std::nullopt;
+    if (arguments_.force(position, call.function.program)) return std::nullopt;
     return left_to_r(call, nullptr);
   }
 
@@ -124,9 +124,12 @@ class Attempts {
 
   // Whether R should run the code, after a failure at this site. The failure may be a limit of the
   // compiler's, and only R leaves the variables as they would be. But R's draws would differ.
-  static bool is_for_r(const front::Program& program, int site) {
+  bool is_for_r(const front::Program& program, int site) const {
     if (!program.may_fall_back || program.random_sites.count(site) != 0) return false;
-    return !program.sites.at(site - 1).is_final || program.outputs_outlast_errors;
+    const front::Site& failed = program.sites.at(site - 1);
+    // The function's own handlers may read the message, which is R's only for a `stop()`.
+    return !failed.is_final || program.outputs_outlast_errors ||
+           (!failed.call && !arguments_.is_outermost());
   }
 
   // Whether a failure at this site is for R to hear. If not, prepares for the next run.

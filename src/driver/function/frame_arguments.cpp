@@ -59,6 +59,30 @@ Effects effects_of(SEXP code, SEXP environment, int& budget) {
   return effects;
 }
 
+// Whether the code, or a helper that it calls, has an assignment to a variable of one of these
+// names. Only `<<-` counts in a helper.
+bool may_assign(SEXP code, SEXP environment, const std::set<SEXP>& names) {
+  std::set<SEXP> helpers;
+  for (std::vector<std::tuple<SEXP, SEXP, bool>> pending = {{code, environment, false}};
+       !pending.empty();) {
+    const auto [call, home, is_inside] = pending.back();
+    pending.pop_back();
+    if (TYPEOF(call) != LANGSXP) continue;
+    const bool assigns =
+        front::r::is_call_to(call, "<<-") ||
+        (!is_inside && (front::r::is_call_to(call, "<-") || front::r::is_call_to(call, "=")));
+    if (assigns && front::r::mentions(CADR(call), names)) return true;
+    for (SEXP part = call; part != R_NilValue; part = CDR(part))
+      pending.emplace_back(CAR(part), home, is_inside);
+    SEXP callee =
+        TYPEOF(CAR(call)) == SYMSXP ? front::r::settled_function(home, CAR(call)) : nullptr;
+    if (callee != nullptr && front::r::home_of(callee) == nullptr && helpers.insert(callee).second)
+      pending.emplace_back(front::r::closure(callee).body, front::r::closure(callee).environment,
+                           true);
+  }
+  return false;
+}
+
 // Whether it is the name of an argument that the caller was not given either.
 bool is_passed_as_missing(SEXP binding) {
   constexpr int kMaxCallers = 100;
@@ -122,7 +146,7 @@ SEXP FrameArguments::read_dots(SEXP binding) {
   return dots_;
 }
 
-bool FrameArguments::force(front::ArgumentPosition position) {
+bool FrameArguments::force(front::ArgumentPosition position, const front::Program& program) {
   ensure(frame_ != nullptr, "only a frame has pending arguments");
   SEXP symbol = formal_symbols(compiled_).at(position.formal);
   SEXP binding = front::r::binding_here(frame_, symbol);
@@ -135,6 +159,13 @@ bool FrameArguments::force(front::ArgumentPosition position) {
     for (const std::string& name : front::r::texts(front::r::element(region, "assigned")))
       assigned.insert(front::r::symbol(name));
     if (front::r::mentions(promise->expression, assigned)) return false;
+  }
+  if (promise && program.may_fall_back) {
+    std::set<SEXP> captured;
+    for (const front::Input& input : program.inputs) captured.insert(input.source.symbol);
+    captured.erase(nullptr);
+    if (!captured.empty() && may_assign(promise->expression, promise->environment, captured))
+      return false;
   }
   SEXP value = front::r::forced(binding);
   if (position.dot < 0) {

@@ -25,8 +25,11 @@ class FrameArguments {
 
   const std::vector<SEXP>& values() const { return values_; }
 
-  // False if only R can evaluate it, as it reads variables that the code may have changed by then.
-  bool force(front::ArgumentPosition position);
+  bool is_outermost() const { return unit_ == Unit::Outermost; }
+
+  // `program` is the code that runs before the argument is needed. False if only R can evaluate it,
+  // as it reads variables that the code may have changed, or changes some that the code has read.
+  bool force(front::ArgumentPosition position, const front::Program& program);
 
  private:
   SEXP read(SEXP binding) const;

@@ -241,7 +241,12 @@ SEXP assign_outputs(const front::Program& program, const front::Result& form, SE
                      : front::r::assignable_owner(front::fetch_environment(target, arguments),
                                                   target.symbol);
     if (owner == nullptr) throw ArgumentError("The variable `" + target.name + "` is locked.");
-    front::r::assign(owner, target.symbol, VECTOR_ELT(made, ++k));
+    SEXP value = VECTOR_ELT(made, ++k);
+    // An argument that no assignment has reached must stay one, for `missing()` and `substitute()`.
+    SEXP old = front::r::binding_here(owner, target.symbol);
+    const bool is_argument = old != nullptr && TYPEOF(old) == PROMSXP && !front::r::unforced(old);
+    if (!is_argument || !front::is_same(front::r::forced(old), value))
+      front::r::assign(owner, target.symbol, value);
   }
   SEXP value = VECTOR_ELT(made, 0);
   release_objects(made);

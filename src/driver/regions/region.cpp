@@ -17,13 +17,14 @@ std::vector<SEXP> symbols_in(SEXP object, const char* name) {
   return symbols;
 }
 
-// Null if it is an argument whose evaluation could do more than this.
+// Null if it is an argument whose evaluation could do more than this. A default gives its code.
 SEXP value_if_known(SEXP frame, SEXP symbol, front::Effects allowed) {
   SEXP binding = front::r::binding(frame, symbol);
   if (binding == nullptr || binding == R_MissingArg) return R_NilValue;
   const auto promise = front::r::unforced(binding);
-  if (promise && (promise->environment == frame || effects_of_forcing(binding) > allowed))
-    return nullptr;
+  // A default may read variables that have yet to be assigned.
+  if (promise && promise->environment == frame) return promise->expression;
+  if (promise && effects_of_forcing(binding) > allowed) return nullptr;
   return front::r::forced(binding);
 }
 
@@ -111,7 +112,8 @@ Region::Region(SEXP object)
       min_length_(Rf_asReal(field_named(object, "min_length"))),
       operands_(symbols_in(object, "operands")),
       counts_(symbols_in(object, "counts")),
-      updated_(symbols_in(object, "updated")) {
+      updated_(symbols_in(object, "updated")),
+      callbacks_(symbols_in(object, "callbacks")) {
   if (SEXP obstacle = field_named(object, "obstacle"); obstacle != R_NilValue)
     obstacle_ = {{field_named(object, "culprit"), field_named(object, "srcref")},
                  {front::r::text(obstacle)},
@@ -125,7 +127,7 @@ bool Region::has_long_data(SEXP frame) const {
   };
   const auto is_large = [&](SEXP symbol) {
     SEXP count = value_if_known(frame, symbol, early_effects_);
-    if (count == nullptr) return has_loop_;
+    if (count == nullptr || Rf_isLanguage(count) || TYPEOF(count) == SYMSXP) return has_loop_;
     return Rf_isNumeric(count) && XLENGTH(count) == 1 && Rf_asReal(count) >= min_length_;
   };
   return std::any_of(operands_.begin(), operands_.end(), is_long) ||
@@ -154,6 +156,17 @@ bool Region::would_copy_too_much(SEXP frame) const {
   return elements > kCheapToCopy && !callback::repays_copying(object_, frame, elements);
 }
 
+// The region does not give back its temporary variables, so no function must come to look for them.
+bool Region::has_prying_callback(SEXP frame) {
+  return std::any_of(callbacks_.begin(), callbacks_.end(), [&](SEXP symbol) {
+    SEXP function = value_if_known(frame, symbol, front::Effects::None);
+    if (function == nullptr || TYPEOF(function) != CLOSXP) return false;
+    const auto [entry, is_new] = pries_.try_emplace(front::r::closure(function).body);
+    if (is_new) entry->second = callback::reads_its_caller(function, rewrites_.state());
+    return entry->second;
+  });
+}
+
 // Whether R has yet to hear of this region.
 bool Region::is_news() {
   if (is_explaining())
@@ -180,6 +193,11 @@ Entered Region::enter(SEXP frame) {
     static const front::Site copies{
         {}, {"It changes a small part of a large object, which compiled code would copy."}, ""};
     return leave_to_r(copies);
+  }
+  if (has_prying_callback(frame)) {
+    static const front::Site pries{
+        {}, {"A function that is called later may read its variables."}, ""};
+    return leave_to_r(pries);
   }
   return run(frame);
 }

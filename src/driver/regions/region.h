@@ -24,6 +24,7 @@ class Region {
   bool repays_entry(SEXP frame);
   bool has_long_data(SEXP frame) const;
   bool would_copy_too_much(SEXP frame) const;
+  bool has_prying_callback(SEXP frame);
   Entered run(SEXP frame);
   Entered leave_to_r(const front::Site& reason, const double* details = nullptr);
   bool is_news();
@@ -37,8 +38,10 @@ class Region {
   front::Effects early_effects_;  // Of the arguments that may be evaluated to find their lengths.
   double min_length_;             // Of the longest operand, for compiled code to repay entering it.
   std::vector<SEXP> operands_;
-  std::vector<SEXP> counts_;             // Variables whose values are lengths.
-  std::vector<SEXP> updated_;            // Arrays that R would change in place.
+  std::vector<SEXP> counts_;     // Variables whose values are lengths.
+  std::vector<SEXP> updated_;    // Arrays that R would change in place.
+  std::vector<SEXP> callbacks_;  // The arguments that the function calls.
+  std::map<SEXP, bool> pries_;   // Whether such a function reads its caller's frame, by body.
   std::optional<front::Site> obstacle_;  // If it is known that R must always run it.
   bool was_reported_ = false;
   std::uint64_t explained_call_ = 0;  // The latest for which `explain()` was told that R ran it.

@@ -97,6 +97,7 @@ class UsageFinder {
     if (!is_whole) usage.updated.insert(target);
     if (!is_local) {
       usage.assigned_outside.insert(target);
+      if (!is_whole) usage.updated_outside.insert(target);
       return read(target, {});
     }
     usage.assigned.push_back(target);
@@ -142,6 +143,7 @@ class UsageFinder {
     usage.captured.insert(captured.begin(), captured.end());
     usage.calls.insert(usage.calls.end(), inner.usage.calls.begin(), inner.usage.calls.end());
     usage.assigned_outside.merge(inner.usage.assigned_outside);
+    usage.updated_outside.merge(inner.usage.updated_outside);
     usage.makes_closures = usage.makes_closures || may_outlive;
   }
 

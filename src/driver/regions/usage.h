@@ -17,6 +17,7 @@ struct Usage {
   std::vector<SEXP> calls;     // The head of each call, inside its functions too.
   std::vector<SEXP> definitions;    // Its assignments of the form `name <- function(...)`.
   std::set<SEXP> assigned_outside;  // By `<<-`, inside its functions too.
+  std::set<SEXP> updated_outside;   // Those of them of which it assigns a part.
   bool jumps = false;               // By `break` or `next`, to a loop around it.
   bool returns = false;
   bool makes_closures = false;  // That may outlive it.

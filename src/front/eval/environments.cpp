@@ -153,6 +153,12 @@ Frame& Environments::will_assign(SEXP symbol) {
   throw Restart{};
 }
 
+void Environments::will_update(const Frame& owner, SEXP symbol) const {
+  if (&owner == &outside_ && program.may_fall_back && scopes_.count(own_) == 0)
+    cx.errors.refuse("R changes " + quoted(r::text(symbol)) +
+                     " in place, where this would copy it.");
+}
+
 int Environments::output_for(const AccessPath& target) {
   const auto known =
       std::find_if(program.outputs.begin(), program.outputs.end(), [&](const AccessPath& other) {

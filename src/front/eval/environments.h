@@ -39,6 +39,8 @@ class Environments : public Part {
   Frame* holder_of(const AccessPath& source);
   // The same, for a variable that the current code assigns in that way.
   Frame& will_assign(SEXP symbol);
+  // Refuses to assign part of such a variable, unless the driver has weighed the cost of a copy.
+  void will_update(const Frame& owner, SEXP symbol) const;
   // The values that R's variables are to have, each with its position among the program's outputs.
   std::vector<std::pair<int, Value>> assigned_values(bool is_return);
   // Only those that `<<-` assigns.

@@ -114,7 +114,11 @@ class Assignment {
   // The old value of what is being changed.
   Value read(SEXP whole) {
     if (!is_outer_) return cx_.evaluate(whole);
-    if (TYPEOF(whole) == SYMSXP) return cx_.scopes.read_in(outer_owner(whole), whole);
+    if (TYPEOF(whole) == SYMSXP) {
+      Frame& owner = outer_owner(whole);
+      cx_.environments.will_update(owner, whole);
+      return cx_.scopes.read_in(owner, whole);
+    }
     SEXP variable = whole;
     while (TYPEOF(variable) == LANGSXP) variable = CADR(variable);
     if (TYPEOF(variable) != SYMSXP || cx_.scopes.owner(cx_.frame, variable) == cx_.frame)
