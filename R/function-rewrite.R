@@ -189,7 +189,7 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
     parts[[k]] <- rewrite(parts[[k]], inner, live, TRUE)
   }
   if (nzchar(name) && own_function_traits(name)$prints) {
-    unless_repeated(standing_for(code, with_parts(code, parts), context), name, context)
+    unless_repeated(standing_for(code, with_parts(code, parts), context), context)
   } else if (nzchar(name)) {
     with_recursion(code, with_parts(code, pass_rewritten(parts, code, name, context)), name, context)
   } else {
@@ -198,10 +198,19 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
 }
 
 # Compiled code may have made this call already, before it left the rest to R.
-unless_repeated <- function(code, name, context) {
-  value <- if (name == "print" && length(code) > 1L && !identical(code[[2L]], quote(...))) code[[2L]]
-  test <- routine_call("gpukernel_skips_output", context$survey$state$reference)
-  call("if", test, call("invisible", value), code)
+unless_repeated <- function(code, context) {
+  reference <- context$survey$state$reference
+  again <- as.call(c(call("$", topenv(), quote(output_again)), reference, as.list(code)))
+  call("if", routine_call("gpukernel_skips_output", reference, FALSE), again, code)
+}
+
+# The arguments may draw, assign, or make output of their own, which came first.
+output_again <- function(.reference, .output, ...) {
+  values <- list(...)
+  if (!eval(routine_call("gpukernel_skips_output", .reference, TRUE))) {
+    return(do.call(.output, values, quote = TRUE, envir = parent.frame()))
+  }
+  invisible(if (identical(.output, print)) values[[1L]])
 }
 
 rewrite_if <- function(code, facts, context, live, needs_value) {

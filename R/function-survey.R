@@ -197,6 +197,11 @@ code_traits <- function(usage, survey) {
   helpers <- lapply(direct$helpers, total_traits)
   traits <- combine_traits(c(list(direct), helpers))
   traits$recurses <- any(vapply(helpers, `[[`, NA, "recurses"))
+  # `do.call()` makes this frame the caller of the function that it is given.
+  for (name in if ("do.call" %in% usage$calls) usage$reads) {
+    given <- direct_traits(as.name(name), survey)$helpers
+    if (length(given) > 0L && total_traits(given[[1L]])$reads_caller) traits$reads_frame <- TRUE
+  }
   traits
 }
 

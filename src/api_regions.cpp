@@ -88,10 +88,11 @@ SEXP take_value(SEXP /*call*/, SEXP /*op*/, SEXP /*arguments*/, SEXP /*frame*/) 
   return with_visibility(value, handover().is_invisible);
 }
 
+// The second argument says whether to count the call off.
 SEXP skips_output(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP /*frame*/) {
   auto* rewrites = target_of<Rewrites>(CADR(arguments));
   const bool skips = rewrites != nullptr && rewrites->skipped_outputs > 0;
-  if (skips) --rewrites->skipped_outputs;
+  if (skips && Rf_asLogical(CADDR(arguments)) == 1) --rewrites->skipped_outputs;
   return Rf_ScalarLogical(skips ? TRUE : FALSE);
 }
 
@@ -200,7 +201,7 @@ void register_region_routines(DllInfo* library) {
       {"gpukernel_take_value", address(gk::take_value), 0},
       {"gpukernel_find_callee", address(gk::find_callee), 2},
       {"gpukernel_find_passed", address(gk::find_passed), 3},
-      {"gpukernel_skips_output", address(gk::skips_output), 1},
+      {"gpukernel_skips_output", address(gk::skips_output), 2},
       {nullptr, nullptr, 0},
   }};
   R_registerRoutines(library, nullptr, nullptr, nullptr, routines.data());

@@ -48,12 +48,17 @@ test_that("an argument that is first used after `<<-` sees the new value", {
   }
 })
 
-test_that("a helper finds its caller's variables through a default", {
+test_that("a helper finds its caller's variables through a default, and from do.call()", {
   look_up <- function(position, envir = parent.frame()) envir[[letters[position]]]
   expect_mixed(function(x) {
     date()
     for (v in x) a <- v * 2
     look_up(1)
+  }, c(1, 2, 3))
+  expect_mixed(function(x) {
+    date()
+    for (v in x) a <- v * 2
+    do.call(look_up, list(1))
   }, c(1, 2, 3))
 })
 
@@ -73,4 +78,22 @@ test_that("a handler sees what a closure has assigned so far", {
     )
     seen
   }, c(1, 2, 3), .loops_in_r = NA)
+})
+
+test_that("R evaluates the arguments of output before it skips what has been shown", {
+  loud <- function(value) {
+    cat("inner\n")
+    value
+  }
+  expect_mixed(function(x) {
+    for (v in x) print(loud(v) + if (v < 0) nchar(date()) * 0 else 1)
+  }, c(1, -1, 2), .loops_in_r = NA)
+  f <- function(x) {
+    for (v in x) {
+      cat(runif(1), "\n")
+      if (v < 0) date()
+    }
+  }
+  said <- function(g) withr::with_seed(1, observe(suppressMessages(g(c(1, -1, 2))))$said)
+  expect_identical(said(gpuFunction(f, random = "R")), said(f))
 })

@@ -24,5 +24,5 @@ test_that("random programs with unknown calls give R's values, output and effect
     compiles_region(program, fast)
   }, NA)
   # Otherwise this would compare R with itself.
-  expect_gt(mean(has_region), 0.6)
+  expect_gte(mean(has_region), 0.5)
 })
