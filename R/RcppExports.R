@@ -29,8 +29,8 @@ builtin_rows <- function() {
     .Call(`_gpukernel_builtin_rows`)
 }
 
-builtin_names <- function() {
-    .Call(`_gpukernel_builtin_names`)
+builtin_names <- function(which) {
+    .Call(`_gpukernel_builtin_names`, which)
 }
 
 pruned_code <- function(code) {

@@ -81,7 +81,8 @@ file_and_line <- function(place) {
 # Each obstacle has its `phrases`, `hint` and `place`.
 abort_obstacles <- function(obstacles) {
   others <- vapply(obstacles[-1L], function(obstacle) {
-    paste(c("Also:", compose_message(obstacle$phrases), describe_place(obstacle$place)), collapse = " ")
+    parts <- c("Also:", compose_message(obstacle$phrases), describe_place(obstacle$place))
+    paste(parts, collapse = " ")
   }, "")
   first <- obstacles[[1L]]
   abort(compose_message(first$phrases), "compile", first$hint, first$place, notes = others)

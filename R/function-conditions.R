@@ -116,5 +116,5 @@ abort_function <- function(phrases, hint, place) {
 
 # The functions that compiled code has R call for their output. `warning()` is not among them.
 output_functions <- function() {
-  remember("output_functions", names(Filter(function(row) row$is_output, builtin_rows())))
+  remember("output_functions", builtin_names("outputs"))
 }

@@ -58,13 +58,15 @@ explain <- function(.f, ...) {
       reason = text(rows("serial"), function(row) serial_reasons[row$reason])
     ))
   )
-  structure(c(list(verdict = verdict_on(compiled, record, found)), found), class = "gpukernel_explanation")
+  verdict <- verdict_on(compiled, record, found)
+  structure(c(list(verdict = verdict), found), class = "gpukernel_explanation")
 }
 
-# Makes the call quietly. Gives the `plans` of what was compiled and the `fallbacks` of what was not,
-# each with its `unit`: a region, or the compiled function.
+# Makes the call quietly. Gives the `plans` of what was compiled and the `fallbacks` of what was
+# not, each with its `unit`: a region, or the compiled function.
 record_call <- function(compiled, call) {
-  record <- list2env(list(compiled = compiled, has_begun = FALSE, plans = list(), fallbacks = list()))
+  record <- list2env(list(plans = list(), fallbacks = list(), has_begun = FALSE))
+  record$compiled <- compiled
   outer <- the$explanation
   seed <- globalenv()$.Random.seed
   on.exit({

@@ -3,7 +3,7 @@
 #' [gpuFunction()] compiles the [code of a kernel][kernel-language], except the functions for
 #' threads, and applies it to whole vectors, matrices, lists and data frames. This page says what
 #' else it compiles. R runs all other code, or with `strict = TRUE` it is refused by name.
-#' [kernel-functions] lists every function that the compiler knows, with the arguments that it takes.
+#' [kernel-functions] lists every function that the compiler knows, with its arguments.
 #'
 #' @section Data:
 #' * **Vectors, matrices and arrays** of logical, integer, double, complex or raw values are copied,
@@ -97,12 +97,13 @@
 #'   use their own elimination, not LAPACK.
 #' * Random numbers follow [set.seed()], but are R's only with `random = "R"`.
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
-#' * An argument that is only arithmetic on variables, or calls of functions that the compiler knows,
-#'   may be evaluated although R would have come to an error or a loop of no iterations first.
+#' * An argument that calls only functions which the compiler knows may be evaluated although R
+#'   would have come to an error, or to a loop of no iterations, first.
 #' * If the default generator's draws lead compiled code to one of its limits, that is an error. R
 #'   cannot take over, since it would draw other numbers.
-#' * Code that reads a variable of a region by a name that it works out, and not through `get()`,
-#'   `eval()`, a formula or a string in the function or its helpers, may not find it.
+#' * A region gives R only the variables that later code may read. That code includes `get()`,
+#'   `eval()`, formulas, and helpers that use `parent.frame()`, but not a method or a debugger that
+#'   looks into its caller's frame.
 #' * These differences affect only attributes:
 #'   * A result of length 0 may lack R's attributes.
 #'   * Names that R makes up for repeated rows may differ.

@@ -14,7 +14,7 @@ list_source <- function(compiled, record, kernels, routines, serial) {
     plans = by_statement(record$plans), fallbacks = by_statement(record$fallbacks)
   ))
   fun <- compiled$definition$fun
-  environment(fun) <- running_scope(environment(fun))
+  environment(fun) <- running_scope_of(fun)
   state <- list2env(list(home = environment(fun), surveys = new.env(), assumed = list()))
   list_function(listing, compiled$definition$name, survey_function(fun, state), "R")
   # R may have called functions that the text does not name.
@@ -68,23 +68,25 @@ split_statement <- function(code) {
   list(calls = calls, parts = parts)
 }
 
+list_block <- function(listing, code, setting, at) {
+  if (setting == "R" && has_plan(listing, list(code))) setting <- "compiled"
+  srcrefs <- attr(code, "srcref")
+  for (k in seq_along(code)[-1L]) {
+    if (length(srcrefs) >= k) at$line <- srcrefs[[k]][1L]
+    list_statement(listing, code[[k]], setting, at)
+  }
+}
+
 list_statement <- function(listing, code, setting, at) {
   listing$listed <- c(listing$listed, object_address(code))
-  if (is_call_to(code, "{")) {
-    if (setting == "R" && has_plan(listing, list(code))) setting <- "compiled"
-    srcrefs <- attr(code, "srcref")
-    for (k in seq_along(code)[-1L]) {
-      if (length(srcrefs) >= k) at$line <- srcrefs[[k]][1L]
-      list_statement(listing, code[[k]], setting, at)
-    }
-    return()
-  }
+  if (is_call_to(code, "{")) return(list_block(listing, code, setting, at))
   split <- split_statement(code)
   row <- mark_statement(listing, code, split$calls, setting, at$survey)
-  shown <- if (is_call_to(code, loop_syntax)) `[[<-`(code, length(code), quote({})) else code
+  # The body of a loop has lines of its own.
+  if (is_call_to(code, loop_syntax)) code[[length(code)]] <- call("{")
   listing$rows <- c(listing$rows, list(data.frame(
     owner = at$owner, line = at$line, depth = at$depth, mark = row$mark, reason = row$reason,
-    code = sub(" *[{]? [.]{3}$", "", quote_code(shown)), is_loop = row$is_loop
+    code = sub(" *[{]? [.]{3}$", "", quote_code(code)), is_loop = row$is_loop
   )))
   inside <- if (row$mark %in% c("R", "not run")) "R" else "compiled"
   if (setting == "parallel" || (row$is_loop && row$mark == "parallel")) inside <- "parallel"
@@ -98,8 +100,10 @@ queue_helpers <- function(listing, calls, setting, survey) {
   names <- unlist(lapply(calls, function(call) Filter(is.name, as.list(call))))
   for (name in Filter(function(name) nzchar(as.character(name)), unique(names))) {
     for (helper in direct_traits(name, survey)$helpers) {
-      if (isNamespace(parent.env(helper$scope)) && !identical(topenv(helper$scope), topenv(survey$scope))) next
-      listing$queue <- c(listing$queue, list(list(name = as.character(name), survey = helper, setting = setting)))
+      home <- topenv(helper$scope)
+      if (isNamespace(home) && !identical(home, topenv(survey$scope))) next
+      waiting <- list(name = as.character(name), survey = helper, setting = setting)
+      listing$queue <- c(listing$queue, list(waiting))
     }
   }
 }
@@ -121,16 +125,19 @@ mark_statement <- function(listing, code, calls, setting, survey) {
     return(if (is.null(loop)) row("R", why_in_r(calls, fallbacks, survey)) else row("not run"))
   }
   if (!is.null(loop)) return(do.call(row, mark_loop(listing, loop, setting)))
-  is_parallel <- setting == "parallel" || any(keys %in% c(unlist(listing$kernels), listing$routines))
-  row(if (is_parallel) "parallel" else "compiled")
+  is_launched <- any(keys %in% c(unlist(listing$kernels), listing$routines))
+  row(if (is_launched || setting == "parallel") "parallel" else "compiled")
 }
 
 mark_loop <- function(listing, loop, setting) {
   key <- object_address(loop)
   if (key %in% names(listing$serial)) return(list("serial", listing$serial[[key]]))
-  if (key %in% unlist(listing$kernels) && !has_kernels_inside(listing, loop)) return(list("parallel"))
+  is_launched <- key %in% unlist(listing$kernels) && !has_kernels_inside(listing, loop)
+  if (is_launched) return(list("parallel"))
   if (setting == "parallel") return(list("serial", "each thread of the loop around it runs it"))
-  if (is_call_to(loop, loop_syntax)) return(list("serial", "it is unrolled, has no effect, or is not reached"))
+  if (is_call_to(loop, loop_syntax)) {
+    return(list("serial", "it is unrolled, has no effect, or is not reached"))
+  }
   names <- all.names(loop)
   list("serial", if (is_call_to(loop, c("Reduce", "Find", "Position"))) {
     "each step needs the one before"
@@ -148,7 +155,8 @@ has_kernels_inside <- function(listing, call) {
   walk <- function(code, is_inside) {
     if (is_inside) inner <<- c(inner, object_address(code))
     parts <- as.list(code)
-    lapply(parts[vapply(parts, is.call, NA)], walk, is_inside || is_call_to(code, c("function", "{")))
+    is_inside <- is_inside || is_call_to(code, c("function", "{"))
+    lapply(parts[vapply(parts, is.call, NA)], walk, is_inside)
   }
   walk(call, FALSE)
   is_apart <- function(fused) any(inner %in% fused) && !object_address(call) %in% fused
@@ -165,13 +173,12 @@ unsupported <- function(call) {
 }
 
 why_in_r <- function(calls, fallbacks, survey) {
-  for (call in calls) {
+  is_unknown <- function(call) {
     fun <- find_callee(call[[1L]], survey)
-    name <- head_name(call[[1L]])
-    if (!is.null(fun) && is_own_function(fun) && !name %in% known_functions()) {
-      return(unsupported(call))
-    }
+    !is.null(fun) && is_own_function(fun) && !head_name(call[[1L]]) %in% known_functions()
   }
+  unknown <- Find(is_unknown, calls)
+  if (!is.null(unknown)) return(unsupported(unknown))
   own <- Filter(function(event) !is.null(event$unit$code) && !event$unit$is_function, fallbacks)
   is_here <- function(event) {
     is.null(event$reason$place$code) || is_among(event$reason$place$code, calls)

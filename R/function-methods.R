@@ -11,7 +11,8 @@ dispatch_readers <- c(
 methods_of <- function(survey) {
   if (!"UseMethod" %in% survey$usage$calls) return(list())
   call <- if (is_call_to(survey$body, "{")) survey$body[[length(survey$body)]] else survey$body
-  if (!is_call_to(call, "UseMethod") || length(call) != 2L || !is.character(call[[2L]])) return(list())
+  is_plain <- is_call_to(call, "UseMethod") && length(call) == 2L && is.character(call[[2L]])
+  if (!is_plain) return(list())
   names <- character()
   home <- survey$scope
   while (!identical(home, topenv(survey$scope))) names <- c(names, names(home <- parent.env(home)))

@@ -11,7 +11,7 @@ new_rewrites <- function(compiled) {
 
 rewrite_outermost <- function(compiled, state) {
   fun <- compiled$definition$fun
-  environment(fun) <- running_scope(environment(fun))
+  environment(fun) <- running_scope_of(fun)
   fresh <- list(
     surveys = new.env(parent = emptyenv()), assumed = list(), regions = list(), kept = list(),
     catches_messages = FALSE
@@ -21,7 +21,8 @@ rewrite_outermost <- function(compiled, state) {
   state$home <- environment(fun)
   rewritten <- rewrite_function(fun, state, is_outermost = TRUE)
   survey <- state$surveys[[object_address(body(fun))]]
-  state$is_never_whole <- !is.null(survey) && !is.null(certain_obstacle(body(fun), survey))
+  state$is_never_whole <- !is.null(survey) &&
+    !is.null(tryCatch(certain_obstacle(body(fun), survey), error = function(e) NULL))
   state$outermost <- if (is.null(rewritten)) byte_compiled(fun) else rewritten
 }
 
@@ -57,11 +58,17 @@ byte_compiled <- function(fun) {
 # NULL if nothing would gain.
 rewrite_function <- function(fun, state, is_outermost) {
   changes <- new.env(parent = emptyenv())
-  # As for R's own compiler, code that is too deeply nested is left as it is.
+  # R may well run code that is too deeply nested, or too odd, to be rewritten.
   body <- tryCatch(
-    rewrite_body(fun, new_context(fun, state, changes, is_outermost)),
-    gpukernel_compile_error = function(e) NULL, stackOverflowError = function(e) NULL
+    rewrite_body(fun, new_context(fun, state, changes, is_outermost)), error = identity
   )
+  if (inherits(body, "error")) {
+    if (any(all.names(body(fun)) %in% c(loop_syntax, apply_functions))) {
+      unit <- list(kind = "a function", state = state, compiled = state$compiled)
+      tell_fallback(unit, sub("\n.*", "", conditionMessage(body)), NULL)
+    }
+    return(NULL)
+  }
   if (is.null(body) || is.null(changes$calls)) return(NULL)
   rewritten <- byte_compiled(as.function(c(formals(fun), list(body)), environment(fun)))
   restore_rewritten(changes$calls, changes$originals)
@@ -69,7 +76,8 @@ rewrite_function <- function(fun, state, is_outermost) {
 }
 
 # What the rewriting of some code must know of the code around it. The variables that are `pinned`
-# may be read at any time.
+# may be read at any time. `covered` says what a region around it has tried already: "none", "all",
+# its "loops" together, or for a function's body that it has been "tried" whole.
 new_context <- function(fun, state, changes, is_outermost) {
   survey <- survey_function(fun, state)
   calls <- survey$usage$calls
@@ -92,7 +100,8 @@ rewrite_body <- function(fun, context) {
   if (is_whole_region || !context$is_helper) context$covered <- "tried"
   inside <- rewrite(code, context, character(), TRUE)
   if (!is_whole_region || !is.null(certain_obstacle(code, context$survey))) return(inside)
-  standing_for(code, entering(new_function_region(fun, facts_of(code, context), context), inside, TRUE), context)
+  region <- new_function_region(fun, facts_of(code, context), context)
+  standing_for(code, entering(region, inside, returns = TRUE), context)
 }
 
 # Whether a helper is worth rewriting.
@@ -135,6 +144,12 @@ inside_region <- function(context, facts) {
   replace(context, "covered", if (facts$loops) "loops" else "all")
 }
 
+# The same for the body of a function that has been tried whole. A part of it may yet gain.
+once_tried <- function(context, facts) {
+  if (context$covered == "tried") context$covered <- if (facts$loops) "loops" else "none"
+  context
+}
+
 own_callee <- function(code, context) {
   fun <- find_callee(code[[1L]], context$survey)
   if (!is.null(fun) && is_own_function(fun)) head_name(code[[1L]]) else ""
@@ -147,19 +162,22 @@ rewrite <- function(code, context, live, needs_value) {
   if (name %in% c("function", "quote", "~", "substitute", "expression", "on.exit")) return(code)
   if (name == "{") return(rewrite_block(code, context, live, needs_value))
   facts <- facts_of(code, context)
-  kind <- if (name %in% loop_syntax) "a loop" else if (name %in% apply_functions) "an apply call"
-  is_region <- if (is.null(kind)) is_worth_trying(facts, context) else !facts$usage$jumps
-  inner <- if (is_region) inside_region(context, facts) else context
-  if (inner$covered == "tried") inner$covered <- if (facts$loops) "loops" else "none"
+  region <- region_for(code, name, facts, context, live, needs_value)
+  inner <- if (is.null(region)) once_tried(context, facts) else inside_region(context, facts)
   inside <- standing_for(code, rewrite_call(code, name, facts, inner, live, needs_value), context)
-  if (!is_region) return(inside)
-  obstacle <- if (facts$is_unknown) certain_obstacle(code, context$survey)
-  region <- if (is.null(obstacle)) {
-    new_region(code, facts, context, live, needs_value && !name %in% loop_syntax, kind)
-  } else {
-    new_refused_region(code, context, kind, unsupported(obstacle), obstacle)
-  }
+  if (is.null(region)) return(inside)
   standing_for(code, entering(region, inside, facts$usage$returns), context)
+}
+
+# NULL if the call is not to be one. A loop always is, so that the user can hear if R runs it.
+region_for <- function(code, name, facts, context, live, needs_value) {
+  kind <- if (name %in% loop_syntax) "a loop" else if (name %in% apply_functions) "an apply call"
+  if (!(if (is.null(kind)) is_worth_trying(facts, context) else !facts$usage$jumps)) return(NULL)
+  culprit <- if (facts$is_unknown) certain_obstacle(code, context$survey)
+  if (!is.null(culprit)) {
+    return(new_refused_region(code, context, kind, unsupported(culprit), culprit))
+  }
+  new_region(code, facts, context, live, needs_value && !name %in% loop_syntax, kind)
 }
 
 with_parts <- function(code, parts) {
@@ -171,46 +189,44 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
   if (name %in% loop_syntax) return(rewrite_loop(code, name, facts, context, live))
   if (name == "UseMethod") return(rewrite_dispatch(code, context))
   if (name == "if") return(rewrite_if(code, facts, context, live, needs_value))
+  if (name %in% c("tryCatch", "withCallingHandlers")) context <- with_handlers(context, names(code))
+  parts <- rewrite_arguments(code, name %in% c("<-", "=", "<<-"), context, live)
+  if (!nzchar(name)) return(call_rewritten(parts, code, context))
+  if (name == "Recall") return(recall(parts, code, context))
+  call <- with_parts(code, pass_rewritten(parts, code, name, context))
+  if (!own_function_traits(name)$prints) return(call)
+  unless_repeated(standing_for(code, call, context), name, context)
+}
+
+with_handlers <- function(context, classes) {
+  if (any(classes %in% c("message", "condition"))) context$survey$state$catches_messages <- TRUE
+  if (!all(classes %in% c("", "expr", "error", "finally", "interrupt"))) {
+    context$catches_warnings <- TRUE
+  }
+  context
+}
+
+# Gives the parts of the call. The arguments may be evaluated in any order, and a handler may cut
+# one short, so each must leave what the others read.
+rewrite_arguments <- function(code, is_assignment, context, live) {
   parts <- as.list(code)
-  # `Recall()` would find the entry point.
-  if (name == "Recall" && !is.null(context$itself)) parts[[1L]] <- context$itself
-  is_assignment <- name %in% c("<-", "=", "<<-")
-  caught <- if (name %in% c("tryCatch", "withCallingHandlers")) names(parts)
-  if (any(caught %in% c("message", "condition"))) context$survey$state$catches_messages <- TRUE
-  if (any(!caught %in% c("", "expr", "error", "finally", "interrupt"))) context$catches_warnings <- TRUE
-  # The arguments may be evaluated in any order, and a handler may cut one short.
   reads <- lapply(parts, function(part) if (is.call(part)) facts_of(part, context)$usage$reads)
   is_name <- vapply(parts, is.name, NA)
   reads[is_name] <- as.character(parts[is_name])
   if (is_assignment && is_name[[2L]]) reads[2L] <- list(NULL)
   for (k in setdiff(which(vapply(parts, is.call, NA)), c(1L, if (is_assignment) 2L))) {
-    inner <- context
-    inner$pinned <- unique(c(context$pinned, live, unlist(reads[-k])))
+    inner <- replace(context, "pinned", list(unique(c(context$pinned, live, unlist(reads[-k])))))
     parts[[k]] <- rewrite(parts[[k]], inner, live, TRUE)
   }
-  if (nzchar(name) && own_function_traits(name)$prints) {
-    unless_repeated(standing_for(code, with_parts(code, parts), context), context)
-  } else if (nzchar(name)) {
-    with_recursion(code, with_parts(code, pass_rewritten(parts, code, name, context)), name, context)
-  } else {
-    call_rewritten(parts, code, context)
-  }
+  parts
 }
 
 # Compiled code may have made this call already, before it left the rest to R.
-unless_repeated <- function(code, context) {
-  reference <- context$survey$state$reference
-  again <- as.call(c(call("$", topenv(), quote(output_again)), reference, as.list(code)))
-  call("if", routine_call("gpukernel_skips_output", reference, FALSE), again, code)
-}
-
-# The arguments may draw, assign, or make output of their own, which came first.
-output_again <- function(.reference, .output, ...) {
-  values <- list(...)
-  if (!eval(routine_call("gpukernel_skips_output", .reference, TRUE))) {
-    return(do.call(.output, values, quote = TRUE, envir = parent.frame()))
-  }
-  invisible(if (identical(.output, print)) values[[1L]])
+unless_repeated <- function(code, name, context) {
+  gives_first <- name == "print" && length(code) > 1L && !identical(code[[2L]], quote(...))
+  value <- if (gives_first) code[[2L]]
+  test <- routine_call("gpukernel_skips_output", context$survey$state$reference)
+  call("if", test, call("invisible", value), code)
 }
 
 rewrite_if <- function(code, facts, context, live, needs_value) {
@@ -245,122 +261,51 @@ rewrite_block <- function(code, context, live, needs_value) {
   for (k in rev(seq_len(count)[-1L])) {
     lives[[k - 1L]] <- union(facts[[k]]$usage$reads, setdiff(lives[[k]], facts[[k]]$usage$sets))
   }
-  srcrefs <- attr(code, "srcref")
-  at <- function(k, context) {
-    if (length(srcrefs) > k) context$srcref <- srcrefs[[k + 1L]]
-    context
-  }
-  one <- function(k, context) {
-    rewrite(statements[[k]], at(k, context), lives[[k]], needs_value && k == count)
-  }
-  runs <- function(range, context) {
-    joins <- vapply(facts[range], function(own) {
-      own$compiles && (!own$loops || context$covered != "loops")
-    }, NA)
-    groups <- split(range, cumsum(!joins | !c(FALSE, joins[-length(joins)])))
-    do.call(c, unname(lapply(groups, run, context)))
-  }
-  run <- function(range, context) {
-    is_all_tried <- context$covered == "tried" && length(range) == count
-    if (context$covered == "tried" && !is_all_tried) context$covered <- "none"
-    if (length(range) == 1L) return(list(one(range, context)))
-    block <- structure(as.call(c(quote(`{`), statements[range])), srcref = srcrefs[c(range[1L], range) + 1L])
-    whole <- facts_of(block, context)
-    if (is_all_tried) return(runs(range, replace(context, "covered", if (whole$loops) "loops" else "none")))
-    if (!is_worth_trying(whole, context)) return(lapply(range, one, context))
-    last <- range[length(range)]
-    region <- new_region(block, whole, at(range[1L], context), lives[[last]], needs_value && last == count)
-    inner <- inside_region(context, whole)
-    inside <- if (whole$loops) runs(range, inner) else lapply(range, one, inner)
-    list(entering(region, as.call(c(quote(`{`), inside)), whole$usage$returns))
-  }
-  parts <- c(code[[1L]], runs(seq_len(count), context))
-  block <- if (length(parts) == length(code)) with_parts(code, parts) else as.call(parts)
-  standing_for(code, block, context)
+  block <- list(
+    statements = statements, facts = facts, lives = lives, srcrefs = attr(code, "srcref"),
+    needs_value = needs_value & seq_len(count) == count
+  )
+  parts <- c(code[[1L]], rewrite_runs(seq_len(count), block, context))
+  made <- if (length(parts) == length(code)) with_parts(code, parts) else as.call(parts)
+  standing_for(code, made, context)
 }
 
-finding <- function(routine, code, context, ...) {
-  if (is.name(code)) code <- call("quote", code)
-  routine_call(routine, context$survey$state$reference, code, ...)
-}
+# These give a list of statements, for those of the `block` that are in `range`.
 
-# A call of a helper, or of a function that it takes a run to find.
-call_rewritten <- function(parts, code, context) {
-  head <- code[[1L]]
-  callee <- direct_traits(head, context$survey)
-  traits <- if (length(callee$helpers) > 0L) total_traits(callee$helpers[[1L]]) else callee
-  recurses <- length(callee$helpers) > 0L && is_among(context$survey, c(callee$helpers, traits$helpers))
-  traits$recurses <- isTRUE(traits$recurses)
-  # A recursion's calls are too many and too short to be worth anything but their loops.
-  if (if (recurses) traits$loops else gains(traits)) {
-    parts[[1L]] <- finding("gpukernel_find_callee", head, context)
-  }
-  with_recursion(code, with_parts(code, parts), if (recurses) "Recall" else "", context)
-}
-
-with_recursion <- function(code, call, name, context) {
-  if (name != "Recall") return(call)
-  region <- new_refused_region(code, context, "a recursion", "Recursion is not supported.", code)
-  entering(region, standing_for(code, call, context))
-}
-
-# The names that R's own functions give to the functions that they call.
-function_formals <- c("FUN", "f", "fn", "gr", "func", "what", "objective", "gradient", "hessian")
-
-# The position in a call of the arguments that have these formals.
-positions_of <- function(formals, code, fun) {
-  numbered <- code
-  numbered[-1L] <- as.list(seq_along(code))[-1L]
-  numbered <- numbered[!vapply(as.list(code), identical, NA, quote(...))]
-  matched <- tryCatch(as.list(match.call(fun, numbered)), error = function(e) list())
-  unlist(matched[intersect(names(matched), formals)])
-}
-
-# R's own functions are not rewritten, so they are given functions that have been.
-pass_rewritten <- function(parts, code, name, context) {
-  fun <- find_callee(code[[1L]], context$survey)
-  if (typeof(fun) != "closure" || length(code) < 2L) return(parts)
-  if (name %in% c("replicate", "local", "with")) return(enclose_expression(parts, code, name, fun, context))
-  # A generic's methods may have such a formal.
-  is_generic <- "UseMethod" %in% all.names(body(fun))
-  if (!is_generic && !any(c(names(formals(fun)), names(code)) %in% function_formals)) return(parts)
-  is_function <- vapply(as.list(code), function(given) {
-    is_generic && (is_call_to(given, "function") || (is.name(given) && is_helper_with_loops(given, context)))
+rewrite_runs <- function(range, block, context) {
+  joins <- vapply(block$facts[range], function(own) {
+    own$compiles && (!own$loops || context$covered != "loops")
   }, NA)
-  known <- positions_of(function_formals, code, fun)
-  for (k in union(known, setdiff(which(is_function), 1L))) {
-    given <- code[[k]]
-    if (is.name(given) && nzchar(as.character(given)) && may_gain(given, context)) {
-      parts[[k]] <- finding("gpukernel_find_passed", given, context, k %in% known)
-    } else if (is.call(given)) {
-      passed <- routine_call("gpukernel_find_callee", context$survey$state$reference, parts[[k]])
-      if (!identical(given[[1L]], quote(quote))) parts[[k]] <- standing_for(given, passed, context)
-    }
-  }
-  parts
+  runs <- unname(split(range, cumsum(!joins | !c(FALSE, joins[-length(joins)]))))
+  if (context$covered == "tried" && length(runs) > 1L) context$covered <- "none"
+  do.call(c, lapply(runs, rewrite_run, block, context))
 }
 
-is_helper_with_loops <- function(name, context) {
-  helpers <- if (nzchar(as.character(name))) direct_traits(name, context$survey)$helpers
-  length(helpers) > 0L && total_traits(helpers[[1L]])$loops
+rewrite_each <- function(range, block, context) {
+  lapply(range, function(k) {
+    there <- at_statement(k, block, context)
+    rewrite(block$statements[[k]], there, block$lives[[k]], block$needs_value[k])
+  })
 }
 
-may_gain <- function(name, context) {
-  callee <- direct_traits(name, context$survey)
-  callee$calls_variable || length(callee$helpers) > 0L
+rewrite_run <- function(range, block, context) {
+  if (length(range) == 1L) return(rewrite_each(range, block, context))
+  code <- as.call(c(quote(`{`), block$statements[range]))
+  attr(code, "srcref") <- block$srcrefs[c(range[1L], range) + 1L]
+  facts <- facts_of(code, context)
+  if (context$covered == "tried") return(rewrite_runs(range, block, once_tried(context, facts)))
+  if (!is_worth_trying(facts, context)) return(rewrite_each(range, block, context))
+  last <- range[length(range)]
+  region <- new_region(
+    code, facts, at_statement(range[1L], block, context), block$lives[[last]],
+    block$needs_value[last]
+  )
+  rewrite_parts <- if (facts$loops) rewrite_runs else rewrite_each
+  inside <- rewrite_parts(range, block, inside_region(context, facts))
+  list(entering(region, as.call(c(quote(`{`), inside)), facts$usage$returns))
 }
 
-# These evaluate the text of an expression in a frame of its own, so it is made a function's body.
-enclose_expression <- function(parts, code, name, fun, context) {
-  k <- positions_of("expr", code, fun)
-  if (length(k) == 0L || !is.call(code[[k]])) return(parts)
-  facts <- facts_of(code[[k]], context)
-  # `with()` of an environment, and `local()` that is given one, assign there.
-  may_assign <- switch(name, replicate = TRUE, local = length(code) == 2L, with = is.call(code[[2L]]))
-  if (!gains(facts) || facts$reads_frame || (length(facts$usage$assigned) > 0L && !may_assign)) {
-    return(parts)
-  }
-  closure <- call("function", NULL, code[[k]])
-  parts[[k]] <- as.call(list(finding("gpukernel_find_callee", closure, context)))
-  parts
+at_statement <- function(k, block, context) {
+  if (length(block$srcrefs) > k) context$srcref <- block$srcrefs[[k + 1L]]
+  context
 }

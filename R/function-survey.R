@@ -25,7 +25,7 @@ better_in_r <- function() {
   remember("better_in_r", c(
     "missing", "match.arg", "substitute", "get", "options", "nargs", "UseMethod", "NextMethod",
     "solve", "chol", "chol2inv", "det", "backsolve",
-    names(Filter(function(row) row$needs_constants, builtin_rows()))
+    builtin_names("needs_constants")
   ))
 }
 
@@ -37,8 +37,8 @@ call_weight <- function(name) {
 
 new_traits <- function(...) {
   traits <- list(
-    is_unknown = FALSE, loops = FALSE, calls_variable = FALSE, reads_frame = FALSE,
-    reads_caller = FALSE, prints = FALSE, weight = 0, helpers = list(), updated_outside = NULL
+    is_unknown = FALSE, loops = FALSE, recurses = FALSE, calls_variable = FALSE, prints = FALSE,
+    reads_frame = FALSE, reads_caller = FALSE, weight = 0, helpers = list(), updated_outside = NULL
   )
   replace(traits, ...names(), list(...))
 }
@@ -55,14 +55,15 @@ combine_traits <- function(all, counts = 1) {
   )
 }
 
-known_functions <- function() remember("known_functions", builtin_names())
+known_functions <- function() remember("known_functions", builtin_names("all"))
 
 own_function_traits <- function(name) {
   new_traits(
     is_unknown = !name %in% known_functions() || name %in% better_in_r(),
     loops = name %in% c(loop_syntax, apply_functions),
     reads_frame = name %in% c(frame_readers, frame_keepers),
-    reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"), weight = call_weight(name)
+    reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"),
+    weight = call_weight(name)
   )
 }
 
@@ -101,22 +102,26 @@ survey_function <- function(fun, state) {
 
 # The function that a call's head names, or NULL if it takes a run to tell.
 find_callee <- function(head, survey) {
-  if (is.call(head)) {
-    is_qualified <- identical(head[[1L]], quote(`::`)) || identical(head[[1L]], quote(`:::`))
-    package <- if (is_qualified) as.character(head[[2L]])
-    # To load another package could have effects, and the code may never come to this call.
-    is_at_hand <- is_qualified && (isNamespaceLoaded(package) || package == "parallel")
-    return(if (is_at_hand) tryCatch(eval(head, baseenv()), error = function(e) NULL))
-  }
+  if (is_call_to(head, c("::", ":::"))) return(qualified_function(head))
+  if (!is.name(head) || as.character(head) %in% survey$formals) return(NULL)
   name <- as.character(head)
-  if (!is.name(head) || name %in% survey$formals) return(NULL)
   fun <- settled_function(survey$scope, head)
-  if (is.null(fun) || is_own_function(fun) || exists(name, survey$scope, inherits = FALSE)) {
-    return(fun)
-  }
+  if (!is_outside_helper(fun, name, survey)) return(fun)
   if (name %in% survey$locals) return(NULL)
   note_assumed(survey$state, head, fun)
   fun
+}
+
+is_outside_helper <- function(fun, name, survey) {
+  !is.null(fun) && !is_own_function(fun) && !exists(name, survey$scope, inherits = FALSE)
+}
+
+# To load a package other than R's own could have effects, and the code may never come to the call.
+qualified_function <- function(head) {
+  package <- as.character(head[[2L]])
+  if (!isNamespaceLoaded(package) && package != "parallel") return(NULL)
+  fun <- tryCatch(eval(head, baseenv()), error = function(e) NULL)
+  if (is.function(fun)) fun
 }
 
 # A helper that the user may define again between calls.
@@ -139,7 +144,7 @@ direct_traits <- function(head, survey) {
   fun <- find_callee(head, survey)
   traits <- if (is.null(fun)) {
     new_traits(is_unknown = TRUE, calls_variable = TRUE)
-  } else if (is_rewritable(fun)) {
+  } else if (is_rewritable(fun) && !is_vast(fun, survey)) {
     new_traits(helpers = list(survey_function(fun, survey$state)), weight = 4)
   } else if (is_own_function(fun)) {
     own_function_traits(name)
@@ -148,6 +153,29 @@ direct_traits <- function(head, survey) {
   }
   if (is.name(head)) survey$callees[[name]] <- traits
   traits
+}
+
+# Whether it is another package's, and calls too many helpers to be a piece of numerical code. To
+# survey and rewrite all those of a package for graphics or data frames would only waste time.
+is_vast <- function(fun, caller) {
+  home <- topenv(environment(fun))
+  if (!isNamespace(home) || identical(home, topenv(caller$scope))) return(FALSE)
+  survey <- survey_function(fun, caller$state)
+  if (is.null(survey$is_vast)) {
+    survey$is_vast <- TRUE # Packages may call each other.
+    survey$is_vast <- length(reached_from(survey, 40L)) > 40L
+  }
+  survey$is_vast
+}
+
+# The helpers that a function calls, and theirs in turn, until there are more than `limit`.
+reached_from <- function(survey, limit = Inf) {
+  reached <- own_traits(survey)$helpers
+  k <- 0L
+  while ((k <- k + 1L) <= length(reached) && length(reached) <= limit) {
+    reached <- unique(c(reached, own_traits(reached[[k]])$helpers))
+  }
+  reached
 }
 
 usage_traits <- function(usage, survey) {
@@ -174,11 +202,7 @@ is_among <- function(object, objects) any(vapply(objects, is_same_scope, NA, obj
 # Those of a function with all that it calls, which are its `helpers`.
 total_traits <- function(survey) {
   if (!is.null(survey$total)) return(survey$total)
-  reached <- own_traits(survey)$helpers
-  k <- 0L
-  while ((k <- k + 1L) <= length(reached)) {
-    reached <- unique(c(reached, own_traits(reached[[k]])$helpers))
-  }
+  reached <- reached_from(survey)
   total <- combine_traits(lapply(unique(c(list(survey), reached)), own_traits))
   total$recurses <- is_among(survey, reached) || "Recall" %in% survey$usage$calls
   total$is_unknown <- total$is_unknown || total$recurses
@@ -215,10 +239,20 @@ certain_obstacle <- function(code, survey, depth = 0L) {
     helper <- survey_function(fun, survey$state)
     return(certain_obstacle(helper$body, helper, depth + 5L))
   }
-  if (is.null(fun) || !is_own_function(fun) || !exists(name, topenv(environment(fun)))) return(NULL)
+  if (!is_called_by_own_name(fun, name)) return(NULL)
   if (!name %in% known_functions()) return(code)
-  for (part in Filter(is.call, surely_lowered(name, code))) {
-    found <- certain_obstacle(part, survey, depth + 1L)
+  first_obstacle(Filter(is.call, surely_lowered(name, code)), survey, depth + 1L)
+}
+
+# A generic is left out, since the compiler may find a method that it can compile.
+is_called_by_own_name <- function(fun, name) {
+  !is.null(fun) && is_own_function(fun) && exists(name, topenv(environment(fun))) &&
+    (name %in% known_functions() || !"UseMethod" %in% all.names(body(fun)))
+}
+
+first_obstacle <- function(parts, survey, depth) {
+  for (part in parts) {
+    found <- certain_obstacle(part, survey, depth)
     if (!is.null(found) || any(c("return", "next", "break") %in% all.names(part))) return(found)
   }
   NULL
@@ -233,10 +267,8 @@ surely_lowered <- function(name, code) {
   }
   if (name %in% c("<-", "=", "<<-")) return(as.list(code)[3L])
   if (name %in% c("if", "&&", "||", "switch", "$", "[", "[[")) return(as.list(code)[2L])
-  strict <- c(
-    loop_syntax, "{", "(", "return", "replicate", "c", "list", "+", "-", "*", "/", "sum", "mean", "t"
-  )
-  if (name %in% strict) calls
+  strict <- c("{", "(", "return", "replicate", "c", "list", "+", "-", "*", "/", "sum", "mean", "t")
+  if (name %in% c(loop_syntax, strict)) calls
 }
 
 is_call_to <- function(code, names) is.call(code) && head_name(code[[1L]]) %in% names

@@ -54,7 +54,7 @@ check_routines <- function(x, name) {
 }
 
 default_handlers <- function() {
-  names <- builtin_names()
+  names <- builtin_names("all")
   handlers <- lapply(names, `class<-`, "gpukernel_handler")
   names(handlers) <- names
   handlers

@@ -178,14 +178,16 @@ running_scope <- function(scope) {
   view <- state$view <- structure(new.env(parent = scope), hook = attr(scope, "hook"))
   bind <- function(name) {
     makeActiveBinding(name, env = view, function(value) {
-      if (!missing(value)) return(assign(name, value, c(local_owner(name, scope), globalenv())[[1L]]))
-      relink(captured_value(scope, as.name(name)), function(helper) running_scope(environment(helper)))
+      if (missing(value)) return(relink(captured_value(scope, as.name(name)), running_scope_of))
+      assign(name, value, c(local_owner(name, scope), globalenv())[[1L]])
     })
   }
   is_helper_here <- function(name) holds_helpers(get0(name, scope))
   lapply(union(names(state$loaded$globals), Filter(is_helper_here, state$loaded$names)), bind)
   view
 }
+
+running_scope_of <- function(fun) running_scope(environment(fun))
 
 # A gpuFunction has a hook of its own.
 is_helper <- function(x) {

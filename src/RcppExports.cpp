@@ -86,11 +86,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // builtin_names
-std::vector<std::string> builtin_names();
-RcppExport SEXP _gpukernel_builtin_names() {
+std::vector<std::string> builtin_names(std::string which);
+RcppExport SEXP _gpukernel_builtin_names(SEXP whichSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(builtin_names());
+    Rcpp::traits::input_parameter< std::string >::type which(whichSEXP);
+    rcpp_result_gen = Rcpp::wrap(builtin_names(which));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -722,7 +723,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_array_read", (DL_FUNC) &_gpukernel_array_read, 3},
     {"_gpukernel_array_write", (DL_FUNC) &_gpukernel_array_write, 3},
     {"_gpukernel_builtin_rows", (DL_FUNC) &_gpukernel_builtin_rows, 0},
-    {"_gpukernel_builtin_names", (DL_FUNC) &_gpukernel_builtin_names, 0},
+    {"_gpukernel_builtin_names", (DL_FUNC) &_gpukernel_builtin_names, 1},
     {"_gpukernel_pruned_code", (DL_FUNC) &_gpukernel_pruned_code, 1},
     {"_gpukernel_open_disk_cache", (DL_FUNC) &_gpukernel_open_disk_cache, 2},
     {"_gpukernel_describe_disk_cache", (DL_FUNC) &_gpukernel_describe_disk_cache, 1},

@@ -10,6 +10,14 @@
 #include "front/r.h"
 #include "runtime/disk_cache.h"
 
+namespace {
+
+bool needs_constants(const gk::front::Builtin& builtin) {
+  return builtin.has(gk::front::kPure) && builtin.handler != nullptr;
+}
+
+}  // namespace
+
 // The rows of the builtins that users can name. `array_method` may name a function of the prelude.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List builtin_rows() {
@@ -21,9 +29,8 @@ Rcpp::List builtin_rows() {
       const std::string* method = builtin.method("array");
       rows[name] = Rcpp::List::create(
           Rcpp::Named("formals") = builtin.formals, Rcpp::Named("refused") = builtin.refused,
-          Rcpp::Named("needs_constants") = builtin.has(kPure) && builtin.handler != nullptr,
+          Rcpp::Named("needs_constants") = needs_constants(builtin),
           Rcpp::Named("is_variable") = builtin.has(kVariable),
-          Rcpp::Named("is_output") = builtin.has(kOutputs),
           Rcpp::Named("array_method") =
               method != nullptr ? std::vector{*method} : std::vector<std::string>{});
     }
@@ -31,17 +38,20 @@ Rcpp::List builtin_rows() {
   });
 }
 
-// Their names. A process that finds all its code on disk then has no need to build the table.
+// The names of "all" of them, of the "outputs", or of those that are compiled only on constants. A
+// process that finds all its code on disk then has no need to build the table.
 // [[Rcpp::export(rng = false)]]
-std::vector<std::string> builtin_names() {
-  const auto list = [] {
+std::vector<std::string> builtin_names(std::string which) {
+  using namespace gk::front;
+  const auto list = [&] {
     std::vector<std::string> names;
-    for (const auto& [name, builtin] : gk::front::builtin_table()) {
-      if (!builtin.has(gk::front::kPrimitive)) names.push_back(name);
+    for (const auto& [name, builtin] : builtin_table()) {
+      const bool is_of_kind = which == "outputs" ? builtin.has(kOutputs) : needs_constants(builtin);
+      if (!builtin.has(kPrimitive) && (which == "all" || is_of_kind)) names.push_back(name);
     }
     return names;
   };
-  return gk::with_conditions([&] { return gk::runtime::disk::memoise("builtins", list); });
+  return gk::with_conditions([&] { return gk::runtime::disk::memoise("builtins " + which, list); });
 }
 
 // [[Rcpp::export(rng = false)]]

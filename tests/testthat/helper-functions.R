@@ -188,7 +188,8 @@ expect_mixed <- function(.f, ..., .loops_in_r = FALSE, .tolerance = 1e-11) {
       if (shown$visible) shown$value else invisible(shown$value)
     })
     if (got$failed && !want$failed) stop(got$value)
-    testthat::expect_identical(got[c("failed", "said", "visible")], want[c("failed", "said", "visible")])
+    seen <- c("failed", "said", "visible")
+    testthat::expect_identical(got[seen], want[seen])
     if (want$failed) next
     testthat::expect_equal(got$value, want$value, tolerance = .tolerance)
     if (call == 1L && !is.na(.loops_in_r)) testthat::expect_identical(heard > 0L, .loops_in_r)

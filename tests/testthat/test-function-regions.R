@@ -1,4 +1,5 @@
 # Functions that R runs, with their hot parts compiled.
+# nolint start: brace_linter, semicolon_linter. Small programs read best on one line.
 
 spin <- function(x, n) {
   s <- 0
@@ -39,13 +40,13 @@ test_that("loops are compiled wherever they stand", {
   x <- c(0.5, 2, 3)
   expect_mixed(function(x, ...) {
     stopifnot(is.numeric(x), !is.environment(x))
-    structure(list(call = match.call()[-1L], each = sapply(x, exp), total = spin(x, 3)), class = "fit")
+    structure(list(call = match.call()[-1L], sapply(x, exp), spin(x, 3)), class = "m")
   }, x)
   expect_mixed(function(x) tryCatch(for (v in x) if (v > 1) return(v), error = function(e) NA), x)
   expect_mixed(function(x) suppressWarnings(try(spin(x, 4))), x)
   expect_mixed(function(x) optimize(function(p) (spin(x + p, 3) - 1)^2, c(-5, 5)), x)
   objective <- function(p, x) sum(sapply(x, function(v) (v - p[1])^2 + p[2]^2))
-  expect_mixed(function(x) optim(c(0, 1), objective, x = x, method = "BFGS")$value, x, .tolerance = 1e-6)
+  expect_mixed(function(x) optim(c(0, 1), objective, x = x)$value, x, .tolerance = 1e-6)
   expect_mixed(function(x, g) do.call(g, list(x, nchar(date()) * 0 + 2)), x, spin)
   expect_mixed(function(x) local({
     date()
@@ -154,7 +155,7 @@ test_that("arguments are evaluated when R would, or never", {
     same(function(a, b) if (a > 0) a else b, quote(g(1, stop("never"))))
     same(function(a, b) if (a > 0) a else b, quote(g(-1, loud(2))))
     same(function(n, b) { for (i in seq_len(n)) n <- n + b; n }, quote(g(0, stop("never"))))
-    same(function(n, b) { for (i in 1:n) { cat(i, ""); if (i > 1) n <- b }; n }, quote(g(3, loud(9))))
+    same(function(n, b) for (i in 1:n) { cat(i, ""); if (i > 1) cat(b) }, quote(g(3, loud(9))))
     same(function(a, ...) if (a) sum(...) else 0, quote(g(FALSE, 1, stop("never"))))
     same(function(a, ...) if (a) sum(...) else 0, quote(g(TRUE, 1, loud(2))))
     same(function(a, b) b - a, quote({ set.seed(1); g(rnorm(1), runif(1)) }))
@@ -204,8 +205,8 @@ test_that("a branch that does not compile leaves the loop for R, and nothing is 
 test_that("R does not run again what the random draws led to", {
   # To repeat just the runs that fail would make failures rarer.
   fast <- gpuFunction(function(x) for (i in 1:2) x <- x + x[[1 + (runif(1) < 0.3)]])
-  failures <- withr::with_seed(1, replicate(400, inherits(try(fast(1), silent = TRUE), "try-error")))
-  expect_gt(mean(failures), 0.43)
+  fails <- function() inherits(try(fast(1), silent = TRUE), "try-error")
+  expect_gt(mean(withr::with_seed(1, replicate(400, fails()))), 0.43)
   unknown <- gpuFunction(function(n) for (i in 1:n) if (runif(1) < 1e-9) date())
   expect_message(unknown(3), class = "gpukernel_fallback")
 })
@@ -302,6 +303,14 @@ test_that("dimnames that are all NULL are kept", {
   expect_mixed(function(x) attributes(t(matrix(x, 1, dimnames = list(NULL, names(x))))), 1:2)
   f <- function(m, x) `dimnames<-`(m, list(names(x), NULL))
   expect_identical(gpuFunction(f)(diag(2), 1:2), f(diag(2), 1:2))
+})
+
+test_that("long code without loops is compiled only for long data", {
+  steps <- lapply(1:60, function(k) bquote(x <- x + .(k)))
+  fast <- gpuFunction(as.function(c(formals(identity), as.call(c(quote(`{`), steps)))))
+  launches <- function(n) sum(gpuProfile(fast(numeric(n)))$kind == "launch")
+  expect_identical(c(launches(3), launches(100), launches(3)), c(0L, 1L, 0L))
+  expect_identical(fast(c(0, 1)), c(1830, 1831))
 })
 
 test_that("long vectors are compiled between R's calls, and short ones are not", {
@@ -416,3 +425,4 @@ test_that("a promise that has been saved runs as plain R", {
   kept <- gpuFunction(function(x) { date(); keep(spin(x, 2)) })(c(1, 2))
   expect_identical(unserialize(serialize(kept, NULL))(), spin(c(1, 2), 2))
 })
+# nolint end

@@ -1,5 +1,7 @@
 #include "driver/function/attempts.h"
 
+#include <algorithm>
+
 #include "driver/choose_device.h"
 #include "driver/function/call.h"
 #include "driver/function/result.h"
@@ -19,6 +21,16 @@ bool refutes_assumption(Speculation& speculation, const WholeFunction& function,
   const int site = array_passes::find_failed_speculation(function.program.function, slots.data());
   if (site != 0) speculation.abandon(function, site);
   return site != 0;
+}
+
+// Long code takes seconds to compile, and with no loop and a few numbers it has little to gain.
+bool is_not_worth_compiling(const FunctionCall& call) {
+  constexpr std::int64_t kFewElements = 64;
+  const auto is_few = [](const front::r::Data& form) {
+    return !form.on_device && (form.length <= kFewElements || form.type == ir::RType::String);
+  };
+  return call.function.program.is_long_without_loops &&
+         std::all_of(call.matched.forms.begin(), call.matched.forms.end(), is_few);
 }
 
 // The runs that one call needs.
@@ -42,8 +54,13 @@ class Attempts {
   // Nothing if another is needed.
   std::optional<CallOutcome> attempt() {
     const FunctionCall call(compiled_, arguments_.values(), speculation_);
+    if (is_not_worth_compiling(call)) {
+      speculation_.abandon_refuted(call.function.program);
+      speculation_.commit();
+      return left_to_r(call, nullptr);
+    }
     if (call.function.program.has_code()) return run(call);
-    if (const auto wanted = call.function.program.wanted) return supply(call, *wanted);
+    if (const auto wanted = call.function.program.wanted) return supply(call, *wanted, nullptr);
     if (speculation_.starts_afresh(nullptr)) return std::nullopt;
     if (call.function.program.may_fall_back) return left_to_r(call, nullptr);
     if (!shortcut_failure_) callback::abort_obstacles(call.function.program.obstacles);
@@ -64,10 +81,11 @@ class Attempts {
     return outcome;
   }
 
-  std::optional<CallOutcome> supply(const FunctionCall& call, front::ArgumentPosition position) {
+  std::optional<CallOutcome> supply(const FunctionCall& call, front::ArgumentPosition position,
+                                    const runtime::Report* report) {
     generator_.restore();
     if (arguments_.force(position, call.function.program)) return std::nullopt;
-    return left_to_r(call, nullptr);
+    return left_to_r(call, report);
   }
 
   std::optional<CallOutcome> run(const FunctionCall& call) {
@@ -105,7 +123,7 @@ class Attempts {
           pending != program.pending_arguments.end()) {
         // The argument's own draws would come amid those of the next run.
         if (generator_.has_drawn() && program.may_fall_back) return left_to_r(call, &report);
-        return supply(call, pending->second);
+        return supply(call, pending->second, &report);
       }
       if (is_for_r(program, site)) return left_to_r(call, &report);
       generator_.write();

@@ -8,6 +8,8 @@
 namespace gk {
 namespace {
 
+constexpr const char* kShortData = "The data are too short to gain by compiling.";
+
 SEXP field_named(SEXP object, const char* name) { return field(object, Rf_install(name)); }
 
 std::vector<SEXP> symbols_in(SEXP object, const char* name) {
@@ -53,7 +55,8 @@ front::Site obstacle_of(const CallOutcome& outcome) {
   const front::Program& program = outcome.specialisation->program;
   if (!program.obstacles.empty()) return program.obstacles[0];
   if (const int site = outcome.failure.failed_site; site != 0) return program.sites.at(site - 1);
-  return {{}, {"The default of an argument reads a variable that this code changes."}, ""};
+  if (program.has_code()) return {{}, {kShortData}, ""};
+  return {{}, {"An argument that is yet to be evaluated shares a variable with this code."}, ""};
 }
 
 // The passes have limits too, and R can still give the answer when the compiler is at fault.
@@ -186,7 +189,7 @@ Entered Region::enter(SEXP frame) {
     entries_ = short_entries_ = 0;
   }
   if (!repays_entry(frame)) {
-    static const front::Site short_data{{}, {"The data are too short to gain by compiling."}, ""};
+    static const front::Site short_data{{}, {kShortData}, ""};
     return leave_to_r(short_data);
   }
   if (would_copy_too_much(frame)) {

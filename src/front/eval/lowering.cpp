@@ -13,6 +13,7 @@ constexpr int kMaxDepth = 1000;
 constexpr int kMaxSteps = 500000;
 // A loop is lowered again until its types settle, so the work is a few times the size of the code.
 constexpr int kMaxStepsWithRetries = 8 * kMaxSteps;
+constexpr std::size_t kManyCalls = 100;
 
 std::map<SEXP, const Builtin*> chaining_operators() {
   std::map<SEXP, const Builtin*> operators;
@@ -122,6 +123,7 @@ Program Lowering::run() {
   inputs.finish();
   speculation.finish();
   exits.finish();
+  program.is_long_without_loops = !has_user_loop_ && user_calls_.size() > kManyCalls;
   finish_flat_code();
   return std::move(program);
 }
@@ -190,6 +192,10 @@ Value Lowering::evaluate_code(SEXP expression) {
 
 Value Lowering::lower_call(SEXP call) {
   const Scoped here(errors.location, errors.location_of(call));
+  if (!frame->in_prelude && !has_user_loop_ && program.may_fall_back) {
+    has_user_loop_ = flow.is_in_user_loop();
+    user_calls_.insert(call);
+  }
   const Callable callee = names.resolve(CAR(call));
   return calls.call(callee, call, calls.arguments_of(call));
 }

@@ -141,6 +141,8 @@ class Lowering {
   SEXP definition_;
   SEXP keeper_;
   Frame* outermost_ = nullptr;
+  std::set<SEXP> user_calls_;  // Those that have been lowered, until one is in a loop.
+  bool has_user_loop_ = false;
   int depth_ = 0;
   int deepest_ = 0;
   int steps_ = 0;
