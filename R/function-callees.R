@@ -1,9 +1,11 @@
 # The calls in rewritten code by which other functions come to be rewritten too. The `parts` of a
 # call have its arguments as they have been rewritten, and `code` is the call as it was written.
 
-finding <- function(routine, code, context, ...) {
-  if (is.name(code)) code <- call("quote", code)
-  routine_call(routine, context$survey$state$reference, code, ...)
+# The code for the rewritten form of a value, or with a `routine` of what that finds for a name.
+finding <- function(code, context, routine = NULL) {
+  reference <- context$survey$state$reference
+  if (is.null(routine)) return(routine_call("gpukernel_rewrite_value", reference, code))
+  routine_call(routine, reference, call("quote", code))
 }
 
 # A call of a helper, or of a function that it takes a run to find.
@@ -14,7 +16,7 @@ call_rewritten <- function(parts, code, context) {
   recurses <- is_helper && is_among(context$survey, c(callee$helpers, traits$helpers))
   # A recursion's calls are too many and too short to be worth anything but their loops.
   if (if (recurses) traits$loops else gains(traits)) {
-    parts[[1L]] <- finding("gpukernel_find_callee", code[[1L]], context)
+    parts[[1L]] <- finding(code[[1L]], context, if (is.name(code[[1L]])) "gpukernel_find_callee")
   }
   if (recurses) recursing(parts, code, context) else with_parts(code, parts)
 }
@@ -56,21 +58,21 @@ pass_rewritten <- function(parts, code, name, context) {
     1L + which(vapply(as.list(code)[-1L], is_function_with_loops, NA, context))
   }
   for (k in union(known, likely)) {
-    parts[k] <- passed(parts[k], as.list(code)[k], k %in% known, context)
+    is_matched <- k %in% known && "match.fun" %in% all.names(body(fun))
+    parts[k] <- passed(parts[k], as.list(code)[k], is_matched, context)
   }
   parts
 }
 
 # Each argument is in a list, since it may be empty.
-passed <- function(part, given, must_be_function, context) {
-  if (is.call(given[[1L]]) && !is_call_to(given[[1L]], "quote")) {
-    found <- finding("gpukernel_find_callee", part[[1L]], context)
-    return(list(standing_for(given[[1L]], found, context)))
+passed <- function(part, given, is_matched, context) {
+  if (is.call(given[[1L]])) {
+    return(list(standing_for(given[[1L]], finding(part[[1L]], context), context)))
   }
   if (!is.name(given[[1L]]) || !nzchar(as.character(given[[1L]]))) return(part)
   callee <- direct_traits(given[[1L]], context$survey)
   if (!callee$calls_variable && length(callee$helpers) == 0L) return(part)
-  list(finding("gpukernel_find_passed", given[[1L]], context, must_be_function))
+  list(finding(given[[1L]], context, if (is_matched) "gpukernel_find_passed"))
 }
 
 is_function_with_loops <- function(code, context) {
@@ -85,11 +87,17 @@ enclose_expression <- function(parts, code, name, fun, context) {
   k <- positions_of("expr", code, fun)
   if (length(k) == 0L || !is.call(code[[k]])) return(parts)
   facts <- facts_of(code[[k]], context)
-  # `with()` of an environment, and `local()` that is given one, assign there.
-  has_own_frame <- switch(name, local = length(code) == 2L, with = is.call(code[[2L]]), TRUE)
-  assigns_elsewhere <- length(facts$usage$assigned) > 0L && !has_own_frame
-  if (!gains(facts) || facts$reads_frame || assigns_elsewhere) return(parts)
+  if (!gains(facts) || facts$reads_frame || !is_like_a_body(facts$usage, code, name)) return(parts)
   closure <- call("function", NULL, code[[k]])
-  parts[[k]] <- as.call(list(finding("gpukernel_find_callee", closure, context)))
+  parts[[k]] <- as.call(list(finding(closure, context)))
   parts
+}
+
+# Whether the expression means the same in a function of no arguments.
+is_like_a_body <- function(usage, code, name) {
+  if (name == "replicate") return(!"..." %in% usage$reads)
+  if (name == "local" && length(code) == 2L) return(TRUE)
+  # Otherwise it may be evaluated in an environment that outlives the call.
+  is_list <- name == "with" && is_call_to(code[[2L]], c("list", "as.list", "data.frame"))
+  length(usage$assigned_outside) == 0L && (is_list || length(usage$assigned) == 0L)
 }

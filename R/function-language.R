@@ -98,7 +98,7 @@
 #' * Random numbers follow [set.seed()], but are R's only with `random = "R"`.
 #' * A few calls that R rejects have their plain meaning, such as `x %*% 2`.
 #' * An argument that calls only functions which the compiler knows may be evaluated although R
-#'   would have come to an error, or to a loop of no iterations, first.
+#'   would have come to an error, to output or to a loop of no iterations first.
 #' * If the default generator's draws lead compiled code to one of its limits, that is an error. R
 #'   cannot take over, since it would draw other numbers.
 #' * A region gives R only the variables that later code may read. That code includes `get()`,

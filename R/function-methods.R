@@ -22,9 +22,12 @@ methods_of <- function(survey) {
 }
 
 can_be_called_directly <- function(method, generic) {
-  total_traits(method)$loops &&
-    !any(c(dispatch_readers, caller_readers) %in% all.names(method$body)) &&
-    all(generic$formals %in% c(method$formals, "...")) && isTRUE(generic$formals[1L] != "...")
+  # R matches the original call again, so its positions must mean the same.
+  leading <- generic$formals[cumsum(generic$formals == "...") == 0L]
+  matches <- length(leading) > 0L && identical(leading, method$formals[seq_along(leading)]) &&
+    all(generic$formals %in% c(method$formals, "..."))
+  matches && total_traits(method)$loops &&
+    !any(c(dispatch_readers, caller_readers) %in% all.names(method$body))
 }
 
 # Stands for the call of `UseMethod()`, which must be the whole of a generic's body.
@@ -54,7 +57,7 @@ has_direct_method <- function(generic, object, bodies) {
 
 call_direct_method <- function(formals, reference) {
   frame <- parent.frame()
-  method <- lapply(the$method, function(fun) .External2(gpukernel_find_callee, reference, fun))
+  method <- lapply(the$method, function(fun) .External2(gpukernel_rewrite_value, reference, fun))
   the$method <- NULL
   is_given <- function(name) name == "..." || !eval(call("missing", as.name(name)), frame)
   arguments <- lapply(stats::setNames(nm = Filter(is_given, formals)), as.name)

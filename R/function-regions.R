@@ -13,7 +13,8 @@ new_region <- function(code, facts, context, live, needs_value, kind = NULL) {
   formals <- stats::setNames(rep(as.list(formals(identity)), length(variables)), variables)
   description <- list(
     is_in_frame = TRUE, needs_value = needs_value, assigned = assigned, outputs = sort(outputs),
-    escaping = sort(intersect(assigned, context$pinned)), has_handlers = context$has_handlers,
+    escaping = sort(intersect(assigned, context$pinned)),
+    has_handlers = context$has_handlers || any(outputs %in% context$captured),
     catches_warnings = context$catches_warnings,
     catches_messages = context$survey$state$catches_messages
   )

@@ -81,17 +81,17 @@ rewrite_function <- function(fun, state, is_outermost) {
 new_context <- function(fun, state, changes, is_outermost) {
   survey <- survey_function(fun, state)
   calls <- survey$usage$calls
-  captured <- c(survey$usage$captured, survey$defaults$reads)
-  if (any(calls %in% frame_keepers)) captured <- survey$locals
+  captured <- captured_variables(survey)
   list(
     survey = survey, changes = changes, pinned = captured, captured = captured,
-    has_handlers = any(calls %in% c("tryCatch", "try", "withCallingHandlers", "on.exit")),
+    has_handlers = "on.exit" %in% all.names(survey$body),
     is_in_loop = FALSE, is_helper = !is_outermost, srcref = attr(fun, "srcref"), covered = "none",
     catches_warnings = FALSE, itself = if (is_outermost && "Recall" %in% calls) byte_compiled(fun)
   )
 }
 
 rewrite_body <- function(fun, context) {
+  require_syntax(context$survey)
   traits <- total_traits(context$survey)
   is_whole_region <- context$is_helper && (traits$loops || traits$recurses)
   if (context$is_helper && !gains(traits)) return(NULL)
@@ -104,10 +104,20 @@ rewrite_body <- function(fun, context) {
   standing_for(code, entering(region, inside, returns = TRUE), context)
 }
 
+# Rewritten code calls these by name.
+require_syntax <- function(survey) {
+  for (name in c("switch", "if", "return", "quote", "$", "{")) {
+    fun <- find_callee(as.name(name), survey)
+    if (is.null(fun) && name == "switch" || !is.null(fun) && !is_own_function(fun)) {
+      stop(sprintf("`%s` may not be R's own function here.", name))
+    }
+  }
+}
+
 # Whether a helper is worth rewriting.
 gains <- function(traits) {
   traits$loops || traits$calls_variable || traits$recurses ||
-    traits$weight >= min_weight[["often"]] || (traits$prints && !traits$is_unknown)
+    traits$weight >= min_weight[["often"]] || traits$prints
 }
 
 standing_for <- function(original, call, context) {
@@ -126,7 +136,9 @@ entering <- function(region, code, returns = FALSE) {
 facts_of <- function(code, context) {
   usage <- usage_of(code)
   facts <- code_traits(usage, context$survey)
-  if (facts$reads_frame) usage$reads <- union(usage$reads, context$survey$locals)
+  # As in `do.call("get", ...)`.
+  names_reader <- any(setdiff(usage$reads, context$survey$locals) %in% frame_readers)
+  if (facts$reads_frame || names_reader) usage$reads <- union(usage$reads, context$survey$locals)
   # R changes part of a vector in place, where a region would copy it all.
   is_repeated <- context$is_in_loop && length(usage$updated) > 0L
   facts$compiles <- !facts$is_unknown && !usage$jumps && !usage$makes_closures && !is_repeated
@@ -189,18 +201,24 @@ rewrite_call <- function(code, name, facts, context, live, needs_value) {
   if (name %in% loop_syntax) return(rewrite_loop(code, name, facts, context, live))
   if (name == "UseMethod") return(rewrite_dispatch(code, context))
   if (name == "if") return(rewrite_if(code, facts, context, live, needs_value))
-  if (name %in% c("tryCatch", "withCallingHandlers")) context <- with_handlers(context, names(code))
+  context <- with_handlers(context, code, name)
   parts <- rewrite_arguments(code, name %in% c("<-", "=", "<<-"), context, live)
   if (!nzchar(name)) return(call_rewritten(parts, code, context))
   if (name == "Recall") return(recall(parts, code, context))
   call <- with_parts(code, pass_rewritten(parts, code, name, context))
   if (!own_function_traits(name)$prints) return(call)
-  unless_repeated(standing_for(code, call, context), name, context)
+  unless_repeated(standing_for(code, call, context), code, name, context)
 }
 
-with_handlers <- function(context, classes) {
+# The context for the arguments of a call, which may catch what they signal.
+with_handlers <- function(context, code, name) {
+  callee <- direct_traits(code[[1L]], context$survey)
+  helpers <- lapply(callee$helpers, total_traits)
+  if (!callee$calls_variable && !combine_traits(c(list(callee), helpers))$catches) return(context)
+  context$has_handlers <- TRUE
+  classes <- if (nzchar(name)) names(code) else "warning"
   if (any(classes %in% c("message", "condition"))) context$survey$state$catches_messages <- TRUE
-  if (!all(classes %in% c("", "expr", "error", "finally", "interrupt"))) {
+  if (!all(classes %in% c("", "expr", "error", "finally", "interrupt", "silent"))) {
     context$catches_warnings <- TRUE
   }
   context
@@ -221,12 +239,18 @@ rewrite_arguments <- function(code, is_assignment, context, live) {
   parts
 }
 
-# Compiled code may have made this call already, before it left the rest to R.
-unless_repeated <- function(code, name, context) {
-  gives_first <- name == "print" && length(code) > 1L && !identical(code[[2L]], quote(...))
-  value <- if (gives_first) code[[2L]]
-  test <- routine_call("gpukernel_skips_output", context$survey$state$reference)
-  call("if", test, call("invisible", value), code)
+# Compiled code may have made this call already, before it left the rest to R. Its arguments are
+# still evaluated, since they may draw or assign.
+unless_repeated <- function(call, code, name, context) {
+  reference <- context$survey$state$reference
+  test <- routine_call("gpukernel_skips_output", reference, call("quote", code))
+  silent <- as.call(c(without_output, name %in% c("print", "warning"), as.list(call)[-1L]))
+  call("if", test, silent, call)
+}
+
+without_output <- function(.gives_first, ...) {
+  values <- list(...)
+  invisible(if (.gives_first) values[[1L]])
 }
 
 rewrite_if <- function(code, facts, context, live, needs_value) {

@@ -11,7 +11,8 @@ apply_functions <- c(
 # These may read any variable of their caller's, and the second kind at any later time.
 frame_readers <- c(
   "get", "get0", "mget", "exists", "ls", "objects", "eval", "evalq", "rm", "remove", "save",
-  "dump", "substitute", "bquote", "browser", "source", "UseMethod", "NextMethod"
+  "dump", "substitute", "bquote", "browser", "source", "UseMethod", "NextMethod", "update", "step",
+  "add1", "drop1", "model.frame", "model.matrix"
 )
 frame_keepers <- c(
   "environment", "sys.frame", "sys.frames", "as.environment", "pos.to.env", "new.env", "formula",
@@ -38,7 +39,8 @@ call_weight <- function(name) {
 new_traits <- function(...) {
   traits <- list(
     is_unknown = FALSE, loops = FALSE, recurses = FALSE, calls_variable = FALSE, prints = FALSE,
-    reads_frame = FALSE, reads_caller = FALSE, weight = 0, helpers = list(), updated_outside = NULL
+    reads_frame = FALSE, reads_caller = FALSE, catches = FALSE, weight = 0, helpers = list(),
+    updated_outside = NULL
   )
   replace(traits, ...names(), list(...))
 }
@@ -49,6 +51,7 @@ combine_traits <- function(all, counts = 1) {
     is_unknown = any_has("is_unknown"), loops = any_has("loops"),
     calls_variable = any_has("calls_variable"), reads_frame = any_has("reads_frame"),
     reads_caller = any_has("reads_caller"), prints = any_has("prints"),
+    catches = any_has("catches"),
     weight = sum(counts * vapply(all, `[[`, 0, "weight")),
     updated_outside = unique(unlist(lapply(all, `[[`, "updated_outside"))),
     helpers = unique(do.call(c, lapply(unname(all), `[[`, "helpers")))
@@ -63,7 +66,7 @@ own_function_traits <- function(name) {
     loops = name %in% c(loop_syntax, apply_functions),
     reads_frame = name %in% c(frame_readers, frame_keepers),
     reads_caller = name %in% caller_readers, prints = name %in% c(output_functions(), "warning"),
-    weight = call_weight(name)
+    catches = name %in% c("try", "tryCatch", "withCallingHandlers"), weight = call_weight(name)
   )
 }
 
@@ -209,6 +212,24 @@ total_traits <- function(survey) {
   total$reads_frame <- total$reads_caller
   survey$total <- total
   total
+}
+
+# The variables that may be read at any time, once the code that keeps them has run.
+captured_variables <- function(survey) {
+  usage <- survey$usage
+  keeps_frame <- any(usage$calls %in% c(frame_keepers, if (usage$makes_closures) frame_readers))
+  if (keeps_frame) return(survey$locals)
+  # A helper that makes closures may keep its arguments as promises.
+  keeps_promises <- function(name) {
+    helpers <- direct_traits(as.name(name), survey)$helpers
+    length(helpers) > 0L && any(helpers[[1L]]$formals %in% helpers[[1L]]$usage$captured)
+  }
+  keepers <- Filter(keeps_promises, unique(usage$calls))
+  kept <- function(code) {
+    if (is_call_to(code, keepers)) return(all.vars(code))
+    if (any(keepers %in% all.names(code))) unlist(lapply(Filter(is.call, as.list(code)), kept))
+  }
+  c(usage$captured, survey$defaults$reads, kept(survey$body))
 }
 
 reads_its_caller <- function(fun, state) {

@@ -85,7 +85,7 @@ SEXP call_function(SEXP compiled, SEXP arguments) {
   using namespace gk;
   return with_conditions([&] {
     FrameArguments given(match_arguments(compiled, arguments));
-    std::int64_t skipped_outputs = 0;
+    OutputCounts skipped_outputs;
     const CallOutcome outcome = run_function(compiled, given, skipped_outputs);
     Rf_defineVar(Rf_install("is_invisible"), Rf_ScalarLogical(outcome.form->is_invisible ? 1 : 0),
                  compiled);

@@ -74,6 +74,8 @@ SEXP run_in_frame(SEXP /*call*/, SEXP /*op*/, SEXP /*arguments*/, SEXP frame) {
 SEXP enter_region(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
   return as_routine([&] {
     auto* region = target_of<Region>(CADR(arguments));
+    // The code of an argument may drop all else that refers to it.
+    const Rcpp::Shield<SEXP> alive(region != nullptr ? R_WeakRefKey(CADR(arguments)) : R_NilValue);
     const Entered entered = region != nullptr ? region->enter(frame) : Entered{};
     if (entered.value == nullptr) return Rf_ScalarInteger(1);
     SETCAR(handover().cell, entered.value);
@@ -91,8 +93,7 @@ SEXP take_value(SEXP /*call*/, SEXP /*op*/, SEXP /*arguments*/, SEXP /*frame*/) 
 // The second argument says whether to count the call off.
 SEXP skips_output(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP /*frame*/) {
   auto* rewrites = target_of<Rewrites>(CADR(arguments));
-  const bool skips = rewrites != nullptr && rewrites->skipped_outputs > 0;
-  if (skips && Rf_asLogical(CADDR(arguments)) == 1) --rewrites->skipped_outputs;
+  const bool skips = rewrites != nullptr && rewrites->skipped_outputs.take(CADDR(arguments));
   return Rf_ScalarLogical(skips ? TRUE : FALSE);
 }
 
@@ -100,24 +101,25 @@ SEXP rewritten_by(SEXP reference, SEXP function) {
   auto* rewrites = target_of<Rewrites>(reference);
   if (rewrites == nullptr) return function;
   PROTECT(function);
+  PROTECT(R_WeakRefKey(reference));
   SEXP made = as_routine([&] { return rewrites->rewritten(function); });
-  UNPROTECT(1);
+  UNPROTECT(2);
   return made;
 }
 
-// Of a value, or of the function that a call of this name would find.
-SEXP find_callee(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
-  SEXP callee = CADDR(arguments);
-  return rewritten_by(CADR(arguments),
-                      TYPEOF(callee) == SYMSXP ? Rf_findFun(callee, frame) : callee);
+SEXP rewrite_value(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP /*frame*/) {
+  return rewritten_by(CADR(arguments), CADDR(arguments));
 }
 
-// Of a name that is passed. If it must be a function, other data of that name are passed over, as
-// in `match.fun()`.
+// Of the function that a call of this name would find.
+SEXP find_callee(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
+  return rewritten_by(CADR(arguments), Rf_findFun(CADDR(arguments), frame));
+}
+
+// Of a name that is passed to `match.fun()`, which passes over other data of that name.
 SEXP find_passed(SEXP /*call*/, SEXP /*op*/, SEXP arguments, SEXP frame) {
   SEXP value = Rf_eval(CADDR(arguments), frame);
-  if (!Rf_isFunction(value) && !Rf_isString(value) && value != R_NilValue &&
-      Rf_asLogical(CADDDR(arguments)) == 1)
+  if (!Rf_isFunction(value) && !Rf_isString(value) && !Rf_isSymbol(value) && value != R_NilValue)
     value = Rf_findFun(CADDR(arguments), frame);
   return rewritten_by(CADR(arguments), value);
 }
@@ -195,12 +197,13 @@ void set_explaining(bool is_on) { gk::is_explaining() = is_on; }
 // [[Rcpp::init]]
 void register_region_routines(DllInfo* library) {
   const auto address = [](auto routine) { return reinterpret_cast<DL_FUNC>(routine); };
-  static const std::array<R_ExternalMethodDef, 7> routines = {{
+  static const std::array<R_ExternalMethodDef, 8> routines = {{
       {"gpukernel_run_in_frame", address(gk::run_in_frame), 0},
       {"gpukernel_enter_region", address(gk::enter_region), 1},
       {"gpukernel_take_value", address(gk::take_value), 0},
+      {"gpukernel_rewrite_value", address(gk::rewrite_value), 2},
       {"gpukernel_find_callee", address(gk::find_callee), 2},
-      {"gpukernel_find_passed", address(gk::find_passed), 3},
+      {"gpukernel_find_passed", address(gk::find_passed), 2},
       {"gpukernel_skips_output", address(gk::skips_output), 2},
       {nullptr, nullptr, 0},
   }};

@@ -25,6 +25,7 @@ struct Cache {
   };
   std::vector<Entry> entries;
   std::optional<std::vector<SEXP>> formals;  // Their names, which every call needs.
+  std::optional<std::set<SEXP>> assigned_outside;
   Assumptions abandoned = std::make_shared<const std::set<front::Assumption>>();
 };
 
@@ -218,6 +219,10 @@ Matched specialise(SEXP object, const std::vector<SEXP>& arguments, Specialiser 
 
 Assumptions& abandoned_assumptions(SEXP function) {
   return cache_in(cache_pointer(function)).abandoned;
+}
+
+std::optional<std::set<SEXP>>& assigned_outside(SEXP function) {
+  return cache_in(cache_pointer(function)).assigned_outside;
 }
 
 void evict_first(SEXP function, const Specialisation& code) {

@@ -107,6 +107,9 @@ std::shared_ptr<Specialisation> last_used(SEXP object, Specialiser make);
 // The speculations that a whole function's next call avoids.
 Assumptions& abandoned_assumptions(SEXP function);
 
+// The names that a whole function or its helpers assign by `<<-`, once they have been found.
+std::optional<std::set<SEXP>>& assigned_outside(SEXP function);
+
 // Makes this the next of the function's specialisations to be evicted.
 void evict_first(SEXP function, const Specialisation& code);
 

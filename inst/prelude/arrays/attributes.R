@@ -109,18 +109,14 @@ builtin(needs_attributes)
 `dimnames<-` <- function(x, value) {
   if (.rank(x) == 0L) .refuse("`dimnames` need an array, but this is ", x, ".")
   x <- without_empty_dimnames(x)
-  may_be_empty <- .may_fall_back() && !is.null(value)
   value <- as_list(value)
   if (length(value) > .rank(x)) .refuse("There are more `dimnames` than dimensions.")
-  # R keeps such a list as an attribute.
-  if (may_be_empty) {
-    has_labels <- length(value) == 0L
-    for (labels in value) has_labels <- has_labels | length(labels) > 0L
-    .check(has_labels, "Compiled code cannot hold `dimnames` that are all NULL.")
-  }
-  with_axis_names(with_labels(x, .unroll(length(value), function(axis) {
+  x <- with_axis_names(with_labels(x, .unroll(length(value), function(axis) {
     labels_for(value[[axis]], .extent(x, axis), "dimnames")
   })), list_names(value))
+  # R keeps a list that holds only NULL.
+  is_blank <- length(value) > 1L && length(without_nulls(value)) == 0L
+  if (is_blank) with_attribute(x, ".blank_dimnames", TRUE) else x
 }
 
 builtin()

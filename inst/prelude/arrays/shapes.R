@@ -31,7 +31,7 @@ array_matrix <- function(data = NA, nrow = 1L, ncol = 1L, byrow = FALSE, dimname
   } else {
     fill_matrix(filling(data, total), rows, columns, byrow)
   }
-  with_given_dimnames(made, dimnames)
+  if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
 method("matrix", "factor")
@@ -55,7 +55,7 @@ array_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   sizes <- sizes_of(dim)
   source <- filling(not_null(data), product_of(sizes))
   made <- .shaped(.map(product_of(sizes), function(k) recycled(source, k)), sizes)
-  with_given_dimnames(made, dimnames)
+  if (is.null(dimnames)) made else `dimnames<-`(made, dimnames)
 }
 
 builtin()
@@ -184,12 +184,4 @@ builtin()
   x <- as_matrix(x)
   chosen <- selection(.map(min(rows_of(x), columns_of(x)), function(k) .offset(k, k, rows_of(x))))
   put(.widened(x, .na(x, value)), chosen, replacement(value, chosen, TRUE))
-}
-
-# Unlike `dimnames<-`, `matrix()` and `array()` keep a list that holds only NULL.
-with_given_dimnames <- function(x, dimnames) {
-  if (is.null(dimnames)) return(x)
-  x <- `dimnames<-`(x, dimnames)
-  is_blank <- length(as_list(dimnames)) > 0L && length(without_nulls(as_list(dimnames))) == 0L
-  if (is_blank) with_attribute(x, ".blank_dimnames", TRUE) else x
 }

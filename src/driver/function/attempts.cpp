@@ -36,7 +36,7 @@ bool is_not_worth_compiling(const FunctionCall& call) {
 // The runs that one call needs.
 class Attempts {
  public:
-  Attempts(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs, bool is_dry_run)
+  Attempts(SEXP compiled, FrameArguments& arguments, OutputCounts& skipped_outputs, bool is_dry_run)
       : compiled_(compiled),
         arguments_(arguments),
         skipped_outputs_(skipped_outputs),
@@ -77,7 +77,7 @@ class Attempts {
     if (key_generator_.can_restore()) key_generator_.restore();
     CallOutcome outcome{call.matched.specialisation};
     if (report != nullptr) outcome.failure = *report;
-    skipped_outputs_ += transcript_.shown();
+    skipped_outputs_.add(transcript_.shown());
     return outcome;
   }
 
@@ -175,7 +175,7 @@ class Attempts {
   std::optional<Failure> shortcut_failure_;
   SEXP compiled_;
   FrameArguments& arguments_;
-  std::int64_t& skipped_outputs_;
+  OutputCounts& skipped_outputs_;
   bool is_dry_run_;
   Speculation speculation_;
   Transcript transcript_;
@@ -189,7 +189,7 @@ class Attempts {
 
 }  // namespace
 
-CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs,
+CallOutcome run_function(SEXP compiled, FrameArguments& arguments, OutputCounts& skipped_outputs,
                          bool is_dry_run) {
   return Attempts(compiled, arguments, skipped_outputs, is_dry_run).outcome();
 }

@@ -3,6 +3,7 @@
 
 #include "driver/function/frame_arguments.h"
 #include "driver/function/host_code.h"
+#include "driver/function/output_counts.h"
 #include "driver/function/speculation.h"
 
 namespace gk {
@@ -20,7 +21,7 @@ struct CallOutcome {
 // `skipped_outputs` counts the calls of `cat()` and its kin that were made by code which R is now
 // running again. With `is_dry_run`, code that should run to its end is only planned, and gives
 // NULL.
-CallOutcome run_function(SEXP compiled, FrameArguments& arguments, std::int64_t& skipped_outputs,
+CallOutcome run_function(SEXP compiled, FrameArguments& arguments, OutputCounts& skipped_outputs,
                          bool is_dry_run = false);
 
 }  // namespace gk

@@ -59,26 +59,63 @@ Effects effects_of(SEXP code, SEXP environment, int& budget) {
   return effects;
 }
 
-// Whether the code, or a helper that it calls, has an assignment to a variable of one of these
-// names. Only `<<-` counts in a helper.
-bool may_assign(SEXP code, SEXP environment, const std::set<SEXP>& names) {
+// Calls `visit(call, is_in_helper)` for each call in the code, in the helpers that it calls, and in
+// theirs.
+template <class Visit>
+void for_each_call(SEXP code, SEXP environment, const Visit& visit) {
+  constexpr std::size_t kMaxHelpers = 200;
   std::set<SEXP> helpers;
   for (std::vector<std::tuple<SEXP, SEXP, bool>> pending = {{code, environment, false}};
        !pending.empty();) {
-    const auto [call, home, is_inside] = pending.back();
+    const auto [call, home, is_in_helper] = pending.back();
     pending.pop_back();
     if (TYPEOF(call) != LANGSXP) continue;
-    const bool assigns =
-        front::r::is_call_to(call, "<<-") ||
-        (!is_inside && (front::r::is_call_to(call, "<-") || front::r::is_call_to(call, "=")));
-    if (assigns && front::r::mentions(CADR(call), names)) return true;
+    visit(call, is_in_helper);
     for (SEXP part = call; part != R_NilValue; part = CDR(part))
-      pending.emplace_back(CAR(part), home, is_inside);
+      pending.emplace_back(CAR(part), home, is_in_helper);
     SEXP callee =
         TYPEOF(CAR(call)) == SYMSXP ? front::r::settled_function(home, CAR(call)) : nullptr;
-    if (callee != nullptr && front::r::home_of(callee) == nullptr && helpers.insert(callee).second)
-      pending.emplace_back(front::r::closure(callee).body, front::r::closure(callee).environment,
-                           true);
+    if (callee == nullptr || front::r::home_of(callee) != nullptr) continue;
+    const front::r::Closure helper = front::r::closure(callee);
+    // A package's functions cannot assign the user's variables.
+    if (R_IsNamespaceEnv(helper.environment) == FALSE && helpers.size() < kMaxHelpers &&
+        helpers.insert(callee).second)
+      pending.emplace_back(helper.body, helper.environment, true);
+  }
+}
+
+SEXP variable_in(SEXP target) {
+  while (TYPEOF(target) == LANGSXP) target = CADR(target);
+  return target;
+}
+
+// Whether the code may assign one of these variables.
+bool may_assign(SEXP code, SEXP environment, const std::set<SEXP>& names) {
+  bool assigns = false;
+  for_each_call(code, environment, [&](SEXP call, bool is_in_helper) {
+    const auto is = [&](const char* name) { return front::r::is_call_to(call, name); };
+    const bool is_assignment = is("<<-") || (!is_in_helper && (is("<-") || is("=")));
+    assigns =
+        assigns || is("assign") || (is_assignment && names.count(variable_in(CADR(call))) != 0);
+  });
+  return assigns;
+}
+
+// Whether a promise of this frame may read one of the variables, also through the frame's other
+// promises and closures.
+bool may_read(SEXP code, SEXP frame, const std::set<SEXP>& names) {
+  std::set<SEXP> seen;
+  for (std::vector<SEXP> pending = {code}; !pending.empty();) {
+    SEXP part = pending.back();
+    pending.pop_back();
+    if (names.count(part) != 0) return true;
+    for (SEXP cell = part; TYPEOF(part) == LANGSXP && cell != R_NilValue; cell = CDR(cell))
+      pending.push_back(CAR(cell));
+    const bool is_new = TYPEOF(part) == SYMSXP && part != R_MissingArg && seen.insert(part).second;
+    SEXP found = is_new ? front::r::binding_here(frame, part) : nullptr;
+    if (found == nullptr) continue;
+    if (const auto promise = front::r::unforced(found)) pending.push_back(promise->expression);
+    if (TYPEOF(found) == CLOSXP) pending.push_back(front::r::closure(found).body);
   }
   return false;
 }
@@ -104,6 +141,17 @@ Effects effects_of_forcing(SEXP binding) {
 
 FrameArguments::FrameArguments(SEXP compiled, SEXP frame, Unit unit)
     : compiled_(compiled), frame_(frame), unit_(unit) {
+  std::optional<std::set<SEXP>>& assigned = assigned_outside(compiled);
+  if (!assigned) {
+    assigned.emplace();
+    const front::r::Closure own = front::r::closure(function_of(compiled));
+    for_each_call(own.body, unit == Unit::Outermost ? own.environment : frame,
+                  [&](SEXP call, bool) {
+                    if (front::r::is_call_to(call, "<<-"))
+                      assigned->insert(variable_in(CADR(call)));
+                  });
+  }
+  assigned_outside_ = &*assigned;
   const std::vector<SEXP>& symbols = formal_symbols(compiled);
   values_.reserve(symbols.size() + 1);
   for (SEXP symbol : symbols) {
@@ -125,6 +173,9 @@ SEXP FrameArguments::read(SEXP binding) const {
     if (Rf_isLanguage(promise->expression) || TYPEOF(promise->expression) == SYMSXP)
       effects = std::max(effects, Effects::Ordinary);
   }
+  if (effects != Effects::Any && !assigned_outside_->empty() &&
+      front::r::mentions(promise->expression, *assigned_outside_))
+    effects = Effects::Any;
   if (effects == Effects::None) return front::r::forced(binding);
   return is_passed_as_missing(binding) ? R_MissingArg : front::pending_argument(effects);
 }
@@ -158,7 +209,7 @@ bool FrameArguments::force(front::ArgumentPosition position, const front::Progra
     std::set<SEXP> assigned;
     for (const std::string& name : front::r::texts(front::r::element(region, "assigned")))
       assigned.insert(front::r::symbol(name));
-    if (front::r::mentions(promise->expression, assigned)) return false;
+    if (may_read(promise->expression, frame_, assigned)) return false;
   }
   if (promise && program.may_fall_back) {
     std::set<SEXP> captured;
@@ -168,6 +219,10 @@ bool FrameArguments::force(front::ArgumentPosition position, const front::Progra
       return false;
   }
   SEXP value = front::r::forced(binding);
+  // The user's own data could be the very name that stands for a pending argument.
+  if (value == front::pending_argument(Effects::Any) ||
+      value == front::pending_argument(Effects::Ordinary))
+    return false;
   if (position.dot < 0) {
     values_[position.formal] = value;
   } else {

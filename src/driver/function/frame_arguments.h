@@ -37,6 +37,7 @@ class FrameArguments {
 
   SEXP compiled_ = nullptr;
   SEXP frame_ = nullptr;
+  const std::set<SEXP>* assigned_outside_ = nullptr;  // An argument that reads one must wait.
   Unit unit_ = Unit::Outermost;
   std::vector<SEXP> values_;
   Rcpp::RObject dots_;

@@ -20,14 +20,12 @@ void Transcript::start(const front::Program& program, const std::vector<SEXP>& a
   position_ = {};
 }
 
-bool Transcript::is_new(bool is_call) {
+bool Transcript::is_new() {
   if (std::pair(position_.calls, position_.warnings) <=
       std::pair(furthest_.calls, furthest_.warnings))
     return false;
   furthest_ = position_;
-  if (to_skip_ == 0) return true;
-  if (is_call) --to_skip_;
-  return false;
+  return true;
 }
 
 void Transcript::evaluate(const front::Site& site, const runtime::Slot* values,
@@ -46,7 +44,11 @@ void Transcript::call_r(int site, const runtime::Slot* values, RunArrays& arrays
   show();
   warned_.clear();
   position_ = {position_.calls + 1, 0};
-  if (reached.action != Action::Stop && !is_new(true)) return;
+  if (reached.action != Action::Stop) {
+    if (!is_new()) return;
+    shown_.add(reached.place.code);
+    if (to_skip_.take(reached.place.code)) return;
+  }
   try {
     evaluate(reached, values, arrays);
   } catch (const Rcpp::LongjumpException&) {
@@ -79,7 +81,7 @@ void Transcript::show() {
   std::map<int, Rcpp::RObject> warnings;
   for (const int site : std::exchange(pending_, {})) {
     ++position_.warnings;
-    if (!is_new(false)) continue;
+    if (!is_new()) continue;
     const auto [entry, is_first] = warnings.try_emplace(site);
     if (is_first) entry->second = callback::make_function_warning(program_->sites.at(site - 1));
     callback::signal_warning(entry->second);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "driver/function/output_counts.h"
 #include "driver/function/residency.h"
 #include "runtime/report.h"
 
@@ -15,11 +16,11 @@ namespace gk {
 
 class Transcript {
  public:
-  // R has seen this many calls already, from an earlier run of the same code. They are counted off.
-  explicit Transcript(std::int64_t& to_skip) : to_skip_(to_skip) {}
+  // R has seen these calls already, from an earlier run of the same code. They are counted off.
+  explicit Transcript(OutputCounts& to_skip) : to_skip_(to_skip) {}
 
-  // How many calls of R the runs have come to, shown or skipped.
-  std::int64_t shown() const { return furthest_.calls; }
+  // The calls of R that the runs have come to, shown or skipped.
+  const OutputCounts& shown() const { return shown_; }
 
   // Begins a run. The program and the arguments must outlive it.
   void start(const front::Program& program, const std::vector<SEXP>& arguments);
@@ -48,7 +49,7 @@ class Transcript {
   // Where the warnings of the current iteration begin.
   std::vector<int>::iterator latest_warnings();
   // Whether to show the event that the run has just come to.
-  bool is_new(bool is_call);
+  bool is_new();
   void evaluate(const front::Site& site, const runtime::Slot* values, RunArrays& arrays) const;
 
   const front::Program* program_ = nullptr;
@@ -57,7 +58,8 @@ class Transcript {
   std::vector<int> warned_;  // The sites that have warned in this iteration, since the last output.
   Position position_;
   Position furthest_;  // Of all runs.
-  std::int64_t& to_skip_;
+  OutputCounts shown_;
+  OutputCounts& to_skip_;
 };
 
 }  // namespace gk

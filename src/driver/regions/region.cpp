@@ -19,15 +19,36 @@ std::vector<SEXP> symbols_in(SEXP object, const char* name) {
   return symbols;
 }
 
+// The variable that an argument names, which can be read without forcing the argument.
+SEXP named_by(SEXP binding) {
+  constexpr int kMaxCallers = 20;
+  for (int caller = 0; caller < kMaxCallers && binding != nullptr; ++caller) {
+    const auto promise = front::r::unforced(binding);
+    if (!promise || TYPEOF(promise->expression) != SYMSXP) break;
+    binding = front::r::binding(promise->environment, promise->expression);
+  }
+  return binding == nullptr || binding == R_MissingArg ? R_NilValue : binding;
+}
+
 // Null if it is an argument whose evaluation could do more than this. A default gives its code.
 SEXP value_if_known(SEXP frame, SEXP symbol, front::Effects allowed) {
-  SEXP binding = front::r::binding(frame, symbol);
-  if (binding == nullptr || binding == R_MissingArg) return R_NilValue;
+  SEXP binding = named_by(front::r::binding(frame, symbol));
   const auto promise = front::r::unforced(binding);
   // A default may read variables that have yet to be assigned.
   if (promise && promise->environment == frame) return promise->expression;
   if (promise && effects_of_forcing(binding) > allowed) return nullptr;
   return front::r::forced(binding);
+}
+
+// Forces an argument only if it is, or makes, a gpuArray.
+bool force_if_on_device(SEXP frame, SEXP symbol) {
+  SEXP argument = front::r::binding_here(frame, symbol);
+  SEXP binding = named_by(argument);
+  const auto promise = front::r::unforced(binding);
+  const bool is_on_device = promise ? front::r::is_call_to(promise->expression, "gpuArray")
+                                    : front::r::holds_gpu_array(front::r::forced(binding));
+  if (is_on_device) front::r::forced(argument);
+  return is_on_device;
 }
 
 // A list is judged by its first few elements.
@@ -62,7 +83,7 @@ front::Site obstacle_of(const CallOutcome& outcome) {
 // The passes have limits too, and R can still give the answer when the compiler is at fault.
 template <class Fail>
 std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments,
-                                      std::int64_t& skipped_outputs, bool is_dry_run,
+                                      OutputCounts& skipped_outputs, bool is_dry_run,
                                       const Fail& fail) {
   try {
     return run_function(object, arguments, skipped_outputs, is_dry_run);
@@ -77,17 +98,12 @@ std::optional<CallOutcome> try_to_run(SEXP object, FrameArguments& arguments,
 }
 
 OutermostCall leave_to_r(Rewrites& rewrites, SEXP compiled, SEXP frame,
-                         std::int64_t skipped_outputs) {
+                         OutputCounts skipped_outputs) {
   SEXP code = rewrites.begin_call(compiled);
-  rewrites.skipped_outputs = skipped_outputs;
-  const auto is_on_device = [&](SEXP symbol) {
-    SEXP value =
-        symbol != R_DotsSymbol ? value_if_known(frame, symbol, front::Effects::None) : nullptr;
-    return value != nullptr && front::r::holds_gpu_array(value);
-  };
-  const std::vector<SEXP>& formals = formal_symbols(compiled);
-  if (std::any_of(formals.begin(), formals.end(), is_on_device))
-    callback::fetch_arguments(frame, rewrites.state());
+  rewrites.skipped_outputs = std::move(skipped_outputs);
+  bool has_device_data = false;
+  for (SEXP symbol : formal_symbols(compiled)) has_device_data |= force_if_on_device(frame, symbol);
+  if (has_device_data) callback::fetch_arguments(frame, rewrites.state());
   static SEXP home = Rf_install("home");
   front::r::set_parent(frame, field(rewrites.state(), home));
   return {{}, code};
@@ -235,11 +251,11 @@ Entered Region::run(SEXP frame) {
 
 OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
   Rewrites* const known = is_explaining() ? nullptr : Rewrites::find(compiled);
-  if (known != nullptr && known->is_never_whole()) return leave_to_r(*known, compiled, frame, 0);
+  if (known != nullptr && known->is_never_whole()) return leave_to_r(*known, compiled, frame, {});
   const bool is_explained = is_explaining() && callback::begin_explained_call(compiled);
   FrameArguments arguments(compiled, frame, FrameArguments::Unit::Outermost);
   front::Site fault;
-  std::int64_t skipped_outputs = 0;
+  OutputCounts skipped_outputs;
   const std::optional<CallOutcome> outcome =
       try_to_run(compiled, arguments, skipped_outputs, is_explained,
                  [&](const std::string& text) { fault.message = {text}; });
@@ -255,7 +271,8 @@ OutermostCall enter_outermost(SEXP compiled, SEXP frame) {
   const Rcpp::Shield<SEXP> failure(outcome && outcome->failure.failed_site != 0
                                        ? callback::make_error(obstacle_of(*outcome), details)
                                        : R_NilValue);
-  OutermostCall call = leave_to_r(Rewrites::of(compiled), compiled, frame, skipped_outputs);
+  OutermostCall call =
+      leave_to_r(Rewrites::of(compiled), compiled, frame, std::move(skipped_outputs));
   call.failure = failure;
   return call;
 }

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "driver/r_bridge.h"
+#include "driver/function/output_counts.h"
 
 namespace gk {
 
@@ -16,7 +16,7 @@ class Rewrites {
   static Rewrites* find(SEXP compiled);
 
   // The calls of `cat()` and its kin that compiled code made before R took over from its start.
-  std::int64_t skipped_outputs = 0;
+  OutputCounts skipped_outputs;
 
   // The environment in which R keeps its part of this.
   SEXP state() const { return state_; }

@@ -67,6 +67,10 @@ class UsageFinder {
     usage.jumps = usage.jumps || is("break") || is("next");
     usage.returns = usage.returns || is("return");
     walk_aside(CAR(code), {});
+    // A model keeps its call, and `update()` evaluates that again.
+    for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) {
+      if (front::r::is_call_to(CAR(part), "~") && !is("{")) capture_arguments(code);
+    }
     const bool is_in_order = is("{") || is("(");
     const bool applies = appliers_.count(CAR(code)) != 0;
     for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) {
@@ -86,7 +90,7 @@ class UsageFinder {
     walk(CADDR(code), set);
     SEXP target = CADR(code);
     if (TYPEOF(target) == STRSXP && Rf_length(target) == 1)
-      target = Rf_installTrChar(STRING_ELT(target, 0));
+      target = front::r::symbol(front::r::text(target));
     const bool is_whole = TYPEOF(target) == SYMSXP;
     if (!is_whole) walk_aside(target, set);
     for (; TYPEOF(target) == LANGSXP; target = CADR(target)) {
@@ -148,11 +152,16 @@ class UsageFinder {
   }
 
   void walk_deferred(SEXP code, const Symbols& set) {
+    for (SEXP symbol : capture_arguments(code)) read(symbol, set);
+  }
+
+  // Gives the names that they read.
+  Symbols capture_arguments(SEXP code) {
     UsageFinder inner(appliers_, depth_);
     for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part))
       inner.walk_aside(CAR(part), {});
-    for (SEXP symbol : inner.usage.reads) read(symbol, set);
     usage.captured.insert(inner.usage.reads.begin(), inner.usage.reads.end());
+    return std::move(inner.usage.reads);
   }
 
   const Symbols& appliers_;

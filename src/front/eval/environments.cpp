@@ -60,7 +60,8 @@ AccessPath Environments::source_in(SEXP environment, SEXP symbol, bool is_called
 
 // Whether a guard on the very closure will go on holding.
 bool Environments::is_lasting(SEXP environment) const {
-  if (Rf_topenv(R_NilValue, environment) == environment || r::is_saving_scope(environment))
+  if (Rf_topenv(R_NilValue, environment) == environment || environment == cx.names.prelude() ||
+      r::is_saving_scope(environment))
     return true;
   SEXP around = own_;
   while (around != environment && around != R_EmptyEnv) around = r::parent_of(around);

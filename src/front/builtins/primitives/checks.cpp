@@ -136,10 +136,6 @@ Value lower_is_whole(Lowering& cx, const Call& /*call*/) {
   return answer(cx, cx.is_whole_function());
 }
 
-Value lower_may_fall_back(Lowering& cx, const Call& /*call*/) {
-  return answer(cx, cx.program.may_fall_back);
-}
-
 // Whether the code is the host's, which alone can call a library.
 Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
   return answer(cx, cx.iterations.may_call_library());
@@ -163,7 +159,6 @@ Builtins check_builtins() {
       {".joined_text", {"..."}, lower_joined_text, kPrimitive},
       {".conversion_hint", {"x"}, lower_conversion_hint, kPrimitive},
       {".is_whole_function", {}, lower_is_whole, kPrimitive},
-      {".may_fall_back", {}, lower_may_fall_back, kPrimitive},
       {".is_outermost", {}, lower_is_outermost, kPrimitive},
   };
 }
