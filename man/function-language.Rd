@@ -7,7 +7,7 @@
 \code{\link[=gpuFunction]{gpuFunction()}} compiles the \link[=kernel-language]{code of a kernel}, except the functions for
 threads, and applies it to whole vectors, matrices, lists and data frames. This page says what
 else it compiles. R runs all other code, or with \code{strict = TRUE} it is refused by name.
-\link{kernel-functions} lists every function that the compiler knows, with the arguments that it takes.
+\link{kernel-functions} lists every function that the compiler knows, with its arguments.
 }
 \section{Data}{
 
@@ -19,15 +19,19 @@ promoted and recycled as in R, and keep their \code{names}, \code{dim} and \code
 passed or captured can also be sorted, used as groups, and converted to numbers. In \code{paste()},
 all arguments but the last must be constants; the last can be a vector of strings or of
 integral numbers. Strings that are made from numbers cannot be matched with others.
-\item \strong{Factors and tables} work as in R. A date, a time or a \code{difftime} can be subscripted and
-returned; for anything more, as for other classes, take \code{as.numeric()} first.
+\item \strong{Factors and tables} work as in R. Dates, times and durations can be subscripted, assigned,
+compared, added, subtracted and sorted, and work in \code{difftime()}, \code{min()}, \code{max()}, \code{mean()}
+and \code{diff()}. For anything more, take \code{as.numeric()} first.
 \item \strong{Lists} that are written out can hold anything. One whose length depends on the data, from
 \code{lapply()}, \code{split()} or a loop, has elements of one form: all vectors or matrices, or all
 lists or data frames with the same fields. \code{\link[=structure]{structure()}} and \verb{class<-} can mark a result.
+\item \strong{A variable may change its form} from one path or iteration to the next, as when it is NULL
+and later a list, a list that gains a field, or one of several functions. It can have up to
+eight forms, and a call that uses it is compiled once for each.
 \item \strong{Data frames} and tibbles can be subscripted, assigned to, split, bound and used in
-arithmetic, and by \code{with()}, \code{subset()} and \code{transform()}. To assign a column, give its name
-or position as a constant. A loop cannot add a column. A data frame that is made from a matrix
-or a table can only be returned.
+arithmetic, and by \code{with()} and \code{subset()}. A loop can choose which of up to 64 columns to
+assign, but the name of a new column must be a constant. A data frame that is made from a
+matrix or a table can only be returned, as can what \code{sapply()} makes of lists.
 \item \strong{Other attributes and classes} are kept where R keeps them, as are a time series' times.
 Combining series with different times is refused.
 }
@@ -112,22 +116,21 @@ Sums are as accurate as R's and do not depend on the number of threads. \code{de
 use their own elimination, not LAPACK.
 \item Random numbers follow \code{\link[=set.seed]{set.seed()}}, but are R's only with \code{random = "R"}.
 \item A few calls that R rejects have their plain meaning, such as \code{x \%*\% 2}.
-\item An argument that is only arithmetic on variables, or calls of functions that the compiler knows,
-may be evaluated although R would have come to an error or a loop of no iterations first.
+\item An argument that calls only functions which the compiler knows may be evaluated although R
+would have come to an error, to output or to a loop of no iterations first.
 \item If the default generator's draws lead compiled code to one of its limits, that is an error. R
 cannot take over, since it would draw other numbers.
-\item Code that reads a variable of a region by a name that it works out, and not through \code{get()},
-\code{eval()}, a formula or a string in the function or its helpers, may not find it.
+\item A region gives R only the variables that later code may read. That code includes \code{get()},
+\code{eval()}, formulas, and helpers that use \code{parent.frame()}, but not a method or a debugger that
+looks into its caller's frame.
 \item These differences affect only attributes:
 \itemize{
 \item A result of length 0 may lack R's attributes.
-\item Names that R makes up, for repeated rows or for the columns of bound time series, may differ.
-\item \code{na.omit()} of a data frame sets no \code{na.action}, and \code{dist()} does not record your call.
+\item Names that R makes up for repeated rows may differ.
 \item Subscripting drops the class that \code{I()} gives.
 \item The result of \code{dim()} has no names.
-\item \code{dimnames} that are all NULL are kept only from an argument or a captured array.
+\item \code{dimnames} that are all NULL may be dropped, as by a subscript or a product.
 }
-\item Row names are matched in full, where \code{d["Hornet Sp", ]} in R matches a part.
 \item The warnings of R's own functions come in R's order, but wait for the next output or the end of
 the call. Where iterations run in parallel, each warning is given at least once, and if several
 iterations fail, the error may come from any of them.

@@ -51,6 +51,9 @@ calls, and for the functions that it hands to \code{\link[=optim]{optim()}}, \co
 functions run as they are. Formulas, \code{match.call()}, \code{on.exit()}, \code{tryCatch()}, environments and
 methods work as usual, because it is R that deals with them.
 
+R also runs a long function that has no loop if its data are only a few numbers, since compiling
+it would take far longer than it saves.
+
 A loop that holds something which cannot be compiled is run by R, with regions inside it. If that
 part is under an \code{if}, the loop is compiled without it. Should a call then take that branch, R
 runs the loop from its start, and repeats no output. It does the same when compiled code fails
