@@ -35,7 +35,7 @@ has_one_plain_loop <- function(facts) {
 # Whether the code surely evaluates all its operands, and does nothing that they should follow.
 uses_operands_in_order <- function(usage, facts) {
   lazy <- c("if", "&&", "||", "switch", "ifelse", "function", "return", "stop", "stopifnot")
-  length(facts$helpers) == 0L && !facts$prints && !any(usage$calls %in% lazy) &&
+  length(facts$helpers) == 0L && !facts$prints && !any(usage$calls %in% c(lazy, "<<-")) &&
     !any(vapply(unique(usage$calls), is_generator, NA))
 }
 
