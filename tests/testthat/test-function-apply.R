@@ -70,3 +70,10 @@ test_that("lists are reduced, searched and bound", {
     do.call(rbind, lapply(k[1:3], function(i) m * i)), rev(fields), head(vectors, 2)
   )
 })
+
+test_that("apply() names its rows only if every result has the same names", {
+  expect_on_data(
+    apply(mn, 1, sort), apply(mn, 2, function(v) v[order(v)[1:2]]), apply(mn, 1, rev),
+    apply(mn, 2, function(v) c(low = min(v), high = max(v))), apply(mn, 1, quantile)
+  )
+})

@@ -182,12 +182,27 @@ apply <- function(X, MARGIN, FUN, ..., simplify = TRUE) {
   sizes <- extents_along(x, kept)
   labels <- .labels(x, kept[[1L]])
   if (!static_flag(simplify, "simplify")) return(long_results(sizes, rule, labels, FALSE))
-  results <- simplified(long_list_named(each_to_simplify(sizes, rule), labels), FALSE)
+  each <- long_list_named(each_to_simplify(sizes, rule), labels)
+  results <- with_agreed_names(simplified(each, FALSE), each)
   if (.rank(x) != 2L || .rank(results) != 2L || !has_axis_names(x)) return(results)
   # The results' own axis is named if they are as long as the lines that they came from.
   other <- 3L - kept[[1L]]
   is_named <- rows_of(results) == .extent(x, other) & !is.null(.labels(results, 1L))
   with_axis_names(results, .select(is_named, axis_name(x, other), ""), axis_name(x, kept[[1L]]))
+}
+
+# Unlike `sapply()`, `apply()` names the rows only if all the results have the same names.
+with_agreed_names <- function(results, each) {
+  if (.rank(results) != 2L || .kind(.labels(results, 1L)) == "null") return(results)
+  names <- .fields(as_ragged(each))$labels
+  width <- max(rows_of(results), 1L)
+  differs <- function(k) {
+    own <- .at(names, k)
+    first <- .at(names, .present(k %% width))
+    .string_key(own) != .string_key(first) | .string_form(own) != .string_form(first)
+  }
+  agree <- !holds_anywhere(offsets_below(length(names)), differs)
+  .labelled(results, if (agree) .labels(results, 1L), .labels(results, 2L))
 }
 
 # Results of several values lie along a new first axis.
