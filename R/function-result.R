@@ -91,12 +91,27 @@ with_attributes <- function(x, attached) {
 
 # Replaces placeholders by the attributes that stayed in R. `carriers` are the inputs that own them.
 with_carried <- function(x, carriers, prefix) {
-  restore <- function(part) with_carried(part, carriers, prefix)
   attached <- attributes_of(x)
+  changes <- carried_changes(attached, carriers, prefix)
+  if (inherits(x, "gpuArray")) {
+    if (length(changes) > 0L) x$form$attributes <- utils::modifyList(attached, changes)
+    return(x)
+  }
+  if (typeof(x) == "list") {
+    x <- unclass(x)
+    x[] <- lapply(x, with_carried, carriers, prefix)
+    oldClass(x) <- attached[["class"]]
+  }
+  for (name in names(changes)) attr(x, name) <- changes[[name]]
+  x
+}
+
+# The attributes to set in their place. NULL removes one.
+carried_changes <- function(attached, carriers, prefix) {
   is_mark <- startsWith(as.character(names(attached)), prefix)
   own <- attached[!is_mark & !names(attached) %in% c("names", "dim", "dimnames", "row.names")]
   changes <- Filter(Negate(is.null), lapply(own, function(value) {
-    if (!is.null(attributes(value)) && is.atomic(value)) restore(value)
+    if (!is.null(attributes(value)) && is.atomic(value)) with_carried(value, carriers, prefix)
   }))
   for (mark in names(attached)[is_mark]) {
     name <- substring(mark, nchar(prefix) + 1L)
@@ -104,17 +119,7 @@ with_carried <- function(x, carriers, prefix) {
     if (name == "dimnames" && (is.null(attached[["dim"]]) || !is.null(attached[[name]]))) next
     if (is.null(own[[name]])) changes[[name]] <- attributes_of(carriers[[attached[[mark]]]])[[name]]
   }
-  if (inherits(x, "gpuArray")) {
-    if (length(changes) > 0L) x$form$attributes <- utils::modifyList(attached, changes)
-    return(x)
-  }
-  if (typeof(x) == "list") {
-    x <- unclass(x)
-    x[] <- lapply(x, restore)
-    oldClass(x) <- own[["class"]]
-  }
-  for (name in names(changes)) attr(x, name) <- changes[[name]]
-  x
+  changes
 }
 
 split_by_sizes <- function(values, sizes) {

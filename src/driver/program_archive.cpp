@@ -84,14 +84,14 @@ bool ProgramWriter::can_write(const front::AccessPath& path) const {
 
 // With a `scope`, the environment is a placeholder, and any other will do for it.
 void ProgramWriter::write(const front::AccessPath& path) {
-  write_all_but(path, &path.environment);
+  write_all_but(path, static_cast<const void*>(&path.environment));
   if (!path.scope) return write(path.environment);
   write(placeholders_.try_emplace(path.environment, placeholders_.size()).first->second);
 }
 
 void ProgramReader::read(front::AccessPath& path) {
   ir::for_each_field(path, [&](auto& field) {
-    if (static_cast<void*>(&field) != &path.environment) this->read(field);
+    if (static_cast<void*>(&field) != static_cast<void*>(&path.environment)) this->read(field);
   });
   if (!path.scope) return read(path.environment);
   const auto number = next<std::size_t>();

@@ -12,6 +12,19 @@ void check_for_interrupt() {
   });
 }
 
+void with_unwind_protection(const std::function<void()>& body) {
+  std::exception_ptr thrown;
+  Rcpp::unwindProtect([&] {
+    try {
+      body();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    return R_NilValue;
+  });
+  if (thrown) std::rethrow_exception(thrown);
+}
+
 SEXP field(SEXP object, SEXP symbol) {
   SEXP value = TYPEOF(object) == ENVSXP ? front::r::lookup_here(object, symbol) : nullptr;
   if (value == nullptr)

@@ -1,6 +1,8 @@
 // What the driver needs of R's C API: interrupts, the fields of our objects, and allocation.
 #pragma once
 
+#include <functional>
+
 #include <Rcpp/Lighter>
 #include <string>
 
@@ -12,6 +14,9 @@ Rcpp::String utf8(const std::string& text);
 
 // Throws R's longjmp as an exception if the user has interrupted or a time limit has passed.
 void check_for_interrupt();
+
+// A longjmp of R's from the body becomes an exception here, so that the callers' destructors run.
+void with_unwind_protection(const std::function<void()>& body);
 
 // A field of one of the package's objects, which are environments.
 SEXP field(SEXP object, SEXP symbol);

@@ -178,8 +178,12 @@ front::Program find_or_lower(const LoweringRequest& request, SEXP keeper) {
   const Step step("compile", front::r::text(front::r::element(definition, "name")), nullptr);
   const Rcpp::RObject prelude = callback::prelude();
   const front::ReadLog log(kept);
-  front::Program program = front::lower(definition, request.arguments, prelude, keeper,
-                                        request.abandoned ? *request.abandoned : AssumptionSet{});
+  front::Program program;
+  // R's accessors longjmp on a damaged definition, which must not leave the log open.
+  with_unwind_protection([&] {
+    program = front::lower(definition, request.arguments, prelude, keeper,
+                           request.abandoned ? *request.abandoned : AssumptionSet{});
+  });
   if (bucket && log.is_complete) bucket->add(program, log, prelude);
   return program;
 }

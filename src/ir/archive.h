@@ -69,7 +69,7 @@ class BasicWriter {
   template <class T>
   void write_all_but(const T& data, const void* omitted_field) {
     for_each_field(data, [&](const auto& field) {
-      if (&field != omitted_field) self().write(field);
+      if (static_cast<const void*>(&field) != omitted_field) self().write(field);
     });
   }
 

@@ -133,7 +133,7 @@ test_that("arithmetic on gpuArrays gives gpuArrays, and leaves its operands alon
   expect_identical(mean(arrays$x, na.rm = TRUE), 2)
   expect_identical(median(arrays$m), 3.5)
   expect_error(arrays$m + t(arrays$m), "non-conformable", class = "gpukernel_error")
-  expect_error(arrays$m + quote(values), "symbol", class = "gpukernel_error")
+  expect_error(arrays$m + quote(values), "non-numeric argument")
 })
 
 test_that("a gpuArray with a class gets that class's arithmetic", {

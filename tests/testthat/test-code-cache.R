@@ -75,8 +75,8 @@ test_that("shared code warns at the place of the call that warned", {
   gpuFunction(function(a) sum(tanh(sqrt(a))))(x)
   both <- gpuFunction(function(a, b) sum(tanh(sqrt(a))) + sum(tanh(sqrt(b))))
   expect_identical(pieces_made(both(x, x[-1])), 1L)
-  expect_warning(both(-x, x[-1]), "sqrt(a)", fixed = TRUE)
-  expect_warning(both(x, -x[-1]), "sqrt(b)", fixed = TRUE)
+  expect_identical(tryCatch(both(-x, x[-1]), warning = conditionCall), quote(sqrt(a)))
+  expect_identical(tryCatch(both(x, -x[-1]), warning = conditionCall), quote(sqrt(b)))
 })
 
 test_that("kernels that share code report their own failures", {

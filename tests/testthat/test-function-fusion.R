@@ -37,7 +37,8 @@ test_that("a filter that is only reduced is not stored", {
   expect_kernels(1L, function(x) sum(x[x > 0]), x)
   expect_kernels(1L, function(x) length(which(x > 0)), x)
   expect_identical(explain(compile_whole(function(x) max(log(x[x > 0]))), x)$kernels$passes, 1L)
-  expect_identical(explain(compile_whole(function(x) log(x[x > 0])), x)$kernels$operations, "filter")
+  filtered <- explain(compile_whole(function(x) log(x[x > 0])), x)
+  expect_identical(filtered$kernels$operations, "filter")
 })
 
 test_that("a nest is one kernel, and so is a loop whose rounds are independent", {

@@ -76,9 +76,7 @@ class UsageFinder {
     for (SEXP part = CDR(code); part != R_NilValue; part = CDR(part)) {
       if (applies && front::r::is_call_to(CAR(part), "function")) {
         walk_function(CAR(part), false, set);
-      } else if (is_in_order) {
-        walk(CAR(part), set);
-      } else if (TYPEOF(CAR(part)) == LANGSXP) {
+      } else if (!is_in_order && TYPEOF(CAR(part)) == LANGSXP) {
         walk_aside(CAR(part), set);
       } else {
         walk(CAR(part), set);

@@ -31,7 +31,7 @@ void Diagnostics::refuse(const std::string& message, const std::string& hint) co
   }
   UserError refusal(location, message + route, hint);
   refusal.chain = chain();
-  throw refusal;
+  throw UserError(std::move(refusal));
 }
 
 // The prelude's frames at the inner end belong to the location itself.

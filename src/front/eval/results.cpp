@@ -41,7 +41,8 @@ class Describer {
       result.kind = Result::Kind::Outer;
       result.source = outer->source;
       if (outer->is_constant) return describe(cx_.inputs.fields_of(*outer));
-    } else if (const List* list = value.parts(); list != nullptr && !is_record(value, RecordKind::Distances)) {
+    } else if (const List* list = value.parts();
+               list != nullptr && !is_record(value, RecordKind::Distances)) {
       result.kind = Result::Kind::List;
       if (const auto* record = value.as<Record>()) result.text = info(record->kind).name;
       add_parts(result, *list);

@@ -170,7 +170,8 @@ Value choose_by_string(Lowering& cx, const Scalar& selector, const std::vector<A
   if (k == cases.size()) return choose_by_name(cx, "", cases);
   ir::Value matches = cx.f.boolean(false);
   std::string name;
-  do {
+  for (bool falls_through = true; falls_through && k < cases.size(); ++k) {
+    falls_through = cases[k].expression == R_MissingArg;
     if (cases[k].name.empty()) continue;
     const auto is_same = [&](const Argument& other) { return other.name == cases[k].name; };
     if (&*std::find_if(cases.begin(), cases.end(), is_same) != &cases[k]) continue;
@@ -178,7 +179,7 @@ Value choose_by_string(Lowering& cx, const Scalar& selector, const std::vector<A
     matches =
         cx.b.or_(matches, compare(cx, ir::Op::Equal, selector, string_constant(cx.b, name)).number);
     if (name == "NA") matches = cx.b.or_(matches, is_na(cx.b, selector));
-  } while (cases[k++].expression == R_MissingArg && k < cases.size());
+  }
   const Scoped nested = cx.go_deeper();
   return cx.flow.branch(
       matches, [&] { return choose_by_name(cx, name, cases); },
