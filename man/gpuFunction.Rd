@@ -84,8 +84,9 @@ Loops and apply calls that draw are then serial, and the rest is as parallel as 
 With the default, a call that R runs draws from R's generator, and a region from the package's.
 A compiled function that another one calls as a helper draws as its caller does.
 
-The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them it is
-an error if the function must run again after it has drawn.
+The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them R runs
+the code that draws. Under \code{strict = TRUE} it is compiled, and it is an error if it must run
+again after it has drawn.
 }
 
 \examples{

@@ -260,6 +260,7 @@ struct Program {
   std::set<int> random_sites;                         // Those that fail or not by the draws.
   bool may_fall_back = false;                         // R may run the code instead.
   bool is_long_without_loops = false;                 // The user's code is, with its helpers.
+  bool draws_from_r = false;                          // It calls R's own generator.
   bool has_side_exits = false;                        // See front/eval/side_exits.h.
   bool outputs_outlast_errors = false;  // R code could read one of them after an error.
 

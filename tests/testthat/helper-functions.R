@@ -195,3 +195,9 @@ expect_mixed <- function(.f, ..., .loops_in_r = FALSE, .tolerance = 1e-11) {
     if (call == 1L && !is.na(.loops_in_r)) testthat::expect_identical(heard > 0L, .loops_in_r)
   }
 }
+
+# This kind of generator keeps a draw outside `.Random.seed`.
+local_box_muller <- function(frame = parent.frame()) {
+  withr::defer(RNGkind(normal.kind = "default"), frame)
+  set.seed(1, normal.kind = "Box-Muller")
+}

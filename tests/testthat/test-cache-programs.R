@@ -209,7 +209,7 @@ test_that("a generator that cannot be rerun is refused whatever the cache holds"
   f <- function(x) rnorm(2 * min(sample(3:5))) + x
   run <- function() gpuFunction(f, strict = TRUE, random = "R")(c(1, 2))
   expect_length(withr::with_seed(1, run()), 6L)
-  withr::local_seed(1, .rng_normal_kind = "Box-Muller")
+  local_box_muller()
   expect_error(run(), "cannot take back its draws")
 })
 

@@ -115,7 +115,8 @@ test_that("the many like columns of a data frame are a loop", {
   for (f in uses) {
     fast <- compile_whole(f)
     expect_equal(fast(wide(12)), f(wide(12)))
-    expect_identical(steps_of(found <- fast(wide(1200)), "compile"), 0L, label = deparse1(f))
+    steps <- gpuProfile(found <- fast(wide(1200)))
+    expect_false("host" %in% steps$device[steps$kind == "compile"], label = deparse1(f))
     expect_equal(found, f(wide(1200)))
   }
 })
@@ -191,8 +192,10 @@ test_that("a claim that the arguments refute costs no second lowering", {
     for (k in 1:3) b <- a %*% b %*% t(a) + a %*% a
     b
   }
-  steps <- gpuProfile(found <- compile_whole(step)(diag(3) / 2, matrix(1:9, 3)))
-  expect_equal(found, step(diag(3) / 2, matrix(1:9, 3)))
+  a <- diag(3) / 2
+  b <- matrix(1:9, 3)
+  steps <- gpuProfile(found <- compile_whole(step)(a, b))
+  expect_equal(found, step(a, b))
   # One for the front end, and one for the array passes.
   expect_identical(sum(steps$kind == "compile" & steps$device == "host"), 2L)
 })

@@ -109,8 +109,10 @@ test_that("a rerun draws the same numbers, and an error leaves the seed as R doe
   }
   fast <- expect_r_draws(f, c(1, 2))
   expect_r_draws(fast, c(6, 2))
-  withr::local_seed(1, .rng_normal_kind = "Box-Muller")
+  local_box_muller()
   expect_error(compile_whole(f, random = "R")(c(1, 2)), "cannot take back its draws")
+  mixed <- gpuFunction(f, random = "R")
+  expect_identical(seeded(function() suppressMessages(mixed(c(1, 2)))), seeded(f, c(1, 2)))
 })
 
 test_that("each kind of generator is followed", {

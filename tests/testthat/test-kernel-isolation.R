@@ -80,7 +80,7 @@ test_that("LLVM's work on a huge kernel answers both time limits", {
 test_that("the passes over a huge function answer a time limit", {
   steps <- sprintf("x <- x - mean(x) * %d", 1:1500)
   f <- eval(str2lang(paste(c("function(x) {", steps, "x }"), collapse = "\n")))
-  expect_stops_at_limit(gpuFunction(f)(c(1, 2)), cpu = 1)
+  expect_stops_at_limit(compile_whole(f)(c(1, 2)), cpu = 1)
 })
 
 test_that("NVRTC answers a time limit", {

@@ -33,6 +33,15 @@ bool is_not_worth_compiling(const FunctionCall& call) {
          std::all_of(call.matched.forms.begin(), call.matched.forms.end(), is_few);
 }
 
+// Null if it is better compiled.
+const char* reason_to_decline(const FunctionCall& call) {
+  const front::Program& program = call.function.program;
+  if (is_not_worth_compiling(call)) return kShortData;
+  if (program.draws_from_r && program.may_fall_back && !RGenerator::is_restorable())
+    return "Compiled code may have to run again, and this `RNGkind()` cannot take back its draws.";
+  return nullptr;
+}
+
 // The runs that one call needs.
 class Attempts {
  public:
@@ -54,10 +63,12 @@ class Attempts {
   // Nothing if another is needed.
   std::optional<CallOutcome> attempt() {
     const FunctionCall call(compiled_, arguments_.values(), speculation_);
-    if (is_not_worth_compiling(call)) {
+    if (const char* reason = reason_to_decline(call)) {
       speculation_.abandon_refuted(call.function.program);
       speculation_.commit();
-      return left_to_r(call, nullptr);
+      CallOutcome declined = left_to_r(call, nullptr);
+      declined.reason_declined = reason;
+      return declined;
     }
     if (call.function.program.has_code()) return run(call);
     if (const auto wanted = call.function.program.wanted) return supply(call, *wanted, nullptr);

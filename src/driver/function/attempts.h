@@ -8,6 +8,8 @@
 
 namespace gk {
 
+inline constexpr const char* kShortData = "The data are too short to gain by compiling.";
+
 // How a call ended, unless that was by an error. It must be read before R code runs.
 struct CallOutcome {
   std::shared_ptr<Specialisation> specialisation;
@@ -15,7 +17,8 @@ struct CallOutcome {
   const front::Result* form = nullptr;
   std::shared_ptr<HostCode> code{};
   runtime::Device* gpu = nullptr;
-  runtime::Report failure{};  // If it took a run to find that R must.
+  runtime::Report failure{};              // If it took a run to find that R must.
+  const char* reason_declined = nullptr;  // If there is code, but R is to run it all the same.
 };
 
 // `skipped_outputs` counts the calls of `cat()` and its kin that were made by code which R is now

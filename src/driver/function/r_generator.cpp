@@ -83,6 +83,11 @@ std::uint64_t RGenerator::draw_key() {
 
 bool RGenerator::can_restore() const { return !initial_ || !has_hidden_state(*initial_); }
 
+bool RGenerator::is_restorable() {
+  SEXP seed = front::r::lookup_here(R_GlobalEnv, seed_symbol());
+  return seed == nullptr || !has_hidden_state(seed);
+}
+
 void RGenerator::remember_seed() {
   if (initial_) return;
   SEXP seed = front::r::lookup_here(R_GlobalEnv, seed_symbol());

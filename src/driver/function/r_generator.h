@@ -18,6 +18,8 @@ class RGenerator {
   std::uint64_t draw_key();
   bool has_drawn() const { return initial_.has_value(); }
   bool can_restore() const;
+  // Whether that would hold after a draw, with the kind of generator that is now in use.
+  static bool is_restorable();
   // Brings `.Random.seed` up to date. The next draw reads it again.
   void write();
   // Undoes all the draws so far, written or not, so that the code can be run again. Throws

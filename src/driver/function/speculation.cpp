@@ -45,7 +45,7 @@ bool Speculation::recalls_failure(const Specialisation& code, const std::vector<
   untried_ = nullptr;
   if (!inherited_ || program.assumptions.empty() || !runtime::disk::is_enabled()) return false;
   // Some of R's generators cannot be rerun, so skipping a run could turn an error into a value.
-  if (front::r::element(definition_of(function_), "draws_from_r") != R_NilValue) return false;
+  if (program.draws_from_r) return false;
   const runtime::Digest key =
       runtime::digest_of({"failed site", ir::fingerprint(program.function),
                           runtime::bytes_of(digest_sizes(program, arguments))});

@@ -8,8 +8,6 @@
 namespace gk {
 namespace {
 
-constexpr const char* kShortData = "The data are too short to gain by compiling.";
-
 SEXP field_named(SEXP object, const char* name) { return field(object, Rf_install(name)); }
 
 std::vector<SEXP> symbols_in(SEXP object, const char* name) {
@@ -76,7 +74,7 @@ front::Site obstacle_of(const CallOutcome& outcome) {
   const front::Program& program = outcome.specialisation->program;
   if (!program.obstacles.empty()) return program.obstacles[0];
   if (const int site = outcome.failure.failed_site; site != 0) return program.sites.at(site - 1);
-  if (program.has_code()) return {{}, {kShortData}, ""};
+  if (outcome.reason_declined != nullptr) return {{}, {outcome.reason_declined}, ""};
   return {{}, {"An argument that is yet to be evaluated shares a variable with this code."}, ""};
 }
 

@@ -124,6 +124,7 @@ Program Lowering::run() {
   speculation.finish();
   exits.finish();
   program.is_long_without_loops = !has_user_loop_ && user_calls_.size() > kManyCalls;
+  program.draws_from_r = ir::uses(f, ir::Op::Draw);
   finish_flat_code();
   return std::move(program);
 }
