@@ -16,7 +16,9 @@
 #' @param ... Passed to [plot()], or to `print()` for a subset of the rows.
 #' @return A data frame with a row for each step: its `kind` (`"compile"`, `"copy"` or `"launch"`),
 #'   the `name` of the kernel or of what was copied, the `device`, its `start` and length in
-#'   `seconds`, the `bytes` of a copy, and the `file`, `line` and `code` that it came from, or `NA`.
+#'   `seconds`, the `bytes` of a copy, the `threads` of a launch, and the `file`, `line` and `code`
+#'   that it came from, or `NA`. A sort or a product is one step, with the threads of its widest
+#'   kernel.
 #'   `as.data.frame()` and subsetting give the rows. `plot()` draws them as a timeline.
 #' @examples
 #' halve <- compileGPUKernel(function(x) x[globalIndex()] <- x[globalIndex()] / 2, name = "halve")

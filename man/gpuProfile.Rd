@@ -24,7 +24,9 @@ gpuProfile(expr)
 \value{
 A data frame with a row for each step: its \code{kind} (\code{"compile"}, \code{"copy"} or \code{"launch"}),
 the \code{name} of the kernel or of what was copied, the \code{device}, its \code{start} and length in
-\code{seconds}, the \code{bytes} of a copy, and the \code{file}, \code{line} and \code{code} that it came from, or \code{NA}.
+\code{seconds}, the \code{bytes} of a copy, the \code{threads} of a launch, and the \code{file}, \code{line} and \code{code}
+that it came from, or \code{NA}. A sort or a product is one step, with the threads of its widest
+kernel.
 \code{as.data.frame()} and subsetting give the rows. \code{plot()} draws them as a timeline.
 }
 \description{

@@ -95,7 +95,7 @@ Rcpp::List profile_since(double time) {
   const std::vector<gk::ProfileRow> rows = gk::profile_rows_since(time);
   const auto count = static_cast<R_xlen_t>(rows.size());
   Rcpp::CharacterVector kind(count), name(count), device(count);
-  Rcpp::NumericVector start(count), seconds(count), bytes(count), own(count);
+  Rcpp::NumericVector start(count), seconds(count), bytes(count), threads(count), own(count);
   Rcpp::IntegerVector place(count);
   for (R_xlen_t k = 0; k < count; ++k) {
     const gk::ProfileRow& row = rows[k];
@@ -105,15 +105,16 @@ Rcpp::List profile_since(double time) {
     start[k] = row.start - time;
     seconds[k] = row.seconds;
     bytes[k] = row.bytes ? static_cast<double>(*row.bytes) : NA_REAL;
+    threads[k] = row.threads ? static_cast<double>(*row.threads) : NA_REAL;
     own[k] = row.own_seconds;
     place[k] = row.place >= 0 ? row.place + 1 : NA_INTEGER;
   }
   Rcpp::List places;
   for (const gk::front::SourceLocation& known : gk::profile_places())
     places.push_back(gk::to_r(known));
-  const Rcpp::List steps = Rcpp::List::create(Named("kind") = kind, Named("name") = name,
-                                              Named("device") = device, Named("start") = start,
-                                              Named("seconds") = seconds, Named("bytes") = bytes);
+  const Rcpp::List steps = Rcpp::List::create(
+      Named("kind") = kind, Named("name") = name, Named("device") = device, Named("start") = start,
+      Named("seconds") = seconds, Named("bytes") = bytes, Named("threads") = threads);
   return Rcpp::List::create(Named("steps") = steps, Named("own_seconds") = own,
                             Named("place") = place, Named("places") = places,
                             Named("total") = total);

@@ -9,6 +9,7 @@ namespace {
 
 int depth = 0;
 std::vector<ProfileRow> rows;
+std::ptrdiff_t innermost_row = -1;
 // Of the steps that have ended directly within the innermost step that has not.
 double inner_seconds = 0;
 
@@ -30,6 +31,7 @@ void Step::begin(const char* kind, const std::string& name, const runtime::Devic
   rows.push_back(
       {kind, name, device != nullptr ? device->info().id : "host", bytes, current_place, 0});
   row_ = static_cast<std::ptrdiff_t>(rows.size()) - 1;
+  outer_row_ = std::exchange(innermost_row, row_);
   start_clock();
   rows.back().start = *start_;
 }
@@ -43,8 +45,15 @@ void Step::end() const noexcept {
   const double seconds = profile_time() - *start_;
   const double within = std::exchange(inner_seconds, earlier_seconds_ + seconds);
   if (row_ < 0) return;
+  innermost_row = outer_row_;
   rows[row_].seconds = seconds;
   rows[row_].own_seconds = std::max(0.0, seconds - within);
+}
+
+void profile_threads(std::int64_t threads) {
+  if (innermost_row < 0) return;
+  std::optional<std::int64_t>& widest = rows[innermost_row].threads;
+  widest = std::max(widest.value_or(0), threads);
 }
 
 ProfiledPlace::ProfiledPlace(const front::SourceLocation& place) : outer_(current_place) {

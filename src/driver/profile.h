@@ -21,7 +21,8 @@ struct ProfileRow {
   int place;                         // Its position among the places, or -1.
   double start;
   double seconds = 0;
-  double own_seconds = 0;  // Without the steps and the R code within it.
+  double own_seconds = 0;                 // Without the steps and the R code within it.
+  std::optional<std::int64_t> threads{};  // Only a launch has them.
 };
 
 // Profiles may nest. Returns the time in seconds.
@@ -31,6 +32,8 @@ bool is_profiling();
 double profile_time();
 std::vector<ProfileRow> profile_rows_since(double time);
 std::vector<front::SourceLocation> profile_places();
+// The innermost step starts this many threads. Of several launches, the widest counts.
+void profile_threads(std::int64_t threads);
 
 // Records its lifetime, if a profile is being taken. `device` is null for work that has none.
 class Step {
@@ -58,6 +61,7 @@ class Step {
   std::optional<double> start_;
   double earlier_seconds_ = 0;  // Of the steps before it, within the same outer step.
   std::ptrdiff_t row_ = -1;
+  std::ptrdiff_t outer_row_ = -1;
 };
 
 // While it lasts, new steps belong to this place in the user's code.

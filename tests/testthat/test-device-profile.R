@@ -53,3 +53,12 @@ test_that("subsets of a profile print as rows", {
   expect_identical(capture.output(profile["kind"]), capture.output(rows["kind"]))
   expect_length(capture.output(gpuProfile(NULL)), 3L)
 })
+
+test_that("a launch has its threads, and no other step has any", {
+  halve <- compileGPUKernel(function(x) x[globalIndex()] <- x[globalIndex()] / 2)
+  profile <- gpuProfile(.gpu(halve, gpuArray(numeric(96)), gridDim = 3, blockDim = 32))
+  expect_identical(profile$threads, ifelse(profile$kind == "launch", 96, NA))
+  fast <- compile_whole(function(x) sort(x) + 1)
+  profile <- withr::with_options(list(gpukernel.version = "outer"), gpuProfile(fast(sin(1:50))))
+  expect_gte(min(profile$threads[profile$kind == "launch" & profile$name != "sort"]), 1)
+})

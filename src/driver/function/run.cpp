@@ -46,7 +46,8 @@ Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& ca
       transcript_(transcript),
       generator_(generator),
       forced_(forced_mapping()),
-      slots_(code.plan.slots) {
+      slots_(code.plan.slots),
+      queue_(interrupter_, [this](const runtime::Report& report) { take_report(report); }) {
   static std::once_flag once;
   std::call_once(once, define_host_calls);
 }
@@ -201,19 +202,20 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
     if (task_->code.type(parameters[k].value) == ir::Type::Pointer)
       arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
   }
-  arguments_.insert(arguments_.end(),
-                    {place(states, device, true), static_cast<Slot>(schedule_.chunk_size),
-                     static_cast<Slot>(schedule_.chunks)});
+  arguments_.push_back(place(states, device, true));
+  launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
+  note_work(schedule_.work + array_passes::tuning(&device == gpu_).launch_work);
+  return 0;
+}
 
-  report_ = launch_with_workspace(kernel);
-  for (const int site : report_.warned_sites) {
+void Run::take_report(const runtime::Report& report) {
+  report_ = report;
+  for (const int site : report.warned_sites) {
     if (site != 0 && warn(site, static_cast<std::int64_t>(
                                     std::exchange(slots_[array_passes::kIterationSlot], 0))) == 0)
       break;
   }
   if (report_.failed_site != 0) stop();
-  note_work(schedule_.work + array_passes::tuning(&device == gpu_).launch_work);
-  return 0;
 }
 
 // A short launch never polls for an interrupt by itself, but a loop of them may run for hours.
@@ -223,65 +225,6 @@ void Run::note_work(double work) {
   const bool polls = work_since_poll_ > kWorkBetweenPolls;
   if (polls) work_since_poll_ = 0;
   if (polls ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
-}
-
-// The arrays that an iteration makes may have any lengths, so the launch is repeated with larger
-// capacities until they fit.
-runtime::Report Run::launch_with_workspace(const TaskKernel& stage) {
-  constexpr std::int64_t kUsualCapacity = 64;
-  constexpr std::int64_t kMaxInitialCapacity = std::int64_t{1} << 24;
-  constexpr std::int64_t kMaxWorkspaceBytes = std::int64_t{1} << 29;
-  constexpr double kMaxCapacity = 0x1p40;
-  const array_passes::Kernel& kernel = stage.kernel;
-  runtime::Device& device = *variant_->device;
-  std::vector<std::int64_t> none;
-  std::vector<std::int64_t>& capacities =
-      kernel.workspace_arrays.empty() ? none : capacities_[&stage];
-  capacities.resize(kernel.workspace_arrays.size(), 1);
-  for (std::size_t k = 0; k < capacities.size(); ++k) {
-    const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
-    const auto length = likely.parameter >= 0
-                            ? static_cast<std::int64_t>(arguments_[likely.parameter])
-                            : likely.constant;
-    capacities[k] = std::max(
-        capacities[k], length >= 0 && length <= kMaxInitialCapacity ? length : kUsualCapacity);
-  }
-  for (const std::size_t fixed = arguments_.size();;) {
-    arguments_.resize(fixed + 2);
-    std::int64_t unit_bytes = 0;
-    for (std::size_t k = 0; k < capacities.size(); ++k) {
-      arguments_.insert(arguments_.end(),
-                        {static_cast<Slot>(unit_bytes), static_cast<Slot>(capacities[k])});
-      unit_bytes += (capacities[k] * kernel.workspace_arrays[k].bytes + 63) / 64 * 64;
-    }
-    arguments_.insert(arguments_.end(), stage.constants.begin(), stage.constants.end());
-    std::int64_t units = (schedule_.chunks + kernel.chunks_in_unit - 1) / kernel.chunks_in_unit;
-    if (unit_bytes > 0) {
-      const std::int64_t at_once = std::int64_t{device.info().processors} *
-                                   array_passes::tuning(&device == gpu_).units_per_processor;
-      units =
-          std::clamp<std::int64_t>(kMaxWorkspaceBytes / unit_bytes, 1, std::min(units, at_once));
-    }
-    const std::int64_t blocks = (units + kernel.units_in_block - 1) / kernel.units_in_block;
-    const Lease workspace =
-        unit_bytes > 0 ? allocate_on(device, blocks * kernel.units_in_block * unit_bytes) : nullptr;
-    arguments_[fixed] = workspace ? workspace->address() : 0;
-    arguments_[fixed + 1] = unit_bytes;
-
-    const Step step("launch", task_->code.name, &device);
-    const runtime::Report report =
-        stage.code->launch({blocks, 1, 1}, arguments_.data(), interrupter_);
-    if (report.failed_site != kernel.code.capacity_site) return report;
-    if (report.details[0] > kMaxCapacity) throw std::bad_alloc();
-    const auto needed = static_cast<std::int64_t>(report.details[0]);
-    for (std::size_t k = 0; k < capacities.size(); ++k) {
-      const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
-      const bool varies = likely.parameter < 0 && likely.constant < 0;
-      if (varies || static_cast<double>(k) == report.details[1])
-        capacities[k] = std::max(capacities[k], varies ? 2 * needed : needed);
-    }
-    if (!task_->is_repeatable) return report;
-  }
 }
 
 void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination,

@@ -4,14 +4,12 @@
 #include "driver/function/host_code.h"
 #include "driver/function/r_generator.h"
 #include "driver/function/residency.h"
+#include "driver/function/task_launch.h"
 #include "driver/function/transcript.h"
 #include "driver/interrupter.h"
 #include "passes/array/host_calls.h"
 
 namespace gk {
-
-// The capacities of each kernel's workspace arrays. They are kept if a call has to run again.
-using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
 
 class Run {
  public:
@@ -55,7 +53,7 @@ class Run {
   front::SourceLocation place_of(std::int64_t site) const;
   bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
-  runtime::Report launch_with_workspace(const TaskKernel& stage);
+  void take_report(const runtime::Report& report);
   // Polls for an interrupt, once enough work has been done since the last poll.
   void note_work(double work);
   void stop() { slots_[array_passes::kStopSlot] = 1; }
@@ -69,6 +67,7 @@ class Run {
   const std::optional<array_passes::Mapping> forced_;
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;
+  LaunchQueue queue_;
   std::exception_ptr exception_;
   runtime::Report report_;  // Of a failure outside the host code.
   double work_since_poll_ = 0;

@@ -94,6 +94,7 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
   {
     const ProfiledPlace here({R_NilValue, program.srcref});
     const Step step("launch", program.function.name, &device);
+    profile_threads(ir::volume(shape.grid) * ir::volume(shape.block));
     report = code->launch(shape.grid, arguments.slots(), interrupter);
   }
   interrupter.resume();

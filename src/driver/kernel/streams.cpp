@@ -11,7 +11,9 @@ void Queue::launch(QueuedLaunch launch, runtime::Interrupter& interrupter) {
   const front::Program& program = launch.outcome.kept.specialisation->program;
   const ProfiledPlace here({R_NilValue, program.srcref});
   const Step step("launch", program.function.name, &device_);
-  stream_->launch(*launch.code, launch.outcome.shape.grid, launch.arguments.slots(), interrupter);
+  const runtime::LaunchShape& shape = launch.outcome.shape;
+  profile_threads(ir::volume(shape.grid) * ir::volume(shape.block));
+  stream_->launch(*launch.code, shape.grid, launch.arguments.slots(), interrupter);
   running_.push_back(std::move(launch));
   track(shared_from_this());
   if (!device_.info().has_asynchronous_streams || is_profiling()) finish();

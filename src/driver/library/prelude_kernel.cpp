@@ -5,6 +5,7 @@
 #include "driver/choose_device.h"
 #include "driver/interrupter.h"
 #include "driver/kernel/lower_kernel.h"
+#include "driver/profile.h"
 #include "driver/r_callbacks.h"
 
 namespace gk {
@@ -41,6 +42,7 @@ void launch_library_kernel(runtime::Device& device, const char* name, ir::Type t
   }
   const auto code =
       kernel.variants.find(device, backend_for(device), shape, slots.data(), /*has_aliases=*/false);
+  profile_threads(ir::volume(shape.grid) * ir::volume(shape.block));
   RInterrupter interrupter;
   const runtime::Report report = code->launch(shape.grid, slots.data(), interrupter);
   interrupter.resume();

@@ -153,6 +153,7 @@ class WorklistRun final : public runtime::Interrupter {
     const Clock::time_point start = Clock::now();
     {
       const Step step("launch", source_.function.name, &device_);
+      profile_threads(blocks * threads);
       merge(report_, code->launch_resident(blocks, slots_.data(), *this));
     }
     const Clock::duration taken = Clock::now() - start;
