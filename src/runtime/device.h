@@ -10,6 +10,7 @@
 
 #include "ir/ir.h"
 #include "runtime/report.h"
+#include "runtime/speeds.h"
 
 namespace gk::runtime {
 
@@ -92,6 +93,7 @@ struct DeviceInfo {
   bool has_asynchronous_streams = false;  // A launch on a stream may return before it has ended.
   bool has_vendor_backend = false;        // Otherwise Backend::Llvm is the only one.
   bool loads_images = false;              // See Device::load_image().
+  bool has_watchdog = false;              // A launch that runs for seconds is killed.
 
   int processors = 0;
   int resident_threads = 0;  // On each of a GPU's processors at once.
@@ -101,6 +103,7 @@ struct DeviceInfo {
   std::int64_t max_block_threads = 0;
   Dim3 max_block{};
   Dim3 max_grid{};
+  Speeds speeds;
 };
 
 class Image;

@@ -33,6 +33,17 @@ std::string model_name() {
   return host_machine().name;
 }
 
+runtime::Speeds speeds_of(const Machine& machine) {
+  constexpr double kCycles = 3;
+  runtime::Speeds speeds;
+  speeds.thread_work = kCycles;
+  speeds.processor_work = speeds.processor_double_work = kCycles * machine.register_bits() / 64;
+  speeds.memory_bytes = 100;
+  speeds.processor_bytes = 10;
+  speeds.launch_time = 100;
+  return speeds;
+}
+
 runtime::DeviceInfo describe_host() {
   runtime::DeviceInfo info;
   info.id = "cpu";
@@ -46,6 +57,7 @@ runtime::DeviceInfo describe_host() {
   info.max_block = {targets::kMaxBlockThreads, targets::kMaxBlockThreads, 64};
   info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};
   info.shares_host_memory = true;
+  info.speeds = speeds_of(host_machine());
   return info;
 }
 

@@ -25,10 +25,16 @@ enum class Attribute : int {
   MaxGridX = 5,
   MaxGridY = 6,
   MaxGridZ = 7,
+  ClockRate = 13,
   Processors = 16,
+  HasWatchdog = 17,
+  MemoryClockRate = 36,
+  MemoryBusWidth = 37,
   ResidentThreads = 39,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  SingleToDoubleRatio = 87,
+  HasCooperativeLaunch = 95,
   MaxSharedBytes = 97  // For a kernel that opts in.
 };
 

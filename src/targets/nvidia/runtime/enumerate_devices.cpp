@@ -4,9 +4,25 @@
 #include "ir/error.h"
 #include "targets/common/limits.h"
 #include "targets/nvidia/runtime/gpu.h"
+#include "targets/nvidia/runtime/speeds.h"
 
 namespace gk::nvidia {
 namespace {
+
+// A driver need not report the rates, and a virtual GPU may give 0 for them.
+Hardware describe_hardware(cuda::Device handle, int capability, int processors) {
+  Hardware hardware{capability, processors};
+  const auto read = [&](cuda::Attribute attribute, int& field) {
+    int value = 0;
+    if (driver().device_attribute(&value, attribute, handle) == cuda::kSuccess && value > 0)
+      field = value;
+  };
+  read(cuda::Attribute::ClockRate, hardware.clock_khz);
+  read(cuda::Attribute::MemoryClockRate, hardware.memory_clock_khz);
+  read(cuda::Attribute::MemoryBusWidth, hardware.memory_bus_bits);
+  read(cuda::Attribute::SingleToDoubleRatio, hardware.single_to_double_ratio);
+  return hardware;
+}
 
 // Null if the GPU is too old.
 std::unique_ptr<Gpu> describe_gpu(int ordinal) {
@@ -28,7 +44,8 @@ std::unique_ptr<Gpu> describe_gpu(int ordinal) {
   info.name = name.data();
   info.arch = arch->name();
   info.kind = runtime::DeviceKind::Gpu;
-  info.has_resident_launch = true;
+  info.has_resident_launch = get(Attribute::HasCooperativeLaunch) != 0;
+  info.has_watchdog = get(Attribute::HasWatchdog) != 0;
   info.has_asynchronous_streams = true;
   info.has_vendor_backend = true;
   info.loads_images = true;
@@ -41,6 +58,7 @@ std::unique_ptr<Gpu> describe_gpu(int ordinal) {
   info.max_block = {get(Attribute::MaxBlockX), get(Attribute::MaxBlockY),
                     get(Attribute::MaxBlockZ)};
   info.max_grid = {get(Attribute::MaxGridX), get(Attribute::MaxGridY), get(Attribute::MaxGridZ)};
+  info.speeds = speeds_of(describe_hardware(handle, number, info.processors));
   return std::make_unique<Gpu>(handle, std::move(info), *arch);
 }
 
