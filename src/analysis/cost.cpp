@@ -1,5 +1,7 @@
 #include "analysis/cost.h"
 
+#include <algorithm>
+
 namespace gk::passes {
 
 using namespace ir;
@@ -26,6 +28,14 @@ OpCost op_cost(const Function& function, const Node& node) {
       return {node.results.size() == 1 && is_real(function.type(node.result())) ? 1 : 0.125,
               kOneSlot};
   }
+}
+
+bool computes_with_doubles(const Function& function, const Node& node) {
+  const bool computes =
+      (is_pure(node.op) && node.op != Op::Select) || node.op == Op::Reduce || node.op == Op::Scan;
+  const auto is_double = [&](Value value) { return function.type(value) == Type::Double; };
+  return computes && (std::any_of(node.operands.begin(), node.operands.end(), is_double) ||
+                      std::any_of(node.results.begin(), node.results.end(), is_double));
 }
 
 double cost(const Function& function, const Node& node) {

@@ -16,6 +16,9 @@ struct OpCost {
 // Of the node alone.
 OpCost op_cost(const ir::Function& function, const ir::Node& node);
 
+// Whether it needs a GPU's units for double precision, of which some cards have very few.
+bool computes_with_doubles(const ir::Function& function, const ir::Node& node);
+
 // A loop counts as this much work, whatever its trip count.
 inline constexpr double kCostOfALoop = 1000;
 

@@ -20,6 +20,9 @@ using ir::Dim3;
 using Slot = std::uint64_t;
 
 inline Slot slot_of(const void* address) { return reinterpret_cast<Slot>(address); }
+inline void* address_in(Slot slot) {
+  return reinterpret_cast<void*>(slot);  // NOLINT(performance-no-int-to-ptr)
+}
 
 // Memory on a device, freed with the object. It may be empty.
 class Buffer {
@@ -27,9 +30,7 @@ class Buffer {
   virtual ~Buffer() = default;
   virtual Slot address() const = 0;
   // Only for a device that shares the host's memory.
-  void* host_address() const {
-    return reinterpret_cast<void*>(address());  // NOLINT(performance-no-int-to-ptr)
-  }
+  void* host_address() const { return address_in(address()); }
   virtual void write(std::size_t offset, const void* source, std::size_t bytes) = 0;
   virtual void read(std::size_t offset, void* destination, std::size_t bytes) const = 0;
 };

@@ -103,7 +103,7 @@ class Attempts {
     const front::Program& program = call.function.program;
     apply_thread_limit();
     if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
-    RunArrays arrays(call.gpu, call.home);
+    RunArrays arrays(call.placement != array_passes::Placement::Cpu, call.gpu, call.home);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
     if (refutes_assumption(speculation_, call.function, slots)) return std::nullopt;
     if (!call.function.latest() && speculation_.recalls_failure(call.function, call.arguments))
@@ -123,7 +123,7 @@ class Attempts {
     shortcut_failure_.reset();
     transcript_.start(program, call.arguments);
     generator_.restore();
-    Run run(*code_, arrays, call.gpu, capacities_, transcript_, generator_);
+    Run run(*code_, arrays, capacities_, transcript_, generator_);
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
       if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))

@@ -128,7 +128,7 @@ void RunArrays::release(void* array) noexcept {
 }
 
 void* RunArrays::on_host(void* address, bool changes) {
-  const auto entry = gpu_ != nullptr ? find(address) : allocations_.end();
+  const auto entry = may_use_gpu_ ? find(address) : allocations_.end();
   if (entry == allocations_.end()) return address;
   Allocation& allocation = entry->second;
   if (allocation.gpu_is_current && !allocation.host_is_current && allocation.bytes > 0)

@@ -13,7 +13,13 @@ namespace gk {
 class RunArrays {
  public:
   // `gpu` may be null. With a `home`, the results are to be gpuArrays there.
-  RunArrays(runtime::Device* gpu, runtime::Device* home) : gpu_(gpu), home_(home) {}
+  RunArrays(bool may_use_gpu, runtime::Device* gpu, runtime::Device* home)
+      : may_use_gpu_(may_use_gpu), gpu_(gpu), home_(home) {}
+
+  // A run that may use a GPU need have none until some work is worth starting it.
+  bool may_use_gpu() const { return may_use_gpu_; }
+  runtime::Device* gpu() const { return gpu_; }
+  void use_gpu(runtime::Device& gpu) { gpu_ = &gpu; }
 
   // These two are for inputs, which are never changed or freed.
   void* borrow(const void* data, std::size_t bytes, std::size_t length, const std::string& name);
@@ -69,6 +75,7 @@ class RunArrays {
   Table::iterator find(void* address) const;
   Table::iterator make(std::size_t bytes, int destination);
 
+  const bool may_use_gpu_;
   runtime::Device* gpu_;
   runtime::Device* home_;
   mutable Table allocations_;

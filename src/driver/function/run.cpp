@@ -13,13 +13,9 @@
 namespace gk {
 namespace {
 
-using array_passes::kOffloadTuning;
+using runtime::address_in;
 using runtime::Slot;
 using runtime::slot_of;
-
-void* address_in(Slot slot) {
-  return reinterpret_cast<void*>(slot);  // NOLINT(performance-no-int-to-ptr)
-}
 
 std::optional<array_passes::Mapping> forced_mapping() {
   static SEXP option = Rf_install("gpukernel.version");
@@ -37,11 +33,11 @@ std::optional<array_passes::Mapping> forced_mapping() {
 
 }  // namespace
 
-Run::Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
-         Transcript& transcript, RGenerator& generator)
+Run::Run(HostCode& code, RunArrays& arrays, Capacities& capacities, Transcript& transcript,
+         RGenerator& generator)
     : code_(code),
       arrays_(arrays),
-      gpu_(gpu),
+      offload_(code, arrays),
       capacities_(capacities),
       transcript_(transcript),
       generator_(generator),
@@ -141,50 +137,15 @@ front::SourceLocation Run::place_of(std::int64_t site) const {
                    : front::SourceLocation{R_NilValue, program.srcref};
 }
 
-// Compares the CPU's time for the work with that of a launch and of the transfers that each needs.
-bool Run::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
-  if (code_.placement == array_passes::Placement::Gpu) return true;
-  const double cpu_speed =
-      kOffloadTuning.core_work_per_nanosecond * cpu::device().info().processors;
-  double nanoseconds_saved = work / cpu_speed - kOffloadTuning.launch_nanoseconds;
-  for (void* array : arrays) {
-    const double bytes_saved = static_cast<double>(arrays_.bytes_to_move(array, false)) -
-                               static_cast<double>(arrays_.bytes_to_move(array, true));
-    nanoseconds_saved += bytes_saved / kOffloadTuning.bytes_per_nanosecond;
-  }
-  return nanoseconds_saved > 0;
-}
-
 Slot Run::place(void* array, runtime::Device& device, bool changes) {
-  return &device == gpu_ ? arrays_.on_gpu(array, changes)
-                         : slot_of(arrays_.on_host(array, changes));
+  return &device == arrays_.gpu() ? arrays_.on_gpu(array, changes)
+                                  : slot_of(arrays_.on_host(array, changes));
 }
 
 std::int64_t Run::schedule(std::int64_t task) {
   task_ = &code_.plan.tasks[task];
-  const ir::Function& code = task_->code;
-  std::vector<void*> arrays;
-  double longest = 0;
-  for (std::size_t k = 0;
-       k < code.parameters.size() && (gpu_ != nullptr || task_->terms.size() > 1); ++k) {
-    if (code.type(code.parameters[k].value) != ir::Type::Pointer) continue;
-    if (gpu_ != nullptr) arrays.push_back(address_in(values()[k]));
-    longest = std::max(longest, static_cast<double>(arrays_.length(address_in(values()[k]))));
-  }
-  schedule_ = array_passes::schedule(*task_, values(), false, forced_, longest);
-  runtime::Device* device = &cpu::device();
-  if (gpu_ != nullptr && task_->fits_gpu() && is_better_on_gpu(schedule_.work, arrays)) {
-    const array_passes::Schedule there =
-        array_passes::schedule(*task_, values(), true, forced_, longest);
-
-    const bool is_idle = there.mapping == array_passes::Mapping::Serial &&
-                         static_cast<double>(there.chunks) < kOffloadTuning.min_serial_chunks &&
-                         there.work > kOffloadTuning.max_idle_work;
-    if (!is_idle) {
-      schedule_ = there;
-      device = gpu_;
-    }
-  }
+  const auto [device, chosen] = offload_.for_task(task, values(), forced_);
+  schedule_ = chosen;
   if (schedule_.mapping == array_passes::Mapping::Host) return -1;
   if (schedule_.chunks > 0) variant_ = &code_.variant(task, schedule_, *device);
   return schedule_.chunks;
@@ -198,13 +159,13 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
   runtime::Device& device = *variant_->device;
   const std::vector<ir::Parameter>& parameters = task_->code.parameters;
   arguments_.assign(values(), values() + parameters.size());
-  for (std::size_t k = 0; k < parameters.size() && gpu_ != nullptr; ++k) {
+  for (std::size_t k = 0; k < parameters.size() && arrays_.may_use_gpu(); ++k) {
     if (task_->code.type(parameters[k].value) == ir::Type::Pointer)
       arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
   }
   arguments_.push_back(place(states, device, true));
   launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
-  note_work(schedule_.work + array_passes::tuning(&device == gpu_).launch_work);
+  note_work(schedule_.work + array_passes::tuning(&device == arrays_.gpu()).launch_work);
   return 0;
 }
 
@@ -242,12 +203,9 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
   if (which == ir::Library::Select) arrays.push_back(address_in(values()[3]));
   if (which == ir::Library::Product) arrays.push_back(address_in(values()[2]));
 
-  const double work =
-      static_cast<double>(length) *
-      (which == ir::Library::Product ? kOffloadTuning.product_work * static_cast<double>(number(6))
-                                     : kOffloadTuning.sort_work);
+  const double work = library_work(which, values());
   runtime::Device& device =
-      gpu_ != nullptr && is_better_on_gpu(work, arrays) ? *gpu_ : cpu::device();
+      offload_.for_library(which, type, static_cast<int>(site), values(), arrays);
   const Slot first = place(arrays[1], device, false);
   const Slot second = place(arrays.back(), device, false);
   const Slot out = place(made, device, true);
@@ -266,7 +224,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                         number(6), number(7), out);
       break;
   }
-  note_work(work + array_passes::tuning(&device == gpu_).launch_work);
+  note_work(work + array_passes::tuning(&device == arrays_.gpu()).launch_work);
   return made;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/function/host_code.h"
+#include "driver/function/offload.h"
 #include "driver/function/r_generator.h"
 #include "driver/function/residency.h"
 #include "driver/function/task_launch.h"
@@ -13,8 +14,8 @@ namespace gk {
 
 class Run {
  public:
-  Run(HostCode& code, RunArrays& arrays, runtime::Device* gpu, Capacities& capacities,
-      Transcript& transcript, RGenerator& generator);
+  Run(HostCode& code, RunArrays& arrays, Capacities& capacities, Transcript& transcript,
+      RGenerator& generator);
 
   // This fills in the last two arguments. Without a failure, it sets `result`. A failure at the
   // function's `capacity_site` asks for another run with the new capacities. A warning at one of
@@ -51,7 +52,6 @@ class Run {
 
   // For a profile. The site 0 stands for the whole function.
   front::SourceLocation place_of(std::int64_t site) const;
-  bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
   void take_report(const runtime::Report& report);
   // Polls for an interrupt, once enough work has been done since the last poll.
@@ -60,7 +60,7 @@ class Run {
 
   HostCode& code_;
   RunArrays& arrays_;
-  runtime::Device* const gpu_;
+  Offload offload_;
   Capacities& capacities_;
   Transcript& transcript_;
   RGenerator& generator_;

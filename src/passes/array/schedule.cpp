@@ -46,7 +46,9 @@ class CostEstimator {
       for (const Region& region : holder.regions) {
         for (const Node& node : region) {
           if (node.op != Op::ParallelFor && node.op != Op::Loop) {
-            term.cost += passes::op_cost(f_, node).work;
+            const double work = passes::op_cost(f_, node).work;
+            term.cost += work;
+            if (passes::computes_with_doubles(f_, node)) term.double_cost += work;
             note(node, inner);
             add(node);
             continue;
@@ -128,6 +130,14 @@ std::int64_t choose_chunk_size(const Task& task, Mapping mapping, const Sizes& s
   return static_cast<std::int64_t>(std::ceil(std::max(size, 1.0) / lanes) * lanes);
 }
 
+double span_of(const Schedule& chosen, const Sizes& sizes) {
+  const double iterations = std::min(static_cast<double>(chosen.chunk_size), sizes.iterations);
+  if (chosen.mapping == Mapping::Outer)
+    return std::max(iterations / kWarpSize, 1.0) * sizes.iteration_work;
+  const double shared = chosen.mapping == Mapping::Inner ? sizes.parallel_work : 0;
+  return iterations * (sizes.iteration_work - shared + shared / kWarpSize);
+}
+
 }  // namespace
 
 void estimate_task_cost(Task& task) { CostEstimator(task).run(); }
@@ -148,16 +158,19 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
   const double typical = std::max(largest_array / sizes.iterations, kMinRaggedExtent);
   for (const Extent& extent : task.inner_rows)
     sizes.inner_rows = std::max(sizes.inner_rows, size(extent, typical));
+  double double_work = 0;
   for (const Task::Term& term : task.terms) {
-    double work = term.cost;
-    for (const Extent& extent : term.extents) work *= size(extent, typical);
-    sizes.iteration_work += work;
-    if (term.is_parallel) sizes.parallel_work += work;
+    double repeats = 1;
+    for (const Extent& extent : term.extents) repeats *= size(extent, typical);
+    sizes.iteration_work += repeats * term.cost;
+    if (term.is_parallel) sizes.parallel_work += repeats * term.cost;
+    double_work += repeats * term.double_cost;
   }
 
   const Tuning& limits = tuning(on_gpu);
   Schedule chosen;
   chosen.work = sizes.iterations * sizes.iteration_work;
+  chosen.double_work = sizes.iterations * double_work;
   const bool can_force = forced && task.loop().role != Role::Tasks &&
                          (forced != Mapping::Host || task.has_host_copy) &&
                          (forced != Mapping::Inner || !task.inner_rows.empty());
@@ -170,6 +183,7 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
   if (can_force)
     chosen.chunk_size = std::min(chosen.chunk_size, std::max<std::int64_t>(1, iterations / 3));
   chosen.chunks = iterations <= chosen.chunk_size ? 1 : (iterations - 1) / chosen.chunk_size + 1;
+  chosen.span = span_of(chosen, sizes);
   return chosen;
 }
 

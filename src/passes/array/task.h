@@ -39,7 +39,8 @@ struct Task {
   struct Term {
     double cost;
     std::vector<Extent> extents;
-    bool is_parallel;  // It is in an inner `parallel_for`.
+    bool is_parallel;        // It is in an inner `parallel_for`.
+    double double_cost = 0;  // The part of the cost that is arithmetic on doubles.
   };
   std::array<Extent, 2> space;
   std::vector<Term> terms;
@@ -66,7 +67,9 @@ struct Schedule {
   bool is_narrow = false;  // Its columns are too short to fill the lanes, so they are collapsed.
   std::int64_t chunk_size = 1;
   std::int64_t chunks = 0;
-  double work = 0;  // In the cycles of one scalar thread, roughly.
+  double work = 0;         // In the cycles of one scalar thread, roughly.
+  double double_work = 0;  // The part of that which is arithmetic on doubles.
+  double span = 0;         // The work of the thread that has most.
 };
 
 // The schedule depends only on the sizes and the kind of device, so that no result depends on the
