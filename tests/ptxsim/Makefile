@@ -16,7 +16,7 @@ $(out)/libptxsim.so: $(objects)
 	mv $@.new $@
 
 $(out)/%.o: src/%.cpp
-	$(CXX) $(flags) -O2 -fno-math-errno -fPIC -fvisibility=hidden -c -o $@ $<
+	$(CXX) $(flags) -O2 -march=native -ftree-vectorize -fno-math-errno -fPIC -fvisibility=hidden -c -o $@ $<
 
 # The tests use NVIDIA's own cuda.h, so they also check the symbol names and the result codes.
 CUDA_HOME ?= /usr/local/cuda

@@ -13,7 +13,7 @@ PTXSIM_API ptxsim_fail_call(int* countdown) {
 
 PTXSIM_API ptxsim_cap_memory(const double* bytes) {
   const std::lock_guard<std::mutex> lock(driver().mutex);
-  driver().memory.set_cap(static_cast<uint64_t>(std::min<double>(*bytes, kMemoryBytes)));
+  driver().memory.set_cap(static_cast<uint64_t>(std::min<double>(*bytes, 1e18)));
   return kSuccess;
 }
 
@@ -25,13 +25,22 @@ PTXSIM_API ptxsim_holdings(double* counts) {
     counts[0] += driver().memory.used(context.device);
     counts[2] += context.modules.size();
     counts[3] += context.streams.size();
-    counts[4] += context.events.size();
+    counts[4] += context.events.size() + context.graphs.size() + context.executable_graphs.size();
   }
+  return kSuccess;
+}
+
+PTXSIM_API ptxsim_started(int* counts) {
+  const std::lock_guard<std::mutex> lock(driver().mutex);
+  counts[0] = driver().process != 0;
+  counts[1] = 0;
+  for (const Context& context : driver().contexts) counts[1] += context.retained > 0;
   return kSuccess;
 }
 
 PTXSIM_API ptxsim_work(double* counts) {
   const std::lock_guard<std::mutex> lock(driver().mutex);
+  for (Context& context : driver().contexts) context.drain();
   counts[0] = static_cast<double>(driver().launches);
   counts[1] = static_cast<double>(driver().atomics);
   return kSuccess;

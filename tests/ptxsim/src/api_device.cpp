@@ -1,6 +1,8 @@
 // Driver API: initialisation, errors, devices and contexts.
 #include <unistd.h>
 
+#include <cstdlib>
+
 #include "driver.h"
 
 namespace ptxsim {
@@ -26,39 +28,59 @@ Result result_text(int result, const char* ResultText::* field, const char** out
   return *out ? kSuccess : kInvalidValue;
 }
 
+// Read at each call, so that a device can come and go.
+bool is_unavailable(std::string_view how) {
+  const char* text = std::getenv("PTXSIM_UNAVAILABLE");
+  return text && text == how;
+}
+
 // By CUdevice_attribute. The rest describe features that are not simulated, and read as 0.
-constexpr int kAttributeCount = 148;
-constexpr std::pair<int, uint32_t> kAttributes[] = {
-    {1, kMaxThreadsPerBlock},
-    {2, kMaxBlock[0]},
-    {3, kMaxBlock[1]},
-    {4, kMaxBlock[2]},
-    {5, kMaxGrid[0]},
-    {6, kMaxGrid[1]},
-    {7, kMaxGrid[2]},
-    {8, kDefaultSharedBytes},
-    {9, kConstantBytes},
-    {10, kWarpSize},
-    {11, 2147483647},                   // MAX_PITCH
-    {12, kRegistersPerMultiprocessor},  // MAX_REGISTERS_PER_BLOCK
-    {13, 1980000},                      // CLOCK_RATE
-    {16, kMultiprocessors},
-    {19, 1},         // CAN_MAP_HOST_MEMORY
-    {36, 2619000},   // MEMORY_CLOCK_RATE
-    {37, 5120},      // GLOBAL_MEMORY_BUS_WIDTH
-    {38, 50 << 20},  // L2_CACHE_SIZE
-    {39, kMaxThreadsPerMultiprocessor},
-    {41, 1},  // UNIFIED_ADDRESSING
-    {75, kArchitecture / 10},
-    {76, kArchitecture % 10},
-    {81, kSharedBytesPerMultiprocessor},
-    {82, kRegistersPerMultiprocessor},
-    {87, 2},  // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
-    {95, 1},  // COOPERATIVE_LAUNCH
-    {97, kMaxSharedBytes},
-    {106, kMaxBlocksPerMultiprocessor},
-    {111, kReservedSharedBytes},
-};
+uint64_t attribute_value(int attribute) {
+  constexpr int kAttributeCount = 148, kExclusiveProcess = 3;
+  check(attribute > 0 && attribute < kAttributeCount);
+  const Card& c = card();
+  const std::pair<int, uint64_t> values[] = {
+      {1, kMaxThreadsPerBlock},
+      {2, kMaxBlock[0]},
+      {3, kMaxBlock[1]},
+      {4, kMaxBlock[2]},
+      {5, kMaxGrid[0]},
+      {6, kMaxGrid[1]},
+      {7, kMaxGrid[2]},
+      {8, kDefaultSharedBytes},
+      {9, kConstantBytes},
+      {10, kWarpSize},
+      {11, 2147483647},                   // MAX_PITCH
+      {12, kRegistersPerMultiprocessor},  // MAX_REGISTERS_PER_BLOCK
+      {13, c.clock_khz},
+      {16, c.multiprocessors},
+      {17, c.watchdog_seconds > 0},
+      {19, 1},  // CAN_MAP_HOST_MEMORY
+      {20, is_unavailable("busy") ? kExclusiveProcess : 0},
+      {31, 1},  // CONCURRENT_KERNELS
+      {36, c.memory_clock_khz},
+      {37, c.bus_bits},
+      {38, c.l2_bytes},
+      {39, c.resident_threads},
+      {40, 2},  // ASYNC_ENGINE_COUNT
+      {41, 1},  // UNIFIED_ADDRESSING
+      {75, c.architecture / 10},
+      {76, c.architecture % 10},
+      {81, c.shared_bytes},
+      {82, kRegistersPerMultiprocessor},
+      {87, c.single_lanes / c.double_lanes},
+      {95, 1},  // COOPERATIVE_LAUNCH
+      {97, c.max_block_shared_bytes()},
+      {99, 1},  // HOST_REGISTER_SUPPORTED
+      {106, c.resident_blocks},
+      {111, c.reserved_shared_bytes()},
+  };
+  for (const auto& [number, value] : values)
+    if (number == attribute) return value;
+  return 0;
+}
+
+constexpr int kStackLimit = 0;
 
 Context* checked(Context* context) {
   for (Context& known : driver().contexts)
@@ -67,6 +89,9 @@ Context* checked(Context* context) {
 }
 
 void destroy_resources(Context& context) {
+  context.drain();
+  context.graphs.clear();
+  context.executable_graphs.clear();
   context.kernels.clear();
   context.modules.clear();
   context.streams.clear();
@@ -79,6 +104,8 @@ void destroy_resources(Context& context) {
 PTXSIM_API cuInit(unsigned flags) {
   return guarded([&] {
     check(flags == 0);
+    check(!is_unavailable("absent"), kNoDevice);
+    card();
     if (driver().process == 0) driver().process = getpid();
     driver().check_initialized();
   });
@@ -107,29 +134,31 @@ PTXSIM_API cuDeviceGet(int* device, int ordinal) {
 PTXSIM_API cuDeviceGetName(char* name, int length, int device) {
   return after_init([&] {
     check(name && length > 0);
-    std::snprintf(name, length, "PTX simulator %d", driver().primary(device).device);
+    std::snprintf(name, length, "PTX simulator %d (%s)", driver().primary(device).device,
+                  card().name);
   });
 }
 
 PTXSIM_API cuDeviceGetAttribute(int* value, int attribute, int device) {
   return after_init([&] {
     driver().primary(device);
-    check(attribute > 0 && attribute < kAttributeCount);
-    put(value, 0);
-    for (const auto& [number, known] : kAttributes)
-      if (number == attribute) put(value, known);
+    put(value, attribute_value(attribute));
   });
 }
 
 PTXSIM_API cuDeviceTotalMem_v2(size_t* bytes, int device) {
   return after_init([&] {
     driver().primary(device);
-    put(bytes, kMemoryBytes);
+    put(bytes, card().memory_bytes);
   });
 }
 
 PTXSIM_API cuDevicePrimaryCtxRetain(Context** context, int device) {
   return after_init([&] {
+    if (driver().primary(device).retained == 0) {
+      check(!is_unavailable("busy"), kDeviceUnavailable);
+      check(!is_unavailable("full"), kOutOfMemory);
+    }
     put(context, &driver().primary(device));
     ++(*context)->retained;
   });
@@ -184,7 +213,23 @@ PTXSIM_API cuCtxGetDevice(int* device) {
 }
 
 PTXSIM_API cuCtxSynchronize() {
-  return in_context([](Context&) {});
+  return in_context([](Context& context) { wait_for(context); });
+}
+
+PTXSIM_API cuCtxGetLimit(size_t* value, int limit) {
+  return in_context([&](Context& context) {
+    check(limit == kStackLimit, kUnsupportedLimit);
+    put(value, driver().memory.stack_bytes(context.device));
+  });
+}
+
+PTXSIM_API cuCtxSetLimit(int limit, size_t value) {
+  return in_context([&](Context& context) {
+    check(limit == kStackLimit, kUnsupportedLimit);
+    check(value <= kMaxLocalBytes);
+    wait_for(context);
+    driver().memory.resize_stacks(context.device, value);
+  });
 }
 
 }  // namespace ptxsim

@@ -74,11 +74,11 @@ int attribute_of(const Kernel& kernel, int attribute) {
       return kernel.program.kernel.frame_size;
     // Only ptxas knows the true count. This is the most that does not limit occupancy.
     case kRegisterCount:
-      return kRegistersPerMultiprocessor / kMaxThreadsPerMultiprocessor;
+      return kRegistersPerMultiprocessor / card().resident_threads / 8 * 8;
     case kPtxVersion:
       return kernel.architecture;
     case kBinaryVersion:
-      return kArchitecture;
+      return card().architecture;
     case kMaxDynamicSharedSize:
       return kernel.max_dynamic_shared_bytes;
     case kSharedCarveout:
@@ -119,6 +119,7 @@ PTXSIM_API cuModuleLoadData(Handle* module, const void* image) {
 
 PTXSIM_API cuModuleUnload(Handle module) {
   return in_context([&](Context& context) {
+    wait_for(context);
     for (const Kernel& kernel : look_up(context.modules, module)->kernels())
       context.kernels.erase(kernel.handle);
     context.modules.erase(module);
@@ -167,7 +168,7 @@ PTXSIM_API cuFuncSetAttribute(Handle function, int attribute, int value) {
       kernel.shared_carveout = value;
     } else {
       check(attribute == kMaxDynamicSharedSize && value >= 0);
-      check(value + kernel.program.static_shared_bytes <= kMaxSharedBytes);
+      check(value + kernel.program.static_shared_bytes <= card().max_block_shared_bytes());
       kernel.max_dynamic_shared_bytes = value;
     }
   });

@@ -4,8 +4,13 @@
 
 namespace ptxsim {
 
-void Context::check_stream(Handle stream) const {
-  if (!is_default_stream(stream)) look_up(streams, stream);
+Stream& Context::stream(Handle handle) {
+  return is_default_stream(handle) ? default_stream : look_up(streams, handle);
+}
+
+void Context::drain() {
+  run_until(default_stream.last);
+  for (auto& [handle, other] : streams) run_until(other.last);
 }
 
 Driver::Driver() {

@@ -1,20 +1,20 @@
 // The state behind the driver API, and the frame that every entry point runs in.
 #pragma once
 
-#include <chrono>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <utility>
 
 #include "error.h"
 #include "module.h"
+#include "stream.h"
 
 #define PTXSIM_API extern "C" __attribute__((visibility("default"))) ptxsim::Result
 
 namespace ptxsim {
 
-// A module, function, stream or event. Numbers are never reused, so a stale one is caught.
+// A module, function, stream, event, graph or node. None is reused, so a stale one is caught.
 using Handle = uintptr_t;
 
 // Null, CU_STREAM_LEGACY or CU_STREAM_PER_THREAD.
@@ -22,10 +22,8 @@ constexpr bool is_default_stream(Handle stream) { return stream <= 2; }
 
 struct Event {
   bool has_timing;
-  std::optional<std::chrono::steady_clock::time_point> recorded;
+  Point recorded = nullptr;
 };
-
-struct Stream {};  // Work is done as it is issued, so there is no queue.
 
 struct Context {
   int device = 0;
@@ -34,9 +32,14 @@ struct Context {
   std::map<Handle, std::unique_ptr<Module>> modules;
   std::map<Handle, Kernel*> kernels;
   std::map<Handle, Stream> streams;
+  Stream default_stream{this};
   std::map<Handle, Event> events;
+  std::map<Handle, Graph> graphs;
+  std::map<Handle, Graph> executable_graphs;
 
-  void check_stream(Handle stream) const;
+  Stream& stream(Handle handle);
+  // Runs all queued work, without the caller having waited.
+  void drain();
 };
 
 struct Driver {

@@ -10,16 +10,31 @@ namespace ptxsim {
 namespace {
 
 uint8_t* poisoned(uint64_t size, uint64_t alignment) {
-  void* data =
-      size <= kMemoryBytes ? std::aligned_alloc(alignment, round_up(size, alignment)) : nullptr;
+  void* data = size <= kMaxAllocatedBytes ? std::aligned_alloc(alignment, round_up(size, alignment))
+                                          : nullptr;
   if (!data) throw Error{kOutOfMemory};
   return static_cast<uint8_t*>(std::memset(data, kPoisonByte, size));
 }
 
+uint64_t resident_threads() { return card().multiprocessors * card().resident_threads; }
+
 }  // namespace
 
+uint64_t Memory::available(int device) const {
+  const uint64_t total = std::min(cap_, card().memory_bytes);
+  return total - std::min(total, used_[device] + extra_stack_[device] * resident_threads());
+}
+
+void Memory::resize_stacks(int device, uint32_t bytes) {
+  const uint64_t extra = round_up(std::max(bytes, kDefaultStackBytes), 16) - kDefaultStackBytes;
+  if (extra * resident_threads() > available(device) + extra_stack_[device] * resident_threads())
+    throw Error{kOutOfMemory};
+  extra_stack_[device] = extra;
+}
+
 uint64_t Memory::allocate(int device, uint64_t size, Use use) {
-  if (size > available(device)) throw Error{kOutOfMemory};
+  if (size > available(device) || used_[device] + size > kMaxAllocatedBytes)
+    throw Error{kOutOfMemory};
   slots_.push_back({poisoned(size, 16), size, device, use});
   used_[device] += size;
   return (kFirstSlot + slots_.size() - 1) << 32;
@@ -29,6 +44,13 @@ void* Memory::allocate_pinned(int device, uint64_t size) {
   uint8_t* data = poisoned(size, 256);
   pinned_[reinterpret_cast<uint64_t>(data)] = {data, size, device, Use::kBuffer};
   return data;
+}
+
+void Memory::register_host(int device, void* pointer, uint64_t size) {
+  const auto start = reinterpret_cast<uint64_t>(pointer);
+  if (find_pinned(start, 1) || pinned_.lower_bound(start) != pinned_.lower_bound(start + size))
+    throw Error{kAlreadyRegistered};
+  pinned_[start] = {static_cast<uint8_t*>(pointer), size, device, Use::kRegistered};
 }
 
 bool Memory::release(uint64_t address, Use use) {
@@ -42,18 +64,21 @@ bool Memory::release(uint64_t address, Use use) {
   return true;
 }
 
-bool Memory::release_pinned(void* pointer) {
-  if (!pinned_.erase(reinterpret_cast<uint64_t>(pointer))) return false;
-  std::free(pointer);
+bool Memory::release_pinned(void* pointer, Use use) {
+  const auto found = pinned_.find(reinterpret_cast<uint64_t>(pointer));
+  if (found == pinned_.end() || found->second.use != use) return false;
+  pinned_.erase(found);
+  if (use != Use::kRegistered) std::free(pointer);
   return true;
 }
 
 void Memory::release_all(int device) {
+  extra_stack_[device] = 0;
   for (uint64_t index = 0; index < slots_.size(); ++index)
     if (slots_[index].device == device) release((kFirstSlot + index) << 32, slots_[index].use);
   for (auto next = pinned_.begin(); next != pinned_.end();) {
     const Slot slot = (next++)->second;
-    if (slot.device == device) release_pinned(slot.data);
+    if (slot.device == device) release_pinned(slot.data, slot.use);
   }
 }
 

@@ -29,9 +29,12 @@ constexpr bool in_window(uint64_t address, uint64_t window) {
   return address >> 32 == window >> 32;
 }
 
+// The host holds a device's memory, so this is all that can be allocated, whatever the card has.
+constexpr uint64_t kMaxAllocatedBytes = 4ull << 30;
+
 class Memory {
  public:
-  enum class Use : uint8_t { kBuffer, kVariable, kConstant };
+  enum class Use : uint8_t { kBuffer, kVariable, kConstant, kRegistered };
   static constexpr int kAnyDevice = -1;
 
   Memory() = default;
@@ -41,15 +44,21 @@ class Memory {
   // Both poison what they return. Devices see pinned memory at its host address.
   uint64_t allocate(int device, uint64_t size, Use use);
   void* allocate_pinned(int device, uint64_t size);
+  void register_host(int device, void* pointer, uint64_t size);
 
   // Both return false unless given the start of a live allocation of that kind.
   bool release(uint64_t address, Use use);
-  bool release_pinned(void* pointer);
+  bool release_pinned(void* pointer, Use use);
   void release_all(int device);
 
   uint64_t used(int device) const { return used_[device]; }
-  uint64_t available(int device) const { return cap_ - std::min(cap_, used_[device]); }
-  void set_cap(uint64_t bytes) { cap_ = std::min(bytes, kMemoryBytes); }
+  uint64_t available(int device) const;
+  void set_cap(uint64_t bytes) { cap_ = bytes; }
+
+  // The driver sets aside a stack for every thread that the card can hold.
+  uint32_t stack_bytes(int device) const { return kDefaultStackBytes + extra_stack_[device]; }
+  void resize_stacks(int device, uint32_t bytes);
+
   size_t pinned_count() const { return pinned_.size(); }
 
   // The host copy of `size` bytes, or null unless they lie within one allocation.
@@ -79,7 +88,8 @@ class Memory {
   std::vector<Slot> slots_;  // Never reused, so a stale pointer stays invalid.
   std::map<uint64_t, Slot> pinned_;
   uint64_t used_[kDeviceCount] = {};
-  uint64_t cap_ = kMemoryBytes;
+  uint64_t extra_stack_[kDeviceCount] = {};
+  uint64_t cap_ = UINT64_MAX;
 };
 
 }  // namespace ptxsim

@@ -4,6 +4,7 @@
 #include "device.h"
 #include "error.h"
 #include "lexer.h"
+#include "memory.h"
 #include "syntax.h"
 
 namespace ptxsim {
@@ -91,7 +92,7 @@ class Parser {
     const std::string target = name();
     if (target.rfind("sm_", 0) == 0)
       std::from_chars(target.data() + 3, target.data() + target.size(), source_.architecture);
-    if (source_.architecture == 0 || source_.architecture > kArchitecture)
+    if (source_.architecture == 0 || source_.architecture > card().architecture)
       reject_ptx(peek().line, "target " + target + " does not run on this device");
     while (accept(",")) name();
     expect(".address_size");
@@ -217,7 +218,7 @@ class Parser {
     ++at_;
     result.space = *space;
     const uint64_t alignment = accept(".align") ? integer() : 0;
-    if (alignment & (alignment - 1) || alignment > kMemoryBytes / 2)
+    if (alignment & (alignment - 1) || alignment > kMaxAllocatedBytes / 2)
       reject_ptx(result.line, "bad alignment");
     const int width = accept(".v2") ? 2 : accept(".v4") ? 4 : 1;
     result.type = type();
@@ -235,7 +236,8 @@ class Parser {
     result.name = name();
     while (accept("[")) {
       const uint64_t count = peek().text == "]" ? 0 : integer();
-      if (__builtin_mul_overflow(result.size, count, &result.size) || result.size > kMemoryBytes)
+      if (__builtin_mul_overflow(result.size, count, &result.size) ||
+          result.size > kMaxAllocatedBytes)
         reject_ptx(result.line, "'" + result.name + "' is too large");
       expect("]");
     }

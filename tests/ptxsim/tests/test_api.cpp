@@ -151,6 +151,7 @@ TEST(streams_and_events_check_their_handles) {
   usleep(2000);
   OK(cuEventRecord(end, stream));
   OK(cuStreamWaitEvent(nullptr, end, 0));
+  EXPECT_RESULT(CUDA_ERROR_NOT_READY, cuEventElapsedTime(&milliseconds, start, end));
   OK(cuEventSynchronize(end));
   OK(cuEventElapsedTime(&milliseconds, start, end));
   EXPECT(milliseconds >= 2 && x.read()[0] == 9);

@@ -240,7 +240,7 @@ PROGRAM_TEST(launch_shapes_are_checked) {
   const CUfunction bounded = kernel("bounded");
   int grid, block;
   OK(cuOccupancyMaxPotentialBlockSize(&grid, &block, kernel("trap"), nullptr, 0, 0));
-  EXPECT(block == 1024 && grid == 8);
+  EXPECT(block == 1024 && grid == 264);
   OK(cuFuncGetAttribute(&block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, bounded));
   EXPECT(block == 96);
   for (Shape bad : {Shape{0, 1}, {1, 0}, {1, 97}, {1u << 31, 1}, {1, 1, 49153}})
