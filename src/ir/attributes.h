@@ -35,6 +35,12 @@ inline constexpr std::array kMonoidNames = {"add", "sum", "residue",  "product",
 enum class Library : std::uint8_t { Sort, Order, Select, Product };
 inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product"};
 
+// What a `runs_on` node asks about. See passes/array/choose_methods.h.
+enum class Runner : std::uint8_t {
+  Gpu  // This is host code, and a GPU should do the work.
+};
+inline constexpr std::array kRunnerNames = {"gpu"};
+
 // What a `draw` node asks of R's generator. Most take the parameters of R's C function of that
 // name, and Index gives an integer from 0 to below its operand. The last three make a call of
 // `sample.int()`: Weight adds an element to its `prob`, Sample takes its other arguments and runs
@@ -133,7 +139,7 @@ bool operator==(const T& a, const T& b) {
 }
 
 using Attribute = std::variant<std::monostate, MathFunction, GeometryQuery, AtomicAccess,
-                               FenceOrder, Warning, Monoid, Library, Draw, WorklistAction,
+                               FenceOrder, Warning, Monoid, Library, Runner, Draw, WorklistAction,
                                InvokeOptions, RoutineId, TableId, ScratchId, OriginId, ResultId>;
 
 }  // namespace gk::ir

@@ -53,11 +53,12 @@ enum class Role : std::uint8_t {
   Rare,              // An `if` whose condition seldom holds.
   Placed,            // A `parallel_for` that feeds a `place`, and so must stay in the outer loop.
   Tasks,             // A `parallel_for` whose iterations are long, and gain nothing from lanes.
+  Converged,         // A barrier or a ballot to which all threads are known to come.
   FilterCount        // The conversion of a filter's condition, which the scan after it sums.
 };
 inline constexpr std::array kRoleNames = {
-    "usual",  "speculation", "performance_guard", "counted", "remainder", "copy", "rare",
-    "placed", "tasks",       "filter_count"};
+    "usual",  "speculation", "performance_guard", "counted",     "remainder", "copy", "rare",
+    "placed", "tasks",       "converged",         "filter_count"};
 
 constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
 
@@ -132,11 +133,11 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   X(Atomic, atomic, -1, Other, SideEffect, Always, AtomicAccess, 0)                                \
   X(Fence, fence, 0, Other, SideEffect, Always, FenceOrder, 0)                                     \
   /* Given a bool, it counts the threads of the block for which that holds. */                     \
-  X(Barrier, barrier, -1, Other, SideEffect, Always, Nothing, 0)                                   \
+  X(Barrier, barrier, -1, Other, SideEffect, Always, Nothing, kConverged)                          \
   /* An i32: the thread's position in its warp, from 0. */                                         \
   X(Lane, lane, 0, Other, None, Always, Nothing, 0)                                                \
   /* An i64 with a bit for each of the warp's bools. */                                            \
-  X(Ballot, ballot, 1, Other, SideEffect, Always, Nothing, 0)                                      \
+  X(Ballot, ballot, 1, Other, SideEffect, Always, Nothing, kConverged)                             \
   /* number, i32 lane: the number as that lane holds it. */                                        \
   X(Shuffle, shuffle, 2, Other, SideEffect, Always, Nothing, 0)                                    \
   /* Every lane of the group is active or has ended. */                                            \
@@ -172,6 +173,8 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   X(Grow, grow, 3, Other, Reads, ToMemory, Nothing, 0)                                             \
   /* The operands are given by kLibrarySignatures. */                                              \
   X(Library, library, -1, Other, Reads, ToMemory, Library, 0)                                      \
+  /* work, a double: whether the code runs there. It chooses between two algorithms. */            \
+  X(RunsOn, runs_on, 1, Other, Reads, ToMemory, Runner, 0)                                         \
   /* These two take whether to keep this iteration, and then its values. */                        \
   X(Collect, collect, -1, Other, Reads, ToMemory, Nothing, 0)                                      \
   X(Reduce, reduce, -1, Other, Reads, ToMemory, Monoid, 0)                                         \
@@ -236,6 +239,7 @@ inline constexpr unsigned kCopy = bit_of(Role::Copy);
 inline constexpr unsigned kRare = bit_of(Role::Rare);
 inline constexpr unsigned kPlaced = bit_of(Role::Placed);
 inline constexpr unsigned kTasks = bit_of(Role::Tasks);
+inline constexpr unsigned kConverged = bit_of(Role::Converged);
 inline constexpr unsigned kFilterCount = bit_of(Role::FilterCount);
 
 inline constexpr std::array kOps = {

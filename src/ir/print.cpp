@@ -25,6 +25,7 @@ struct AttributePrinter {
     return std::string(" ") + info(function).name;
   }
   std::string operator()(Monoid monoid) const { return word(kMonoidNames, monoid); }
+  std::string operator()(Runner runner) const { return word(kRunnerNames, runner); }
   std::string operator()(Library routine) const { return word(kLibraryNames, routine); }
   std::string operator()(Draw draw) const { return word(kDrawNames, draw); }
   std::string operator()(Warning kind) const {

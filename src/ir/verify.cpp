@@ -190,6 +190,8 @@ class Verifier {
         return in(0) == Type::Bool && are_details(node, 1);
       case Op::Fail:
         return are_details(node, 0);
+      case Op::RunsOn:
+        return in(0) == Type::Double && out() == Type::Bool;
       case Op::Scatter:
         return in(0) == Type::Bool && can_write(operands[1], array, in(3)) && in(2) == Type::Int64;
       case Op::Histogram:

@@ -41,6 +41,8 @@ Offload::Choice Offload::for_task(std::size_t number, const runtime::Slot* argum
     longest =
         std::max(longest, static_cast<double>(arrays_.length(runtime::address_in(arguments[k]))));
   }
+  if (task.needs_gpu)
+    return {arrays_.gpu(), array_passes::schedule(task, arguments, true, forced, longest)};
   const array_passes::Schedule here =
       array_passes::schedule(task, arguments, false, forced, longest);
   if (!task.fits_gpu() || !is_better_on_gpu(here.work, arrays)) return {&cpu::device(), here};

@@ -23,6 +23,10 @@ class Offload {
   // `arrays` has the result first, and then the operands.
   runtime::Device& for_library(ir::Library routine, ir::Type type, int site,
                                const runtime::Slot* arguments, const std::vector<void*>& arrays);
+  // Whether the host code should take the GPU's algorithm for work on these arrays.
+  bool prefers_gpu(double work, const std::vector<void*>& arrays) {
+    return is_better_on_gpu(work, arrays);
+  }
 
  private:
   bool is_better_on_gpu(double work, const std::vector<void*>& arrays) const;

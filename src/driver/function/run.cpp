@@ -188,6 +188,12 @@ void Run::note_work(double work) {
   if (polls ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
 }
 
+std::int64_t Run::prefers_gpu(double work, std::int64_t count) {
+  std::vector<void*> arrays(count);
+  std::transform(values(), values() + count, arrays.begin(), address_in);
+  return offload_.prefers_gpu(work, arrays) ? 1 : 0;
+}
+
 void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination,
                    std::int64_t site) {
   const ProfiledPlace here(place_of(site));
@@ -245,6 +251,8 @@ void* Run::address_of(array_passes::HostCall call) {
       return address(handle<&Run::schedule, Int, Int>);
     case HostCall::Launch:
       return address(handle<&Run::launch, Int, Int, void*>);
+    case HostCall::PrefersGpu:
+      return address(handle<&Run::prefers_gpu, Int, double, Int>);
     case HostCall::Library:
       return address(handle<&Run::library, void*, Int, Int, Int, Int>);
     case HostCall::Return:

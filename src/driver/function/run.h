@@ -40,6 +40,7 @@ class Run {
   void* grow(void* array, std::int64_t length, std::int64_t new_length, std::int64_t type);
   std::int64_t schedule(std::int64_t task);
   std::int64_t launch(std::int64_t stage, void* states);
+  std::int64_t prefers_gpu(double work, std::int64_t count);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination,
                 std::int64_t site);
   std::int64_t set_result(std::int64_t which);

@@ -17,7 +17,6 @@
 namespace gk::array_passes {
 namespace {
 
-constexpr int kGpuBlock = 256;
 // In lanes, a scan costs about this much for each iteration.
 constexpr double kCostOfScanning = 24;
 

@@ -19,6 +19,7 @@ namespace {
 bool is_self_contained(const Node& node) {
   if (is_yield(node.op) || node.op == Op::Scan || node.op == Op::Warn || node.role == Role::Placed)
     return false;
+  if (node.op == Op::RunsOn) return false;  // Its answer depends on where it is.
   const passes::Effects does = passes::effects_of(node);
   return !does.acts && !does.loads && !does.escapes;
 }

@@ -59,6 +59,22 @@ void merge_stop_checks(Function& host, Value slots, int stop_site) {
   });
 }
 
+// The arrays that exist when a `runs_on` is asked, and that the code which it chooses uses.
+Values arrays_chosen_for(const Function& host, Region& region, Region::iterator question,
+                         Value slots) {
+  const auto choice = std::find_if(question, region.end(), [&](const Node& node) {
+    return node.op == Op::If && node.operands[0] == question->result();
+  });
+  Values arrays;
+  if (choice == region.end()) return arrays;
+  const Value run = std::next(host.parameters.rbegin())->value;
+  for (const Value value : free_values(host, question, std::next(choice))) {
+    if (host[value].array.kind == ArrayKind::Buffer && value != slots && value != run)
+      arrays.push_back(value);
+  }
+  return arrays;
+}
+
 }  // namespace
 
 bool is_host_call(const Function& host, const Node& node, HostCall call) {
@@ -140,6 +156,14 @@ void lower_host_calls(Plan& plan, const Options& options) {
                                  destination(), i64(b, node->site)});
         plan.library_calls.emplace_back(node->site, node->get<Library>());
         break;
+      case Op::RunsOn: {
+        const Values arrays = arrays_chosen_for(f, region, node, calls.slots());
+        for (std::size_t k = 0; k < arrays.size(); ++k) calls.pass(b, k, arrays[k]);
+        const Value number = i64(b, static_cast<std::int64_t>(arrays.size()));
+        same.set(node->result(),
+                 b.equal(calls.call(b, HostCall::PrefersGpu, {in[0], number}), i64(b, 1)));
+        break;
+      }
       case Op::Draw: {
         const Value which = i64(b, static_cast<int>(node->get<Draw>()));
         const Value bits = calls.call(b, HostCall::Draw, {which, in[0], in[1], in[2], in[3]});

@@ -10,6 +10,7 @@
 #include "analysis/affine.h"
 #include "analysis/def_use.h"
 #include "analysis/effects.h"
+#include "passes/array/choose_methods.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
@@ -72,7 +73,7 @@ class Paralleliser {
       if (passes::effects_of(*node).escapes) return Reason::LeavesEarly;
     }
     if (contains(loop, Op::Print)) return Reason::Prints;
-    if (contains(loop, Op::Library)) return Reason::CallsLibrary;
+    if (contains_in_task(loop, Op::Library)) return Reason::CallsLibrary;
     const Values outer = free_values(f_, loop);
     for (const Value array : outer) {
       if (f_.type(array) == Type::Pointer && !is_private(loop, array))

@@ -15,6 +15,7 @@ struct Job {
 
 // In the array phase.
 bool collapse_spaces(Function& function);
+bool drop_gpu_methods(Function& function);  // In choose_methods.cpp.
 bool find_delayed_checks(Function& function, Job& job);
 bool hoist_arithmetic(Function& function);
 bool hoist_operations(Function& function, Job& job);
@@ -32,6 +33,7 @@ void assign_local_arrays(Function& function);
 bool expand_histograms(Function& function, const Job& job);
 void expand_offsets(Function& function);
 void insert_transfers(Job& job);
+bool keep_gpu_methods(Function& function);  // In choose_methods.cpp.
 void lower_parallel_fors(Function& function);
 void parallelise_loops(Function& function, Job& job);
 void split_host_code(Job& job);

@@ -16,6 +16,8 @@ constexpr int kMaxFusions = 6;
 
 bool may_reorder(const Job& job) { return job.options.reorders; }
 bool may_use_gpu(const Job& job) { return job.options.placement != Placement::Cpu; }
+bool uses_only_cpu(const Job& job) { return job.options.placement == Placement::Cpu; }
+bool uses_only_gpu(const Job& job) { return job.options.placement == Placement::Gpu; }
 
 const ArrayPipeline kCleanUp = {
     {"simplify", passes::simplify},
@@ -45,6 +47,7 @@ const ArrayPipeline kFuse = {
 };
 
 const ArrayPipeline kOptimiseArrays = {
+    ArrayPass{"drop_gpu_methods", drop_gpu_methods}.when(uses_only_cpu),
     ArrayPass::group(kCleanUp),
     {"unroll_reductions", unroll_reductions},
     ArrayPass::group(kCleanUp),
@@ -72,6 +75,7 @@ const ArrayPipeline kWholeFunction = {
     ArrayPass::group(kToMemory),
     {"parallelise_loops", parallelise_loops},
     {"expand_histograms", expand_histograms},
+    ArrayPass{"keep_gpu_methods", keep_gpu_methods}.when(uses_only_gpu),
     {"hoist_arithmetic", hoist_arithmetic},
     {"split_host_code", split_host_code},
     ArrayPass{"insert_transfers", insert_transfers}.when(may_use_gpu),

@@ -12,6 +12,7 @@
 #include "analysis/def_use.h"
 #include "analysis/outline.h"
 #include "ir/pass_manager.h"
+#include "passes/array/choose_methods.h"
 #include "passes/array/host_calls.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
@@ -62,7 +63,7 @@ class Splitter {
   }
 
   bool stays_here(const Node& loop) const {
-    if (contains(loop, Op::Print) || contains(loop, Op::Library)) return true;
+    if (contains(loop, Op::Print) || contains_in_task(loop, Op::Library)) return true;
     const bool is_known = f_.is_constant(loop.operands[0]) && f_.is_constant(loop.operands[1]);
     return is_known && f_[loop.operands[0]].integer <= kFewIterations &&
            f_[loop.operands[0]].integer * f_[loop.operands[1]].integer <= kFewIterations &&
@@ -83,6 +84,7 @@ class Splitter {
         (is_nest(*loop) || (in_loop && options_.placement != Placement::Gpu &&
                             passes::iteration_cost(f_, *loop) < kSmallBody));
     const Node original = has_host_copy ? *loop : Node{};
+    choose_task_methods(f_, *loop);
 
     Substitution given;
     const std::vector<Filter> filters = open_filters(*loop, given);
@@ -156,6 +158,7 @@ class Splitter {
     task.has_state = !totals.entries.empty();
     task.has_filter = has_filter;
     task.has_host_copy = has_host_copy;
+    task.needs_gpu = uses(code, Op::Barrier);
     find_writes(task);
     report_each_warning(code);
     estimate_task_cost(task);
@@ -206,11 +209,12 @@ class Splitter {
     const passes::DefUse def_use(task.code);
     std::map<Op, std::set<Value>> arrays;
     walk(task.code.body, [&](const Node& node) {
-      if (node.op != Op::Load && node.op != Op::Store) return;
+      if (node.op != Op::Load && node.op != Op::Store && node.op != Op::Atomic) return;
       Value array = node.operands[0];
       for (const Node* step = nullptr; (step = def_use.definition(array, Op::Advance)) != nullptr;)
         array = step->operands[0];
-      arrays[node.op].insert(array);
+      if (node.op != Op::Store) arrays[Op::Load].insert(array);
+      if (node.op != Op::Load) arrays[Op::Store].insert(array);
     });
     for (Parameter& parameter : task.code.parameters) {
       parameter.is_written = arrays[Op::Store].count(parameter.value) != 0;

@@ -10,6 +10,8 @@
 
 namespace gk::array_passes {
 
+inline constexpr int kGpuBlock = 256;  // The threads in each block of a task's kernel.
+
 // How a task's iterations are mapped to threads.
 enum class Mapping : std::uint8_t {
   Outer,   // A thread for each iteration, which runs any inner loops by itself.
@@ -33,7 +35,10 @@ struct Task {
   bool has_filter = false;
   bool has_host_copy = false;   // The host code has a copy of the loop, for Mapping::Host.
   bool is_alternative = false;  // It runs only inside the host's copy of another task.
-  bool is_repeatable = true;    // It reads nothing that it writes.
+  // It is a GPU's kernel, written out: it has the role Tasks and a barrier. Its iterations are the
+  // threads of whole blocks of kGpuBlock, in order.
+  bool needs_gpu = false;
+  bool is_repeatable = true;  // It reads nothing that it writes.
 
   // The cost model. An iteration costs the sum, over the terms, of a cost times some trip counts.
   struct Term {

@@ -28,6 +28,7 @@ struct Meetings {
 Meetings meetings_in(const Region& region, Meetings found = {}) {
   for (const Node& outer : region) {
     walk(outer, [&](const Node& node) {
+      if (node.role == Role::Converged) return;
       found.of_block = found.of_block || node.op == Op::Barrier;
       found.of_warp = found.of_warp || node.op == Op::Ballot;
     });

@@ -141,6 +141,16 @@ Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
   return answer(cx, cx.iterations.may_call_library());
 }
 
+Value lower_runs_on(Lowering& cx, const Call& call) {
+  if (!cx.is_whole_function()) return answer(cx, false);
+  const std::string name = lower_to<Text>(cx, call["runner"]).text();
+  const ir::Value work = cx.b.convert(cx.number(call["work"]).number, ir::Type::Double);
+  ir::Node& node = cx.b.insert(ir::Op::RunsOn, {work}, ir::Type::Bool);
+  node.attribute = static_cast<ir::Runner>(
+      std::find(ir::kRunnerNames.begin(), ir::kRunnerNames.end(), name) - ir::kRunnerNames.begin());
+  return known(cx.b, RType::Logical, node.result());
+}
+
 }  // namespace
 
 Builtins check_builtins() {
@@ -160,6 +170,7 @@ Builtins check_builtins() {
       {".conversion_hint", {"x"}, lower_conversion_hint, kPrimitive},
       {".is_whole_function", {}, lower_is_whole, kPrimitive},
       {".is_outermost", {}, lower_is_outermost, kPrimitive},
+      {".runs_on", {"runner", "work"}, lower_runs_on, kPrimitive},
   };
 }
 

@@ -1,0 +1,113 @@
+#include "passes/array/choose_methods.h"
+
+#include "passes/array/passes.h"
+
+namespace gk::array_passes {
+namespace {
+
+class MethodChooser {
+ public:
+  MethodChooser(Function& function, const MethodAnswer& answer) : f_(function), answer_(answer) {}
+
+  bool run(Node& construct) {
+    visit(construct, false);
+    same_.apply(construct);
+    return !same_.empty();
+  }
+
+ private:
+  void visit(Node& construct, bool is_nested) {
+    is_nested = is_nested || construct.op == Op::ParallelFor;
+    for (Region& region : construct.regions) {
+      for (auto following = region.begin(); following != region.end();) {
+        const auto node = following++;
+        if (node->op == Op::RunsOn) {
+          const std::optional<bool> holds = answer_(*node, is_nested);
+          if (!holds) continue;
+          same_.set(node->result(), f_.boolean(*holds));
+          region.erase(node);
+          continue;
+        }
+        const bool is_chosen = node->op == Op::If &&
+                               same_(node->operands[0]) != node->operands[0] &&
+                               f_.is_constant(same_(node->operands[0]));
+        if (is_chosen) keep_arm(*node);
+        visit(*node, is_nested);
+        if (is_chosen) unwrap(region, node);
+      }
+    }
+  }
+
+  void keep_arm(Node& branch) {
+    const bool is_first = f_.equals(same_(branch.operands[0]), 1);
+    branch.regions.erase(branch.regions.begin() + (is_first ? 1 : 0));
+    branch.operands.clear();
+    branch.become(Op::Block);
+  }
+
+  // A block is not needed if it is left only at its end.
+  void unwrap(Region& region, Region::iterator block) {
+    Region& arm = block->regions[0];
+    const auto leaves = [&](const Node& node) {
+      return node.op == Op::Exit && node.label == block->label;
+    };
+    const auto leaves_early = [&](const Node& node) {
+      return &node != &arm.back() && leaves(node);
+    };
+    if (!leaves(arm.back()) || contains(*block, leaves_early)) return;
+    for (std::size_t k = 0; k < block->results.size(); ++k)
+      same_.set(block->results[k], arm.back().operands[k]);
+    region.splice(block, arm, arm.begin(), std::prev(arm.end()));
+    region.erase(block);
+  }
+
+  Function& f_;
+  const MethodAnswer& answer_;
+  Substitution same_;
+};
+
+bool search_task(const Node& node, Op op, std::set<Value>& questions) {
+  if (node.op == op) return true;
+  if (node.op == Op::RunsOn) questions.insert(node.result());
+  const bool is_choice = node.op == Op::If && questions.count(node.operands[0]) != 0;
+  for (std::size_t k = is_choice ? 1 : 0; k < node.regions.size(); ++k) {
+    for (const Node& inner : node.regions[k]) {
+      if (search_task(inner, op, questions)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Value runs_on(Builder& b, Runner runner, Value work) {
+  Node& node = b.insert(Op::RunsOn, {work}, Type::Bool);
+  node.attribute = runner;
+  return node.result();
+}
+
+bool choose_methods(Function& function, Node& construct, const MethodAnswer& answer) {
+  return MethodChooser(function, answer).run(construct);
+}
+
+void choose_task_methods(Function& function, Node& loop) {
+  choose_methods(function, loop, [](const Node&, bool) { return false; });
+}
+
+bool contains_in_task(const Node& loop, Op op) {
+  std::set<Value> questions;
+  return search_task(loop, op, questions);
+}
+
+bool drop_gpu_methods(Function& function) {
+  return choose_methods(function, function.body, [](const Node&, bool) { return false; });
+}
+
+// Those in a `parallel_for` must wait, since it may run as a task or in the host code.
+bool keep_gpu_methods(Function& function) {
+  return choose_methods(function, function.body, [](const Node&, bool is_nested) {
+    return is_nested ? std::nullopt : std::optional(true);
+  });
+}
+
+}  // namespace gk::array_passes
