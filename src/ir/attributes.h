@@ -13,8 +13,9 @@ namespace gk::ir {
 
 enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
 
-// Min is of integers alone. CompareAndSwap takes the expected value first, and compares bits.
-enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, CompareAndSwap };
+// Min to Xor are of integers alone. CompareAndSwap takes the expected value first, and compares
+// bits.
+enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, Max, And, Or, Xor, CompareAndSwap };
 
 // Whose view of memory a fence puts in order.
 enum class Scope : std::uint8_t { Warp, Device };
@@ -87,7 +88,7 @@ struct GeometryQuery {
 
 struct AtomicAccess {
   Atomic kind;
-  int failure_site = 0;  // Set for R's integer addition, which keeps NA. See expand_additions.
+  int failure_site = 0;  // Set for R's integer addition, which keeps NA. See expand_atomics.
   // The compiler made it, so it is not one through which a user's threads hand data over.
   bool is_internal = false;
 
