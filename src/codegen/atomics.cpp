@@ -26,6 +26,11 @@ class Element {
 
   Value* read() { return b_.CreateAlignedLoad(type_, address_, alignment_, is_contended_); }
 
+  Value* write(Value* value) {
+    b_.CreateAlignedStore(value, address_, alignment_, is_contended_);
+    return value;
+  }
+
   // The result is a placeholder, which no one reads.
   Value* prefetch() {
     b_.CreateIntrinsic(llvm::Intrinsic::prefetch, {address_->getType()},
@@ -134,6 +139,8 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contended) {
     switch (node.get<ir::AtomicAccess>().kind) {
       case Atomic::Read:
         return element.read();
+      case Atomic::Write:
+        return element.write(operand(2));
       case Atomic::Exchange:
         return element.exchange(operand(2));
       case Atomic::Add:

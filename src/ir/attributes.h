@@ -14,8 +14,12 @@ namespace gk::ir {
 enum class Geometry : std::uint8_t { ThreadIndex, BlockIndex, BlockSize, GridSize };
 
 // Min to Xor are of integers alone. CompareAndSwap takes the expected value first, and compares
-// bits.
-enum class Atomic : std::uint8_t { Read, Exchange, Add, Min, Max, And, Or, Xor, CompareAndSwap };
+// bits. Write is a store that may race, and gives the value that it stores.
+// clang-format off
+enum class Atomic : std::uint8_t {
+  Read, Write, Exchange, Add, Min, Max, And, Or, Xor, CompareAndSwap
+};
+// clang-format on
 
 // Whose view of memory a fence puts in order.
 enum class Scope : std::uint8_t { Warp, Device };

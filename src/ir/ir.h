@@ -193,6 +193,9 @@ struct FunctionFields {
   bool in_lanes = false;
   // The only block shape that it will be launched with, if that is known.
   std::optional<Dim3> block_size;
+  // With `block_size`: a GPU's processor is to hold so many blocks at once, even if registers must
+  // be spilt for that. 0 leaves it to the assembler.
+  int min_resident_blocks = 0;
   // No launch has more threads than this along any axis.
   std::int64_t max_threads = std::int64_t{1} << 41;
 };

@@ -40,8 +40,8 @@ struct AttributePrinter {
   }
 
   std::string operator()(AtomicAccess access) const {
-    constexpr std::array kNames = {"read", "exchange",        "add", "min", "max", "and", "or",
-                                   "xor",  "compare_and_swap"};
+    constexpr std::array kNames = {"read", "write", "exchange", "add", "min",
+                                   "max",  "and",   "or",       "xor", "compare_and_swap"};
     return word(kNames, access.kind) +
            (access.failure_site != 0 ? " keeping_na@" + std::to_string(access.failure_site) : "");
   }

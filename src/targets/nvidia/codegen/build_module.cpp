@@ -22,7 +22,8 @@ void annotate(llvm::Function& function, const std::string& key, std::int64_t val
                     llvm::ValueAsMetadata::get(number)}));
 }
 
-void mark_kernel(llvm::Function& function, const std::optional<ir::Dim3>& block) {
+void mark_kernel(llvm::Function& function, const ir::Function& source) {
+  const std::optional<ir::Dim3>& block = source.block_size;
   annotate(function, "kernel", 1);
   // Later LLVMs read annotations only when they parse them.
   if (LLVM_VERSION_MAJOR >= 20) function.setCallingConv(llvm::CallingConv::PTX_Kernel);
@@ -34,6 +35,10 @@ void mark_kernel(llvm::Function& function, const std::optional<ir::Dim3>& block)
     sizes += (axis ? "," : "") + std::to_string((*block)[axis]);
   }
   if (LLVM_VERSION_MAJOR >= 21) function.addFnAttr("nvvm.reqntid", sizes);
+  if (source.min_resident_blocks == 0) return;
+  annotate(function, "minctasm", source.min_resident_blocks);
+  if (LLVM_VERSION_MAJOR >= 21)
+    function.addFnAttr("nvvm.minctasm", std::to_string(source.min_resident_blocks));
 }
 
 llvm::Function* declare(llvm::Module& module, const ir::Function& source, const std::string& name) {
@@ -54,7 +59,7 @@ llvm::Function* declare(llvm::Module& module, const ir::Function& source, const 
   function->setDoesNotThrow();
   if (ir::uses(source, ir::Op::Barrier) || ir::uses_warps(source)) function->setConvergent();
   if (result->isIntegerTy(1) || result->isIntegerTy(8)) function->addRetAttr(llvm::Attribute::ZExt);
-  if (source.is_kernel) mark_kernel(*function, source.block_size);
+  if (source.is_kernel) mark_kernel(*function, source);
   return function;
 }
 
