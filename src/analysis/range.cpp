@@ -161,6 +161,8 @@ Range arithmetic(Op op, const std::vector<Range>& in, Type type) {
       return bitwise(op, a, b, type);
     case Op::Not:
       return type == Type::Bool ? Range::of(1 - a.high, 1 - a.low) : Range::all(type);
+    case Op::CountBits:
+      return Range::of(0, 8 * ir::size_in_bytes(type));
     case Op::ShiftRight:
       if (a.low < 0) return Range::all(type);
       return Range::of(0, b.is_single() && b.low >= 0 && b.low < 8 * ir::size_in_bytes(type)

@@ -103,6 +103,8 @@ llvm::Value* on_integers(Builder& b, Op op, Type type, Operands in) {
       return b.CreateXor(in[0], in[1]);
     case Op::Not:
       return b.CreateNot(in[0]);
+    case Op::CountBits:
+      return b.CreateUnaryIntrinsic(Intrinsic::ctpop, in[0]);
     case Op::ShiftLeft:
       return b.CreateShl(in[0], shift_count());
     case Op::ShiftRight:

@@ -122,6 +122,8 @@ Value fold_integers(Function& f, const Node& node, Type type, Wide a, Wide b) {
       return result(a ^ b);
     case Op::Not:
       return result(~a);
+    case Op::CountBits:
+      return result(__builtin_popcountll(static_cast<std::uint64_t>(pattern)));
     case Op::ShiftLeft:
       return result(pattern << (b & (bits - 1)));
     case Op::ShiftRight:

@@ -97,6 +97,8 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   /* Both shift by the count modulo the width, and bring in zeros. */                              \
   X(ShiftLeft, shl, 2, Same, None, Always, Nothing, 0)                                             \
   X(ShiftRight, shr, 2, Same, None, Always, Nothing, 0)                                            \
+  /* How many of an integer's bits are set. */                                                     \
+  X(CountBits, count_bits, 1, Same, None, Always, Nothing, 0)                                      \
   /* The full, unsigned product of the low halves of two i64s. */                                  \
   X(MulLow, mul_low, 2, Same, None, Always, Nothing, 0)                                            \
   /* These three are false if an operand is NaN. */                                                \
