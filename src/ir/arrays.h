@@ -54,8 +54,10 @@ inline constexpr auto kLibrarySignatures = [] {
   constexpr LibraryOperand kNumber = LibraryOperand::Number;
   constexpr LibraryOperand kData = LibraryOperand::Data;
   return std::array{
-      // Sort and Order take the keys.
-      LibrarySignature{2, {kNumber, kData}, {}}, LibrarySignature{2, {kNumber, kData}, Type::Int32},
+      // Sort takes the keys.
+      LibrarySignature{2, {kNumber, kData}, {}},
+      // Order also takes a bound: 0, or else the keys are integers from 0 to below it.
+      LibrarySignature{3, {kNumber, kData, kNumber}, Type::Int32},
       // Select takes the keys, their number, and the ranks that are wanted.
       LibrarySignature{4, {kNumber, kData, kNumber, LibraryOperand::Ranks}, {}},
       // Product takes two matrices, whether each is transposed, and its rows, terms and columns.

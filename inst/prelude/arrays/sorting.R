@@ -13,11 +13,12 @@ has_no_na <- function(x) {
   .is_whole_function() && .speculate(!anyNA(x), "no value is NA", optional = TRUE)
 }
 
-# The offsets that sort the keys, with ties in their original order. No key is NA.
-stable_order <- function(keys) {
+# The offsets that sort the keys, with ties in their original order. No key is NA. Unless
+# `bound` is 0, they are integers from 0 to below it.
+stable_order <- function(keys, bound = 0L) {
   n <- length(keys)
   .check(n < 2147483647L, "At most 2^31 - 2 values can be put in order.")
-  if (.is_outermost()) return(.library("order", n, array = keys))
+  if (.is_outermost()) return(.library("order", n, array = keys, bound))
   from <- .map_matrix(n, 1L, function(k, j) .narrow(k))
   to <- from
   width <- as.integer64(1L)
