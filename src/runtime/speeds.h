@@ -12,7 +12,8 @@ struct Speeds {
   double thread_work = 1;            // Of one thread that runs alone.
   double memory_bytes = 1;           // The bandwidth of the device's memory,
   double processor_bytes = 1;        // and the most that one processor can draw.
-  double launch_time = 0;            // Of an empty kernel, and of the wait for it.
+  double processor_cache_bytes = 0;  // Data that fit in this put no load on the memory.
+  double launch_time = 0;            // Of an empty parallel kernel, and of the wait for it.
 
   // These are 0 for the host.
   double bus_bytes = 0;     // Between the device and the host's pageable memory.

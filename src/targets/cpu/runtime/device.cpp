@@ -40,7 +40,8 @@ runtime::Speeds speeds_of(const Machine& machine) {
   speeds.processor_work = speeds.processor_double_work = kCycles * machine.register_bits() / 64;
   speeds.memory_bytes = 100;
   speeds.processor_bytes = 10;
-  speeds.launch_time = 100;
+  speeds.processor_cache_bytes = 1 << 20;
+  speeds.launch_time = 3000;
   return speeds;
 }
 
