@@ -77,6 +77,10 @@ uint64_t insert_field(uint64_t field, uint64_t into, uint8_t start, uint8_t leng
   return (into & ~mask) | (shift_left(field, start) & mask);
 }
 
+uint32_t field_mask(uint32_t start, uint32_t length) {
+  return shift_left(low_bits(std::min(length, 32U)), std::min(start, 32U));
+}
+
 uint32_t permute_bytes(uint32_t low, uint32_t high, uint32_t selectors) {
   uint32_t result = 0;
   for (int byte = 0; byte < 4; ++byte, selectors >>= 4) {
@@ -228,6 +232,11 @@ void decode_bfi(Decoder& d) {
                                   d.input(3, kU32), d.input(4, kU32)});
 }
 
+void decode_bmsk(Decoder& d) {
+  d.require(d.take("clamp"), "unsupported mode");
+  decode_b32(d, lanewise<field_mask>, 2);
+}
+
 }  // namespace
 
 Rules bit_rules() {
@@ -242,6 +251,7 @@ Rules bit_rules() {
       {"shf", decode_shf},
       {"bfe", decode_bfe},
       {"bfi", decode_bfi},
+      {"bmsk", decode_bmsk},
       {"bfind", decode_bfind},
       {"popc", [](Decoder& d) { decode_count(d, PTXSIM_LANEWISE(count_ones)); }},
       {"clz", [](Decoder& d) { decode_count(d, PTXSIM_LANEWISE(leading_zeros)); }},

@@ -65,6 +65,7 @@ ASM(bfind_shift, u32, u64, "bfind.shiftamt.u64 %0, %1;", a ? 63 - top_bit(a) : -
 ASM(brev, u32, u32, "brev.b32 %0, %1;", from_each_bit([&](u32 i) { return bit(a, 31 - i); }))
 ASM(bfe_u32, u32, u32, "bfe.u32 %0, %1, %2, %3;", from_each_bit([&](u32 i) { return i < u8(c) && bit(a, u8(b) + i); }))
 ASM(bfe_s32, s32, s32, "bfe.s32 %0, %1, %2, %3;", signed_field(a, u8(b), u8(c)))
+ASM(bmsk, u32, u32, "bmsk.clamp.b32 %0, %1, %2;", from_each_bit([&](u32 i) { return i >= a && i - a < b; }))
 ASM(bfi, u32, u32, "bfi.b32 %0, %1, %2, %3, 9;", from_each_bit([&](u32 i) { return i - u8(c) < 9 ? bit(a, i - u8(c)) : bit(b, i); }))
 ASM(prmt, u32, u32, "prmt.b32 %0, %1, %2, %3;", from_each_bit([&](u32 i) { const u32 s = c >> i / 8 * 4; return bit(s & 4 ? b : a, s % 4 * 8 + (s & 8 ? 7 : i % 8)); }))
 ASM(lop3, u32, u32, "lop3.b32 %0, %1, %2, %3, 0x1A;", ((a & b) | c) ^ a)
