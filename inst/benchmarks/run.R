@@ -1,5 +1,7 @@
 # Times gpukernel beside its peers, and checks that their results agree. See README.md.
-#   Rscript inst/benchmarks/run.R [--quick] [--python | --no-python] [--record] [NAME...]
+#   Rscript inst/benchmarks/run.R [--quick] [--python | --no-python] [--record] [--verbose]
+#                                 [--list] [NAME...]
+#   Rscript inst/benchmarks/run.R --record-from FILE
 
 library(gpukernel)
 options(gpukernel.cache = FALSE)
@@ -9,10 +11,19 @@ home <- normalizePath(dirname(gsub("~+~", " ", script, fixed = TRUE)))
 for (file in Sys.glob(file.path(home, c("harness/*.R", "programs/*.R", "suites.R")))) source(file)
 
 arguments <- commandArgs(trailingOnly = TRUE)
-flags <- c("--quick", "--python", "--no-python", "--record")
+if (length(arguments) == 2 && arguments[1] == "--record-from") {
+  record_from(arguments[2], file.path(home, "results"), suites)
+  quit()
+}
+flags <- c("--quick", "--python", "--no-python", "--record", "--verbose", "--list")
 quick <- "--quick" %in% arguments
+verbose <- "--verbose" %in% arguments
 with_python <- if (quick) "--python" %in% arguments else !"--no-python" %in% arguments
 chosen <- choose_benchmarks(suites, setdiff(arguments, flags))
+if ("--list" %in% arguments) {
+  writeLines(full_names(chosen))
+  quit()
+}
 
 machine <- describe_machine()
 write.dcf(machine)

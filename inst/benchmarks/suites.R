@@ -200,6 +200,26 @@ suites <- list(
     targets = list(target("the faster of CuPy and JAX", c("CuPy", "JAX GPU"), 1)),
     obstacle = gpu_obstacle
   ),
+  gpu_cub = list(
+    title = "Whole functions on the GPU, on gpuArrays, beside the same steps in CUB and CUDA C++",
+    programs = c(gpu_analysis_programs, gpu_shape_programs),
+    measure = beside_cub,
+    obstacle = cub_obstacle,
+    targets = list(
+      target("separate calls of CUB", "CUB", 1.5),
+      target("separate calls of CUB, on every program", "CUB", 0.7, each = TRUE)
+    )
+  ),
+  gpu_model = list(
+    title = "The same functions on the simulator's model of an H100, not measured on a GPU",
+    programs = c(gpu_analysis_programs, gpu_shape_programs),
+    measure = beside_bound,
+    obstacle = simulator_obstacle,
+    unit = "modelled",
+    targets = list(target(
+      "twice the bound and the launches' latency, modelled", "limit", 1, ours = "us", each = TRUE
+    ))
+  ),
   gpu = list(
     title = "Kernels on the GPU, on gpuArrays, from launch to synchronisation",
     programs = gpu_programs(),

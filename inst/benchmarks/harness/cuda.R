@@ -17,11 +17,12 @@ cuda_tool <- function(name) {
 
 nvcc_obstacle <- function() if (is.na(cuda_tool("nvcc"))) "nvcc was not found; set CUDA_HOME."
 
-gpu_obstacle <- function() {
+device_obstacle <- function() {
   if (is_simulated() && !quick) return("a simulator's times mean nothing; use --quick.")
-  if (!is_simulated() && !length(real_gpus())) return("there is no GPU here.")
-  nvcc_obstacle()
+  if (!is_simulated() && !length(real_gpus())) "there is no GPU here."
 }
+
+gpu_obstacle <- function() c(device_obstacle(), nvcc_obstacle())[1]
 
 # Like for like is without fused multiply-adds, which R's arithmetic rules out.
 nvcc_flags <- c(nvcc = "-fmad=false", `nvcc with FMA` = "-fmad=true")
