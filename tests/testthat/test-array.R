@@ -213,7 +213,10 @@ test_that("a package assigns in place if it declares gpukernel, and otherwise to
     put("NAMESPACE", "export(zero)")
     put("R/zero.R", "zero <- function(x) { x[1] <- 0; x[[2]] <- 0; x }")
     withr::with_envvar(c(R_LIBS = paste(.libPaths(), collapse = ":"), R_TESTS = ""), {
-      utils::install.packages(folder, library, repos = NULL, type = "source", quiet = TRUE)
+      utils::install.packages(
+        folder, library, repos = NULL, type = "source", quiet = TRUE,
+        INSTALL_opts = "--no-test-load"
+      )
     })
     x <- gpuArray(c(1, 2, 3))
     expect_identical(loadNamespace(name, library)$zero(x)[], c(0, 0, 3))
