@@ -26,6 +26,7 @@ torture-functions $built Rscript tools/check-torture.R '^(function-(data|classes
 memory $built Rscript tools/check-memory.R
 memory-simulator $built $simulated Rscript tools/check-memory.R 0.2
 functions $built Rscript tools/check-functions.R
+gpu-twins $built sh tools/with-ptxsim.sh Rscript inst/benchmarks/run.R --quick gpu_cub gpu_model gpu
 damage $built $fuzzing $simulated Rscript tools/run-tests.R damage
 limits ulimit -v 2000000 && $built Rscript tools/check-limits.R
 END
