@@ -15,6 +15,9 @@
 #' are known only as it runs, so `explain()` **calls it**. It hides the output, messages and
 #' warnings and restores the random seed, but other effects take place.
 #'
+#' If there is a GPU and no device is named, the listing ends with the device that each kernel goes
+#' to, and why. For a function that is not run, that is a forecast from the arguments' sizes.
+#'
 #' A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 #' a thread for each outer iteration (`"outer"`), a warp for each (`"inner"`), a thread for each
 #' chunk of iterations (`"serial"`), or a launch for each inner loop (`"host"`). For timing or
@@ -22,9 +25,10 @@
 #'
 #' @param .f From [gpuFunction()].
 #' @param ... Its arguments.
-#' @return A list of the `verdict`, the `device` and four data frames. `lines` is what is printed.
+#' @return A list of the `verdict`, the `device` and five data frames. `lines` is what is printed.
 #'   `kernels` has what was fused into each kernel, `routines` the calls of library routines, and
-#'   `serial` the compiled loops that stay serial.
+#'   `serial` the compiled loops that stay serial. `choices` has the device of each kernel and
+#'   routine, the reason, and the times of one launch that were estimated for the choice, if any.
 #' @examples
 #' spread <- gpuFunction(function(x) sum((x - mean(x))^2))
 #' explain(spread, faithful$waiting)
@@ -42,7 +46,7 @@ explain <- function(.f, ...) {
   text <- function(rows, describe) vapply(rows, describe, "")
   code <- function(row) toString(codes_at(row$place))
   found <- list(
-    device = c(text(plans, function(plan) plan$device), "cpu")[[1L]],
+    device = c(setdiff(text(plans, function(plan) plan$device), "cpu"), "cpu")[[1L]],
     lines = list_source(compiled, record, kernels, rows("routines"), rows("serial")),
     kernels = list2DF(list(
       name = text(kernels, function(kernel) kernel$name),
@@ -56,11 +60,43 @@ explain <- function(.f, ...) {
     serial = unique(data.frame(
       code = text(rows("serial"), code),
       reason = text(rows("serial"), function(row) serial_reasons[row$reason])
-    ))
+    )),
+    choices = list_choices(kernels, rows("routines"))
   )
   verdict <- verdict_on(compiled, record, found)
   structure(c(list(verdict = verdict), found), class = "gpukernel_explanation")
 }
+
+list_choices <- function(kernels, routines) {
+  steps <- c(kernels, routines)
+  field <- function(name, type) vapply(steps, function(step) step$choice[[name]], type)
+  # Of the operations that were fused, the last takes the results of the others.
+  code <- function(step) toString(utils::tail(codes_at(c(step$fused, step$place)), 1L))
+  unique(data.frame(
+    name = vapply(steps, function(step) step$name, ""), code = vapply(steps, code, ""),
+    device = field("device", ""), reason = unname(choice_reasons[field("reason", 0L)]),
+    cpu_seconds = field("cpu_seconds", 0), gpu_seconds = field("gpu_seconds", 0)
+  ))
+}
+
+# In the order of Verdict::Reason.
+choice_reasons <- c(
+  named = "that device was named",
+  no_gpu = "there is no GPU that this process can use",
+  "the GPU was full or unavailable",
+  "this `RNGkind()` cannot take back its draws, so the call cannot move",
+  "its size is known only as it runs, and may take it to the GPU then",
+  "it has too little work for a GPU",
+  "it has too few threads for a GPU",
+  "this GPU is slow in double precision",
+  "the CPU is faster",
+  "its arrays do not fit in the GPU's memory",
+  "the GPU would save less than the copies cost",
+  "the GPU would save less than it costs to start it and to move the call",
+  "the GPU is faster, copies included",
+  "the GPU repays the copies after some rounds of the loop",
+  "its data are on the GPU already"
+)
 
 # Makes the call quietly. Gives the `plans` of what was compiled and the `fallbacks` of what was
 # not, each with its `unit`: a region, or the compiled function.
@@ -102,7 +138,8 @@ counted <- function(n, noun) sprintf("%d %s%s", n, noun, if (n == 1L) "" else "s
 verdict_on <- function(compiled, record, found) {
   name <- compiled$definition$name
   subject <- if (name == "function") "the function" else sprintf("`%s`", name)
-  kernels <- sprintf("%s on %s", counted(nrow(found$kernels), "kernel"), found$device)
+  devices <- paste(unique(c(found$device, found$choices$device)), collapse = " and ")
+  kernels <- sprintf("%s on %s", counted(nrow(found$kernels), "kernel"), devices)
   loops <- found$lines$mark[found$lines$is_loop]
   whole <- record$fallbacks[[object_address(compiled)]]
   start <- if (is.null(whole)) {
@@ -146,5 +183,10 @@ print.gpukernel_explanation <- function(x, ...) {
   text <- ifelse(nzchar(lines$reason), sprintf("%s\n%s# %s", text, margin, lines$reason), text)
   is_first <- c(TRUE, lines$owner[-1L] != lines$owner[-nrow(lines)])
   cat(ifelse(is_first, sprintf("\n%s\n%s", lines$owner, text), text), sep = "\n")
+  chosen <- x$choices[!x$choices$reason %in% choice_reasons[c("named", "no_gpu")], ]
+  if (nrow(chosen) > 0L) {
+    rows <- sprintf("%-8s %s\n           # %s", chosen$device, chosen$code, chosen$reason)
+    cat("\nDevices", rows, sep = "\n")
+  }
   invisible(x)
 }

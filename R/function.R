@@ -42,11 +42,16 @@
 #'
 #' @section Devices:
 #' With a `device`, the option `gpukernel.device` or a [gpuArray] among its data, the function runs
-#' there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
-#' default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
-#' had started keeps to the CPU. Given a `gpuArray`, the function returns its arrays as `gpuArray`s,
-#' and short vectors such as `c(a, b)` as R's own. If R must run the function, the `gpuArray`s among
-#' its arguments are fetched first, and its results are R's own.
+#' there. Given a `gpuArray`, it returns its arrays as `gpuArray`s, and short vectors such as
+#' `c(a, b)` as R's own. If R must run the function, the `gpuArray`s among its arguments are fetched
+#' first, and its results are R's own.
+#'
+#' Otherwise each kernel goes to the default GPU if its estimated work repays the copies, at once or
+#' over the rounds of a loop, and [explain()] gives the reasons. The estimate counts the option
+#' `gpukernel.threads`, the GPU's speed in double precision, and the cost of starting CUDA, which is
+#' not started until some work is worth it. If the GPU is full or unavailable, or the process was
+#' forked after CUDA had started, the call runs on the CPU. The two devices can differ in the last
+#' digits, so name one where those must be the same on every machine.
 #'
 #' @section Random numbers:
 #' By default, draws follow [set.seed()] and do not depend on the device or the number of threads,

@@ -14,6 +14,15 @@ Rcpp::List places_to_r(const std::vector<front::SourceLocation>& places) {
   return all;
 }
 
+Rcpp::List choice_to_r(const Explanation::Choice& choice) {
+  using Rcpp::Named;
+  const auto seconds = [](double time) { return time > 0 ? time / 1e9 : NA_REAL; };
+  return Rcpp::List::create(Named("device") = choice.device->info().id,
+                            Named("reason") = static_cast<int>(choice.verdict.reason) + 1,
+                            Named("cpu_seconds") = seconds(choice.verdict.cpu_time),
+                            Named("gpu_seconds") = seconds(choice.verdict.gpu_time));
+}
+
 Rcpp::List explanation_to_r(const Explanation& explanation) {
   using Rcpp::Named;
   Rcpp::List kernels;
@@ -21,12 +30,14 @@ Rcpp::List explanation_to_r(const Explanation& explanation) {
     kernels.push_back(Rcpp::List::create(
         Named("name") = utf8(kernel.name), Named("operations") = kernel.operations,
         Named("passes") = kernel.passes, Named("fused") = places_to_r(kernel.fused),
-        Named("is_nested") = kernel.is_nested, Named("is_alternative") = kernel.is_alternative));
+        Named("is_nested") = kernel.is_nested, Named("is_alternative") = kernel.is_alternative,
+        Named("choice") = choice_to_r(kernel.choice)));
   }
   Rcpp::List routines;
   for (const Explanation::LibraryCall& call : explanation.library_calls) {
-    routines.push_back(
-        Rcpp::List::create(Named("name") = call.name, Named("place") = places_to_r(call.place)));
+    routines.push_back(Rcpp::List::create(Named("name") = call.name,
+                                          Named("place") = places_to_r(call.place),
+                                          Named("choice") = choice_to_r(call.choice)));
   }
   Rcpp::List serial;
   for (const Explanation::SequentialLoop& loop : explanation.serial_loops) {

@@ -19,6 +19,12 @@ struct Component {
   std::string problem;  // Empty if it works; otherwise what is wrong, and what to do about it.
 };
 
+// What is known of a platform's preferred device.
+struct Prospect {
+  const DeviceInfo* info = nullptr;  // Null if there is sure to be none that this process can use.
+  Device* device = nullptr;  // Null until the driver has started. Till then `info` is a best case.
+};
+
 class Platform {
  public:
   struct Naming {
@@ -39,8 +45,8 @@ class Platform {
 
   // The device that should run code, in place of the host, when the user names none. May be null.
   virtual Device* preferred_device() { return nullptr; }
-  // False in a forked child that has lost the use of the devices. It must not start the driver.
-  virtual bool is_usable() const { return true; }
+  // It is quick, and starts no driver.
+  virtual Prospect prospect() { return {}; }
 
   virtual std::vector<Component> probe_components() { return {}; }
   // Null unless the platform can write code for users to keep, and compile code that is not R.

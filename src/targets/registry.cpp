@@ -1,7 +1,5 @@
 #include "targets/registry.h"
 
-#include <algorithm>
-
 #include "ir/error.h"
 
 // One row for each target: the namespace in which its folder defines `platform()`.
@@ -61,19 +59,35 @@ std::string describe_names() {
   return names + example;
 }
 
-runtime::Device& default_device() {
-  static runtime::Device* const chosen = [] {
-    for (runtime::Platform* platform : platforms()) {
-      if (runtime::Device* device = platform->preferred_device()) return device;
-    }
-    return platforms().front()->devices().front();
-  }();
-  return *chosen;
+runtime::Device* preferred_device() {
+  for (runtime::Platform* platform : platforms()) {
+    if (runtime::Device* device = platform->preferred_device()) return device;
+  }
+  return nullptr;
 }
 
-bool are_all_usable() {
-  return std::all_of(platforms().begin(), platforms().end(),
-                     [](const runtime::Platform* platform) { return platform->is_usable(); });
+runtime::Prospect gpu_prospect() {
+  for (runtime::Platform* platform : platforms()) {
+    if (const runtime::Prospect prospect = platform->prospect(); prospect.info != nullptr)
+      return prospect;
+  }
+  return {};
+}
+
+bool can_open(runtime::Device& device) {
+  try {
+    device.allocate(1);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+// The choice is kept, so that arrays made without naming a device can be used together.
+runtime::Device& default_device() {
+  static const bool has_gpu = preferred_device() != nullptr && can_open(*preferred_device());
+  runtime::Device* gpu = has_gpu ? gpu_prospect().device : nullptr;
+  return gpu != nullptr ? *gpu : *platforms().front()->devices().front();
 }
 
 std::vector<runtime::Component> probe_components() {

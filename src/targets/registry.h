@@ -20,11 +20,18 @@ runtime::Device* device_named(const std::string& name);
 // The forms of name that platform_of() knows, as a phrase for messages.
 std::string describe_names();
 
-// The first device that a platform prefers to the host, or else the host.
-runtime::Device& default_device();
+// The first device that a platform prefers to the host, or null. This starts drivers.
+runtime::Device* preferred_device();
 
-// False in a forked child that has lost the use of some platform.
-bool are_all_usable();
+// What is known of that device without starting one.
+runtime::Prospect gpu_prospect();
+
+// Takes hold of the device. False if other processes have it to themselves, or have its memory.
+bool can_open(runtime::Device& device);
+
+// The preferred device, if it could be opened when this was first called and the process has not
+// been forked since. Otherwise the host.
+runtime::Device& default_device();
 
 std::vector<runtime::Component> probe_components();
 

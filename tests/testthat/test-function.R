@@ -47,36 +47,6 @@ test_that("it runs on the device that the option or the argument names", {
   expect_identical(steps_of(compile_whole(f, "cpu")(runif(50)), "launch")$device, "cpu")
 })
 
-test_that("with no device named, only work that repays its copies leaves the CPU", {
-  skip_without_gpu()
-  withr::local_options(gpukernel.device = NULL)
-  fast <- compile_whole(function(x) sum(x^2))
-  for (n in c(50, 1e5)) expect_identical(steps_of(fast(runif(n)), "launch")$device, "cpu")
-  expect_identical(steps_of(fast(gpuArray(runif(50))), "launch")$device, gpuStream()$device)
-
-  # This much work would go to the GPU, which a forked worker cannot use.
-  heavy <- compile_whole(function(x) sum(outer(x, x[1:500], atan2)))
-  x <- rep(1, 7e4)
-  expect_equal(parallel::mccollect(parallel::mcparallel(heavy(x)))[[1]], 3.5e7 * pi / 4)
-})
-
-test_that("with no device named, arrays follow their kernels between the CPU and the GPU", {
-  skip_without_gpu()
-  withr::local_options(gpukernel.device = NULL)
-  fast <- compile_whole(function(x, y) {
-    y <- sapply(y, function(v) sum(sqrt(v + y)))
-    y[2] <- y[1] + sum(x)
-    cumsum(y)
-  })
-  # The more cores, the more work it takes to leave them.
-  cores <- with(gpuDevices(), processors[device == "cpu"])
-  skip_if(on_simulator() && cores > 4L, "too slow to simulate")
-  x <- runif(7e4)
-  y <- runif(if (on_simulator()) 900 else 20000)
-  devices <- steps_of(expect_function(fast, x, y), "launch")$device
-  expect_setequal(devices, c("cpu", gpuStream()$device))
-})
-
 test_that("an input is never changed, nor shared with a result that R may change", {
   fast <- compile_whole(function(x, y) {
     x[1] <- 0

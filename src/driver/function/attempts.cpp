@@ -4,6 +4,7 @@
 
 #include "driver/choose_device.h"
 #include "driver/function/call.h"
+#include "driver/function/forecast.h"
 #include "driver/function/result.h"
 #include "driver/function/run.h"
 #include "driver/kernel/streams.h"
@@ -42,6 +43,24 @@ const char* reason_to_decline(const FunctionCall& call) {
   return nullptr;
 }
 
+class ArraysOfRun final : public ArraySource {
+ public:
+  explicit ArraysOfRun(const RunArrays& arrays) : arrays_(arrays) {}
+
+  double length(runtime::Slot array) const override {
+    return static_cast<double>(arrays_.length(runtime::address_in(array)));
+  }
+  double bytes_to_move(runtime::Slot array, bool to_gpu) const override {
+    return static_cast<double>(arrays_.bytes_to_move(runtime::address_in(array), to_gpu));
+  }
+  bool is_result(runtime::Slot array) const override {
+    return arrays_.is_result(runtime::address_in(array));
+  }
+
+ private:
+  const RunArrays& arrays_;
+};
+
 // The runs that one call needs.
 class Attempts {
  public:
@@ -70,7 +89,7 @@ class Attempts {
       declined.reason_declined = reason;
       return declined;
     }
-    if (call.function.program.has_code()) return run(call);
+    if (call.function.program.has_code()) return run_or_change_device(call);
     if (const auto wanted = call.function.program.wanted) return supply(call, *wanted, nullptr);
     if (speculation_.starts_afresh(nullptr)) return std::nullopt;
     if (call.function.program.may_fall_back) return left_to_r(call, nullptr);
@@ -99,23 +118,56 @@ class Attempts {
     return left_to_r(call, report);
   }
 
-  std::optional<CallOutcome> run(const FunctionCall& call) {
+  Freedom freedom_of(const FunctionCall& call) const {
+    using array_passes::Placement;
+    using Reason = Verdict::Reason;
+    if (call.is_device_named)
+      return {call.gpu != nullptr ? Placement::Gpu : Placement::Cpu, call.gpu, Reason::Named};
+    if (has_gpu_failed_) return {Placement::Cpu, nullptr, Reason::GpuFailed};
+    if (call.function.program.draws_from_r && !RGenerator::is_restorable())
+      return {Placement::Cpu, nullptr, Reason::CannotRestart};
+    return {chosen_gpu_ != nullptr ? Placement::Either : Placement::Cpu, chosen_gpu_, std::nullopt};
+  }
+
+  // A GPU that nobody asked for never makes a call fail.
+  std::optional<CallOutcome> run_or_change_device(const FunctionCall& call) {
+    const Freedom freedom = freedom_of(call);
+    const bool is_gpu_optional = freedom.placement == array_passes::Placement::Either;
+    if (call.home != nullptr || freedom.gpu != nullptr) wait_for_streams(nullptr);
+    try {
+      std::optional<CallOutcome> outcome = run(call, freedom);
+      if (outcome && is_gpu_optional) note_gpu_success();
+      return outcome;
+    } catch (const RestartWithGpu& restart) {
+      chosen_gpu_ = restart.gpu;
+    } catch (const std::runtime_error&) {
+      if (!is_gpu_optional) throw;
+      has_gpu_failed_ = true;
+      note_gpu_failure();
+      runtime::Pool::of(*freedom.gpu).release();
+    }
+    return std::nullopt;
+  }
+
+  std::optional<CallOutcome> run(const FunctionCall& call, const Freedom& freedom) {
     const front::Program& program = call.function.program;
     apply_thread_limit();
-    if (call.home != nullptr || call.gpu != nullptr) wait_for_streams(nullptr);
-    RunArrays arrays(call.placement != array_passes::Placement::Cpu, call.gpu, call.home);
+    RunArrays arrays(freedom.gpu != nullptr, freedom.gpu, call.home);
+    const ArraysOfRun source(arrays);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
     if (refutes_assumption(speculation_, call.function, slots)) return std::nullopt;
     if (!call.function.latest() && speculation_.recalls_failure(call.function, call.arguments))
       return std::nullopt;
-    if (auto wanted = call.function.host_code(call.placement, reorders_, slots.data());
+    if (auto wanted = call.function.host_code(freedom.placement, reorders_, slots.data());
         wanted != code_) {
       capacities_.clear();
       code_ = std::move(wanted);
     }
     if (is_dry_run_ && !program.has_side_exits) {
       speculation_.commit();
-      return CallOutcome{call.matched.specialisation, R_NilValue, nullptr, code_, call.gpu};
+      auto [verdicts, gpu] = forecast(code_->plan, slots, source, freedom);
+      return CallOutcome{call.matched.specialisation, R_NilValue, nullptr, code_, gpu,
+                         std::move(verdicts)};
     }
     if (program.seed && !seed_) seed_ = key_generator_.draw_key();
     if (program.seed) slots[call.function.position(program.seed)] = *seed_;
@@ -123,7 +175,8 @@ class Attempts {
     shortcut_failure_.reset();
     transcript_.start(program, call.arguments);
     generator_.restore();
-    Run run(*code_, arrays, capacities_, transcript_, generator_);
+    Offload offload(code_->plan, source, freedom);
+    Run run(*code_, arrays, offload, capacities_, transcript_, generator_);
     const runtime::Report report = run.run(slots);
     if (const int site = report.failed_site; site != 0) {
       if (program.assumptions.count(site) != 0 && front::is_shortcut(program.assumptions.at(site)))
@@ -148,7 +201,8 @@ class Attempts {
     const Rcpp::Shield<SEXP> made(make_result(program, form, run.values(), arrays, call.arguments));
     const Rcpp::Shield<SEXP> value(assign_outputs(program, form, made, call.arguments));
     transcript_.show();
-    return CallOutcome{call.matched.specialisation, value, &form, code_, call.gpu};
+    return CallOutcome{call.matched.specialisation, value, &form, code_, freedom.gpu,
+                       offload.verdicts()};
   }
 
   // Whether R should run the code, after a failure at this site. The failure may be a limit of the
@@ -196,6 +250,8 @@ class Attempts {
   std::shared_ptr<HostCode> code_;
   Capacities capacities_;
   bool reorders_ = true;
+  runtime::Device* chosen_gpu_ = nullptr;
+  bool has_gpu_failed_ = false;
 };
 
 }  // namespace

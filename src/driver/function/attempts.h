@@ -3,6 +3,7 @@
 
 #include "driver/function/frame_arguments.h"
 #include "driver/function/host_code.h"
+#include "driver/function/offload.h"
 #include "driver/function/output_counts.h"
 #include "driver/function/speculation.h"
 
@@ -17,6 +18,7 @@ struct CallOutcome {
   const front::Result* form = nullptr;
   std::shared_ptr<HostCode> code{};
   runtime::Device* gpu = nullptr;
+  Verdicts verdicts{};
   runtime::Report failure{};              // If it took a run to find that R must.
   const char* reason_declined = nullptr;  // If there is code, but R is to run it all the same.
 };

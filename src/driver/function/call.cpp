@@ -4,22 +4,8 @@
 
 #include "driver/choose_device.h"
 #include "driver/convert.h"
-#include "targets/registry.h"
 
 namespace gk {
-namespace {
-
-// With fewer elements than this in all, no GPU is looked for, since that would start its driver.
-constexpr std::int64_t kMinElementsForGpu = 1 << 16;
-
-bool may_gain_from_gpu(const Matched& matched) {
-  std::int64_t elements = 0;
-  for (std::size_t k = 0; k < matched.inputs().size(); ++k)
-    elements += Rf_xlength(matched.object(k));
-  return elements >= kMinElementsForGpu && targets::are_all_usable();
-}
-
-}  // namespace
 
 Kept lower_whole_function(const LoweringRequest& request) {
   LoweredProgram lowered = lower_definition(request);
@@ -34,25 +20,24 @@ FunctionCall::FunctionCall(SEXP compiled, const std::vector<SEXP>& given,
       matched(specialise(compiled, arguments, lower_whole_function, speculation.abandoned())),
       objects(matched.objects),
       function(matched.as<WholeFunction>()) {
-  if (function.program.has_code()) choose_placement(compiled);
+  if (function.program.has_code()) find_named_device(compiled);
 } catch (const ArgumentError&) {
   blame_damaged_argument(compiled, given);
   throw;
 }
 
-void FunctionCall::choose_placement(SEXP compiled) {
+void FunctionCall::find_named_device(SEXP compiled) {
   static SEXP symbol = Rf_install("device");
   runtime::Device* const requested = requested_device(matched, field(compiled, symbol));
-  if (requested == nullptr && !may_gain_from_gpu(matched)) return;
-  runtime::Device& device = requested != nullptr ? *requested : targets::default_device();
+  if (requested == nullptr) return;
+  is_device_named = true;
+  runtime::Device& device = *requested;
   for (std::size_t k = 0; k < matched.inputs().size(); ++k) {
     if (!is_gpu_array(matched.object(k))) continue;
     check_input_device(matched.inputs()[k], device_of(matched.object(k)), device);
     home = &device;
   }
-  if (device.info().kind == runtime::DeviceKind::Cpu) return;
-  gpu = &device;
-  placement = requested != nullptr ? array_passes::Placement::Gpu : array_passes::Placement::Either;
+  if (device.info().kind == runtime::DeviceKind::Gpu) gpu = &device;
 }
 
 std::vector<runtime::Slot> FunctionCall::pass_inputs(RunArrays& arrays) const {

@@ -24,15 +24,15 @@ class FunctionCall {
   const Rcpp::Shield<SEXP> objects;
   WholeFunction& function;
 
-  array_passes::Placement placement = array_passes::Placement::Cpu;
-  runtime::Device* gpu = nullptr;   // Null if everything runs on the host.
+  bool is_device_named = false;
+  runtime::Device* gpu = nullptr;   // Null unless the device that is named is one.
   runtime::Device* home = nullptr;  // Where the gpuArrays among the inputs are, if there are any.
 
   // A slot for each parameter of the host code. The seed is left out.
   std::vector<runtime::Slot> pass_inputs(RunArrays& arrays) const;
 
  private:
-  void choose_placement(SEXP compiled);
+  void find_named_device(SEXP compiled);
 };
 
 }  // namespace gk

@@ -43,16 +43,46 @@ std::set<std::string> operations(const array_passes::Task& task) {
   return found;
 }
 
-Explanation describe(const front::Program& program, const array_passes::Plan& plan) {
+Explanation::Choice choice_for(StepId step, const CallOutcome& outcome) {
+  using Reason = Verdict::Reason;
+  Verdict verdict = outcome.verdicts.of(step);
+  if (verdict.reason != Reason::Named && targets::gpu_prospect().info == nullptr)
+    verdict = {Reason::NoGpu};
+  const bool is_on_gpu =
+      verdict.chooses_gpu() || (verdict.reason == Reason::Named && outcome.gpu != nullptr);
+  return {is_on_gpu ? outcome.gpu : &cpu::device(), verdict};
+}
+
+// Where the host ran a task's loop, the tasks inside that did the work. They follow it in the plan.
+Explanation::Choice choice_for_task(std::size_t task, const CallOutcome& outcome) {
+  const std::vector<array_passes::Task>& tasks = outcome.code->plan.tasks;
+  const auto of = [&](std::size_t k) {
+    return choice_for({StepId::Kind::Task, static_cast<std::int64_t>(k)}, outcome);
+  };
+  Explanation::Choice shown = of(task);
+  for (std::size_t k = task + 1; k < tasks.size() && tasks[k].is_alternative; ++k) {
+    const Verdict inner = of(k).verdict;
+    if (!shown.verdict.chooses_gpu() &&
+        (inner.chooses_gpu() || inner.cpu_time > shown.verdict.cpu_time))
+      shown = of(k);
+  }
+  return shown;
+}
+
+Explanation describe(const CallOutcome& outcome) {
+  const front::Program& program = outcome.specialisation->program;
+  const array_passes::Plan& plan = outcome.code->plan;
   Explanation result;
-  for (const array_passes::Task& task : plan.tasks) {
+  for (std::size_t k = 0; k < plan.tasks.size(); ++k) {
+    const array_passes::Task& task = plan.tasks[k];
     result.kernels.push_back({task.code.name, operations(task), task.stages,
                               places(program, task.code.origins[0]), !task.inner_rows.empty(),
-                              task.is_alternative});
+                              task.is_alternative, choice_for_task(k, outcome)});
   }
   for (const auto& [site, routine] : plan.library_calls) {
-    result.library_calls.push_back(
-        {ir::kLibraryNames[static_cast<int>(routine)], places(program, {site})});
+    result.library_calls.push_back({ir::kLibraryNames[static_cast<int>(routine)],
+                                    places(program, {site}),
+                                    choice_for({StepId::Kind::LibraryCall, site}, outcome)});
   }
   for (const array_passes::SerialLoop& loop : plan.serial_loops)
     result.serial_loops.push_back({static_cast<int>(loop.reason), places(program, {loop.site})});
@@ -94,7 +124,7 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
 }  // namespace
 
 Explanation explain(const CallOutcome& outcome) {
-  Explanation described = describe(outcome.specialisation->program, outcome.code->plan);
+  Explanation described = describe(outcome);
   described.device = outcome.gpu != nullptr ? outcome.gpu : &cpu::device();
   return described;
 }

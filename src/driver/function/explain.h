@@ -9,6 +9,10 @@ struct Explanation {
   // A place that is not known is left out, so a list of places may be empty.
   using Places = std::vector<front::SourceLocation>;
 
+  struct Choice {
+    const runtime::Device* device;
+    Verdict verdict;
+  };
   struct FusedKernel {
     std::string name;
     std::set<std::string> operations;  // Such as "map" and "segmented reduce".
@@ -16,10 +20,12 @@ struct Explanation {
     Places fused;
     bool is_nested;
     bool is_alternative;
+    Choice choice;
   };
   struct LibraryCall {
     std::string name;
     Places place;
+    Choice choice;
   };
   struct SequentialLoop {
     int reason;  // The number of an array_passes::SerialLoop's reason.

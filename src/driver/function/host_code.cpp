@@ -72,11 +72,11 @@ void HostCode::compile_ahead(const runtime::Slot* arguments,
                              std::optional<array_passes::Mapping> forced) {
   runtime::Device& device = cpu::device();
   std::vector<const ir::Function*> kernels = {&plan.host};
-  for (const auto& [number, schedule] : array_passes::predict_launches(plan, arguments, forced)) {
-    const array_passes::Task& task = plan.tasks[number];
-    TaskVariant& predicted = *find_variant(number, schedule, device);
+  for (const auto& launch : array_passes::predict_launches(plan, arguments, forced)) {
+    const array_passes::Task& task = plan.tasks[launch.task];
+    TaskVariant& predicted = *find_variant(launch.task, launch.schedule, device);
     for (int stage = 0; stage < task.stages; ++stage) {
-      if (task.runs_stage(stage, schedule.chunks))
+      if (task.runs_stage(stage, launch.schedule.chunks))
         kernels.push_back(&built_stage(task, predicted, stage).kernel.code);
     }
   }

@@ -1,64 +1,135 @@
 #include "driver/function/offload.h"
 
-#include "passes/array/tuning.h"
+#include "driver/r_bridge.h"
 #include "targets/cpu/cpu.h"
+#include "targets/registry.h"
 
 namespace gk {
+namespace {
 
-using array_passes::kOffloadTuning;
+using array_passes::Mapping;
+using array_passes::Placement;
 
-double library_work(ir::Library routine, const runtime::Slot* arguments) {
-  const auto number = [&](std::size_t k) { return static_cast<double>(arguments[k]); };
-  return number(0) * (routine == ir::Library::Product ? kOffloadTuning.product_work * number(6)
-                                                      : kOffloadTuning.sort_work);
-}
+}  // namespace
 
-// Compares the CPU's time for the work with that of a launch and of the transfers that each needs.
-bool Offload::is_better_on_gpu(double work, const std::vector<void*>& arrays) const {
-  if (arrays_.gpu() == nullptr) return false;
-  if (code_.placement == array_passes::Placement::Gpu) return true;
-  const double cpu_speed =
-      kOffloadTuning.core_work_per_nanosecond * cpu::device().info().processors;
-  double nanoseconds_saved = work / cpu_speed - kOffloadTuning.launch_nanoseconds;
-  for (void* array : arrays) {
-    const double bytes_saved = static_cast<double>(arrays_.bytes_to_move(array, false)) -
-                               static_cast<double>(arrays_.bytes_to_move(array, true));
-    nanoseconds_saved += bytes_saved / kOffloadTuning.bytes_per_nanosecond;
+std::optional<Mapping> mapping_option() {
+  static SEXP option = Rf_install("gpukernel.version");
+  SEXP name = Rf_GetOption1(option);
+  if (name == R_NilValue) return std::nullopt;
+  for (std::size_t k = 0;
+       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < array_passes::kMappingNames.size();
+       ++k) {
+    if (front::r::text(name) == array_passes::kMappingNames[k]) return static_cast<Mapping>(k);
   }
-  return nanoseconds_saved > 0;
+  throw ArgumentError(
+      R"(The option `gpukernel.version` must be "outer", "inner", "serial" or "host".)");
 }
+
+Verdict Verdicts::of(StepId step) const {
+  const auto found = decided.find(step);
+  return found != decided.end() ? found->second : Verdict{otherwise};
+}
+
+Offload::Offload(const array_passes::Plan& plan, const ArraySource& arrays, Freedom freedom,
+                 bool is_forecast)
+    : plan_(plan),
+      arrays_(arrays),
+      freedom_(freedom),
+      is_forecast_(is_forecast),
+      forced_(mapping_option()),
+      policy_(freedom.gpu) {}
 
 Offload::Choice Offload::for_task(std::size_t number, const runtime::Slot* arguments,
-                                  std::optional<array_passes::Mapping> forced) {
-  const array_passes::Task& task = code_.plan.tasks[number];
-  const ir::Function& code = task.code;
-  std::vector<void*> arrays;
+                                  double repeats) {
+  const array_passes::Task& task = plan_.tasks[number];
+  const std::vector<ir::Parameter>& parameters = task.code.parameters;
+  const auto for_each_array = [&](const auto& visit) {
+    for (std::size_t k = 0; k < parameters.size(); ++k) {
+      if (task.code.type(parameters[k].value) == ir::Type::Pointer)
+        visit(parameters[k], arguments[k]);
+    }
+  };
   double longest = 0;
-  for (std::size_t k = 0;
-       k < code.parameters.size() && (arrays_.may_use_gpu() || task.terms.size() > 1); ++k) {
-    if (code.type(code.parameters[k].value) != ir::Type::Pointer) continue;
-    if (arrays_.may_use_gpu()) arrays.push_back(runtime::address_in(arguments[k]));
-    longest =
-        std::max(longest, static_cast<double>(arrays_.length(runtime::address_in(arguments[k]))));
+  if (task.terms.size() > 1) {
+    for_each_array([&](const ir::Parameter& /*parameter*/, runtime::Slot array) {
+      longest = std::max(longest, arrays_.length(array));
+    });
   }
-  if (task.needs_gpu)
-    return {arrays_.gpu(), array_passes::schedule(task, arguments, true, forced, longest)};
-  const array_passes::Schedule here =
-      array_passes::schedule(task, arguments, false, forced, longest);
-  if (!task.fits_gpu() || !is_better_on_gpu(here.work, arrays)) return {&cpu::device(), here};
-  const array_passes::Schedule there =
-      array_passes::schedule(task, arguments, true, forced, longest);
-  const bool is_idle = there.mapping == array_passes::Mapping::Serial &&
-                       static_cast<double>(there.chunks) < kOffloadTuning.min_serial_chunks &&
-                       there.work > kOffloadTuning.max_idle_work;
-  return is_idle ? Choice{&cpu::device(), here} : Choice{arrays_.gpu(), there};
+  const auto schedule = [&](bool on_gpu) {
+    return array_passes::schedule(task, arguments, on_gpu, forced_, longest);
+  };
+  if (task.needs_gpu || (freedom_.placement == Placement::Gpu && task.fits_gpu()))
+    return {freedom_.gpu, schedule(true)};
+  const Choice here{&cpu::device(), schedule(false)};
+  if (!task.fits_gpu() || here.schedule.chunks == 0 ||
+      stays_at_once(task.stages * here.schedule.work, repeats))
+    return here;
+
+  const array_passes::Schedule there = schedule(true);
+  Demand demand;
+  demand.has_inner_steps = here.schedule.mapping == Mapping::Host;
+  if (demand.has_inner_steps && there.mapping == Mapping::Host) return here;
+  for_each_array([&](const ir::Parameter& parameter, runtime::Slot array) {
+    add_array(demand, array, task.code[parameter.value].array.element.value_or(ir::Type::Double),
+              !parameter.is_written || !task.is_repeatable, parameter.is_written);
+  });
+  demand.on_cpu = task_workload(task, here.schedule, demand.array_bytes);
+  demand.on_gpu = task_workload(task, there, demand.array_bytes);
+  runtime::Device& device =
+      choose({StepId::Kind::Task, static_cast<std::int64_t>(number)}, demand, repeats);
+  return &device == here.device ? here : Choice{&device, there};
 }
 
-runtime::Device& Offload::for_library(ir::Library routine, ir::Type /*type*/, int /*site*/,
-                                      const runtime::Slot* arguments,
-                                      const std::vector<void*>& arrays) {
-  return is_better_on_gpu(library_work(routine, arguments), arrays) ? *arrays_.gpu()
-                                                                    : cpu::device();
+runtime::Device& Offload::for_library(ir::Library routine, ir::Type type, int site,
+                                      const runtime::Slot* arguments, runtime::Slot result,
+                                      double repeats) {
+  if (freedom_.placement == Placement::Gpu) return *freedom_.gpu;
+  Demand demand;
+  demand.on_cpu = library_workload(routine, type, arguments, runtime::DeviceKind::Cpu);
+  if (stays_at_once(demand.on_cpu.work, repeats)) return cpu::device();
+  demand.on_gpu = library_workload(routine, type, arguments, runtime::DeviceKind::Gpu);
+  add_array(demand, result, routine == ir::Library::Order ? ir::Type::Int32 : type, false, true);
+  for (const runtime::Slot operand : library_operands(routine, arguments))
+    add_array(demand, operand, type, true, false);
+  return choose({StepId::Kind::LibraryCall, site}, demand, repeats);
+}
+
+bool Offload::prefers_gpu(std::int64_t question, double work,
+                          const std::vector<runtime::Slot>& arrays) {
+  if (freedom_.placement != Placement::Either) return freedom_.placement == Placement::Gpu;
+  Demand demand;
+  for (const runtime::Slot array : arrays) add_array(demand, array, ir::Type::Double, true, false);
+  demand.on_cpu = method_workload(work, demand.array_bytes, runtime::DeviceKind::Cpu);
+  demand.on_gpu = method_workload(work, demand.array_bytes, runtime::DeviceKind::Gpu);
+  return &choose({StepId::Kind::ChoiceOfMethod, question}, demand, 1) == freedom_.gpu;
+}
+
+Verdicts Offload::verdicts() const {
+  if (freedom_.fixed_by) return {{}, *freedom_.fixed_by};
+  return {policy_.verdicts()};
+}
+
+bool Offload::stays_at_once(double work, double repeats) {
+  return freedom_.fixed_by || policy_.passes_over(work, repeats);
+}
+
+void Offload::add_array(Demand& demand, runtime::Slot array, ir::Type element, bool is_read,
+                        bool is_written) const {
+  const double bytes = arrays_.length(array) * size_in_bytes(element);
+  demand.array_bytes += bytes;
+  demand.to_host.add(arrays_.bytes_to_move(array, false));
+  if (is_read) demand.to_gpu.add(arrays_.bytes_to_move(array, true));
+  if (is_written && arrays_.is_result(array)) demand.results.add(bytes);
+}
+
+runtime::Device& Offload::choose(StepId step, const Demand& demand, double repeats) {
+  if (!policy_.decide(step, demand, repeats).chooses_gpu()) return cpu::device();
+  runtime::Device& gpu = *policy_.gpu();
+  if (freedom_.gpu != nullptr || is_forecast_) return gpu;
+  if (targets::can_open(gpu)) throw RestartWithGpu{&gpu};
+  note_gpu_failure();
+  freedom_.fixed_by = Verdict::Reason::GpuFailed;
+  return cpu::device();
 }
 
 }  // namespace gk

@@ -180,6 +180,11 @@ std::size_t RunArrays::length(void* address) const {
   return entry != allocations_.end() ? entry->second.length : 0;
 }
 
+bool RunArrays::is_result(void* address) const {
+  const auto entry = find(address);
+  return entry != allocations_.end() && entry->second.destination != 0;
+}
+
 SEXP RunArrays::take_storage(void* array, ir::RType type, std::int64_t length) {
   on_host(array, false);
   const auto entry = find(array);

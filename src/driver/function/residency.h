@@ -40,6 +40,8 @@ class RunArrays {
   // What `on_host()` or `on_gpu()` would copy.
   std::size_t bytes_to_move(void* address, bool to_gpu) const;
   std::size_t length(void* address) const;
+  // Whether it was made as an R vector, to be returned.
+  bool is_result(void* address) const;
 
   // An R vector as allocate_storage() makes them, not protected.
   SEXP take_storage(void* array, ir::RType type, std::int64_t length);

@@ -17,31 +17,16 @@ using runtime::address_in;
 using runtime::Slot;
 using runtime::slot_of;
 
-std::optional<array_passes::Mapping> forced_mapping() {
-  static SEXP option = Rf_install("gpukernel.version");
-  SEXP name = Rf_GetOption1(option);
-  if (name == R_NilValue) return std::nullopt;
-  for (std::size_t k = 0;
-       TYPEOF(name) == STRSXP && Rf_length(name) == 1 && k < array_passes::kMappingNames.size();
-       ++k) {
-    if (front::r::text(name) == array_passes::kMappingNames[k])
-      return static_cast<array_passes::Mapping>(k);
-  }
-  throw ArgumentError(
-      R"(The option `gpukernel.version` must be "outer", "inner", "serial" or "host".)");
-}
-
 }  // namespace
 
-Run::Run(HostCode& code, RunArrays& arrays, Capacities& capacities, Transcript& transcript,
-         RGenerator& generator)
+Run::Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capacities,
+         Transcript& transcript, RGenerator& generator)
     : code_(code),
       arrays_(arrays),
-      offload_(code, arrays),
+      offload_(offload),
       capacities_(capacities),
       transcript_(transcript),
       generator_(generator),
-      forced_(forced_mapping()),
       slots_(code.plan.slots),
       queue_(interrupter_, [this](const runtime::Report& report) { take_report(report); }) {
   static std::once_flag once;
@@ -51,7 +36,7 @@ Run::Run(HostCode& code, RunArrays& arrays, Capacities& capacities, Transcript& 
 runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments[arguments.size() - 2] = slot_of(this);
   arguments.back() = slot_of(slots_.data());
-  runtime::Executable& host = code_.executable(arguments.data(), forced_);
+  runtime::Executable& host = code_.executable(arguments.data(), offload_.forced_mapping());
   const ProfiledPlace here(place_of(code_.outermost_loop));
   const Step step(kHostStep, code_.plan.host.name, nullptr);
   runtime::Report report = host.launch({1, 1, 1}, arguments.data(), interrupter_);
@@ -144,7 +129,7 @@ Slot Run::place(void* array, runtime::Device& device, bool changes) {
 
 std::int64_t Run::schedule(std::int64_t task) {
   task_ = &code_.plan.tasks[task];
-  const auto [device, chosen] = offload_.for_task(task, values(), forced_);
+  const auto [device, chosen] = offload_.for_task(task, values());
   schedule_ = chosen;
   if (schedule_.mapping == array_passes::Mapping::Host) return -1;
   if (schedule_.chunks > 0) variant_ = &code_.variant(task, schedule_, *device);
@@ -188,10 +173,8 @@ void Run::note_work(double work) {
   if (polls ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
 }
 
-std::int64_t Run::prefers_gpu(double work, std::int64_t count) {
-  std::vector<void*> arrays(count);
-  std::transform(values(), values() + count, arrays.begin(), address_in);
-  return offload_.prefers_gpu(work, arrays) ? 1 : 0;
+std::int64_t Run::prefers_gpu(std::int64_t question, double work, std::int64_t count) {
+  return offload_.prefers_gpu(question, work, {values(), values() + count}) ? 1 : 0;
 }
 
 void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t destination,
@@ -205,15 +188,12 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                                 static_cast<int>(destination));
   if (length == 0) return made;
 
-  std::vector<void*> arrays = {made, address_in(values()[1])};
-  if (which == ir::Library::Select) arrays.push_back(address_in(values()[3]));
-  if (which == ir::Library::Product) arrays.push_back(address_in(values()[2]));
-
-  const double work = library_work(which, values());
+  const double work = library_workload(which, type, values(), runtime::DeviceKind::Cpu).work;
   runtime::Device& device =
-      offload_.for_library(which, type, static_cast<int>(site), values(), arrays);
-  const Slot first = place(arrays[1], device, false);
-  const Slot second = place(arrays.back(), device, false);
+      offload_.for_library(which, type, static_cast<int>(site), values(), slot_of(made));
+  const std::vector<Slot> operands = library_operands(which, values());
+  const Slot first = place(address_in(operands.front()), device, false);
+  const Slot second = place(address_in(operands.back()), device, false);
   const Slot out = place(made, device, true);
   switch (which) {
     case ir::Library::Sort:
@@ -252,7 +232,7 @@ void* Run::address_of(array_passes::HostCall call) {
     case HostCall::Launch:
       return address(handle<&Run::launch, Int, Int, void*>);
     case HostCall::PrefersGpu:
-      return address(handle<&Run::prefers_gpu, Int, double, Int>);
+      return address(handle<&Run::prefers_gpu, Int, Int, double, Int>);
     case HostCall::Library:
       return address(handle<&Run::library, void*, Int, Int, Int, Int>);
     case HostCall::Return:

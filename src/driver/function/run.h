@@ -14,8 +14,8 @@ namespace gk {
 
 class Run {
  public:
-  Run(HostCode& code, RunArrays& arrays, Capacities& capacities, Transcript& transcript,
-      RGenerator& generator);
+  Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capacities,
+      Transcript& transcript, RGenerator& generator);
 
   // This fills in the last two arguments. Without a failure, it sets `result`. A failure at the
   // function's `capacity_site` asks for another run with the new capacities. A warning at one of
@@ -40,7 +40,7 @@ class Run {
   void* grow(void* array, std::int64_t length, std::int64_t new_length, std::int64_t type);
   std::int64_t schedule(std::int64_t task);
   std::int64_t launch(std::int64_t stage, void* states);
-  std::int64_t prefers_gpu(double work, std::int64_t count);
+  std::int64_t prefers_gpu(std::int64_t question, double work, std::int64_t count);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination,
                 std::int64_t site);
   std::int64_t set_result(std::int64_t which);
@@ -61,11 +61,10 @@ class Run {
 
   HostCode& code_;
   RunArrays& arrays_;
-  Offload offload_;
+  Offload& offload_;
   Capacities& capacities_;
   Transcript& transcript_;
   RGenerator& generator_;
-  const std::optional<array_passes::Mapping> forced_;
   std::vector<runtime::Slot> slots_;
   RInterrupter interrupter_;
   LaunchQueue queue_;

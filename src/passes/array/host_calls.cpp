@@ -160,8 +160,9 @@ void lower_host_calls(Plan& plan, const Options& options) {
         const Values arrays = arrays_chosen_for(f, region, node, calls.slots());
         for (std::size_t k = 0; k < arrays.size(); ++k) calls.pass(b, k, arrays[k]);
         const Value number = i64(b, static_cast<std::int64_t>(arrays.size()));
-        same.set(node->result(),
-                 b.equal(calls.call(b, HostCall::PrefersGpu, {in[0], number}), i64(b, 1)));
+        same.set(node->result(), b.equal(calls.call(b, HostCall::PrefersGpu,
+                                                    {i64(b, node->result().id), in[0], number}),
+                                         i64(b, 1)));
         break;
       }
       case Op::Draw: {

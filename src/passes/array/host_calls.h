@@ -49,7 +49,8 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::Schedule, "gk::schedule", ir::Type::Int64},
     // stage of that task, array of states
     {HostCall::Launch, "gk::launch", ir::Type::Int64},
-    // work, number of arrays, which are in the slots. Gives 1 if a GPU should do that work on them.
+    // a number for this question, work, number of arrays, which are in the slots. Gives 1 if a GPU
+    // should do that work on them.
     {HostCall::PrefersGpu, "gk::prefers_gpu", ir::Type::Int64},
     // routine, element type, destination, site, with its operands in the slots
     {HostCall::Library, "gk::library", ir::Type::Pointer},

@@ -73,19 +73,4 @@ inline constexpr Tuning kGpuTuning = {
 
 constexpr const Tuning& tuning(bool on_gpu) { return on_gpu ? kGpuTuning : kCpuTuning; }
 
-// Choosing between the CPU and a GPU, where the user has named neither. They favour the CPU.
-struct OffloadTuning {
-  double launch_nanoseconds = 5e4;
-  double bytes_per_nanosecond = 5;       // Between the host and the GPU.
-  double core_work_per_nanosecond = 24;  // With all its lanes.
-  // A few threads of a GPU are far slower than the CPU. So a serial task stays on the CPU if it has
-  // fewer chunks than this, and more work than that.
-  double min_serial_chunks = 256;
-  double max_idle_work = 1e7;
-  double sort_work = 200;   // For each element.
-  double product_work = 4;  // For each term.
-};
-
-inline constexpr OffloadTuning kOffloadTuning{};
-
 }  // namespace gk::array_passes

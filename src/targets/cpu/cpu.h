@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "ir/ir.h"
@@ -18,6 +19,10 @@ void set_thread_limit(int threads);
 // How many threads a job may have, the caller's included. In a forked child it is 1, because the
 // child has none of the workers, and may have inherited locks that they held.
 int usable_threads();
+
+// How many loop iterations this thread has run in launches of a single block, such as host code.
+// It lags by those since the last poll for interrupts, and does not depend on timing.
+std::int64_t serial_iterations();
 
 // For memory that has just been allocated and is about to be filled.
 void ask_for_huge_pages(void* memory, std::size_t bytes);

@@ -30,6 +30,8 @@ constexpr std::int32_t kLongestCountdown = 1 << 14;
 // Leaves the counter room to overshoot.
 constexpr std::int64_t kMaxBlocks = std::int64_t{1} << 62;
 
+thread_local std::int64_t polled_serial_iterations = 0;
+
 struct FreeMemory {
   void operator()(void* memory) const { std::free(memory); }
 };
@@ -105,6 +107,7 @@ class Launch {
     const Clock::time_point now = Clock::now();
     launch.consider_sharing(caller, Duration(now - launch.start_) / (caller.block + 1));
     launch.ask_interrupter(now);
+    if (launch.blocks_ == 1) polled_serial_iterations += launch.caller_countdown_;
     launch.caller_countdown_ = std::min(2 * launch.caller_countdown_, kLongestCountdown);
     caller.countdown = launch.wants(caller.block) ? launch.caller_countdown_ : 0;
   }
@@ -233,6 +236,8 @@ class Launch {
 };
 
 }  // namespace
+
+std::int64_t serial_iterations() { return polled_serial_iterations; }
 
 Report run_blocks(const Job& job, const runtime::Dim3& grid, const runtime::Slot* arguments,
                   runtime::Interrupter& interrupter, Duration& block_time) {

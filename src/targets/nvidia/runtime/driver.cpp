@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "ir/error.h"
+#include "targets/nvidia/toolkit/installed_driver.h"
 #include "targets/nvidia/toolkit/shared_library.h"
 
 namespace gk::nvidia {
@@ -14,10 +15,10 @@ bool started = false;
 bool forked = false;
 
 void start() {
-  const std::string other = environment("GPUKERNEL_CUDA_DRIVER");
+  const std::string file = driver_file();
   const SharedLibrary library(
-      other.empty() ? "the NVIDIA driver" : "the driver that GPUKERNEL_CUDA_DRIVER names",
-      other.empty() ? "libcuda.so.1" : other);
+      file == kUsualDriver ? "the NVIDIA driver" : "the driver that GPUKERNEL_CUDA_DRIVER names",
+      file);
 #define GK_BIND(name, symbol, parameters) functions.name = library.find(#symbol);
   GK_DRIVER_FUNCTIONS(GK_BIND)
 #undef GK_BIND

@@ -91,12 +91,30 @@ DeviceList list_gpus() {
   return list;
 }
 
+// Never destroyed: kernels and arrays may outlive static objects, and need their devices.
+const DeviceList* known_devices = nullptr;
+
 }  // namespace
 
-// Never destroyed: kernels and arrays may outlive static objects, and need their devices.
 const DeviceList& enumerate_devices() {
-  static const DeviceList* const list = new DeviceList(list_gpus());
-  return *list;
+  if (known_devices == nullptr) known_devices = new DeviceList(list_gpus());
+  return *known_devices;
+}
+
+bool has_enumerated_devices() { return known_devices != nullptr; }
+
+const runtime::DeviceInfo& presumed_gpu() {
+  static const runtime::DeviceInfo presumed = [] {
+    const Hardware hardware;
+    runtime::DeviceInfo info;
+    info.id = "cuda";
+    info.kind = runtime::DeviceKind::Gpu;
+    info.processors = hardware.processors;
+    info.memory_bytes = INT64_MAX;
+    info.speeds = speeds_of(hardware);
+    return info;
+  }();
+  return presumed;
 }
 
 }  // namespace gk::nvidia

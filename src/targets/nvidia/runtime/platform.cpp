@@ -4,6 +4,7 @@
 #include "targets/nvidia/codegen/data_layout.h"
 #include "targets/nvidia/compiler.h"
 #include "targets/nvidia/runtime/gpu.h"
+#include "targets/nvidia/toolkit/installed_driver.h"
 #include "targets/nvidia/toolkit/jitlink.h"
 #include "targets/nvidia/toolkit/nvrtc.h"
 #include "targets/nvidia/toolkit/toolkit.h"
@@ -50,17 +51,24 @@ class CudaPlatform final : public runtime::Platform {
   const std::vector<runtime::Device*>& devices() override { return enumerate_devices().devices; }
   std::string why_no_devices() override { return enumerate_devices().why_none; }
 
-  // The toolkit is looked for first, so that the driver is not started only to be passed over.
   runtime::Device* preferred_device() override {
-    return has_toolkit() && !devices().empty() ? devices().front() : nullptr;
+    return prospect().info != nullptr && !devices().empty() ? devices().front() : nullptr;
   }
-  bool is_usable() const override { return !is_forked(); }
+  runtime::Prospect prospect() override {
+    // Once the toolkit has been seen, a change of `CUDA_HOME` does not move the default device.
+    has_seen_toolkit_ = has_seen_toolkit_ || (has_driver() && has_toolkit());
+    if (!has_seen_toolkit_ || is_forked()) return {};
+    if (!has_enumerated_devices()) return {&presumed_gpu()};
+    if (devices().empty()) return {};
+    return {&devices().front()->info(), devices().front()};
+  }
 
   std::vector<runtime::Component> probe_components() override { return probe_toolchain(); }
   runtime::Toolchain* toolchain() override { return &toolchain_; }
 
  private:
   CudaToolchain toolchain_;
+  bool has_seen_toolkit_ = false;
 };
 
 }  // namespace
