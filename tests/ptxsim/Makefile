@@ -1,6 +1,7 @@
 # Use build.sh, which keeps two builds from running at once.
 out := ../../build/ptxsim
 
+compile := $(shell command -v ccache) $(CXX)
 # PTX says where to fuse and how to round, so the host compiler must decide neither.
 flags := -std=c++17 -Wall -Wextra -Werror -ffp-contract=off -frounding-math -MMD -MP
 objects := $(patsubst src/%.cpp,$(out)/%.o,$(wildcard src/*.cpp))
@@ -16,7 +17,7 @@ $(out)/libptxsim.so: $(objects)
 	mv $@.new $@
 
 $(out)/%.o: src/%.cpp
-	$(CXX) $(flags) -O2 -march=native -ftree-vectorize -fno-math-errno -fPIC -fvisibility=hidden -c -o $@ $<
+	$(compile) $(flags) -O2 -march=native -ftree-vectorize -fno-math-errno -fPIC -fvisibility=hidden -c -o $@ $<
 
 # The tests use NVIDIA's own cuda.h, so they also check the symbol names and the result codes.
 CUDA_HOME ?= /usr/local/cuda
@@ -36,7 +37,7 @@ $(out)/tests/run: $(test_objects) $(out)/libptxsim.so
 	$(CXX) -o $@ $(test_objects) -pthread -L$(out) -lptxsim '-Wl,-rpath,$$ORIGIN/..'
 
 $(out)/tests/%.o: tests/%.cpp | $(out)/tests
-	$(CXX) $(flags) -isystem $(CUDA_HOME)/include -c -o $@ $<
+	$(compile) $(flags) -isystem $(CUDA_HOME)/include -c -o $@ $<
 
 $(out)/tests/%.nvcc.ptx: tests/%.cu $(kernel_headers) | $(out)/tests
 	$(nvcc) -o $@ $<

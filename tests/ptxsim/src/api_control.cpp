@@ -1,6 +1,7 @@
-// Not the driver's: how a test makes calls fail, and sees what has not been released.
+// Not the driver's: how a test makes calls fail, and sees what was done and what is still held.
 #include <utility>
 
+#include "cost_model.h"
 #include "driver.h"
 
 namespace ptxsim {
@@ -44,6 +45,27 @@ PTXSIM_API ptxsim_work(double* counts) {
   counts[0] = static_cast<double>(driver().launches);
   counts[1] = static_cast<double>(driver().atomics);
   return kSuccess;
+}
+
+PTXSIM_API ptxsim_trace(const char* const* path) {
+  return guarded([&] {
+    for (Context& context : driver().contexts) context.drain();
+    driver().timeline.trace_to(*path);
+  });
+}
+
+PTXSIM_API ptxsim_rates(double* rates) {
+  return guarded([&] {
+    const Card& c = card();
+    Step empty{Action::kLaunch};
+    empty.blocks = empty.resident_blocks = 1;
+    const double wait = host_seconds({Action::kWait});
+    rates[0] = c.memory_bytes_per_second();
+    rates[1] = c.multiprocessors * c.double_lanes * c.hertz();
+    rates[2] = c.link_bytes_per_second;
+    rates[3] = host_seconds(empty) + device_seconds(empty) + wait;
+    rates[4] = wait;
+  });
 }
 
 }  // namespace ptxsim

@@ -106,7 +106,10 @@ PTXSIM_API cuInit(unsigned flags) {
     check(flags == 0);
     check(!is_unavailable("absent"), kNoDevice);
     card();
-    if (driver().process == 0) driver().process = getpid();
+    if (driver().process == 0) {
+      if (const char* path = std::getenv("PTXSIM_TRACE")) driver().timeline.trace_to(path);
+      driver().process = getpid();
+    }
     driver().check_initialized();
   });
 }

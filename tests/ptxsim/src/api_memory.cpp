@@ -64,6 +64,7 @@ PTXSIM_API cuMemAlloc_v2(uint64_t* address, size_t size) {
     check(address && size > 0);
     refuse_capture(context);
     *address = driver().memory.allocate(context.device, size, Memory::Use::kBuffer);
+    driver().timeline.call({Action::kAllocate, "", size});
   });
 }
 
@@ -72,6 +73,7 @@ PTXSIM_API cuMemFree_v2(uint64_t address) {
     if (!address) return;
     wait_for(context);
     check(driver().memory.release(address, Memory::Use::kBuffer));
+    driver().timeline.call({Action::kFree});
   });
 }
 
@@ -88,6 +90,7 @@ PTXSIM_API cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
     check(pointer && flags < 8);
     refuse_capture(context);
     *pointer = size > 0 ? driver().memory.allocate_pinned(context.device, size) : nullptr;
+    driver().timeline.call({Action::kPin, "", size});
   });
 }
 
@@ -108,6 +111,7 @@ PTXSIM_API cuMemFreeHost(void* pointer) {
     if (!pointer) return;
     wait_for(context);
     check(driver().memory.release_pinned(pointer, Memory::Use::kBuffer));
+    driver().timeline.call({Action::kFree});
   });
 }
 
@@ -115,6 +119,7 @@ PTXSIM_API cuMemHostRegister_v2(void* pointer, size_t size, unsigned flags) {
   return in_context([&](Context& context) {
     check(pointer && size > 0 && flags < 16);
     driver().memory.register_host(context.device, pointer, size);
+    driver().timeline.call({Action::kPin, "", size});
   });
 }
 

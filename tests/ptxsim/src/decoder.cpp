@@ -56,6 +56,10 @@ void Decoder::reject(const std::string& why) const {
   reject_ptx(statement_.line, why + " in '" + spelling + "'");
 }
 
+bool Decoder::has(std::string_view modifier) const {
+  return std::count(modifiers_.begin(), modifiers_.end(), modifier) > 0;
+}
+
 bool Decoder::take(std::string_view modifier) {
   const auto found = std::find(modifiers_.begin(), modifiers_.end(), modifier);
   if (found == modifiers_.end()) return false;

@@ -22,6 +22,7 @@ class Decoder {
     if (!condition) reject(why);
   }
 
+  bool has(std::string_view modifier) const;
   bool take(std::string_view modifier);
   // The position in `choices` of the one that was there, or -1.
   int take_one_of(std::initializer_list<std::string_view> choices);

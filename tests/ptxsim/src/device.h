@@ -20,6 +20,8 @@ constexpr double kNewestPtxVersion = 9.0;
 
 constexpr int kWarpSize = 32;
 constexpr uint32_t kBarriers = 16;
+constexpr uint32_t kSectorBytes = 32;
+constexpr uint32_t kLineBytes = 128;
 constexpr Dim3 kMaxBlock = {1024, 1024, 64};
 constexpr Dim3 kMaxGrid = {2147483647, 65535, 65535};
 constexpr uint32_t kMaxThreadsPerBlock = 1024;

@@ -9,6 +9,7 @@
 #include "error.h"
 #include "module.h"
 #include "stream.h"
+#include "timeline.h"
 
 #define PTXSIM_API extern "C" __attribute__((visibility("default"))) ptxsim::Result
 
@@ -54,6 +55,7 @@ struct Driver {
   std::mutex mutex;
   int process = 0;  // The one that called cuInit.
   Memory memory;
+  Timeline timeline;
   Context contexts[kDeviceCount];
   std::list<std::vector<Context*>> stacks;  // One for each thread.
   Handle last_handle = 0x1000;

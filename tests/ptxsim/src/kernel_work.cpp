@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <cstdlib>
 
+#include "cost_model.h"
 #include "scheduler.h"
 
 namespace ptxsim {
@@ -50,11 +51,29 @@ std::vector<uint8_t> pack_parameters(const Program& program, void** pointers, vo
   return bytes;
 }
 
-// Read at each launch, so that one process can try several orders.
+// The environment is read at each launch, so that one process can try several settings.
 uint64_t seed() {
   const char* text = std::getenv("PTXSIM_SEED");
   return text ? std::strtoull(text, nullptr, 10) : 0;
 }
+
+// Whether `variable` is set to `other` and not to `usual`.
+bool departs(const char* variable, std::string_view usual, std::string_view other) {
+  const char* text = std::getenv(variable);
+  if (!text || !*text || text == usual) return false;
+  if (text == other) return true;
+  std::fprintf(stderr, "ptxsim: %s must be %s or %s\n", variable, usual.data(), other.data());
+  throw Error{kInvalidValue};
+}
+
+// All that is settled when a launch is queued.
+struct Order {
+  Handle function;
+  Shape shape;
+  std::vector<uint8_t> parameters;
+  Schedule schedule;
+  bool has_weak_memory;
+};
 
 // A kernel neither sees nor changes the caller's rounding mode and exception flags.
 class DefaultFloatEnvironment {
@@ -70,17 +89,27 @@ class DefaultFloatEnvironment {
 };
 
 // Throws the kernel's fault.
-void execute(Context& context, Handle function, const Shape& shape, uint32_t capacity,
-             const std::vector<uint8_t>& parameters, uint64_t order, Step& step) {
-  if (!context.kernels.count(function))
+void execute(Context& context, const Order& order, Step& step) {
+  if (!context.kernels.count(order.function))
     throw Error{kLaunchFailed, "kernel " + step.name + " was unloaded"};
   const DefaultFloatEnvironment environment;
-  Launch launch{
-      context.kernels[function]->program, driver().memory, context.device, shape.grid, shape.block,
-      shape.dynamic_shared_bytes,         parameters};
+  Meter meter;
+  const bool is_metered = driver().timeline.is_tracing() || card().watchdog_seconds > 0;
+  Launch launch{context.kernels[order.function]->program,
+                driver().memory,
+                context.device,
+                order.shape.grid,
+                order.shape.block,
+                order.shape.dynamic_shared_bytes,
+                order.parameters,
+                order.shape.is_cooperative,
+                order.has_weak_memory,
+                is_metered ? &meter : nullptr};
   ++driver().launches;
   try {
-    run_grid(launch, capacity, order);
+    run_grid(launch, order.schedule);
+    step.counts = meter.counts();
+    check_watchdog(demand_of(step).longest());
   } catch (const Error& fault) {
     throw Error{fault.result, "kernel " + step.name + ", " + fault.message};
   }
@@ -110,10 +139,17 @@ Work kernel_work(Context& context, Handle function, const Shape& shape, void** p
   Memory& memory = driver().memory;
   memory.resize_stacks(context.device, std::max(memory.stack_bytes(context.device),
                                                 kernel.program.kernel.frame_size));
-  return {
-      {Action::kLaunch, kernel.name},
-      [=, &context, parameters = pack_parameters(kernel.program, pointers, extra), order = seed()](
-          Step& step) { execute(context, function, shape, capacity, parameters, order, step); }};
+  Order order{function,
+              shape,
+              pack_parameters(kernel.program, pointers, extra),
+              {capacity, seed(), departs("PTXSIM_SCHEDULE", "converged", "scattered")},
+              !departs("PTXSIM_MEMORY", "weak", "strong")};
+  Step step{Action::kLaunch, kernel.name};
+  step.blocks = volume(shape.grid);
+  step.block_threads = volume(shape.block);
+  step.resident_blocks = std::min<uint64_t>(step.blocks, capacity);
+  return {std::move(step),
+          [&context, order = std::move(order)](Step& done) { execute(context, order, done); }};
 }
 
 }  // namespace ptxsim

@@ -13,17 +13,9 @@ inline void apply_lanewise(const Instruction& in, Warp& warp, Lanes lanes, R (*)
   const uint64_t* const inputs[] = {warp.row(in.rows[Index + 1])...};
   const auto value = [&](int lane) { return Function(from_bits<Inputs>(inputs[Index][lane])...); };
   if constexpr (std::is_same_v<R, bool>) {
-    Lanes holds = 0;
-    for (int lane = kWarpSize - 1; lane >= 0; --lane) holds = holds * 2 + value(lane);
-    warp.set_predicate(in.rows[0], lanes, holds);
-  } else if (uint64_t* out = warp.row(in.rows[0]); lanes == kAllLanes) {
-    // Two rows are either the same or disjoint.
-#ifndef __clang__
-#pragma GCC ivdep
-#endif
-    for (int lane = 0; lane < kWarpSize; ++lane) out[lane] = to_bits(value(lane));
+    warp.set_predicate(in.rows[0], lanes, lanes_where(value));
   } else {
-    for_each_lane(lanes, [&](int lane) { out[lane] = to_bits(value(lane)); });
+    assign(warp.row(in.rows[0]), lanes, [&](int lane) { return to_bits(value(lane)); });
   }
 }
 

@@ -4,6 +4,8 @@
 #include <cstdlib>
 
 #include "decoder.h"
+#include "layout.h"
+#include "row_allocation.h"
 #include "special_registers.h"
 
 namespace ptxsim {
@@ -38,18 +40,12 @@ Program Linker::link(const Source& source, const Addresses& addresses, const Fun
   Program& program = linker.program_;
   program.constants.push_back({kTrueRow, kAllLanes});
 
-  std::vector<std::pair<Routine*, std::vector<Instruction>>> parts;
-  parts.emplace_back(&program.kernel, linker.decode(kernel, program.kernel));
+  std::vector<Definition> definitions;
+  definitions.push_back({&program.kernel, linker.decode(kernel, program.kernel)});
   for (size_t done = 0; done < linker.required_.size(); ++done) {
     const Function& function = *linker.required_[done];
     Routine& routine = program.functions[addresses.functions.at(function.name)];
-    parts.emplace_back(&routine, linker.decode(function, routine));
-  }
-
-  // The lowest pc runs first. With callees before callers, lanes that skip a call wait for it.
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    part->first->entry = program.code.size();
-    program.code.insert(program.code.end(), part->second.begin(), part->second.end());
+    definitions.push_back({&routine, linker.decode(function, routine)});
   }
 
   program.dynamic_shared_start = kReservedSharedBytes + program.static_shared_bytes;
@@ -57,6 +53,13 @@ Program Linker::link(const Source& source, const Addresses& addresses, const Fun
     program.dynamic_shared_start =
         round_up(program.dynamic_shared_start, linker.dynamic_shared_alignment_);
     program.constants.push_back({*linker.dynamic_shared_, program.dynamic_shared_start});
+  }
+  allocate_rows(program, definitions);
+
+  // The lowest pc runs first. With callees before callers, lanes that skip a call wait for it.
+  for (auto part = definitions.rbegin(); part != definitions.rend(); ++part) {
+    part->routine->entry = program.code.size();
+    program.code.insert(program.code.end(), part->code.begin(), part->code.end());
   }
   return std::move(program);
 }
@@ -75,10 +78,13 @@ std::vector<Instruction> Linker::decode(const Function& function, Routine& routi
     starts.push_back(code_.size());
     statement_ = index < function.body.size() ? &function.body[index] : &final_return;
     Decoder(*this, *statement_).decode();
+    // A statement's cost goes to the last of the instructions that it became.
+    if (starts.back() < static_cast<int64_t>(code_.size()) && code_.back().kind == Kind::kFree)
+      code_.back().kind = kind_of(*statement_);
   }
   statement_ = nullptr;
   resolve_branches(starts);
-  return std::move(code_);
+  return lay_out(code_, program_.branch_tables);
 }
 
 void Linker::lay_out_signature() {
@@ -93,7 +99,6 @@ void Linker::lay_out_signature() {
     return;
   }
   routine_->frame = temporary();
-  routine_->registers.push_back(routine_->frame);
   for (const Variable& parameter : function_->parameters)
     routine_->parameters.push_back(place_in_frame(parameter));
   for (const Variable& result : function_->results)
@@ -118,11 +123,8 @@ std::optional<std::pair<Row, Type>> Linker::find_register(const std::string& nam
   for (int scope = statement_->scope; scope >= 0; scope = function_->scopes[scope].parent) {
     if (const auto found = registers_[scope].find(name); found != registers_[scope].end())
       return found->second;
-    if (const std::optional<Type> type = declared_type(function_->scopes[scope], name)) {
-      const Row row = temporary();
-      (type->kind == Type::kPredicate ? routine_->predicates : routine_->registers).push_back(row);
-      return registers_[scope][name] = {row, *type};
-    }
+    if (const std::optional<Type> type = declared_type(function_->scopes[scope], name))
+      return registers_[scope][name] = {temporary(), *type};
   }
   return std::nullopt;
 }

@@ -35,7 +35,7 @@ void Memory::resize_stacks(int device, uint32_t bytes) {
 uint64_t Memory::allocate(int device, uint64_t size, Use use) {
   if (size > available(device) || used_[device] + size > kMaxAllocatedBytes)
     throw Error{kOutOfMemory};
-  slots_.push_back({poisoned(size, 16), size, device, use});
+  slots_.push_back({poisoned(size, kLineBytes), size, device, use});
   used_[device] += size;
   return (kFirstSlot + slots_.size() - 1) << 32;
 }
@@ -88,6 +88,16 @@ uint8_t* Memory::find_pinned(uint64_t address, uint64_t size) const {
   const auto& [start, slot] = *std::prev(after);
   if (size > slot.size || address - start > slot.size - size) return nullptr;
   return slot.data + (address - start);
+}
+
+Memory::Span Memory::around(uint64_t address, int device, bool writing) const {
+  if (!find(address, 1, device, writing)) return {};
+  if (!is_on_device(address)) {
+    const auto& [start, slot] = *std::prev(pinned_.upper_bound(address));
+    return {start, slot.size, slot.data};
+  }
+  const Slot& slot = slots_[(address >> 32) - kFirstSlot];
+  return {address >> 32 << 32, slot.size, slot.data};
 }
 
 std::string Memory::describe_stray(uint64_t address, int device) const {

@@ -73,6 +73,16 @@ class Memory {
   }
   uint8_t* find_pinned(uint64_t address, uint64_t size) const;
 
+  // The allocation that holds `address`, or an empty span. A device's is padded to whole lines.
+  struct Span {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    uint8_t* data = nullptr;
+  };
+  Span around(uint64_t address, int device, bool writing) const;
+
+  static bool is_on_device(uint64_t address) { return address >> 32 >= kFirstSlot; }
+
   // Why `device` could not use `address`.
   std::string describe_stray(uint64_t address, int device) const;
 

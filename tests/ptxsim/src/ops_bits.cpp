@@ -112,22 +112,23 @@ void binary_on_predicates(const Instruction& in, Warp& warp, Lanes lanes) {
 
 // Both take the whole in rows[0], `mode` parts after it, and a part's width in `offset`.
 void pack(const Instruction& in, Warp& warp, Lanes lanes) {
-  for_each_lane(lanes, [&](int lane) {
-    uint64_t whole = 0;
-    for (uint32_t part = 0; part < in.mode; ++part) {
-      const uint64_t bits = warp.row(in.rows[1 + part])[lane] & low_bits(in.offset);
-      whole |= bits << (part * in.offset % 64);
-    }
-    warp.row(in.rows[0])[lane] = whole;
-  });
+  uint64_t whole[kWarpSize] = {};
+  const uint64_t mask = low_bits(in.offset);
+  for (uint32_t part = 0; part < in.mode; ++part) {
+    const uint64_t* bits = warp.row(in.rows[1 + part]);
+    const uint32_t shift = part * in.offset;
+    for (int lane = 0; lane < kWarpSize; ++lane) whole[lane] |= (bits[lane] & mask) << shift;
+  }
+  assign(warp.row(in.rows[0]), lanes, [&](int lane) { return whole[lane]; });
 }
 
 void unpack(const Instruction& in, Warp& warp, Lanes lanes) {
-  for_each_lane(lanes, [&](int lane) {
-    const uint64_t whole = warp.row(in.rows[0])[lane];
-    for (uint32_t part = 0; part < in.mode; ++part)
-      warp.row(in.rows[1 + part])[lane] = whole >> part * in.offset;
-  });
+  uint64_t whole[kWarpSize];
+  std::copy_n(warp.row(in.rows[0]), kWarpSize, whole);
+  for (uint32_t part = 0; part < in.mode; ++part) {
+    const uint32_t shift = part * in.offset;
+    assign(warp.row(in.rows[1 + part]), lanes, [&](int lane) { return whole[lane] >> shift; });
+  }
 }
 
 // Time is counted in instructions, so that a run can be repeated.
@@ -143,6 +144,7 @@ void decode_vector_mov(Decoder& d, Type type, bool packing) {
   Instruction in = packing ? d.make(pack, {d.result(0, type)}, parts.size())
                            : d.make(unpack, {d.input(1, type)}, parts.size());
   in.offset = 8 * part.bytes;
+  if (!packing) in.results = low_bits(parts.size()) << 1;
   for (size_t at = 0; at < parts.size(); ++at)
     in.rows[1 + at] = packing ? d.input(parts[at], part) : d.result(parts[at], part);
   d.emit(in);

@@ -56,10 +56,12 @@ void combine(const Instruction& in, Warp& warp, Lanes lanes) {
 }
 
 void select(const Instruction& in, Warp& warp, Lanes lanes) {
-  uint64_t* out = warp.row(in.rows[0]);
-  const uint64_t* choices[] = {warp.row(in.rows[2]), warp.row(in.rows[1])};
-  const Lanes holds = warp.predicate(in.rows[3]);
-  for_each_lane(lanes, [&](int lane) { out[lane] = choices[holds >> lane & 1][lane]; });
+  const uint64_t *yes = warp.row(in.rows[1]), *no = warp.row(in.rows[2]);
+  const uint64_t holds = warp.predicate(in.rows[3]);
+  assign(warp.row(in.rows[0]), lanes, [&](int lane) {
+    const uint64_t a = yes[lane], b = no[lane];
+    return holds & kLaneBits[lane] ? a : b;
+  });
 }
 
 const Comparison& take_comparison(Decoder& d) {
@@ -84,6 +86,7 @@ void emit_comparison(Decoder& d, Type type, Row p, Row q) {
   Instruction in = combination < 0
                        ? d.make(combine, {p, q, relation, kTrueRow}, kAnd)
                        : d.make(combine, {p, q, relation, d.input(3, kPred)}, combination);
+  in.results = 0b11;
   in.offset = comparison.inverted ? kAllLanes : 0;
   d.emit(in);
 }

@@ -34,14 +34,16 @@ void copy_between_frames(Thread& thread, uint64_t from_frame, const std::vector<
 
 std::vector<uint64_t> save_registers(Warp& warp, int lane, const Routine& routine) {
   std::vector<uint64_t> saved;
-  for (Row row : routine.registers) saved.push_back(warp.row(row)[lane]);
-  for (Row row : routine.predicates) saved.push_back(warp.predicate(row));
+  for (Row row = routine.first_row; row < routine.end_row; ++row)
+    saved.insert(saved.end(), {warp.row(row)[lane], warp.predicate(row)});
   return saved;
 }
 
 void restore_registers(Warp& warp, int lane, const Routine& routine, const uint64_t* saved) {
-  for (Row row : routine.registers) warp.row(row)[lane] = *saved++;
-  for (Row row : routine.predicates) warp.set_predicate(row, lane_bit(lane), *saved++);
+  for (Row row = routine.first_row; row < routine.end_row; ++row) {
+    warp.row(row)[lane] = *saved++;
+    warp.set_predicate(row, lane_bit(lane), *saved++);
+  }
 }
 
 void call(const Instruction& in, Warp& warp, Lanes lanes) {
@@ -93,10 +95,11 @@ void trap(const Instruction& in, Warp& warp, Lanes lanes) {
   warp.fault(kLaunchFailed, in, first_lane(lanes), "trap");
 }
 
-void emit_control(Decoder& d, Handler run, std::initializer_list<Row> rows = {},
+void emit_control(Decoder& d, Flow flow, Handler run, std::initializer_list<Row> rows = {},
                   uint32_t mode = 0) {
   Instruction in = d.make(run, rows, mode);
-  in.flow = Flow::kControl;
+  in.flow = flow;
+  in.results = 0;
   d.emit(in);
 }
 
@@ -104,6 +107,7 @@ void decode_bra(Decoder& d) {
   d.take("uni");
   Instruction in = d.make(trap, {});
   in.flow = Flow::kBranch;
+  in.results = 0;
   in.offset = d.linker().label(d.operand(0).name);
   d.emit(in);
 }
@@ -111,7 +115,8 @@ void decode_bra(Decoder& d) {
 void decode_brx(Decoder& d) {
   d.require(d.take("idx"));
   d.take("uni");
-  emit_control(d, branch_by_table, {d.input(0, kU32)}, d.linker().branch_table(d.operand(1).name));
+  emit_control(d, Flow::kTable, branch_by_table, {d.input(0, kU32)},
+               d.linker().branch_table(d.operand(1).name));
 }
 
 // Reads the list at operand `next`, if there is one, and moves past it.
@@ -139,12 +144,12 @@ void decode_call(Decoder& d) {
   }
   std::vector<CallSite>& calls = linker.program().calls;
   calls.push_back(std::move(site));
-  emit_control(d, call, {d.location(callee).base}, calls.size() - 1);
+  emit_control(d, Flow::kControl, call, {d.location(callee).base}, calls.size() - 1);
 }
 
 void decode_ret(Decoder& d) {
   d.take("uni");
-  emit_control(d, d.linker().in_kernel() ? exit_threads : return_to_caller);
+  emit_control(d, Flow::kEnd, d.linker().in_kernel() ? exit_threads : return_to_caller);
 }
 
 // The scheduler takes turns whether or not a thread offers one.
@@ -158,8 +163,8 @@ Rules control_rules() {
       {"brx", decode_brx},
       {"call", decode_call},
       {"ret", decode_ret},
-      {"exit", [](Decoder& d) { emit_control(d, exit_threads); }},
-      {"trap", [](Decoder& d) { emit_control(d, trap); }},
+      {"exit", [](Decoder& d) { emit_control(d, Flow::kEnd, exit_threads); }},
+      {"trap", [](Decoder& d) { emit_control(d, Flow::kEnd, trap); }},
       {"nanosleep", decode_nanosleep},
   };
 }

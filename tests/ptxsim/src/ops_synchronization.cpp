@@ -15,6 +15,9 @@ namespace {
 
 enum BarrierKind : uint32_t { kCount, kAll, kAny, kSync, kArrive };
 
+// An aligned barrier promises that all lanes of a warp come to the same instruction.
+bool is_aligned(const Instruction& in) { return in.offset; }
+
 uint32_t barrier_number(Warp& warp, const Instruction& in, int lane) {
   return warp.row(in.rows[1])[lane];
 }
@@ -30,6 +33,7 @@ void release_if_complete(Block& block, uint32_t number) {
   if (whole_warps * kWarpSize < barrier.expected) return;
 
   block.barriers[number] = {};
+  if (block.meter) block.meter->pass_barrier(block, number);
   for (Warp& warp : block.warps) {
     const Lanes released = std::exchange(warp.arrived[number], 0) & warp.at_barrier;
     for_each_lane(released, [&](int lane) {
@@ -46,6 +50,26 @@ void release_if_complete(Block& block, uint32_t number) {
   }
 }
 
+// PTX leaves the outcome of each of these undefined.
+void check_compatible(const Block::Barrier& barrier, const Instruction& in, Warp& warp,
+                      uint32_t number, int lane) {
+  if (barrier.arrived == 0) return;
+  const auto refuse = [&](const Instruction& other, const char* why) {
+    warp.fault(kIllegalInstruction, in, lane,
+               "the barrier is also in use at line " + std::to_string(other.line) + ", " + why);
+  };
+  const Instruction& latest = *barrier.latest;
+  if (std::min<uint32_t>(in.mode, kSync) != std::min<uint32_t>(latest.mode, kSync))
+    refuse(latest, "for another operation");
+  if (barrier.expected != static_cast<uint32_t>(warp.row(in.rows[2])[lane]))
+    refuse(latest, "with another thread count");
+  if (const Lanes waiting = warp.arrived[number] & warp.at_barrier) {
+    const Instruction& other = warp.last_instruction(first_lane(waiting));
+    if (&other != &in && (is_aligned(in) || is_aligned(other)))
+      refuse(other, "by the same warp, although it is aligned");
+  }
+}
+
 void arrive_at_barrier(const Instruction& in, Warp& warp, Lanes lanes) {
   const int lane = first_lane(lanes);
   const uint32_t number = barrier_number(warp, in, lane);
@@ -57,6 +81,8 @@ void arrive_at_barrier(const Instruction& in, Warp& warp, Lanes lanes) {
       warp.fault(kIllegalInstruction, in, other, "the lanes name different barriers");
   });
   Block::Barrier& barrier = warp.block.barriers[number];
+  check_compatible(barrier, in, warp, number, lane);
+  barrier.latest = &in;
   barrier.expected = expected;
   barrier.arrived += lane_count(lanes);
   barrier.votes += lane_count(lanes & warp.predicate(in.rows[3]));
@@ -189,6 +215,7 @@ void emit_collective(Decoder& d, Handler inner, std::initializer_list<Row> rows,
   d.require(d.take("sync") && mode >= 0);
   Instruction in = d.make(arrive_at_collective, rows, mode);
   in.rows[kMembers] = d.input(last, kU32);
+  in.results = rows.size() > 0 ? 1 << kResult | 1 << kFlag : 0;
   in.inner = inner;
   in.flow = Flow::kControl;
   d.emit(in);
@@ -197,7 +224,7 @@ void emit_collective(Decoder& d, Handler inner, std::initializer_list<Row> rows,
 void decode_bar(Decoder& d) {
   if (d.take("warp")) return emit_collective(d, only_meet, {}, 0, 0);
   d.take("cta");
-  d.take("aligned");
+  const bool aligned = d.take("aligned") || d.opcode() == "bar";
   const bool reduces = d.take("red");
   const int kind = d.take_one_of({"popc", "and", "or", "sync", "arrive"});
   d.require(kind >= 0 && reduces == (kind < static_cast<int>(kSync)));
@@ -208,6 +235,7 @@ void decode_bar(Decoder& d) {
   const Row count = counted ? d.input(next++, kU32) : d.linker().constant(0);
   Instruction in = d.make(arrive_at_barrier,
                           {result, number, count, reduces ? d.input(next, kPred) : kTrueRow}, kind);
+  in.offset = aligned;
   in.flow = Flow::kControl;
   d.emit(in);
 }

@@ -5,8 +5,14 @@
 
 namespace ptxsim {
 
-// At most `capacity` blocks are under way at once. The same seed gives the same order.
-// Throws the first fault.
-void run_grid(Launch& launch, uint32_t capacity, uint64_t seed);
+struct Schedule {
+  uint32_t capacity;  // The most blocks that can be under way at once.
+  uint64_t seed;      // The same seed gives the same order.
+  // Starts every block that fits, and keeps a warp's lanes out of step.
+  bool is_scattered;
+};
+
+// Throws the first fault. With a watchdog, the launch must have a meter.
+void run_grid(Launch& launch, const Schedule& schedule);
 
 }  // namespace ptxsim

@@ -15,12 +15,14 @@ void run_first(Stream& stream) {
   for (const Point& earlier : entry.after) {
     run_until(earlier);
     end.passed = std::max(end.passed, earlier->passed);
+    end.modelled = std::max(end.modelled, earlier->modelled);
   }
   end.stream = nullptr;
   if (!entry.work || stream.context->fault != kSuccess) return;
   const WallTime start = std::chrono::steady_clock::now();
   try {
     entry.work->run(entry.work->step);
+    end.modelled = driver().timeline.run(entry.work->step, stream.context->device, end.modelled);
   } catch (const Error& fault) {
     std::fprintf(stderr, "ptxsim: %s\n", fault.message.c_str());
     stream.context->fault = fault.result;
@@ -29,7 +31,9 @@ void run_first(Stream& stream) {
 }
 
 Point append(Stream& stream, std::optional<Work> work, Point after) {
+  if (work) driver().timeline.submit(work->step);
   Stream::Entry entry{std::move(work), {}, std::make_shared<Position>(Position{&stream})};
+  entry.end->modelled = driver().timeline.now();
   const auto follow = [&](const Point& point) {
     if (point) entry.after.push_back(point);
   };
@@ -76,6 +80,7 @@ void run_until(Point point) {
 
 void wait_for(const Point& point, Context& context) {
   run_until(point);
+  driver().timeline.call({Action::kWait}, point ? point->modelled : 0);
   check(context.fault == kSuccess, context.fault);
 }
 

@@ -36,6 +36,7 @@ struct Position {
   bool was_queried = false;
   // When it would have been passed if work began as soon as it could, at the simulator's speed.
   WallTime passed = std::chrono::steady_clock::now();
+  double modelled = 0;  // The same by the cost model, in seconds.
 };
 using Point = std::shared_ptr<Position>;
 

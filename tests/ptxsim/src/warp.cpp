@@ -18,29 +18,26 @@ struct Group {
 };
 
 Group hindmost(const Warp& warp, Lanes candidates) {
-  Group group;
-  for_each_lane(candidates, [&](int lane) {
-    const uint32_t pc = warp.pc[lane];
-    if (pc == group.pc) {
-      group.lanes |= lane_bit(lane);
-    } else if (pc < group.pc) {
-      group = {lane_bit(lane), pc, group.pc};
-    } else {
-      group.next_pc = std::min(group.next_pc, pc);
-    }
-  });
-  return group;
+  const auto lowest = [&](Lanes among) {
+    uint32_t least = UINT32_MAX;
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      least = std::min(least, warp.pc[lane] | -uint32_t{!(among & Lanes(kLaneBits[lane]))});
+    return least;
+  };
+  const uint32_t pc = lowest(candidates);
+  const Lanes lanes = candidates & lanes_where([&](int lane) { return warp.pc[lane] == pc; });
+  return {lanes, pc, lanes == candidates ? UINT32_MAX : lowest(candidates & ~lanes)};
 }
 
 void move_to(Warp& warp, Lanes lanes, uint32_t pc) {
-  if (lanes == kAllLanes) {
-    std::fill_n(warp.pc, kWarpSize, pc);
-  } else {
-    for_each_lane(lanes, [&](int lane) { warp.pc[lane] = pc; });
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const uint32_t moves = -uint32_t{(lanes & Lanes(kLaneBits[lane])) != 0};
+    warp.pc[lane] = (pc & moves) | (warp.pc[lane] & ~moves);
   }
 }
 
 // Runs until the group splits, blocks, meets other lanes or uses up `limit`. Returns the steps.
+template <bool kIsMetered>
 int run_group(Warp& warp, const Group group, int limit) {
   const Instruction* code = warp.launch.program.code.data();
   uint32_t pc = group.pc;
@@ -49,6 +46,7 @@ int run_group(Warp& warp, const Group group, int limit) {
     const Instruction& in = code[pc];
     const Lanes lanes = group.lanes & (warp.predicate(in.guard) ^ -Lanes{in.guard_negated});
     ++steps;
+    if (kIsMetered) warp.block.meter->issue(in, warp, lanes);
     if (!lanes) {
       ++pc;
     } else if (in.flow == Flow::kNext) {
@@ -58,8 +56,9 @@ int run_group(Warp& warp, const Group group, int limit) {
       pc += in.offset;
     } else {
       move_to(warp, group.lanes, pc + 1);
-      if (in.flow == Flow::kBranch) {
+      if (in.flow == Flow::kBranch || in.flow == Flow::kSpin) {
         move_to(warp, lanes, pc + in.offset);
+        if (in.flow == Flow::kSpin) warp.spinning |= lanes;
       } else {
         in.run(in, warp, lanes);
       }
@@ -76,9 +75,16 @@ Warp::Warp(Launch& owner, Block& parent, uint32_t position)
     : launch(owner),
       block(parent),
       index(position),
-      registers(size_t{owner.program.row_count} * kWarpSize, kPoison) {
-  for (const auto& [which, value] : launch.program.constants)
+      registers(owner.program.row_count),
+      predicates(owner.program.row_count, static_cast<Lanes>(kPoison)) {
+  for (Register& unset : registers) std::fill_n(unset.lanes, kWarpSize, kPoison);
+  for (const auto& [which, value] : launch.program.constants) {
     std::fill_n(row(which), kWarpSize, value);
+    predicates[which] = value;
+  }
+  for (const SpecialRegister& special : launch.program.special_registers)
+    for (int lane = 0; lane < kWarpSize; ++lane)
+      row(special.row)[lane] = special.read(*this, lane, special.axis);
 }
 
 void Warp::start() {
@@ -86,19 +92,22 @@ void Warp::start() {
   alive = low_bits(std::min<uint64_t>(kWarpSize, volume(launch.block) - index * kWarpSize));
   arrived = {};
   std::fill_n(pc, kWarpSize, program.kernel.entry);
-  for (Thread& thread : threads) {
-    thread.stack.assign(program.kernel.frame_size, kPoisonByte);
-    thread.calls.clear();
+  if (program.kernel.frame_size > 0 || !program.functions.empty()) {
+    for (Thread& thread : threads) {
+      thread.stack.assign(program.kernel.frame_size, kPoisonByte);
+      thread.calls.clear();
+    }
   }
   for (const SpecialRegister& special : program.special_registers)
-    for (int lane = 0; lane < kWarpSize; ++lane)
-      row(special.row)[lane] = special.read(*this, lane, special.axis);
+    if (special.is_of_block)
+      std::fill_n(row(special.row), kWarpSize, special.read(*this, 0, special.axis));
 }
 
 void Warp::run(int steps, Lanes chosen) {
   while (steps > 0 && (runnable() & chosen)) {
     const Group group = hindmost(*this, runnable() & chosen);
-    const int taken = run_group(*this, group, steps);
+    const int taken =
+        block.meter ? run_group<true>(*this, group, steps) : run_group<false>(*this, group, steps);
     launch.instructions += taken * lane_count(group.lanes);
     steps -= taken;
   }
@@ -122,6 +131,8 @@ Block::Block(Launch& launch)
   warps.reserve(count);
   for (uint32_t position = 0; position < count; ++position)
     warps.emplace_back(launch, *this, position);
+  if (launch.has_weak_memory) cache = std::make_unique<L1Cache>();
+  if (launch.meter) meter.emplace(*launch.meter, count, launch.program.row_count);
 }
 
 void Block::start(const Dim3& position) {
