@@ -1,6 +1,7 @@
 #' See where the time goes
 #'
-#' Evaluates an expression, and records each compile, copy and launch. A launch on a stream is
+#' Evaluates an expression, and records each compile, copy and launch. A GPU's copies and launches
+#' are timed on the GPU, so they may overlap with R and with serial code. A launch on a stream is
 #' waited for meanwhile, so that its time is its own.
 #'
 #' A profile prints as a summary by source line, from the slowest. Each line has the number of
@@ -97,7 +98,7 @@ print.gpuProfile <- function(x, n = 15, ...) {
   count <- function(k) formatC(as.numeric(k), format = "d", big.mark = ",")
   kinds <- c(compile = "compile", copy = "copy", launch = "launch", host = "serial")
   columns <- list(
-    format(c("Share", sprintf("%.1f%%", 100 * seconds / summary$total)), justify = "right"),
+    format(c("Share", sprintf("%.1f%%", 100 * seconds / sum(seconds))), justify = "right"),
     format(c("Seconds", sprintf("%.4f", seconds)), justify = "right"),
     format(column("Count", count(shown$count), count(sum(rest$count)), ""), justify = "right"),
     format(column("Step", kinds[shown$kind], "", "R")),

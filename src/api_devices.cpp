@@ -91,8 +91,8 @@ void profile_end() { gk::end_profile(); }
 // [[Rcpp::export(rng = false)]]
 Rcpp::List profile_since(double time) {
   using Rcpp::Named;
-  const double total = gk::profile_time() - time;
   const std::vector<gk::ProfileRow> rows = gk::profile_rows_since(time);
+  const double total = gk::profile_time() - time;
   const auto count = static_cast<R_xlen_t>(rows.size());
   Rcpp::CharacterVector kind(count), name(count), device(count);
   Rcpp::NumericVector start(count), seconds(count), bytes(count), threads(count), own(count);

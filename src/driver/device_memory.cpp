@@ -13,10 +13,16 @@ void collect() {
   R_gc();
 }
 
+// The CPU shares a large copy among its threads, as it does the staging of one for a GPU.
+void prepare_to_copy(const runtime::Device& device, std::size_t bytes) {
+  constexpr std::size_t kLarge = std::size_t{1} << 20;
+  bytes >= kLarge ? apply_thread_limit() : apply_options(device);
+}
+
 }  // namespace
 
 Lease allocate_on(runtime::Device& device, std::size_t bytes) {
-  apply_options(device);  // The CPU shares a large copy among its threads.
+  prepare_to_copy(device, bytes);
   return runtime::Pool::of(device).take(bytes, collect);
 }
 
@@ -31,7 +37,7 @@ Lease upload(runtime::Device& device, const void* source, std::size_t bytes,
 void download(const runtime::Device& device, const runtime::Buffer& buffer, void* destination,
               std::size_t bytes, const std::string& name) {
   const Step step("copy", name, &device, bytes);
-  apply_options(device);
+  prepare_to_copy(device, bytes);
   buffer.read(0, destination, bytes);
 }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <string_view>
+
+#include "runtime/work_queue.h"
 
 namespace gk {
 namespace {
@@ -18,6 +21,66 @@ std::vector<std::pair<Rcpp::RObject, Rcpp::RObject>> kept_places;
 std::map<std::pair<SEXP, SEXP>, int> place_numbers;
 int current_place = -1;
 
+// A GPU's step may end long after the host has given it, so it is timed by events.
+struct Timing {
+  runtime::WorkQueue* queue;
+  std::unique_ptr<runtime::Event> start;
+  std::unique_ptr<runtime::Event> end{};
+  double inner_seconds = 0;
+};
+std::map<std::ptrdiff_t, Timing> timings;  // By row.
+// For each GPU, an event whose time on the host's clock is known.
+std::map<runtime::WorkQueue*, std::pair<std::unique_ptr<runtime::Event>, double>> origins;
+
+void read_timing(const Timing& timing, ProfileRow& row) {
+  timing.end->wait();
+  const auto& [origin, time] = origins.at(timing.queue);
+  row.start = std::max(row.start, time + timing.start->seconds_since(*origin));
+  row.seconds = timing.end->seconds_since(*timing.start);
+  row.own_seconds = std::max(0.0, row.seconds - timing.inner_seconds);
+}
+
+// Waits for the steps that the host has ended, and gives their rows the GPU's times.
+void read_timings() {
+  for (auto entry = timings.begin(); entry != timings.end();) {
+    const Timing& timing = entry->second;
+    if (!timing.end) {
+      ++entry;
+      continue;
+    }
+    try {
+      read_timing(timing, rows[entry->first]);
+    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the row keeps the host's times.
+    }
+    entry = timings.erase(entry);
+  }
+}
+
+void start_timing(runtime::WorkQueue& queue, std::ptrdiff_t row) {
+  constexpr std::size_t kMaxTimings = 1024;
+  if (timings.size() >= kMaxTimings) {
+    const Step waiting;
+    read_timings();
+  }
+  if (origins.count(&queue) == 0) {
+    std::unique_ptr<runtime::Event> origin = queue.record();
+    origin->wait();
+    origins[&queue] = {std::move(origin), profile_time()};
+  }
+  timings.insert_or_assign(row, Timing{&queue, queue.record()});
+}
+
+void end_timing(std::ptrdiff_t row, double within) noexcept {
+  const auto entry = timings.find(row);
+  if (entry == timings.end()) return;
+  try {
+    entry->second.end = entry->second.queue->record();
+    entry->second.inner_seconds = within;
+  } catch (...) {
+    timings.erase(entry);  // The row keeps the host's times.
+  }
+}
+
 }  // namespace
 
 bool is_profiling() { return depth > 0; }
@@ -28,6 +91,9 @@ double profile_time() {
 
 void Step::begin(const char* kind, const std::string& name, const runtime::Device* device,
                  std::optional<std::size_t> bytes) {
+  runtime::WorkQueue* const queue = device != nullptr ? device->work_queue() : nullptr;
+  if (queue != nullptr && std::string_view(kind) != "compile")
+    start_timing(*queue, static_cast<std::ptrdiff_t>(rows.size()));
   rows.push_back(
       {kind, name, device != nullptr ? device->info().id : "host", bytes, current_place, 0});
   row_ = static_cast<std::ptrdiff_t>(rows.size()) - 1;
@@ -48,6 +114,7 @@ void Step::end() const noexcept {
   innermost_row = outer_row_;
   rows[row_].seconds = seconds;
   rows[row_].own_seconds = std::max(0.0, seconds - within);
+  end_timing(row_, within);
 }
 
 void profile_threads(std::int64_t threads) {
@@ -67,6 +134,7 @@ ProfiledPlace::ProfiledPlace(const front::SourceLocation& place) : outer_(curren
 ProfiledPlace::~ProfiledPlace() { current_place = outer_; }
 
 double begin_profile() {
+  read_timings();
   ++depth;
   return profile_time();
 }
@@ -74,11 +142,14 @@ double begin_profile() {
 void end_profile() {
   if (--depth > 0) return;
   rows = {};
+  timings.clear();
+  origins.clear();
   kept_places.clear();
   place_numbers.clear();
 }
 
 std::vector<ProfileRow> profile_rows_since(double time) {
+  read_timings();
   const auto is_since = [&](const ProfileRow& row) { return row.start >= time; };
   return {std::find_if(rows.begin(), rows.end(), is_since), rows.end()};
 }

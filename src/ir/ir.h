@@ -189,6 +189,9 @@ struct FunctionFields {
   // The function has exactly its declared parameters, so it has nowhere to report to: a failure
   // just ends the thread, and warnings are dropped.
   bool c_abi = false;
+  // It may be given to a runtime::WorkQueue, and does nothing if an earlier launch there has
+  // failed.
+  bool is_cancellable = false;
   // Neighbouring threads are to run as the lanes of a vector. Set by the passes.
   bool in_lanes = false;
   // The only block shape that it will be launched with, if that is known.

@@ -116,14 +116,14 @@ class RenumberedCode final : public Executable {
     return code_->better_block(threads);
   }
   std::optional<Resources> resources() const override { return code_->resources(); }
-
- private:
-  void translate(Report& report) const {
+  Executable& shared_code() override { return *code_; }
+  void translate(Report& report) const override {
     report.failed_site = sites_[report.failed_site];
     if (report.warned_sites == Report().warned_sites) return;
     for (std::int32_t& site : report.warned_sites) site = sites_[site];
   }
 
+ private:
   const std::shared_ptr<Executable> code_;
   const std::vector<int> sites_;
 };

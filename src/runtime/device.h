@@ -31,6 +31,7 @@ class Buffer {
   virtual Slot address() const = 0;
   // Only for a device that shares the host's memory.
   void* host_address() const { return address_in(address()); }
+  // It may return before the bytes have arrived, but whatever uses them comes after.
   virtual void write(std::size_t offset, const void* source, std::size_t bytes) = 0;
   virtual void read(std::size_t offset, void* destination, std::size_t bytes) const = 0;
 };
@@ -64,6 +65,10 @@ class Executable {
                                  Interrupter& interrupter) {
     return launch({1, 1, 1}, arguments, interrupter);
   }
+  // Kernels that differ only in their sites may share their code. A stream or a queue launches that
+  // code, so its reports must be translated to this kernel's sites.
+  virtual Executable& shared_code() { return *this; }
+  virtual void translate(Report& /*report*/) const {}
   // A shape that keeps more of these threads running, now that the code's needs are known.
   virtual std::optional<Dim3> better_block(const Dim3& /*threads*/) { return std::nullopt; }
   virtual std::optional<Resources> resources() const { return std::nullopt; }
@@ -109,6 +114,7 @@ struct DeviceInfo {
 
 class Image;
 class Stream;
+class WorkQueue;
 struct Product;
 
 class Device {
@@ -123,6 +129,8 @@ class Device {
   virtual void copy(Buffer& to, Device& source, const Buffer& from, std::size_t bytes);
   // By default, one that runs each launch at once.
   virtual std::unique_ptr<Stream> new_stream();
+  // Null for a device that runs each launch at once.
+  virtual WorkQueue* work_queue() const { return nullptr; }
   // A block shape that suits the device, for a launch of this many threads. Each shape costs a
   // compile, so few are used.
   virtual Dim3 choose_block(const Dim3& threads) const = 0;
@@ -131,7 +139,7 @@ class Device {
   virtual std::unique_ptr<Executable> load(const ir::Function& kernel, const MachineCode& code) = 0;
   // Loads foreign assembly or machine code. Only for a device with `loads_images`.
   virtual std::shared_ptr<Image> load_image(const std::string& code);
-  // Computes a product with the vendor's library and waits for it, or returns false at once.
+  // Computes a product with the vendor's library, in order with the queue, or returns false.
   virtual bool multiply(const Product& /*product*/) { return false; }
 };
 

@@ -2,6 +2,7 @@
 
 #include "driver/pending_work.h"
 #include "driver/profile.h"
+#include "runtime/work_queue.h"
 
 namespace gk {
 
@@ -22,6 +23,7 @@ NewArray copy_array(SEXP gpu_array, runtime::Device& device) {
   Lease memory = allocate_on(device, source.bytes);
   const Step step("copy", kArrayName, &device, source.bytes);
   device.copy(*memory, *source.device, *source.buffer, source.bytes);
+  if (runtime::WorkQueue* queue = device.work_queue()) queue->wait();
   return adopt_buffer(device, std::move(memory), source.bytes,
                       front::r::data(gpu_array).value().type);
 }

@@ -24,6 +24,7 @@ TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, in
   const auto build = [&] {
     array_passes::Kernel kernel =
         array_passes::build_kernel(task, stage, {variant.mapping, variant.is_narrow}, on_gpu);
+    kernel.code.is_cancellable = on_gpu;
     std::vector<runtime::Slot> constants = array_passes::lift_constants(kernel.code);
     return std::pair(std::move(kernel), std::move(constants));
   };

@@ -28,7 +28,9 @@ Run::Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capaci
       transcript_(transcript),
       generator_(generator),
       slots_(code.plan.slots),
-      queue_(interrupter_, [this](const runtime::Report& report) { take_report(report); }) {
+      queue_(interrupter_, [this](const runtime::Report& report, std::int64_t iteration) {
+        take_report(report, iteration);
+      }) {
   static std::once_flag once;
   std::call_once(once, define_host_calls);
 }
@@ -39,19 +41,42 @@ runtime::Report Run::run(std::vector<Slot>& arguments) {
   runtime::Executable& host = code_.executable(arguments.data(), offload_.forced_mapping());
   const ProfiledPlace here(place_of(code_.outermost_loop));
   const Step step(kHostStep, code_.plan.host.name, nullptr);
-  runtime::Report report = host.launch({1, 1, 1}, arguments.data(), interrupter_);
+  const runtime::Report report = host.launch({1, 1, 1}, arguments.data(), queue_);
+  try {
+    settle();
+  } catch (const DeviceError&) {
+    if (!exception_) exception_ = std::current_exception();
+  }
   if (interrupter_.has_stopped()) transcript_.show();
   interrupter_.resume();
-  if (exception_) std::rethrow_exception(exception_);
-  if (slots_[array_passes::kIterationSlot] != 0) transcript_.next_iteration();
-  return report_.failed_site != 0 ? report_ : report;
+  rethrow();
+  if (report_.failed_site != 0) return report_;
+  count_iteration();
+  reach_iteration(queue_.iteration());
+  return report;
+}
+
+// R's jumps are not standard exceptions, and always go on.
+void Run::rethrow() const {
+  try {
+    if (exception_) std::rethrow_exception(exception_);
+  } catch (const std::exception&) {
+    if (report_.failed_site == 0) throw;
+  }
+}
+
+bool Run::settle() {
+  queue_.settle();
+  return report_.failed_site == 0;
 }
 
 template <auto kHandler, class Result, class... Arguments>
 Result Run::handle(Run* run, Arguments... arguments) noexcept {
   if (run->slots_[array_passes::kStopSlot] != 0) return {};
   try {
-    return (run->*kHandler)(arguments...);
+    const Result result = (run->*kHandler)(arguments...);
+    run->queue_.deliver();  // What the call has read from the GPU may come after a failure.
+    return result;
   } catch (...) {
     run->exception_ = std::current_exception();
     run->stop();
@@ -94,6 +119,7 @@ std::int64_t Run::set_result(std::int64_t which) {
 }
 
 std::int64_t Run::draw(std::int64_t which, double a, double b, double c, double d) {
+  if (!settle()) return 0;
   const double drawn = generator_.draw(static_cast<ir::Draw>(which), a, b, c, d);
   std::int64_t bits = 0;
   std::memcpy(&bits, &drawn, sizeof bits);
@@ -101,19 +127,34 @@ std::int64_t Run::draw(std::int64_t which, double a, double b, double c, double 
 }
 
 std::int64_t Run::print(std::int64_t site) {
+  if (!settle()) return 0;
   generator_.write();
   transcript_.call_r(static_cast<int>(site), values(), arrays_);
   return 0;
 }
 
 std::int64_t Run::warn(std::int64_t site, std::int64_t is_new_iteration) {
-  if (code_.plan.reordered_checks.count(static_cast<int>(site)) != 0) {
-    report_.failed_site = static_cast<int>(site);
-    return 0;
+  if (!settle()) return 0;
+  if (is_new_iteration != 0) queue_.next_iteration();
+  reach_iteration(queue_.iteration());
+  return take_warning(static_cast<int>(site)) ? 1 : 0;
+}
+
+bool Run::take_warning(int site) {
+  if (code_.plan.reordered_checks.count(site) != 0) {
+    report_.failed_site = site;
+    return false;
   }
-  if (is_new_iteration != 0) transcript_.next_iteration();
-  transcript_.warn(static_cast<int>(site));
-  return 1;
+  transcript_.warn(site);
+  return true;
+}
+
+void Run::count_iteration() {
+  if (std::exchange(slots_[array_passes::kIterationSlot], 0) != 0) queue_.next_iteration();
+}
+
+void Run::reach_iteration(std::int64_t iteration) {
+  if (std::exchange(transcript_iteration_, iteration) != iteration) transcript_.next_iteration();
 }
 
 front::SourceLocation Run::place_of(std::int64_t site) const {
@@ -149,26 +190,37 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
       arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
   }
   arguments_.push_back(place(states, device, true));
+  count_iteration();
   launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
-  note_work(schedule_.work + array_passes::tuning(&device == arrays_.gpu()).launch_work);
+  note_launch(device, schedule_.work, schedule_.span);
   return 0;
 }
 
-void Run::take_report(const runtime::Report& report) {
+void Run::take_report(const runtime::Report& report, std::int64_t iteration) {
+  if (report_.failed_site != 0) return;
   report_ = report;
+  reach_iteration(iteration);
   for (const int site : report.warned_sites) {
-    if (site != 0 && warn(site, static_cast<std::int64_t>(
-                                    std::exchange(slots_[array_passes::kIterationSlot], 0))) == 0)
-      break;
+    if (site != 0 && !take_warning(site)) break;
   }
   if (report_.failed_site != 0) stop();
 }
 
+void Run::note_launch(const runtime::Device& device, double work, double span) {
+  const bool on_gpu = &device == arrays_.gpu();
+  const runtime::Speeds& speeds = device.info().speeds;
+  const double nanoseconds =
+      speeds.launch_time + std::max(span / speeds.thread_work,
+                                    work / speeds.processor_double_work / device.info().processors);
+  note_work(work + array_passes::tuning(on_gpu).launch_work,
+            on_gpu && queue_.limit_backlog(nanoseconds));
+}
+
 // A short launch never polls for an interrupt by itself, but a loop of them may run for hours.
-void Run::note_work(double work) {
+void Run::note_work(double work, bool must_poll) {
   constexpr double kWorkBetweenPolls = 1e8;
   work_since_poll_ += work;
-  const bool polls = work_since_poll_ > kWorkBetweenPolls;
+  const bool polls = must_poll || work_since_poll_ > kWorkBetweenPolls;
   if (polls) work_since_poll_ = 0;
   if (polls ? interrupter_.should_stop() : interrupter_.has_stopped()) stop();
 }
@@ -195,6 +247,8 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
   const Slot first = place(address_in(operands.front()), device, false);
   const Slot second = place(address_in(operands.back()), device, false);
   const Slot out = place(made, device, true);
+  if (queue_.has_failed()) return made;
+  queue_.use(device);
   switch (which) {
     case ir::Library::Sort:
       sort_values(device, type, first, length, out);
@@ -210,7 +264,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                         number(6), number(7), out);
       break;
   }
-  note_work(work + array_passes::tuning(&device == arrays_.gpu()).launch_work);
+  note_launch(device, work, 0);
   return made;
 }
 

@@ -54,9 +54,20 @@ class Run {
   // For a profile. The site 0 stands for the whole function.
   front::SourceLocation place_of(std::int64_t site) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
-  void take_report(const runtime::Report& report);
+  void take_report(const runtime::Report& report, std::int64_t iteration);
+  // Returns false if the warning ends the run.
+  bool take_warning(int site);
+  // Tells the queue if the host code has begun an iteration of the user's loops.
+  void count_iteration();
+  void reach_iteration(std::int64_t iteration);
+  // Waits for the launches so far. Returns false if one of them has ended the run.
+  bool settle();
+  // The exception of a host call, unless a launch had failed before it.
+  void rethrow() const;
+  // After a launch on any device. `span` is as for a Schedule.
+  void note_launch(const runtime::Device& device, double work, double span);
   // Polls for an interrupt, once enough work has been done since the last poll.
-  void note_work(double work);
+  void note_work(double work, bool must_poll = false);
   void stop() { slots_[array_passes::kStopSlot] = 1; }
 
   HostCode& code_;
@@ -71,6 +82,7 @@ class Run {
   std::exception_ptr exception_;
   runtime::Report report_;  // Of a failure outside the host code.
   double work_since_poll_ = 0;
+  std::int64_t transcript_iteration_ = 0;
 
   // The task that was scheduled last.
   const array_passes::Task* task_ = nullptr;

@@ -1,5 +1,6 @@
 // The routines that compiled host code calls for work that does not fuse. Every address is one of
-// `device`. They run on R's thread, return when the result is there, and leave their inputs alone.
+// `device`. They run on R's thread, and leave their inputs alone. On a GPU they only queue their
+// launches, which do nothing if an earlier one there has failed.
 #pragma once
 
 #include <cstdint>

@@ -19,7 +19,8 @@ struct KernelArgument {
 // A launch of at least this many threads along x.
 runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads);
 
-// `type` is that of the elements. Arrays that are written overlap no others.
+// `type` is that of the elements. Arrays that are written overlap no others. On a GPU
+// the launch is only queued.
 void launch_library_kernel(runtime::Device& device, const char* name, ir::Type type,
                            const runtime::LaunchShape& shape,
                            std::initializer_list<KernelArgument> arguments);

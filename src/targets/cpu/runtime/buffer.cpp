@@ -9,6 +9,7 @@
 #include <string>
 
 #include "ir/error.h"
+#include "runtime/host_copy.h"
 #include "targets/cpu/cpu.h"
 #include "targets/cpu/runtime/scheduler.h"
 
@@ -103,5 +104,7 @@ void copy_to_fresh_memory(void* destination, const void* source, std::size_t byt
   run_blocks({copy_pages, 0, std::size(arguments)}, {pages, 1, 1}, arguments, never_stop,
              page_time);
 }
+
+[[maybe_unused]] const bool kSharesHostCopies = (runtime::host_copy = copy_to_fresh_memory, true);
 
 }  // namespace gk::cpu

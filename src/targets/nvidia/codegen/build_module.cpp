@@ -81,7 +81,8 @@ void define(llvm::Function& function, const ir::Function& source) {
   llvm::Argument* mailbox = source.c_abi ? nullptr : function.getArg(arguments.size());
   if (mailbox) mailbox->setName("report");
 
-  GpuTarget target(source.block_size, mailbox);
+  GpuTarget target(source, mailbox);
+  target.return_if_cancelled(builder);
   llvm::Value* result = codegen::emit_body(source, target, builder, arguments, nullptr);
   if (function.getReturnType()->isVoidTy()) {
     builder.CreateRetVoid();

@@ -110,6 +110,43 @@ void GpuTarget::raise_flag(Builder& builder) const {
   builder.CreateStore(builder.getInt32(1), flag);
 }
 
+void GpuTarget::return_if_cancelled(Builder& builder) const {
+  if (!is_cancellable_) return;
+  llvm::Function* function = builder.GetInsertBlock()->getParent();
+  auto* cancelled = llvm::BasicBlock::Create(builder.getContext(), "cancelled", function);
+  auto* body = llvm::BasicBlock::Create(builder.getContext(), "body", function);
+  llvm::Value* mark =
+      builder.CreateLoad(builder.getInt32Ty(), field(builder, offsetof(Mailbox, is_cancelled)));
+  builder.CreateCondBr(builder.CreateIsNull(mark), body, cancelled);
+  Builder(cancelled).CreateRetVoid();
+  builder.SetInsertPoint(body);
+}
+
+void GpuTarget::cancel_later_launches(Builder& builder) const {
+  const auto field_of = [&](llvm::Value* mailbox, std::size_t offset) {
+    return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), mailbox, offset);
+  };
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  auto* step = llvm::BasicBlock::Create(builder.getContext(), "next_mailbox", before->getParent());
+  auto* mark = llvm::BasicBlock::Create(builder.getContext(), "cancel", before->getParent());
+  auto* after = llvm::BasicBlock::Create(builder.getContext(), "marked", before->getParent());
+  llvm::PointerType* type = builder.getPtrTy(kGlobalSpace);
+  llvm::Value* own = builder.CreateAddrSpaceCast(mailbox_, type);
+  builder.CreateBr(step);
+
+  builder.SetInsertPoint(step);
+  llvm::PHINode* mailbox = builder.CreatePHI(type, 2);
+  llvm::Value* next = builder.CreateLoad(type, field_of(mailbox, offsetof(Mailbox, next_address)));
+  mailbox->addIncoming(own, before);
+  mailbox->addIncoming(next, mark);
+  builder.CreateCondBr(builder.CreateICmpEQ(next, own), after, mark);
+
+  builder.SetInsertPoint(mark);
+  builder.CreateStore(builder.getInt32(1), field_of(next, offsetof(Mailbox, is_cancelled)));
+  builder.CreateBr(step);
+  builder.SetInsertPoint(after);
+}
+
 void GpuTarget::fail(Builder& builder, llvm::Value* site, llvm::Value* /*lane*/,
                      llvm::ArrayRef<llvm::Value*> details) {
   if (mailbox_) {
@@ -129,6 +166,7 @@ void GpuTarget::fail(Builder& builder, llvm::Value* site, llvm::Value* /*lane*/,
                             field(builder, offsetof(Report, details) + i * sizeof(double)));
       }
       raise_flag(builder);
+      if (is_cancellable_) cancel_later_launches(builder);
     });
   }
   // A `trap` would leave the context unusable until the process ends.

@@ -13,8 +13,11 @@ inline constexpr unsigned kGlobalSpace = 1;
 class GpuTarget final : public codegen::Target, codegen::WarpOperations {
  public:
   // `mailbox` is the function's pointer to a Mailbox, or null if it has nowhere to report to.
-  GpuTarget(const std::optional<ir::Dim3>& block_size, llvm::Value* mailbox)
-      : block_size_(block_size), mailbox_(mailbox) {}
+  GpuTarget(const ir::Function& source, llvm::Value* mailbox)
+      : block_size_(source.block_size), is_cancellable_(source.is_cancellable), mailbox_(mailbox) {}
+
+  // Goes before the body of a kernel.
+  void return_if_cancelled(codegen::Builder& builder) const;
 
   int lanes() const override { return 1; }
   unsigned table_address_space() const override { return kGlobalSpace; }
@@ -37,8 +40,10 @@ class GpuTarget final : public codegen::Target, codegen::WarpOperations {
   llvm::Value* shuffle(codegen::Builder& builder, llvm::Value* value, llvm::Value* lane) override;
   llvm::Value* field(codegen::Builder& builder, std::size_t offset) const;
   void raise_flag(codegen::Builder& builder) const;
+  void cancel_later_launches(codegen::Builder& builder) const;
 
   std::optional<ir::Dim3> block_size_;
+  bool is_cancellable_;
   llvm::Value* mailbox_;
   std::map<int, llvm::GlobalVariable*> shared_arrays_;
 };

@@ -69,14 +69,18 @@ bool Gpu::multiply(const runtime::Product& product) {
   if (started.count(this) == 0) started[this] = open_cublas();
   const std::optional<Cublas>& cublas = started[this];
   if (!cublas) return false;
-  const Status status = product.type == ir::Type::Float
-                            ? call(cublas->float_gemm, cublas->handle, product)
-                            : call(cublas->double_gemm, cublas->handle, product);
-  if (status != 0) {
-    throw DeviceError(std::string("cuBLAS could not multiply the matrices (") +
-                      cublas->describe(status) + ").");
-  }
-  check(driver().synchronize(nullptr), "finish the matrix product");
+  retry_when_out_of_memory([&] {
+    constexpr Status kAllocationFailed = 3;
+    queue_.begin_other_work();
+    const Status status = product.type == ir::Type::Float
+                              ? call(cublas->float_gemm, cublas->handle, product)
+                              : call(cublas->double_gemm, cublas->handle, product);
+    if (status == 0) return;
+    const std::string message =
+        std::string("cuBLAS could not multiply the matrices (") + cublas->describe(status) + ").";
+    if (status == kAllocationFailed) throw OutOfMemory(message);
+    throw DeviceError(message);
+  });
   return true;
 }
 

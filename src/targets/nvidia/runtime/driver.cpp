@@ -31,7 +31,7 @@ void start() {
 
 const char* advice_for(cuda::Result result) {
   switch (result) {
-    case 2:  // CUDA_ERROR_OUT_OF_MEMORY
+    case cuda::kOutOfMemory:
       return " Remove the gpuArrays that are no longer needed; gpuMemory() shows what is in use.";
     case 3:  // CUDA_ERROR_NOT_INITIALIZED
       return " A process that was forked after another package had started CUDA cannot use a GPU.";
@@ -96,10 +96,12 @@ void throw_driver_error(cuda::Result result, const std::string& action, const st
     const char* text = nullptr;
     return get(result, &text) == cuda::kSuccess && text ? std::string(text) : otherwise;
   };
-  throw DeviceError("Could not " + action + ": " +
-                    ask(functions.error_string, "the driver failed") + " (" +
-                    ask(functions.error_name, "error " + std::to_string(result)) + ")." +
-                    advice_for(result) + (log.empty() ? "" : "\n" + log));
+  const std::string message = "Could not " + action + ": " +
+                              ask(functions.error_string, "the driver failed") + " (" +
+                              ask(functions.error_name, "error " + std::to_string(result)) + ")." +
+                              advice_for(result) + (log.empty() ? "" : "\n" + log);
+  if (result == cuda::kOutOfMemory) throw OutOfMemory(message);
+  throw DeviceError(message);
 }
 
 CurrentContext::CurrentContext(cuda::Context context) {

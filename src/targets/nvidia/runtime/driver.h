@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <string>
 
+#include "ir/error.h"
+
 namespace gk::nvidia {
 
 namespace cuda {
@@ -16,6 +18,21 @@ using Module = struct OpaqueModule*;
 using Function = struct OpaqueFunction*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
+using Graph = struct OpaqueGraph*;
+using GraphNode = struct OpaqueGraphNode*;
+using GraphExec = struct OpaqueGraphExec*;
+
+// CUDA_KERNEL_NODE_PARAMS_v2.
+struct KernelNode {
+  Function function;
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+  void* library_kernel;  // These two serve only where there is no `function`.
+  Context context;
+};
 
 enum class Attribute : int {
   MaxBlockThreads = 1,
@@ -46,12 +63,17 @@ enum class FunctionAttribute : int {
   MaxDynamicSharedBytes = 8
 };
 
+enum class Limit : int { StackSize = 0 };
+
 enum class JitOption : int { ErrorLog = 5, ErrorLogSize = 6 };
 
 inline constexpr Result kSuccess = 0;
 inline constexpr Result kInvalidValue = 1;
+inline constexpr Result kOutOfMemory = 2;
 inline constexpr Result kUnsupportedPtxVersion = 222;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
+inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr unsigned kStreamNonBlocking = 1;
 
 }  // namespace cuda
 
@@ -71,6 +93,8 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
   X(retain_context, cuDevicePrimaryCtxRetain, (cuda::Context*, cuda::Device))                     \
   X(push_context, cuCtxPushCurrent_v2, (cuda::Context))                                           \
   X(pop_context, cuCtxPopCurrent_v2, (cuda::Context*))                                            \
+  X(get_limit, cuCtxGetLimit, (std::size_t*, cuda::Limit))                                        \
+  X(set_limit, cuCtxSetLimit, (cuda::Limit, std::size_t))                                         \
   X(allocate, cuMemAlloc_v2, (cuda::Address*, std::size_t))                                       \
   X(free, cuMemFree_v2, (cuda::Address))                                                          \
   X(allocate_host, cuMemHostAlloc, (void**, std::size_t, unsigned))                               \
@@ -78,6 +102,9 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
   X(map_host, cuMemHostGetDevicePointer_v2, (cuda::Address*, void*, unsigned))                    \
   X(copy_to_device, cuMemcpyHtoD_v2, (cuda::Address, const void*, std::size_t))                   \
   X(copy_to_host, cuMemcpyDtoH_v2, (void*, cuda::Address, std::size_t))                           \
+  X(queue_copy_to_device, cuMemcpyHtoDAsync_v2,                                                   \
+    (cuda::Address, const void*, std::size_t, cuda::Stream))                                      \
+  X(queue_copy_to_host, cuMemcpyDtoHAsync_v2, (void*, cuda::Address, std::size_t, cuda::Stream))  \
   X(copy_within, cuMemcpyDtoD_v2, (cuda::Address, cuda::Address, std::size_t))                    \
   X(copy_between, cuMemcpyPeer,                                                                   \
     (cuda::Address, cuda::Context, cuda::Address, cuda::Context, std::size_t))                    \
@@ -107,6 +134,17 @@ inline constexpr unsigned kHostAllocDeviceMap = 2;
   X(launch_resident, cuLaunchCooperativeKernel,                                                   \
     (cuda::Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,        \
      cuda::Stream, void**))                                                                       \
+  X(create_graph, cuGraphCreate, (cuda::Graph*, unsigned))                                        \
+  X(destroy_graph, cuGraphDestroy, (cuda::Graph))                                                 \
+  X(add_kernel_node, cuGraphAddKernelNode_v2,                                                     \
+    (cuda::GraphNode*, cuda::Graph, const cuda::GraphNode*, std::size_t,                          \
+     const cuda::KernelNode*))                                                                    \
+  X(instantiate_graph, cuGraphInstantiateWithFlags,                                               \
+    (cuda::GraphExec*, cuda::Graph, unsigned long long))                                          \
+  X(destroy_graph_exec, cuGraphExecDestroy, (cuda::GraphExec))                                    \
+  X(update_kernel_node, cuGraphExecKernelNodeSetParams_v2,                                        \
+    (cuda::GraphExec, cuda::GraphNode, const cuda::KernelNode*))                                  \
+  X(launch_graph, cuGraphLaunch, (cuda::GraphExec, cuda::Stream))                                 \
   X(synchronize, cuStreamSynchronize, (cuda::Stream))
 // clang-format on
 
@@ -130,6 +168,11 @@ std::string driver_version();
 std::string driver_path();
 
 int device_attribute(cuda::Device device, cuda::Attribute attribute);
+
+// Work that is refused with this has not begun, and may be tried again.
+struct OutOfMemory : DeviceError {
+  using DeviceError::DeviceError;
+};
 
 // `action` completes "Could not ...". `log` is what the driver wrote about the failure.
 [[noreturn]] void throw_driver_error(cuda::Result result, const std::string& action,

@@ -50,7 +50,10 @@ std::unique_ptr<Gpu> describe_gpu(int ordinal) {
   info.has_vendor_backend = true;
   info.loads_images = true;
   info.warp_size = targets::kWarpSize;
-  info.max_parameter_bytes = 32764;  // From PTX 8.1 on. Earlier versions allow less.
+  int version = 0;
+  check(driver().version(&version), kAction);
+  info.max_parameter_bytes = version >= Gpu::kDriverOfLongParameters ? Gpu::kLongParameterBytes
+                                                                     : Gpu::kUsualParameterBytes;
   info.processors = get(Attribute::Processors);
   info.resident_threads = get(Attribute::ResidentThreads);
   info.memory_bytes = static_cast<std::int64_t>(memory);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/error.h"
+#include "runtime/pool.h"
 #include "targets/common/llvm_stamp.h"
 #include "targets/nvidia/compiler.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
@@ -12,6 +13,15 @@
 namespace gk::nvidia {
 
 using runtime::Dim3;
+
+namespace {
+
+// The mailbox is one more parameter.
+std::int64_t parameter_bytes(const ir::Function& kernel) {
+  return static_cast<std::int64_t>((kernel.parameters.size() + 1) * sizeof(runtime::Slot));
+}
+
+}  // namespace
 
 int Gpu::attribute(cuda::Attribute which) const { return device_attribute(handle_, which); }
 
@@ -27,12 +37,38 @@ cuda::Context Gpu::context() {
 }
 
 ReportChannel& Gpu::reports() {
-  if (!reports_) reports_.emplace(context(), 1);
+  if (!reports_) reports_.emplace(*this, 1);
   return *reports_;
 }
 
+Staging& Gpu::staging() {
+  if (!staging_) staging_.emplace(context());
+  return *staging_;
+}
+
+void Gpu::release_idle_memory() {
+  runtime::Pool::of(*this).release();
+  const CurrentContext current(context());
+  release_local_memory();
+}
+
+void Gpu::note_local_memory(std::size_t frame_bytes) {
+  if (usual_stack_bytes_) return;
+  std::size_t limit = 0;
+  check(driver().get_limit(&limit, cuda::Limit::StackSize), "ask the driver about a GPU");
+  if (frame_bytes > limit) usual_stack_bytes_ = limit;
+}
+
+bool Gpu::release_local_memory() {
+  if (!usual_stack_bytes_) return false;
+  queue_.forget_graphs();
+  check(driver().set_limit(cuda::Limit::StackSize, *usual_stack_bytes_), "release local memory");
+  usual_stack_bytes_.reset();
+  return true;
+}
+
 std::unique_ptr<runtime::Buffer> Gpu::allocate(std::size_t bytes) {
-  return std::make_unique<DeviceBuffer>(context(), bytes);
+  return std::make_unique<DeviceBuffer>(*this, bytes);
 }
 
 void Gpu::copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
@@ -40,13 +76,22 @@ void Gpu::copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
   auto* other = dynamic_cast<Gpu*>(&source);
   if (!other) return Device::copy(to, source, from, bytes);
   if (bytes == 0) return;
+  // A short copy is a launch, so that it does not break up the graph of a loop.
+  constexpr std::size_t kShortBytes = std::size_t{1} << 22;
+  if (other == this && bytes <= kShortBytes) {
+    const std::size_t size = (to.address() | from.address() | bytes) % 4 == 0 ? 4 : 1;
+    return queue_.copy(to.address(), from.address(), size, bytes / size);
+  }
   const CurrentContext current(context());
-  check(other == this ? driver().copy_within(to.address(), from.address(), bytes)
-                      : driver().copy_between(to.address(), context(), from.address(),
-                                              other->context(), bytes),
-        "copy on the GPU");
-  // These return before they have finished, and a profile should not charge that to what follows.
-  check(driver().synchronize(nullptr), "copy on the GPU");
+  constexpr const char* kAction = "copy on the GPU";
+  queue_.begin_other_work({to.address(), from.address()});
+  if (other == this)
+    return check(driver().copy_within(to.address(), from.address(), bytes), kAction);
+  // The driver orders this with the work of both GPUs.
+  other->queue_.begin_other_work({from.address()});
+  check(driver().copy_between(to.address(), context(), from.address(), other->context(), bytes),
+        kAction);
+  queue_.wait();
 }
 
 Dim3 Gpu::shape_block(const Dim3& threads, int size) const {
@@ -78,9 +123,7 @@ std::string Gpu::code_target(runtime::Backend backend) const {
 }
 
 void Gpu::check_parameter_bytes(const ir::Function& kernel) const {
-  // The mailbox is one more parameter.
-  const auto bytes =
-      static_cast<std::int64_t>((kernel.parameters.size() + 1) * sizeof(runtime::Slot));
+  const std::int64_t bytes = parameter_bytes(kernel);
   if (bytes > info_.max_parameter_bytes) {
     throw DeviceError("The inputs of `" + kernel.name + "` need " + std::to_string(bytes) +
                       " bytes of parameters, but " + info_.id + " allows " +
@@ -92,7 +135,10 @@ void Gpu::check_parameter_bytes(const ir::Function& kernel) const {
 runtime::MachineCode Gpu::compile(const ir::Function& kernel, runtime::Backend backend) {
   ensure(kernel.is_kernel && kernel.block_size, "a device compiles kernels with a block size");
   check_parameter_bytes(kernel);
-  const KernelCode code = compile_kernel(kernel, arch_, backend);
+  Arch arch = arch_;
+  if (parameter_bytes(kernel) > kUsualParameterBytes)
+    arch.ptx_version = std::max(arch.ptx_version, kPtxOfLongParameters);
+  const KernelCode code = compile_kernel(kernel, arch, backend);
   return {code.ptx, code.entry};
 }
 

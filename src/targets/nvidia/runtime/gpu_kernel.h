@@ -38,15 +38,42 @@ class GpuKernel final : public runtime::Executable {
   std::optional<runtime::Dim3> better_block(const runtime::Dim3& threads) override;
   std::optional<runtime::Resources> resources() const override;
 
-  // With the context current.
+  // The context is current in these four.
+
+  // A launch outside the GPU's queue.
   void enqueue(const runtime::Dim3& grid, const runtime::Slot* arguments, runtime::Slot mailbox,
-               cuda::Stream stream);
+               cuda::Stream stream, bool is_resident = false);
+  // Only makes the driver's call. A resident launch gets no more blocks than can run at once.
+  void start(const runtime::Dim3& grid, const runtime::Slot* arguments, runtime::Slot mailbox,
+             cuda::Stream stream, bool is_resident);
+  // For a kernel whose parameters are a slot each.
+  KernelCall call(const runtime::Dim3& grid, const runtime::Slot* arguments) const;
+  // Runs `launch`, for which the driver may have to find memory.
+  template <class Launch>
+  void with_local_memory(const Launch& launch) {
+    try {
+      gpu_.retry_when_out_of_memory([&] {
+        if (local_bytes_ > 0) gpu_.note_local_memory(local_bytes_);
+        launch();
+      });
+    } catch (const OutOfMemory&) {
+      blame_local_memory();
+      throw;
+    }
+  }
+
   // Throws ArgumentError unless the code has these parameters, if the driver can tell.
   void check_parameters(const runtime::EntryPoint& entry) const;
 
  private:
   int attribute(cuda::FunctionAttribute which) const;
   void allow_shared_memory() const;
+  void check_block() const;
+  // Throws if the kernel's local arrays are the likely reason why memory has run out.
+  void blame_local_memory() const;
+  std::int64_t resident_blocks();
+  runtime::Report launch_and_wait(const runtime::Dim3& grid, const runtime::Slot* arguments,
+                                  bool is_resident);
   void** point_to(const runtime::Slot* arguments, runtime::Slot& mailbox);
 
   std::shared_ptr<LoadedModule> module_;
@@ -55,7 +82,10 @@ class GpuKernel final : public runtime::Executable {
   runtime::Dim3 block_;
   int shared_bytes_;
   int max_threads_ = 0;
-  int best_threads_ = 0;  // 0 until it is asked for.
+  int local_bytes_ = 0;
+  // These two are 0 until they are asked for.
+  int best_threads_ = 0;
+  std::int64_t resident_blocks_ = 0;
   std::vector<std::size_t> first_slots_;
   std::vector<void*> pointers_;
 };

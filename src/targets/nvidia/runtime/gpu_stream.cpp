@@ -1,46 +1,14 @@
-// A GPU's streams and events.
+// A GPU's streams.
 #include "runtime/stream.h"
 #include "targets/nvidia/runtime/gpu_kernel.h"
 
 namespace gk::nvidia {
 namespace {
 
-class GpuEvent final : public runtime::Event {
- public:
-  explicit GpuEvent(cuda::Context context) : context_(context) {
-    const CurrentContext current(context_);
-    check(driver().create_event(&handle_, 0), "create an event");
-  }
-  GpuEvent(const GpuEvent&) = delete;
-  GpuEvent& operator=(const GpuEvent&) = delete;
-  ~GpuEvent() override {
-    release_in(context_, [&] { driver().destroy_event(handle_); });
-  }
-
-  void wait() const override {
-    const CurrentContext current(context_);
-    check(driver().synchronize_event(handle_), "wait for the event");
-  }
-
-  double seconds_since(const Event& start) const override {
-    const CurrentContext current(context_);
-    float milliseconds = 0;
-    check(driver().elapsed(&milliseconds, dynamic_cast<const GpuEvent&>(start).handle_, handle_),
-          "time the events");
-    return milliseconds / 1000.0;
-  }
-
-  cuda::Event handle() const { return handle_; }
-
- private:
-  cuda::Context context_;
-  cuda::Event handle_ = nullptr;
-};
-
 // Each launch in flight has a mailbox of its own, so that its report is known to be its.
 class GpuStream final : public runtime::Stream {
  public:
-  explicit GpuStream(cuda::Context context) : context_(context), reports_(context, kCapacity) {
+  explicit GpuStream(Gpu& gpu) : context_(gpu.context()), reports_(gpu, kCapacity) {
     const CurrentContext current(context_);
     // With no flags it is ordered against the default stream, which copies use.
     check(driver().create_stream(&handle_, 0), "create a stream");
@@ -71,9 +39,8 @@ class GpuStream final : public runtime::Stream {
   }
 
   std::unique_ptr<runtime::Event> record() override {
-    auto event = std::make_unique<GpuEvent>(context_);
-    const CurrentContext current(context_);
-    check(driver().record_event(event->handle(), handle_), "record the event");
+    auto event = std::make_unique<GpuEvent>(context_, /*is_timed=*/true);
+    event->record(handle_);
     return event;
   }
 
@@ -81,7 +48,7 @@ class GpuStream final : public runtime::Stream {
     const auto* on_gpu = dynamic_cast<const GpuEvent*>(&event);
     if (!on_gpu) return event.wait();
     const CurrentContext current(context_);
-    check(driver().wait_for_event(handle_, on_gpu->handle(), 0), "make the stream wait");
+    on_gpu->hold_back(handle_);
   }
 
  private:
@@ -94,8 +61,6 @@ class GpuStream final : public runtime::Stream {
 
 }  // namespace
 
-std::unique_ptr<runtime::Stream> Gpu::new_stream() {
-  return std::make_unique<GpuStream>(context());
-}
+std::unique_ptr<runtime::Stream> Gpu::new_stream() { return std::make_unique<GpuStream>(*this); }
 
 }  // namespace gk::nvidia
