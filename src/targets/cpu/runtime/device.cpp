@@ -2,6 +2,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <string>
@@ -13,6 +14,7 @@
 #include "targets/cpu/machine/machine.h"
 #include "targets/cpu/math/sleef_math.h"
 #include "targets/cpu/runtime/buffer.h"
+#include "targets/cpu/runtime/cgroup.h"
 #include "targets/cpu/runtime/loaded_kernel.h"
 #include "targets/cpu/runtime/workers.h"
 
@@ -53,7 +55,8 @@ runtime::DeviceInfo describe_host() {
   info.kind = runtime::DeviceKind::Cpu;
   info.warp_size = targets::kWarpSize;
   info.processors = core_count();
-  info.memory_bytes = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  info.memory_bytes = std::min(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE),
+                               cgroup_memory_bytes().value_or(INT64_MAX));
   info.max_block_threads = targets::kMaxBlockThreads;
   info.max_block = {targets::kMaxBlockThreads, targets::kMaxBlockThreads, 64};
   info.max_grid = {INT32_MAX, INT32_MAX, INT32_MAX};

@@ -15,6 +15,7 @@
 
 #include "codegen/headroom.h"
 #include "targets/cpu/cpu.h"
+#include "targets/cpu/runtime/cgroup.h"
 
 namespace gk::cpu {
 namespace {
@@ -94,7 +95,7 @@ int count_cores() {
 }  // namespace
 
 int core_count() {
-  static const int count = count_cores();
+  static const int count = std::min(count_cores(), cgroup_cores().value_or(INT32_MAX));
   return count;
 }
 

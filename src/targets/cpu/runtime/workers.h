@@ -7,7 +7,7 @@
 
 namespace gk::cpu {
 
-// The cores that the process may use.
+// The cores that the process may use, by its affinity and its quota.
 int core_count();
 
 class WorkerGroup {
