@@ -35,9 +35,9 @@ gridValues <- function(target = "nvptx") grid_values(check_string(target, "targe
 #' Check the CUDA installation
 #'
 #' The toolkit is looked for in `CUDA_HOME` alone if that is set. Otherwise it is looked for beside
-#' the `nvcc` on the `PATH`; in `/usr/local/cuda`, `/opt/cuda` and `/usr`; in conda's
-#' `CONDA_PREFIX`; and among pip's packages in `VIRTUAL_ENV`, `CONDA_PREFIX`, `~/.local` and
-#' `/usr/local`. The CPU needs none of this.
+#' the `nvcc` on the `PATH`; in `/usr/local/cuda`, `/opt/cuda`, `/usr` and `/usr/local/cuda-*`; in
+#' conda's `CONDA_PREFIX`; and among pip's packages in `VIRTUAL_ENV`, `CONDA_PREFIX`, `~/.local` and
+#' `/usr/local`. One that is too new for the driver is taken last. The CPU needs none of this.
 #'
 #' | Part | Needed for |
 #' |---|---|

@@ -12,9 +12,9 @@ works, its \code{version} and \code{path}, and otherwise \code{advice} on what t
 }
 \description{
 The toolkit is looked for in \code{CUDA_HOME} alone if that is set. Otherwise it is looked for beside
-the \code{nvcc} on the \code{PATH}; in \verb{/usr/local/cuda}, \verb{/opt/cuda} and \verb{/usr}; in conda's
-\code{CONDA_PREFIX}; and among pip's packages in \code{VIRTUAL_ENV}, \code{CONDA_PREFIX}, \verb{~/.local} and
-\verb{/usr/local}. The CPU needs none of this.
+the \code{nvcc} on the \code{PATH}; in \verb{/usr/local/cuda}, \verb{/opt/cuda}, \verb{/usr} and \verb{/usr/local/cuda-*}; in
+conda's \code{CONDA_PREFIX}; and among pip's packages in \code{VIRTUAL_ENV}, \code{CONDA_PREFIX}, \verb{~/.local} and
+\verb{/usr/local}. One that is too new for the driver is taken last. The CPU needs none of this.
 }
 \details{
 \tabular{ll}{

@@ -40,7 +40,9 @@ const char* advice_for(cuda::Result result) {
     case 209:  // CUDA_ERROR_NO_BINARY_FOR_GPU
       return " Make the code for this GPU's `arch`, which gpuDevices() gives.";
     case 222:  // CUDA_ERROR_UNSUPPORTED_PTX_VERSION
-      return " The driver is older than the toolkit: update it, or set "
+      return " The driver is older than the toolkit. Update it, or set CUDA_HOME to a toolkit of "
+             "the version that gpuToolchain() gives for the driver. Code that is all R also runs "
+             "with "
              "options(gpukernel.backend = \"llvm\").";
     case 700:  // CUDA_ERROR_ILLEGAL_ADDRESS
     case 702:  // CUDA_ERROR_LAUNCH_TIMEOUT

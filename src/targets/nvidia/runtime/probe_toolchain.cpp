@@ -27,7 +27,8 @@ Component probe(ToolkitFile part, std::string (*version)() = nullptr) {
   Component found{title_of(part), "", "", ""};
   try {
     found.path = path_of(part);
-    if (version) found.version = version();
+    if (version) found.problem = mismatch_with_driver();
+    if (version && found.problem.empty()) found.version = version();
   } catch (const std::runtime_error& error) {
     found.problem = error.what();
   }

@@ -20,6 +20,9 @@ std::string stamp_of(ToolkitFile part);
 // Whether libdevice was found, without which a GPU cannot run elementary functions.
 bool has_toolkit();
 
+// Why the driver cannot run what the toolkit's compilers make, and what to do. Empty if it can.
+std::string mismatch_with_driver();
+
 const std::string& libdevice_bitcode();
 
 // NVRTC opens these by name, which fails where the toolkit is not on the loader's path.
