@@ -61,8 +61,8 @@
 #' With the default, a call that R runs draws from R's generator, and a region from the package's.
 #' A compiled function that another one calls as a helper draws as its caller does.
 #'
-#' The kinds `"Box-Muller"` and `"user-supplied"` keep state outside `.Random.seed`. With them R runs
-#' the code that draws. Under `strict = TRUE` it is compiled, and it is an error if it must run
+#' The kinds `"Box-Muller"` and `"user-supplied"` keep state outside `.Random.seed`. With them R
+#' runs the code that draws. Under `strict = TRUE` it is compiled, and it is an error if it must run
 #' again after it has drawn.
 #'
 #' @param f A function.

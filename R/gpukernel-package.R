@@ -7,9 +7,10 @@
 #'
 #' @section Options:
 #' * `gpukernel.device`: `"cpu"`, `"cuda"` or a name such as `"cuda:1"`. The default is the first
-#'   GPU if the CUDA toolkit was found too, and otherwise the CPU.
-#' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core,
-#'   or two when `R CMD check` asks for that.
+#'   GPU if the CUDA toolkit was found too and the GPU is neither full nor unavailable, and
+#'   otherwise the CPU.
+#' * `gpukernel.threads`: the most CPU threads that a launch uses. The default is one for each core
+#'   that the process may use, within a container's quota, or two when `R CMD check` asks for that.
 #' * `gpukernel.backend`: `"llvm"` (the default) or `"nvvm"`, which makes the PTX for a launch.
 #' * `gpukernel.cache`: `FALSE` keeps compiled code off the disk. See [gpuCache()].
 #' * `gpukernel.dump`: `TRUE` prints the compiler's IR after each pass, and a vector of pass names

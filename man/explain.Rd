@@ -12,9 +12,10 @@ explain(.f, ...)
 \item{...}{Its arguments.}
 }
 \value{
-A list of the \code{verdict}, the \code{device} and four data frames. \code{lines} is what is printed.
+A list of the \code{verdict}, the \code{device} and five data frames. \code{lines} is what is printed.
 \code{kernels} has what was fused into each kernel, \code{routines} the calls of library routines, and
-\code{serial} the compiled loops that stay serial.
+\code{serial} the compiled loops that stay serial. \code{choices} has the device of each kernel and
+routine, the reason, and the times of one launch that were estimated for the choice, if any.
 }
 \description{
 Gives a verdict on a function from \code{\link[=gpuFunction]{gpuFunction()}} for these arguments, and then lists its source
@@ -34,6 +35,9 @@ and that of its helpers, a line at a time. \code{\link[=showCode]{showCode()}} s
 A function that compiles whole is planned but not run. Otherwise the types that its regions meet
 are known only as it runs, so \code{explain()} \strong{calls it}. It hides the output, messages and
 warnings and restores the random seed, but other effects take place.
+
+If there is a GPU and no device is named, the listing ends with the device that each kernel goes
+to, and why. For a function that is not run, that is a forecast from the arguments' sizes.
 
 A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 a thread for each outer iteration (\code{"outer"}), a warp for each (\code{"inner"}), a thread for each

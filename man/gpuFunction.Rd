@@ -68,11 +68,16 @@ that is given \code{.compilerHandlers}, \code{.builtInRoutines} or \code{.link} 
 \section{Devices}{
 
 With a \code{device}, the option \code{gpukernel.device} or a \link{gpuArray} among its data, the function runs
-there. Otherwise small inputs stay on the CPU, and with large ones each kernel goes to the
-default GPU only if it should gain more than the copies cost. A worker that was forked after CUDA
-had started keeps to the CPU. Given a \code{gpuArray}, the function returns its arrays as \code{gpuArray}s,
-and short vectors such as \code{c(a, b)} as R's own. If R must run the function, the \code{gpuArray}s among
-its arguments are fetched first, and its results are R's own.
+there. Given a \code{gpuArray}, it returns its arrays as \code{gpuArray}s, and short vectors such as
+\code{c(a, b)} as R's own. If R must run the function, the \code{gpuArray}s among its arguments are fetched
+first, and its results are R's own.
+
+Otherwise each kernel goes to the default GPU if its estimated work repays the copies, at once or
+over the rounds of a loop, and \code{\link[=explain]{explain()}} gives the reasons. The estimate counts the option
+\code{gpukernel.threads}, the GPU's speed in double precision, and the cost of starting CUDA, which is
+not started until some work is worth it. If the GPU is full or unavailable, or the process was
+forked after CUDA had started, the call runs on the CPU. The two devices can differ in the last
+digits, so name one where those must be the same on every machine.
 }
 
 \section{Random numbers}{
@@ -84,8 +89,8 @@ Loops and apply calls that draw are then serial, and the rest is as parallel as 
 With the default, a call that R runs draws from R's generator, and a region from the package's.
 A compiled function that another one calls as a helper draws as its caller does.
 
-The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them R runs
-the code that draws. Under \code{strict = TRUE} it is compiled, and it is an error if it must run
+The kinds \code{"Box-Muller"} and \code{"user-supplied"} keep state outside \code{.Random.seed}. With them R
+runs the code that draws. Under \code{strict = TRUE} it is compiled, and it is an error if it must run
 again after it has drawn.
 }
 

@@ -18,9 +18,10 @@ and \code{\link[=iterate]{iterate()}} runs kernels that find their work as they 
 
 \itemize{
 \item \code{gpukernel.device}: \code{"cpu"}, \code{"cuda"} or a name such as \code{"cuda:1"}. The default is the first
-GPU if the CUDA toolkit was found too, and otherwise the CPU.
-\item \code{gpukernel.threads}: the most CPU threads that a launch uses. The default is one for each core,
-or two when \verb{R CMD check} asks for that.
+GPU if the CUDA toolkit was found too and the GPU is neither full nor unavailable, and
+otherwise the CPU.
+\item \code{gpukernel.threads}: the most CPU threads that a launch uses. The default is one for each core
+that the process may use, within a container's quota, or two when \verb{R CMD check} asks for that.
 \item \code{gpukernel.backend}: \code{"llvm"} (the default) or \code{"nvvm"}, which makes the PTX for a launch.
 \item \code{gpukernel.cache}: \code{FALSE} keeps compiled code off the disk. See \code{\link[=gpuCache]{gpuCache()}}.
 \item \code{gpukernel.dump}: \code{TRUE} prints the compiler's IR after each pass, and a vector of pass names

@@ -74,7 +74,18 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
     throw ArgumentError("With `stream`, the kernel can write only to gpuArrays, and `" +
                         input->source.name + "` is not one. Make it one with `gpuArray()`.");
   }
-  Arguments arguments(matched, device, shape);
+  std::optional<Arguments> bound;
+  try {
+    bound.emplace(matched, device, shape);
+  } catch (const DeviceError&) {
+    // If a GPU that nobody asked for has no room for the arguments, the CPU runs the kernel.
+    if (queue || &device == &cpu::device() || is_foreign_kernel(kernel) ||
+        requested_device(matched, device_name) != nullptr)
+      throw;
+    const Rcpp::Shield<SEXP> host(Rcpp::wrap(cpu::device().info().id));
+    return launch_matched(kernel, given, {request, host, nullptr, race_check});
+  }
+  Arguments& arguments = *bound;
   if (shape.is_empty()) return arguments.results();
   auto code = find_variant(kernel, specialisation, device, request, arguments, shape);
 
