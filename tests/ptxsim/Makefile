@@ -22,11 +22,12 @@ $(out)/%.o: src/%.cpp
 # The tests use NVIDIA's own cuda.h, so they also check the symbol names and the result codes.
 CUDA_HOME ?= /usr/local/cuda
 CLANG ?= clang-19
-nvcc := $(CUDA_HOME)/bin/nvcc -std=c++17 -arch=sm_90 -fmad=false -ptx
+arch := sm_90
+nvcc = $(CUDA_HOME)/bin/nvcc -std=c++17 -arch=$(arch) -fmad=false -ptx
 test_objects := $(patsubst tests/%.cpp,$(out)/tests/%.o,$(wildcard tests/*.cpp))
 ptx := $(addprefix $(out)/tests/,scalar.nvcc.ptx scalar.debug.ptx scalar.clang.ptx \
-  programs.nvcc.ptx programs.debug.ptx)
-kernel_headers := $(wildcard tests/scalar_*.h)
+  programs.nvcc.ptx programs.debug.ptx hazards.nvcc.ptx costs.nvcc.ptx)
+kernel_headers := $(wildcard tests/scalar_*.h) tests/hazards.h
 
 tests: $(out)/tests/run $(ptx)
 
@@ -41,6 +42,9 @@ $(out)/tests/%.o: tests/%.cpp | $(out)/tests
 
 $(out)/tests/%.nvcc.ptx: tests/%.cu $(kernel_headers) | $(out)/tests
 	$(nvcc) -o $@ $<
+
+# These also run on other cards.
+$(out)/tests/hazards.nvcc.ptx $(out)/tests/costs.nvcc.ptx: arch := sm_75
 
 # Unoptimised code is full of calls, generic addresses and local memory.
 $(out)/tests/%.debug.ptx: tests/%.cu $(kernel_headers) | $(out)/tests

@@ -11,6 +11,18 @@
 namespace ptxsim {
 namespace {
 
+// Calls `visit(instruction, lanes)` for each instruction that some of the lanes wait at.
+template <class F>
+void for_each_site(Warp& warp, Lanes lanes, F visit) {
+  while (lanes) {
+    const int first = first_lane(lanes);
+    const uint32_t pc = warp.pc[first];
+    const Lanes here = lanes & lanes_where([&](int lane) { return warp.pc[lane] == pc; });
+    visit(warp.last_instruction(first), here);
+    lanes &= ~here;
+  }
+}
+
 // Block barriers. rows: result, barrier number, thread count, predicate.
 
 enum BarrierKind : uint32_t { kCount, kAll, kAny, kSync, kArrive };
@@ -36,15 +48,15 @@ void release_if_complete(Block& block, uint32_t number) {
   if (block.meter) block.meter->pass_barrier(block, number);
   for (Warp& warp : block.warps) {
     const Lanes released = std::exchange(warp.arrived[number], 0) & warp.at_barrier;
-    for_each_lane(released, [&](int lane) {
-      const Instruction& in = warp.last_instruction(lane);
-      if (barrier_number(warp, in, lane) != number) return;  // It only passed by, with bar.arrive.
-      warp.at_barrier &= ~lane_bit(lane);
+    for_each_site(warp, released, [&](const Instruction& in, Lanes here) {
+      // These only passed by, with bar.arrive.
+      if (barrier_number(warp, in, first_lane(here)) != number) return;
+      warp.at_barrier &= ~here;
       if (in.mode == kCount) {
-        warp.row(in.rows[0])[lane] = barrier.votes;
+        assign(warp.row(in.rows[0]), here, [&](int) { return barrier.votes; });
       } else if (in.mode != kSync) {
         const bool holds = in.mode == kAll ? barrier.votes == barrier.arrived : barrier.votes > 0;
-        warp.set_predicate(in.rows[0], lane_bit(lane), holds ? kAllLanes : 0);
+        warp.set_predicate(in.rows[0], here, holds ? kAllLanes : 0);
       }
     });
   }
@@ -76,10 +88,9 @@ void arrive_at_barrier(const Instruction& in, Warp& warp, Lanes lanes) {
   const uint32_t expected = warp.row(in.rows[2])[lane];
   if (number >= kBarriers || expected % kWarpSize)
     warp.fault(kIllegalInstruction, in, lane, "bad barrier number or thread count");
-  for_each_lane(lanes, [&](int other) {
-    if (barrier_number(warp, in, other) != number)
-      warp.fault(kIllegalInstruction, in, other, "the lanes name different barriers");
-  });
+  if (const Lanes others =
+          lanes & lanes_where([&](int other) { return barrier_number(warp, in, other) != number; }))
+    warp.fault(kIllegalInstruction, in, first_lane(others), "the lanes name different barriers");
   Block::Barrier& barrier = warp.block.barriers[number];
   check_compatible(barrier, in, warp, number, lane);
   barrier.latest = &in;
@@ -92,37 +103,59 @@ void arrive_at_barrier(const Instruction& in, Warp& warp, Lanes lanes) {
 }
 
 // Collectives. rows: result, predicate result, a, b, c, member mask. `inner` is given the lanes
-// that have met, and reads every input before it writes a result.
+// that have met.
 
 enum Slot { kResult, kFlag, kA, kB, kC, kMembers };
 
-uint64_t& slot(Warp& warp, int lane, Slot which) {
-  return warp.row(warp.last_instruction(lane).rows[which])[lane];
+// The operands and results of lanes that have met.
+struct Meeting {
+  Lanes lanes;
+  uint32_t mode;
+  const uint64_t *a = nullptr, *b = nullptr, *c = nullptr;
+  Lanes votes = 0;  // `a` as a predicate.
+  uint64_t results[kWarpSize];
+  Lanes flags = 0;
+};
+
+template <void (*Operate)(Meeting&)>
+void meet(const Instruction& in, Warp& warp, Lanes lanes) {
+  Meeting meeting;
+  meeting.lanes = lanes;
+  meeting.mode = in.mode;
+  Register merged[3];
+  for_each_site(warp, lanes, [&](const Instruction& site, Lanes here) {
+    const auto operand = [&](Slot which) -> const uint64_t* {
+      const uint64_t* values = warp.row(site.rows[which]);
+      if (here == lanes) return values;
+      assign(merged[which - kA].lanes, here, [&](int lane) { return values[lane]; });
+      return merged[which - kA].lanes;
+    };
+    meeting.a = operand(kA);
+    meeting.b = operand(kB);
+    meeting.c = operand(kC);
+    meeting.votes |= warp.predicate(site.rows[kA]) & here;
+  });
+  Operate(meeting);
+  for_each_site(warp, lanes, [&](const Instruction& site, Lanes here) {
+    assign(warp.row(site.rows[kResult]), here, [&](int lane) { return meeting.results[lane]; });
+    warp.set_predicate(site.rows[kFlag], here, meeting.flags);
+  });
 }
 
-void set_flag(Warp& warp, int lane, Slot which, bool value) {
-  warp.set_predicate(warp.last_instruction(lane).rows[which], lane_bit(lane),
-                     value ? kAllLanes : 0);
-}
-
-std::array<uint64_t, kWarpSize> gather(Warp& warp, Lanes lanes) {
-  std::array<uint64_t, kWarpSize> values;
-  values.fill(kPoison);  // What a shuffle reads from a lane that takes no part.
-  for_each_lane(lanes, [&](int lane) { values[lane] = slot(warp, lane, kA); });
-  return values;
+Lanes lanes_naming(Warp& warp, const Instruction& in, Lanes members) {
+  const uint64_t* masks = warp.row(in.rows[kMembers]);
+  return lanes_where([&](int lane) { return Lanes(masks[lane]) == members; });
 }
 
 void complete_collectives(Warp& warp) {
   for (Lanes unchecked = warp.at_collective; unchecked;) {
     const int leader = first_lane(unchecked);
     const Instruction& in = warp.last_instruction(leader);
-    const Lanes members = slot(warp, leader, kMembers);
+    const Lanes members = warp.row(in.rows[kMembers])[leader];
     Lanes present = 0;
-    for_each_lane(members & warp.at_collective, [&](int lane) {
-      const Instruction& other = warp.last_instruction(lane);
-      if (other.inner == in.inner && other.mode == in.mode &&
-          Lanes(slot(warp, lane, kMembers)) == members)
-        present |= lane_bit(lane);
+    for_each_site(warp, members & warp.at_collective, [&](const Instruction& site, Lanes here) {
+      if (site.inner == in.inner && site.mode == in.mode)
+        present |= here & lanes_naming(warp, site, members);
     });
     unchecked &= ~present;
     if (present != (members & warp.alive)) continue;
@@ -132,12 +165,12 @@ void complete_collectives(Warp& warp) {
 }
 
 void arrive_at_collective(const Instruction& in, Warp& warp, Lanes lanes) {
-  for_each_lane(lanes, [&](int lane) {
-    const Lanes members = warp.row(in.rows[kMembers])[lane];
-    if (!(members & lane_bit(lane)))
-      warp.fault(kIllegalInstruction, in, lane,
-                 "the lane is not in its member mask " + hex(members));
-  });
+  const uint64_t* masks = warp.row(in.rows[kMembers]);
+  const Lanes strangers =
+      lanes & lanes_where([&](int lane) { return !(masks[lane] & kLaneBits[lane]); });
+  if (strangers)
+    warp.fault(kIllegalInstruction, in, first_lane(strangers),
+               "the lane is not in its member mask " + hex(Lanes(masks[first_lane(strangers)])));
   warp.at_collective |= lanes;
   complete_collectives(warp);
 }
@@ -146,63 +179,61 @@ void only_meet(const Instruction&, Warp&, Lanes) {}
 
 enum ShuffleKind : uint32_t { kUp, kDown, kButterfly, kIndex };
 
-void shuffle(const Instruction& in, Warp& warp, Lanes lanes) {
-  const auto values = gather(warp, lanes);
-  for_each_lane(lanes, [&](int lane) {
-    const int b = slot(warp, lane, kB) & 31;
-    const int clamp = slot(warp, lane, kC) & 31;
-    const int segment = slot(warp, lane, kC) >> 8 & 31;
+template <ShuffleKind kKind>
+void shuffle(Meeting& m) {
+  uint64_t values[kWarpSize];
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const uint64_t value = m.a[lane];
+    values[lane] = m.lanes & kLaneBits[lane] ? value : kPoison;
+  }
+  int sources[kWarpSize], in_range[kWarpSize];
+  for (int lane = 0; lane < kWarpSize; ++lane) {
+    const int b = m.b[lane] & 31, clamp = m.c[lane] & 31, segment = m.c[lane] >> 8 & 31;
     const int bound = (lane & segment) | (clamp & ~segment);
-    const int sources[] = {lane - b, lane + b, lane ^ b, (lane & segment) | (b & ~segment)};
-    const int source = sources[in.mode];
-    const bool in_range = in.mode == kUp ? source >= bound : source <= bound;
-    slot(warp, lane, kResult) = values[in_range ? source : lane];
-    set_flag(warp, lane, kFlag, in_range);
-  });
+    const int source = kKind == kUp          ? lane - b
+                       : kKind == kDown      ? lane + b
+                       : kKind == kButterfly ? lane ^ b
+                                             : (lane & segment) | (b & ~segment);
+    in_range[lane] = kKind == kUp ? source >= bound : source <= bound;
+    sources[lane] = in_range[lane] ? source : lane;
+  }
+  for (int lane = 0; lane < kWarpSize; ++lane) m.results[lane] = values[sources[lane]];
+  m.flags = lanes_where([&](int lane) { return in_range[lane] != 0; });
 }
 
 enum VoteKind : uint32_t { kVoteAll, kVoteAny, kVoteUniform, kBallot };
 
-void vote(const Instruction& in, Warp& warp, Lanes lanes) {
-  Lanes ayes = 0;
-  for_each_lane(lanes, [&](int lane) {
-    ayes |= warp.predicate(warp.last_instruction(lane).rows[kA]) & lane_bit(lane);
-  });
-  const bool outcomes[] = {ayes == lanes, ayes != 0, ayes == lanes || ayes == 0};
-  for_each_lane(lanes, [&](int lane) {
-    if (in.mode == kBallot) {
-      slot(warp, lane, kResult) = ayes;
-    } else {
-      set_flag(warp, lane, kResult, outcomes[in.mode]);
-    }
-  });
+void vote(Meeting& m) {
+  const bool all = m.votes == m.lanes, any = m.votes != 0;
+  const bool outcomes[] = {all, any, all || !any, false};
+  m.flags = outcomes[m.mode] ? kAllLanes : 0;
+  std::fill_n(m.results, kWarpSize, m.votes);
 }
 
 // `mode` is the width in bits.
 template <bool kNeedsAll>
-void match(const Instruction& in, Warp& warp, Lanes lanes) {
-  const auto values = gather(warp, lanes);
-  for_each_lane(lanes, [&](int lane) {
-    Lanes same = 0;
-    for_each_lane(lanes, [&](int other) {
-      if (!((values[lane] ^ values[other]) & low_bits(in.mode))) same |= lane_bit(other);
-    });
-    slot(warp, lane, kResult) = kNeedsAll && same != lanes ? 0 : same;
-    set_flag(warp, lane, kFlag, same == lanes);
-  });
+void match(Meeting& m) {
+  const uint64_t mask = low_bits(m.mode);
+  for (Lanes rest = m.lanes; rest;) {
+    const uint64_t value = m.a[first_lane(rest)];
+    const Lanes same = rest & lanes_where([&](int lane) { return !((m.a[lane] ^ value) & mask); });
+    assign(m.results, same, [&](int) { return kNeedsAll && same != m.lanes ? 0 : same; });
+    if (same == m.lanes) m.flags = kAllLanes;
+    rest &= ~same;
+  }
 }
 
 // `mode` follows the names in decode_redux.
 template <class T>
-void reduce(const Instruction& in, Warp& warp, Lanes lanes) {
-  int64_t total = from_bits<T>(slot(warp, first_lane(lanes), kA));
-  for_each_lane(lanes & (lanes - 1), [&](int lane) {
-    const int64_t x = from_bits<T>(slot(warp, lane, kA));
+void reduce(Meeting& m) {
+  int64_t total = from_bits<T>(m.a[first_lane(m.lanes)]);
+  for_each_lane(m.lanes & (m.lanes - 1), [&](int lane) {
+    const int64_t x = from_bits<T>(m.a[lane]);
     const int64_t outcomes[] = {total + x, std::min(total, x), std::max(total, x),
                                 total & x, total | x,          total ^ x};
-    total = outcomes[in.mode];
+    total = outcomes[m.mode];
   });
-  for_each_lane(lanes, [&](int lane) { slot(warp, lane, kResult) = total; });
+  std::fill_n(m.results, kWarpSize, total);
 }
 
 void read_active_mask(const Instruction& in, Warp& warp, Lanes lanes) {
@@ -243,13 +274,21 @@ void decode_bar(Decoder& d) {
 void decode_shfl(Decoder& d) {
   d.require(d.take("b32"), "unsupported type");
   const auto [result, flag] = d.result_pair(0, kU32);
-  emit_collective(d, shuffle, {result, flag, d.input(1, kU32), d.input(2, kU32), d.input(3, kU32)},
-                  4, d.take_one_of({"up", "down", "bfly", "idx"}));
+  constexpr Handler kShuffles[] = {meet<shuffle<kUp>>, meet<shuffle<kDown>>,
+                                   meet<shuffle<kButterfly>>, meet<shuffle<kIndex>>};
+  const int kind = d.take_one_of({"up", "down", "bfly", "idx"});
+  d.require(kind >= 0);
+  emit_collective(d, kShuffles[kind],
+                  {result, flag, d.input(1, kU32), d.input(2, kU32), d.input(3, kU32)}, 4, kind);
 }
 
 void decode_vote(Decoder& d) {
-  emit_collective(d, vote, {d.result(0, d.take_type()), kSinkRow, d.input(1, kPred)}, 2,
-                  d.take_one_of({"all", "any", "uni", "ballot"}));
+  const int kind = d.take_one_of({"all", "any", "uni", "ballot"});
+  const Row result = d.result(0, d.take_type());
+  const bool is_ballot = kind == kBallot;
+  emit_collective(d, meet<vote>,
+                  {is_ballot ? result : kSinkRow, is_ballot ? kSinkRow : result, d.input(1, kPred)},
+                  2, kind);
 }
 
 void decode_match(Decoder& d) {
@@ -257,14 +296,14 @@ void decode_match(Decoder& d) {
   d.require(all || d.take("any"));
   const Type type = d.take_type();
   const auto [result, flag] = d.result_pair(0, kU32);
-  emit_collective(d, all ? match<true> : match<false>, {result, flag, d.input(1, type)}, 2,
-                  8 * type.bytes);
+  emit_collective(d, all ? meet<match<true>> : meet<match<false>>, {result, flag, d.input(1, type)},
+                  2, 8 * type.bytes);
 }
 
 void decode_redux(Decoder& d) {
   const Type type = d.take_type();
   d.require(type.is_integer() && type.bytes == 4, "unsupported type");
-  emit_collective(d, type.kind == Type::kSigned ? reduce<int32_t> : reduce<uint32_t>,
+  emit_collective(d, type.kind == Type::kSigned ? meet<reduce<int32_t>> : meet<reduce<uint32_t>>,
                   {d.result(0, type), kSinkRow, d.input(1, type)}, 2,
                   d.take_one_of({"add", "min", "max", "and", "or", "xor"}));
 }

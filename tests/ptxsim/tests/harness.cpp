@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
@@ -69,6 +70,8 @@ bool contains(const std::string& text, const std::string& part) {
   return text.find(part) != text.npos;
 }
 
+void set_variable(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
+
 CUcontext use_device(int ordinal) {
   CUdevice device;
   CUcontext context;
@@ -79,16 +82,19 @@ CUcontext use_device(int ordinal) {
   return context;
 }
 
-CUmodule load_file(const std::string& path) {
-  std::stringstream text;
-  text << std::ifstream(path).rdbuf();
+CUmodule load_text(const std::string& ptx) {
   char log[512] = "";
   CUjit_option names[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log, reinterpret_cast<void*>(sizeof log)};
   CUmodule module;
-  if (cuModuleLoadDataEx(&module, text.str().c_str(), 2, names, values) != CUDA_SUCCESS)
-    fail(path + ": " + log);
+  if (cuModuleLoadDataEx(&module, ptx.c_str(), 2, names, values) != CUDA_SUCCESS) fail(log);
   return module;
+}
+
+CUmodule load_file(const std::string& path) {
+  std::stringstream text;
+  text << std::ifstream(path).rdbuf();
+  return load_text(text.str());
 }
 
 CUfunction find_kernel(CUmodule module, const std::string& name) {

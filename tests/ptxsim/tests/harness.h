@@ -28,7 +28,10 @@ void expect_result(CUresult actual, CUresult expected, const char* code, int lin
 std::string captured_stderr();
 bool contains(const std::string& text, const std::string& part);
 
+void set_variable(const char* name, const std::string& value);
+
 CUcontext use_device(int ordinal);
+CUmodule load_text(const std::string& ptx);
 CUmodule load_file(const std::string& path);
 CUfunction find_kernel(CUmodule module, const std::string& name);
 
@@ -60,11 +63,16 @@ struct Shape {
   unsigned shared_bytes = 0;
 };
 
+template <class... Arguments>
+CUresult enqueue(CUstream stream, CUfunction kernel, Shape shape, Arguments... arguments) {
+  void* pointers[] = {static_cast<void*>(&arguments)..., nullptr};
+  return cuLaunchKernel(kernel, shape.blocks, 1, 1, shape.threads, 1, 1, shape.shared_bytes, stream,
+                        pointers, nullptr);
+}
+
 // Returns the launch's error, or else the one that the kernel leaves behind.
 template <class... Arguments>
 CUresult launch(CUfunction kernel, Shape shape, Arguments... arguments) {
-  void* pointers[] = {static_cast<void*>(&arguments)..., nullptr};
-  const CUresult result = cuLaunchKernel(kernel, shape.blocks, 1, 1, shape.threads, 1, 1,
-                                         shape.shared_bytes, nullptr, pointers, nullptr);
+  const CUresult result = enqueue(nullptr, kernel, shape, arguments...);
   return result == CUDA_SUCCESS ? cuCtxSynchronize() : result;
 }

@@ -1,6 +1,5 @@
 // Runs the kernels of programs.cu, both optimised and not.
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "harness.h"
@@ -27,7 +26,7 @@ bool add_for_each_build(const std::string& name, void (*body)()) {
   const bool name##_added = add_for_each_build(#name, name); \
   void name()
 
-void set_seed(int seed) { setenv("PTXSIM_SEED", std::to_string(seed).c_str(), 1); }
+void set_seed(int seed) { set_variable("PTXSIM_SEED", std::to_string(seed)); }
 
 template <class T>
 std::vector<T> sequence(size_t count) {
