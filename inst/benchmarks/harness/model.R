@@ -15,39 +15,43 @@ operations <- list(divide = 8, exp = 18, log = 28, draw = 20, normal = 50)
 # and eight that each read and write every record.
 sorting_bytes <- function(n, record_bytes) (8 + 8 * 2 * record_bytes) * n
 
+# The card's peak rates, and the seconds from a launch of nothing to the end of a wait for it.
 card_rates <- function() {
   rates <- .C("ptxsim_rates", numeric(5))[[1]]
   list(work = work(rates[1], rates[2]), latency = rates[4])
 }
 
-# The simulator's row for each launch, copy and wait of `run()`, with its value as an attribute.
-traced <- function(run) {
+# The simulator's row for each launch, copy and wait of `run()`.
+steps_of <- function(run) {
   file <- tempfile(fileext = ".csv")
   .C("ptxsim_trace", file)
-  value <- tryCatch(run(), finally = .C("ptxsim_trace", ""))
-  structure(utils::read.csv(file), value = value)
+  tryCatch(run(), finally = .C("ptxsim_trace", ""))
+  utils::read.csv(file)
 }
 
-# The steps that took the most time, added up by kernel.
+# The steps that took the most time. Those of one kernel and one grid are added up.
 print_steps <- function(steps) {
-  key <- paste(steps$step, steps$name)
-  first <- steps[!duplicated(key), c("step", "name", "blocks", "threads", "limit")]
-  totals <- rowsum(cbind(count = 1, us = 1e6 * steps$seconds), key, reorder = FALSE)
-  table <- cbind(first, round(totals, 1))
-  print(utils::head(table[order(-table$us), ], 8), row.names = FALSE)
+  key <- paste(steps$step, steps$name, steps$threads)
+  first <- steps[!duplicated(key), c("step", "name", "blocks", "threads", "resident", "limit")]
+  amounts <- cbind(
+    count = 1, MB = steps$bytes / 1e6, us = 1e6 * steps$seconds,
+    1e6 * steps[c("memory", "l2", "l1", "issue", "fp64", "latency")]
+  )
+  table <- cbind(first, round(rowsum(amounts, key, reorder = FALSE), 1))
+  costliest <- utils::head(table[order(-table$us), ], 8)
+  with_settings(list(width = 200), print(costliest, row.names = FALSE))
 }
 
 # The limit is twice the larger of the bounds from traffic and from arithmetic, and the latency of
-# the launches. Plain R gives the right answer.
+# the launches. A first call is checked against R. The second, which is modelled, finds its memory
+# in the pool.
 beside_bound <- function(program, name, quick) {
   dyn.load(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))
-  compiled <- gpuFunction(program$fun, device = "cuda", strict = TRUE)
-  # A first call also settles the speculations, which a small problem does sooner.
-  if (!quick) call_on_gpu(compiled, program$make(quick_size))()
-  size <- if (quick) quick_size else min(program$size, program$simulated_size)
-  arguments <- program$make(size)
-  steps <- traced(call_on_gpu(compiled, arguments))
-  agreement(program)(from_gpu(attr(steps, "value")), do.call(program$fun, arguments))
+  arguments <- program$make(if (quick) quick_size else min(program$size, program$simulated_size))
+  run <- call_on_gpu(gpuFunction(program$fun, device = "cuda", strict = TRUE), arguments)
+  agreement(program)(from_gpu(run()), do.call(program$fun, arguments))
+  gc()
+  steps <- steps_of(run)
   if (verbose) print_steps(steps)
 
   card <- card_rates()
@@ -56,7 +60,7 @@ beside_bound <- function(program, name, quick) {
   list(
     ours = c(
       us = 1e6 * max(steps$finished), `bound in us` = 1e6 * bound, launches = nrow(launches),
-      `most threads` = max(0, launches$threads),
+      `most threads` = max(0, launches$threads), `MB in kernels` = sum(launches$bytes) / 1e6,
       `bytes copied` = sum(steps$bytes[steps$step %in% c("upload", "download")])
     ),
     peers = c(limit = 1e6 * (2 * bound + nrow(launches) * card$latency))
