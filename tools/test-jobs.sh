@@ -22,6 +22,10 @@ fi
 if grep -qsw avx2 /proc/cpuinfo; then
   echo "cpu-avx2 CUDA_HOME=/none GPUKERNEL_TEST_DEVICE=cpu GPUKERNEL_CPU=x86-64-v3 $suite $machine_code"
 fi
+# The oldest and the newest architecture. Both have lanes out of step, and the newest a watchdog.
+scattered="PTXSIM_SCHEDULE=scattered sh tools/with-ptxas.sh $suite"
+echo "simulator-sm75 $on_cuda=llvm PTXSIM_CARD=t4 $scattered '^(kernel-warps|function-library|worklist-locks)$'"
+echo "simulator-sm120 $on_cuda=nvvm PTXSIM_CARD=rtx5090 $scattered '^(kernel-(atomics|warps)|function-matrices)$'"
 echo "old-ptxas sh tools/with-ptxsim.sh Rscript tools/check-old-ptxas.R"
 echo "ptxsim sh tests/ptxsim/test.sh"
 echo "manual Rscript tools/run-manual.R"
