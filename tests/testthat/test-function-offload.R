@@ -41,6 +41,7 @@ unnamed <- quote({
     cat("begun\n")
     y <- sapply(x, function(v) if (v > 0.999) .(slow_arm) else v)
     y[2] <- y[1] + sum(x)
+    for (k in seq_along(y)[-1]) y[k] <- y[k] + y[k - 1] / 2 # This brings `y` back to the CPU.
     cumsum(y)
   }))
   x <- runif(5e5)

@@ -152,7 +152,7 @@ class Attempts {
   std::optional<CallOutcome> run(const FunctionCall& call, const Freedom& freedom) {
     const front::Program& program = call.function.program;
     apply_thread_limit();
-    RunArrays arrays(freedom.gpu != nullptr, freedom.gpu, call.home);
+    RunArrays arrays(freedom.gpu, call.home);
     const ArraysOfRun source(arrays);
     std::vector<runtime::Slot> slots = call.pass_inputs(arrays);
     if (refutes_assumption(speculation_, call.function, slots)) return std::nullopt;

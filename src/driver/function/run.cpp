@@ -38,6 +38,7 @@ Run::Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capaci
 runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments[arguments.size() - 2] = slot_of(this);
   arguments.back() = slot_of(slots_.data());
+  if (arrays_.gpu() != nullptr) queue_.use(*arrays_.gpu());
   runtime::Executable& host = code_.executable(arguments.data(), offload_.forced_mapping());
   const ProfiledPlace here(place_of(code_.outermost_loop));
   const Step step(kHostStep, code_.plan.host.name, nullptr);
@@ -103,13 +104,25 @@ void* Run::grow(void* array, std::int64_t length, std::int64_t new_length, std::
 }
 
 template <bool kChanges>
-std::int64_t Run::sync(void* array) {
+std::int64_t Run::sync(void* array, std::int64_t accesses) {
+  if (arrays_.prefers_elements(array, kChanges, accesses)) return 1;
   arrays_.on_host(array, kChanges);
   return 0;
 }
 
-std::int64_t Run::read_element(void* array, std::int64_t byte) {
-  arrays_.peek(array, byte);
+std::int64_t Run::read_element(void* array, std::int64_t byte, std::int64_t size) {
+  return static_cast<std::int64_t>(arrays_.read({array, byte}, size));
+}
+
+std::int64_t Run::write_element(void* array, std::int64_t byte, std::int64_t size,
+                                std::int64_t bits) {
+  arrays_.write({array, byte}, size, bits);
+  return 0;
+}
+
+std::int64_t Run::copy_element(void* array, std::int64_t byte, std::int64_t size, void* source,
+                               std::int64_t source_byte) {
+  arrays_.copy_element({array, byte}, {source, source_byte}, size);
   return 0;
 }
 
@@ -185,14 +198,14 @@ std::int64_t Run::launch(std::int64_t stage, void* states) {
   runtime::Device& device = *variant_->device;
   const std::vector<ir::Parameter>& parameters = task_->code.parameters;
   arguments_.assign(values(), values() + parameters.size());
-  for (std::size_t k = 0; k < parameters.size() && arrays_.may_use_gpu(); ++k) {
+  for (std::size_t k = 0; k < parameters.size() && arrays_.gpu() != nullptr; ++k) {
     if (task_->code.type(parameters[k].value) == ir::Type::Pointer)
       arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
   }
   arguments_.push_back(place(states, device, true));
   count_iteration();
   launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
-  note_launch(device, schedule_.work, schedule_.span);
+  note_launch(device, task_workload(*task_, schedule_, 0));
   return 0;
 }
 
@@ -206,14 +219,10 @@ void Run::take_report(const runtime::Report& report, std::int64_t iteration) {
   if (report_.failed_site != 0) stop();
 }
 
-void Run::note_launch(const runtime::Device& device, double work, double span) {
+void Run::note_launch(const runtime::Device& device, const Workload& workload) {
   const bool on_gpu = &device == arrays_.gpu();
-  const runtime::Speeds& speeds = device.info().speeds;
-  const double nanoseconds =
-      speeds.launch_time + std::max(span / speeds.thread_work,
-                                    work / speeds.processor_double_work / device.info().processors);
-  note_work(work + array_passes::tuning(on_gpu).launch_work,
-            on_gpu && queue_.limit_backlog(nanoseconds));
+  note_work(workload.work + array_passes::tuning(on_gpu).launch_work,
+            on_gpu && queue_.limit_backlog(time_on_gpu(workload, device.info())));
 }
 
 // A short launch never polls for an interrupt by itself, but a loop of them may run for hours.
@@ -240,7 +249,6 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                                 static_cast<int>(destination));
   if (length == 0) return made;
 
-  const double work = library_workload(which, type, values(), runtime::DeviceKind::Cpu).work;
   runtime::Device& device =
       offload_.for_library(which, type, static_cast<int>(site), values(), slot_of(made));
   const std::vector<Slot> operands = library_operands(which, values());
@@ -264,7 +272,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
                         number(6), number(7), out);
       break;
   }
-  note_launch(device, work, 0);
+  note_launch(device, library_workload(which, type, values(), device.info().kind));
   return made;
 }
 
@@ -292,11 +300,15 @@ void* Run::address_of(array_passes::HostCall call) {
     case HostCall::Return:
       return address(handle<&Run::set_result, Int, Int>);
     case HostCall::SyncForRead:
-      return address(handle<&Run::sync<false>, Int, void*>);
+      return address(handle<&Run::sync<false>, Int, void*, Int>);
     case HostCall::SyncForWrite:
-      return address(handle<&Run::sync<true>, Int, void*>);
+      return address(handle<&Run::sync<true>, Int, void*, Int>);
     case HostCall::ReadElement:
-      return address(handle<&Run::read_element, Int, void*, Int>);
+      return address(handle<&Run::read_element, Int, void*, Int, Int>);
+    case HostCall::WriteElement:
+      return address(handle<&Run::write_element, Int, void*, Int, Int, Int>);
+    case HostCall::CopyElement:
+      return address(handle<&Run::copy_element, Int, void*, Int, Int, void*, Int>);
     case HostCall::Draw:
       return address(handle<&Run::draw, Int, Int, double, double, double, double>);
     case HostCall::Print:

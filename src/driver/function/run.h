@@ -48,8 +48,11 @@ class Run {
   std::int64_t print(std::int64_t site);
   std::int64_t warn(std::int64_t site, std::int64_t is_new_iteration);
   template <bool kChanges>
-  std::int64_t sync(void* array);
-  std::int64_t read_element(void* array, std::int64_t byte);
+  std::int64_t sync(void* array, std::int64_t accesses);
+  std::int64_t read_element(void* array, std::int64_t byte, std::int64_t size);
+  std::int64_t write_element(void* array, std::int64_t byte, std::int64_t size, std::int64_t bits);
+  std::int64_t copy_element(void* array, std::int64_t byte, std::int64_t size, void* source,
+                            std::int64_t source_byte);
 
   // For a profile. The site 0 stands for the whole function.
   front::SourceLocation place_of(std::int64_t site) const;
@@ -64,8 +67,7 @@ class Run {
   bool settle();
   // The exception of a host call, unless a launch had failed before it.
   void rethrow() const;
-  // After a launch on any device. `span` is as for a Schedule.
-  void note_launch(const runtime::Device& device, double work, double span);
+  void note_launch(const runtime::Device& device, const Workload& workload);
   // Polls for an interrupt, once enough work has been done since the last poll.
   void note_work(double work, bool must_poll = false);
   void stop() { slots_[array_passes::kStopSlot] = 1; }

@@ -13,6 +13,14 @@ bool implements(const Routine& routine, HostCall call) {
   return routine.is_host_routine && routine.name == host_call_info(call).name;
 }
 
+void mark_outermost_loops(Region& region) {
+  for (Node& node : region) {
+    if (node.op == Op::Loop) node.role = Role::Remainder;
+    if (node.op != Op::If) continue;
+    for (Region& arm : node.regions) mark_outermost_loops(arm);
+  }
+}
+
 // Marks the loops whose own iterations take no time beside the calls around them, so that host code
 // with no other loops can be compiled quickly. Those are the loop that combines the states of a
 // task's chunks, and the loop of a task that was left to the host: it is either tiny, or launches
@@ -24,11 +32,8 @@ void mark_short_loops(Function& host) {
     if (is_host_call(host, node, HostCall::Schedule)) chunk_counts.insert(node.result());
     if (node.op == Op::LessEqual && chunk_counts.count(node.operands[1]) != 0)
       is_launched.insert(node.result());
-    if (node.op == Op::If && is_launched.count(node.operands[0]) != 0) {
-      for (Node& inner : node.regions[1]) {
-        if (inner.op == Op::Loop) inner.role = Role::Remainder;
-      }
-    }
+    if (node.op == Op::If && is_launched.count(node.operands[0]) != 0)
+      mark_outermost_loops(node.regions[1]);
     if (node.op != Op::Loop) return;
     const Node& test = node.regions[0].front();
     if (test.op == Op::Less && chunk_counts.count(test.operands[1]) != 0)

@@ -22,6 +22,8 @@ enum class HostCall : std::uint8_t {
   SyncForRead,
   SyncForWrite,
   ReadElement,
+  WriteElement,
+  CopyElement,
   Draw,
   Print,
   Warn
@@ -56,12 +58,17 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::Library, "gk::library", ir::Type::Pointer},
     // which result, with its values in the slots
     {HostCall::Return, "gk::return", ir::Type::Int64},
-    // array that the host is about to read
+    // array that the host is about to read, the most accesses that it will make. Gives 1 if the
+    // array has stayed where it is, and so must be accessed by the calls for elements.
     {HostCall::SyncForRead, "gk::sync_for_read", ir::Type::Int64},
-    // array that the host is about to change
+    // the same, for an array that the host is about to change
     {HostCall::SyncForWrite, "gk::sync_for_write", ir::Type::Int64},
-    // array, byte offset of the element that the host is about to read
+    // array, byte offset, size of the element. Gives its bits.
     {HostCall::ReadElement, "gk::read_element", ir::Type::Int64},
+    // the same, bits
+    {HostCall::WriteElement, "gk::write_element", ir::Type::Int64},
+    // the same, array and byte offset to copy from
+    {HostCall::CopyElement, "gk::copy_element", ir::Type::Int64},
     // which draw, four doubles. Gives the complement of the result's bits, or 0 to end the run.
     {HostCall::Draw, "gk::draw", ir::Type::Int64},
     // site, with the values for its call of R in the slots
