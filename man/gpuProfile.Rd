@@ -30,7 +30,8 @@ kernel.
 \code{as.data.frame()} and subsetting give the rows. \code{plot()} draws them as a timeline.
 }
 \description{
-Evaluates an expression, and records each compile, copy and launch. A launch on a stream is
+Evaluates an expression, and records each compile, copy and launch. A GPU's copies and launches
+are timed on the GPU, so they may overlap with R and with serial code. A launch on a stream is
 waited for meanwhile, so that its time is its own.
 }
 \details{

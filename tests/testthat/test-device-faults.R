@@ -106,3 +106,57 @@ test_that("kernels with the same code share a module", {
   })
   expect_identical(modules, 1)
 })
+
+test_that("a whole function's queue survives the failure of any driver call", {
+  outcomes <- in_new_process(simulator = simulator, {
+    eval(simulator)
+    f <- function(x, limit) {
+      for (k in 1:5) {
+        x <- sapply(rev(x), function(v) if (v > limit) stop("beyond") else v + 1)
+        x[1] <- x[2]
+      }
+      x
+    }
+    fast <- gpuFunction(f, strict = TRUE)
+    x <- sin(1:20)
+    work <- function() {
+      failure <- tryCatch(fast(x, 2), gpukernel_runtime_error = conditionMessage)
+      if (grepl("beyond", failure[1]) && identical(fast(x, 9), f(x, 9))) "done" else "wrong"
+    }
+    outcomes <- work()
+    while (!"past the end" %in% outcomes) {
+      fail_call(length(outcomes))
+      outcome <- tryCatch(work(), gpukernel_device_error = function(e) "refused")
+      outcomes <- c(outcomes, if (fail_call(0) > 0) "past the end" else outcome)
+    }
+    c(outcomes, work())
+  })
+  expect_setequal(outcomes, c("done", "refused", "past the end"))
+  expect_identical(outcomes[length(outcomes)], "done")
+})
+
+test_that("local arrays take idle memory, give it back, and are blamed if they cannot fit", {
+  outcome <- in_new_process(simulator = simulator, .env = c(PTXSIM_MULTIPROCESSORS = "1"), {
+    eval(simulator)
+    kernel <- compileGPUKernel(function(x, n) {
+      own <- numeric(n)
+      own[x[1]] <- 5
+      x[2] <- own[x[2]]
+    })
+    .C("ptxsim_cap_memory", 4e7)
+    gpuArray(raw(3e7))
+    gc()
+    idle <- .C("ptxsim_holdings", numeric(5))[[1]][1]
+    list(
+      idle = idle,
+      fits = .gpu(kernel, c(2, 2), 1024, threads = 1, check = FALSE),
+      after = length(gpuArray(raw(3.2e7))),
+      error = tryCatch(.gpu(kernel, c(2, 2), 40000, threads = 1, check = FALSE), error = identity)
+    )
+  })
+  expect_gte(outcome$idle, 3e7)
+  expect_identical(outcome$fits, c(2, 5))
+  expect_equal(outcome$after, 3.2e7)
+  expect_s3_class(outcome$error, "gpukernel_device_error")
+  expect_match(conditionMessage(outcome$error), "bytes of local arrays.*2048 threads")
+})

@@ -152,8 +152,9 @@ std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
                                       : llvm::CodeGenOptLevel::Default);
   hide_signed_bits(module);
   std::string ptx = codegen::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
-  if (arch.number != arch.llvm_number) {
-    // A later architecture has every instruction of an earlier one.
+  if (arch.number != arch.llvm_number ||
+      arch.ptx_version != newest_arch_for(arch.llvm_number)->ptx_version) {
+    // A later architecture or version has every instruction of an earlier one.
     set_directive(ptx, ".target", arch.name());
     set_directive(
         ptx, ".version",
