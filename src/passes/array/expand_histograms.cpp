@@ -1,10 +1,14 @@
-// Privatisation of histograms. Each task fills bins of its own, and a second loop combines them.
-// That needs no atomics, and gives the same sums however many threads there are.
+// Lowers histograms. A GPU has kernels of its own for them (gpu_histograms.cpp). Elsewhere each
+// task fills private bins, and a second loop combines them. That needs no atomics, and gives the
+// same sums however many threads there are.
 //
 //   parallel_for %i < %n {           parallel_for %t < tasks { its %i: copy[%t][%bin] += %v }
 //     histogram sum %bin, %v }   =>  parallel_for %b < bins { each %t: h[%b] += copy[%t][%b] }
 //
-// Inside a kernel or another `parallel_for` there is one task.
+// Inside a kernel or another `parallel_for` there is one task, unless a GPU's lanes can share it.
+#include "analysis/cost.h"
+#include "passes/array/block_bins.h"
+#include "passes/array/choose_methods.h"
 #include "passes/array/loops.h"
 #include "passes/array/monoid.h"
 #include "passes/array/passes.h"
@@ -12,22 +16,22 @@
 namespace gk::array_passes {
 namespace {
 
+// Who fills private bins.
+enum class Fillers : std::uint8_t { One, Cores, Lanes };
+
 class Expansion {
  public:
-  Expansion(Function& function, Region& region, Region::iterator loop,
-            std::optional<Placement> placement)
-      : f_(function),
-        b_(function, region, loop),
-        loop_(*loop),
-        on_gpu_(placement == Placement::Gpu) {
+  Expansion(Builder& b, const Node& loop, Fillers fillers)
+      : f_(b.function()), b_(b), loop_(loop), in_lanes_(fillers == Fillers::Lanes) {
     Value all_bins = i64(b_, 0);
     for (const Node& node : loop_.regions[0]) {
       if (has_bins(node)) all_bins = b_.add(all_bins, node.operands[1]);
     }
-    tasks_ = placement ? count_tasks(all_bins) : i64(b_, 1);
+    tasks_ = fillers != Fillers::One ? count_tasks(all_bins) : i64(b_, 1);
   }
 
-  void run(Substitution& same) {
+  // Gives the loop's results.
+  Values run() {
     for (const Node& node : loop_.regions[0]) {
       if (!has_bins(node)) continue;
       const Value numbers = b_.mul(b_.mul(node.operands[1], tasks_), width(node));
@@ -39,10 +43,10 @@ class Expansion {
       const Value share =
           b_.apply(Op::FloorDiv, {b_.add(trip_count, b_.sub(tasks_, one())), tasks_});
       // Neighbouring threads of a GPU take neighbouring iterations.
-      const Value first = on_gpu_ ? task : b_.mul(task, share);
+      const Value first = in_lanes_ ? task : b_.mul(task, share);
       const Value end =
-          on_gpu_ ? trip_count : b_.apply(Op::Min, {b_.add(first, share), trip_count});
-      count(b_, first, end, on_gpu_ ? tasks_ : one(),
+          in_lanes_ ? trip_count : b_.apply(Op::Min, {b_.add(first, share), trip_count});
+      count(b_, first, end, in_lanes_ ? tasks_ : one(),
             [&](Value iteration) { add_iteration(task, iteration); });
     };
     if (f_.equals(tasks_, 1)) {
@@ -54,12 +58,15 @@ class Expansion {
       fill(parallel.row());
       parallel.finish();
     }
+    Values results = loop_.results;
     for (const Node& node : loop_.regions[0]) {
-      if (node.op == Op::Histogram) same.set(result_of(loop_, node), combine(node));
+      if (node.op == Op::Histogram)
+        std::replace(results.begin(), results.end(), result_of(loop_, node), combine(node));
     }
     for (const Node& node : loop_.regions[0]) {
       if (has_bins(node)) b_.insert(Op::Free, {copies_[&node]});
     }
+    return results;
   }
 
  private:
@@ -82,14 +89,15 @@ class Expansion {
 
   // Each has enough iterations to repay the clearing and combining of its bins.
   Value count_tasks(Value bins) {
-    const Value least_iterations = b_.add(b_.mul(bins, i64(b_, 4)), i64(b_, on_gpu_ ? 64 : 16384));
+    const Value least_iterations =
+        b_.add(b_.mul(bins, i64(b_, 4)), i64(b_, in_lanes_ ? 16 : 16384));
     const Value wanted = b_.apply(Op::FloorDiv, {loop_.operands[0], least_iterations});
-    return b_.apply(Op::Max, {b_.apply(Op::Min, {wanted, i64(b_, on_gpu_ ? 16384 : 128)}), one()});
+    return b_.apply(Op::Max, {b_.apply(Op::Min, {wanted, i64(b_, in_lanes_ ? 256 : 128)}), one()});
   }
 
   Value place(const Node& histogram, Value task, Value bin, std::size_t component) {
-    const Value state = on_gpu_ ? b_.add(b_.mul(bin, tasks_), task)
-                                : b_.add(b_.mul(task, histogram.operands[1]), bin);
+    const Value state = in_lanes_ ? b_.add(b_.mul(bin, tasks_), task)
+                                  : b_.add(b_.mul(task, histogram.operands[1]), bin);
     return b_.add(b_.mul(state, width(histogram)), i64(b_, static_cast<std::int64_t>(component)));
   }
 
@@ -148,21 +156,46 @@ class Expansion {
   }
 
   Function& f_;
-  Builder b_;
+  Builder& b_;
   const Node& loop_;
-  const bool on_gpu_;
+  const bool in_lanes_;
   Value tasks_;
   std::map<const Node*, Value> copies_;
 };
 
-void expand_within(Function& f, Node& construct, std::optional<Placement> placement,
+// A GPU's kernel has a limited number of parameters and bytes of shared memory to divide.
+bool suits_gpu(const Function& f, const Node& loop) {
+  constexpr std::size_t kMaxValues = 300;
+  constexpr std::size_t kValuesForHistogram = 8;
+  return free_values(f, loop).size() + kValuesForHistogram * loop.results.size() <= kMaxValues;
+}
+
+Values expand(Builder& b, const Node& loop, Placement placement, bool is_nested) {
+  // Without lanes, an iteration costs a CPU about this many times as much as it would with them.
+  constexpr double kScalarSlowdown = 8;
+  Function& f = b.function();
+  const Fillers fillers = !is_nested                    ? Fillers::Cores
+                          : placement == Placement::Gpu ? Fillers::Lanes
+                                                        : Fillers::One;
+  const auto privatise = [&] { return Expansion(b, loop, fillers).run(); };
+  if (placement == Placement::Cpu || !suits_gpu(f, loop)) return privatise();
+  const double cost = kScalarSlowdown * (passes::iteration_cost(f, loop) + 4);
+  const Value work = b.mul(b.convert(loop.operands[0], Type::Double), f.real(Type::Double, cost));
+  return choose(
+      b, runs_on(b, Runner::Gpu, work), [&] { return write_gpu_histograms(b, loop); }, privatise);
+}
+
+void expand_within(Function& f, Node& construct, Placement placement, bool is_nested,
                    Substitution& same) {
   for (Region& region : construct.regions) {
     for (auto following = region.begin(); following != region.end();) {
       const auto node = following++;
-      expand_within(f, *node, node->op == Op::ParallelFor ? std::nullopt : placement, same);
+      expand_within(f, *node, placement, is_nested || node->op == Op::ParallelFor, same);
       if (node->op != Op::ParallelFor || !yields(*node, Op::Histogram)) continue;
-      Expansion(f, region, node, placement).run(same);
+      same.apply(*node);
+      Builder b(f, region, node);
+      const Values results = expand(b, *node, placement, is_nested);
+      for (std::size_t k = 0; k < results.size(); ++k) same.set(node->results[k], results[k]);
       region.erase(node);
     }
   }
@@ -173,9 +206,7 @@ void expand_within(Function& f, Node& construct, std::optional<Placement> placem
 bool expand_histograms(Function& function, const Job& job) {
   if (!uses(function, Op::Histogram)) return false;
   Substitution same;
-  expand_within(function, function.body,
-                function.is_whole_function ? std::optional(job.options.placement) : std::nullopt,
-                same);
+  expand_within(function, function.body, job.options.placement, !function.is_whole_function, same);
   same.apply(function.body);
   return true;
 }
