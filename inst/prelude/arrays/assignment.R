@@ -28,13 +28,35 @@ replacement <- function(value, chosen, is_strict) {
 
 put <- function(x, chosen, source) {
   n <- length(chosen$offsets)
-  # Where a subscript is repeated the last value wins, so the writes must be in order.
-  is_ordered <- !(chosen$distinct || source$single) || is_short(x) || is_short(chosen$offsets)
-  if (!is_ordered) return(.scatter(x, chosen$offsets, function(k) recycled(source, k)))
-  if (is_constant(n, 1L) && chosen$complete) {
-    return(.set(x, picked(chosen, 0L), recycled(source, 0L)))
+  value <- function(k) recycled(source, k)
+  if (is_constant(n, 1L) && chosen$complete) return(.set(x, picked(chosen, 0L), value(0L)))
+  if (is_short(x) || is_short(chosen$offsets)) return(put_in_order(x, chosen, source))
+  if (chosen$distinct || source$single) return(.scatter(x, chosen$offsets, value))
+  # Where a subscript is repeated, the last value wins.
+  if (!.is_outermost()) return(put_in_order(x, chosen, source))
+  if (.runs_on("gpu", 100 * n)) {
+    .scatter(x, last_occurrences(chosen, length(x)), value)
+  } else {
+    put_in_order(x, chosen, source)
   }
-  put_in_order(x, chosen, source)
+}
+
+# The offsets, with NA for each that comes again later. A few are compared with each other, which
+# spares a table as long as the `extent`.
+last_occurrences <- function(chosen, extent) {
+  n <- length(chosen$offsets)
+  offset <- function(k) picked(chosen, k)
+  if (as.double(n) * n <= 4 * extent) {
+    return(.map(n, function(k) {
+      recurs <- holds_anywhere(offsets_below(n), function(j) j > k & offset(j) == offset(k))
+      .select(recurs, NA, offset(k))
+    }))
+  }
+  from_end <- function(k) position(n - 1L - k, n)
+  last <- .histogram("min", extent, n, function(k) if (!is.na(offset(k))) offset(k), from_end)
+  .map(n, function(k) {
+    .select(!is.na(offset(k)) && .present(.at(last, offset(k))) == from_end(k), offset(k), NA)
+  })
 }
 
 put_in_order <- function(x, chosen, source) {

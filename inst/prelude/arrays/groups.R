@@ -149,7 +149,7 @@ split <- function(x, f, drop = FALSE) {
 # The offsets that sort the values by group. Values with no group come last.
 group_order <- function(groups) {
   key_of <- function(bin) .narrow(.select(is.na(bin), groups$count, bin))
-  stable_order(.broadcast(key_of, groups$bins))
+  stable_order(.broadcast(key_of, groups$bins), groups$count + 1L)
 }
 
 split_by <- function(x, groups, offsets = group_order(groups)) {

@@ -38,6 +38,16 @@ weighted_offsets <- function(n, size, replace, prob) {
 # The first steps of Fisher and Yates's shuffle.
 distinct_offsets <- function(n, size, is_narrow) {
   swaps <- .draw_each(size, function(k) k + random_offset(n - k, is_narrow))
+  if (!.is_outermost()) return(shuffle_in_turn(swaps, n))
+  if (.runs_on("gpu", 400 * size * (size < 2147483647L))) {
+    shuffle_at_once(swaps, n, is_narrow)
+  } else {
+    shuffle_in_turn(swaps, n)
+  }
+}
+
+shuffle_in_turn <- function(swaps, n) {
+  size <- length(swaps)
   deck <- .shaped(.map(n, identity), n)
   for (k in offsets_below(size)) {
     other <- .present(.at(swaps, k))
@@ -46,6 +56,32 @@ distinct_offsets <- function(n, size, is_narrow) {
     deck <- .set(deck, k, drawn)
   }
   .map(size, function(k) .at(deck, k))
+}
+
+# The same cards, found in parallel. A step draws what the latest earlier step with the same target
+# put there. That step took its card from its own place, which a still earlier one may have filled.
+# These chains have logarithmic lengths. Sorting the steps by target gives their links.
+shuffle_at_once <- function(swaps, n, is_narrow) {
+  size <- length(swaps)
+  fits <- is_constant(is_narrow, TRUE)
+  keys <- .broadcast(function(target) if (fits) .narrow(target) else as.double(target), swaps)
+  steps <- stable_order(keys, if (fits) n else 0L)
+  step <- function(rank) as.integer64(.present(.at(steps, rank)))
+  targets <- .map(size, function(rank) .at(keys, step(rank)))
+  target <- function(rank) .integral(.present(.at(targets, rank)))
+  repeats <- function(rank) rank > 0L && rank < size && target(rank - 1L) == target(rank)
+  filled <- .map(size, function(rank) {
+    .select(target(rank) < size & !repeats(rank + 1L), target(rank), NA)
+  })
+  themselves <- .map(size, function(k) .narrow(k))
+  fillers <- .scatter(themselves, filled, function(rank) .narrow(step(rank)))
+  filler <- function(place) as.integer64(.present(.at(fillers, place)))
+  .scatter(.map(size, identity), steps, function(rank) {
+    if (!repeats(rank)) return(target(rank))
+    place <- step(rank - 1L)
+    while (filler(place) != place) place <- filler(place)
+    place
+  })
 }
 
 # `count` is `n` as the user gave it, and `hashes` is NA or the `useHash` that they gave.

@@ -1,0 +1,74 @@
+# Histograms and scatters at sizes that take a GPU through each of its methods.
+
+# The steps of a call whose long arguments are on the device.
+resident_steps <- function(fast, ...) {
+  given <- lapply(list(...), function(x) if (length(x) > 100L) gpuArray(x) else x)
+  gpuProfile(do.call(fast, given))
+}
+
+expect_stays_on_gpu <- function(fast, ..., .bytes = 4000) {
+  force(fast)
+  if (on_cpu()) return(invisible())
+  steps <- resident_steps(fast, ...)
+  devices <- steps$device[steps$kind == "launch"]
+  expect_true(length(devices) %in% 1:30 && !"cpu" %in% devices)
+  expect_lt(sum(steps$bytes, na.rm = TRUE), .bytes)
+}
+
+test_that("totals are R's for any number of groups, however skewed", {
+  withr::local_seed(1)
+  fast <- compile_whole(function(x, g) {
+    list(tapply(x, g, mean, default = 0), tapply(x, g, max, default = 0), tabulate(g, nlevels(g)))
+  })
+  n <- 9001L
+  for (groups in c(1L, 10L, 100L, 1000L, 5000L, 20000L)) {
+    codes <- ifelse(runif(n) < 0.4, 1L, sample(groups, n, TRUE))
+    g <- factor(replace(codes, 7, NA), seq_len(groups))
+    expect_function(fast, rexp(n), g)
+  }
+  expect_function(fast, replace(rexp(n), c(5, 60, 700), c(NA, Inf, -Inf)), g)
+  expect_function(fast, numeric(), g[0])
+})
+
+test_that("sums by group are compensated, and do not depend on the order of the threads", {
+  withr::local_seed(2)
+  fast <- compile_whole(function(x, g) rowsum(x, g)[, 1])
+  for (groups in c(3L, 700L, 16000L)) {
+    g <- rep(sample(groups, 6000L, TRUE), 3L)
+    small <- runif(6000L)
+    x <- c(1e10 * small, small, -1e10 * small)
+    sums <- lapply(1:2, function(seed) withr::with_envvar(c(PTXSIM_SEED = seed), fast(x, g)))
+    expect_identical(sums[[1L]], sums[[2L]])
+    expect_equal(sums[[1L]], rowsum(small, g[1:6000])[, 1], tolerance = 1e-13)
+  }
+})
+
+test_that("the last of the values for one position wins", {
+  withr::local_seed(3)
+  fast <- compile_whole(function(x, i, v) {
+    x <- sqrt(x)
+    x[i] <- v
+    sum(x * seq_along(x))
+  })
+  x <- runif(20000)
+  for (i in list(sample(40L, 150L, TRUE), sample(3000L, 5000L, TRUE))) {
+    expect_function(fast, x, i, runif(length(i)))
+    expect_stays_on_gpu(fast, x, i, runif(length(i)))
+  }
+  few <- function(x, i) sum(replace(x * x, c(i, 3L, i), c(1, 2, 3)))
+  expect_stays_on_gpu(expect_function(few, x, 7L), x, 7L)
+  expect_function(fast, x, c(i, 20010L), runif(length(i) + 1L))
+  z <- complex(real = x, imaginary = 1)
+  expect_function(function(z, i) replace(z, i, z[seq_along(i)]), z, i)
+})
+
+test_that("a shuffle draws the same cards on every device", {
+  skip_without_gpu()
+  draw <- function(n, size) sample(n, size)
+  shuffles <- list(compile_whole(draw), compile_whole(draw, device = "cpu"))
+  for (sizes in list(c(1, 1), c(3, 3), c(900, 900), c(5000, 1000), c(10, 0))) {
+    drawn <- lapply(shuffles, function(fast) withr::with_seed(4, fast(sizes[1], sizes[2])))
+    expect_identical(drawn[[1L]], drawn[[2L]])
+  }
+  expect_stays_on_gpu(compile_whole(function(x) sample(x)), runif(1000))
+})
