@@ -6,6 +6,9 @@
 // Threads that skip the barrier come to a guard: one more barrier, at which they raise a flag. Each
 // barrier in the divergent code first looks for that flag. Threads that have ended are not waited
 // for, so those with nothing left to do are made to end at once.
+//
+// On a GPU a ballot comes before each such barrier, and finds a warp that has split. The barrier
+// cannot: on an H100 its count may be wrong if a warp's threads come to it from different places.
 #include <algorithm>
 
 #include "analysis/def_use.h"
@@ -54,8 +57,8 @@ void end_threads_early(Region& region, int body, std::vector<bool>& leads_to_end
 
 class Guard {
  public:
-  Guard(Function& function, std::vector<bool> divergent)
-      : f_(function), def_use_(function), divergent_(std::move(divergent)) {}
+  Guard(Function& function, std::vector<bool> divergent, Threads threads)
+      : f_(function), def_use_(function), divergent_(std::move(divergent)), threads_(threads) {}
 
   // `flags` are those that a guard further out raises.
   void guard_region(Region& region, Meetings flags) {
@@ -69,6 +72,7 @@ class Guard {
       Meetings inside;
       if (!flags.any() && divergent_[node->label] && !def_use_.exits(*node).empty()) {
         for (const Region& inner : node->regions) inside = meetings_in(inner, inside);
+        inside.of_warp = inside.of_warp || (inside.of_block && threads_ == Threads::InWarps);
       }
       for (Region& inner : node->regions) guard_region(inner, flags.any() ? flags : inside);
       const auto following = std::next(node);
@@ -100,11 +104,12 @@ class Guard {
   Function& f_;
   const DefUse def_use_;
   const std::vector<bool> divergent_;
+  const Threads threads_;
 };
 
 }  // namespace
 
-bool guard_barriers(Function& function) {
+bool guard_barriers(Function& function, Threads threads) {
   Region& body = function.body.regions[0];
   if (!meetings_in(body).any()) return false;
   if (function.body.results.empty()) {
@@ -112,7 +117,8 @@ bool guard_barriers(Function& function) {
     leads_to_end[function.body.label] = true;
     end_threads_early(body, function.body.label, leads_to_end);
   }
-  Guard(function, find_uniformity(function, Among::Block).divergent).guard_region(body, {});
+  Guard(function, find_uniformity(function, Among::Block).divergent, threads)
+      .guard_region(body, {});
   return true;
 }
 

@@ -26,7 +26,7 @@ bool fence_acquires(ir::Function& function);
 bool flatten_block(ir::Function& function);
 bool flatten_branches(ir::Function& function);
 bool fold_ranges(ir::Function& function);
-bool guard_barriers(ir::Function& function);
+bool guard_barriers(ir::Function& function, Threads threads);
 bool hoist_invariants(ir::Function& function);
 void narrow_reals(ir::Function& function);
 bool raise_checks(ir::Function& function);

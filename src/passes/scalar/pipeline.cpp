@@ -19,6 +19,10 @@ void version_loops_for(ir::Function& function, const ScalarJob& job) {
   version_loops(function, job.threads != Threads::InLanes);
 }
 
+bool guard_barriers_for(ir::Function& function, const ScalarJob& job) {
+  return guard_barriers(function, job.threads);
+}
+
 const ir::Pipeline<ScalarJob> kScalarPipeline = {
     {"simplify", simplify},  // First, so that a fact about one value serves all that equal it.
     {"remove_dead_code", remove_dead_code},
@@ -41,7 +45,8 @@ const ir::Pipeline<ScalarJob> kScalarPipeline = {
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
     ScalarPass{"expand_additions", expand_additions}.when(runs_in_warps),
-    {"guard_barriers", guard_barriers},  // After dead code, which would hide that a thread is done.
+    // After dead code, which would hide that a thread is done.
+    {"guard_barriers", guard_barriers_for},
     // Last: a later rewrite would leave its marks stale.
     ScalarPass{"analyse_uniformity", analyse_uniformity}.when(runs_in_lanes),
 };
