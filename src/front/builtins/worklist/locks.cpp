@@ -23,7 +23,6 @@ class Locks {
     array_ = *array;
   }
 
-  ir::Value pointer() const { return array_.pointer; }
   ir::Value offset(const Scalar& id) const { return checked_offset(cx_, id, array_.length, name_); }
   ir::Value apply(Atomic kind, ir::Value offset, const ir::Values& values = {}) const {
     return ir::atomic(cx_.b, kind, Type::Int32, array_.pointer, offset, values);
@@ -73,7 +72,9 @@ Value lower_atomic(Lowering& cx, const Call& call) {
         "A thread that holds a lock cannot wait for another, as it might wait for ever.",
         "Give the inner `atomic()` an `orElse`, or use `exclusive()`.");
   }
-  // The body is inside the loop, so a lane that has the lock need not wait for those that have not.
+  // The body is inside the loop, as lanes in lockstep would otherwise wait for each other for ever.
+  // A GPU's assembler may still move it after the loop. The lane with the lock then goes on because
+  // the spinning lanes yield to it, which independent thread scheduling (sm_70 and later) ensures.
   Frame::Loop* const outer = cx.frame->loop;
   Join* done = nullptr;
   const auto attempt = [&] {
@@ -154,7 +155,7 @@ Value lower_exclusive(Lowering& cx, const Call& call) {
     return ir::repeat(b, {ir::i64(b, 0), cx.f.boolean(true)}, step)[0];
   };
   for_each_lock([&](ir::Value offset) {
-    b.store(locks.pointer(), offset, mine);
+    locks.apply(Atomic::Write, offset, {mine});
     return cx.f.boolean(true);
   });
   insert(b, WorklistOp::Barrier);
