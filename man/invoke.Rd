@@ -105,6 +105,11 @@ rest evenly. On the CPU each of these deals out the outer loop in many small chu
 \code{\link[=graphNodes]{graphNodes()}} have equal numbers of edges; with \code{"none"} each thread has one chunk.
 }
 
+On a GPU, \code{"block"} and \code{"warp"} also share a plain \code{for} loop directly inside the outer
+\code{forAll()}, such as a sum or a search over a node's edges, if its length comes from the data. The
+result is that of running it in order, to the last bit. Iterations that store, push or hold
+another loop are not shared, so use an inner \code{forAll()} where most of them do.
+
 Code can be outlined if, besides its steps, it only works out single numbers in the
 \link[=kernel-language]{R that kernels take}, and no kernel captures a variable that it assigns. The
 variables reach the caller as usual. Other code is run by R, unless \code{outline} is \code{TRUE}, when the
@@ -115,6 +120,10 @@ obstacle is an error.
 
 A run can be interrupted: on the CPU at any time, and on a GPU between rounds. It shows its
 progress after \code{getOption("gpukernel.progress")} seconds, by default 2 if R is interactive.
+
+Each launch is given as many rounds as should take 40 milliseconds, and at least one pass of a
+kernel. A GPU that drives a display may kill a launch after a few seconds, so there no single
+pass may take that long.
 }
 
 \examples{

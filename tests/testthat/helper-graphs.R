@@ -23,3 +23,17 @@ expect_refusal <- function(code, text, kind = NULL) {
   class <- paste(c("gpukernel", kind, "error"), collapse = "_")
   testthat::expect_error(code, text, fixed = TRUE, class = class)
 }
+
+# The simulator gets just enough work for several blocks, and a real GPU enough to fill it.
+sized <- function(simulator, cpu, gpu) if (on_cpu()) cpu else if (on_simulator()) simulator else gpu
+
+# What the simulator's model gives the longest chains of dependent instructions in the launches of
+# `code`. It is worked out from counts, and so does not vary with the load on the machine.
+critical_path <- function(code) {
+  trace_to <- dyn.load(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))$ptxsim_trace
+  file <- withr::local_tempfile()
+  .C(trace_to, file)
+  tryCatch(force(code), finally = .C(trace_to, ""))
+  steps <- utils::read.csv(file)
+  sum(steps$latency[steps$step == "launch"])
+}

@@ -36,15 +36,20 @@ for (directed in c(TRUE, FALSE)) {
   })
 }
 
-test_that("the algorithms agree with igraph's when all the cores take part", {
-  skip_if_not(on_cpu())
+test_that("the algorithms agree with igraph's when many blocks or cores share a graph", {
   withr::local_seed(1)
-  skewed <- function() as.integer(20000 * runif(150000)^3) + 1L
-  expect_same_as_igraph(data.frame(from = skewed(), to = skewed()), 20000L, FALSE)
-  place <- matrix(1:22500, 150)
-  grid <- data.frame(from = c(place[-1, ], place[, -1]), to = c(place[-150, ], place[, -150]))
+  nodes <- sized(5000L, 20000L, 150000L)
+  skewed <- function() as.integer(nodes * runif(7.5 * nodes)^3) + 1L
+  expect_same_as_igraph(data.frame(from = skewed(), to = skewed()), nodes, FALSE)
+})
+
+test_that("the algorithms agree with igraph's over many rounds", {
+  withr::local_seed(1)
+  side <- sized(32L, 150L, 400L)
+  place <- matrix(seq_len(side^2), side)
+  grid <- data.frame(from = c(place[-1, ], place[, -1]), to = c(place[-side, ], place[, -side]))
   grid$weight <- rexp(nrow(grid))^3
-  expect_same_as_igraph(grid[runif(nrow(grid)) < 0.8, ], 22500L, FALSE)
+  expect_same_as_igraph(grid[runif(nrow(grid)) < 0.8, ], length(place), FALSE)
 })
 
 test_that("graphs with no edges or no nodes have results", {

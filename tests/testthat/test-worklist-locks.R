@@ -1,4 +1,4 @@
-many <- function() if (on_cpu()) 100000L else 600L
+many <- function() sized(10000L, 100000L, 300000L)
 
 test_that("atomic() lets one thread at a time into a body", {
   add <- function(n, totals, locks) {
@@ -7,8 +7,8 @@ test_that("atomic() lets one thread at a time into a body", {
       atomic(locks, k, totals[k] <- totals[k] + 1L)
     }
   }
-  # The simulator is slow to settle a long queue for one lock.
-  count <- if (on_cpu()) 3L else 60L
+  # Every block wants every lock. A GPU is slow to settle a long queue for one.
+  count <- sized(120L, 3L, 250L)
   for (seed in 1:3) {
     withr::local_envvar(PTXSIM_SEED = seed)
     totals <- gpuArray(integer(count))
@@ -42,7 +42,7 @@ test_that("a failure with a lock held hangs neither that run nor the next", {
     }
   }
   locks <- lockArray(1)
-  n <- many() %/% 10L
+  n <- sized(1000L, 10000L, 2000L)
   expect_refusal(invoke(add(n, gpuArray(0L), locks, n - 50L)), "at ", "runtime")
   total <- gpuArray(0L)
   invoke(add(n, total, locks, -1L))
@@ -76,8 +76,8 @@ test_that("exclusive() gives a maximal matching, with a long chain of conflicts 
 })
 
 test_that("exclusive() takes any set of locks, and one claimant always wins", {
-  claim <- function(size, counts, locks) {
-    for (i in forAll(1:300)) {
+  claim <- function(n, size, counts, locks) {
+    for (i in forAll(seq_len(n))) {
       ids <- integer(size)
       for (k in seq_len(size)) ids[k] <- (i + k) %% 2L + 1L
       exclusive(locks, ids, atomicAdd(counts[1], 1L), orElse = atomicAdd(counts[2], 1L))
@@ -85,11 +85,11 @@ test_that("exclusive() takes any set of locks, and one claimant always wins", {
   }
   outcome <- function(size) {
     counts <- gpuArray(integer(2))
-    invoke(claim(size, counts, lockArray(2)))
+    invoke(claim(many(), size, counts, lockArray(2)))
     counts[]
   }
-  expect_identical(outcome(0L), c(300L, 0L))
-  expect_identical(sum(outcome(12L)), 300L)
+  expect_identical(outcome(0L), c(many(), 0L))
+  expect_identical(sum(outcome(12L)), many())
   expect_gte(outcome(12L)[1L], 1L)
 })
 

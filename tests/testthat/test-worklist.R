@@ -69,7 +69,8 @@ test_that("an outlined loop takes few launches, and a caller's own kernel is com
     gpuProfile(iterate(step(), 25L, outline = outline))$kind
   }
   expect_identical(sum(run(FALSE) == "launch"), 25L)
-  expect_identical(sum(run(TRUE) == "launch"), 1L)
+  # A real GPU may have a watchdog, and its first launches are then short.
+  expect_lte(sum(run(TRUE) == "launch"), sized(1L, 1L, 12L))
   expect_false("compile" %in% c(run(FALSE), run(TRUE)))
 })
 
@@ -243,6 +244,28 @@ test_that("an endless run shows progress and can be interrupted", {
   }, "time limit"))
   expect_match(shown[1L], "kernels run, 3 items in the worklist")
   expect_null(gpukernel:::the$worklist_context)
+})
+
+test_that("launches are short enough for a watchdog", {
+  skip_if(on_cpu() || !on_simulator())
+  skip_if_repeated()
+  launches <- in_new_process(.env = c(PTXSIM_WATCHDOG = "1"), {
+    count_down <- function() for (x in forAll(worklist())) if (x > 1L) wlPush(x - 1L)
+    steps <- gpuProfile(iterate(count_down(), 3L))
+    sum(steps$kind == "launch")
+  })
+  # The first has one pass, as nothing is known of their times. Without a watchdog it has all three.
+  expect_gte(launches, 2L)
+})
+
+test_that("passes over long lists use up a launch's budget sooner", {
+  skip_if_not(on_cpu())
+  again <- function() for (x in forAll(worklist())) wlPush(x)
+  launches <- function(items) {
+    sum(gpuProfile(iterate(again(), seq_len(items), maxRounds = 8))$kind == "launch")
+  }
+  expect_identical(launches(100), 1L)
+  expect_gte(launches(2^21), 4L)
 })
 
 test_that("what would differ from R's answer, or could not work, is refused", {

@@ -1,8 +1,9 @@
 # Nodes are ranked by degree, and each lists its neighbours of higher rank, which makes every list
 # short. A triangle is found once, by intersecting the lists of its two lower nodes.
 
-# A node's list goes where its edges begin, and stays in order.
-list_upward <- function(g, upward, counts) {
+# A node's list goes where its edges begin, and stays in order. The CPU stores every neighbour,
+# which saves it a branch that is hard to predict. A GPU's threads skip the others together.
+list_upward <- function(g, upward, counts, stores_all) {
   for (u in forAll(graphNodes(g))) {
     first <- g$offsets[[u]]
     degree <- outDegree(g, u)
@@ -10,9 +11,9 @@ list_upward <- function(g, upward, counts) {
     last <- 0L
     for (e in outEdges(g, u)) {
       v <- edgeDst(g, e)
-      upward[first + count + 1L] <- v
-      outranks <- outDegree(g, v) + (v > u) > degree
-      count <- count + (outranks & v != last)
+      is_kept <- outDegree(g, v) + (v > u) > degree & v != last
+      if (stores_all || is_kept) upward[first + count + 1L] <- v
+      count <- count + is_kept
       last <- v
     }
     counts[u] <- count
@@ -72,7 +73,7 @@ triangles <- function(g, make) {
   g <- derived_graph(g, "undirected")
   upward <- make("integer", length(g$targets))
   counts <- make("integer", g$nodeCount)
-  invoke(list_upward(g, upward, counts))
+  invoke(list_upward(g, upward, counts, is_on_cpu(g)))
   if (!is_on_cpu(g) || g$maxDegree < 16L) return(invoke(merge_lists(g, upward, counts), "sum"))
   # The marks take no more memory than the lists.
   threads <- min(worker_count(), ceiling(4 * length(upward) / g$nodeCount))

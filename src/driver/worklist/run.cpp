@@ -11,6 +11,7 @@
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
 #include "driver/worklist/plan.h"
+#include "driver/worklist/time_slice.h"
 #include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
 
@@ -22,12 +23,6 @@ using Clock = std::chrono::steady_clock;
 using worklist::Control;
 using worklist::kWordBytes;
 using worklist::Status;
-
-// The time slice. A launch may run as many kernels as should take about this long, so that an
-// interrupt is soon noticed.
-constexpr std::chrono::milliseconds kSlice{40};
-constexpr std::int64_t kFirstBudget = 32;
-constexpr std::int64_t kMaxBudget = 4096;
 
 // Code is compiled for a grid of any size up to this.
 constexpr std::int64_t kMaxChunks = 1 << 20;
@@ -101,13 +96,11 @@ class WorklistRun final : public runtime::Interrupter {
   // `keep` is called after each launch, whether or not all went well.
   void finish(runtime::Backend backend, const std::function<void(const std::int64_t*)>& keep) {
     const std::int64_t token = new_lock_token();
-    // Each pause of a resident kernel costs a launch, which is what outlining is meant to save.
-    const std::int64_t least_budget = plan_->is_resident ? kFirstBudget : 1;
-    std::int64_t budget = kFirstBudget;
+    PassBudget budget(device_.info(), longest_);
     for (std::int64_t resume_at = 0;;) {
       Control control;
       list_.describe(control, longest_);
-      control.before.budget = budget;
+      control.before.budget = budget.get();
       control.resume_at = resume_at;
       control.lock_token = token;
       control.runner = this;
@@ -120,8 +113,7 @@ class WorklistRun final : public runtime::Interrupter {
       resume_at = control.paused_at;
       const auto saved = tail_.begin() + 2 * layout_.variables;
       std::copy_n(saved + layout_.saved_words, layout_.saved_words, saved);
-      if (taken > kSlice) budget = std::max<std::int64_t>(least_budget, budget * kSlice / taken);
-      if (2 * taken < kSlice && control.after.budget < 0) budget = std::min(2 * budget, kMaxBudget);
+      budget.follow(control.after.budget, taken);
     }
   }
 
@@ -131,7 +123,7 @@ class WorklistRun final : public runtime::Interrupter {
                                 exchange_.data(), has_aliases_);
     merge(report_, code->launch({count_chunks(count, plan_->switches.balances()), 1, 1},
                                 exchange_.data(), *this));
-    if (Clock::now() - last_polled_ > kSlice) should_stop();
+    if (Clock::now() - last_polled_ > kTimeSlice) should_stop();
     return report_.failed_site == 0 && !is_interrupted_;
   }
 

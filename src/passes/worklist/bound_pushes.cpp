@@ -33,7 +33,7 @@ class Forecast {
     const Region& body = loop.regions[0];
     const auto waits = [](const Node& node) { return is(node, WorklistOp::Wait); };
     if (std::any_of(body.begin(), body.end(), waits)) return f_.real(Type::Double, 1);
-    const Value trip_count = loop.op == Op::ForAll ? loop.operands[0] : limit_of(loop);
+    const Value trip_count = loop.op == Op::ForAll ? loop.operands[0] : find_bound(loop);
     const Value most = trip_count ? at_most(trip_count) : Value{};
     return most ? b_.convert(b_.apply(Op::Max, {most, i64(b_, 0)}), Type::Double) : most;
   }
@@ -56,17 +56,6 @@ class Forecast {
   }
 
  private:
-  // The front end begins a `for` loop by comparing its counter with the length.
-  Value limit_of(const Node& loop) const {
-    const Region& body = loop.regions[0];
-    const auto guard =
-        std::find_if(body.begin(), body.end(), [](const Node& node) { return !is_pure(node.op); });
-    if (guard->op != Op::If || definitions_.count(guard->operands[0]) == 0) return {};
-    const Node& test = *definitions_.at(guard->operands[0]);
-    const bool counts = test.op == Op::Less && test.operands[0] == loop.parameters.at(0);
-    return counts ? test.operands[1] : Value{};
-  }
-
   Value at_most(Value value) {
     if (const Value exact = copy(value)) return exact;
     const Node& node = *definitions_.at(value);

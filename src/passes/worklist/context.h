@@ -15,6 +15,9 @@ namespace gk::passes::worklist {
 // A word of the control or of the counters.
 #define GK_WORD(Struct, member) (static_cast<std::int64_t>(offsetof(Struct, member)) / kWordBytes)
 
+// So many of Context::column() fit in a block's shared memory, with room for the small arrays.
+inline constexpr std::size_t kMaxColumns = 20;
+
 struct Context {
   Context(const ir::Function& program, const Switches& switches, bool is_resident);
 
@@ -29,9 +32,12 @@ struct Context {
   // For an action that every thread comes to, but only one need do.
   void once(ir::Builder& b, const std::function<void()>& action) const;
   // A barrier or a ballot, with a vote if one is given.
-  ir::Value meet(ir::Builder& b, ir::Op op, ir::Value vote = {}) const;
-  // A block's array, which is the same for each use of the name.
+  ir::Value meet(ir::Builder& b, ir::Op op, ir::Value vote = {},
+                 ir::Role role = ir::Role::Usual) const;
+  // A block's array, which is the same for each use of the name and type.
   ir::Value shared(const std::string& name, ir::Type type, std::int64_t length);
+  // One with a word for each thread. All inner loops use the same few, between their barriers.
+  ir::Value column(std::size_t number);
 
   Lowered lowered;
   ir::Function& f = lowered.program;
@@ -45,17 +51,25 @@ struct Context {
   int site = 0;  // For threads that miss a barrier.
 
  private:
-  std::map<std::string, ir::Value> shared_;
+  std::map<std::pair<std::string, ir::Type>, ir::Value> shared_;
 };
 
 // The parameter that points to the Control, in the program or one of its outlined loops.
 ir::Value control_of(const ir::Function& function);
+
+// Of a word of the control, which any thread may raise while others read it.
+void raise_flag(ir::Builder& b, ir::Value control, std::int64_t word);
 
 // On the program.
 void lower_invocations(Context& cx);
 void make_resumable(Context& cx);
 void outline_loops(Context& cx);
 void schedule_loops(Context& cx);
+
+// On an inner loop in a wave of an outer one, for schedule_loops. Each leaves the loop as it is if
+// it cannot be shared.
+void share_parallel_loop(Context& cx, ir::Region& wave, const ir::Node* loop);
+void share_ordered_loop(Context& cx, ir::Region& wave, const ir::Node* loop);
 
 // On the program and each of its outlined loops.
 void lower_pushes(ir::Function& function, const Context& cx);
@@ -122,14 +136,5 @@ class Gatherer {
 
 // To or from the bits of a double, a form that has the same order as an integer.
 ir::Value order_bits(ir::Builder& b, ir::Value bits);
-
-// Of a number of each thread: the sum over those before it, and over all.
-struct Scan {
-  ir::Value before;
-  ir::Value total;
-};
-Scan scan_warp(ir::Builder& b, ir::Value number);
-// A barrier must come between one use of a name and the next.
-Scan scan_block(Context& cx, ir::Builder& b, ir::Value number, const std::string& name);
 
 }  // namespace gk::passes::worklist

@@ -13,11 +13,15 @@ inline constexpr int kBuffers = 3;
 // So that words which many threads change do not share a line of any cache.
 inline constexpr std::size_t kCacheLineBytes = 128;
 
+// A round or a pass costs 1 of the budget, and a pass 1 more for each so many items of its list. So
+// a budget that was timed on short lists does not last for as many passes over long ones.
+inline constexpr std::int64_t kItemsPerBudget = 1 << 15;
+
 // Where a program has got to.
 struct Progress {
   std::int64_t pass = 0;
   std::int64_t turn = 0;    // Which of the counters is in use.
-  std::int64_t budget = 0;  // Passes and rounds before it pauses.
+  std::int64_t budget = 0;  // It pauses once this is spent. See kItemsPerBudget.
   std::int64_t in_length = 0;
   std::int64_t out_length = 0;
   std::int64_t in = 0;  // These three are buffers.
@@ -58,7 +62,7 @@ struct Control {
   std::int64_t needed_retry = 0;
 
   // Among the threads.
-  alignas(kCacheLineBytes) std::int64_t arrivals = 0;  // Of blocks, at all the barriers so far.
+  alignas(kCacheLineBytes) std::int64_t arrivals = 0;  // At all the barriers so far.
   alignas(kCacheLineBytes) std::int64_t has_failed = 0;
   std::int64_t has_ended = 0;
   std::array<Counters, Counters::kSets> counters{};

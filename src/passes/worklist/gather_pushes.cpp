@@ -3,7 +3,7 @@
 //
 //   for_all { push %item }    =>    for_all { buffer[count++] = %item; flush if it is full }
 //                                   flush, with one atomic for the thread, warp or block
-#include "passes/worklist/context.h"
+#include "passes/worklist/team.h"
 
 namespace gk::passes::worklist {
 namespace {
@@ -14,50 +14,11 @@ using namespace ir;
 constexpr int kGpuBufferItems = 16;
 constexpr int kCpuBufferItems = 512;
 
-Value thread_index(Builder& b) {
-  return b.convert(b.geometry(Geometry::ThreadIndex, 0), Type::Int64);
-}
-
-Value lane_index(Builder& b) { return b.and_(thread_index(b), i64(b, kWarpSize - 1)); }
-
-Value shuffle(Builder& b, Value value, Value lane) {
-  const Value source = b.convert(b.and_(lane, i64(b, kWarpSize - 1)), Type::Int32);
-  return b.insert(Op::Shuffle, {value, source}, b.function().type(value)).result();
-}
-
 Value combine(Builder& b, Reduction reduction, Value x, Value y) {
   return b.apply(reduction == Reduction::Sum ? Op::Add : Op::Min, {x, y});
 }
 
 }  // namespace
-
-Scan scan_warp(Builder& b, Value number) {
-  const Value lane = lane_index(b);
-  Value sum = number;
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
-    const Value earlier = shuffle(b, sum, b.sub(lane, i64(b, distance)));
-    sum = b.add(sum, b.select(b.less(lane, i64(b, distance)), b.like(sum, 0), earlier));
-  }
-  return {b.sub(sum, number), shuffle(b, sum, i64(b, kWarpSize - 1))};
-}
-
-Scan scan_block(Context& cx, Builder& b, Value number, const std::string& name) {
-  constexpr int kWarps = kBlockThreads / kWarpSize;
-  const Type type = b.function().type(number);
-  const Value totals = cx.shared(name, type, kWarps);
-  const Value warp = b.apply(Op::FloorDiv, {thread_index(b), i64(b, kWarpSize)});
-  Scan scan = scan_warp(b, number);
-  when(b, b.equal(lane_index(b), i64(b, 0)), [&] { b.store(totals, warp, scan.total); });
-  cx.meet(b, Op::Barrier);
-  scan.total = b.like(number, 0);
-  for (int k = 0; k < kWarps; ++k) {
-    const Value subtotal = b.load(type, totals, i64(b, k));
-    scan.before =
-        b.add(scan.before, b.select(b.less(i64(b, k), warp), subtotal, b.like(subtotal, 0)));
-    scan.total = b.add(scan.total, subtotal);
-  }
-  return scan;
-}
 
 Gatherer::Gatherer(Context& cx, Builder& b, Node& loop) : cx_(cx) {
   Function& f = b.function();
@@ -112,13 +73,12 @@ void Gatherer::flush_alone(Builder& b, const List& list) const {
 void Gatherer::flush_together(Builder& b) const {
   if (cx_.switches.aggregate < Aggregate::Warp) return;
   const bool by_block = cx_.switches.aggregate == Aggregate::Block;
+  const Team team(cx_, b, by_block ? kBlockThreads : kWarpSize);
   for (const auto& entry : lists_) {
     const List& list = entry.second;
     const Value items = list.count.get(b);
-    const Value votes = cx_.meet(b, by_block ? Op::Barrier : Op::Ballot, b.less(i64(b, 0), items));
-    when(b, b.not_(b.equal(votes, b.like(votes, 0))), [&] {
-      const Value few = b.convert(items, Type::Int32);
-      const Scan scan = by_block ? scan_block(cx_, b, few, "pushes") : scan_warp(b, few);
+    when(b, team.any(b.less(i64(b, 0), items)), [&] {
+      const Scan scan = team.scan(b.convert(items, Type::Int32), "pushes");
       const auto reserve_all = [&] {
         return reserve(cx_, b, list.place, b.convert(scan.total, Type::Int64));
       };
@@ -126,11 +86,11 @@ void Gatherer::flush_together(Builder& b) const {
       Value reserved;
       if (by_block) {
         const Value cell = cx_.shared("reserved", Type::Int64, 1);
-        when(b, b.equal(thread_index(b), zero), [&] { b.store(cell, zero, reserve_all()); });
-        cx_.meet(b, Op::Barrier);
+        when(b, b.equal(team.rank(), zero), [&] { b.store(cell, zero, reserve_all()); });
+        team.synchronise();
         reserved = b.load(Type::Int64, cell, zero);
       } else {
-        reserved = shuffle(b, choose(b, b.equal(lane_index(b), zero), reserve_all, zero), zero);
+        reserved = shuffle(b, choose(b, b.equal(team.rank(), zero), reserve_all, zero), zero);
       }
       copy_out(b, list, b.add(reserved, b.convert(scan.before, Type::Int64)), items);
     });
@@ -146,7 +106,7 @@ void Gatherer::finish(Builder& b) const {
   if (!total_) return;
   Value number = total_->value.get(b);
   if (by_warp) {
-    const Value lane = lane_index(b);
+    const Value lane = Team(cx_, b, kWarpSize).rank();
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       number = combine(b, total_->reduction, number,
                        shuffle(b, number, b.apply(Op::Xor, {lane, i64(b, distance)})));

@@ -1,5 +1,6 @@
 // The worklist pipeline, and the context that its passes share.
 #include "ir/pass_manager.h"
+#include "passes/scalar/passes.h"
 #include "passes/worklist/context.h"
 
 namespace gk::passes::worklist {
@@ -9,11 +10,17 @@ using namespace ir;
 
 constexpr const char* kControlName = ".control";
 
+// Irregular loads hide their latency only behind other warps. Four blocks leave each thread 64
+// registers, and every GPU has room for that many threads.
+constexpr int kMinResidentBlocks = 4;
+
 bool runs_resident(const Context& cx) { return cx.is_resident; }
 bool runs_forking(const Context& cx) { return !cx.is_resident; }
 
 const Pipeline<Context> kProgramPipeline = {
     {"lower_invocations", lower_invocations},
+    // Threads that share a loop would otherwise hand each other variables that none reads.
+    Pass<Context>{"remove_dead_code", remove_dead_code}.when(runs_resident),
     Pass<Context>{"schedule_loops", schedule_loops}.when(runs_resident),
     Pass<Context>{"outline_loops", outline_loops}.when(runs_forking),
     {"make_resumable", make_resumable},
@@ -80,22 +87,30 @@ void Context::once(Builder& b, const std::function<void()>& action) const {
   when(b, b.equal(place, b.like(place, 0)), action);
 }
 
-Value Context::meet(Builder& b, Op op, Value vote) const {
+Value Context::meet(Builder& b, Op op, Value vote, Role role) const {
   Node& node =
       vote ? b.insert(op, {vote}, op == Op::Ballot ? Type::Int64 : Type::Int32) : b.insert(op, {});
   node.site = site;
+  node.role = role;
   return vote ? node.result() : Value{};
 }
 
 Value Context::shared(const std::string& name, Type type, std::int64_t length) {
-  Value& pointer = shared_[name];
+  Value& pointer = shared_[{name, type}];
   Builder b = prologue();
   if (!pointer) pointer = allocate(b, type, length, true);
   return pointer;
 }
 
+Value Context::column(std::size_t number) {
+  const Value words = shared("column" + std::to_string(number), Type::Int64, kBlockThreads);
+  f[words].array = kUntypedBuffer;
+  return words;
+}
+
 Lowered make_resident(const Function& program, const Switches& switches) {
   Context cx(program, switches, true);
+  cx.f.min_resident_blocks = kMinResidentBlocks;
   return run_pipelines(cx);
 }
 

@@ -106,14 +106,13 @@ class Lowering {
       if (needed_out) cx_.write(b, GK_WORD(Control, needed_out), needed_out);
       if (needed_retry) cx_.write(b, GK_WORD(Control, needed_retry), needed_retry);
     });
-    if (cx_.is_resident) cx_.write(b, GK_WORD(Control, has_ended), i64(b, 1));
+    if (!cx_.is_resident) return;
+    // Other blocks wait only for the first thread of this one.
+    when(b, is_first_thread(b), [&] { raise_flag(b, cx_.control, GK_WORD(Control, has_ended)); });
   }
 
-  // Spends one from the budget, and gives whether there was one.
-  Value spend(Builder& b) const {
-    add_to(b, kBudget, i64(b, -1));
-    return b.less_equal(i64(b, 0), get(b, kBudget));
-  }
+  Value has_budget(Builder& b) const { return b.less(i64(b, 0), get(b, kBudget)); }
+  void spend(Builder& b, Value cost) const { set(b, kBudget, b.sub(get(b, kBudget), cost)); }
 
   // Null unless the node only asks about the progress.
   Value answer(Builder& b, const Node& node) const {
@@ -134,7 +133,9 @@ class Lowering {
         cx_.write(b, word + 1, node.operands[1]);
       });
     } else if (is(node, WorklistOp::Round)) {
-      when(b, b.not_(spend(b)), [&] {
+      const Value must_pause = b.not_(has_budget(b));
+      spend(b, i64(b, 1));
+      when(b, must_pause, [&] {
         report(b, Status::Paused);
         insert(b, WorklistOp::Pause);
       });
@@ -182,9 +183,27 @@ class Lowering {
       node.get<WorklistAction>().reduction = kernel.get<InvokeOptions>().reduction;
     });
     separate_loops(f_, kernel.regions[0], true);
-    place_iteration(b, std::move(kernel), {}, f_.boolean(true));
-    insert(b, WorklistOp::Barrier);
+    spill_progress(b, turn, [&] {
+      place_iteration(b, std::move(kernel), {}, f_.boolean(true));
+      insert(b, WorklistOp::Barrier);
+    });
     return counters;
+  }
+
+  // On a GPU, one copy of the progress waits in shared memory during a pass, and not one in each
+  // thread's registers. Turns use different copies, as slow threads may still be reading the last.
+  void spill_progress(Builder& b, Value turn, const std::function<void()>& pass) const {
+    if (!cx_.is_resident) return pass();
+    const Value copies = cx_.shared("progress", Type::Int64, Counters::kSets * kProgressWords);
+    const auto place = [&](std::int64_t k) {
+      return b.add(b.mul(turn, i64(b, kProgressWords)), i64(b, k));
+    };
+    when(b, is_first_thread(b), [&] {
+      for (std::int64_t k = 0; k < kProgressWords; ++k) b.store(copies, place(k), get(b, k));
+    });
+    pass();
+    for (std::int64_t k = 0; k < kProgressWords; ++k)
+      set(b, k, b.load(Type::Int64, copies, place(k)));
   }
 
   Value counter(Builder& b, Value counters, std::int64_t word, Type type = Type::Int64) const {
@@ -234,7 +253,7 @@ class Lowering {
         }
       }
       const Values needed = needs(pushes);
-      leave_if(b.and_(fits(needed), spend(b)), {});
+      leave_if(b.and_(fits(needed), has_budget(b)), {});
       report(b, Status::Paused, needed[0], needed[1]);
       insert(b, WorklistOp::Pause);
       return Values{};
@@ -264,6 +283,8 @@ class Lowering {
         f_.real(Type::Double, is_sum ? 0 : std::numeric_limits<double>::infinity());
     reduced_ = repeat(b, {nothing}, [&](const Values& so_far, const LeaveIf& leave_if) {
       ensure_capacity(b, kernel);
+      const Value items = contains(kernel, WorklistOp::Items) ? get(b, kInLength) : i64(b, 0);
+      spend(b, b.add(b.apply(Op::FloorDiv, {items, i64(b, kItemsPerBudget)}), i64(b, 1)));
       add_to(b, kPass, i64(b, 1));
       const Value counters = run_pass(b, std::move(kernel));
       const Value total =

@@ -56,8 +56,11 @@ class Resumption {
     return last;
   }
 
-  // The pause that is sought is 0 once it has been found.
-  Value is_due(Builder& b, int pause) const { return b.less_equal(target_.get(b), i64(b, pause)); }
+  // The pause that is sought is 0 once it has been found. An equality lets the compiler see that,
+  // and keep no register for it.
+  Value is_due(Builder& b, int pause) const {
+    return b.apply(pause == 0 ? Op::Equal : Op::LessEqual, {target_.get(b), i64(b, pause)});
+  }
 
   Value restore(Builder& b, Value value, Values& in_scope) {
     in_scope.push_back(value);

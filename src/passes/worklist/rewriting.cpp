@@ -37,9 +37,7 @@ Region::iterator lift_once(Function& f, Region& region, Region::iterator constru
     for (const Value value : live) node.operands.push_back(f.undefined(f.type(value)));
     node.operands.insert(node.operands.end(), {no_count, f.boolean(false)});
   });
-  Values arriving;
-  for (const Value value : results) arriving.push_back(f.undefined(f.type(value)));
-  arriving.insert(arriving.end(), live.begin(), live.end());
+  Values arriving = joined({undefined_like(f, results), live});
   arriving.push_back(target->op == Op::ForAll ? target->operands[0] : no_count);
   arriving.push_back(f.boolean(true));
   Builder(f, inner).exit(construct->label, arriving);
@@ -74,10 +72,67 @@ Value offset_of_word(Builder& b, Type type, Value word) {
 
 }  // namespace
 
+Values joined(const std::vector<Values>& lists) {
+  Values all;
+  for (const Values& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+Values undefined_like(Function& function, const Values& models) {
+  Values values;
+  for (const Value model : models) values.push_back(function.undefined(function.type(model)));
+  return values;
+}
+
+std::pair<Region*, Region::iterator> locate(Region& region, const Node* target) {
+  for (auto node = region.begin(); node != region.end(); ++node) {
+    if (&*node == target) return {&region, node};
+    for (Region& inner : node->regions) {
+      if (const auto found = locate(inner, target); found.first != nullptr) return found;
+    }
+  }
+  return {nullptr, region.end()};
+}
+
 std::set<Value> used_by(const Function& function, Region::const_iterator first,
                         Region::const_iterator last) {
   const Values values = free_values(function, first, last);
   return {values.begin(), values.end()};
+}
+
+Values borrowed_from(const Function& function, const Region& region, const Node& construct) {
+  std::set<Value> others = used_by(function, region.begin(), region.end());
+  others.insert(construct.parameters.begin(), construct.parameters.end());
+  const Region& body = construct.regions[0];
+  Values values;
+  for (const Value value : used_by(function, body.begin(), body.end())) {
+    if (others.count(value) == 0) values.push_back(value);
+  }
+  return values;
+}
+
+bool has_pointer(const Function& function, const Values& values) {
+  return std::any_of(values.begin(), values.end(),
+                     [&](Value value) { return function.type(value) == Type::Pointer; });
+}
+
+const Node* find_guard(const Node& loop) {
+  const Region& body = loop.regions[0];
+  const auto guard =
+      std::find_if(body.begin(), body.end(), [](const Node& node) { return !is_pure(node.op); });
+  return guard->op == Op::If ? &*guard : nullptr;
+}
+
+Value find_bound(const Node& loop) {
+  const Node* guard = find_guard(loop);
+  if (guard == nullptr || loop.parameters.empty()) return {};
+  for (const Node& node : loop.regions[0]) {
+    if (node.op == Op::Less && node.result() == guard->operands[0] &&
+        node.operands[0] == loop.parameters[0]) {
+      return node.operands[1];
+    }
+  }
+  return {};
 }
 
 void replace_nodes(Function& function, Region& region, const std::function<bool(const Node&)>& test,
@@ -125,6 +180,11 @@ Region::iterator lift(Function& function, Region& region, const Node* target) {
     }
   }
   return region.end();
+}
+
+Value is_first_thread(Builder& b) {
+  const Value thread = b.geometry(Geometry::ThreadIndex, 0);
+  return b.equal(thread, b.like(thread, 0));
 }
 
 Value allocate(Builder& b, Type type, std::int64_t length, bool is_shared) {

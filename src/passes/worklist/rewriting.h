@@ -9,9 +9,29 @@
 
 namespace gk::passes::worklist {
 
+// The lists, one after another.
+ir::Values joined(const std::vector<ir::Values>& lists);
+
+ir::Values undefined_like(ir::Function& function, const ir::Values& models);
+
+// Where a node is, at any depth within `region`. The region is null if it is not there.
+std::pair<ir::Region*, ir::Region::iterator> locate(ir::Region& region, const ir::Node* target);
+
 // The free values of these nodes, as a set.
 std::set<ir::Value> used_by(const ir::Function& function, ir::Region::const_iterator first,
                             ir::Region::const_iterator last);
+
+// What the regions of a construct take from the code around it within `region`.
+ir::Values borrowed_from(const ir::Function& function, const ir::Region& region,
+                         const ir::Node& construct);
+
+// Another thread cannot follow a pointer to a local array.
+bool has_pointer(const ir::Function& function, const ir::Values& values);
+
+// The front end begins a `for` loop with `if (%k < %n) {} else exit`, where %k is the first
+// parameter. These give that `if` and %n, or else null.
+const ir::Node* find_guard(const ir::Node& loop);
+ir::Value find_bound(const ir::Node& loop);
 
 // Replaces each outermost node that passes the test by what `rewrite` builds in its place.
 void replace_nodes(ir::Function& function, ir::Region& region,
@@ -27,6 +47,9 @@ void run_in_order(ir::Function& function, ir::Region& region);
 // Brings a barrier or a `for_all` out of the branches and blocks around it, so that everything
 // which enters `region` comes to it. What would not have come gives a `for_all` a count of 0.
 ir::Region::iterator lift(ir::Function& function, ir::Region& region, const ir::Node* target);
+
+// Of its block.
+ir::Value is_first_thread(ir::Builder& b);
 
 // A thread's own array, or a block's.
 ir::Value allocate(ir::Builder& b, ir::Type type, std::int64_t length, bool is_shared = false);

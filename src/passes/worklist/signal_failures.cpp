@@ -1,7 +1,7 @@
 // A thread that fails first raises a flag, so that no other waits for it for ever. This runs after
 // the scalar pipeline, which could not remove or move a check in this form.
 //
-//   check %ok    =>    if (not %ok) { store has_failed, 1; fence; fail }
+//   check %ok    =>    if (not %ok) { atomic write has_failed, 1; fence; fail }
 #include "ir/pass_manager.h"
 #include "passes/worklist/context.h"
 
@@ -23,7 +23,7 @@ void signal_failures(Function& function) {
       [&](Builder& b, Node& node) {
         const bool is_check = node.op == Op::Check;
         const auto fail = [&] {
-          b.store(control, i64(b, word), i64(b, 1));
+          raise_flag(b, control, word);
           fence(b);
           b.fail(node.site, {node.operands.begin() + (is_check ? 1 : 0), node.operands.end()});
         };
