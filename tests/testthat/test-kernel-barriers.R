@@ -14,6 +14,19 @@ test_that("a barrier orders a block of any shape", {
   }
 })
 
+test_that("a choice between a written array and an unwritten one sees what was written", {
+  reverse_either <- function(x, unwritten, written, use_unwritten) {
+    i <- threadIdx$x + 1L
+    written[i] <- x[i]
+    syncThreads()
+    x[i] <- if (use_unwritten > 0L) unwritten[65L - i] else written[65L - i]
+  }
+  kernel <- compileGPUKernel(reverse_either, .checkBounds = FALSE)
+  x <- runif(64)
+  got <- .gpu(kernel, x, numeric(64), numeric(64), 0L, gridDim = 1, blockDim = 64)
+  expect_identical(got$x, rev(x))
+})
+
 test_that("barriers work in loops and helpers, and values of every type outlive them", {
   from_left <- function(value) {
     cache <- sharedArray(blockDim$x)

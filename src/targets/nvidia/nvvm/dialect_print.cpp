@@ -1,6 +1,7 @@
 // The dialect's pointers have element types, which LLVM's no longer do. So every pointer is printed
 // as `i8*`, and is cast at each place where the type of its element matters.
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Instructions.h>
@@ -166,6 +167,22 @@ std::map<string, std::uint64_t> annotations_of(const llvm::GlobalValue& global) 
   return found;
 }
 
+// Whether it is a kernel's parameter whose memory nothing writes during the launch. Told so by
+// `noalias`, CUDA 13 reads `c ? a[i] : b[i]` through the read-only cache even if `b` is written. So
+// the loads are marked instead.
+bool is_invariant(const Value* pointer) {
+  const auto* argument = dyn_cast<llvm::Argument>(pointer);
+  return argument != nullptr && argument->hasNoAliasAttr() &&
+         argument->hasAttribute(llvm::Attribute::ReadOnly) &&
+         annotations_of(*argument->getParent()).count("kernel") != 0;
+}
+
+bool reads_invariant(const llvm::LoadInst& load) {
+  llvm::SmallVector<const Value*, 2> objects;
+  llvm::getUnderlyingObjects(load.getPointerOperand(), objects, nullptr, /*MaxLookup=*/0);
+  return load.isSimple() && !objects.empty() && llvm::all_of(objects, is_invariant);
+}
+
 class DialectPrinter {
  public:
   explicit DialectPrinter(const llvm::Module& module) : module_(module) {}
@@ -299,7 +316,7 @@ class DialectPrinter {
       // Its element type could not be `i8`, as every other pointer's is.
       if (argument.hasPassPointeeByValueCopyAttr()) refuse_in_dialect(argument);
       return spell(argument.getType()) + extension(attributes.getParamAttrs(argument.getArgNo())) +
-             when(defined && argument.hasNoAliasAttr(), " noalias") +
+             when(defined && argument.hasNoAliasAttr() && !is_invariant(&argument), " noalias") +
              when(defined && argument.hasAttribute(llvm::Attribute::ReadOnly), " readonly") +
              when(defined, " " + bare(&argument));
     });
@@ -444,7 +461,8 @@ class DialectPrinter {
     const llvm::Type* type = instruction.getType();
     if (const auto* load = dyn_cast<llvm::LoadInst>(&instruction)) {
       return opcode + spell(type) + ", " + pointing_at(type, load->getPointerOperand()) +
-             alignment(load->getAlign());
+             alignment(load->getAlign()) +
+             (reads_invariant(*load) ? ", !invariant.load " + metadata("") : "");
     }
     if (const auto* store = dyn_cast<llvm::StoreInst>(&instruction)) {
       const Value* value = store->getValueOperand();
