@@ -47,6 +47,7 @@ gridValues <- function(target = "nvptx") grid_values(check_string(target, "targe
 #' | NVRTC | [compileCUDA()] |
 #' | nvJitLink | `.link`, and [generateCUBIN()] of an R kernel |
 #' | headers | CUDA C++ that includes the toolkit's headers |
+#' | cuBLAS | the fastest matrix products on a GPU; without it, gpukernel's own kernels multiply |
 #'
 #' @return A data frame with a row for LLVM and for each part above: whether it was `found` and
 #'   works, its `version` and `path`, and otherwise `advice` on what to install.

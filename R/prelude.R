@@ -34,7 +34,7 @@ read_prelude <- function(files) {
 # They are read as the package is installed, since parsing would take longer than compiling.
 prelude_parts <- local({
   files <- list.files("inst/prelude", "\\.R$", recursive = TRUE)
-  part <- ifelse(dirname(files) %in% c("irregular", "kernels"), dirname(files), "core")
+  part <- ifelse(dirname(files) == "irregular", "irregular", "core")
   lapply(split(file.path("inst/prelude", files), part), read_prelude)
 })
 

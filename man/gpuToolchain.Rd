@@ -25,6 +25,7 @@ conda's \code{CONDA_PREFIX}; and among pip's packages in \code{VIRTUAL_ENV}, \co
    NVRTC \tab \code{\link[=compileCUDA]{compileCUDA()}} \cr
    nvJitLink \tab \code{.link}, and \code{\link[=generateCUBIN]{generateCUBIN()}} of an R kernel \cr
    headers \tab CUDA C++ that includes the toolkit's headers \cr
+   cuBLAS \tab the fastest matrix products on a GPU; without it, gpukernel's own kernels multiply \cr
 }
 }
 \examples{

@@ -23,6 +23,7 @@ struct Product {
   std::int64_t a_rows() const { return a_is_transposed ? inner : rows; }
   std::int64_t b_rows() const { return b_is_transposed ? columns : inner; }
 
+  // Then a device's own library need set only the upper triangle.
   bool is_symmetric() const {
     return a == b && a_is_transposed != b_is_transposed && rows == columns;
   }

@@ -60,6 +60,17 @@ test_that("a mixture of all spreads is sorted over several tiles, in each type",
   expect_routine(ordering(x[1:500]), "order")
 })
 
+test_that("keys are in order whichever of their bytes vary, and however many tiles they fill", {
+  set.seed(8)
+  for (bytes in list(integer(), 2, c(0, 3), 0:2)) {
+    n <- sample(c(4096, 4097, 8191), 1)
+    x <- rep(7, n)
+    for (byte in bytes) x <- x + 256^byte * sample(0:100, n, replace = TRUE)
+    expect_sorts(as.integer(x), toString(bytes))
+  }
+  expect_sorts(sample(c(-0, 0, -3, 5), 13000, replace = TRUE), "whole numbers")
+})
+
 test_that("median() and quantile() are R's, for ranks in any order", {
   set.seed(3)
   p <- c(0.9, 0, 0.5, 1, 0.5, 0.013)
@@ -71,7 +82,24 @@ test_that("median() and quantile() are R's, for ranks in any order", {
     }
   }
   x <- rnorm(if (on_cpu()) 20000 else 1100)
-  expect_equal(quantiles(x, 0:500 / 500), unname(quantile(x, 0:500 / 500)), tolerance = 1e-15)
+  for (p in list(0:500 / 500, 0:127 / 127)) {
+    expect_equal(quantiles(x, p), unname(quantile(x, p)), tolerance = 1e-15)
+  }
+})
+
+test_that("selection over several blocks is R's, in each type", {
+  set.seed(9)
+  p <- c(0.5, 1, 0.02, 0.5, 0)
+  for (name in c("normal", "ties", "sorted", "clusters")) {
+    x <- spreads[[name]](9001)
+    expect_identical(middle(x), median(x), info = name)
+    expect_identical(middle(as_floats(x))[], median(as_floats(x)[]), info = name)
+    expect_equal(
+      quantiles(as_integers(x), p), unname(quantile(as_integers(x), p)), tolerance = 1e-15,
+      info = name
+    )
+  }
+  expect_routine(middle(x), "select")
 })
 
 test_that("a sort leaves its input alone, and is the same on one thread and in a fork", {
@@ -94,7 +122,10 @@ factors_of <- function(a, b) list(list(a, b), list(t(a), b), list(a, t(b)))
 test_that("products of each shape are R's, in doubles and floats, with NaN and Inf too", {
   set.seed(5)
   compiled <- lapply(products, gpuFunction)
-  shapes <- list(c(130, 19, 35), c(40, 140, 33), c(3, 700, 2), c(1, 200, 40), c(200, 70, 1))
+  shapes <- list(
+    c(130, 19, 35), c(40, 260, 33), c(3, 700, 2), c(1, 200, 40), c(200, 70, 1), c(7, 1000, 5),
+    c(6, 30, 200)
+  )
   for (shape in shapes) {
     a <- whole_matrix(shape[1], shape[2])
     b <- whole_matrix(shape[2], shape[3])
@@ -114,10 +145,16 @@ test_that("products of each shape are R's, in doubles and floats, with NaN and I
 
 test_that("a matrix crossed with itself fills both triangles", {
   set.seed(6)
-  x <- whole_matrix(70, 45)
-  both <- function(x) list(crossprod(x), tcrossprod(x))
-  expect_identical(compile_whole(both)(x), both(x))
-  expect_routine(compile_whole(both)(x), "multiply")
+  crossed <- compile_whole(function(x) crossprod(x))
+  transposed <- compile_whole(function(x) tcrossprod(x))
+  for (shape in list(c(70, 45), c(9, 140), c(260, 34), c(4200, 10), c(200, 13), c(100, 21))) {
+    x <- matrix(rnorm(prod(shape)), shape[1])
+    for (got in list(crossed(x), transposed(t(x)), crossed(as_floats(x))[])) {
+      expect_equal(got, crossprod(x), tolerance = 1e-6)
+      expect_identical(got, t(got))
+    }
+  }
+  expect_routine(crossed(x), "multiply")
 })
 
 test_that("cuBLAS multiplies where it starts, and our kernels where it does not", {
@@ -140,24 +177,49 @@ test_that("cuBLAS multiplies where it starts, and our kernels where it does not"
   set.seed(7)
   a <- whole_matrix(70, 50)
   b <- whole_matrix(50, 60)
-  with_mock <- function(fails) {
+  x <- whole_matrix(700, 20)
+  calls <- c(
+    Map(list, products, factors_of(a, b), FALSE),
+    list(
+      list(products[[1]], list(a, b), TRUE), list(function(a) crossprod(a), list(a), FALSE),
+      list(function(a) tcrossprod(a), list(a), TRUE),
+      list(function(x) crossprod(x), list(x), FALSE),
+      list(function(x) crossprod(x), list(x[, 1:10]), FALSE)
+    )
+  )
+  calls <- lapply(calls, function(call) {
+    list(f = `environment<-`(call[[1]], globalenv()), given = call[[2]], in_floats = call[[3]])
+  })
+  with_mock <- function(fails, calls) {
     log <- withr::local_tempfile()
     results <- in_new_process(
       tryCatch(
-        c(
-          Map(function(f, given) do.call(gpuFunction(f, strict = TRUE), given), products, given),
-          list(do.call(gpuFunction(products[[1]]), lapply(given[[1]], gpuArray, FloatType))[])
-        ),
+        lapply(calls, function(call) {
+          given <- if (call$in_floats) lapply(call$given, gpuArray, FloatType) else call$given
+          value <- do.call(gpuFunction(call$f, strict = TRUE), given)[]
+          list(value = value, row = gpuToolchain()["cuBLAS", ])
+        }),
         gpukernel_device_error = conditionMessage
       ),
-      products = lapply(products, `environment<-`, globalenv()), given = factors_of(a, b),
-      .env = c(CUDA_HOME = toolkit, MOCK_CUBLAS_LOG = log, MOCK_CUBLAS_FAILS = fails)
+      calls = calls, .env = c(CUDA_HOME = toolkit, MOCK_CUBLAS_LOG = log, MOCK_CUBLAS_FAILS = fails)
     )
-    list(results, readLines(log))
+    if (is.character(results)) return(results)
+    expect_identical(
+      lapply(results, `[[`, "value"), lapply(calls, function(call) do.call(call$f, call$given))
+    )
+    list(log = readLines(log), rows = do.call(rbind, lapply(results, `[[`, "row")))
   }
-  right <- rep(list(a %*% b), 4)
-  expect_identical(with_mock("none"), list(right, c("create", rep("dgemm", 3), "sgemm")))
-  expect_identical(with_mock("create"), list(right, "create"))
-  expect_match(with_mock("dgemm")[[1]], "cuBLAS could not multiply the matrices (it failed to run)",
-               fixed = TRUE)
+
+  # Its first start fails, so the first product is ours. So is the last, which is thin.
+  run <- with_mock("create", c(calls[1], calls))
+  expect_identical(
+    run$log, c("create", "create", rep("dgemm", 3), "sgemm", "dsyrk", "ssyrk", "dgemm")
+  )
+  expect_identical(run$rows$found[1:2], c(FALSE, TRUE))
+  expect_match(run$rows$advice[1], "cuBLAS could not start")
+  expect_identical(run$rows$version[2], "12.3")
+  expect_match(
+    with_mock("dgemm", calls[1]), "cuBLAS could not multiply the matrices (it failed to run)",
+    fixed = TRUE
+  )
 })

@@ -1,21 +1,26 @@
 # Matrix products where no BLAS serves, on every device. Counting from 0, the element (i, k) of the
 # left factor is at i * a_row + k * a_inner, and (k, j) of the right at k * b_inner + j * b_column.
 # A small product with a long inner extent has too few elements to fill a device, so that extent is
-# cut into slices, each of which has a matrix of its own in `product`.
+# cut into slices, each of which has a matrix of its own in `product`. Of a symmetric product,
+# only the upper triangle is sure to be made.
+
+for_each_cell <- function(rule) for_each_below(16L, function(k) rule(k %% 4L, k %/% 4L))
 
 # A block of 32 x 8 threads makes a tile of 128 x 32, and each thread 4 x 4 of that in registers.
 # The factors pass through shared memory, 16 of the inner extent at a time.
-multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner, columns, product) {
+multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner, columns, product,
+                           is_symmetric) {
   x <- threadIdx$x
   y <- threadIdx$y
   thread <- x + 32L * y
   tiles_down <- (rows + 127L) %/% 128L
   first_row <- blockIdx$x %% tiles_down * 128L
   first_column <- blockIdx$x %/% tiles_down * 32L
+  if (is_symmetric != 0L && first_row >= first_column + 32L) return()
   # The odd extents avoid bank conflicts in shared memory.
-  a_tile <- sharedArray(c(129L, 16L), element_type)
-  b_tile <- sharedArray(c(33L, 16L), element_type)
-  sums <- localArray(c(4L, 4L), element_type)
+  a_tile <- sharedArray(c(129L, 16L), .type_of(.na(product)))
+  b_tile <- sharedArray(c(33L, 16L), .type_of(.na(product)))
+  sums <- localArray(c(4L, 4L), .type_of(.na(product)))
 
   steps <- (inner + 15L) %/% 16L
   step <- as.integer64(blockIdx$y)
@@ -47,47 +52,85 @@ multiply_tiles <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner,
     step <- step + gridDim$y
   }
 
-  store <- function(i, j) {
-    row <- first_row + x + 32L * (i - 1L)
-    column <- first_column + 4L * y + j - 1L
+  for_each_cell(function(i, j) {
+    row <- first_row + x + 32L * i
+    column <- first_column + 4L * y + j
     if (row < rows && column < columns) {
-      product[(blockIdx$y * columns + column) * rows + row + 1L] <<- sums[i, j]
+      .set(product, (blockIdx$y * columns + column) * rows + row, sums[i + 1L, j + 1L])
     }
-  }
-  # The loop is unrolled by hand, so that `sums` stays in registers.
-  four_times <- function(f) {
-    f(1L)
-    f(2L)
-    f(3L)
-    f(4L)
-  }
-  four_times(function(j) four_times(function(i) store(i, j)))
+    NULL
+  })
 }
 
-# For a product that would leave most of a tile empty: a thread for each element of each slice.
-# Neighbouring threads take neighbouring slices if `along_inner`, and otherwise neighbouring rows.
-multiply_thin <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner, columns, product,
-                          slices, along_inner) {
-  thread <- globalIndex() - 1L
-  size <- rows * columns
-  if (thread >= size * slices) return()
-  slice <- if (along_inner != 0L) thread %% slices else thread %/% size
-  element <- if (along_inner != 0L) thread %/% slices else thread %% size
-  a_first <- element %% rows * a_row + 1L
-  b_first <- element %/% rows * b_column + 1L
-  total <- 0
-  k <- slice
+# For a few rows or columns and a long inner extent, where memory is the bound. A warp makes 4 x 4
+# of one slice, with its lanes along that extent. Neighbouring warps read the same slice, so the
+# caches serve all but the first.
+multiply_long <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner, columns, product,
+                          is_symmetric, slices) {
+  warp <- (globalIndex() - 1L) %/% 32L
+  tiles_down <- (rows + 3L) %/% 4L
+  tiles <- tiles_down * ((columns + 3L) %/% 4L)
+  slice <- warp %/% tiles
+  first_row <- warp %% tiles %% tiles_down * 4L
+  first_column <- warp %% tiles %/% tiles_down * 4L
+  if (slice >= slices || is_symmetric != 0L && first_row > first_column) return()
+  sums <- localArray(16L, .type_of(.na(product)))
+  k <- 32L * slice + laneIndex() - 1L
   while (k < inner) {
-    total <- total + a[a_first + k * a_inner] * b[b_first + k * b_inner]
-    k <- k + slices
+    left <- for_each_below(4L, function(i) {
+      fetch(a, min(first_row + i, rows - 1L) * a_row + k * a_inner)
+    })
+    right <- for_each_below(4L, function(j) {
+      fetch(b, min(first_column + j, columns - 1L) * b_column + k * b_inner)
+    })
+    for_each_cell(function(i, j) {
+      .set(sums, i + 4L * j, fetch(sums, i + 4L * j) + left[[i + 1L]] * right[[j + 1L]])
+    })
+    k <- k + 32L * slices
   }
-  product[slice * size + element + 1L] <- total
+  for_each_cell(function(i, j) {
+    total <- warpSum(fetch(sums, i + 4L * j))
+    if (laneIndex() == 1L & first_row + i < rows & first_column + j < columns) {
+      .set(product, (slice * columns + first_column + j) * rows + first_row + i, total)
+    }
+    NULL
+  })
 }
 
-add_slices <- function(partials, slices, product) {
-  i <- globalIndex()
-  if (i > length(product)) return()
-  total <- partials[i]
-  for (slice in seq_len(slices - 1L)) total <- total + partials[slice * length(product) + i]
-  product[i] <- total
+# For a few rows or columns and a short inner extent: a thread for each element.
+multiply_thin <- function(a, a_row, a_inner, b, b_inner, b_column, rows, inner, columns, product) {
+  element <- globalIndex() - 1L
+  if (element >= rows * columns) return()
+  a_first <- element %% rows * a_row
+  b_first <- element %/% rows * b_column
+  total <- 0
+  for (k in offsets_below(inner)) {
+    total <- total + fetch(a, a_first + k * a_inner) * fetch(b, b_first + k * b_inner)
+  }
+  .set(product, element, total)
+}
+
+# Each element has `lanes` threads, which is 1 or 32.
+add_slices <- function(partials, slices, lanes, rows, is_symmetric, product) {
+  element <- (globalIndex() - 1L) %/% lanes
+  if (element >= length(product)) return()
+  i <- element %% rows
+  j <- element %/% rows
+  source <- .select(is_symmetric != 0L & i > j, j + i * rows, element)
+  lane <- (globalIndex() - 1L) %% lanes
+  total <- 0
+  slice <- lane
+  while (slice < slices) {
+    total <- total + fetch(partials, slice * length(product) + source)
+    slice <- slice + lanes
+  }
+  if (lanes > 1L) total <- warpSum(total)
+  if (lane == 0L) .set(product, element, total)
+}
+
+# Copies the upper triangle to the lower. A block has 32 x 8 threads, so it reads whole sectors.
+mirror_triangle <- function(rows, product) {
+  i <- 32L * as.integer64(blockIdx$x) + threadIdx$x
+  j <- 8L * as.integer64(blockIdx$y) + threadIdx$y
+  if (j < i && i < rows) .set(product, i + j * rows, fetch(product, j + i * rows))
 }

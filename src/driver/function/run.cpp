@@ -262,7 +262,7 @@ void* Run::library(std::int64_t routine, std::int64_t element, std::int64_t dest
       sort_values(device, type, first, length, out);
       break;
     case ir::Library::Order:
-      order_values(device, type, first, length, out);
+      order_values(device, type, first, length, number(2), out);
       break;
     case ir::Library::Select:
       select_values(device, type, first, number(2), second, length, out);

@@ -14,9 +14,10 @@ namespace gk {
 // ties keep their order, except that select_values() may give either zero.
 void sort_values(runtime::Device& device, ir::Type type, runtime::Slot values, std::int64_t n,
                  runtime::Slot sorted);
-// Writes Int32 offsets, from 0. `n` is below 2^31.
+// Writes Int32 offsets, from 0. `n` is below 2^31. Unless `bound` is 0, the values are integers
+// from 0 to below it, which saves passes.
 void order_values(runtime::Device& device, ir::Type type, runtime::Slot values, std::int64_t n,
-                  runtime::Slot offsets);
+                  std::int64_t bound, runtime::Slot offsets);
 // chosen[k] is the value at offset ranks[k] of the sorted values. `ranks` are Int64 and below `n`,
 // in any order and perhaps repeated.
 void select_values(runtime::Device& device, ir::Type type, runtime::Slot values, std::int64_t n,

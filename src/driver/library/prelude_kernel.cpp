@@ -41,6 +41,11 @@ runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads) 
   return runtime::plan_launch(device, {std::nullopt, std::nullopt, ir::Dim3{threads, 1, 1}});
 }
 
+runtime::LaunchShape cover_with_warps(std::int64_t warps) {
+  constexpr std::int64_t kWarpsInBlock = 8;
+  return {{(warps - 1) / kWarpsInBlock + 1, 1, 1}, {kWarpsInBlock * ir::kWarpSize, 1, 1}};
+}
+
 void launch_library_kernel(runtime::Device& device, const char* name, ir::Type type,
                            const runtime::LaunchShape& shape,
                            std::initializer_list<KernelArgument> arguments) {

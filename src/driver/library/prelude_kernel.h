@@ -18,6 +18,8 @@ struct KernelArgument {
 
 // A launch of at least this many threads along x.
 runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads);
+// The same, in blocks of whole warps.
+runtime::LaunchShape cover_with_warps(std::int64_t warps);
 
 // `type` is that of the elements. Arrays that are written overlap no others. On a GPU
 // the launch is only queued.

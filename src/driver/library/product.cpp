@@ -62,42 +62,65 @@ bool multiply_with_blas(const Product& p) {
   return true;
 }
 
+constexpr ir::Dim3 kBlock = {32, 8, 1};
+constexpr std::int64_t kLongInner = 128;
+
+std::int64_t parts(std::int64_t length, std::int64_t each) { return (length - 1) / each + 1; }
+
+void mirror_if_symmetric(runtime::Device& device, const Product& p) {
+  if (!p.is_symmetric()) return;
+  launch_library_kernel(device, "mirror_triangle", p.type,
+                        {{parts(p.rows, kBlock[0]), parts(p.rows, kBlock[1]), 1}, kBlock},
+                        {p.rows, {p.result, p.rows * p.rows}});
+}
+
 // The slices depend on the extents alone, so the sums do not depend on the number of threads.
 void multiply_with_kernels(runtime::Device& device, const Product& p) {
-  constexpr std::int64_t kTileRows = 128, kTileColumns = 32;
-  constexpr std::int64_t kEnoughThreads = 1 << 16, kMinSliceLength = 64, kMaxSlices = 1024;
-  constexpr ir::Dim3 kBlock = {32, 8, 1};
+  constexpr std::int64_t kTileRows = 128, kTileColumns = 32, kWarpTile = 4;
+  constexpr std::int64_t kTileSize = kTileRows * kTileColumns;
+  constexpr std::int64_t kEnoughBlocks = 512, kEnoughWarps = 8192;
   const std::int64_t size = p.rows * p.columns;
-  const std::int64_t tiles = ((p.rows - 1) / kTileRows + 1) * ((p.columns - 1) / kTileColumns + 1);
-  const bool is_thin = 8 * size < tiles * kTileRows * kTileColumns;
-  const bool along_inner = p.a_is_transposed || p.rows == 1;
-  std::int64_t slices = kEnoughThreads / (is_thin ? size : tiles * ir::volume(kBlock));
-  if (is_thin && along_inner) slices = std::max<std::int64_t>(slices, ir::kWarpSize);
-  slices = std::clamp<std::int64_t>(std::min(slices, p.inner / kMinSliceLength), 1, kMaxSlices);
+  const std::int64_t tiles = parts(p.rows, kTileRows) * parts(p.columns, kTileColumns);
+  const std::int64_t warps = parts(p.rows, kWarpTile) * parts(p.columns, kWarpTile);
+  const bool is_thin = 4 * size <= kTileSize || 8 * size < tiles * kTileSize;
+  const std::int64_t slices = std::max<std::int64_t>(
+      std::min(is_thin ? kEnoughWarps / warps : kEnoughBlocks / tiles, p.inner / kLongInner), 1);
 
   const Lease memory = allocate_on(device, slices > 1 ? slices * size * size_in_bytes(p.type) : 0);
   const KernelArgument partials(slices > 1 ? memory->address() : p.result, slices * size);
-  const std::initializer_list<KernelArgument> arguments = {{p.a, p.rows * p.inner},
-                                                           p.a_is_transposed ? p.inner : 1,
-                                                           p.a_is_transposed ? 1 : p.rows,
-                                                           {p.b, p.inner * p.columns},
-                                                           p.b_is_transposed ? p.columns : 1,
-                                                           p.b_is_transposed ? 1 : p.inner,
-                                                           p.rows,
-                                                           p.inner,
-                                                           p.columns,
-                                                           partials,
-                                                           slices,
-                                                           along_inner};
-  if (is_thin) {
-    launch_library_kernel(device, "multiply_thin", p.type, cover(device, size * slices), arguments);
+  const auto launch = [&](const char* name, const runtime::LaunchShape& shape) {
+    launch_library_kernel(device, name, p.type, shape,
+                          {{p.a, p.rows * p.inner},
+                           p.a_is_transposed ? p.inner : 1,
+                           p.a_is_transposed ? 1 : p.rows,
+                           {p.b, p.inner * p.columns},
+                           p.b_is_transposed ? p.columns : 1,
+                           p.b_is_transposed ? 1 : p.inner,
+                           p.rows,
+                           p.inner,
+                           p.columns,
+                           partials,
+                           p.is_symmetric(),
+                           slices});
+  };
+  if (!is_thin) {
+    launch("multiply_tiles", {{tiles, slices, 1}, kBlock});
+  } else if (p.inner >= kLongInner) {
+    launch("multiply_long", cover_with_warps(warps * slices));
   } else {
-    launch_library_kernel(device, "multiply_tiles", p.type, {{tiles, slices, 1}, kBlock},
-                          arguments);
+    launch("multiply_thin", cover(device, size));
   }
-  if (slices == 1) return;
-  launch_library_kernel(device, "add_slices", p.type, cover(device, size),
-                        {partials, slices, {p.result, size}});
+  if (slices == 1) return mirror_if_symmetric(device, p);
+  const std::int64_t lanes = slices >= ir::kWarpSize ? ir::kWarpSize : 1;
+  launch_library_kernel(device, "add_slices", p.type,
+                        cover_with_warps(parts(size * lanes, ir::kWarpSize)),
+                        {partials, slices, lanes, p.rows, p.is_symmetric(), {p.result, size}});
+}
+
+// A vendor's tiles are larger than such a product, and ours reads its factors about once.
+bool is_bound_by_memory(const Product& p) {
+  constexpr std::int64_t kSmallProduct = 256;
+  return p.rows * p.columns <= kSmallProduct && p.inner >= kLongInner;
 }
 
 }  // namespace
@@ -108,9 +131,9 @@ void multiply_matrices(runtime::Device& device, ir::Type type, Slot a, bool a_is
   ensure(is_real(type) && std::min({rows, inner, columns}) > 0, "a product has real elements");
   const Step step("launch", "multiply", &device);
   const Product p{type, a, a_is_transposed, b, b_is_transposed, rows, inner, columns, product};
-  if (device.multiply(p)) return;
   if (device.info().kind == runtime::DeviceKind::Cpu && multiply_with_blas(p)) return;
   apply_options(device);
+  if (!is_bound_by_memory(p) && device.multiply(p)) return mirror_if_symmetric(device, p);
   multiply_with_kernels(device, p);
 }
 

@@ -14,6 +14,7 @@ Builtins arithmetic_builtins();
 Builtins array_builtins();
 Builtins assignment_builtins();
 Builtins atomic_builtins();
+Builtins bit_builtins();
 Builtins check_builtins();
 Builtins coercion_builtins();
 Builtins complex_builtins();

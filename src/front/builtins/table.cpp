@@ -75,15 +75,15 @@ void add_methods(Table& table) {
 Table make_table() {
   Table table;
   for (const auto family :
-       {apply_builtins,     arithmetic_builtins, array_builtins,     assignment_builtins,
-        atomic_builtins,    check_builtins,      coercion_builtins,  complex_builtins,
-        condition_builtins, constant_builtins,   control_builtins,   cooperation_builtins,
-        for_all_builtins,   generic_builtins,    graph_builtins,     lock_builtins,
-        logic_builtins,     matching_builtins,   math_builtins,      operation_builtins,
-        random_builtins,    record_builtins,     sequence_builtins,  shape_builtins,
-        string_builtins,    structure_builtins,  subscript_builtins, summary_builtins,
-        thread_builtins,    type_builtins,       type_tag_builtins,  vector_builtins,
-        worklist_builtins}) {
+       {apply_builtins,       arithmetic_builtins, array_builtins,     assignment_builtins,
+        atomic_builtins,      bit_builtins,        check_builtins,     coercion_builtins,
+        complex_builtins,     condition_builtins,  constant_builtins,  control_builtins,
+        cooperation_builtins, for_all_builtins,    generic_builtins,   graph_builtins,
+        lock_builtins,        logic_builtins,      matching_builtins,  math_builtins,
+        operation_builtins,   random_builtins,     record_builtins,    sequence_builtins,
+        shape_builtins,       string_builtins,     structure_builtins, subscript_builtins,
+        summary_builtins,     thread_builtins,     type_builtins,      type_tag_builtins,
+        vector_builtins,      worklist_builtins}) {
     for (Builtin& row : family()) add_row(table, std::move(row));
   }
   add_prelude_functions(table);

@@ -235,6 +235,9 @@ void Inliner::bind_argument(Frame& inner, SEXP symbol, SEXP given) {
   if (cx.frame->in_prelude && binding && f.equals(binding->is_set, 1) &&
       binding->value->as<Scalar>() != nullptr)
     return cx.scopes.set(inner, symbol, *binding->value);
+  // So are a library kernel's arrays: a join would hide whether one is in shared memory.
+  if (cx.is_library_kernel() && binding && f.equals(binding->is_set, 1))
+    return cx.scopes.set(inner, symbol, *binding->value);
   const auto cannot_change = [&] {
     return inner.in_prelude || (inner.callee.frame == nullptr &&
                                 !r::mentions(inner.callee.closure.body, {Rf_install("function")}));

@@ -215,6 +215,7 @@ void Inputs::will_write(const Array& array, const std::string& what) {
 }
 
 void Inputs::will_snapshot(const Array& array) {
+  if (cx.is_library_kernel()) return;  // Its arrays are pointers, which are never copied.
   for (const int input : array.inputs) snapshots_.try_emplace(input, cx.errors.location);
 }
 

@@ -88,6 +88,7 @@ Lowering::Lowering(SEXP definition, const std::optional<std::vector<SEXP>>& argu
 
 Program Lowering::run() {
   f.is_whole_function = r::element(definition_, "is_whole") != R_NilValue;
+  is_library_kernel_ = r::element(definition_, "is_library") != R_NilValue;
   program.may_fall_back = may_fall_back(definition_);
   Callable callee = NameResolution::from_definition(definition_);
   environments.begin(callee);

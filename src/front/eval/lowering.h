@@ -99,6 +99,8 @@ class Lowering {
   const Options& options() const { return *frame->options; }
   SEXP definition() const { return definition_; }
   bool is_whole_function() const { return f.is_whole_function; }
+  // One of inst/prelude/kernels, whose integers wrap around and are never NA.
+  bool is_library_kernel() const { return is_library_kernel_; }
   // "in a kernel", or the like.
   const char* setting() const { return is_whole_function() ? "by `gpuFunction()`" : "in a kernel"; }
   Frame& outermost_frame() const { return *outermost_; }
@@ -142,6 +144,7 @@ class Lowering {
   SEXP keeper_;
   Frame* outermost_ = nullptr;
   std::set<SEXP> user_calls_;  // Those that have been lowered, until one is in a loop.
+  bool is_library_kernel_ = false;
   bool has_user_loop_ = false;
   int depth_ = 0;
   int deepest_ = 0;

@@ -54,7 +54,8 @@ class Element {
     ir::Values operands = {array_.pointer, offset_};
     operands.insert(operands.end(), values.begin(), values.end());
     ir::Node& node = cx_.b.insert(Op::Atomic, std::move(operands), info(type()).stored);
-    node.attribute = ir::AtomicAccess{kind};
+    node.attribute = ir::AtomicAccess{kind, 0, /*is_internal=*/cx_.is_library_kernel()};
+    if (cx_.is_library_kernel()) return node.result();
     node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
     // The site at which it may fail on a GPU: see passes/scalar/expand_additions.cpp.
     if (kind == Atomic::Add && !is_real(type())) {
@@ -68,7 +69,9 @@ class Element {
   }
 
   Scalar old(Atomic kind, const Scalar& value) const {
-    return from_stored(cx_.b, type(), apply(kind, {to_stored(cx_.b, value)}));
+    const ir::Value found = apply(kind, {to_stored(cx_.b, value)});
+    return cx_.is_library_kernel() ? known(cx_.b, type(), found)
+                                   : from_stored(cx_.b, type(), found);
   }
 
   // A compare-and-swap loop: retries until no other thread has changed the element in between.
@@ -132,6 +135,12 @@ Value lower_bitwise(Lowering& cx, const Call& call) {
   });
 }
 
+// An integer as other threads have left it, and not as a cache has it.
+Value lower_atomic_read(Lowering& cx, const Call& call) {
+  const Element element(cx, call, RType::Integer, RType::Int64);
+  return known(cx.b, element.type(), element.apply(Atomic::Read, {}));
+}
+
 Value lower_exchange(Lowering& cx, const Call& call) {
   const Element element(cx, call, RType::Logical, RType::Double);
   return element.old(Atomic::Exchange, element.operand(call["value"]));
@@ -167,6 +176,7 @@ Builtins atomic_builtins() {
       {"atomicXor", formals, lower_bitwise<Op::Xor>},
       {"atomicExch", formals, lower_exchange, kAssigns},
       {"atomicCAS", {"element", "compare", "value"}, lower_compare_and_swap, kAssigns},
+      {".atomic_read", {"element"}, lower_atomic_read, kPrimitive},
   };
 }
 

@@ -10,14 +10,21 @@ using ir::Type;
 // Emits a barrier or a ballot, with a check that all the live threads reach it.
 ir::Value meet(Lowering& cx, Op op, const ir::Values& vote) {
   const bool of_block = op == Op::Barrier;
+  const auto result = of_block ? Type::Int32 : Type::Int64;
+  // A library kernel's warps are whole, and their threads come to each meeting together.
+  if (cx.is_library_kernel()) {
+    if (!of_block && cx.f.equals(vote[0], 1)) return cx.f.integer(result, 0xffffffff);
+    ir::Node& node = cx.b.insert(op, vote, vote.empty() ? std::nullopt : std::optional(result));
+    node.role = ir::Role::Converged;
+    return vote.empty() ? ir::Value{} : node.result();
+  }
   const int site =
       cx.errors.site({of_block ? "Some threads of the block do not reach this barrier."
                                : "Some threads of the warp do not reach this operation."},
                      "Every thread that has not returned must come here, so move it out of "
                      "the `if` or loop that only some take.");
   cx.b.check(cx.b.insert(Op::AllLanesActive, {}, Type::Bool).result(), site);
-  ir::Node& node = cx.b.insert(
-      op, vote, vote.empty() ? std::nullopt : std::optional(of_block ? Type::Int32 : Type::Int64));
+  ir::Node& node = cx.b.insert(op, vote, vote.empty() ? std::nullopt : std::optional(result));
   node.site = site;
   return vote.empty() ? ir::Value{} : node.result();
 }

@@ -193,6 +193,7 @@ Value lower_set(Lowering& cx, const Call& call) {
   const Scalar value = cx.element(as_data(cx, cx.lower(call["value"])));
   const auto* array = whole.as<Array>();
   if (array == nullptr || array->is<FlatArray>()) return with_element(cx, whole, offset, value);
+  if (array->is<Reference>()) cx.inputs.will_write(*array, "the array");
   store_element(cx, *array, offset, cx.convert_exactly(value, array->type, "the array"));
   return whole;
 }

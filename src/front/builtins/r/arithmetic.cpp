@@ -69,7 +69,7 @@ Scalar bits(Lowering& cx, SEXP expression, bool widely) {
 Scalar from_bits(Lowering& cx, ir::Value pattern, ir::Value missing) {
   Scalar result = from_stored(
       cx.b, cx.f.type(pattern) == ir::Type::Int64 ? RType::Int64 : RType::Integer, pattern);
-  result.missing = cx.b.or_(result.missing, missing);
+  result.missing = cx.is_library_kernel() ? cx.f.boolean(false) : cx.b.or_(result.missing, missing);
   return result;
 }
 
@@ -102,7 +102,7 @@ Scalar arithmetic(Lowering& cx, Op op, const Scalar& x, const Scalar& y) {
   const bool is_small = left.type == RType::Int64 && cx.frame->in_prelude &&
                         (cx.is_whole_function() || cx.iterations.is_in_parallel_for()) &&
                         cx.f.equals(missing, 0);
-  if (is_small) return known(b, left.type, b.apply(op, numbers));
+  if (is_small || cx.is_library_kernel()) return known(b, left.type, b.apply(op, numbers));
   const ir::Value overflows = b.and_(b.apply(ir::overflow_test(op), numbers), b.not_(missing));
   cx.errors.warn(overflows, "NAs produced by integer overflow");
   return {left.type, b.apply(op, numbers), b.or_(missing, overflows)};

@@ -1,5 +1,6 @@
 // Tries the driver and each component of the toolkit, for `gpuToolchain()`.
 #include "targets/nvidia/nvvm/libnvvm.h"
+#include "targets/nvidia/runtime/cublas.h"
 #include "targets/nvidia/runtime/gpu.h"
 #include "targets/nvidia/runtime/platform.h"
 #include "targets/nvidia/toolkit/jitlink.h"
@@ -43,7 +44,8 @@ std::vector<Component> probe_toolchain() {
           probe(ToolkitFile::Libnvvm, libnvvm_version),
           probe(ToolkitFile::Nvrtc, nvrtc_version),
           probe(ToolkitFile::Jitlink, jitlink_version),
-          probe(ToolkitFile::Headers)};
+          probe(ToolkitFile::Headers),
+          probe(ToolkitFile::Cublas, cublas_version)};
 }
 
 }  // namespace gk::nvidia
