@@ -19,7 +19,8 @@
 #'   the `name` of the kernel or of what was copied, the `device`, its `start` and length in
 #'   `seconds`, the `bytes` of a copy, the `threads` of a launch, and the `file`, `line` and `code`
 #'   that it came from, or `NA`. A sort or a product is one step, with the threads of its widest
-#'   kernel.
+#'   kernel. On a GPU, a kernel whose name ends in `_combine` adds up the partial results of the
+#'   one before it.
 #'   `as.data.frame()` and subsetting give the rows. `plot()` draws them as a timeline.
 #' @examples
 #' halve <- compileGPUKernel(function(x) x[globalIndex()] <- x[globalIndex()] / 2, name = "halve")

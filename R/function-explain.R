@@ -20,8 +20,9 @@
 #'
 #' A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 #' a thread for each outer iteration (`"outer"`), a warp for each (`"inner"`), a thread for each
-#' chunk of iterations (`"serial"`), or a launch for each inner loop (`"host"`). For timing or
-#' testing, the option `gpukernel.version` names the mapping to use wherever it is possible.
+#' chunk of iterations (`"serial"`), or a launch for each inner loop (`"host"`). A GPU can also give
+#' each iteration a block (`"block"`) or several blocks (`"team"`). For timing or testing, the
+#' option `gpukernel.version` names the mapping to use wherever it is possible.
 #'
 #' @param .f From [gpuFunction()].
 #' @param ... Its arguments.

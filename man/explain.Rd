@@ -41,8 +41,9 @@ to, and why. For a function that is not run, that is a forecast from the argumen
 
 A loop nest can be mapped to threads in several ways, and the sizes at each launch decide which:
 a thread for each outer iteration (\code{"outer"}), a warp for each (\code{"inner"}), a thread for each
-chunk of iterations (\code{"serial"}), or a launch for each inner loop (\code{"host"}). For timing or
-testing, the option \code{gpukernel.version} names the mapping to use wherever it is possible.
+chunk of iterations (\code{"serial"}), or a launch for each inner loop (\code{"host"}). A GPU can also give
+each iteration a block (\code{"block"}) or several blocks (\code{"team"}). For timing or testing, the
+option \code{gpukernel.version} names the mapping to use wherever it is possible.
 }
 \examples{
 spread <- gpuFunction(function(x) sum((x - mean(x))^2))

@@ -26,7 +26,8 @@ A data frame with a row for each step: its \code{kind} (\code{"compile"}, \code{
 the \code{name} of the kernel or of what was copied, the \code{device}, its \code{start} and length in
 \code{seconds}, the \code{bytes} of a copy, the \code{threads} of a launch, and the \code{file}, \code{line} and \code{code}
 that it came from, or \code{NA}. A sort or a product is one step, with the threads of its widest
-kernel.
+kernel. On a GPU, a kernel whose name ends in \verb{_combine} adds up the partial results of the
+one before it.
 \code{as.data.frame()} and subsetting give the rows. \code{plot()} draws them as a timeline.
 }
 \description{

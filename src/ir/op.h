@@ -54,11 +54,12 @@ enum class Role : std::uint8_t {
   Placed,            // A `parallel_for` that feeds a `place`, and so must stay in the outer loop.
   Tasks,             // A `parallel_for` whose iterations are long, and gain nothing from lanes.
   Converged,         // A barrier or a ballot to which all threads are known to come.
+  Scalars,           // A `parallel_for` of one iteration, which keeps scalars on a GPU.
   FilterCount        // The conversion of a filter's condition, which the scan after it sums.
 };
 inline constexpr std::array kRoleNames = {
-    "usual",  "speculation", "performance_guard", "counted",     "remainder", "copy", "rare",
-    "placed", "tasks",       "converged",         "filter_count"};
+    "usual",  "speculation", "performance_guard", "counted", "remainder",   "copy", "rare",
+    "placed", "tasks",       "converged",         "scalars", "filter_count"};
 
 constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
 
@@ -196,7 +197,8 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   /* The result of a whole function. */                                                            \
   X(Return, return, -1, Other, SideEffect, ToMemory, ResultId, 0)                                  \
   /* rows, columns */                                                                              \
-  X(ParallelFor, parallel_for, 2, Other, HasRegions, ToMemory, OriginId, kPlaced | kTasks)         \
+  X(ParallelFor, parallel_for, 2, Other, HasRegions, ToMemory, OriginId,                           \
+    kPlaced | kTasks | kScalars)                                                                   \
   X(If, if, 1, Other, HasRegions, Always, Nothing, kRare)                                          \
   X(Block, block, 0, Other, HasRegions, Always, Nothing, 0)                                        \
   X(Loop, loop, -1, Other, HasRegions, Always, Nothing, kCounted | kRemainder)                     \
@@ -242,6 +244,7 @@ inline constexpr unsigned kRare = bit_of(Role::Rare);
 inline constexpr unsigned kPlaced = bit_of(Role::Placed);
 inline constexpr unsigned kTasks = bit_of(Role::Tasks);
 inline constexpr unsigned kConverged = bit_of(Role::Converged);
+inline constexpr unsigned kScalars = bit_of(Role::Scalars);
 inline constexpr unsigned kFilterCount = bit_of(Role::FilterCount);
 
 inline constexpr std::array kOps = {

@@ -109,6 +109,19 @@ Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Va
   return node.result();
 }
 
+void before_each_failure(Function& function, const std::function<void(Builder&)>& prepare) {
+  for_each_node(function.body, [&](Region& region, Region::iterator node) {
+    Builder b(function, region, node);
+    if (node->op == Op::Fail) prepare(b);
+    if (node->op != Op::Check) return;
+    when(b, b.not_(node->operands[0]), [&] {
+      prepare(b);
+      b.fail(node->site, {node->operands.begin() + 1, node->operands.end()});
+    });
+    region.erase(node);
+  });
+}
+
 void fence(Builder& b) { b.insert(Op::Fence, {}).attribute = FenceOrder{Scope::Device, true}; }
 
 bool is_thread_fence(const Node& node) {

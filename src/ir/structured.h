@@ -12,6 +12,11 @@ inline Value i64(const Builder& b, std::int64_t number) {
   return b.function().integer(Type::Int64, number);
 }
 
+// The quotient of two i64s, rounded up. Neither is negative.
+inline Value divide_up(Builder& b, Value total, Value part) {
+  return b.apply(Op::FloorDiv, {b.add(total, b.sub(part, i64(b, 1))), part});
+}
+
 // `yes` may end with a jump.
 void when(Builder& b, Value condition, const std::function<void()>& yes);
 
@@ -42,6 +47,9 @@ Value search(Builder& b, Value end, const std::function<Value(Value)>& passes);
 
 // The machine's atomic operation on one element, which knows nothing of NA.
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values = {});
+
+// Makes each thread that fails run this first. No check can be removed or moved afterwards.
+void before_each_failure(Function& function, const std::function<void(Builder&)>& prepare);
 
 // A fence of the compiler's own. These come in pairs, one to release and one to acquire.
 void fence(Builder& b);

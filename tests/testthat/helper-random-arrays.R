@@ -251,8 +251,8 @@ array_difference <- function(got, want, n) {
 
 # The usual case comes first, while the guesses hold. A forced version has several parts.
 array_trials <- data.frame(
-  n = c(37L, 37L, 37L, 37L, 70L, 5L, 1L, 0L),
-  version = c("outer", "inner", "serial", "host", NA, NA, NA, NA)
+  n = c(37L, 37L, 37L, 37L, 70L, 5L, 1L, 0L, 37L, 37L),
+  version = c("outer", "inner", "serial", "host", NA, NA, NA, NA, "block", "team")
 )
 
 check_array_program <- function(program) {

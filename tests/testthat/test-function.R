@@ -8,7 +8,7 @@ steps_of <- function(code, kind) {
 in_each_version <- function(code) {
   code <- substitute(code)
   caller <- parent.frame()
-  lapply(c("outer", "inner", "serial", "host"), function(version) {
+  lapply(c("outer", "inner", "serial", "host", "block", "team"), function(version) {
     withr::with_options(list(gpukernel.version = version), eval(code, caller))
   })
 }

@@ -76,7 +76,7 @@ Explanation describe(const CallOutcome& outcome) {
   for (std::size_t k = 0; k < plan.tasks.size(); ++k) {
     const array_passes::Task& task = plan.tasks[k];
     result.kernels.push_back({task.code.name, operations(task), task.stages,
-                              places(program, task.code.origins[0]), !task.inner_rows.empty(),
+                              places(program, task.code.origins[0]), !task.inner_spaces.empty(),
                               task.is_alternative, choice_for_task(k, outcome)});
   }
   for (const auto& [site, routine] : plan.library_calls) {
@@ -100,9 +100,10 @@ std::string stage_text(const WholeFunction& function, const HostCode& code,
   std::list<ir::Function> kernels;
   for (std::size_t k = 0; k < code.plan.tasks.size(); ++k) {
     const array_passes::Task& task = code.plan.tasks[k];
+    array_passes::Shape shape = code.usual_shape(k);
+    if (!on_gpu && shape.uses_blocks()) shape = {array_passes::Mapping::Inner};
     for (int pass = 0; pass < task.stages && !task.is_alternative; ++pass) {
-      kernels.push_back(
-          array_passes::build_kernel(task, pass, code.usual_schedule(k), on_gpu).code);
+      kernels.push_back(array_passes::build_kernel(task, pass, shape, on_gpu).code);
       if (pass + 1 < task.stages) kernels.back().name += "_pass" + std::to_string(pass + 1);
     }
   }

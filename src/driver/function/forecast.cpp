@@ -50,7 +50,7 @@ runtime::Device& place_step(const array_passes::Plan& plan, const PredictedStep&
     return device;
   }
   const auto [device, schedule] = offload.for_task(step.task, arguments, step.repeats);
-  if (schedule.mapping == array_passes::Mapping::Host && !is_gpu(*device)) return *device;
+  if (schedule.shape.mapping == array_passes::Mapping::Host && !is_gpu(*device)) return *device;
   const ir::Function& code = plan.tasks[step.task].code;
   for (std::size_t k = 0; k < code.parameters.size(); ++k) {
     if (code.type(code.parameters[k].value) == ir::Type::Pointer)

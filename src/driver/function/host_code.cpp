@@ -18,18 +18,19 @@ namespace {
 constexpr std::int64_t kMaxIndex = std::int64_t{1} << 30;
 
 TaskKernel& built_stage(const array_passes::Task& task, TaskVariant& variant, int stage) {
-  std::unique_ptr<TaskKernel>& built = variant.stages[stage];
+  std::unique_ptr<TaskKernel>& built = variant.kernels[stage];
   if (built) return *built;
   const bool on_gpu = variant.device->info().kind == runtime::DeviceKind::Gpu;
   const auto build = [&] {
     array_passes::Kernel kernel =
-        array_passes::build_kernel(task, stage, {variant.mapping, variant.is_narrow}, on_gpu);
+        stage < task.stages ? array_passes::build_kernel(task, stage, variant.shape, on_gpu)
+                            : array_passes::build_combiner(task, stage - task.stages);
     kernel.code.is_cancellable = on_gpu;
     std::vector<runtime::Slot> constants = array_passes::lift_constants(kernel.code);
     return std::pair(std::move(kernel), std::move(constants));
   };
-  auto [kernel, constants] = runtime::disk::memoise("stage", build, task, stage, variant.mapping,
-                                                    variant.is_narrow, on_gpu);
+  auto [kernel, constants] =
+      runtime::disk::memoise("stage", build, task, stage, variant.shape, on_gpu);
   built = std::make_unique<TaskKernel>(TaskKernel{std::move(kernel), std::move(constants), {}});
   return *built;
 }
@@ -94,13 +95,13 @@ std::list<TaskVariant>::iterator HostCode::find_variant(std::size_t task,
   const runtime::Backend backend = backend_for(device);
   std::list<TaskVariant>& known = variants_[task];
   const auto found = std::find_if(known.begin(), known.end(), [&](const TaskVariant& variant) {
-    return variant.mapping == schedule.mapping && variant.is_narrow == schedule.is_narrow &&
-           variant.device == &device && variant.backend == backend;
+    return variant.shape == schedule.shape && variant.device == &device &&
+           variant.backend == backend;
   });
   if (found != known.end()) return found;
-  return known.insert(known.end(),
-                      {schedule.mapping, schedule.is_narrow, &device, backend,
-                       std::vector<std::unique_ptr<TaskKernel>>(plan.tasks[task].stages)});
+  return known.insert(known.end(), {schedule.shape, &device, backend,
+                                    std::vector<std::unique_ptr<TaskKernel>>(
+                                        2 * static_cast<std::size_t>(plan.tasks[task].stages))});
 }
 
 TaskVariant& HostCode::variant(std::size_t task, const array_passes::Schedule& schedule,
@@ -120,14 +121,11 @@ const TaskKernel& HostCode::compiled_stage(const array_passes::Task& task, TaskV
   return built;
 }
 
-array_passes::Schedule HostCode::usual_schedule(std::size_t task) const {
-  array_passes::Schedule schedule;
-  if (plan.tasks[task].loop().role == ir::Role::Tasks)
-    schedule.mapping = array_passes::Mapping::Serial;
-  if (variants_[task].empty() || !variants_[task].front().has_run) return schedule;
-  schedule.mapping = variants_[task].front().mapping;
-  schedule.is_narrow = variants_[task].front().is_narrow;
-  return schedule;
+array_passes::Shape HostCode::usual_shape(std::size_t task) const {
+  using array_passes::Mapping;
+  if (!variants_[task].empty() && variants_[task].front().has_run)
+    return variants_[task].front().shape;
+  return {plan.tasks[task].loop().role == ir::Role::Tasks ? Mapping::Serial : Mapping::Outer};
 }
 
 WholeFunction::WholeFunction(front::Program lowered) : Specialisation(std::move(lowered)) {

@@ -16,11 +16,11 @@ struct TaskKernel {
 
 // A task in one mapping on one device.
 struct TaskVariant {
-  array_passes::Mapping mapping;
-  bool is_narrow;
+  array_passes::Shape shape;
   runtime::Device* device;
   runtime::Backend backend;
-  std::vector<std::unique_ptr<TaskKernel>> stages;  // Each is built when it is first needed.
+  // The stages, and then their combiners. Each is built when it is first needed.
+  std::vector<std::unique_ptr<TaskKernel>> kernels;
   bool has_run = false;
 };
 
@@ -42,8 +42,12 @@ class HostCode {
   TaskVariant& variant(std::size_t task, const array_passes::Schedule& schedule,
                        runtime::Device& device);
   const TaskKernel& compiled_stage(const array_passes::Task& task, TaskVariant& variant, int stage);
-  // The schedule that ran last, or else the most usual one.
-  array_passes::Schedule usual_schedule(std::size_t task) const;
+  const TaskKernel& compiled_combiner(const array_passes::Task& task, TaskVariant& variant,
+                                      int stage) {
+    return compiled_stage(task, variant, task.stages + stage);
+  }
+  // The shape that ran last, or else the most usual one.
+  array_passes::Shape usual_shape(std::size_t task) const;
 
  private:
   std::list<TaskVariant>::iterator find_variant(std::size_t task,

@@ -22,7 +22,8 @@ std::optional<Mapping> mapping_option() {
     if (front::r::text(name) == array_passes::kMappingNames[k]) return static_cast<Mapping>(k);
   }
   throw ArgumentError(
-      R"(The option `gpukernel.version` must be "outer", "inner", "serial" or "host".)");
+      R"(The option `gpukernel.version` must be "outer", "inner", "block", "team", )"
+      R"("serial" or "host".)");
 }
 
 Verdict Verdicts::of(StepId step) const {
@@ -67,8 +68,8 @@ Offload::Choice Offload::for_task(std::size_t number, const runtime::Slot* argum
 
   const array_passes::Schedule there = schedule(true);
   Demand demand;
-  demand.has_inner_steps = here.schedule.mapping == Mapping::Host;
-  if (demand.has_inner_steps && there.mapping == Mapping::Host) return here;
+  demand.has_inner_steps = here.schedule.shape.mapping == Mapping::Host;
+  if (demand.has_inner_steps && there.shape.mapping == Mapping::Host) return here;
   for_each_array([&](const ir::Parameter& parameter, runtime::Slot array) {
     add_array(demand, array, task.code[parameter.value].array.element.value_or(ir::Type::Double),
               !parameter.is_written || !task.is_repeatable, parameter.is_written);

@@ -11,13 +11,10 @@
 #include "targets/cpu/cpu.h"
 
 namespace gk {
-namespace {
 
 using runtime::address_in;
 using runtime::Slot;
 using runtime::slot_of;
-
-}  // namespace
 
 Run::Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capacities,
          Transcript& transcript, RGenerator& generator)
@@ -185,27 +182,53 @@ std::int64_t Run::schedule(std::int64_t task) {
   task_ = &code_.plan.tasks[task];
   const auto [device, chosen] = offload_.for_task(task, values());
   schedule_ = chosen;
-  if (schedule_.mapping == array_passes::Mapping::Host) return -1;
+  if (schedule_.shape.mapping == array_passes::Mapping::Host) return -1;
   if (schedule_.chunks > 0) variant_ = &code_.variant(task, schedule_, *device);
   return schedule_.chunks;
 }
 
+// Appends the values in the slots, for the parameters from this one on.
+void Run::add_arguments(const ir::Function& code, std::size_t first, runtime::Device& device) {
+  const std::size_t start = arguments_.size();
+  arguments_.insert(arguments_.end(), values(), values() + (code.parameters.size() - first));
+  for (std::size_t k = first; k < code.parameters.size() && arrays_.gpu() != nullptr; ++k) {
+    Slot& argument = arguments_[start + k - first];
+    if (code.type(code.parameters[k].value) == ir::Type::Pointer)
+      argument = place(address_in(argument), device, code.parameters[k].is_written);
+  }
+}
+
 std::int64_t Run::launch(std::int64_t stage, void* states) {
+  if (schedule_.chunks == 0) return 0;
+  runtime::Device& device = *variant_->device;
+  const bool on_gpu = &device == arrays_.gpu();
+  if (task_->runs_stage(static_cast<int>(stage), schedule_.chunks)) {
+    const TaskKernel& kernel = code_.compiled_stage(*task_, *variant_, static_cast<int>(stage));
+    // Of the operations that were fused, the last takes the results of the others.
+    const ProfiledPlace here(place_of(*task_->code.origins[0].rbegin()));
+    arguments_.clear();
+    add_arguments(task_->code, 0, device);
+    arguments_.push_back(place(states, device, true));
+    count_iteration();
+    launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
+    note_launch(device, task_workload(*task_, schedule_, 0));
+  }
+  return on_gpu && task_->combines_on_gpu(static_cast<int>(stage), schedule_.chunks) ? 1 : 0;
+}
+
+std::int64_t Run::combine(std::int64_t stage, void* states, void* total) {
   if (!task_->runs_stage(static_cast<int>(stage), schedule_.chunks)) return 0;
-  const TaskKernel& kernel = code_.compiled_stage(*task_, *variant_, static_cast<int>(stage));
-  // Of the operations that were fused, the last takes the results of the others.
+  const TaskKernel& combiner = code_.compiled_combiner(*task_, *variant_, static_cast<int>(stage));
   const ProfiledPlace here(place_of(*task_->code.origins[0].rbegin()));
   runtime::Device& device = *variant_->device;
-  const std::vector<ir::Parameter>& parameters = task_->code.parameters;
-  arguments_.assign(values(), values() + parameters.size());
-  for (std::size_t k = 0; k < parameters.size() && arrays_.gpu() != nullptr; ++k) {
-    if (task_->code.type(parameters[k].value) == ir::Type::Pointer)
-      arguments_[k] = place(address_in(arguments_[k]), device, parameters[k].is_written);
-  }
-  arguments_.push_back(place(states, device, true));
-  count_iteration();
-  launch_task({*task_, schedule_, kernel, device}, arguments_, capacities_, queue_);
-  note_launch(device, task_workload(*task_, schedule_, 0));
+  arguments_ = {place(states, device, true), static_cast<Slot>(schedule_.chunks),
+                place(total, device, true)};
+  if (task_->epilogue && stage + 1 == task_->stages)
+    add_arguments(*task_->epilogue, task_->loop().results.size(), device);
+  arguments_.insert(arguments_.end(), combiner.constants.begin(), combiner.constants.end());
+  const ir::Function& code = combiner.kernel.code;
+  queue_.submit(
+      {code.name, device, *combiner.code, 1, ir::volume(*code.block_size), arguments_.data()});
   return 0;
 }
 
@@ -293,6 +316,8 @@ void* Run::address_of(array_passes::HostCall call) {
       return address(handle<&Run::schedule, Int, Int>);
     case HostCall::Launch:
       return address(handle<&Run::launch, Int, Int, void*>);
+    case HostCall::Combine:
+      return address(handle<&Run::combine, Int, Int, void*, void*>);
     case HostCall::PrefersGpu:
       return address(handle<&Run::prefers_gpu, Int, Int, double, Int>);
     case HostCall::Library:

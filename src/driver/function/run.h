@@ -40,6 +40,7 @@ class Run {
   void* grow(void* array, std::int64_t length, std::int64_t new_length, std::int64_t type);
   std::int64_t schedule(std::int64_t task);
   std::int64_t launch(std::int64_t stage, void* states);
+  std::int64_t combine(std::int64_t stage, void* states, void* total);
   std::int64_t prefers_gpu(std::int64_t question, double work, std::int64_t count);
   void* library(std::int64_t routine, std::int64_t type, std::int64_t destination,
                 std::int64_t site);
@@ -57,6 +58,7 @@ class Run {
   // For a profile. The site 0 stands for the whole function.
   front::SourceLocation place_of(std::int64_t site) const;
   runtime::Slot place(void* array, runtime::Device& device, bool changes);
+  void add_arguments(const ir::Function& code, std::size_t first, runtime::Device& device);
   void take_report(const runtime::Report& report, std::int64_t iteration);
   // Returns false if the warning ends the run.
   bool take_warning(int site);

@@ -1,6 +1,7 @@
 #include "driver/function/task_launch.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "driver/device_memory.h"
 #include "passes/array/tuning.h"
@@ -8,20 +9,29 @@
 namespace gk {
 namespace {
 
-void reserve_likely_lengths(const array_passes::Kernel& kernel,
+using array_passes::Mapping;
+using runtime::Slot;
+
+constexpr std::int64_t kWarpsInBlock = array_passes::kGpuBlock / ir::kWarpSize;
+
+// Gives whether all the lengths are known.
+bool reserve_likely_lengths(const array_passes::Kernel& kernel,
                             const std::vector<runtime::Slot>& arguments,
                             std::vector<std::int64_t>& capacities) {
   constexpr std::int64_t kUsualCapacity = 64;
   constexpr std::int64_t kMaxInitialCapacity = std::int64_t{1} << 24;
   capacities.resize(kernel.workspace_arrays.size(), 1);
+  bool are_known = true;
   for (std::size_t k = 0; k < capacities.size(); ++k) {
     const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
     const auto length = likely.parameter >= 0
                             ? static_cast<std::int64_t>(arguments[likely.parameter])
                             : likely.constant;
-    capacities[k] = std::max(
-        capacities[k], length >= 0 && length <= kMaxInitialCapacity ? length : kUsualCapacity);
+    const bool is_known = length >= 0 && length <= kMaxInitialCapacity;
+    capacities[k] = std::max(capacities[k], is_known ? length : kUsualCapacity);
+    are_known = are_known && is_known;
   }
+  return are_known;
 }
 
 void reserve_reported_length(const array_passes::Kernel& kernel, const runtime::Report& report,
@@ -37,53 +47,129 @@ void reserve_reported_length(const array_passes::Kernel& kernel, const runtime::
   }
 }
 
-}  // namespace
+std::int64_t rounded_up(std::int64_t number, std::int64_t step) {
+  return (number + step - 1) / step * step;
+}
 
-// The arrays that an iteration makes may have any lengths, so the launch is repeated with larger
-// capacities until they fit.
-void launch_task(const TaskLaunch& launch, std::vector<runtime::Slot>& arguments,
-                 Capacities& all_capacities, LaunchQueue& queue) {
-  using runtime::Slot;
-  constexpr std::int64_t kMaxWorkspaceBytes = std::int64_t{1} << 29;
+// Long work on a GPU goes in slices, between which R can be interrupted and a display can be drawn.
+// Fewer chunks than fill the card would take no less time.
+std::int64_t chunks_in_slice(const TaskLaunch& launch) {
+  constexpr double kSliceNanoseconds = 1e8;
+  constexpr std::int64_t kBlocksInProcessor = 8;
+  const auto& [task, schedule, stage, device] = launch;
+  const runtime::DeviceInfo& info = device.info();
+  if (info.kind != runtime::DeviceKind::Gpu) return schedule.chunks;
+  const double doubles = schedule.double_work / schedule.work;
+  const double nanoseconds =
+      schedule.worst_work / info.processors *
+      std::max(1 / info.speeds.processor_work, doubles / info.speeds.processor_double_work);
+  if (nanoseconds <= kSliceNanoseconds) return schedule.chunks;
+  const std::int64_t wave =
+      std::max<std::int64_t>(1, info.processors * kBlocksInProcessor / schedule.pieces) *
+      stage.kernel.units_in_block * stage.kernel.chunks_in_unit;
+  const double chunks = static_cast<double>(schedule.chunks) * kSliceNanoseconds / nanoseconds;
+  return rounded_up(static_cast<std::int64_t>(std::ceil(chunks)), wave);
+}
+
+// Appends the places of the workspace arrays to the arguments. Gives the bytes of one unit.
+std::int64_t lay_out_workspace(const TaskLaunch& launch,
+                               const std::vector<std::int64_t>& capacities,
+                               std::vector<Slot>& arguments) {
+  constexpr std::int64_t kAlignment = 64;
+  const array_passes::Kernel& kernel = launch.stage.kernel;
+  const array_passes::Schedule& schedule = launch.schedule;
+  const std::int64_t warps = schedule.shape.uses_blocks() ? schedule.pieces * kWarpsInBlock : 1;
+  // A team has a state for each of its results, its pieces and its warps.
+  const std::int64_t states = schedule.shape.width + schedule.pieces + warps;
+  std::int64_t bytes =
+      rounded_up(states * kernel.team_state_size * std::int64_t{sizeof(Slot)}, kAlignment);
+  for (std::size_t k = 0; k < capacities.size(); ++k) {
+    const array_passes::WorkspaceArray& array = kernel.workspace_arrays[k];
+    arguments.insert(arguments.end(), {static_cast<Slot>(bytes), static_cast<Slot>(capacities[k])});
+    bytes += rounded_up(capacities[k] * array.bytes * (array.is_per_warp ? warps : 1), kAlignment);
+  }
+  return bytes;
+}
+
+// Gives the report, if it waits.
+std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int64_t first,
+                                             std::int64_t end, std::vector<Slot>& arguments,
+                                             const std::vector<std::int64_t>& capacities,
+                                             LaunchQueue& queue, bool waits) {
+  using array_passes::Extra;
   const auto& [task, schedule, stage, device] = launch;
   const array_passes::Kernel& kernel = stage.kernel;
+  const std::size_t extras = task.code.parameters.size();
+  const auto set = [&](Extra which, auto value) {
+    arguments[extras + which] = static_cast<Slot>(value);
+  };
+  arguments.resize(extras + array_passes::kExtras);
+  const std::int64_t unit_bytes = lay_out_workspace(launch, capacities, arguments);
+  arguments.insert(arguments.end(), stage.constants.begin(), stage.constants.end());
+
+  const bool is_team = schedule.shape.mapping == Mapping::Team;
+  std::int64_t units = (end - first + kernel.chunks_in_unit - 1) / kernel.chunks_in_unit;
+  if (unit_bytes > 0) {
+    const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
+    const std::int64_t at_once =
+        std::int64_t{device.info().processors} * array_passes::tuning(on_gpu).units_per_processor;
+    units = std::clamp<std::int64_t>(array_passes::kMaxWorkspaceBytes / unit_bytes, 1,
+                                     std::min(units, at_once));
+  }
+  units = rounded_up(units, kernel.units_in_block);
+  const Lease workspace = unit_bytes > 0 ? allocate_on(device, units * unit_bytes) : nullptr;
+  Lease control;
+  if (is_team) {
+    const std::size_t bytes = (units + 1) * array_passes::kControlWords * sizeof(Slot);
+    control = allocate_on(device, bytes);
+    queue.zero(device, control->address(), bytes);
+  }
+  set(Extra::kChunkSize, schedule.chunk_size);
+  set(Extra::kFirstChunk, first);
+  set(Extra::kEndChunk, end);
+  set(Extra::kWorkspace, workspace ? workspace->address() : 0);
+  set(Extra::kUnitBytes, unit_bytes);
+  set(Extra::kPieces, schedule.pieces);
+  set(Extra::kTeams, units);
+  set(Extra::kControl, control ? control->address() : 0);
+
+  const Launch grid{task.code.name,
+                    device,
+                    *stage.code,
+                    units / kernel.units_in_block * schedule.pieces,
+                    ir::volume(*kernel.code.block_size),
+                    arguments.data(),
+                    is_team};
+  if (waits) return queue.run(grid);
+  queue.submit(grid);
+  return std::nullopt;
+}
+
+}  // namespace
+
+// The arrays that an iteration makes may have any lengths, so a launch is repeated with larger
+// capacities until they fit.
+void launch_task(const TaskLaunch& launch, std::vector<Slot>& arguments, Capacities& all_capacities,
+                 LaunchQueue& queue) {
+  const array_passes::Kernel& kernel = launch.stage.kernel;
   std::vector<std::int64_t> none;
   std::vector<std::int64_t>& capacities =
-      kernel.workspace_arrays.empty() ? none : all_capacities[&stage];
-  reserve_likely_lengths(kernel, arguments, capacities);
-  arguments.insert(arguments.end(),
-                   {static_cast<Slot>(schedule.chunk_size), static_cast<Slot>(schedule.chunks)});
-  for (const std::size_t fixed = arguments.size();;) {
-    arguments.resize(fixed + 2);
-    std::int64_t unit_bytes = 0;
-    for (std::size_t k = 0; k < capacities.size(); ++k) {
-      arguments.insert(arguments.end(),
-                       {static_cast<Slot>(unit_bytes), static_cast<Slot>(capacities[k])});
-      unit_bytes += (capacities[k] * kernel.workspace_arrays[k].bytes + 63) / 64 * 64;
+      kernel.workspace_arrays.empty() ? none : all_capacities[&launch.stage];
+  const bool surely_fit = reserve_likely_lengths(kernel, arguments, capacities);
+  const std::int64_t chunks = launch.schedule.chunks;
+  const std::int64_t slice = chunks_in_slice(launch);
+  const bool waits = !surely_fit || slice < chunks;
+  for (std::int64_t first = 0; first < chunks;) {
+    const std::int64_t end = std::min(first + slice, chunks);
+    const auto report = launch_chunks(launch, first, end, arguments, capacities, queue, waits);
+    if (!report) return;
+    if (report->failed_site == kernel.code.capacity_site) {
+      reserve_reported_length(kernel, *report, capacities);
+      if (launch.task.is_repeatable) continue;
     }
-    arguments.insert(arguments.end(), stage.constants.begin(), stage.constants.end());
-    std::int64_t units = (schedule.chunks + kernel.chunks_in_unit - 1) / kernel.chunks_in_unit;
-    if (unit_bytes > 0) {
-      const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
-      const std::int64_t at_once =
-          std::int64_t{device.info().processors} * array_passes::tuning(on_gpu).units_per_processor;
-      units =
-          std::clamp<std::int64_t>(kMaxWorkspaceBytes / unit_bytes, 1, std::min(units, at_once));
-    }
-    const std::int64_t blocks = (units + kernel.units_in_block - 1) / kernel.units_in_block;
-    const Lease workspace =
-        unit_bytes > 0 ? allocate_on(device, blocks * kernel.units_in_block * unit_bytes) : nullptr;
-    arguments[fixed] = workspace ? workspace->address() : 0;
-    arguments[fixed + 1] = unit_bytes;
-
-    const Launch grid{
-        task.code.name,  device, *stage.code, blocks, ir::volume(*kernel.code.block_size),
-        arguments.data()};
-    if (capacities.empty()) return queue.submit(grid);
-    const runtime::Report report = queue.run(grid);
-    if (report.failed_site != kernel.code.capacity_site) return queue.forward(report);
-    reserve_reported_length(kernel, report, capacities);
-    if (!task.is_repeatable) return queue.forward(report);
+    queue.forward(*report);
+    if (report->failed_site != 0 || (end < chunks && queue.should_stop())) return;
+    first = end;
   }
 }
 

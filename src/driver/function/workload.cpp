@@ -61,11 +61,11 @@ Workload task_workload(const array_passes::Task& task, const array_passes::Sched
   // An access is a unit of work, so a short task touches only part of a long array.
   workload.bytes = stages * std::min(bytes, schedule.work * sizeof(double));
   workload.launches = workload.kernels = stages;
-  if (schedule.mapping != Mapping::Host) {
+  if (schedule.shape.mapping != Mapping::Host) {
     workload.span = stages * schedule.span;
     workload.chunks = static_cast<double>(schedule.chunks);
-    workload.uses_lanes = schedule.mapping != Mapping::Serial;
-  } else if (!task.inner_rows.empty()) {
+    workload.uses_lanes = schedule.shape.mapping != Mapping::Serial;
+  } else if (!task.inner_spaces.empty()) {
     workload.launches = static_cast<double>(schedule.chunks * schedule.chunk_size);
   }
   return workload;

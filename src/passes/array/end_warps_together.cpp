@@ -16,11 +16,16 @@ bool can_fail(const Node& code) {
                   [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; });
 }
 
+bool needs_whole_warp(const Node& node) {
+  return node.op == Op::Shuffle ||
+         (node.op == Op::Fence && node.get<FenceOrder>().scope == Scope::Warp);
+}
+
 void require_full_warp(Function& f, Region& region) {
   constexpr std::int64_t kEveryLane = (std::int64_t{1} << kWarpSize) - 1;
   bool are_all_here = false;
   for (auto node = region.begin(); node != region.end(); ++node) {
-    if (!are_all_here && (node->op == Op::Shuffle || node->op == Op::Fence)) {
+    if (!are_all_here && needs_whole_warp(*node)) {
       Builder b(f, region, node);
       const Value present = b.insert(Op::Ballot, {f.boolean(true)}, Type::Int64).result();
       when(b, b.less(present, i64(b, kEveryLane)), [&] { b.exit(f.body.label); });

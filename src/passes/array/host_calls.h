@@ -16,6 +16,7 @@ enum class HostCall : std::uint8_t {
   Grow,
   Schedule,
   Launch,
+  Combine,
   PrefersGpu,
   Library,
   Return,
@@ -49,8 +50,10 @@ inline constexpr std::array<HostCallInfo, kHostCallCount> kHostCalls = {{
     {HostCall::Grow, "gk::grow", ir::Type::Pointer},
     // task, with its arguments in the slots. Gives the number of chunks, or -1 to run on the host.
     {HostCall::Schedule, "gk::schedule", ir::Type::Int64},
-    // stage of that task, array of states
+    // stage of that task, array of states. Gives 1 if the device is to combine the states.
     {HostCall::Launch, "gk::launch", ir::Type::Int64},
+    // stage, array of states, array for their total, with the epilogue's arguments in the slots
+    {HostCall::Combine, "gk::combine", ir::Type::Int64},
     // a number for this question, work, number of arrays, which are in the slots. Gives 1 if a GPU
     // should do that work on them.
     {HostCall::PrefersGpu, "gk::prefers_gpu", ir::Type::Int64},

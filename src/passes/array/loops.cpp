@@ -20,13 +20,17 @@ class LoopWriter {
         loop_(loop),
         totals_(totals),
         lane_(iterations.lane),
+        lanes_(iterations.lanes),
+        are_padded_(iterations.are_padded),
         minus_one_(iterations.minus_one) {}
 
   Values run(const Iterations& iterations, const Values& initial) {
     Values state = all_columns(iterations, initial);
     for (const Totals::Entry& entry : totals_.entries) {
       if (lane_ && !entry.is_shared && entry.node->op != Op::Scan)
-        Totals::set_numbers(entry, state, across_warp(entry.op, Totals::numbers_of(entry, state)));
+        Totals::set_numbers(
+            entry, state,
+            across_warp(b_, combine(entry.op), Totals::numbers_of(entry, state), lanes_));
     }
     return state;
   }
@@ -63,8 +67,8 @@ class LoopWriter {
       return count(b_, first, end, i64(b_, 1), initial,
                    [&](Value i, const Values& state) { return iteration(i, j, always, state); });
     }
-    const Value step = i64(b_, kWarpSize);
-    if (yields(loop_, Op::Scan)) {
+    const Value step = i64(b_, lanes_.count);
+    if (are_padded_ || yields(loop_, Op::Scan)) {
       // A scan needs every lane, so those past the end repeat the last iteration to no effect.
       return count(b_, first, end, step, initial, [&](Value top, const Values& state) {
         const Value i = b_.add(top, lane_);
@@ -80,7 +84,7 @@ class LoopWriter {
     };
     if (passes::iteration_cost(f_, loop_) + static_cast<double>(initial.size()) > kWorthUnmasking)
       return count(b_, first, end, step, initial, masked);
-    const Value full_end = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, kWarpSize - 1)));
+    const Value full_end = b_.sub(end, b_.and_(b_.sub(end, first), i64(b_, lanes_.count - 1)));
     return masked(full_end,
                   count(b_, first, full_end, step, initial, [&](Value top, const Values& state) {
                     return iteration(b_.add(top, lane_), j, always, state);
@@ -97,7 +101,8 @@ class LoopWriter {
       if (entry == nullptr) {
         const bool is_store = node.results.empty() && passes::effects_of(node).acts;
         const auto copy = [&] { cloner.copy(b_, node); };
-        is_store && !f_.is_constant(is_in_range) ? when(b_, is_in_range, copy) : copy();
+        is_store && !are_padded_ && !f_.is_constant(is_in_range) ? when(b_, is_in_range, copy)
+                                                                 : copy();
         continue;
       }
       if (entry->is_shared) continue;
@@ -106,40 +111,19 @@ class LoopWriter {
       if (node.op == Op::Scan) in.insert(in.begin(), f_.boolean(true));
       Values added = entry->op.single(b_, b_.and_(is_in_range, in[0]), {in.begin() + 1, in.end()});
       const bool spans_warp = lane_ && node.op == Op::Scan;
-      if (spans_warp) added = along_warp(entry->op, added);
+      if (spans_warp) added = along_warp(b_, combine(entry->op), added);
       const Operator op{entry->op.monoid, entry->op.type, minus_one_};
       const Values total = op.combine(b_, Totals::numbers_of(*entry, state), added);
       if (node.op == Op::Scan) cloner.set(node.result(), entry->op.result(b_, total));
-      Totals::set_numbers(*entry, state, spans_warp ? shuffle(total, small(kWarpSize - 1)) : total);
+      Totals::set_numbers(*entry, state, spans_warp ? from_lane(b_, total, kWarpSize - 1) : total);
     }
     return state;
   }
 
-  Value small(int number) { return f_.integer(Type::Int32, number); }
-  Value own_lane() { return b_.insert(Op::Lane, {}, Type::Int32).result(); }
-
-  Values shuffle(Values state, Value source) {
-    for (Value& number : state) {
-      if (!f_.is_constant(number))
-        number = b_.insert(Op::Shuffle, {number, source}, f_.type(number)).result();
-    }
-    return state;
-  }
-
-  Values across_warp(const Operator& op, Values state) {
-    for (int distance = kWarpSize / 2; distance > 0; distance /= 2)
-      state =
-          op.combine(b_, state, shuffle(state, b_.apply(Op::Xor, {own_lane(), small(distance)})));
-    return shuffle(state, small(0));
-  }
-
-  Values along_warp(const Operator& op, Values state) {
-    for (int distance = 1; distance < kWarpSize; distance *= 2) {
-      const Value source = b_.and_(b_.sub(own_lane(), small(distance)), small(kWarpSize - 1));
-      state = select(b_, b_.less(own_lane(), small(distance)), state,
-                     op.combine(b_, shuffle(state, source), state));
-    }
-    return state;
+  Combine combine(const Operator& op) {
+    return [this, op](const Values& earlier, const Values& later) {
+      return op.combine(b_, earlier, later);
+    };
   }
 
   Builder& b_;
@@ -147,6 +131,8 @@ class LoopWriter {
   const Node& loop_;
   const Totals& totals_;
   const Value lane_;
+  const Lanes lanes_;
+  const bool are_padded_;
   const Value minus_one_;
 };
 
@@ -171,8 +157,8 @@ Totals::Totals(Function& function, const Node& loop) {
       return share_state(*other.node, node);
     });
     const bool is_shared = sharer != entries.end();
-    entries.push_back(
-        {&node, op, is_shared ? sharer->first : neutral.size(), numbers.size(), is_shared, stage});
+    entries.push_back({&node, op, is_shared ? sharer->first : neutral.size(), numbers.size(),
+                       is_shared, stage, node.op == Op::Scan});
     if (!is_shared) neutral.insert(neutral.end(), numbers.begin(), numbers.end());
   }
 }
@@ -198,17 +184,30 @@ Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Ite
   return LoopWriter(b, loop, totals, iterations).run(iterations, state);
 }
 
+void set_results(Builder& b, const Node& loop, const Totals& totals, const Values& state,
+                 Substitution& results) {
+  for (const Totals::Entry& entry : totals.entries) {
+    if (!entry.is_scan)
+      results.set(result_of(loop, *entry.node),
+                  entry.op.result(b, Totals::numbers_of(entry, state)));
+  }
+}
+
+std::int64_t largest_inner_state(Function& function, const Node& nest) {
+  std::size_t largest = 0;
+  walk(nest, [&](const Node& node) {
+    if (node.op == Op::ParallelFor && &node != &nest)
+      largest = std::max(largest, Totals(function, node).neutral.size());
+  });
+  return static_cast<std::int64_t>(largest);
+}
+
 void lower_parallel_for(Function& function, Region& region, Region::iterator loop,
                         const Iterations& iterations, Substitution& results) {
   results.apply(*loop);
   Builder b(function, region, loop);
   const Totals totals(function, *loop);
-  const Values state = write_loops(b, *loop, totals, iterations, totals.neutral);
-  for (const Totals::Entry& entry : totals.entries) {
-    if (entry.node->op != Op::Scan)
-      results.set(result_of(*loop, *entry.node),
-                  entry.op.result(b, Totals::numbers_of(entry, state)));
-  }
+  set_results(b, *loop, totals, write_loops(b, *loop, totals, iterations, totals.neutral), results);
   region.erase(loop);
 }
 

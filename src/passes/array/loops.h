@@ -2,6 +2,7 @@
 #pragma once
 
 #include "passes/array/monoid.h"
+#include "passes/array/warp.h"
 
 namespace gk::array_passes {
 
@@ -15,6 +16,7 @@ class Totals {
     std::size_t size;
     bool is_shared;  // An earlier entry has the same numbers, and keeps them up to date.
     int stage;       // How many scans must come before it.
+    bool is_scan;
   };
 
   Totals(Function& function, const Node& loop);
@@ -32,15 +34,25 @@ struct Iterations {
   // The offsets to run, if not all of them.
   Value first;
   Value end;
-  // If the 32 threads of a warp share the iterations, which of them this is, as an i64.
+  // If threads of a warp share the iterations, which of them this is, as an i64.
   Value lane;
   bool are_unrolled = false;  // Their number is a constant, and each is written out.
   Value minus_one{};          // See Operator.
+  Lanes lanes{};              // Those threads. A scan needs all 32.
+  // Threads past the end repeat the last iteration, stores and all, so that none is masked off.
+  bool are_padded = false;
 };
 
 // Writes the loops, given the state as they begin. Gives the state as they end.
 Values write_loops(Builder& b, const Node& loop, const Totals& totals, const Iterations& iterations,
                    const Values& state);
+
+// Gives the node's results their values, from the state as its loops end.
+void set_results(Builder& b, const Node& loop, const Totals& totals, const Values& state,
+                 Substitution& results);
+
+// The most numbers that a `parallel_for` inside this one has in its state.
+std::int64_t largest_inner_state(Function& function, const Node& nest);
 
 // Replaces the node by its loops.
 void lower_parallel_for(Function& function, Region& region, Region::iterator loop,

@@ -164,7 +164,7 @@ class LaunchPredictor {
     for (const Task::Term& term : task.terms)
       std::for_each(term.extents.begin(), term.extents.end(), note);
     slots_.clear();
-    const bool is_launched = step.schedule.mapping != Mapping::Host;
+    const bool is_launched = step.schedule.shape.mapping != Mapping::Host;
     known_[call.result().id] = f_.integer(Type::Int64, is_launched ? step.schedule.chunks : -1);
   }
 
@@ -204,7 +204,8 @@ std::vector<PredictedStep> predict_launches(const Plan& plan, const std::uint64_
   std::vector<PredictedStep> steps =
       predict_run(plan, arguments, forced, [](std::uint64_t) { return 0.0; }).steps;
   const auto is_no_launch = [](const PredictedStep& step) {
-    return step.library_call || step.schedule.mapping == Mapping::Host || step.schedule.chunks == 0;
+    return step.library_call || step.schedule.shape.mapping == Mapping::Host ||
+           step.schedule.chunks == 0;
   };
   steps.erase(std::remove_if(steps.begin(), steps.end(), is_no_launch), steps.end());
   return steps;

@@ -1,11 +1,7 @@
-// The cost model of a task, and the choice of its mapping and its chunks at each launch.
+// The choice of a task's mapping and its chunks at each launch.
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/affine.h"
-#include "analysis/cost.h"
-#include "analysis/counted_loop.h"
-#include "analysis/def_use.h"
 #include "passes/array/parallel_for.h"
 #include "passes/array/task.h"
 #include "passes/array/tuning.h"
@@ -13,86 +9,55 @@
 namespace gk::array_passes {
 namespace {
 
-using passes::Stride;
-
-class CostEstimator {
- public:
-  explicit CostEstimator(Task& task) : task_(task), f_(task.code), def_use_(task.code) {}
-
-  void run() {
-    const Node& loop = task_.loop();
-    task_.space = {extent(loop.operands[0]), extent(loop.operands[1])};
-    visit(loop, {0, {}, false}, nullptr);
-  }
-
- private:
-  Extent extent(Value value) const {
-    if (f_.is_constant(value)) return {-1, std::max<std::int64_t>(f_[value].integer, 0)};
-    const auto found = std::find_if(f_.parameters.begin(), f_.parameters.end(),
-                                    [&](const Parameter& given) { return given.value == value; });
-    return found != f_.parameters.end() ? Extent{static_cast<int>(found - f_.parameters.begin())}
-                                        : Extent{};
-  }
-
-  Extent trip_count_of(const Node& loop) const {
-    constexpr std::int64_t kUsualTripCount = 16;
-    const Value iterations = passes::max_trip_count(loop);
-    return iterations ? extent(iterations) : Extent{-1, kUsualTripCount};
-  }
-
-  // Adds the term for the construct's own code. `inner` is the loop that a warp would share.
-  void visit(const Node& construct, Task::Term term, const Node* inner) {
-    const std::function<void(const Node&)> add = [&](const Node& holder) {
-      for (const Region& region : holder.regions) {
-        for (const Node& node : region) {
-          if (node.op != Op::ParallelFor && node.op != Op::Loop) {
-            const double work = passes::op_cost(f_, node).work;
-            term.cost += work;
-            if (passes::computes_with_doubles(f_, node)) term.double_cost += work;
-            note(node, inner);
-            add(node);
-            continue;
-          }
-          Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::ParallelFor};
-          for (const Value size : node.op == Op::ParallelFor ? node.operands : Values{})
-            nested.extents.push_back(extent(size));
-          if (node.op == Op::Loop) nested.extents.push_back(trip_count_of(node));
-          const bool is_shared = node.op == Op::ParallelFor && inner == nullptr;
-          if (is_shared) task_.inner_rows.push_back(extent(node.operands[0]));
-          visit(node, std::move(nested), is_shared ? &node : inner);
-        }
-      }
-    };
-    add(construct);
-    task_.terms.push_back(std::move(term));
-  }
-
-  void note(const Node& node, const Node* inner) {
-    task_.stores_arrays = task_.stores_arrays || node.op == Op::New || node.op == Op::MoveOrCopy;
-    if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
-    const Node* maker = def_use_.definition(node.operands[0]);
-    if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the mapping.
-    const Value outer = task_.loop().parameters[0];
-    const bool moves = maker != nullptr && strides_.of(maker->operands[1], outer) != Stride::None;
-    task_.strided_if_outer +=
-        moves || strides_.of(node.operands[1], outer) == Stride::Other ? 1 : 0;
-    task_.strided_if_inner +=
-        strides_.of(node.operands[1], inner->parameters[0]) == Stride::Other ? 1 : 0;
-  }
-
-  Task& task_;
-  const Function& f_;
-  const passes::DefUse def_use_;
-  passes::Strides strides_{def_use_};
-};
-
+// All but the first are of one iteration.
 struct Sizes {
-  double iterations;
-  double inner_rows;
-  double iteration_work;
-  double parallel_work;  // The share of that which is in inner parallel loops.
+  double iterations = 0;
+  double inner_rows = 0;
+  double inner_length = 0;  // Of the longest inner loop.
+  double iteration_work = 1;
+  double parallel_work = 0;  // The share of that which is in inner parallel loops.
+  double double_work = 0;
+  double worst_work = 1;
+  double meetings = 0;
+  double workspace_bytes = 0;
 };
 
+Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double largest_array) {
+  const auto size = [&](const Extent& extent, double otherwise) {
+    if (extent.parameter >= 0)
+      return std::max(0.0,
+                      static_cast<double>(static_cast<std::int64_t>(arguments[extent.parameter])));
+    return extent.constant >= 0 ? static_cast<double>(extent.constant) : otherwise;
+  };
+  Sizes sizes{size(task.space[0], 0) * size(task.space[1], 0)};
+  if (sizes.iterations == 0) return sizes;
+  // Ragged inner loops most often divide an array among them.
+  constexpr double kMinRaggedExtent = 8;
+  constexpr double kLongTripCount = 1e4;
+  const double typical = std::max(largest_array / sizes.iterations, kMinRaggedExtent);
+  for (const auto& [rows, columns] : task.inner_spaces) {
+    sizes.inner_rows = std::max(sizes.inner_rows, size(rows, typical));
+    sizes.inner_length = std::max(sizes.inner_length, size(rows, typical) * size(columns, 1));
+  }
+  for (const WorkspaceArray& array : task.shared_arrays)
+    sizes.workspace_bytes += static_cast<double>(array.bytes) * size(array.likely, typical);
+  for (const Task::Term& term : task.terms) {
+    double repeats = 1;
+    bool is_unbounded = false;
+    for (const Extent& extent : term.extents) {
+      repeats *= size(extent, typical);
+      is_unbounded = is_unbounded || extent.is_unbounded;
+    }
+    sizes.iteration_work += repeats * term.cost;
+    if (term.is_parallel) sizes.parallel_work += repeats * term.cost;
+    sizes.double_work += repeats * term.double_cost;
+    sizes.worst_work += repeats * term.cost * (is_unbounded ? kLongTripCount / kUsualTripCount : 1);
+    sizes.meetings += repeats * term.meetings;
+  }
+  return sizes;
+}
+
+// Among the mappings that every device has.
 Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limits) {
   if (task.has_host_copy && sizes.iterations * sizes.iteration_work < limits.min_parallel_work)
     return Mapping::Host;
@@ -101,7 +66,7 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
   const bool has_few_long = sizes.iterations < limits.min_iterations_for_lanes &&
                             sizes.iteration_work > limits.long_iteration_work;
   const Mapping by_thread = has_few_long ? Mapping::Serial : Mapping::Outer;
-  if (task.inner_rows.empty()) return by_thread;
+  if (task.inner_spaces.empty()) return by_thread;
 
   const double worth_launching = sizes.iterations < limits.very_few_iterations
                                      ? limits.min_inner_task_work_if_few
@@ -117,73 +82,150 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
   return sizes.inner_rows >= long_rows ? Mapping::Inner : Mapping::Outer;
 }
 
-std::int64_t choose_chunk_size(const Task& task, Mapping mapping, const Sizes& sizes,
+// The threads of the launch for each iteration.
+double threads_of(const Schedule& chosen) {
+  switch (chosen.shape.mapping) {
+    case Mapping::Inner:
+      return kWarpSize;
+    case Mapping::Block:
+    case Mapping::Team:
+      return static_cast<double>(chosen.pieces) * kGpuBlock / chosen.shape.width;
+    default:
+      return 1;
+  }
+}
+
+// The work of one of those threads, and the time that it waits for the others.
+double iteration_span(const Schedule& chosen, const Sizes& sizes) {
+  const double threads = threads_of(chosen);
+  if (threads == 1) return sizes.iteration_work;
+  const double lanes = static_cast<double>(kWarpSize) / chosen.shape.width;
+  const double busy =
+      std::min(threads * std::min(1.0, sizes.inner_rows / lanes), sizes.inner_length);
+  const Mapping mapping = chosen.shape.mapping;
+  const double meeting = mapping == Mapping::Inner   ? kSharing.warp_meeting
+                         : mapping == Mapping::Block ? kSharing.block_meeting
+                                                     : kSharing.team_meeting;
+  return sizes.iteration_work - sizes.parallel_work + sizes.parallel_work / std::max(busy, 1.0) +
+         sizes.meetings * meeting;
+}
+
+// How many units, each with a workspace of its own, can run at once.
+double units_at_once(const Sizes& sizes, double width) {
+  const double with_memory =
+      static_cast<double>(kMaxWorkspaceBytes) / std::max(sizes.workspace_bytes, 1.0);
+  return std::min(std::ceil(sizes.iterations / width), std::max(std::floor(with_memory), 1.0));
+}
+
+// In the work of one thread, on a large GPU.
+double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes) {
+  const Shape& shape = chosen.shape;
+  if (shape.mapping == Mapping::Host) {
+    return sizes.iterations *
+           (sizes.meetings * kSharing.launch + sizes.parallel_work / kSharing.threads +
+            (sizes.iteration_work - sizes.parallel_work) / kSharing.host_speed);
+  }
+  const double threads = threads_of(chosen);
+  const double in_unit = threads == 1 ? kWarpSize : shape.width;
+  const double units =
+      units_at_once(sizes, in_unit) / (threads == 1 && task.stores_arrays ? kWarpSize : 1);
+  const double at_once = std::min(std::max(units, 1.0) * in_unit, kSharing.threads / threads);
+  const bool follows_outer = threads == 1 || shape.width > 1;
+  const bool is_strided = follows_outer ? task.strided_if_outer > task.strided_if_inner
+                                        : task.strided_if_inner > task.strided_if_outer;
+  return std::max(1.0, sizes.iterations / at_once) * iteration_span(chosen, sizes) *
+         (is_strided ? kSharing.stride_penalty : 1);
+}
+
+std::int64_t choose_pieces(const Sizes& sizes, int width) {
+  const double to_fill = kSharing.threads / kGpuBlock / units_at_once(sizes, width);
+  const double with_work = sizes.inner_length * width / kSharing.min_piece_length;
+  return static_cast<std::int64_t>(std::min(to_fill, with_work));
+}
+
+// A GPU needs many more threads than most nests have iterations.
+void share_among_blocks(const Task& task, const Sizes& sizes, Schedule& chosen) {
+  const auto consider = [&](Mapping mapping, int width, std::int64_t pieces) {
+    const Schedule other{{mapping, false, width}, pieces};
+    if (time_on_gpu(task, other, sizes) < time_on_gpu(task, chosen, sizes)) chosen = other;
+  };
+  if (chosen.shape.mapping == Mapping::Host) consider(Mapping::Inner, 1, 1);
+  for (int width = 1; width <= task.max_width; width *= kWideBlock) {
+    consider(Mapping::Block, width, 1);
+    const std::int64_t pieces = choose_pieces(sizes, width);
+    if (pieces > 1) consider(Mapping::Team, width, pieces);
+  }
+}
+
+bool allows(const Task& task, Mapping mapping, bool on_gpu) {
+  if (task.loop().role == Role::Tasks) return false;
+  switch (mapping) {
+    case Mapping::Host:
+      return task.has_host_copy;
+    case Mapping::Inner:
+      return !task.inner_spaces.empty();
+    case Mapping::Block:
+    case Mapping::Team:
+      return on_gpu && task.max_width > 0;
+    default:
+      return true;
+  }
+}
+
+// The iterations that a unit runs side by side.
+std::int64_t side_by_side(const Shape& shape) {
+  return shape.mapping == Mapping::Outer ? kWarpSize : shape.width;
+}
+
+std::int64_t choose_chunk_size(const Task& task, const Schedule& chosen, const Sizes& sizes,
                                const Tuning& limits) {
   if (task.loop().role == Role::Tasks) return 1;
   // A small task may be launched millions of times, so it is spared the divisions.
-  if (sizes.iterations * sizes.iteration_work <= limits.min_chunk_work)
-    return static_cast<std::int64_t>(sizes.iterations);
-  const double lanes = mapping == Mapping::Outer ? kWarpSize : 1;
-  const double max_chunks = task.has_state ? limits.max_chunks_with_state : limits.max_chunks;
+  if (chosen.work <= limits.min_chunk_work) return static_cast<std::int64_t>(sizes.iterations);
+  const auto lanes = static_cast<double>(side_by_side(chosen.shape));
+  const double max_chunks = task.state_size == 0
+                                ? limits.max_chunks
+                                : std::clamp(chosen.work / limits.max_chunk_work,
+                                             limits.max_chunks_with_state, limits.max_chunks);
   const double size =
       std::max(limits.min_chunk_work / sizes.iteration_work, sizes.iterations / max_chunks);
   return static_cast<std::int64_t>(std::ceil(std::max(size, 1.0) / lanes) * lanes);
 }
 
-double span_of(const Schedule& chosen, const Sizes& sizes) {
-  const double iterations = std::min(static_cast<double>(chosen.chunk_size), sizes.iterations);
-  if (chosen.mapping == Mapping::Outer)
-    return std::max(iterations / kWarpSize, 1.0) * sizes.iteration_work;
-  const double shared = chosen.mapping == Mapping::Inner ? sizes.parallel_work : 0;
-  return iterations * (sizes.iteration_work - shared + shared / kWarpSize);
-}
-
 }  // namespace
-
-void estimate_task_cost(Task& task) { CostEstimator(task).run(); }
 
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array) {
-  const auto size = [&](const Extent& extent, double otherwise) {
-    if (extent.parameter >= 0)
-      return std::max(0.0,
-                      static_cast<double>(static_cast<std::int64_t>(arguments[extent.parameter])));
-    return extent.constant >= 0 ? static_cast<double>(extent.constant) : otherwise;
-  };
-  const double rows = size(task.space[0], 0);
-  Sizes sizes{rows * size(task.space[1], 0), 0, 1, 0};
+  const Sizes sizes = find_sizes(task, arguments, largest_array);
   if (sizes.iterations == 0) return {};
-  // Ragged inner loops most often divide an array among them.
-  constexpr double kMinRaggedExtent = 8;
-  const double typical = std::max(largest_array / sizes.iterations, kMinRaggedExtent);
-  for (const Extent& extent : task.inner_rows)
-    sizes.inner_rows = std::max(sizes.inner_rows, size(extent, typical));
-  double double_work = 0;
-  for (const Task::Term& term : task.terms) {
-    double repeats = 1;
-    for (const Extent& extent : term.extents) repeats *= size(extent, typical);
-    sizes.iteration_work += repeats * term.cost;
-    if (term.is_parallel) sizes.parallel_work += repeats * term.cost;
-    double_work += repeats * term.double_cost;
-  }
-
   const Tuning& limits = tuning(on_gpu);
-  Schedule chosen;
+  const bool is_forced = forced && allows(task, *forced, on_gpu);
+  Schedule chosen{{is_forced ? *forced : choose_mapping(task, sizes, limits)}};
+  Shape& shape = chosen.shape;
+  if (!is_forced && allows(task, Mapping::Block, on_gpu)) {
+    share_among_blocks(task, sizes, chosen);
+  } else if (shape.uses_blocks()) {
+    shape.width = task.strided_if_inner > task.strided_if_outer ? task.max_width : 1;
+    chosen.pieces = shape.mapping == Mapping::Team ? 3 : 1;
+  }
   chosen.work = sizes.iterations * sizes.iteration_work;
-  chosen.double_work = sizes.iterations * double_work;
-  const bool can_force = forced && task.loop().role != Role::Tasks &&
-                         (forced != Mapping::Host || task.has_host_copy) &&
-                         (forced != Mapping::Inner || !task.inner_rows.empty());
-  chosen.mapping = can_force ? *forced : choose_mapping(task, sizes, limits);
-  chosen.is_narrow = chosen.mapping == Mapping::Outer && task.space[1].constant != 1 &&
-                     rows < limits.min_rows_in_column;
+  chosen.double_work = sizes.iterations * sizes.double_work;
+  chosen.worst_work = sizes.iterations * sizes.worst_work;
+  if (shape.mapping == Mapping::Outer && task.space[1].constant != 1) {
+    const Extent& rows = task.space[0];
+    shape.is_narrow = static_cast<double>(rows.parameter >= 0
+                                              ? static_cast<std::int64_t>(arguments[rows.parameter])
+                                              : rows.constant) < limits.min_rows_in_column;
+  }
   const auto iterations = static_cast<std::int64_t>(sizes.iterations);
-  chosen.chunk_size = choose_chunk_size(task, chosen.mapping, sizes, limits);
+  chosen.chunk_size = choose_chunk_size(task, chosen, sizes, limits);
   // A forced mapping is under test, so it has several chunks however small the task is.
-  if (can_force)
+  if (is_forced)
     chosen.chunk_size = std::min(chosen.chunk_size, std::max<std::int64_t>(1, iterations / 3));
   chosen.chunks = iterations <= chosen.chunk_size ? 1 : (iterations - 1) / chosen.chunk_size + 1;
-  chosen.span = span_of(chosen, sizes);
+  const auto in_turn = static_cast<double>(std::min(chosen.chunk_size, iterations)) /
+                       static_cast<double>(side_by_side(shape));
+  chosen.span = std::max(in_turn, 1.0) * iteration_span(chosen, sizes);
   return chosen;
 }
 

@@ -16,6 +16,7 @@
 #include "passes/array/host_calls.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
+#include "passes/array/stages.h"
 
 namespace gk::array_passes {
 namespace {
@@ -155,7 +156,7 @@ class Splitter {
 
     const Totals totals(f_, *loop);
     task.stages = totals.stages;
-    task.has_state = !totals.entries.empty();
+    task.state_size = static_cast<std::int64_t>(totals.neutral.size());
     task.has_filter = has_filter;
     task.has_host_copy = has_host_copy;
     task.needs_gpu = uses(code, Op::Barrier);
@@ -232,26 +233,38 @@ class Splitter {
     const Value states = totals.entries.empty() ? f_.undefined(Type::Pointer)
                                                 : make_states(b, Type::Int64, b.mul(chunks, size));
     for (int stage = 0; stage < totals.stages; ++stage) {
-      host_calls_.call(b, HostCall::Launch, {i64(b, stage), states});
+      const Value on_gpu = host_calls_.call(b, HostCall::Launch, {i64(b, stage), states});
       const bool is_last = stage + 1 == totals.stages;
       const auto is_due = [&](const Totals::Entry& entry) {
         return entry.node->op == Op::Scan ? entry.stage == stage : is_last;
       };
       if (std::none_of(totals.entries.begin(), totals.entries.end(), is_due)) continue;
+      const Operators found = Operators::found_by(totals, stage);
+      const auto on_device = [&] {
+        const Value total = make_states(b, Type::Int64, size);
+        host_calls_.call(b, HostCall::Combine, {i64(b, stage), states, total});
+        const bool is_needed =
+            is_last || std::any_of(filters.begin(), filters.end(), [&](const Filter& filter) {
+              return is_due(*totals.find(*filter.scan));
+            });
+        Values numbers = is_needed ? found.load(b, total, i64(b, 0)) : found.neutral();
+        b.insert(Op::Free, {total});
+        return numbers;
+      };
       // A scan's total for a chunk is replaced by that of the chunks before it.
+      const auto on_host = [&] {
+        return count(b, i64(b, 0), chunks, i64(b, 1), found.neutral(),
+                     [&](Value chunk, const Values& earlier) {
+                       const Value slot = b.mul(chunk, size);
+                       const Values own = found.load(b, states, slot);
+                       if (!is_last) found.store(b, states, slot, earlier);
+                       return found.combine(b)(earlier, own);
+                     });
+      };
+      const Value is_combined_there =
+          options_.placement == Placement::Cpu ? f_.boolean(false) : b.equal(on_gpu, i64(b, 1));
       const Values state =
-          count(b, i64(b, 0), chunks, i64(b, 1), totals.neutral, [&](Value chunk, Values so_far) {
-            for (const Totals::Entry& entry : totals.entries) {
-              if (!is_due(entry) || entry.is_shared) continue;
-              const Value slot =
-                  b.add(b.mul(chunk, size), i64(b, static_cast<std::int64_t>(entry.first)));
-              const Values earlier = Totals::numbers_of(entry, so_far);
-              const Values own = load_state(b, states, slot, earlier);
-              if (!is_last) store_state(b, states, slot, earlier);
-              Totals::set_numbers(entry, so_far, entry.op.combine(b, earlier, own));
-            }
-            return so_far;
-          });
+          found.put(totals.neutral, choose(b, is_combined_there, on_device, on_host));
       for (const Totals::Entry& entry : totals.entries) {
         if (!is_due(entry)) continue;
         const Value total = entry.op.result(b, Totals::numbers_of(entry, state));

@@ -1,6 +1,7 @@
 // An outermost `parallel_for`, outlined from the host code. Its iterations are split into chunks,
-// which run independently and each leave a state for the host to combine. A scan needs an earlier
-// stage of its own, which finds the state with which each chunk begins.
+// which run independently and each leave a state. The host combines those, or on a GPU a kernel of
+// one block does. A scan needs an earlier stage of its own, which finds the state with which each
+// chunk begins.
 #pragma once
 
 #include <optional>
@@ -17,21 +18,46 @@ enum class Mapping : std::uint8_t {
   Outer,   // A thread for each iteration, which runs any inner loops by itself.
   Inner,   // A warp for each iteration, whose threads share the iterations of the inner loops.
   Serial,  // A thread for each chunk.
-  Host     // The host runs the iterations in turn, and launches each inner loop as a task.
+  Host,    // The host runs the iterations in turn, and launches each inner loop as a task.
+  Block,   // As Inner, with a GPU's block for each iteration.
+  Team     // As Inner, with several blocks for each iteration.
 };
-inline constexpr std::array kMappingNames = {"outer", "inner", "serial", "host"};
+inline constexpr std::array kMappingNames = {"outer", "inner", "serial", "host", "block", "team"};
+
+// All that a kernel's code depends on, of its schedule.
+struct Shape {
+  Mapping mapping = Mapping::Outer;
+  bool is_narrow = false;  // Its columns are too short to fill the lanes, so they are collapsed.
+  // How many neighbouring iterations a block runs side by side, so that their accesses coalesce.
+  int width = 1;
+
+  bool uses_blocks() const { return mapping == Mapping::Block || mapping == Mapping::Team; }
+  bool operator==(const Shape& other) const {
+    return mapping == other.mapping && is_narrow == other.is_narrow && width == other.width;
+  }
+};
 
 // A trip count or a length. The host knows it at a launch if it is a parameter or a constant.
 struct Extent {
   int parameter = -1;
   std::int64_t constant = -1;
+  bool is_unbounded = false;  // Of a loop that runs until some condition holds.
+};
+
+// The place in the workspace for an array that an iteration makes.
+struct WorkspaceArray {
+  std::int64_t bytes;  // For each element.
+  Extent likely;       // Its length.
+  bool is_per_warp = false;
 };
 
 struct Task {
   // Its parameters are the free values of the `parallel_for`, and its body ends with that node.
   ir::Function code;
+  // Scalar code that a GPU runs on the loop's results, which are its first parameters.
+  std::optional<ir::Function> epilogue;
   int stages = 1;
-  bool has_state = false;
+  std::int64_t state_size = 0;  // In numbers.
   bool has_filter = false;
   bool has_host_copy = false;   // The host code has a copy of the loop, for Mapping::Host.
   bool is_alternative = false;  // It runs only inside the host's copy of another task.
@@ -46,10 +72,13 @@ struct Task {
     std::vector<Extent> extents;
     bool is_parallel;        // It is in an inner `parallel_for`.
     double double_cost = 0;  // The part of the cost that is arithmetic on doubles.
+    int meetings = 0;  // How often threads that share the iteration would wait for each other.
   };
   std::array<Extent, 2> space;
   std::vector<Term> terms;
-  std::vector<Extent> inner_rows;
+  std::vector<std::array<Extent, 2>> inner_spaces;
+  std::vector<WorkspaceArray> shared_arrays;  // Those made outside the inner loops.
+  int max_width = 0;  // Of a Shape. It is 0 if a block cannot share an iteration.
   // How many memory accesses would not be contiguous across threads, in each mapping.
   int strided_if_outer = 0;
   int strided_if_inner = 0;
@@ -57,9 +86,15 @@ struct Task {
 
   // A GPU takes 4 KiB of parameters, and a kernel adds some to the task's.
   bool fits_gpu() const { return code.parameters.size() <= 400; }
+  // A block combines states through its shared memory.
+  static constexpr std::int64_t kMaxSharedState = 128;
   // A single chunk has nothing before it, so it needs the totals of scans only to size a filter.
   bool runs_stage(int stage, std::int64_t chunks) const {
     return chunks > 0 && (stage + 1 == stages || chunks > 1 || has_filter);
+  }
+  // The host can read the total of a single chunk as it is.
+  bool combines_on_gpu(int stage, std::int64_t chunks) const {
+    return state_size <= kMaxSharedState && (chunks > 1 || stage + 1 < stages || epilogue);
   }
   const ir::Node& loop() const { return *std::next(code.body.regions[0].rbegin()); }
 };
@@ -68,13 +103,14 @@ struct Task {
 void estimate_task_cost(Task& task);
 
 struct Schedule {
-  Mapping mapping = Mapping::Outer;
-  bool is_narrow = false;  // Its columns are too short to fill the lanes, so they are collapsed.
+  Shape shape;
+  std::int64_t pieces = 1;  // Into which Mapping::Team cuts each inner loop.
   std::int64_t chunk_size = 1;
   std::int64_t chunks = 0;
   double work = 0;         // In the cycles of one scalar thread, roughly.
   double double_work = 0;  // The part of that which is arithmetic on doubles.
   double span = 0;         // The work of the thread that has most.
+  double worst_work = 0;   // The work, if loops with no known bound turn out to be long.
 };
 
 // The schedule depends only on the sizes and the kind of device, so that no result depends on the
@@ -82,25 +118,38 @@ struct Schedule {
 Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array);
 
-// The place in the workspace for an array that an iteration makes.
-struct WorkspaceArray {
-  std::int64_t bytes;  // For each element.
-  Extent likely;       // Its length.
-};
-
 // These parameters follow the task's own. Then come, for each workspace array, its offset in a
 // unit's workspace and its capacity. A thread that needs a larger capacity fails at the function's
-// `capacity_site`, and reports the length and the array's number.
-enum Extra : std::uint8_t { kStates, kChunkSize, kChunks, kWorkspace, kUnitBytes, kExtras };
+// `capacity_site`, and reports the length and the array's number. A launch runs the chunks from
+// kFirstChunk up to kEndChunk.
+enum Extra : std::uint8_t {
+  kStates,
+  kChunkSize,
+  kFirstChunk,
+  kEndChunk,
+  kWorkspace,
+  kUnitBytes,
+  // Only Mapping::Team uses these.
+  kPieces,
+  kTeams,    // The most that may run at once.
+  kControl,  // Zeros: kControlWords i64s for the launch, and as many for each team.
+  kExtras
+};
+inline constexpr std::int64_t kControlWords = 16;  // A cache line.
 
 struct Kernel {
   ir::Function code;  // After the scalar passes.
   std::vector<WorkspaceArray> workspace_arrays;
   // A unit is the threads that share one workspace. It takes its chunks in turn.
   int units_in_block = 1;
-  int chunks_in_unit = 1;  // At once.
+  int chunks_in_unit = 1;            // At once.
+  std::int64_t team_state_size = 0;  // A team keeps such states at the start of its workspace.
 };
 
-Kernel build_kernel(const Task& task, int stage, const Schedule& schedule, bool on_gpu);
+Kernel build_kernel(const Task& task, int stage, const Shape& shape, bool on_gpu);
+
+// The kernel of one block that combines the states which a stage has left. Its parameters are the
+// states, the number of chunks, a buffer for the total, and then the epilogue's other parameters.
+Kernel build_combiner(const Task& task, int stage);
 
 }  // namespace gk::array_passes

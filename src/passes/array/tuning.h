@@ -6,6 +6,27 @@
 
 namespace gk::array_passes {
 
+inline constexpr std::int64_t kUsualTripCount = 16;  // Of a loop with no known bound.
+inline constexpr std::int64_t kMaxWorkspaceBytes = std::int64_t{1} << 29;
+
+// For sharing an iteration among a GPU's threads. These describe a large card and not the one in
+// use, so that all cards add up the same numbers in the same order.
+struct SharingTuning {
+  double threads = 0x1p18;         // That run at once.
+  double min_piece_length = 1024;  // The iterations of an inner loop that are worth a block.
+  double stride_penalty = 4;       // A sector of memory holds four doubles.
+  // What it takes for threads to meet.
+  double warp_meeting = 30;
+  double block_meeting = 100;
+  double team_meeting = 1500;
+  // For Mapping::Host.
+  double launch = 4000;
+  double host_speed = 20;  // Against one of the GPU's threads.
+};
+
+inline constexpr SharingTuning kSharing{};
+inline constexpr int kWideBlock = 8;  // The width of a Shape, if it is not 1.
+
 struct Tuning {
   // Choosing a mapping.
   double min_parallel_work;           // A task with less stays on the host, if it can.
@@ -24,7 +45,8 @@ struct Tuning {
   // Choosing the chunks.
   double min_chunk_work;
   double max_chunks;
-  double max_chunks_with_state;  // The host combines the states one by one.
+  double max_chunks_with_state;  // Their states must be combined, so there are no more than this
+  double max_chunk_work;         // unless each would have more work than this.
 
   // Launching.
   double launch_work;       // What a launch counts for, towards the next poll for interrupts.
@@ -47,6 +69,7 @@ inline constexpr Tuning kCpuTuning = {
     /*min_chunk_work=*/32768,
     /*max_chunks=*/0x1p14,
     /*max_chunks_with_state=*/1024,
+    /*max_chunk_work=*/0x1p62,
     /*launch_work=*/1e3,
     /*units_per_processor=*/4,
 };
@@ -67,6 +90,7 @@ inline constexpr Tuning kGpuTuning = {
     /*min_chunk_work=*/1024,
     /*max_chunks=*/0x1p24,
     /*max_chunks_with_state=*/8192,
+    /*max_chunk_work=*/0x1p24,
     /*launch_work=*/1e6,
     /*units_per_processor=*/32,
 };

@@ -1,0 +1,130 @@
+// The cost model of a task, in terms of the sizes that a launch will know.
+#include <algorithm>
+#include <functional>
+
+#include "analysis/affine.h"
+#include "analysis/cost.h"
+#include "analysis/counted_loop.h"
+#include "analysis/def_use.h"
+#include "passes/array/loops.h"
+#include "passes/array/task.h"
+#include "passes/array/tuning.h"
+
+namespace gk::array_passes {
+namespace {
+
+using passes::Stride;
+
+class CostEstimator {
+ public:
+  explicit CostEstimator(Task& task) : task_(task), f_(task.code), def_use_(task.code) {}
+
+  void run() {
+    const Node& loop = task_.loop();
+    task_.space = {extent(loop.operands[0]), extent(loop.operands[1])};
+    visit(loop, {0, {}, false}, nullptr);
+    task_.max_width = max_width();
+  }
+
+ private:
+  Extent extent(Value value) const {
+    if (f_.is_constant(value)) return {-1, std::max<std::int64_t>(f_[value].integer, 0)};
+    const auto found = std::find_if(f_.parameters.begin(), f_.parameters.end(),
+                                    [&](const Parameter& given) { return given.value == value; });
+    return found != f_.parameters.end() ? Extent{static_cast<int>(found - f_.parameters.begin())}
+                                        : Extent{};
+  }
+
+  Extent trip_count_of(const Node& loop) const {
+    const Value iterations = passes::max_trip_count(loop);
+    return iterations ? extent(iterations) : Extent{-1, kUsualTripCount, true};
+  }
+
+  // Adds the term for the construct's own code. `inner` is the loop that a warp would share.
+  void visit(const Node& construct, Task::Term term, const Node* inner) {
+    const std::function<void(const Node&)> add = [&](const Node& holder) {
+      for (const Region& region : holder.regions) {
+        for (const Node& node : region) {
+          if (node.op != Op::ParallelFor && node.op != Op::Loop) {
+            const double work = passes::op_cost(f_, node).work;
+            term.cost += work;
+            if (passes::computes_with_doubles(f_, node)) term.double_cost += work;
+            note(node, inner);
+            // Other threads may need what a serial loop stores before its next iteration.
+            if (inner == nullptr && node.op == Op::Store && construct.op == Op::Loop)
+              ++term.meetings;
+            add(node);
+            continue;
+          }
+          Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::ParallelFor};
+          for (const Value size : node.op == Op::ParallelFor ? node.operands : Values{})
+            nested.extents.push_back(extent(size));
+          if (node.op == Op::Loop) nested.extents.push_back(trip_count_of(node));
+          const bool is_shared = node.op == Op::ParallelFor && inner == nullptr;
+          if (is_shared) {
+            task_.inner_spaces.push_back({extent(node.operands[0]), extent(node.operands[1])});
+            term.meetings += Totals(task_.code, node).stages;
+          }
+          visit(node, std::move(nested), is_shared ? &node : inner);
+        }
+      }
+    };
+    add(construct);
+    task_.terms.push_back(std::move(term));
+  }
+
+  void note(const Node& node, const Node* inner) {
+    const bool makes_array = node.op == Op::New || node.op == Op::MoveOrCopy;
+    task_.stores_arrays = task_.stores_arrays || makes_array;
+    if (inner == nullptr && (makes_array || node.op == Op::Grow))
+      task_.shared_arrays.push_back({size_in_bytes(node.element), extent(node.operands.back())});
+    if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
+    const Node* maker = def_use_.definition(node.operands[0]);
+    if (maker != nullptr && maker->op != Op::Advance) return;  // Its layout suits the mapping.
+    const Value outer = task_.loop().parameters[0];
+    const bool moves = maker != nullptr && strides_.of(maker->operands[1], outer) != Stride::None;
+    task_.strided_if_outer +=
+        moves || strides_.of(node.operands[1], outer) == Stride::Other ? 1 : 0;
+    task_.strided_if_inner +=
+        strides_.of(node.operands[1], inner->parameters[0]) == Stride::Other ? 1 : 0;
+  }
+
+  // Iterations that run side by side must all take the same path to each barrier. The last may be
+  // run more than once.
+  int max_width() const {
+    const Node& nest = task_.loop();
+    if (task_.inner_spaces.empty()) return 0;
+    const std::int64_t state = largest_inner_state(task_.code, nest);
+    if (state > Task::kMaxSharedState) return 0;
+    const auto is_known = [](const Extent& size) {
+      return size.parameter >= 0 || size.constant >= 0;
+    };
+    const auto has_one_path = [&](const Node& node) {
+      if (node.op == Op::ParallelFor)
+        return is_known(extent(node.operands[0])) && is_known(extent(node.operands[1]));
+      return node.op == Op::Store ||
+             !(contains(node, Op::ParallelFor) || contains(node, Op::Store));
+    };
+    const auto is_plain = [](const Node& node) {
+      return node.op != Op::Scan && node.op != Op::Collect && node.op != Op::Elements &&
+             node.op != Op::Grow;
+    };
+    const Region& body = nest.regions[0];
+    const bool can_widen = task_.is_repeatable && !task_.stores_arrays &&
+                           state * kWideBlock <= 2 * Task::kMaxSharedState &&
+                           std::all_of(body.begin(), body.end(), has_one_path) &&
+                           !contains(nest, std::not_fn(is_plain));
+    return can_widen ? kWideBlock : 1;
+  }
+
+  Task& task_;
+  const Function& f_;
+  const passes::DefUse def_use_;
+  passes::Strides strides_{def_use_};
+};
+
+}  // namespace
+
+void estimate_task_cost(Task& task) { CostEstimator(task).run(); }
+
+}  // namespace gk::array_passes

@@ -1,0 +1,30 @@
+// Reductions and scans among the threads of a warp, by shuffles.
+#pragma once
+
+#include "passes/array/parallel_for.h"
+
+namespace gk::array_passes {
+
+// The threads of a warp that share a loop: `count` lanes, which are `spacing` apart. Both are
+// powers of two. The warp's other lanes form further such sets.
+struct Lanes {
+  int count = kWarpSize;
+  int spacing = 1;
+};
+
+// An associative operation on states, given the earlier one and the later one.
+using Combine = std::function<Values(const Values&, const Values&)>;
+
+// The state as one lane of the warp has it.
+Values from_lane(Builder& b, Values state, int lane);
+
+// The total of the lanes' states, in each of them.
+Values across_warp(Builder& b, const Combine& combine, Values state, Lanes lanes = {});
+
+// The total of the states up to and including this lane's.
+Values along_warp(Builder& b, const Combine& combine, Values state);
+
+// The state of the lane before this one, or `first` in the first lane.
+Values from_previous_lane(Builder& b, const Values& state, const Values& first);
+
+}  // namespace gk::array_passes
