@@ -55,6 +55,58 @@ test_that("short ranges and short loops do not move their array", {
   expect_stays(function(x) rev(c(x[3], cumsum(rep(1, 3)), 2 * x, 0)), x)
 })
 
+test_that("a loop that may end at any time moves its array only if it goes on", {
+  long <- seq(0, 1, length.out = 5e5)
+  expect_stays(sorted = long, function(sorted) {
+    low <- 1L
+    high <- length(sorted)
+    while (low < high) {
+      middle <- (low + high) %/% 2L
+      if (sorted[middle] < 0.3) low <- middle + 1L else high <- middle
+    }
+    low
+  })
+  mark_below <- function(u, limit) {
+    for (k in seq_along(u)) {
+      if (u[k] >= limit) break
+      u[k] <- -k
+    }
+    c(k, u[1:40])
+  }
+  fast <- compile_whole(mark_below)
+  on_device <- gpuArray(long)
+  for (last in c(1, 5, 32:35, 1000)) {
+    steps <- gpuProfile(got <- fast(on_device, long[last]))
+    expect_identical(got[], mark_below(long, long[last]))
+    # The input is copied once within the GPU, before it is changed.
+    if (!on_cpu()) expect_identical(sum(steps$bytes > 1e6, na.rm = TRUE) > 1, last > 33)
+  }
+})
+
+test_that("an array grows where it is", {
+  f <- function(x) {
+    u <- rev(x)
+    for (k in 1:3) {
+      u[length(u) + 2] <- k
+      u <- rev(u)
+    }
+    u
+  }
+  # Each round copies it once, within the GPU.
+  expect_lt(bytes_moved(f, x), 3.1 * 8 * length(x))
+})
+
+test_that("an array that launches only read comes to the host once it has been read often", {
+  fast <- compile_whole(function(x) {
+    u <- rev(x)
+    total <- numeric(2000)
+    for (k in 1:100) total <- rev(total) + u[1:2000] * (if (u[k] > 0) 2 else 3)
+    total
+  })
+  on_device <- gpuArray(x)
+  expect_lt(sum(gpuProfile(fast(on_device))$kind == "copy"), 30)
+})
+
 test_that("many accesses move the array once", {
   f <- function(x, k) {
     u <- rev(x)

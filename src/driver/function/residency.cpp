@@ -100,22 +100,24 @@ void* RunArrays::allocate(std::int64_t length, ir::Type type, int destination) {
 }
 
 void* RunArrays::copy(void* array, std::int64_t length, ir::Type type, int destination) {
-  const std::size_t bytes = bytes_of(length, type);
   void* made = allocate(length, type, destination);
   array = resolve(array);
-  const auto source = find(array);
-  const bool is_from_start =
-      gpu_ != nullptr && source != allocations_.end() && source->first == array;
-  if (is_from_start && source->second.is_input) {
+  const auto source = allocations_.find(static_cast<char*>(array));
+  if (gpu_ != nullptr && source != allocations_.end() && source->second.is_input) {
     find(made)->second.original = source->first;
-  } else if (is_from_start && source->second.is_only_on_gpu()) {
-    on_gpu(made, true);
-    const Step step("copy", kTemporary, gpu_, bytes);
-    gpu_->copy(*find(made)->second.on_gpu, *gpu_, *source->second.on_gpu, bytes);
   } else {
-    cpu::copy_to_fresh_memory(on_host(made, true), on_host(array, false), bytes);
+    copy_contents(made, array, bytes_of(length, type));
   }
   return made;
+}
+
+void RunArrays::copy_contents(void* to, void* from, std::size_t bytes) {
+  const auto source = allocations_.find(static_cast<char*>(from));
+  if (source == allocations_.end() || !source->second.is_only_on_gpu())
+    return cpu::copy_to_fresh_memory(on_host(to, true), on_host(from, false), bytes);
+  on_gpu(to, true);
+  const Step step("copy", kTemporary, gpu_, bytes);
+  gpu_->copy(*find(to)->second.on_gpu, *gpu_, *source->second.on_gpu, bytes);
 }
 
 void* RunArrays::resolve(void* address) const {
@@ -154,11 +156,10 @@ runtime::Buffer& RunArrays::gpu_buffer(Allocation& allocation) {
 
 // The capacity doubles, so that growing by one element at a time takes linear time in all.
 void* RunArrays::grow(void* array, std::int64_t length, std::int64_t new_length, ir::Type type) {
-  on_host(array, true);
   const auto old = find(array);
   if (old != allocations_.end() && bytes_of(new_length, type) <= old->second.bytes) return array;
-  void* made = on_host(allocate(std::max(new_length, 2 * length), type, 0), true);
-  cpu::copy_to_fresh_memory(made, array, bytes_of(length, type));
+  void* made = allocate(std::max(new_length, 2 * length), type, 0);
+  copy_contents(made, resolve(array), bytes_of(length, type));
   release(array);
   return made;
 }
@@ -172,7 +173,7 @@ void RunArrays::release(void* array) noexcept {
   allocation.original = nullptr;
   allocation.host_is_current = allocation.gpu_is_current = false;
   allocation.early_stores.clear();
-  allocation.element_accesses = 0;
+  allocation.element_reads = allocation.element_writes = 0;
   if (idle_.size() == kMaxIdleVectors) idle_.erase(idle_.begin());
   idle_.push_back(std::move(entry));
 }
@@ -207,7 +208,8 @@ runtime::Slot RunArrays::on_gpu(void* address, bool changes) {
   }
   for (const Store& store : allocation.early_stores) store_on_gpu(allocation, store);
   allocation.early_stores.clear();
-  allocation.element_accesses = 0;
+  allocation.element_writes = 0;
+  if (changes) allocation.element_reads = 0;
   allocation.gpu_is_current = true;
   allocation.host_is_current = allocation.host_is_current && !changes;
   return allocation.on_gpu->address() + (static_cast<char*>(address) - entry->first);
@@ -220,7 +222,7 @@ bool RunArrays::Allocation::prefers_elements(bool changes, std::int64_t accesses
   const bool saves_copy =
       changes ? gpu_is_current || (is_unwritten && !is_short) : is_only_on_gpu() && !is_short;
   const auto affordable = kFewAccesses + static_cast<std::int64_t>(bytes / kBytesWorthAnAccess);
-  return saves_copy && accesses <= affordable - element_accesses;
+  return saves_copy && accesses <= affordable - (changes ? element_writes : element_reads);
 }
 
 bool RunArrays::prefers_elements(void* address, bool changes, std::int64_t accesses) const {
@@ -246,7 +248,7 @@ runtime::Slot RunArrays::read(Element from, std::size_t size) {
   from.array = resolve(from.array);
   const auto entry = find(from.array);
   if (entry != allocations_.end() && entry->second.prefers_elements(false, 1)) {
-    ++entry->second.element_accesses;
+    ++entry->second.element_reads;
     const Step step("copy", kTemporary, gpu_, size);
     entry->second.on_gpu->read(offset_of(from, entry), &bits, size);
     return bits;
@@ -262,7 +264,7 @@ void RunArrays::write(Element to, std::size_t size, runtime::Slot bits) {
   if (entry != allocations_.end()) {
     Allocation& allocation = entry->second;
     if (allocation.prefers_elements(true, 1)) {
-      ++allocation.element_accesses;
+      ++allocation.element_writes;
       const Store store{offset_of(to, entry), size, bits};
       allocation.gpu_is_current ? store_on_gpu(allocation, store)
                                 : allocation.early_stores.push_back(store);
@@ -284,12 +286,12 @@ void RunArrays::copy_element(Element to, Element from, std::size_t size) {
       target == allocations_.end() || !target->second.prefers_elements(true, 1)) {
     return write(to, size, read(from, size));
   }
-  const std::int64_t accesses = target->second.element_accesses + 1;
-  const runtime::Slot address = on_gpu(to.array, true) + to.byte;
-  target->second.element_accesses = accesses;
+  Allocation& allocation = target->second;
+  if (!allocation.is_only_on_gpu()) on_gpu(to.array, true);
+  ++allocation.element_writes;
   const Step step("copy", kTemporary, gpu_, size);
-  gpu_->work_queue()->copy(address, source->second.on_gpu->address() + offset_of(from, source),
-                           size, 1);
+  gpu_->work_queue()->copy(allocation.on_gpu->address() + offset_of(to, target),
+                           source->second.on_gpu->address() + offset_of(from, source), size, 1);
 }
 
 std::size_t RunArrays::bytes_to_move(void* address, bool to_gpu) const {

@@ -86,8 +86,11 @@ class RunArrays {
     // Both are false for an array that has yet to be written.
     bool host_is_current = false;
     bool gpu_is_current = false;
-    std::vector<Store> early_stores;    // Into such an array. They wait to see where it goes.
-    std::int64_t element_accesses = 0;  // On the GPU, since a launch last used the array.
+    std::vector<Store> early_stores;  // Into such an array. They wait to see where it goes.
+    // The accesses on the GPU that one move of the array would have saved: the reads since a launch
+    // last changed it, and the writes since a launch last used it.
+    std::int64_t element_reads = 0;
+    std::int64_t element_writes = 0;
 
     bool is_only_on_gpu() const { return gpu_is_current && !host_is_current; }
     bool prefers_elements(bool changes, std::int64_t accesses) const;
@@ -97,6 +100,8 @@ class RunArrays {
   // The address may point inside an array. That of a constant table has no entry.
   Table::iterator find(void* address) const;
   Table::iterator make(std::size_t bytes, int destination);
+  // Into a new array, on the side where the contents are.
+  void copy_contents(void* to, void* from, std::size_t bytes);
   // The same place in the input, if it is in a copy that has yet to be made.
   void* resolve(void* address) const;
   void materialise(Table::iterator entry, bool on_gpu);

@@ -4,9 +4,10 @@
 //   %v = load %x, %i      =>    %v = call gk::read_element %x, %i
 //   store %x, %i, %v            call gk::write_element %x, %i, %v
 //
-// A loop that launches nothing synchronises all its arrays first, and so runs at full speed. If it
-// may make only a few accesses, the runtime may leave an array on the GPU, and a copy of the loop
-// then makes them one by one.
+// A loop that launches nothing synchronises all its arrays first, and so runs at full speed. But it
+// may need only a few elements, as a binary search does. So its first iterations are peeled off
+// into a copy that accesses elements one by one, which runs if the runtime leaves an array on the
+// GPU.
 #include "analysis/counted_loop.h"
 #include "passes/array/host_calls.h"
 #include "passes/array/passes.h"
@@ -17,6 +18,8 @@ namespace {
 // A loop is not copied if it has more nodes than this, or is known to make more accesses.
 constexpr std::int64_t kMaxCopiedNodes = 150;
 constexpr std::int64_t kManyAccesses = 4096;
+// Of a loop that may end at any time. It is enough for a binary search.
+constexpr std::int64_t kTrialIterations = 32;
 
 Value to_bits(Builder& b, Value value) {
   const Type type = b.function().type(value);
@@ -28,6 +31,46 @@ Value from_bits(Builder& b, Value bits, Type type) {
   if (type == Type::Bool) return b.not_(b.equal(bits, i64(b, 0)));
   if (!is_real(type)) return b.convert(bits, type);
   return b.reinterpret(b.convert(bits, type == Type::Float ? Type::Int32 : Type::Int64), type);
+}
+
+bool may_leave_early(const Node& counted_loop) {
+  std::set<int> inner_labels;
+  int ways_out = 0;
+  walk(counted_loop, [&](const Node& node) {
+    if (is_construct(node.op) && &node != &counted_loop) inner_labels.insert(node.label);
+    if (node.op == Op::Exit && inner_labels.count(node.label) == 0) ++ways_out;
+  });
+  return ways_out > 1;
+}
+
+// Moves a loop into a block, after a copy of it that runs at most so many of its first iterations.
+// Returns that copy, and the region that the loop is now in.
+std::pair<Node*, Region*> peel(Function& f, Region& region, Region::iterator loop,
+                               Value iterations) {
+  const bool has_end = contains(
+      *loop, [&](const Node& node) { return node.op == Op::Exit && node.label == loop->label; });
+  Node& whole = Builder(f, region, loop).construct(Op::Block);
+  Region& inside = whole.regions[0];
+  Node& peeled = Builder(f, inside).construct(Op::Block);
+  Builder b(f, peeled.regions[0]);
+  Node& copy = Cloner(f, f).copy(b, *loop);
+  if (has_end) b.exit(whole.label, copy.results);
+
+  Region& body = copy.regions[0];
+  const Value remaining = f.add_value(Type::Int64);
+  Builder top(f, body, body.begin());
+  const Value following = top.sub(remaining, i64(b, 1));
+  when(top, top.less(following, i64(b, 0)), [&] { top.exit(peeled.label, copy.parameters); });
+  if (body.back().op == Op::Next) body.back().operands.push_back(following);
+  copy.parameters.push_back(remaining);
+  copy.operands.push_back(iterations);
+  copy.role = Role::Remainder;
+
+  loop->operands = peeled.results = values_like(f, loop->parameters);
+  whole.results = std::exchange(loop->results, values_like(f, loop->results));
+  inside.splice(inside.end(), region, loop);
+  if (has_end) Builder(f, inside).exit(whole.label, loop->results);
+  return {&copy, &inside};
 }
 
 class Transfers {
@@ -119,61 +162,68 @@ class Transfers {
     region.erase(store);
   }
 
-  // A bound on the accesses of a loop that is worth copying, or no value. An inner loop counts as
-  // one iteration, since it will ask for itself.
-  Value most_accesses(Builder& b, const Node& loop, const Values& invariants) const {
-    std::int64_t nodes = 0;
-    std::int64_t accesses = 0;
-    walk(loop, [&](const Node& node) {
-      ++nodes;
-      if (is_access(node)) ++accesses;
-    });
-    const Value trips = passes::max_trip_count(loop);
-    if (!trips || nodes > kMaxCopiedNodes || accesses == 0) return {};
-    if (f_.is_constant(trips) ? f_[trips].integer > kManyAccesses
-                              : std::count(invariants.begin(), invariants.end(), trips) == 0)
-      return {};
-    const Value capped = b.apply(Op::Min, {b.convert(trips, Type::Int64), i64(b, kMaxLength)});
-    return b.mul(capped, i64(b, accesses));
+  // How many iterations are worth peeling, or no value.
+  Value short_trip_count(Builder& b, const Node& loop) const {
+    const Value trial = i64(b, kTrialIterations);
+    const Value bound = passes::max_trip_count(loop);
+    if (!bound) return trial;
+    const bool is_exact = !may_leave_early(loop);
+    if (f_.is_constant(bound)) {
+      if (is_exact && f_[bound].integer > kManyAccesses) return {};
+    } else if (const Values invariants = free_values(f_, loop);
+               std::count(invariants.begin(), invariants.end(), bound) == 0) {
+      return trial;
+    }
+    return b.apply(Op::Min, {b.convert(bound, Type::Int64), is_exact ? i64(b, kMaxLength) : trial});
   }
 
-  void prepare(Region& region, Region::iterator loop) {
-    Builder b(f_, region, loop);
+  // Gives whether any of the loop's arrays has stayed on the GPU, as an i64.
+  Value synchronise(Builder& b, const Node& loop, Value accesses) {
     std::set<Value> changed;
-    walk(*loop, [&](const Node& node) {
+    walk(loop, [&](const Node& node) {
       if (node.op != Op::Load && node.op != Op::MoveOrCopy && node.op != Op::Free)
         changed.insert(node.operands.begin(), node.operands.end());
     });
-    const Values invariants = free_values(f_, *loop);
-    const Value accesses = most_accesses(b, *loop, invariants);
-    const Value unbounded = i64(b, INT64_MAX);
     Value stayed = i64(b, 0);
-    for (const Value array : invariants) {
+    for (const Value array : free_values(f_, loop)) {
       if (!is_array(array)) continue;
       const HostCall sync =
           changed.count(array) != 0 ? HostCall::SyncForWrite : HostCall::SyncForRead;
-      stayed = b.or_(stayed, host_calls_.call(b, sync, {array, accesses ? accesses : unbounded}));
+      stayed = b.or_(stayed, host_calls_.call(b, sync, {array, accesses}));
     }
+    return stayed;
+  }
 
-    const auto at_full_speed = [&](Node& version) {
-      for_each_node(version, [&](Region& inner, Region::iterator node) {
-        Builder after(f_, inner, std::next(node));
-        if (node->op == Op::New || node->op == Op::MoveOrCopy)
-          host_calls_.call(after, HostCall::SyncForWrite, {node->result(), unbounded});
-      });
-      return version.results;
-    };
-    const auto by_elements = [&](Node& version) {
-      version.role = Role::Remainder;
-      visit(version.regions[0]);
-      return version.results;
-    };
-    if (!accesses) return void(at_full_speed(*loop));
-    const Values results = choose(
-        b, b.equal(stayed, i64(b, 0)), [&] { return at_full_speed(Cloner(f_, f_).copy(b, *loop)); },
-        [&] { return by_elements(Cloner(f_, f_).copy(b, *loop)); });
-    for (std::size_t k = 0; k < results.size(); ++k) same_.set(loop->results[k], results[k]);
-    region.erase(loop);
+  // An inner loop counts as one iteration, since it will ask for itself.
+  void prepare(Region& region, Region::iterator loop) {
+    std::int64_t nodes = 0;
+    std::int64_t accesses = 0;
+    walk(*loop, [&](const Node& node) {
+      ++nodes;
+      if (is_access(node)) ++accesses;
+    });
+    Builder b(f_, region, loop);
+    const Value trips =
+        accesses > 0 && nodes <= kMaxCopiedNodes ? short_trip_count(b, *loop) : Value{};
+    if (!trips) return run_at_full_speed(region, loop);
+    const Value stayed = synchronise(b, *loop, b.mul(trips, i64(b, accesses)));
+    // One more iteration finds that the loop has ended.
+    const Value iterations =
+        b.select(b.equal(stayed, i64(b, 0)), i64(b, 0), b.add(trips, i64(b, 1)));
+    const auto [copy, rest] = peel(f_, region, loop, iterations);
+    visit(copy->regions[0]);
+    run_at_full_speed(*rest, loop);
+  }
+
+  void run_at_full_speed(Region& region, Region::iterator loop) {
+    Builder b(f_, region, loop);
+    const Value unbounded = i64(b, INT64_MAX);
+    synchronise(b, *loop, unbounded);
+    for_each_node(*loop, [&](Region& inner, Region::iterator node) {
+      Builder after(f_, inner, std::next(node));
+      if (node->op == Op::New || node->op == Op::MoveOrCopy)
+        host_calls_.call(after, HostCall::SyncForWrite, {node->result(), unbounded});
+    });
   }
 
   Function& f_;
