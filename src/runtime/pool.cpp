@@ -87,7 +87,9 @@ void Pool::Return::operator()(Buffer* buffer) const noexcept {
   if (pool->idle_bytes_ + capacity > limit || pool->idle_.size() == kMaxIdleBuffers)
     pool->release();
   try {
-    pool->idle_.emplace(capacity, std::move(owned));
+    // Last in, first out: a loop then keeps to a few buffers, which stay in the cache and suit the
+    // graph that replays it.
+    pool->idle_.emplace_hint(pool->idle_.lower_bound(capacity), capacity, std::move(owned));
     pool->idle_bytes_ += capacity;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): then it is freed.
   }

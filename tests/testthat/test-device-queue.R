@@ -37,6 +37,21 @@ test_that("a long loop is replayed as graphs, with the arguments of each round",
   for (rounds in c(1, 70, 301)) expect_identical(fast(x, rounds), rounds_of(x, rounds))
 })
 
+test_that("a loop keeps to a few buffers, so that its graphs need no updates", {
+  fast <- compile_whole(function(x) {
+    for (k in 1:600) x <- rev(x) / 2 + 1
+    x
+  })
+  x <- gpuArray(sin(1:2100))
+  # These leave many idle buffers of the right size.
+  lapply(1:37, function(k) gpuArray(x[]))
+  gc()
+  fast(x)
+  steps <- traced(fast(x))$step
+  expect_gte(sum(steps == "graph"), 8)
+  expect_lt(sum(steps == "update"), 200)
+})
+
 test_that("large copies go in parts, and may overlap with launches", {
   x <- seq(0, 1, length.out = 3.3e6)
   steps <- traced(got <- gpuArray(x)[])

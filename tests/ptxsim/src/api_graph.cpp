@@ -135,7 +135,11 @@ PTXSIM_API cuGraphGetNodes(Handle handle, Handle* nodes, size_t* count) {
 PTXSIM_API cuGraphInstantiateWithFlags(Handle* executable, Handle graph, uint64_t flags) {
   return in_context([&](Context& context) {
     check(flags == 0);
-    add_graph(context.executable_graphs, executable, find_graph(context.graphs, graph));
+    const Graph& source = find_graph(context.graphs, graph);
+    add_graph(context.executable_graphs, executable, source);
+    Step step{Action::kInstantiate};
+    step.nodes = source.size();
+    driver().timeline.call(step);
   });
 }
 
@@ -150,6 +154,7 @@ PTXSIM_API cuGraphExecKernelNodeSetParams_v2(Handle executable, Handle node,
     Work& work = graph[position_of(graph, node)].work;
     check(work.step.action == Action::kLaunch);
     work = work_of(context, parameters);
+    driver().timeline.call({Action::kUpdate});
   });
 }
 
@@ -159,7 +164,10 @@ PTXSIM_API cuGraphExecUpdate_v2(Handle executable, Handle handle, UpdateInfo* in
     const Graph& graph = find_graph(context.graphs, handle);
     put(info, compare(old, graph));
     check(info->result == kUpdated, kGraphUpdateFailure);
-    for (size_t at = 0; at < graph.size(); ++at) old[at].work = graph[at].work;
+    for (size_t at = 0; at < graph.size(); ++at) {
+      old[at].work = graph[at].work;
+      driver().timeline.call({Action::kUpdate});
+    }
   });
 }
 

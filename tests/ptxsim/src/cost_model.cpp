@@ -79,6 +79,8 @@ Demand demand_of(const Step& step) {
 double host_seconds(const Step& step) {
   if (step.is_in_graph) return 0;
   if (step.action == Action::kPin) return 100 * kMicrosecond + step.bytes / kPinnedBytesPerSecond;
+  if (step.action == Action::kInstantiate) return (50 + 4.0 * step.nodes) * kMicrosecond;
+  if (step.action == Action::kUpdate) return 1.5 * kMicrosecond;
   const bool maps_memory = step.action == Action::kAllocate || step.action == Action::kFree;
   return (maps_memory ? 50 : 3) * kMicrosecond;
 }

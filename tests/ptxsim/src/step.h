@@ -19,7 +19,9 @@ enum class Action {
   kWait,
   kAllocate,
   kFree,
-  kPin
+  kPin,
+  kInstantiate,
+  kUpdate  // Of one node of a graph.
 };
 
 // What a block asks of its multiprocessor. Instructions are a warp's, in machine code.
@@ -49,6 +51,7 @@ struct Step {
   uint64_t bytes = 0;
   bool is_pageable = false;
   bool is_in_graph = false;
+  uint64_t nodes = 0;  // Of the graph that is instantiated.
 
   // Of a launch. It counts only if there is a trace or a watchdog.
   uint64_t blocks = 0;

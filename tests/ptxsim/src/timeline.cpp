@@ -11,8 +11,9 @@ namespace ptxsim {
 namespace {
 
 // By Action.
-constexpr const char* kActionNames[] = {"launch", "upload", "download", "copy", "fill",
-                                        "graph",  "wait",   "allocate", "free", "pin"};
+constexpr const char* kActionNames[] = {"launch", "upload", "download",    "copy",
+                                        "fill",   "graph",  "wait",        "allocate",
+                                        "free",   "pin",    "instantiate", "update"};
 
 // Calls `cell(name, value)` for each column of the trace.
 template <class F>

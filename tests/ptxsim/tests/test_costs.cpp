@@ -160,7 +160,8 @@ TEST(queued_launches_and_graphs_hide_latency) {
   OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
   launch_ten(false);
   OK(cuStreamEndCapture(stream, &graph));
-  OK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  const double made =
+      traced([&] { OK(cuGraphInstantiateWithFlags(&executable, graph, 0)); }).back()["seconds"];
 
   const double waiting = traced([&] { launch_ten(true); }).back()["finished"];
   const double queued = traced([&] { launch_ten(false); }).back()["finished"];
@@ -168,6 +169,7 @@ TEST(queued_launches_and_graphs_hide_latency) {
   double rates[5];
   OK(ptxsim_rates(rates));
   EXPECT(waiting >= 10 * rates[3] && queued < waiting / 2 && replayed < queued);
+  EXPECT(made + replayed > queued);  // A graph does not repay one use.
 }
 
 TEST(pinned_copies_are_faster_and_overlap) {

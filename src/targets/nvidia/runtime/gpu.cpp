@@ -79,7 +79,8 @@ void Gpu::copy(runtime::Buffer& to, Device& source, const runtime::Buffer& from,
   // A short copy is a launch, so that it does not break up the graph of a loop.
   constexpr std::size_t kShortBytes = std::size_t{1} << 22;
   if (other == this && bytes <= kShortBytes) {
-    const std::size_t size = (to.address() | from.address() | bytes) % 4 == 0 ? 4 : 1;
+    const std::size_t bits = to.address() | from.address() | bytes;
+    const std::size_t size = bits % 8 == 0 ? 8 : bits % 4 == 0 ? 4 : 1;
     return queue_.copy(to.address(), from.address(), size, bytes / size);
   }
   const CurrentContext current(context());

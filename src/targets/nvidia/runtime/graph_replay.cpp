@@ -46,11 +46,8 @@ void GraphReplay::submit(KernelCall call) {
 
 void GraphReplay::flush() {
   Trace* trace = calls_.size() >= kMinTraceLength ? &look_up() : nullptr;
-  if (trace != nullptr && trace->executable != nullptr && launched_ == 0) {
-    replay(*trace);
-  } else {
-    launch_held();
-  }
+  const bool has_graph = trace != nullptr && trace->executable != nullptr && launched_ == 0;
+  if (!has_graph || !replay(*trace)) launch_held();
   calls_.clear();
   launched_ = 0;
   if (trace != nullptr && trace->executable == nullptr && ++trace->sightings == kSightingsForGraph)
@@ -123,14 +120,17 @@ void GraphReplay::instantiate(Trace& trace) {
 }
 
 // A change of arguments does not affect the launches of the graph that have already been made.
-void GraphReplay::replay(Trace& trace) {
+bool GraphReplay::replay(Trace& trace) {
   for (std::size_t k = 0; k < calls_.size(); ++k) {
     if (trace.calls[k].arguments == calls_[k].arguments) continue;
     const cuda::KernelNode node = node_of(calls_[k]);
     check(driver().update_kernel_node(trace.executable, trace.nodes[k], &node), "update a graph");
     trace.calls[k].arguments = calls_[k].arguments;
   }
-  check(driver().launch_graph(trace.executable, nullptr), "launch a graph");
+  const cuda::Result result = driver().launch_graph(trace.executable, nullptr);
+  if (result == cuda::kOutOfMemory) return false;
+  check(result, "launch a graph");
+  return true;
 }
 
 }  // namespace gk::nvidia

@@ -59,7 +59,8 @@ class GraphReplay {
   // The entry for the current trace, which is made if there is none.
   Trace& look_up();
   void instantiate(Trace& trace);
-  void replay(Trace& trace);
+  // False if there is no memory for the graph, which the driver uploads at its first launch.
+  bool replay(Trace& trace);
   cuda::KernelNode node_of(const KernelCall& call);
 
   std::list<Trace> traces_;  // The one that was seen last is first.
