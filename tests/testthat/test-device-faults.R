@@ -160,3 +160,31 @@ test_that("local arrays take idle memory, give it back, and are blamed if they c
   expect_s3_class(outcome$error, "gpukernel_device_error")
   expect_match(conditionMessage(outcome$error), "bytes of local arrays.*2048 threads")
 })
+
+test_that("a module takes the memory that the pool keeps idle", {
+  skip_without_nvrtc()
+  outcome <- in_new_process(simulator = simulator, {
+    eval(simulator)
+    module <- loadGPUModule(compileCUDA("__device__ char table[20000000]; __device__ int n = 7;"))
+    .C("ptxsim_cap_memory", 4e7)
+    held <- gpuArray(raw(3e7))
+    refused <- tryCatch(gpuVariable(module, "n"), error = identity)
+    rm(held)
+    gc()
+    idle <- .C("ptxsim_holdings", numeric(5))[[1]][1]
+    list(refused = refused, idle = idle, n = gpuVariable(module, "n"))
+  })
+  expect_s3_class(outcome$refused, "gpukernel_device_error")
+  expect_match(conditionMessage(outcome$refused), "out of memory")
+  expect_gte(outcome$idle, 3e7)
+  expect_identical(outcome$n, 7L)
+})
+
+test_that("a worklist is refused by a GPU with no cooperative launch", {
+  error <- in_new_process(.env = c(PTXSIM_UNAVAILABLE = "cooperative"), {
+    count <- function(total) for (i in forAll(1:10)) atomicAdd(total[1], 1L)
+    tryCatch(invoke(count(gpuArray(0L))), error = identity)
+  })
+  expect_s3_class(error, "gpukernel_device_error")
+  expect_match(conditionMessage(error), "no cooperative launch.*device = \"cpu\"")
+})

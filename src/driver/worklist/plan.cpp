@@ -37,7 +37,8 @@ std::shared_ptr<WorklistPlan> find_plan(SEXP kernel, const std::shared_ptr<Speci
   const runtime::DeviceInfo& info = device.info();
   const bool is_resident = info.has_resident_launch;
   if (!is_resident && info.kind != runtime::DeviceKind::Cpu)
-    throw DeviceError("Worklists cannot run on " + info.id + ", which has no resident launch.");
+    throw DeviceError("Worklists cannot run on " + info.id +
+                      ", which has no cooperative launch. Use device = \"cpu\".");
 
   using Plans = std::vector<std::shared_ptr<WorklistPlan>>;
   static SEXP symbol = Rf_install("plans");

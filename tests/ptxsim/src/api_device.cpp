@@ -69,7 +69,7 @@ uint64_t attribute_value(int attribute) {
       {81, c.shared_bytes},
       {82, kRegistersPerMultiprocessor},
       {87, c.single_lanes / c.double_lanes},
-      {95, 1},  // COOPERATIVE_LAUNCH
+      {95, !is_unavailable("cooperative")},
       {97, c.max_block_shared_bytes()},
       {99, 1},  // HOST_REGISTER_SUPPORTED
       {106, c.resident_blocks},
