@@ -17,18 +17,10 @@ void signal_failures(Function& function) {
            function.equals(node.operands[1], word);
   };
   if (!contains(function.body, is_watching)) return;
-  replace_nodes(
-      function, function.body.regions[0],
-      [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; },
-      [&](Builder& b, Node& node) {
-        const bool is_check = node.op == Op::Check;
-        const auto fail = [&] {
-          raise_flag(b, control, word);
-          fence(b);
-          b.fail(node.site, {node.operands.begin() + (is_check ? 1 : 0), node.operands.end()});
-        };
-        is_check ? when(b, b.not_(node.operands[0]), fail) : fail();
-      });
+  before_each_failure(function, [&](Builder& b) {
+    raise_flag(b, control, word);
+    fence(b);
+  });
   finish_pass(function, Phase::Scalar, "signal_failures");
 }
 
