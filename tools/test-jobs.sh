@@ -24,7 +24,7 @@ if grep -qsw avx2 /proc/cpuinfo; then
 fi
 # The oldest and the newest architecture. Both have lanes out of step, and the newest a watchdog.
 scattered="PTXSIM_SCHEDULE=scattered sh tools/with-ptxas.sh $suite"
-echo "simulator-sm75 $on_cuda=llvm PTXSIM_CARD=t4 $scattered '^(kernel-warps|function-library|worklist-locks)$'"
+echo "simulator-sm75 $on_cuda=llvm PTXSIM_CARD=t4 $scattered '^(kernel-warps|function-library|worklist-(hubs|locks))$'"
 echo "simulator-sm120 $on_cuda=nvvm PTXSIM_CARD=rtx5090 $scattered '^(kernel-(atomics|warps)|function-matrices)$'"
 echo "old-ptxas sh tools/with-ptxsim.sh Rscript tools/check-old-ptxas.R"
 echo "ptxsim sh tests/ptxsim/test.sh"
