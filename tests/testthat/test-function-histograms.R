@@ -21,7 +21,7 @@ test_that("totals are R's for any number of groups, however skewed", {
     list(tapply(x, g, mean, default = 0), tapply(x, g, max, default = 0), tabulate(g, nlevels(g)))
   })
   n <- 9001L
-  for (groups in c(1L, 10L, 100L, 1000L, 5000L, 20000L)) {
+  for (groups in c(1L, 10L, 100L, 1000L, 5000L)) {
     codes <- ifelse(runif(n) < 0.4, 1L, sample(groups, n, TRUE))
     g <- factor(replace(codes, 7, NA), seq_len(groups))
     expect_function(fast, rexp(n), g)
@@ -30,16 +30,40 @@ test_that("totals are R's for any number of groups, however skewed", {
   expect_function(fast, numeric(), g[0])
 })
 
+test_that("very many groups are sorted into windows, which may be crowded or empty", {
+  withr::local_seed(8)
+  fast <- compile_whole(function(x, g) ave(x, g, FUN = sum))
+  n <- 38000L
+  groups <- 250000L
+  codes <- c(sample(3000L, 14000L, TRUE), sample(1e5:2e5, n - 14003L, TRUE), groups, NA, NA)
+  g <- structure(sample(codes), levels = as.character(seq_len(groups)), class = "factor")
+  x <- rnorm(n)
+  expect_equal(fast(x, g), ave(x, as.integer(g), FUN = sum), tolerance = 1e-14)
+  if (!on_cpu()) expect_match(gpuProfile(fast(x, g))$name, "order", all = FALSE)
+})
+
+test_that("a histogram's iterations can warn and fail", {
+  withr::local_seed(9)
+  x <- runif(9000)
+  i <- sample(9000L)
+  g <- factor(sample(700L, 9000, TRUE))
+  fast <- expect_function(function(x, i, g) tapply(x[i] + (i + i), g, sum), x, i, g)
+  expect_function(fast, x, replace(i, 5000, .Machine$integer.max), g)
+  expect_function(fast, x, replace(i, 5000, 0L), g)
+})
+
 test_that("sums by group are compensated, and do not depend on the order of the threads", {
   withr::local_seed(2)
   fast <- compile_whole(function(x, g) rowsum(x, g)[, 1])
-  for (groups in c(3L, 700L, 16000L)) {
+  for (groups in c(3L, 40L, 700L, 7000L)) {
     g <- rep(sample(groups, 6000L, TRUE), 3L)
     small <- runif(6000L)
     x <- c(1e10 * small, small, -1e10 * small)
-    sums <- lapply(1:2, function(seed) withr::with_envvar(c(PTXSIM_SEED = seed), fast(x, g)))
-    expect_identical(sums[[1L]], sums[[2L]])
-    expect_equal(sums[[1L]], rowsum(small, g[1:6000])[, 1], tolerance = 1e-13)
+    sums <- fast(x, g)
+    withr::with_envvar(c(PTXSIM_SEED = 1, PTXSIM_SCHEDULE = "scattered"), {
+      expect_identical(fast(x, g), sums)
+    })
+    expect_equal(sums, rowsum(small, g[1:6000])[, 1], tolerance = 1e-13)
   }
 })
 

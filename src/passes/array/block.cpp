@@ -1,7 +1,6 @@
 #include "passes/array/block.h"
 
 namespace gk::array_passes {
-namespace {
 
 Node& allocate_shared(Builder& b, Type type, std::int64_t length) {
   Function& f = b.function();
@@ -10,8 +9,6 @@ Node& allocate_shared(Builder& b, Type type, std::int64_t length) {
   f.scratch.push_back({type, true, length});
   return array;
 }
-
-}  // namespace
 
 Block::Block(const Builder& entry, int threads, int width)
     : entry_(entry), warps_(threads / kWarpSize), width_(width) {

@@ -7,6 +7,9 @@
 
 namespace gk::array_passes {
 
+// An array that a block's threads share.
+Node& allocate_shared(Builder& b, Type type, std::int64_t length);
+
 // Equally spaced states in a buffer.
 struct StateRows {
   Value pointer;

@@ -20,6 +20,9 @@ namespace {
 
 // In lanes, a scan costs about this much for each iteration.
 constexpr double kCostOfScanning = 24;
+// A kernel that is written out counts on this many blocks in a multiprocessor, so that some run
+// while others wait at barriers. Left to itself, ptxas takes registers that leave room for two.
+constexpr int kMinWrittenOutBlocks = 4;
 
 // Whether it is an `if` that makes one store or does nothing.
 bool only_stores(const Node& node) {
@@ -39,7 +42,9 @@ class KernelBuilder final : ThreadMemory {
         shape_(shape),
         mapping_(shape.mapping),
         on_gpu_(on_gpu),
-        has_lanes_(on_gpu || mapping_ != Mapping::Serial) {}
+        has_lanes_(on_gpu || mapping_ != Mapping::Serial) {
+    if (task.needs_gpu) f_.min_resident_blocks = kMinWrittenOutBlocks;
+  }
 
   Kernel run(int stage) {
     constexpr std::array<const char*, kExtras> kNames = {

@@ -1,4 +1,4 @@
-// Lowers histograms. A GPU has kernels of its own for them (gpu_histograms.cpp). Elsewhere each
+// Lowers histograms. A GPU has kernels of its own for them (gpu_histograms.h). Elsewhere each
 // task fills private bins, and a second loop combines them. That needs no atomics, and gives the
 // same sums however many threads there are.
 //
@@ -7,8 +7,8 @@
 //
 // Inside a kernel or another `parallel_for` there is one task, unless a GPU's lanes can share it.
 #include "analysis/cost.h"
-#include "passes/array/block_bins.h"
 #include "passes/array/choose_methods.h"
+#include "passes/array/gpu_histograms.h"
 #include "passes/array/loops.h"
 #include "passes/array/monoid.h"
 #include "passes/array/passes.h"
@@ -162,6 +162,18 @@ class Expansion {
   Value tasks_;
   std::map<const Node*, Value> copies_;
 };
+
+Values write_gpu_histograms(Builder& b, const Node& loop) {
+  Values results = loop.results;
+  for (Grouping& grouping : Grouping::all_in(b.function(), loop)) {
+    grouping.make_totals(b);
+    grouping.is_exact() ? write_atomic_histogram(b, grouping)
+                        : write_ordered_histogram(b, grouping);
+    for (const auto& [histogram, array] : grouping.totals)
+      std::replace(results.begin(), results.end(), result_of(loop, *histogram), array);
+  }
+  return results;
+}
 
 // A GPU's kernel has a limited number of parameters and bytes of shared memory to divide.
 bool suits_gpu(const Function& f, const Node& loop) {

@@ -13,7 +13,7 @@ void add_histogram(Function& f, Grouping& grouping, const Node& histogram) {
   if (op.monoid == Monoid::Add && is_integer(op.type) && f.equals(histogram.operands[3], 1))
     op.type = Type::Int32;
   const Values neutral = op.neutral(f);
-  grouping.accumulators.push_back({{&histogram}, op, grouping.neutral.size(), neutral.size(), {}});
+  grouping.accumulators.push_back({{&histogram}, op, grouping.neutral.size(), neutral.size()});
   grouping.neutral.insert(grouping.neutral.end(), neutral.begin(), neutral.end());
 }
 
@@ -39,15 +39,11 @@ std::vector<Grouping> Grouping::all_in(Function& function, const Node& loop) {
     if (node.op != Op::Histogram) continue;
     const auto [place, is_new] =
         places.try_emplace({node.operands[1], node.operands[2]}, groupings.size());
-    if (is_new) groupings.emplace_back().bins = node.operands[1];
-    add_histogram(function, groupings[place->second], node);
-  }
-  for (Grouping& grouping : groupings) {
-    for (Accumulator& accumulator : grouping.accumulators) {
-      if (function.equals(accumulator.histograms[0]->operands[3], 1) &&
-          have_one_condition(grouping))
-        accumulator.constant = function.number(accumulator.op.type, 1);
+    if (is_new) {
+      groupings.emplace_back().loop = &loop;
+      groupings.back().bins = node.operands[1];
     }
+    add_histogram(function, groupings[place->second], node);
   }
   return groupings;
 }
@@ -64,7 +60,13 @@ std::int64_t Grouping::state_bytes(const Function& function) const {
   return bytes;
 }
 
-Grouping::Item Grouping::item(Builder& b, Cloner& cloner, Value is_in_range) const {
+Grouping::Item Grouping::run_iteration(Builder& b, Value iteration) const {
+  Cloner cloner(b.function(), b.function());
+  cloner.set(loop->parameters[0], iteration);
+  cloner.set(loop->parameters[1], i64(b, 0));
+  for (const Node& node : loop->regions[0]) {
+    if (node.op != Op::Histogram && node.op != Op::Exit) cloner.copy(b, node);
+  }
   Item item{b.function().boolean(false), {}, {}};
   const bool are_alike = have_one_condition(*this);
   for (const Accumulator& accumulator : accumulators) {
@@ -74,8 +76,6 @@ Grouping::Item Grouping::item(Builder& b, Cloner& cloner, Value is_in_range) con
     item.bin = in[2];
     item.values.push_back(are_alike ? value : b.select(in[0], value, neutral[accumulator.first]));
   }
-  item.has_bin = b.and_(item.has_bin, is_in_range);
-  item.bin = b.select(item.has_bin, item.bin, i64(b, 0));
   return item;
 }
 
@@ -95,6 +95,32 @@ Values Grouping::combine(Builder& b, const Values& earlier, const Values& later)
   return state;
 }
 
+// A sum's state is a rounded sum and its error. The errors are small, so they are simply added.
+Values Grouping::reduce(Builder& b, ParallelForBuilder& parts, const Values& state) const {
+  const auto total = [&](Monoid monoid, Value term) {
+    return parts.yield(Op::Reduce, {b.function().boolean(true), term}, b.function().type(term),
+                       monoid);
+  };
+  Values totals;
+  std::map<std::size_t, Value> residues;
+  for (const Accumulator& accumulator : accumulators) {
+    const Value term = b.convert(state[accumulator.first],
+                                 Operator::of(b.function(), *accumulator.histograms[0]).type);
+    const Monoid monoid = accumulator.op.monoid;
+    if (monoid != Monoid::Sum && monoid != Monoid::Residue) {
+      ensure(accumulator.size == 1, "a histogram adds or finds extremes");
+      totals.push_back(total(monoid, term));
+      continue;
+    }
+    totals.push_back(total(Monoid::Sum, term));
+    residues[totals.size()] = total(Monoid::Residue, term);
+    totals.push_back(total(Monoid::Add, state[accumulator.first + 1]));
+  }
+  parts.finish();
+  for (const auto& [k, residue] : residues) totals[k] = b.add(totals[k], residue);
+  return totals;
+}
+
 void Grouping::make_totals(Builder& b) {
   for (const Accumulator& accumulator : accumulators) {
     for (const Node* histogram : accumulator.histograms) {
@@ -108,21 +134,14 @@ void Grouping::make_totals(Builder& b) {
 void Grouping::store_totals(Builder& b, Value bin, const Values& state) const {
   for (const Accumulator& accumulator : accumulators) {
     for (const Node* histogram : accumulator.histograms) {
-      b.store(totals.at(histogram), bin,
-              total_of(b, *histogram, histogram->get<Monoid>(), accumulator.numbers_of(state)));
+      b.store(totals.at(histogram), bin, total_of(b, *histogram, accumulator.numbers_of(state)));
     }
   }
 }
 
-void Grouping::clear_totals(Builder& b, int site) const {
-  ParallelForBuilder each(b, bins, i64(b, 1), site);
-  store_totals(b, each.row(), neutral);
-  each.finish();
-}
-
-Value total_of(Builder& b, const Node& histogram, Monoid monoid, const Values& numbers) {
-  const Type type = Operator::of(b.function(), histogram).type;
-  return b.convert(Operator{monoid, type}.result(b, numbers), type);
+Value total_of(Builder& b, const Node& histogram, const Values& numbers) {
+  const Operator op = Operator::of(b.function(), histogram);
+  return b.convert(op.result(b, numbers), op.type);
 }
 
 }  // namespace gk::array_passes

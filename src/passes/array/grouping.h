@@ -16,7 +16,6 @@ class Grouping {
     Operator op;        // A count is an i32, so no state may take in more than 2^31 - 1 iterations.
     std::size_t first;  // Where its numbers are in the state.
     std::size_t size;
-    Value constant;  // What every iteration that has a bin adds, if that is a constant.
 
     Values numbers_of(const Values& state) const;
   };
@@ -24,33 +23,37 @@ class Grouping {
   // What one iteration adds.
   struct Item {
     Value has_bin;
-    Value bin;      // 0 if it has none.
+    Value bin;
     Values values;  // One for each accumulator.
   };
+  using Items = std::vector<Item>;
 
   static std::vector<Grouping> all_in(Function& function, const Node& loop);
 
+  const Node* loop = nullptr;
   Value bins;
   std::vector<Accumulator> accumulators;
   Values neutral;
   std::map<const Node*, Value> totals;  // The array of each histogram's results.
 
+  Value iterations() const { return loop->operands[0]; }
+  int site() const { return loop->site; }
   // Whether the order of the iterations makes no difference to any bit.
   bool is_exact() const;
   std::int64_t state_bytes(const Function& function) const;
 
-  // `cloner` has copied the rest of the iteration.
-  Item item(Builder& b, Cloner& cloner, Value is_in_range) const;
+  // A copy of the loop's body, which has no effect but its checks and warnings.
+  Item run_iteration(Builder& b, Value iteration) const;
   Values single(const Values& values) const;
   Values combine(Builder& b, const Values& earlier, const Values& later) const;
+  // Finishes a loop whose iterations each have a state, and gives their total.
+  Values reduce(Builder& b, ParallelForBuilder& parts, const Values& state) const;
 
   void make_totals(Builder& b);
   void store_totals(Builder& b, Value bin, const Values& state) const;
-  // Gives every bin the totals of an empty one.
-  void clear_totals(Builder& b, int site) const;
 };
 
-// The histogram's result from an accumulator's numbers, with this monoid's reading of them.
-Value total_of(Builder& b, const Node& histogram, Monoid monoid, const Values& numbers);
+// The histogram's result from an accumulator's numbers.
+Value total_of(Builder& b, const Node& histogram, const Values& numbers);
 
 }  // namespace gk::array_passes

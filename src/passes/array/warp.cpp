@@ -8,6 +8,14 @@ namespace {
 Value lane_number(Builder& b, int number) { return b.function().integer(Type::Int32, number); }
 Value own_lane(Builder& b) { return b.insert(Op::Lane, {}, Type::Int32).result(); }
 
+Values shuffle_up(Builder& b, const Values& state, int distance) {
+  return shuffle(
+      b, state,
+      b.and_(b.sub(own_lane(b), lane_number(b, distance)), lane_number(b, kWarpSize - 1)));
+}
+
+}  // namespace
+
 Values shuffle(Builder& b, Values state, Value source) {
   const Function& f = b.function();
   for (Value& number : state) {
@@ -16,14 +24,6 @@ Values shuffle(Builder& b, Values state, Value source) {
   }
   return state;
 }
-
-Values shuffle_up(Builder& b, const Values& state, int distance) {
-  return shuffle(
-      b, state,
-      b.and_(b.sub(own_lane(b), lane_number(b, distance)), lane_number(b, kWarpSize - 1)));
-}
-
-}  // namespace
 
 Values from_lane(Builder& b, Values state, int lane) {
   return shuffle(b, std::move(state), lane_number(b, lane));

@@ -15,7 +15,8 @@ struct Lanes {
 // An associative operation on states, given the earlier one and the later one.
 using Combine = std::function<Values(const Values&, const Values&)>;
 
-// The state as one lane of the warp has it.
+// The state as one lane of the warp has it. `source` is an i32, and may differ among the lanes.
+Values shuffle(Builder& b, Values state, Value source);
 Values from_lane(Builder& b, Values state, int lane);
 
 // The total of the lanes' states, in each of them.
