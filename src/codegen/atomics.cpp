@@ -1,5 +1,7 @@
-// Atomic operations, mostly a lane at a time. An addition of integers that has a site keeps R's
+// Atomic operations, mostly a lane at a time. An operation on integers that has a site keeps R's
 // rules for NA and overflow; any other is the machine's.
+#include <llvm/Transforms/Utils/LowerAtomic.h>
+
 #include "codegen/emit.h"
 #include "codegen/operations.h"
 
@@ -55,10 +57,14 @@ class Element {
     return b_.CreateBitCast(b_.CreateExtractValue(outcome, 0), type_);
   }
 
-  Value* minimum(Value* value) {
-    if (is_contended_) return update(Update::Min, value);
-    return replace(
-        [&](Value* old) { return b_.CreateSelect(b_.CreateICmpSLT(value, old), value, old); });
+  // Of integers, by an operation that cannot overflow.
+  Value* combine(Update::BinOp operation, Value* value, bool keeps_na) {
+    if (is_contended_ && !keeps_na) return update(operation, value);
+    return replace([&](Value* old) {
+      Value* result = llvm::buildAtomicRMWValue(operation, b_, old, value);
+      return keeps_na ? b_.CreateSelect(b_.CreateOr(is_na(old), is_na(value)), na(), result)
+                      : result;
+    });
   }
 
   Value* add(Value* value, int site) {
@@ -96,8 +102,12 @@ class Element {
     b_.CreateBr(attempt);
     b_.SetInsertPoint(attempt);
     Value* old = read();
-    group_.branch_rarely(b_.CreateICmpNE(compare_and_swap(old, change(old)), old), attempt,
-                         replaced);
+    Value* wanted = change(old);
+    // Most updates of a maximum or of a set of bits change nothing, and so need not contend.
+    llvm::BasicBlock* swap = group_.new_block("swap");
+    b_.CreateCondBr(b_.CreateICmpEQ(wanted, old), replaced, swap);
+    b_.SetInsertPoint(swap);
+    group_.branch_rarely(b_.CreateICmpNE(compare_and_swap(old, wanted), old), attempt, replaced);
     b_.SetInsertPoint(replaced);
     return old;
   }
@@ -145,8 +155,16 @@ Value* lane_by_lane(Group& group, const ir::Node& node, bool is_contended) {
         return element.exchange(operand(2));
       case Atomic::Add:
         return element.add(operand(2), node.site);
-      case Atomic::Min:
-        return element.minimum(operand(2));
+      case Atomic::Min:  // An integer's NA is its least value, so the machine's minimum is R's.
+        return element.combine(Update::Min, operand(2), false);
+      case Atomic::Max:
+        return element.combine(Update::Max, operand(2), node.site != 0);
+      case Atomic::And:
+        return element.combine(Update::And, operand(2), node.site != 0);
+      case Atomic::Or:
+        return element.combine(Update::Or, operand(2), node.site != 0);
+      case Atomic::Xor:
+        return element.combine(Update::Xor, operand(2), node.site != 0);
       default:
         return element.compare_and_swap(operand(2), operand(3));
     }

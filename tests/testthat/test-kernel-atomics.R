@@ -68,6 +68,65 @@ test_that("bitwise and logical atomics keep NA as R does", {
   expect_identical(scatter(operation, LogicalType, rep(cells, 3), bin, values), want)
 })
 
+test_that("an element that becomes NA stays so, however many threads go on changing it", {
+  operation <- deviceFunction(function(x, k, value) {
+    atomicMax(x[k], value)
+    atomicAnd(x[k + 3L], value)
+    atomicOr(x[k + 6L], value)
+    atomicXor(x[k + 9L], value)
+  })
+  set.seed(1)
+  bin <- rep(1:3, 400)
+  most <- .Machine$integer.max
+  values <- replace(bitwOr(sample(most, 1200), 1L) * sample(c(-1L, 1L), 1200, TRUE), 601, NA)
+  cells <- c(-most, NA, -most)
+  want <- unlist(lapply(c(max, bitwAnd, bitwOr, bitwXor), folded, cells, bin, values))
+  expect_identical(scatter(operation, Int32Type, rep(cells, 4), bin, values), want)
+})
+
+test_that("maxima and bits give old values that fit one order", {
+  claim <- function(high, bits, x, old, is_first) {
+    i <- globalIndex()
+    old[i] <- atomicMax(high[i %% 2L + 1L], x[i])
+    is_first[i] <- bitwAnd(atomicOr(bits[i %% 2L + 1L], 4L), 4L) == 0L
+  }
+  set.seed(2)
+  x <- sample(600L)
+  got <- cooperate(
+    claim, c(0L, NA), c(1L, NA), x, x, logical(600),
+    threads = 600, blockDim = 64, .any_order = TRUE
+  )
+  even <- 1:600 %% 2L == 0L
+  raised <- even & got$old < x
+  expect_identical(sort(c(got$old[raised], got$high[1])), sort(c(0L, x[raised])))
+  expect_identical(list(got$high, got$bits), list(c(max(x[even]), NA), c(5L, NA)))
+  expect_identical(sum(got$is_first[even]), 1L)
+  expect_true(all(is.na(got$old[!even]) & is.na(got$is_first[!even])))
+})
+
+test_that("a GPU's own integer atomics are used unless a thread could miss an NA", {
+  atomics_in <- function(f) {
+    kernel <- compileGPUKernel(f)
+    .gpu(kernel, integer(4), 1:4, threads = 4)
+    code <- capture.output(showCode(kernel, "ptx"))
+    found <- regmatches(code, regexpr("(atom|red)[.a-z]*\\.(max|min|and|or|xor|cas)", code))
+    # A failure is claimed with a compare-and-swap of its own.
+    sort(sub(".*\\.", "", found))
+  }
+  unused <- function(x, y) {
+    atomicMax(x[1], y[1])
+    atomicMin(x[1], y[1])
+    atomicAnd(x[2], y[2])
+    atomicOr(x[3], y[3])
+    atomicXor(x[4], y[4])
+  }
+  expect_identical(atomics_in(unused), c("and", "cas", "max", "min", "or", "xor"))
+  never_na <- function(x, y) y[globalIndex()] <- atomicMax(x[1], threadIdx$x)
+  expect_identical(atomics_in(never_na), c("cas", "max"))
+  maybe_na <- function(x, y) y[globalIndex()] <- atomicMax(x[1], y[globalIndex()])
+  expect_identical(atomics_in(maybe_na), c("cas", "cas"))
+})
+
 test_that("exchanges lose no value, and one compare-and-swap wins", {
   pass_on <- function(cell, x, won) {
     i <- globalIndex()

@@ -21,7 +21,7 @@ void optimise(ir::Function& function, Threads threads);
 
 void analyse_uniformity(ir::Function& function);
 void choose_width(ir::Function& function);
-void expand_additions(ir::Function& function);
+void expand_atomics(ir::Function& function);
 bool fence_acquires(ir::Function& function);
 bool flatten_block(ir::Function& function);
 bool flatten_branches(ir::Function& function);

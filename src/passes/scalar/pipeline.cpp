@@ -44,7 +44,7 @@ const ir::Pipeline<ScalarJob> kScalarPipeline = {
     ScalarPass{"flatten_block", flatten_block}.when(runs_in_lanes),
     {"simplify", simplify},
     {"remove_dead_code", remove_dead_code},
-    ScalarPass{"expand_additions", expand_additions}.when(runs_in_warps),
+    ScalarPass{"expand_atomics", expand_atomics}.when(runs_in_warps),
     // After dead code, which would hide that a thread is done.
     {"guard_barriers", guard_barriers_for},
     // Last: a later rewrite would leave its marks stale.

@@ -57,7 +57,7 @@ class Element {
     node.attribute = ir::AtomicAccess{kind, 0, /*is_internal=*/cx_.is_library_kernel()};
     if (cx_.is_library_kernel()) return node.result();
     node.site = access_site(cx_, array_, offset_, {"NAs produced by integer overflow"});
-    // The site at which it may fail on a GPU: see passes/scalar/expand_additions.cpp.
+    // The site at which it may fail on a GPU: see passes/scalar/expand_atomics.cpp.
     if (kind == Atomic::Add && !is_real(type())) {
       node.get<ir::AtomicAccess>().failure_site = cx_.errors.site(
           {"An element of " + name_ +
@@ -116,8 +116,8 @@ template <Op kOp>
 Value lower_extreme(Lowering& cx, const Call& call) {
   const Element element(cx, call, RType::Integer, RType::Double);
   const Scalar value = element.operand(call["value"]);
-  // An integer's NA is its least value, so the machine's minimum is R's.
-  if (kOp == Op::Min && !is_real(element.type())) return element.old(Atomic::Min, value);
+  if (!is_real(element.type()))
+    return element.old(kOp == Op::Min ? Atomic::Min : Atomic::Max, value);
   return element.update([&](const Scalar& old) {
     return select(cx.b, is_na(cx.b, old), old, extreme(cx.b, kOp, old, value));
   });
@@ -127,12 +127,11 @@ template <Op kOp>
 Value lower_bitwise(Lowering& cx, const Call& call) {
   const Element element(cx, call, RType::Logical, RType::Int64);
   const Scalar value = element.operand(call["value"]);
-  ir::Builder& b = cx.b;
-  return element.update([&](const Scalar& old) {
-    if (old.type == RType::Logical) return connect(b, kOp, old, value);
-    return Scalar{old.type, b.apply(kOp, {old.number, value.number}),
-                  b.or_(old.missing, value.missing)};
-  });
+  if (kOp == Op::Xor) return element.old(Atomic::Xor, value);
+  if (element.type() != RType::Logical)
+    return element.old(kOp == Op::And ? Atomic::And : Atomic::Or, value);
+  // `NA | TRUE` is not NA. These change an element at most twice, so the loop is short.
+  return element.update([&](const Scalar& old) { return connect(cx.b, kOp, old, value); });
 }
 
 // An integer as other threads have left it, and not as a cache has it.
