@@ -23,8 +23,10 @@ python_with <- function(needs) {
   installed <- file.path(folder, "installed.txt")
   if (!file.exists(installed) || !identical(readLines(installed), readLines(wanted))) {
     message("Installing the Python peers in ", folder)
-    failed <- system2("python3", c("-m venv", shQuote(folder))) ||
-      system2(python, c("-m pip install --quiet -r", shQuote(wanted)))
+    # R's library path can lead one Python to the libpython of another, which breaks its ssl.
+    own_libraries <- "LD_LIBRARY_PATH="
+    failed <- system2("python3", c("-m venv", shQuote(folder)), env = own_libraries) ||
+      system2(python, c("-m pip install --quiet -r", shQuote(wanted)), env = own_libraries)
     if (failed) stop("could not install the Python peers; --no-python leaves them out")
     file.copy(wanted, installed, overwrite = TRUE)
   }
