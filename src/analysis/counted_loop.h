@@ -9,11 +9,29 @@
 #include "analysis/def_use.h"
 #include "ir/builder.h"
 #include "ir/id_map.h"
+#include "ir/interrupt.h"
 
 namespace gk::passes {
 
 // The bound of a loop in the role Counted, or no value.
 ir::Value max_trip_count(const ir::Node& loop);
+
+// Calls `visit(region, loop)` on each loop that holds no other. It may replace that loop. Returns
+// whether there was any.
+template <class Visit>
+bool for_each_innermost_loop(ir::Node& construct, const Visit& visit) {
+  bool has_loop = false;
+  for (ir::Region& region : construct.regions) {
+    ir::poll();
+    for (auto following = region.begin(); following != region.end();) {
+      const auto node = following++;
+      const bool nests = for_each_innermost_loop(*node, visit);
+      has_loop = has_loop || nests || node->op == ir::Op::Loop;
+      if (node->op == ir::Op::Loop && !nests) visit(region, node);
+    }
+  }
+  return has_loop;
+}
 
 class CountedLoop {
  public:
@@ -24,6 +42,7 @@ class CountedLoop {
   // The `if (k < n) {} else exit` that comes before any other construct, or null if there is none.
   // Without one, only is_invariant(), require() and conditions() may be called.
   ir::Node* guard() const { return guard_; }
+  ir::Value counter() const { return counter_; }
   // An i64: how many iterations pass the guard, unless the loop is left in another way.
   ir::Value trip_count() const { return trip_count_; }
 

@@ -246,10 +246,15 @@ class Analysis {
       return;
     }
     const Values given = def_use_.sources(result);
+    assume_choice({node.operands[0], given[0], given[1]}, holds, depth);
+  }
+
+  // The same, given the operands of a `select`.
+  void assume_choice(const Values& choice, bool holds, int depth) {
     for (const int arm : {0, 1}) {
-      if (!f_.equals(given[1 - arm], holds ? 0 : 1)) continue;
-      assume(node.operands[0], arm == 0, depth);
-      assume(given[arm], holds, depth);
+      if (!f_.equals(choice[2 - arm], holds ? 0 : 1)) continue;
+      assume(choice[0], arm == 0, depth);
+      assume(choice[1 + arm], holds, depth);
     }
   }
 
@@ -260,6 +265,7 @@ class Analysis {
     if (node == nullptr) return;
     if (node->op == Op::Not) assume(node->operands[0], !holds, depth);
     if (node->op == Op::If) assume_branch(*node, condition, holds, depth);
+    if (node->op == Op::Select) assume_choice(node->operands, holds, depth);
     if (info(node->op).signature == Signature::Compare) assume_comparison(*node, holds);
     if (node->op != Op::And && node->op != Op::Or) return;
     const bool of_both = holds == (node->op == Op::And);

@@ -85,8 +85,6 @@ llvm::Value* on_integers(Builder& b, Op op, Type type, Operands in) {
       return b.CreateSub(in[0], in[1]);
     case Op::Mul:
       return b.CreateMul(in[0], in[1]);
-    case Op::MulLow:
-      return b.CreateMul(b.CreateAnd(in[0], 0xffffffff), b.CreateAnd(in[1], 0xffffffff));
     case Op::Neg:
       return b.CreateNeg(in[0]);
     case Op::Abs:
@@ -198,6 +196,8 @@ llvm::Value* emit_pure(const Group& group, const ir::Node& node) {
       return convert(b, in[0], type, group.function.type(result), held);
     case Op::Reinterpret:
       return b.CreateBitCast(in[0], held);
+    case Op::MulLow:
+      return group.target.multiply_low_halves(b, in[0], in[1]);
     case Op::FloorDiv:
     case Op::FloorMod:
       return emit_floor_division(group, node.op, in[0], in[1]);

@@ -60,7 +60,13 @@ class Access {
   }
 
   Value* single(Value* offset) {
-    Value* address = b_.CreateInBoundsGEP(element_, group_.scalar(pointer_), offset);
+    // A pointer that a loop steps may be outside its array, although the element is inside.
+    const ir::Node* source = group_.definition(pointer_);
+    const bool may_be_stepped = group_.function.is_constant(offset_) && source != nullptr &&
+                                (source->op == ir::Op::Loop || source->op == ir::Op::Advance);
+    Value* address = may_be_stepped
+                         ? b_.CreateGEP(element_, group_.scalar(pointer_), offset)
+                         : b_.CreateInBoundsGEP(element_, group_.scalar(pointer_), offset);
     prefetcher_.after_single(address);
     if (!stored_) return b_.CreateAlignedLoad(element_, address, alignment_);
     // Threads that write one place race, so any of them may win.

@@ -48,6 +48,12 @@ class Target {
   virtual llvm::Value* math(Builder& builder, ir::MathFunction function,
                             llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) = 0;
 
+  // The unsigned product of the low halves of two i64s, or of two vectors of them.
+  virtual llvm::Value* multiply_low_halves(Builder& builder, llvm::Value* x, llvm::Value* y) {
+    llvm::Value* low = builder.CreateAnd(x, 0xffffffff);
+    return builder.CreateMul(low, builder.CreateAnd(y, 0xffffffff));
+  }
+
   // The scalar function to call. Throws CompileError if this machine cannot have it.
   virtual llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) = 0;
 

@@ -11,10 +11,12 @@ gpu_programs <- function() {
 }
 
 loop_programs <- function() {
+  # Only loads of the data count, and not those with which a warning is reported.
+  loads <- function(count) c(`LDG.*CONSTANT` = count)
   rounds <- list(
-    mandelbrot = c(DMUL = 3), n_body = c(LDG = 4), kernel_density = c(LDG = 1),
-    recurrence = c(MUFU = 2), matrix_rows = c(LDG = 2), sparse_product = c(LDG = 3),
-    drawdown = c(LDG = 1), bray_curtis = c(LDG = 2), reproduction_number = c(LDG = 2),
+    mandelbrot = c(DMUL = 3), n_body = loads(4), kernel_density = loads(1),
+    recurrence = c(MUFU = 2), matrix_rows = loads(2), sparse_product = loads(3),
+    drawdown = loads(1), bray_curtis = loads(2), reproduction_number = loads(2),
     autocovariance = c(DMUL = 1)
   )
   programs <- gpu_programs()[names(rounds)]

@@ -50,6 +50,9 @@ IDLE(cuOccupancyMaxActiveBlocksPerMultiprocessor) IDLE(cuOccupancyMaxPotentialBl
 IDLE(cuStreamCreate) IDLE(cuStreamDestroy_v2) IDLE(cuStreamWaitEvent) IDLE(cuStreamSynchronize)
 IDLE(cuEventCreate) IDLE(cuEventDestroy_v2) IDLE(cuEventRecord) IDLE(cuEventSynchronize)
 IDLE(cuEventElapsedTime) IDLE(cuLaunchKernel) IDLE(cuLaunchCooperativeKernel)
+IDLE(cuCtxGetLimit) IDLE(cuCtxSetLimit) IDLE(cuMemcpyDtoHAsync_v2) IDLE(cuMemcpyHtoDAsync_v2)
+IDLE(cuGraphCreate) IDLE(cuGraphDestroy) IDLE(cuGraphAddKernelNode_v2) IDLE(cuGraphLaunch)
+IDLE(cuGraphInstantiateWithFlags) IDLE(cuGraphExecDestroy) IDLE(cuGraphExecKernelNodeSetParams_v2)
 // clang-format on
 
 }  // extern "C"

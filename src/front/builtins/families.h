@@ -94,6 +94,8 @@ Scalar with_prefix(Lowering& cx, const std::string& prefix, const Scalar& label)
 std::optional<Value> shifted(Lowering& cx, Sequence sequence, const Scalar& shift,
                              bool negates_sequence, bool negates_shift);
 
+// Resolves the type of a subscript only if it matters: integers and doubles select alike.
+Value as_subscript(Lowering& cx, const Value& value);
 // Of a value and scalar subscripts. They give nothing if those may be out of bounds.
 std::optional<Value> take_one(Lowering& cx, const Value& whole,
                               const std::vector<Value>& subscripts, bool keeps_name);

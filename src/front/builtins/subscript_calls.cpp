@@ -125,7 +125,6 @@ class SubscriptCall : EvaluatedCall {
     values[k] = cx.lower_as_held(code);
   }
 
-  // Resolves the type of a subscript only if it matters: integers and doubles select alike.
   [[gnu::noinline]] void settle_subscript(Value& value) const {
     if (cx.is_whole_function() && value.as<OptionalScalar>() != nullptr) {
       // As a vector it is empty where it is NULL, which selects nothing in any type.
@@ -133,9 +132,7 @@ class SubscriptCall : EvaluatedCall {
       value = flatten(cx.b, value, held_type(value).value());
       value.tag = tag;
     }
-    const bool is_position =
-        possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
-    value = is_position ? untagged(value) : cx.types.resolve_type(value);
+    value = as_subscript(cx, value);
   }
 
   bool is_position(const Value& subscript, const Value& whole) const {

@@ -28,6 +28,7 @@ bool flatten_branches(ir::Function& function);
 bool fold_ranges(ir::Function& function);
 bool guard_barriers(ir::Function& function, Threads threads);
 bool hoist_invariants(ir::Function& function);
+void narrow_integers(ir::Function& function);
 void narrow_reals(ir::Function& function);
 bool raise_checks(ir::Function& function);
 bool remove_dead_code(ir::Function& function);
@@ -35,10 +36,11 @@ bool simplify(ir::Function& function);
 bool sink_checks(ir::Function& function);
 // Throws CompileError if the arrays exceed a limit.
 bool size_scratch(ir::Function& function);
-// With `defers_checks`, the checks that stay in a loop are put off to its end where that is safe.
-void version_loops(ir::Function& function, bool defers_checks);
+void step_addresses(ir::Function& function);
+void unroll_loops(ir::Function& function);
+void version_loops(ir::Function& function, Threads threads);
 
-// The driver runs these two before the pipeline.
+// The driver runs these before the pipeline.
 
 // Adds three parameters, the numbers of threads to run along each axis. The block size is known.
 void limit_threads(ir::Function& function);

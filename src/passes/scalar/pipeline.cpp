@@ -16,7 +16,7 @@ bool runs_in_lanes(const ScalarJob& job) { return job.function.in_lanes; }
 bool runs_in_warps(const ScalarJob& job) { return job.threads == Threads::InWarps; }
 
 void version_loops_for(ir::Function& function, const ScalarJob& job) {
-  version_loops(function, job.threads != Threads::InLanes);
+  version_loops(function, job.threads);
 }
 
 bool guard_barriers_for(ir::Function& function, const ScalarJob& job) {
@@ -43,6 +43,13 @@ const ir::Pipeline<ScalarJob> kScalarPipeline = {
     {"fold_ranges", fold_ranges},  // Removes most of the overflow tests that versioning adds.
     ScalarPass{"flatten_block", flatten_block}.when(runs_in_lanes),
     {"simplify", simplify},
+    ScalarPass{"step_addresses", step_addresses}.when(runs_in_warps),
+    ScalarPass{"remove_dead_code", remove_dead_code}.when(runs_in_warps),
+    // After `step_addresses`, so that the copies share their pointers.
+    ScalarPass{"unroll_loops", unroll_loops}.when(runs_in_warps),
+    ScalarPass{"simplify", simplify}.when(runs_in_warps),
+    // After the last `simplify`, which would undo its conversions.
+    ScalarPass{"narrow_integers", narrow_integers}.when(runs_in_warps),
     {"remove_dead_code", remove_dead_code},
     ScalarPass{"expand_atomics", expand_atomics}.when(runs_in_warps),
     // After dead code, which would hide that a thread is done.

@@ -13,8 +13,8 @@
 
 #include "analysis/counted_loop.h"
 #include "analysis/uniformity.h"
-#include "ir/interrupt.h"
 #include "ir/rewrite.h"
+#include "ir/structured.h"
 #include "passes/scalar/passes.h"
 
 namespace gk::passes {
@@ -75,7 +75,8 @@ class Versioner {
     return true;
   }
 
-  void for_scalars(bool may_defer) {
+  void for_scalars(Threads threads) {
+    threads_ = threads;
     if (counted_.guard() != nullptr) assume_directions();
     std::vector<Node*> proved;
     bool is_guarded = false;
@@ -87,9 +88,10 @@ class Versioner {
     }
     Node original = clone(f_, *loop_);
     for (Node* check : proved) check->operands[0] = f_.boolean(true);
-    const bool defers = may_defer && can_defer_checks();
+    const bool defers = threads != Threads::InLanes && can_defer_checks();
     if (!defers && proved.empty() && counted_.assumptions().empty()) return;
-    const std::vector<Node*> accesses = may_defer ? linear_accesses() : std::vector<Node*>{};
+    const std::vector<Node*> accesses =
+        threads == Threads::Scalar ? linear_accesses() : std::vector<Node*>{};
     const Value all_passed = defers ? defer_checks() : Value{};
     for (Node* access : accesses) step_offset(access->operands[1]);
     split(std::move(original), all_passed);
@@ -131,8 +133,8 @@ class Versioner {
     return accesses;
   }
 
-  // An offset that is a parameter of its own becomes a pointer with constant displacements when the
-  // loop is unrolled. LLVM finds that for itself only in simple cases.
+  // The CPU's emitter prefetches along an offset that is a parameter of its own. A GPU steps whole
+  // addresses instead: see step_addresses.
   void step_offset(Value& offset) {
     const auto [first, step] = counted_.first_and_step(offset);
     offset = f_.add_value(Type::Int64);
@@ -157,6 +159,11 @@ class Versioner {
     return node.op == Op::Check && !f_.equals(node.operands[0], 1);
   }
 
+  // On the CPU a warning is cheap to make, and may come in every run of the loop.
+  bool is_deferred(const Node& node) const {
+    return is_open_check(node) || (node.op == Op::Warn && threads_ == Threads::InWarps);
+  }
+
   Value length_of(Value pointer) const {
     for (const Parameter& parameter : f_.parameters) {
       if (parameter.value == pointer) return parameter.length;
@@ -169,8 +176,8 @@ class Versioner {
     if (counted_.guard() == nullptr) return false;
     bool has_checks = false;
     for (const Node& outer : body_) {
-      has_checks = has_checks || is_open_check(outer);
-      if (outer.op == Op::Check) continue;
+      has_checks = has_checks || is_deferred(outer);
+      if (outer.op == Op::Check || is_deferred(outer)) continue;
       const auto is_obstacle = [&](const Node& node) {
         if (node.op == Op::Load) return !length_of(node.operands[0]);
         if (node.op == Op::Check) return is_open_check(node);
@@ -198,23 +205,27 @@ class Versioner {
     return all_passed;
   }
 
-  // Once a check has failed, a load that may stray reads the first element instead.
+  // A load whose check has failed reads the last element instead.
   void confine_loads(Region& region, Value& passed) {
     for (auto node = region.begin(); node != region.end(); ++node) {
       Builder builder(f_, region, node);
       for (Region& inner : node->regions) confine_loads(inner, passed);
-      if (is_open_check(*node)) {
-        const Value holds = std::exchange(node->operands[0], f_.boolean(true));
-        passed = builder.and_(passed, narrowed(builder, holds));
+      if (is_deferred(*node)) {
+        const bool is_check = node->op == Op::Check;
+        const Value test = std::exchange(node->operands[0], f_.boolean(is_check));
+        passed = builder.and_(passed, is_check ? narrowed(builder, test) : builder.not_(test));
       }
       if (node->op != Op::Load) continue;
       Value& offset = node->operands[1];
       const Value length = length_of(node->operands[0]);
       if (prove_within(offset, 1, length)) continue;
-      const Value zero = f_.integer(Type::Int32, 0);
-      counted_.require(before_.less(zero, require_32_bits(length)));
-      offset = builder.convert(builder.select(passed, builder.convert(offset, Type::Int32), zero),
-                               Type::Int64);
+      const Value one = f_.integer(Type::Int32, 1);
+      const Value last = before_.sub(require_32_bits(length), one);
+      counted_.require(before_.less(i64(before_, 0), length));
+      // This is an unsigned minimum, which takes one instruction.
+      const Value wanted = builder.convert(offset, Type::Int32);
+      const Value is_before = builder.apply(Op::Within, {builder.add(wanted, one), last});
+      offset = builder.convert(builder.select(is_before, wanted, last), Type::Int64);
     }
   }
 
@@ -240,6 +251,18 @@ class Versioner {
     carry(done, zero, Builder(f_, body_, std::prev(body_.end())).add(done, top.like(done, 1)));
     loop_->results = values_like(f_, guard.regions[1].back().operands);
     counted_.guard()->operands[0] = f_.boolean(true);
+    if (threads_ == Threads::InWarps) derive_counter(done);
+  }
+
+  // The old counter is computed from the new, so that the loop has only one.
+  void derive_counter(Value done) {
+    Value& counter =
+        *std::find(loop_->parameters.begin(), loop_->parameters.end(), counted_.counter());
+    const auto [first, step] = counted_.first_and_step(counter);
+    Builder top(f_, body_, body_.begin());
+    const Value reached = top.add(first, top.mul(top.convert(done, Type::Int64), step));
+    top.insert(Op::Convert, {reached}).results = {
+        std::exchange(counter, f_.add_value(f_.type(counter)))};
   }
 
   // Given a condition, or if the loop is not counted, the copy runs all of the iterations or none.
@@ -285,25 +308,8 @@ class Versioner {
   Region& body_;
   Builder before_;
   CountedLoop counted_;
+  Threads threads_ = Threads::InLanes;
 };
-
-// Returns whether the region holds a loop.
-template <class Version>
-bool version_region(Function& function, const DefUse& def_use, Region& region,
-                    const Version& version) {
-  bool has_loop = false;
-  poll();
-  for (auto node = region.begin(); node != region.end();) {
-    const auto here = node++;
-    bool nests = false;
-    for (Region& inner : here->regions)
-      nests = version_region(function, def_use, inner, version) || nests;
-    has_loop = has_loop || nests || here->op == Op::Loop;
-    if (here->op == Op::Loop && !nests && can_copy(def_use, *here))
-      version(Versioner(function, def_use, region, here));
-  }
-  return has_loop;
-}
 
 // Only the outermost of a nest is copied, so that the code no more than doubles.
 void version_directions(Function& function, const UniformityInfo& uniformity, const DefUse& def_use,
@@ -322,14 +328,17 @@ void version_directions(Function& function, const UniformityInfo& uniformity, co
 
 template <class Version>
 void version_all(Function& function, const Version& version) {
-  version_region(function, DefUse(function), function.body.regions[0], version);
+  const DefUse def_use(function);
+  for_each_innermost_loop(function.body, [&](Region& region, Region::iterator loop) {
+    if (can_copy(def_use, *loop)) version(Versioner(function, def_use, region, loop));
+  });
 }
 
 }  // namespace
 
-void version_loops(Function& function, bool defers_checks) {
+void version_loops(Function& function, Threads threads) {
   if (!function.in_lanes)
-    return version_all(function, [&](Versioner loop) { loop.for_scalars(defers_checks); });
+    return version_all(function, [&](Versioner loop) { loop.for_scalars(threads); });
   version_directions(function, find_uniformity(function, Among::Lanes), DefUse(function),
                      function.body.regions[0]);
   const UniformityInfo uniformity = find_uniformity(function, Among::Lanes);

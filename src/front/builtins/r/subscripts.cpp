@@ -67,7 +67,7 @@ Scalar one_subscript(Lowering& cx, SEXP subscript) {
     cx.errors.refuse("An empty subscript selects many elements.",
                      "A kernel works on one element at a time: use a loop.");
   }
-  return cx.scalar(subscript);
+  return cx.scalar(as_subscript(cx, cx.evaluate(subscript)), subscript);
 }
 
 void require_rank(Lowering& cx, const Array& array, const std::string& name, std::size_t rank) {
@@ -266,6 +266,12 @@ std::string field_name(const Lowering& cx, SEXP name) {
     cx.errors.refuse("`$` must be followed by a name.");
   }
   return r::text(name);
+}
+
+Value as_subscript(Lowering& cx, const Value& value) {
+  const bool is_position =
+      possible_types(value).lowest() > RType::Logical && held_type(value) <= RType::Double;
+  return is_position ? untagged(value) : cx.types.resolve_type(value);
 }
 
 ir::Value checked_offset(Lowering& cx, const Scalar& subscript, ir::Value length,

@@ -22,6 +22,17 @@ std::vector<Scalar> numbers(Lowering& cx, const Call& call, bool takes_vectors) 
   return values;
 }
 
+// Gives `x` if `skips` holds, which it may only if `y` is NA or NaN.
+Scalar extreme_unless(ir::Builder& b, Op op, const Scalar& x, const Scalar& y, ir::Value skips) {
+  Scalar result = x;
+  result.number = b.apply(op, {x.number, y.number});
+  result.missing = b.or_(x.missing, y.missing);
+  if (!is_real(x.type)) return select(b, skips, x, result);
+  // The machine's operation has already skipped a NaN.
+  result.number = b.select(b.and_(b.is_nan(y.number), b.not_(skips)), y.number, result.number);
+  return result;
+}
+
 template <Op kOp, bool kParallel>
 Value lower_extreme(Lowering& cx, const Call& call) {
   ir::Builder& b = cx.b;
@@ -56,7 +67,7 @@ Value lower_extreme(Lowering& cx, const Call& call) {
       const ir::Value is_true_na = b.and_(is_na(b, best), b.not_(is_nan(b, best)));
       skips = b.or_(skips, b.and_(is_na(b, next), is_true_na));
     }
-    const Scalar without_next = select(b, skips, best, extreme(b, kOp, best, next));
+    const Scalar without_next = extreme_unless(b, kOp, best, next, skips);
     best = select(b, b.and_(removes, is_na(b, best)), next, without_next);
   }
   best.is_literal = model.is_literal;
@@ -88,11 +99,7 @@ Value lower_all_or_any(Lowering& cx, const Call& call) {
 
 // If 0 and -0 tie, the first is kept.
 Scalar extreme(ir::Builder& b, Op op, const Scalar& x, const Scalar& y) {
-  Scalar result = x;
-  result.number = b.apply(op, {x.number, y.number});
-  result.missing = b.or_(x.missing, y.missing);
-  if (is_real(x.type)) result.number = b.select(b.is_nan(y.number), y.number, result.number);
-  return result;
+  return extreme_unless(b, op, x, y, b.function().boolean(false));
 }
 
 namespace {

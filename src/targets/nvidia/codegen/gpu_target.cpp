@@ -81,6 +81,20 @@ llvm::Value* GpuTarget::math(Builder& builder, ir::MathFunction function,
                               builder.CreateUnaryIntrinsic(llvm::Intrinsic::rint, result), result);
 }
 
+// LLVM would turn this into a multiplication of 64 bits, or into shifts and masks.
+llvm::Value* GpuTarget::multiply_low_halves(Builder& builder, llvm::Value* x, llvm::Value* y) {
+  llvm::Type* word = builder.getInt32Ty();
+  auto* multiply =
+      llvm::InlineAsm::get(llvm::FunctionType::get(x->getType(), {word, word}, false),
+                           "mul.wide.u32 $0, $1, $2;", "=l,r,r", /*hasSideEffects=*/false);
+  llvm::CallInst* product =
+      builder.CreateCall(multiply, {builder.CreateTrunc(x, word), builder.CreateTrunc(y, word)});
+  product->setDoesNotAccessMemory();
+  product->setDoesNotThrow();
+  product->addFnAttr(llvm::Attribute::WillReturn);
+  return product;
+}
+
 llvm::FunctionCallee GpuTarget::routine(llvm::Module& module, const ir::Routine& routine) {
   if (!is_ptx_identifier(routine.name)) {
     throw CompileError("`" + routine.name + "` cannot be the name of an external GPU routine.");

@@ -24,6 +24,8 @@ class GpuTarget final : public codegen::Target, codegen::WarpOperations {
   llvm::Value* geometry(codegen::Builder& builder, ir::Geometry which, int axis) override;
   llvm::Value* math(codegen::Builder& builder, ir::MathFunction function,
                     llvm::ArrayRef<llvm::Value*> arguments, llvm::Value* mask) override;
+  llvm::Value* multiply_low_halves(codegen::Builder& builder, llvm::Value* x,
+                                   llvm::Value* y) override;
   llvm::FunctionCallee routine(llvm::Module& module, const ir::Routine& routine) override;
   llvm::Value* shared_array(codegen::Builder& builder, const ir::Function& function,
                             int index) override;

@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 
@@ -62,8 +63,19 @@ llvm::TargetMachine& machine_for(const Arch& arch) {
 
 llvm::DataLayout native_layout() { return machine_for(oldest_arch()).createDataLayout(); }
 
+// A copy of an i1, i32 or i64 that LLVM cannot see through, and that ptxas removes.
+llvm::Value* opaque_copy(llvm::IRBuilder<>& builder, llvm::Value* value) {
+  const unsigned bits = value->getType()->getIntegerBitWidth();
+  const std::string kind = bits == 1 ? "b" : bits == 32 ? "r" : "l";
+  const std::string type = bits == 1 ? "pred" : "b" + std::to_string(bits);
+  auto* copy =
+      llvm::InlineAsm::get(llvm::FunctionType::get(value->getType(), value->getType(), false),
+                           "mov." + type + " $0, $1;", "=" + kind + "," + kind, false);
+  return builder.CreateCall(copy, value);
+}
+
 // LLVM 19 converts a signed bit that is set to 1, not -1, and its code generator finds such bits
-// in any integer that can only be 0 or -1. A copy hides them, and ptxas removes the copy.
+// in any integer that can only be 0 or -1.
 void hide_signed_bits(llvm::Module& module) {
   for (llvm::Function& function : module) {
     for (llvm::Instruction& instruction : llvm::instructions(function)) {
@@ -72,13 +84,48 @@ void hide_signed_bits(llvm::Module& module) {
       const unsigned bits = instruction.getOperand(0)->getType()->getIntegerBitWidth();
       if (bits > 64) continue;
       llvm::IRBuilder<> builder(&instruction);
-      const bool is_wide = bits > 32;
       llvm::Value* integer = builder.CreateSExtOrTrunc(instruction.getOperand(0),
-                                                       builder.getIntNTy(is_wide ? 64 : 32));
-      auto* copy = llvm::InlineAsm::get(
-          llvm::FunctionType::get(integer->getType(), integer->getType(), false),
-          is_wide ? "mov.b64 $0, $1;" : "mov.b32 $0, $1;", is_wide ? "=l,l" : "=r,r", false);
-      instruction.setOperand(0, builder.CreateCall(copy, integer));
+                                                       builder.getIntNTy(bits > 32 ? 64 : 32));
+      instruction.setOperand(0, opaque_copy(builder, integer));
+    }
+  }
+}
+
+// Turns `c ? x : (d ? x : y)` and its mirror images into one select.
+void merge_with_inner_select(llvm::SelectInst& outer) {
+  for (const unsigned arm : {1, 2}) {
+    llvm::Value* shared = outer.getOperand(3 - arm);
+    auto* inner = llvm::dyn_cast<llvm::SelectInst>(outer.getOperand(arm));
+    if (inner == nullptr || !inner->hasOneUse() ||
+        (inner->getTrueValue() != shared && inner->getFalseValue() != shared)) {
+      continue;
+    }
+    llvm::IRBuilder<> builder(&outer);
+    const auto gives_shared = [&](llvm::SelectInst& choice) {
+      llvm::Value* condition = choice.getCondition();
+      return choice.getTrueValue() == shared ? condition : builder.CreateNot(condition);
+    };
+    llvm::Value* first = gives_shared(outer);
+    outer.setCondition(builder.CreateLogicalOr(first, gives_shared(*inner)));
+    outer.setTrueValue(shared);
+    outer.setFalseValue(inner->getOperand(inner->getTrueValue() == shared ? 2 : 1));
+    return;
+  }
+}
+
+// A select of 64 bits takes two instructions, whereas a comparison can take in another's result for
+// nothing. But LLVM's code generator makes two selects of one on `a && b`, unless a copy hides
+// that.
+void combine_selects(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* choice = llvm::dyn_cast<llvm::SelectInst>(&instruction);
+      if (choice == nullptr || !choice->getType()->isDoubleTy()) continue;
+      merge_with_inner_select(*choice);
+      llvm::Value* condition = choice->getCondition();
+      if (!llvm::PatternMatch::match(condition, llvm::PatternMatch::m_LogicalOp())) continue;
+      llvm::IRBuilder<> builder(choice);
+      choice->setCondition(opaque_copy(builder, condition));
     }
   }
 }
@@ -151,6 +198,7 @@ std::string compile_with_nvptx(llvm::Module& module, const Arch& arch) {
   machine.setOptLevel(has_many_blocks ? llvm::CodeGenOptLevel::None
                                       : llvm::CodeGenOptLevel::Default);
   hide_signed_bits(module);
+  combine_selects(module);
   std::string ptx = codegen::generate_code(module, machine, llvm::CodeGenFileType::AssemblyFile);
   if (arch.number != arch.llvm_number ||
       arch.ptx_version != newest_arch_for(arch.llvm_number)->ptx_version) {
