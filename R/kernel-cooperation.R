@@ -10,8 +10,11 @@
 #' Memory is reserved at the launch, so a size should follow from constants, captured values, scalar
 #' arguments, extents and `blockDim`. One that depends on an array's elements is limited to 1024.
 #' The shared arrays of a block can have 48 KiB together, and a thread's local arrays 512 KiB.
+#'
 #' A GPU reserves local arrays for all the threads that it can hold, however few are launched. That
-#' is 270,336 on an H100, so 8 KiB a thread takes 2 GiB, which [gpuMemory()] does not count.
+#' is 270,336 on an H100, so 8 KiB a thread takes 2 GiB, which [gpuMemory()] does not count. Where
+#' that would be over a sixteenth of the GPU's memory, a launch borrows at most that much instead,
+#' and runs as many blocks at a time as fit. A launch on a stream or with external routines cannot.
 #'
 #' @param dim The length, or the extents.
 #' @param type A scalar [type][types].

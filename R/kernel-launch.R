@@ -6,7 +6,13 @@
 #' is not copied, and is written in place. A vector of length 1 serves as a scalar or as an array.
 #'
 #' A failure in a thread, such as a subscript out of bounds, is an R error that quotes the code and
-#' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()]; one on a GPU does not.
+#' names the thread. A launch on the CPU answers Ctrl-C and [setTimeLimit()].
+#'
+#' A GPU cannot stop a block once it is launched. So a kernel that has a loop, and a grid several
+#' times larger than the GPU holds at once, runs in slices of about 0.1 seconds, between which it
+#' answers both. This also keeps it within the few seconds that a GPU with a display allows. No slice
+#' is smaller than what the GPU holds, and a launch is not cut if it is on a stream, has CUDA C++ or
+#' external routines, or has the same sizes as the last one and that was quick.
 #'
 #' A kernel gives its results only by assigning to elements of its arguments; its value is not used.
 #' Threads that update one element need an atomic operation such as [atomicAdd()]. Without one they

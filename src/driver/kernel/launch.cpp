@@ -34,17 +34,21 @@ runtime::LaunchShape plan_shape(const Specialisation& code, const runtime::Devic
 // has better occupancy. Then `shape` is changed.
 std::shared_ptr<runtime::Executable> find_variant(SEXP kernel, KernelSpecialisation& code,
                                                   runtime::Device& device,
-                                                  const runtime::LaunchRequest& request,
+                                                  const LaunchOptions& options,
                                                   const Arguments& arguments,
                                                   runtime::LaunchShape& shape) {
   const runtime::Backend backend = backend_for(device, kernel);
-  const bool has_aliases = arguments.has_aliases();
-  auto executable = code.variants.find(device, backend, shape, arguments.slots(), has_aliases);
+  const runtime::LaunchRequest& request = options.shape;
+  const auto find = [&] {
+    return code.variants.find(device, backend, shape, arguments.slots(), arguments.has_aliases(),
+                              /*may_slice=*/!options.queue && !is_foreign_kernel(kernel));
+  };
+  auto executable = find();
   if (!request.threads || request.block) return executable;
   const std::optional<ir::Dim3> block = executable->better_block(*request.threads);
   if (!block) return executable;
   shape = plan_shape(code, device, {std::nullopt, block, request.threads});
-  return code.variants.find(device, backend, shape, arguments.slots(), has_aliases);
+  return find();
 }
 
 SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOptions& options) {
@@ -87,7 +91,7 @@ SEXP launch_matched(SEXP kernel, const std::vector<SEXP>& given, const LaunchOpt
   }
   Arguments& arguments = *bound;
   if (shape.is_empty()) return arguments.results();
-  auto code = find_variant(kernel, specialisation, device, request, arguments, shape);
+  auto code = find_variant(kernel, specialisation, device, options, arguments, shape);
 
   if (specialisation.race_screen && race_check == RaceCheck::Sampled)
     specialisation.race_screen->screen(matched, arguments, shape);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/kernel/sliced_kernel.h"
 #include "driver/profile.h"
 #include "runtime/code_cache.h"
 #include "runtime/disk_cache.h"
@@ -44,24 +45,38 @@ KernelVariants::KernelVariants(const ir::Function& kernel, Compiler compiler)
     : compile(std::move(compiler)),
       kernel_(kernel),
       is_index_(passes::find_index_parameters(kernel)),
-      is_size_(passes::find_size_parameters(kernel)) {}
+      is_size_(passes::find_size_parameters(kernel)),
+      has_loop_(ir::uses(kernel, ir::Op::Loop)) {}
 
 std::shared_ptr<runtime::Executable> KernelVariants::find(runtime::Device& device,
                                                           runtime::Backend backend,
                                                           const runtime::LaunchShape& shape,
                                                           const runtime::Slot* arguments,
-                                                          bool has_aliases) {
+                                                          bool has_aliases, bool may_slice) {
   if (!facts_) facts_.emplace();
   facts_->observe(kernel_, is_index_, shape, arguments, has_aliases);
   if (!kernel_.scratch.empty()) size_scratch(shape, arguments);
+  const bool is_sliced = may_slice && needs_slices(device.info(), shape);
   for (const Variant& variant : variants_) {
-    if (variant.device == &device && variant.backend == backend && variant.facts == *facts_)
+    if (variant.device == &device && variant.backend == backend && variant.is_sliced == is_sliced &&
+        variant.facts == *facts_)
       return variant.code;
   }
-  std::shared_ptr<runtime::Executable> code = compile(as_launched(), device, backend);
+  const auto compile_here = [&](ir::Function kernel) {
+    return compile(std::move(kernel), device, backend);
+  };
+  SharedCode code = is_sliced ? compile_in_slices(as_launched(), is_index_, device, compile_here)
+                              : compile_here(as_launched());
   if (variants_.size() == kMaxVariants) variants_.erase(variants_.begin());
-  variants_.push_back({&device, backend, *facts_, code});
+  variants_.push_back({&device, backend, *facts_, is_sliced, code});
   return code;
+}
+
+// A kernel with no loop takes little longer than a pass over its arrays.
+bool KernelVariants::needs_slices(const runtime::DeviceInfo& device,
+                                  const runtime::LaunchShape& shape) const {
+  return device.kind == runtime::DeviceKind::Gpu && can_slice(kernel_) &&
+         (needs_workspace(device, local_bytes_) || (has_loop_ && has_many_waves(device, shape)));
 }
 
 void KernelVariants::size_scratch(const runtime::LaunchShape& shape,
@@ -87,6 +102,7 @@ void KernelVariants::size_scratch(const runtime::LaunchShape& shape,
   std::vector<std::int64_t> capacities;
   for (const ir::Scratch& array : exact.scratch) capacities.push_back(array.capacity);
   facts_->set_capacities(capacities);
+  local_bytes_ = passes::local_bytes(exact);
   sized_for_ = std::move(sizes);
 }
 

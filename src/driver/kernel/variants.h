@@ -35,10 +35,12 @@ class KernelVariants {
 
   const Compiler compile;
 
-  // The code for this launch, which is compiled if no earlier launch had the same facts.
+  // The code for this launch, which is compiled if no earlier launch had the same facts. If it
+  // `may_slice`, the code may be such as no stream or queue can launch: see sliced_kernel.h.
   std::shared_ptr<runtime::Executable> find(runtime::Device& device, runtime::Backend backend,
                                             const runtime::LaunchShape& shape,
-                                            const runtime::Slot* arguments, bool has_aliases);
+                                            const runtime::Slot* arguments, bool has_aliases,
+                                            bool may_slice = false);
 
   // The kernel with the facts of the latest launch, before the passes.
   ir::Function as_launched() const;
@@ -48,14 +50,18 @@ class KernelVariants {
     runtime::Device* device;
     runtime::Backend backend;
     runtime::Facts facts;
+    bool is_sliced;
     std::shared_ptr<runtime::Executable> code;
   };
 
+  bool needs_slices(const runtime::DeviceInfo& device, const runtime::LaunchShape& shape) const;
   void size_scratch(const runtime::LaunchShape& shape, const runtime::Slot* arguments);
 
   const ir::Function& kernel_;
   const std::vector<bool> is_index_;
   const std::vector<bool> is_size_;
+  const bool has_loop_;
+  std::int64_t local_bytes_ = 0;
   std::vector<runtime::Slot> sized_for_;  // The shape and sizes that the scratch arrays last had.
   std::optional<runtime::Facts> facts_;
   std::vector<Variant> variants_;

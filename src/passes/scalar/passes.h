@@ -42,6 +42,17 @@ void version_loops(ir::Function& function, Threads threads);
 
 // The driver runs these before the pipeline.
 
+// Adds two i32 parameters for each axis: the first block of the slice that is launched, and the
+// size of the whole grid. The block size is known.
+void offset_blocks(ir::Function& function);
+
+// Of one thread's local arrays, once they are sized.
+std::int64_t local_bytes(const ir::Function& function);
+
+// Gives the bytes of workspace that each block of a launch needs. Unless that is 0, it adds the
+// workspace's address as a parameter. It comes after offset_blocks().
+std::int64_t move_locals_to_workspace(ir::Function& function);
+
 // Adds three parameters, the numbers of threads to run along each axis. The block size is known.
 void limit_threads(ir::Function& function);
 
