@@ -52,7 +52,7 @@ test_that("a loop keeps to a few buffers, so that its graphs need no updates", {
   expect_lt(sum(steps == "update"), 200)
 })
 
-test_that("large copies go in parts, and may overlap with launches", {
+test_that("large copies go in parts", {
   x <- seq(0, 1, length.out = 3.3e6)
   steps <- traced(got <- gpuArray(x)[])
   expect_identical(got, x)
@@ -60,8 +60,34 @@ test_that("large copies go in parts, and may overlap with launches", {
     expect_gt(sum(steps$step == step), 3)
     expect_equal(sum(steps$bytes[steps$step == step]), 8 * length(x))
   }
-  f <- function(a, b, at) sort(a)[at] + b[at * 1000L]
-  expect_function(f, sin(1:500), x, 1:500)
+})
+
+test_that("an upload overlaps with earlier launches, unless they use its buffer", {
+  count_up <- function(v) {
+    while (v < 5000) v <- v + 1
+    v - 4999
+  }
+  a <- sin(1:40)
+  b <- as.double(1:1e5)
+  overlaps <- function(f) {
+    fast <- compile_whole(f)
+    expect_identical(fast(a, b), f(a, b))
+    steps <- traced(fast(a, b))
+    launches <- steps[steps$step == "launch", ]
+    steps$finished[steps$step == "upload" & steps$bytes == 8e5] <
+      launches$finished[which.max(launches$seconds)]
+  }
+  expect_true(overlaps(function(a, b) {
+    for (k in 1:2) a <- sapply(rev(a), count_up)
+    b[ceiling(a * 1000)]
+  }))
+  # The pool gives `b` the buffer that `u` has had.
+  expect_false(overlaps(function(a, b) {
+    u <- seq_along(b) / 2
+    for (k in 1:2) u <- rev(u) / 1e3
+    for (k in 1:2) a <- sapply(rev(a), function(v) count_up(u[ceiling(v) + 1 + k]))
+    b[ceiling(a * 1000)]
+  }))
 })
 
 test_that("an array on the GPU takes none of the host's memory", {
