@@ -106,6 +106,13 @@ class LoopWriter {
         continue;
       }
       if (entry->is_shared) continue;
+      if (const Value keeps = lane_ ? counted_by(node) : Value{}) {
+        const Value earlier = Totals::numbers_of(*entry, state).front();
+        const Votes votes = count_votes(b_, b_.and_(is_in_range, cloner(keeps)));
+        cloner.set(node.result(), b_.add(earlier, votes.so_far));
+        Totals::set_numbers(*entry, state, {b_.add(earlier, votes.total)});
+        continue;
+      }
       Values in = cloner(node.operands);
       if (node.op == Op::Count) in.push_back(i64(b_, 1));
       if (node.op == Op::Scan) in.insert(in.begin(), f_.boolean(true));
@@ -118,6 +125,16 @@ class LoopWriter {
       Totals::set_numbers(*entry, state, spans_warp ? from_lane(b_, total, kWarpSize - 1) : total);
     }
     return state;
+  }
+
+  // The condition of a filter, if the node is its scan.
+  Value counted_by(const Node& scan) const {
+    if (scan.op != Op::Scan) return {};
+    for (const Node& node : loop_.regions[0]) {
+      if (node.role == Role::FilterCount && node.result() == scan.operands[0])
+        return node.operands[0];
+    }
+    return {};
   }
 
   Combine combine(const Operator& op) {

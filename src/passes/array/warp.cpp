@@ -48,6 +48,21 @@ Values along_warp(Builder& b, const Combine& combine, Values state) {
   return state;
 }
 
+Value ballot(Builder& b, Value vote) {
+  Node& node = b.insert(Op::Ballot, {vote}, Type::Int64);
+  node.role = Role::Converged;
+  return node.result();
+}
+
+Votes count_votes(Builder& b, Value vote) {
+  const Value votes = b.convert(ballot(b, vote), Type::Int32);
+  const Value later_lanes = b.sub(lane_number(b, kWarpSize - 1), own_lane(b));
+  const auto count = [&](Value bits) {
+    return b.convert(b.apply(Op::CountBits, {bits}), Type::Int64);
+  };
+  return {count(b.apply(Op::ShiftLeft, {votes, later_lanes})), count(votes)};
+}
+
 Values from_previous_lane(Builder& b, const Values& state, const Values& first) {
   const Values previous = shuffle_up(b, state, 1);
   return select(b, b.equal(own_lane(b), lane_number(b, 0)), first, previous);

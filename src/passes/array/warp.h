@@ -25,6 +25,16 @@ Values across_warp(Builder& b, const Combine& combine, Values state, Lanes lanes
 // The total of the states up to and including this lane's.
 Values along_warp(Builder& b, const Combine& combine, Values state);
 
+// An i64 with a bit for each lane whose vote is true. All the lanes must come here together.
+Value ballot(Builder& b, Value vote);
+
+// How many lanes vote true, as i64s. One ballot does the work of a scan's shuffles.
+struct Votes {
+  Value so_far;  // Up to and including this lane.
+  Value total;
+};
+Votes count_votes(Builder& b, Value vote);
+
 // The state of the lane before this one, or `first` in the first lane.
 Values from_previous_lane(Builder& b, const Values& state, const Values& first);
 
