@@ -42,9 +42,10 @@ inline constexpr std::array kLibraryNames = {"sort", "order", "select", "product
 
 // What a `runs_on` node asks about. See passes/array/choose_methods.h.
 enum class Runner : std::uint8_t {
-  Gpu  // This is host code, and a GPU should do the work.
+  Gpu,     // This is host code, and a GPU should do the work.
+  GpuTask  // This is in a task that a GPU runs, whose threads may share any inner parallel loop.
 };
-inline constexpr std::array kRunnerNames = {"gpu"};
+inline constexpr std::array kRunnerNames = {"gpu", "gpu_task"};
 
 // What a `draw` node asks of R's generator. Most take the parameters of R's C function of that
 // name, and Index gives an integer from 0 to below its operand. The last three make a call of

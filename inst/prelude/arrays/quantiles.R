@@ -1,52 +1,11 @@
 # Medians and quantiles.
 
-# Hoare's selection, with the middle of three as the pivot. The element at `wanted` is then in its
-# place, with none greater before it.
-partition_at <- function(x, wanted) {
-  low <- as.integer64(0L)
-  high <- length(x) - 1L
-  value <- function(k) .present(.at(x, k))
-  while (low < high) {
-    ends <- c(value(low), value(high))
-    pivot <- max(min(ends), min(max(ends), value(wanted)))
-    i <- low
-    j <- high
-    while (i <= j) {
-      while (isTRUE(value(i) < pivot)) i <- i + 1L
-      while (isTRUE(pivot < value(j))) j <- j - 1L
-      if (i > j) break
-      held <- value(i)
-      x <- .set(x, i, value(j))
-      x <- .set(x, j, held)
-      i <- i + 1L
-      j <- j - 1L
-    }
-    if (j < wanted) low <- i
-    if (wanted < i) high <- j
-  }
-  x
-}
-
-# The values at these offsets of the sorted keys, which are not empty and have no NA.
-order_statistics <- function(keys, offsets) {
-  count <- length(offsets)
-  if (.is_outermost()) {
-    return(.library("select", count, array = keys, length(keys), array = offsets))
-  }
-  found <- .map(count, function(k) .na(keys))
-  keys <- .shaped(keys, length(keys))
-  for (k in offsets_below(count)) {
-    keys <- partition_at(keys, .present(.at(offsets, k)))
-    found <- .set(found, k, .at(keys, .present(.at(offsets, k))))
-  }
-  found
-}
-
 # The sort keys of `x`, and whether they are usable, which means not empty and free of NA.
 usable_keys <- function(x, na.rm) {
   keys <- sort_keys(numbers(x))
-  if (!has_no_na(keys) && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
-  is_usable <- length(keys) > 0L & !anyNA(keys)
+  is_complete <- has_no_na(keys)
+  if (!is_complete && !is_constant(na.rm, FALSE)) keys <- keys[!na.rm | !is.na(keys)]
+  is_usable <- length(keys) > 0L & (is_complete || !anyNA(keys))
   list(keys = keys, is_usable = surely(is_usable, "there are values, and none is NA"))
 }
 

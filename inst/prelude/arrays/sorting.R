@@ -1,5 +1,5 @@
 # Sorting and ranking. Host code calls a library routine. Inside a parallel loop, each iteration
-# does a merge sort of its own.
+# does a merge sort of its own, which a GPU's threads can share.
 
 sort_keys <- function(x) {
   if (is.character(x)) x <- factor_of_strings(x)
@@ -18,7 +18,51 @@ has_no_na <- function(x) {
 stable_order <- function(keys, bound = 0L) {
   n <- length(keys)
   .check(n < 2147483647L, "At most 2^31 - 2 values can be put in order.")
-  if (.is_outermost()) return(.library("order", n, array = keys, bound))
+  by_library <- function() .library("order", n, array = keys, bound)
+  if (.is_outermost()) return(by_library())
+  if (is_short(keys)) return(merge_in_turn(keys))
+  if (.runs_on("gpu", 400 * n)) {
+    by_library()
+  } else if (.runs_on("gpu_task")) {
+    merge_at_once(keys)
+  } else {
+    merge_in_turn(keys)
+  }
+}
+
+# Each offset of a merged run is found by itself, by a binary search for how many of the offsets
+# before it come from the left run. This is the merge path of Odeh and others (2012).
+merge_at_once <- function(keys) {
+  n <- length(keys)
+  offsets <- .shaped(.map_matrix(n, 1L, function(k, j) .narrow(k)))
+  width <- as.integer64(1L)
+  while (width < n) {
+    runs <- offsets
+    offset <- function(place) .present(.at(runs, place))
+    is_in_order <- function(left, right) isTRUE(.at(keys, offset(left)) <= .at(keys, offset(right)))
+    offsets <- .shaped(.map_matrix(n, 1L, function(k, j) {
+      start <- .present(bitwAnd(k, -2L * width))
+      middle <- min(start + width, n)
+      end <- min(middle + width, n)
+      right_of <- function(left) middle + k - left
+      left <- max(start, middle + k - end)
+      limit <- min(k, middle)
+      while (left < limit) {
+        probe <- .shift_right(left + limit, 1L)
+        is_taken <- is_in_order(probe, right_of(probe) - 1L)
+        left <- .select(is_taken, probe + 1L, left)
+        limit <- .select(is_taken, limit, probe)
+      }
+      right <- right_of(left)
+      offset(.select(right >= end || left < middle && is_in_order(left, right), left, right))
+    }))
+    width <- 2L * width
+  }
+  offsets
+}
+
+merge_in_turn <- function(keys) {
+  n <- length(keys)
   from <- .map_matrix(n, 1L, function(k, j) .narrow(k))
   to <- from
   width <- as.integer64(1L)

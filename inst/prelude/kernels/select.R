@@ -28,7 +28,7 @@ count_candidates <- function(values, count, shift, width, prefixes, candidates, 
   capacity <- length(spare) %/% gridDim$x
   own_part <- capacity * blockIdx$x
   held <- fetch(kept, blockIdx$x) - 1L
-  copies <- held < 0L & candidates <= length(values) %/% 16L
+  copies <- held < 0L & candidates <= length(values) %/% 6L
   syncThreads()
 
   from <- if (held < 0L) values else spare

@@ -98,8 +98,8 @@ void radix_sort(const GpuKeys& keys, std::int64_t passes, KernelArgument result,
 
 void radix_select(const GpuKeys& keys, KernelArgument ranks, KernelArgument chosen) {
   constexpr std::int64_t kBlocksPerProcessor = 2;
-  // Blocks copy their candidates once a 16th of all the values are left, and have twice the room.
-  constexpr std::int64_t kRoomInTile = kTileSize / 8;
+  // Blocks copy their candidates once a sixth of all the values are left, and have room to spare.
+  constexpr std::int64_t kRoomInTile = kTileSize / 4;
   runtime::Device& device = keys.device;
   const std::int64_t tiles = tiles_of(keys);
   const std::int64_t blocks = std::min(tiles, kBlocksPerProcessor * device.info().processors);

@@ -8,6 +8,7 @@
 
 #include "analysis/cost.h"
 #include "analysis/def_use.h"
+#include "passes/array/extents.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 #include "passes/array/task.h"
@@ -85,6 +86,7 @@ class KernelBuilder final : ThreadMemory {
 
  private:
   static constexpr int kNever = 1 << 20;
+  static constexpr std::int64_t kSmallArray = 256;
 
   bool writes_outside(const Node& store) const {
     return std::any_of(f_.parameters.begin(), f_.parameters.end(),
@@ -131,11 +133,11 @@ class KernelBuilder final : ThreadMemory {
 
   Values make_buffers(Builder& b, const Node& array, bool is_per_lane, int count) override {
     const Value length = array.operands[0];
-    const auto given = std::find_if(f_.parameters.begin(), f_.parameters.end(),
-                                    [&](const Parameter& known) { return known.value == length; });
-    const Extent likely = {
-        given != f_.parameters.end() ? static_cast<int>(given - f_.parameters.begin()) : -1,
-        f_.is_constant(length) ? f_[length].integer : -1};
+    // A GPU would have to be waited for, to learn whether a smaller guess was enough.
+    const passes::DefUse def_use(f_);
+    Extent likely =
+        extent_of(f_, def_use, on_gpu_ ? unfiltered_length(f_, def_use, length) : length);
+    if (on_gpu_ && likely.limit <= kSmallArray) likely.constant = likely.limit;
     const std::int64_t bytes =
         std::int64_t{size_in_bytes(array.element)} * (is_per_lane ? kWarpSize : 1);
     const Value number = i64(b, static_cast<std::int64_t>(kernel_.workspace_arrays.size()));
@@ -231,7 +233,8 @@ class KernelBuilder final : ThreadMemory {
 }  // namespace
 
 Kernel build_kernel(const Task& task, int stage, const Shape& shape, bool on_gpu) {
-  const bool may_choose = !on_gpu && shape.mapping == Mapping::Outer;
+  if (on_gpu) return KernelBuilder(task.version(on_gpu), shape, on_gpu).run(stage);
+  const bool may_choose = shape.mapping == Mapping::Outer;
   const bool mostly_scans =
       stage > 0 && passes::iteration_cost(task.code, task.loop()) < kCostOfScanning * (stage + 0.5);
   if (!may_choose || !mostly_scans) {

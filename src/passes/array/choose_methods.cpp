@@ -1,5 +1,6 @@
 #include "passes/array/choose_methods.h"
 
+#include "ir/pass_manager.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
@@ -17,7 +18,6 @@ class MethodChooser {
 
  private:
   void visit(Node& construct, bool is_nested) {
-    is_nested = is_nested || construct.op == Op::ParallelFor;
     for (Region& region : construct.regions) {
       for (auto following = region.begin(); following != region.end();) {
         const auto node = following++;
@@ -32,7 +32,7 @@ class MethodChooser {
                                same_(node->operands[0]) != node->operands[0] &&
                                f_.is_constant(same_(node->operands[0]));
         if (is_chosen) keep_arm(*node);
-        visit(*node, is_nested);
+        visit(*node, is_nested || node->op == Op::ParallelFor);
         if (is_chosen) unwrap(region, node);
       }
     }
@@ -66,9 +66,23 @@ class MethodChooser {
   Substitution same_;
 };
 
+bool asks(const Node& node, Runner runner) {
+  return node.op == Op::RunsOn && node.get<Runner>() == runner;
+}
+
+std::optional<bool> no_if(bool is_settled) {
+  return is_settled ? std::optional(false) : std::nullopt;
+}
+
+void settle_version(Task& task, bool on_gpu) {
+  choose_methods(task.code, task.code.body, [&](const Node&, bool) { return on_gpu; });
+  estimate_task_cost(task);
+  finish_pass(task.code, Phase::Memory, "make_gpu_versions");
+}
+
 bool search_task(const Node& node, Op op, std::set<Value>& questions) {
   if (node.op == op) return true;
-  if (node.op == Op::RunsOn) questions.insert(node.result());
+  if (asks(node, Runner::Gpu)) questions.insert(node.result());
   const bool is_choice = node.op == Op::If && questions.count(node.operands[0]) != 0;
   for (std::size_t k = is_choice ? 1 : 0; k < node.regions.size(); ++k) {
     for (const Node& inner : node.regions[k]) {
@@ -91,7 +105,24 @@ bool choose_methods(Function& function, Node& construct, const MethodAnswer& ans
 }
 
 void choose_task_methods(Function& function, Node& loop) {
-  choose_methods(function, loop, [](const Node&, bool) { return false; });
+  choose_methods(function, loop,
+                 [](const Node& question, bool) { return no_if(asks(question, Runner::Gpu)); });
+}
+
+void choose_host_methods(Function& function, Node& construct) {
+  choose_methods(function, construct, [](const Node& question, bool is_nested) {
+    return no_if(!is_nested && asks(question, Runner::GpuTask));
+  });
+}
+
+void make_gpu_versions(Job& job) {
+  for (Task& task : job.plan.tasks) {
+    if (!uses(task.code, Op::RunsOn)) continue;
+    Task version = task;
+    settle_version(version, true);
+    settle_version(task, false);
+    task.gpu_version.push_back(std::move(version));
+  }
 }
 
 bool contains_in_task(const Node& loop, Op op) {

@@ -6,6 +6,7 @@
 #include "analysis/cost.h"
 #include "analysis/counted_loop.h"
 #include "analysis/def_use.h"
+#include "passes/array/extents.h"
 #include "passes/array/loops.h"
 #include "passes/array/task.h"
 #include "passes/array/tuning.h"
@@ -22,22 +23,27 @@ class CostEstimator {
   void run() {
     const Node& loop = task_.loop();
     task_.space = {extent(loop.operands[0]), extent(loop.operands[1])};
+    task_.terms.clear();
+    task_.inner_spaces.clear();
+    task_.shared_arrays.clear();
+    task_.strided_if_outer = task_.strided_if_inner = 0;
+    task_.stores_arrays = false;
     visit(loop, {0, {}, false}, nullptr);
     task_.max_width = max_width();
   }
 
  private:
-  Extent extent(Value value) const {
-    if (f_.is_constant(value)) return {-1, std::max<std::int64_t>(f_[value].integer, 0)};
-    const auto found = std::find_if(f_.parameters.begin(), f_.parameters.end(),
-                                    [&](const Parameter& given) { return given.value == value; });
-    return found != f_.parameters.end() ? Extent{static_cast<int>(found - f_.parameters.begin())}
-                                        : Extent{};
-  }
+  Extent extent(Value value) const { return extent_of(f_, def_use_, value); }
 
   Extent trip_count_of(const Node& loop) const {
     const Value iterations = passes::max_trip_count(loop);
-    return iterations ? extent(iterations) : Extent{-1, kUsualTripCount, true};
+    if (iterations) return extent(iterations);
+    // A loop that filters an array again and again has little of it left after a few rounds.
+    constexpr std::int64_t kRoundsOfFiltering = 3;
+    const bool filters =
+        std::any_of(loop.parameters.begin(), loop.parameters.end(),
+                    [&](Value value) { return unfiltered_length(f_, def_use_, value) != value; });
+    return {-1, filters ? kRoundsOfFiltering : kUsualTripCount, true};
   }
 
   // Adds the term for the construct's own code. `inner` is the loop that a warp would share.

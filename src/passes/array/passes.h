@@ -35,6 +35,7 @@ void expand_offsets(Function& function);
 void insert_transfers(Job& job);
 bool keep_gpu_methods(Function& function);  // In choose_methods.cpp.
 void lower_parallel_fors(Function& function);
+void make_gpu_versions(Job& job);  // In choose_methods.cpp.
 void parallelise_loops(Function& function, Job& job);
 void split_host_code(Job& job);
 

@@ -79,6 +79,8 @@ const ArrayPipeline kWholeFunction = {
     {"hoist_arithmetic", hoist_arithmetic},
     {"split_host_code", split_host_code},
     ArrayPass{"insert_transfers", insert_transfers}.when(may_use_gpu),
+    // After every pass that changes a task.
+    ArrayPass{"make_gpu_versions", make_gpu_versions}.when(may_use_gpu),
     {"lower_host_calls", [](Job& job) { lower_host_calls(job.plan, job.options); }},
     ArrayPass{"expand_offsets", expand_offsets}.entering(Phase::Scalar),
     {"the scalar pipeline",

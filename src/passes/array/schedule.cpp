@@ -27,7 +27,8 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
     if (extent.parameter >= 0)
       return std::max(0.0,
                       static_cast<double>(static_cast<std::int64_t>(arguments[extent.parameter])));
-    return extent.constant >= 0 ? static_cast<double>(extent.constant) : otherwise;
+    return extent.constant >= 0 ? static_cast<double>(extent.constant)
+                                : std::min(otherwise, static_cast<double>(extent.limit));
   };
   Sizes sizes{size(task.space[0], 0) * size(task.space[1], 0)};
   if (sizes.iterations == 0) return sizes;
@@ -194,8 +195,9 @@ std::int64_t choose_chunk_size(const Task& task, const Schedule& chosen, const S
 
 }  // namespace
 
-Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
+Schedule schedule(const Task& given, const std::uint64_t* arguments, bool on_gpu,
                   std::optional<Mapping> forced, double largest_array) {
+  const Task& task = given.version(on_gpu);
   const Sizes sizes = find_sizes(task, arguments, largest_array);
   if (sizes.iterations == 0) return {};
   const Tuning& limits = tuning(on_gpu);

@@ -35,6 +35,7 @@ class Splitter {
   }
 
   void run() {
+    choose_host_methods(f_, f_.body);
     visit(f_.body.regions[0], false);
     same_.apply(f_.body);
   }
@@ -72,6 +73,7 @@ class Splitter {
   }
 
   void run_here(Region& region, Region::iterator loop, bool in_loop) {
+    choose_host_methods(f_, *loop);
     expand_filters(f_, region, loop, same_);
     visit(loop->regions[0], in_loop || !is_nest(*loop));
     lower_parallel_for(f_, region, loop, {}, same_);

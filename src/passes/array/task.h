@@ -42,6 +42,7 @@ struct Extent {
   int parameter = -1;
   std::int64_t constant = -1;
   bool is_unbounded = false;  // Of a loop that runs until some condition holds.
+  std::int64_t limit = ir::kMaxLength;
 };
 
 // The place in the workspace for an array that an iteration makes.
@@ -84,6 +85,12 @@ struct Task {
   int strided_if_inner = 0;
   bool stores_arrays = false;
 
+  // At most one: the same task by methods that suit a GPU. It has its own code and cost model.
+  std::vector<Task> gpu_version;
+
+  const Task& version(bool on_gpu) const {
+    return on_gpu && !gpu_version.empty() ? gpu_version.front() : *this;
+  }
   // A GPU takes 4 KiB of parameters, and a kernel adds some to the task's.
   bool fits_gpu() const { return code.parameters.size() <= 400; }
   // A block combines states through its shared memory.

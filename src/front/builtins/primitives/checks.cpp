@@ -144,7 +144,9 @@ Value lower_is_outermost(Lowering& cx, const Call& /*call*/) {
 Value lower_runs_on(Lowering& cx, const Call& call) {
   if (!cx.is_whole_function()) return answer(cx, false);
   const std::string name = lower_to<Text>(cx, call["runner"]).text();
-  const ir::Value work = cx.b.convert(cx.number(call["work"]).number, ir::Type::Double);
+  const ir::Value work = call.given("work") != nullptr
+                             ? cx.b.convert(cx.number(call["work"]).number, ir::Type::Double)
+                             : cx.f.real(ir::Type::Double, 0);
   ir::Node& node = cx.b.insert(ir::Op::RunsOn, {work}, ir::Type::Bool);
   node.attribute = static_cast<ir::Runner>(
       std::find(ir::kRunnerNames.begin(), ir::kRunnerNames.end(), name) - ir::kRunnerNames.begin());
