@@ -126,19 +126,30 @@ class Splitter {
     Type element;
     std::int64_t width;
     std::optional<RType> returned_as;
+    Values counts;  // The loop's results that are its length.
   };
 
   std::vector<Filter> open_filters(Node& loop, Substitution& given) {
     std::vector<Filter> filters;
     Region& body = loop.regions[0];
+    std::map<Value, std::size_t> by_condition;
     for (auto following = body.begin(); following != body.end();) {
       const auto node = following++;
       if (node->op != Op::Collect) continue;
-      Filter filter{f_.add_value(Type::Pointer), nullptr, f_.type(node->operands[1]),
-                    static_cast<std::int64_t>(node->operands.size()) - 1, node->returned_as};
+      by_condition[node->operands[0]] = filters.size();
+      Filter filter{
+          f_.add_value(Type::Pointer), nullptr,
+          f_.type(node->operands[1]),  static_cast<std::int64_t>(node->operands.size()) - 1,
+          node->returned_as,           {}};
       f_[filter.array].array = {ArrayKind::Buffer, filter.element};
       filter.scan = &expand_filter(f_, loop, node, filter.array, given);
       filters.push_back(filter);
+    }
+    // The scans find these counts too, so the last stage may have no totals to wait for.
+    for (auto following = body.begin(); following != body.end();) {
+      const auto node = following++;
+      if (node->op == Op::Count && by_condition.count(node->operands[0]) != 0)
+        filters[by_condition[node->operands[0]]].counts.push_back(remove_yield(loop, node));
     }
     return filters;
   }
@@ -277,6 +288,7 @@ class Splitter {
               make_array(b, Op::New, filter.element, {b.mul(total, i64(b, filter.width))});
           array.returned_as = filter.returned_as;
           given.set(filter.array, array.result());
+          for (const Value length : filter.counts) given.set(length, total);
           const auto position = std::find(arguments.begin(), arguments.end(), filter.array);
           host_calls_.pass(b, position - arguments.begin(), array.result());
         }
