@@ -52,10 +52,10 @@ last_occurrences <- function(chosen, extent) {
       .select(recurs, NA, offset(k))
     }))
   }
-  from_end <- function(k) position(n - 1L - k, n)
-  last <- .histogram("min", extent, n, function(k) if (!is.na(offset(k))) offset(k), from_end)
+  own <- function(k) position(k, n)
+  last <- .histogram("max", extent, n, function(k) if (!is.na(offset(k))) offset(k), own)
   .map(n, function(k) {
-    .select(!is.na(offset(k)) && .present(.at(last, offset(k))) == from_end(k), offset(k), NA)
+    .select(!is.na(offset(k)) && .present(.at(last, offset(k))) == own(k), offset(k), NA)
   })
 }
 

@@ -36,9 +36,9 @@ void update_extreme(Builder& b, Monoid monoid, Value array, Value offset, Value 
 
 void update_atomically(Builder& b, Monoid monoid, Value array, Value offset, Value value) {
   const Type type = b.function().type(value);
-  if (is_real(type) || monoid == Monoid::Max)
-    return update_extreme(b, monoid, array, offset, value);
-  atomic(b, monoid == Monoid::Add ? Atomic::Add : Atomic::Min, type, array, offset, {value});
+  if (is_real(type)) return update_extreme(b, monoid, array, offset, value);
+  const Atomic extreme = monoid == Monoid::Min ? Atomic::Min : Atomic::Max;
+  atomic(b, monoid == Monoid::Add ? Atomic::Add : extreme, type, array, offset, {value});
 }
 
 // The logarithm of the number of slots, each of which has a tag.

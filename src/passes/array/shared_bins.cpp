@@ -38,7 +38,7 @@ void launch_blocks(Builder& b, const Grouping& grouping, Value blocks,
 
 Value chunk_length(Builder& b, const Grouping& grouping, Value blocks) {
   constexpr std::int64_t kTile = kItemsInThread * kGpuBlock;
-  constexpr std::int64_t kMinTiles = 4;        // To repay the clearing and combining of the slots.
+  constexpr std::int64_t kMinTiles = 2;        // To repay the clearing and combining of the slots.
   constexpr std::int64_t kMaxTiles = 1 << 20;  // So that counts fit in i32s.
   const Value tiles = divide_up(b, grouping.iterations(),
                                 b.mul(b.apply(Op::Max, {blocks, i64(b, 1)}), i64(b, kTile)));
