@@ -1,5 +1,7 @@
 #include "passes/array/block.h"
 
+#include <numeric>
+
 namespace gk::array_passes {
 
 Node& allocate_shared(Builder& b, Type type, std::int64_t length) {
@@ -98,26 +100,46 @@ Values Block::combine(Builder& b, const Operators& operators, const StateRows& r
   const Value share = b.mul(divide_up(b, length, i64(b, std::int64_t{warps_} * kWarpSize)), step);
   const Value first = b.mul(warp_, share);
   const Value end = b.apply(Op::Min, {b.add(first, share), length});
-  const auto load = [&](Value row) { return operators.load(b, rows.pointer, rows.slot(b, row)); };
+  // A lane loads several small states before it adds any, so that their latencies overlap.
+  const std::int64_t at_once = operators.neutral().size() <= 3 ? 4 : 1;
+  const Value tile = i64(b, at_once * kWarpSize);
+  const auto load = [&](Value own, std::int64_t spacing) {
+    std::vector<Values> states;
+    for (std::int64_t k = 0; k < at_once; ++k) {
+      const Value row = b.add(own, i64(b, k * spacing));
+      const Value exists = b.less(row, end);
+      const Value slot = rows.slot(b, b.select(exists, row, first));
+      states.push_back(
+          select(b, exists, operators.load(b, rows.pointer, slot), operators.neutral()));
+    }
+    return states;
+  };
 
   const auto add_share = [&] {
     const Values own =
-        ir::count(b, b.add(first, lane_), end, step, operators.neutral(),
-                  [&](Value row, const Values& earlier) { return add(earlier, load(row)); });
+        ir::count(b, b.add(first, lane_), end, tile, operators.neutral(),
+                  [&](Value row, const Values& earlier) {
+                    const std::vector<Values> states = load(row, kWarpSize);
+                    return std::accumulate(states.begin(), states.end(), earlier, add);
+                  });
     return across_warp(b, add, own, {kWarpSize / width_, width_});
   };
   const Sums sums = across(
       b, operators, choose(b, b.less(first, end), add_share, [&] { return operators.neutral(); }));
   if (!scans) return sums.total;
 
-  ir::count(b, first, end, step, sums.before, [&](Value top, const Values& earlier) {
-    const Value row = b.add(top, lane_);
-    const Value exists = b.less(row, end);
-    const Values own =
-        choose(b, exists, [&] { return load(row); }, [&] { return operators.neutral(); });
+  ir::count(b, first, end, tile, sums.before, [&](Value top, const Values& earlier) {
+    Value row = b.add(top, b.mul(lane_, i64(b, at_once)));
+    const std::vector<Values> states = load(row, 1);
+    const Values own = std::accumulate(states.begin() + 1, states.end(), states[0], add);
     const Values so_far = add(earlier, along_warp(b, add, own));
-    const Values before = from_previous_lane(b, so_far, earlier);
-    when(b, exists, [&] { operators.store(b, rows.pointer, rows.slot(b, row), before); });
+    Values before = from_previous_lane(b, so_far, earlier);
+    for (const Values& state : states) {
+      when(b, b.less(row, end),
+           [&] { operators.store(b, rows.pointer, rows.slot(b, row), before); });
+      before = add(before, state);
+      row = b.add(row, i64(b, 1));
+    }
     return from_lane(b, so_far, kWarpSize - 1);
   });
   return sums.total;
