@@ -20,8 +20,18 @@ graph <- function(algorithm, ...) {
 }
 x <- sin(1:2000)
 
+# It has an unrolled loop, and a local array that is too large for the stack.
+loops <- function(x) {
+  own <- numeric(4000)
+  high <- 0
+  for (k in seq_along(x)) high <- max(high, x[k] / globalIndex())
+  for (k in seq_along(x)) own[k * threadIdx$x %% 9L + 1L] <- high
+  x[globalIndex()] <- own[blockIdx$x + 1L] + runif(1)
+}
+
 samples <- list(
   plain = kernel(function(x) x[globalIndex()] <- exp(x[globalIndex()]) %% 3),
+  loops = kernel(loops),
   barriers = kernel(function(x) {
     cache <- sharedArray(blockDim$x)
     cache[threadIdx$x + 1] <- x[globalIndex()]
