@@ -10,9 +10,9 @@
 #'
 #' A GPU cannot stop a block once it is launched. So a kernel that has a loop, and a grid several
 #' times larger than the GPU holds at once, runs in slices of about 0.1 seconds, between which it
-#' answers both. This also keeps it within the few seconds that a GPU with a display allows. No slice
-#' is smaller than what the GPU holds, and a launch is not cut if it is on a stream, has CUDA C++ or
-#' external routines, or has the same sizes as the last one and that was quick.
+#' answers both. This also keeps it within the few seconds that a GPU with a display allows. A slice
+#' has at least as many blocks as the GPU holds. A launch is not cut if it is on a stream, has CUDA
+#' C++ or external routines, or has the same sizes as the last one and that was quick.
 #'
 #' A kernel gives its results only by assigning to elements of its arguments; its value is not used.
 #' Threads that update one element need an atomic operation such as [atomicAdd()]. Without one they

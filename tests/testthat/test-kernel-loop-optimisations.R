@@ -126,7 +126,9 @@ test_that("a task reports a bad subscript from any place in its unrolled loop", 
   index <- sample(500L, 3001, TRUE)
   gather <- expect_function(function(x, index) x[index] / 3, x, index)
   for (k in c(1, 70, 130, 3001)) {
-    for (bad in c(NA, 501L, .Machine$integer.max)) expect_function(gather, x, replace(index, k, bad))
+    for (bad in c(NA, 501L, .Machine$integer.max)) {
+      expect_function(gather, x, replace(index, k, bad))
+    }
   }
 })
 

@@ -49,6 +49,7 @@ test_that("a grid whose local arrays do not fit at once runs whole, and reports 
       out[id] <- v[[n[id]]] + sqrt(id - 2)
     })
     launch <- function(n) .gpu(kernel, numeric(24), n, gridDim = c(4, 3, 2), blockDim = 1)
+    one_bad <- replace(rep(2L, 24), 20, 8001L)
     # A block takes 2 MB, so these hold one block, part of a row and a plane.
     lapply(c(3e6, 7e6, 2.6e7), function(bytes) {
       gpuMemory(release = TRUE)
@@ -56,7 +57,7 @@ test_that("a grid whose local arrays do not fit at once runs whole, and reports 
       list(
         value = suppressWarnings(launch(rep(2L, 24))),
         warning = tryCatch(launch(rep(2L, 24)), warning = conditionMessage),
-        error = tryCatch(suppressWarnings(launch(replace(rep(2L, 24), 20, 8001L))), error = identity)
+        error = tryCatch(suppressWarnings(launch(one_bad)), error = identity)
       )
     })
   })
