@@ -47,6 +47,24 @@ test_that("each column's order is R's, with ties as they came", {
   for (n in c(2, 3, 64)) expect_function(f, awkward_columns(n))
 })
 
+test_that("a `for` loop of medians is one launch on a GPU, unless its rounds depend on each other", {
+  m <- matrix(sin(seq_len(2000)), ncol = 20)
+  independent <- function(m) {
+    out <- numeric(ncol(m))
+    for (j in seq_len(ncol(m))) out[j] <- median(m[, j])
+    out
+  }
+  dependent <- function(m) {
+    centre <- 0
+    for (j in 1:3) centre <- median(abs(m[, j] - centre))
+    centre
+  }
+  expect_function(dependent, m)
+  steps <- gpuProfile(got <- compile_whole(independent)(m))
+  expect_identical(got, independent(m))
+  expect_identical("select" %in% steps$name, on_cpu())
+})
+
 test_that("a few long medians are shared among many of a GPU's threads", {
   skip_without_gpu()
   m <- gpuArray(matrix(sin(seq_len(6e4)), ncol = 3))

@@ -6,7 +6,11 @@
 order_statistics <- function(keys, offsets) {
   count <- length(offsets)
   by_library <- function() .library("select", count, array = keys, length(keys), array = offsets)
-  if (.is_outermost()) return(by_library())
+  if (.is_outermost()) {
+    if (!.is_in_loop() || is_short(keys)) return(by_library())
+    # The loop may yet prove to be parallel.
+    return(if (.runs_on("gpu_task")) select_by_filtering(keys, offsets) else by_library())
+  }
   if (is_short(keys)) return(select_by_partitioning(keys, offsets))
   if (.runs_on("gpu", 30 * length(keys))) {
     chosen <- by_library()

@@ -15,11 +15,17 @@ using runtime::Slot;
 constexpr std::int64_t kWarpsInBlock = array_passes::kGpuBlock / ir::kWarpSize;
 
 // Gives whether all the lengths are known.
-bool reserve_likely_lengths(const array_passes::Kernel& kernel,
-                            const std::vector<runtime::Slot>& arguments,
+bool reserve_likely_lengths(const TaskLaunch& launch, const std::vector<runtime::Slot>& arguments,
                             std::vector<std::int64_t>& capacities) {
   constexpr std::int64_t kUsualCapacity = 64;
   constexpr std::int64_t kMaxInitialCapacity = std::int64_t{1} << 24;
+  const array_passes::Kernel& kernel = launch.stage.kernel;
+  // Threads that share an iteration lose more by a repeated launch than by unused room.
+  const auto shared_capacity =
+      launch.schedule.shape.uses_blocks()
+          ? std::clamp(static_cast<std::int64_t>(2 * launch.schedule.ragged_length), kUsualCapacity,
+                       kMaxInitialCapacity)
+          : kUsualCapacity;
   capacities.resize(kernel.workspace_arrays.size(), 1);
   bool are_known = true;
   for (std::size_t k = 0; k < capacities.size(); ++k) {
@@ -28,7 +34,9 @@ bool reserve_likely_lengths(const array_passes::Kernel& kernel,
                             ? static_cast<std::int64_t>(arguments[likely.parameter])
                             : likely.constant;
     const bool is_known = length >= 0 && length <= kMaxInitialCapacity;
-    capacities[k] = std::max(capacities[k], is_known ? length : kUsualCapacity);
+    const std::int64_t guess =
+        kernel.workspace_arrays[k].is_per_warp ? kUsualCapacity : shared_capacity;
+    capacities[k] = std::max(capacities[k], is_known ? length : guess);
     are_known = are_known && is_known;
   }
   return are_known;
@@ -155,7 +163,7 @@ void launch_task(const TaskLaunch& launch, std::vector<Slot>& arguments, Capacit
   std::vector<std::int64_t> none;
   std::vector<std::int64_t>& capacities =
       kernel.workspace_arrays.empty() ? none : all_capacities[&launch.stage];
-  const bool surely_fit = reserve_likely_lengths(kernel, arguments, capacities);
+  const bool surely_fit = reserve_likely_lengths(launch, arguments, capacities);
   const std::int64_t chunks = launch.schedule.chunks;
   const std::int64_t slice = chunks_in_slice(launch);
   const bool waits = !surely_fit || slice < chunks;

@@ -80,13 +80,15 @@ void settle_version(Task& task, bool on_gpu) {
   finish_pass(task.code, Phase::Memory, "make_gpu_versions");
 }
 
-bool search_task(const Node& node, Op op, std::set<Value>& questions) {
+bool search_task(const Node& node, Op op, Placement placement, std::map<Value, bool>& answers) {
   if (node.op == op) return true;
-  if (asks(node, Runner::Gpu)) questions.insert(node.result());
-  const bool is_choice = node.op == Op::If && questions.count(node.operands[0]) != 0;
-  for (std::size_t k = is_choice ? 1 : 0; k < node.regions.size(); ++k) {
+  if (asks(node, Runner::Gpu)) answers[node.result()] = false;
+  if (asks(node, Runner::GpuTask) && placement == Placement::Gpu) answers[node.result()] = true;
+  const auto answer = node.op == Op::If ? answers.find(node.operands[0]) : answers.end();
+  for (std::size_t k = 0; k < node.regions.size(); ++k) {
+    if (answer != answers.end() && answer->second != (k == 0)) continue;
     for (const Node& inner : node.regions[k]) {
-      if (search_task(inner, op, questions)) return true;
+      if (search_task(inner, op, placement, answers)) return true;
     }
   }
   return false;
@@ -118,6 +120,10 @@ void choose_host_methods(Function& function, Node& construct) {
 void make_gpu_versions(Job& job) {
   for (Task& task : job.plan.tasks) {
     if (!uses(task.code, Op::RunsOn)) continue;
+    if (job.options.placement == Placement::Gpu) {
+      settle_version(task, true);
+      continue;
+    }
     Task version = task;
     settle_version(version, true);
     settle_version(task, false);
@@ -125,9 +131,9 @@ void make_gpu_versions(Job& job) {
   }
 }
 
-bool contains_in_task(const Node& loop, Op op) {
-  std::set<Value> questions;
-  return search_task(loop, op, questions);
+bool contains_in_task(const Node& loop, Op op, Placement placement) {
+  std::map<Value, bool> answers;
+  return search_task(loop, op, placement, answers);
 }
 
 bool drop_gpu_methods(Function& function) {
@@ -136,8 +142,8 @@ bool drop_gpu_methods(Function& function) {
 
 // Those in a `parallel_for` must wait, since it may run as a task or in the host code.
 bool keep_gpu_methods(Function& function) {
-  return choose_methods(function, function.body, [](const Node&, bool is_nested) {
-    return is_nested ? std::nullopt : std::optional(true);
+  return choose_methods(function, function.body, [](const Node& question, bool is_nested) {
+    return is_nested ? std::nullopt : std::optional(asks(question, Runner::Gpu));
   });
 }
 

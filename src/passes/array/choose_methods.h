@@ -6,13 +6,15 @@
 // The first arm is always host code, so it may launch kernels and call the library. Each choice is
 // made as soon as its answer is known: by a pass, or else by the runtime, given the CPU's work.
 //
-// The first arm of `runs_on gpu_task` is for a GPU's version of the task that it is in.
+// The first arm of `runs_on gpu_task` is for a GPU's version of the task that it is in. Where
+// all work goes to a GPU, that is the only version.
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "passes/array/parallel_for.h"
+#include "passes/array/plan.h"
 
 namespace gk::array_passes {
 
@@ -33,6 +35,6 @@ void choose_task_methods(Function& function, Node& loop);
 void choose_host_methods(Function& function, Node& construct);
 
 // Whether the loop would still hold this operation as a task.
-bool contains_in_task(const Node& loop, Op op);
+bool contains_in_task(const Node& loop, Op op, Placement placement);
 
 }  // namespace gk::array_passes

@@ -21,7 +21,8 @@ using Reason = SerialLoop::Reason;
 
 class Paralleliser {
  public:
-  explicit Paralleliser(Function& function) : f_(function), forms_(function) {
+  Paralleliser(Function& function, Placement placement)
+      : f_(function), placement_(placement), forms_(function) {
     walk(f_.body, [&](const Node& node) {
       forms_.learn(node);
       if (node.op == Op::Less || node.op == Op::Offset)
@@ -73,7 +74,7 @@ class Paralleliser {
       if (passes::effects_of(*node).escapes) return Reason::LeavesEarly;
     }
     if (contains(loop, Op::Print)) return Reason::Prints;
-    if (contains_in_task(loop, Op::Library)) return Reason::CallsLibrary;
+    if (contains_in_task(loop, Op::Library, placement_)) return Reason::CallsLibrary;
     const Values outer = free_values(f_, loop);
     for (const Value array : outer) {
       if (f_.type(array) == Type::Pointer && !is_private(loop, array))
@@ -147,6 +148,7 @@ class Paralleliser {
   }
 
   Function& f_;
+  const Placement placement_;
   passes::AffineForms forms_;
   std::map<Value, std::pair<Op, Values>> operations_;
 };
@@ -154,7 +156,7 @@ class Paralleliser {
 }  // namespace
 
 void parallelise_loops(Function& function, Job& job) {
-  job.plan.serial_loops = Paralleliser(function).run();
+  job.plan.serial_loops = Paralleliser(function, job.options.placement).run();
 }
 
 }  // namespace gk::array_passes

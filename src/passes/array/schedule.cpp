@@ -20,6 +20,7 @@ struct Sizes {
   double worst_work = 1;
   double meetings = 0;
   double workspace_bytes = 0;
+  double ragged_length = 0;
 };
 
 Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double largest_array) {
@@ -36,6 +37,7 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
   constexpr double kMinRaggedExtent = 8;
   constexpr double kLongTripCount = 1e4;
   const double typical = std::max(largest_array / sizes.iterations, kMinRaggedExtent);
+  sizes.ragged_length = typical;
   for (const auto& [rows, columns] : task.inner_spaces) {
     sizes.inner_rows = std::max(sizes.inner_rows, size(rows, typical));
     sizes.inner_length = std::max(sizes.inner_length, size(rows, typical) * size(columns, 1));
@@ -212,6 +214,7 @@ Schedule schedule(const Task& given, const std::uint64_t* arguments, bool on_gpu
   }
   chosen.work = sizes.iterations * sizes.iteration_work;
   chosen.double_work = sizes.iterations * sizes.double_work;
+  chosen.ragged_length = sizes.ragged_length;
   chosen.worst_work = sizes.iterations * sizes.worst_work;
   if (shape.mapping == Mapping::Outer && task.space[1].constant != 1) {
     const Extent& rows = task.space[0];

@@ -65,7 +65,8 @@ class Splitter {
   }
 
   bool stays_here(const Node& loop) const {
-    if (contains(loop, Op::Print) || contains_in_task(loop, Op::Library)) return true;
+    if (contains(loop, Op::Print) || contains_in_task(loop, Op::Library, options_.placement))
+      return true;
     const bool is_known = f_.is_constant(loop.operands[0]) && f_.is_constant(loop.operands[1]);
     return is_known && f_[loop.operands[0]].integer <= kFewIterations &&
            f_[loop.operands[0]].integer * f_[loop.operands[1]].integer <= kFewIterations &&

@@ -114,10 +114,11 @@ struct Schedule {
   std::int64_t pieces = 1;  // Into which Mapping::Team cuts each inner loop.
   std::int64_t chunk_size = 1;
   std::int64_t chunks = 0;
-  double work = 0;         // In the cycles of one scalar thread, roughly.
-  double double_work = 0;  // The part of that which is arithmetic on doubles.
-  double span = 0;         // The work of the thread that has most.
-  double worst_work = 0;   // The work, if loops with no known bound turn out to be long.
+  double work = 0;           // In the cycles of one scalar thread, roughly.
+  double double_work = 0;    // The part of that which is arithmetic on doubles.
+  double span = 0;           // The work of the thread that has most.
+  double worst_work = 0;     // The work, if loops with no known bound turn out to be long.
+  double ragged_length = 0;  // A guess at the inner lengths that differ among the iterations.
 };
 
 // The schedule depends only on the sizes and the kind of device, so that no result depends on the

@@ -18,7 +18,7 @@ struct SharingTuning {
   // What it takes for threads to meet.
   double warp_meeting = 30;
   double block_meeting = 100;
-  double team_meeting = 1500;
+  double team_meeting = 500;
   // For Mapping::Host.
   double launch = 4000;
   double host_speed = 20;  // Against one of the GPU's threads.
