@@ -8,7 +8,7 @@ library_kernel <- function(name, type) {
       values = , sorted = , spare = , chosen = , a = , b = , product = , partials = elements,
       offsets = , spare_offsets = , bins = Int32PtrType,
       totals = , varies = , tickets = , statuses = , ranks = , prefixes = , targets = ,
-      kept = Int64PtrType,
+      kept = , witnesses = Int64PtrType,
       Int64Type
     )
   }

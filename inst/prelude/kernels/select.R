@@ -6,7 +6,12 @@
 # 8192 bins. Equal prefixes use the bins of the first. `targets` has, for each rank, the offset of
 # its prefix and its rank among the values with that prefix; and then the number of candidates.
 #
+# Once there are fewer candidates than bins, each leaves its word in `witnesses`, at its bin. If all
+# the ranks then have a bin to themselves, those are the answers, and no candidates are left.
+#
 # A block has 512 threads, and a tile has 8 values for each.
+
+has_witnesses <- function(candidates) candidates <= 8192L
 
 select_word <- function(x) as.integer64(as_ordinal(x)) + .bit(bit_width(.bits(x)) - 1L)
 
@@ -17,7 +22,7 @@ from_select_word <- function(word, model) {
 # Counts this block's candidates. Once few are left, it copies them to its own part of `spare`, and
 # later passes read only those. `kept` is 0 until then, and 1 more than their number afterwards.
 count_candidates <- function(values, count, shift, width, prefixes, candidates, spare, kept,
-                             counts) {
+                             counts, witnesses) {
   known <- sharedArray(256L, Int64Type)
   copied <- sharedArray(1L, Int32Type)
   if (threadIdx$x < length(prefixes)) {
@@ -37,7 +42,8 @@ count_candidates <- function(values, count, shift, width, prefixes, candidates, 
   while (start < end) {
     own <- for_each_below(8L, function(k) fetch(from, min(start + 512L * k, end - 1L)))
     for_each_below(8L, function(k) {
-      leading <- .shift_right(select_word(own[[k + 1L]]), shift)
+      word <- select_word(own[[k + 1L]])
+      leading <- .shift_right(word, shift)
       prefix <- .shift_right(leading, width)
       slot <- 0L
       half <- .narrow(length(prefixes)) %/% 2L
@@ -46,8 +52,9 @@ count_candidates <- function(values, count, shift, width, prefixes, candidates, 
         half <- .shift_right(half, 1L)
       }
       if (start + 512L * k < end & fetch(known, slot) == prefix) {
-        digit <- bitwAnd(.narrow(leading), .shift_left(1L, width) - 1L)
-        atomicAdd(counts[.shift_left(slot, width) + digit + 1L], 1L)
+        bin <- .shift_left(slot, width) + bitwAnd(.narrow(leading), .shift_left(1L, width) - 1L)
+        atomicAdd(counts[bin + 1L], 1L)
+        if (has_witnesses(candidates)) atomicExch(witnesses[bin + 1L], word)
         if (copies) {
           place <- atomicAdd(copied[1L], 1L)
           if (place < capacity) .set(spare, own_part + place, own[[k + 1L]])
@@ -81,7 +88,8 @@ accumulate_bins <- function(bins, ends) {
 }
 
 # A thread for each rank finds its bin, whose digit lengthens its prefix.
-lengthen_prefixes <- function(ends, ranks, is_first, is_last, width, prefixes, targets, chosen) {
+lengthen_prefixes <- function(ends, ranks, is_first, is_last, width, prefixes, targets, chosen,
+                              is_witnessed, witnesses) {
   count <- length(ranks)
   k <- min(threadIdx$x, count - 1L)
   start_of <- function(bin) if (bin > 0L) fetch(ends, bin - 1L) else 0L
@@ -96,7 +104,11 @@ lengthen_prefixes <- function(ends, ranks, is_first, is_last, width, prefixes, t
   prefix <- .shift_left(fetch(prefixes, slot), width) + (bin - .shift_left(slot, width))
   found <- sharedArray(256L, Int32Type)
   if (threadIdx$x < count) .set(found, k, bin)
-  syncThreads()
+  if (syncThreadsAnd(is_witnessed & fetch(ends, bin) - start_of(bin) == 1L)) {
+    if (threadIdx$x < count) .set(chosen, k, from_select_word(fetch(witnesses, bin), .na(chosen)))
+    if (threadIdx$x == 0L) .set(targets, 2L * count, 0L)
+    return()
+  }
   lower <- 0L
   equal <- 0L
   for (other in offsets_below(count)) {
@@ -115,13 +127,15 @@ lengthen_prefixes <- function(ends, ranks, is_first, is_last, width, prefixes, t
 
 # `unknown` bits of each word are still to be found. The last block to finish readies the next pass.
 radix_select_pass <- function(values, ranks, unknown, width, bins, prefixes, targets, tickets,
-                              spare, kept, chosen) {
+                              spare, kept, chosen, witnesses) {
   is_first <- unknown == bit_width(.bits(.na(values)))
+  candidates <- if (is_first) length(values) else fetch(targets, 2L * length(ranks))
+  if (candidates == 0L) return()
   counts <- sharedArray(8192L, Int32Type)
   for_each_below(16L, function(k) .set(counts, 512L * k + threadIdx$x, 0L))
-  candidates <- if (is_first) length(values) else fetch(targets, 2L * length(ranks))
   count_candidates(
-    values, length(ranks), unknown - width, width, prefixes, candidates, spare, kept, counts
+    values, length(ranks), unknown - width, width, prefixes, candidates, spare, kept, counts,
+    witnesses
   )
   for_each_below(16L, function(k) {
     bin <- 512L * k + threadIdx$x
@@ -138,5 +152,8 @@ radix_select_pass <- function(values, ranks, unknown, width, bins, prefixes, tar
   if (!syncThreadsOr(is_last)) return()
   if (threadIdx$x == 0L) .set(tickets, 0L, 0L)
   accumulate_bins(bins, counts)
-  lengthen_prefixes(counts, ranks, is_first, unknown == width, width, prefixes, targets, chosen)
+  lengthen_prefixes(
+    counts, ranks, is_first, unknown == width, width, prefixes, targets, chosen,
+    has_witnesses(candidates), witnesses
+  )
 }

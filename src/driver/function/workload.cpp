@@ -13,7 +13,7 @@ Workload sort_workload(double keys, double key_bytes, bool moves_positions, bool
   if (!on_gpu) return sort;
   sort.bytes = keys * key_bytes * 2 * (key_bytes + (moves_positions ? 4 : 0));
   sort.launches = key_bytes + 2;
-  sort.kernels = 3;
+  sort.kernels = 2;
   return sort;
 }
 
@@ -23,8 +23,7 @@ Workload select_workload(double keys, double key_bytes, bool on_gpu) {
   select.work = keys * kKeyWork;
   select.bytes = 2 * keys * key_bytes;
   if (!on_gpu) return select;
-  select.launches = key_bytes + 2;
-  select.kernels = 3;
+  select.launches = key_bytes / 2 + 2;
   return select;
 }
 

@@ -108,6 +108,7 @@ void radix_select(const GpuKeys& keys, KernelArgument ranks, KernelArgument chos
   const KernelArgument spare =
       temporaries.make(keys.type, blocks * ((tiles - 1) / blocks + 1) * kRoomInTile);
   constexpr std::int64_t kBins = std::int64_t{1} << kSelectBits;
+  const KernelArgument witnesses = temporaries.make(ir::Type::Int64, kBins);
   const auto [bins, prefixes, targets, tickets, kept] = temporaries.make_zeros(
       kBins / 2, std::int64_t{1} << rank_bits, 2 * ranks.length + 1, 1, blocks);
 
@@ -126,7 +127,8 @@ void radix_select(const GpuKeys& keys, KernelArgument ranks, KernelArgument chos
                            tickets,
                            spare,
                            kept,
-                           chosen});
+                           chosen,
+                           witnesses});
     unknown -= width;
     width = std::min(unknown, kSelectBits - rank_bits);
   }
