@@ -29,6 +29,10 @@ test_that("boundary values do not move their array", {
   })
 })
 
+test_that("a negative integer keeps its sign when it is read and widened", {
+  expect_stays(function(i) i[7] / 2 + sum(i * i[9] > 0), -(1:20000))
+})
+
 test_that("elements of each type are stored, loaded and copied", {
   f <- function(x) {
     u <- rev(x)

@@ -29,6 +29,11 @@ Value to_bits(Builder& b, Value value) {
 
 Value from_bits(Builder& b, Value bits, Type type) {
   if (type == Type::Bool) return b.not_(b.equal(bits, i64(b, 0)));
+  if (type == Type::Int32) {
+    // The passes take it that an integer fits the type that it is converted to.
+    const Value sign = i64(b, std::int64_t{1} << 31);
+    bits = b.sub(b.apply(Op::Xor, {bits, sign}), sign);
+  }
   if (!is_real(type)) return b.convert(bits, type);
   return b.reinterpret(b.convert(bits, type == Type::Float ? Type::Int32 : Type::Int64), type);
 }
