@@ -73,6 +73,11 @@ test_that("explain() gives the reason for each serial loop", {
   expect_match(reason(for (v in x) print(v)), "prints")
   expect_match(reason(for (i in seq_along(x)) x[i] <- sort(a * i)[1]), "library routine")
   expect_length(reason(for (i in seq_along(x)) x[i] <- x[i] * s), 0L)
+  last_use <- reason({
+    y <- sort(x)
+    for (i in seq_along(x)) x[i] <- y[i] * s
+  })
+  expect_length(last_use, 0L)
 })
 
 # The most memory that the device has held in a new process, which ran `f(numeric(n) + 1)`.

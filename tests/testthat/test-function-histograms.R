@@ -96,3 +96,93 @@ test_that("a shuffle draws the same cards on every device", {
   }
   expect_stays_on_gpu(compile_whole(function(x) sample(x)), runif(1000))
 })
+
+test_that("loops that count or assign at computed positions give R's bits", {
+  withr::local_seed(5)
+  x <- runif(3000)
+  g <- sample(20L, 3000, TRUE)
+  tally <- function(x, g, k, start, step = 1, from = 0) {
+    sums <- rep(from, k)
+    counts <- rep(start, k)
+    for (i in seq_along(x)) {
+      if (g[i] == 3L) next
+      sums[g[i]] <- sums[g[i]] - step
+      if (x[i] > 0.5) counts[g[i]] <- counts[g[i]] + 2L
+    }
+    c(sums, counts)
+  }
+  fast <- expect_function(tally, x, g, 25L, 0L)
+  expect_stays_on_gpu(fast, x, g, 25L, 0L)
+  expect_function(fast, x, g, 25L, .Machine$integer.max - 150L)
+  expect_function(fast, x, g, 25L, NA_integer_)
+  for (case in list(c(0.1, 0), c(1, 0.1), c(1, 9 - 2^53), c(NA, 0))) {
+    expect_identical(fast(x, g, 25L, 0L, case[1], case[2]), tally(x, g, 25L, 0L, case[1], case[2]))
+  }
+  expect_function(fast, x[1:30], g[1:30], 25L, 0L)
+  expect_function(fast, x, replace(g, 2000, 30L), 25L, 0L)
+
+  latest <- function(x, g, k) {
+    seen <- numeric(k)
+    for (i in seq_along(x)) if (x[i] < 0.1) seen[g[i]] <- x[i]
+    seen
+  }
+  expect_stays_on_gpu(expect_function(latest, x, g, 25L), x, g, 25L)
+})
+
+test_that("a loop's sums by group keep their order, unless fast-math relaxes it", {
+  withr::local_seed(6)
+  add_up <- function(x, g, k) {
+    sums <- numeric(k)
+    for (i in seq_along(x)) sums[g[i]] <- sums[g[i]] + x[i]
+    sums
+  }
+  x <- rnorm(3000)
+  g <- sample(9L, 3000, TRUE)
+  expect_identical(compile_whole(add_up)(x, g, 9L), add_up(x, g, 9L))
+
+  expect_relaxed <- function(f, ...) {
+    fast <- compile_whole(f, .fastMath = TRUE)
+    expect_equal(fast(...), f(...), tolerance = 1e-12)
+    expect_stays_on_gpu(fast, ...)
+  }
+  expect_relaxed(add_up, x, g, 9L)
+  points <- matrix(runif(12000), 1000)
+  expect_relaxed(function(x, centres) {
+    for (round in 1:2) {
+      sums <- 0 * centres
+      sizes <- numeric(nrow(centres))
+      for (i in seq_len(nrow(x))) {
+        nearest <- which.min(abs(centres[, 1] - x[i, 1]))
+        sums[nearest, ] <- sums[nearest, ] + x[i, ]
+        sizes[nearest] <- sizes[nearest] + 1
+      }
+      centres <- sums / sizes
+    }
+    centres
+  }, points, points[1:10, ])
+  expect_relaxed(function(x, g, k) {
+    sums <- squares <- matrix(0, k, ncol(x))
+    for (j in seq_len(ncol(x))) for (i in seq_along(g)) sums[g[i], j] <- sums[g[i], j] + x[i, j]
+    for (i in seq_along(g)) {
+      for (j in seq_len(ncol(x))) squares[g[i], j] <- squares[g[i], j] + x[i, j]^2
+    }
+    sums / squares
+  }, points, g[1:1000], 9L)
+})
+
+test_that("a loop that also reads its totals stays in order", {
+  withr::local_seed(7)
+  expect_function(function(x, g, k) {
+    running <- moved <- numeric(k)
+    stale <- integer(k)
+    so_far <- x
+    for (i in seq_along(x)) so_far[i] <- running[g[i]] <- running[g[i]] + 1
+    for (i in seq_along(x)) {
+      old <- stale[g[i]]
+      stale[1] <- stale[1] + 1L
+      stale[g[i]] <- old + 1L
+    }
+    for (i in seq_along(x)) moved[g[i]] <- moved[k + 1L - g[i]] + 1
+    c(so_far, stale, moved)
+  }, runif(2000), sample(10L, 2000, TRUE), 10L)
+})

@@ -22,11 +22,7 @@ constexpr std::int64_t kMaxWindowsUnsorted = 3;
 constexpr double kMaxIterationsUnsorted = 3e6;
 constexpr std::int64_t kMaxSorted = std::numeric_limits<std::int32_t>::max() - 1;
 
-Value lanes_where(Builder& b, Value holds) {
-  Node& node = b.insert(Op::Ballot, {holds}, Type::Int64);
-  node.role = Role::Converged;
-  return b.convert(node.result(), Type::Int32);
-}
+Value lanes_where(Builder& b, Value holds) { return b.convert(ballot(b, holds), Type::Int32); }
 
 // The lanes of a warp that want the same slot, which are *peers*, first combine their states. Warps
 // that share a copy of the bins then take turns.

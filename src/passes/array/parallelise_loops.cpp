@@ -4,13 +4,15 @@
 //   for (i in 1:n) y[i] <- x[i]^2       =>    parallel_for %i < %n { store %y, %i, ... }
 //   for (i in 2:n) y[i] <- y[i - 1]           stays a loop
 //
-// Owned arrays never overlap, so only the accesses through one pointer need be compared.
+// Owned arrays never overlap, so only the accesses through one pointer need be compared. For a GPU,
+// the iterations may also share arrays that they only update: see indexed_updates.h.
 #include <algorithm>
 
 #include "analysis/affine.h"
 #include "analysis/def_use.h"
 #include "analysis/effects.h"
 #include "passes/array/choose_methods.h"
+#include "passes/array/indexed_updates.h"
 #include "passes/array/passes.h"
 
 namespace gk::array_passes {
@@ -40,7 +42,99 @@ class Paralleliser {
     return serial;
   }
 
+  // Gives the sites of the loops that it has converted.
+  std::set<int> convert_updating_loops() {
+    const passes::DefUse def_use(f_);
+    std::vector<UpdatingLoop> found;
+    find_updating_loops(def_use, f_.body, true, found);
+    std::set<int> sites;
+    for (const auto& [region, loop, updates] : found) {
+      if (loop->op == Op::Loop) move_frees_out(*region, loop);
+      Node original = clone(f_, *loop);
+      const auto convert_serial = [&](Region& around, Region::iterator node) {
+        if (node->op != Op::Loop) return;
+        sites.insert(node->site);
+        convert(around, node);
+      };
+      for (const IndexedUpdate& update : updates) {
+        for_each_node(*loop, [&](Region& around, Region::iterator node) {
+          if (&*node == update.inner_loop) convert_serial(around, node);
+        });
+      }
+      convert_serial(*region, loop);
+      lower_indexed_updates(f_, *region, loop, updates, std::move(original));
+    }
+    return sites;
+  }
+
  private:
+  struct UpdatingLoop {
+    Region* region;
+    Region::iterator loop;
+    std::vector<IndexedUpdate> updates;
+  };
+
+  // A host loop that launches nothing has its arrays at hand, and is left so.
+  void find_updating_loops(const passes::DefUse& def_use, Node& construct, bool may_launch,
+                           std::vector<UpdatingLoop>& found) const {
+    if (construct.op == Op::If && def_use.definition(construct.operands[0], Op::RunsOn) != nullptr)
+      return;
+    if (construct.op == Op::Loop)
+      may_launch = contains(construct, Op::ParallelFor) || contains(construct, Op::Library);
+    for (Region& region : construct.regions) {
+      for (auto node = region.begin(); node != region.end() && may_launch; ++node) {
+        std::vector<IndexedUpdate> updates = updates_in(def_use, *node);
+        if (!updates.empty()) {
+          found.push_back({&region, node, std::move(updates)});
+        } else if (node->op != Op::ParallelFor) {
+          find_updating_loops(def_use, *node, may_launch, found);
+        }
+      }
+    }
+  }
+
+  bool only_shares(Node& node) const {
+    return node.op == Op::Loop && node.site != 0 && obstacle(node) == Reason::SharesElements;
+  }
+
+  // Those that keep the loop serial, or a loop within it if it is parallel. Empty if anything else
+  // does so too.
+  std::vector<IndexedUpdate> updates_in(const passes::DefUse& def_use, Node& loop) const {
+    const bool is_parallel = loop.op == Op::ParallelFor && loop.results.empty() &&
+                             f_.equals(loop.operands[1], 1) && !contains(loop, Op::Print) &&
+                             !contains(loop, Op::RunsOn) && !contains(loop, Op::Library);
+    if (!is_parallel && (!only_shares(loop) || contains(loop, Op::RunsOn))) return {};
+    std::set<Value> shared;
+    std::map<const Node*, Value> serial;  // With their trip counts.
+    walk(loop, [&](Node& node) {
+      if (!only_shares(node) || (is_parallel && !serial.empty())) return;
+      serial[&node] = trip_count_of(node);
+      if (&node != &loop && !is_parallel) return;
+      for (const Value array : shared_arrays(node)) shared.insert(array);
+    });
+    const Values outer = free_values(f_, loop);
+    const auto is_outer = [&](Value value) {
+      return f_.is_constant(value) || std::count(outer.begin(), outer.end(), value) != 0;
+    };
+    const auto is_rectangular = [&](const IndexedUpdate& update) {
+      const Node* inner = update.inner_loop;
+      if (inner == nullptr) return true;
+      if (inner->op == Op::ParallelFor)
+        return is_outer(inner->operands[0]) && f_.equals(inner->operands[1], 1);
+      const Values own = shared_arrays(*inner);
+      return serial.count(inner) != 0 && is_outer(serial[inner]) &&
+             std::all_of(own.begin(), own.end(), [&](Value a) { return shared.count(a) != 0; });
+    };
+    std::vector<IndexedUpdate> updates;
+    for (const Value array : shared) {
+      if (!is_outer(array)) return {};
+      const std::vector<IndexedUpdate> own = find_indexed_updates(f_, def_use, loop, array);
+      if (own.empty() || !std::all_of(own.begin(), own.end(), is_rectangular)) return {};
+      updates.insert(updates.end(), own.begin(), own.end());
+    }
+    return updates;
+  }
+
   const Values* operands_of(Value value, Op op) const {
     const auto found = operations_.find(value);
     return found != operations_.end() && found->second.first == op ? &found->second.second
@@ -75,12 +169,16 @@ class Paralleliser {
     }
     if (contains(loop, Op::Print)) return Reason::Prints;
     if (contains_in_task(loop, Op::Library, placement_)) return Reason::CallsLibrary;
-    const Values outer = free_values(f_, loop);
-    for (const Value array : outer) {
-      if (f_.type(array) == Type::Pointer && !is_private(loop, array))
-        return Reason::SharesElements;
-    }
+    if (!shared_arrays(loop).empty()) return Reason::SharesElements;
     return std::nullopt;
+  }
+
+  Values shared_arrays(const Node& loop) const {
+    Values shared;
+    for (const Value array : free_values(f_, loop)) {
+      if (f_.type(array) == Type::Pointer && !is_private(loop, array)) shared.push_back(array);
+    }
+    return shared;
   }
 
   // Whether each iteration has its own elements of the array, if any iteration writes to it.
@@ -89,7 +187,9 @@ class Paralleliser {
     bool is_opaque = false;
     Values offsets;
     walk(loop, [&](const Node& node) {
-      if (std::count(node.operands.begin(), node.operands.end(), array) == 0) return;
+      // It is freed only as the loop ends.
+      if (node.op == Op::Free || std::count(node.operands.begin(), node.operands.end(), array) == 0)
+        return;
       const bool is_access = node.op == Op::Load || node.op == Op::Store;
       is_access ? offsets.push_back(node.operands[1]) : void(is_opaque = true);
       is_written = is_written || (node.op != Op::Load && node.op != Op::MoveOrCopy);
@@ -129,19 +229,27 @@ class Paralleliser {
     return false;
   }
 
+  Value trip_count_of(Node& loop) const {
+    return (*operands_of(find_test(loop)->operands[0], Op::Less))[1];
+  }
+
+  void move_frees_out(Region& region, Region::iterator loop) const {
+    Region& frees = find_test(*loop)->regions[1];
+    region.splice(std::next(loop), frees, frees.begin(), std::prev(frees.end()));
+  }
+
   void convert(Region& region, Region::iterator loop) {
     Region& body = loop->regions[0];
     const auto test = find_test(*loop);
     Builder before(f_, region, loop);
-    const Value trip_count = (*operands_of(test->operands[0], Op::Less))[1];
+    const Value trip_count = trip_count_of(*loop);
+    move_frees_out(region, loop);
     loop->op = Op::ParallelFor;
     loop->role = Role::Usual;
     loop->operands = {trip_count, i64(before, 1)};
     loop->parameters.push_back(f_.add_value(Type::Int64));
     loop->attribute = OriginId{static_cast<int>(f_.origins.size())};
     f_.origins.push_back({loop->site});
-    Region& frees = test->regions[1];
-    region.splice(std::next(loop), frees, frees.begin(), std::prev(frees.end()));
     body.erase(test);
     body.pop_back();
     Builder(f_, body).exit(loop->label);
@@ -156,7 +264,12 @@ class Paralleliser {
 }  // namespace
 
 void parallelise_loops(Function& function, Job& job) {
-  job.plan.serial_loops = Paralleliser(function, job.options.placement).run();
+  Paralleliser paralleliser(function, job.options.placement);
+  std::vector<SerialLoop>& serial = job.plan.serial_loops = paralleliser.run();
+  if (job.options.placement == Placement::Cpu || serial.empty()) return;
+  const std::set<int> sites = paralleliser.convert_updating_loops();
+  const auto is_converted = [&](const SerialLoop& loop) { return sites.count(loop.site) != 0; };
+  serial.erase(std::remove_if(serial.begin(), serial.end(), is_converted), serial.end());
 }
 
 }  // namespace gk::array_passes
