@@ -47,7 +47,7 @@ test_that("each column's order is R's, with ties as they came", {
   for (n in c(2, 3, 64)) expect_function(f, awkward_columns(n))
 })
 
-test_that("a `for` loop of medians is one launch on a GPU, unless its rounds depend on each other", {
+test_that("a `for` loop of medians is one launch on a GPU, if its rounds are independent", {
   m <- matrix(sin(seq_len(2000)), ncol = 20)
   independent <- function(m) {
     out <- numeric(ncol(m))

@@ -111,9 +111,9 @@ narrow_search <- function(search) {
 # candidates about 19 times in 20. If the sample has all the candidates, they are at those offsets.
 pivots_around <- function(candidates, first, last) {
   n <- length(candidates)
-  size <- min(min(n, .select(n > 256L, n %/% 8L, 32L)), 128L)
-  spacing <- (256L * n) %/% size
-  drawn <- function(k) .present(.at(candidates, .shift_right((2L * k + 1L) * spacing, 9L)))
+  spacing <- .present((n - 1L) %/% max(min(n %/% 8L, 128L), 32L)) + 1L
+  size <- min(.present(n %/% spacing), 128L)
+  drawn <- function(k) .present(.at(candidates, k * spacing + .shift_right(spacing, 1L)))
   ranks <- .map(size, function(k) {
     own <- drawn(k)
     .fold("add", offsets_below(size), function(j) as.integer(isTRUE(drawn(j) < own)))
@@ -121,8 +121,13 @@ pivots_around <- function(candidates, first, last) {
   pivot <- function(offset, side) {
     share <- (offset + 0.5) / n
     margin <- 2 * sqrt(size * share * (1 - share) * (1 - size / n))
-    rank <- max(size * share - 0.5 + side * (margin + 0.25), 0) + 0.5
-    .fold("max", offsets_below(size), function(k) if (.present(.at(ranks, k)) <= rank) drawn(k))
+    rank <- .narrow(.integral(max(size * share + side * (margin + 0.25), 0)))
+    # The sample's greatest rank up to that, with its offset in the low bits.
+    greatest <- .fold("max", offsets_below(size), function(k) {
+      own <- .present(.at(ranks, k))
+      if (own <= rank) .present(bitwOr(.shift_left(own, 7L), .narrow(k)))
+    })
+    drawn(as.integer64(.present(bitwAnd(greatest, 127L))))
   }
   c(pivot(first, -1), pivot(last, 1))
 }
