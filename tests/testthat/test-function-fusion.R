@@ -96,6 +96,13 @@ test_that("only what must be stored is stored", {
   expect_gte(peak_of(function(x) sum(cumsum(outer(x, x))[seq_along(x)]), n), 8 * n^2)
 })
 
+test_that("a second pass reads costly elements back, and computes cheap ones again", {
+  skip_if_repeated()
+  n <- if (on_cpu()) 3000 else 300
+  expect_lt(peak_of(function(x) sd(runif(length(x)^2)), n), 8 * n^2 / 10)
+  expect_gte(peak_of(function(x) sd(rnorm(length(x)^2)), n), 8 * n^2)
+})
+
 test_that("a loop changes its array in place, and reuses the memory of those that it drops", {
   skip_if_repeated()
   n <- 20000

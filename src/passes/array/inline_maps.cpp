@@ -21,6 +21,8 @@ using passes::effects_of;
 
 // How much work is worth repeating to save a store and a load. See analysis/cost.h.
 constexpr double kWorthRepeating = 12;
+// The same for a map that a reduction has consumed on the fly, so that nothing is stored as yet.
+constexpr double kWorthRedoing = 96;
 // The arithmetic that one loop may take on from maps whose elements it reads many times.
 constexpr double kSpareOperations = 3;
 // A histogram's iterations run without lanes, and a scan's run twice.
@@ -110,8 +112,9 @@ class Inliner {
       if (collect == nullptr || is_filter(f_, *collect)) continue;
       const std::vector<Read> reads = reads_of(loop, loop.results[k], collect->operands.size() - 1);
       if (reads.empty()) continue;
-      const std::vector<const Node*> slice = slice_for(loop, *collect);
+      const std::vector<const Node*> slice = slice_for(loop, collect->operands);
       if (!is_worth_it(slice, reads) || !can_wait(loop, slice, reads)) continue;
+      if (cost_shared_with_totals(loop, slice) > kWorthRedoing) continue;
       for (const Read& read : reads) {
         const bool is_first = !is_covered && covers(loop, read) && is_reached(loop, read);
         is_covered = is_covered || is_first;
@@ -165,10 +168,10 @@ class Inliner {
     return reads;
   }
 
-  // The nodes of the body that its values and its checks need, in order.
-  std::vector<const Node*> slice_for(const Node& loop, const Node& collect) const {
+  // The nodes of the body that these values and its checks need, in order.
+  std::vector<const Node*> slice_for(const Node& loop, const Values& values) const {
     IdSet needed;
-    for (const Value value : collect.operands) needed.insert(value.id);
+    for (const Value value : values) needed.insert(value.id);
     std::vector<const Node*> slice;
     const Region& body = loop.regions[0];
     for (auto node = std::next(body.rbegin()); node != body.rend(); ++node) {
@@ -281,6 +284,21 @@ class Inliner {
     }
     for (const Node* reader : burdened) burdens_[reader] += arithmetic;
     return true;
+  }
+
+  // The part of the slice that stays in the loop, since its reductions need that too.
+  double cost_shared_with_totals(const Node& loop, const std::vector<const Node*>& slice) const {
+    Values totalled;
+    for (const Node& node : loop.regions[0]) {
+      if (node.op == Op::Reduce || node.op == Op::Count || node.op == Op::Histogram)
+        totalled.insert(totalled.end(), node.operands.begin(), node.operands.end());
+    }
+    if (totalled.empty()) return 0;
+    const std::vector<const Node*> kept = slice_for(loop, totalled);
+    const std::set<const Node*> is_kept(kept.begin(), kept.end());
+    double total = 0;
+    for (const Node* node : slice) total += is_kept.count(node) != 0 ? passes::cost(f_, *node) : 0;
+    return total;
   }
 
   // Whether what the slice reads stays as it is until the last read. An array that is a value does,
