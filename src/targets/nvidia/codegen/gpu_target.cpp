@@ -84,15 +84,28 @@ llvm::Value* GpuTarget::math(Builder& builder, ir::MathFunction function,
 // LLVM would turn this into a multiplication of 64 bits, or into shifts and masks.
 llvm::Value* GpuTarget::multiply_low_halves(Builder& builder, llvm::Value* x, llvm::Value* y) {
   llvm::Type* word = builder.getInt32Ty();
-  auto* multiply =
-      llvm::InlineAsm::get(llvm::FunctionType::get(x->getType(), {word, word}, false),
-                           "mul.wide.u32 $0, $1, $2;", "=l,r,r", /*hasSideEffects=*/false);
-  llvm::CallInst* product =
-      builder.CreateCall(multiply, {builder.CreateTrunc(x, word), builder.CreateTrunc(y, word)});
-  product->setDoesNotAccessMemory();
-  product->setDoesNotThrow();
-  product->addFnAttr(llvm::Attribute::WillReturn);
-  return product;
+  const auto multiply = [&](llvm::Type* result, const char* code, const char* constraints) {
+    auto* assembly = llvm::InlineAsm::get(llvm::FunctionType::get(result, {word, word}, false),
+                                          code, constraints, /*hasSideEffects=*/false);
+    llvm::CallInst* product =
+        builder.CreateCall(assembly, {builder.CreateTrunc(x, word), builder.CreateTrunc(y, word)});
+    product->setDoesNotAccessMemory();
+    product->setDoesNotThrow();
+    product->addFnAttr(llvm::Attribute::WillReturn);
+    return product;
+  };
+  if (!llvm::isa<llvm::Constant>(y))
+    return multiply(x->getType(), "mul.wide.u32 $0, $1, $2;", "=l,r,r");
+  // A product with a constant is a round of a hash, which takes its halves apart. Given two words,
+  // LLVM does the rest of the round in 32 bits.
+  llvm::Value* halves = multiply(
+      llvm::StructType::get(word, word),
+      "{ .reg .b64 both; mul.wide.u32 both, $2, $3; mov.b64 {$0, $1}, both; }", "=r,=r,r,r");
+  const auto half = [&](unsigned k) {
+    return builder.CreateZExt(builder.CreateExtractValue(halves, k), x->getType());
+  };
+  llvm::Value* low = half(0);
+  return builder.CreateOr(builder.CreateShl(half(1), 32), low);
 }
 
 llvm::FunctionCallee GpuTarget::routine(llvm::Module& module, const ir::Routine& routine) {
