@@ -35,8 +35,8 @@ test_that("bad arguments are named", {
 
 test_that("it is compiled for each type, and not for each length", {
   fast <- compile_whole(function(x) sum((x - mean(x))^2))
-  expect_gt(nrow(steps_of(fast(runif(100)), "compile")), 0L)
-  for (n in c(2, 33, 5000)) expect_identical(nrow(steps_of(fast(runif(n)), "compile")), 0L)
+  expect_gt(nrow(steps_of(fast(runif(3000)), "compile")), 0L)
+  for (n in c(2, 33, 100, 9000)) expect_identical(nrow(steps_of(fast(runif(n)), "compile")), 0L)
   expect_gt(nrow(steps_of(fast(1:100), "compile")), 0L)
   expect_identical(nrow(steps_of(fast(runif(7)), "compile")), 0L)
 })

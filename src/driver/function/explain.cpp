@@ -22,6 +22,7 @@ Explanation::Places places(const front::Program& program, const std::set<int>& s
 std::set<std::string> operations(const array_passes::Task& task) {
   const ir::Node& loop = task.loop();
   if (loop.role == ir::Role::Tasks) return {"histogram"};
+  if (loop.role == ir::Role::Scalars) return {"scalars"};
   std::set<std::string> found;
   const std::function<void(const ir::Node&, bool)> add = [&](const ir::Node& construct,
                                                              bool is_inner) {

@@ -18,7 +18,7 @@ void run_epilogue(Builder& b, const Function& epilogue, const Values& results) {
   for (std::size_t k = 0; k < epilogue.parameters.size(); ++k) {
     const Value own = epilogue.parameters[k].value;
     if (k < results.size()) {
-      cloner.set(own, results[k]);
+      cloner.set(own, b.convert(results[k], epilogue.type(own)));
       continue;
     }
     Parameter& parameter = f.parameters.emplace_back(epilogue.parameters[k]);

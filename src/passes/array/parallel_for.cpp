@@ -9,6 +9,15 @@ bool is_nest(const Node& loop) {
                   [&](const Node& node) { return node.op == Op::ParallelFor && &node != &loop; });
 }
 
+void expand_elements(Function& function, Region& region, Region::iterator node) {
+  Builder b(function, region, std::next(node));
+  const Values elements = std::move(node->operands);
+  const auto length = static_cast<std::int64_t>(elements.size());
+  node->op = Op::New;
+  node->operands = {i64(b, length)};
+  for (std::int64_t k = 0; k < length; ++k) b.store(node->result(), i64(b, k), elements[k]);
+}
+
 bool yields(const Node& loop, Op op) {
   const Region& body = loop.regions[0];
   return std::any_of(body.begin(), body.end(), [&](const Node& node) { return node.op == op; });

@@ -12,6 +12,8 @@ using namespace ir;
 
 // Whether a `parallel_for` has another inside it.
 bool is_nest(const Node& loop);
+// Turns an `elements` into a `new` and the stores after it.
+void expand_elements(Function& function, Region& region, Region::iterator node);
 // Whether one of the nodes directly in a `parallel_for` is of this kind.
 bool yields(const Node& loop, Op op);
 // Whether the node gives the position of an iteration of `loop` among all its iterations.

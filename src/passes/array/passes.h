@@ -34,10 +34,13 @@ bool expand_histograms(Function& function, const Job& job);
 void expand_offsets(Function& function);
 void insert_transfers(Job& job);
 bool keep_gpu_methods(Function& function);  // In choose_methods.cpp.
+void keep_scalars_on_device(Function& host);
 void lower_parallel_fors(Function& function);
 void make_gpu_versions(Job& job);  // In choose_methods.cpp.
 void parallelise_loops(Function& function, Job& job);
 void split_host_code(Job& job);
+// Whether that pass makes a task of a `parallel_for` in the host code.
+bool is_launched(const Function& host, const Node& loop, Placement placement);
 
 // After the scalar pipeline, in a task's kernel for a GPU.
 void end_warps_together(Function& kernel);

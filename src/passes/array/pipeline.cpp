@@ -77,6 +77,7 @@ const ArrayPipeline kWholeFunction = {
     {"expand_histograms", expand_histograms},
     ArrayPass{"keep_gpu_methods", keep_gpu_methods}.when(uses_only_gpu),
     {"hoist_arithmetic", hoist_arithmetic},
+    ArrayPass{"keep_scalars_on_device", keep_scalars_on_device}.when(uses_only_gpu),
     {"split_host_code", split_host_code},
     ArrayPass{"insert_transfers", insert_transfers}.when(may_use_gpu),
     // After every pass that changes a task.

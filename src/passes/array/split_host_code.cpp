@@ -23,7 +23,6 @@ namespace {
 
 // A loop this small may be quicker in the host code, and adds little to its size.
 constexpr double kSmallBody = 100;
-constexpr std::int64_t kFewIterations = 16;
 
 class Splitter {
  public:
@@ -44,33 +43,21 @@ class Splitter {
   void visit(Region& region, bool in_loop) {
     for (auto following = region.begin(); following != region.end();) {
       const auto node = following++;
-      if (node->op == Op::Elements) list_elements(region, node);
+      if (node->op == Op::Elements) expand_elements(f_, region, node);
       if (node->op == Op::Table) tables_[node->result()] = *node;
       if (node->op == Op::ParallelFor) {
         same_.apply(*node);
-        stays_here(*node) ? run_here(region, node, in_loop) : launch(region, node, in_loop);
+        if (!is_launched(f_, *node, options_.placement)) {
+          run_here(region, node, in_loop);
+        } else if (following->role == Role::Scalars && !node->results.empty()) {
+          launch_with_epilogue(region, node, following++, in_loop);
+        } else {
+          launch(region, node, in_loop);
+        }
         continue;
       }
       for (Region& inner : node->regions) visit(inner, in_loop || node->op == Op::Loop);
     }
-  }
-
-  void list_elements(Region& region, Region::iterator node) {
-    Builder b(f_, region, std::next(node));
-    const Values elements = std::move(node->operands);
-    const auto length = static_cast<std::int64_t>(elements.size());
-    node->op = Op::New;
-    node->operands = {i64(b, length)};
-    for (std::int64_t k = 0; k < length; ++k) b.store(node->result(), i64(b, k), elements[k]);
-  }
-
-  bool stays_here(const Node& loop) const {
-    if (contains(loop, Op::Print) || contains_in_task(loop, Op::Library, options_.placement))
-      return true;
-    const bool is_known = f_.is_constant(loop.operands[0]) && f_.is_constant(loop.operands[1]);
-    return is_known && f_[loop.operands[0]].integer <= kFewIterations &&
-           f_[loop.operands[0]].integer * f_[loop.operands[1]].integer <= kFewIterations &&
-           passes::iteration_cost(f_, loop) < passes::kCostOfALoop;
   }
 
   void run_here(Region& region, Region::iterator loop, bool in_loop) {
@@ -80,7 +67,31 @@ class Splitter {
     lower_parallel_for(f_, region, loop, {}, same_);
   }
 
-  void launch(Region& region, Region::iterator loop, bool in_loop) {
+  // The scalar code needs a launch of its own only if the loop has not ended on the GPU.
+  void launch_with_epilogue(Region& region, Region::iterator loop, Region::iterator scalars,
+                            bool in_loop) {
+    same_.apply(*scalars);
+    const Region& body = scalars->regions[0];
+    passes::Outlined epilogue =
+        passes::outline(f_, body.begin(), std::prev(body.end()), loop->results, tables_);
+    const auto results = static_cast<std::ptrdiff_t>(loop->results.size());
+    epilogue.arguments.erase(epilogue.arguments.begin(), epilogue.arguments.begin() + results);
+    describe_accesses(epilogue.function);
+    report_each_warning(epilogue.function);
+    const bool fits = epilogue.arguments.size() <= Task::kMaxParameters;
+    const Value has_run = launch(region, loop, in_loop, fits ? &epilogue : nullptr);
+
+    same_.apply(*scalars);
+    Builder b(f_, region, scalars);
+    const auto following = std::next(scalars);
+    run_only_if(b, b.not_(has_run), scalars, {});
+    launch(std::prev(following)->regions[0], scalars, in_loop);
+    plan_.tasks.back().is_alternative = true;
+  }
+
+  // Gives whether the epilogue has run.
+  Value launch(Region& region, Region::iterator loop, bool in_loop,
+               const passes::Outlined* epilogue = nullptr) {
     Builder b(f_, region, loop);
     const Values results = loop->results;
     const bool has_host_copy =
@@ -93,6 +104,7 @@ class Splitter {
     Substitution given;
     const std::vector<Filter> filters = open_filters(*loop, given);
     const Values arguments = add_task(loop, has_host_copy, !filters.empty());
+    if (epilogue != nullptr) plan_.tasks.back().epilogue = epilogue->function;
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       const auto is_it = [&](const Filter& filter) { return filter.array == arguments[k]; };
       const bool comes_later = std::any_of(filters.begin(), filters.end(), is_it);
@@ -102,13 +114,15 @@ class Splitter {
     const Value chunks = host_calls_.call(b, HostCall::Schedule, {task});
 
     const auto as_task = [&] {
-      run_stages(b, *loop, chunks, filters, arguments, given);
+      const Value has_run = run_stages(b, *loop, chunks, filters, arguments, epilogue, given);
       Values found = results;
       for (Value& result : found) result = given(result);
+      if (epilogue != nullptr) found.push_back(has_run);
       return found;
     };
     const auto here = [&] {
-      const Values found = Cloner(f_, f_).copy(b, original).results;
+      Values found = Cloner(f_, f_).copy(b, original).results;
+      if (epilogue != nullptr) found.push_back(f_.boolean(false));
       const std::size_t first = plan_.tasks.size();
       run_here(b.region(), std::prev(b.region().end()), in_loop);
       for (std::size_t k = first; k < plan_.tasks.size(); ++k) plan_.tasks[k].is_alternative = true;
@@ -118,6 +132,7 @@ class Splitter {
     const Values found = choose(b, launches, as_task, here);
     for (std::size_t k = 0; k < results.size(); ++k) same_.set(results[k], found[k]);
     region.erase(loop);
+    return epilogue != nullptr ? found.back() : f_.boolean(false);
   }
 
   // Its array is made once its scan has counted what it keeps.
@@ -163,7 +178,6 @@ class Splitter {
     code.name += '_' + std::to_string(plan_.tasks.size());
     lift_columns(code, outlined.arguments);
     for (std::size_t k = 0; k < code.parameters.size(); ++k) {
-      code.parameters[k].may_alias = false;
       if (std::count(loop->operands.begin(), loop->operands.end(), outlined.arguments[k]) != 0)
         code.parameters[k].bounds = {0, kMaxLength};
     }
@@ -174,7 +188,7 @@ class Splitter {
     task.has_filter = has_filter;
     task.has_host_copy = has_host_copy;
     task.needs_gpu = uses(code, Op::Barrier);
-    find_writes(task);
+    task.is_repeatable = describe_accesses(code);
     report_each_warning(code);
     estimate_task_cost(task);
     finish_pass(code, Phase::Memory, "split_host_code");
@@ -220,10 +234,11 @@ class Splitter {
     });
   }
 
-  static void find_writes(Task& task) {
-    const passes::DefUse def_use(task.code);
+  // Gives whether the code reads nothing that it writes.
+  static bool describe_accesses(Function& code) {
+    const passes::DefUse def_use(code);
     std::map<Op, std::set<Value>> arrays;
-    walk(task.code.body, [&](const Node& node) {
+    walk(code.body, [&](const Node& node) {
       if (node.op != Op::Load && node.op != Op::Store && node.op != Op::Atomic) return;
       Value array = node.operands[0];
       for (const Node* step = nullptr; (step = def_use.definition(array, Op::Advance)) != nullptr;)
@@ -231,17 +246,21 @@ class Splitter {
       if (node.op != Op::Store) arrays[Op::Load].insert(array);
       if (node.op != Op::Load) arrays[Op::Store].insert(array);
     });
-    for (Parameter& parameter : task.code.parameters) {
+    bool is_repeatable = true;
+    for (Parameter& parameter : code.parameters) {
+      parameter.may_alias = false;
       parameter.is_written = arrays[Op::Store].count(parameter.value) != 0;
-      parameter.read_only =
-          task.code.type(parameter.value) == Type::Pointer && !parameter.is_written;
+      parameter.read_only = code.type(parameter.value) == Type::Pointer && !parameter.is_written;
       if (parameter.is_written && arrays[Op::Load].count(parameter.value) != 0)
-        task.is_repeatable = false;
+        is_repeatable = false;
     }
+    return is_repeatable;
   }
 
-  void run_stages(Builder& b, const Node& loop, Value chunks, const std::vector<Filter>& filters,
-                  const Values& arguments, Substitution& given) {
+  // Gives whether the GPU has combined the states of the last stage.
+  Value run_stages(Builder& b, const Node& loop, Value chunks, const std::vector<Filter>& filters,
+                   const Values& arguments, const passes::Outlined* epilogue, Substitution& given) {
+    Value is_combined_there;
     const Totals totals(f_, loop);
     const Value size = i64(b, static_cast<std::int64_t>(totals.neutral.size()));
     const Value states = totals.entries.empty() ? f_.undefined(Type::Pointer)
@@ -256,11 +275,14 @@ class Splitter {
       const Operators found = Operators::found_by(totals, stage);
       const auto on_device = [&] {
         const Value total = make_states(b, Type::Int64, size);
+        for (std::size_t k = 0; is_last && epilogue && k < epilogue->arguments.size(); ++k)
+          host_calls_.pass(b, k, epilogue->arguments[k]);
         host_calls_.call(b, HostCall::Combine, {i64(b, stage), states, total});
         const bool is_needed =
-            is_last || std::any_of(filters.begin(), filters.end(), [&](const Filter& filter) {
-              return is_due(*totals.find(*filter.scan));
-            });
+            is_last ? epilogue == nullptr
+                    : std::any_of(filters.begin(), filters.end(), [&](const Filter& filter) {
+                        return is_due(*totals.find(*filter.scan));
+                      });
         Values numbers = is_needed ? found.load(b, total, i64(b, 0)) : found.neutral();
         b.insert(Op::Free, {total});
         return numbers;
@@ -275,7 +297,7 @@ class Splitter {
                        return found.combine(b)(earlier, own);
                      });
       };
-      const Value is_combined_there =
+      is_combined_there =
           options_.placement == Placement::Cpu ? f_.boolean(false) : b.equal(on_gpu, i64(b, 1));
       const Values state =
           found.put(totals.neutral, choose(b, is_combined_there, on_device, on_host));
@@ -296,6 +318,7 @@ class Splitter {
       }
     }
     if (!totals.entries.empty()) b.insert(Op::Free, {states});
+    return is_combined_there;
   }
 
   Plan& plan_;
@@ -307,6 +330,16 @@ class Splitter {
 };
 
 }  // namespace
+
+bool is_launched(const Function& host, const Node& loop, Placement placement) {
+  constexpr std::int64_t kFewIterations = 16;
+  if (loop.role == Role::Scalars) return true;
+  if (contains(loop, Op::Print) || contains_in_task(loop, Op::Library, placement)) return false;
+  const bool is_known = host.is_constant(loop.operands[0]) && host.is_constant(loop.operands[1]);
+  return !is_known || host[loop.operands[0]].integer > kFewIterations ||
+         host[loop.operands[0]].integer * host[loop.operands[1]].integer > kFewIterations ||
+         passes::iteration_cost(host, loop) >= passes::kCostOfALoop;
+}
 
 void split_host_code(Job& job) { Splitter(job.plan, job.options).run(); }
 

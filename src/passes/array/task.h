@@ -92,7 +92,8 @@ struct Task {
     return on_gpu && !gpu_version.empty() ? gpu_version.front() : *this;
   }
   // A GPU takes 4 KiB of parameters, and a kernel adds some to the task's.
-  bool fits_gpu() const { return code.parameters.size() <= 400; }
+  static constexpr std::size_t kMaxParameters = 400;
+  bool fits_gpu() const { return code.parameters.size() <= kMaxParameters; }
   // A block combines states through its shared memory.
   static constexpr std::int64_t kMaxSharedState = 128;
   // A single chunk has nothing before it, so it needs the totals of scans only to size a filter.
