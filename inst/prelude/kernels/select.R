@@ -52,7 +52,8 @@ count_candidates <- function(values, count, shift, width, prefixes, candidates, 
         half <- .shift_right(half, 1L)
       }
       if (start + 512L * k < end & fetch(known, slot) == prefix) {
-        bin <- .shift_left(slot, width) + bitwAnd(.narrow(leading), .shift_left(1L, width) - 1L)
+        digit <- bitwAnd(.from_bits(leading, 0L), .shift_left(1L, width) - 1L)
+        bin <- .shift_left(slot, width) + digit
         atomicAdd(counts[bin + 1L], 1L)
         if (has_witnesses(candidates)) atomicExch(witnesses[bin + 1L], word)
         if (copies) {

@@ -43,7 +43,7 @@ radix_digit <- function(x, pass) {
   key <- radix_key(x)
   shift <- 8L * (pass - 1L)
   flip <- .select(shift == bit_width(key) - 8L, 128L, 0L)
-  bitwAnd(bitwXor(.narrow(.shift_right(key, shift)), flip), 255L)
+  bitwAnd(bitwXor(.from_bits(.shift_right(key, shift), 0L), flip), 255L)
 }
 
 # Adds each pass's histogram to a column of `totals`, and notes whether its digit `varies`. It also
@@ -91,7 +91,7 @@ lanes_with_digit <- function(digit) {
   peers <- -1L
   for_each_below(8L, function(bit) {
     is_set <- bitwAnd(digit, .shift_left(1L, bit)) != 0L
-    peers <<- bitwAnd(peers, bitwXor(.narrow(ballot(is_set)), .select(is_set, 0L, -1L)))
+    peers <<- bitwAnd(peers, bitwXor(.from_bits(ballot(is_set), 0L), .select(is_set, 0L, -1L)))
   })
   peers
 }

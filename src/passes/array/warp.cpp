@@ -55,12 +55,10 @@ Value ballot(Builder& b, Value vote) {
 }
 
 Votes count_votes(Builder& b, Value vote) {
-  const Value votes = b.convert(ballot(b, vote), Type::Int32);
-  const Value later_lanes = b.sub(lane_number(b, kWarpSize - 1), own_lane(b));
-  const auto count = [&](Value bits) {
-    return b.convert(b.apply(Op::CountBits, {bits}), Type::Int64);
-  };
-  return {count(b.apply(Op::ShiftLeft, {votes, later_lanes})), count(votes)};
+  const Value votes = ballot(b, vote);
+  const Value next_bit = b.apply(Op::ShiftLeft, {i64(b, 2), b.convert(own_lane(b), Type::Int64)});
+  const Value so_far = b.and_(votes, b.sub(next_bit, i64(b, 1)));
+  return {b.apply(Op::CountBits, {so_far}), b.apply(Op::CountBits, {votes})};
 }
 
 Values from_previous_lane(Builder& b, const Values& state, const Values& first) {

@@ -4,22 +4,31 @@
 namespace gk::front {
 namespace {
 
+bool has_64_bits(RType type) { return type == RType::Double || type == RType::Int64; }
+
 Value lower_bits(Lowering& cx, const Call& call) {
   const Scalar x = cx.number(call["x"]);
-  const RType type =
-      x.type == RType::Double || x.type == RType::Int64 ? RType::Int64 : RType::Integer;
+  const RType type = has_64_bits(x.type) ? RType::Int64 : RType::Integer;
   return known(cx.b, type,
                is_real(x.type) ? cx.b.reinterpret(x.number, machine_type(type))
                                : cx.b.convert(x.number, machine_type(type)));
 }
 
+// A conversion is unspecified unless the number fits, so the low half is first sign-extended.
+ir::Value resized(ir::Builder& b, ir::Value bits, ir::Type type) {
+  if (b.function().type(bits) != ir::Type::Int64 || type == ir::Type::Int64)
+    return b.convert(bits, type);
+  const ir::Value sign = b.like(bits, std::int64_t{1} << 31);
+  const ir::Value low = b.and_(bits, b.like(bits, 0xffffffff));
+  return b.convert(b.sub(b.apply(ir::Op::Xor, {low, sign}), sign), type);
+}
+
 Value lower_from_bits(Lowering& cx, const Call& call) {
   const ir::Value bits = cx.number(call["bits"]).number;
   const RType type = cx.number(call["model"]).type;
-  if (!is_real(type)) return known(cx.b, type, cx.b.convert(bits, machine_type(type)));
   const ir::Value sized =
-      cx.b.convert(bits, type == RType::Double ? ir::Type::Int64 : ir::Type::Int32);
-  return known(cx.b, type, cx.b.reinterpret(sized, machine_type(type)));
+      resized(cx.b, bits, has_64_bits(type) ? ir::Type::Int64 : ir::Type::Int32);
+  return known(cx.b, type, is_real(type) ? cx.b.reinterpret(sized, machine_type(type)) : sized);
 }
 
 template <ir::Op kOp>
