@@ -42,6 +42,14 @@ test_that("very many groups are sorted into windows, which may be crowded or emp
   if (!on_cpu()) expect_match(gpuProfile(fast(x, g))$name, "order", all = FALSE)
 })
 
+test_that("the default of ave() needs no sort", {
+  withr::local_seed(10)
+  x <- runif(3000)
+  g <- factor(sample(c(1:50, NA), 3000, TRUE))
+  fast <- expect_function(function(x, g) x - ave(x, g), x, g)
+  expect_false("order" %in% gpuProfile(fast(x, g))$name)
+})
+
 test_that("a histogram's iterations can warn and fail", {
   withr::local_seed(9)
   x <- runif(9000)

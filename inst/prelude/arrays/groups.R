@@ -159,9 +159,8 @@ split_by <- function(x, groups, offsets = group_order(groups)) {
   ragged(.shaped(grouped), starts, groups$labels, names(grouped))
 }
 
-# `f` of each group in one pass, if `f` is a reduction that a histogram can do; otherwise NULL.
-known_totals <- function(x, groups, sizes, f, settings = list()) {
-  name <- .function_name(f)
+# The named builtin of each group in one pass, if a histogram can do it; otherwise NULL.
+known_totals <- function(x, groups, sizes, name, settings = list()) {
   is_known <- has_elements(x) && !is.character(x) && !is.complex(x) &&
     (length(settings) == 0L || (length(settings) == 1L && argument_name(settings, 1L) == "na.rm"))
   na.rm <- is_known && length(settings) == 1L && settings[[1L]]
@@ -182,7 +181,7 @@ known_totals <- function(x, groups, sizes, f, settings = list()) {
 
 # The value of `f` for each group, or `default` for one that is empty.
 by_group <- function(x, groups, sizes, default, f, settings) {
-  totals <- known_totals(x, groups, sizes, f, settings)
+  totals <- known_totals(x, groups, sizes, .function_name(f), settings)
   if (!is.null(totals)) {
     return(.broadcast(function(total, size) .select(size > 0L, total, default), totals, sizes))
   }
@@ -232,7 +231,9 @@ ave <- function(x, ..., FUN = mean) {
   if (length(given) == 0L) return(`array_[<-`(x, value = f(x)))
   groups <- if (length(given) == 1L) groups_of(..1) else crossed(lapply(given, as.factor))
   .check(length(groups$bins) == length(x), "`x` and the groups must have the same length.")
-  totals <- known_totals(x, groups, bin_sizes(groups), f)
+  # The default is the prelude's closure, which has no name.
+  name <- if (missing(FUN)) "mean" else .function_name(f)
+  totals <- known_totals(x, groups, bin_sizes(groups), name)
   if (!is.null(totals)) {
     return(map_like(x, function(k) {
       if (is.na(.at(groups$bins, k))) .at(x, k) else .at(totals, .at(groups$bins, k))

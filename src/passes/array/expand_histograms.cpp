@@ -175,7 +175,7 @@ Values write_gpu_histograms(Builder& b, const Node& loop) {
   return results;
 }
 
-// A GPU's kernel has a limited number of parameters and bytes of shared memory to divide.
+// A GPU's kernel has a limited number of parameters.
 bool suits_gpu(const Function& f, const Node& loop) {
   constexpr std::size_t kMaxValues = 300;
   constexpr std::size_t kValuesForHistogram = 8;

@@ -24,6 +24,24 @@ constexpr std::int64_t kMaxSorted = std::numeric_limits<std::int32_t>::max() - 1
 
 Value lanes_where(Builder& b, Value holds) { return b.convert(ballot(b, holds), Type::Int32); }
 
+// The length of the prefix of a non-empty range that passes a test. Each step tries a position for
+// each lane, so there are a fifth as many dependent loads as in a binary search.
+Value search_by_warp(Builder& b, Value end, int site, const std::function<Value(Value)>& passes) {
+  const auto narrow = [&](const Values& range, const LeaveIf& leave_if) {
+    const Value step = divide_up(b, range[1], i64(b, kWarpSize));
+    ParallelForBuilder lanes(b, i64(b, kWarpSize), i64(b, 1), site);
+    const Value length = b.add(range[0], b.mul(b.add(lanes.row(), i64(b, 1)), step));
+    const Value last = b.sub(b.apply(Op::Min, {length, end}), i64(b, 1));
+    const Value passed =
+        lanes.yield(Op::Count, {b.and_(b.less_equal(length, end), passes(last))}, Type::Int64);
+    lanes.finish();
+    const Value known = b.add(range[0], b.mul(passed, step));
+    leave_if(b.equal(step, i64(b, 1)), {known});
+    return Values{known, step};
+  };
+  return repeat(b, {i64(b, 0), end}, narrow)[0];
+}
+
 // The lanes of a warp that want the same slot, which are *peers*, first combine their states. Warps
 // that share a copy of the bins then take turns.
 class OrderedBlock {
@@ -233,10 +251,9 @@ class OrderedHistogram {
 
     const Value starts = make_array(b_, Op::New, Type::Int64, {bound}).result();
     ParallelForBuilder windows(b_, bound, one(), grouping_.site());
-    const Value start = search(b_, n_, [&](Value position) {
+    const Value start = search_by_warp(b_, n_, grouping_.site(), [&](Value position) {
       const Value iteration = b_.convert(b_.load(Type::Int32, order, position), Type::Int64);
-      return b_.less_equal(windows.row(),
-                           b_.convert(b_.load(Type::Int32, keys, iteration), Type::Int64));
+      return b_.less(b_.convert(b_.load(Type::Int32, keys, iteration), Type::Int64), windows.row());
     });
     b_.store(starts, windows.row(), start);
     windows.finish();
