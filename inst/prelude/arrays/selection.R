@@ -99,7 +99,7 @@ narrow_search <- function(search) {
     passed <- how_many(function(v) v <= low)
     are_too_high <- first < how_many(function(v) v < low)
     are_too_low <- last >= how_many(function(v) v <= high)
-    if (!(are_too_high | are_too_low)) break
+    if (!are_too_high && !are_too_low) break
     pivots <- c(.select(are_too_high, -extreme, high), .select(are_too_high, low, extreme))
     low <- pivots[[1L]]
     high <- pivots[[2L]]
