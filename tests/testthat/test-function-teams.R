@@ -75,7 +75,7 @@ test_that("a few long columns or rows fill the card, and give the same bits each
     expect_equal(first, case[[1]](case[[2]]))
     expect_identical(fast(case[[2]]), first)
     expect_equal(sum(steps$kind == "launch"), 1)
-    expect_gt(max(steps$threads, na.rm = TRUE), 5e4)
+    expect_gt(max(steps$threads, na.rm = TRUE), 4e4)
   }
 })
 
@@ -88,5 +88,26 @@ test_that("the states of chunks never leave the device", {
     steps <- gpuProfile(got <- fast(there))
     expect_equal(got[], f(x))
     expect_lte(sum(steps$bytes, na.rm = TRUE), 64)
+  }
+})
+
+test_that("work that may be long goes in slices, with the same result", {
+  skip_without_gpu()
+  halvings <- function(x, limit) {
+    sum(sapply(x, function(value) {
+      for (k in seq_len(limit)) {
+        value <- value / 2
+        if (value < 1) break
+      }
+      k
+    }))
+  }
+  x <- rep_len(c(1, 3, 9), 6e5)
+  fast <- compile_whole(halvings)
+  for (limit in c(10L, 1000000000L)) {
+    steps <- gpuProfile(got <- fast(x, limit))
+    expect_identical(got, 1400000L)
+    launches <- sum(steps$kind == "launch" & !endsWith(steps$name, "_combine"))
+    if (limit == 10L) expect_identical(launches, 1L) else expect_gt(launches, 1L)
   }
 })

@@ -87,8 +87,8 @@ std::int64_t lay_out_workspace(const TaskLaunch& launch,
   const array_passes::Kernel& kernel = launch.stage.kernel;
   const array_passes::Schedule& schedule = launch.schedule;
   const std::int64_t warps = schedule.shape.uses_blocks() ? schedule.pieces * kWarpsInBlock : 1;
-  // A team has a state for each of its results, its pieces and its warps.
-  const std::int64_t states = schedule.shape.width + schedule.pieces + warps;
+  // A team has states for its results, those of each piece, and its warps.
+  const std::int64_t states = schedule.shape.width * (1 + schedule.pieces) + warps;
   std::int64_t bytes =
       rounded_up(states * kernel.team_state_size * std::int64_t{sizeof(Slot)}, kAlignment);
   for (std::size_t k = 0; k < capacities.size(); ++k) {
@@ -132,6 +132,7 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
     control = allocate_on(device, bytes);
     queue.zero(device, control->address(), bytes);
   }
+  set(Extra::kChunks, schedule.chunks);
   set(Extra::kChunkSize, schedule.chunk_size);
   set(Extra::kFirstChunk, first);
   set(Extra::kEndChunk, end);

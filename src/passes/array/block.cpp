@@ -108,9 +108,8 @@ Values Block::combine(Builder& b, const Operators& operators, const StateRows& r
     for (std::int64_t k = 0; k < at_once; ++k) {
       const Value row = b.add(own, i64(b, k * spacing));
       const Value exists = b.less(row, end);
-      const Value slot = rows.slot(b, b.select(exists, row, first));
-      states.push_back(
-          select(b, exists, operators.load(b, rows.pointer, slot), operators.neutral()));
+      const Value safe_row = b.select(exists, row, first);
+      states.push_back(select(b, exists, operators.load(b, rows, safe_row), operators.neutral()));
     }
     return states;
   };
@@ -135,8 +134,7 @@ Values Block::combine(Builder& b, const Operators& operators, const StateRows& r
     const Values so_far = add(earlier, along_warp(b, add, own));
     Values before = from_previous_lane(b, so_far, earlier);
     for (const Values& state : states) {
-      when(b, b.less(row, end),
-           [&] { operators.store(b, rows.pointer, rows.slot(b, row), before); });
+      when(b, b.less(row, end), [&] { operators.store(b, rows, row, before); });
       before = add(before, state);
       row = b.add(row, i64(b, 1));
     }

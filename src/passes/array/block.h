@@ -10,14 +10,6 @@ namespace gk::array_passes {
 // An array that a block's threads share.
 Node& allocate_shared(Builder& b, Type type, std::int64_t length);
 
-// Equally spaced states in a buffer.
-struct StateRows {
-  Value pointer;
-  std::int64_t size;  // The slots from each to the next.
-
-  Value slot(Builder& b, Value row) const { return b.mul(row, i64(b, size)); }
-};
-
 // Every thread of the block must come to the code that this writes. With a `width` above 1, the
 // block finds that many results at once: a thread takes part in the one of its number modulo the
 // width.

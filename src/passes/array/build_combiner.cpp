@@ -43,13 +43,12 @@ Kernel build_combiner(const Task& task, int stage) {
   const Totals layout(f, loop);
   const bool scans = stage + 1 < layout.stages;
 
-  const StateRows states{add_parameter(f, ".states", true), task.state_size};
-  const Value chunks = add_parameter(f, ".chunks", false);
-  const Value totals = add_parameter(f, ".totals", true);
+  const StateRows states{add_parameter(f, ".states", true), add_parameter(f, ".chunks", false)};
+  const StateRows totals{add_parameter(f, ".totals", true), f.integer(Type::Int64, 1)};
   Builder b(f, body, body.begin());
   Block block(b, kCombinerThreads, 1);
   const Operators found = Operators::found_by(layout, stage);
-  const Values total = block.combine(b, found, states, chunks, scans);
+  const Values total = block.combine(b, found, states, states.count, scans);
   when(b, b.equal(block.thread(), i64(b, 0)), [&] {
     if (scans || !task.epilogue) return found.store(b, totals, i64(b, 0), total);
     Substitution known;

@@ -49,8 +49,8 @@ class KernelBuilder final : ThreadMemory {
 
   Kernel run(int stage) {
     constexpr std::array<const char*, kExtras> kNames = {
-        ".states",     ".chunk_size", ".first_chunk", ".end_chunk", ".workspace",
-        ".unit_bytes", ".pieces",     ".teams",       ".control"};
+        ".states",    ".chunks",     ".chunk_size", ".first_chunk", ".end_chunk",
+        ".workspace", ".unit_bytes", ".pieces",     ".teams",       ".control"};
     for (int k = 0; k < kExtras; ++k)
       extras_.push_back(
           add_parameter(f_, kNames[k], k == kStates || k == kWorkspace || k == kControl));
@@ -184,7 +184,7 @@ class KernelBuilder final : ThreadMemory {
   void write_chunk_loop(const Totals& layout, int stage) {
     const Operators given = Operators::given_to(layout, stage);
     const Operators found = Operators::found_by(layout, stage);
-    const StateRows states{extras_[kStates], static_cast<std::int64_t>(layout.neutral.size())};
+    const StateRows states{extras_[kStates], extras_[kChunks]};
     const bool by_thread = mapping_ == Mapping::Serial && on_gpu_;
     const Value iterations = b_.mul(loop_->operands[0], loop_->operands[1]);
     const Value first_chunk =
@@ -194,11 +194,10 @@ class KernelBuilder final : ThreadMemory {
                             : on_gpu_ && !by_thread ? b_.equal(lane_, i64(b_, 0))
                                                     : f_.boolean(true);
     count(b_, first_chunk, extras_[kEndChunk], step, [&](Value chunk) {
-      const Value slot = states.slot(b_, chunk);
       // If there is only one chunk, a GPU's copy of the states has not been written.
       const Values before = choose(
           b_, on_gpu_ && !given.empty() ? b_.less(i64(b_, 0), chunk) : f_.boolean(true),
-          [&] { return given.load(b_, states.pointer, slot); }, [&] { return given.neutral(); });
+          [&] { return given.load(b_, states, chunk); }, [&] { return given.neutral(); });
       const Value first = b_.mul(chunk, extras_[kChunkSize]);
       const Value end = b_.apply(Op::Min, {b_.add(first, extras_[kChunkSize]), iterations});
       const Iterations own =
@@ -207,7 +206,7 @@ class KernelBuilder final : ThreadMemory {
                              minus_one_};
       const Values state = write_stage(b_, *loop_, layout, own, given.put(layout.neutral, before));
       if (!found.empty())
-        when(b_, is_leader, [&] { found.store(b_, states.pointer, slot, found.take(state)); });
+        when(b_, is_leader, [&] { found.store(b_, states, chunk, found.take(state)); });
     });
   }
 

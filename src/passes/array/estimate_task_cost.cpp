@@ -26,7 +26,7 @@ class CostEstimator {
     task_.terms.clear();
     task_.inner_spaces.clear();
     task_.shared_arrays.clear();
-    task_.strided_if_outer = task_.strided_if_inner = 0;
+    task_.strided_if_outer = task_.strided_if_inner = task_.shared_loads = 0;
     task_.stores_arrays = false;
     visit(loop, {0, {}, false}, nullptr);
     task_.max_width = max_width();
@@ -91,6 +91,11 @@ class CostEstimator {
     const bool moves = maker != nullptr && strides_.of(maker->operands[1], outer) != Stride::None;
     task_.strided_if_outer +=
         moves || strides_.of(node.operands[1], outer) == Stride::Other ? 1 : 0;
+    task_.shared_loads +=
+        node.op == Op::Load && !moves && strides_.of(node.operands[1], outer) == Stride::None &&
+                strides_.of(node.operands[1], inner->parameters[0]) == Stride::Unit
+            ? 1
+            : 0;
     task_.strided_if_inner +=
         strides_.of(node.operands[1], inner->parameters[0]) == Stride::Other ? 1 : 0;
   }

@@ -136,7 +136,12 @@ double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes)
   const bool follows_outer = threads == 1 || shape.width > 1;
   const bool is_strided = follows_outer ? task.strided_if_outer > task.strided_if_inner
                                         : task.strided_if_inner > task.strided_if_outer;
-  return std::max(1.0, sizes.iterations / at_once) * iteration_span(chosen, sizes) *
+  // Iterations that run side by side fetch what they share only once.
+  const double fetches = !follows_outer && sizes.inner_length > kSharing.cached_length
+                             ? task.shared_loads * sizes.inner_length / threads
+                             : 0;
+  return std::max(1.0, sizes.iterations / at_once) *
+         (iteration_span(chosen, sizes) + fetches * kSharing.fetch) *
          (is_strided ? kSharing.stride_penalty : 1);
 }
 

@@ -283,7 +283,7 @@ class Splitter {
                     : std::any_of(filters.begin(), filters.end(), [&](const Filter& filter) {
                         return is_due(*totals.find(*filter.scan));
                       });
-        Values numbers = is_needed ? found.load(b, total, i64(b, 0)) : found.neutral();
+        Values numbers = is_needed ? found.load(b, {total, i64(b, 1)}, i64(b, 0)) : found.neutral();
         b.insert(Op::Free, {total});
         return numbers;
       };
@@ -291,9 +291,8 @@ class Splitter {
       const auto on_host = [&] {
         return count(b, i64(b, 0), chunks, i64(b, 1), found.neutral(),
                      [&](Value chunk, const Values& earlier) {
-                       const Value slot = b.mul(chunk, size);
-                       const Values own = found.load(b, states, slot);
-                       if (!is_last) found.store(b, states, slot, earlier);
+                       const Values own = found.load(b, {states, chunks}, chunk);
+                       if (!is_last) found.store(b, {states, chunks}, chunk, earlier);
                        return found.combine(b)(earlier, own);
                      });
       };

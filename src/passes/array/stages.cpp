@@ -12,10 +12,6 @@ Values next_numbers(const Totals::Entry& entry, Values::const_iterator& left) {
   return {first, left};
 }
 
-Value slot_of_entry(Builder& b, Value slot, const Totals::Entry& entry) {
-  return b.add(slot, i64(b, static_cast<std::int64_t>(entry.first)));
-}
-
 }  // namespace
 
 Value add_parameter(Function& kernel, const std::string& name, bool is_pointer) {
@@ -69,18 +65,26 @@ Values Operators::put(Values all, const Values& state) const {
   return all;
 }
 
-Values Operators::load(Builder& b, Value pointer, Value slot) const {
-  Values state;
-  auto like = neutral_.begin();
-  for (const Totals::Entry& entry : entries_)
-    append(state, load_state(b, pointer, slot_of_entry(b, slot, entry), next_numbers(entry, like)));
+Values Operators::slots(Builder& b, const StateRows& rows, Value row) const {
+  Values found;
+  for (const Totals::Entry& entry : entries_) {
+    for (std::size_t k = entry.first; k < entry.first + entry.size; ++k)
+      found.push_back(b.add(row, b.mul(rows.count, i64(b, static_cast<std::int64_t>(k)))));
+  }
+  return found;
+}
+
+Values Operators::load(Builder& b, const StateRows& rows, Value row) const {
+  Values state = slots(b, rows, row);
+  for (std::size_t k = 0; k < state.size(); ++k)
+    state[k] = load_state(b, rows.pointer, state[k], {neutral_[k]})[0];
   return state;
 }
 
-void Operators::store(Builder& b, Value pointer, Value slot, const Values& state) const {
-  auto left = state.begin();
-  for (const Totals::Entry& entry : entries_)
-    store_state(b, pointer, slot_of_entry(b, slot, entry), next_numbers(entry, left));
+void Operators::store(Builder& b, const StateRows& rows, Value row, const Values& state) const {
+  const Values places = slots(b, rows, row);
+  for (std::size_t k = 0; k < state.size(); ++k)
+    store_state(b, rows.pointer, places[k], {state[k]});
 }
 
 Region keep_stage(Function& function, Node& loop, const Totals& layout, int stage,

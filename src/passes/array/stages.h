@@ -9,6 +9,13 @@ namespace gk::array_passes {
 // A kernel's own buffer or count.
 Value add_parameter(Function& kernel, const std::string& name, bool is_pointer);
 
+// A buffer of `count` states, as a matrix with a row for each. It is in column order, so that a
+// warp reads neighbouring rows at once.
+struct StateRows {
+  Value pointer;
+  Value count;
+};
+
 // Some of a loop's totals, taken together as one monoid. Its states have their numbers alone.
 class Operators {
  public:
@@ -25,12 +32,14 @@ class Operators {
   Values take(const Values& all) const;
   Values put(Values all, const Values& state) const;
 
-  // The same for such a state in memory, which begins at this slot.
-  Values load(Builder& b, Value pointer, Value slot) const;
-  void store(Builder& b, Value pointer, Value slot, const Values& state) const;
+  // The same for such a state in memory.
+  Values load(Builder& b, const StateRows& rows, Value row) const;
+  void store(Builder& b, const StateRows& rows, Value row, const Values& state) const;
 
  private:
   Operators(const Totals& layout, const std::function<bool(const Totals::Entry&)>& is_wanted);
+
+  Values slots(Builder& b, const StateRows& rows, Value row) const;
 
   std::vector<Totals::Entry> entries_;
   Values neutral_;

@@ -83,6 +83,7 @@ struct Task {
   // How many memory accesses would not be contiguous across threads, in each mapping.
   int strided_if_outer = 0;
   int strided_if_inner = 0;
+  int shared_loads = 0;  // Inner loops read these along an array, the same in every iteration.
   bool stores_arrays = false;
 
   // At most one: the same task by methods that suit a GPU. It has its own code and cost model.
@@ -133,6 +134,7 @@ Schedule schedule(const Task& task, const std::uint64_t* arguments, bool on_gpu,
 // kFirstChunk up to kEndChunk.
 enum Extra : std::uint8_t {
   kStates,
+  kChunks,
   kChunkSize,
   kFirstChunk,
   kEndChunk,

@@ -76,13 +76,13 @@ std::int64_t Team::share(Node& nest, Value workspace, Value memory,
                 return &node == &nest;
               }));
     const auto after = [&](const StateRows& earlier, Value rows) {
-      const Value bytes = b.mul(earlier.slot(b, rows), i64(b, sizeof(std::int64_t)));
+      const Value bytes = b.mul(earlier.count, i64(b, size * std::int64_t{sizeof(std::int64_t)}));
       return StateRows{b.insert(Op::Advance, {earlier.pointer, bytes}, Type::Pointer).result(),
-                       size};
+                       rows};
     };
-    totals_ = {memory, size};
-    pieces_ = after(totals_, i64(b, shape_.width));
-    prefixes_ = after(pieces_, arguments_.pieces);
+    totals_ = {memory, i64(b, shape_.width)};
+    pieces_ = after(totals_, b.mul(arguments_.pieces, i64(b, shape_.width)));
+    prefixes_ = after(pieces_, b.mul(arguments_.pieces, i64(b, block_->warps())));
   }
   if (on_gpu_) {
     place_barriers(f_, nest, workspace,
@@ -182,24 +182,21 @@ Values Team::run_stage(Builder& b, const Node& loop, const Totals& layout, int s
   const Value writes = b.less(block_->thread(), width);
   count(b, block_number_, arguments_.pieces, blocks_, [&](Value piece) {
     const Value warp = b.add(b.mul(piece, i64(b, block_->warps())), block_->warp());
-    const Value slot = pieces_.slot(b, b.add(b.mul(piece, width), outer_lane_));
-    const Value own_slot = prefixes_.slot(b, warp);
-    const Values earlier = given.load(b, pieces_.pointer, slot);
-    const Values start = given.combine(b)(earlier, given.load(b, prefixes_.pointer, own_slot));
+    const Value row = b.add(b.mul(piece, width), outer_lane_);
+    const Values earlier = given.load(b, pieces_, row);
+    const Values start = given.combine(b)(earlier, given.load(b, prefixes_, warp));
     const Block::Sums sums = run_warp(warp, given.put(state, start));
     if (found.empty()) return;
-    when(b, writes, [&] { found.store(b, pieces_.pointer, slot, sums.total); });
+    when(b, writes, [&] { found.store(b, pieces_, row, sums.total); });
     if (!scans) return;
-    when(b, b.equal(lane_, i64(b, 0)),
-         [&] { found.store(b, prefixes_.pointer, own_slot, sums.before); });
+    when(b, b.equal(lane_, i64(b, 0)), [&] { found.store(b, prefixes_, warp, sums.before); });
   });
   if (found.empty()) return state;
-  const Value slot = totals_.slot(b, outer_lane_);
   meet(b, [&] {
     const Values total = block_->combine(b, found, pieces_, arguments_.pieces, scans);
-    if (!scans) when(b, writes, [&] { found.store(b, totals_.pointer, slot, total); });
+    if (!scans) when(b, writes, [&] { found.store(b, totals_, outer_lane_, total); });
   });
-  return scans ? state : found.put(state, found.load(b, totals_.pointer, slot));
+  return scans ? state : found.put(state, found.load(b, totals_, outer_lane_));
 }
 
 Value Team::arrivals_word(Builder& b) const {

@@ -13,8 +13,10 @@ inline constexpr std::int64_t kMaxWorkspaceBytes = std::int64_t{1} << 29;
 // use, so that all cards add up the same numbers in the same order.
 struct SharingTuning {
   double threads = 0x1p18;         // That run at once.
-  double min_piece_length = 1024;  // The iterations of an inner loop that are worth a block.
+  double min_piece_length = 2048;  // The iterations of an inner loop that are worth a block.
   double stride_penalty = 4;       // A sector of memory holds four doubles.
+  double cached_length = 16384;    // A longer vector does not stay in a multiprocessor's cache,
+  double fetch = 16;               // and each of its elements then costs this much more.
   // What it takes for threads to meet.
   double warp_meeting = 30;
   double block_meeting = 100;
