@@ -67,6 +67,7 @@ test_that("long parallel work goes to an H100, and serial or short work stays on
       map = choices(density_map, seq(164, 190, length.out = 400), seq(-40, -9, length.out = 480),
                     quakes, 0.5),
       monte_carlo = choices(function(n) 4 * mean(runif(n)^2 + runif(n)^2 < 1), 1e8),
+      triangle = choices(function(x) sapply(seq_along(x), function(i) sum(cos(x[1:i]))), 1:1e5),
       rounds = choices(logistic, design, rbinom(1e5, 1, 0.5), 500L),
       printed = capture.output(explain(gpuFunction(function(n) sum(rnorm(n))), 1e8)),
       started_late = has_started()
@@ -78,7 +79,7 @@ test_that("long parallel work goes to an H100, and serial or short work stays on
   expect_match(found$sum$reason, "less than the copies cost")
   expect_match(found$chains$reason, "too few threads", all = FALSE)
   expect_identical(c(found$started_early, found$started_late), c(FALSE, TRUE))
-  for (name in c("map", "monte_carlo", "rounds")) {
+  for (name in c("map", "monte_carlo", "triangle", "rounds")) {
     longest <- found[[name]][which.max(found[[name]]$cpu_seconds), ]
     expect_identical(longest$device, "cuda:0", label = name)
     expect_lt(longest$gpu_seconds, longest$cpu_seconds)

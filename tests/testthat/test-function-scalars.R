@@ -123,7 +123,8 @@ test_that("random loops of reductions and scalar code give R's answer", {
       "if (%s > 0.31) b <- a else a <- cos(%s)", "s <- c(cos(%s), sin(%s))",
       "s[round %%%% 2 + 1] <- sin(%s + %s)", "v[round] <- cos(%s - %s)",
       "b <- v[which.max(cos(v + %s))] + sin(%s)", "if (%s > 0.93) next; a <- sin(%s)",
-      "if (%s > 0.11) v <- v * cos(%s)", "for (k in 1:2) { a <- mean(sin(v + %s)); v <- v + %s / 9 }",
+      "if (%s > 0.11) v <- v * cos(%s)",
+      "for (k in 1:2) { a <- mean(sin(v + %s)); v <- v + %s / 9 }",
       "if (round > 2 && %s > 0.97) break; b <- cos(%s)", "v <- cumsum(v * %s) / 999 + sin(v + %s)"
     ), scalar(), scalar())
   }

@@ -28,7 +28,8 @@ Extent extent_of(const Function& task, const passes::DefUse& def_use, Value leng
   if (task.is_constant(length)) return {-1, limit};
   const auto found = std::find_if(task.parameters.begin(), task.parameters.end(),
                                   [&](const Parameter& given) { return given.value == length; });
-  if (found == task.parameters.end()) return {-1, -1, false, limit};
+  if (found == task.parameters.end())
+    return {-1, -1, false, limit, find_mean_extent(task, def_use, length)};
   return {static_cast<int>(found - task.parameters.begin())};
 }
 

@@ -28,6 +28,7 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
     if (extent.parameter >= 0)
       return std::max(0.0,
                       static_cast<double>(static_cast<std::int64_t>(arguments[extent.parameter])));
+    if (!extent.mean.steps.empty()) return extent.mean.evaluate(arguments);
     return extent.constant >= 0 ? static_cast<double>(extent.constant)
                                 : std::min(otherwise, static_cast<double>(extent.limit));
   };
@@ -81,6 +82,9 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
   if (sizes.iterations < limits.min_iterations_for_outer) return Mapping::Inner;
   if (task.strided_if_outer != task.strided_if_inner)
     return task.strided_if_outer < task.strided_if_inner ? Mapping::Outer : Mapping::Inner;
+  // One load then serves every lane.
+  if (task.shared_loads > 0 && !task.stores_arrays && sizes.iterations >= limits.long_inner_rows)
+    return Mapping::Outer;
   const double long_rows = task.stores_arrays ? limits.long_stored_rows : limits.long_inner_rows;
   return sizes.inner_rows >= long_rows ? Mapping::Inner : Mapping::Outer;
 }

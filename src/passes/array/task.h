@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/arrays.h"
+#include "passes/array/mean_extent.h"
 
 namespace gk::array_passes {
 
@@ -43,6 +44,7 @@ struct Extent {
   std::int64_t constant = -1;
   bool is_unbounded = false;  // Of a loop that runs until some condition holds.
   std::int64_t limit = ir::kMaxLength;
+  MeanExtent mean{};  // Of one that is neither.
 };
 
 // The place in the workspace for an array that an iteration makes.
