@@ -12,6 +12,7 @@ static_assert(kWarpSize == 1 << kWarpBits && kGpuBlock == 1 << kBlockBits);
 // A thread runs several cheap iterations before it adds any, so that their loads overlap.
 constexpr std::int64_t kItemsInThread = 4;
 constexpr double kCheapIteration = 48;
+constexpr std::int64_t kSmallStateBytes = 24;  // Half as many larger ones fit in its registers.
 
 Value widened(Builder& b, Value x) { return b.convert(x, Type::Int64); }
 
@@ -49,7 +50,8 @@ Value chunk_length(Builder& b, const Grouping& grouping, Value blocks) {
 void for_each_tile(Builder& b, const Grouping& grouping, Value thread, Value first, Value end,
                    Value order, const std::function<void(const Grouping::Items&)>& add) {
   const bool is_cheap = passes::iteration_cost(b.function(), *grouping.loop) < kCheapIteration;
-  const std::int64_t at_once = is_cheap ? kItemsInThread : 1;
+  const bool is_small = grouping.state_bytes(b.function()) <= kSmallStateBytes;
+  const std::int64_t at_once = !is_cheap ? 1 : is_small ? kItemsInThread : kItemsInThread / 2;
   count(b, first, end, i64(b, at_once * kGpuBlock), [&](Value top) {
     const Value left = b.convert(b.sub(end, top), Type::Int32);
     Values exist;
