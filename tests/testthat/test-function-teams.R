@@ -111,3 +111,17 @@ test_that("work that may be long goes in slices, with the same result", {
     if (limit == 10L) expect_identical(launches, 1L) else expect_gt(launches, 1L)
   }
 })
+
+test_that("a nest whose long loops lie inside short ones is not left to a few threads", {
+  skip_without_gpu()
+  withr::local_seed(11)
+  points <- matrix(runif(120000), ncol = 3)
+  cluster <- sample(2L, nrow(points), TRUE)
+  fast <- expect_function(function(x, cluster, k) {
+    centres <- matrix(0, k, ncol(x))
+    for (j in seq_len(k)) centres[j, ] <- colMeans(x[cluster == j, , drop = FALSE])
+    centres
+  }, points, cluster, 2L)
+  # Each cluster's filter and means are launched by the host.
+  expect_gt(sum(gpuProfile(fast(points, cluster, 2L))$kind == "launch"), 6)
+})

@@ -28,7 +28,7 @@ class CostEstimator {
     task_.shared_arrays.clear();
     task_.strided_if_outer = task_.strided_if_inner = task_.shared_loads = 0;
     task_.stores_arrays = false;
-    visit(loop, {0, {}, false}, nullptr);
+    visit(loop, {0, {}, -1}, nullptr);
     task_.max_width = max_width();
   }
 
@@ -62,12 +62,15 @@ class CostEstimator {
             add(node);
             continue;
           }
-          Task::Term nested{0, term.extents, term.is_parallel || node.op == Op::ParallelFor};
+          Task::Term nested{0, term.extents, term.inner_space};
           for (const Value size : node.op == Op::ParallelFor ? node.operands : Values{})
             nested.extents.push_back(extent(size));
-          if (node.op == Op::Loop) nested.extents.push_back(trip_count_of(node));
+          nested.serial_extents = term.serial_extents;
+          if (node.op == Op::Loop)
+            nested.serial_extents.push_back(nested.extents.emplace_back(trip_count_of(node)));
           const bool is_shared = node.op == Op::ParallelFor && inner == nullptr;
           if (is_shared) {
+            nested.inner_space = static_cast<int>(task_.inner_spaces.size());
             task_.inner_spaces.push_back({extent(node.operands[0]), extent(node.operands[1])});
             term.meetings += Totals(task_.code, node).stages;
           }

@@ -16,6 +16,8 @@ struct Sizes {
   double inner_length = 0;  // Of the longest inner loop.
   double iteration_work = 1;
   double parallel_work = 0;  // The share of that which is in inner parallel loops.
+  double parallel_span = 0;  // That of one iteration of each of those loops.
+  double least_span = 0;     // The same, if the parallel loops within them are shared too.
   double double_work = 0;
   double worst_work = 1;
   double meetings = 0;
@@ -53,7 +55,15 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
       is_unbounded = is_unbounded || extent.is_unbounded;
     }
     sizes.iteration_work += repeats * term.cost;
-    if (term.is_parallel) sizes.parallel_work += repeats * term.cost;
+    if (term.inner_space >= 0) {
+      const auto& [rows, columns] = task.inner_spaces[term.inner_space];
+      sizes.parallel_work += repeats * term.cost;
+      sizes.parallel_span +=
+          repeats * term.cost / std::max(size(rows, typical) * size(columns, 1), 1.0);
+      double span = term.cost;
+      for (const Extent& extent : term.serial_extents) span *= size(extent, typical);
+      sizes.least_span += span;
+    }
     sizes.double_work += repeats * term.double_cost;
     sizes.worst_work += repeats * term.cost * (is_unbounded ? kLongTripCount / kUsualTripCount : 1);
     sizes.meetings += repeats * term.meetings;
@@ -113,8 +123,8 @@ double iteration_span(const Schedule& chosen, const Sizes& sizes) {
   const double meeting = mapping == Mapping::Inner   ? kSharing.warp_meeting
                          : mapping == Mapping::Block ? kSharing.block_meeting
                                                      : kSharing.team_meeting;
-  return sizes.iteration_work - sizes.parallel_work + sizes.parallel_work / std::max(busy, 1.0) +
-         sizes.meetings * meeting;
+  const double shared = std::max(sizes.parallel_work / std::max(busy, 1.0), sizes.parallel_span);
+  return sizes.iteration_work - sizes.parallel_work + shared + sizes.meetings * meeting;
 }
 
 // How many units, each with a workspace of its own, can run at once.
@@ -128,9 +138,9 @@ double units_at_once(const Sizes& sizes, double width) {
 double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes) {
   const Shape& shape = chosen.shape;
   if (shape.mapping == Mapping::Host) {
-    return sizes.iterations *
-           (sizes.meetings * kSharing.launch + sizes.parallel_work / kSharing.threads +
-            (sizes.iteration_work - sizes.parallel_work) / kSharing.host_speed);
+    const double launched = std::max(sizes.parallel_work / kSharing.threads, sizes.least_span);
+    return sizes.iterations * (sizes.meetings * kSharing.launch + launched +
+                               (sizes.iteration_work - sizes.parallel_work) / kSharing.host_speed);
   }
   const double threads = threads_of(chosen);
   const double in_unit = threads == 1 ? kWarpSize : shape.width;
@@ -167,6 +177,9 @@ void share_among_blocks(const Task& task, const Sizes& sizes, Schedule& chosen) 
     const std::int64_t pieces = choose_pieces(sizes, width);
     if (pieces > 1) consider(Mapping::Team, width, pieces);
   }
+  // Only launches of their own can share the loops that lie within short inner loops.
+  if (task.has_host_copy && sizes.parallel_span - sizes.least_span > kSharing.launch)
+    consider(Mapping::Host, 1, 1);
 }
 
 bool allows(const Task& task, Mapping mapping, bool on_gpu) {

@@ -73,9 +73,10 @@ struct Task {
   struct Term {
     double cost;
     std::vector<Extent> extents;
-    bool is_parallel;        // It is in an inner `parallel_for`.
+    int inner_space;         // Of the inner `parallel_for` that it is in, or -1.
     double double_cost = 0;  // The part of the cost that is arithmetic on doubles.
     int meetings = 0;  // How often threads that share the iteration would wait for each other.
+    std::vector<Extent> serial_extents{};  // Those of the extents that are of serial loops.
   };
   std::array<Extent, 2> space;
   std::vector<Term> terms;
