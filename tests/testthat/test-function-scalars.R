@@ -80,6 +80,16 @@ test_that("a test of convergence is the only wait in a round", {
   expect_identical(copies(fast, d, x, 8L) - copies(fast, d, x, 3L), 5L)
 })
 
+test_that("the host gets a total that it needs, though scalar code follows its loop", {
+  expect_function(function(x) {
+    total <- sum(x)
+    place <- prod(1 + (x > total / 1000) / 1000)
+    scale <- exp(total / 100)
+    y <- x * sum(x * scale * place)
+    c(y[place], place)
+  }, x)
+})
+
 test_that("errors and warnings from those scalars are R's, in R's order", {
   f <- function(x, shifts, rounds) {
     for (round in 1:rounds) {

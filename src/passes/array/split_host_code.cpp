@@ -49,7 +49,7 @@ class Splitter {
         same_.apply(*node);
         if (!is_launched(f_, *node, options_.placement)) {
           run_here(region, node, in_loop);
-        } else if (following->role == Role::Scalars && !node->results.empty()) {
+        } else if (has_epilogue(region, node)) {
           launch_with_epilogue(region, node, following++, in_loop);
         } else {
           launch(region, node, in_loop);
@@ -65,6 +65,19 @@ class Splitter {
     expand_filters(f_, region, loop, same_);
     visit(loop->regions[0], in_loop || !is_nest(*loop));
     lower_parallel_for(f_, region, loop, {}, same_);
+  }
+
+  // Whether scalar code follows the loop and is the only user of its results, which the host then
+  // never sees.
+  static bool has_epilogue(Region& region, Region::iterator loop) {
+    const Values& results = loop->results;
+    const auto uses_results = [&](const Node& node) {
+      return uses_any(node, [&](Value operand) {
+        return std::find(results.begin(), results.end(), operand) != results.end();
+      });
+    };
+    return !results.empty() && std::next(loop)->role == Role::Scalars &&
+           std::none_of(std::next(loop, 2), region.end(), uses_results);
   }
 
   // The scalar code needs a launch of its own only if the loop has not ended on the GPU.
