@@ -110,6 +110,19 @@ test_that("errors and warnings from those scalars are R's, in R's order", {
   expect_function(g, x, 5L, .counts_warnings = TRUE)
 })
 
+test_that("the host does not rely on a check that the GPU has yet to make", {
+  short <- function(x, z) {
+    stopifnot(!anyNA(x) && length(z) >= 500000000L)
+    sum(x * z[500000000L])
+  }
+  expect_error(compile_whole(short)(x, x), "is not TRUE")
+  compared <- function(x, z) {
+    stopifnot(length(z) >= 5e8 + abs(sum(x)))
+    sum(x * z[[500000000L]])
+  }
+  expect_error(compile_whole(compared)(x, x), "is not TRUE")
+})
+
 test_that("they survive empty vectors and sums that are not finite", {
   f <- function(x, y, rounds) {
     total <- 1

@@ -1,6 +1,7 @@
 #include "passes/array/device_scalars.h"
 
-#include "analysis/def_use.h"
+#include <map>
+
 #include "analysis/effects.h"
 #include "passes/array/passes.h"
 
@@ -211,7 +212,67 @@ class ScalarFinder {
   DeviceScalars found_;
 };
 
+// Follows a condition back through all the operations from which range analysis learns.
+class HostPart {
+ public:
+  HostPart(Builder& b, const passes::DefUse& def_use, const DeviceScalars& device)
+      : b_(b), f_(b.function()), def_use_(def_use), device_(device) {}
+
+  Value run(Value condition) {
+    const Value part = may_be(condition, true, 0);
+    return is_complete_ ? part : Value{};
+  }
+
+ private:
+  bool on_host(Value value) const { return device_.values.count(value) == 0; }
+
+  // Whether the condition could have this outcome, for all that the host knows.
+  Value may_be(Value condition, bool outcome, int depth) {
+    if (on_host(condition)) return outcome ? condition : b_.not_(condition);
+    Value& known = known_[{condition, outcome}];
+    if (!known) known = derive(*def_use_.definition(condition), outcome, depth + 1);
+    return known;
+  }
+
+  Value derive(const Node& node, bool outcome, int depth) {
+    constexpr int kMaxDepth = 64;
+    const Values& in = node.operands;
+    if (depth > kMaxDepth) {
+      is_complete_ = false;
+    } else if (node.op == Op::Not) {
+      return may_be(in[0], !outcome, depth);
+    } else if (node.op == Op::And || node.op == Op::Or) {
+      const Op join = outcome == (node.op == Op::And) ? Op::And : Op::Or;
+      return b_.apply(join, {may_be(in[0], outcome, depth), may_be(in[1], outcome, depth)});
+    } else if (node.op == Op::Select) {
+      const auto by_arm = [&](int arm) {
+        return b_.apply(Op::And, {may_be(in[0], arm == 1, depth), may_be(in[arm], outcome, depth)});
+      };
+      return b_.apply(Op::Or, {by_arm(1), by_arm(2)});
+    } else if (node.op == Op::Unordered) {
+      const Value own = on_host(in[0]) ? in[0] : in[1];
+      if (!outcome && on_host(own)) return b_.not_(b_.apply(Op::Unordered, {own, own}));
+    } else if (node.op == Op::If || info(node.op).signature == Signature::Compare) {
+      for (const Value value : free_values(f_, node))
+        is_complete_ = is_complete_ && (f_.is_constant(value) || !on_host(value));
+    }
+    return f_.boolean(true);
+  }
+
+  Builder& b_;
+  Function& f_;
+  const passes::DefUse& def_use_;
+  const DeviceScalars& device_;
+  std::map<std::pair<Value, bool>, Value> known_;
+  bool is_complete_ = true;
+};
+
 }  // namespace
+
+Value host_part_of(Builder& b, const passes::DefUse& def_use, const DeviceScalars& device,
+                   Value condition) {
+  return HostPart(b, def_use, device).run(condition);
+}
 
 DeviceScalars find_device_scalars(const Function& host) { return ScalarFinder(host).run(); }
 

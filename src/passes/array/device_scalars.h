@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/def_use.h"
 #include "passes/array/parallel_for.h"
 
 namespace gk::array_passes {
@@ -16,6 +17,11 @@ struct DeviceScalars {
 
 // Nothing is included on which a length, an offset or the bounds of one depend.
 DeviceScalars find_device_scalars(const Function& host);
+
+// A condition on the host's values alone, which holds if this one does, and says as much about
+// them. Gives no value if there is none, as where one of them is compared with one of the GPU's.
+Value host_part_of(Builder& b, const passes::DefUse& def_use, const DeviceScalars& device,
+                   Value condition);
 
 // Whether the node has no effect, reads no memory and takes a short time.
 bool is_arithmetic(const Function& function, const Node& node);

@@ -53,34 +53,22 @@ class ScalarMover {
     return b.less(zero, load_state(b, cells_, cell(b, owner), {zero})[0]);
   }
 
-  // The host goes on past a check that fails on the GPU, so it tests what it can of the condition:
-  // its own accesses may rely on that part.
+  // The host goes on past a check that fails on the GPU, and its own accesses may rely on that
+  // check. So it tests its part of the condition, or else waits and makes the whole check.
   void keep_host_checks() {
     const passes::DefUse def_use(f_);
     for_each_node(f_.body, [&](Region& region, Position node) {
       if (node->op != Op::Check || !on_device(*node)) return;
-      Builder b(f_, region, std::next(node));
-      const Value known = assuming(b, def_use, node->operands[0], true, 0);
+      Region tests;
+      Builder b(f_, tests);
+      const Value known = host_part_of(b, def_use, device_, node->operands[0]);
+      if (!known) return void(device_.nodes.erase(&*node));
       if (f_.is_constant(known) && f_[known].integer != 0) return;
       Node& check = b.insert(Op::Check, {known});
       check.site = node->site;
       check.role = node->role;
+      region.splice(std::next(node), tests);
     });
-  }
-
-  // The condition, if the parts that only the GPU knows tend towards this outcome.
-  Value assuming(Builder& b, const passes::DefUse& def_use, Value condition, bool outcome,
-                 int depth) {
-    constexpr int kMaxDepth = 8;
-    if (!on_device(condition)) return condition;
-    const Node& node = *def_use.definition(condition);
-    const auto part = [&](std::size_t k, bool wanted) {
-      return assuming(b, def_use, node.operands[k], wanted, depth + 1);
-    };
-    if (depth < kMaxDepth && node.op == Op::Not) return b.not_(part(0, !outcome));
-    if (depth < kMaxDepth && (node.op == Op::And || node.op == Op::Or))
-      return b.apply(node.op, {part(0, outcome), part(1, outcome)});
-    return f_.boolean(outcome);
   }
 
   // A loop's parameter becomes a cell, which is written before each iteration.
