@@ -38,5 +38,8 @@ test_that("totals by group take empty groups, NA and two ways", {
     tapply(xa, fa, mean, na.rm = TRUE), tapply(k, f, sum, default = 0L), tapply(x, ch, median),
     tapply(x, list(f = f, l = l), max), rowsum(x, k)
   )
+  averaged <- compile_whole(function(x, g) ave(x, g) + 1L)
+  for (g in list(c(1L, 1L), c(NA_integer_, NA))) expect_function(averaged, 1:2, g)
+  expect_function(averaged, integer(), integer())
   expect_on_data(ave(x), ave(x, f, l), ave(k, fa, FUN = cumsum), split(x, 1:2), split(f, l))
 })

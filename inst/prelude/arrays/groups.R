@@ -233,11 +233,15 @@ ave <- function(x, ..., FUN = mean) {
   .check(length(groups$bins) == length(x), "`x` and the groups must have the same length.")
   # The default is the prelude's closure, which has no name.
   name <- if (missing(FUN)) "mean" else .function_name(f)
-  totals <- known_totals(x, groups, bin_sizes(groups), name)
+  sizes <- bin_sizes(groups)
+  totals <- known_totals(x, groups, sizes, name)
   if (!is.null(totals)) {
-    return(map_like(x, function(k) {
+    result <- map_like(x, function(k) {
       if (is.na(.at(groups$bins, k))) .at(x, k) else .at(totals, .at(groups$bins, k))
-    }))
+    })
+    if (is.double(x)) return(result)
+    # With nothing to assign, `x` keeps its type.
+    return(.tagged(result, if (sum(sizes) == 0L) .type_code(x) else .type_code(result)))
   }
   offsets <- group_order(groups)
   parts <- split_by(x, groups, offsets)
