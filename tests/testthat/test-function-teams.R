@@ -21,6 +21,19 @@ test_that("blocks share reductions along columns and along rows", {
   })
 })
 
+test_that("a block's warps agree on a total under fast-math", {
+  skip_without_gpu()
+  spread <- function(m) {
+    for (j in seq_len(ncol(m))) m[, j] <- sum(m[, j])
+    m
+  }
+  in_blocks({
+    found <- gpuFunction(spread, .fastMath = TRUE, strict = TRUE)(tall)
+    expect_equal(found, spread(tall))
+    expect_identical(found, found[rep(1L, nrow(tall)), ])
+  })
+})
+
 test_that("blocks share scans, filters and the arrays that an iteration makes", {
   skip_without_gpu()
   in_blocks({

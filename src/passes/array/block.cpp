@@ -80,16 +80,17 @@ Block::Sums Block::across(Builder& b, const Operators& operators, const Values& 
       b.store(places[k].first, offset(k, warp_), state[k]);
   });
   barrier(b);
-  const auto add_warps = [&](Value first, Value end, const Values& so_far) {
-    return count(b, first, end, i64(b, 1), so_far, [&](Value warp, const Values& earlier) {
+  const auto add_warps = [&](Value end) {
+    const auto add_one = [&](Value warp, const Values& earlier) {
       Values own;
       for (std::size_t k = 0; k < state.size(); ++k)
         own.push_back(b.load(f.type(state[k]), places[k].first, offset(k, warp)));
       return operators.combine(b)(earlier, own);
-    });
+    };
+    return count(b, i64(b, 0), end, i64(b, 1), operators.neutral(), add_one);
   };
-  const Values before = add_warps(i64(b, 0), warp_, operators.neutral());
-  return {before, add_warps(warp_, i64(b, warps_), before)};
+  // Warps may branch on the total, so all find it by the same code, however fast-math reorders it.
+  return {add_warps(warp_), add_warps(i64(b, warps_))};
 }
 
 Values Block::combine(Builder& b, const Operators& operators, const StateRows& rows, Value count,
