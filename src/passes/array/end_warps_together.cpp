@@ -16,6 +16,14 @@ bool can_fail(const Node& code) {
                   [](const Node& node) { return node.op == Op::Check || node.op == Op::Fail; });
 }
 
+// A thread also ends where it learns of another's failure, which its warp may not do all at once.
+bool can_end(const Function& f, const Node& code) {
+  const auto leaves_kernel = [&](const Node& node) {
+    return node.op == Op::Exit && node.label == f.body.label;
+  };
+  return can_fail(code) || contains(code, leaves_kernel);
+}
+
 bool needs_whole_warp(const Node& node) {
   return node.op == Op::Shuffle ||
          (node.op == Op::Fence && node.get<FenceOrder>().scope == Scope::Warp);
@@ -31,7 +39,7 @@ void require_full_warp(Function& f, Region& region) {
       when(b, b.less(present, i64(b, kEveryLane)), [&] { b.exit(f.body.label); });
       are_all_here = true;
     }
-    are_all_here = are_all_here && !can_fail(*node);
+    are_all_here = are_all_here && !can_end(f, *node);
     for (Region& inner : node->regions) require_full_warp(f, inner);
   }
 }
