@@ -43,7 +43,8 @@ void Prefetcher::after_consecutive(llvm::Value* address) const {
   if (moves == Motion::Group) fetch(address, kFarAhead, bytes);
   // Along a row, the prefetch is for the next group. An inner loop usually reads a row that is
   // already in the cache.
-  if (moves == Motion::Column && group_.loop_depth == 1) fetch(address, bytes, bytes);
+  if (moves == Motion::Column && (group_.loop_depth == 1 || group_.function.has_short_rows))
+    fetch(address, bytes, bytes);
 }
 
 // If each lane goes down a column, there are more streams than the hardware prefetcher follows. The

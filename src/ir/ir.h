@@ -194,6 +194,8 @@ struct FunctionFields {
   bool is_cancellable = false;
   // Neighbouring threads are to run as the lanes of a vector. Set by the passes.
   bool in_lanes = false;
+  // Its inner loops run along rows so short that those of the next lanes are worth prefetching.
+  bool has_short_rows = false;
   // The only block shape that it will be launched with, if that is known.
   std::optional<Dim3> block_size;
   // With `block_size`: a GPU's processor is to hold so many blocks at once, even if registers must

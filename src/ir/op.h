@@ -55,11 +55,12 @@ enum class Role : std::uint8_t {
   Tasks,             // A `parallel_for` whose iterations are long, and gain nothing from lanes.
   Converged,         // A barrier or a ballot to which all threads are known to come.
   Scalars,           // A `parallel_for` of one iteration, which keeps scalars on a GPU.
+  Fused,             // A nest that stands for several loops, or the `if` that chooses it over them.
   FilterCount        // The conversion of a filter's condition, which the scan after it sums.
 };
 inline constexpr std::array kRoleNames = {
-    "usual",  "speculation", "performance_guard", "counted", "remainder",   "copy", "rare",
-    "placed", "tasks",       "converged",         "scalars", "filter_count"};
+    "usual",  "speculation", "performance_guard", "counted", "remainder", "copy",        "rare",
+    "placed", "tasks",       "converged",         "scalars", "fused",     "filter_count"};
 
 constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
 
@@ -198,8 +199,8 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   X(Return, return, -1, Other, SideEffect, ToMemory, ResultId, 0)                                  \
   /* rows, columns */                                                                              \
   X(ParallelFor, parallel_for, 2, Other, HasRegions, ToMemory, OriginId,                           \
-    kPlaced | kTasks | kScalars)                                                                   \
-  X(If, if, 1, Other, HasRegions, Always, Nothing, kRare)                                          \
+    kPlaced | kTasks | kScalars | kFused)                                                          \
+  X(If, if, 1, Other, HasRegions, Always, Nothing, kRare | kFused)                                 \
   X(Block, block, 0, Other, HasRegions, Always, Nothing, 0)                                        \
   X(Loop, loop, -1, Other, HasRegions, Always, Nothing, kCounted | kRemainder)                     \
   X(Exit, exit, -1, Other, Jump, Always, Nothing, 0)                                               \
@@ -245,6 +246,7 @@ inline constexpr unsigned kPlaced = bit_of(Role::Placed);
 inline constexpr unsigned kTasks = bit_of(Role::Tasks);
 inline constexpr unsigned kConverged = bit_of(Role::Converged);
 inline constexpr unsigned kScalars = bit_of(Role::Scalars);
+inline constexpr unsigned kFused = bit_of(Role::Fused);
 inline constexpr unsigned kFilterCount = bit_of(Role::FilterCount);
 
 inline constexpr std::array kOps = {

@@ -44,6 +44,21 @@ test_that("a loop's scalars do not come to the host", {
   }, x)
 })
 
+test_that("the totals of a fused nest stay on the device, whichever version runs", {
+  mixture <- function(x, rounds) {
+    fit <- 0
+    for (round in 1:rounds) {
+      density <- exp(-(x - fit / 1000)^2)
+      total <- rowSums(density)
+      fit <- sum(log(total))
+      x <- density / total
+    }
+    list(x, fit)
+  }
+  expect_no_waits_in_loop(mixture, matrix(runif(900), 300))
+  expect_no_waits_in_loop(mixture, matrix(runif(900), 100))
+})
+
 test_that("carried scalars may change places", {
   expect_no_waits_in_loop(function(x, rounds) {
     older <- 1

@@ -57,6 +57,10 @@ class ScalarFinder {
            (node.op == Op::ParallelFor && is_launched(f_, node, Placement::Gpu));
   }
 
+  bool always_launches(const Node& node) const {
+    return launches(node) || node.role == Role::Fused;
+  }
+
   void need(Value value) {
     for (Values pending = {value}; !pending.empty();) {
       value = pending.back();
@@ -125,7 +129,7 @@ class ScalarFinder {
     };
     const auto end = std::find_if(region.rbegin(), region.rend(), holds_launch).base();
     auto first =
-        std::find_if(region.begin(), end, [&](const Node& node) { return launches(node); });
+        std::find_if(region.begin(), end, [&](const Node& node) { return always_launches(node); });
     if (first == end) first = region.end();
     while (first != region.end() && first != region.begin() &&
            (std::prev(first)->regions.empty() || is_movable(f_, *std::prev(first))))
@@ -148,6 +152,7 @@ class ScalarFinder {
         const bool repeats = node->op == Op::Loop || node->op == Op::ParallelFor;
         for (const Region& inner : node->regions) visit(inner, more_follow || repeats);
         if (node->op == Op::Loop) add_parameters(*node);
+        if (node->role == Role::Fused) add_joined_results(*node);
       }
       follow_arrays(*node, node->results);
       if (node->op == Op::Loop) follow_arrays(*node, node->parameters);
@@ -181,10 +186,20 @@ class ScalarFinder {
   void add_parameters(const Node& loop) {
     const Node* const next = passes::next_of(loop);
     const Region& body = loop.regions[0];
-    if (std::none_of(body.begin(), body.end(), [&](const Node& node) { return launches(node); }))
+    if (std::none_of(body.begin(), body.end(),
+                     [&](const Node& node) { return always_launches(node); }))
       return;
     for (std::size_t k = 0; next != nullptr && k < loop.parameters.size(); ++k) {
       if (found_.values.count(next->operands[k]) != 0) found_.values.insert(loop.parameters[k]);
+    }
+  }
+
+  void add_joined_results(const Node& branch) {
+    for (const Value result : branch.results) {
+      const Values sources = def_use_.sources(result);
+      if (std::all_of(sources.begin(), sources.end(),
+                      [&](Value source) { return found_.values.count(source) != 0; }))
+        found_.values.insert(result);
     }
   }
 

@@ -74,6 +74,7 @@ class ScalarMover {
   // A loop's parameter becomes a cell, which is written before each iteration.
   void lower_phis() {
     for_each_node(f_.body, [&](Region& region, Position loop) {
+      if (loop->op == Op::If && loop->role == Role::Fused) lower_results(*loop);
       if (loop->op != Op::Loop) return;
       Region& body = loop->regions[0];
       Region by_host;  // These come last, so that they do not split the GPU's code.
@@ -87,6 +88,21 @@ class ScalarMover {
       }
       region.splice(loop, by_host);
     });
+  }
+
+  // Each arm writes the cell as soon as it has the value, so as to need no launch for that.
+  void lower_results(Node& branch) {
+    for (std::size_t k = branch.results.size(); k-- > 0;) {
+      if (!on_device(branch.results[k])) continue;
+      const Value phi = take(branch.results, k);
+      for (Region& arm : branch.regions) {
+        const Value value = take(arm.back().operands, k);
+        const auto maker = std::find_if(arm.rbegin(), arm.rend(), [&](const Node& node) {
+          return std::count(node.results.begin(), node.results.end(), value) != 0;
+        });
+        store_before(arm, maker.base(), phi, value);
+      }
+    }
   }
 
   static Value take(Values& values, std::size_t k) {

@@ -32,6 +32,7 @@ void assign_memory(Function& function);
 void assign_local_arrays(Function& function);
 bool expand_histograms(Function& function, const Job& job);
 void expand_offsets(Function& function);
+bool fuse_nests(Function& function, Job& job);
 void insert_transfers(Job& job);
 bool keep_gpu_methods(Function& function);  // In choose_methods.cpp.
 void keep_scalars_on_device(Function& host);

@@ -74,6 +74,7 @@ const ArrayPipeline kToMemory = {
 const ArrayPipeline kWholeFunction = {
     ArrayPass::group(kToMemory),
     {"parallelise_loops", parallelise_loops},
+    ArrayPass{"fuse_nests", fuse_nests}.when(may_reorder),
     {"expand_histograms", expand_histograms},
     ArrayPass{"keep_gpu_methods", keep_gpu_methods}.when(uses_only_gpu),
     {"hoist_arithmetic", hoist_arithmetic},

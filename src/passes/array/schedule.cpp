@@ -144,8 +144,8 @@ double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes)
   }
   const double threads = threads_of(chosen);
   const double in_unit = threads == 1 ? kWarpSize : shape.width;
-  const double units =
-      units_at_once(sizes, in_unit) / (threads == 1 && task.stores_arrays ? kWarpSize : 1);
+  const bool needs_memory = threads == 1 && task.stores_arrays && !task.code.has_short_rows;
+  const double units = units_at_once(sizes, in_unit) / (needs_memory ? kWarpSize : 1);
   const double at_once = std::min(std::max(units, 1.0) * in_unit, kSharing.threads / threads);
   const bool follows_outer = threads == 1 || shape.width > 1;
   const bool is_strided = follows_outer ? task.strided_if_outer > task.strided_if_inner

@@ -56,8 +56,24 @@ class Splitter {
         }
         continue;
       }
+      if (node->role == Role::Fused) {
+        visit_versions(*node, in_loop);
+        continue;
+      }
       for (Region& inner : node->regions) visit(inner, in_loop || node->op == Op::Loop);
     }
+  }
+
+  void visit_versions(Node& branch, bool in_loop) {
+    branch.role = Role::Usual;
+    visit(branch.regions[0], in_loop);
+    const std::size_t first = plan_.tasks.size();
+    visit(branch.regions[1], in_loop);
+    mark_alternatives(first);
+  }
+
+  void mark_alternatives(std::size_t first) {
+    for (std::size_t k = first; k < plan_.tasks.size(); ++k) plan_.tasks[k].is_alternative = true;
   }
 
   void run_here(Region& region, Region::iterator loop, bool in_loop) {
@@ -108,7 +124,7 @@ class Splitter {
     Builder b(f_, region, loop);
     const Values results = loop->results;
     const bool has_host_copy =
-        loop->role != Role::Tasks &&
+        loop->role != Role::Tasks && loop->role != Role::Fused &&
         (is_nest(*loop) || (in_loop && options_.placement != Placement::Gpu &&
                             passes::iteration_cost(f_, *loop) < kSmallBody));
     const Node original = has_host_copy ? *loop : Node{};
@@ -138,7 +154,7 @@ class Splitter {
       if (epilogue != nullptr) found.push_back(f_.boolean(false));
       const std::size_t first = plan_.tasks.size();
       run_here(b.region(), std::prev(b.region().end()), in_loop);
-      for (std::size_t k = first; k < plan_.tasks.size(); ++k) plan_.tasks[k].is_alternative = true;
+      mark_alternatives(first);
       return found;
     };
     const Value launches = has_host_copy ? b.less_equal(i64(b, 0), chunks) : f_.boolean(true);
@@ -204,6 +220,8 @@ class Splitter {
     task.is_repeatable = describe_accesses(code);
     report_each_warning(code);
     estimate_task_cost(task);
+    code.has_short_rows =
+        loop->role == Role::Fused && task.strided_if_outer < task.strided_if_inner;
     finish_pass(code, Phase::Memory, "split_host_code");
     return outlined.arguments;
   }

@@ -63,7 +63,7 @@ struct Task {
   std::int64_t state_size = 0;  // In numbers.
   bool has_filter = false;
   bool has_host_copy = false;   // The host code has a copy of the loop, for Mapping::Host.
-  bool is_alternative = false;  // It runs only inside the host's copy of another task.
+  bool is_alternative = false;  // It runs only where an earlier task does not.
   // It is a GPU's kernel, written out: it has the role Tasks and a barrier. Its iterations are the
   // threads of whole blocks of kGpuBlock, in order.
   bool needs_gpu = false;
