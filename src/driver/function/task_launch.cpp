@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "driver/device_memory.h"
+#include "driver/time_slice.h"
 #include "passes/array/tuning.h"
+#include "runtime/rounding.h"
 
 namespace gk {
 namespace {
@@ -55,14 +57,10 @@ void reserve_reported_length(const array_passes::Kernel& kernel, const runtime::
   }
 }
 
-std::int64_t rounded_up(std::int64_t number, std::int64_t step) {
-  return (number + step - 1) / step * step;
-}
-
 // Long work on a GPU goes in slices, between which R can be interrupted and a display can be drawn.
 // Fewer chunks than fill the card would take no less time.
 std::int64_t chunks_in_slice(const TaskLaunch& launch) {
-  constexpr double kSliceNanoseconds = 1e8;
+  constexpr double kSliceNanoseconds = std::chrono::duration<double, std::nano>(kTimeSlice).count();
   constexpr std::int64_t kBlocksInProcessor = 8;
   const auto& [task, schedule, stage, device] = launch;
   const runtime::DeviceInfo& info = device.info();
@@ -76,7 +74,7 @@ std::int64_t chunks_in_slice(const TaskLaunch& launch) {
       std::max<std::int64_t>(1, info.processors * kBlocksInProcessor / schedule.pieces) *
       stage.kernel.units_in_block * stage.kernel.chunks_in_unit;
   const double chunks = static_cast<double>(schedule.chunks) * kSliceNanoseconds / nanoseconds;
-  return rounded_up(static_cast<std::int64_t>(std::ceil(chunks)), wave);
+  return runtime::round_up(static_cast<std::int64_t>(std::ceil(chunks)), wave);
 }
 
 // Appends the places of the workspace arrays to the arguments. Gives the bytes of one unit.
@@ -90,11 +88,12 @@ std::int64_t lay_out_workspace(const TaskLaunch& launch,
   // A team has states for its results, those of each piece, and its warps.
   const std::int64_t states = schedule.shape.width * (1 + schedule.pieces) + warps;
   std::int64_t bytes =
-      rounded_up(states * kernel.team_state_size * std::int64_t{sizeof(Slot)}, kAlignment);
+      runtime::round_up(states * kernel.team_state_size * std::int64_t{sizeof(Slot)}, kAlignment);
   for (std::size_t k = 0; k < capacities.size(); ++k) {
     const array_passes::WorkspaceArray& array = kernel.workspace_arrays[k];
     arguments.insert(arguments.end(), {static_cast<Slot>(bytes), static_cast<Slot>(capacities[k])});
-    bytes += rounded_up(capacities[k] * array.bytes * (array.is_per_warp ? warps : 1), kAlignment);
+    bytes += runtime::round_up(capacities[k] * array.bytes * (array.is_per_warp ? warps : 1),
+                               kAlignment);
   }
   return bytes;
 }
@@ -116,7 +115,7 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
   arguments.insert(arguments.end(), stage.constants.begin(), stage.constants.end());
 
   const bool is_team = schedule.shape.mapping == Mapping::Team;
-  std::int64_t units = (end - first + kernel.chunks_in_unit - 1) / kernel.chunks_in_unit;
+  std::int64_t units = runtime::divide_up(end - first, kernel.chunks_in_unit);
   if (unit_bytes > 0) {
     const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
     const std::int64_t at_once =
@@ -124,7 +123,7 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
     units = std::clamp<std::int64_t>(array_passes::kMaxWorkspaceBytes / unit_bytes, 1,
                                      std::min(units, at_once));
   }
-  units = rounded_up(units, kernel.units_in_block);
+  units = runtime::round_up(units, kernel.units_in_block);
   const Lease workspace = unit_bytes > 0 ? allocate_on(device, units * unit_bytes) : nullptr;
   Lease control;
   if (is_team) {

@@ -8,6 +8,7 @@
 #include "driver/kernel/checked_launch.h"
 #include "driver/pending_work.h"
 #include "ir/rewrite.h"
+#include "runtime/rounding.h"
 #include "targets/cpu/cpu.h"
 
 namespace gk {
@@ -131,7 +132,7 @@ void RaceScreen::run_sample(const Matched& matched, const Arguments& arguments,
   RInterrupter interrupter;
   std::int64_t left = 2 * kAccessesInFirstBlock;
   std::int64_t share = kAccessesInFirstBlock;
-  for (const Dim3& block : sample_blocks(shape.grid, (threads + in_block - 1) / in_block)) {
+  for (const Dim3& block : sample_blocks(shape.grid, runtime::divide_up(threads, in_block))) {
     std::copy(block.begin(), block.end(), place);
     std::copy(shape.grid.begin(), shape.grid.end(), place + 3);
     checker.set_allowance(share, block == Dim3{} ? kOverrun : 0);

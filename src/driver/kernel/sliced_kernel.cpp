@@ -5,15 +5,15 @@
 #include <cmath>
 
 #include "driver/device_memory.h"
+#include "driver/time_slice.h"
 #include "ir/error.h"
 #include "passes/scalar/passes.h"
+#include "runtime/rounding.h"
 
 namespace gk {
 namespace {
 
 using SliceClock = std::chrono::steady_clock;
-
-constexpr std::chrono::milliseconds kSliceTime{100};
 
 // A wave is as many blocks as the GPU holds at once. It is partly idle as each slice ends, so a
 // slice has several, unless a watchdog may end the process's use of the GPU.
@@ -81,7 +81,7 @@ class SlicedKernel final : public runtime::Executable {
     const double occupancy = code_->resources().value().occupancy;
     const double threads = occupancy * static_cast<double>(threads_held(device.info()));
     const std::int64_t warp = device.info().warp_size;
-    const std::int64_t padded = (layout.block_threads + warp - 1) / warp * warp;
+    const std::int64_t padded = runtime::round_up(layout.block_threads, warp);
     wave_ = std::max<std::int64_t>(std::llround(threads) / padded, 1);
   }
 
@@ -107,7 +107,7 @@ class SlicedKernel final : public runtime::Executable {
       const auto end = SliceClock::now();
       cursor.pass(slice);
       if (cursor.is_done()) {
-        if (report.failed_site != 0 || end - launched > kSliceTime) sizes.clear();
+        if (report.failed_site != 0 || end - launched > kTimeSlice) sizes.clear();
         quick_sizes_ = std::move(sizes);
         return report;
       }
@@ -128,7 +128,7 @@ class SlicedKernel final : public runtime::Executable {
   std::int64_t next_size(std::int64_t allowed, std::int64_t done,
                          std::chrono::duration<double> taken) const {
     constexpr double kMaxGrowth = 8;
-    const double growth = taken * kMaxGrowth < kSliceTime ? kMaxGrowth : kSliceTime / taken;
+    const double growth = taken * kMaxGrowth < kTimeSlice ? kMaxGrowth : kTimeSlice / taken;
     const auto affordable = static_cast<std::int64_t>(growth * static_cast<double>(done));
     // The end of a row may be a small slice, which is no reason for the next to be small.
     return std::max(affordable / wave_ * wave_, growth >= 1 ? allowed : fewest_blocks());

@@ -6,6 +6,7 @@
 
 #include "driver/device_memory.h"
 #include "driver/library/prelude_kernel.h"
+#include "runtime/rounding.h"
 #include "runtime/work_queue.h"
 
 namespace gk {
@@ -26,7 +27,7 @@ constexpr std::int64_t kMaxRanks = 256;
 
 const KernelArgument kNoArray(0, 0);
 
-std::int64_t tiles_of(const GpuKeys& keys) { return (keys.n - 1) / kTileSize + 1; }
+std::int64_t tiles_of(const GpuKeys& keys) { return runtime::divide_up(keys.n, kTileSize); }
 
 // The number of bits that hold the integers below `bound`.
 std::int64_t bits_below(std::int64_t bound) {
@@ -106,7 +107,7 @@ void radix_select(const GpuKeys& keys, KernelArgument ranks, KernelArgument chos
   const std::int64_t rank_bits = bits_below(ranks.length);
   Temporaries temporaries(device);
   const KernelArgument spare =
-      temporaries.make(keys.type, blocks * ((tiles - 1) / blocks + 1) * kRoomInTile);
+      temporaries.make(keys.type, runtime::round_up(tiles, blocks) * kRoomInTile);
   constexpr std::int64_t kBins = std::int64_t{1} << kSelectBits;
   const KernelArgument witnesses = temporaries.make(ir::Type::Int64, kBins);
   const auto [bins, prefixes, targets, tickets, kept] = temporaries.make_zeros(

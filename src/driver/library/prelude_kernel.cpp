@@ -7,6 +7,7 @@
 #include "driver/kernel/lower_kernel.h"
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
+#include "runtime/rounding.h"
 #include "runtime/work_queue.h"
 
 namespace gk {
@@ -43,7 +44,7 @@ runtime::LaunchShape cover(const runtime::Device& device, std::int64_t threads) 
 
 runtime::LaunchShape cover_with_warps(std::int64_t warps) {
   constexpr std::int64_t kWarpsInBlock = 8;
-  return {{(warps - 1) / kWarpsInBlock + 1, 1, 1}, {kWarpsInBlock * ir::kWarpSize, 1, 1}};
+  return {{runtime::divide_up(warps, kWarpsInBlock), 1, 1}, {kWarpsInBlock * ir::kWarpSize, 1, 1}};
 }
 
 void launch_library_kernel(runtime::Device& device, const char* name, ir::Type type,

@@ -7,6 +7,7 @@
 #include "driver/library/library.h"
 #include "driver/library/prelude_kernel.h"
 #include "driver/profile.h"
+#include "runtime/rounding.h"
 
 // After Rcpp, which sets how R's headers are read.
 #include <R_ext/BLAS.h>
@@ -65,13 +66,12 @@ bool multiply_with_blas(const Product& p) {
 constexpr ir::Dim3 kBlock = {32, 8, 1};
 constexpr std::int64_t kLongInner = 128;
 
-std::int64_t parts(std::int64_t length, std::int64_t each) { return (length - 1) / each + 1; }
-
 void mirror_if_symmetric(runtime::Device& device, const Product& p) {
   if (!p.is_symmetric()) return;
-  launch_library_kernel(device, "mirror_triangle", p.type,
-                        {{parts(p.rows, kBlock[0]), parts(p.rows, kBlock[1]), 1}, kBlock},
-                        {p.rows, {p.result, p.rows * p.rows}});
+  launch_library_kernel(
+      device, "mirror_triangle", p.type,
+      {{runtime::divide_up(p.rows, kBlock[0]), runtime::divide_up(p.rows, kBlock[1]), 1}, kBlock},
+      {p.rows, {p.result, p.rows * p.rows}});
 }
 
 // The slices depend on the extents alone, so the sums do not depend on the number of threads.
@@ -80,8 +80,10 @@ void multiply_with_kernels(runtime::Device& device, const Product& p) {
   constexpr std::int64_t kTileSize = kTileRows * kTileColumns;
   constexpr std::int64_t kEnoughBlocks = 512, kEnoughWarps = 8192;
   const std::int64_t size = p.rows * p.columns;
-  const std::int64_t tiles = parts(p.rows, kTileRows) * parts(p.columns, kTileColumns);
-  const std::int64_t warps = parts(p.rows, kWarpTile) * parts(p.columns, kWarpTile);
+  const std::int64_t tiles =
+      runtime::divide_up(p.rows, kTileRows) * runtime::divide_up(p.columns, kTileColumns);
+  const std::int64_t warps =
+      runtime::divide_up(p.rows, kWarpTile) * runtime::divide_up(p.columns, kWarpTile);
   const bool is_thin = 4 * size <= kTileSize || 8 * size < tiles * kTileSize;
   const std::int64_t slices = std::max<std::int64_t>(
       std::min(is_thin ? kEnoughWarps / warps : kEnoughBlocks / tiles, p.inner / kLongInner), 1);
@@ -113,7 +115,7 @@ void multiply_with_kernels(runtime::Device& device, const Product& p) {
   if (slices == 1) return mirror_if_symmetric(device, p);
   const std::int64_t lanes = slices >= ir::kWarpSize ? ir::kWarpSize : 1;
   launch_library_kernel(device, "add_slices", p.type,
-                        cover_with_warps(parts(size * lanes, ir::kWarpSize)),
+                        cover_with_warps(runtime::divide_up(size * lanes, ir::kWarpSize)),
                         {partials, slices, lanes, p.rows, p.is_symmetric(), {p.result, size}});
 }
 

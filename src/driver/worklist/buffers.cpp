@@ -5,6 +5,7 @@
 #include "driver/convert.h"
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
+#include "runtime/rounding.h"
 
 namespace gk {
 namespace {
@@ -21,7 +22,7 @@ const std::string kName = "worklist";
 std::int64_t rounded_capacity(std::int64_t needed) {
   std::int64_t step = kMinCapacity;
   while (8 * step <= needed) step *= 2;
-  return (needed + step - 1) / step * step;
+  return runtime::round_up(needed, step);
 }
 
 }  // namespace

@@ -10,8 +10,8 @@
 #include "driver/kernel/streams.h"
 #include "driver/profile.h"
 #include "driver/r_callbacks.h"
+#include "driver/worklist/pass_budget.h"
 #include "driver/worklist/plan.h"
-#include "driver/worklist/time_slice.h"
 #include "runtime/host_routines.h"
 #include "targets/cpu/cpu.h"
 

@@ -3,7 +3,7 @@
 //
 //   for_all { push %item }    =>    for_all { buffer[count++] = %item; flush if it is full }
 //                                   flush, with one atomic for the thread, warp or block
-#include "passes/worklist/team.h"
+#include "passes/worklist/thread_group.h"
 
 namespace gk::passes::worklist {
 namespace {
@@ -73,12 +73,12 @@ void Gatherer::flush_alone(Builder& b, const List& list) const {
 void Gatherer::flush_together(Builder& b) const {
   if (cx_.switches.aggregate < Aggregate::Warp) return;
   const bool by_block = cx_.switches.aggregate == Aggregate::Block;
-  const Team team(cx_, b, by_block ? kBlockThreads : kWarpSize);
+  const ThreadGroup group(cx_, b, by_block ? kBlockThreads : kWarpSize);
   for (const auto& entry : lists_) {
     const List& list = entry.second;
     const Value items = list.count.get(b);
-    when(b, team.any(b.less(i64(b, 0), items)), [&] {
-      const Scan scan = team.scan(b.convert(items, Type::Int32), "pushes");
+    when(b, group.any(b.less(i64(b, 0), items)), [&] {
+      const Scan scan = group.scan(b.convert(items, Type::Int32), "pushes");
       const auto reserve_all = [&] {
         return reserve(cx_, b, list.place, b.convert(scan.total, Type::Int64));
       };
@@ -86,11 +86,11 @@ void Gatherer::flush_together(Builder& b) const {
       Value reserved;
       if (by_block) {
         const Value cell = cx_.shared("reserved", Type::Int64, 1);
-        when(b, b.equal(team.rank(), zero), [&] { b.store(cell, zero, reserve_all()); });
-        team.synchronise();
+        when(b, b.equal(group.rank(), zero), [&] { b.store(cell, zero, reserve_all()); });
+        group.synchronise();
         reserved = b.load(Type::Int64, cell, zero);
       } else {
-        reserved = shuffle(b, choose(b, b.equal(team.rank(), zero), reserve_all, zero), zero);
+        reserved = shuffle(b, choose(b, b.equal(group.rank(), zero), reserve_all, zero), zero);
       }
       copy_out(b, list, b.add(reserved, b.convert(scan.before, Type::Int64)), items);
     });
@@ -106,7 +106,7 @@ void Gatherer::finish(Builder& b) const {
   if (!total_) return;
   Value number = total_->value.get(b);
   if (by_warp) {
-    const Value lane = Team(cx_, b, kWarpSize).rank();
+    const Value lane = ThreadGroup(cx_, b, kWarpSize).rank();
     for (int distance = 1; distance < kWarpSize; distance *= 2) {
       number = combine(b, total_->reduction, number,
                        shuffle(b, number, b.apply(Op::Xor, {lane, i64(b, distance)})));

@@ -5,7 +5,7 @@ namespace {
 
 using namespace ir;
 
-// A running minimum changes most often at the start, so a team bears this many useless steps.
+// A running minimum changes most often at the start, so a group bears this many useless steps.
 constexpr int kPatience = 8;
 // How many members' addends the leader loads at once.
 constexpr int kBatch = 8;
@@ -30,8 +30,8 @@ Value differ(Builder& b, Value x, Value y) {
 // more has a bit for each variable that the iteration changed.
 class Step {
  public:
-  Step(Context& cx, Builder& b, const Team& team, const Trial& trial, const Values& state)
-      : cx_(cx), b_(b), team_(team), carried_(trial.carried()), state_(state) {
+  Step(Context& cx, Builder& b, const ThreadGroup& group, const Trial& trial, const Values& state)
+      : cx_(cx), b_(b), group_(group), carried_(trial.carried()), state_(state) {
     for (const Trial::Carried& variable : carried_)
       columns_.push_back(columns_.back() + width_of(variable));
   }
@@ -56,8 +56,8 @@ class Step {
     }
     if (has_changes) store(kChanges, changes);
     if (real_sums.empty()) {
-      if (!carried_.empty()) team_.synchronise();
-    } else if (team_.size() == kWarpSize) {
+      if (!carried_.empty()) group_.synchronise();
+    } else if (group_.size() == kWarpSize) {
       sum_in_order(real_sums, outcome);
     } else {
       when(b_, b_.not_(sum_by_scan(real_sums, outcome)), [&] { sum_in_order(real_sums, outcome); });
@@ -77,7 +77,7 @@ class Step {
   }
 
   Value is_wrong(const Values& guesses) const {
-    const Values truth = after(team_.rank());
+    const Values truth = after(group_.rank());
     Value wrong = cx_.f.boolean(false);
     for (std::size_t k = 0; k < carried_.size(); ++k) {
       if (carried_[k].is_read) wrong = b_.or_(wrong, differ(b_, guesses[k], truth[k]));
@@ -88,7 +88,8 @@ class Step {
   // For the next step, which begins `kept` iterations on. A value that the iteration before merely
   // passed on is likely to be stale, so the `known` one replaces it.
   Values guess(Value kept, const Values& known) const {
-    const Value iterations = b_.apply(Op::Min, {b_.add(kept, team_.rank()), i64(b_, team_.size())});
+    const Value iterations =
+        b_.apply(Op::Min, {b_.add(kept, group_.rank()), i64(b_, group_.size())});
     Values guesses = after(iterations);
     for (std::size_t k = 0; k < carried_.size(); ++k) {
       if (!carried_[k].terms.empty()) continue;
@@ -104,17 +105,17 @@ class Step {
   Value bit(std::size_t k) const { return cx_.f.integer(Type::Int32, std::int64_t{1} << k); }
 
   void store(std::size_t column, Value value) const {
-    store_word(b_, cx_.column(column), team_.thread(), value);
+    store_word(b_, cx_.column(column), group_.thread(), value);
   }
 
   Value scan_before(std::size_t k, Value number) const {
-    return team_.scan(number, "addends" + std::to_string(k)).before;
+    return group_.scan(number, "addends" + std::to_string(k)).before;
   }
 
   // The thread that ran the last of so many iterations.
   Value last(Value iterations) const {
     const Value rank = b_.apply(Op::Max, {b_.sub(iterations, i64(b_, 1)), i64(b_, 0)});
-    return b_.add(team_.leader(), rank);
+    return b_.add(group_.leader(), rank);
   }
 
   // In 64 bits, since part of a sum may overflow where the loop's own total does not.
@@ -141,12 +142,12 @@ class Step {
       starts.push_back(b_.add(state_[k], scan_before(k, rounded)));
       store(columns_[k], add_terms(k, starts.back(), outcome.values[k]));
     }
-    team_.synchronise();
-    const Values truth = after(team_.rank());
+    group_.synchronise();
+    const Values truth = after(group_.rank());
     Value wrong = cx_.f.boolean(false);
     for (std::size_t j = 0; j < sums.size(); ++j)
       wrong = b_.or_(wrong, differ(b_, starts[j], truth[sums[j]]));
-    return b_.not_(team_.any(wrong));
+    return b_.not_(group_.any(wrong));
   }
 
   // The members store their addends, and the leader replaces each one's first by the sum so far.
@@ -155,16 +156,16 @@ class Step {
       for (std::size_t j = 0; j < outcome.values[k].size(); ++j)
         store(columns_[k] + j, outcome.values[k][j]);
     }
-    team_.synchronise();
-    when(b_, b_.equal(team_.rank(), i64(b_, 0)), [&] {
+    group_.synchronise();
+    when(b_, b_.equal(group_.rank(), i64(b_, 0)), [&] {
       for (const std::size_t k : sums) {
-        count(b_, i64(b_, 0), i64(b_, team_.size()), i64(b_, kBatch), {state_[k]},
+        count(b_, i64(b_, 0), i64(b_, group_.size()), i64(b_, kBatch), {state_[k]},
               [&](Value rank, const Values& sum) {
-                return Values{add_batch(k, b_.add(team_.leader(), rank), sum[0])};
+                return Values{add_batch(k, b_.add(group_.leader(), rank), sum[0])};
               });
       }
     });
-    team_.synchronise();
+    group_.synchronise();
   }
 
   // The loads come first, so that their latencies overlap.
@@ -185,7 +186,7 @@ class Step {
 
   Context& cx_;
   Builder& b_;
-  const Team& team_;
+  const ThreadGroup& group_;
   const std::vector<Trial::Carried>& carried_;
   const Values& state_;
   std::vector<std::size_t> columns_{kChanges + 1};  // The first of each variable's.
@@ -199,20 +200,20 @@ std::size_t columns_needed(const Trial& trial) {
   return columns;
 }
 
-Advance run_ahead(Context& cx, Builder& b, const Team& team, const Trial& trial,
+Advance run_ahead(Context& cx, Builder& b, const ThreadGroup& group, const Trial& trial,
                   const Substitution& borrowed, const LoopState& start, Value price) {
   const auto size = static_cast<std::ptrdiff_t>(start.variables.size());
   const Values initial = joined({{start.position, i64(b, 0)}, start.variables, start.variables});
   const Values end = repeat(b, initial, [&](const Values& at, const LeaveIf& leave_if) {
     const Values state(at.begin() + 2, at.end() - size);
     const Values guesses(at.end() - size, at.end());
-    const Trial::Outcome outcome = trial.run(b, b.add(at[0], team.rank()), guesses, borrowed);
-    Step step(cx, b, team, trial, state);
+    const Trial::Outcome outcome = trial.run(b, b.add(at[0], group.rank()), guesses, borrowed);
+    Step step(cx, b, group, trial, state);
     step.publish(outcome, guesses);
-    const Value kept = team.first(b.or_(outcome.has_stopped, step.is_wrong(guesses)));
+    const Value kept = group.first(b.or_(outcome.has_stopped, step.is_wrong(guesses)));
     const Values known = step.after(kept);
     const Values following = step.guess(kept, known);
-    team.synchronise();
+    group.synchronise();
 
     const Value surplus = b.add(at[1], b.sub(kept, price));
     const Values reached = joined({{b.add(at[0], kept), surplus}, known});

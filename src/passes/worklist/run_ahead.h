@@ -1,8 +1,8 @@
-// Value speculation: a team runs an ordered loop with one iteration for each member, and gets the
+// Value speculation: a group runs an ordered loop with one iteration for each member, and gets the
 // bits that one thread would.
 //
 // In each step every member makes a trial of its iteration, from a guess at the loop's variables.
-// The outcomes tell what each member should have started from, so the team keeps the iterations
+// The outcomes tell what each member should have started from, so the group keeps the iterations
 // before the first wrong guess, and guesses better for the rest.
 //
 // - A search, or a running minimum, seldom changes its variables, so the first guess is right.
@@ -11,7 +11,7 @@
 // - What each iteration sets anew is right in the second step, as is what depends on a sum.
 #pragma once
 
-#include "passes/worklist/team.h"
+#include "passes/worklist/thread_group.h"
 #include "passes/worklist/trial.h"
 
 namespace gk::passes::worklist {
@@ -31,8 +31,9 @@ struct Advance {
 std::size_t columns_needed(const Trial& trial);
 
 // Goes on until a trial stops, or until steps keep gaining less than `price` iterations. The
-// arguments are the same for all members, and so is the result. It ends with the team synchronised.
-Advance run_ahead(Context& cx, ir::Builder& b, const Team& team, const Trial& trial,
+// arguments are the same for all members, and so is the result. It ends with the group
+// synchronised.
+Advance run_ahead(Context& cx, ir::Builder& b, const ThreadGroup& group, const Trial& trial,
                   const ir::Substitution& borrowed, const LoopState& start, ir::Value price);
 
 }  // namespace gk::passes::worklist

@@ -5,9 +5,9 @@
 //                                         each thread runs a few iterations of its own
 //                                         the block or the warp runs ahead in each long one }
 //
-// A team only passes over iterations that have no effects (see run_ahead.h). The loop's owner runs
+// A group only passes over iterations that have no effects (see run_ahead.h). The loop's owner runs
 // every other one, so stores, failures and exits happen just as they would without sharing. Where a
-// team gains little, the owner's turns double in length, which bounds the time that is wasted.
+// group gains little, the owner's turns double in length, which bounds the time that is wasted.
 #include <limits>
 
 #include "passes/worklist/run_ahead.h"
@@ -19,7 +19,7 @@ using namespace ir;
 
 // Most loops end within their first turn, and then cost just one barrier more.
 constexpr int kFirstTurn = 32;
-// A team's step takes about as long as this many iterations on one thread.
+// A group's step takes about as long as this many iterations on one thread.
 constexpr int kStepCost = 3;
 // With fewer iterations left, a loop is not worth the barriers of a block.
 constexpr int kLeastForBlock = 2 * kBlockThreads;
@@ -150,7 +150,7 @@ class OrderedSharing {
           });
       const Values results = slice(turn, size, kToEnd);
       const Value goes_on = is_running(results[0]);
-      leave_if(b_.not_(Team(cx_, b_, kBlockThreads).any(goes_on)), results);
+      leave_if(b_.not_(ThreadGroup(cx_, b_, kBlockThreads).any(goes_on)), results);
       require_whole_block(cx_, b_);
 
       Values own = joined({{b_.add(at[0], at[0])}, slice(turn, 0, size)});
@@ -176,7 +176,7 @@ class OrderedSharing {
   // Runs the loop from these parameters, for at most `length` iterations. Gives the parameters, and
   // then the loop's results, which are `running` unless it has ended.
   Values take_turn(Values parameters, Value length, const Values& running) const {
-    // Range analysis cannot tell what the team has left in shared memory.
+    // Range analysis cannot tell what the group has left in shared memory.
     parameters[0] = b_.apply(Op::Max, {parameters[0], i64(b_, 0)});
     const Value end = b_.apply(Op::Min, {b_.add(parameters[0], length), trip_count_});
     Node& loop = b_.insert(Op::Loop, {}) = clone(f_, loop_);
@@ -196,43 +196,43 @@ class OrderedSharing {
     return loop.results;
   }
 
-  // A team runs ahead in each loop that has far more iterations `left` than its members' average,
+  // A group runs ahead in each loop that has far more iterations `left` than its members' average,
   // and sets `left` to 0 there. `own` is the length of the thread's next turn, and then its loop's
   // parameters.
   Values help(int size, int least, Value& left, const Values& own) const {
-    const Team team(cx_, b_, size, Role::Converged);
+    const ThreadGroup group(cx_, b_, size, Role::Converged);
     const Value is_long = b_.less_equal(i64(b_, least), left);
     const auto serve_all = [&] {
-      // While the team takes a step in one loop, its members could take so many iterations of all.
+      // While the group takes a step in one loop, its members could take so many iterations of all.
       const Value share = b_.convert(b_.apply(Op::Min, {left, i64(b_, kMaxWeight)}), Type::Int32);
-      const Value work = b_.mul(team.scan(share, "weights").total, b_.like(share, kStepCost));
+      const Value work = b_.mul(group.scan(share, "weights").total, b_.like(share, kStepCost));
       const Value price =
           b_.convert(b_.apply(Op::FloorDiv, {work, b_.apply(Op::Max, {share, b_.like(share, 1)})}),
                      Type::Int64);
       const Value is_due = b_.and_(is_long, b_.less_equal(price, i64(b_, size / 2)));
       const Values served =
           repeat(b_, joined({{is_due}, own}), [&](const Values& at, const LeaveIf& leave_if) {
-            const Value owner = team.first(at[0]);
+            const Value owner = group.first(at[0]);
             leave_if(b_.equal(owner, i64(b_, size)), slice(at, 1, kToEnd));
-            return serve(team, b_.equal(team.rank(), owner), price, at);
+            return serve(group, b_.equal(group.rank(), owner), price, at);
           });
       return joined({{b_.select(is_due, i64(b_, 0), left)}, served});
     };
     const Values helped =
-        choose(b_, team.any(is_long), serve_all, [&] { return joined({{left}, own}); });
+        choose(b_, group.any(is_long), serve_all, [&] { return joined({{left}, own}); });
     left = helped[0];
     return slice(helped, 1, kToEnd);
   }
 
   // `own` is as for help(), after whether the thread's loop is due to be served.
-  Values serve(const Team& team, Value is_owner, Value price, Values own) const {
+  Values serve(const ThreadGroup& group, Value is_owner, Value price, Values own) const {
     const Values message =
-        broadcast(team, is_owner, joined({borrowed_, {price}, slice(own, 2, kToEnd)}));
+        broadcast(group, is_owner, joined({borrowed_, {price}, slice(own, 2, kToEnd)}));
     Substitution theirs;
     const std::size_t size = borrowed_.size();
     for (std::size_t k = 0; k < size; ++k) theirs.set(borrowed_[k], message[k]);
     const LoopState start{message[size + 1], slice(message, size + 2, kToEnd)};
-    const Advance advance = run_ahead(cx_, b_, team, trial_, theirs, start, message[size]);
+    const Advance advance = run_ahead(cx_, b_, group, trial_, theirs, start, message[size]);
 
     const Value turn = b_.select(b_.less(i64(b_, 0), advance.surplus), i64(b_, 1),
                                  b_.sub(own[1], advance.surplus));
@@ -242,15 +242,15 @@ class OrderedSharing {
     return own;
   }
 
-  Values broadcast(const Team& team, Value is_sender, Values values) const {
+  Values broadcast(const ThreadGroup& group, Value is_sender, Values values) const {
     const Value words = cx_.column(columns_needed(trial_));
     const auto word = [&](std::size_t k) {
-      return b_.add(team.leader(), i64(b_, static_cast<std::int64_t>(k)));
+      return b_.add(group.leader(), i64(b_, static_cast<std::int64_t>(k)));
     };
     when(b_, is_sender, [&] {
       for (std::size_t k = 0; k < values.size(); ++k) store_word(b_, words, word(k), values[k]);
     });
-    team.synchronise();
+    group.synchronise();
     for (std::size_t k = 0; k < values.size(); ++k)
       values[k] = load_word(b_, f_.type(values[k]), words, word(k));
     return values;

@@ -3,7 +3,7 @@
 //
 //   for_all %e < degree(%v)    =>    each thread publishes degree(%v) and %v; barrier
 //     f(%v, %e)                      the block shares out the calls of f
-#include "passes/worklist/team.h"
+#include "passes/worklist/thread_group.h"
 
 namespace gk::passes::worklist {
 namespace {
@@ -79,13 +79,13 @@ class Sharing {
     place_iteration(b_, std::move(copy), position, cx_.f.boolean(true));
   }
 
-  // A team runs, one after another, the loops of the lanes of `warp` that have a bit in `owners`.
-  void stride_over(Value warp, Value owners, Value rank, int team) const {
+  // A group runs, one after another, the loops of the lanes of `warp` that have a bit in `owners`.
+  void stride_over(Value warp, Value owners, Value rank, int group) const {
     repeat(b_, {owners}, [&](const Values& left, const LeaveIf& leave_if) {
       leave_if(b_.equal(left[0], i64(b_, 0)), {});
       const Value owner = b_.add(b_.mul(warp, i64(b_, kWarpSize)), lowest_bit(b_, left[0]));
       const Substitution theirs = borrow(owner);
-      count(b_, rank, b_.load(Type::Int64, cx_.column(kCounts), owner), i64(b_, team),
+      count(b_, rank, b_.load(Type::Int64, cx_.column(kCounts), owner), i64(b_, group),
             [&](Value position) { iteration(position, theirs); });
       return Values{b_.and_(left[0], b_.sub(left[0], i64(b_, 1)))};
     });
@@ -109,7 +109,7 @@ class Sharing {
   Builder& b_;
   const Node& loop_;
   const Values borrowed_;
-  const Team block_;
+  const ThreadGroup block_;
   const Value thread_;
   const Value lane_;
   const Value warp_;

@@ -1,14 +1,12 @@
-// How much a worklist program may do in one launch. A GPU's kernel cannot be interrupted, and one
-// that drives a display is killed after a few seconds, so each launch should take one time slice.
+// How much a worklist program may do in one launch, which should take one time slice.
 #pragma once
 
 #include <chrono>
 
+#include "driver/time_slice.h"
 #include "runtime/device.h"
 
 namespace gk {
-
-inline constexpr std::chrono::milliseconds kTimeSlice{40};
 
 // In the units of Progress::budget. A launch runs at least one pass, however small its budget.
 class PassBudget {

@@ -1,4 +1,4 @@
-#include "driver/worklist/time_slice.h"
+#include "driver/worklist/pass_budget.h"
 
 #include <algorithm>
 

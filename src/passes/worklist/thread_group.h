@@ -12,14 +12,14 @@ struct Scan {
   ir::Value total;
 };
 
-class Team {
+class ThreadGroup {
  public:
   // `size` is ir::kWarpSize or kBlockThreads. The code goes wherever `b` is at the time. With
   // Role::Converged, no check is made that all the members come.
-  Team(Context& cx, ir::Builder& b, int size, ir::Role role = ir::Role::Usual);
+  ThreadGroup(Context& cx, ir::Builder& b, int size, ir::Role role = ir::Role::Usual);
 
   int size() const { return size_; }
-  // These three are i64s: the thread's place in the team, and in the block, and that of rank 0.
+  // These three are i64s: the thread's place in the group, and in the block, and that of rank 0.
   ir::Value rank() const { return rank_; }
   ir::Value thread() const { return thread_; }
   ir::Value leader() const;
@@ -52,7 +52,8 @@ ir::Value shuffle(ir::Builder& b, ir::Value value, ir::Value lane);
 // The position of the lowest bit that is set in an i64, or else 64.
 ir::Value lowest_bit(ir::Builder& b, ir::Value bits);
 
-// A barrier that ends the block if any of its threads has failed, as a team would miss that thread.
+// A barrier that ends the block if any of its threads has failed, as a group would miss that
+// thread.
 void require_whole_block(const Context& cx, ir::Builder& b);
 
 }  // namespace gk::passes::worklist

@@ -1,4 +1,4 @@
-#include "passes/worklist/team.h"
+#include "passes/worklist/thread_group.h"
 
 namespace gk::passes::worklist {
 namespace {
@@ -24,7 +24,7 @@ void require_whole_block(const Context& cx, Builder& b) {
   when(b, b.less(present, b.like(present, kBlockThreads)), [&] { b.exit(cx.f.body.label); });
 }
 
-Team::Team(Context& cx, Builder& b, int size, Role role)
+ThreadGroup::ThreadGroup(Context& cx, Builder& b, int size, Role role)
     : cx_(cx),
       b_(b),
       size_(size),
@@ -33,11 +33,11 @@ Team::Team(Context& cx, Builder& b, int size, Role role)
       lane_(b.and_(thread_, i64(b, kWarpSize - 1))),
       rank_(is_block() ? thread_ : lane_) {}
 
-Value Team::warp() const { return b_.apply(Op::FloorDiv, {thread_, i64(b_, kWarpSize)}); }
+Value ThreadGroup::warp() const { return b_.apply(Op::FloorDiv, {thread_, i64(b_, kWarpSize)}); }
 
-Value Team::leader() const { return is_block() ? i64(b_, 0) : b_.sub(thread_, lane_); }
+Value ThreadGroup::leader() const { return is_block() ? i64(b_, 0) : b_.sub(thread_, lane_); }
 
-void Team::synchronise() const {
+void ThreadGroup::synchronise() const {
   if (is_block()) {
     cx_.meet(b_, Op::Barrier, {}, role_);
   } else {
@@ -45,12 +45,12 @@ void Team::synchronise() const {
   }
 }
 
-Value Team::any(Value condition) const {
+Value ThreadGroup::any(Value condition) const {
   const Value votes = cx_.meet(b_, is_block() ? Op::Barrier : Op::Ballot, condition, role_);
   return b_.not_(b_.equal(votes, b_.like(votes, 0)));
 }
 
-Value Team::first(Value condition) const {
+Value ThreadGroup::first(Value condition) const {
   const Value none = i64(b_, size_);
   const auto first_lane = [&] {
     return lowest_bit(b_, cx_.meet(b_, Op::Ballot, condition, role_));
@@ -72,7 +72,7 @@ Value Team::first(Value condition) const {
   return choose(b_, any(condition), find, none);
 }
 
-Scan Team::scan(Value number, const std::string& name) const {
+Scan ThreadGroup::scan(Value number, const std::string& name) const {
   const Value zero = b_.like(number, 0);
   Value sum = number;
   for (int distance = 1; distance < kWarpSize; distance *= 2) {
