@@ -138,3 +138,12 @@ test_that("a nest whose long loops lie inside short ones is not left to a few th
   # Each cluster's filter and means are launched by the host.
   expect_gt(sum(gpuProfile(fast(points, cluster, 2L))$kind == "launch"), 6)
 })
+
+test_that("a few long iterations with serial steps are launched one by one", {
+  skip_without_gpu()
+  ranks <- function(m) apply(m, 2, function(x) replace(x, order(x), seq_along(x)))
+  m <- matrix(sin(seq_len(2e4)), ncol = 2)
+  fast <- expect_function(ranks, m)
+  steps <- gpuProfile(fast(m))
+  expect_identical(sum(steps$kind == "launch" & steps$name == "order"), 2L)
+})

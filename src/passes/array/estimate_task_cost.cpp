@@ -72,7 +72,9 @@ class CostEstimator {
           if (is_shared) {
             nested.inner_space = static_cast<int>(task_.inner_spaces.size());
             task_.inner_spaces.push_back({extent(node.operands[0]), extent(node.operands[1])});
-            term.meetings += Totals(task_.code, node).stages;
+            const int stages = Totals(task_.code, node).stages;
+            term.meetings += stages;
+            term.launches += stages;
           }
           visit(node, std::move(nested), is_shared ? &node : inner);
         }

@@ -21,6 +21,7 @@ struct Sizes {
   double double_work = 0;
   double worst_work = 1;
   double meetings = 0;
+  double launches = 0;
   double workspace_bytes = 0;
   double ragged_length = 0;
 };
@@ -67,6 +68,7 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
     sizes.double_work += repeats * term.double_cost;
     sizes.worst_work += repeats * term.cost * (is_unbounded ? kLongTripCount / kUsualTripCount : 1);
     sizes.meetings += repeats * term.meetings;
+    sizes.launches += repeats * term.launches;
   }
   return sizes;
 }
@@ -139,7 +141,7 @@ double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes)
   const Shape& shape = chosen.shape;
   if (shape.mapping == Mapping::Host) {
     const double launched = std::max(sizes.parallel_work / kSharing.threads, sizes.least_span);
-    return sizes.iterations * (sizes.meetings * kSharing.launch + launched +
+    return sizes.iterations * (sizes.launches * kSharing.launch + launched +
                                (sizes.iteration_work - sizes.parallel_work) / kSharing.host_speed);
   }
   const double threads = threads_of(chosen);
@@ -177,9 +179,11 @@ void share_among_blocks(const Task& task, const Sizes& sizes, Schedule& chosen) 
     const std::int64_t pieces = choose_pieces(sizes, width);
     if (pieces > 1) consider(Mapping::Team, width, pieces);
   }
-  // Only launches of their own can share the loops that lie within short inner loops.
-  if (task.has_host_copy && sizes.parallel_span - sizes.least_span > kSharing.launch)
-    consider(Mapping::Host, 1, 1);
+  // Only launches of their own can share the loops that lie within short inner loops. The host also
+  // has faster ways with serial steps, such as shuffles and scatters.
+  const double unshared =
+      sizes.parallel_span - sizes.least_span + sizes.iteration_work - sizes.parallel_work;
+  if (task.has_host_copy && unshared > kSharing.launch) consider(Mapping::Host, 1, 1);
 }
 
 bool allows(const Task& task, Mapping mapping, bool on_gpu) {

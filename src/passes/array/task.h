@@ -75,6 +75,7 @@ struct Task {
     std::vector<Extent> extents;
     int inner_space;         // Of the inner `parallel_for` that it is in, or -1.
     double double_cost = 0;  // The part of the cost that is arithmetic on doubles.
+    int launches = 0;        // Those of its inner loops, if the host runs the iteration.
     int meetings = 0;  // How often threads that share the iteration would wait for each other.
     std::vector<Extent> serial_extents{};  // Those of the extents that are of serial loops.
   };
