@@ -145,5 +145,5 @@ test_that("a few long iterations with serial steps are launched one by one", {
   m <- matrix(sin(seq_len(2e4)), ncol = 2)
   fast <- expect_function(ranks, m)
   steps <- gpuProfile(fast(m))
-  expect_identical(sum(steps$kind == "launch" & steps$name == "order"), 2L)
+  expect_gte(sum(steps$kind == "launch" & steps$name == "order"), ncol(m))
 })

@@ -129,10 +129,10 @@ double iteration_span(const Schedule& chosen, const Sizes& sizes) {
   return sizes.iteration_work - sizes.parallel_work + shared + sizes.meetings * meeting;
 }
 
-// How many units, each with a workspace of its own, can run at once.
+// How many units can run at once, if each has a workspace for `width` iterations.
 double units_at_once(const Sizes& sizes, double width) {
   const double with_memory =
-      static_cast<double>(kMaxWorkspaceBytes) / std::max(sizes.workspace_bytes, 1.0);
+      static_cast<double>(kMaxWorkspaceBytes) / std::max(width * sizes.workspace_bytes, 1.0);
   return std::min(std::ceil(sizes.iterations / width), std::max(std::floor(with_memory), 1.0));
 }
 
@@ -146,9 +146,8 @@ double time_on_gpu(const Task& task, const Schedule& chosen, const Sizes& sizes)
   }
   const double threads = threads_of(chosen);
   const double in_unit = threads == 1 ? kWarpSize : shape.width;
-  const bool needs_memory = threads == 1 && task.stores_arrays && !task.code.has_short_rows;
-  const double units = units_at_once(sizes, in_unit) / (needs_memory ? kWarpSize : 1);
-  const double at_once = std::min(std::max(units, 1.0) * in_unit, kSharing.threads / threads);
+  const double at_once =
+      std::min(units_at_once(sizes, in_unit) * in_unit, kSharing.threads / threads);
   const bool follows_outer = threads == 1 || shape.width > 1;
   const bool is_strided = follows_outer ? task.strided_if_outer > task.strided_if_inner
                                         : task.strided_if_inner > task.strided_if_outer;
