@@ -30,7 +30,7 @@ for folder in $(sources cpp | grep '^src/' | sed 's|/[^/]*$||' | sort -u); do
 done
 for file in $(sources cpp | grep '^tests/'); do tidy_job "$file" "$cuda_flags" "$file"; done
 for file in $(sources cpp | grep '^inst/'); do
-  tidy_job "$file" "-fopenmp -isystem${r_headers#-I}" "$file"
+  tidy_job "$file" "-fopenmp -isystem${r_headers#-I} -isystem${rcpp_headers#-I}" "$file"
 done
 echo "format clang-format-19 --dry-run --Werror $(sources 'cpp|h|cu' | tr '\n' ' ')"
 echo "usage Rscript tools/check-r-usage.R"

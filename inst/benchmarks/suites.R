@@ -111,6 +111,14 @@ suites <- list(
     measure = beside_python("functions"),
     targets = function_targets
   ),
+  loops = list(
+    title = "Whole functions whose time goes in loops, beside serial Rcpp",
+    programs = serial_programs,
+    measure = beside_rcpp,
+    targets = list(
+      target("Rcpp", "Rcpp", 2), target("Rcpp, on every program", "Rcpp", 0.8, each = TRUE)
+    )
+  ),
   functions_small = list(
     title = "The same functions on a thousand elements",
     programs = at_sizes(c(function_programs, field_function_programs), 3),

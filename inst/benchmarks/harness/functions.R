@@ -49,6 +49,24 @@ beside_python <- function(module, peers = c("Numba", "JAX"), device = "cpu", all
   }
 }
 
+# The twins are serial, and are built with R's default flags.
+beside_rcpp <- function(program, name, quick) {
+  if (is.null(loaded_twins$rcpp)) {
+    twins <- new.env()
+    Rcpp::sourceCpp(file.path(home, "twins", "rcpp", "loops.cpp"), env = twins)
+    loaded_twins$rcpp <- twins
+  }
+  arguments <- program$make(if (quick) 1000 else program$size)
+  race(
+    list(gpukernel = calling(gpuFunction(program$fun, device = "cpu"), arguments)),
+    list(
+      R = contender(calling(program$fun, arguments), interpreted = TRUE),
+      Rcpp = calling(loaded_twins$rcpp[[name]], arguments)
+    ),
+    quick, agreement(program)
+  )
+}
+
 # A thousand calls, so that milliseconds read as microseconds a call.
 beside_listing_function <- function(program, name, quick) {
   compiled <- gpuFunction(program$fun, device = "cpu")

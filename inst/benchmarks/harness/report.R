@@ -32,10 +32,10 @@ suite_table <- function(times, unit) {
 chart_peers <- data.frame(
   name = c(
     "R", "C++", "C++ fast-math", "Numba", "Numba fastmath", "JAX", "igraph", "nvcc", "CuPy",
-    "JAX GPU", "numba-cuda"
+    "JAX GPU", "numba-cuda", "Rcpp"
   ),
-  colour = c(1, 2, 2, 3, 3, 4, 6, 2, 7, 4, 3),
-  symbol = c(4, 16, 1, 17, 2, 15, 18, 8, 5, 0, 6)
+  colour = c(1, 2, 2, 3, 3, 4, 6, 2, 7, 4, 3, 2),
+  symbol = c(4, 16, 1, 17, 2, 15, 18, 8, 5, 0, 6, 3)
 )
 
 # A line for each program, with a mark at each peer's time over ours.
