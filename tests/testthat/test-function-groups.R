@@ -43,3 +43,11 @@ test_that("totals by group take empty groups, NA and two ways", {
   expect_function(averaged, integer(), integer())
   expect_on_data(ave(x), ave(x, f, l), ave(k, fa, FUN = cumsum), split(x, 1:2), split(f, l))
 })
+
+test_that("tapply() gives the type of `default` if no group has a value", {
+  none <- factor(c(NA, NA), levels = 1:2)
+  f <- function(x, g) list(tapply(x, g, sum), tapply(x, list(g, g), median, default = 0L))
+  fast <- expect_function(f, c(1.5, 2), none)
+  expect_function(fast, numeric(), none[0])
+  expect_function(fast, c(1.5, 2), factor(c(2, 2), levels = 1:2))
+})

@@ -218,10 +218,19 @@ tapply <- function(X, INDEX, FUN, ..., default = NA) {
   .check(length(groups$bins) == length(X), "`X` and `INDEX` must have the same length.")
   sizes <- bin_sizes(groups)
   values <- by_group(X, groups, sizes, default, match.fun(FUN), list(...))
-  if (!is.null(factors)) return(with_axis_names(as_cells(values, factors), list_names(factors)))
-  values <- .labelled(values, groups$labels)
-  if (groups$is_sparse) values <- values[sizes > 0L]
-  .labelled(.shaped(values, length(values)), names(values))
+  cells <- if (is.null(factors)) {
+    values <- .labelled(values, groups$labels)
+    if (groups$is_sparse) values <- values[sizes > 0L]
+    .labelled(.shaped(values, length(values)), names(values))
+  } else {
+    with_axis_names(as_cells(values, factors), list_names(factors))
+  }
+  if (!.fits_in(default, cells)) return(cells)
+  # If `FUN` is never called, the cells have the type of `default`.
+  if (.speculate(holds_anywhere(sizes, function(size) size > 0L), "some group has a value")) {
+    return(cells)
+  }
+  .tagged(cells, .select(sum(sizes) == 0L, .type_code(default), .type_code(cells)))
 }
 
 builtin()
