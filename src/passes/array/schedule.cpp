@@ -178,6 +178,8 @@ void share_among_blocks(const Task& task, const Sizes& sizes, Schedule& chosen) 
     const std::int64_t pieces = choose_pieces(sizes, width);
     if (pieces > 1) consider(Mapping::Team, width, pieces);
   }
+  // Inner loops that are too short even for a warp would leave more of a block idle.
+  if (chosen.shape.uses_blocks() && sizes.inner_length <= kWarpSize) consider(Mapping::Inner, 1, 1);
   // Only launches of their own can share the loops that lie within short inner loops. The host also
   // has faster ways with serial steps, such as shuffles and scatters.
   const double unshared =
