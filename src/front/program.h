@@ -225,6 +225,9 @@ using Assumption = std::pair<std::vector<SEXP>, std::string>;
 // same for those in loops if one of them has failed.
 Assumption first_run(bool in_loops);
 
+// Whether memory is allocated on the strength of it, before it has been checked in full.
+bool sizes_allocation(const Assumption& assumption);
+
 // Whether a failure under it may be no fault of the user's, but a limit of shorter code.
 bool is_shortcut(const Assumption& assumption);
 

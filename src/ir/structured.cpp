@@ -109,14 +109,16 @@ Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Va
   return node.result();
 }
 
-void before_each_failure(Function& function, const std::function<void(Builder&)>& prepare) {
+void before_each_failure(Function& function,
+                         const std::function<void(Builder&, int, const Values&)>& prepare) {
   for_each_node(function.body, [&](Region& region, Region::iterator node) {
     Builder b(function, region, node);
-    if (node->op == Op::Fail) prepare(b);
+    if (node->op == Op::Fail) prepare(b, node->site, node->operands);
     if (node->op != Op::Check) return;
     when(b, b.not_(node->operands[0]), [&] {
-      prepare(b);
-      b.fail(node->site, {node->operands.begin() + 1, node->operands.end()});
+      const Values details(node->operands.begin() + 1, node->operands.end());
+      prepare(b, node->site, details);
+      b.fail(node->site, details);
     });
     region.erase(node);
   });

@@ -49,7 +49,9 @@ Value search(Builder& b, Value end, const std::function<Value(Value)>& passes);
 Value atomic(Builder& b, Atomic kind, Type type, Value pointer, Value offset, Values values = {});
 
 // Makes each thread that fails run this first. No check can be removed or moved afterwards.
-void before_each_failure(Function& function, const std::function<void(Builder&)>& prepare);
+void before_each_failure(
+    Function& function,
+    const std::function<void(Builder&, int site, const Values& details)>& prepare);
 
 // A fence of the compiler's own. These come in pairs, one to release and one to acquire.
 void fence(Builder& b);

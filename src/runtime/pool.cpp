@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ir/error.h"
-
 namespace gk::runtime {
 namespace {
 
@@ -44,7 +42,11 @@ Pool::Lease Pool::take(std::size_t bytes, void (*collect)()) {
   } catch (const DeviceError&) {
     if (Lease lease = collect_and_reuse()) return lease;
     release();
+  }
+  try {
     return allocate(bytes);
+  } catch (const DeviceError& error) {
+    throw Exhausted(error.what());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "ir/error.h"
 #include "runtime/device.h"
 
 namespace gk::runtime {
@@ -15,13 +16,16 @@ class Pool {
     std::size_t capacity;
     void operator()(Buffer* buffer) const noexcept;
   };
+  struct Exhausted : DeviceError {
+    using DeviceError::DeviceError;
+  };
   using Lease = std::unique_ptr<Buffer, Return>;
 
   // It lasts as long as the process.
   static Pool& of(Device& device);
 
   // The holders of leases may be garbage that has not been found yet. `collect` looks for it, and
-  // is called when use has grown by much, and before giving up.
+  // is called when use has grown by much, and before it throws Exhausted.
   Lease take(std::size_t bytes, void (*collect)());
 
   // Gives the device back what is not in use.

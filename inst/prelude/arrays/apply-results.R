@@ -66,14 +66,27 @@ each_of_one_length <- function(n, f, form) {
   first <- .first_iteration(.measured(f(as.integer64(0L))))
   width <- first$length
   .assume(width > 0L, "the results have one length")
+  draws <- .draw_count()
+  if (.is_outermost()) assume_first_lengths(n, f, width)
   checked <- function(k) {
     value <- f(k)
     .assume(length(value) == width, "the results have one length")
     if (form == "matrix") .assume(rows_of(value) == first$rows, "the results have one length")
     value
   }
-  found <- .place(n, n * width, function(k) k * width, checked, if (form == "labelled") name_codes)
+  found <- .again(draws, .place(
+    n, n * width, function(k) k * width, checked, if (form == "labelled") name_codes
+  ))
   even_list(found, width, n, real_labels(found$labels), if (form == "matrix") first$rows)
+}
+
+# Before much room is made for `n` results of length `width`, the first sixteenth are measured. So
+# the room is at most about 16 times what is needed. To measure them all could double the work.
+assume_first_lengths <- function(n, f, width) {
+  count <- .select(n > 16L & as.double(n) * width > 0x1p20, .shift_right(n, 4L) + 1L, 0L)
+  gaps <- .map_matrix(count, 1L, function(k, j) width - .measured(f(k))$length)
+  # The host waits for a comparison with a length. It would leave one with 0 to a GPU, and go on.
+  .assume(.fold("add", gaps) < width, "the results have one length")
 }
 
 # The first pass finds only the lengths.

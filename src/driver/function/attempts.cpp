@@ -93,6 +93,7 @@ class Attempts {
     if (const auto wanted = call.function.program.wanted) return supply(call, *wanted, nullptr);
     if (speculation_.starts_afresh(nullptr)) return std::nullopt;
     if (call.function.program.may_fall_back) return left_to_r(call, nullptr);
+    if (shortage_) std::rethrow_exception(shortage_);
     if (!shortcut_failure_) callback::abort_obstacles(call.function.program.obstacles);
     // Only the shortcut could compile it, so that failure stands.
     generator_.write();
@@ -135,7 +136,7 @@ class Attempts {
     const bool is_gpu_optional = freedom.placement == array_passes::Placement::Either;
     if (call.home != nullptr || freedom.gpu != nullptr) wait_for_streams(nullptr);
     try {
-      std::optional<CallOutcome> outcome = run(call, freedom);
+      std::optional<CallOutcome> outcome = run_or_ask_for_less(call, freedom);
       if (outcome && is_gpu_optional) note_gpu_success();
       return outcome;
     } catch (const RestartWithGpu& restart) {
@@ -145,6 +146,23 @@ class Attempts {
       has_gpu_failed_ = true;
       note_gpu_failure();
       runtime::Pool::of(*freedom.gpu).release();
+    }
+    return std::nullopt;
+  }
+
+  // A wrong assumption must not make a call fail for lack of memory.
+  std::optional<CallOutcome> run_or_ask_for_less(const FunctionCall& call, const Freedom& freedom) {
+    const auto asks_for_less = [&] {
+      if (call.function.program.draws_from_r && !RGenerator::is_restorable()) return false;
+      return !std::exchange(shortage_, std::current_exception()) &&
+             speculation_.abandon_sizes(call.function);
+    };
+    try {
+      return run(call, freedom);
+    } catch (const runtime::Pool::Exhausted&) {
+      if (!asks_for_less()) throw;
+    } catch (const std::bad_alloc&) {
+      if (!asks_for_less()) throw;
     }
     return std::nullopt;
   }
@@ -238,6 +256,7 @@ class Attempts {
   };
 
   std::optional<Failure> shortcut_failure_;
+  std::exception_ptr shortage_;  // Of memory, in an earlier run.
   SEXP compiled_;
   FrameArguments& arguments_;
   OutputCounts& skipped_outputs_;

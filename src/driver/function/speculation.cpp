@@ -40,6 +40,15 @@ void Speculation::abandon_for_rerun(const Specialisation& code, int site) {
   });
 }
 
+bool Speculation::abandon_sizes(const Specialisation& code) {
+  const std::size_t before = abandoned_->size();
+  for (const auto& [site, assumption] : code.program.assumptions) {
+    if (front::sizes_allocation(assumption) && abandoned_->count(assumption) == 0)
+      abandon(code, site);
+  }
+  return abandoned_->size() > before;
+}
+
 bool Speculation::recalls_failure(const Specialisation& code, const std::vector<SEXP>& arguments) {
   const front::Program& program = code.program;
   untried_ = nullptr;

@@ -30,6 +30,9 @@ class Speculation {
   // The same as `abandon()`, when it took a run to find it wrong.
   void abandon_for_rerun(const Specialisation& code, int site);
 
+  // After a run that lacked memory: those that may have asked for too much. Gives whether any did.
+  bool abandon_sizes(const Specialisation& code);
+
   // Before the first run of this code: whether it failed for a call like this one. If so, that
   // assumption is abandoned, as if by an earlier call.
   bool recalls_failure(const Specialisation& code, const std::vector<SEXP>& arguments);

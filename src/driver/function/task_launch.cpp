@@ -5,7 +5,6 @@
 
 #include "driver/device_memory.h"
 #include "driver/time_slice.h"
-#include "passes/array/tuning.h"
 #include "runtime/rounding.h"
 
 namespace gk {
@@ -15,11 +14,11 @@ using array_passes::Mapping;
 using runtime::Slot;
 
 constexpr std::int64_t kWarpsInBlock = array_passes::kGpuBlock / ir::kWarpSize;
+constexpr std::int64_t kUsualCapacity = 64;
 
 // Gives whether all the lengths are known.
 bool reserve_likely_lengths(const TaskLaunch& launch, const std::vector<runtime::Slot>& arguments,
                             std::vector<std::int64_t>& capacities) {
-  constexpr std::int64_t kUsualCapacity = 64;
   constexpr std::int64_t kMaxInitialCapacity = std::int64_t{1} << 24;
   const array_passes::Kernel& kernel = launch.stage.kernel;
   // Threads that share an iteration lose more by a repeated launch than by unused room.
@@ -44,16 +43,30 @@ bool reserve_likely_lengths(const TaskLaunch& launch, const std::vector<runtime:
   return are_known;
 }
 
+// Takes in the lengths at which the threads of a launch found no room.
+void note_demand(const TaskLaunch& launch, const runtime::Buffer& control, double threads,
+                 WorkspaceNeeds& needs) {
+  std::array<std::int64_t, array_passes::kControlWords> words{};
+  download(launch.device, control, words.data(), sizeof words, launch.task.code.name);
+  needs.longest = std::max(needs.longest, static_cast<double>(words[array_passes::kLongestWord]));
+  // A team's threads leave when they hear of a failure, so not all were counted.
+  if (launch.schedule.shape.mapping == Mapping::Team) return;
+  // The arrays of the other threads fitted in the first capacities.
+  needs.mean_length =
+      std::max({needs.mean_length, 2 * launch.schedule.ragged_length, double{kUsualCapacity}}) +
+      static_cast<double>(words[array_passes::kTotalWord]) / threads;
+}
+
 void reserve_reported_length(const array_passes::Kernel& kernel, const runtime::Report& report,
-                             std::vector<std::int64_t>& capacities) {
+                             WorkspaceNeeds& needs) {
   constexpr double kMaxCapacity = 0x1p40;
-  if (report.details[0] > kMaxCapacity) throw std::bad_alloc();
-  const auto needed = static_cast<std::int64_t>(report.details[0]);
-  for (std::size_t k = 0; k < capacities.size(); ++k) {
-    const array_passes::Extent& likely = kernel.workspace_arrays[k].likely;
-    const bool varies = likely.parameter < 0 && likely.constant < 0;
-    if (varies || static_cast<double>(k) == report.details[1])
-      capacities[k] = std::max(capacities[k], varies ? 2 * needed : needed);
+  const double longest = std::max(report.details[0], needs.longest);
+  if (longest > kMaxCapacity) throw std::bad_alloc();
+  for (std::size_t k = 0; k < needs.capacities.size(); ++k) {
+    const bool varies = kernel.workspace_arrays[k].varies();
+    if (!varies && static_cast<double>(k) != report.details[1]) continue;
+    const auto needed = static_cast<std::int64_t>(varies ? 2 * longest : report.details[0]);
+    needs.capacities[k] = std::max(needs.capacities[k], needed);
   }
 }
 
@@ -98,11 +111,53 @@ std::int64_t lay_out_workspace(const TaskLaunch& launch,
   return bytes;
 }
 
+// Every unit has room for the longest iteration. If most are far shorter, a few units finish all of
+// those while one runs the longest, and more units would only take memory.
+std::int64_t useful_bytes(const TaskLaunch& launch, const WorkspaceNeeds& needs,
+                          std::int64_t chunks, std::int64_t unit_bytes) {
+  constexpr double kMargin = 4;
+  constexpr double kNegligibleBytes = 0x1p25;
+  if (needs.mean_length == 0) return needs.affordable_bytes;
+  const auto iterations = static_cast<double>(chunks * launch.schedule.chunk_size);
+  const double units = kMargin * iterations * needs.mean_length / needs.longest;
+  const double bytes = std::max(units * static_cast<double>(unit_bytes), kNegligibleBytes);
+  return static_cast<std::int64_t>(std::min(bytes, static_cast<double>(needs.affordable_bytes)));
+}
+
+struct Workspace {
+  std::int64_t units;
+  Lease memory;
+};
+
+// For these many chunks. If memory is short, fewer units run at once.
+Workspace make_workspace(const TaskLaunch& launch, WorkspaceNeeds& needs, std::int64_t chunks,
+                         std::int64_t unit_bytes) {
+  const array_passes::Kernel& kernel = launch.stage.kernel;
+  const std::int64_t granule = kernel.may_idle_warps ? 1 : kernel.units_in_block;
+  const std::int64_t wanted = runtime::divide_up(chunks, kernel.chunks_in_unit);
+  if (unit_bytes == 0) return {runtime::round_up(wanted, granule), nullptr};
+  const runtime::DeviceInfo& info = launch.device.info();
+  const std::int64_t at_once =
+      std::int64_t{info.processors} *
+      array_passes::tuning(info.kind == runtime::DeviceKind::Gpu).units_per_processor;
+  for (;;) {
+    const std::int64_t with_room = useful_bytes(launch, needs, chunks, unit_bytes) / unit_bytes;
+    const std::int64_t units = runtime::round_up(
+        std::clamp<std::int64_t>(with_room, 1, std::min(wanted, at_once)), granule);
+    try {
+      return {units, allocate_on(launch.device, units * unit_bytes)};
+    } catch (const runtime::Pool::Exhausted&) {
+      if (units == granule) throw;
+      needs.affordable_bytes = units * unit_bytes / 2;
+    }
+  }
+}
+
 // Gives the report, if it waits.
 std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int64_t first,
                                              std::int64_t end, std::vector<Slot>& arguments,
-                                             const std::vector<std::int64_t>& capacities,
-                                             LaunchQueue& queue, bool waits) {
+                                             WorkspaceNeeds& needs, LaunchQueue& queue,
+                                             bool waits) {
   using array_passes::Extra;
   const auto& [task, schedule, stage, device] = launch;
   const array_passes::Kernel& kernel = stage.kernel;
@@ -111,23 +166,15 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
     arguments[extras + which] = static_cast<Slot>(value);
   };
   arguments.resize(extras + array_passes::kExtras);
-  const std::int64_t unit_bytes = lay_out_workspace(launch, capacities, arguments);
+  const std::int64_t unit_bytes = lay_out_workspace(launch, needs.capacities, arguments);
   arguments.insert(arguments.end(), stage.constants.begin(), stage.constants.end());
 
   const bool is_team = schedule.shape.mapping == Mapping::Team;
-  std::int64_t units = runtime::divide_up(end - first, kernel.chunks_in_unit);
-  if (unit_bytes > 0) {
-    const bool on_gpu = device.info().kind == runtime::DeviceKind::Gpu;
-    const std::int64_t at_once =
-        std::int64_t{device.info().processors} * array_passes::tuning(on_gpu).units_per_processor;
-    units = std::clamp<std::int64_t>(array_passes::kMaxWorkspaceBytes / unit_bytes, 1,
-                                     std::min(units, at_once));
-  }
-  units = runtime::round_up(units, kernel.units_in_block);
-  const Lease workspace = unit_bytes > 0 ? allocate_on(device, units * unit_bytes) : nullptr;
+  const auto [units, workspace] = make_workspace(launch, needs, end - first, unit_bytes);
   Lease control;
-  if (is_team) {
-    const std::size_t bytes = (units + 1) * array_passes::kControlWords * sizeof(Slot);
+  if (is_team || kernel.measures_demand) {
+    const std::size_t bytes =
+        (is_team ? units + 1 : 1) * array_passes::kControlWords * sizeof(Slot);
     control = allocate_on(device, bytes);
     queue.zero(device, control->address(), bytes);
   }
@@ -138,19 +185,26 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
   set(Extra::kWorkspace, workspace ? workspace->address() : 0);
   set(Extra::kUnitBytes, unit_bytes);
   set(Extra::kPieces, schedule.pieces);
-  set(Extra::kTeams, units);
+  set(Extra::kUnits, units);
   set(Extra::kControl, control ? control->address() : 0);
 
   const Launch grid{task.code.name,
                     device,
                     *stage.code,
-                    units / kernel.units_in_block * schedule.pieces,
+                    runtime::divide_up(units, kernel.units_in_block) * schedule.pieces,
                     ir::volume(*kernel.code.block_size),
                     arguments.data(),
                     is_team};
-  if (waits) return queue.run(grid);
-  queue.submit(grid);
-  return std::nullopt;
+  if (!waits) {
+    queue.submit(grid);
+    return std::nullopt;
+  }
+  const runtime::Report report = queue.run(grid);
+  if (kernel.measures_demand && report.failed_site == kernel.code.capacity_site) {
+    const std::int64_t threads = units * grid.block_threads / kernel.units_in_block;
+    note_demand(launch, *control, static_cast<double>(threads), needs);
+  }
+  return report;
 }
 
 }  // namespace
@@ -160,19 +214,18 @@ std::optional<runtime::Report> launch_chunks(const TaskLaunch& launch, std::int6
 void launch_task(const TaskLaunch& launch, std::vector<Slot>& arguments, Capacities& all_capacities,
                  LaunchQueue& queue) {
   const array_passes::Kernel& kernel = launch.stage.kernel;
-  std::vector<std::int64_t> none;
-  std::vector<std::int64_t>& capacities =
-      kernel.workspace_arrays.empty() ? none : all_capacities[&launch.stage];
-  const bool surely_fit = reserve_likely_lengths(launch, arguments, capacities);
+  WorkspaceNeeds none;
+  WorkspaceNeeds& needs = kernel.workspace_arrays.empty() ? none : all_capacities[&launch.stage];
+  const bool surely_fit = reserve_likely_lengths(launch, arguments, needs.capacities);
   const std::int64_t chunks = launch.schedule.chunks;
   const std::int64_t slice = chunks_in_slice(launch);
   const bool waits = !surely_fit || slice < chunks;
   for (std::int64_t first = 0; first < chunks;) {
     const std::int64_t end = std::min(first + slice, chunks);
-    const auto report = launch_chunks(launch, first, end, arguments, capacities, queue, waits);
+    const auto report = launch_chunks(launch, first, end, arguments, needs, queue, waits);
     if (!report) return;
     if (report->failed_site == kernel.code.capacity_site) {
-      reserve_reported_length(kernel, *report, capacities);
+      reserve_reported_length(kernel, *report, needs);
       if (launch.task.is_repeatable) continue;
     }
     queue.forward(*report);

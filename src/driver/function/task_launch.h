@@ -3,11 +3,20 @@
 
 #include "driver/function/host_code.h"
 #include "driver/function/launch_queue.h"
+#include "passes/array/tuning.h"
 
 namespace gk {
 
-// The capacities of each kernel's workspace arrays. They are kept if a call has to run again.
-using Capacities = std::map<const TaskKernel*, std::vector<std::int64_t>>;
+// What the launches of a kernel have shown of the workspace that it needs.
+struct WorkspaceNeeds {
+  std::vector<std::int64_t> capacities;  // Of its arrays.
+  double mean_length = 0;                // A high estimate, for those that vary; 0 if unknown.
+  double longest = 0;
+  std::int64_t affordable_bytes = array_passes::kMaxWorkspaceBytes;
+};
+
+// They are kept if a call has to run again.
+using Capacities = std::map<const TaskKernel*, WorkspaceNeeds>;
 
 struct TaskLaunch {
   const array_passes::Task& task;

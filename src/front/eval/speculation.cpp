@@ -22,6 +22,10 @@ bool is_shortcut(const Assumption& assumption) {
          assumption == assumption_of(Shortcut::ColumnsAreAlike);
 }
 
+bool sizes_allocation(const Assumption& assumption) {
+  return assumption.second == "the results have one length";
+}
+
 Assumption cannot_fail(SEXP argument) { return {{argument}, kCanBeEarly}; }
 
 bool stays_abandoned(const Assumption& assumption) {

@@ -5,9 +5,11 @@
 //   }                                    store .states, %chunk, %s
 //                                      }
 #include <algorithm>
+#include <functional>
 
 #include "analysis/cost.h"
 #include "analysis/def_use.h"
+#include "ir/pass_manager.h"
 #include "passes/array/extents.h"
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
@@ -43,14 +45,15 @@ class KernelBuilder final : ThreadMemory {
         shape_(shape),
         mapping_(shape.mapping),
         on_gpu_(on_gpu),
-        has_lanes_(on_gpu || mapping_ != Mapping::Serial) {
+        has_lanes_(on_gpu || mapping_ != Mapping::Serial),
+        needs_whole_blocks_(task.needs_gpu || shape.uses_blocks()) {
     if (task.needs_gpu) f_.min_resident_blocks = kMinWrittenOutBlocks;
   }
 
   Kernel run(int stage) {
     constexpr std::array<const char*, kExtras> kNames = {
         ".states",    ".chunks",     ".chunk_size", ".first_chunk", ".end_chunk",
-        ".workspace", ".unit_bytes", ".pieces",     ".teams",       ".control"};
+        ".workspace", ".unit_bytes", ".units",      ".pieces",      ".control"};
     for (int k = 0; k < kExtras; ++k)
       extras_.push_back(
           add_parameter(f_, kNames[k], k == kStates || k == kWorkspace || k == kControl));
@@ -68,6 +71,7 @@ class KernelBuilder final : ThreadMemory {
     memory_ = b_.mul(unit_, extras_[kUnitBytes]);
     assign(f_, *loop_, team_ ? 0 : has_lanes_ ? -1 : kNever);
     lower_inner_loops();
+    if (on_gpu_ && has_varying_arrays() && !needs_whole_blocks_) idle_spare_warps();
     write_chunk_loop(layout, stage);
     body_.erase(loop_);
     expand_offsets(f_);
@@ -80,6 +84,7 @@ class KernelBuilder final : ThreadMemory {
                          : has_lanes_ ? Threads::InLanes
                                       : Threads::Scalar);
     if (on_gpu_) end_warps_together(f_);
+    if (on_gpu_ && has_varying_arrays()) measure_demand();
     if (team_) team_->signal_failures();
     return std::move(kernel_);
   }
@@ -98,7 +103,7 @@ class KernelBuilder final : ThreadMemory {
   void find_place() {
     if (mapping_ != Mapping::Outer && mapping_ != Mapping::Serial) {
       team_.emplace(b_, shape_, on_gpu_,
-                    Team::Arguments{extras_[kPieces], extras_[kTeams], extras_[kControl]});
+                    Team::Arguments{extras_[kPieces], extras_[kUnits], extras_[kControl]});
       unit_ = team_->number();
       units_ = team_->teams();
       lane_ = team_->lane();
@@ -111,6 +116,30 @@ class KernelBuilder final : ThreadMemory {
     if (on_gpu_) unit_ = b_.add(unit_, b_.apply(Op::FloorDiv, {thread, i64(b_, kWarpSize)}));
     lane_ =
         on_gpu_ ? b_.convert(b_.insert(Op::Lane, {}, Type::Int32).result(), Type::Int64) : thread;
+  }
+
+  bool has_varying_arrays() const {
+    return std::any_of(kernel_.workspace_arrays.begin(), kernel_.workspace_arrays.end(),
+                       std::mem_fn(&WorkspaceArray::varies));
+  }
+
+  // If one iteration makes huge arrays, there may not be room for all the warps of even one block.
+  void idle_spare_warps() {
+    kernel_.may_idle_warps = true;
+    units_ = extras_[kUnits];
+    when(b_, b_.less_equal(units_, unit_), [&] { b_.exit(f_.body.label); });
+  }
+
+  // A report tells of only one thread, whose array is seldom the longest.
+  void measure_demand() {
+    kernel_.measures_demand = true;
+    before_each_failure(f_, [&](Builder& b, int site, const Values& details) {
+      if (site != f_.capacity_site) return;
+      const Value length = b.convert(details.at(0), Type::Int64);
+      atomic(b, Atomic::Max, Type::Int64, extras_[kControl], i64(b, kLongestWord), {length});
+      atomic(b, Atomic::Add, Type::Int64, extras_[kControl], i64(b, kTotalWord), {length});
+    });
+    finish_pass(f_, Phase::Scalar, "measure_demand");
   }
 
   // A filter's branch cannot be predicted, so a store that it would skip goes to a dummy element.
@@ -219,6 +248,7 @@ class KernelBuilder final : ThreadMemory {
   const Mapping mapping_;
   const bool on_gpu_;
   const bool has_lanes_;
+  const bool needs_whole_blocks_;
   std::optional<Team> team_;  // Unless each iteration has a thread to itself.
   std::set<Value> private_arrays_;
   Values extras_;

@@ -85,6 +85,7 @@ class Relater {
     if (node->op == Op::Check) equate(node->operands[0]);
     if (node->op == Op::If && !passes::ends_in_exit(node->regions[1], *node)) note_test(*node);
     if (node->op == Op::ParallelFor) share_results(*node);
+    if (node->op == Op::ParallelFor) fold_sums_of_zeros(*node);
     if (!is_pure(node->op)) return;
 
     const auto earlier = node == region.begin() ? region.end() : std::prev(node);
@@ -166,6 +167,18 @@ class Relater {
       const auto [entry, is_new] =
           totals.try_emplace({node.op, node.attribute, node.operands}, node.result());
       if (!is_new) same.set(node.result(), entry->second);
+    }
+  }
+
+  // Differences between lengths that prove to be the same add up to nothing.
+  void fold_sums_of_zeros(const Node& loop) {
+    const Values& given = loop.regions[0].back().operands;
+    for (const Node& node : loop.regions[0]) {
+      if (node.op != Op::Reduce || node.get<Monoid>() != Monoid::Add) continue;
+      const Value term = node.operands[1];
+      if (!is_integer(f_.type(term)) || !f_.equals(term, 0)) continue;
+      const auto total = std::find(given.begin(), given.end(), node.result());
+      if (total != given.end()) rename(loop.results[total - given.begin()], term);
     }
   }
 

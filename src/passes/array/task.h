@@ -52,6 +52,8 @@ struct WorkspaceArray {
   std::int64_t bytes;  // For each element.
   Extent likely;       // Its length.
   bool is_per_warp = false;
+
+  bool varies() const { return likely.parameter < 0 && likely.constant < 0; }
 };
 
 struct Task {
@@ -144,13 +146,16 @@ enum Extra : std::uint8_t {
   kEndChunk,
   kWorkspace,
   kUnitBytes,
-  // Only Mapping::Team uses these.
-  kPieces,
-  kTeams,    // The most that may run at once.
+  kUnits,    // The most that may run at once.
+  kPieces,   // Of Mapping::Team.
   kControl,  // Zeros: kControlWords i64s for the launch, and as many for each team.
   kExtras
 };
 inline constexpr std::int64_t kControlWords = 16;  // A cache line.
+// Where a kernel that `measures_demand` leaves the greatest and the sum of the lengths at which its
+// threads failed, among the launch's control words.
+inline constexpr std::int64_t kLongestWord = 1;
+inline constexpr std::int64_t kTotalWord = 2;
 
 struct Kernel {
   ir::Function code;  // After the scalar passes.
@@ -159,6 +164,8 @@ struct Kernel {
   int units_in_block = 1;
   int chunks_in_unit = 1;            // At once.
   std::int64_t team_state_size = 0;  // A team keeps such states at the start of its workspace.
+  bool measures_demand = false;
+  bool may_idle_warps = false;  // Its last block need not have `units_in_block` units.
 };
 
 Kernel build_kernel(const Task& task, int stage, const Shape& shape, bool on_gpu);

@@ -245,7 +245,7 @@ void Team::wait_until(Builder& b, Value arrivals) {
 
 void Team::signal_failures() {
   if (!block_) return;
-  before_each_failure(f_, [&](Builder& b) {
+  before_each_failure(f_, [&](Builder& b, int, const Values&) {
     block_->give_up(b);
     if (shape_.mapping == Mapping::Team)
       atomic(b, Atomic::Exchange, Type::Int64, arguments_.control, i64(b, kFailureWord),

@@ -17,7 +17,7 @@ void signal_failures(Function& function) {
            function.equals(node.operands[1], word);
   };
   if (!contains(function.body, is_watching)) return;
-  before_each_failure(function, [&](Builder& b) {
+  before_each_failure(function, [&](Builder& b, int, const Values&) {
     raise_flag(b, control, word);
     fence(b);
   });
