@@ -53,10 +53,12 @@ int find_outermost_loop(const ir::Function& host) {
 
 }  // namespace
 
-HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders)
+HostCode::HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders,
+                   FixedExtents extents)
     : plan(std::move(made)),
       placement(placement),
       reorders(reorders),
+      extents(std::move(extents)),
       outermost_loop(find_outermost_loop(plan.host)),
       variants_(plan.tasks.size()) {}
 
@@ -130,6 +132,7 @@ array_passes::Shape HostCode::usual_shape(std::size_t task) const {
 
 WholeFunction::WholeFunction(front::Program lowered) : Specialisation(std::move(lowered)) {
   if (!program.has_code()) return;
+  small_extents_ = SmallExtents(program);
   const std::vector<bool> is_index = passes::find_index_parameters(program.function);
   for (const front::Input& input : program.inputs) {
     const auto place = static_cast<std::size_t>(position(input.values[0]));
@@ -148,6 +151,21 @@ ir::Function WholeFunction::function() const {
   return known;
 }
 
+// Shapes that keep changing share the general code.
+FixedExtents WholeFunction::extents_to_fix(const runtime::Slot* arguments) const {
+  constexpr std::ptrdiff_t kMaxShapes = 3;
+  FixedExtents extents = small_extents_.find(arguments);
+  if (extents.empty()) return extents;
+  std::ptrdiff_t shapes = 0;
+  for (const std::shared_ptr<HostCode>& code : codes_) {
+    if (code->extents == extents) return extents;
+    if (!code->extents.empty()) ++shapes;
+  }
+  const bool pays =
+      shapes < kMaxShapes && small_extents_.suggests_long_loops(program.function, arguments);
+  return pays ? extents : FixedExtents{};
+}
+
 std::shared_ptr<HostCode> WholeFunction::host_code(array_passes::Placement placement, bool reorders,
                                                    const runtime::Slot* arguments) {
   const ir::Function& f = program.function;
@@ -161,17 +179,22 @@ std::shared_ptr<HostCode> WholeFunction::host_code(array_passes::Placement place
     small_indices_.erase(end, small_indices_.end());
     codes_.clear();
   }
+  const FixedExtents extents =
+      placement == array_passes::Placement::Cpu ? extents_to_fix(arguments) : FixedExtents{};
   for (const std::shared_ptr<HostCode>& code : codes_) {
-    if (code->placement == placement && code->reorders == reorders) return code;
+    if (code->placement == placement && code->reorders == reorders && code->extents == extents)
+      return code;
   }
   ir::Function known = function();
+  fix_extents(known, extents);
   const array_passes::Options options{placement, reorders, stop_site()};
   const auto make = [&] {
     const Step step("compile", f.name, nullptr);
     return array_passes::make_plan(std::move(known), options);
   };
   array_passes::Plan plan = runtime::disk::memoise("plan", make, known, options);
-  return codes_.emplace_back(std::make_shared<HostCode>(std::move(plan), placement, reorders));
+  return codes_.emplace_back(
+      std::make_shared<HostCode>(std::move(plan), placement, reorders, extents));
 }
 
 }  // namespace gk

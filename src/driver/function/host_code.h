@@ -2,6 +2,7 @@
 // as launches come to need them.
 #pragma once
 
+#include "driver/function/small_extents.h"
 #include "driver/specialise.h"
 #include "passes/array/plan.h"
 
@@ -26,11 +27,13 @@ struct TaskVariant {
 
 class HostCode {
  public:
-  HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders);
+  HostCode(array_passes::Plan made, array_passes::Placement placement, bool reorders,
+           FixedExtents extents);
 
   const array_passes::Plan plan;
   const array_passes::Placement placement;
   const bool reorders;
+  const FixedExtents extents;
   // The site of the user's loop that holds all the others in the host code; 0 if none does.
   const int outermost_loop;
 
@@ -74,10 +77,13 @@ class WholeFunction final : public Specialisation {
   ir::Function function() const;
 
  private:
+  FixedExtents extents_to_fix(const runtime::Slot* arguments) const;
+
   // The scalar parameters that feed subscripts, and have been integral and at most kMaxIndex in
   // size in every call so far. This is coarser than runtime::Facts, which also tells signs and
   // sizes apart, because each change here compiles the whole function again.
   std::vector<std::size_t> small_indices_;
+  SmallExtents small_extents_;
   std::vector<std::shared_ptr<HostCode>> codes_;
 };
 

@@ -35,6 +35,10 @@ Run::Run(HostCode& code, RunArrays& arrays, Offload& offload, Capacities& capaci
 runtime::Report Run::run(std::vector<Slot>& arguments) {
   arguments[arguments.size() - 2] = slot_of(this);
   arguments.back() = slot_of(slots_.data());
+  if (!offload_.forced_mapping()) {
+    slots_[array_passes::kInlineWorkSlot] =
+        static_cast<Slot>(array_passes::kCpuTuning.min_parallel_work);
+  }
   if (arrays_.gpu() != nullptr) queue_.use(*arrays_.gpu());
   runtime::Executable& host = code_.executable(arguments.data(), offload_.forced_mapping());
   const ProfiledPlace here(place_of(code_.outermost_loop));

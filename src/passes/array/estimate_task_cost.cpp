@@ -9,6 +9,7 @@
 #include "passes/array/extents.h"
 #include "passes/array/loops.h"
 #include "passes/array/task.h"
+#include "passes/array/thread_memory.h"
 #include "passes/array/tuning.h"
 
 namespace gk::array_passes {
@@ -85,9 +86,8 @@ class CostEstimator {
   }
 
   void note(const Node& node, const Node* inner) {
-    const bool makes_array = node.op == Op::New || node.op == Op::MoveOrCopy;
-    task_.stores_arrays = task_.stores_arrays || makes_array;
-    if (inner == nullptr && (makes_array || node.op == Op::Grow))
+    task_.stores_arrays = task_.stores_arrays || makes_array(node);
+    if (inner == nullptr && (makes_array(node) || node.op == Op::Grow))
       task_.shared_arrays.push_back({size_in_bytes(node.element), extent(node.operands.back())});
     if ((node.op != Op::Load && node.op != Op::Store) || inner == nullptr) return;
     const Node* maker = def_use_.definition(node.operands[0]);

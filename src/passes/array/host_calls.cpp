@@ -28,8 +28,15 @@ void mark_outermost_loops(Region& region) {
 void mark_short_loops(Function& host) {
   std::set<Value> chunk_counts;
   std::set<Value> is_launched;
+  const auto gives_chunks = [&](const Region& arm) {
+    return std::any_of(arm.begin(), arm.end(), [&](const Node& node) {
+      return is_host_call(host, node, HostCall::Schedule) && arm.back().operands == node.results;
+    });
+  };
   walk(host.body, [&](Node& node) {
     if (is_host_call(host, node, HostCall::Schedule)) chunk_counts.insert(node.result());
+    if (node.op == Op::If && node.results.size() == 1 && gives_chunks(node.regions[0]))
+      chunk_counts.insert(node.result());
     if (node.op == Op::LessEqual && chunk_counts.count(node.operands[1]) != 0)
       is_launched.insert(node.result());
     if (node.op == Op::If && is_launched.count(node.operands[0]) != 0)

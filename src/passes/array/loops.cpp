@@ -41,8 +41,10 @@ class LoopWriter {
     const Value zero = i64(b_, 0);
     if (iterations.are_unrolled) {
       Values state = initial;
-      for (std::int64_t i = 0; i < f_[rows].integer; ++i)
-        state = iteration(i64(b_, i), zero, f_.boolean(true), state);
+      for (std::int64_t j = 0; j < f_[loop_.operands[1]].integer; ++j) {
+        for (std::int64_t i = 0; i < f_[rows].integer; ++i)
+          state = iteration(i64(b_, i), i64(b_, j), f_.boolean(true), state);
+      }
       return state;
     }
     if (f_.equals(loop_.operands[1], 1))

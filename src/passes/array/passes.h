@@ -29,6 +29,7 @@ bool unroll_reductions(Function& function);
 void assign_memory(Function& function);
 
 // In the memory phase.
+void allocate_on_stack(Function& host);
 void assign_local_arrays(Function& function);
 bool expand_histograms(Function& function, const Job& job);
 void expand_offsets(Function& function);
@@ -42,6 +43,7 @@ void parallelise_loops(Function& function, Job& job);
 void split_host_code(Job& job);
 // Whether that pass makes a task of a `parallel_for` in the host code.
 bool is_launched(const Function& host, const Node& loop, Placement placement);
+void unroll_short_loops(Function& host);
 
 // After the scalar pipeline, in a task's kernel for a GPU.
 void end_warps_together(Function& kernel);

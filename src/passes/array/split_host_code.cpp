@@ -5,8 +5,10 @@
 //     reduce sum %x[%i]           =>    call gk::launch 0, %states
 //   }                                   %s = the sum of %states over the chunks
 //
-// A loop that prints, calls the library or is very short stays in the host code.
+// A loop that prints, calls the library or is very short stays in the host code. A small loop
+// inside a serial one has a copy there too, and a test of its size that needs no call.
 #include <algorithm>
+#include <numeric>
 
 #include "analysis/cost.h"
 #include "analysis/def_use.h"
@@ -134,13 +136,19 @@ class Splitter {
     const std::vector<Filter> filters = open_filters(*loop, given);
     const Values arguments = add_task(loop, has_host_copy, !filters.empty());
     if (epilogue != nullptr) plan_.tasks.back().epilogue = epilogue->function;
-    for (std::size_t k = 0; k < arguments.size(); ++k) {
-      const auto is_it = [&](const Filter& filter) { return filter.array == arguments[k]; };
-      const bool comes_later = std::any_of(filters.begin(), filters.end(), is_it);
-      host_calls_.pass(b, k, comes_later ? f_.undefined(Type::Pointer) : arguments[k]);
-    }
-    const Value task = i64(b, static_cast<std::int64_t>(plan_.tasks.size()) - 1);
-    const Value chunks = host_calls_.call(b, HostCall::Schedule, {task});
+    const auto schedule = [&] {
+      for (std::size_t k = 0; k < arguments.size(); ++k) {
+        const auto is_it = [&](const Filter& filter) { return filter.array == arguments[k]; };
+        const bool comes_later = std::any_of(filters.begin(), filters.end(), is_it);
+        host_calls_.pass(b, k, comes_later ? f_.undefined(Type::Pointer) : arguments[k]);
+      }
+      const Value task = i64(b, static_cast<std::int64_t>(plan_.tasks.size()) - 1);
+      return host_calls_.call(b, HostCall::Schedule, {task});
+    };
+    const bool tests_size = has_host_copy && in_loop && options_.placement == Placement::Cpu;
+    const Value asks =
+        tests_size ? may_be_long(b, plan_.tasks.back(), arguments) : f_.boolean(true);
+    const Value chunks = choose(b, asks, schedule, i64(b, -1));
 
     const auto as_task = [&] {
       const Value has_run = run_stages(b, *loop, chunks, filters, arguments, epilogue, given);
@@ -162,6 +170,30 @@ class Splitter {
     for (std::size_t k = 0; k < results.size(); ++k) same_.set(results[k], found[k]);
     region.erase(loop);
     return epilogue != nullptr ? found.back() : f_.boolean(false);
+  }
+
+  // The first test of `schedule()`, inline. It is left to the runtime if an extent must be guessed.
+  Value may_be_long(Builder& b, const Task& task, const Values& arguments) {
+    bool is_known = true;
+    const auto times = [&](Value work, const Extent& extent) {
+      is_known = is_known && (extent.parameter >= 0 || extent.constant >= 0);
+      const Value size =
+          extent.parameter >= 0 ? arguments[extent.parameter] : i64(b, extent.constant);
+      return b.mul(work, b.convert(size, Type::Double));
+    };
+    Value work = f_.real(Type::Double, 1);
+    for (const Task::Term& term : task.terms) {
+      work = b.add(work, std::accumulate(term.extents.begin(), term.extents.end(),
+                                         f_.real(Type::Double, term.cost), times));
+    }
+    work = std::accumulate(task.space.begin(), task.space.end(), work, times);
+    if (!is_known) return f_.boolean(true);
+    if (!inline_work_) {
+      Builder top(f_, f_.body.regions[0], f_.body.regions[0].begin());
+      inline_work_ = top.convert(
+          top.load(Type::Int64, host_calls_.slots(), i64(top, kInlineWorkSlot)), Type::Double);
+    }
+    return b.less_equal(inline_work_, work);
   }
 
   // Its array is made once its scan has counted what it keeps.
@@ -356,6 +388,7 @@ class Splitter {
   const Options& options_;
   HostCalls host_calls_;
   std::map<Value, Node> tables_;
+  Value inline_work_;
   Substitution same_;
 };
 

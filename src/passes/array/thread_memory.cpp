@@ -1,6 +1,5 @@
 #include "passes/array/thread_memory.h"
 
-#include "analysis/def_use.h"
 #include "passes/array/loops.h"
 
 namespace gk::array_passes {
@@ -30,23 +29,8 @@ void expand_copies(Function& f, Node& construct) {
   same.apply(construct);
 }
 
-// The `new` nodes whose arrays a pointer may lead to.
-std::set<Value> makers_of(const Function& f, const passes::DefUse& def_use, Value pointer) {
-  std::set<Value> seen;
-  std::set<Value> makers;
-  for (Values pending = {pointer}; !pending.empty();) {
-    const Value value = pending.back();
-    pending.pop_back();
-    if (f.type(value) != Type::Pointer || !seen.insert(value).second) continue;
-    if (def_use.definition(value, Op::New) != nullptr) makers.insert(value);
-    for (const Value source : def_use.sources(value)) pending.push_back(source);
-  }
-  return makers;
-}
-
 struct Allocations {
   std::set<Value> per_lane;  // Pointers.
-  // For a `new`, the loop parameters that may still hold its array from an earlier iteration.
   std::map<Value, Values> rivals;
 };
 
@@ -62,7 +46,7 @@ void find_allocations(const Function& f, const passes::DefUse& def_use, const No
       if (is_construct(node.op))
         find_allocations(f, def_use, node, depth_left - (node.op == Op::ParallelFor ? 1 : 0),
                          carried, found);
-      if (node.op != Op::New) continue;
+      if (!makes_array(node)) continue;
       if (depth_left < 0) found.per_lane.insert(node.result());
       for (const auto& [parameter, makers] : carried) {
         if (makers.count(node.result()) != 0) found.rivals[node.result()].push_back(parameter);
@@ -72,6 +56,39 @@ void find_allocations(const Function& f, const passes::DefUse& def_use, const No
 }
 
 }  // namespace
+
+std::set<Value> makers_of(const Function& f, const passes::DefUse& def_use, Value pointer) {
+  std::set<Value> seen;
+  std::set<Value> makers;
+  for (Values pending = {pointer}; !pending.empty();) {
+    const Value value = pending.back();
+    pending.pop_back();
+    if (f.type(value) != Type::Pointer || !seen.insert(value).second) continue;
+    if (const Node* node = def_use.definition(value); node != nullptr && makes_array(*node)) {
+      makers.insert(value);
+    } else {
+      for (const Value source : def_use.sources(value)) pending.push_back(source);
+    }
+  }
+  return makers;
+}
+
+std::map<Value, Values> find_rivals(const Function& f, const passes::DefUse& def_use,
+                                    const Node& construct) {
+  Allocations found;
+  find_allocations(f, def_use, construct, 0, {}, found);
+  return std::move(found.rivals);
+}
+
+Value unused_buffer(Builder& b, const Values& buffers, const Values& rivals) {
+  Value chosen = buffers[0];
+  for (std::size_t k = 1; k < buffers.size(); ++k) {
+    Value is_taken = b.function().boolean(false);
+    for (const Value rival : rivals) is_taken = b.or_(is_taken, b.equal(rival, chosen));
+    chosen = b.select(is_taken, buffers[k], chosen);
+  }
+  return chosen;
+}
 
 void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
   expand_copies(f, construct);
@@ -102,13 +119,7 @@ void ThreadMemory::assign(Function& f, Node& construct, int shared_depth) {
     const Values& rivals = found.rivals[node->result()];
     const Values buffers = make_buffers(b, *node, found.per_lane.count(node->result()) != 0,
                                         static_cast<int>(rivals.size()) + 1);
-    Value chosen = buffers[0];
-    for (std::size_t k = 1; k < buffers.size(); ++k) {
-      Value is_taken = f.boolean(false);
-      for (const Value rival : rivals) is_taken = b.or_(is_taken, b.equal(rival, chosen));
-      chosen = b.select(is_taken, buffers[k], chosen);
-    }
-    same.set(node->result(), chosen);
+    same.set(node->result(), unused_buffer(b, buffers, rivals));
     region.erase(node);
   });
   same.apply(construct);

@@ -2,9 +2,25 @@
 // own, and further ones if its array can outlive an iteration of a loop around it.
 #pragma once
 
+#include "analysis/def_use.h"
 #include "passes/array/parallel_for.h"
 
 namespace gk::array_passes {
+
+inline bool makes_array(const Node& node) {
+  return node.op == Op::New || node.op == Op::MoveOrCopy;
+}
+
+// The results of the nodes whose arrays a pointer may lead to.
+std::set<Value> makers_of(const Function& f, const passes::DefUse& def_use, Value pointer);
+
+// For each of those in the construct, its rivals: the loop parameters that may still hold its array
+// from an earlier iteration.
+std::map<Value, Values> find_rivals(const Function& f, const passes::DefUse& def_use,
+                                    const Node& construct);
+
+// The first of the buffers that no rival holds. There is one more of them than there are rivals.
+Value unused_buffer(Builder& b, const Values& buffers, const Values& rivals);
 
 class ThreadMemory {
  public:

@@ -56,7 +56,7 @@ struct Tuning {
 };
 
 inline constexpr Tuning kCpuTuning = {
-    /*min_parallel_work=*/400,
+    /*min_parallel_work=*/1000,
     /*min_iterations_for_lanes=*/2 * ir::kWarpSize,
     /*long_iteration_work=*/1e4,
     /*min_iterations_to_fill=*/32,
