@@ -181,6 +181,10 @@ event_seconds <- function(start, end) {
     .Call(`_gpukernel_event_seconds`, start, end)
 }
 
+vector_slices <- function(values, starts, sizes) {
+    .Call(`_gpukernel_vector_slices`, values, starts, sizes)
+}
+
 region_reference <- function(object) {
     .Call(`_gpukernel_region_reference`, object)
 }

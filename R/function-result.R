@@ -122,19 +122,14 @@ carried_changes <- function(attached, carriers, prefix) {
   changes
 }
 
-split_by_sizes <- function(values, sizes) {
-  places <- seq_along(sizes)
-  owners <- structure(rep.int(places, sizes), levels = as.character(places), class = "factor")
-  unname(split(values, owners))
-}
-
 finish_ragged <- function(fields) {
   starts <- as.vector(fields$starts)
-  values <- stats::setNames(as.vector(fields$values), fields$labels)
-  parts <- split_by_sizes(values, diff(starts))
+  slices <- function(x) vector_slices(as.vector(x), starts[-length(starts)], diff(starts))
+  parts <- slices(fields$values)
   if (length(fields$types) > 0L) parts <- Map(with_type, parts, fields$types)
   if (!is.null(fields$labels)) {
-    parts <- lapply(parts, function(x) if (any(nzchar(names(x)))) x else unname(x))
+    named <- function(x, labels) if (any(nzchar(labels))) `names<-`(x, labels) else x
+    parts <- .mapply(named, list(parts, slices(fields$labels)), NULL)
   }
   if (!is.null(fields$rows)) parts <- lapply(parts, matrix, fields$rows)
   if (fields$nulls == "some") parts[lengths(parts) == 0L] <- list(NULL)
@@ -151,15 +146,13 @@ finish_growable <- function(fields) {
 
 # Turns each node of a growable list into a list of that node's part of the elements at `places`.
 growable_reader <- function(places) {
-  constant <- function(value) rep(list(value), length(places))
+  constant <- function(value) {
+    if (is.null(value)) vector("list", length(places)) else rep(list(value), length(places))
+  }
   list(
     constant = constant,
     column = function(values, starts, sizes, types, is_expected) {
-      parts <- constant(NULL)
-      present <- which(sizes[places] >= 0)
-      own <- places[present]
-      offsets <- rep.int(starts[own], sizes[own]) + sequence(sizes[own])
-      parts[present] <- split_by_sizes(values[offsets], sizes[own])
+      parts <- vector_slices(values, starts[places], sizes[places])
       typed <- which(places <= length(types))
       parts[typed] <- Map(with_type, parts[typed], types[places[typed]])
       parts

@@ -486,6 +486,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// vector_slices
+SEXP vector_slices(SEXP values, const Rcpp::NumericVector& starts, const Rcpp::NumericVector& sizes);
+RcppExport SEXP _gpukernel_vector_slices(SEXP valuesSEXP, SEXP startsSEXP, SEXP sizesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type sizes(sizesSEXP);
+    rcpp_result_gen = Rcpp::wrap(vector_slices(values, starts, sizes));
+    return rcpp_result_gen;
+END_RCPP
+}
 // region_reference
 SEXP region_reference(SEXP object);
 RcppExport SEXP _gpukernel_region_reference(SEXP objectSEXP) {
@@ -761,6 +773,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpukernel_stream_synchronize", (DL_FUNC) &_gpukernel_stream_synchronize, 1},
     {"_gpukernel_stream_wait", (DL_FUNC) &_gpukernel_stream_wait, 2},
     {"_gpukernel_event_seconds", (DL_FUNC) &_gpukernel_event_seconds, 2},
+    {"_gpukernel_vector_slices", (DL_FUNC) &_gpukernel_vector_slices, 3},
     {"_gpukernel_region_reference", (DL_FUNC) &_gpukernel_region_reference, 1},
     {"_gpukernel_code_usage", (DL_FUNC) &_gpukernel_code_usage, 2},
     {"_gpukernel_restore_rewritten", (DL_FUNC) &_gpukernel_restore_rewritten, 2},

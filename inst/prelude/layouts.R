@@ -28,9 +28,14 @@ is_vector_node <- function(node) node$kind == "vector" || node$kind == "array_1d
 
 # The vector at offset k is the `sizes[k]` elements of `values` from `starts[k]`. It is NULL if that
 # size is negative, or if k is past the end of `sizes`. `types` is a placeholder until the vectors
-# may differ in type, and then has the type code of each.
-ragged_column <- function(values, starts, sizes, types) {
-  list(values = values, starts = starts, sizes = sizes, types = types)
+# may differ in type, and then has the type code of each. A vector that has grown has room for
+# `capacities[k]` elements; any other has 0 there, or is past the end of `capacities`. The values
+# from the offset `end` are spare.
+ragged_column <- function(values, starts, sizes, types, capacities, end) {
+  list(
+    values = values, starts = starts, sizes = sizes, types = types, capacities = capacities,
+    end = end
+  )
 }
 
 # Folds the tree with the functions in `reader`, each of which is given the results for the parts:

@@ -20,6 +20,19 @@ SEXP nesting_of(SEXP closure, SEXP own) {
   return Rf_ScalarLogical(environment == own ? NA_LOGICAL : FALSE);
 }
 
+SEXP chosen_element(SEXP list, SEXP subscript) {
+  const auto is_plain = [](SEXP x) {
+    return (TYPEOF(x) == LGLSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == REALSXP) && !Rf_isObject(x);
+  };
+  if (list == nullptr || TYPEOF(list) != VECSXP || subscript == nullptr || !is_plain(subscript) ||
+      Rf_xlength(subscript) != 1)
+    return nullptr;
+  const double position = Rf_asReal(subscript);
+  const bool is_inside = position >= 1 && position <= static_cast<double>(Rf_xlength(list));
+  SEXP element = is_inside ? VECTOR_ELT(list, static_cast<R_xlen_t>(position) - 1) : R_NilValue;
+  return is_plain(element) ? element : nullptr;
+}
+
 }  // namespace
 
 SEXP take_step(SEXP list, const AccessPath::Step& step) {
@@ -89,8 +102,13 @@ SEXP fetch(const AccessPath& source, const std::vector<SEXP>& arguments) {
                               : r::lookup(environment, source.symbol);
   }
   for (const AccessPath::Step& step : source.steps) {
-    object = step.kind == AccessPath::Step::Kind::Nesting ? nesting_of(object, arguments.back())
-                                                          : take_step(object, step);
+    if (step.kind == AccessPath::Step::Kind::Nesting) {
+      object = nesting_of(object, arguments.back());
+    } else if (step.kind == AccessPath::Step::Kind::Chosen) {
+      object = chosen_element(object, arguments[step.position]);
+    } else {
+      object = take_step(object, step);
+    }
   }
   return object;
 }

@@ -80,6 +80,7 @@ struct AccessPath {
       Name,
       PartialName,
       Position,
+      Chosen,  // A plain vector of numbers, at the position that the argument `position` gives.
       Length,
       ListClass,
       Rows,

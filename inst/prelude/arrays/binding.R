@@ -73,20 +73,63 @@ bind <- function(arguments, called, by_row) {
   })
   counts <- .unroll(length(parts), function(k) parts[[k]]$count)
   absent <- .call(.na, .unroll(length(parts), function(k) parts[[k]]$x))
+  part_element <- function(k, place, line) {
+    .widened(bound_element(parts[[k]], size, place, line, by_row), absent)
+  }
   element <- function(place, line) {
-    across_parts(counts, line, function(k, line) {
-      .widened(bound_element(parts[[k]], size, place, line, by_row), absent)
-    })
+    across_parts(counts, line, function(k, line) part_element(k, place, line))
   }
   along <- NULL
   for (part in rev_list(parts)) if (!is.null(part$along) && part$size == size) along <- part$along
   for (part in rev_list(parts)) if (!is.null(part$along) && part$is_matrix) along <- part$along
   across <- line_names(parts, counts)
-  if (by_row) {
-    .labelled(.map_matrix(sum_list(counts), size, function(i, j) element(j, i)), across, along)
+  first <- function() .widened(.shaped(parts[[1L]]$x), absent)
+  grows <- grows_in_place(parts[[1L]]$x) && parts[[1L]]$fits
+  total <- sum_list(counts)
+  stacked <- function() .map_matrix(total, size, function(i, j) element(j, i))
+  made <- if (!by_row && grows) {
+    with_columns(first(), counts, size, part_element)
+  } else if (!by_row) {
+    .map_matrix(size, total, element)
+  } else if (!grows || !.is_outermost()) {
+    stacked()
+  } else if (.runs_on("gpu", 2 * total * size)) {
+    stacked()
   } else {
-    .labelled(.map_matrix(size, sum_list(counts), element), along, across)
+    with_rows(first(), counts, size, part_element)
   }
+  if (by_row) .labelled(made, across, along) else .labelled(made, along, across)
+}
+
+# These two add lines to the elements of the first part, in its own memory. `added(k, place, line)`
+# is an element of the `k`th part.
+with_columns <- function(first, counts, size, added) {
+  sizes <- .unroll(length(counts), function(k) counts[[k]] * size)
+  rows <- max(size, 1L)
+  made <- appended(first, sizes, function(k, offset) {
+    added(k, .present(offset %% rows), .present(offset %/% rows))
+  })
+  .shaped(made, c(size, sum_list(counts)))
+}
+
+# Every column but the first must move, so the last goes first.
+with_rows <- function(first, counts, size, added) {
+  old <- counts[[1L]]
+  rows <- sum_list(counts)
+  made <- .grow(first, rows * size)
+  for (back in offsets_below(size)) {
+    j <- size - 1L - back
+    for (up in offsets_below(.select(j > 0L, old, 0L))) {
+      i <- old - 1L - up
+      made <- .set(made, j * rows + i, .at(made, j * old + i))
+    }
+    start <- j * rows + old
+    for (k in .unroll(length(counts) - 1L, function(k) k + 1L)) {
+      for (i in offsets_below(counts[[k]])) made <- .set(made, start + i, added(k, j, i))
+      start <- start + counts[[k]]
+    }
+  }
+  .shaped(made, c(rows, size))
 }
 
 line_names <- function(parts, counts) {

@@ -72,6 +72,25 @@ without_nulls <- function(x) {
   }))
 }
 
+# Elsewhere a map is better, since it can be fused.
+grows_in_place <- function(first) .is_whole_function() && .is_appending() && .kind(first) == "array"
+
+# `first`, followed by the other parts, whose elements `rule(part, offset)` gives. It grows in place
+# if it is not needed afterwards, and its capacity doubles, so a loop of these takes linear time.
+appended <- function(first, sizes, rule) {
+  made <- .grow(first, sum_list(sizes))
+  start <- length(first)
+  for (part in .unroll(length(sizes) - 1L, function(k) k + 1L)) {
+    if (is_constant(sizes[[part]], 1L)) {
+      made <- .set(made, start, rule(part, 0L))
+    } else {
+      made <- .scatter(made, .map(sizes[[part]], function(k) start + k), function(k) rule(part, k))
+    }
+    start <- start + sizes[[part]]
+  }
+  made
+}
+
 method("c", "array")
 array_c <- function(..., recursive = FALSE, use.names = TRUE) {
   if (static_flag(recursive, "recursive")) return(unlist(list(...), use.names = use.names))
@@ -85,9 +104,12 @@ array_c <- function(..., recursive = FALSE, use.names = TRUE) {
   )
   sizes <- .unroll(length(parts), function(k) length(parts[[k]]))
   absent <- .call(.na, unname(parts))
-  values <- .map(sum_list(sizes), function(k) {
-    across_parts(sizes, k, function(part, k) .widened(.at(parts[[part]], k), absent))
-  })
+  element <- function(part, k) .widened(.at(parts[[part]], k), absent)
+  values <- if (grows_in_place(parts[[1L]])) {
+    appended(.widened(.shaped(parts[[1L]]), absent), sizes, element)
+  } else {
+    .map(sum_list(sizes), function(k) across_parts(sizes, k, element))
+  }
   is_named <- FALSE
   for (k in .unroll(length(parts), identity)) {
     is_named <- is_named |

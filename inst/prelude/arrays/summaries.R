@@ -131,9 +131,11 @@ range <- function(..., na.rm = FALSE, finite = FALSE) {
 
 method("any", "array")
 array_any <- function(..., na.rm = FALSE) {
-  x <- all_of(...)
-  is_true <- holds_anywhere(x, as.logical)
-  .select(!is_true & !na.rm & holds_anywhere(x, is.na), NA, is_true)
+  # As one reduction, it can stop at the first TRUE.
+  found <- .fold("max", all_of(...), function(v) {
+    .select(isTRUE(as.logical(v)), 2L, .select(is.na(v), 1L, 0L))
+  })
+  .select(found == 1L & !na.rm, NA, found == 2L)
 }
 
 method("all", "array")
@@ -142,13 +144,28 @@ array_all <- function(..., na.rm = FALSE) !array_any(!all_of(...), na.rm = na.rm
 builtin(sees_numbers)
 anyNA <- function(x, recursive = FALSE) holds_anywhere(is.na(x), identity)
 
+# The offset of the first element that is `wanted`; else of the first that is not NA; else -1. As
+# the minimum of a key that is never below the offset, it can stop at the first hit.
+first_logical <- function(x, wanted) {
+  rank <- .bit(48L)
+  key <- .fold("min", offsets_below(length(x)), function(k) {
+    v <- .at(x, k)
+    k + .select(isTRUE(v == wanted), 0L, .select(is.na(v), 2L * rank, rank))
+  })
+  .select(key < rank, key, .select(key < 2L * rank, key - rank, -1L))
+}
+
 which_extreme <- function(x, sign) {
   if (.kind(x) == "frame") {
     .check(nrow(x) == 1L, "A data frame must have one row here.")
     x <- .labelled(.shaped(as.matrix(x)), names(x))
   }
   x <- bare(x)
-  offset <- .fold("which_min", x, function(v) if (!is.na(v)) sign * as.double(v))
+  offset <- if (.kind(x) == "array" && is.logical(x) && .is_outermost()) {
+    .present(first_logical(x, sign < 0))
+  } else {
+    .fold("which_min", x, function(v) if (!is.na(v)) sign * as.double(v))
+  }
   labels <- names(x)
   n <- if (.speculate(offset >= 0L, "some value is not NA")) 1L else as.integer64(offset >= 0L)
   found <- position(offset, length(x))

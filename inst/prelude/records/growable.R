@@ -14,20 +14,62 @@ padded <- function(x, n, value) {
   x
 }
 
+# At least `n` elements. Growing calls the runtime, so it adds a few spare ones.
+with_room <- function(x, n, value) {
+  if (n > length(x)) padded(x, n + min(.present(n %/% 2L), 64L), value) else x
+}
+
 # Records the type of `value` at offset `k`. Offsets with no type yet get the type of `others`.
 with_type_at <- function(types, k, value, others, n = k + 1L) {
   if (is_empty_store(types)) types <- empty(0L)
   .set(padded(types, n, .type_code(others)), k, .type_code(value))
 }
 
-# Puts a vector or NULL at offset `k` of a ragged column. The vector reuses the space of the old one
-# if it fits, and is appended otherwise.
+# The size of the vector at offset `k` of a ragged column, or -1 for NULL.
+size_at <- function(column, k) {
+  if (k < length(column$sizes)) .present(.at(column$sizes, k)) else as.integer64(-1L)
+}
+
+# Gives the vector at offset `k` a new size, and keeps its first `kept` elements. If it does not fit
+# its space, it moves to the end and gets at least twice as much, so that growth is amortised.
+resized_in_column <- function(column, k, size, kept) {
+  values <- column$values
+  capacities <- column$capacities
+  capacity <- max(size_at(column, k), 0L)
+  if (k < length(capacities)) capacity <- max(capacity, .present(.at(capacities, k)))
+  starts <- with_room(column$starts, k + 1L, 0L)
+  start <- .present(.at(starts, k))
+  end <- column$end
+  if (size > capacity) {
+    room <- max(size, 2L * capacity)
+    values <- with_room(values, end + room, .na(values))
+    for (j in offsets_below(kept)) values <- .set(values, end + j, .at(values, start + j))
+    if (room > size) capacities <- .set(with_room(capacities, k + 1L, 0L), k, room)
+    start <- end
+    end <- end + room
+  }
+  sizes <- .set(with_room(column$sizes, k + 1L, -1L), k, size)
+  ragged_column(values, .set(starts, k, start), sizes, column$types, capacities, end)
+}
+
+# Puts the elements of `value` after the first `kept` of the vector at offset `k`.
+write_in_column <- function(column, k, value, kept) {
+  column <- resized_in_column(column, k, .select(is.null(value), -1L, kept + length(value)), kept)
+  if (.kind(value) == "null") return(column)
+  values <- column$values
+  start <- .present(.at(column$starts, k)) + kept
+  for (j in offsets_below(length(value))) values <- .set(values, start + j, .at(value, j))
+  column$values <- values
+  column
+}
+
+# Puts a vector or NULL at offset `k` of a ragged column.
 set_in_column <- function(column, k, given) {
   value <- .as_held(given)
   if (is_empty_store(column)) {
     if (.kind(value) == "null") return(column)
     none <- empty(as.integer64(0L))
-    column <- ragged_column(empty(.na(value)), none, none, empty_store())
+    column <- ragged_column(empty(.na(value)), none, none, empty_store(), none, as.integer64(0L))
   }
   old <- .as_held(column$values)
   types <- column$types
@@ -38,21 +80,13 @@ set_in_column <- function(column, k, given) {
     types <- with_type_at(types, k, given, column$values, max(length(column$sizes), k + 1L))
   }
   if (.kind(value) != "null" && is.character(value) != is.character(old)) refuse_unlike()
-  values <- .widened(old, .na(old, value))
-  starts <- padded(column$starts, k + 1L, 0L)
-  sizes <- padded(column$sizes, k + 1L, -1L)
-  size <- length(value)
-  start <- .select(size > .at(sizes, k), length(values), .present(.at(starts, k)))
-  values <- .grow(values, max(length(values), start + size))
-  if (.kind(value) != "null") {
-    for (j in offsets_below(size)) {
-      values <- .set(values, start + j, .at(value, j))
-    }
-  }
-  if (.kind(value) == "null") values <- typed_like(values, column$values)
-  starts <- .set(starts, k, start)
-  sizes <- .set(sizes, k, .select(is.null(value), -1L, size))
-  ragged_column(values, starts, sizes, types)
+  held <- ragged_column(
+    .widened(old, .na(old, value)), column$starts, column$sizes, types, column$capacities,
+    column$end
+  )
+  made <- write_in_column(held, k, value, as.integer64(0L))
+  if (.kind(value) == "null") made$values <- typed_like(made$values, column$values)
+  made
 }
 
 refuse_unlike <- function() {
@@ -148,7 +182,9 @@ null_list <- function(n) {
 
 with_element <- function(x, k, value) {
   parts <- .fields(x)
-  is_set <- .set(padded(parts$is_set, k + 1L, FALSE), k, !is.null(value))
+  is_set <- parts$is_set
+  if (k >= length(is_set)) is_set <- padded(is_set, k + 1L, FALSE)
+  is_set <- .set(is_set, k, !is.null(value))
   growable_list(set_in_struct(parts$store, k, value), is_set,
                 if (!is.null(parts$names)) padded(parts$names, k + 1L, .at("", 0L)))
 }
@@ -263,26 +299,53 @@ put_element <- function(x, i, value) {
   long_list_named(with_element(x, offset, value), labels)
 }
 
+is_one_number <- function(x) .kind(x) == "scalar" && is.numeric(x)
+
+# The offset of `x[[i]]`, or NULL unless that is sure to exist.
+existing_offset <- function(x, i) {
+  if (!is_one_number(i) && !is.character(i)) return(NULL)
+  k <- sought_offset(x, i)
+  if (.speculate(isTRUE(k >= 0L & k < length(x)), "the element exists")) .present(k)
+}
+
+# `x` with `value` added to the end of the vector at offset `k`. NULL unless both are sure to be
+# plain vectors of one type.
+with_appended <- function(x, k, value) {
+  parts <- .fields(x)
+  store <- parts$store
+  if (is_empty_store(store) || store$kind != "vector" || !has_elements(value)) return(NULL)
+  column <- store$values
+  is_plain <- is_empty_store(store$extents) && is_empty_store(store$rows) &&
+    length(store$attributes$parts) == 0L && .rank(value) == 0L && .kind(names(value)) == "null"
+  keeps_type <- is_empty_store(column$types) &&
+    is_constant(.type_code(value) == .type_code(column$values), TRUE)
+  if (!is_plain || !keeps_type || !.speculate(!is.null(value), "something is appended")) {
+    return(NULL)
+  }
+  kept <- .select(.at(parts$is_set, k), size_at(column, k), 0L)
+  store$values <- write_in_column(column, k, value, .present(kept))
+  growable_list(store, .set(parts$is_set, k, TRUE), parts$names)
+}
+
+stored_element <- function(x, k) get_from_struct(.fields(x)$store, k)
+
 # `x[[k]][i] <- value` or `x[[k]][i, j] <- value`, without a copy of the element. NULL unless this
 # is sure to replace one number, and to change no type.
 with_cell <- function(x, k, value, subscripts) {
   store <- .fields(x)$store
   if (is_empty_store(store) || !is_vector_node(store)) return(NULL)
   column <- store$values
-  is_number <- function(x) .kind(x) == "scalar" && is.numeric(x)
-  for (i in subscripts) if (!is_number(i)) return(NULL)
+  for (i in subscripts) if (!is_one_number(i)) return(NULL)
   keeps_type <- .kind(value) == "scalar" && is_empty_store(column$types) &&
     !.is_tagged(column$values) && !is.character(column$values) && .fits_in(value, column$values)
-  if (!keeps_type || !(is_number(k) || is.character(k))) return(NULL)
-  k <- sought_offset(x, k)
-  if (!.speculate(isTRUE(k >= 0L & k < length(x)), "the cell exists")) return(NULL)
-  k <- .present(k)
-  size_in <- function(column) if (k < length(column$sizes)) .present(.at(column$sizes, k)) else -1L
+  if (!keeps_type) return(NULL)
+  k <- existing_offset(x, k)
+  if (is.null(k)) return(NULL)
   offset <- .as_offset(subscripts[[1L]])
   is_inside <- .at(.fields(x)$is_set, k) & offset >= 0L
   if (length(subscripts) == 2L) {
     extents <- store$extents
-    if (is_empty_store(extents) || !.speculate(size_in(extents) == 2L, "it is a matrix")) {
+    if (is_empty_store(extents) || !.speculate(size_at(extents, k) == 2L, "it is a matrix")) {
       return(NULL)
     }
     rows <- .present(.at(extents$values, .present(.at(extents$starts, k))))
@@ -290,7 +353,7 @@ with_cell <- function(x, k, value, subscripts) {
     is_inside <- is_inside & offset < rows & across >= 0L & across < 2147483647L
     offset <- .offset(offset, across, rows)
   }
-  if (!.speculate(is_inside & offset < size_in(column), "the cell exists")) return(NULL)
+  if (!.speculate(is_inside & offset < size_at(column, k), "the cell exists")) return(NULL)
   store$values$values <- .set(column$values, .present(.at(column$starts, k)) + offset, value)
   with_field(x, "store", store)
 }

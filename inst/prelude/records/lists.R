@@ -152,6 +152,8 @@ method("[", "list")
 
 method("[[", "list")
 `list_[[` <- function(x, i) {
+  chosen <- .chosen(x, i)
+  if (.kind(chosen) != "null") return(chosen)
   if (is_ragged(x)) return(`ragged_[[`(as_ragged(x), i))
   x <- as_list(x)
   if_element(x, i, function(offset) known_element(x, offset))

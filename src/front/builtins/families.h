@@ -54,6 +54,9 @@ void open_lists(Lowering& cx, SEXP loop);
 Value open_appended(Lowering& cx, const Call& assignment, Value value);
 // Likewise a list from outside, which a loop or a branch changes.
 void own_external_lists(Lowering& cx, SEXP construct);
+// Whether `target <- value` has the form `x <- f(x, ...)`, for one of these functions.
+bool appends(SEXP target, SEXP value,
+             std::initializer_list<const char*> functions = {"c", "append"});
 
 // What several families need.
 

@@ -29,6 +29,7 @@ struct Frame {
   std::vector<Argument> dots;   // Each expression is a name such as `..1`.
   std::vector<Argument> given;  // As the call has them.
   Loop* loop = nullptr;         // The innermost.
+  SEXP append = nullptr;        // The right side of an `x <- c(x, v)` that is being lowered.
   Join* on_return = nullptr;
   bool is_lending = false;   // A call in progress may be using one of its local arrays.
   bool has_escaped = false;  // A closure has outlived it.

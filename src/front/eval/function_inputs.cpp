@@ -181,6 +181,17 @@ bool Inputs::are_equal(const Text& first, const Text& second) {
   return first.text() == second.text();
 }
 
+// Strings that the code never reads, such as names that it only passes on, need no conversion.
+void Inputs::leave_unread_strings() {
+  std::vector<int> uses;
+  for (Input& input : program.inputs) {
+    std::vector<Step>& steps = input.source.steps;
+    if (!input.is_array || steps.empty() || steps.back().kind != Step::Kind::Utf8) continue;
+    if (uses.empty()) uses = ir::count_uses(f);
+    if (uses[input.values[0].id] == 0) steps.pop_back();
+  }
+}
+
 // Lowering folds strings as the addresses of R's copies. In the finished code they come from a
 // table, so that it is the same in every process, and for every choice of strings.
 void Inputs::move_strings_to_table() {
@@ -223,6 +234,23 @@ void Inputs::move_strings_to_table() {
   }
   loaded.apply(f.body);
   f.body.regions[0].splice(f.body.regions[0].begin(), loads);
+}
+
+Value Inputs::chosen_element(const ExternalList& list, const Scalar& subscript) {
+  for (const Input& input : program.inputs) {
+    const AccessPath& passed = input.source;
+    if (passed.argument < 0 || !passed.steps.empty()) continue;
+    const auto imported = imports_.find({passed.environment, passed.name, 0});
+    const auto* scalar = imported != imports_.end() ? imported->second.as<Scalar>() : nullptr;
+    if (scalar == nullptr || scalar->number != subscript.number ||
+        scalar->missing != subscript.missing)
+      continue;
+    const AccessPath source =
+        further(list.source, {Step::Kind::Chosen, "", passed.argument}, "[[" + passed.name + "]]");
+    SEXP element = peek(source);
+    return element != nullptr ? import(source, element, false) : Null{};
+  }
+  return Null{};
 }
 
 std::vector<std::string> Inputs::names_of(const ExternalList& list) {

@@ -167,7 +167,10 @@ void Inputs::finish() {
             ", but the kernel writes to it.",
         "Subscript the argument by its own name, or pass the copy as another argument.");
   }
-  if (cx.is_whole_function()) move_strings_to_table();
+  if (cx.is_whole_function()) {
+    leave_unread_strings();
+    move_strings_to_table();
+  }
   declare_parameters();
 }
 

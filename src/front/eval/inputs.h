@@ -36,6 +36,9 @@ class Inputs : public Part {
   void guard_by(Guard::Match match, const AccessPath& source, SEXP object);
   Value element_of(const ExternalList& list, const AccessPath::Step& step,
                    const std::string& spelling);
+  // `list[[subscript]]` as an input of its own, so that the rest of the list need not be read. NULL
+  // unless the subscript is an argument, and the element holds numbers.
+  Value chosen_element(const ExternalList& list, const Scalar& subscript);
   // One for each element.
   std::vector<std::string> names_of(const ExternalList& list);
   List fields_of(const ExternalList& list);
@@ -71,6 +74,7 @@ class Inputs : public Part {
                          const std::string& spelling);
   Value import_with_attributes(const AccessPath& source, SEXP object);
   std::optional<Value> import_string(const AccessPath& source, SEXP object);
+  void leave_unread_strings();
   void move_strings_to_table();
   List carried_attributes(const AccessPath& source, const std::set<std::string>& understood);
   void take_dots(int position);

@@ -84,10 +84,26 @@ class Describer {
     }
   }
 
+  // Where R finds the names of a vector, if they are those of an input.
+  std::optional<AccessPath> source_of_names(const Array& array) const {
+    const Labels labels = labels_of(array, 0);
+    if (!array.extents.empty() || !labels.pointer || !cx_.f.equals(labels.exists, 1)) return {};
+    for (const Input& input : cx_.program.inputs) {
+      if (input.type != RType::String || input.values[0] != labels.pointer) continue;
+      AccessPath source = input.source;
+      if (!source.steps.empty()) source.steps.pop_back();  // The conversion to UTF-8.
+      if (!source.steps.empty() && source.steps.back().kind == AccessPath::Step::Kind::Attribute &&
+          source.steps.back().name == "names")
+        return source;
+    }
+    return {};
+  }
+
   void add_array(Result& result, const Array& given) {
+    const std::optional<AccessPath> names = source_of_names(given);
     std::vector<bool> has_labels;
     for (std::size_t axis = 0; axis < axes_of(given); ++axis)
-      has_labels.push_back(static_cast<bool>(labels_of(given, axis).pointer));
+      has_labels.push_back(labels_of(given, axis).pointer && !names);
     Array array = given;
     const ir::Value elements = lends ? array.pointer : own_elements(b_, array);
     if (!lends) {
@@ -108,6 +124,11 @@ class Describer {
       values.insert(values.end(), {extent_of(array, axis), labels.exists, labels.pointer});
     }
     if (array.flat().attributes) add_parts(result, *array.flat().attributes);
+    if (!names) return;
+    result.names.insert(result.names.begin(), "names");
+    Result& shared = *result.parts.emplace(result.parts.begin());
+    shared.kind = Result::Kind::Outer;
+    shared.source = *names;
   }
 
   Lowering& cx_;

@@ -24,6 +24,7 @@ bool merge_loops(Function& function, const Job& job);
 bool raise_speculations(Function& function);
 bool relate_offsets(Function& function);
 bool remove_trivial_phis(Function& function);
+bool select_reads(Function& function);
 bool unroll_reductions(Function& function);
 
 void assign_memory(Function& function);
@@ -40,6 +41,7 @@ void keep_scalars_on_device(Function& host);
 void lower_parallel_fors(Function& function);
 void make_gpu_versions(Job& job);  // In choose_methods.cpp.
 void parallelise_loops(Function& function, Job& job);
+bool stop_searches(Function& function, const Job& job);
 void split_host_code(Job& job);
 // Whether that pass makes a task of a `parallel_for` in the host code.
 bool is_launched(const Function& host, const Node& loop, Placement placement);

@@ -16,6 +16,7 @@ constexpr int kMaxFusions = 6;
 
 bool may_reorder(const Job& job) { return job.options.reorders; }
 bool may_use_gpu(const Job& job) { return job.options.placement != Placement::Cpu; }
+bool may_use_cpu(const Job& job) { return job.options.placement != Placement::Gpu; }
 bool uses_only_cpu(const Job& job) { return job.options.placement == Placement::Cpu; }
 bool uses_only_gpu(const Job& job) { return job.options.placement == Placement::Gpu; }
 
@@ -64,6 +65,7 @@ const ArrayPipeline kOptimiseArrays = {
 
 const ArrayPipeline kToMemory = {
     ArrayPass::group(kOptimiseArrays),
+    ArrayPass{"select_reads", select_reads}.then(kCleanUp),
     ArrayPass{"assign_memory", assign_memory}.entering(Phase::Memory),
     {"remove_dead_code", passes::remove_dead_code},
     {"remove_trivial_phis", remove_trivial_phis},
@@ -75,6 +77,7 @@ const ArrayPipeline kWholeFunction = {
     ArrayPass::group(kToMemory),
     {"parallelise_loops", parallelise_loops},
     ArrayPass{"fuse_nests", fuse_nests}.when(may_reorder),
+    ArrayPass{"stop_searches", stop_searches}.when(may_use_cpu),
     {"expand_histograms", expand_histograms},
     ArrayPass{"keep_gpu_methods", keep_gpu_methods}.when(uses_only_gpu),
     {"hoist_arithmetic", hoist_arithmetic},

@@ -1,5 +1,6 @@
 // How the prelude speculates, checks and refuses, and asks where it is.
 #include "front/builtins/families.h"
+#include "ir/rewrite.h"
 
 namespace gk::front {
 namespace {
@@ -35,6 +36,12 @@ Value lower_may_speculate(Lowering& cx, const Call& call) {
 
 Value lower_is_in_loop(Lowering& cx, const Call& /*call*/) {
   return answer(cx, cx.flow.is_in_user_loop());
+}
+
+Value lower_is_appending(Lowering& cx, const Call& /*call*/) {
+  const Frame* frame = cx.frame;
+  while (frame->caller->in_prelude) frame = frame->caller;
+  return answer(cx, frame->call == frame->caller->append && cx.flow.is_in_user_loop());
 }
 
 Value lower_takes_columns_as_alike(Lowering& cx, const Call& /*call*/) {
@@ -90,8 +97,18 @@ Value lower_suppress_warnings(Lowering& cx, const Call& call) {
   return cx.evaluate(call["expr"]);
 }
 
+// Whether it may take more than a pass over its data.
+bool is_costly(const ir::Node& node) {
+  const auto is_inner_loop = [&](const ir::Node& inner) {
+    return &inner != &node && (inner.op == ir::Op::ParallelFor || inner.op == ir::Op::Loop);
+  };
+  const bool repeats = node.op == ir::Op::ParallelFor || node.op == ir::Op::Loop;
+  return node.op == ir::Op::Library || (repeats && ir::contains(node, is_inner_loop));
+}
+
 // The value of the code, or anything where it is not used. A branch would stop fusion, so code that
-// leaves no trace runs in any case, and a whole function speculates that other code is used.
+// is cheap and leaves no trace runs in any case, and a whole function speculates that other code is
+// used.
 Value lower_if_used(Lowering& cx, const Call& call) {
   const ir::Value is_used = truth(cx, call["is_used"]);
   const std::string claim = words(cx, call.dots());
@@ -118,7 +135,8 @@ Value lower_if_used(Lowering& cx, const Call& call) {
     const bool warns =
         cx.flow.has_made(start, [](const ir::Node& node) { return node.op == ir::Op::Warn; });
     if (assumption != nullptr && !acts) assumption->role = ir::Role::PerformanceGuard;
-    if (assumption != nullptr && !acts && !warns) assumption->operands[0] = cx.f.boolean(true);
+    if (assumption != nullptr && !acts && !warns && !cx.flow.has_made(start, is_costly))
+      assumption->operands[0] = cx.f.boolean(true);
     if (assumption != nullptr || (!acts && !warns)) return value;
   } catch (const Unreachable&) {  // NOLINT(bugprone-empty-catch): it belongs in a branch.
   }
@@ -158,6 +176,7 @@ Value lower_runs_on(Lowering& cx, const Call& call) {
 Builtins check_builtins() {
   return {
       {".is_in_loop", {}, lower_is_in_loop, kPrimitive},
+      {".is_appending", {}, lower_is_appending, kPrimitive},
       {".takes_columns_as_alike", {}, lower_takes_columns_as_alike, kPrimitive},
       {".may_speculate", {"...", "optional"}, lower_may_speculate, kPrimitive},
       {".assume", {"holds", "..."}, lower_assume<false>, kPrimitive},

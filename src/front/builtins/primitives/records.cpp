@@ -187,6 +187,15 @@ Value lower_fixed(Lowering& cx, const Call& call) {
 }
 
 // The result of a function in R/function-data.R on an input. NULL if `x` is not an input.
+Value lower_chosen(Lowering& cx, const Call& call) {
+  const Value x = cx.lower(call["x"]);
+  const Value i = cx.lower(call["i"]);
+  const auto* list = x.as<ExternalList>();
+  if (list == nullptr || list->is_constant || i.as<Scalar>() == nullptr || !cx.is_whole_function())
+    return Null{};
+  return cx.inputs.chosen_element(*list, *i.as<Scalar>());
+}
+
 Value lower_prepared(Lowering& cx, const Call& call) {
   const Value x = cx.lower(call["x"]);
   const std::string name = lower_to<Text>(cx, call["by"]).text();
@@ -233,11 +242,6 @@ bool holds_external_list(Lowering& cx, const State& state, const Frame& frame, S
 }
 
 // Whether the code is `x <- c(x, ...)` or `x <- append(x, ...)`, where `x` may be a part.
-bool appends(SEXP target, SEXP value) {
-  return (r::is_call_to(value, "c") || r::is_call_to(value, "append")) &&
-         R_compute_identical(CADR(value), target, 0) != FALSE;
-}
-
 // The variable whose length or elements this assignment may change by a position that is not
 // written out, as `x[[i]] <- v` and `x <- c(x, list(v))` do; otherwise null.
 SEXP filled_variable(SEXP code) {
@@ -271,6 +275,12 @@ void open_lists(Lowering& cx, SEXP loop) {
     if (old.parts() == nullptr && old.as<ExternalList>() == nullptr) continue;
     cx.scopes.assign(*owner, variable, cx.calls.call_prelude("opened_list", "for", code, {old}));
   }
+}
+
+bool appends(SEXP target, SEXP value, std::initializer_list<const char*> functions) {
+  const auto is_called = [&](const char* name) { return r::is_call_to(value, name); };
+  return std::any_of(functions.begin(), functions.end(), is_called) &&
+         R_compute_identical(CADR(value), target, 0) != FALSE;
 }
 
 Value open_appended(Lowering& cx, const Call& assignment, Value value) {
@@ -324,6 +334,7 @@ Builtins record_builtins() {
       {".function_name", {"f"}, lower_function_name, kPrimitive},
       {".fixed", {"x"}, lower_fixed, kPrimitive},
       {".prepared", {"x", "by"}, lower_prepared, kPrimitive},
+      {".chosen", {"x", "i"}, lower_chosen, kPrimitive},
   };
 }
 

@@ -35,19 +35,50 @@ class Assignment {
       cx_.scopes.set(is_outer_ ? outer_owner(whole) : *cx_.frame, whole, changed);
   }
 
+  // `x[[k]] <- c(x[[k]], more)`, without a copy of the element. Gives the new element, or nothing
+  // if the general code is needed.
+  std::optional<Value> append_to_element(SEXP target, SEXP value) {
+    if (!is_long_list_element(target) || !cx_.names.is_unmasked(CAR(value)) ||
+        Rf_length(value) != 3 || TAG(CDR(value)) != R_NilValue || TAG(CDDR(value)) != R_NilValue ||
+        CADDR(value) == R_DotsSymbol || TYPEOF(CADR(target)) != SYMSXP || is_outer_)
+      return std::nullopt;
+    const Checkpoint start = cx_.flow.checkpoint();
+    const Value list = read(CADR(target));
+    Value changed = Null{};
+    if (is_record(list, RecordKind::Growable)) {
+      const Value position = cx_.evaluate(CADDR(target));
+      const Value offset =
+          cx_.calls.call_prelude("existing_offset", "[[", target, {list, position});
+      if (offset.as<Null>() == nullptr) {
+        changed = cx_.calls.call_prelude("with_appended", "[[<-", target,
+                                         {list, offset, cx_.evaluate(CADDR(value))});
+      }
+      if (changed.as<Null>() == nullptr && !cx_.flow.has_changed(start)) {
+        assign(CADR(target), changed);
+        return cx_.calls.call_prelude("stored_element", "[[", target, {changed, offset});
+      }
+    }
+    cx_.flow.go_back(start);
+    return std::nullopt;
+  }
+
  private:
+  bool is_subscript(SEXP code) const {
+    return (r::is_call_to(code, "[") || r::is_call_to(code, "[[")) &&
+           cx_.names.is_unmasked(CAR(code)) &&
+           cx_.names.is_unmasked(r::symbol(r::text(CAR(code)) + "<-"));
+  }
+
+  // Whether the code may stand for an element of a growable list, with no method to call.
+  bool is_long_list_element(SEXP code) const {
+    return cx_.is_whole_function() && !cx_.frame->in_prelude && r::is_call_to(code, "[[") &&
+           Rf_length(code) == 3 && is_subscript(code) && cx_.inferred.classes.empty();
+  }
+
   // Copying the element out of a long list and back would cost its length, where R pays nothing.
   bool assign_cell(SEXP target, const Value& value) {
-    const auto is_subscript = [&](SEXP code) {
-      return (r::is_call_to(code, "[") || r::is_call_to(code, "[[")) &&
-             cx_.names.is_unmasked(CAR(code)) &&
-             cx_.names.is_unmasked(r::symbol(r::text(CAR(code)) + "<-"));
-    };
     SEXP element = CADR(target);
-    if (!cx_.is_whole_function() || cx_.frame->in_prelude || !r::is_call_to(element, "[[") ||
-        Rf_length(element) != 3 || !is_subscript(target) || !is_subscript(element) ||
-        !cx_.inferred.classes.empty())
-      return false;
+    if (!is_long_list_element(element) || !is_subscript(target)) return false;
     const Checkpoint start = cx_.flow.checkpoint();
     const Value changed = with_cell(target, value);
     // R evaluates the subscript of the list twice, which shows if it has effects.
@@ -178,6 +209,12 @@ class Assignment {
 
 template <bool kOuter>
 Value lower_assignment(Lowering& cx, const Call& call) {
+  if (appends(call["x"], call["value"])) {
+    if (auto element = Assignment(cx, kOuter).append_to_element(call["x"], call["value"]))
+      return *element;
+  }
+  const bool extends = appends(call["x"], call["value"], {"c", "append", "cbind", "rbind"});
+  const Scoped append(cx.frame->append, extends ? call["value"] : SEXP{});
   Value value = open_appended(cx, call, cx.evaluate(call["value"]));
   Assignment(cx, kOuter).assign(call["x"], value);
   // In `u <- v <- numeric(n)` the array is now v's, so u must copy it.
