@@ -2,8 +2,7 @@
 
 # The IR of a call as it is after this pass.
 ir_after <- function(pass, f, ...) {
-  old <- options(gpukernel.dump = pass)
-  on.exit(options(old))
+  withr::local_options(gpukernel.dump = pass)
   paste(utils::capture.output(invisible(compile_whole(f)(...))), collapse = "\n")
 }
 
@@ -48,7 +47,9 @@ test_that("searches find the first hit in any block", {
     expect_function(fast, replace(none, c(k, 9300), TRUE))
     expect_function(fast, replace(none, c(k, 2), c(TRUE, NA)))
   }
-  for (x in list(none, replace(none, 1:2000, NA), none + NA > 0, logical())) expect_function(fast, x)
+  for (x in list(none, replace(none, 1:2000, NA), none + NA > 0, logical())) {
+    expect_function(fast, x)
+  }
 })
 
 test_that("a search keeps the warnings of later elements, and a filter that is read further", {
