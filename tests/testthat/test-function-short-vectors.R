@@ -71,6 +71,22 @@ test_that("short vectors can be printed, and warn and fail in R's order", {
   expect_function_error(fast, c(3, 4, 9), steps, 3L, .message = "at 610")
 })
 
+test_that("a few keys are sorted, ranked and counted as many are", {
+  fast <- compile_whole(function(x, sizes) {
+    total <- 0
+    for (size in sizes) {
+      v <- x[seq_len(size)]
+      weights <- sqrt(seq_len(size))
+      total <- total / 2 + sum(order(v) * weights) + sum(pmin(sort(v), 9) * seq_along(sort(v))) +
+        median(v, na.rm = TRUE) + sum(tabulate(order(-v) %/% 2L, 3L) * 1:3)
+    }
+    total
+  })
+  keys <- c(2, 0, 2, -1, Inf, 0, 5, 2, Inf, -3, 1, 1, 0, sin(1:300))
+  expect_function(fast, keys, c(1:3, 12L, 13L, 300L, 6L))
+  expect_function(fast, replace(keys, 2, NA), c(3L, 13L, 14L))
+})
+
 test_that("only long vectors are launched, and few shapes get code of their own", {
   skip_if_not(on_cpu())
   fast <- compile_whole(function(x, n) {

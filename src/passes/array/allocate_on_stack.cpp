@@ -91,7 +91,7 @@ class StackAllocator {
       Node& buffer = top_.insert(Op::Allocate, {i64(top_, capacity)}, Type::Pointer);
       buffer.attribute = ScratchId{static_cast<int>(f_.scratch.size())};
       f_.scratch.push_back({maker.element, false, capacity});
-      f_[buffer.result()].array = {ArrayKind::Buffer, maker.element};
+      f_[buffer.result()].array = f_[maker.result()].array;
       buffers_[maker.result()].push_back({buffer.result(), capacity});
     }
   }

@@ -146,10 +146,12 @@ class Expansion {
     Node& totals = make_array(b_, Op::New, op.type, {bins});
     totals.returned_as = histogram.returned_as;
     ParallelForBuilder parallel(b_, bins, one(), loop_.site);
-    const Values state =
-        count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), [&](Value task, const Values& so_far) {
-          return op.combine(b_, so_far, read(owner(histogram), task, parallel.row()));
-        });
+    const auto add = [&](Value task, const Values& so_far) {
+      return op.combine(b_, so_far, read(owner(histogram), task, parallel.row()));
+    };
+    const Values state = f_.equals(tasks_, 1)
+                             ? add(i64(b_, 0), op.neutral(f_))
+                             : count(b_, i64(b_, 0), tasks_, one(), op.neutral(f_), add);
     b_.store(totals.result(), parallel.row(), op.result(b_, state));
     parallel.finish();
     return totals.result();
@@ -182,7 +184,7 @@ bool suits_gpu(const Function& f, const Node& loop) {
   return free_values(f, loop).size() + kValuesForHistogram * loop.results.size() <= kMaxValues;
 }
 
-Values expand(Builder& b, const Node& loop, Placement placement, bool is_nested) {
+Values expand(Builder& b, const Node& loop, Placement placement, bool is_nested, bool in_loop) {
   // Without lanes, an iteration costs a CPU about this many times as much as it would with them.
   constexpr double kScalarSlowdown = 8;
   Function& f = b.function();
@@ -190,6 +192,13 @@ Values expand(Builder& b, const Node& loop, Placement placement, bool is_nested)
                           : placement == Placement::Gpu ? Fillers::Lanes
                                                         : Fillers::One;
   const auto privatise = [&] { return Expansion(b, loop, fillers).run(); };
+  if (placement == Placement::Cpu && in_loop && !is_nested) {
+    // So few iterations would have one task anyway, and its launch would take most of the time.
+    constexpr std::int64_t kFewIterations = 256;
+    return choose(
+        b, b.less_equal(loop.operands[0], i64(b, kFewIterations)),
+        [&] { return Expansion(b, loop, Fillers::One).run(); }, privatise);
+  }
   if (placement == Placement::Cpu || !suits_gpu(f, loop)) return privatise();
   const double cost = kScalarSlowdown * (passes::iteration_cost(f, loop) + 4);
   const Value work = b.mul(b.convert(loop.operands[0], Type::Double), f.real(Type::Double, cost));
@@ -197,16 +206,17 @@ Values expand(Builder& b, const Node& loop, Placement placement, bool is_nested)
       b, runs_on(b, Runner::Gpu, work), [&] { return write_gpu_histograms(b, loop); }, privatise);
 }
 
-void expand_within(Function& f, Node& construct, Placement placement, bool is_nested,
+void expand_within(Function& f, Node& construct, Placement placement, bool is_nested, bool in_loop,
                    Substitution& same) {
   for (Region& region : construct.regions) {
     for (auto following = region.begin(); following != region.end();) {
       const auto node = following++;
-      expand_within(f, *node, placement, is_nested || node->op == Op::ParallelFor, same);
+      expand_within(f, *node, placement, is_nested || node->op == Op::ParallelFor,
+                    in_loop || node->op == Op::Loop, same);
       if (node->op != Op::ParallelFor || !yields(*node, Op::Histogram)) continue;
       same.apply(*node);
       Builder b(f, region, node);
-      const Values results = expand(b, *node, placement, is_nested);
+      const Values results = expand(b, *node, placement, is_nested, in_loop);
       for (std::size_t k = 0; k < results.size(); ++k) same.set(node->results[k], results[k]);
       region.erase(node);
     }
@@ -218,7 +228,8 @@ void expand_within(Function& f, Node& construct, Placement placement, bool is_ne
 bool expand_histograms(Function& function, const Job& job) {
   if (!uses(function, Op::Histogram)) return false;
   Substitution same;
-  expand_within(function, function.body, job.options.placement, !function.is_whole_function, same);
+  expand_within(function, function.body, job.options.placement, !function.is_whole_function, false,
+                same);
   same.apply(function.body);
   return true;
 }

@@ -116,9 +116,11 @@ Values Operator::combine(Builder& b, const Values& earlier, const Values& later)
     }
     case Monoid::Product:
       return multiply(b, earlier, later);
-    case Monoid::WhichMin:
-      return select(b, b.or_(b.less(y, x), b.and_(b.equal(x, y), b.less(later[1], earlier[1]))),
-                    later, earlier);
+    case Monoid::WhichMin: {
+      // The least value does not wait for the choice of its position.
+      const Value wins = b.or_(b.less(y, x), b.and_(b.equal(x, y), b.less(later[1], earlier[1])));
+      return {b.apply(Op::Min, {x, y}), b.select(wins, later[1], earlier[1])};
+    }
     default: {
       const Value best = b.apply(monoid == Monoid::Min ? Op::Min : Op::Max, {x, y});
       if (!is_real(type)) return {best};

@@ -35,6 +35,7 @@ void assign_local_arrays(Function& function);
 bool expand_histograms(Function& function, const Job& job);
 void expand_offsets(Function& function);
 bool fuse_nests(Function& function, Job& job);
+void inline_short_sorts(Function& host);
 void insert_transfers(Job& job);
 bool keep_gpu_methods(Function& function);  // In choose_methods.cpp.
 void keep_scalars_on_device(Function& host);

@@ -82,6 +82,7 @@ const ArrayPipeline kWholeFunction = {
     ArrayPass{"keep_gpu_methods", keep_gpu_methods}.when(uses_only_gpu),
     {"hoist_arithmetic", hoist_arithmetic},
     ArrayPass{"keep_scalars_on_device", keep_scalars_on_device}.when(uses_only_gpu),
+    ArrayPass{"inline_short_sorts", inline_short_sorts}.when(uses_only_cpu),
     ArrayPass{"unroll_short_loops", unroll_short_loops}.when(uses_only_cpu),
     {"split_host_code", split_host_code},
     ArrayPass{"allocate_on_stack", allocate_on_stack}.when(uses_only_cpu),

@@ -17,7 +17,7 @@ enum class Placement : std::uint8_t { Cpu, Gpu, Either };
 inline constexpr std::size_t kStopSlot = 0;
 // Set at each iteration of a loop of the user's, and cleared at each warning.
 inline constexpr std::size_t kIterationSlot = 1;
-// Host code in a loop runs a task with less work than this by itself, and does not ask the runtime.
+// Tuning::min_parallel_work, for the inline tests of a task's size. It is 0 if a mapping is forced.
 inline constexpr std::size_t kInlineWorkSlot = 2;
 inline constexpr std::size_t kFirstArgumentSlot = 3;
 

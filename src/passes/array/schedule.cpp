@@ -75,7 +75,8 @@ Sizes find_sizes(const Task& task, const std::uint64_t* arguments, double larges
 
 // Among the mappings that every device has.
 Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limits) {
-  if (task.has_host_copy && sizes.iterations * sizes.iteration_work < limits.min_parallel_work)
+  if (task.has_host_copy &&
+      sizes.iterations * sizes.iteration_work < task.host_bias * limits.min_parallel_work)
     return Mapping::Host;
   if (task.loop().role == Role::Tasks) return Mapping::Serial;
   // Lanes would keep a few long iterations on one core.

@@ -19,6 +19,7 @@
 #include "passes/array/loops.h"
 #include "passes/array/passes.h"
 #include "passes/array/stages.h"
+#include "passes/array/tuning.h"
 
 namespace gk::array_passes {
 namespace {
@@ -135,6 +136,10 @@ class Splitter {
     Substitution given;
     const std::vector<Filter> filters = open_filters(*loop, given);
     const Values arguments = add_task(loop, has_host_copy, !filters.empty());
+    if (has_host_copy && in_loop) {
+      const bool is_plain_nest = is_nest(original) && !contains(original, Op::Math);
+      plan_.tasks.back().host_bias = is_plain_nest ? kHostBiasOfPlainNest : kHostBiasInLoop;
+    }
     if (epilogue != nullptr) plan_.tasks.back().epilogue = epilogue->function;
     const auto schedule = [&] {
       for (std::size_t k = 0; k < arguments.size(); ++k) {
@@ -193,7 +198,7 @@ class Splitter {
       inline_work_ = top.convert(
           top.load(Type::Int64, host_calls_.slots(), i64(top, kInlineWorkSlot)), Type::Double);
     }
-    return b.less_equal(inline_work_, work);
+    return b.less_equal(b.mul(inline_work_, f_.real(Type::Double, task.host_bias)), work);
   }
 
   // Its array is made once its scan has counted what it keeps.

@@ -65,6 +65,7 @@ struct Task {
   std::int64_t state_size = 0;  // In numbers.
   bool has_filter = false;
   bool has_host_copy = false;   // The host code has a copy of the loop, for Mapping::Host.
+  double host_bias = 1;         // It multiplies the work below which that copy runs.
   bool is_alternative = false;  // It runs only where an earlier task does not.
   // It is a GPU's kernel, written out: it has the role Tasks and a barrier. Its iterations are the
   // threads of whole blocks of kGpuBlock, in order.

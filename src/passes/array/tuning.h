@@ -29,6 +29,11 @@ struct SharingTuning {
 inline constexpr SharingTuning kSharing{};
 inline constexpr int kWideBlock = 8;  // The width of a Shape, if it is not 1.
 
+// Values of Task::host_bias, from timings. In a serial loop the host's copy is optimised, and lanes
+// gain least on the short inner loops of a nest that calls no mathematical function.
+inline constexpr double kHostBiasInLoop = 10;
+inline constexpr double kHostBiasOfPlainNest = 30;
+
 struct Tuning {
   // Choosing a mapping.
   double min_parallel_work;           // A task with less stays on the host, if it can.
@@ -56,7 +61,7 @@ struct Tuning {
 };
 
 inline constexpr Tuning kCpuTuning = {
-    /*min_parallel_work=*/1000,
+    /*min_parallel_work=*/400,
     /*min_iterations_for_lanes=*/2 * ir::kWarpSize,
     /*long_iteration_work=*/1e4,
     /*min_iterations_to_fill=*/32,

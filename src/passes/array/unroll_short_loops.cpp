@@ -25,7 +25,7 @@ bool is_short(const Function& f, const Node& loop) {
   const double cost = passes::iteration_cost(f, loop);
   return loop.role == Role::Usual && !yields(loop, Op::Collect) && cost < passes::kCostOfALoop &&
          iterations * nodes <= kMaxUnrolledNodes &&
-         iterations * cost < kCpuTuning.min_parallel_work;
+         iterations * cost < kHostBiasInLoop * kCpuTuning.min_parallel_work;
 }
 
 // A longer `parallel_for` is left whole, as it is to become a task.
