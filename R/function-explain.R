@@ -6,6 +6,7 @@
 #' | Mark | Meaning |
 #' |---|---|
 #' | `parallel` | It is compiled, and its elements or iterations are shared among threads. |
+#' | `partly` | It is a compiled loop with a parallel part, such as the terms of a running total. |
 #' | `serial` | It is a compiled loop whose iterations run in order. The reason follows. |
 #' | `compiled` | It is compiled, and has no loop of its own. |
 #' | `R` | R runs it. The reason follows, unless the line simply has nothing to gain. |
@@ -28,8 +29,9 @@
 #' @param ... Its arguments.
 #' @return A list of the `verdict`, the `device` and five data frames. `lines` is what is printed.
 #'   `kernels` has what was fused into each kernel, `routines` the calls of library routines, and
-#'   `serial` the compiled loops that stay serial. `choices` has the device of each kernel and
-#'   routine, the reason, and the times of one launch that were estimated for the choice, if any.
+#'   `serial` the compiled loops that stay serial, wholly or partly. `choices` has the device of
+#'   each kernel and routine, the reason, and the times of one launch that were estimated for the
+#'   choice, if any.
 #' @examples
 #' spread <- gpuFunction(function(x) sum((x - mean(x))^2))
 #' explain(spread, faithful$waiting)
@@ -60,7 +62,7 @@ explain <- function(.f, ...) {
     )),
     serial = unique(data.frame(
       code = text(rows("serial"), code),
-      reason = text(rows("serial"), function(row) serial_reasons[row$reason])
+      reason = text(rows("serial"), function(row) serial_reasons[[row$reason]])
     )),
     choices = list_choices(kernels, rows("routines"))
   )
@@ -152,9 +154,10 @@ verdict_on <- function(compiled, record, found) {
     sprintf("R runs all of %s.", subject)
   }
   if (length(loops) == 0L) return(start)
+  partly <- if (any(loops == "partly")) sprintf(" %d partly parallel,", sum(loops == "partly"))
   sprintf(
-    "%s Loops: %d parallel, %d serial, %d run by R.",
-    start, sum(loops == "parallel"), sum(loops == "serial"), sum(loops == "R")
+    "%s Loops: %d parallel,%s %d serial, %d run by R.",
+    start, sum(loops == "parallel"), toString(partly), sum(loops == "serial"), sum(loops == "R")
   )
 }
 
@@ -170,7 +173,8 @@ serial_reasons <- c(
   "two iterations may touch the same element of an array that it changes",
   "it prints",
   "it calls a library routine, which is parallel itself",
-  "it draws from R's own generator, in R's order"
+  "it draws from R's own generator, in R's order",
+  partly = "what depends on earlier iterations runs in order; with enough work the rest is parallel"
 )
 
 #' @export

@@ -131,7 +131,10 @@ mark_statement <- function(listing, code, calls, setting, survey) {
 
 mark_loop <- function(listing, loop, setting) {
   key <- object_address(loop)
-  if (key %in% names(listing$serial)) return(list("serial", listing$serial[[key]]))
+  if (key %in% names(listing$serial)) {
+    reason <- listing$serial[[key]]
+    return(list(if (reason == serial_reasons[["partly"]]) "partly" else "serial", reason))
+  }
   is_launched <- key %in% unlist(listing$kernels) && !has_kernels_inside(listing, loop)
   if (is_launched) return(list("parallel"))
   if (setting == "parallel") return(list("serial", "each thread of the loop around it runs it"))

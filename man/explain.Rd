@@ -14,8 +14,9 @@ explain(.f, ...)
 \value{
 A list of the \code{verdict}, the \code{device} and five data frames. \code{lines} is what is printed.
 \code{kernels} has what was fused into each kernel, \code{routines} the calls of library routines, and
-\code{serial} the compiled loops that stay serial. \code{choices} has the device of each kernel and
-routine, the reason, and the times of one launch that were estimated for the choice, if any.
+\code{serial} the compiled loops that stay serial, wholly or partly. \code{choices} has the device of
+each kernel and routine, the reason, and the times of one launch that were estimated for the
+choice, if any.
 }
 \description{
 Gives a verdict on a function from \code{\link[=gpuFunction]{gpuFunction()}} for these arguments, and then lists its source
@@ -25,6 +26,7 @@ and that of its helpers, a line at a time. \code{\link[=showCode]{showCode()}} s
 \tabular{ll}{
    Mark \tab Meaning \cr
    \code{parallel} \tab It is compiled, and its elements or iterations are shared among threads. \cr
+   \code{partly} \tab It is a compiled loop with a parallel part, such as the terms of a running total. \cr
    \code{serial} \tab It is a compiled loop whose iterations run in order. The reason follows. \cr
    \code{compiled} \tab It is compiled, and has no loop of its own. \cr
    \code{R} \tab R runs it. The reason follows, unless the line simply has nothing to gain. \cr

@@ -46,6 +46,8 @@ Builtins worklist_builtins();
 
 // Lowers a `for` over `forAll()` or `outEdges()`. Of any other it returns false.
 bool lower_for_all(Lowering& cx, const Call& call);
+// Likewise a `while` whose counter steps to a bound.
+bool lower_counted_while(Lowering& cx, const Call& call);
 
 // A list that a loop fills must have one form in all its iterations, so it takes that form
 // beforehand.

@@ -145,7 +145,7 @@ Value ControlFlow::block(Join*& handle, const Code& body, bool ends_frame) {
   return close(join);
 }
 
-void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
+void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body, bool is_counted) {
   CarriedTypes& carried = loop_types_[{cx.frame, code}];
   const std::set<SEXP> names = assigned_names(code);
   std::map<std::string, SEXP> in_order;  // So that the same code always gives the same IR.
@@ -169,6 +169,7 @@ void ControlFlow::loop(SEXP code, const LoopHead& head, const Code& body) {
     if (has_settled) break;
     go_back(start);
   }
+  if (is_counted) joins_.back().node->role = ir::Role::Counted;
   close(joins_.back());
 }
 
@@ -250,6 +251,9 @@ bool ControlFlow::try_loop(SEXP code, CarriedTypes& carried, bool& draws, const 
     if (is_number(f, following[k])) cx.concrete.may_be(join.node->parameters[k], following[k]);
   }
   b.next(std::move(following));
+  // This lets `explain()` find an apply call, whose loop is not the user's own.
+  if (cx.is_whole_function() && cx.frame->in_prelude && join.node->runs_user_code)
+    b.region().back().site = cx.errors.site({});
   return true;
 }
 

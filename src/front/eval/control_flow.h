@@ -42,7 +42,8 @@ class ControlFlow : public Part {
   // Runs `body` in a block that `leave(*handle, ...)` can leave.
   Value block(Join*& handle, const Code& body, bool ends_frame = false);
   [[noreturn]] void leave(Join& join, Value value);
-  void loop(SEXP code, const LoopHead& head, const Code& body);
+  // With `is_counted`, the head only compares the count with a bound, as that of any `for` does.
+  void loop(SEXP code, const LoopHead& head, const Code& body, bool is_counted = false);
 
   // Lowers `body` as a construct that changes no variable, and that only `leave(*handle, ...)` can
   // leave. If it would do more, then with `may_decline` nothing is made and the result is null.

@@ -5,13 +5,16 @@
 //   for (i in 2:n) y[i] <- y[i - 1]           stays a loop
 //
 // Owned arrays never overlap, so only the accesses through one pointer need be compared. For a GPU,
-// the iterations may also share arrays that they only update: see indexed_updates.h.
+// the iterations may also share arrays that they only update: see indexed_updates.h. A loop that
+// stays serial may still have a part that is parallel: see distribute_loop.h.
 #include <algorithm>
 
 #include "analysis/affine.h"
+#include "analysis/counted_loop.h"
 #include "analysis/def_use.h"
 #include "analysis/effects.h"
 #include "passes/array/choose_methods.h"
+#include "passes/array/distribute_loop.h"
 #include "passes/array/indexed_updates.h"
 #include "passes/array/passes.h"
 
@@ -29,6 +32,11 @@ class Paralleliser {
       forms_.learn(node);
       if (node.op == Op::Less || node.op == Op::Offset)
         operations_[node.result()] = {node.op, node.operands};
+      for (std::size_t k = 0; node.op == Op::ParallelFor && k < 2; ++k)
+        trip_counts_[node.parameters[k]] = node.operands[k];
+      const Value trip_count = node.op == Op::Loop ? passes::max_trip_count(node) : Value{};
+      if (trip_count && f_.equals(node.operands[0], 0))
+        trip_counts_[node.parameters[0]] = trip_count;
     });
   }
 
@@ -65,6 +73,23 @@ class Paralleliser {
       lower_indexed_updates(f_, *region, loop, updates, std::move(original));
     }
     return sites;
+  }
+
+  // The loops within a parallel one are left alone.
+  void distribute_loops(Job& job, const passes::DefUse& def_use, Node& construct) {
+    for (Region& region : construct.regions) {
+      for (auto following = region.begin(); following != region.end();) {
+        const auto node = following++;
+        if (node->op == Op::ParallelFor) continue;
+        const bool is_candidate = node->op == Op::Loop &&
+                                  (node->site != 0 || node->runs_user_code) &&
+                                  runs_its_count(*node) && f_.equals(node->operands[0], 0) &&
+                                  !contains(*node, Op::Draw) && !contains(*node, Op::Print);
+        if (!is_candidate || !distribute_loop(f_, job, def_use, region, node, find_test(*node),
+                                              trip_count_of(*node)))
+          distribute_loops(job, def_use, *node);
+      }
+    }
   }
 
  private:
@@ -157,16 +182,22 @@ class Paralleliser {
     return is_it ? test : body.end();
   }
 
+  // Whether it is a counted loop that only its test can leave.
+  bool runs_its_count(Node& loop) const {
+    Region& body = loop.regions[0];
+    if (loop.role != Role::Counted || loop.parameters.empty() || body.back().op != Op::Next)
+      return false;
+    const auto test = find_test(loop);
+    return test != body.end() &&
+           std::none_of(std::next(test), std::prev(body.end()),
+                        [](const Node& node) { return passes::effects_of(node).escapes; });
+  }
+
   std::optional<Reason> obstacle(Node& loop) const {
     if (contains(loop, Op::Draw)) return Reason::Draws;
     if (loop.role != Role::Counted) return Reason::Unbounded;
     if (loop.parameters.size() != 1 || !loop.results.empty()) return Reason::CarriesValue;
-    Region& body = loop.regions[0];
-    const auto test = find_test(loop);
-    if (test == body.end() || body.back().op != Op::Next) return Reason::LeavesEarly;
-    for (auto node = std::next(test); node != std::prev(body.end()); ++node) {
-      if (passes::effects_of(*node).escapes) return Reason::LeavesEarly;
-    }
+    if (!runs_its_count(loop)) return Reason::LeavesEarly;
     if (contains(loop, Op::Print)) return Reason::Prints;
     if (contains_in_task(loop, Op::Library, placement_)) return Reason::CallsLibrary;
     if (!shared_arrays(loop).empty()) return Reason::SharesElements;
@@ -186,12 +217,14 @@ class Paralleliser {
     bool is_written = false;
     bool is_opaque = false;
     Values offsets;
+    Values stored;
     walk(loop, [&](const Node& node) {
       // It is freed only as the loop ends.
       if (node.op == Op::Free || std::count(node.operands.begin(), node.operands.end(), array) == 0)
         return;
       const bool is_access = node.op == Op::Load || node.op == Op::Store;
       is_access ? offsets.push_back(node.operands[1]) : void(is_opaque = true);
+      if (node.op == Op::Store) stored.push_back(node.operands[1]);
       is_written = is_written || (node.op != Op::Load && node.op != Op::MoveOrCopy);
     });
     if (!is_written || is_opaque) return !is_written;
@@ -201,6 +234,12 @@ class Paralleliser {
       inner.insert(node.results.begin(), node.results.end());
       inner.insert(node.parameters.begin(), node.parameters.end());
     });
+    // A load from a line that the loop does not write, such as the row before, is no obstacle.
+    const auto is_unwritten = [&](Value offset) {
+      return std::all_of(stored.begin(), stored.end(),
+                         [&](Value other) { return are_in_other_lines(offset, other, inner); });
+    };
+    offsets.erase(std::remove_if(offsets.begin(), offsets.end(), is_unwritten), offsets.end());
     const auto identifies_iteration = [&](const AffineForm& form) {
       const auto is_counter = [&](const auto& term) { return term.first == loop.parameters[0]; };
       const auto is_affine = [&](const auto& term) {
@@ -226,7 +265,54 @@ class Paralleliser {
       };
       if (std::all_of(offsets.begin(), offsets.end(), agrees)) return true;
     }
+    // In `m[i, j]` and `m[j, i]` with j <= i, the greater subscript is `i` and the lesser is `j`.
+    for (const int sign : {1, -1}) {
+      std::optional<std::pair<AffineForm, Value>> agreed;
+      const auto agrees = [&](Value offset) {
+        const Values* split = operands_of(offset, Op::Offset);
+        if (split == nullptr || inner.count((*split)[2]) != 0) return false;
+        AffineForm extreme = forms_[(*split)[0]];
+        const AffineForm gap = AffineForm{}.plus(extreme.minus(forms_[(*split)[1]]), sign);
+        if (!is_never_negative(gap)) {
+          if (!is_never_negative(AffineForm{}.minus(gap))) return false;
+          extreme = forms_[(*split)[1]];
+        }
+        const std::pair key(extreme, (*split)[2]);
+        if (!agreed) agreed = key;
+        return identifies_iteration(extreme) && key == *agreed;
+      };
+      if (std::all_of(offsets.begin(), offsets.end(), agrees)) return true;
+    }
     return false;
+  }
+
+  // Whether two offsets are in rows or columns that differ, and that no `inner` value affects.
+  bool are_in_other_lines(Value one, Value other, const std::set<Value>& inner) const {
+    const Values* a = operands_of(one, Op::Offset);
+    const Values* b = operands_of(other, Op::Offset);
+    if (a == nullptr || b == nullptr || (*a)[2] != (*b)[2] || inner.count((*a)[2]) != 0)
+      return false;
+    const auto differs = [&](int axis) {
+      const AffineForm line = forms_[(*a)[axis]];
+      const AffineForm gap = line.minus(forms_[(*b)[axis]]);
+      return gap.terms.empty() && gap.constant != 0 &&
+             std::none_of(line.terms.begin(), line.terms.end(),
+                          [&](const auto& term) { return inner.count(term.first) != 0; });
+    };
+    return differs(0) || differs(1);
+  }
+
+  // Puts each counter in turn at the end of its range at which the form is least.
+  bool is_never_negative(const AffineForm& form, int depth = 3) const {
+    if (form.terms.empty()) return form.constant >= 0;
+    return depth > 0 && std::any_of(form.terms.begin(), form.terms.end(), [&](const auto& term) {
+             const auto trip_count = trip_counts_.find(term.first);
+             if (trip_count == trip_counts_.end()) return false;
+             AffineForm least = form.minus({{term}, 0});
+             if (term.second < 0)
+               least = least.plus(forms_[trip_count->second].minus({{}, 1}), term.second);
+             return is_never_negative(least, depth - 1);
+           });
   }
 
   Value trip_count_of(Node& loop) const {
@@ -259,6 +345,7 @@ class Paralleliser {
   const Placement placement_;
   passes::AffineForms forms_;
   std::map<Value, std::pair<Op, Values>> operations_;
+  std::map<Value, Value> trip_counts_;  // By counter, for those that start at 0.
 };
 
 }  // namespace
@@ -266,10 +353,13 @@ class Paralleliser {
 void parallelise_loops(Function& function, Job& job) {
   Paralleliser paralleliser(function, job.options.placement);
   std::vector<SerialLoop>& serial = job.plan.serial_loops = paralleliser.run();
-  if (job.options.placement == Placement::Cpu || serial.empty()) return;
-  const std::set<int> sites = paralleliser.convert_updating_loops();
-  const auto is_converted = [&](const SerialLoop& loop) { return sites.count(loop.site) != 0; };
-  serial.erase(std::remove_if(serial.begin(), serial.end(), is_converted), serial.end());
+  if (job.options.placement != Placement::Cpu && !serial.empty()) {
+    const std::set<int> sites = paralleliser.convert_updating_loops();
+    const auto is_converted = [&](const SerialLoop& loop) { return sites.count(loop.site) != 0; };
+    serial.erase(std::remove_if(serial.begin(), serial.end(), is_converted), serial.end());
+  }
+  if (job.options.reorders)
+    paralleliser.distribute_loops(job, passes::DefUse(function), function.body);
 }
 
 }  // namespace gk::array_passes

@@ -37,7 +37,8 @@ struct SerialLoop {
     SharesElements,
     Prints,
     CallsLibrary,
-    Draws
+    Draws,
+    IsDistributed  // Its independent part is parallel.
   };
   int site;
   Reason reason;

@@ -55,6 +55,10 @@ struct Tuning {
   double max_chunks_with_state;  // Their states must be combined, so there are no more than this
   double max_chunk_work;         // unless each would have more work than this.
 
+  // Distributing a serial loop.
+  double min_distributed_work;  // That of the independent parts of all its iterations.
+  double max_strip;             // The iterations whose values are stored at a time.
+
   // Launching.
   double launch_work;       // What a launch counts for, towards the next poll for interrupts.
   int units_per_processor;  // No more workspaces than this are made for each processor.
@@ -77,6 +81,8 @@ inline constexpr Tuning kCpuTuning = {
     /*max_chunks=*/0x1p14,
     /*max_chunks_with_state=*/1024,
     /*max_chunk_work=*/0x1p62,
+    /*min_distributed_work=*/0x1p14,
+    /*max_strip=*/0x1p16,
     /*launch_work=*/1e3,
     /*units_per_processor=*/4,
 };
@@ -98,6 +104,8 @@ inline constexpr Tuning kGpuTuning = {
     /*max_chunks=*/0x1p24,
     /*max_chunks_with_state=*/8192,
     /*max_chunk_work=*/0x1p24,
+    /*min_distributed_work=*/0x1p18,
+    /*max_strip=*/0x1p20,
     /*launch_work=*/1e6,
     /*units_per_processor=*/32,
 };

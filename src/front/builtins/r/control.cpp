@@ -115,6 +115,7 @@ template <bool kTests>
 Value lower_while(Lowering& cx, const Call& call) {
   open_lists(cx, call.code());
   own_external_lists(cx, call.code());
+  if (kTests && lower_counted_while(cx, call)) return Null{};
   cx.flow.loop(
       call.code(),
       [&](ir::Value /*count*/) { return kTests ? cx.condition(call["cond"]) : cx.f.boolean(true); },
