@@ -24,6 +24,7 @@ test_that("a filter gives the same bits whether or not its code is for one shape
   general <- fast(y[-steps], a, c(1, 0.5, 0))
   expect_identical(fast(y, a, c(1, 0.5, 0))[-steps], general)
   expect_function(fast, y, diag(0.7, 2), c(NA, 1))
+  expect_function(fast, y[1:3], matrix(sin(1:100) / 9, 10), cos(1:10))
   expect_function_error(fast, y, a, c(1, 2), .message = "non-conformable")
 })
 

@@ -118,6 +118,11 @@ class Relater {
                            row->operands == column->operands && row->operands[1] == in[2];
       return rejoins ? row->operands[0] : Value{};
     }
+    if (node.op == Op::FloorMod || node.op == Op::FloorDiv) {
+      const Node* offset = definition(in[0], Op::Offset);
+      const bool splits = offset != nullptr && current(offset->operands[2]) == in[1];
+      return splits ? offset->operands[node.op == Op::FloorMod ? 0 : 1] : Value{};
+    }
     if (info(node.op).signature != Signature::Compare || !is_integer(f_.type(in[0]))) return {};
     const AffineForm gap = forms_[in[1]].minus(forms_[in[0]]);
     const AffineForm excess = AffineForm{}.minus(gap);
