@@ -56,11 +56,14 @@ enum class Role : std::uint8_t {
   Converged,         // A barrier or a ballot to which all threads are known to come.
   Scalars,           // A `parallel_for` of one iteration, which keeps scalars on a GPU.
   Fused,             // A nest that stands for several loops, or the `if` that chooses it over them.
+  Precomputed,       // An `if` whose first arm is safe to run even where its condition is false.
   FilterCount        // The conversion of a filter's condition, which the scan after it sums.
 };
-inline constexpr std::array kRoleNames = {
-    "usual",  "speculation", "performance_guard", "counted", "remainder", "copy",        "rare",
-    "placed", "tasks",       "converged",         "scalars", "fused",     "filter_count"};
+inline constexpr std::array kRoleNames = {"usual",       "speculation", "performance_guard",
+                                          "counted",     "remainder",   "copy",
+                                          "rare",        "placed",      "tasks",
+                                          "converged",   "scalars",     "fused",
+                                          "precomputed", "filter_count"};
 
 constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role); }
 
@@ -200,7 +203,7 @@ constexpr unsigned bit_of(Role role) { return 1U << static_cast<unsigned>(role);
   /* rows, columns */                                                                              \
   X(ParallelFor, parallel_for, 2, Other, HasRegions, ToMemory, OriginId,                           \
     kPlaced | kTasks | kScalars | kFused)                                                          \
-  X(If, if, 1, Other, HasRegions, Always, Nothing, kRare | kFused)                                 \
+  X(If, if, 1, Other, HasRegions, Always, Nothing, kRare | kFused | kPrecomputed)                  \
   X(Block, block, 0, Other, HasRegions, Always, Nothing, 0)                                        \
   X(Loop, loop, -1, Other, HasRegions, Always, Nothing, kCounted | kRemainder)                     \
   X(Exit, exit, -1, Other, Jump, Always, Nothing, 0)                                               \
@@ -247,6 +250,7 @@ inline constexpr unsigned kTasks = bit_of(Role::Tasks);
 inline constexpr unsigned kConverged = bit_of(Role::Converged);
 inline constexpr unsigned kScalars = bit_of(Role::Scalars);
 inline constexpr unsigned kFused = bit_of(Role::Fused);
+inline constexpr unsigned kPrecomputed = bit_of(Role::Precomputed);
 inline constexpr unsigned kFilterCount = bit_of(Role::FilterCount);
 
 inline constexpr std::array kOps = {

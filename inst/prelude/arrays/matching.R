@@ -1,21 +1,23 @@
 # Finding equal values: `match()`, `unique()`, `identical()` and their kin.
 
-# Two sort keys that are never NA. Both are equal exactly where `match()` takes values as equal.
-# `kind` tells NA and NaN from numbers, and is NULL if there are none.
+# Numbers that are the same exactly where `match()` takes the values as the same.
 matching_keys <- function(x) {
   if (.kind(x) == "factor") x <- factor_strings(x)
-  if (is.character(x)) {
-    form <- function(string) if (!is.na(string)) .string_form(string)
-    .check(
-      .fold("max", x, form) <= .fold("min", x, form),
-      "Strings that were made from numbers or by `paste()` cannot be matched with others here.",
-      hint = "Make the strings beforehand, in R."
-    )
-    return(list(value = .map(length(x), function(k) string_number(.at(x, k))), kind = NULL))
-  }
-  x <- sort_keys(x)
-  if (has_no_na(x)) return(list(value = x, kind = NULL))
-  list(value = .broadcast(function(v) .select(is.na(v), 0L, v), x), kind = is.na(x) + is.nan(x))
+  if (!is.character(x)) return(sort_keys(x))
+  require_one_form(have_one_form(x))
+  .map(length(x), function(k) string_number(.at(x, k)))
+}
+
+known_form <- function(string) if (!is.na(string)) .string_form(string)
+
+have_one_form <- function(x) .fold("max", x, known_form) <= .fold("min", x, known_form)
+
+require_one_form <- function(holds) {
+  .check(
+    holds,
+    "Strings that were made from numbers or by `paste()` cannot be matched with others here.",
+    hint = "Make the strings beforehand, in R."
+  )
 }
 
 string_number <- function(x) {
@@ -27,20 +29,33 @@ string_number <- function(x) {
   as.double(code)
 }
 
-are_same <- function(a, i, b, j) {
-  kind <- function(keys, k) if (is.null(keys$kind)) 0L else .at(keys$kind, k)
-  isTRUE(.at(a$value, i) == .at(b$value, j)) & isTRUE(kind(a, i) == kind(b, j))
+# For each key, the offset of the first that is the same. A GPU sorts, which its threads can share.
+first_occurrences <- function(keys) {
+  n <- length(keys)
+  if (is_short(keys)) return(.map(n, function(k) search_for(.at(keys, k), keys, 1L) - 1L))
+  if (!.is_whole_function()) return(first_by_sorting(keys))
+  .check(n < 2147483647L, "At most 2^31 - 2 values can be compared with each other.")
+  if (.runs_on("gpu", hashing_work * n)) {
+    first_by_sorting(keys)
+  } else if (!.is_outermost() && .runs_on("gpu_task")) {
+    first_by_sorting(keys)
+  } else {
+    hash_table(n, function(k) .at(keys, k))$first
+  }
 }
 
-# For each element, the offset of the first that is the same.
-first_occurrences <- function(keys) {
-  n <- length(keys$value)
-  offsets <- if (is.null(keys$kind)) order(keys$value) else order(keys$kind, keys$value)
+first_by_sorting <- function(keys) {
+  n <- length(keys)
+  offsets <- if (has_no_na(keys)) {
+    order(keys)
+  } else {
+    order(is.na(keys) + is.nan(keys), .broadcast(function(v) .select(is.na(v), 0L, v), keys))
+  }
   at <- function(k) as.integer64(.present(.at(offsets, k))) - 1L
   run <- .scan("max", n, function(k) {
-    .select(are_same(keys, at(k), keys, at(max(k - 1L, 0L))), 0L, k)
+    .select(is_same_value(.at(keys, at(k)), .at(keys, at(max(k - 1L, 0L)))), 0L, k)
   })
-  .scatter(.map(n, identity), .map(n, at), function(k) at(.present(.at(run, k))))
+  .scatter(.map(n, function(k) 0L), .map(n, at), function(k) .narrow(at(.present(.at(run, k)))))
 }
 
 builtin(sees_numbers, refused = "incomparables")
@@ -60,11 +75,11 @@ duplicated_rows <- function(x, from_last) {
   n <- rows_of(x)
   .check(n < 0x1p26 & columns_of(x) > 0L, "The matrix has too many rows to compare, or no columns.")
   row_at <- function(k) if (from_last) n - 1L - k else k
-  first <- .map(n, function(k) 0L * k)
+  first <- .map(n, function(k) 0L)
   for (j in offsets_below(columns_of(x))) {
     own <- first_occurrences(matching_keys(.map(n, function(k) cell(x, row_at(k), j))))
     pairs <- .map(n, function(k) as.double(.at(first, k) * n + .at(own, k)))
-    first <- first_occurrences(list(value = pairs, kind = NULL))
+    first <- first_occurrences(pairs)
   }
   repeats <- .map(n, function(k) .present(.at(first, row_at(k))) != row_at(k))
   .labelled(.shaped(repeats, n), .labels(x, 1L))
@@ -99,13 +114,73 @@ match <- function(x, table, nomatch = NA_integer_) {
     .refuse("Strings cannot be matched with numbers here.")
   }
   nomatch <- as.integer(nomatch)
-  if (is_short(table) || is_single(x) || is.null(table) || !.is_outermost()) {
-    return(.map(length(x), function(k) search_for(.at(x, k), table, nomatch)))
+  force(x)
+  if (.kind(table) == "range" && is.numeric(x)) {
+    return(.map(length(x), function(k) position_in_range(.at(x, k), table, nomatch)))
   }
+  if (is_searched(x, table)) {
+    .map(length(x), function(k) search_for(.at(x, k), table, nomatch))
+  } else if (are_few(x) || !.is_outermost()) {
+    match_by_hashing(x, table, nomatch)
+  } else if (.runs_on("gpu", hashing_work * length(table) * (length(table) > few_keys))) {
+    match_by_sorting(x, table, nomatch)
+  } else {
+    match_by_hashing(x, table, nomatch)
+  }
+}
+
+are_few <- function(x) is_short(x) || is_single(x) || .kind(x) == "null"
+
+# Whether a linear search is known to be best, or is the only way.
+is_searched <- function(x, table) {
+  if (are_few(table) || !.is_whole_function()) return(TRUE)
+  if (are_few(x) && (is.logical(table) || .is_outermost() && !.is_in_loop())) return(TRUE)
+  has_no_key <- is.complex(x) || is.complex(table) || is.raw(x) || is.raw(table)
+  has_no_key && (are_few(x) || !.is_outermost())
+}
+
+position_in_range <- function(x, range, nomatch) {
+  n <- length(range)
+  offset <- .as_offset((as.double(x) - .range(range)$first) / .range(range)$step + 1)
+  is_inside <- offset >= 0L & offset < n
+  offset <- .select(is_inside, offset, 0L)
+  .select(is_inside & .at(range, offset) == x, position(offset, n), nomatch)
+}
+
+match_by_sorting <- function(x, table, nomatch) {
   n <- length(table)
-  first <- first_occurrences(matching_keys(c(.shaped(table), .shaped(x))))
+  first <- first_by_sorting(matching_keys(c(.shaped(table), .shaped(x))))
   .map(length(x), function(k) {
     .select(.at(first, n + k) < n, .narrow(.at(first, n + k) + 1L), nomatch)
+  })
+}
+
+# A table that has no slots is searched. So it is for a string of another form than the table's,
+# which may be equal to one of them although its key is not.
+match_by_hashing <- function(x, table, nomatch) {
+  n <- length(table)
+  are_strings <- is.character(table)
+  as_key <- function(value) {
+    if (!are_strings) return(.widened(value, .na(x, table)))
+    .select(is.na(value), 0L, .string_key(value))
+  }
+  key_at <- function(k) as_key(.at(table, k))
+  build <- function() {
+    form <- if (are_strings) .fold("max", table, known_form) else 0L
+    # An odd form is that of a fraction, and two of those may be spelled alike.
+    has_keys <- !are_strings || have_one_form(table) & .present(bitwAnd(form, 1L)) == 0L
+    count <- .select(n > few_keys & n < 2147483647L & has_keys, n, 0L)
+    list(slots = hash_table(count, key_at)$slots, form = form)
+  }
+  index <- .precomputed(length(x) > few_keys, build(), list(slots = empty(0L), form = 0L))
+  is_hashed <- length(index$slots) > 0L
+  if (are_strings && .is_outermost()) require_one_form(is_hashed | min(n, length(x)) <= few_keys)
+  .map(length(x), function(k) {
+    value <- .at(x, k)
+    is_alike <- !are_strings || (is.na(value) | .string_form(value) == index$form)
+    if (!(is_hashed & is_alike)) return(search_for(value, table, nomatch))
+    found <- probe(index$slots, as_key(value), key_at)$position
+    .select(found > 0L, found, nomatch)
   })
 }
 

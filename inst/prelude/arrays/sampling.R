@@ -46,11 +46,23 @@ distinct_offsets <- function(n, size, is_narrow) {
   }
 }
 
+# Of a large population, the deck holds only the first `size` cards and those that are swapped with
+# them. Each of those has its place by the first step that takes it.
 shuffle_in_turn <- function(swaps, n) {
   size <- length(swaps)
-  deck <- .shaped(.map(n, identity), n)
+  swap <- function(k) .present(.at(swaps, k))
+  may_be_sparse <- .is_whole_function() && !is_constant(size == n, TRUE)
+  is_sparse <- may_be_sparse && (is_short(swaps) || n > 16L * size & size < 2147483647L)
+  first <- if (is_short(swaps)) {
+    first_occurrences(swaps)
+  } else if (may_be_sparse) {
+    hash_table(.select(is_sparse, size, 0L), swap)$first
+  }
+  count <- .select(is_sparse, 2L * size, n)
+  deck <- .shaped(.map(count, function(k) if (is_sparse & k >= size) swap(k - size) else k), count)
   for (k in offsets_below(size)) {
-    other <- .present(.at(swaps, k))
+    other <- swap(k)
+    if (is_sparse && other >= size) other <- .present(size + .at(first, k))
     drawn <- .at(deck, other)
     deck <- .set(deck, other, .at(deck, k))
     deck <- .set(deck, k, drawn)

@@ -6,6 +6,7 @@
 #include "driver/device_memory.h"
 #include "driver/time_slice.h"
 #include "runtime/rounding.h"
+#include "targets/cpu/cpu.h"
 
 namespace gk {
 namespace {
@@ -15,6 +16,7 @@ using runtime::Slot;
 
 constexpr std::int64_t kWarpsInBlock = array_passes::kGpuBlock / ir::kWarpSize;
 constexpr std::int64_t kUsualCapacity = 64;
+constexpr double kNegligibleBytes = 0x1p25;
 
 // Gives whether all the lengths are known.
 bool reserve_likely_lengths(const TaskLaunch& launch, const std::vector<runtime::Slot>& arguments,
@@ -116,12 +118,21 @@ std::int64_t lay_out_workspace(const TaskLaunch& launch,
 std::int64_t useful_bytes(const TaskLaunch& launch, const WorkspaceNeeds& needs,
                           std::int64_t chunks, std::int64_t unit_bytes) {
   constexpr double kMargin = 4;
-  constexpr double kNegligibleBytes = 0x1p25;
   if (needs.mean_length == 0) return needs.affordable_bytes;
   const auto iterations = static_cast<double>(chunks * launch.schedule.chunk_size);
   const double units = kMargin * iterations * needs.mean_length / needs.longest;
   const double bytes = std::max(units * static_cast<double>(unit_bytes), kNegligibleBytes);
   return static_cast<std::int64_t>(std::min(bytes, static_cast<double>(needs.affordable_bytes)));
+}
+
+// On the CPU, more units than threads only even out the load, which is not worth much memory.
+std::int64_t most_units(const runtime::DeviceInfo& info, std::int64_t unit_bytes) {
+  const bool on_gpu = info.kind == runtime::DeviceKind::Gpu;
+  const std::int64_t each = array_passes::tuning(on_gpu).units_per_processor;
+  if (on_gpu) return info.processors * each;
+  const std::int64_t threads = cpu::usable_threads();
+  const std::int64_t cheap = static_cast<std::int64_t>(kNegligibleBytes) / unit_bytes / threads;
+  return threads * std::clamp<std::int64_t>(cheap, 1, each);
 }
 
 struct Workspace {
@@ -136,10 +147,7 @@ Workspace make_workspace(const TaskLaunch& launch, WorkspaceNeeds& needs, std::i
   const std::int64_t granule = kernel.may_idle_warps ? 1 : kernel.units_in_block;
   const std::int64_t wanted = runtime::divide_up(chunks, kernel.chunks_in_unit);
   if (unit_bytes == 0) return {runtime::round_up(wanted, granule), nullptr};
-  const runtime::DeviceInfo& info = launch.device.info();
-  const std::int64_t at_once =
-      std::int64_t{info.processors} *
-      array_passes::tuning(info.kind == runtime::DeviceKind::Gpu).units_per_processor;
+  const std::int64_t at_once = most_units(launch.device.info(), unit_bytes);
   for (;;) {
     const std::int64_t with_room = useful_bytes(launch, needs, chunks, unit_bytes) / unit_bytes;
     const std::int64_t units = runtime::round_up(

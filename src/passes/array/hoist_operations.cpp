@@ -19,7 +19,7 @@ namespace {
 bool is_self_contained(const Node& node) {
   if (is_yield(node.op) || node.op == Op::Scan || node.op == Op::Warn || node.role == Role::Placed)
     return false;
-  if (node.op == Op::RunsOn) return false;  // Its answer depends on where it is.
+  if (node.role == Role::Precomputed) return false;  // hoist_precomputations decides if it pays.
   const passes::Effects does = passes::effects_of(node);
   return !does.acts && !does.loads && !does.escapes;
 }
@@ -62,8 +62,9 @@ bool hoist_from(Function& f, passes::LoopInvariants& invariants, Region& outside
   }
   bool has_changed = false;
   for (const auto& [region, node] : found) {
-    // A `move_or_copy` stays with the node that consumes it.
-    if (node->op == Op::MoveOrCopy && !used.contains(node->result().id)) continue;
+    // These stay with the node that consumes them. The answer to `runs_on` depends on where it is.
+    const bool follows_user = node->op == Op::MoveOrCopy || node->op == Op::RunsOn;
+    if (follows_user && !used.contains(node->result().id)) continue;
     has_changed = true;
     outside.splice(loop, *region, node);
     if (passes::may_not_end(*node)) guard_by_extents(f, outside, node, extents);

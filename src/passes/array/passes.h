@@ -19,6 +19,7 @@ bool drop_gpu_methods(Function& function);  // In choose_methods.cpp.
 bool find_delayed_checks(Function& function, Job& job);
 bool hoist_arithmetic(Function& function);
 bool hoist_operations(Function& function, Job& job);
+bool hoist_precomputations(Function& function);
 bool inline_maps(Function& function, const Job& job);
 bool merge_loops(Function& function, const Job& job);
 bool raise_speculations(Function& function);

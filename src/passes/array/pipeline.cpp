@@ -47,6 +47,12 @@ const ArrayPipeline kFuse = {
     ArrayPass{"merge_loops", merge_loops}.then(kCleanUp),
 };
 
+// What uses a precomputation can leave a loop only after it.
+const ArrayPipeline kHoistAgain = {
+    ArrayPass::group(kCleanUp),
+    ArrayPass{"hoist_operations", hoist_operations}.when(may_reorder),
+};
+
 const ArrayPipeline kOptimiseArrays = {
     ArrayPass{"drop_gpu_methods", drop_gpu_methods}.when(uses_only_cpu),
     ArrayPass::group(kCleanUp),
@@ -54,6 +60,7 @@ const ArrayPipeline kOptimiseArrays = {
     ArrayPass::group(kCleanUp),
     ArrayPass{"hoist_operations", hoist_operations}.when(
         may_reorder),  // Before ranges remove checks.
+    ArrayPass{"hoist_precomputations", hoist_precomputations}.then(kHoistAgain),
     ArrayPass::group(kNarrow),
     ArrayPass{"find_delayed_checks", find_delayed_checks}.when(may_reorder),
     ArrayPass::group(kFuse, kMaxFusions),

@@ -82,7 +82,9 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
   // Lanes would keep a few long iterations on one core.
   const bool has_few_long = sizes.iterations < limits.min_iterations_for_lanes &&
                             sizes.iteration_work > limits.long_iteration_work;
-  const Mapping by_thread = has_few_long ? Mapping::Serial : Mapping::Outer;
+  // Each lane would need a workspace of its own.
+  const bool is_large = sizes.workspace_bytes > limits.max_lane_workspace;
+  const Mapping by_thread = has_few_long || is_large ? Mapping::Serial : Mapping::Outer;
   if (task.inner_spaces.empty()) return by_thread;
 
   const double worth_launching = sizes.iterations < limits.very_few_iterations
@@ -92,7 +94,7 @@ Mapping choose_mapping(const Task& task, const Sizes& sizes, const Tuning& limit
       sizes.parallel_work > worth_launching)
     return Mapping::Host;
   if (sizes.inner_rows < limits.min_inner_rows) return by_thread;
-  if (sizes.iterations < limits.min_iterations_for_outer) return Mapping::Inner;
+  if (is_large || sizes.iterations < limits.min_iterations_for_outer) return Mapping::Inner;
   if (task.strided_if_outer != task.strided_if_inner)
     return task.strided_if_outer < task.strided_if_inner ? Mapping::Outer : Mapping::Inner;
   // One load then serves every lane.

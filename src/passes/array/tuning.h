@@ -48,6 +48,7 @@ struct Tuning {
   double long_inner_rows;             // So do inner loops as long as this,
   double long_stored_rows;            // or as long as this, if the iterations make arrays.
   double min_rows_in_column;          // Shorter columns are collapsed into one.
+  double max_lane_workspace;          // An iteration that makes more bytes gets no single lane.
 
   // Choosing the chunks.
   double min_chunk_work;
@@ -77,6 +78,7 @@ inline constexpr Tuning kCpuTuning = {
     /*long_inner_rows=*/1024,
     /*long_stored_rows=*/64,
     /*min_rows_in_column=*/0.75 * ir::kWarpSize,
+    /*max_lane_workspace=*/0x1p16,
     /*min_chunk_work=*/32768,
     /*max_chunks=*/0x1p14,
     /*max_chunks_with_state=*/1024,
@@ -100,6 +102,7 @@ inline constexpr Tuning kGpuTuning = {
     /*long_inner_rows=*/1024,
     /*long_stored_rows=*/64,
     /*min_rows_in_column=*/0.75 * ir::kWarpSize,
+    /*max_lane_workspace=*/0x1p62,
     /*min_chunk_work=*/1024,
     /*max_chunks=*/0x1p24,
     /*max_chunks_with_state=*/8192,

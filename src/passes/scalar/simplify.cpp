@@ -181,7 +181,8 @@ class Simplifier {
   }
 
   bool simplify_construct(Region& region, Region::iterator node) {
-    if (node->op == Op::If && f_.is_constant(node->operands[0])) {
+    if (node->op == Op::If && node->role != Role::Precomputed &&
+        f_.is_constant(node->operands[0])) {
       node->regions.erase(node->regions.begin() + (f_.equals(node->operands[0], 1) ? 1 : 0));
       node->become(Op::Block);
       has_changed_ = true;

@@ -43,6 +43,19 @@ Value lower_count_bits(Lowering& cx, const Call& call) {
   return known(cx.b, RType::Integer, cx.b.convert(count, ir::Type::Int32));
 }
 
+// Knuth's multiplicative hash, after a fold that lets a double's high bits count.
+Value lower_hash(Lowering& cx, const Call& call) {
+  constexpr auto kGoldenRatio = static_cast<std::int64_t>(0x9e3779b97f4a7c15U);
+  ir::Builder& b = cx.b;
+  const ir::Value bits = b.convert(cx.number(call["bits"]).number, ir::Type::Int64);
+  const auto top = [&](ir::Value x, int count) {
+    return b.apply(ir::Op::ShiftRight, {x, b.like(x, 64 - count)});
+  };
+  const ir::Value folded = b.apply(ir::Op::Xor, {bits, top(bits, 32)});
+  return known(b, RType::Int64,
+               top(b.apply(ir::Op::Mul, {folded, b.like(bits, kGoldenRatio)}), 31));
+}
+
 }  // namespace
 
 Builtins bit_builtins() {
@@ -52,6 +65,7 @@ Builtins bit_builtins() {
       {".shift_left", {"x", "n"}, lower_shift<ir::Op::ShiftLeft>, kPrimitive},
       {".shift_right", {"x", "n"}, lower_shift<ir::Op::ShiftRight>, kPrimitive},
       {".count_bits", {"x"}, lower_count_bits, kPrimitive},
+      {".hash", {"bits"}, lower_hash, kPrimitive},
   };
 }
 

@@ -144,6 +144,22 @@ Value lower_if_used(Lowering& cx, const Call& call) {
   return in_branch();
 }
 
+// A branch that hoist_precomputations may take ahead of a loop, so it is not folded here.
+Value lower_precomputed(Lowering& cx, const Call& call) {
+  const ir::Value pays = truth(cx, call["pays"]);
+  const ir::Value unknown = cx.f.undefined(ir::Type::Bool);
+  Value value = cx.flow.branch(
+      unknown, [&] { return cx.evaluate(call["code"]); },
+      [&] { return cx.evaluate(call["otherwise"]); });
+  const auto branch = std::find_if(
+      cx.b.region().rbegin(), cx.b.region().rend(),
+      [&](const ir::Node& node) { return node.op == ir::Op::If && node.operands[0] == unknown; });
+  ensure(branch != cx.b.region().rend(), "a precomputation is a branch");
+  branch->operands[0] = pays;
+  branch->role = ir::Role::Precomputed;
+  return value;
+}
+
 Value lower_joined_text(Lowering& cx, const Call& call) { return Text{words(cx, call.dots())}; }
 
 Value lower_conversion_hint(Lowering& cx, const Call& call) {
@@ -186,6 +202,7 @@ Builtins check_builtins() {
       {".refuse", {"...", "hint"}, lower_refuse, kPrimitive},
       {".warn", {"when", "..."}, lower_warn, kPrimitive},
       {".if_used", {"is_used", "code", "..."}, lower_if_used, kPrimitive},
+      {".precomputed", {"pays", "code", "otherwise"}, lower_precomputed, kPrimitive},
       {"suppressWarnings", {"expr"}, lower_suppress_warnings, kPassesValues | kKeepsVisibility},
       {".joined_text", {"..."}, lower_joined_text, kPrimitive},
       {".conversion_hint", {"x"}, lower_conversion_hint, kPrimitive},
