@@ -80,13 +80,19 @@ test_that("a loop that fills both triangles is parallel", {
     }
     d
   }
+  for (f in c(lower, upper)) {
+    expect_function(f, points[1:40])
+    expect_length(reasons(f, points[1:40]), 0L)
+  }
+})
+
+test_that("a loop that fills each triangle twice is serial", {
   square <- function(x) {
     d <- diag(length(x))
     for (i in seq_along(x)) for (j in seq_along(x)) d[i, j] <- d[j, i] <- x[i] - 2 * x[j]
     d
   }
-  for (f in c(lower, upper, square)) expect_function(f, points[1:40])
-  for (f in c(lower, upper)) expect_length(reasons(f, points[1:40]), 0L)
+  expect_function(square, points[1:40])
   expect_match(reasons(square, points[1:40]), "same element")
 })
 
