@@ -43,6 +43,7 @@ class CountedLoop {
   // Without one, only is_invariant(), require() and conditions() may be called.
   ir::Node* guard() const { return guard_; }
   ir::Value counter() const { return counter_; }
+  std::int64_t step() const { return f_[step_].integer; }
   // An i64: how many iterations pass the guard, unless the loop is left in another way.
   ir::Value trip_count() const { return trip_count_; }
 

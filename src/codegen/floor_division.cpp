@@ -180,10 +180,14 @@ Value* real_remainder(const Group& group, Value* x, Value* y) {
   Builder& b = group.builder;
   llvm::Type* type = x->getType();
   const auto in_general = [&] { return RealDivision(group, x, y).remainder(); };
-  Value* divisor = type->isVectorTy() ? llvm::getSplatValue(y) : nullptr;
+  Value* divisor = type->isVectorTy() ? llvm::getSplatValue(y) : y;
   const llvm::APFloat* constant = nullptr;
+  // For a power of two, one lane has a short path in general too.
+  const auto suits_constant = [&] {
+    return constant->isInteger() && (type->isVectorTy() || !constant->getExactInverse(nullptr));
+  };
   if (divisor == nullptr || !divisor->getType()->isDoubleTy() || !group.target.has_fma() ||
-      (Match::match(y, Match::m_APFloat(constant)) && !constant->isInteger())) {
+      (Match::match(y, Match::m_APFloat(constant)) && !suits_constant())) {
     return in_general();
   }
   const auto number = [](Value* model, double value) {
@@ -193,7 +197,8 @@ Value* real_remainder(const Group& group, Value* x, Value* y) {
     return b.CreateIntrinsic(Intrinsic::fma, {type}, {first, second, addend});
   };
   Value* rounder = number(x, 0x1.8p52);
-  Value* times = b.CreateFSub(fma(x, shared_inverse(b, y, type), rounder), rounder);
+  Value* inverse = type->isVectorTy() ? shared_inverse(b, y, type) : b.CreateFDiv(number(y, 1), y);
+  Value* times = b.CreateFSub(fma(x, inverse, rounder), rounder);
   Value* nearest = fma(b.CreateFNeg(times), y, x);
   Value* rest = b.CreateFAdd(
       nearest, b.CreateSelect(b.CreateFCmpOLT(nearest, number(x, 0)), y, number(x, 0)));

@@ -368,3 +368,27 @@ test_that("a compiled helper returns to code that R runs, and Recall() is R's in
   got <- suppressMessages(gpuFunction(f)(0.26, list(1, 2)))
   expect_identical(got, f(0.26, list(1, 2)))
 })
+
+test_that("values that a loop carries through an array are R's", {
+  f <- function(x, m, lag, from, to) {
+    for (i in from:to) x[i] <- x[i - 1] / 2 + x[i]
+    for (i in 3:length(x)) x[i] <- x[i - 2] - x[i - 1] / 3 + x[i - lag]
+    for (i in (length(x) - 1):1) x[i] <- max(x[i + 1] - 0.25, x[i])
+    for (i in seq_len(to - from + 1)) x[lag + 1] <- x[lag + 1] / 2 + x[i]
+    for (i in 2:length(x)) if (i %% 3 != 0) x[i] <- x[i - 1] + 1
+    for (i in 2:length(x)) {
+      x[i] <- x[i - 1] * 0.5
+      x[i - lag] <- i
+    }
+    for (i in 2:nrow(m)) {
+      for (j in 2:ncol(m)) m[i, j] <- min(m[i, j - 1] + 1, m[i - 1, j], m[i, j])
+    }
+    list(x, m)
+  }
+  x <- sin(1:20)
+  m <- matrix(10 * cos(1:20), 4)
+  fast <- expect_function(f, x, m, 1L, 2L, 20L, .tolerance = 0)
+  expect_function(fast, x, m, 0L, 5L, 4L, .tolerance = 0)
+  expect_function(fast, replace(x, 7, NA), replace(m, c(7, 10), c(NaN, NA)), 1L, 9L, 9L)
+  expect_function(fast, x, m, 1L, 2L, 25L)
+})

@@ -24,6 +24,7 @@ void choose_width(ir::Function& function);
 void expand_atomics(ir::Function& function);
 bool fence_acquires(ir::Function& function);
 bool flatten_block(ir::Function& function);
+bool branch_on_nan(ir::Function& function);
 bool flatten_branches(ir::Function& function);
 bool fold_ranges(ir::Function& function);
 bool guard_barriers(ir::Function& function, Threads threads);

@@ -13,6 +13,7 @@ struct ScalarJob {
 using ScalarPass = ir::Pass<ScalarJob>;
 
 bool runs_in_lanes(const ScalarJob& job) { return job.function.in_lanes; }
+bool runs_alone(const ScalarJob& job) { return job.threads == Threads::Scalar; }
 bool runs_in_warps(const ScalarJob& job) { return job.threads == Threads::InWarps; }
 
 void version_loops_for(ir::Function& function, const ScalarJob& job) {
@@ -52,6 +53,7 @@ const ir::Pipeline<ScalarJob> kScalarPipeline = {
     ScalarPass{"narrow_integers", narrow_integers}.when(runs_in_warps),
     {"remove_dead_code", remove_dead_code},
     ScalarPass{"expand_atomics", expand_atomics}.when(runs_in_warps),
+    ScalarPass{"branch_on_nan", branch_on_nan}.when(runs_alone),
     // After dead code, which would hide that a thread is done.
     {"guard_barriers", guard_barriers_for},
     // Last: a later rewrite would leave its marks stale.

@@ -6,12 +6,14 @@
 //     s <- s + x[k] }
 //
 // For scalar threads the copy has no checks, which cost little themselves but prevent unrolling: a
-// subscript that is affine in the counter is in bounds throughout if it is at both ends. In lanes
+// subscript that is affine in the counter is in bounds throughout if it is at both ends. It also
+// carries recurrences in registers. In lanes
 // the copy runs the iterations that all lanes have in common, and so needs no masks.
 #include <algorithm>
 #include <limits>
 
 #include "analysis/counted_loop.h"
+#include "analysis/recurrences.h"
 #include "analysis/uniformity.h"
 #include "ir/rewrite.h"
 #include "ir/structured.h"
@@ -89,7 +91,8 @@ class Versioner {
     Node original = clone(f_, *loop_);
     for (Node* check : proved) check->operands[0] = f_.boolean(true);
     const bool defers = threads != Threads::InLanes && can_defer_checks();
-    if (!defers && proved.empty() && counted_.assumptions().empty()) return;
+    const bool forwards = threads == Threads::Scalar && forward_stores();
+    if (!defers && !forwards && proved.empty() && counted_.assumptions().empty()) return;
     const std::vector<Node*> accesses =
         threads == Threads::Scalar ? linear_accesses() : std::vector<Node*>{};
     const Value all_passed = defers ? defer_checks() : Value{};
@@ -119,6 +122,27 @@ class Versioner {
       counted_.require(
           before_.apply(Op::Within, {before_.add(end, before_.like(end, added)), extent}));
     return true;
+  }
+
+  // A load of what the iteration before has stored becomes a parameter.
+  bool forward_stores() {
+    if (!f_.is_whole_function || counted_.guard() == nullptr) return false;
+    const std::vector<Recurrence> found = find_recurrences(f_, def_use_, *loop_, counted_);
+    for (const Recurrence& recurrence : found) {
+      Node& load = *recurrence.load;
+      const Type type = f_.type(load.result());
+      const Value offset = counted_.first_and_step(load.operands[1]).first;
+      const Value runs =
+          before_.and_(counted_.conditions(), before_.less(i64(before_, 0), counted_.trip_count()));
+      const Value first = choose(
+          before_, runs, [&] { return before_.load(type, load.operands[0], offset); },
+          f_.undefined(type));
+      load.become(Op::Convert);
+      load.site = 0;
+      load.operands = {f_.add_value(type)};
+      carry(load.operands[0], first, recurrence.store->operands[2]);
+    }
+    return !found.empty();
   }
 
   std::vector<Node*> linear_accesses() const {
