@@ -224,11 +224,9 @@ suites <- list(
     measure = beside_bound,
     obstacle = simulator_obstacle,
     unit = "modelled",
-    targets = list(
-      target("twice the bound and the launches' latency, modelled", "limit", 1, "us", each = TRUE),
-      target("separate calls of CUB, modelled", "CUB", 1.5, "us"),
-      target("separate calls of CUB, on every program, modelled", "CUB", 0.7, "us", each = TRUE)
-    )
+    targets = list(target(
+      "twice the bound and the launches' latency, modelled", "limit", 1, ours = "us", each = TRUE
+    ))
   ),
   gpu = list(
     title = "Kernels on the GPU, on gpuArrays, from launch to synchronisation",

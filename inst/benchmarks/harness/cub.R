@@ -28,9 +28,9 @@ call_on_gpu <- function(fun, arguments) {
   }
 }
 
-twins_obstacle <- function() if (!nzchar(Sys.getenv("GPUKERNEL_CUB_TWINS"))) nvcc_obstacle()
-
-cub_obstacle <- function() c(device_obstacle(), twins_obstacle())[1]
+cub_obstacle <- function() {
+  if (nzchar(Sys.getenv("GPUKERNEL_CUB_TWINS"))) device_obstacle() else gpu_obstacle()
+}
 
 # GPUKERNEL_CUB_TWINS may name a library that build.sh has made, which saves a minute.
 cub_twins <- function() {
@@ -57,13 +57,13 @@ cub_entry <- function(name) {
 }
 
 # The twin gets its own copy of the data, and allocates all that it needs before the timing.
-cub_contender <- function(program, name, arguments) {
+cub_contender <- function(name, arguments) {
   cub_entry("reset")()
   for (x in arguments) {
     extents <- as.integer(c(NROW(x), NCOL(x), nlevels(x)))
     cub_entry(if (is.double(x)) "add_doubles" else "add_integers")(c(unclass(x)), extents)
   }
-  cub_entry("prepare")(if (is.null(program$twin)) name else program$twin)
+  cub_entry("prepare")(name)
   contender(cub_entry("run"), function(value) {
     cub_entry("result")(numeric(cub_entry("result_length")(0L)[[1]]))[[1]]
   })
@@ -71,12 +71,13 @@ cub_contender <- function(program, name, arguments) {
 
 # Plain R would take minutes at full size, so it checks both contenders on a small problem first.
 beside_cub <- function(program, name, quick) {
+  twin <- if (is.null(program$twin)) name else program$twin
   race_on <- function(arguments, quick) {
     compiled <- gpuFunction(program$fun, device = "cuda", strict = TRUE)
     plain <- if (quick) list(R = calling(program$fun, arguments))
     race(
       list(gpukernel = contender(call_on_gpu(compiled, arguments), from_gpu)),
-      c(plain, list(CUB = cub_contender(program, name, arguments))), quick, agreement(program)
+      c(plain, list(CUB = cub_contender(twin, arguments))), quick, agreement(program)
     )
   }
   checked <- race_on(program$make(quick_size), TRUE)

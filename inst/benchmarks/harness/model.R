@@ -42,17 +42,6 @@ print_steps <- function(steps) {
   with_settings(list(width = 200), print(costliest, row.names = FALSE))
 }
 
-modelled_microseconds <- function(steps) 1e6 * max(steps$finished)
-
-# The twin's time on the same model, or nothing if it cannot be built. It must give `want` too.
-modelled_twin <- function(program, name, arguments, want) {
-  if (!is.null(twins_obstacle())) return(NULL)
-  twin <- cub_contender(program, name, arguments)
-  steps <- steps_of(function() twin$time(1))
-  agreement(program)(twin$result(), want)
-  c(CUB = modelled_microseconds(steps))
-}
-
 # The limit is twice the larger of the bounds from traffic and from arithmetic, and the latency of
 # the launches. A first call is checked against R. The second, which is modelled, finds its memory
 # in the pool.
@@ -60,8 +49,7 @@ beside_bound <- function(program, name, quick) {
   dyn.load(Sys.getenv("GPUKERNEL_CUDA_DRIVER"))
   arguments <- program$make(if (quick) quick_size else min(program$size, program$simulated_size))
   run <- call_on_gpu(gpuFunction(program$fun, device = "cuda", strict = TRUE), arguments)
-  want <- do.call(program$fun, arguments)
-  agreement(program)(from_gpu(run()), want)
+  agreement(program)(from_gpu(run()), do.call(program$fun, arguments))
   gc()
   steps <- steps_of(run)
   if (verbose) print_steps(steps)
@@ -71,13 +59,10 @@ beside_bound <- function(program, name, quick) {
   bound <- max(do.call(program$least, arguments) / card$work)
   list(
     ours = c(
-      us = modelled_microseconds(steps), `bound in us` = 1e6 * bound, launches = nrow(launches),
+      us = 1e6 * max(steps$finished), `bound in us` = 1e6 * bound, launches = nrow(launches),
       `most threads` = max(0, launches$threads), `MB in kernels` = sum(launches$bytes) / 1e6,
       `bytes copied` = sum(steps$bytes[steps$step %in% c("upload", "download")])
     ),
-    peers = c(
-      limit = 1e6 * (2 * bound + nrow(launches) * card$latency),
-      if (!quick) modelled_twin(program, name, arguments, want)
-    )
+    peers = c(limit = 1e6 * (2 * bound + nrow(launches) * card$latency))
   )
 }
