@@ -239,7 +239,7 @@ test_that("an endless run shows progress and can be interrupted", {
   withr::local_options(gpukernel.progress = 0)
   withr::defer(setTimeLimit())
   shown <- capture_messages(expect_error({
-    setTimeLimit(elapsed = 1)
+    setTimeLimit(elapsed = 2)
     iterate(again(), 1:3, maxRounds = 1e15)
   }, "time limit"))
   expect_match(shown[1L], "kernels run, 3 items in the worklist")

@@ -108,6 +108,7 @@ class Splitter {
         passes::outline(f_, body.begin(), std::prev(body.end()), loop->results, tables_);
     const auto results = static_cast<std::ptrdiff_t>(loop->results.size());
     epilogue.arguments.erase(epilogue.arguments.begin(), epilogue.arguments.begin() + results);
+    lift_positions(epilogue.function, epilogue.arguments);
     describe_accesses(epilogue.function);
     report_each_warning(epilogue.function);
     const bool fits = epilogue.arguments.size() <= Task::kMaxParameters;
@@ -242,7 +243,7 @@ class Splitter {
     Task& task = plan_.tasks.emplace_back();
     Function& code = task.code = std::move(outlined.function);
     code.name += '_' + std::to_string(plan_.tasks.size());
-    lift_columns(code, outlined.arguments);
+    lift_positions(code, outlined.arguments);
     for (std::size_t k = 0; k < code.parameters.size(); ++k) {
       if (std::count(loop->operands.begin(), loop->operands.end(), outlined.arguments[k]) != 0)
         code.parameters[k].bounds = {0, kMaxLength};
@@ -263,30 +264,43 @@ class Splitter {
     return outlined.arguments;
   }
 
-  // The number of a matrix's column becomes an argument, so that tasks for different columns can
-  // share their code. A task that names many columns is unlikely to have its like.
-  void lift_columns(Function& code, Values& arguments) {
+  // The numbers of a matrix's columns, and of the cells of scalars on a GPU, become arguments. So
+  // tasks that differ only in those can share their code.
+  void lift_positions(Function& code, Values& arguments) {
     constexpr std::size_t kMaxColumns = 4;
+    constexpr std::size_t kMaxCells = 16;
+    lift_operands(code, arguments, kMaxColumns, [&](const Node& node) {
+      return node.op == Op::Offset && !code.is_constant(node.operands[2]);
+    });
+    lift_operands(code, arguments, kMaxCells, [&](const Node& node) {
+      return (node.op == Op::Load || node.op == Op::Store) &&
+             code[node.operands[0]].array == kUntypedBuffer;
+    });
+  }
+
+  // Lifts the second operands of such nodes. A task with over `most` is unlikely to have its like.
+  void lift_operands(Function& code, Values& arguments, std::size_t most,
+                     const std::function<bool(const Node&)>& has_position) {
     std::vector<Value*> uses;
     std::map<Value, Value> parameters;
     walk(code.body, [&](Node& node) {
-      if (node.op != Op::Offset || !code.is_constant(node.operands[1]) ||
-          code[node.operands[1]].integer < 0 || code.is_constant(node.operands[2]))
+      if (!has_position(node) || !code.is_constant(node.operands[1]) ||
+          code[node.operands[1]].integer < 0)
         return;
       uses.push_back(&node.operands[1]);
       parameters.try_emplace(node.operands[1]);
     });
-    if (parameters.size() > kMaxColumns) return;
-    for (Value* column : uses) {
-      Value& lifted = parameters[*column];
+    if (parameters.size() > most) return;
+    for (Value* position : uses) {
+      Value& lifted = parameters[*position];
       if (!lifted) {
-        arguments.push_back(f_.integer(code.type(*column), code[*column].integer));
+        arguments.push_back(f_.integer(code.type(*position), code[*position].integer));
         Parameter& parameter = code.parameters.emplace_back();
-        parameter.name = "column" + std::to_string(code.parameters.size());
-        parameter.value = lifted = code.add_value(code.type(*column));
+        parameter.name = "position" + std::to_string(code.parameters.size());
+        parameter.value = lifted = code.add_value(code.type(*position));
         parameter.bounds = {0, kMaxLength};
       }
-      *column = lifted;
+      *position = lifted;
     }
   }
 
