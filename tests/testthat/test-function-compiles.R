@@ -137,7 +137,7 @@ test_that("however many claims about elements fail, a call runs twice at most", 
   f <- function(x, y, i, keep) {
     s <- 0
     for (k in 1:40) {
-      s <- s + sum(exp(x * k / 40))
+      s <- s + sum(exp(x * k / 40 + s / 1e9))
     }
     c(s, sum(x[i]), length(x[keep]), sum(y), sd(y), cumsum(y)[2], median(y), length(sort(y)))
   }
@@ -162,7 +162,7 @@ test_that("however many claims about elements fail, a call runs twice at most", 
 test_that("negative subscripts cost one rerun, and none in the next call", {
   f <- function(x, i, n) {
     s <- 0
-    for (k in seq_len(n)) s <- s + sum(exp(x * k / n))
+    for (k in seq_len(n)) s <- s + sum(exp(x * k / n + s / 1e9))
     s + sum(x[i])
   }
   x <- seq(0, 1, length.out = 1e5)

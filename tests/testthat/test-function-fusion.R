@@ -12,7 +12,8 @@ expect_kernels <- function(.count, .f, ...) {
   listed <- explain(fast, ...)$kernels$name
   expect_identical(length(listed), .count, info = code)
   steps <- gpuProfile(fast(...))
-  expect_identical(unique(sub("_combine$", "", steps$name[steps$kind == "launch"])), listed, info = code)
+  launched <- sub("_combine$", "", steps$name[steps$kind == "launch"])
+  expect_identical(unique(launched), listed, info = code)
 }
 
 test_that("maps fuse into what reads them", {

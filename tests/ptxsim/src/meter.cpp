@@ -30,7 +30,7 @@ class Units {
   uint32_t size() const { return end_ - units_; }
 
  private:
-  uint64_t units_[kWarpSize];
+  uint64_t units_[kWarpSize] = {};
   uint64_t* end_ = units_;
 };
 

@@ -183,6 +183,7 @@ template <ShuffleKind kKind>
 void shuffle(Meeting& m) {
   uint64_t values[kWarpSize];
   for (int lane = 0; lane < kWarpSize; ++lane) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a meeting has at least one lane.
     const uint64_t value = m.a[lane];
     values[lane] = m.lanes & kLaneBits[lane] ? value : kPoison;
   }
@@ -226,6 +227,7 @@ void match(Meeting& m) {
 // `mode` follows the names in decode_redux.
 template <class T>
 void reduce(Meeting& m) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a meeting has at least one lane.
   int64_t total = from_bits<T>(m.a[first_lane(m.lanes)]);
   for_each_lane(m.lanes & (m.lanes - 1), [&](int lane) {
     const int64_t x = from_bits<T>(m.a[lane]);

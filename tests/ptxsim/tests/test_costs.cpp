@@ -63,8 +63,8 @@ TEST(sectors_count_requests_and_bytes_count_traffic) {
   };
   const Row coalesced = gather(1, ~0u), strided = gather(4, ~0u), small_table = gather(4, 1023);
   EXPECT(coalesced["threads"] == n && coalesced["resident"] == 2 * 2048);
-  EXPECT(coalesced["sectors"] == n / 2 && coalesced["bytes"] == 16 * n);
-  EXPECT(strided["sectors"] == n + n / 4 && strided["bytes"] == 40 * n);
+  EXPECT(coalesced["sectors"] == n / 2.0 && coalesced["bytes"] == 16 * n);
+  EXPECT(strided["sectors"] == n + n / 4.0 && strided["bytes"] == 40 * n);
   EXPECT(small_table["sectors"] == strided["sectors"] && small_table["bytes"] == 8 * (n + 1024));
   EXPECT(strided.cells.at("limit") == "memory" && strided["seconds"] > 2 * coalesced["seconds"]);
 }
