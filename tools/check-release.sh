@@ -17,7 +17,8 @@ run_jobs build/logs/release "${1:-.}" <<END
 bare sh tools/check-bare.sh
 sanitizers sh tools/check-sanitizers.sh
 package sh tools/check-package.sh --all
-$(sh tools/test-jobs.sh --all | sed -En "s,^(simulator-nvvm|cpu-avx2) ,\\1 $built ,p")
+$(sh tools/test-jobs.sh --all | sed -En "s,^(simulator-llvm|simulator-nvvm|cpu-avx2|old-ptxas|benchmarks) ,\\1 $built ,p")
+$(sh tools/lint-jobs.sh --all | grep '^tidy:')
 conda sh tools/check-conda.sh
 install sh tools/check-install.sh
 dependents sh tools/check-dependents.sh

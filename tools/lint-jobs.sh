@@ -1,7 +1,11 @@
 #!/bin/sh
 # Lists the linters, a line "NAME COMMAND" for each. The package must have been built.
+# Clang's static analyser takes as long as the rest of clang-tidy, so it runs only with --all.
 set -eu
 cd "$(dirname "$0")/.."
+
+analyser="'--checks=-clang-analyzer-*'"
+if [ "${1:-}" = --all ]; then analyser=; fi
 
 sources() {
   find src tests inst -type f ! -name 'RcppExports.*' ! -path 'src/unity/*' | grep -E "\.($1)\$" | sort
@@ -11,7 +15,7 @@ sources() {
 # Clang's analyser looks into included sources only if the unit's name has UnifiedSource in it.
 tidy_job() {
   unit=build/tidy/UnifiedSource-$(echo "$1" | tr / -).cpp
-  echo "tidy:$1 clang-tidy-19 --quiet $unit -- -std=c++17 -I. $2"
+  echo "tidy:$1 clang-tidy-19 --quiet $analyser $unit -- -std=c++17 -I. $2"
   shift 2
   printf '#include "%s"  // NOLINT(bugprone-suspicious-include)\n' "$@" >"$unit"
 }
